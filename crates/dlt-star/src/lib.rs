@@ -1,0 +1,3 @@
+//! One round.
+mod worker;
+pub use worker::{MAX_WORKERS, Worker, WorkerBuilder};

@@ -1,0 +1,119 @@
+use std::fmt::{self, Display};
+
+use crate::RELATIVE_TOLERANCE;
+use crate::solver::Figure;
+
+/// A plan with its evidence: what it achieves, and a proven limit on what any plan can achieve.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Solution<Plan> {
+    pub(crate) plan: Plan,
+    #[cfg_attr(feature = "serde", serde(deserialize_with = "amount"))]
+    pub(crate) objective: f64,
+    #[cfg_attr(feature = "serde", serde(deserialize_with = "amount"))]
+    pub(crate) bound: f64,
+    pub(crate) stop_reason: StopReason,
+}
+
+impl<Plan> Solution<Plan> {
+    /// The best plan found.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The plan without its evidence.
+    pub fn into_plan(self) -> Plan {
+        self.plan
+    }
+
+    /// What the plan achieves, in the quantity that the call optimises.
+    pub fn objective(&self) -> f64 {
+        self.objective
+    }
+
+    /// No plan does better than this: a floor when minimising, a ceiling when maximising.
+    pub fn bound(&self) -> f64 {
+        self.bound
+    }
+
+    /// The larger of objective and bound over the smaller, less 1. At 0.01 the plan is proven
+    /// within 1% of the best.
+    pub fn gap(&self) -> f64 {
+        gap_between(self.objective, self.bound)
+    }
+
+    /// Whether the plan is proven the best, up to [`RELATIVE_TOLERANCE`].
+    pub fn is_optimal(&self) -> bool {
+        self.gap() == 0.0
+    }
+
+    /// Why the search ended. The plan's quality is in [`gap`](Self::gap), whatever the reason.
+    pub fn stop_reason(&self) -> StopReason {
+        self.stop_reason
+    }
+}
+
+impl<Plan: Display> Display for Solution<Plan> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_optimal() {
+            return write!(f, "{}; gap 0% (optimal)", self.plan);
+        }
+        let (percent, bound) = (Figure(100.0 * self.gap()), Figure(self.bound));
+        write!(
+            f,
+            "{}; gap {percent:.2}% (bound {bound}, {})",
+            self.plan, self.stop_reason
+        )
+    }
+}
+
+/// Why a search ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum StopReason {
+    /// The target gap was reached.
+    TargetReached,
+    /// The method had nothing more to try, so a larger budget would not help.
+    Exhausted,
+    /// The limit on work was reached.
+    WorkLimit,
+    /// The time limit was reached.
+    TimeLimit,
+    /// The cancel flag was raised.
+    Cancelled,
+}
+
+impl Display for StopReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::TargetReached => "target gap reached",
+            Self::Exhausted => "nothing more to try",
+            Self::WorkLimit => "work limit reached",
+            Self::TimeLimit => "time limit reached",
+            Self::Cancelled => "cancelled",
+        })
+    }
+}
+
+pub(crate) fn gap_between(objective: f64, bound: f64) -> f64 {
+    let (low, high) = (objective.min(bound), objective.max(bound));
+    if high - low <= low * RELATIVE_TOLERANCE {
+        0.0
+    } else {
+        (high - low) / low
+    }
+}
+
+#[cfg(feature = "serde")]
+fn amount<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    use serde::de::{Deserialize, Error, Unexpected};
+    match f64::deserialize(deserializer)? {
+        value if value.is_finite() && value >= 0.0 => Ok(value),
+        value => Err(Error::invalid_value(
+            Unexpected::Float(value),
+            &"a finite number, 0 or more",
+        )),
+    }
+}

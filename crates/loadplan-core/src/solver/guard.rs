@@ -1,0 +1,60 @@
+//! Checks on numbers. Each states what it accepts, so that NaN fails.
+
+use super::Figure;
+use crate::InputError;
+
+// Solvers multiply up to four inputs and sum over millions of terms; within this range that
+// neither overflows nor underflows.
+const SMALLEST: f64 = 1e-60;
+const LARGEST: f64 = 1e60;
+
+/// Accepts a finite number above 0. `noun` says what it is, such as "time".
+pub fn positive(field: &str, value: f64, noun: &str) -> Result<f64, InputError> {
+    if value.is_finite() && value > 0.0 {
+        in_range(field, value)
+    } else {
+        Err(refuse(
+            field,
+            value,
+            format!("give a finite {noun} above 0"),
+        ))
+    }
+}
+
+/// Accepts 0, or what [`positive`] accepts.
+pub fn non_negative(field: &str, value: f64, noun: &str) -> Result<f64, InputError> {
+    if value == 0.0 {
+        // Not `value`, since -0.0 sorts apart from 0.0.
+        Ok(0.0)
+    } else if value.is_finite() && value > 0.0 {
+        in_range(field, value)
+    } else {
+        Err(refuse(
+            field,
+            value,
+            format!("give a finite {noun} of 0 or more"),
+        ))
+    }
+}
+
+/// Accepts a number strictly between 0 and 1.
+pub fn proper_fraction(field: &str, value: f64) -> Result<f64, InputError> {
+    if value > 0.0 && value < 1.0 {
+        Ok(value)
+    } else {
+        Err(refuse(field, value, "give a number above 0 and below 1"))
+    }
+}
+
+/// An error that quotes `value` in full.
+pub fn refuse(field: &str, value: f64, remedy: impl Into<String>) -> InputError {
+    InputError::new(field, Figure(value).exact(), remedy)
+}
+
+fn in_range(field: &str, value: f64) -> Result<f64, InputError> {
+    if (SMALLEST..=LARGEST).contains(&value) {
+        return Ok(value);
+    }
+    let remedy = format!("choose units that bring it between {SMALLEST:e} and {LARGEST:e}");
+    Err(refuse(field, value, remedy))
+}
