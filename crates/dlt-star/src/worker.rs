@@ -61,10 +61,7 @@ impl Display for Worker {
         let [startup, transfer, compute] =
             [self.startup, self.transfer_rate, self.compute_rate].map(Figure);
         let name = self.name().unwrap_or("worker");
-        write!(
-            f,
-            "{name} (start-up {startup}, transfer rate {transfer}, compute rate {compute})"
-        )
+        write!(f, "{name} (start-up {startup}, transfer rate {transfer}, compute rate {compute})")
     }
 }
 

@@ -56,12 +56,6 @@ impl Display for InputError {
         if let Some(subject) = self.subject() {
             write!(f, "{subject}: ")?;
         }
-        write!(
-            f,
-            "`{}` is {}; {}",
-            self.field(),
-            self.value(),
-            self.remedy()
-        )
+        write!(f, "`{}` is {}; {}", self.field(), self.value(), self.remedy())
     }
 }

@@ -59,11 +59,7 @@ impl<Plan: Display> Display for Solution<Plan> {
             return write!(f, "{}; gap 0% (optimal)", self.plan);
         }
         let (percent, bound) = (Figure(100.0 * self.gap()), Figure(self.bound));
-        write!(
-            f,
-            "{}; gap {percent:.2}% (bound {bound}, {})",
-            self.plan, self.stop_reason
-        )
+        write!(f, "{}; gap {percent:.2}% (bound {bound}, {})", self.plan, self.stop_reason)
     }
 }
 
@@ -99,11 +95,7 @@ impl Display for StopReason {
 
 pub(crate) fn gap_between(objective: f64, bound: f64) -> f64 {
     let (low, high) = (objective.min(bound), objective.max(bound));
-    if high - low <= low * RELATIVE_TOLERANCE {
-        0.0
-    } else {
-        (high - low) / low
-    }
+    if high - low <= low * RELATIVE_TOLERANCE { 0.0 } else { (high - low) / low }
 }
 
 #[cfg(feature = "serde")]
@@ -111,9 +103,6 @@ fn amount<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<f64, D::E
     use serde::de::{Deserialize, Error, Unexpected};
     match f64::deserialize(deserializer)? {
         value if value.is_finite() && value >= 0.0 => Ok(value),
-        value => Err(Error::invalid_value(
-            Unexpected::Float(value),
-            &"a finite number, 0 or more",
-        )),
+        value => Err(Error::invalid_value(Unexpected::Float(value), &"a finite number, 0 or more")),
     }
 }

@@ -23,9 +23,7 @@ pub struct Timeline {
 impl Timeline {
     /// A timeline of these rows, from top to bottom.
     pub fn new(rows: impl IntoIterator<Item = Row>) -> Self {
-        Self {
-            rows: rows.into_iter().collect(),
-        }
+        Self { rows: rows.into_iter().collect() }
     }
 
     /// The rows, from top to bottom.
@@ -40,11 +38,7 @@ impl Timeline {
 
     /// When the last span ends, or 0 if there is none.
     pub fn end(&self) -> f64 {
-        self.rows
-            .iter()
-            .flat_map(Row::spans)
-            .map(Span::end)
-            .fold(0.0, f64::max)
+        self.rows.iter().flat_map(Row::spans).map(Span::end).fold(0.0, f64::max)
     }
 }
 
@@ -59,11 +53,7 @@ pub struct Row {
 impl Row {
     /// A row with nothing in it.
     pub fn new(label: impl Into<String>) -> Self {
-        Self {
-            label: label.into(),
-            spans: Vec::new(),
-            level: None,
-        }
+        Self { label: label.into(), spans: Vec::new(), level: None }
     }
 
     /// Adds spans, in any order.
@@ -111,11 +101,7 @@ impl Span {
     /// If a time is negative or not finite, or the span ends before it starts.
     pub fn new(kind: impl Into<Cow<'static, str>>, time: Range<f64>) -> Result<Self, InputError> {
         let start = at_least("start", time.start, 0.0)?;
-        Ok(Self {
-            kind: kind.into(),
-            start,
-            end: at_least("end", time.end, start)?,
-        })
+        Ok(Self { kind: kind.into(), start, end: at_least("end", time.end, start)? })
     }
 
     /// What is being done.
@@ -158,11 +144,7 @@ impl Level {
                 .and_then(|_| at_least("time", time, previous))
                 .map_err(|error| error.about(format_args!("step {index}")))?;
         }
-        Ok(Self {
-            kind: kind.into(),
-            steps,
-            capacity: None,
-        })
+        Ok(Self { kind: kind.into(), steps, capacity: None })
     }
 
     /// Sets the value that counts as full.
@@ -170,9 +152,7 @@ impl Level {
     /// # Errors
     /// If `capacity` is not finite and above 0.
     pub fn with_capacity(mut self, capacity: f64) -> Result<Self, InputError> {
-        self.capacity = Some(crate::solver::guard::positive(
-            "capacity", capacity, "number",
-        )?);
+        self.capacity = Some(crate::solver::guard::positive("capacity", capacity, "number")?);
         Ok(self)
     }
 

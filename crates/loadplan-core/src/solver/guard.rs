@@ -13,11 +13,7 @@ pub fn positive(field: &str, value: f64, noun: &str) -> Result<f64, InputError> 
     if value.is_finite() && value > 0.0 {
         in_range(field, value)
     } else {
-        Err(refuse(
-            field,
-            value,
-            format!("give a finite {noun} above 0"),
-        ))
+        Err(refuse(field, value, format!("give a finite {noun} above 0")))
     }
 }
 
@@ -29,11 +25,7 @@ pub fn non_negative(field: &str, value: f64, noun: &str) -> Result<f64, InputErr
     } else if value.is_finite() && value > 0.0 {
         in_range(field, value)
     } else {
-        Err(refuse(
-            field,
-            value,
-            format!("give a finite {noun} of 0 or more"),
-        ))
+        Err(refuse(field, value, format!("give a finite {noun} of 0 or more")))
     }
 }
 

@@ -38,10 +38,7 @@ impl Meter {
             let remedy = "give a finite share of 0 or more, such as 0.01 for 1%";
             return Err(guard::refuse("target_gap", budget.target_gap, remedy));
         }
-        Ok(Self::new(
-            budget.clone(),
-            budget.work_limit.unwrap_or(default_limit),
-        ))
+        Ok(Self::new(budget.clone(), budget.work_limit.unwrap_or(default_limit)))
     }
 
     /// A meter that only `limit` stops.
@@ -65,14 +62,8 @@ impl Meter {
     /// A silent meter for one part of the search, with the same clock and cancel flag and at most
     /// `limit` of the remaining steps. Afterwards, [`spend`](Self::spend) what it spent.
     pub fn part(&self, limit: u64) -> Self {
-        let budget = Budget {
-            observer: None,
-            ..self.budget.clone()
-        };
-        Self {
-            started: self.started,
-            ..Self::new(budget, limit.min(self.remaining()))
-        }
+        let budget = Budget { observer: None, ..self.budget.clone() };
+        Self { started: self.started, ..Self::new(budget, limit.min(self.remaining())) }
     }
 
     /// Counts `steps`, and says whether the search may go on.
@@ -138,35 +129,20 @@ impl Meter {
         self.record(sense, objective, bound);
         self.report();
         let (objective, bound) = self.standing.unwrap_or((objective, bound));
-        Solution {
-            plan,
-            objective,
-            bound,
-            stop_reason: self.stop_reason(),
-        }
+        Solution { plan, objective, bound, stop_reason: self.stop_reason() }
     }
 
     #[cold]
     fn poll(&mut self) {
-        self.next_poll = self
-            .spent
-            .saturating_add(STEPS_BETWEEN_POLLS)
-            .min(self.limit);
+        self.next_poll = self.spent.saturating_add(STEPS_BETWEEN_POLLS).min(self.limit);
         if self.stopped.is_some() {
             return;
         }
         if self.spent >= self.next_report {
             self.report();
         }
-        let Budget {
-            cancel_flag,
-            time_limit,
-            ..
-        } = &self.budget;
-        if cancel_flag
-            .as_ref()
-            .is_some_and(|flag| flag.load(Ordering::Relaxed))
-        {
+        let Budget { cancel_flag, time_limit, .. } = &self.budget;
+        if cancel_flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
             self.stopped = Some(StopReason::Cancelled);
         } else if time_limit.is_some_and(|limit| self.started.elapsed() >= limit) {
             self.stopped = Some(StopReason::TimeLimit);
@@ -185,11 +161,6 @@ impl Meter {
         let of_time = (self.budget.time_limit)
             .map_or(0.0, |limit| self.started.elapsed().div_duration_f64(limit));
         let share_spent = of_work.max(of_time).min(1.0);
-        observer(&Progress {
-            objective,
-            bound,
-            work: self.spent,
-            share_spent,
-        });
+        observer(&Progress { objective, bound, work: self.spent, share_spent });
     }
 }
