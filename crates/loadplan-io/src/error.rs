@@ -1,0 +1,92 @@
+use std::fmt::{self, Display};
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// Why a file could not be read. It prints the place, the value and what to change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Error(Box<Details>);
+
+/// The cause of an [`Error`], for a program to act on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The file could not be opened or read.
+    Io(io::ErrorKind),
+    /// The input is past a stated limit.
+    TooLarge,
+    /// The input is not text, or its header or rows are not laid out as the reader needs.
+    Format,
+    /// A cell is empty, ambiguous or out of range.
+    Value,
+    /// An option of the reader is invalid, or is needed and missing.
+    Options,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    path: Option<PathBuf>,
+    line: Option<usize>,
+    subject: Option<String>,
+}
+
+impl Error {
+    /// What sort of fault it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The file, unless the input was a string.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.path.as_deref()
+    }
+
+    /// The line at fault, counted from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.0.line
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
+        let message = message.to_string();
+        Self(Box::new(Details { kind, message, path: None, line: None, subject: None }))
+    }
+
+    pub(crate) fn in_file(mut self, path: &Path) -> Self {
+        self.0.path = Some(path.into());
+        self
+    }
+
+    pub(crate) fn on_line(mut self, line: usize) -> Self {
+        self.0.line = Some(line);
+        self
+    }
+
+    pub(crate) fn about(mut self, subject: String) -> Self {
+        self.0.subject = Some(subject);
+        self
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = self.path().map(|path| path.display().to_string());
+        let line = self.line().map(|line| format!("line {line}"));
+        let place: Vec<_> = [path, line, self.0.subject.clone()].into_iter().flatten().collect();
+        if !place.is_empty() {
+            write!(f, "{}: ", place.join(", "))?;
+        }
+        f.write_str(&self.0.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Users' text as a message shows it: short, and on one line.
+pub(crate) fn excerpt(text: &str) -> String {
+    const LONGEST: usize = 80;
+    let mut characters = text.chars().map(|c| if c.is_control() { ' ' } else { c });
+    let start: String = characters.by_ref().take(LONGEST).collect();
+    if characters.next().is_some() { start + "…" } else { start }
+}

@@ -1,0 +1,32 @@
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::{Error, ErrorKind};
+
+/// The size of the largest file that a reader accepts: 256 MiB.
+pub const MAX_FILE_BYTES: usize = 256 << 20;
+
+/// Hands the file's text to `parse`, and names the file in any error.
+pub(crate) fn read<T>(
+    path: &Path,
+    parse: impl FnOnce(&str) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let parsed = bytes(path).and_then(|bytes| match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => parse(&text),
+        _ => Err(Error::new(ErrorKind::Format, "this is not UTF-8 text; save it as \"CSV UTF-8\"")),
+    });
+    parsed.map_err(|error| error.in_file(path))
+}
+
+fn bytes(path: &Path) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| Error::new(ErrorKind::Io(error.kind()), error))?;
+    if bytes.len() > MAX_FILE_BYTES {
+        let message = format!("the file is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
+        return Err(Error::new(ErrorKind::TooLarge, message));
+    }
+    Ok(bytes)
+}

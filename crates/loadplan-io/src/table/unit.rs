@@ -1,0 +1,66 @@
+//! Units in column names, as `Label::unit_after` gives them.
+
+/// Turns a value into seconds, bytes and operations. A ratio, since 0.001 is not exact.
+#[derive(Clone, Copy)]
+pub(crate) struct Scale(f64, f64);
+
+impl Scale {
+    pub const ONE: Self = Self(1.0, 1.0);
+
+    pub fn apply(self, value: f64) -> f64 {
+        value * self.0 / self.1
+    }
+}
+
+pub(crate) fn time(unit: &str) -> Option<Scale> {
+    Some(match unit.to_lowercase().as_str() {
+        "s" | "sec" | "secs" | "second" | "seconds" => Scale::ONE,
+        "ms" | "msec" | "millis" | "milliseconds" => Scale(1.0, 1e3),
+        "us" | "usec" | "micros" | "microseconds" => Scale(1.0, 1e6),
+        "ns" | "nsec" | "nanos" | "nanoseconds" => Scale(1.0, 1e9),
+        // Not "min": `latency_min` is more often a minimum.
+        "minutes" => Scale(60.0, 1.0),
+        "h" | "hours" => Scale(3600.0, 1.0),
+        _ => return None,
+    })
+}
+
+/// A time, alone or per byte or unit of load.
+pub(crate) fn time_per_unit(unit: &str) -> Option<Scale> {
+    let unit = unit.to_lowercase();
+    time(without_ending(&unit, &["perunit", "perbyte", "perb"]).unwrap_or(&unit))
+}
+
+/// Bytes or bits per second. `None` also where the spelling leaves open which of them is meant.
+pub(crate) fn data_speed(unit: &str) -> Option<Scale> {
+    let lower = unit.to_ascii_lowercase();
+    let amount = without_ending(&lower, &["persecond", "persec", "pers", "ps", "s"])?;
+    let (size, name) = prefix(amount);
+    let (written, ending) = unit.split_at(amount.len());
+    let is_bytes = match name {
+        "byte" | "bytes" if ending.len() > 1 => true,
+        "bit" | "bits" => false,
+        "b" if ending == "PS" => return None,
+        "b" if written.ends_with('B') => true,
+        "b" if ending == "ps" || written.starts_with(char::is_uppercase) => false,
+        _ => return None,
+    };
+    Some(Scale(size, if is_bytes { 1.0 } else { 8.0 }))
+}
+
+pub(crate) fn flops(unit: &str) -> Option<Scale> {
+    let unit = unit.to_lowercase();
+    let (size, name) = prefix(without_ending(&unit, &["persecond", "persec", "pers", "s"])?);
+    matches!(name, "flop" | "flops").then_some(Scale(size, 1.0))
+}
+
+fn prefix(unit: &str) -> (f64, &str) {
+    let binary = [("ki", 1024.0), ("mi", 1_048_576.0), ("gi", 1_073_741_824.0)];
+    let decimal = [("k", 1e3), ("m", 1e6), ("g", 1e9), ("t", 1e12)];
+    let mut prefixes = binary.into_iter().chain(decimal);
+    prefixes.find_map(|(name, size)| Some((size, unit.strip_prefix(name)?))).unwrap_or((1.0, unit))
+}
+
+fn without_ending<'a>(unit: &'a str, endings: &[&str]) -> Option<&'a str> {
+    endings.iter().find_map(|ending| unit.strip_suffix(ending))
+}

@@ -1,0 +1,217 @@
+//! Workers from a table.
+
+mod columns;
+
+use std::path::Path;
+
+use dlt_star::{MAX_WORKERS, Worker, WorkerBuilder};
+use loadplan_core::InputError;
+use loadplan_core::solver::guard;
+
+use crate::error::excerpt;
+use crate::table::{Row, Table, Totals};
+use crate::{Error, ErrorKind, file};
+use columns::{Columns, Field};
+
+/// Above any host name. A count copies the name, so its length has to be bounded.
+const MAX_NAME_BYTES: usize = 256;
+
+/// Reads workers from a CSV file or a similar table, in the file's order.
+///
+/// [`WorkerTable`] lists the columns, and has the option that a `flops` column needs.
+///
+/// # Errors
+/// As for [`WorkerTable::read`].
+pub fn read_workers(path: impl AsRef<Path>) -> Result<Vec<Worker>, Error> {
+    WorkerTable::default().read(path)
+}
+
+/// Options for reading a table with one row for each worker, or for each group of equal workers.
+///
+/// | Column | Meaning | If absent |
+/// | --- | --- | --- |
+/// | `name`, `host` or `cluster` | a name | none |
+/// | `count` or `hosts` | equal workers; several are named `name-1`, `name-2` and so on | 1 |
+/// | `startup`, `latency` or both | time per message | 0 |
+/// | `transfer_rate` or `bytes_per_second` | time to send a unit of load, or the link's speed | free |
+/// | `compute_rate`, `throughput` or `flops` | time to compute a unit of load, or a speed | an error |
+///
+/// A unit in a column's name, as in `latency_ms` or `Bandwidth (Gbit/s)`, is converted to seconds
+/// and bytes. Unrelated columns are passed over.
+///
+/// ```
+/// # use loadplan_io::WorkerTable;
+/// let table = "cluster,hosts,gflops,bandwidth (MB/s),latency_ms\n\
+///              north,2,4,125,250";
+/// let workers = WorkerTable::default().with_flop_per_byte(1e9).parse(table)?;
+/// assert_eq!(workers[1].name(), Some("north-2"));
+/// assert_eq!((workers[1].startup(), workers[1].compute_rate()), (0.25, 0.25));
+/// # Ok::<(), loadplan_io::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+#[non_exhaustive]
+pub struct WorkerTable {
+    flop_per_byte: Option<f64>,
+    extra_startup: f64,
+}
+
+impl WorkerTable {
+    /// The operations that the job needs for each byte. A `flops` column needs it; other tables
+    /// do not use it.
+    pub fn with_flop_per_byte(mut self, flop: f64) -> Self {
+        self.flop_per_byte = Some(flop);
+        self
+    }
+
+    /// A time added to each row's start-up and latency, such as the time to launch a task.
+    pub fn with_extra_startup(mut self, time: f64) -> Self {
+        self.extra_startup = time;
+        self
+    }
+
+    /// Reads the workers in a file, in order.
+    ///
+    /// # Errors
+    /// If the file cannot be read, is not text, or is larger than
+    /// [`MAX_FILE_BYTES`](crate::MAX_FILE_BYTES); and as for [`parse`](Self::parse).
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Vec<Worker>, Error> {
+        self.check()?;
+        file::read(path.as_ref(), |text| self.parse(text))
+    }
+
+    /// Reads the workers in a table's text, in order.
+    ///
+    /// # Errors
+    /// If an option is invalid or missing; if a column, a row or a number is invalid or
+    /// ambiguous; or if there are no workers, or more than [`MAX_WORKERS`].
+    pub fn parse(&self, text: &str) -> Result<Vec<Worker>, Error> {
+        self.check()?;
+        let table = Table::new(text, columns::is_known, columns::REQUIRED)?;
+        let columns = Columns::of(&table)?;
+        let flops = columns.numbers.iter().find(|column| column.field == Field::Flops);
+        if let (Some(flops), None) = (flops, self.flop_per_byte) {
+            let message = format!(
+                "the column {} needs the job's operations per byte; \
+                 call `WorkerTable::default().with_flop_per_byte(..).read(path)`",
+                table.name(flops.index)
+            );
+            return Err(table.error(ErrorKind::Options, message));
+        }
+        let groups = self.groups(&table, &columns)?;
+        if groups.is_empty() {
+            let message = "the table has no workers; add a row for each below the header";
+            return Err(Error::new(ErrorKind::Format, message));
+        }
+        expand(groups).map_err(|error| Error::new(ErrorKind::Value, error))
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        guard::non_negative("extra_startup", self.extra_startup, "time")
+            .and(guard::positive("flop_per_byte", self.flop_per_byte.unwrap_or(1.0), "number"))
+            .map(drop)
+            .map_err(|error| Error::new(ErrorKind::Options, error))
+    }
+
+    /// Each row's worker and count. Copies are made only once the total is known to fit.
+    fn groups(&self, table: &Table<'_>, columns: &Columns) -> Result<Vec<(Worker, usize)>, Error> {
+        let numeric: Vec<_> = columns.numbers.iter().map(|column| column.index).collect();
+        let (mut groups, mut total, mut totals) = (Vec::new(), 0, Totals::default());
+        table.for_each_row(&numeric, |row| {
+            Totals::check_label(row, columns.name)?;
+            let name = columns.name.map(|column| row.text(column)).filter(|name| !name.is_empty());
+            let about = |error: Error| match name {
+                Some(name) => error.about(format!("worker {:?}", excerpt(name))),
+                None => error,
+            };
+            let values: Result<Vec<_>, _> =
+                numeric.iter().map(|&index| row.number(index)).collect();
+            let values = values.map_err(about)?;
+            totals.add(row, name.is_some(), &values)?;
+            let (worker, count) = self.group(row, columns, &values).map_err(about)?;
+            if count > MAX_WORKERS - total {
+                let message =
+                    format!("this row takes the table past the limit of {MAX_WORKERS} workers");
+                return Err(about(row.error(ErrorKind::TooLarge, message)));
+            }
+            total += count;
+            groups.extend((count > 0).then_some((worker, count)));
+            Ok(())
+        })?;
+        totals.finish(table)?;
+        Ok(groups)
+    }
+
+    fn group(
+        &self,
+        row: &Row<'_>,
+        columns: &Columns,
+        values: &[f64],
+    ) -> Result<(Worker, usize), Error> {
+        let mut builder = Worker::builder().startup(self.extra_startup);
+        if let Some(column) = columns.name.filter(|&column| !row.text(column).is_empty()) {
+            if row.text(column).len() > MAX_NAME_BYTES {
+                return Err(row.refuse(column, &format!("give at most {MAX_NAME_BYTES} bytes")));
+            }
+            builder = builder.name(row.text(column));
+        }
+        let mut count = 1;
+        for (column, &value) in columns.numbers.iter().zip(values) {
+            let value = column.scale.apply(value);
+            builder = match column.field {
+                Field::Count if value >= 0.0 && value.fract() == 0.0 => {
+                    count = value as usize;
+                    builder
+                }
+                Field::Count => {
+                    return Err(row.refuse(column.index, "give a whole number of 0 or more"));
+                }
+                // Passed on as it is, so that the extra time cannot hide it.
+                Field::Startup if value < 0.0 => builder.startup(value),
+                Field::Startup => builder.startup(value + self.extra_startup),
+                Field::Latency => builder.latency(value),
+                Field::TransferRate => builder.transfer_rate(value),
+                Field::BytesPerSecond => builder.bytes_per_second(value),
+                Field::ComputeRate => builder.compute_rate(value),
+                Field::Throughput => builder.throughput(value),
+                Field::Flops => builder.flops(value),
+            };
+        }
+        if let Some(flop) = self.flop_per_byte {
+            builder = builder.flop_per_byte(flop);
+        }
+        Ok((builder.build().map_err(|error| blame(row, columns, &error))?, count))
+    }
+}
+
+/// Restates the builder's error in terms of the cell that caused it.
+fn blame(row: &Row<'_>, columns: &Columns, error: &InputError) -> Error {
+    let role = match error.field() {
+        "startup" => Field::Startup,
+        "latency" => Field::Latency,
+        "transfer_rate" | "bytes_per_second" => Field::TransferRate,
+        _ => Field::ComputeRate,
+    };
+    match columns.giving(role) {
+        Some(column) => row.refuse(column.index, error.remedy()),
+        None => row.error(ErrorKind::Value, error),
+    }
+}
+
+fn expand(groups: Vec<(Worker, usize)>) -> Result<Vec<Worker>, InputError> {
+    let mut workers = Vec::with_capacity(groups.iter().map(|(_, count)| count).sum());
+    for (worker, count) in groups {
+        let Some(name) = worker.name().filter(|_| count > 1) else {
+            workers.extend(std::iter::repeat_n(worker, count));
+            continue;
+        };
+        let alike = WorkerBuilder::default()
+            .startup(worker.startup())
+            .transfer_rate(worker.transfer_rate())
+            .compute_rate(worker.compute_rate());
+        for number in 1..=count {
+            workers.push(alike.clone().name(format!("{name}-{number}")).build()?);
+        }
+    }
+    Ok(workers)
+}
