@@ -1,0 +1,89 @@
+//! Draws spans: one by one where there is room, and blended where there is not.
+
+use loadplan_core::{Row, Span};
+use svg::node::element::Group;
+
+use super::inks::Inks;
+use super::lanes::{self, Bar};
+use super::{blend, offset};
+use crate::axis::Axis;
+use crate::shape::{Area, Tiles};
+
+const THINNEST_LANE: f64 = 3.0;
+/// A lane with fewer pixels per bar is blended: at a pixel each, its short bars would mislead.
+const PIXELS_PER_BAR: f64 = 4.0;
+/// A narrower bar cannot spare a pixel to set it off from the next.
+const NARROWEST_WITH_GAP: f64 = 4.0;
+
+pub(super) struct Bars<'a> {
+    inks: &'a Inks<'a>,
+    time: Axis,
+    tiles: Tiles,
+    /// Bars widened to a pixel. They lie on top of their neighbours.
+    slivers: Tiles,
+}
+
+impl<'a> Bars<'a> {
+    pub fn new(inks: &'a Inks<'a>, time: Axis) -> Self {
+        Self { inks, time, tiles: Tiles::default(), slivers: Tiles::default() }
+    }
+
+    pub fn add(&mut self, band: &[Row], strip: Area) {
+        let bar = |span: &Span| Bar {
+            ink: self.inks.of(span),
+            start: offset(self.time, strip, span.start()),
+            end: offset(self.time, strip, span.end()),
+        };
+        let spans = band.iter().flat_map(Row::spans);
+        let mut bars: Vec<_> = spans.filter(|span| span.end() > span.start()).map(bar).collect();
+        let most_lanes = ((strip.height / THINNEST_LANE) as usize).max(1);
+        let lanes = if band.len() == 1 { lanes::split(&mut bars, most_lanes) } else { None };
+        let Some(lanes) = lanes else {
+            return self.add_blended(&bars, band.len(), strip);
+        };
+        let pitch = strip.height / lanes.len() as f64;
+        let gap = if pitch >= 2.0 * THINNEST_LANE { 1.0 } else { 0.0 };
+        for (index, lane) in lanes.iter().enumerate() {
+            let top = (index as f64 * pitch).round() + if index > 0 { gap } else { 0.0 };
+            let strip = strip.lines(top, ((index + 1) as f64 * pitch).round() - top);
+            if lane.len() as f64 * PIXELS_PER_BAR <= strip.width {
+                self.add_each(lane, strip);
+            } else {
+                self.add_blended(lane, 1, strip);
+            }
+        }
+    }
+
+    fn add_blended(&mut self, bars: &[Bar], rows: usize, strip: Area) {
+        let colours = blend::columns(bars, rows, strip.width as usize, self.inks);
+        for (columns, colour) in strip.runs(&colours) {
+            if let Some(colour) = colour {
+                self.tiles.add(columns, colour);
+            }
+        }
+    }
+
+    fn add_each(&mut self, lane: &[Bar], strip: Area) {
+        let mut free_from = 0.0;
+        for (index, bar) in lane.iter().enumerate() {
+            let colour = self.inks.colour(bar.ink);
+            if bar.width() < 1.0 {
+                // Moved aside a little, so that two slivers in one pixel both show.
+                let left = bar.start.max(free_from).min(bar.start + 2.0).min(strip.width - 1.0);
+                self.slivers.add(strip.columns(left, 1.0), colour);
+                free_from = left + 1.0;
+                continue;
+            }
+            let touches_next = lane.get(index + 1).is_some_and(|next| {
+                next.start - bar.end < 1.0 && self.inks.look_alike(bar.ink, next.ink)
+            });
+            let gap = if touches_next && bar.width() >= NARROWEST_WITH_GAP { 1.0 } else { 0.0 };
+            self.tiles.add(strip.columns(bar.start, bar.width() - gap), colour);
+        }
+    }
+
+    pub fn into_group(self) -> Group {
+        let group = Group::new().set("class", "spans");
+        group.add(self.tiles.into_group()).add(self.slivers.into_group())
+    }
+}

@@ -1,0 +1,90 @@
+//! Where each row goes. A band is a strip of whole pixels that holds a whole number of rows;
+//! fractions of either would beat against the screen's pixels.
+
+use loadplan_core::Row;
+
+use crate::shape::Area;
+use crate::text::{LINE_HEIGHT, Label};
+
+const TALLEST_PLOT: usize = 640;
+const THINNEST_BAND: usize = 2;
+/// Gaps between thinner bands would read as stripes.
+const THINNEST_WITH_GAP: f64 = 10.0;
+const THINNEST_WITH_LEVEL: f64 = 20.0;
+const LABEL_ROOM: f64 = 220.0;
+
+pub(super) struct Layout {
+    pub rows_per_band: usize,
+    /// Levels have a panel of their own, for want of room below the spans.
+    pub levels_beside: bool,
+    bands: usize,
+    pitch: f64,
+    padding: f64,
+    level_height: f64,
+}
+
+impl Layout {
+    pub fn new(rows: usize, has_levels: bool) -> Self {
+        let rows_per_band = rows.div_ceil(TALLEST_PLOT / THINNEST_BAND).max(1);
+        let bands = rows.div_ceil(rows_per_band).max(1);
+        let pitch = (TALLEST_PLOT / bands).min(if has_levels { 64 } else { 40 }) as f64;
+        let padding = if pitch >= THINNEST_WITH_GAP { (pitch / 8.0).floor() } else { 0.0 };
+        let levels_beside = has_levels && pitch < THINNEST_WITH_LEVEL;
+        let level_height = if has_levels && !levels_beside { (pitch * 0.3).round() } else { 0.0 };
+        Self { rows_per_band, levels_beside, bands, pitch, padding, level_height }
+    }
+
+    pub fn height(&self) -> f64 {
+        self.bands as f64 * self.pitch
+    }
+
+    /// The areas for spans and for levels.
+    pub fn panels(&self, plot: Area) -> (Area, Area) {
+        if !self.levels_beside {
+            return (plot, plot);
+        }
+        let (beside, gap) = ((plot.width * 0.3).round(), 48.0);
+        (plot.columns(0.0, plot.width - beside - gap), plot.columns(plot.width - beside, beside))
+    }
+
+    pub fn span_strip(&self, panel: Area, band: usize) -> Area {
+        let strip = self.strip(panel, band);
+        let below = if self.level_height > 0.0 { self.level_height + 1.0 } else { 0.0 };
+        strip.lines(0.0, strip.height - below)
+    }
+
+    pub fn level_strip(&self, panel: Area, band: usize) -> Area {
+        let strip = self.strip(panel, band);
+        if self.levels_beside {
+            strip
+        } else {
+            strip.lines(strip.height - self.level_height, self.level_height)
+        }
+    }
+
+    fn strip(&self, panel: Area, band: usize) -> Area {
+        panel.lines(band as f64 * self.pitch + self.padding, self.pitch - 2.0 * self.padding)
+    }
+
+    /// Evenly spaced labels that do not touch, each with its distance from the top.
+    pub fn labels(&self, rows: &[Row]) -> Vec<(f64, Label)> {
+        let row_height = self.pitch / self.rows_per_band as f64;
+        let stride = if row_height >= LINE_HEIGHT - 2.0 {
+            1
+        } else {
+            round_up((LINE_HEIGHT + 2.0) / row_height)
+        };
+        let labelled = rows.iter().enumerate().step_by(stride);
+        labelled
+            .map(|(index, row)| {
+                ((index as f64 + 0.5) * row_height, Label::new(row.label(), LABEL_ROOM))
+            })
+            .collect()
+    }
+}
+
+/// The least of 1, 2, 5, 10, 20 and so on that reaches `least`.
+fn round_up(least: f64) -> usize {
+    let power = 10_usize.pow(least.log10() as u32);
+    power * [1, 2, 5].into_iter().find(|digit| (digit * power) as f64 >= least).unwrap_or(10)
+}
