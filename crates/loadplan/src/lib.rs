@@ -1,1 +1,31 @@
-//! Plans for cluster jobs.
+//! Plans cluster jobs. One call gives a plan and a proven bound on its distance from the best.
+//!
+//! ```
+//! # #[cfg(feature = "star")] {
+//! use loadplan::Budget;
+//! use loadplan::star::{Worker, min_makespan};
+//!
+//! let fast = Worker::builder().latency(0.1).bytes_per_second(1e8).throughput(4e6).build()?;
+//! let slow = Worker::builder().latency(0.1).bytes_per_second(1e8).throughput(1e6).build()?;
+//! let best = min_makespan(&[fast, slow], 1e9, &Budget::default())?;
+//! assert!(best.is_optimal());
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Each module is a feature of the same name, and all are on by default. The feature `serde`, off
+//! by default, stores and loads problems and plans.
+
+#[cfg(feature = "star")]
+#[doc(inline)]
+pub use dlt_star as star;
+pub use loadplan_core::{
+    Budget, InputError, Level, Progress, RELATIVE_TOLERANCE, Row, Solution, Span, StopReason,
+    Timeline,
+};
+#[cfg(feature = "io")]
+#[doc(inline)]
+pub use loadplan_io as io;
+#[cfg(feature = "plot")]
+#[doc(inline)]
+pub use loadplan_plot as plot;

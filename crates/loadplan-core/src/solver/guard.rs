@@ -38,6 +38,15 @@ pub fn proper_fraction(field: &str, value: f64) -> Result<f64, InputError> {
     }
 }
 
+/// Accepts the version of a stored value, from 1 to `newest`.
+pub fn version(stored: u32, newest: u32) -> Result<(), InputError> {
+    if (1..=newest).contains(&stored) {
+        return Ok(());
+    }
+    let remedy = format!("this release reads formats up to version {newest}, so update loadplan");
+    Err(InputError::new("version", stored, remedy))
+}
+
 /// An error that quotes `value` in full.
 pub fn refuse(field: &str, value: f64, remedy: impl Into<String>) -> InputError {
     InputError::new(field, Figure(value).exact(), remedy)

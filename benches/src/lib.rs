@@ -1,0 +1,20 @@
+//! The measurements behind `docs/performance.md`.
+
+mod highs;
+pub mod star;
+mod timing;
+
+/// Any failure, including two sides of a ratio that disagree.
+pub type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
+
+/// A row of the scoreboard: `area.name`, and how to measure it.
+pub type Measure = (&'static str, fn() -> Outcome<f64>);
+
+/// Every row of the scoreboard.
+pub fn measures() -> Vec<Measure> {
+    [star::MEASURES].concat()
+}
+
+fn ensure(holds: bool, complaint: impl FnOnce() -> String) -> Outcome<()> {
+    if holds { Ok(()) } else { Err(complaint().into()) }
+}

@@ -1,0 +1,154 @@
+//! Replays a schedule. It shares only the data types with the planners, so that a wrong formula
+//! cannot approve itself.
+
+use loadplan_core::RELATIVE_TOLERANCE;
+use loadplan_core::solver::Figure;
+
+use crate::{Error, Schedule, Worker, input};
+
+// Far above any plan for accepted input, and low enough that no time overflows.
+const LARGEST_NUMBER: f64 = 1e200;
+
+/// One way in which a schedule breaks the rules. `chunk` is a place in the sending order.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each field is explained by its variant's message")]
+pub enum Violation {
+    /// A chunk names a worker that is not in the list.
+    #[error("chunk {chunk} goes to worker {worker}, who does not exist")]
+    #[non_exhaustive]
+    UnknownWorker { chunk: usize, worker: usize },
+    /// A chunk's load is negative, not a number, or absurdly large.
+    #[error("chunk {chunk} has load {}, which is not between 0 and 1e200", Figure(*load).exact())]
+    #[non_exhaustive]
+    BadLoad { chunk: usize, load: f64 },
+    /// A chunk's send time is negative, not a number, or absurdly large.
+    #[error("chunk {chunk} has send time {}, which is not between 0 and 1e200", Figure(*time).exact())]
+    #[non_exhaustive]
+    BadSendTime { chunk: usize, time: f64 },
+    /// A message starts before the one before it has ended.
+    #[error("chunk {chunk} is sent at {:.10}, but the sender is busy until {:.10}", Figure(*time), Figure(*free))]
+    #[non_exhaustive]
+    SenderBusy { chunk: usize, time: f64, free: f64 },
+    /// The chunks do not add up to the load.
+    #[error("the chunks add up to {:.10}, but the load is {:.10}", Figure(*sent), Figure(*load))]
+    #[non_exhaustive]
+    WrongTotal { sent: f64, load: f64 },
+    /// A chunk is finished after the deadline.
+    #[error("chunk {chunk} ends at {:.10}, after the deadline of {:.10}", Figure(*end), Figure(*deadline))]
+    #[non_exhaustive]
+    Late { chunk: usize, end: f64, deadline: f64 },
+}
+
+/// Replays a [`Schedule`] or a [`Plan`](crate::Plan) that should process `load`, and returns its
+/// makespan.
+///
+/// # Errors
+/// [`Error::InvalidSchedule`] with every violation, or [`Error::Input`] for no workers or a load
+/// that is negative or not finite.
+///
+/// # Example
+/// ```
+/// # use dlt_star::{Schedule, Worker, check};
+/// let workers = [Worker::builder().startup(1.0).transfer_rate(1.0).compute_rate(2.0).build()?];
+/// // The second chunk arrives at 4, just as the first is done.
+/// assert_eq!(check(&workers, 2.0, Schedule::new([(0, 1.0), (0, 1.0)]))?, 6.0);
+///
+/// let error = check(&workers, 2.0, Schedule::new([(3, 1.0)])).unwrap_err();
+/// assert_eq!(
+///     error.to_string(),
+///     "the schedule is invalid: chunk 0 goes to worker 3, who does not exist; \
+///      the chunks add up to 1, but the load is 2"
+/// );
+/// # Ok::<(), dlt_star::Error>(())
+/// ```
+pub fn check(workers: &[Worker], load: f64, schedule: impl AsRef<Schedule>) -> Result<f64, Error> {
+    // Wider than the planners' range, so that the load of any plan for a deadline is accepted.
+    if !is_amount(load) {
+        input::load(load)?;
+    }
+    let mut replay = Replay::run(workers, schedule.as_ref(), f64::INFINITY)?;
+    if (replay.sent - load).abs() > load * RELATIVE_TOLERANCE {
+        replay.violations.push(Violation::WrongTotal { sent: replay.sent, load });
+    }
+    Ok(replay.verdict()?.makespan)
+}
+
+/// Replays a [`Schedule`] or a [`Plan`](crate::Plan) that should end by `deadline`, and returns
+/// the load that it processes.
+///
+/// # Errors
+/// As [`check()`].
+pub fn check_by_deadline(
+    workers: &[Worker],
+    deadline: f64,
+    schedule: impl AsRef<Schedule>,
+) -> Result<f64, Error> {
+    if !is_amount(deadline) {
+        input::deadline(deadline)?;
+    }
+    Ok(Replay::run(workers, schedule.as_ref(), deadline)?.verdict()?.sent)
+}
+
+pub(crate) fn check_rules(workers: &[Worker], schedule: &Schedule) -> Result<(), Error> {
+    Replay::run(workers, schedule, f64::INFINITY)?.verdict().map(drop)
+}
+
+fn is_amount(number: f64) -> bool {
+    (0.0..=LARGEST_NUMBER).contains(&number)
+}
+
+#[derive(Default)]
+struct Replay {
+    makespan: f64,
+    sent: f64,
+    violations: Vec<Violation>,
+}
+
+impl Replay {
+    fn run(workers: &[Worker], schedule: &Schedule, deadline: f64) -> Result<Self, Error> {
+        input::workers(workers)?;
+        let mut replay = Self::default();
+        let mut clock = 0.0;
+        let mut busy_until = vec![0.0_f64; workers.len()];
+        for (chunk, message) in schedule.chunks().iter().enumerate() {
+            let mut report = |violation| replay.violations.push(violation);
+            let (worker, mut load) = (message.worker(), message.load());
+            if !is_amount(load) {
+                report(Violation::BadLoad { chunk, load });
+                load = 0.0;
+            }
+            match message.send_time() {
+                Some(time) if !is_amount(time) => report(Violation::BadSendTime { chunk, time }),
+                Some(time) if time < clock * (1.0 - RELATIVE_TOLERANCE) => {
+                    report(Violation::SenderBusy { chunk, time, free: clock });
+                }
+                // Never backwards, or the tolerance would add up over many chunks.
+                Some(time) => clock = time.max(clock),
+                None => {}
+            }
+            replay.sent += load;
+            let Some(receiver) = workers.get(worker) else {
+                report(Violation::UnknownWorker { chunk, worker });
+                continue;
+            };
+            clock += receiver.startup();
+            clock += load * receiver.transfer_rate();
+            let end = busy_until[worker].max(clock) + load * receiver.compute_rate();
+            if end > deadline * (1.0 + RELATIVE_TOLERANCE) {
+                report(Violation::Late { chunk, end, deadline });
+            }
+            busy_until[worker] = end;
+            replay.makespan = replay.makespan.max(end);
+        }
+        Ok(replay)
+    }
+
+    fn verdict(self) -> Result<Self, Error> {
+        if self.violations.is_empty() {
+            Ok(self)
+        } else {
+            Err(Error::InvalidSchedule(self.violations))
+        }
+    }
+}

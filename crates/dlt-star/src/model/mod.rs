@@ -1,0 +1,9 @@
+mod plan;
+mod ranges;
+mod schedule;
+mod worker;
+
+pub use plan::Plan;
+pub use ranges::Ranges;
+pub use schedule::{Chunk, Schedule};
+pub use worker::{MAX_WORKERS, Worker, WorkerBuilder};

@@ -1,0 +1,234 @@
+use loadplan_core::solver::{Meter, Sense, guard};
+use loadplan_core::{Budget, RELATIVE_TOLERANCE, StopReason};
+
+use super::search::{Search, default_work};
+use super::subset::Losses;
+use super::{order_is_known, solve, sorted_by_link};
+use crate::envelope::{Envelope, Line, Request, Stage, rises_above};
+use crate::sequence::{Goal, Node};
+use crate::{Error, Worker, input};
+
+/// The most load against time, from 0 to a horizon, with a proven ceiling at every time.
+///
+/// Both are convex and piecewise linear. For the plan at a point, call
+/// [`max_load`](crate::max_load) or [`min_makespan`](crate::min_makespan).
+#[derive(Clone, Debug, PartialEq)]
+pub struct LoadCurve {
+    points: Vec<(f64, f64)>,
+    ceiling: Vec<(f64, f64)>,
+    stop_reason: StopReason,
+}
+
+impl LoadCurve {
+    /// The corners as (time, load), from time 0 to the horizon. Plans reach every point on the
+    /// straight lines between them.
+    pub fn points(&self) -> &[(f64, f64)] {
+        &self.points
+    }
+
+    /// The corners of the ceiling, in the same form.
+    pub fn bound_points(&self) -> &[(f64, f64)] {
+        &self.ceiling
+    }
+
+    /// The load that can be done by `time`, or `None` outside the curve.
+    pub fn load_at(&self, time: f64) -> Option<f64> {
+        interpolate(&self.points, time, |point| point)
+    }
+
+    /// A load that no plan passes by `time`, or `None` outside the curve.
+    pub fn bound_at(&self, time: f64) -> Option<f64> {
+        interpolate(&self.ceiling, time, |point| point)
+    }
+
+    /// The time in which `load` can be done, or `None` outside the curve.
+    pub fn makespan_for(&self, load: f64) -> Option<f64> {
+        interpolate(&self.points, load, |(time, load)| (load, time))
+    }
+
+    /// The largest distance from the curve to its ceiling, as a share of the load at the horizon.
+    /// At 0 the whole curve is optimal.
+    pub fn gap(&self) -> f64 {
+        let (distance, top) = (widest(&self.points, &self.ceiling).1, self.points.last());
+        top.map_or(
+            0.0,
+            |&(_, top)| if distance > top * RELATIVE_TOLERANCE { distance / top } else { 0.0 },
+        )
+    }
+
+    /// Why the search ended.
+    pub fn stop_reason(&self) -> StopReason {
+        self.stop_reason
+    }
+}
+
+/// Finds the most load for every time from 0 to `horizon`, which also gives the least time for
+/// every load up to there.
+///
+/// # Returns
+/// The curve and its ceiling. With equal transfer rates it costs about as much as one call of
+/// [`max_load`](crate::max_load). Otherwise it plans for one time after another, wherever the
+/// ceiling is furthest, with eight times that call's default limit on work.
+///
+/// # Errors
+/// For no workers, a horizon that is not finite and above 0, or a bad target gap.
+///
+/// # Example
+/// ```
+/// # use dlt_star::{Budget, Worker, load_curve};
+/// let workers = vec![Worker::builder().startup(1.0).compute_rate(1.0).build()?; 2];
+/// let curve = load_curve(&workers, 4.0, &Budget::default())?;
+/// assert_eq!(curve.points(), [(0.0, 0.0), (1.0, 0.0), (2.0, 1.0), (4.0, 5.0)]);
+/// assert_eq!(curve.makespan_for(3.0), Some(3.0));
+/// # Ok::<(), dlt_star::Error>(())
+/// ```
+pub fn load_curve(workers: &[Worker], horizon: f64, budget: &Budget) -> Result<LoadCurve, Error> {
+    input::workers(workers)?;
+    let horizon = guard::positive("horizon", horizon, "time")?;
+    let mut nodes = sorted_by_link(workers);
+    nodes.retain(|node| node.startup < horizon);
+    let known = order_is_known(&nodes);
+    let mut meter = Meter::start(budget, default_work(nodes.len()) * if known { 2 } else { 8 })?;
+    let mut sandwich = Sandwich::new(&nodes, horizon);
+    if known && nodes.iter().any(|node| node.startup > 0.0) {
+        sandwich.record(&mut meter);
+        sandwich.sweep(&nodes, &mut meter);
+    } else {
+        sandwich.sample(&nodes, &mut meter);
+    }
+    let Sandwich { points, ceiling, .. } = sandwich;
+    Ok(LoadCurve { points, ceiling, stop_reason: meter.stop_reason() })
+}
+
+/// The lines of known plans below the true curve, and proven points above it. The curve is convex,
+/// so the chords between those points are above it too.
+struct Sandwich {
+    horizon: f64,
+    lines: Vec<Line>,
+    points: Vec<(f64, f64)>,
+    ceiling: Vec<(f64, f64)>,
+}
+
+impl Sandwich {
+    fn new(nodes: &[Node], horizon: f64) -> Self {
+        let start = nodes.iter().map(|node| node.startup).fold(horizon, f64::min);
+        let top = nodes.iter().map(|node| node.chunk(horizon)).fold(0.0, |sum, x| sum + x);
+        let mut ceiling = vec![(0.0, 0.0), (start, 0.0), (horizon, top)];
+        ceiling.dedup_by_key(|point| point.0);
+        let mut sandwich = Self { horizon, lines: vec![Line::ZERO], points: Vec::new(), ceiling };
+        sandwich.add_lines(nodes.iter().map(|node| Stage::from(node).gain));
+        sandwich
+    }
+
+    /// One envelope holds every subset at every time.
+    fn sweep(&mut self, order: &[Node], meter: &mut Meter) {
+        let stages: Vec<Stage> = order.iter().map(Stage::from).collect();
+        let mut losses = Losses::new(stages.len(), meter);
+        while let Some(loss) = losses.next(meter) {
+            let times = 0.0..=self.horizon;
+            let request = Request { times, least_time: 0.0, enough: f64::INFINITY, loss };
+            let Some(envelope) = Envelope::build(&stages, &request, meter) else { return };
+            self.add_lines(envelope.lines());
+            let raised = self.points.iter().map(|&(time, load)| (time, load + envelope.error));
+            self.add_ceilings(raised.collect::<Vec<_>>());
+            self.record(meter);
+        }
+    }
+
+    /// Plans for one time after another, where the sandwich is thickest.
+    fn sample(&mut self, nodes: &[Node], meter: &mut Meter) {
+        let mut time = self.horizon;
+        let mut effort = (meter.remaining() / 32).min(default_work(nodes.len()) / 4);
+        let mut tried = Vec::new();
+        loop {
+            let mut search = Search::new(nodes, Goal::MostLoadBy(time), meter.part(effort));
+            solve(&mut search, nodes);
+            let stages = search.best().iter().rev().map(Stage::from);
+            self.add_lines([stages.fold(Line::ZERO, |rest, stage| stage.then(rest))]);
+            self.add_ceilings([(time, search.bound())]);
+            self.record(meter);
+            tried.push(time);
+            let bookkeeping = 32 * (nodes.len() + self.points.len() + self.ceiling.len());
+            let starved = search.meter.stop_reason() == StopReason::WorkLimit;
+            time = widest(&self.points, &self.ceiling).0;
+            let repeated = tried.contains(&time);
+            if !meter.spend(search.meter.spent() as usize + bookkeeping) {
+                return;
+            }
+            if repeated && !starved && tried.ends_with(&[time, time]) {
+                return;
+            }
+            if repeated && starved {
+                effort = effort.saturating_mul(2).max(1);
+            }
+        }
+    }
+
+    fn record(&self, meter: &mut Meter) {
+        let top = self.points.last().map_or(0.0, |point| point.1);
+        meter.record(Sense::Maximize, top, top + widest(&self.points, &self.ceiling).1);
+    }
+
+    fn add_lines(&mut self, lines: impl IntoIterator<Item = Line>) {
+        self.lines.extend(lines);
+        self.lines.sort_by(|a, b| a.slope.total_cmp(&b.slope).then(a.offset.total_cmp(&b.offset)));
+        self.lines.dedup_by_key(|line| line.slope);
+        keep_convex(&mut self.lines, rises_above);
+        self.points = vec![(0.0, 0.0)];
+        let mut highest = self.lines[0];
+        for &line in &self.lines[1..] {
+            let time = highest.meets(line);
+            if time >= self.horizon {
+                break;
+            }
+            let (last_time, last_load) = self.points[self.points.len() - 1];
+            if time > last_time {
+                self.points.push((time, highest.at(time).max(last_load)));
+            }
+            highest = line;
+        }
+        self.points.push((self.horizon, highest.at(self.horizon)));
+    }
+
+    fn add_ceilings(&mut self, points: impl IntoIterator<Item = (f64, f64)>) {
+        self.ceiling.extend(points);
+        self.ceiling.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        self.ceiling.dedup_by_key(|point| point.0);
+        keep_convex(&mut self.ceiling, |first, middle, last| {
+            (middle.1 - first.1) * (last.0 - first.0) < (last.1 - first.1) * (middle.0 - first.0)
+        });
+    }
+}
+
+/// Drops the inner items that `needed` does not want between their remaining neighbours.
+fn keep_convex<T: Copy>(items: &mut Vec<T>, needed: impl Fn(T, T, T) -> bool) {
+    let mut kept = 0;
+    for next in 0..items.len() {
+        while kept >= 2 && !needed(items[kept - 2], items[kept - 1], items[next]) {
+            kept -= 1;
+        }
+        items[kept] = items[next];
+        kept += 1;
+    }
+    items.truncate(kept);
+}
+
+/// The time at which the ceiling is furthest above the curve, and the distance. The ceiling is
+/// convex, so that is at a corner of the curve.
+fn widest(points: &[(f64, f64)], ceiling: &[(f64, f64)]) -> (f64, f64) {
+    let distances = points.iter().map(|&(time, load)| {
+        (time, interpolate(ceiling, time, |point| point).map_or(0.0, |bound| bound - load))
+    });
+    distances.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
+}
+
+/// The least y at `x` on the line through `points`, each read as (x, y) by `axes`.
+fn interpolate(points: &[(f64, f64)], x: f64, axes: fn((f64, f64)) -> (f64, f64)) -> Option<f64> {
+    let index = points.partition_point(|&point| axes(point).0 < x);
+    let (x1, y1) = axes(*points.get(index)?);
+    if x1 == x {
+        return Some(y1);
+    }
+    let (x0, y0) = axes(points[index.checked_sub(1)?]);
+    Some(y0 + (y1 - y0) * ((x - x0) / (x1 - x0)))
+}

@@ -1,0 +1,163 @@
+//! The default planner. `docs/design.md` explains the method.
+
+pub(crate) mod branch_and_bound;
+mod curve;
+mod fluid_bound;
+pub mod in_order;
+mod ordering;
+mod potential;
+mod price_bound;
+pub(crate) mod search;
+pub(crate) mod subset;
+
+pub use curve::{LoadCurve, load_curve};
+use loadplan_core::{Budget, Solution};
+
+use self::branch_and_bound::Pool;
+use self::price_bound::PriceBound;
+use self::search::Search;
+use crate::sequence::{Goal, Node};
+use crate::{Error, Plan, Worker};
+
+/// Plans `load` in one round so that it ends soonest: whom to use, in what order, and how much to
+/// give each.
+///
+/// # Returns
+/// The plan, with its makespan as the objective and a proven floor on the makespan of every
+/// one-round plan as the bound. Within the default budget the plan is proven optimal for
+///
+/// - workers without start-ups, at any size;
+/// - up to several thousand workers whose transfer rates are all equal, 0 included;
+/// - up to about 15 workers of any kind, and often many more.
+///
+/// Beyond that, [`Solution::gap`] says how far from the best it can be.
+///
+/// # Errors
+/// For no workers or more than [`MAX_WORKERS`](crate::MAX_WORKERS), or a load or target gap that
+/// is negative or not finite.
+///
+/// # Complexity
+/// O(m log m) for m workers, plus the budget's work. The problem is NP-hard.
+///
+/// # Example
+/// ```
+/// # use dlt_star::{Budget, Worker, min_makespan};
+/// let near = Worker::builder().startup(1.0).transfer_rate(1.0).compute_rate(1.0).build()?;
+/// let far = Worker::builder().startup(10.0).transfer_rate(1.0).compute_rate(1.0).build()?;
+/// let best = min_makespan(&[far, near], 2.0, &Budget::default())?;
+/// assert_eq!(best.to_string(), "makespan 5 for load 2 on 1 of 2 workers; gap 0% (optimal)");
+/// # Ok::<(), dlt_star::Error>(())
+/// ```
+///
+/// # References
+/// Berlińska 2011, Problem 2.3.
+pub fn min_makespan(
+    workers: &[Worker],
+    load: f64,
+    budget: &Budget,
+) -> Result<Solution<Plan>, Error> {
+    plan(workers, Goal::load(workers, load)?, budget)
+}
+
+/// Plans the most load that can be finished by `deadline` in one round.
+///
+/// # Returns
+/// The plan, with its load as the objective and a proven ceiling on the load of every one-round
+/// plan as the bound. It is optimal in the same cases as [`min_makespan`], and takes as long. If
+/// no worker's start-up ends before the deadline, the plan is empty.
+///
+/// # Errors
+/// For no workers or more than [`MAX_WORKERS`](crate::MAX_WORKERS), or a deadline or target gap
+/// that is negative or not finite.
+///
+/// # Example
+/// ```
+/// # use dlt_star::{Budget, Worker, max_load};
+/// let workers = vec![Worker::builder().startup(1.0).compute_rate(1.0).build()?; 5];
+/// assert_eq!(max_load(&workers, 4.0, &Budget::default())?.objective(), 3.0 + 2.0 + 1.0);
+/// assert!(max_load(&workers, 0.5, &Budget::default())?.plan().is_empty());
+/// # Ok::<(), dlt_star::Error>(())
+/// ```
+///
+/// # References
+/// Berlińska 2011, Problem 2.2.
+pub fn max_load(
+    workers: &[Worker],
+    deadline: f64,
+    budget: &Budget,
+) -> Result<Solution<Plan>, Error> {
+    plan(workers, Goal::deadline(workers, deadline)?, budget)
+}
+
+fn plan(workers: &[Worker], goal: Goal, budget: &Budget) -> Result<Solution<Plan>, Error> {
+    let nodes = sorted_by_link(workers);
+    let mut search = Search::within(&nodes, goal, budget)?;
+    solve(&mut search, &nodes);
+    Ok(search.finish(workers))
+}
+
+/// By transfer rate, then by S·A, with equal workers side by side in the caller's order.
+pub(crate) fn sorted_by_link(workers: &[Worker]) -> Vec<Node> {
+    let mut nodes = Node::all(workers);
+    nodes.sort_unstable_by(|a, b| {
+        (a.transfer.total_cmp(&b.transfer))
+            .then_with(|| a.overhead().total_cmp(&b.overhead()))
+            .then_with(|| a.compute.total_cmp(&b.compute))
+            .then_with(|| a.index.cmp(&b.index))
+    });
+    nodes
+}
+
+/// Whether every subset of these sorted workers is best served in this order. By (2.34), a worker
+/// that is no worse in both C and S·A never loses by going first.
+fn order_is_known(nodes: &[Node]) -> bool {
+    nodes.is_sorted_by_key(Node::overhead)
+}
+
+fn solve(search: &mut Search, nodes: &[Node]) {
+    subset::take_all(search, nodes);
+    let time = search.time();
+    let nodes: Vec<Node> = nodes.iter().filter(|node| node.startup < time).copied().collect();
+    if nodes.iter().all(|node| node.startup == 0.0) {
+        // Everyone is worth using, and in this order.
+        search.offer(&nodes);
+        search.prove(search.time(), search.load());
+    } else if order_is_known(&nodes) {
+        choose_subset(search, &nodes);
+    } else {
+        choose_order_and_subset(search, &nodes);
+    }
+}
+
+fn choose_subset(search: &mut Search, order: &[Node]) {
+    // Below this size an exact pass is quick enough to need no plan or bound before it.
+    const LARGE: usize = 5_000;
+    if order.len() > LARGE {
+        subset::choose(search, order, 10.0 * subset::ROUGH);
+        fluid_bound::prove(search, order);
+    }
+    subset::settle(search, order);
+}
+
+fn choose_order_and_subset(search: &mut Search, nodes: &[Node]) {
+    // Without start-ups this order is the best, which nearly settles a long job.
+    let slope = nodes.iter().rev().fold(0.0, |after, node| node.slope_before(after));
+    search.prove(search.time(), slope * search.time());
+    ordering::improve(search, nodes);
+    let pool = Pool::new(nodes);
+    let mut finest = None;
+    for fineness in [96.0, 384.0, 1536.0] {
+        if search.meter.running()
+            && let Some(prices) = PriceBound::prove(search, &pool, fineness)
+        {
+            // A short sequence is usually settled at once; a long one gains more from a finer grid.
+            let share = if search.best().len() <= 64 { 4 } else { 64 };
+            let until = search.meter.spent() + search.meter.remaining() / share;
+            branch_and_bound::close_gap(search, &pool, &prices, until);
+            finest = Some(prices);
+        }
+    }
+    if let Some(prices) = finest {
+        branch_and_bound::close_gap(search, &pool, &prices, u64::MAX);
+    }
+}

@@ -1,0 +1,123 @@
+//! Finds a good order when none is known to be the best.
+
+use super::search::{NOISE, Search};
+use super::{fluid_bound, subset};
+use crate::sequence::{Node, Profile};
+
+/// Improves the best sequence, using at most about half of the remaining work.
+pub(super) fn improve(search: &mut Search, nodes: &[Node]) {
+    let until = search.meter.spent() + search.meter.remaining() / 2;
+    let loss = if nodes.len() > 5_000 { 20.0 * subset::ROUGH } else { subset::ROUGH / 10.0 };
+    let mut order = nodes.to_vec();
+    let mut best_order = order.clone();
+    for link_weight in [1.0, 0.3, 3.0, 0.0] {
+        let time = link_weight * search.time();
+        sort_by(&mut order, search, |node| time * node.transfer + node.overhead());
+        if improves(search, |search| _ = subset::choose(search, &order, loss)) {
+            best_order.clone_from(&order);
+        }
+        if !search.meter.running() || search.meter.spent() > until / 2 {
+            break;
+        }
+    }
+    fluid_bound::prove(search, nodes);
+    let mut go_on = true;
+    while go_on && search.meter.running() && search.meter.spent() < until {
+        go_on = improves(search, |search| {
+            sort_by_local_index(&mut best_order, search);
+            subset::choose(search, &best_order, loss);
+        });
+        fluid_bound::prove(search, nodes);
+    }
+    go_on = true;
+    while go_on && search.meter.running() && search.meter.spent() < until {
+        go_on = improves(search, |search| reinsert_each(search, nodes, until));
+        fluid_bound::prove(search, nodes);
+    }
+}
+
+/// Whether `step` gains enough to be worth repeating: a thousandth of the gap that is left.
+fn improves(search: &mut Search, step: impl FnOnce(&mut Search)) -> bool {
+    let before = search.load() / search.time();
+    step(search);
+    search.load() / search.time() > before * (1.0 + NOISE + 1e-3 * search.gap().min(0.01))
+}
+
+fn sort_by(order: &mut [Node], search: &mut Search, key: impl Fn(&Node) -> f64) {
+    search.meter.spend(2 * order.len() * order.len().max(2).ilog2() as usize);
+    order.sort_unstable_by(|a, b| key(a).total_cmp(&key(b)).then(a.index.cmp(&b.index)));
+}
+
+/// Sorts by an index that changes along the schedule.
+///
+/// By (2.34), with time t left before two neighbours and a price a on the time after them, the one
+/// with the smaller (t·C + S·A) / (1 − a·C) goes first. So this is a quicksort in which each split
+/// uses the t and a that the best sequence has at that place.
+fn sort_by_local_index(order: &mut [Node], search: &mut Search) {
+    fn split(order: &mut [Node], conditions: &[(f64, f64)]) {
+        if order.len() < 2 {
+            return;
+        }
+        let middle = order.len() / 2;
+        let (left, price) = conditions[middle];
+        // The reciprocal, negated, since the denominator can pass through 0.
+        let key =
+            |node: &Node| (price * node.transfer - 1.0) / (left * node.transfer + node.overhead());
+        order.select_nth_unstable_by(middle, |a, b| {
+            key(a).total_cmp(&key(b)).then(a.index.cmp(&b.index))
+        });
+        let (early, late) = order.split_at_mut(middle);
+        split(early, &conditions[..middle]);
+        split(late, &conditions[middle..]);
+    }
+
+    search.meter.spend(6 * order.len() * order.len().max(2).ilog2() as usize);
+    let profile = Profile::of(search.best(), search.time());
+    let used = membership(search.best(), order);
+    let conditions = order.iter().scan(0, |served, node| {
+        let here = (profile.left[*served].max(0.0), profile.slope[*served]);
+        *served += usize::from(used[node.index]);
+        Some(here)
+    });
+    split(order, &conditions.collect::<Vec<_>>());
+}
+
+/// For each worker's index, whether it is in `sequence`, a subset of `nodes`.
+fn membership(sequence: &[Node], nodes: &[Node]) -> Vec<bool> {
+    let mut used =
+        vec![false; nodes.iter().chain(sequence).map(|n| n.index + 1).max().unwrap_or(0)];
+    sequence.iter().for_each(|node| used[node.index] = true);
+    used
+}
+
+/// Moves each worker in turn to its best place, or leaves it out if it gains nothing anywhere.
+fn reinsert_each(search: &mut Search, nodes: &[Node], until: u64) {
+    let time = search.time();
+    let mut sequence = search.best().to_vec();
+    let mut used = membership(&sequence, nodes);
+    let mut profile = Profile::of(&sequence, time);
+    for node in nodes {
+        let passes = if used[node.index] { 4 } else { 1 };
+        if !search.meter.spend(passes * sequence.len()) || search.meter.spent() > until {
+            break;
+        }
+        if used[node.index] {
+            sequence.retain(|other| other.index != node.index);
+            profile.update(&sequence, time);
+        }
+        let mut best = (0.0, None);
+        for (place, (&left, &price)) in profile.left.iter().zip(&profile.slope).enumerate() {
+            let chunk = node.chunk(left);
+            let gain = chunk - price * node.sending(chunk);
+            if gain > best.0 && chunk > 0.0 {
+                best = (gain, Some(place));
+            }
+        }
+        used[node.index] = best.1.is_some();
+        if let Some(place) = best.1 {
+            sequence.insert(place, *node);
+            profile.update(&sequence, time);
+        }
+    }
+    search.offer(&sequence);
+}

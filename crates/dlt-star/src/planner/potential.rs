@@ -1,0 +1,121 @@
+use super::search::NOISE;
+use crate::sequence::{Node, Profile};
+
+/// What the time left is worth: a rising function, linear between the points of a grid.
+///
+/// The value of a priced sequence is convex in the time left, so a potential that no worker gains
+/// over at the grid's points lies above it in between as well.
+#[derive(Clone)]
+pub(super) struct Potential {
+    /// Rising from 0.
+    grid: Vec<f64>,
+    values: Vec<f64>,
+    /// The slope in the cell above each point.
+    slopes: Vec<f64>,
+}
+
+impl Potential {
+    /// The potential whose slope is a sequence's own price of time. About `fineness` cells would
+    /// span the whole time at the spacing of its start.
+    pub fn along(profile: &Profile, fineness: f64) -> Self {
+        let grid = grid_around(profile, fineness);
+        let zeros = vec![0.0; grid.len()];
+        let mut potential = Self { values: zeros.clone(), slopes: zeros, grid };
+        let mut place = profile.left.len() - 1;
+        for cell in 0..potential.grid.len() - 1 {
+            let width = potential.grid[cell + 1] - potential.grid[cell];
+            let middle = potential.grid[cell] + 0.5 * width;
+            while place > 0 && profile.left[place] <= middle {
+                place -= 1;
+            }
+            let slope = profile.slope.get(place + 1).map_or(0.0, |&after| {
+                let (end, start) = (profile.left[place + 1], profile.left[place]);
+                after + (profile.slope[place] - after) * ((middle - end) / (start - end)).min(1.0)
+            });
+            potential.set_rise(cell, slope.max(0.0) * width);
+        }
+        potential
+    }
+
+    pub fn grid(&self) -> &[f64] {
+        &self.grid
+    }
+
+    /// The last point of the grid.
+    pub fn time(&self) -> f64 {
+        self.grid[self.grid.len() - 1]
+    }
+
+    pub fn value(&self, point: usize) -> f64 {
+        self.values[point]
+    }
+
+    pub fn at(&self, left: f64) -> f64 {
+        let inner = &self.grid[1..self.grid.len() - 1];
+        self.within(inner.partition_point(|&point| point <= left), left)
+    }
+
+    #[inline]
+    pub fn within(&self, cell: usize, left: f64) -> f64 {
+        self.values[cell] + self.slopes[cell] * (left - self.grid[cell])
+    }
+
+    /// Sets how much the value rises across `cell`. Call it for the cells from the bottom up.
+    pub fn set_rise(&mut self, cell: usize, rise: f64) {
+        self.slopes[cell] = rise / (self.grid[cell + 1] - self.grid[cell]);
+        self.values[cell + 1] = self.values[cell] + rise;
+    }
+
+    /// Each point from which `node` can be served, and the cell in which that ends.
+    pub fn moves(&self, node: &Node) -> impl Iterator<Item = (usize, usize)> {
+        let first = self.grid.partition_point(|&left| left <= node.startup);
+        (first..self.grid.len()).scan(0, |cell, point| {
+            let next = node.leaves(self.grid[point]);
+            while *cell + 1 < point && self.grid[*cell + 1] <= next {
+                *cell += 1;
+            }
+            Some((point, *cell))
+        })
+    }
+
+    /// The most by which a chunk of `node` exceeds the worth of the time that it takes, and the
+    /// time left at which it does.
+    pub fn best_gain(&self, node: &Node) -> (f64, f64) {
+        let mut best = (f64::NEG_INFINITY, self.time());
+        for (point, cell) in self.moves(node) {
+            let left = self.grid[point];
+            let chunk = node.chunk(left);
+            // Within one cell a difference of values would be lost to rounding.
+            let cost = if cell + 1 == point {
+                self.slopes[cell] * node.sending(chunk)
+            } else {
+                self.values[point] - self.within(cell, node.leaves(left))
+            };
+            if chunk - cost > best.0 {
+                best = (chunk - cost, left);
+            }
+        }
+        best
+    }
+}
+
+/// The sequence's own times, at which the bound can be exact, and points between them: a wide cell
+/// would credit a small worker with its best rate across the whole cell.
+fn grid_around(profile: &Profile, fineness: f64) -> Vec<f64> {
+    let top = profile.left[0];
+    let spacing = |left: f64| (top * left).sqrt() / fineness;
+    let crowded = profile.left.len() as f64 > 2.0 * fineness;
+    let least_width = |left| if crowded { 0.5 * spacing(left) } else { 0.0 }.max(NOISE * top);
+    let times = profile.left.iter().rev().copied().filter(|&left| left > 0.0 && left < top);
+    let mut grid = vec![0.0];
+    for left in times.chain([top]) {
+        let start = grid[grid.len() - 1];
+        let width = left - start;
+        if width >= least_width(left) || left == top {
+            let parts = (width / spacing(left)).ceil();
+            grid.extend((1..parts as usize).map(|part| start + width * part as f64 / parts));
+            grid.push(left);
+        }
+    }
+    grid
+}

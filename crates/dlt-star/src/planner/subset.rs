@@ -1,0 +1,93 @@
+//! Chooses whom to use when the order is given.
+
+use loadplan_core::solver::Meter;
+
+use super::search::Search;
+use crate::envelope::{EXACT, Envelope, Request, Stage};
+use crate::sequence::{Goal, Node};
+
+/// The loss allowed to a pass that only has to find a good subset. Its plans are far closer than
+/// this, which is a worst case.
+pub(super) const ROUGH: f64 = 0.05;
+
+/// Offers a subset of `order` within a share `loss` of its best subset's load. Returns a time and
+/// a ceiling on any subset's load by then, unless the meter stopped first.
+pub(crate) fn choose(search: &mut Search, order: &[Node], loss: f64) -> Option<(f64, f64)> {
+    let time = search.time();
+    let (earliest, enough) = match search.goal {
+        Goal::MostLoadBy(_) => (time, f64::INFINITY),
+        Goal::LeastTimeFor(load) => (search.bound().min(time), load),
+    };
+    let fitting: Vec<&Node> = order.iter().filter(|node| node.startup < time).collect();
+    let stages: Vec<Stage> = fitting.iter().map(|&node| node.into()).collect();
+    let request = Request { times: earliest..=time, least_time: 0.0, enough, loss };
+    let envelope = Envelope::build(&stages, &request, &mut search.meter)?;
+    let chosen: Vec<Node> = envelope.choose(&stages, envelope.top).map(|i| *fitting[i]).collect();
+    search.offer(&chosen);
+    Some((envelope.top, envelope.at_top().min(enough) + envelope.error))
+}
+
+/// Finds and proves the best subset of `order`, as finely as the budget allows.
+pub(super) fn settle(search: &mut Search, order: &[Node]) {
+    let mut losses = Losses::new(order.len(), &search.meter);
+    while let Some(loss) = losses.next(&mut search.meter)
+        && let Some((time, ceiling)) = choose(search, order, loss)
+    {
+        search.prove(time, ceiling);
+    }
+}
+
+/// Falling losses for repeated passes, each sized from the cost of the one before so that it ends
+/// within the limit on work. A pass that is cut short yields nothing.
+pub(super) struct Losses {
+    stages: f64,
+    finest: f64,
+    /// The last loss, and the work done before its pass.
+    last: Option<(f64, u64)>,
+}
+
+impl Losses {
+    pub fn new(stages: usize, meter: &Meter) -> Self {
+        Self { stages: stages as f64, finest: meter.target_gap().clamp(EXACT, 0.5), last: None }
+    }
+
+    pub fn next(&mut self, meter: &mut Meter) -> Option<f64> {
+        // An exact envelope has been seen to reach 13 lines per stage.
+        let exact_work = 13.0 * self.stages * self.stages;
+        let remaining = meter.remaining() as f64;
+        let loss = match self.last {
+            _ if !meter.running() => return None,
+            None if exact_work < remaining.min(2e6) => self.finest,
+            None if self.finest >= ROUGH / 10.0 => self.finest,
+            None => ROUGH,
+            Some((last, _)) if last <= self.finest => return None,
+            Some(_) if exact_work < remaining.min(1e9) => self.finest,
+            Some((last, started)) => {
+                // Work grows with the cube root of 1 / loss; the square root leaves a margin. The
+                // cap keeps results coming when only the clock can stop the search.
+                let growth = (0.9 * remaining / (meter.spent() - started) as f64).min(30.0);
+                (last / (growth * growth).max(4.0)).max(self.finest)
+            }
+        };
+        self.last = Some((loss, meter.spent()));
+        Some(loss)
+    }
+}
+
+/// Offers every worker of `order` that still fits, as a first plan that costs one pass.
+pub(super) fn take_all(search: &mut Search, order: &[Node]) {
+    loop {
+        let (time, mut left) = (search.time(), search.time());
+        let mut fits = |node: &&Node| {
+            let fits = node.startup < left;
+            left = if fits { node.leaves(left) } else { left };
+            fits
+        };
+        let fitting: Vec<Node> = order.iter().filter(&mut fits).copied().collect();
+        search.offer(&fitting);
+        // A much shorter makespan changes who fits.
+        if search.time() >= 0.5 * time {
+            return;
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The forms in which values are stored. Reading goes through the validating constructors.
+
+use loadplan_core::InputError;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Plan, Schedule, Worker};
+
+const PLAN_VERSION: u32 = 1;
+
+#[derive(Deserialize)]
+#[serde(rename = "Worker", deny_unknown_fields)]
+pub(crate) struct StoredWorker {
+    #[serde(default)]
+    name: Option<String>,
+    #[serde(default)]
+    startup: f64,
+    #[serde(default)]
+    transfer_rate: f64,
+    compute_rate: f64,
+}
+
+impl TryFrom<StoredWorker> for Worker {
+    type Error = InputError;
+
+    fn try_from(stored: StoredWorker) -> Result<Self, InputError> {
+        let builder = stored.name.map_or_else(Worker::builder, |name| Worker::builder().name(name));
+        builder
+            .startup(stored.startup)
+            .transfer_rate(stored.transfer_rate)
+            .compute_rate(stored.compute_rate)
+            .build()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Plan")]
+pub(crate) struct StoredPlan {
+    version: u32,
+    workers: Vec<Worker>,
+    chunks: Schedule,
+}
+
+impl From<Plan> for StoredPlan {
+    fn from(plan: Plan) -> Self {
+        let (workers, chunks) = (plan.workers().to_vec(), plan.schedule().clone());
+        Self { version: PLAN_VERSION, workers, chunks }
+    }
+}
+
+impl TryFrom<StoredPlan> for Plan {
+    type Error = Error;
+
+    fn try_from(stored: StoredPlan) -> Result<Self, Error> {
+        loadplan_core::solver::guard::version(stored.version, PLAN_VERSION)?;
+        Plan::new(&stored.workers, stored.chunks)
+    }
+}

@@ -1,0 +1,30 @@
+//! What the examples share.
+
+use std::error::Error;
+use std::process::ExitCode;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use loadplan::Budget;
+
+pub type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+
+/// Prints an error as a sentence, which returning it from `main` would not.
+pub fn exit_code(outcome: Outcome) -> ExitCode {
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// Shows the search's progress on a terminal until the budget is dropped.
+pub fn with_progress_bar(budget: Budget) -> Outcome<Budget> {
+    let style = ProgressStyle::with_template("planning {bar:30} {msg}")?;
+    let bar = ProgressBar::new(1000).with_style(style).with_finish(ProgressFinish::AndClear);
+    Ok(budget.with_progress(move |progress| {
+        bar.set_position((1000.0 * progress.share_spent()) as u64);
+        bar.set_message(format!("gap {:.4}%", 100.0 * progress.gap()));
+    }))
+}

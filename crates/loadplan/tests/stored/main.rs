@@ -1,0 +1,3 @@
+//! What users have stored must open in every later release, so the samples here never change.
+
+mod star;
