@@ -1,6 +1,8 @@
 //! The measurements behind `docs/performance.md`.
 
 mod highs;
+#[cfg(doctest)]
+mod manual;
 pub mod star;
 mod timing;
 

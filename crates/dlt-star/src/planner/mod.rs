@@ -146,7 +146,8 @@ fn choose_order_and_subset(search: &mut Search, nodes: &[Node]) {
     ordering::improve(search, nodes);
     let pool = Pool::new(nodes);
     let mut finest = None;
-    for fineness in [96.0, 384.0, 1536.0] {
+    let affordable = search.meter.remaining() as f64 / (16 * pool.kinds().len()) as f64;
+    for fineness in [1.0, 4.0, 16.0].map(|factor| factor * affordable.clamp(8.0, 96.0)) {
         if search.meter.running()
             && let Some(prices) = PriceBound::prove(search, &pool, fineness)
         {
@@ -157,7 +158,8 @@ fn choose_order_and_subset(search: &mut Search, nodes: &[Node]) {
             finest = Some(prices);
         }
     }
-    if let Some(prices) = finest {
-        branch_and_bound::close_gap(search, &pool, &prices, u64::MAX);
+    match finest {
+        Some(prices) => branch_and_bound::close_gap(search, &pool, &prices, u64::MAX),
+        None => search.meter.run_out(),
     }
 }

@@ -65,7 +65,7 @@ impl Losses {
             Some((last, started)) => {
                 // Work grows with the cube root of 1 / loss; the square root leaves a margin. The
                 // cap keeps results coming when only the clock can stop the search.
-                let growth = (0.9 * remaining / (meter.spent() - started) as f64).min(30.0);
+                let growth = (0.9 * remaining / (meter.spent() - started) as f64).min(5.0);
                 (last / (growth * growth).max(4.0)).max(self.finest)
             }
         };

@@ -81,6 +81,11 @@ impl Meter {
         self.spend(0)
     }
 
+    /// Stops the search because its next stage does not fit in the work that is left.
+    pub fn run_out(&mut self) {
+        self.stopped.get_or_insert(StopReason::WorkLimit);
+    }
+
     /// The steps counted so far.
     pub fn spent(&self) -> u64 {
         self.spent

@@ -7,7 +7,7 @@ use loadplan_core::{Row, Span};
 use crate::colour::{BLACK, BLUE, Colour, GREEN, ORANGE, OTHER, PINK, SKY, VERMILION, YELLOW};
 use crate::legend::Entry;
 
-const DISTINCT: [Colour; 8] = [VERMILION, ORANGE, BLUE, SKY, GREEN, PINK, YELLOW, BLACK];
+const DISTINCT: [Colour; 8] = [ORANGE, BLUE, GREEN, VERMILION, SKY, PINK, YELLOW, BLACK];
 const OFF_SCALE: [Colour; 4] = [OTHER, VERMILION, PINK, BLACK];
 const OFF_SCALE_REST: Colour = Colour::hex(0x777777);
 /// On a longer scale, neighbours share a colour.

@@ -1,0 +1,14 @@
+//! Compiles and runs the code in the README and the manual. It stands in this unpublished crate
+//! because a published one cannot reach files outside its own folder.
+
+#[doc = include_str!("../../README.md")]
+struct Readme;
+
+#[doc = include_str!("../../docs/one-round.md")]
+struct OneRound;
+
+#[doc = include_str!("../../docs/files.md")]
+struct Files;
+
+#[doc = include_str!("../../docs/charts.md")]
+struct Charts;
