@@ -1,0 +1,122 @@
+use super::{Answer, Halt, Limits, Pace};
+use crate::program::{Column, Program, Relation};
+use clarabel::algebra::CscMatrix;
+use clarabel::solver::{DefaultSettings, DefaultSolver, IPSolver, SolverStatus, SupportedConeT};
+
+pub(super) fn run(program: &Program, pace: Pace, limits: &Limits) -> Result<Answer, Halt> {
+    let form = ConicForm::of(program);
+    let costs: Vec<_> = program.columns.iter().map(|column| column.cost).collect();
+    let quadratic = CscMatrix::zeros((costs.len(), costs.len()));
+    let cones = [
+        SupportedConeT::ZeroConeT(form.equalities),
+        SupportedConeT::NonnegativeConeT(form.limits.len() - form.equalities),
+    ];
+    let settings = settings(pace, limits);
+    let mut solver =
+        DefaultSolver::new(&quadratic, &costs, &form.matrix, &form.limits, &cones, settings)
+            .map_err(|error| Halt::Failed(error.to_string()))?;
+    solver.solve();
+    let solution = solver.solution;
+    match solution.status {
+        SolverStatus::PrimalInfeasible | SolverStatus::AlmostPrimalInfeasible => {
+            Err(Halt::Infeasible)
+        }
+        SolverStatus::DualInfeasible | SolverStatus::AlmostDualInfeasible => Err(Halt::Unbounded),
+        SolverStatus::MaxTime => Err(Halt::TimeLimit),
+        // A run that stalls short of its own tolerances often passes the checks all the same.
+        _ => {
+            let rows = program.rows.iter().zip(&form.places);
+            let prices = rows.map(|(row, &place)| -sign(row.relation) * solution.z[place]);
+            Ok(Answer { prices: Some(prices.collect()), values: solution.x, open_bound: None })
+        }
+    }
+}
+
+fn settings(pace: Pace, limits: &Limits) -> DefaultSettings<f64> {
+    let careful = pace == Pace::Careful;
+    let tolerance = if careful { 1e-11 } else { 1e-9 };
+    DefaultSettings {
+        verbose: false,
+        // Named, since another dependent's features can change what "auto" picks.
+        direct_solve_method: "qdldl".into(),
+        max_threads: 1,
+        time_limit: limits.time_left().map_or(f64::INFINITY, |left| left.as_secs_f64()),
+        tol_feas: tolerance,
+        tol_gap_abs: tolerance,
+        tol_gap_rel: tolerance,
+        equilibrate_enable: careful,
+        iterative_refinement_enable: careful,
+        presolve_enable: false,
+        ..DefaultSettings::default()
+    }
+}
+
+/// `matrix` · x = `limits` in the first `equalities` rows, and ≤ in the others. Bounds are rows.
+struct ConicForm {
+    matrix: CscMatrix<f64>,
+    limits: Vec<f64>,
+    equalities: usize,
+    /// Where each row of the program went.
+    places: Vec<usize>,
+}
+
+impl ConicForm {
+    fn of(program: &Program) -> Self {
+        let mut limits = Vec::with_capacity(program.rows.len() + 2 * program.columns.len());
+        let mut entries = Vec::with_capacity(program.terms.len() + 2 * program.columns.len());
+        let mut places = vec![0; program.rows.len()];
+        let mut equalities = 0;
+        for equal in [true, false] {
+            equalities = limits.len();
+            let wanted = |relation| (relation == Relation::Equal) == equal;
+            for (row, place) in program.rows.iter().zip(&mut places) {
+                if wanted(row.relation) {
+                    let sign = sign(row.relation);
+                    *place = limits.len();
+                    let terms = program.terms_of(row).iter();
+                    entries
+                        .extend(terms.map(|term| (*place, term.column, sign * term.coefficient)));
+                    limits.push(sign * row.limit);
+                }
+            }
+            for (index, column) in program.columns.iter().enumerate() {
+                for (relation, bound) in bound_rows(column).filter(|row| wanted(row.0)) {
+                    entries.push((limits.len(), index, sign(relation)));
+                    limits.push(sign(relation) * bound);
+                }
+            }
+        }
+        let matrix = by_column(&entries, limits.len(), program.columns.len());
+        Self { matrix, limits, equalities, places }
+    }
+}
+
+fn bound_rows(column: &Column) -> impl Iterator<Item = (Relation, f64)> {
+    let rows = if column.lower == column.upper {
+        [Some((Relation::Equal, column.lower)), None]
+    } else {
+        [Some((Relation::AtLeast, column.lower)), Some((Relation::AtMost, column.upper))]
+    };
+    rows.into_iter().flatten().filter(|(_, bound)| bound.is_finite())
+}
+
+fn sign(relation: Relation) -> f64 {
+    if relation == Relation::AtLeast { -1.0 } else { 1.0 }
+}
+
+/// A counting sort of (row, column, value) entries whose rows ascend.
+fn by_column(entries: &[(usize, usize, f64)], height: usize, width: usize) -> CscMatrix<f64> {
+    let mut starts = vec![0; width + 1];
+    for &(_, column, _) in entries {
+        starts[column] += 1;
+    }
+    for column in 0..width {
+        starts[column + 1] += starts[column];
+    }
+    let (mut rows, mut values) = (vec![0; entries.len()], vec![0.0; entries.len()]);
+    for &(row, column, value) in entries.iter().rev() {
+        starts[column] -= 1;
+        (rows[starts[column]], values[starts[column]]) = (row, value);
+    }
+    CscMatrix::new(height, width, starts, rows, values)
+}

@@ -1,0 +1,260 @@
+//! Engines have absolute tolerances, so they get a copy of the program with numbers near 1. All
+//! factors are powers of two, which change no digit: a check of the copy holds for the original.
+
+use crate::program::Program;
+
+/// How the unit of each variable is chosen.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scaling {
+    /// One unit for all variables, which keeps the caller's proportions.
+    Uniform,
+    /// Units that bring the coefficients near 1, and the largest demand to 1. A demand is a limit
+    /// or bound that keeps the variables from all being 0.
+    ByDemand,
+    /// Likewise, but with the median of the other limits and bounds at 1.
+    ByCapacity,
+}
+
+/// A program that minimizes, and the way back to the caller's.
+pub(crate) struct Scaled {
+    pub program: Program,
+    units: Vec<f64>,
+    /// Negative if the caller maximizes.
+    pub objective_unit: f64,
+}
+
+impl Scaled {
+    /// `None` if a number would leave the range of `f64`.
+    pub fn new(original: &Program, scaling: Scaling) -> Option<Self> {
+        let exponents = match scaling {
+            Scaling::Uniform => vec![uniform_exponent(original); original.columns.len()],
+            _ => anchored(original, balanced_exponents(original), scaling),
+        };
+        let units: Vec<_> = exponents.into_iter().map(power_of_two).collect();
+
+        let mut exact = true;
+        let mut multiply = |number: &mut f64, factor: f64| {
+            if *number != 0.0 && number.is_finite() {
+                *number *= factor;
+                exact &= number.is_normal();
+            }
+        };
+        let mut program = original.clone();
+        for row in &mut program.rows {
+            let terms = &mut program.terms[row.span()];
+            let mut largest = 0.0_f64;
+            for term in terms.iter_mut() {
+                multiply(&mut term.coefficient, units[term.column]);
+                largest = largest.max(term.coefficient.abs());
+            }
+            let factor = power_of_two(-exponent(if largest > 0.0 { largest } else { row.limit }));
+            terms.iter_mut().for_each(|term| multiply(&mut term.coefficient, factor));
+            multiply(&mut row.limit, factor);
+        }
+        for (column, &unit) in program.columns.iter_mut().zip(&units) {
+            multiply(&mut column.cost, unit);
+            multiply(&mut column.lower, 1.0 / unit);
+            multiply(&mut column.upper, 1.0 / unit);
+        }
+        let costs = exponent_range(program.columns.iter().map(|column| column.cost));
+        // Centred, so that small costs stay above the engines' tolerances.
+        let centre = costs.map_or(0, |(least, most)| ((least + most) / 2).max(most - 20));
+        let objective_unit = power_of_two(centre) * if original.maximizes { -1.0 } else { 1.0 };
+        for column in &mut program.columns {
+            multiply(&mut column.cost, 1.0 / objective_unit);
+        }
+        program.maximizes = false;
+        exact.then_some(Self { program, units, objective_unit })
+    }
+
+    /// Turns values of the copy into values of the original.
+    pub fn restore(&self, values: &mut [f64]) {
+        for (value, unit) in values.iter_mut().zip(&self.units) {
+            // Adding 0 turns -0 into 0.
+            *value = *value * unit + 0.0;
+        }
+    }
+}
+
+/// Whether one unit suits all variables: no row mixes very unlike coefficients, and the demands
+/// are of like size.
+pub(crate) fn is_tame(program: &Program) -> bool {
+    let within =
+        |range: Option<(i32, i32)>, bits| range.is_none_or(|(low, high)| high - low <= bits);
+    let coefficients = |row| program.terms_of(row).iter().map(|term| term.coefficient);
+    let demands = anchors(program, |_| 0).filter(|anchor| anchor.demands);
+    let demands = range(demands.map(|anchor| anchor.exponent));
+    program.rows.iter().all(|row| within(exponent_range(coefficients(row)), 14))
+        && within(demands, 24)
+}
+
+/// A limit or bound, as a hint at the size of a variable's value.
+struct Anchor {
+    column: usize,
+    exponent: i32,
+    demands: bool,
+}
+
+fn anchors(program: &Program, unit: impl Fn(usize) -> i32 + Copy) -> impl Iterator<Item = Anchor> {
+    let limits = program.rows.iter().filter(|row| row.limit != 0.0).filter_map(move |row| {
+        let terms = program.terms_of(row);
+        let largest =
+            terms.iter().map(|term| exponent(term.coefficient) + unit(term.column)).max()?;
+        let demands = row.excess(0.0) > 0.0;
+        Some(Anchor { column: terms[0].column, exponent: exponent(row.limit) - largest, demands })
+    });
+    let bounds = program.columns.iter().enumerate().flat_map(move |(index, column)| {
+        let ends = [(column.lower, column.lower > 0.0), (column.upper, column.upper < 0.0)];
+        ends.into_iter().filter(|end| end.0.is_normal()).map(move |(bound, demands)| Anchor {
+            column: index,
+            exponent: exponent(bound) - unit(index),
+            demands,
+        })
+    });
+    limits.chain(bounds)
+}
+
+/// The anchors of variables that share a unit.
+#[derive(Clone, Default)]
+struct Hints {
+    largest_demand: Option<i32>,
+    capacities: Vec<i32>,
+}
+
+impl Hints {
+    fn add(&mut self, anchor: &Anchor) {
+        if anchor.demands {
+            self.largest_demand = self.largest_demand.max(Some(anchor.exponent));
+        } else {
+            self.capacities.push(anchor.exponent);
+        }
+    }
+
+    fn exponent(&mut self, scaling: Scaling) -> Option<i32> {
+        let capacities = &mut self.capacities;
+        let middle = capacities.len().checked_sub(1).map(|last| last / 2);
+        let median = middle.map(|middle| *capacities.select_nth_unstable(middle).1);
+        match scaling {
+            Scaling::ByCapacity => median.or(self.largest_demand),
+            _ => self.largest_demand.or(median),
+        }
+    }
+}
+
+fn uniform_exponent(program: &Program) -> i32 {
+    if program.has_integers() {
+        return 0;
+    }
+    let mut hints = Hints::default();
+    anchors(program, |_| 0).for_each(|anchor| hints.add(&anchor));
+    hints.exponent(Scaling::Uniform).unwrap_or(0)
+}
+
+/// Exponents for the columns that bring the logarithms of the coefficients nearest to their row's
+/// mean, in the sense of least squares. Integers keep the unit 1.
+fn balanced_exponents(program: &Program) -> Vec<i32> {
+    const MOST_STEPS: usize = 200;
+    let width = program.columns.len();
+    // Sums, for each column, how far its entries stand above the means of their rows.
+    let deviations = |entry: &dyn Fn(usize) -> f64| {
+        let mut sums = vec![0.0; width];
+        for row in &program.rows {
+            let mean = row.span().map(entry).sum::<f64>() / row.span().len() as f64;
+            for index in row.span() {
+                let column = program.terms[index].column;
+                if !program.columns[column].integer {
+                    sums[column] += entry(index) - mean;
+                }
+            }
+        }
+        sums
+    };
+    let dot = |left: &[f64], right: &[f64]| left.iter().zip(right).map(|(a, b)| a * b).sum::<f64>();
+
+    // Conjugate gradients, since plain averaging takes n² passes along a chain of n rows.
+    let mut exponents = vec![0.0; width];
+    let mut residual = deviations(&|index| -logarithm(program.terms[index].coefficient));
+    let mut direction = residual.clone();
+    let mut size = dot(&residual, &residual);
+    for _ in 0..MOST_STEPS {
+        if size < 1e-3 {
+            break;
+        }
+        let image = deviations(&|index| direction[program.terms[index].column]);
+        let step = size / dot(&direction, &image);
+        for column in 0..width {
+            exponents[column] += step * direction[column];
+            residual[column] -= step * image[column];
+        }
+        let previous = std::mem::replace(&mut size, dot(&residual, &residual));
+        for (direction, residual) in direction.iter_mut().zip(&residual) {
+            *direction = residual + size / previous * *direction;
+        }
+    }
+    exponents.iter().map(|exponent| exponent.round().clamp(-1e4, 1e4) as i32).collect()
+}
+
+/// The coefficients leave one factor open for each group of variables that rows connect. Limits
+/// and bounds settle it; a group with neither gets costs as large as those of the others.
+fn anchored(program: &Program, mut exponents: Vec<i32>, scaling: Scaling) -> Vec<i32> {
+    let groups = groups(program);
+    let mut hints = vec![Hints::default(); groups.len()];
+    for anchor in anchors(program, |column| exponents[column]) {
+        hints[groups[anchor.column]].add(&anchor);
+    }
+    let mut shifts: Vec<_> = hints.iter_mut().map(|hints| hints.exponent(scaling)).collect();
+    let mut costs = vec![None; groups.len()];
+    for ((column, &group), unit) in program.columns.iter().zip(&groups).zip(&exponents) {
+        if column.integer {
+            shifts[group] = Some(0);
+        }
+        if column.cost != 0.0 {
+            costs[group] = costs[group].max(Some(exponent(column.cost) + unit));
+        }
+    }
+    let settled = costs.iter().zip(&shifts).filter_map(|(&cost, &shift)| Some(cost? + shift?));
+    let largest_cost = settled.max().unwrap_or(0);
+    for (exponent, &group) in exponents.iter_mut().zip(&groups) {
+        *exponent += shifts[group].or(costs[group].map(|cost| largest_cost - cost)).unwrap_or(0);
+    }
+    exponents
+}
+
+/// For each column, one column that stands for all those connected to it.
+fn groups(program: &Program) -> Vec<usize> {
+    fn root(parents: &mut [usize], mut column: usize) -> usize {
+        while parents[column] != column {
+            parents[column] = parents[parents[column]];
+            column = parents[column];
+        }
+        column
+    }
+    let mut parents: Vec<_> = (0..program.columns.len()).collect();
+    for pair in program.rows.iter().flat_map(|row| program.terms_of(row).windows(2)) {
+        let joined = root(&mut parents, pair[1].column);
+        parents[joined] = root(&mut parents, pair[0].column);
+    }
+    (0..parents.len()).map(|column| root(&mut parents, column)).collect()
+}
+
+/// log2 |number|, rounded down.
+fn exponent(number: f64) -> i32 {
+    (number.abs().to_bits() >> 52) as i32 - 1023
+}
+
+/// log2 |number| to within 0.09, and unlike `f64::log2` the same on every platform.
+fn logarithm(number: f64) -> f64 {
+    number.abs().to_bits() as f64 / (1_u64 << 52) as f64 - 1023.0
+}
+
+fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(((exponent.clamp(-1022, 1022) + 1023) as u64) << 52)
+}
+
+fn exponent_range(numbers: impl Iterator<Item = f64>) -> Option<(i32, i32)> {
+    range(numbers.filter(|&number| number != 0.0).map(exponent))
+}
+
+fn range(exponents: impl Iterator<Item = i32>) -> Option<(i32, i32)> {
+    exponents.map(|each| (each, each)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+}
