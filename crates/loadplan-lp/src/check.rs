@@ -17,6 +17,10 @@ pub(crate) fn answer(program: &Program, answer: &mut Answer) -> Result<(), Strin
     if values.iter().any(|value| !value.is_finite()) {
         return Err("a value is not finite".into());
     }
+    // Far enough out, rounding hides any limit, and even an infeasible program has answers.
+    if largest(values) > 1e9 * largest_limit(program) {
+        return Err("its values dwarf every limit and bound".into());
+    }
     let mut check = |noise: f64| {
         for (value, column) in values.iter_mut().zip(&program.columns) {
             if column.integer || value.abs() < noise {
@@ -173,6 +177,12 @@ fn signed(row: &Row, price: f64) -> f64 {
         Relation::AtLeast => price.max(0.0),
         Relation::Equal => price,
     }
+}
+
+fn largest_limit(program: &Program) -> f64 {
+    let bounds = program.columns.iter().flat_map(|column| [column.lower, column.upper]);
+    let limits = program.rows.iter().map(|row| row.limit).chain(bounds);
+    limits.filter(|limit| limit.is_finite()).fold(1.0, |largest, limit| limit.abs().max(largest))
 }
 
 fn largest(numbers: &[f64]) -> f64 {

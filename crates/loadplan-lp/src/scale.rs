@@ -1,12 +1,15 @@
 //! Engines have absolute tolerances, so they get a copy of the program with numbers near 1. All
 //! factors are powers of two, which change no digit: a check of the copy holds for the original.
+//!
+//! Integers keep the unit 1. Their coefficients are often deliberately huge, so they have no say in
+//! the scale of a row that also has real variables.
 
-use crate::program::Program;
+use crate::program::{Program, Row, Term};
 
 /// How the unit of each variable is chosen.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scaling {
-    /// One unit for all variables, which keeps the caller's proportions.
+    /// One unit for all variables, which keeps the caller's proportions. Only if [`is_tame`].
     Uniform,
     /// Units that bring the coefficients near 1, and the largest demand to 1. A demand is a limit
     /// or bound that keeps the variables from all being 0.
@@ -42,12 +45,15 @@ impl Scaled {
         let mut program = original.clone();
         for row in &mut program.rows {
             let terms = &mut program.terms[row.span()];
-            let mut largest = 0.0_f64;
+            let (mut real, mut integer) = (0.0_f64, 0.0_f64);
             for term in terms.iter_mut() {
                 multiply(&mut term.coefficient, units[term.column]);
-                largest = largest.max(term.coefficient.abs());
+                let is_integer = original.columns[term.column].integer;
+                let largest = if is_integer { &mut integer } else { &mut real };
+                *largest = largest.max(term.coefficient.abs());
             }
-            let factor = power_of_two(-exponent(if largest > 0.0 { largest } else { row.limit }));
+            let size = [real, integer, row.limit.abs()].into_iter().find(|&size| size > 0.0);
+            let factor = power_of_two(-size.map_or(0, exponent));
             terms.iter_mut().for_each(|term| multiply(&mut term.coefficient, factor));
             multiply(&mut row.limit, factor);
         }
@@ -84,7 +90,8 @@ pub(crate) fn is_tame(program: &Program) -> bool {
     let coefficients = |row| program.terms_of(row).iter().map(|term| term.coefficient);
     let demands = anchors(program, |_| 0).filter(|anchor| anchor.demands);
     let demands = range(demands.map(|anchor| anchor.exponent));
-    program.rows.iter().all(|row| within(exponent_range(coefficients(row)), 14))
+    !program.has_integers()
+        && program.rows.iter().all(|row| within(exponent_range(coefficients(row)), 14))
         && within(demands, 24)
 }
 
@@ -96,12 +103,16 @@ struct Anchor {
 }
 
 fn anchors(program: &Program, unit: impl Fn(usize) -> i32 + Copy) -> impl Iterator<Item = Anchor> {
-    let limits = program.rows.iter().filter(|row| row.limit != 0.0).filter_map(move |row| {
-        let terms = program.terms_of(row);
-        let largest =
-            terms.iter().map(|term| exponent(term.coefficient) + unit(term.column)).max()?;
-        let demands = row.excess(0.0) > 0.0;
-        Some(Anchor { column: terms[0].column, exponent: exponent(row.limit) - largest, demands })
+    let limits = program.rows.iter().filter_map(move |row| {
+        let size = |term: &Term| (exponent(term.coefficient) + unit(term.column), term.column);
+        let (largest, column) = real_terms(program, row).map(size).max()?;
+        // To the real variables, an integer's term is part of the limit.
+        let terms = program.terms_of(row).iter();
+        let integers = terms.filter(|term| program.columns[term.column].integer);
+        let switched = integers.fold(0.0, |most, term| term.coefficient.abs().max(most));
+        let limit = row.limit.abs().max(switched);
+        let demands = switched == 0.0 && row.excess(0.0) > 0.0;
+        (limit > 0.0).then(|| Anchor { column, exponent: exponent(limit) - largest, demands })
     });
     let bounds = program.columns.iter().enumerate().flat_map(move |(index, column)| {
         let ends = [(column.lower, column.lower > 0.0), (column.upper, column.upper < 0.0)];
@@ -112,6 +123,10 @@ fn anchors(program: &Program, unit: impl Fn(usize) -> i32 + Copy) -> impl Iterat
         })
     });
     limits.chain(bounds)
+}
+
+fn real_terms<'a>(program: &'a Program, row: &Row) -> impl Iterator<Item = &'a Term> + use<'a> {
+    program.terms_of(row).iter().filter(|term| !program.columns[term.column].integer)
 }
 
 /// The anchors of variables that share a unit.
@@ -142,30 +157,23 @@ impl Hints {
 }
 
 fn uniform_exponent(program: &Program) -> i32 {
-    if program.has_integers() {
-        return 0;
-    }
     let mut hints = Hints::default();
     anchors(program, |_| 0).for_each(|anchor| hints.add(&anchor));
     hints.exponent(Scaling::Uniform).unwrap_or(0)
 }
 
 /// Exponents for the columns that bring the logarithms of the coefficients nearest to their row's
-/// mean, in the sense of least squares. Integers keep the unit 1.
+/// mean, in the sense of least squares.
 fn balanced_exponents(program: &Program) -> Vec<i32> {
     const MOST_STEPS: usize = 200;
     let width = program.columns.len();
     // Sums, for each column, how far its entries stand above the means of their rows.
-    let deviations = |entry: &dyn Fn(usize) -> f64| {
+    let deviations = |entry: &dyn Fn(&Term) -> f64| {
         let mut sums = vec![0.0; width];
         for row in &program.rows {
-            let mean = row.span().map(entry).sum::<f64>() / row.span().len() as f64;
-            for index in row.span() {
-                let column = program.terms[index].column;
-                if !program.columns[column].integer {
-                    sums[column] += entry(index) - mean;
-                }
-            }
+            let terms = || real_terms(program, row);
+            let mean = terms().map(entry).sum::<f64>() / terms().count() as f64;
+            terms().for_each(|term| sums[term.column] += entry(term) - mean);
         }
         sums
     };
@@ -173,14 +181,14 @@ fn balanced_exponents(program: &Program) -> Vec<i32> {
 
     // Conjugate gradients, since plain averaging takes n² passes along a chain of n rows.
     let mut exponents = vec![0.0; width];
-    let mut residual = deviations(&|index| -logarithm(program.terms[index].coefficient));
+    let mut residual = deviations(&|term| -logarithm(term.coefficient));
     let mut direction = residual.clone();
     let mut size = dot(&residual, &residual);
     for _ in 0..MOST_STEPS {
         if size < 1e-3 {
             break;
         }
-        let image = deviations(&|index| direction[program.terms[index].column]);
+        let image = deviations(&|term| direction[term.column]);
         let step = size / dot(&direction, &image);
         for column in 0..width {
             exponents[column] += step * direction[column];
@@ -230,9 +238,11 @@ fn groups(program: &Program) -> Vec<usize> {
         column
     }
     let mut parents: Vec<_> = (0..program.columns.len()).collect();
-    for pair in program.rows.iter().flat_map(|row| program.terms_of(row).windows(2)) {
-        let joined = root(&mut parents, pair[1].column);
-        parents[joined] = root(&mut parents, pair[0].column);
+    for row in &program.rows {
+        for (left, right) in real_terms(program, row).zip(real_terms(program, row).skip(1)) {
+            let joined = root(&mut parents, right.column);
+            parents[joined] = root(&mut parents, left.column);
+        }
     }
     (0..parents.len()).map(|column| root(&mut parents, column)).collect()
 }

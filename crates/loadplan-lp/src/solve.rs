@@ -46,11 +46,12 @@ impl Program {
         }
 
         let limits = Limits::starting_now(options);
-        let tame = is_tame(self);
+        // minilp panics less on a balanced program, and nothing would catch it stopping early.
+        let uniform = options.engine != Engine::Minilp && is_tame(self);
         let mut first_cause = None;
         for &engine in engines {
             for (scaling, pace) in ATTEMPTS {
-                if scaling == Scaling::Uniform && !tame {
+                if scaling == Scaling::Uniform && !uniform {
                     continue;
                 }
                 match self.attempt(engine, scaling, pace, &limits) {
@@ -82,10 +83,7 @@ impl Program {
 
         let Answer { mut values, open_bound, .. } = answer;
         // Mild coefficients can multiply up along a chain of rows, which one unit cannot follow.
-        if scaling == Scaling::Uniform
-            && !self.has_integers()
-            && check::objective_is_faint(program, &values)
-        {
+        if scaling == Scaling::Uniform && check::objective_is_faint(program, &values) {
             return Err(Halt::Failed("the objective is lost in the tolerances".into()));
         }
         let open_bound = open_bound

@@ -46,7 +46,8 @@ fn settings(pace: Pace, limits: &Limits) -> DefaultSettings<f64> {
         tol_gap_rel: tolerance,
         equilibrate_enable: careful,
         iterative_refinement_enable: careful,
-        presolve_enable: false,
+        // It only drops limits from 1e20 up, which people write for "none".
+        presolve_enable: true,
         ..DefaultSettings::default()
     }
 }

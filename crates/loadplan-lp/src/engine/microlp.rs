@@ -27,7 +27,7 @@ pub(super) fn run(program: &Program, pace: Pace, limits: &Limits) -> Result<Answ
     let mut options = SolveOptions::default();
     options.time_limit = limits.time_left();
     options.node_limit = Some(limits.nodes);
-    options.presolve = pace == Pace::Careful || program.has_integers();
+    options.presolve = pace == Pace::Careful;
     // Well below the check's tolerance, so that rounding the integers keeps the rows.
     options.int_tol = 1e-9;
     options.tolerances.feasibility = 1e-9;

@@ -76,7 +76,7 @@ impl Limits {
 }
 
 /// The size from which Clarabel is faster; see `docs/linear-programs.md`.
-const LARGE_ROWS: usize = 60;
+const LARGE_ROWS: usize = 30;
 
 impl Engine {
     /// The engines that this choice stands for, in the order to try them.

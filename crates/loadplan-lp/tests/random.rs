@@ -1,0 +1,219 @@
+//! Seeded programs whose outcome is known by construction, or by brute force.
+
+use loadplan_lp::{Engine, Error, Options, Program};
+use rand::rngs::Xoshiro256PlusPlus as Rng;
+use rand::{RngExt, SeedableRng};
+use std::cmp::Ordering::{self, Equal, Greater, Less};
+
+const ENGINES: [Engine; 4] = [Engine::Automatic, Engine::Minilp, Engine::Microlp, Engine::Clarabel];
+const INFINITY: f64 = f64::INFINITY;
+const SEEDS: u64 = 400;
+
+/// A program that minimizes. Its numbers are small and whole, so sums of them are exact.
+#[derive(Default)]
+struct Dense {
+    costs: Vec<f64>,
+    bounds: Vec<(f64, f64)>,
+    rows: Vec<(Vec<f64>, Ordering, f64)>,
+}
+
+fn whole(rng: &mut Rng, least: i32, most: i32) -> f64 {
+    f64::from(rng.random_range(least..=most))
+}
+
+fn dot(left: &[f64], right: &[f64]) -> f64 {
+    left.iter().zip(right).map(|(a, b)| a * b).sum()
+}
+
+fn sparse_row(rng: &mut Rng, width: usize) -> Vec<f64> {
+    let density = (4.0 / width as f64).min(0.7);
+    (0..width).map(|_| if rng.random_bool(density) { whole(rng, -9, 9) } else { 0.0 }).collect()
+}
+
+/// Picks a point and prices, then the rows, bounds and costs that make them optimal.
+fn with_known_optimum(rng: &mut Rng) -> (Dense, f64) {
+    let most = if rng.random_bool(0.1) { 100 } else { 10 };
+    let width = rng.random_range(1..=most);
+    let point: Vec<_> = (0..width).map(|_| whole(rng, -3, 6)).collect();
+    let mut dense = Dense::default();
+    for &value in &point {
+        let (cost, bounds) = match rng.random_range(0..5) {
+            0 => (0.0, (-INFINITY, INFINITY)),
+            1 => (whole(rng, 0, 3), (value, INFINITY)),
+            2 => (whole(rng, -3, 0), (-INFINITY, value)),
+            3 => (whole(rng, 0, 3), (value, value + whole(rng, 0, 3))),
+            _ => (0.0, (value - 2.0, value + 3.0)),
+        };
+        dense.costs.push(cost);
+        dense.bounds.push(bounds);
+    }
+    for _ in 0..rng.random_range(0..=most) {
+        let row = sparse_row(rng, width);
+        let (relation, slack, price) = match rng.random_range(0..5) {
+            0 => (Equal, 0.0, whole(rng, -3, 3)),
+            1 => (Less, 0.0, whole(rng, -3, 0)),
+            2 => (Greater, 0.0, whole(rng, 0, 3)),
+            3 => (Less, whole(rng, 1, 9), 0.0),
+            _ => (Greater, whole(rng, -9, -1), 0.0),
+        };
+        dense.costs.iter_mut().zip(&row).for_each(|(cost, entry)| *cost += price * entry);
+        let limit = dot(&row, &point) + slack;
+        dense.rows.push((row, relation, limit));
+    }
+    let optimum = dot(&dense.costs, &point);
+    (dense, optimum)
+}
+
+impl Dense {
+    /// The same program with every row and variable in a random unit, up to about 10^±`digits`.
+    /// The change is exact: rounding could turn a degenerate program into another.
+    fn in_units(&self, rng: &mut Rng, digits: i32) -> Program {
+        let bits = digits * 10 / 3;
+        let unit = |rng: &mut Rng| 2_f64.powi(rng.random_range(-bits..=bits));
+        let mut program = Program::minimize();
+        let variables: Vec<_> = (self.costs.iter().zip(&self.bounds))
+            .map(|(cost, (lower, upper))| {
+                let unit = unit(rng);
+                (program.variable(cost * unit, lower / unit..=upper / unit), unit)
+            })
+            .collect();
+        for (row, relation, limit) in &self.rows {
+            let factor = unit(rng) * whole(rng, 1, 9);
+            let terms = variables.iter().zip(row).map(|(&(x, unit), a)| (x, a * unit * factor));
+            match relation {
+                Less => program.at_most(terms, limit * factor),
+                Equal => program.equal(terms, limit * factor),
+                Greater => program.at_least(terms, limit * factor),
+            }
+        }
+        program
+    }
+}
+
+/// No engine may be wrong. A named engine may give up on 1% of the programs, the automatic on none.
+fn every_engine_finds(generate: impl Fn(&mut Rng) -> (Dense, Result<f64, Error>)) {
+    for digits in [0, 2, 12] {
+        for engine in ENGINES {
+            let mut failures = Vec::new();
+            for seed in 0..SEEDS {
+                let mut rng = Rng::seed_from_u64(seed);
+                let (dense, expected) = generate(&mut rng);
+                let program = dense.in_units(&mut rng, digits);
+                let found = program.solve_with(&Options::default().with_engine(engine));
+                let case = format!("{engine}, seed {seed}, {digits} digits");
+                match (found.map(|optimum| optimum.objective()), expected) {
+                    (Err(error @ Error::Numerical { .. }), _) => {
+                        failures.push(format!("{case}: {error}"));
+                    }
+                    (Ok(found), Ok(expected)) => {
+                        // No value of the planted optimum is above 6.
+                        let size: f64 = dense.costs.iter().map(|cost| 6.0 * cost.abs()).sum();
+                        let near = (found - expected).abs() <= 1e-6 * size;
+                        assert!(near, "{case}: {found}, not {expected}");
+                    }
+                    (found, expected) => assert_eq!(found, expected, "{case}"),
+                }
+            }
+            let allowed = if engine == Engine::Automatic { 0 } else { SEEDS as usize / 100 };
+            assert!(failures.len() <= allowed, "{failures:#?}");
+        }
+    }
+}
+
+#[test]
+fn optima_in_any_units() {
+    every_engine_finds(|rng| {
+        let (dense, optimum) = with_known_optimum(rng);
+        (dense, Ok(optimum))
+    });
+}
+
+#[test]
+fn infeasible_programs_in_any_units() {
+    every_engine_finds(|rng| {
+        let (mut dense, optimum) = with_known_optimum(rng);
+        dense.rows.push((dense.costs.clone(), Less, optimum - 1.0));
+        if rng.random_bool(0.3) {
+            // A direction of endless descent must not pass for unboundedness.
+            dense.costs.push(-1.0);
+            dense.bounds.push((0.0, INFINITY));
+        }
+        (dense, Err(Error::Infeasible))
+    });
+}
+
+#[test]
+fn unbounded_programs_in_any_units() {
+    every_engine_finds(|rng| {
+        let (mut dense, _) = with_known_optimum(rng);
+        // Two new variables that cancel in every row, and gain when both grow.
+        for (row, ..) in &mut dense.rows {
+            let entry = whole(rng, -2, 2);
+            row.extend([entry, -entry]);
+        }
+        dense.costs.extend([2.0, -3.0]);
+        dense.bounds.extend([(0.0, INFINITY); 2]);
+        (dense, Err(Error::Unbounded))
+    });
+}
+
+#[test]
+fn integers_match_brute_force() {
+    let mut feasible = 0;
+    for seed in 0..SEEDS {
+        let rng = &mut Rng::seed_from_u64(seed);
+        let width = rng.random_range(1..=5);
+        let costs = sparse_row(rng, width);
+        let rows: Vec<_> = (0..3).map(|_| (sparse_row(rng, width), whole(rng, -9, 9))).collect();
+        let meets_rows = |point: &[f64]| rows.iter().all(|(row, limit)| dot(row, point) <= *limit);
+        let points = (0..4_u32.pow(width as u32)).map(|code| {
+            (0..width).map(|place| f64::from(code >> (2 * place) & 3) - 1.0).collect::<Vec<_>>()
+        });
+        let objectives = points.filter(|point| meets_rows(point)).map(|point| dot(&costs, &point));
+        let best = objectives.reduce(f64::max);
+
+        // The objective passes through a real variable, in a unit of its own.
+        let unit = 2_f64.powi(rng.random_range(-40..40));
+        let mut program = Program::maximize();
+        let variables: Vec<_> = costs.iter().map(|_| program.integer(0.0, -1.5..3.0)).collect();
+        let gain = program.variable(unit, ..);
+        program.equal(variables.iter().copied().zip(costs.clone()).chain([(gain, -unit)]), 0.0);
+        for (row, limit) in &rows {
+            program.at_most(variables.iter().zip(row).map(|(&x, a)| (x, a * unit)), limit * unit);
+        }
+        let Some(best) = best else {
+            assert_eq!(program.solve(), Err(Error::Infeasible), "seed {seed}");
+            continue;
+        };
+        feasible += 1;
+        let optimum = program.solve().unwrap();
+        let point = &optimum.values()[..width];
+        assert!(point.iter().all(|value| value.fract() == 0.0) && meets_rows(point), "seed {seed}");
+        assert_eq!(dot(&costs, point), best, "seed {seed}");
+        assert!((optimum.objective() - best).abs() < 1e-6 && optimum.is_proven(), "seed {seed}");
+    }
+    assert!((SEEDS / 4..SEEDS).contains(&feasible));
+}
+
+#[test]
+fn a_node_limit_returns_the_best_so_far_and_a_bound() {
+    let rng = &mut Rng::seed_from_u64(1);
+    let weights: Vec<_> = (0..16).map(|_| whole(rng, 1000, 2000)).collect();
+    let mut program = Program::maximize();
+    let taken: Vec<_> = weights.iter().map(|w| program.integer(w + 100.0, 0.0..=1.0)).collect();
+    program.at_most(taken.into_iter().zip(weights.clone()), 11_111.0);
+    let subsets = (0..1_u32 << 16).filter_map(|set| {
+        let weight: f64 = (0..16).filter(|item| set >> item & 1 == 1).map(|i| weights[i]).sum();
+        (weight <= 11_111.0).then(|| weight + 100.0 * f64::from(set.count_ones()))
+    });
+    let best = subsets.fold(0.0, f64::max);
+
+    let within = |nodes| program.solve_with(&Options::default().with_node_limit(nodes));
+    let early = within(40).unwrap();
+    assert!(!early.is_proven());
+    assert!(early.objective() <= best && (best..1.1 * best).contains(&early.bound()), "{early:?}");
+    assert_eq!(within(40), Ok(early));
+    assert_eq!(within(0), Err(Error::NodeLimit));
+    let full = program.solve().unwrap();
+    assert_eq!((full.objective(), full.bound(), full.is_proven()), (best, best, true));
+}
