@@ -14,8 +14,8 @@ pub enum Error {
     InvalidSchedule(Vec<Violation>),
     /// A caller's order cannot be kept with every listed worker taking part.
     #[error(
-        "worker {worker}, at position {position} of the order, would get no load because the \
-         others end before its start-up does; shorten the order, or let `in_order` choose a subset"
+        "worker {worker}, at position {position} of the order, would get no load because those \
+         before it leave too little time; shorten the order, or let `in_order` choose a subset"
     )]
     #[non_exhaustive]
     NothingLeftFor {

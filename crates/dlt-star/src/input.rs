@@ -6,15 +6,7 @@ use loadplan_core::solver::guard;
 use crate::{MAX_WORKERS, Worker};
 
 pub(crate) fn workers(workers: &[Worker]) -> Result<(), InputError> {
-    match workers.len() {
-        0 => Err(InputError::new("workers", "empty", "give at least one worker")),
-        1..=MAX_WORKERS => Ok(()),
-        count => Err(InputError::new(
-            "workers",
-            format_args!("a list of {count}"),
-            format!("give at most {MAX_WORKERS} workers"),
-        )),
-    }
+    guard::worker_count(workers.len(), MAX_WORKERS)
 }
 
 pub(crate) fn load(load: f64) -> Result<f64, InputError> {

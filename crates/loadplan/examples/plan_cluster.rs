@@ -99,5 +99,9 @@ fn run(options: &Options) -> Outcome {
 }
 
 fn seconds(time: f64) -> String {
-    if (1.0..1e9).contains(&time) { format!("{time:.2} s") } else { format!("{time:.3e} s") }
+    if time == 0.0 || (1.0..1e9).contains(&time) {
+        format!("{time:.2} s")
+    } else {
+        format!("{time:.3e} s")
+    }
 }

@@ -19,6 +19,25 @@ pub struct Ranges {
 }
 
 impl Ranges {
+    /// For the other loadplan crates.
+    #[doc(hidden)]
+    pub fn from_parts(entries: Vec<Entry>, makespan: f64) -> Self {
+        Self { entries, makespan }
+    }
+
+    /// For the other loadplan crates: whether a plan for `load` can cover these records.
+    #[doc(hidden)]
+    pub fn check_request(load: f64, records: u64, block: u64) -> Result<(), InputError> {
+        if block == 0 {
+            return Err(InputError::new("block", 0, "give a size of 1 record or more"));
+        }
+        if load == 0.0 && records > 0 {
+            let remedy = "an empty plan covers no records, so plan for a load or a later deadline";
+            return Err(InputError::new("records", records, remedy));
+        }
+        Ok(())
+    }
+
     /// The makespan after rounding.
     pub fn makespan(&self) -> f64 {
         self.makespan
@@ -78,25 +97,21 @@ impl Plan {
     }
 
     /// As [`ranges`](Self::ranges), in whole blocks: every range starts at a multiple of `block`,
-    /// and only the last may end elsewhere.
+    /// and only the one that ends at `records` may end elsewhere. That one need not be sent last.
     ///
     /// # Errors
     /// If `block` is 0, or there are records but the plan holds no load.
     pub fn aligned_ranges(&self, records: u64, block: u64) -> Result<Ranges, Error> {
-        if block == 0 {
-            return Err(InputError::new("block", 0, "give a size of 1 record or more").into());
-        }
+        Ranges::check_request(self.load(), records, block)?;
         if records == 0 {
             return Ok(Ranges { entries: Vec::new(), makespan: 0.0 });
         }
-        if self.load() == 0.0 {
-            let remedy = "an empty plan covers no records, so plan for a load or a later deadline";
-            return Err(InputError::new("records", records, remedy).into());
-        }
         let quotas = self.quotas(records, block);
         let [near, soon] = [false, true].map(|several_each| {
-            let blocks = self.hand_out(&quotas, records.div_ceil(block), several_each);
-            self.lay_out(&blocks, records, block)
+            let mut sizes = self.hand_out(&quotas, records / block, several_each);
+            sizes.iter_mut().for_each(|size| *size *= block);
+            let short = self.place_short_block(&mut sizes, records % block, records);
+            self.lay_out(&sizes, short, records)
         });
         Ok(if soon.makespan < near.makespan { soon } else { near })
     }
@@ -138,23 +153,35 @@ impl Plan {
         blocks
     }
 
-    fn lay_out(&self, blocks: &[u64], records: u64, block: u64) -> Ranges {
-        let mut entries = Vec::new();
-        let mut rounded = Vec::new();
-        let mut start = 0_u64;
-        for (chunk, &count) in self.chunks().iter().zip(blocks).filter(|(_, count)| **count > 0) {
-            let end = start.saturating_add(count.saturating_mul(block)).min(records);
-            entries.push((chunk, start..end));
-            start = end;
-        }
+    /// Adds the `extra` records that fill no block to the chunk that then ends soonest.
+    fn place_short_block(&self, sizes: &mut [u64], extra: u64, records: u64) -> Option<usize> {
         let record_load = self.load() / records as f64;
-        for (chunk, range) in &entries {
-            let whole = Chunk::new(chunk.worker(), (range.end - range.start) as f64 * record_load);
+        let delay = |index: usize| {
+            let (chunk, size) = (self.chunks()[index], sizes[index] + extra);
+            let worker = &self.workers()[chunk.worker()];
+            let excess = size as f64 * record_load - chunk.load();
+            excess * (worker.transfer_rate() + worker.compute_rate())
+        };
+        let candidates = (0..sizes.len()).rev().filter(|_| extra > 0);
+        let short = candidates.min_by(|&a, &b| delay(a).total_cmp(&delay(b)))?;
+        sizes[short] += extra;
+        Some(short)
+    }
+
+    /// The chunk `short` takes the last records, so that every range starts on a block.
+    fn lay_out(&self, sizes: &[u64], short: Option<usize>, records: u64) -> Ranges {
+        let record_load = self.load() / records as f64;
+        let (mut entries, mut rounded, mut next) = (Vec::new(), Vec::new(), 0);
+        for (index, (chunk, &size)) in self.chunks().iter().zip(sizes).enumerate() {
+            if size == 0 {
+                continue;
+            }
+            let start = if short == Some(index) { records - size } else { next };
+            next += if short == Some(index) { 0 } else { size };
+            entries.push((chunk.worker(), start..start + size));
+            let whole = Chunk::new(chunk.worker(), size as f64 * record_load);
             rounded.push(chunk.send_time().map_or(whole, |time| whole.sent_at(time)));
         }
-        Ranges {
-            entries: entries.into_iter().map(|(chunk, range)| (chunk.worker(), range)).collect(),
-            makespan: makespan(self.workers(), rounded.into_iter()),
-        }
+        Ranges { entries, makespan: makespan(self.workers(), rounded.into_iter()) }
     }
 }

@@ -177,16 +177,17 @@ impl WorkerBuilder {
 
     fn compute(&self) -> Result<f64, InputError> {
         const ONE_OF: &str = "give one of `compute_rate`, `throughput` and `flops`";
+        let flop = self.flop_per_byte.map(|flop| guard::positive("flop_per_byte", flop, "number"));
+        let flop = flop.transpose()?;
         match (self.compute_rate, self.throughput, self.flops) {
             (Some(rate), None, None) => Ok(rate),
             (None, Some(speed), None) => Ok(1.0 / guard::positive("throughput", speed, "speed")?),
             (None, None, Some(flops)) => {
-                let flop = self.flop_per_byte.ok_or_else(|| {
+                let flop = flop.ok_or_else(|| {
                     let remedy = "give the job's operations per byte, to turn `flops` into a rate";
                     InputError::new("flop_per_byte", "missing", remedy)
                 })?;
-                Ok(guard::positive("flop_per_byte", flop, "number")?
-                    / guard::positive("flops", flops, "speed")?)
+                Ok(flop / guard::positive("flops", flops, "speed")?)
             }
             (None, None, None) => Err(InputError::new("compute_rate", "missing", ONE_OF)),
             (_, _, Some(flops)) => Err(guard::refuse("flops", flops, format!("{ONE_OF} only"))),

@@ -4,7 +4,7 @@ use loadplan_core::{Budget, RELATIVE_TOLERANCE, StopReason};
 use super::search::{Search, default_work};
 use super::subset::Losses;
 use super::{order_is_known, solve, sorted_by_link};
-use crate::envelope::{Envelope, Line, Request, Stage, rises_above};
+use crate::envelope::{EXACT, Envelope, Line, Request, Stage, rises_above};
 use crate::sequence::{Goal, Node};
 use crate::{Error, Worker, input};
 
@@ -16,6 +16,7 @@ use crate::{Error, Worker, input};
 pub struct LoadCurve {
     points: Vec<(f64, f64)>,
     ceiling: Vec<(f64, f64)>,
+    gap: f64,
     stop_reason: StopReason,
 }
 
@@ -46,14 +47,10 @@ impl LoadCurve {
         interpolate(&self.points, load, |(time, load)| (load, time))
     }
 
-    /// The largest distance from the curve to its ceiling, as a share of the load at the horizon.
-    /// At 0 the whole curve is optimal.
+    /// The largest [`Solution::gap`](crate::Solution::gap) at any time. At 0 the whole curve is
+    /// optimal.
     pub fn gap(&self) -> f64 {
-        let (distance, top) = (widest(&self.points, &self.ceiling).1, self.points.last());
-        top.map_or(
-            0.0,
-            |&(_, top)| if distance > top * RELATIVE_TOLERANCE { distance / top } else { 0.0 },
-        )
+        self.gap
     }
 
     /// Why the search ended.
@@ -66,9 +63,9 @@ impl LoadCurve {
 /// every load up to there.
 ///
 /// # Returns
-/// The curve and its ceiling. With equal transfer rates it costs about as much as one call of
-/// [`max_load`](crate::max_load). Otherwise it plans for one time after another, wherever the
-/// ceiling is furthest, with eight times that call's default limit on work.
+/// The curve and its ceiling. With equal transfer rates, one pass gives all of it. Otherwise it
+/// plans for one time after another, wherever the gap is widest. The default budget is at most
+/// about two seconds at a few thousand workers.
 ///
 /// # Errors
 /// For no workers, a horizon that is not finite and above 0, or a bad target gap.
@@ -88,16 +85,18 @@ pub fn load_curve(workers: &[Worker], horizon: f64, budget: &Budget) -> Result<L
     let mut nodes = sorted_by_link(workers);
     nodes.retain(|node| node.startup < horizon);
     let known = order_is_known(&nodes);
-    let mut meter = Meter::start(budget, default_work(nodes.len()) * if known { 2 } else { 8 })?;
+    let work = (8 * default_work(nodes.len())).min(600_000_000).max(default_work(nodes.len()));
+    let mut meter = Meter::start(budget, work)?;
     let mut sandwich = Sandwich::new(&nodes, horizon);
+    sandwich.record(&mut meter);
     if known && nodes.iter().any(|node| node.startup > 0.0) {
-        sandwich.record(&mut meter);
         sandwich.sweep(&nodes, &mut meter);
-    } else {
-        sandwich.sample(&nodes, &mut meter);
     }
+    // A sweep's error is a share of the load at the horizon, which can be much at early times.
+    sandwich.sample(&nodes, &mut meter);
+    let gap = Some(sandwich.widest().1).filter(|&gap| gap > RELATIVE_TOLERANCE).unwrap_or(0.0);
     let Sandwich { points, ceiling, .. } = sandwich;
-    Ok(LoadCurve { points, ceiling, stop_reason: meter.stop_reason() })
+    Ok(LoadCurve { points, ceiling, gap, stop_reason: meter.stop_reason() })
 }
 
 /// The lines of known plans below the true curve, and proven points above it. The curve is convex,
@@ -111,10 +110,18 @@ struct Sandwich {
 
 impl Sandwich {
     fn new(nodes: &[Node], horizon: f64) -> Self {
-        let start = nodes.iter().map(|node| node.startup).fold(horizon, f64::min);
-        let top = nodes.iter().map(|node| node.chunk(horizon)).fold(0.0, |sum, x| sum + x);
-        let mut ceiling = vec![(0.0, 0.0), (start, 0.0), (horizon, top)];
-        ceiling.dedup_by_key(|point| point.0);
+        // No plan does more than every worker would if it were served first.
+        let mut by_startup = nodes.to_vec();
+        by_startup.sort_by(|a, b| a.startup.total_cmp(&b.startup));
+        let (mut ceiling, mut speed) = (vec![(0.0, 0.0)], 0.0);
+        let starts = by_startup.iter().map(|node| (node.startup, node.speed));
+        for (time, joining) in starts.chain([(horizon, 0.0)]) {
+            let (last_time, load) = ceiling[ceiling.len() - 1];
+            if time > last_time {
+                ceiling.push((time, load + speed * (time - last_time)));
+            }
+            speed += joining;
+        }
         let mut sandwich = Self { horizon, lines: vec![Line::ZERO], points: Vec::new(), ceiling };
         sandwich.add_lines(nodes.iter().map(|node| Stage::from(node).gain));
         sandwich
@@ -125,7 +132,8 @@ impl Sandwich {
         let stages: Vec<Stage> = order.iter().map(Stage::from).collect();
         let mut losses = Losses::new(stages.len(), meter);
         while let Some(loss) = losses.next(meter) {
-            let times = 0.0..=self.horizon;
+            // An error of 0 is the only one that is small at every time.
+            let (times, loss) = (0.0..=self.horizon, if loss <= EXACT { 0.0 } else { loss });
             let request = Request { times, least_time: 0.0, enough: f64::INFINITY, loss };
             let Some(envelope) = Envelope::build(&stages, &request, meter) else { return };
             self.add_lines(envelope.lines());
@@ -137,10 +145,12 @@ impl Sandwich {
 
     /// Plans for one time after another, where the sandwich is thickest.
     fn sample(&mut self, nodes: &[Node], meter: &mut Meter) {
-        let mut time = self.horizon;
-        let mut effort = (meter.remaining() / 32).min(default_work(nodes.len()) / 4);
+        let mut effort = (meter.remaining() / 64).min(default_work(nodes.len()) / 4);
         let mut tried = Vec::new();
-        loop {
+        while meter.running() {
+            let time = self.widest().0;
+            let attempts = tried.iter().filter(|&&earlier| earlier == time).count();
+            effort = effort.saturating_mul(if attempts > 0 { 2 } else { 1 }).max(1);
             let mut search = Search::new(nodes, Goal::MostLoadBy(time), meter.part(effort));
             solve(&mut search, nodes);
             let stages = search.best().iter().rev().map(Stage::from);
@@ -149,24 +159,26 @@ impl Sandwich {
             self.record(meter);
             tried.push(time);
             let bookkeeping = 32 * (nodes.len() + self.points.len() + self.ceiling.len());
-            let starved = search.meter.stop_reason() == StopReason::WorkLimit;
-            time = widest(&self.points, &self.ceiling).0;
-            let repeated = tried.contains(&time);
-            if !meter.spend(search.meter.spent() as usize + bookkeeping) {
+            meter.spend(search.meter.spent() as usize + bookkeeping + tried.len());
+            if attempts > 0 && search.meter.stop_reason() != StopReason::WorkLimit {
                 return;
-            }
-            if repeated && !starved && tried.ends_with(&[time, time]) {
-                return;
-            }
-            if repeated && starved {
-                effort = effort.saturating_mul(2).max(1);
             }
         }
     }
 
     fn record(&self, meter: &mut Meter) {
         let top = self.points.last().map_or(0.0, |point| point.1);
-        meter.record(Sense::Maximize, top, top + widest(&self.points, &self.ceiling).1);
+        meter.record(Sense::Maximize, top, top * (1.0 + self.widest().1));
+    }
+
+    /// The time at which the gap is widest, and that gap. The ceiling is convex, so it is at a
+    /// corner of the curve.
+    fn widest(&self) -> (f64, f64) {
+        let gaps = self.points.iter().filter(|point| point.1 > 0.0).map(|&(time, load)| {
+            let bound = interpolate(&self.ceiling, time, |point| point).unwrap_or(load);
+            (time, (bound / load - 1.0).max(0.0))
+        });
+        gaps.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((self.horizon, 0.0))
     }
 
     fn add_lines(&mut self, lines: impl IntoIterator<Item = Line>) {
@@ -211,15 +223,6 @@ fn keep_convex<T: Copy>(items: &mut Vec<T>, needed: impl Fn(T, T, T) -> bool) {
         kept += 1;
     }
     items.truncate(kept);
-}
-
-/// The time at which the ceiling is furthest above the curve, and the distance. The ceiling is
-/// convex, so that is at a corner of the curve.
-fn widest(points: &[(f64, f64)], ceiling: &[(f64, f64)]) -> (f64, f64) {
-    let distances = points.iter().map(|&(time, load)| {
-        (time, interpolate(ceiling, time, |point| point).map_or(0.0, |bound| bound - load))
-    });
-    distances.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
 }
 
 /// The least y at `x` on the line through `points`, each read as (x, y) by `axes`.

@@ -28,7 +28,7 @@ use crate::{Error, Plan, Worker};
 ///
 /// - workers without start-ups, at any size;
 /// - up to several thousand workers whose transfer rates are all equal, 0 included;
-/// - up to about 15 workers of any kind, and often many more.
+/// - up to 12 workers of any kind, and often many more.
 ///
 /// Beyond that, [`Solution::gap`] says how far from the best it can be.
 ///
@@ -152,7 +152,11 @@ fn choose_order_and_subset(search: &mut Search, nodes: &[Node]) {
             && let Some(prices) = PriceBound::prove(search, &pool, fineness)
         {
             // A short sequence is usually settled at once; a long one gains more from a finer grid.
-            let share = if search.best().len() <= 64 { 4 } else { 64 };
+            let share = match search.best().len() {
+                _ if nodes.len() <= search::FEW_WORKERS => 1,
+                ..=64 => 4,
+                _ => 64,
+            };
             let until = search.meter.spent() + search.meter.remaining() / share;
             branch_and_bound::close_gap(search, &pool, &prices, until);
             finest = Some(prices);

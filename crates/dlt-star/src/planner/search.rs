@@ -7,6 +7,9 @@ use crate::{Plan, Worker};
 /// A gain below this share is taken for rounding.
 pub(super) const NOISE: f64 = 1e-12;
 
+/// Up to this many workers, the default budget is meant to reach a proof.
+pub(super) const FEW_WORKERS: usize = 14;
+
 /// The best sequence and the best bound so far, for either question.
 ///
 /// Every method looks for the most load by some time. The least time for a load follows, because
@@ -124,5 +127,7 @@ impl Search {
 /// for a few linear passes at a million.
 pub(super) fn default_work(workers: usize) -> u64 {
     let workers = workers as u64;
-    (120_000 * workers).clamp(20_000_000, 300_000_000) + 1_000 * workers
+    // A proof is within reach for a handful, and only workers that are nearly equal need this much.
+    let least = if workers <= FEW_WORKERS as u64 { 300_000_000 } else { 20_000_000 };
+    (120_000 * workers).clamp(least, 300_000_000) + 1_000 * workers
 }

@@ -20,6 +20,7 @@ fn a_bad_worker_is_named_with_its_field() {
     );
     for bad in [f64::NAN, f64::INFINITY, -1.0, 1e300, 1e-300] {
         assert_refused(good().startup(bad).build(), "worker \"n1\": `startup` is");
+        assert_refused(good().flop_per_byte(bad).build(), "worker \"n1\": `flop_per_byte` is");
         assert_refused(good().latency(bad).build(), "worker \"n1\": `latency` is");
         assert_refused(good().transfer_rate(bad).build(), "worker \"n1\": `transfer_rate` is");
         assert_refused(good().compute_rate(bad).build(), "worker \"n1\": `compute_rate` is");

@@ -20,7 +20,7 @@ proptest! {
         for step in 0..=16 {
             let time = horizon * f64::from(step) / 16.0;
             let optimum = oracle.max_load(time);
-            prop_assert!((exact.load_at(time).unwrap() - optimum).abs() <= slack);
+            assert_close(exact.load_at(time).unwrap(), optimum);
             prop_assert!(rough.load_at(time).unwrap() <= optimum + slack);
             prop_assert!(rough.bound_at(time).unwrap() >= optimum - slack);
             if optimum > 0.0 && step < 16 {
@@ -45,4 +45,20 @@ fn large_curves_enclose_the_planner() {
             assert_at_most(best.objective(), curve.bound_at(time).unwrap());
         }
     }
+}
+
+#[test]
+fn the_gap_covers_early_times_under_a_far_horizon() {
+    for transfers in [[0.1, 0.05, 0.2], [0.0; 3]] {
+        let [first, second, third] = transfers;
+        let workers = [(1.0, first, 1.0), (1.0, second, 2.0), (0.5, third, 1.0)].map(worker);
+        let curve = load_curve(&workers, 1e10, &Budget::default()).unwrap();
+        assert_eq!(curve.gap(), 0.0);
+        assert_close(curve.load_at(4.0).unwrap(), Oracle::any_order(&workers).max_load(4.0));
+    }
+    let workers = UniformWorkers::slow_links().with_max_transfer_rate(0.01).draw(100, 1).unwrap();
+    let curve = load_curve(&workers, 1e3, &Budget::default().with_target_gap(0.01)).unwrap();
+    let best = max_load(&workers, 1.0, &Budget::default()).unwrap();
+    assert!(curve.gap() <= 0.01);
+    assert_at_most(best.objective(), 1.01 * curve.load_at(1.0).unwrap());
 }

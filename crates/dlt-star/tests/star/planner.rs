@@ -203,3 +203,15 @@ fn seeded_workers_are_pinned() {
     let drawn = UniformWorkers::slow_links().draw(1, 1).unwrap();
     assert_eq!(drawn, [worker((0.18838784111811524, 0.2528952838417813, 0.8998490964662162))]);
 }
+
+#[test]
+fn a_dozen_nearly_equal_workers_are_proven_optimal() {
+    for (count, spread, deadline) in
+        [(12, 0.01, 16.0), (13, 0.01, 16.0), (12, 1e-5, 14.0), (12, 0.1, 25.0)]
+    {
+        let nudges = (0..count).map(|index| spread * f64::from(index) / f64::from(count));
+        let workers: Vec<_> = nudges.map(|u| worker((1.0, 0.05 * (1.01 - u), 1.0 + u))).collect();
+        let best = max_load(&workers, deadline, &Budget::default()).unwrap();
+        assert!(best.is_optimal(), "{best}");
+    }
+}

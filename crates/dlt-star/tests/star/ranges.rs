@@ -15,7 +15,9 @@ proptest! {
         let best = min_makespan(&workers, 100.0, &Budget::default())?;
         let ranges = best.plan().aligned_ranges(records, block)?;
         let mut covered = 0;
-        for (_, range) in &ranges {
+        let mut by_start: Vec<_> = ranges.iter().map(|(_, range)| range).collect();
+        by_start.sort_by_key(|range| range.start);
+        for range in by_start {
             prop_assert!(range.start == covered && range.start % block == 0 && !range.is_empty());
             covered = range.end;
         }
@@ -52,4 +54,15 @@ fn a_fast_worker_takes_the_leftovers_of_slow_ones() {
     let best = min_makespan(&workers, 104.0, &Budget::default()).unwrap();
     assert_close(best.objective(), 100.0);
     assert_close(best.plan().ranges(104).unwrap().makespan(), 104.0);
+}
+
+#[test]
+fn a_short_last_block_is_not_priced_as_a_full_one() {
+    for (rates, records, makespan) in [
+        ([(8.0, 0.0, 0.0), (3.0, 1.0, 0.0)], 101, 400.0),
+        ([(20.0, 0.0, 0.0), (1.0, 0.01, 0.0)], 1901, 1919.0),
+    ] {
+        let best = min_makespan(&rates.map(worker), records as f64, &Budget::default()).unwrap();
+        assert_close(best.plan().aligned_ranges(records, 100).unwrap().makespan(), makespan);
+    }
 }

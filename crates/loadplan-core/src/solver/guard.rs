@@ -1,5 +1,7 @@
 //! Checks on numbers. Each states what it accepts, so that NaN fails.
 
+use std::ops::RangeInclusive;
+
 use super::Figure;
 use crate::InputError;
 
@@ -36,6 +38,35 @@ pub fn proper_fraction(field: &str, value: f64) -> Result<f64, InputError> {
     } else {
         Err(refuse(field, value, "give a number above 0 and below 1"))
     }
+}
+
+/// Accepts a number from 0 to 1.
+pub fn probability(field: &str, value: f64) -> Result<f64, InputError> {
+    if (0.0..=1.0).contains(&value) {
+        Ok(value)
+    } else {
+        Err(refuse(field, value, "give a probability from 0 to 1"))
+    }
+}
+
+/// Accepts a whole number within `allowed`.
+pub fn count(field: &str, value: usize, allowed: RangeInclusive<usize>) -> Result<(), InputError> {
+    let remedy = match allowed.into_inner() {
+        (least, _) if value < least => format!("give at least {least}"),
+        (_, most) if value > most => format!("give at most {most}"),
+        _ => return Ok(()),
+    };
+    Err(InputError::new(field, value, remedy))
+}
+
+/// Accepts a list of 1 to `most` workers.
+pub fn worker_count(count: usize, most: usize) -> Result<(), InputError> {
+    let (value, remedy) = match count {
+        0 => ("empty".to_owned(), "give at least one worker".to_owned()),
+        _ if count > most => (format!("a list of {count}"), format!("give at most {most} workers")),
+        _ => return Ok(()),
+    };
+    Err(InputError::new("workers", value, remedy))
 }
 
 /// Accepts the version of a stored value, from 1 to `newest`.

@@ -1,5 +1,5 @@
 use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::guard;
 use crate::solution::gap_between;
@@ -64,6 +64,22 @@ impl Meter {
     pub fn part(&self, limit: u64) -> Self {
         let budget = Budget { observer: None, ..self.budget.clone() };
         Self { started: self.started, ..Self::new(budget, limit.min(self.remaining())) }
+    }
+
+    /// As [`part`](Self::part), but stopped only by the clock or the cancel flag.
+    pub fn overtime(&self) -> Self {
+        Self { limit: u64::MAX, ..self.part(0) }
+    }
+
+    /// The default budget with this one's cancel flag and remaining time, for another planner.
+    pub fn budget_for_another(&self) -> Budget {
+        let cancel_flag = self.budget.cancel_flag.clone();
+        Budget { cancel_flag, time_limit: self.time_left(), ..Budget::default() }
+    }
+
+    /// What is left of the time limit, if there is one.
+    pub fn time_left(&self) -> Option<Duration> {
+        self.budget.time_limit.map(|limit| limit.saturating_sub(self.started.elapsed()))
     }
 
     /// Counts `steps`, and says whether the search may go on.
