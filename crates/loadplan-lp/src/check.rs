@@ -28,9 +28,9 @@ pub(crate) fn answer(program: &Program, answer: &mut Answer) -> Result<(), Strin
             }
             *value = value.clamp(column.lower, column.upper);
         }
-        // A row whose terms all belong at 0 has only noise to be relative to. It gets the unit of
-        // the scaled program, or less if the answer shows that unit to be too large.
-        let unit = largest(values).min(1.0);
+        // A row whose terms all belong at 0 has only noise to be relative to. It gets a hundredth
+        // of the scaled program's unit, or less if the answer shows that unit to be too large.
+        let unit = 1e-2 * largest(values).min(1.0);
         rows(program, values, unit)?;
         prices.as_ref().map_or(Ok(()), |prices| optimality(program, values, prices, unit))
     };
@@ -53,6 +53,7 @@ fn rows(program: &Program, values: &[f64], unit: f64) -> Result<(), String> {
 /// not explain is at the bound it prefers.
 fn optimality(program: &Program, values: &[f64], prices: &[f64], unit: f64) -> Result<(), String> {
     let costs = program.columns.iter().map(|column| column.cost.abs());
+    let largest_cost = costs.clone().fold(0.0, f64::max);
     let Some(least_cost) = costs.filter(|&cost| cost > 0.0).reduce(f64::min) else {
         return Ok(());
     };
@@ -65,13 +66,14 @@ fn optimality(program: &Program, values: &[f64], prices: &[f64], unit: f64) -> R
         let reduced = column.cost - priced.total;
         let preferred = if reduced > 0.0 { column.lower } else { column.upper };
         let mut distance = (value - preferred).abs();
-        if reduced.abs() <= GAP_TOLERANCE * priced.size.max(least_cost) {
+        // Capped, or huge prices that cancel would excuse any cost.
+        if reduced.abs() <= GAP_TOLERANCE * priced.size.min(largest_cost).max(least_cost) {
             distance = distance.min(value.abs());
         }
         gap += reduced.abs() * distance;
     }
-    let unit = if unit > 0.0 { unit } else { 1.0 };
-    if gap <= GAP_TOLERANCE * objective(program, values).size.max(1e-2 * least_cost * unit) {
+    let unit = if unit > 0.0 { unit } else { 1e-2 };
+    if gap <= GAP_TOLERANCE * objective(program, values).size.max(least_cost * unit) {
         Ok(())
     } else {
         Err("its prices do not show its answer to be optimal".into())

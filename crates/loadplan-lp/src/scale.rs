@@ -9,7 +9,7 @@ use crate::program::{Program, Row, Term};
 /// How the unit of each variable is chosen.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scaling {
-    /// One unit for all variables, which keeps the caller's proportions. Only if [`is_tame`].
+    /// One unit for all variables, which keeps the caller's proportions. See [`has_like_columns`].
     Uniform,
     /// Units that bring the coefficients near 1, and the largest demand to 1. A demand is a limit
     /// or bound that keeps the variables from all being 0.
@@ -82,17 +82,30 @@ impl Scaled {
     }
 }
 
-/// Whether one unit suits all variables: no row mixes very unlike coefficients, and the demands
-/// are of like size.
-pub(crate) fn is_tame(program: &Program) -> bool {
-    let within =
-        |range: Option<(i32, i32)>, bits| range.is_none_or(|(low, high)| high - low <= bits);
-    let coefficients = |row| program.terms_of(row).iter().map(|term| term.coefficient);
+/// Whether one unit can serve all variables: each weighs in some row that it shares. A tiny
+/// coefficient here and there does no harm.
+pub(crate) fn has_like_columns(program: &Program) -> bool {
+    let mut weights = vec![None; program.columns.len()];
+    for row in program.rows.iter().filter(|row| row.span().len() > 1) {
+        let terms = program.terms_of(row);
+        let largest = terms.iter().map(|term| exponent(term.coefficient)).fold(i32::MIN, i32::max);
+        for term in terms {
+            let weight = exponent(term.coefficient) - largest;
+            weights[term.column] = weights[term.column].max(Some(weight));
+        }
+    }
+    !program.has_integers() && weights.iter().flatten().all(|&weight| weight >= -10)
+}
+
+/// Whether the smallest demand, cost and coefficient of a row each stay well above the tolerances
+/// when the largest is 1.
+pub(crate) fn has_narrow_ranges(program: &Program) -> bool {
+    let narrow = |range: Option<(i32, i32)>| range.is_none_or(|(low, high)| high - low <= 22);
     let demands = anchors(program, |_| 0).filter(|anchor| anchor.demands);
-    let demands = range(demands.map(|anchor| anchor.exponent));
-    !program.has_integers()
-        && program.rows.iter().all(|row| within(exponent_range(coefficients(row)), 14))
-        && within(demands, 24)
+    let coefficients = |row| program.terms_of(row).iter().map(|term| term.coefficient);
+    narrow(range(demands.map(|anchor| anchor.exponent)))
+        && narrow(exponent_range(program.columns.iter().map(|column| column.cost)))
+        && program.rows.iter().all(|row| narrow(exponent_range(coefficients(row))))
 }
 
 /// A limit or bound, as a hint at the size of a variable's value.

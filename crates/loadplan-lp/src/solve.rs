@@ -1,14 +1,20 @@
 use crate::engine::{Answer, Halt, Limits, Pace};
-use crate::scale::{Scaled, Scaling, is_tame};
+use crate::scale::{Scaled, Scaling, has_like_columns, has_narrow_ranges};
 use crate::{Engine, Error, Optimum, Options, Program, check, verdict};
 
 /// What each engine tries, until an answer passes the checks.
-const ATTEMPTS: [(Scaling, Pace); 4] = [
-    (Scaling::Uniform, Pace::Quick),
-    (Scaling::Uniform, Pace::Careful),
-    (Scaling::ByDemand, Pace::Careful),
-    (Scaling::ByCapacity, Pace::Careful),
-];
+fn attempts(program: &Program, engine: Engine) -> &'static [(Scaling, Pace)] {
+    use Pace::{Careful, Quick};
+    use Scaling::{ByCapacity, ByDemand, Uniform};
+    // minilp panics less on a balanced program, and nothing would catch it stopping early.
+    if engine == Engine::Minilp || !has_like_columns(program) {
+        &[(ByDemand, Careful), (ByCapacity, Careful)]
+    } else if has_narrow_ranges(program) {
+        &[(Uniform, Quick), (Uniform, Careful), (ByDemand, Careful), (ByCapacity, Careful)]
+    } else {
+        &[(ByDemand, Careful), (Uniform, Careful), (ByCapacity, Careful)]
+    }
+}
 
 impl Program {
     /// Solves the program with the default [`Options`].
@@ -46,14 +52,9 @@ impl Program {
         }
 
         let limits = Limits::starting_now(options);
-        // minilp panics less on a balanced program, and nothing would catch it stopping early.
-        let uniform = options.engine != Engine::Minilp && is_tame(self);
         let mut first_cause = None;
         for &engine in engines {
-            for (scaling, pace) in ATTEMPTS {
-                if scaling == Scaling::Uniform && !uniform {
-                    continue;
-                }
+            for &(scaling, pace) in attempts(self, engine) {
                 match self.attempt(engine, scaling, pace, &limits) {
                     Ok(optimum) => return Ok(optimum),
                     Err(Halt::Infeasible) => return Err(Error::Infeasible),

@@ -92,10 +92,11 @@ impl Dense {
 
 /// No engine may be wrong. A named engine may give up on 1% of the programs, the automatic on none.
 fn every_engine_finds(generate: impl Fn(&mut Rng) -> (Dense, Result<f64, Error>)) {
-    for digits in [0, 2, 12] {
+    for digits in [0, 2, 4, 12] {
         for engine in ENGINES {
             let mut failures = Vec::new();
-            for seed in 0..SEEDS {
+            // The later seeds give programs that look well scaled column by column, and are not.
+            for seed in (0..SEEDS).chain([1404, 2102, 2959, 3079]) {
                 let mut rng = Rng::seed_from_u64(seed);
                 let (dense, expected) = generate(&mut rng);
                 let program = dense.in_units(&mut rng, digits);

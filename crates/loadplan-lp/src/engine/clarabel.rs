@@ -44,6 +44,7 @@ fn settings(pace: Pace, limits: &Limits) -> DefaultSettings<f64> {
         tol_feas: tolerance,
         tol_gap_abs: tolerance,
         tol_gap_rel: tolerance,
+        max_step_fraction: if careful { 0.99 } else { 0.999 },
         equilibrate_enable: careful,
         iterative_refinement_enable: careful,
         // It only drops limits from 1e20 up, which people write for "none".

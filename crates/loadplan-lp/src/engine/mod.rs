@@ -75,7 +75,7 @@ impl Limits {
     }
 }
 
-/// The size from which Clarabel is faster; see `docs/linear-programs.md`.
+/// Clarabel draws level near 20 rows; up to here, an exact vertex is worth the little it costs.
 const LARGE_ROWS: usize = 30;
 
 impl Engine {
