@@ -125,6 +125,16 @@ impl Program {
         self.push_row(terms, Relation::Equal, limit);
     }
 
+    /// The number of variables.
+    pub fn variable_count(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// The number of rows.
+    pub fn row_count(&self) -> usize {
+        self.rows.len()
+    }
+
     pub(crate) fn validate(&self) -> Result<(), InputError> {
         self.fault.clone().map_or(Ok(()), Err)
     }

@@ -16,6 +16,9 @@
 //! Each module is a feature of the same name, and all are on by default. The feature `serde`, off
 //! by default, stores and loads problems and plans.
 
+#[cfg(feature = "memory")]
+#[doc(inline)]
+pub use dlt_memory as memory;
 #[cfg(feature = "star")]
 #[doc(inline)]
 pub use dlt_star as star;
@@ -26,6 +29,9 @@ pub use loadplan_core::{
 #[cfg(feature = "io")]
 #[doc(inline)]
 pub use loadplan_io as io;
+#[cfg(feature = "lp")]
+#[doc(inline)]
+pub use loadplan_lp as lp;
 #[cfg(feature = "plot")]
 #[doc(inline)]
 pub use loadplan_plot as plot;

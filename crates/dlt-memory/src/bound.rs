@@ -1,0 +1,99 @@
+//! Floors on the makespan that need no search.
+
+use crate::job::{Job, Node};
+
+/// The larger of the floors below.
+pub(crate) fn quick(job: &Job) -> f64 {
+    if job.load == 0.0 {
+        return 0.0;
+    }
+    printed(job).max(job.load / Prices::new(&job.finite_nodes()).throughput)
+}
+
+/// Berlińska 2011, (3.23).
+pub(crate) fn printed(job: &Job) -> f64 {
+    let least = |value: fn(&Node) -> f64| job.nodes.iter().map(value).fold(f64::INFINITY, f64::min);
+    let (startup, transfer) = (least(|node| node.startup), least(|node| node.transfer));
+    let sending = job.least_messages() as f64 * startup + job.load * transfer;
+    let speed: f64 = job.nodes.iter().map(|node| 1.0 / node.compute).sum();
+    if job.load > 0.0 { sending.max(job.load / speed + startup) } else { 0.0 }
+}
+
+/// A way to feed a worker for ever, per unit of load.
+#[derive(Clone, Copy)]
+pub(crate) struct Regime {
+    /// The sender's time.
+    pub sending: f64,
+    /// The worker's time.
+    pub cycle: f64,
+}
+
+impl Regime {
+    /// Chunks of 1/`parts` of the memory. A single part cannot be received while computing.
+    pub fn of(node: &Node, parts: u32) -> Self {
+        let sending = node.transfer + f64::from(parts) * node.startup / node.memory;
+        Self {
+            sending,
+            cycle: if parts == 1 { sending + node.compute } else { sending.max(node.compute) },
+        }
+    }
+
+    /// The load per unit of the worker's time, after paying `price` for the sender's.
+    pub fn profit(self, price: f64) -> f64 {
+        (1.0 - price * self.sending) / self.cycle
+    }
+}
+
+/// What a unit of each one's time is worth, in load, in a schedule without start or end.
+///
+/// Whatever its chunks, a worker does no better than a mix of full chunks and halves (see
+/// `docs/design.md`). So at any price on the sender's time, that price plus each worker's best
+/// profit is a ceiling on the load per unit of time.
+pub(crate) struct Prices {
+    pub sender: f64,
+    pub workers: Vec<f64>,
+    pub throughput: f64,
+}
+
+impl Prices {
+    /// The memories must be finite.
+    pub fn new(nodes: &[Node]) -> Self {
+        Self::of_regimes(
+            &nodes
+                .iter()
+                .map(|node| [1, 2].map(|parts| Regime::of(node, parts)))
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    /// The prices when each worker may mix its two regimes.
+    pub fn of_regimes(regimes: &[[Regime; 2]]) -> Self {
+        let best = |[one, other]: [Regime; 2], price| {
+            if one.profit(price) >= other.profit(price) { one } else { other }
+        };
+        let demand = |price: f64| -> f64 {
+            let wanted =
+                regimes.iter().map(|&pair| best(pair, price)).filter(|r| r.profit(price) > 0.0);
+            wanted.map(|regime| regime.sending / regime.cycle).sum()
+        };
+        let (mut low, mut high) =
+            (0.0, regimes.iter().map(|&pair| best(pair, 0.0).profit(0.0)).sum());
+        if demand(0.0) <= 1.0 {
+            high = 0.0;
+        }
+        while high - low > 1e-14 * high && high > f64::MIN_POSITIVE {
+            let middle = if low > 0.0 { 0.5 * (low + high) } else { high / 16.0 };
+            *(if demand(middle) > 1.0 { &mut low } else { &mut high }) = middle;
+        }
+        let workers: Vec<f64> =
+            regimes.iter().map(|&pair| best(pair, high).profit(high).max(0.0)).collect();
+        Self { sender: high, throughput: high + workers.iter().sum::<f64>(), workers }
+    }
+
+    /// The least load that one message to this worker loses against the ceiling, beyond what the
+    /// worker's own price covers. It is 0 for a worker that has a price.
+    pub fn regret(&self, node: &Node) -> f64 {
+        let full = self.sender * node.sending(node.memory) - node.memory;
+        full.min(self.sender * node.startup).max(0.0)
+    }
+}

@@ -1,0 +1,49 @@
+use loadplan_core::InputError;
+use loadplan_core::solver::{Figure, list_briefly};
+
+use crate::Violation;
+
+/// Why a call gave no answer.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An argument cannot be used.
+    #[error(transparent)]
+    Input(#[from] InputError),
+    /// A schedule breaks the rules of the model, in each of these ways.
+    #[error("the schedule is invalid: {}", list_briefly(.0))]
+    InvalidSchedule(Vec<Violation>),
+    /// The messages that are allowed cannot carry the load.
+    #[error("the load is {:.10}, but these messages can hold at most {:.10}", Figure(*load), Figure(*capacity))]
+    #[non_exhaustive]
+    Infeasible {
+        /// The load asked for.
+        load: f64,
+        /// The most that would fit.
+        capacity: f64,
+    },
+    /// The job, or the algorithm chosen for it, needs more messages than its limit.
+    #[error(
+        "this needs more than {limit} messages, which is the limit; plan a part of the load and repeat it"
+    )]
+    #[non_exhaustive]
+    TooManyMessages {
+        /// The limit that applies.
+        limit: usize,
+    },
+    /// The linear program for the chunk sizes could not be solved.
+    #[error("the chunks could not be sized: {0}")]
+    Solver(#[from] loadplan_lp::Error),
+    /// The one-round planner failed.
+    #[error(transparent)]
+    OneRound(dlt_star::Error),
+}
+
+impl From<dlt_star::Error> for Error {
+    fn from(error: dlt_star::Error) -> Self {
+        match error {
+            dlt_star::Error::Input(input) => Self::Input(input),
+            other => Self::OneRound(other),
+        }
+    }
+}

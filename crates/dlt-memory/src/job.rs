@@ -1,0 +1,119 @@
+use loadplan_core::InputError;
+use loadplan_core::solver::guard;
+
+use crate::{Error, Worker};
+
+/// The most messages that a planner or a heuristic will make.
+pub const MAX_MESSAGES: usize = 10_000_000;
+
+/// The largest number of workers that a call accepts.
+pub const MAX_WORKERS: usize = 100_000;
+
+/// A load counts as sent when no more than this share of it is left.
+pub(crate) const CRUMB: f64 = 2e-10;
+
+/// A worker as the solvers see it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Node {
+    pub startup: f64,
+    pub transfer: f64,
+    pub compute: f64,
+    /// Infinite for no limit.
+    pub memory: f64,
+}
+
+impl Node {
+    /// How long the sender is occupied by `chunk`.
+    #[inline]
+    pub fn sending(&self, chunk: f64) -> f64 {
+        self.startup + self.transfer * chunk
+    }
+
+    /// This worker with no more memory than `limit`.
+    pub fn holding(&self, limit: f64) -> Self {
+        Self { memory: self.memory.min(limit), ..*self }
+    }
+}
+
+impl From<&Worker> for Node {
+    fn from(worker: &Worker) -> Self {
+        let machine = worker.machine();
+        Self {
+            startup: machine.startup(),
+            transfer: machine.transfer_rate(),
+            compute: machine.compute_rate(),
+            memory: worker.memory().unwrap_or(f64::INFINITY),
+        }
+    }
+}
+
+/// Checked workers and a load that they can take within the limit on messages.
+pub(crate) struct Job<'a> {
+    pub workers: &'a [Worker],
+    pub nodes: Vec<Node>,
+    pub load: f64,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(workers: &'a [Worker], load: f64) -> Result<Self, Error> {
+        let job = Self::unchecked_length(workers, load)?;
+        job.within(1.0, MAX_MESSAGES)?;
+        Ok(job)
+    }
+
+    /// For calls in which the caller decides the number of messages.
+    pub fn unchecked_length(workers: &'a [Worker], load: f64) -> Result<Self, Error> {
+        check_workers(workers)?;
+        let load = guard::non_negative("load", load, "amount")?;
+        Ok(Self { workers, nodes: workers.iter().map(Node::from).collect(), load })
+    }
+
+    /// The workers with their memory cut to the load, which changes nothing and keeps it finite.
+    pub fn finite_nodes(&self) -> Vec<Node> {
+        self.nodes.iter().map(|node| node.holding(self.load)).collect()
+    }
+
+    /// The first worker with the largest memory.
+    pub fn roomiest(&self) -> usize {
+        let more_memory =
+            |&a: &usize, &b: &usize| self.nodes[b].memory.total_cmp(&self.nodes[a].memory);
+        (0..self.nodes.len()).min_by(more_memory).unwrap_or(0)
+    }
+
+    pub fn largest_memory(&self) -> f64 {
+        self.nodes[self.roomiest()].memory
+    }
+
+    /// The fewest messages that can carry the load.
+    pub fn least_messages(&self) -> usize {
+        messages_for(self.load, self.largest_memory())
+    }
+
+    /// Refuses the job if it needs over `limit` messages when each memory is sent in `parts`.
+    pub fn within(&self, parts: f64, limit: usize) -> Result<(), Error> {
+        if parts * self.load / self.largest_memory() > limit as f64 * (1.0 + CRUMB) {
+            return Err(Error::TooManyMessages { limit });
+        }
+        Ok(())
+    }
+
+    /// Whether messages that hold `capacity` can carry the load.
+    pub fn fits_in(&self, capacity: f64) -> bool {
+        capacity >= self.load * (1.0 - CRUMB)
+    }
+
+    /// The load in equal chunks to the worker with the most memory: a plan with fewest messages.
+    pub fn fewest_chunks(&self) -> Vec<(usize, f64)> {
+        let (worker, count) = (self.roomiest(), self.least_messages());
+        vec![(worker, (self.load / count as f64).min(self.nodes[worker].memory)); count]
+    }
+}
+
+/// How many chunks of `size` carry `load`.
+pub(crate) fn messages_for(load: f64, size: f64) -> usize {
+    ((load / size * (1.0 - CRUMB)).ceil() as usize).max(usize::from(load > 0.0))
+}
+
+pub(crate) fn check_workers(workers: &[Worker]) -> Result<(), InputError> {
+    guard::worker_count(workers.len(), MAX_WORKERS)
+}

@@ -1,0 +1,67 @@
+//! Plans a divisible load in many rounds, for workers with limited memory.
+//!
+//! The model is that of [`dlt_star`], with any number of messages to each worker. A chunk takes
+//! its memory when its message starts, and releases it once it has been computed. A worker can
+//! receive while it computes, if both chunks fit.
+//!
+//! ```
+//! use dlt_memory::{Budget, Worker, check, min_makespan};
+//!
+//! let machine = dlt_star::Worker::builder().startup(100.0).compute_rate(1.0).build()?;
+//! let workers = [Worker::new(machine, 5.0)?];
+//! let best = min_makespan(&workers, 10.0, &Budget::default())?;
+//! assert!(best.is_optimal());
+//! assert_eq!(check(&workers, 10.0, best.plan())?, 210.0); // two full chunks
+//! # Ok::<(), dlt_memory::Error>(())
+//! ```
+//!
+//! | Question | Call |
+//! | --- | --- |
+//! | The least time for a load | [`min_makespan`] |
+//! | The same with at most n messages, proven | [`exact_min_makespan`] |
+//! | The best chunk sizes for my own sequence | [`size_chunks`] |
+//! | Which records go to whom | [`Plan::ranges`] |
+//! | Is this schedule valid, and how long does it take | [`check()`] |
+//! | What a published algorithm gives | [`published`] |
+//! | What a plan looks like in figures | [`Measures`] |
+//!
+//! # Symbols
+//!
+//! Beside those of [`dlt_star`]:
+//!
+//! | Berlińska 2011 | Name | Unit | Meaning |
+//! | --- | --- | --- | --- |
+//! | B | [`Worker::memory`] | load | the most that a worker can hold at once |
+//! | n | messages | | the number of chunks |
+//! | σ | [`Pattern::receivers`] | | who gets each message |
+//! | z | [`Pattern::fronts`] | | the last chunk that may share memory with each chunk |
+//! | δ | [`Pattern::overlaps`] | | how far each chunk moves that front |
+
+mod bound;
+mod check;
+mod error;
+mod exact;
+pub mod generate;
+mod incumbent;
+mod job;
+mod measures;
+mod model;
+mod planner;
+pub mod published;
+mod roster;
+mod sizing;
+#[cfg(feature = "serde")]
+mod stored;
+mod timer;
+
+pub use check::{Violation, check};
+pub use dlt_star::{Chunk, Ranges, Schedule};
+pub use error::Error;
+pub use exact::{CappedSolution, exact_min_makespan};
+pub use job::{MAX_MESSAGES, MAX_WORKERS};
+pub use loadplan_core::{Budget, Solution};
+pub use loadplan_lp::Engine;
+pub use measures::Measures;
+pub use model::{Pattern, Plan, Worker};
+pub use planner::min_makespan;
+pub use sizing::{MAX_SIZED_MESSAGES, Sizing, size_chunks, size_chunks_with};

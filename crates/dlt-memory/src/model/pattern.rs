@@ -1,0 +1,215 @@
+use std::collections::BTreeMap;
+
+use loadplan_core::InputError;
+
+use crate::job::Node;
+use crate::{Error, Worker};
+
+/// Who gets each message, and which of a worker's chunks may be in its memory together: a schedule
+/// without its sizes.
+///
+/// Number each worker's chunks from 0. The *front* z(j) of chunk j is the last one that may share
+/// memory with it, so chunk z(j) + 1 is not sent until chunk j is done. The *overlap* δ(j) encodes
+/// it as z(j) = max(z(j − 1), j) + δ(j), cut off at the worker's last chunk. All overlaps 0 means
+/// one chunk at a time, and all overlaps 1 means double buffering.
+///
+/// ```
+/// # use dlt_memory::Pattern;
+/// let pattern = Pattern::new([0, 1, 0, 0], [1, 0, 1, 1])?;
+/// assert_eq!(pattern.fronts(), [1, 0, 2, 2]);
+/// assert_eq!(pattern.overlaps(), [1, 0, 1, 0]); // the last 1 had no effect
+/// assert_eq!(pattern, Pattern::from_fronts([0, 1, 0, 0], [1, 0, 2, 2])?);
+/// # Ok::<(), loadplan_core::InputError>(())
+/// ```
+///
+/// # References
+/// Berlińska 2011, section 3.3, whose chunks are numbered from 1.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(
+    feature = "serde",
+    serde(try_from = "crate::stored::StoredPattern", into = "crate::stored::StoredPattern")
+)]
+pub struct Pattern {
+    pub(crate) messages: Vec<Message>,
+}
+
+/// A pattern's entry in the form that solvers use, in which an edit has only a local effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Message {
+    pub worker: usize,
+    /// How many of the worker's earlier chunks may still be in memory when this one is sent. At
+    /// most one more than for the worker's previous message.
+    pub depth: usize,
+}
+
+impl Pattern {
+    /// A pattern from each message's receiver and overlap δ.
+    ///
+    /// # Errors
+    /// If the two lists differ in length.
+    pub fn new(
+        receivers: impl AsRef<[usize]>,
+        overlaps: impl AsRef<[usize]>,
+    ) -> Result<Self, InputError> {
+        let (receivers, overlaps) = (receivers.as_ref(), overlaps.as_ref());
+        same_length(receivers, "overlaps", overlaps)?;
+        Ok(Self::decode(receivers, |message, base| base.saturating_add(overlaps[message])))
+    }
+
+    /// A pattern from each message's receiver and front z.
+    ///
+    /// # Errors
+    /// If the two lists differ in length, or a front lies before its own chunk, before the previous
+    /// chunk's front, or past the worker's last chunk.
+    pub fn from_fronts(
+        receivers: impl AsRef<[usize]>,
+        fronts: impl AsRef<[usize]>,
+    ) -> Result<Self, InputError> {
+        let (receivers, fronts) = (receivers.as_ref(), fronts.as_ref());
+        same_length(receivers, "fronts", fronts)?;
+        let pattern = Self::decode(receivers, |message, base| fronts[message].max(base));
+        match pattern.fronts().iter().zip(fronts).position(|(kept, given)| kept != given) {
+            Some(at) => Err(InputError::new(
+                format!("fronts[{at}]"),
+                fronts[at],
+                "give one of this worker's chunks, not before this chunk or the previous front",
+            )),
+            None => Ok(pattern),
+        }
+    }
+
+    /// `front` gets a message's place and the least front that it can have.
+    pub(crate) fn decode(receivers: &[usize], front: impl Fn(usize, usize) -> usize) -> Self {
+        let mut messages: Vec<_> =
+            receivers.iter().map(|&worker| Message { worker, depth: 0 }).collect();
+        for own in by_worker(&messages) {
+            let mut reached = 0;
+            for (chunk, &message) in own.iter().enumerate() {
+                let base = reached.max(chunk);
+                reached = front(message, base).min(own.len() - 1);
+                for later in base + 1..=reached {
+                    messages[own[later]].depth = later - chunk;
+                }
+            }
+        }
+        Self { messages }
+    }
+
+    /// The number of messages.
+    pub fn len(&self) -> usize {
+        self.messages.len()
+    }
+
+    /// Whether there is no message.
+    pub fn is_empty(&self) -> bool {
+        self.messages.is_empty()
+    }
+
+    /// Each message's receiver.
+    pub fn receivers(&self) -> Vec<usize> {
+        self.messages.iter().map(|message| message.worker).collect()
+    }
+
+    /// Each message's front z.
+    pub fn fronts(&self) -> Vec<usize> {
+        self.encode(|front, _| front)
+    }
+
+    /// Each message's overlap δ, without any part that passes the worker's last chunk.
+    pub fn overlaps(&self) -> Vec<usize> {
+        self.encode(|front, base| front - base)
+    }
+
+    /// The most load that these messages can carry; infinite if a receiver's memory is unlimited.
+    ///
+    /// # Errors
+    /// If a receiver is not among the workers.
+    pub fn capacity(&self, workers: &[Worker]) -> Result<f64, Error> {
+        self.fits(workers)?;
+        let nodes: Vec<_> = workers.iter().map(Node::from).collect();
+        Ok(Message::fullest(&self.messages, &nodes).fold(0.0, |sum, load| sum + load))
+    }
+
+    pub(crate) fn fits(&self, workers: &[Worker]) -> Result<(), InputError> {
+        match self.messages.iter().position(|message| message.worker >= workers.len()) {
+            Some(at) => Err(InputError::new(
+                format!("receivers[{at}]"),
+                self.messages[at].worker,
+                format!("give a worker's index, below {}", workers.len()),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn encode(&self, code: fn(usize, usize) -> usize) -> Vec<usize> {
+        let mut codes = vec![0; self.len()];
+        for own in by_worker(&self.messages) {
+            let mut front = 0;
+            for (chunk, &message) in own.iter().enumerate() {
+                let base = front.max(chunk);
+                front = base;
+                while own
+                    .get(front + 1)
+                    .is_some_and(|&next| front + 1 - self.messages[next].depth <= chunk)
+                {
+                    front += 1;
+                }
+                codes[message] = code(front, base);
+            }
+        }
+        codes
+    }
+}
+
+impl Message {
+    /// Sizes that carry the most: a full chunk whenever the last full one must be gone.
+    pub fn fullest(messages: &[Self], nodes: &[Node]) -> impl Iterator<Item = f64> {
+        let mut since_full = vec![usize::MAX; nodes.len()];
+        messages.iter().map(move |message| {
+            let since = &mut since_full[message.worker];
+            let full = *since >= message.depth;
+            *since = if full { 0 } else { *since + 1 };
+            if full { nodes[message.worker].memory } else { 0.0 }
+        })
+    }
+
+    /// Lowers each depth to what the worker's previous message allows.
+    pub fn normalize(messages: &mut [Self], workers: usize) {
+        let mut deepest = vec![0; workers];
+        for message in messages {
+            message.depth = message.depth.min(deepest[message.worker]);
+            deepest[message.worker] = message.depth + 1;
+        }
+    }
+}
+
+/// The places of each worker's messages.
+fn by_worker(messages: &[Message]) -> impl Iterator<Item = Vec<usize>> + use<> {
+    let mut places = BTreeMap::<_, Vec<_>>::new();
+    for (place, message) in messages.iter().enumerate() {
+        places.entry(message.worker).or_default().push(place);
+    }
+    places.into_values()
+}
+
+/// Calls `visit` with each worker and each largest group of its chunks that may be in memory
+/// together.
+pub(crate) fn windows(messages: &[Message], mut visit: impl FnMut(usize, &[usize])) {
+    for own in by_worker(messages) {
+        for (chunk, &place) in own.iter().enumerate() {
+            let Message { worker, depth } = messages[place];
+            if own.get(chunk + 1).is_none_or(|&next| messages[next].depth <= depth) {
+                visit(worker, &own[chunk - depth..=chunk]);
+            }
+        }
+    }
+}
+
+fn same_length(receivers: &[usize], field: &str, list: &[usize]) -> Result<(), InputError> {
+    if list.len() == receivers.len() {
+        return Ok(());
+    }
+    let remedy = format!("give one for each of the {} receivers", receivers.len());
+    Err(InputError::new(field, format_args!("a list of {}", list.len()), remedy))
+}

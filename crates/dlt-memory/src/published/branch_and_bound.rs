@@ -1,0 +1,109 @@
+use loadplan_core::Budget;
+use loadplan_core::solver::Meter;
+
+use crate::exact::{DEFAULT_WORK, capped_job};
+use crate::incumbent::Incumbent;
+use crate::job::Job;
+use crate::model::Message;
+use crate::{CappedSolution, Error, Worker, bound};
+
+/// The thesis's branch and bound: every sequence of up to `max_messages` receivers with every
+/// overlap, less those whose start-ups or memories rule them out.
+///
+/// # Returns
+/// The best plan found, optimal under the cap if the search ends within the budget (by default a
+/// few seconds). Beyond the cap its only bound is [`lower_bound`](super::lower_bound).
+///
+/// # Errors
+/// As [`exact_min_makespan`](crate::exact_min_makespan), which finds the same optimum far sooner.
+///
+/// # Complexity
+/// O(mⁿ) sequences for m workers and n messages, each with a linear program for every overlap.
+///
+/// # Example
+/// ```
+/// # use dlt_memory::{Budget, Worker, published};
+/// let machine = dlt_star::Worker::builder().startup(100.0).compute_rate(1.0).build()?;
+/// let best = published::branch_and_bound(&[Worker::new(machine, 5.0)?], 10.0, 4, &Budget::default())?;
+/// assert!(best.is_optimal_under_cap() && best.plan().makespan() == 210.0);
+/// # Ok::<(), dlt_memory::Error>(())
+/// ```
+///
+/// # References
+/// Berlińska 2011, section 3.3.1.
+pub fn branch_and_bound(
+    workers: &[Worker],
+    load: f64,
+    max_messages: usize,
+    budget: &Budget,
+) -> Result<CappedSolution, Error> {
+    let job = capped_job(workers, load, max_messages)?;
+    let floor = bound::printed(&job);
+    let mut best = Incumbent::new(&job, Meter::start(budget, DEFAULT_WORK)?, max_messages, floor);
+    best.ensure_plan();
+    let mut sequence = vec![0];
+    let mut is_complete = true;
+    while !sequence.is_empty() && best.meter.spend(8 * sequence.len() + job.nodes.len()) {
+        let is_promising = sequence_floor(&job, &sequence) < best.makespan();
+        if is_promising
+            && job.fits_in(sequence.iter().map(|&worker| job.nodes[worker].memory).sum())
+        {
+            is_complete &= try_every_overlap(&mut best, &sequence);
+        }
+        if is_promising && sequence.len() < max_messages.min(crate::MAX_SIZED_MESSAGES) {
+            sequence.push(0);
+            continue;
+        }
+        is_complete &= !is_promising || sequence.len() == max_messages;
+        while let Some(last) = sequence.pop() {
+            if last + 1 < job.nodes.len() {
+                sequence.push(last + 1);
+                break;
+            }
+        }
+    }
+    if sequence.is_empty() && is_complete {
+        best.prove(best.makespan());
+    }
+    Ok(CappedSolution::new(best.finish(), floor))
+}
+
+/// LB(σ), which also holds for every sequence that starts with this one.
+fn sequence_floor(job: &Job, sequence: &[usize]) -> f64 {
+    let mut is_started = vec![false; job.nodes.len()];
+    let (mut startups, mut started_speed, mut done) = (0.0, 0.0, 0.0);
+    for &worker in sequence {
+        let node = &job.nodes[worker];
+        startups += node.startup;
+        done += started_speed * node.startup;
+        if !std::mem::replace(&mut is_started[worker], true) {
+            started_speed += 1.0 / node.compute;
+        }
+    }
+    let speed: f64 = job.nodes.iter().map(|node| 1.0 / node.compute).sum();
+    let transfers =
+        job.load * job.nodes.iter().map(|node| node.transfer).fold(f64::INFINITY, f64::min);
+    startups + transfers.max((job.load - done) / speed)
+}
+
+/// Counts through the overlaps like an odometer, and says whether all were sized.
+fn try_every_overlap(best: &mut Incumbent, sequence: &[usize]) -> bool {
+    let job = best.job;
+    let mut messages: Vec<_> =
+        sequence.iter().map(|&worker| Message { worker, depth: 0 }).collect();
+    let mut all_sized = true;
+    while best.meter.spend(8 * messages.len()) {
+        if job.fits_in(Message::fullest(&messages, &job.nodes).sum()) {
+            all_sized &= best.offer_pattern(&messages).is_some();
+        }
+        let can_deepen = |&place: &usize| {
+            let previous =
+                messages[..place].iter().rfind(|earlier| earlier.worker == messages[place].worker);
+            previous.is_some_and(|previous| messages[place].depth <= previous.depth)
+        };
+        let Some(place) = (0..messages.len()).rfind(can_deepen) else { return all_sized };
+        messages[place].depth += 1;
+        messages[place + 1..].iter_mut().for_each(|later| later.depth = 0);
+    }
+    false
+}

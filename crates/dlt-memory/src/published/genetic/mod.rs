@@ -1,0 +1,220 @@
+mod population;
+
+use std::collections::HashMap;
+
+use loadplan_core::solver::{Meter, guard};
+use loadplan_core::{Budget, InputError, Solution};
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+
+use self::population::Population;
+use crate::incumbent::Incumbent;
+use crate::job::Job;
+use crate::model::Message;
+use crate::{Error, MAX_SIZED_MESSAGES, Pattern, Plan, Worker, bound, sizing};
+
+/// Makespans closer than this share count as equal, so that a solver's rounding cannot steer the
+/// search.
+const TIE: f64 = 1e-6;
+
+const MOST_GENES: usize = 50_000_000;
+
+/// The genetic algorithm of Berlińska 2011, section 3.3.2, with the thesis's settings as defaults.
+///
+/// A chromosome is a list of (receiver, overlap), and its fitness is 1 over the makespan of its best
+/// sizes. Where the thesis is silent: the first chromosomes are feasible, an infeasible one has
+/// fitness 0, overlaps stop at 0, and the elite is not mutated.
+///
+/// ```
+/// # use dlt_memory::{Budget, Worker, published::Genetic};
+/// let machine = dlt_star::Worker::builder().startup(100.0).compute_rate(1.0).build()?;
+/// let evolution = Genetic::default().with_seed(7).run(&[Worker::new(machine, 5.0)?], 10.0, &Budget::default())?;
+/// assert_eq!(evolution.plan().makespan(), 210.0);
+/// assert!(evolution.history().is_sorted_by(|earlier, later| earlier >= later));
+/// # Ok::<(), dlt_memory::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Genetic {
+    population: usize,
+    crossover_probability: f64,
+    mutation_probability: f64,
+    generations: usize,
+    patience: usize,
+    max_messages: usize,
+    seed: u64,
+}
+
+impl Default for Genetic {
+    fn default() -> Self {
+        Self {
+            population: 20,
+            crossover_probability: 0.8,
+            mutation_probability: 0.1,
+            generations: 100,
+            patience: 10,
+            max_messages: 1_000,
+            seed: 0,
+        }
+    }
+}
+
+/// The result of [`Genetic::run`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Evolution {
+    solution: Solution<Plan>,
+    history: Vec<f64>,
+}
+
+impl Evolution {
+    /// The best plan met.
+    pub fn plan(&self) -> &Plan {
+        self.solution.plan()
+    }
+
+    /// That plan with a quick bound, and why the search ended.
+    pub fn solution(&self) -> &Solution<Plan> {
+        &self.solution
+    }
+
+    /// The least makespan so far, for the first population and after each generation. Empty chunks
+    /// pay their start-ups in it, so the plan may end sooner than the last entry.
+    pub fn history(&self) -> &[f64] {
+        &self.history
+    }
+}
+
+impl Genetic {
+    /// The number of chromosomes, G; 20 by default.
+    pub fn with_population(self, population: usize) -> Self {
+        Self { population, ..self }
+    }
+
+    /// The share of each generation that is offspring, the rest being the elite; 0.8 by default.
+    pub fn with_crossover_probability(self, crossover_probability: f64) -> Self {
+        Self { crossover_probability, ..self }
+    }
+
+    /// The chance that each gene of an offspring mutates; 0.1 by default.
+    pub fn with_mutation_probability(self, mutation_probability: f64) -> Self {
+        Self { mutation_probability, ..self }
+    }
+
+    /// The number of generations, it₁; 100 by default.
+    pub fn with_generations(self, generations: usize) -> Self {
+        Self { generations, ..self }
+    }
+
+    /// The generations without progress after which it starts afresh, it₂; 10 by default.
+    pub fn with_patience(self, patience: usize) -> Self {
+        Self { patience, ..self }
+    }
+
+    /// The length above which a chromosome is infeasible; 1,000 by default.
+    pub fn with_max_messages(self, max_messages: usize) -> Self {
+        Self { max_messages, ..self }
+    }
+
+    /// The seed of all random choices; 0 by default.
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Plans `load`. The default budget lets every generation run.
+    ///
+    /// # Errors
+    /// [`Error::Infeasible`] if the most messages allowed cannot hold the load. [`Error::Input`] for
+    /// no workers, a bad load, a probability outside [0, 1], a population below 2, a patience of 0,
+    /// or a population that could pass 50 million genes.
+    ///
+    /// # Complexity
+    /// At most one linear program per offspring. A chromosome that cannot hold the load, or that
+    /// has been met before, needs none.
+    pub fn run(&self, workers: &[Worker], load: f64, budget: &Budget) -> Result<Evolution, Error> {
+        let mut known = HashMap::new();
+        self.evolve(workers, load, budget, |job, pattern, meter| {
+            if known.len() * pattern.len() > 4_000_000 {
+                known.clear();
+            }
+            if !job.fits_in(Message::fullest(&pattern.messages, &job.nodes).sum()) {
+                return None;
+            }
+            *known.entry(pattern.clone()).or_insert_with(|| {
+                let loads = sizing::metered(job, &pattern.messages, meter).ok()?;
+                Some(sizing::pattern_makespan(job, &pattern.messages, &loads))
+            })
+        })
+    }
+
+    /// As [`run`](Self::run), asking `makespan_of` about every chromosome of every generation. It
+    /// gives `None` for an infeasible one. This lets another solver or model judge the patterns.
+    ///
+    /// # Errors
+    /// As [`run`](Self::run).
+    pub fn run_with(
+        &self,
+        workers: &[Worker],
+        load: f64,
+        budget: &Budget,
+        mut makespan_of: impl FnMut(&Pattern) -> Option<f64>,
+    ) -> Result<Evolution, Error> {
+        self.evolve(workers, load, budget, |_, pattern, _| makespan_of(pattern))
+    }
+
+    fn evolve(
+        &self,
+        workers: &[Worker],
+        load: f64,
+        budget: &Budget,
+        mut makespan_of: impl FnMut(&Job, &Pattern, &mut Meter) -> Option<f64>,
+    ) -> Result<Evolution, Error> {
+        self.validate()?;
+        let job = crate::exact::capped_job(workers, load, self.max_messages)?;
+        let mut best =
+            Incumbent::new(&job, Meter::start(budget, u64::MAX)?, usize::MAX, bound::quick(&job));
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
+        let mut population = Population::random(self, &job, &mut rng);
+        let (mut history, mut record) = (Vec::new(), f64::INFINITY);
+        let (mut since_restart, mut stalled) = (f64::INFINITY, 0);
+        while history.len() <= self.generations && best.meter.running() {
+            let makespans = population.judge(self.max_messages, |pattern| {
+                let is_running = best.meter.spend(8 * pattern.len() + job.nodes.len());
+                let makespan =
+                    is_running.then(|| makespan_of(&job, pattern, &mut best.meter))??;
+                if makespan < record * (1.0 - TIE) {
+                    record = makespan;
+                    best.offer_pattern(&pattern.messages);
+                }
+                Some(makespan)
+            });
+            history.extend(record.is_finite().then_some(record));
+            let least = makespans.iter().copied().fold(f64::INFINITY, f64::min);
+            (since_restart, stalled) = if least < since_restart * (1.0 - TIE) {
+                (least, 0)
+            } else {
+                (since_restart, stalled + 1)
+            };
+            if record.is_infinite() {
+                break;
+            } else if stalled >= self.patience || least.is_infinite() {
+                (since_restart, population) =
+                    (f64::INFINITY, Population::random(self, &job, &mut rng));
+            } else {
+                population = population.breed(self, &makespans, job.nodes.len(), &mut rng);
+            }
+        }
+        Ok(Evolution { solution: best.finish(), history })
+    }
+
+    fn validate(&self) -> Result<(), InputError> {
+        guard::probability("crossover_probability", self.crossover_probability)?;
+        guard::probability("mutation_probability", self.mutation_probability)?;
+        guard::count("max_messages", self.max_messages, 1..=MAX_SIZED_MESSAGES)?;
+        guard::count(
+            "population",
+            self.population,
+            2..=(MOST_GENES / self.max_messages).min(100_000),
+        )?;
+        guard::count("patience", self.patience, 1..=usize::MAX)
+    }
+}

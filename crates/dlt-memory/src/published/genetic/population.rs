@@ -1,0 +1,113 @@
+use rand::RngExt;
+use rand::rngs::Xoshiro256PlusPlus;
+
+use super::{Genetic, TIE};
+use crate::Pattern;
+use crate::job::Job;
+
+#[derive(Clone, Copy)]
+struct Gene {
+    worker: usize,
+    overlap: usize,
+}
+
+pub(super) struct Population(Vec<Vec<Gene>>);
+
+impl Population {
+    pub fn random(settings: &Genetic, job: &Job, rng: &mut Xoshiro256PlusPlus) -> Self {
+        Self((0..settings.population).map(|_| feasible(job, settings.max_messages, rng)).collect())
+    }
+
+    /// Each chromosome's makespan; infinite if it is infeasible.
+    pub fn judge(
+        &self,
+        max_messages: usize,
+        mut makespan_of: impl FnMut(&Pattern) -> Option<f64>,
+    ) -> Vec<f64> {
+        let mut judge = |genes: &Vec<Gene>| {
+            let makespan = (genes.len() <= max_messages).then(|| makespan_of(&decode(genes)))?;
+            makespan.filter(|&makespan| makespan > 0.0)
+        };
+        self.0.iter().map(|genes| judge(genes).unwrap_or(f64::INFINITY)).collect()
+    }
+
+    /// The elite, and mutated offspring of parents drawn by roulette. One must be feasible.
+    pub fn breed(
+        self,
+        settings: &Genetic,
+        makespans: &[f64],
+        workers: usize,
+        rng: &mut Xoshiro256PlusPlus,
+    ) -> Self {
+        let offspring = (self.0.len() as f64 * settings.crossover_probability).round() as usize;
+        let least = makespans.iter().copied().fold(f64::INFINITY, f64::min);
+        let mut next: Vec<_> = ranking(makespans)
+            .into_iter()
+            .take(self.0.len() - offspring)
+            .map(|at| self.0[at].clone())
+            .collect();
+        let wheel = makespans.iter().scan(0.0, |sum, makespan| {
+            *sum += least / makespan;
+            Some(*sum)
+        });
+        let wheel: Vec<f64> = wheel.collect();
+        while next.len() < self.0.len() {
+            let [(mother_head, mother_tail), (father_head, father_tail)] = [(); 2].map(|()| {
+                let ball = rng.random::<f64>() * wheel[wheel.len() - 1];
+                let parent =
+                    &self.0[wheel.partition_point(|&end| end <= ball).min(wheel.len() - 1)];
+                parent.split_at(rng.random_range(0..=parent.len()))
+            });
+            for mut child in
+                [[mother_head, father_tail].concat(), [father_head, mother_tail].concat()]
+            {
+                for gene in &mut child {
+                    if rng.random_bool(settings.mutation_probability) {
+                        gene.worker = rng.random_range(0..workers);
+                        gene.overlap = (gene.overlap + rng.random_range(0..3)).saturating_sub(1);
+                    }
+                }
+                next.push(child);
+            }
+        }
+        next.truncate(self.0.len());
+        Self(next)
+    }
+}
+
+/// Places by makespan, and by place among ties.
+fn ranking(makespans: &[f64]) -> Vec<usize> {
+    let mut places: Vec<usize> = (0..makespans.len()).collect();
+    places.sort_by(|&a, &b| makespans[a].total_cmp(&makespans[b]));
+    places
+        .chunk_by_mut(|&a, &b| makespans[b] <= makespans[a] * (1.0 + TIE))
+        .for_each(<[_]>::sort_unstable);
+    places
+}
+
+fn decode(genes: &[Gene]) -> Pattern {
+    let receivers: Vec<usize> = genes.iter().map(|gene| gene.worker).collect();
+    Pattern::decode(&receivers, |place, base| base + genes[place].overlap)
+}
+
+/// Random genes with overlap 0 or 1, as few as hold the load.
+fn feasible(job: &Job, max_messages: usize, rng: &mut Xoshiro256PlusPlus) -> Vec<Gene> {
+    let mut genes = Vec::new();
+    let mut is_shared = vec![false; job.nodes.len()];
+    let mut room = 0.0;
+    let largest = job.largest_memory();
+    while !job.fits_in(room) && genes.len() < max_messages {
+        let mut gene =
+            Gene { worker: rng.random_range(0..job.nodes.len()), overlap: rng.random_range(0..2) };
+        // Near the limit on length, only full chunks to the largest memory still reach the load.
+        let later = (max_messages - genes.len() - 1) as f64;
+        if !job.fits_in(room + (later - 2.0).max(0.0) * largest.min(job.load)) {
+            gene = Gene { worker: job.roomiest(), overlap: 0 };
+        }
+        let shares = std::mem::take(&mut is_shared[gene.worker]);
+        is_shared[gene.worker] = !shares && gene.overlap > 0;
+        room += if shares { 0.0 } else { job.nodes[gene.worker].memory };
+        genes.push(gene);
+    }
+    genes
+}

@@ -1,0 +1,103 @@
+//! The heuristics that choose each receiver from the state of the schedule so far.
+
+use loadplan_core::solver::Meter;
+
+use crate::job::{CRUMB, Job, Node};
+use crate::roster::Roster;
+use crate::timer::Timer;
+use crate::{MAX_MESSAGES, MAX_SIZED_MESSAGES};
+
+type Chunks = Vec<(usize, f64)>;
+
+/// The workers as the heuristics size chunks for them: an unlimited memory counts as the load.
+pub(crate) fn sized_nodes(job: &Job) -> Vec<Node> {
+    job.nodes
+        .iter()
+        .map(|node| if node.memory.is_finite() { *node } else { node.holding(job.load) })
+        .collect()
+}
+
+/// Sends what `next` chooses until the load is gone, the last chunk being what is left. Gives up
+/// at the limit on messages, when the meter stops, or once it cannot end before `to_beat`.
+pub(super) fn fill(
+    job: &Job,
+    to_beat: f64,
+    meter: &mut Meter,
+    steps: usize,
+    mut next: impl FnMut(&Timer, Option<usize>) -> Option<(usize, f64)>,
+) -> Option<Chunks> {
+    let mut timer = Timer::new(&job.nodes);
+    let (mut chunks, mut left) = (Chunks::new(), job.load);
+    while left > job.load * CRUMB {
+        if chunks.len() == MAX_MESSAGES || timer.makespan() >= to_beat || !meter.spend(steps) {
+            return None;
+        }
+        let (worker, size) = next(&timer, chunks.last().map(|chunk| chunk.0))?;
+        let size = size.min(left);
+        timer.send(worker, size);
+        chunks.push((worker, size));
+        left -= size;
+    }
+    Some(chunks)
+}
+
+/// FF: a full chunk to each worker in turn, and then to whoever finished first.
+pub(crate) fn first_free(job: &Job, to_beat: f64, meter: &mut Meter) -> Option<Chunks> {
+    let mut roster = Roster::new(job.nodes.len());
+    fill(job, to_beat, meter, 16, |timer, last| {
+        last.into_iter().for_each(|worker| roster.put(worker, timer.done_at(worker)));
+        roster.take_first_free().map(|worker| (worker, job.nodes[worker].memory))
+    })
+}
+
+/// BRx: a chunk of 1/`parts` of its memory to the worker that would end it at the best rate, (3.24).
+pub(crate) fn best_rate(job: &Job, parts: u32, to_beat: f64, meter: &mut Meter) -> Option<Chunks> {
+    struct Offer {
+        chunk: f64,
+        duration: f64,
+        /// When it would end if the sender were free already.
+        earliest_end: f64,
+    }
+    let offer = |node: &Node| {
+        let chunk = node.memory / f64::from(parts);
+        let duration = node.sending(chunk) + node.compute * chunk;
+        Offer { chunk, duration, earliest_end: duration }
+    };
+    let mut offers: Vec<Offer> = sized_nodes(job).iter().map(offer).collect();
+    fill(job, to_beat, meter, offers.len(), |timer, last| {
+        if let Some(worker) = last {
+            let Offer { chunk, duration, earliest_end } = &mut offers[worker];
+            let queued = timer.done_at(worker) + job.nodes[worker].compute * *chunk;
+            *earliest_end = queued.max(timer.room_at(worker, *chunk) + *duration);
+        }
+        let (now, mut best) = (timer.clock(), (f64::INFINITY, 0));
+        for (worker, offer) in offers.iter().enumerate() {
+            let time = offer.duration.max(offer.earliest_end - now);
+            // A rate within rounding of the best is a tie, which the lowest index wins.
+            if time < best.0 * offer.chunk {
+                best = (time / offer.chunk * (1.0 - 1e-12), worker);
+            }
+        }
+        Some((best.1, offers[best.1].chunk))
+    })
+}
+
+/// An appender's receivers: full chunks to the free worker with the least key, up to three times
+/// the load.
+pub(super) fn appender(job: &Job, key: fn(&Node) -> f64) -> Option<Vec<usize>> {
+    let nodes = sized_nodes(job);
+    let mut ranking: Vec<usize> = (0..nodes.len()).collect();
+    ranking.sort_by(|&a, &b| key(&nodes[a]).total_cmp(&key(&nodes[b])));
+    let (mut roster, mut timer) = (Roster::new(nodes.len()), Timer::new(&nodes));
+    let (mut receivers, mut phantom_load) = (Vec::new(), 0.0);
+    while !job.fits_in(phantom_load / 3.0) {
+        let rank = roster
+            .take_best_free(timer.clock())
+            .filter(|_| receivers.len() < MAX_SIZED_MESSAGES)?;
+        let worker = ranking[rank];
+        roster.put(rank, timer.send(worker, nodes[worker].memory).finished);
+        receivers.push(worker);
+        phantom_load += nodes[worker].memory;
+    }
+    Some(receivers)
+}

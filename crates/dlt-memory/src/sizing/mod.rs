@@ -1,0 +1,180 @@
+//! The best chunk sizes for a pattern.
+
+mod program;
+mod repair;
+
+use loadplan_core::solver::Meter;
+use loadplan_lp::{Engine, Optimum, Options, Program};
+
+use crate::job::Job;
+use crate::model::Message;
+use crate::{Error, Pattern, Plan, Worker};
+
+/// The most messages whose sizes come from one linear program.
+pub const MAX_SIZED_MESSAGES: usize = 100_000;
+
+/// The result of [`size_chunks`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sizing {
+    loads: Vec<f64>,
+    makespan: f64,
+    plan: Plan,
+}
+
+impl Sizing {
+    /// The size of each message of the pattern. Some may be 0.
+    pub fn loads(&self) -> &[f64] {
+        &self.loads
+    }
+
+    /// The least makespan of the pattern as given, in which an empty chunk still pays its start-up.
+    pub fn makespan(&self) -> f64 {
+        self.makespan
+    }
+
+    /// The chunks that are not empty, each sent as early as it can be. It may end sooner.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The plan alone.
+    pub fn into_plan(self) -> Plan {
+        self.plan
+    }
+}
+
+/// Finds the chunk sizes with which `pattern` ends `load` soonest.
+///
+/// The printed program also forces chunks to overlap, by (3.17). That can only lengthen a schedule,
+/// so here an overlap is allowed but not required.
+///
+/// # Errors
+/// [`Error::Infeasible`], with what it can hold, if the pattern cannot hold the load.
+/// [`Error::TooManyMessages`] above [`MAX_SIZED_MESSAGES`]. [`Error::Input`] for a bad load, a
+/// receiver that does not exist, or overlaps so deep that the program would pass 5 million terms.
+///
+/// # Complexity
+/// One linear program with a few variables and rows per message.
+///
+/// # Example
+/// ```
+/// # use dlt_memory::{Pattern, Worker, size_chunks};
+/// let machine = dlt_star::Worker::builder().transfer_rate(1.0).compute_rate(2.0).build()?;
+/// let sizing = size_chunks(&[Worker::new(machine, 3.0)?], 3.0, &Pattern::new([0, 0], [1, 0])?)?;
+/// // The second chunk arrives just as the first is done.
+/// assert!((sizing.loads()[0] - 1.0).abs() < 1e-9 && (sizing.makespan() - 7.0).abs() < 1e-9);
+/// # Ok::<(), dlt_memory::Error>(())
+/// ```
+///
+/// # References
+/// Berlińska 2011, program (3.13) to (3.21).
+pub fn size_chunks(workers: &[Worker], load: f64, pattern: &Pattern) -> Result<Sizing, Error> {
+    size_chunks_with(workers, load, pattern, Engine::Automatic)
+}
+
+/// As [`size_chunks`], with an LP engine of the caller's choice.
+///
+/// # Errors
+/// As [`size_chunks`], or [`Error::Solver`] if the engine fails.
+pub fn size_chunks_with(
+    workers: &[Worker],
+    load: f64,
+    pattern: &Pattern,
+    engine: Engine,
+) -> Result<Sizing, Error> {
+    let job = Job::unchecked_length(workers, load)?;
+    pattern.fits(workers)?;
+    let options = Options::default().with_engine(engine);
+    let loads = best_loads(&job, &pattern.messages, |program| program.solve_with(&options))?;
+    let makespan = pattern_makespan(&job, &pattern.messages, &loads);
+    let plan = Plan::from_valid(workers, chunks(&pattern.messages, &loads));
+    Ok(Sizing { loads, makespan, plan })
+}
+
+/// The best sizes, with the program's cost counted by `meter`.
+pub(crate) fn metered(
+    job: &Job,
+    messages: &[Message],
+    meter: &mut Meter,
+) -> Result<Vec<f64>, Error> {
+    meter.spend(40 * messages.len() + job.nodes.len());
+    best_loads(job, messages, |program| solve(program, 80, meter))
+}
+
+/// Solves within the meter's time, and counts the work. Programs of up to `simplex_rows` rows get
+/// the simplex method, whose vertex is exact enough to tell equal makespans apart from better ones.
+pub(crate) fn solve(
+    program: &Program,
+    simplex_rows: usize,
+    meter: &mut Meter,
+) -> Result<Optimum, loadplan_lp::Error> {
+    meter.spend(work_for(program.row_count() + program.variable_count()) as usize);
+    let options = meter.time_left().into_iter().fold(Options::default(), Options::with_time_limit);
+    if program.row_count() <= simplex_rows {
+        match program.solve_with(&options.clone().with_engine(Engine::Microlp)) {
+            Err(loadplan_lp::Error::Numerical { .. }) => {}
+            result => return result,
+        }
+    }
+    program.solve_with(&options)
+}
+
+/// A floor on a relaxation's minimum, less what an interior point can be off by.
+pub(crate) fn floor_of(optimum: &Optimum) -> f64 {
+    optimum.objective() * if optimum.engine() == Engine::Clarabel { 1.0 - 1e-6 } else { 1.0 }
+}
+
+/// The steps that a program with this many rows and variables takes.
+pub(crate) fn work_for(size: usize) -> u64 {
+    let size = size as u64;
+    2_000 + size * (400 + 2 * size).min(2_000)
+}
+
+fn best_loads(
+    job: &Job,
+    messages: &[Message],
+    solve: impl FnOnce(&Program) -> Result<Optimum, loadplan_lp::Error>,
+) -> Result<Vec<f64>, Error> {
+    if messages.len() > MAX_SIZED_MESSAGES {
+        return Err(Error::TooManyMessages { limit: MAX_SIZED_MESSAGES });
+    }
+    let fullest: Vec<f64> =
+        Message::fullest(messages, &job.nodes).map(|load| load.min(job.load)).collect();
+    let capacity = fullest.iter().fold(0.0, |sum, load| sum + load);
+    if !job.fits_in(capacity) {
+        return Err(Error::Infeasible { load: job.load, capacity });
+    }
+    if job.load == 0.0 {
+        return Ok(fullest);
+    }
+    let load = job.load.min(capacity);
+    let feasible: Vec<f64> = fullest.iter().map(|full| full * (load / capacity)).collect();
+    let time = pattern_makespan(job, messages, &feasible);
+    let (program, sizes) = program::build(job, messages, load, time)?;
+    let optimum = solve(&program)?;
+    let mut loads: Vec<f64> =
+        sizes.iter().map(|&(size, unit)| optimum.value(size) * unit).collect();
+    repair::restore(job, messages, &mut loads, load, &fullest);
+    Ok(loads)
+}
+
+/// The messages that are not empty, as (worker, load).
+pub(crate) fn chunks(messages: &[Message], loads: &[f64]) -> Vec<(usize, f64)> {
+    let all = messages.iter().zip(loads).map(|(message, &load)| (message.worker, load));
+    all.filter(|&(_, load)| load > 0.0).collect()
+}
+
+/// The makespan when every message is sent, and waits as the pattern says.
+pub(crate) fn pattern_makespan(job: &Job, messages: &[Message], loads: &[f64]) -> f64 {
+    let mut finishes = vec![Vec::new(); job.nodes.len()];
+    let (mut clock, mut makespan) = (0.0_f64, 0.0_f64);
+    for (message, &load) in messages.iter().zip(loads) {
+        let (node, own) = (&job.nodes[message.worker], &mut finishes[message.worker]);
+        let back = |steps: usize| own.len().checked_sub(steps).map_or(0.0, |chunk| own[chunk]);
+        clock = clock.max(back(message.depth + 1)) + node.sending(load);
+        let finished = clock.max(back(1)) + node.compute * load;
+        own.push(finished);
+        makespan = makespan.max(finished);
+    }
+    makespan
+}

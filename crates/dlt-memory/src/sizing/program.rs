@@ -1,0 +1,154 @@
+//! Program (3.13)–(3.21), with waits in place of times.
+//!
+//! Besides the sizes, the unknowns are how long the sender waits before a message and how long a
+//! chunk queues on its worker. Then only a real conflict needs a row: a worker never has more than
+//! a full memory to compute, so where the start-ups in between take longer than that, none arises.
+
+use loadplan_core::InputError;
+use loadplan_lp::{Program, Variable};
+
+use crate::job::{Job, Node};
+use crate::model::{Message, windows};
+
+const MOST_TERMS: usize = 5_000_000;
+
+/// Beyond this mean number of messages spanned by a row, sums of waits make the program too dense.
+const LONGEST_MEAN_SPAN: usize = 12;
+
+/// The chunk `after` must be done before something happens at message `before`.
+struct Conflict {
+    after: usize,
+    before: usize,
+    /// Whether that is the start of its computing, rather than of its message.
+    queues: bool,
+}
+
+/// The program, and each size's variable with its unit. `time` is a rough makespan, for scaling.
+pub(super) fn build(
+    job: &Job,
+    messages: &[Message],
+    load: f64,
+    time: f64,
+) -> Result<(Program, Vec<(Variable, f64)>), InputError> {
+    let count = messages.len();
+    let (load_unit, time_unit) = (load / count as f64, time / count as f64);
+    let scale = |node: Node| Node {
+        startup: node.startup / time_unit,
+        transfer: node.transfer * load_unit / time_unit,
+        compute: node.compute * load_unit / time_unit,
+        memory: node.memory.min(load) / load_unit,
+    };
+    let nodes: Vec<Node> =
+        messages.iter().map(|message| scale(job.nodes[message.worker])).collect();
+    let mut startups = vec![0.0];
+    for node in &nodes {
+        startups.push(startups[startups.len() - 1] + node.startup);
+    }
+    let conflicts = conflicts(messages, &nodes, &startups, job.nodes.len());
+    let spanned: usize = conflicts.iter().map(|conflict| conflict.before - conflict.after).sum();
+    let expanded = spanned <= LONGEST_MEAN_SPAN * count;
+
+    let mut program = Program::minimize();
+    let cost = |rate: f64| if expanded { rate } else { 0.0 };
+    let sizes: Vec<_> =
+        nodes.iter().map(|n| program.variable(cost(n.transfer), 0.0..=n.memory)).collect();
+    // Expanded, these are the waits before each message and before the end. Otherwise they are the
+    // running sums of the waits and the transfers, up to each message's start.
+    let mut waits = vec![None; count + 1];
+    let mut queues = vec![None; count];
+    for conflict in &conflicts {
+        if conflict.queues {
+            queues[conflict.before] = Some(program.variable(0.0, 0.0..));
+        } else if expanded {
+            waits[conflict.before].get_or_insert_with(|| program.variable(1.0, 0.0..));
+        }
+    }
+    if !expanded {
+        for place in 1..=count {
+            let sum = program.variable(f64::from(place == count), 0.0..);
+            let earlier = waits[place - 1].map(|earlier| (earlier, -1.0));
+            let transfer = (sizes[place - 1], -nodes[place - 1].transfer);
+            program.at_least([(sum, 1.0), transfer].into_iter().chain(earlier), 0.0);
+            waits[place] = Some(sum);
+        }
+    }
+    let mut terms = Vec::new();
+    for &Conflict { after, before, queues: is_queue } in &conflicts {
+        let transfer = |place: usize| (sizes[place], nodes[place].transfer);
+        if expanded {
+            terms.extend((after + 1..before).map(transfer));
+            terms.extend(waits[after + 1..=before].iter().flatten().map(|&wait| (wait, 1.0)));
+        } else {
+            terms.extend(waits[before].map(|sum| (sum, 1.0)));
+            terms.extend(waits[after].map(|sum| (sum, -1.0)));
+        }
+        let own_transfer = if expanded { 0.0 } else { nodes[after].transfer };
+        terms.push((sizes[after], -nodes[after].compute - own_transfer));
+        terms.extend(queues[after].map(|queue| (queue, -1.0)));
+        if is_queue {
+            terms.push(transfer(before));
+            terms.extend(queues[before].map(|queue| (queue, 1.0)));
+        }
+        program.at_least(
+            terms.drain(..),
+            startups[after + 1] - startups[before + usize::from(is_queue)],
+        );
+    }
+
+    let mut window_terms = 0;
+    windows(messages, |worker, window| {
+        if window.len() > 1 && job.nodes[worker].memory < load {
+            window_terms += window.len();
+            if window_terms <= MOST_TERMS {
+                program.at_most(
+                    window.iter().map(|&place| (sizes[place], 1.0)),
+                    nodes[window[0]].memory,
+                );
+            }
+        }
+    });
+    if window_terms > MOST_TERMS {
+        let remedy = format!("use shallower ones, since the limit is {MOST_TERMS}");
+        return Err(InputError::new(
+            "overlaps",
+            format!("so deep as to need {window_terms} terms"),
+            remedy,
+        ));
+    }
+    program.equal(sizes.iter().map(|&size| (size, 1.0)), count as f64);
+    Ok((program, sizes.into_iter().map(|size| (size, load_unit)).collect()))
+}
+
+/// The conflicts that can bind. The end of the schedule counts as one more message.
+fn conflicts(
+    messages: &[Message],
+    nodes: &[Node],
+    startups: &[f64],
+    workers: usize,
+) -> Vec<Conflict> {
+    let mut found = Vec::new();
+    let mut consider = |after: usize, before: usize, queues: bool| {
+        let at_least = startups[before + usize::from(queues)] - startups[after + 1];
+        if at_least <= nodes[after].compute * nodes[after].memory {
+            found.push(Conflict { after, before, queues });
+        }
+    };
+    let mut places = vec![Vec::<usize>::new(); workers];
+    for (place, message) in messages.iter().enumerate() {
+        let own = &mut places[message.worker];
+        if let Some(&previous) = own.last() {
+            if message.depth > 0 {
+                consider(previous, place, true);
+            }
+            // Otherwise the previous message has waited for the same chunk already.
+            if message.depth <= messages[previous].depth {
+                consider(own[own.len() - 1 - message.depth], place, false);
+            }
+        }
+        own.push(place);
+    }
+    for &last in places.iter().filter_map(|own| own.last()) {
+        consider(last, messages.len(), false);
+    }
+    found
+}

@@ -1,0 +1,53 @@
+//! An engine's sizes may be off by its tolerance. Two chunks that overfill a memory by a hair could
+//! not overlap at all, and a chunk of a hair would pay a start-up, so both are put right.
+
+use crate::job::Job;
+use crate::model::{Message, windows};
+
+/// A chunk below this share of its neighbours' mean is an engine's way of saying 0.
+const DUST: f64 = 1e-8;
+
+/// Makes `loads` fit every memory and add up to `load`. `fullest` carries at least that much.
+pub(super) fn restore(
+    job: &Job,
+    messages: &[Message],
+    loads: &mut [f64],
+    load: f64,
+    fullest: &[f64],
+) {
+    let mean = load / loads.len() as f64;
+    for (size, message) in loads.iter_mut().zip(messages) {
+        if *size < DUST * mean.min(job.nodes[message.worker].memory) {
+            *size = 0.0;
+        }
+    }
+    let mut spare: Vec<f64> =
+        loads.iter().map(|&size| if size > 0.0 { load } else { 0.0 }).collect();
+    windows(messages, |worker, window| {
+        let memory = job.nodes[worker].memory;
+        if memory >= load {
+            return;
+        }
+        let held: f64 = window.iter().map(|&place| loads[place]).sum();
+        for &place in window {
+            loads[place] *= (memory / held).min(1.0);
+            spare[place] = spare[place].min((memory - held).max(0.0) / window.len() as f64);
+        }
+    });
+    let missing = |loads: &[f64]| load - loads.iter().sum::<f64>();
+    let short = missing(loads);
+    if short > 0.0 {
+        // In proportion to size, so that no slow worker's small chunk grows much.
+        let weight = |place: usize| loads[place].min(spare[place]);
+        let weights: Vec<f64> = (0..loads.len()).map(weight).collect();
+        let share = (short / weights.iter().sum::<f64>()).min(1.0);
+        loads.iter_mut().zip(weights).for_each(|(size, weight)| *size += share * weight);
+    }
+    let short = missing(loads);
+    if short > 1e-10 * load {
+        let share = (short / (short - missing(fullest))).min(1.0);
+        loads.iter_mut().zip(fullest).for_each(|(size, full)| *size += share * (full - *size));
+    } else if short < 0.0 {
+        loads.iter_mut().for_each(|size| *size *= load / (load - short));
+    }
+}
