@@ -13,7 +13,10 @@ use crate::job::Node;
 use crate::sizing;
 
 /// The rows about conflicts are dense, so more workers than this make one solve too slow.
-const MOST_WORKERS: usize = 120;
+const MOST_WORKERS: usize = 40;
+
+/// With more workers in steady use, conflicts average out and the relaxation adds next to nothing.
+const MOST_PRICED: usize = 24;
 
 pub(super) struct Relaxation {
     /// The workers that a better plan may use, in units of `load_unit` and `time_unit`.
@@ -22,6 +25,9 @@ pub(super) struct Relaxation {
     pub indices: Vec<usize>,
     /// Whether each is busy enough for its own time to need describing closely.
     busy: Vec<bool>,
+    /// The least sending time per unit of the workers left out. They count as one that needs no
+    /// time to compute.
+    others_rate: Option<f64>,
     pub load: f64,
     pub time_unit: f64,
     lengths: RangeInclusive<usize>,
@@ -54,10 +60,18 @@ impl Relaxation {
             let by_regret = affordable_regret / prices.regret(node);
             (makespan / node.startup).min(by_regret).min(*lengths.end() as f64).floor()
         };
-        let indices: Vec<usize> =
+        let mut indices: Vec<usize> =
             (0..all.len()).filter(|&index| most_messages(&all[index]) >= 1.0).collect();
-        if indices.len() > MOST_WORKERS {
+        let priced = prices.workers.iter().filter(|&&price| price > 0.0).count();
+        if priced > MOST_PRICED {
             return None;
+        }
+        let mut others_rate = None;
+        if indices.len() > MOST_WORKERS {
+            let rate = |&index: &usize| all[index].sending(all[index].memory) / all[index].memory;
+            indices.sort_by(|a, b| rate(a).total_cmp(&rate(b)));
+            others_rate = Some(rate(&indices[MOST_WORKERS]));
+            indices.truncate(MOST_WORKERS);
         }
         let count = best.chunks().len().max(job.least_messages()) as f64;
         let (load_unit, time_unit) = (job.load / count, makespan / count);
@@ -83,6 +97,7 @@ impl Relaxation {
                 .map(|&i| prices.workers[i] > 0.0 || occupied[i] > 0.4 * makespan)
                 .collect(),
             indices,
+            others_rate: others_rate.map(|rate| rate * load_unit / time_unit),
             load: count,
             time_unit,
             lengths,
@@ -92,6 +107,9 @@ impl Relaxation {
 
     pub fn split(&self, counts: Counts, longest_order: usize, best: &mut Incumbent) -> Verdict {
         let (program, unknowns) = self.program(&counts);
+        // Its rows about conflicts are dense.
+        best.meter
+            .spend(150 * self.nodes.len() * self.busy.iter().filter(|&&busy| busy).count().pow(2));
         let optimum = match sizing::solve(&program, super::SIMPLEX_ROWS, &mut best.meter) {
             Ok(optimum) => optimum,
             Err(Error::Infeasible) => return Verdict::EMPTY,
@@ -111,7 +129,7 @@ impl Relaxation {
         let is_short =
             workers.clone().map(|w| value(w, MESSAGES)).sum::<f64>() < longest_order as f64 + 0.5;
         let children = most_fractional(MESSAGES).or_else(|| {
-            if is_short {
+            if is_short && self.others_rate.is_none() {
                 let open =
                     workers.clone().filter(|&w| counts.0[w][MESSAGES].0 < counts.0[w][MESSAGES].1);
                 let messages = workers.clone().map(|w| value(w, MESSAGES).round());
@@ -142,11 +160,14 @@ impl Relaxation {
             (0..self.nodes.len()).filter_map(|w| Some((w, &self.nodes[w], unknowns[w]?))).collect();
         let each =
             |pick: fn(&Unknowns) -> Variable| present.iter().map(move |(.., u)| (pick(u), 1.0));
-        program.equal(each(|u| u.load), self.load);
-        program.equal(each(|u| u.whole[FIRST]), 1.0);
-        program.equal(each(|u| u.whole[LAST]), 1.0);
-        if *self.lengths.start() > 0 {
+        let others = self.others_rate.map(|rate| (program.variable(0.0, 0.0..), rate));
+        program.equal(each(|u| u.load).chain(others.map(|(load, _)| (load, 1.0))), self.load);
+        if others.is_none() {
+            program.equal(each(|u| u.whole[FIRST]), 1.0);
+            program.equal(each(|u| u.whole[LAST]), 1.0);
             program.at_least(each(|u| u.whole[MESSAGES]), *self.lengths.start() as f64);
+        } else {
+            program.at_most(each(|u| u.whole[FIRST]).chain(each(|u| u.whole[LAST])), 0.0);
         }
         if *self.lengths.end() < crate::MAX_MESSAGES {
             program.at_most(each(|u| u.whole[MESSAGES]), *self.lengths.end() as f64);
@@ -155,7 +176,7 @@ impl Relaxation {
         let sender = present.iter().flat_map(|(_, node, u)| {
             [(u.whole[MESSAGES], node.startup), (u.load, node.transfer), (u.ends[1], node.compute)]
         });
-        program.at_most(sender.chain([(makespan, -1.0)]), 0.0);
+        program.at_most(sender.chain(others).chain([(makespan, -1.0)]), 0.0);
 
         for &(worker, node, own) in &present {
             let (messages, memory) = (own.whole[MESSAGES], node.memory);

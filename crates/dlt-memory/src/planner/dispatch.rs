@@ -60,10 +60,20 @@ pub(super) fn best_variant(
 
 fn variants(crew: &Crew, with_ramps: bool) -> Vec<Variant> {
     let mut variants: Vec<Variant> = Vec::new();
-    for fixed_parts in [None, Some(1), Some(2)] {
+    for (fixed_parts, by_urgency) in
+        [(None, true), (None, false), (Some(1), true), (Some(1), false), (Some(2), false)]
+    {
         let parts = |worker| fixed_parts.unwrap_or_else(|| crew.best_parts(worker));
         let mut members = crew.members.to_vec();
-        let cost = |worker: usize| Regime::of(&crew.nodes[worker], parts(worker)).sending;
+        // Either what its waiting costs over how long it makes the others wait, or its link's cost.
+        let cost = |worker: usize| {
+            let node = &crew.nodes[worker];
+            let regime = Regime::of(node, parts(worker));
+            match regime.profit(crew.prices.sender) {
+                profit if by_urgency && profit > 0.0 => -profit / (regime.sending * node.memory),
+                _ => regime.sending,
+            }
+        };
         members.sort_by(|&a, &b| crew.pays(b).cmp(&crew.pays(a)).then(cost(a).total_cmp(&cost(b))));
         let post = |&worker: &usize| Post {
             worker,

@@ -9,6 +9,7 @@ use super::pattern_of;
 use crate::incumbent::Incumbent;
 use crate::job::Job;
 use crate::model::Message;
+use crate::sizing;
 
 /// Longer patterns take seconds to size, and have little to gain from it.
 pub(super) const LONGEST: usize = 20_000;
@@ -24,25 +25,25 @@ struct Candidate {
 /// Sizes the best plan so far and some of `starts`, and searches on from the best of them.
 pub(super) fn improve(best: &mut Incumbent, starts: Vec<Vec<Message>>, until: u64) {
     let job = best.job;
-    let affordable = |best: &mut Incumbent, messages: usize| {
-        let expected = crate::sizing::work_for(3 * messages);
-        messages <= LONGEST && best.meter.running() && expected <= best.meter.remaining()
-    };
-    if !affordable(best, best.chunks().len()) {
-        if best.chunks().len() <= LONGEST && until == u64::MAX {
-            best.meter.run_out();
-        }
+    if best.chunks().len() > LONGEST || !best.meter.running() {
         return;
+    }
+    let own = pattern_of(job, &job.nodes, best.chunks());
+    let is_affordable = |best: &mut Incumbent, messages: &[Message]| {
+        best.meter.running() && sizing::expected_work(messages) <= best.meter.remaining()
+    };
+    if !is_affordable(best, &own) && until == u64::MAX {
+        best.meter.run_out();
     }
     let sizing_until = best.meter.spent()
         + until.saturating_sub(best.meter.spent()).min(best.meter.remaining()) / 2;
     let mut tried = HashSet::new();
     let mut current: Option<Candidate> = None;
-    for messages in [pattern_of(job, &job.nodes, best.chunks())].into_iter().chain(starts) {
+    for messages in [own].into_iter().chain(starts) {
         let is_due = current.is_none() || best.meter.spent() < sizing_until;
         if is_due
             && messages.len() <= best.most_messages
-            && affordable(best, messages.len())
+            && is_affordable(best, &messages)
             && tried.insert(messages.clone())
         {
             let found = evaluate(best, messages);

@@ -93,10 +93,10 @@ pub(crate) fn warm_start(best: &mut Incumbent) {
 
 fn default_work(job: &Job) -> u64 {
     let workers = job.nodes.len() as u64;
-    let searching = (25_000 * workers * workers).clamp(10_000_000, 200_000_000);
+    let searching = (10_000 * workers * workers).clamp(8_000_000, 150_000_000);
     let total_memory: f64 = job.nodes.iter().map(|node| node.memory).sum();
     let messages = (job.load / total_memory * workers as f64).min(MAX_MESSAGES as f64);
-    searching + 1_500 * messages as u64
+    searching + 150 * messages as u64
 }
 
 /// Builds plans for the real memories, and then as if they were smaller and smaller. Returns the

@@ -97,7 +97,7 @@ pub(crate) fn metered(
     messages: &[Message],
     meter: &mut Meter,
 ) -> Result<Vec<f64>, Error> {
-    meter.spend(40 * messages.len() + job.nodes.len());
+    meter.spend(40 * messages.len() + job.nodes.len() + fill_in_work(messages) as usize);
     best_loads(job, messages, |program| solve(program, 80, meter))
 }
 
@@ -124,8 +124,22 @@ pub(crate) fn floor_of(optimum: &Optimum) -> f64 {
     optimum.objective() * if optimum.engine() == Engine::Clarabel { 1.0 - 1e-6 } else { 1.0 }
 }
 
+/// About what [`metered`] will count.
+pub(crate) fn expected_work(messages: &[Message]) -> u64 {
+    work_for(3 * messages.len()) + fill_in_work(messages)
+}
+
+/// Rows that reach back over many other workers' messages make the factors of the program dense.
+fn fill_in_work(messages: &[Message]) -> u64 {
+    let mut workers: Vec<usize> = messages.iter().map(|message| message.worker).collect();
+    workers.sort_unstable();
+    workers.dedup();
+    let width = workers.len().min(messages.len() - workers.len()).saturating_sub(8) as u64;
+    messages.len() as u64 * width * (300 + 4 * width)
+}
+
 /// The steps that a program with this many rows and variables takes.
-pub(crate) fn work_for(size: usize) -> u64 {
+fn work_for(size: usize) -> u64 {
     let size = size as u64;
     2_000 + size * (400 + 2 * size).min(2_000)
 }
