@@ -1,4 +1,5 @@
-//! File readers for loadplan. Each domain has a feature: `star` reads workers from a table.
+//! File readers for loadplan. Each domain has a feature: `star` reads workers from a table, and
+//! `memory` reads their memory too.
 //!
 //! A file is read as people save it, or refused with an [`Error`] that says where and why.
 
@@ -13,5 +14,7 @@ mod workers;
 
 pub use error::{Error, ErrorKind};
 pub use file::MAX_FILE_BYTES;
+#[cfg(feature = "memory")]
+pub use workers::read_workers_with_memory;
 #[cfg(feature = "star")]
 pub use workers::{WorkerTable, read_workers};

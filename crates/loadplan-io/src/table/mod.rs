@@ -149,7 +149,12 @@ impl Row<'_> {
 
     /// The cell as a finite number.
     pub fn number(&self, column: usize) -> Result<f64, Error> {
-        self.notation.read(self.text(column)).map_err(|remedy| self.refuse(column, &remedy))
+        self.number_or_remedy(column).map_err(|remedy| self.refuse(column, &remedy))
+    }
+
+    /// The cell as a finite number, or what to write instead.
+    pub fn number_or_remedy(&self, column: usize) -> Result<f64, String> {
+        self.notation.read(self.text(column))
     }
 
     /// An error that quotes a cell and its column as they are written.

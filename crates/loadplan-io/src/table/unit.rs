@@ -31,6 +31,26 @@ pub(crate) fn time_per_unit(unit: &str) -> Option<Scale> {
     time(without_ending(&unit, &["perunit", "perbyte", "perb"]).unwrap_or(&unit))
 }
 
+/// Whether a unit that [`time_per_unit`] accepts says that the load is in bytes.
+#[cfg(feature = "memory")]
+pub(crate) fn is_per_byte(unit: &str) -> bool {
+    without_ending(&unit.to_lowercase(), &["perbyte", "perb"]).is_some()
+}
+
+/// An amount of bytes. Nobody sizes memory in bits, so `gb` is bytes; but `Gb` says bits.
+#[cfg(feature = "memory")]
+pub(crate) fn data_size(unit: &str) -> Option<Scale> {
+    let lower = unit.to_ascii_lowercase();
+    let says_bits = unit.ends_with('b') && unit != lower;
+    let written = without_ending(&lower, &["bytes", "byte", "b"]).filter(|_| !says_bits)?;
+    let short = match written {
+        "kilo" | "mega" | "giga" | "tera" => &written[..1],
+        _ => written,
+    };
+    let (size, rest) = prefix(short);
+    rest.is_empty().then_some(Scale(size, 1.0))
+}
+
 /// Bytes or bits per second. `None` also where the spelling leaves open which of them is meant.
 pub(crate) fn data_speed(unit: &str) -> Option<Scale> {
     let lower = unit.to_ascii_lowercase();
@@ -55,7 +75,8 @@ pub(crate) fn flops(unit: &str) -> Option<Scale> {
 }
 
 fn prefix(unit: &str) -> (f64, &str) {
-    let binary = [("ki", 1024.0), ("mi", 1_048_576.0), ("gi", 1_073_741_824.0)];
+    let binary = [("ki", 10), ("mi", 20), ("gi", 30), ("ti", 40)];
+    let binary = binary.map(|(name, power)| (name, (1_u64 << power) as f64));
     let decimal = [("k", 1e3), ("m", 1e6), ("g", 1e9), ("t", 1e12)];
     let mut prefixes = binary.into_iter().chain(decimal);
     prefixes.find_map(|(name, size)| Some((size, unit.strip_prefix(name)?))).unwrap_or((1.0, unit))

@@ -23,7 +23,7 @@ const NAMES: [&str; 14] = [
     "workerid",
     "id",
 ];
-const COUNTED: [&str; 6] = ["host", "worker", "node", "machine", "server", "instance"];
+pub(super) const COUNTED: [&str; 6] = ["host", "worker", "node", "machine", "server", "instance"];
 const LINK_SPEEDS: [&str; 7] =
     ["", "bandwidth", "linkbandwidth", "networkbandwidth", "linkspeed", "networkspeed", "bw"];
 

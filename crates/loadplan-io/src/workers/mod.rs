@@ -1,6 +1,8 @@
 //! Workers from a table.
 
 mod columns;
+#[cfg(feature = "memory")]
+mod memory;
 
 use std::path::Path;
 
@@ -12,6 +14,8 @@ use crate::error::excerpt;
 use crate::table::{Row, Table, Totals};
 use crate::{Error, ErrorKind, file};
 use columns::{Columns, Field};
+#[cfg(feature = "memory")]
+pub use memory::read_workers_with_memory;
 
 /// Above any host name. A count copies the name, so its length has to be bounded.
 const MAX_NAME_BYTES: usize = 256;
@@ -88,7 +92,13 @@ impl WorkerTable {
     pub fn parse(&self, text: &str) -> Result<Vec<Worker>, Error> {
         self.check()?;
         let table = Table::new(text, columns::is_known, columns::REQUIRED)?;
-        let columns = Columns::of(&table)?;
+        let columns = self.columns(&table)?;
+        let groups = self.groups(&table, &columns, None, |_| Ok(()))?;
+        expand(groups, |worker, ()| Ok(worker))
+    }
+
+    fn columns(&self, table: &Table<'_>) -> Result<Columns, Error> {
+        let columns = Columns::of(table)?;
         let flops = columns.numbers.iter().find(|column| column.field == Field::Flops);
         if let (Some(flops), None) = (flops, self.flop_per_byte) {
             let message = format!(
@@ -98,12 +108,7 @@ impl WorkerTable {
             );
             return Err(table.error(ErrorKind::Options, message));
         }
-        let groups = self.groups(&table, &columns)?;
-        if groups.is_empty() {
-            let message = "the table has no workers; add a row for each below the header";
-            return Err(Error::new(ErrorKind::Format, message));
-        }
-        expand(groups).map_err(|error| Error::new(ErrorKind::Value, error))
+        Ok(columns)
     }
 
     fn check(&self) -> Result<(), Error> {
@@ -114,8 +119,17 @@ impl WorkerTable {
     }
 
     /// Each row's worker and count. Copies are made only once the total is known to fit.
-    fn groups(&self, table: &Table<'_>, columns: &Columns) -> Result<Vec<(Worker, usize)>, Error> {
-        let numeric: Vec<_> = columns.numbers.iter().map(|column| column.index).collect();
+    ///
+    /// `read_extra` reads what a domain adds to a worker, from `extra_column`.
+    fn groups<Extra>(
+        &self,
+        table: &Table<'_>,
+        columns: &Columns,
+        extra_column: Option<usize>,
+        read_extra: impl Fn(&Row<'_>) -> Result<Extra, Error>,
+    ) -> Result<Vec<Group<Extra>>, Error> {
+        let own = || columns.numbers.iter().map(|column| column.index);
+        let numeric: Vec<_> = own().chain(extra_column).collect();
         let (mut groups, mut total, mut totals) = (Vec::new(), 0, Totals::default());
         table.for_each_row(&numeric, |row| {
             Totals::check_label(row, columns.name)?;
@@ -124,21 +138,27 @@ impl WorkerTable {
                 Some(name) => error.about(format!("worker {:?}", excerpt(name))),
                 None => error,
             };
-            let values: Result<Vec<_>, _> =
-                numeric.iter().map(|&index| row.number(index)).collect();
-            let values = values.map_err(about)?;
+            let values: Result<Vec<_>, _> = own().map(|index| row.number(index)).collect();
+            let mut values = values.map_err(about)?;
+            // A spreadsheet's sum passes over a word such as `unlimited`.
+            values.extend(extra_column.map(|index| row.number(index).unwrap_or(0.0)));
             totals.add(row, name.is_some(), &values)?;
             let (worker, count) = self.group(row, columns, &values).map_err(about)?;
+            let extra = read_extra(row).map_err(about)?;
             if count > MAX_WORKERS - total {
                 let message =
                     format!("this row takes the table past the limit of {MAX_WORKERS} workers");
                 return Err(about(row.error(ErrorKind::TooLarge, message)));
             }
             total += count;
-            groups.extend((count > 0).then_some((worker, count)));
+            groups.extend((count > 0).then_some(Group { worker, extra, count }));
             Ok(())
         })?;
         totals.finish(table)?;
+        if groups.is_empty() {
+            let message = "the table has no workers; add a row for each below the header";
+            return Err(Error::new(ErrorKind::Format, message));
+        }
         Ok(groups)
     }
 
@@ -198,11 +218,22 @@ fn blame(row: &Row<'_>, columns: &Columns, error: &InputError) -> Error {
     }
 }
 
-fn expand(groups: Vec<(Worker, usize)>) -> Result<Vec<Worker>, InputError> {
-    let mut workers = Vec::with_capacity(groups.iter().map(|(_, count)| count).sum());
-    for (worker, count) in groups {
+/// The equal workers of one row.
+struct Group<Extra> {
+    worker: Worker,
+    extra: Extra,
+    count: usize,
+}
+
+fn expand<Extra: Copy, Joined: Clone>(
+    groups: Vec<Group<Extra>>,
+    join: impl Fn(Worker, Extra) -> Result<Joined, InputError>,
+) -> Result<Vec<Joined>, Error> {
+    let invalid = |error| Error::new(ErrorKind::Value, error);
+    let mut workers = Vec::with_capacity(groups.iter().map(|group| group.count).sum());
+    for Group { worker, extra, count } in groups {
         let Some(name) = worker.name().filter(|_| count > 1) else {
-            workers.extend(std::iter::repeat_n(worker, count));
+            workers.extend(std::iter::repeat_n(join(worker, extra).map_err(invalid)?, count));
             continue;
         };
         let alike = WorkerBuilder::default()
@@ -210,7 +241,8 @@ fn expand(groups: Vec<(Worker, usize)>) -> Result<Vec<Worker>, InputError> {
             .transfer_rate(worker.transfer_rate())
             .compute_rate(worker.compute_rate());
         for number in 1..=count {
-            workers.push(alike.clone().name(format!("{name}-{number}")).build()?);
+            let copy = alike.clone().name(format!("{name}-{number}")).build();
+            workers.push(copy.and_then(|copy| join(copy, extra)).map_err(invalid)?);
         }
     }
     Ok(workers)
