@@ -3,6 +3,7 @@
 mod highs;
 #[cfg(doctest)]
 mod manual;
+pub mod memory;
 pub mod star;
 mod timing;
 
@@ -14,9 +15,13 @@ pub type Measure = (&'static str, fn() -> Outcome<f64>);
 
 /// Every row of the scoreboard.
 pub fn measures() -> Vec<Measure> {
-    [star::MEASURES].concat()
+    [star::MEASURES, memory::MEASURES].concat()
 }
 
 fn ensure(holds: bool, complaint: impl FnOnce() -> String) -> Outcome<()> {
     if holds { Ok(()) } else { Err(complaint().into()) }
+}
+
+fn ensure_close(ours: f64, theirs: f64) -> Outcome<()> {
+    ensure((ours - theirs).abs() <= 1e-5 * theirs.abs(), || format!("{ours} is not {theirs}"))
 }

@@ -10,7 +10,7 @@ use loadplan::Budget;
 use loadplan::io::WorkerTable;
 use loadplan::plot::{Gantt, LineChart, Series};
 use loadplan::star::{self, baseline};
-use support::Outcome;
+use support::{Outcome, seconds};
 
 /// A made-up lab: three generations of machines, and a few behind a slow link.
 const BUILT_IN: &str = "\
@@ -74,8 +74,7 @@ fn run(options: &Options) -> Outcome {
         ("equal split", baseline::equal_split(&workers, options.bytes)?),
         ("proportional split", baseline::proportional_split(&workers, options.bytes)?),
     ] {
-        let ratio = if makespan > 0.0 { split.makespan() / makespan } else { 1.0 };
-        println!("{name:<19} {} ({ratio:.2} times as long)", seconds(split.makespan()));
+        println!("{name:<19} {}", support::compared(split.makespan(), makespan));
     }
 
     Gantt::new(&best.plan().timeline())
@@ -96,12 +95,4 @@ fn run(options: &Options) -> Outcome {
         println!("curve               {}", path.display());
     }
     Ok(())
-}
-
-fn seconds(time: f64) -> String {
-    if time == 0.0 || (1.0..1e9).contains(&time) {
-        format!("{time:.2} s")
-    } else {
-        format!("{time:.3e} s")
-    }
 }

@@ -88,7 +88,7 @@ impl Plan {
     pub fn pattern(&self) -> Pattern {
         let mut messages = Vec::with_capacity(self.chunks().len());
         self.replay(|chunk, times| {
-            messages.push(Message { worker: chunk.worker(), depth: times.depth })
+            messages.push(Message { worker: chunk.worker(), depth: times.depth });
         });
         Pattern { messages }
     }

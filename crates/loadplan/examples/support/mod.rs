@@ -28,3 +28,18 @@ pub fn with_progress_bar(budget: Budget) -> Outcome<Budget> {
         bar.set_message(format!("gap {:.4}%", 100.0 * progress.gap()));
     }))
 }
+
+/// A time with its unit.
+pub fn seconds(time: f64) -> String {
+    if time == 0.0 || (1.0..1e9).contains(&time) {
+        format!("{time:.2} s")
+    } else {
+        format!("{time:.3e} s")
+    }
+}
+
+/// Another plan's time against ours.
+pub fn compared(time: f64, ours: f64) -> String {
+    let ratio = if ours > 0.0 { time / ours } else { 1.0 };
+    format!("{} ({ratio:.2} times as long)", seconds(time))
+}

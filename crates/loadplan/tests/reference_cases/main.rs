@@ -1,6 +1,7 @@
 //! Every algorithm against answers from an independent solver. The cases come from `tests/cases`,
 //! or from the folder named by `LOADPLAN_CASES`.
 
+mod memory;
 mod star;
 
 use std::path::PathBuf;
@@ -28,6 +29,10 @@ fn for_each_case(area: &str, group: &str, mut test: impl FnMut(&Value)) {
 
 fn list<'a>(value: &'a Value, field: &str) -> &'a [Value] {
     value[field].as_array().unwrap_or_else(|| panic!("`{field}` is not a list"))
+}
+
+fn indices(value: &Value, field: &str) -> Vec<usize> {
+    list(value, field).iter().map(|index| index.as_u64().unwrap() as usize).collect()
 }
 
 fn number(value: &Value, field: &str) -> f64 {

@@ -1,0 +1,39 @@
+use dlt_memory::published::branch_and_bound;
+use dlt_memory::{Budget, check, exact_min_makespan};
+use proptest::prelude::*;
+
+use crate::support::*;
+
+proptest! {
+    #![proptest_config(cases(50))]
+
+    #[test]
+    fn both_searches_find_the_same_optimum((all, load) in job(3, 0.2..3.5), spare in 0..3_usize) {
+        let (workers, budget) = (workers(&all), Budget::default());
+        let cap = 4 + spare.min(4 - all.len());
+        let expected = branch_and_bound(&workers, load, cap, &budget)?;
+        let found = exact_min_makespan(&workers, load, cap, &budget)?;
+        prop_assert!(expected.is_optimal_under_cap() && found.is_optimal_under_cap(), "{found}");
+        prop_assert!(found.plan().chunks().len() <= cap);
+        assert_close(check(&workers, load, found.plan())?, check(&workers, load, expected.plan())?);
+
+        let best = planned(&workers, load, &budget);
+        assert_at_most(best.bound(), expected.plan().makespan());
+        assert_at_most(found.uncapped_bound(), best.objective());
+    }
+}
+
+proptest! {
+    #![proptest_config(cases(10))]
+
+    #[test]
+    fn the_optimum_does_not_depend_on_units((all, load) in job(5, 0.5..4.0)) {
+        let optimum = |time: f64, unit: f64| {
+            let workers = in_units(&all, time, unit);
+            let found = exact_min_makespan(&workers, load * unit, 6, &Budget::default()).unwrap();
+            assert!(found.is_optimal_under_cap(), "{found}");
+            check(&workers, load * unit, found.plan()).unwrap() / time
+        };
+        assert_close(optimum(1e3, 1e12), optimum(1.0, 1.0));
+    }
+}

@@ -1,0 +1,12 @@
+//! dlt-memory against enumeration, the thesis, and laws that hold at any size.
+
+mod bad_input;
+mod budget;
+mod checker;
+mod exact;
+mod planner;
+mod published;
+mod ranges;
+mod sizing;
+mod support;
+mod thesis;
