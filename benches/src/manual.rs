@@ -12,3 +12,9 @@ struct Files;
 
 #[doc = include_str!("../../docs/charts.md")]
 struct Charts;
+
+#[doc = include_str!("../../docs/many-rounds.md")]
+struct ManyRounds;
+
+#[doc = include_str!("../../docs/linear-programs.md")]
+struct LinearPrograms;

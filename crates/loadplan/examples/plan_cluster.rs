@@ -52,6 +52,9 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Outcome {
+    if !(options.startup.is_finite() && options.startup >= 0.0) {
+        return Err(format!("--startup is {}; give a time of 0 or more", options.startup).into());
+    }
     let table = WorkerTable::default()
         .with_flop_per_byte(options.flop_per_byte)
         .with_extra_startup(options.startup);

@@ -84,11 +84,16 @@ fn raise_bound(best: &mut Incumbent, until: u64) {
 
 /// A good plan for an exact search to beat.
 pub(crate) fn warm_start(best: &mut Incumbent) {
-    if best.meter.running() {
-        let starts = construct(best);
-        let until = best.meter.spent() + 50_000 * best.chunks().len().min(1_000) as u64;
-        local_search::improve(best, starts, until);
+    // The builders widen their searches to fill any budget, so they get a small one.
+    let messages = best.most_messages.min(4 * best.job.least_messages()).min(1_000) as u64;
+    let meter = best.meter.part(100_000 * messages);
+    let mut draft = Incumbent::new(best.job, meter, best.most_messages, best.bound());
+    if draft.meter.running() {
+        let starts = construct(&mut draft);
+        local_search::improve(&mut draft, starts, u64::MAX);
+        best.offer(draft.chunks().to_vec());
     }
+    best.meter.spend(draft.meter.spent() as usize);
 }
 
 fn default_work(job: &Job) -> u64 {

@@ -121,3 +121,14 @@ fn seeds_are_stable() {
     let found = format!("{random}; {:.4}", genetic.unwrap().history()[5]);
     assert_eq!(found, "makespan 6.53418 for load 2 in 8 messages to 4 of 8 workers; 2.1767");
 }
+
+#[test]
+fn a_judge_that_gives_nonsense_cannot_set_the_record() {
+    let ((workers, load), mut calls) = (thesis_job(3).unwrap(), 0);
+    let evolution = Genetic::default().run_with(&workers, load, &Budget::default(), |pattern| {
+        assert!(!pattern.is_empty());
+        calls += 1;
+        Some([0.0, 5.0, f64::NAN, -1.0][calls % 4])
+    });
+    assert!(evolution.unwrap().history().iter().all(|&record| record == 5.0));
+}

@@ -147,7 +147,7 @@ impl Genetic {
     }
 
     /// As [`run`](Self::run), asking `makespan_of` about every chromosome of every generation. It
-    /// gives `None` for an infeasible one. This lets another solver or model judge the patterns.
+    /// gives `None` for an infeasible one, and so counts any number that is not above 0. This lets another solver or model judge the patterns.
     ///
     /// # Errors
     /// As [`run`](Self::run).
@@ -179,8 +179,8 @@ impl Genetic {
         while history.len() <= self.generations && best.meter.running() {
             let makespans = population.judge(self.max_messages, |pattern| {
                 let is_running = best.meter.spend(8 * pattern.len() + job.nodes.len());
-                let makespan =
-                    is_running.then(|| makespan_of(&job, pattern, &mut best.meter))??;
+                let makespan = is_running.then(|| makespan_of(&job, pattern, &mut best.meter))?;
+                let makespan = makespan.filter(|&makespan| makespan > 0.0)?;
                 if makespan < record * (1.0 - TIE) {
                     record = makespan;
                     best.offer_pattern(&pattern.messages);

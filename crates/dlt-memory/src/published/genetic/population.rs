@@ -25,8 +25,7 @@ impl Population {
         mut makespan_of: impl FnMut(&Pattern) -> Option<f64>,
     ) -> Vec<f64> {
         let mut judge = |genes: &Vec<Gene>| {
-            let makespan = (genes.len() <= max_messages).then(|| makespan_of(&decode(genes)))?;
-            makespan.filter(|&makespan| makespan > 0.0)
+            (1..=max_messages).contains(&genes.len()).then(|| makespan_of(&decode(genes)))?
         };
         self.0.iter().map(|genes| judge(genes).unwrap_or(f64::INFINITY)).collect()
     }
