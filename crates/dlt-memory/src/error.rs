@@ -14,11 +14,16 @@ pub enum Error {
     #[error("the schedule is invalid: {}", list_briefly(.0))]
     InvalidSchedule(Vec<Violation>),
     /// The messages that are allowed cannot carry the load.
-    #[error("the load is {:.10}, but these messages can hold at most {:.10}", Figure(*load), Figure(*capacity))]
+    #[error(
+        "the load is {:.10}, but {messages} {} can hold at most {:.10}; allow more messages",
+        Figure(*load), if *messages == 1 { "message" } else { "messages" }, Figure(*capacity)
+    )]
     #[non_exhaustive]
     Infeasible {
         /// The load asked for.
         load: f64,
+        /// The length of the pattern, or the cap on messages.
+        messages: usize,
         /// The most that would fit.
         capacity: f64,
     },

@@ -136,6 +136,7 @@ pub(crate) fn capped_job(
     if job.least_messages() > max_messages {
         return Err(Error::Infeasible {
             load,
+            messages: max_messages,
             capacity: max_messages as f64 * job.largest_memory(),
         });
     }

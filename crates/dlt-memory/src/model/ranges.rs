@@ -3,9 +3,13 @@ use std::collections::BinaryHeap;
 
 use loadplan_core::InputError;
 
+use super::Message;
 use crate::job::Node;
 use crate::timer::{SLACK, Timer};
 use crate::{Error, MAX_MESSAGES, Plan, Ranges};
+
+/// A share of the makespan that is not worth another way of rounding.
+const NEGLIGIBLE_DELAY: f64 = 1e-4;
 
 impl Plan {
     /// Turns the plan into ranges that cover `0..records`, taking its load as that many equal
@@ -36,53 +40,91 @@ impl Plan {
     /// # Errors
     /// As [`ranges`](Self::ranges), or if `block` is 0.
     pub fn aligned_ranges(&self, records: u64, block: u64) -> Result<Ranges, Error> {
-        let load = self.load();
-        Ranges::check_request(load, records, block)?;
+        Ranges::check_request(self.load(), records, block)?;
+        let messages = self.pattern().messages;
+        let round = |most_extra| self.round(&messages, records, block, most_extra);
+        let (mut best, mut extra) = round(u64::MAX)?;
+        // Spreading the squeezed records wider shortens the computing, but costs start-ups.
+        while extra > block
+            && best.makespan() > self.makespan() * (1.0 + NEGLIGIBLE_DELAY)
+            && let Ok(wider) = round((extra / block).div_ceil(4) * block)
+            && wider.0.makespan() < best.makespan()
+        {
+            (best, extra) = wider;
+        }
+        Ok(best)
+    }
+
+    /// The ranges in which no message takes over more than `most_extra` records from other workers,
+    /// and the most that one did take.
+    fn round(
+        &self,
+        messages: &[Message],
+        records: u64,
+        block: u64,
+        most_extra: u64,
+    ) -> Result<(Ranges, u64), Error> {
         let nodes: Vec<_> = self.workers().iter().map(Node::from).collect();
-        let record_load = load / records as f64;
+        let record_load = self.load() / records as f64;
         let mut timer = Timer::new(&nodes);
         let (mut entries, mut start) = (Vec::new(), 0_u64);
-        // Sends what fits in `room` of the records up to `wanted`, and says how far it got.
+        // Sends what fits in `room` of the next `wanted` records, and says how many that is.
         let mut send = |timer: &mut Timer, worker: usize, wanted: u64, room: f64| {
             let fitting = ((room + 0.5 * SLACK * nodes[worker].memory) / record_load) as u64;
-            let end = wanted.min(start.saturating_add(fitting));
+            let end = start.saturating_add(wanted.min(fitting));
             let end = if end >= records { records } else { end - end % block };
-            if end > start {
-                timer.send(worker, (end - start) as f64 * record_load);
+            let count = end - start;
+            if count > 0 {
+                timer.send(worker, count as f64 * record_load);
                 entries.push((worker, std::mem::replace(&mut start, end)..end));
             }
-            start
+            count
         };
-        let (mut planned, mut reached) = (0.0, 0);
-        let messages = self.pattern().messages;
-        for (place, (chunk, message)) in self.chunks().iter().zip(&messages).enumerate() {
-            planned += chunk.load();
-            let nearest = (planned / record_load + 0.5 * block as f64) as u64;
-            let wanted = if place + 1 == messages.len() { records } else { nearest };
-            let room = timer.room_beside(chunk.worker(), message.depth);
-            reached = send(&mut timer, chunk.worker(), wanted, room);
+        let mut last_places = vec![None; nodes.len()];
+        for (place, message) in messages.iter().enumerate() {
+            last_places[message.worker] = Some(place);
         }
-        let mut used: Vec<_> = messages.iter().map(|message| message.worker).collect();
-        used.sort_unstable();
-        used.dedup();
-        let mut free: BinaryHeap<_> = used
-            .into_iter()
-            .map(|worker| Reverse((timer.done_at(worker).to_bits(), worker)))
-            .collect();
-        for _ in 0..MAX_MESSAGES {
-            if reached == records {
-                return Ok(Ranges::from_parts(entries, timer.makespan()));
+        // A worker makes up for its own rounding, and passes on only what its last chunk leaves.
+        let mut owed = vec![0.0; nodes.len()];
+        let (mut passed_on, mut left, mut largest_extra) = (0.0_f64, records, 0);
+        for (place, (chunk, &Message { worker, depth })) in
+            self.chunks().iter().zip(messages).enumerate()
+        {
+            owed[worker] += chunk.load() / record_load;
+            let is_last = last_places[worker] == Some(place);
+            let extra = if is_last { passed_on.min(most_extra as f64) } else { 0.0 };
+            let mut wanted = (owed[worker] + extra + 0.5 * block as f64) as u64;
+            if place + 1 == messages.len() && passed_on <= most_extra as f64 {
+                wanted = left;
             }
-            let Some(Reverse((_, worker))) = free.pop() else {
+            let room = timer.room_beside(worker, depth);
+            let count = send(&mut timer, worker, wanted, room);
+            (left, owed[worker]) = (left - count, owed[worker] - count as f64);
+            if is_last {
+                passed_on += owed[worker];
+                largest_extra = largest_extra.max(-owed[worker] as u64);
+            }
+        }
+        let wanted = left.min(most_extra);
+        let ending = |timer: &Timer, worker: usize| {
+            let (node, load) = (&nodes[worker], wanted as f64 * record_load);
+            let start = timer.done_at(worker).max(timer.clock());
+            Reverse(((start + node.sending(load) + node.compute * load).to_bits(), worker))
+        };
+        let used = (0..nodes.len()).filter(|&worker| last_places[worker].is_some());
+        let mut soonest: BinaryHeap<_> = used.map(|worker| ending(&timer, worker)).collect();
+        for _ in 0..MAX_MESSAGES {
+            if left == 0 {
+                return Ok((Ranges::from_parts(entries, timer.makespan()), largest_extra));
+            }
+            let Some(Reverse((_, worker))) = soonest.pop() else {
                 let remedy = "no worker of the plan can hold one block of records this large";
                 return Err(InputError::new("records", records, remedy).into());
             };
-            let before = std::mem::replace(
-                &mut reached,
-                send(&mut timer, worker, records, nodes[worker].memory),
-            );
-            if reached > before {
-                free.push(Reverse((timer.done_at(worker).to_bits(), worker)));
+            let count = send(&mut timer, worker, wanted, nodes[worker].memory);
+            (left, largest_extra) = (left - count, largest_extra.max(count));
+            if count > 0 {
+                soonest.push(ending(&timer, worker));
             }
         }
         Err(Error::TooManyMessages { limit: MAX_MESSAGES })

@@ -109,7 +109,9 @@ fn default_work(job: &Job) -> u64 {
 fn construct(best: &mut Incumbent) -> Vec<Vec<Message>> {
     let job = best.job;
     let until = best.meter.spent() + best.meter.remaining() / 2;
-    let usable = usable_workers(job);
+    // A draft somewhat over a cap can still be cut down to it.
+    let most_messages = (50.0 * best.most_messages.max(100) as f64).min(MAX_MESSAGES as f64 / 2.0);
+    let usable = usable_workers(job, most_messages);
     let mut drafts = Vec::new();
     let mut nodes = job.finite_nodes();
     let (mut record, mut stalls) = (f64::INFINITY, 0);
@@ -119,7 +121,7 @@ fn construct(best: &mut Incumbent) -> Vec<Vec<Message>> {
         if !is_first
             && (job.load / crew.prices.throughput
                 >= best.makespan() * (1.0 + 20.0 * WORTHWHILE_GAIN)
-                || crew.messages(job.load) > MAX_MESSAGES as f64 / 2.0)
+                || crew.messages(job.load) > most_messages)
         {
             break;
         }
@@ -182,13 +184,11 @@ fn pattern_of(job: &Job, nodes: &[Node], chunks: &[(usize, f64)]) -> Vec<Message
 }
 
 /// All the workers, unless some have so little memory that using them would take too many messages.
-fn usable_workers(job: &Job) -> Vec<usize> {
+fn usable_workers(job: &Job, most_messages: f64) -> Vec<usize> {
     let nodes = job.finite_nodes();
     let mut usable: Vec<usize> = (0..nodes.len()).collect();
     let (mut least, largest) = (job.load * 1e-12, nodes[job.roomiest()].memory);
-    while least < largest
-        && Crew::new(&nodes, &usable).messages(job.load) > MAX_MESSAGES as f64 / 2.0
-    {
+    while least < largest && Crew::new(&nodes, &usable).messages(job.load) > most_messages {
         least = (4.0 * least).min(largest);
         usable.retain(|&worker| nodes[worker].memory >= least);
     }

@@ -156,7 +156,7 @@ fn best_loads(
         Message::fullest(messages, &job.nodes).map(|load| load.min(job.load)).collect();
     let capacity = fullest.iter().fold(0.0, |sum, load| sum + load);
     if !job.fits_in(capacity) {
-        return Err(Error::Infeasible { load: job.load, capacity });
+        return Err(Error::Infeasible { load: job.load, messages: messages.len(), capacity });
     }
     if job.load == 0.0 {
         return Ok(fullest);

@@ -33,7 +33,7 @@ fn bad_patterns() {
         size_chunks(&one_worker(), 5.0, &Pattern::new(receivers, vec![overlap; receivers.len()])?)
     };
     assert_says(size(&[0, usize::MAX], 0), "`receivers[1]` is 18446744073709551615");
-    assert_says(size(&[0; 4], 1), "the load is 5, but these messages can hold at most 4");
+    assert_says(size(&[0; 4], 1), "the load is 5, but 4 messages can hold at most 4");
     assert_says(size(&[0; 9], usize::MAX), "can hold at most 2");
     assert_says(size(&[], 0), "can hold at most 0");
 }

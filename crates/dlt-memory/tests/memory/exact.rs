@@ -37,3 +37,10 @@ proptest! {
         assert_close(optimum(1e3, 1e12), optimum(1.0, 1.0));
     }
 }
+
+#[test]
+fn a_tiny_memory_does_not_use_up_the_budget_of_a_short_search() {
+    let workers = workers(&[(45.0, 2.0, 1.0, 1.0), (25_000.0, 0.0, 1.0, f64::INFINITY)]);
+    let budget = Budget::default().with_work_limit(10_000_000);
+    assert!(exact_min_makespan(&workers, 1e6, 4, &budget).unwrap().is_optimal_under_cap());
+}
