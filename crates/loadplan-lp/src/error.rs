@@ -17,6 +17,9 @@ pub enum Error {
     /// The time ran out before there was an answer.
     #[error("the time limit passed before the program was solved")]
     TimeLimit,
+    /// The cancel flag was raised before there was an answer.
+    #[error("the program was cancelled before it was solved")]
+    Cancelled,
     /// The search used up its nodes before it found whole numbers that meet the rows.
     #[error("the node limit was reached before any integer solution was found")]
     NodeLimit,

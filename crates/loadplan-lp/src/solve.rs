@@ -60,6 +60,7 @@ impl Program {
                     Err(Halt::Infeasible) => return Err(Error::Infeasible),
                     Err(Halt::Unbounded) => return Err(Error::Unbounded),
                     Err(Halt::TimeLimit) => return Err(Error::TimeLimit),
+                    Err(Halt::Cancelled) => return Err(Error::Cancelled),
                     Err(Halt::NodeLimit) => return Err(Error::NodeLimit),
                     Err(Halt::Failed(cause)) => first_cause.get_or_insert(cause),
                 };

@@ -54,7 +54,9 @@ fn any_answer(
     for engine in Engine::Automatic.candidates(program) {
         match engine.run(program, Pace::Careful, limits).map(|mut answer| accepts(&mut answer)) {
             Ok(true) => return Ok(true),
-            Err(limit @ (Halt::TimeLimit | Halt::NodeLimit)) => return Err(limit),
+            Err(limit @ (Halt::TimeLimit | Halt::Cancelled | Halt::NodeLimit)) => {
+                return Err(limit);
+            }
             _ => {}
         }
     }

@@ -1,6 +1,8 @@
 //! Small programs on which engines go wrong, and input that must be refused.
 
 use loadplan_lp::{Engine, Error, Optimum, Options, Program};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 const ENGINES: [Engine; 4] = [Engine::Automatic, Engine::Minilp, Engine::Microlp, Engine::Clarabel];
@@ -142,6 +144,37 @@ fn time_limits_at_both_extremes() {
         let options = |limit| Options::default().with_engine(engine).with_time_limit(limit);
         assert_eq!(program.solve_with(&options(Duration::ZERO)), Err(Error::TimeLimit));
         assert_eq!(program.solve_with(&options(Duration::MAX)), solve(&program, engine));
+    }
+}
+
+#[test]
+fn a_cancel_flag_stops_every_engine_only_once_it_is_raised() {
+    let mut program = Program::minimize();
+    program.variable(1.0, 1.0..);
+    for engine in ENGINES {
+        let flag = |raised| Arc::new(AtomicBool::new(raised));
+        let options =
+            |raised| Options::default().with_engine(engine).with_cancel_flag(flag(raised));
+        assert_eq!(program.solve_with(&options(true)), Err(Error::Cancelled));
+        assert_eq!(program.solve_with(&options(false)), solve(&program, engine));
+    }
+}
+
+#[test]
+fn a_cancel_flag_ends_a_search_that_would_never_end() {
+    // No choice fills the row, which branching learns only by trying them all.
+    let mut program = Program::minimize();
+    let picks: Vec<_> = (0..60).map(|_| (program.integer(0.0, 0.0..=1.0), 1.0)).collect();
+    let slack = program.variable(1.0, 0.0..);
+    program.equal(picks.into_iter().chain([(slack, 1.0)]), 30.5);
+    let flag = Arc::new(AtomicBool::new(false));
+    let options = Options::default().with_node_limit(u64::MAX).with_cancel_flag(flag.clone());
+    let search = std::thread::spawn(move || program.solve_with(&options));
+    std::thread::sleep(Duration::from_millis(250));
+    flag.store(true, Ordering::Relaxed);
+    match search.join().unwrap() {
+        Ok(best) => assert!(!best.is_proven() && best.objective() >= 0.5 - 1e-9, "{best:?}"),
+        Err(error) => assert_eq!(error, Error::Cancelled),
     }
 }
 

@@ -76,7 +76,7 @@ fn run(options: &Options) -> Outcome {
     for heuristic in [Heuristic::Ff, Heuristic::Br(1), Heuristic::Br(2)] {
         match heuristic.plan(&workers, bytes, 0) {
             Ok(plan) => {
-                println!("{heuristic:<13} {}", support::compared(plan.makespan(), makespan))
+                println!("{heuristic:<13} {}", support::compared(plan.makespan(), makespan));
             }
             Err(error) => println!("{heuristic:<13} {error}"),
         }

@@ -30,9 +30,12 @@ pub(super) fn improve(best: &mut Incumbent, starts: Vec<Vec<Message>>, until: u6
     }
     let own = pattern_of(job, &job.nodes, best.chunks());
     let is_affordable = |best: &mut Incumbent, messages: &[Message]| {
-        best.meter.running() && sizing::expected_work(messages) <= best.meter.remaining()
+        let work = sizing::expected_work(messages);
+        // A program is stopped only between its steps, and a step of work is at least a nanosecond.
+        let is_in_time = best.meter.time_left().is_none_or(|left| left.as_nanos() >= work.into());
+        best.meter.running() && work <= best.meter.remaining() && is_in_time
     };
-    if !is_affordable(best, &own) && until == u64::MAX {
+    if sizing::expected_work(&own) > best.meter.remaining() && until == u64::MAX {
         best.meter.run_out();
     }
     let sizing_until = best.meter.spent()

@@ -109,7 +109,7 @@ pub(crate) fn solve(
     meter: &mut Meter,
 ) -> Result<Optimum, loadplan_lp::Error> {
     meter.spend(work_for(program.row_count() + program.variable_count()) as usize);
-    let options = meter.time_left().into_iter().fold(Options::default(), Options::with_time_limit);
+    let options = Options::within(meter);
     if program.row_count() <= simplex_rows {
         match program.solve_with(&options.clone().with_engine(Engine::Microlp)) {
             Err(loadplan_lp::Error::Numerical { .. }) => {}

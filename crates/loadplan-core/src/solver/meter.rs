@@ -1,4 +1,5 @@
-use std::sync::atomic::Ordering;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::guard;
@@ -75,6 +76,11 @@ impl Meter {
     pub fn budget_for_another(&self) -> Budget {
         let cancel_flag = self.budget.cancel_flag.clone();
         Budget { cancel_flag, time_limit: self.time_left(), ..Budget::default() }
+    }
+
+    /// The budget's cancel flag, for an engine that polls it itself.
+    pub fn cancel_flag(&self) -> Option<Arc<AtomicBool>> {
+        self.budget.cancel_flag.clone()
     }
 
     /// What is left of the time limit, if there is one.

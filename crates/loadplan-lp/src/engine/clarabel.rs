@@ -1,7 +1,9 @@
 use super::{Answer, Halt, Limits, Pace};
 use crate::program::{Column, Program, Relation};
 use clarabel::algebra::CscMatrix;
-use clarabel::solver::{DefaultSettings, DefaultSolver, IPSolver, SolverStatus, SupportedConeT};
+use clarabel::solver::{
+    DefaultInfo, DefaultSettings, DefaultSolver, IPSolver, SolverStatus, SupportedConeT,
+};
 
 pub(super) fn run(program: &Program, pace: Pace, limits: &Limits) -> Result<Answer, Halt> {
     let form = ConicForm::of(program);
@@ -11,10 +13,12 @@ pub(super) fn run(program: &Program, pace: Pace, limits: &Limits) -> Result<Answ
         SupportedConeT::ZeroConeT(form.equalities),
         SupportedConeT::NonnegativeConeT(form.limits.len() - form.equalities),
     ];
-    let settings = settings(pace, limits);
+    let settings = settings(pace);
     let mut solver =
         DefaultSolver::new(&quadratic, &costs, &form.matrix, &form.limits, &cones, settings)
             .map_err(|error| Halt::Failed(error.to_string()))?;
+    let watched = limits.clone();
+    solver.set_termination_callback(move |_: &DefaultInfo<f64>| watched.reached().is_some());
     solver.solve();
     let solution = solver.solution;
     match solution.status {
@@ -22,7 +26,7 @@ pub(super) fn run(program: &Program, pace: Pace, limits: &Limits) -> Result<Answ
             Err(Halt::Infeasible)
         }
         SolverStatus::DualInfeasible | SolverStatus::AlmostDualInfeasible => Err(Halt::Unbounded),
-        SolverStatus::MaxTime => Err(Halt::TimeLimit),
+        SolverStatus::CallbackTerminated => Err(limits.reached().unwrap_or(Halt::Cancelled)),
         // A run that stalls short of its own tolerances often passes the checks all the same.
         _ => {
             let rows = program.rows.iter().zip(&form.places);
@@ -32,7 +36,7 @@ pub(super) fn run(program: &Program, pace: Pace, limits: &Limits) -> Result<Answ
     }
 }
 
-fn settings(pace: Pace, limits: &Limits) -> DefaultSettings<f64> {
+fn settings(pace: Pace) -> DefaultSettings<f64> {
     let careful = pace == Pace::Careful;
     let tolerance = if careful { 1e-11 } else { 1e-9 };
     DefaultSettings {
@@ -40,7 +44,6 @@ fn settings(pace: Pace, limits: &Limits) -> DefaultSettings<f64> {
         // Named, since another dependent's features can change what "auto" picks.
         direct_solve_method: "qdldl".into(),
         max_threads: 1,
-        time_limit: limits.time_left().map_or(f64::INFINITY, |left| left.as_secs_f64()),
         tol_feas: tolerance,
         tol_gap_abs: tolerance,
         tol_gap_rel: tolerance,

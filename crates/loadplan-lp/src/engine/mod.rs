@@ -7,6 +7,8 @@ mod minilp;
 use crate::{Options, Program};
 use std::fmt::{self, Display};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 /// The solver behind a program.
@@ -54,20 +56,31 @@ pub(crate) enum Halt {
     Infeasible,
     Unbounded,
     TimeLimit,
+    Cancelled,
     NodeLimit,
     Failed(String),
 }
 
 /// What every run within one call shares.
+#[derive(Clone)]
 pub(crate) struct Limits {
     deadline: Option<Instant>,
     nodes: u64,
+    cancel_flag: Option<Arc<AtomicBool>>,
 }
 
 impl Limits {
     pub fn starting_now(options: &Options) -> Self {
         let deadline = options.time_limit.and_then(|limit| Instant::now().checked_add(limit));
-        Self { deadline, nodes: options.node_limit }
+        Self { deadline, nodes: options.node_limit, cancel_flag: options.cancel_flag.clone() }
+    }
+
+    /// Why the call must end now, if it must.
+    fn reached(&self) -> Option<Halt> {
+        if self.cancel_flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            return Some(Halt::Cancelled);
+        }
+        (self.time_left() == Some(Duration::ZERO)).then_some(Halt::TimeLimit)
     }
 
     fn time_left(&self) -> Option<Duration> {
@@ -98,8 +111,8 @@ impl Engine {
         pace: Pace,
         limits: &Limits,
     ) -> Result<Answer, Halt> {
-        if limits.time_left() == Some(Duration::ZERO) {
-            return Err(Halt::TimeLimit);
+        if let Some(halt) = limits.reached() {
+            return Err(halt);
         }
         contain_panic(|| match self {
             Self::Minilp => minilp::run(program),
