@@ -49,6 +49,17 @@ fn rows(program: &Program, values: &[f64], unit: f64) -> Result<(), String> {
     Ok(())
 }
 
+/// Whether the caller's own program has a row that rules out 0 and is plainly broken. Scaling can
+/// shrink such a row's limit into the noise, although it is large in the caller's units.
+pub(crate) fn ignores_a_demand(program: &Program, values: &[f64]) -> bool {
+    let noise = 1e-5 * largest(values);
+    program.rows.iter().filter(|row| row.excess(0.0) > 0.0).any(|row| {
+        let sum = Sum::of_row(program, row, values);
+        let weight: f64 = program.terms_of(row).iter().map(|term| term.coefficient.abs()).sum();
+        row.excess(sum.total) > (1e-5 * sum.size).max(noise * weight)
+    })
+}
+
 /// Complementary slackness: rows with a price are tight, and a variable whose cost the prices do
 /// not explain is at the bound it prefers.
 fn optimality(program: &Program, values: &[f64], prices: &[f64], unit: f64) -> Result<(), String> {

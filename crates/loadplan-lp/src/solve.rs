@@ -96,6 +96,9 @@ impl Program {
         if !objective.is_finite() {
             return Err(out_of_range());
         }
+        if check::ignores_a_demand(self, &values) {
+            return Err(Halt::Failed("a limit is lost in the tolerances".into()));
+        }
         Ok(Optimum { values, objective, open_bound, engine })
     }
 }

@@ -220,3 +220,18 @@ fn bad_input_is_named() {
         "row 0: `variable` is 1; use a variable of this program"
     );
 }
+
+#[test]
+fn scaling_does_not_hide_a_demand() {
+    for tiny in [1e-12, 1e-30, 1e-45, 1e-57] {
+        let mut program = Program::minimize();
+        let (x, y) = (program.variable(tiny, 0.0..), program.variable(0.0, 0.0..));
+        let [first, second] = [0, 1].map(|_| program.variable(0.25, ..));
+        program.equal([(x, 1.0), (y, 1.0)], 2.0);
+        program.at_least([(first, 1.0), (x, -1.0)], 0.0);
+        program.at_least([(second, 1.0), (y, -1.0)], 0.0);
+        program.equal([(x, tiny), (y, -tiny), (first, 0.25)], 5.9e-13);
+        let optimum = program.solve().unwrap();
+        assert!((optimum.value(x) + optimum.value(y) - 2.0).abs() < 1e-6, "{optimum:?}");
+    }
+}
