@@ -16,6 +16,9 @@
 //! Each module is a feature of the same name, and all are on by default. The feature `serde`, off
 //! by default, stores and loads problems and plans.
 
+#[cfg(feature = "mapreduce")]
+#[doc(inline)]
+pub use dlt_mapreduce as mapreduce;
 #[cfg(feature = "memory")]
 #[doc(inline)]
 pub use dlt_memory as memory;

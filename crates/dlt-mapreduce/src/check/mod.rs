@@ -1,0 +1,274 @@
+//! Replays transfers against the rules. It shares only the data types with the planners.
+
+mod booking;
+
+use std::collections::HashMap;
+
+use loadplan_core::RELATIVE_TOLERANCE;
+use loadplan_core::solver::Figure;
+
+use crate::{Error, Job, Split, Storage, Timetable, Transfer};
+use booking::Booking;
+pub(crate) use booking::{Channels, Clock};
+
+const MOST_VIOLATIONS: usize = 1_000;
+
+/// One way in which a schedule breaks the rules. `layer` is that of the sender.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages explain each field")]
+pub enum Violation {
+    /// A transfer names a layer or a machine that does not exist, or has an unusable number.
+    #[error("{transfer:?} {cause}")]
+    #[non_exhaustive]
+    Malformed { transfer: Transfer, cause: &'static str },
+    /// A machine sends before it has finished computing.
+    #[error(
+        "sender {sender} of layer {layer} sends at {:.10}, but computes until {:.10}",
+        Figure(*time), Figure(*ready)
+    )]
+    #[non_exhaustive]
+    TooEarly { layer: usize, sender: usize, time: f64, ready: f64 },
+    /// A machine sends two transfers at once.
+    #[error("sender {sender} of layer {layer} has two transfers at {:.10}", Figure(*time))]
+    #[non_exhaustive]
+    SenderBusy { layer: usize, sender: usize, time: f64 },
+    /// A machine, or the single file, receives two transfers at once.
+    #[error("receiver {receiver} after layer {layer} has two transfers at {:.10}", Figure(*time))]
+    #[non_exhaustive]
+    ReceiverBusy { layer: usize, receiver: usize, time: f64 },
+    /// More transfers run at once than there are channels.
+    #[error("layer {layer} has more transfers at {:.10} than the limit of {channels}", Figure(*time))]
+    #[non_exhaustive]
+    TooManyChannels { layer: usize, channels: usize, time: f64 },
+    /// A pair does not get its data, or gets too much.
+    #[error(
+        "sender {sender} of layer {layer} sends {:.10} bytes to receiver {receiver}, but owes it {:.10}",
+        Figure(*sent), Figure(*owed)
+    )]
+    #[non_exhaustive]
+    WrongAmount { layer: usize, sender: usize, receiver: usize, sent: f64, owed: f64 },
+}
+
+/// Replays a [`Plan`](crate::Plan) or a [`Schedule`](crate::Schedule), and returns its makespan.
+///
+/// # Errors
+/// [`Error::InvalidSchedule`] with the violations, up to the first 1,000. [`Error::Input`] if the
+/// split does not fit the job.
+///
+/// # Complexity
+/// Near linear in the transfers. It remembers the pairs of the senders that are under way.
+///
+/// # Example
+/// ```
+/// # use dlt_mapreduce::*;
+/// let job = Job::new(4.0, Mappers::equal(2, 1.0), [Reducers::new(1, 1.0)], Network::new(1.0))?;
+/// let schedule = |second_start| {
+///     let first = Transfer::new((0, 0), 2.0).starting_at(2.0);
+///     let second = Transfer::new((1, 0), 2.0).starting_at(second_start);
+///     Schedule::new(Split::equal(&job), [first, second])
+/// };
+/// assert_eq!(check(&job, &schedule(4.0))?, 14.0);
+/// assert_eq!(
+///     check(&job, &schedule(3.0)).unwrap_err().to_string(),
+///     "the schedule is invalid: receiver 0 after layer 0 has two transfers at 3"
+/// );
+/// # Ok::<(), Error>(())
+/// ```
+pub fn check(job: &Job, timetable: &impl Timetable) -> Result<f64, Error> {
+    let (split, transfers) = timetable.parts();
+    let split = split.validated(job)?;
+    let mut transfers = transfers.peekable();
+    let mut violations = Vec::new();
+    let (mut clock, mut input) = (0.0, job.load());
+    for layer in 0..=job.reducers().len() {
+        let mut replay = Replay::new(job, &split, layer, clock, input);
+        while violations.len() < MOST_VIOLATIONS
+            && let Some(transfer) = transfers.next_if(|transfer| transfer.layer == layer)
+        {
+            replay.run(transfer, &mut violations);
+        }
+        replay.settle(&mut violations);
+        (clock, input) = (replay.end, replay.output);
+    }
+    let cause = "leaves a layer that does not exist";
+    let strays = transfers.take(MOST_VIOLATIONS.saturating_sub(violations.len()));
+    violations.extend(strays.map(|transfer| Violation::Malformed { transfer, cause }));
+    violations.truncate(MOST_VIOLATIONS);
+    if violations.is_empty() { Ok(clock) } else { Err(Error::InvalidSchedule(violations)) }
+}
+
+/// Replays one layer of a plan, which starts at `start`, with its transfers as they are listed.
+#[cfg(feature = "serde")]
+pub(crate) fn check_layer(
+    plan: &crate::Plan,
+    layer: usize,
+    start: f64,
+    transfers: &[Transfer],
+) -> Result<(), Error> {
+    let mut replay =
+        Replay::new(plan.job(), plan.split(), layer, start, plan.job().volumes()[layer]);
+    let mut violations = Vec::new();
+    for transfer in transfers {
+        replay.run(transfer.starting_at(start + transfer.start), &mut violations);
+    }
+    replay.settle(&mut violations);
+    if violations.is_empty() { Ok(()) } else { Err(Error::InvalidSchedule(violations)) }
+}
+
+#[derive(Clone, Default)]
+struct Sender {
+    ready: f64,
+    output: f64,
+    booking: Booking,
+    sent: HashMap<usize, f64>,
+    total_sent: f64,
+    /// Every pair has had its data, and `sent` is forgotten.
+    is_done: bool,
+}
+
+/// One layer's shuffle.
+struct Replay<'a> {
+    layer: usize,
+    transfer_rate: f64,
+    senders: Vec<Sender>,
+    shares: &'a [f64],
+    /// The receivers whose share is above the tolerance.
+    owed: Vec<usize>,
+    /// Empty for a storage that takes many writers.
+    receivers: Vec<Booking>,
+    channels: Channels,
+    clock: Clock,
+    output: f64,
+    end: f64,
+}
+
+/// How far a number may be off beyond the relative tolerance, as a share of the whole that it was
+/// cut from: a pair's bytes from the sender's, and a time from the layer's.
+const ROUNDING: f64 = 1e-12;
+
+impl<'a> Replay<'a> {
+    fn new(job: &Job, split: &'a Split, layer: usize, start: f64, input: f64) -> Self {
+        let (mut senders, startup, ratio) = match layer {
+            0 => (mappers(job, split), job.mappers().startup(), job.mappers().output_ratio()),
+            _ => {
+                let reducers = &job.reducers()[layer - 1];
+                let sender = |share: &f64| {
+                    let bytes = share * input;
+                    let sorting = reducers.rate() * bytes * bytes.max(1.0).log2();
+                    let ready = start + reducers.startup() + sorting;
+                    Sender { ready, output: bytes * reducers.output_ratio(), ..Sender::default() }
+                };
+                let senders = split.reducer_shares()[layer - 1].iter().map(sender).collect();
+                (senders, reducers.startup(), reducers.output_ratio())
+            }
+        };
+        let next = split.reducer_shares().get(layer);
+        if next.is_none() && job.storage() == Storage::Local {
+            senders.iter_mut().for_each(|sender| sender.output = 0.0);
+        }
+        let shares = next.map_or(&[1.0][..], Vec::as_slice);
+        let takes_turns = next.is_some() || job.storage() == Storage::SingleFile;
+        let transfer_rate = job.network().transfer_rate();
+        let end = senders.iter().map(|sender| sender.ready).fold(start + startup, f64::max);
+        let work = senders.iter().map(|sender| sender.output * transfer_rate).sum::<f64>();
+        let clock = Clock::spanning(end + work);
+        Self {
+            layer,
+            transfer_rate,
+            end,
+            senders,
+            shares,
+            owed: (0..shares.len()).filter(|&receiver| shares[receiver] > ROUNDING).collect(),
+            receivers: vec![Booking::default(); if takes_turns { shares.len() } else { 0 }],
+            channels: Channels::new(job, clock),
+            clock,
+            output: input * ratio,
+        }
+    }
+
+    fn run(&mut self, transfer: Transfer, violations: &mut Vec<Violation>) {
+        let Transfer { layer, sender, receiver, start: time, bytes } = transfer;
+        let duration = bytes * self.transfer_rate;
+        let faults = [
+            (sender >= self.senders.len(), "names a sender that does not exist"),
+            (receiver >= self.shares.len(), "names a receiver that does not exist"),
+            (!(bytes >= 0.0 && duration.is_finite()), "needs a finite size of 0 or more"),
+            (!(time >= 0.0 && (time + duration).is_finite()), "needs a finite start of 0 or more"),
+        ];
+        if let Some(&(_, cause)) = faults.iter().find(|fault| fault.0) {
+            return violations.push(Violation::Malformed { transfer, cause });
+        }
+        let state = &mut self.senders[sender];
+        if self.clock.is_before(time, state.ready) {
+            violations.push(Violation::TooEarly { layer, sender, time, ready: state.ready });
+        }
+        if !self.clock.occupy(&mut state.booking, time, duration) {
+            violations.push(Violation::SenderBusy { layer, sender, time });
+        }
+        if let Some(booking) = self.receivers.get_mut(receiver)
+            && !self.clock.occupy(booking, time, duration)
+        {
+            violations.push(Violation::ReceiverBusy { layer, receiver, time });
+        }
+        if !self.channels.occupy(time, duration) {
+            violations.push(Violation::TooManyChannels {
+                layer,
+                channels: self.channels.limit(),
+                time,
+            });
+        }
+        self.end = self.end.max(time + duration);
+
+        *state.sent.entry(receiver).or_default() += bytes;
+        let threshold = state.output * (1.0 - 10.0 * ROUNDING);
+        let is_last = state.total_sent < threshold && state.total_sent + bytes >= threshold;
+        state.total_sent += bytes;
+        if is_last && self.wrong_amounts(sender).next().is_none() {
+            let state = &mut self.senders[sender];
+            (state.sent, state.is_done) = (HashMap::new(), true);
+        }
+    }
+
+    fn settle(&self, violations: &mut Vec<Violation>) {
+        let wrong = (0..self.senders.len()).flat_map(|sender| self.wrong_amounts(sender));
+        violations.extend(wrong.take(MOST_VIOLATIONS.saturating_sub(violations.len())));
+    }
+
+    fn wrong_amounts(&self, sender: usize) -> impl Iterator<Item = Violation> {
+        let state = &self.senders[sender];
+        let is_due = !state.is_done && state.output > 0.0;
+        let mut receivers: Vec<usize> = state.sent.keys().copied().collect();
+        receivers.extend(if is_due { &self.owed[..] } else { &[] });
+        receivers.sort_unstable();
+        receivers.dedup();
+        receivers.into_iter().filter_map(move |receiver| {
+            let owed = state.output * self.shares[receiver];
+            let forgotten = if state.is_done { owed } else { 0.0 };
+            let sent = forgotten + state.sent.get(&receiver).unwrap_or(&0.0);
+            let slack = RELATIVE_TOLERANCE * owed + ROUNDING * state.output + f64::MIN_POSITIVE;
+            let layer = self.layer;
+            ((sent - owed).abs() > slack).then_some(Violation::WrongAmount {
+                layer,
+                sender,
+                receiver,
+                sent,
+                owed,
+            })
+        })
+    }
+}
+
+/// The mappers that have any load start one by one, fastest first.
+fn mappers(job: &Job, split: &Split) -> Vec<Sender> {
+    let (rates, loads): (Vec<f64>, _) = (job.mappers().rates().collect(), split.mapper_loads());
+    let mut started: Vec<usize> = (0..rates.len()).filter(|&mapper| loads[mapper] > 0.0).collect();
+    started.sort_by(|&a, &b| rates[a].total_cmp(&rates[b]));
+    let mut senders = vec![Sender::default(); rates.len()];
+    for (place, mapper) in (1_u32..).zip(started) {
+        senders[mapper].ready =
+            f64::from(place) * job.mappers().startup() + rates[mapper] * loads[mapper];
+        senders[mapper].output = loads[mapper] * job.mappers().output_ratio();
+    }
+    senders
+}

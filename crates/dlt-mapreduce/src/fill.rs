@@ -1,0 +1,120 @@
+//! Shares that keep a number of lanes busy to the end.
+//!
+//! The last machine sends until the end, and each earlier one until the machine that follows it on
+//! its lane is ready. For identical mappers, and for any mappers on one lane, that is optimal.
+
+use crate::model::equal_shares;
+use crate::stage::{Machines, Stage};
+
+/// A smaller share is lost in the rounding of the times, and not worth a machine.
+const NEGLIGIBLE_SHARE: f64 = 1e-15;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Fill<'a> {
+    pub stage: &'a Stage,
+    pub lanes: f64,
+    /// The time that one lane needs for the whole output.
+    pub work: f64,
+    /// The largest share allowed.
+    pub cap: f64,
+}
+
+pub(crate) struct Filled {
+    /// By rank.
+    pub shares: Vec<f64>,
+    /// When the last transfer ends, less the first start-up.
+    pub time: f64,
+}
+
+impl<'a> Fill<'a> {
+    pub fn new(stage: &'a Stage, lanes: f64) -> Self {
+        Self { stage, lanes, work: stage.work(), cap: f64::INFINITY }
+    }
+
+    /// About the steps that [`run`](Self::run) and timing its result take.
+    pub fn steps(stage: &Stage) -> usize {
+        200 + stage.count * if stage.layer == 0 { 60 } else { 150 }
+    }
+
+    pub fn run(self) -> Filled {
+        let count = self.stage.count;
+        let is_idle = self.work == 0.0 && self.stage.layer > 0;
+        if is_idle || self.cap.min(1.0) * count as f64 <= 1.0 + 1e-12 {
+            let share = 1.0 / count as f64;
+            let time = self.stage.ready(0, share) + self.work / self.lanes;
+            return Filled { shares: equal_shares(count), time };
+        }
+        let mut ready = vec![0.0; count];
+        let guess = self.stage.ready(0, 1.0 / count as f64) + self.work / self.lanes;
+        soonest(count, guess, |time, shares| self.fill(time, shares, &mut ready))
+    }
+
+    fn fill(&self, time: f64, shares: &mut [f64], ready: &mut [f64]) {
+        let (whole, fraction) = (self.lanes as usize, self.lanes.fract());
+        // Above 1, so that the total still grows where it reaches the whole load.
+        let mut most = self.cap.min(2.0);
+        let mut slack = 0.0;
+        for rank in (0..shares.len()).rev() {
+            let follower = |ahead: usize| ready.get(rank + ahead).copied().unwrap_or(time);
+            let (near, far) = (follower(whole), follower(whole + 1));
+            let room = slack + near + fraction * (far - near);
+            let share = self.stage.share_within(rank, room, self.work, most);
+            (shares[rank], ready[rank]) = (share, self.stage.ready(rank, share).min(room));
+            if let Machines::Reducers { .. } = self.stage.machines {
+                let is_capped = share == self.cap;
+                slack =
+                    if is_capped { (room - ready[rank] - self.work * share).max(0.0) } else { 0.0 };
+                most = share;
+            }
+        }
+    }
+}
+
+/// The least time at which `fill` hands out the whole load. Its total must grow with the time.
+pub(crate) fn soonest(count: usize, guess: f64, mut fill: impl FnMut(f64, &mut [f64])) -> Filled {
+    let mut shares = vec![0.0; count];
+    let mut surplus = |time: f64| {
+        fill(time, &mut shares);
+        shares.iter().sum::<f64>() - 1.0
+    };
+    let time = first_root(guess, &mut surplus);
+    let total = 1.0 + surplus(time);
+    for share in &mut shares {
+        *share = if *share < NEGLIGIBLE_SHARE * total { 0.0 } else { *share / total };
+    }
+    // Scaling the time with the load errs on the short side, which keeps it a bound.
+    Filled { shares, time: time / total.max(1.0) }
+}
+
+/// The Illinois method on a rising function, from 0 up.
+fn first_root(guess: f64, rising: &mut impl FnMut(f64) -> f64) -> f64 {
+    const TOLERANCE: f64 = 1e-13;
+    let mut low = (0.0, rising(0.0));
+    if low.1 >= -TOLERANCE {
+        return 0.0;
+    }
+    let guess = guess.max(f64::MIN_POSITIVE);
+    let mut high = (guess, rising(guess));
+    while high.1 < -TOLERANCE && high.0.is_finite() {
+        low = high;
+        high = (2.0 * high.0, rising(2.0 * high.0));
+    }
+    let (mut found, mut last_was_high) = (high.1 <= TOLERANCE, None);
+    for step in 1.. {
+        if found || high.0 - low.0 <= 1e-15 * high.0 || step > 400 {
+            break;
+        }
+        // A kink can stall the secant.
+        let part = if step > 8 && step % 2 == 0 { 0.5 } else { low.1 / (low.1 - high.1) };
+        let time = low.0 + part * (high.0 - low.0);
+        let value = rising(time);
+        found = value.abs() <= TOLERANCE;
+        let is_high = found || value > 0.0;
+        let (moved, kept) = if is_high { (&mut high, &mut low) } else { (&mut low, &mut high) };
+        *moved = (time, value);
+        if last_was_high.replace(is_high) == Some(is_high) {
+            kept.1 /= 2.0;
+        }
+    }
+    high.0
+}

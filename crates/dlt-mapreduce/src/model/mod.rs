@@ -1,0 +1,29 @@
+//! Jobs, and what the planners make of them.
+
+mod job;
+mod mappers;
+mod network;
+mod phases;
+mod plan;
+mod reducers;
+mod schedule;
+mod split;
+mod timeline;
+
+pub use job::{Job, MAX_LAYERS};
+pub use mappers::{LoadUnit, MAX_MAPPERS, Mappers};
+pub use network::{Network, Storage};
+pub use phases::Phases;
+pub use plan::Plan;
+pub use reducers::{MAX_REDUCERS, Reducers};
+pub use schedule::{Schedule, Timetable, Transfer};
+pub use split::Split;
+pub(crate) use split::{equal_shares, largest, valid_shares};
+
+/// How errors name a layer.
+pub(crate) fn layer_name(layer: usize) -> String {
+    match layer {
+        0 => "layer 0 (the mappers)".to_owned(),
+        _ => format!("layer {layer}"),
+    }
+}

@@ -1,0 +1,167 @@
+use std::fmt::{self, Display};
+use std::ops::Range;
+
+use loadplan_core::solver::Figure;
+
+use crate::layer_split::LayerSplit;
+use crate::shuffle::{Pattern, Shuffle};
+use crate::stage::Stage;
+use crate::{Error, Job, Schedule, Split, Transfer, check};
+
+/// A job, its split, and the timing of every shuffle.
+///
+/// It holds a few numbers per machine, and works the transfers out as they are asked for.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(into = "crate::stored::StoredPlan"))]
+#[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredPlan"))]
+pub struct Plan {
+    job: Job,
+    split: Split,
+    pub(crate) shuffles: Vec<Shuffle>,
+    /// When each layer starts, and last the makespan.
+    pub(crate) starts: Vec<f64>,
+}
+
+impl Plan {
+    /// Finds the shuffles for a split of your own.
+    ///
+    /// A shuffle is the shortest possible if its receivers' shares are equal, or if none is above
+    /// 1 / channels. Otherwise it is valid, and may be longer than needed.
+    ///
+    /// # Errors
+    /// [`Error::Input`] if the split does not fit the job.
+    ///
+    /// # Example
+    /// ```
+    /// # use dlt_mapreduce::{Job, Mappers, Network, Plan, Reducers, Split};
+    /// let job = Job::new(8.0, Mappers::equal(2, 1.0), [Reducers::new(2, 1.0)], Network::new(0.5))?;
+    /// // 4 to map, 2 to send, and 4·log₂4 to reduce.
+    /// assert_eq!(Plan::new(&job, &Split::equal(&job))?.makespan(), 14.0);
+    /// # Ok::<(), dlt_mapreduce::Error>(())
+    /// ```
+    pub fn new(job: &Job, split: &Split) -> Result<Self, Error> {
+        Ok(Self::timed(job, split.validated(job)?, std::iter::repeat(Pattern::Free)))
+    }
+
+    /// Keeps a schedule of your own as it is, to draw or store it.
+    ///
+    /// # Errors
+    /// As [`check`](crate::check()).
+    pub fn from_schedule(job: &Job, schedule: &Schedule) -> Result<Self, Error> {
+        check(job, schedule)?;
+        let split = schedule.split().validated(job)?;
+        let (mut patterns, mut start) = (Vec::new(), 0.0);
+        for stage in Stage::all(job) {
+            let transfers = schedule.transfers();
+            let first_of = |layer| transfers.partition_point(|transfer| transfer.layer < layer);
+            let own = &transfers[first_of(stage.layer)..first_of(stage.layer + 1)];
+            let pattern =
+                Pattern::Listed(own.iter().map(|t| t.starting_at(t.start - start)).collect());
+            start += shuffle_of(job, &split, &stage, pattern.clone()).duration;
+            patterns.push(pattern);
+        }
+        Ok(Self::timed(job, split, patterns))
+    }
+
+    pub(crate) fn from_layers(job: &Job, layers: Vec<LayerSplit>) -> Self {
+        let loads: Vec<_> = layers[0].shares().iter().map(|share| share * job.load()).collect();
+        let split = Split::new(loads, layers[1..].iter().map(LayerSplit::shares));
+        Self::timed(job, split, layers.into_iter().map(|layer| layer.shuffle.pattern))
+    }
+
+    pub(crate) fn timed(
+        job: &Job,
+        split: Split,
+        patterns: impl IntoIterator<Item = Pattern>,
+    ) -> Self {
+        let shuffles: Vec<_> = (Stage::all(job).iter().zip(patterns))
+            .map(|(stage, pattern)| shuffle_of(job, &split, stage, pattern))
+            .collect();
+        let mut starts = vec![0.0];
+        for (layer, shuffle) in shuffles.iter().enumerate() {
+            starts.push(starts[layer] + shuffle.duration);
+        }
+        Self { job: job.clone(), split, shuffles, starts }
+    }
+
+    /// The job.
+    pub fn job(&self) -> &Job {
+        &self.job
+    }
+
+    /// Who gets how much.
+    pub fn split(&self) -> &Split {
+        &self.split
+    }
+
+    /// When the results are stored.
+    pub fn makespan(&self) -> f64 {
+        self.starts[self.shuffles.len()]
+    }
+
+    /// When each layer, from layer 0, has passed on all its results. The first is the end of the
+    /// mappers' shuffle, and the last the makespan.
+    pub fn layer_ends(&self) -> &[f64] {
+        &self.starts[1..]
+    }
+
+    /// The number of mappers that get any load.
+    pub fn mappers_used(&self) -> usize {
+        self.shuffles[0].senders.len()
+    }
+
+    /// Every transfer, by layer and then by start.
+    ///
+    /// A pair of machines may need several. A shuffle from n senders to r receivers on c channels
+    /// has about n·(r + c²) of them, and holds about n + r + c numbers while it runs.
+    pub fn transfers(&self) -> impl Iterator<Item = Transfer> + Send + '_ {
+        let layers = self.shuffles.iter().zip(&self.starts);
+        layers.flat_map(|(shuffle, &start)| shuffle.transfers(start))
+    }
+
+    /// Deals `records` equal records out to the mappers, as (mapper, records), in starting order.
+    ///
+    /// The ranges cover every record once, and each is within one record of the mapper's share.
+    pub fn ranges(&self, records: u64) -> impl Iterator<Item = (usize, Range<u64>)> + '_ {
+        let mut mappers: Vec<_> =
+            self.shuffles[0].senders.iter().map(|s| (s.index, s.input)).collect();
+        if mappers.is_empty() {
+            mappers.push((self.job.mappers().ranked()[0].0, 1.0));
+        }
+        let total: f64 = mappers.iter().map(|mapper| mapper.1).sum();
+        let (mut dealt, mut next) = (0.0, 0);
+        mappers.into_iter().filter_map(move |(mapper, load)| {
+            dealt += load;
+            let end = match dealt < total {
+                true => records.min((dealt / total * records as f64).round() as u64),
+                false => records,
+            };
+            let range = std::mem::replace(&mut next, end)..end;
+            (!range.is_empty()).then_some((mapper, range))
+        })
+    }
+}
+
+fn shuffle_of(job: &Job, split: &Split, stage: &Stage, pattern: Pattern) -> Shuffle {
+    let layers = split.reducer_shares();
+    let receivers = stage.receivers(layers.get(stage.layer).map(Vec::as_slice));
+    match stage.layer {
+        0 => {
+            let whole = if job.load() > 0.0 { job.load() } else { 1.0 };
+            let shares: Vec<_> = split.mapper_loads().iter().map(|load| load / whole).collect();
+            Shuffle::new(stage, &shares, receivers, pattern)
+        }
+        layer => Shuffle::new(stage, &layers[layer - 1], receivers, pattern),
+    }
+}
+
+impl Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "makespan {} for {}", Figure(self.makespan()), self.job)?;
+        match self.job.mappers().count() - self.mappers_used() {
+            0 => Ok(()),
+            unused => write!(f, ", with {unused} of the mappers unused"),
+        }
+    }
+}

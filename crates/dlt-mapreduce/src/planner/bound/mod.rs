@@ -1,0 +1,143 @@
+//! A floor on the makespan.
+//!
+//! Each layer's largest share lies in one of a few cells. For a pair of cells, a stage is relaxed
+//! in two ways: its receivers are summed out, or only the largest receiver is kept. The cheapest
+//! path through the cells is a floor, and the cells on it are split until they are narrow.
+
+mod mappers;
+mod reducers;
+
+use std::ops::Range;
+
+use loadplan_core::solver::Meter;
+
+use super::path;
+use crate::fill::Fill;
+use crate::model::largest;
+use crate::shuffle::lanes;
+use crate::stage::{Machines, Stage};
+
+const MOST_CELLS: usize = 48;
+
+/// A cell is not split below this relative width.
+const NARROW: f64 = 1e-4;
+
+#[derive(Clone, Copy)]
+struct Link {
+    floor: f64,
+    /// False while the floor is that of a wider pair of cells.
+    is_own: bool,
+}
+
+pub(super) struct Chain<'a> {
+    stages: &'a [Stage],
+    /// By layer, and last for the storage.
+    cells: Vec<Vec<Range<f64>>>,
+    /// By layer, own cell, and the next layer's cell.
+    links: Vec<Vec<Vec<Link>>>,
+    /// For the mappers on all channels, which no cell changes.
+    mappers_floor: f64,
+    cheapest: (f64, Vec<usize>),
+}
+
+impl<'a> Chain<'a> {
+    pub fn new(stages: &'a [Stage], meter: &mut Meter) -> Self {
+        let whole_range = |stage: &Stage| match stage.fixed_shares().map(largest) {
+            Some(fixed) => fixed..fixed,
+            None if stage.layer == 0 => 1.0..1.0,
+            None => 1.0 / stage.count as f64..1.0,
+        };
+        let storage = largest(stages[stages.len() - 1].receivers(None));
+        let ranges = stages.iter().map(whole_range).chain(std::iter::once(storage..storage));
+        let mut chain = Self {
+            stages,
+            cells: ranges.map(|range| vec![range]).collect(),
+            links: vec![vec![vec![Link { floor: 0.0, is_own: false }]]; stages.len()],
+            mappers_floor: mappers::floor(&stages[0], meter),
+            cheapest: (0.0, vec![0; stages.len() + 1]),
+        };
+        chain.refine(meter);
+        chain
+    }
+
+    pub fn floor(&self) -> f64 {
+        self.cheapest.0
+    }
+
+    /// Takes one step towards a higher floor, and says whether there was one to take.
+    pub fn refine(&mut self, meter: &mut Meter) -> bool {
+        let picks = self.cheapest.1.clone();
+        let mut has_changed = false;
+        for (layer, pair) in picks.windows(2).enumerate() {
+            let link = self.links[layer][pair[0]][pair[1]];
+            if !link.is_own {
+                meter.spend(2 * Fill::steps(&self.stages[layer]));
+                let own = self.stage_floor(
+                    layer,
+                    &self.cells[layer][pair[0]],
+                    self.cells[layer + 1][pair[1]].start,
+                );
+                self.links[layer][pair[0]][pair[1]] =
+                    Link { floor: link.floor.max(own), is_own: true };
+                has_changed = true;
+            }
+        }
+        if !has_changed {
+            for (layer, &cell) in picks.iter().enumerate() {
+                has_changed |= self.split(layer, cell);
+            }
+        }
+        let sizes: Vec<_> = self.cells.iter().map(Vec::len).collect();
+        meter.spend(sizes.windows(2).map(|pair| 20 + pair[0] * pair[1]).sum());
+        self.cheapest =
+            path::cheapest(&sizes, |layer, own, next| self.links[layer][own][next].floor);
+        has_changed
+    }
+
+    fn split(&mut self, layer: usize, cell: usize) -> bool {
+        let Range { start, end } = self.cells[layer][cell];
+        if end <= start * (1.0 + NARROW) || self.cells[layer].len() >= MOST_CELLS {
+            return false;
+        }
+        // Up to this share the shuffle into the layer loses nothing, so no finer cells are needed.
+        let free_until = 1.0 / self.stages[layer - 1].channels as f64;
+        if end <= free_until {
+            return false;
+        }
+        let middle = if start < free_until { free_until } else { (start * end).sqrt() };
+        self.cells[layer][cell].end = middle;
+        self.cells[layer].push(middle..end);
+        self.links[layer][cell].iter_mut().for_each(|link| link.is_own = false);
+        let outgoing = self.links[layer][cell].clone();
+        self.links[layer].push(outgoing);
+        for incoming in &mut self.links[layer - 1] {
+            incoming.push(Link { is_own: false, ..incoming[cell] });
+        }
+        true
+    }
+
+    /// For a stage whose largest share is within `own`, and whose largest receiver gets at least
+    /// `receiver`.
+    fn stage_floor(&self, layer: usize, own: &Range<f64>, receiver: f64) -> f64 {
+        let stage = &self.stages[layer];
+        let relaxed = |lanes: usize, work: f64| match &stage.machines {
+            Machines::Mappers(_) => Fill { work, ..Fill::new(stage, lanes as f64) }.run().time,
+            Machines::Reducers { sorting, fixed: Some(shares) } => lanes::end(
+                shares.iter().map(|&share| (sorting.time(share), work * share)),
+                lanes as f64,
+            ),
+            Machines::Reducers { sorting, fixed: None } => {
+                reducers::floor(Fill { stage, lanes: lanes as f64, work, cap: own.end }, *sorting)
+            }
+        };
+        let mut floor = match layer {
+            0 => self.mappers_floor,
+            _ => relaxed(stage.channels, stage.work())
+                .max(stage.ready(0, own.start) + stage.work() * own.start),
+        };
+        if receiver * stage.channels as f64 > 1.0 + 1e-9 {
+            floor = floor.max(relaxed(1, receiver * stage.work()));
+        }
+        stage.startup + floor
+    }
+}

@@ -1,0 +1,60 @@
+//! A floor for identical reducers on a whole number of lanes, with the true sorting time.
+//!
+//! Sort the reducers by share. Those from any one on must fit on the lanes, each of which is idle
+//! until one of them is ready. Any sum of these rows holds too: if the weights of the rows up to
+//! reducer j sum to Λ(j), its sending costs Λ(j) and its sorting Λ(j) − Λ(j − lanes), and the last
+//! `lanes` prices pay for the end. With a reward of 1 for load, each reducer's cheapest share is
+//! then in closed form. Rising prices are all that the proof needs; good ones come from a plan.
+
+use crate::fill::Fill;
+use crate::stage::Sorting;
+
+pub(super) fn floor(fill: Fill, sorting: Sorting) -> f64 {
+    let Fill { stage, work, cap, .. } = fill;
+    let (lanes, equal) = (fill.lanes as usize, 1.0 / stage.count as f64);
+    let plain = (sorting.time(equal) + work * equal).max(work / fill.lanes);
+    if work == 0.0 {
+        return plain;
+    }
+    let prices = rising(&stationary_prices(fill, sorting));
+    let least_cost = |(reducer, &price): (usize, &f64)| {
+        let sorting_price = price - reducer.checked_sub(lanes).map_or(0.0, |before| prices[before]);
+        let reward = 1.0 - work * price;
+        if reward <= 0.0 {
+            return 0.0;
+        }
+        let share = sorting.share_at_slope(reward / sorting_price).min(cap);
+        sorting_price * sorting.time(share) - reward * share
+    };
+    let cost = 1.0 + prices.iter().enumerate().map(least_cost).sum::<f64>();
+    plain.max(cost / prices[stage.count - lanes..].iter().sum::<f64>())
+}
+
+/// The prices at which each reducer would choose its share in the plan.
+fn stationary_prices(fill: Fill, sorting: Sorting) -> Vec<f64> {
+    let mut prices: Vec<f64> = Vec::with_capacity(fill.stage.count);
+    for (reducer, share) in fill.run().shares.into_iter().enumerate() {
+        let before = reducer.checked_sub(fill.lanes as usize).map_or(0.0, |before| prices[before]);
+        let slope = sorting.slope(share);
+        prices.push(match prices.last() {
+            // The rows from a capped reducer on have room to spare, and so no weight.
+            Some(&last) if share >= fill.cap * (1.0 - 1e-9) => last,
+            _ => (1.0 + slope * before) / (fill.work + slope),
+        });
+    }
+    prices
+}
+
+/// The rising sequence that strays least from `values` at its worst.
+fn rising(values: &[f64]) -> Vec<f64> {
+    let mut fitted = values.to_vec();
+    for index in (1..values.len()).rev() {
+        fitted[index - 1] = fitted[index - 1].min(fitted[index]);
+    }
+    let mut highest = 0.0_f64;
+    for (fitted, &value) in fitted.iter_mut().zip(values) {
+        highest = highest.max(value);
+        *fitted = 0.5 * (*fitted + highest);
+    }
+    fitted
+}

@@ -1,0 +1,71 @@
+//! Plans from linear programs. They find what lanes miss where receivers are uneven, and they
+//! include the thesis's own, so that it never wins.
+
+use loadplan_lp::Options;
+
+use super::Search;
+use crate::Error;
+use crate::layer_split::{LayerSplit, backwards};
+use crate::model::largest;
+use crate::published::has_equal_shares;
+use crate::published::layer_program::{LayerProgram, exact_lanes};
+use crate::published::second_method::{slotted_floor, slotted_shares};
+use crate::stage::Stage;
+
+const MOST_MACHINES: usize = 20;
+
+pub(super) fn are_small(stages: &[Stage]) -> bool {
+    stages.iter().all(|stage| stage.count <= MOST_MACHINES)
+}
+
+/// With identical mappers, or a channel for each reducer, lanes cannot lose to the second method.
+pub(super) fn offer_second_method(search: &mut Search) {
+    let (stage, reducers) = (&search.stages[0], search.stages[1].count);
+    let (mappers, receivers) = (&search.best.layers[0], search.best.layers[1].shares());
+    let may_lose = stage.unequal_mappers().is_some()
+        && stage.channels < reducers.min(stage.count)
+        && search.stages[1].fixed_shares().is_none_or(has_equal_shares)
+        && stage.startup + slotted_floor(stage, reducers) < mappers.duration();
+    if may_lose
+        && search.meter.spend(40_000 * stage.count)
+        && let Ok(shares) = slotted_shares(stage, reducers, &Options::within(search.meter))
+    {
+        let mut layers = search.best.layers.clone();
+        layers[0] = LayerSplit::free(stage, &shares, receivers);
+        search.offer(layers);
+    }
+}
+
+/// A program that fails, or is stopped, costs only its candidate.
+pub(super) fn offer_layer_programs(search: &mut Search) {
+    let own = search.best.layers.clone();
+    for is_capped in [false, true] {
+        if !search.is_open() {
+            return;
+        }
+        let layers = backwards(search.stages, |stage, receivers| -> Result<_, Option<Error>> {
+            if !search.meter.running() {
+                return Err(None);
+            }
+            let program = LayerProgram::new(stage, receivers);
+            if !is_capped {
+                return Ok(program.solve(search.meter)?);
+            }
+            let shares = own[stage.layer].shares();
+            let by_rank: Vec<_> = (0..stage.count).map(|rank| shares[stage.index(rank)]).collect();
+            let kept = LayerSplit::free(stage, &by_rank, receivers);
+            if stage.layer == 0
+                && exact_lanes(stage, receivers).is_some()
+                && stage.unequal_mappers().is_none()
+            {
+                return Ok(kept);
+            }
+            let cap = match stage.layer {
+                0 => 1.0,
+                layer => largest(shares).max(1.0 / search.stages[layer - 1].channels as f64),
+            };
+            Ok(kept.or_sooner(program.with_pieces(8)?.with_cap(cap).solve(search.meter)?))
+        });
+        layers.into_iter().for_each(|layers| search.offer(layers));
+    }
+}

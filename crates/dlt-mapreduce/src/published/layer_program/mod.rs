@@ -1,0 +1,187 @@
+//! The program for one layer whose machines begin to send in a given order.
+//!
+//! Shares count in equal shares and times in an estimate of the end. In bytes and seconds the
+//! engines go wrong.
+
+pub(super) mod amounts;
+mod chords;
+mod lane_rows;
+
+use loadplan_core::solver::{Meter, guard};
+use loadplan_lp::{Optimum, Options, Program, Variable};
+
+use super::LayerSplit;
+use crate::Error;
+use crate::fill::Fill;
+use crate::model::{largest, layer_name};
+use crate::stage::{Machines, Stage};
+use amounts::Amounts;
+use chords::Chords;
+use lane_rows::LaneRows;
+
+/// The most machines in a layer that a linear program splits.
+pub const MAX_PROGRAM_SENDERS: usize = 20_000;
+
+/// The most unequal mappers that the program in starting order splits.
+pub const MAX_UNEQUAL_MAPPERS: usize = 200;
+
+/// The most amounts in one program for uneven receivers, or in one call of Algorithm 5.1.
+pub const MAX_AMOUNTS: usize = 100_000;
+
+/// A violation below this share of the end is within an engine's own tolerance.
+const NOISE: f64 = 1e-8;
+
+pub(crate) struct LayerProgram<'a> {
+    stage: &'a Stage,
+    receivers: &'a [f64],
+    /// The ranks, in the order in which they begin to send.
+    order: Vec<usize>,
+    pieces: usize,
+    cap: f64,
+}
+
+/// What every form of the program has.
+pub(super) struct Frame {
+    pub program: Program,
+    pub shares: Vec<Variable>,
+    /// When each machine may send, and last the end.
+    pub times: Vec<Variable>,
+    pub unit: f64,
+    /// The time to send an equal share.
+    pub sending: f64,
+}
+
+impl Frame {
+    pub fn new(stage: &Stage, unit: f64, cap: f64) -> Self {
+        let count = stage.count as f64;
+        let mut program = Program::minimize();
+        let shares: Vec<_> = (0..stage.count)
+            .map(|_| {
+                if cap < 1.0 {
+                    program.variable(0.0, 0.0..=(cap * count).max(1.0))
+                } else {
+                    program.variable(0.0, 0.0..)
+                }
+            })
+            .collect();
+        let times = (0..=stage.count)
+            .map(|i| program.variable(f64::from(i == stage.count), 0.0..))
+            .collect();
+        program.equal(shares.iter().map(|&share| (share, 1.0)), count);
+        Self { program, shares, times, unit, sending: stage.work() / count / unit }
+    }
+
+    /// When a mapper is ready, as (at a share of 0, more per equal share).
+    pub fn mapper_line(&self, stage: &Stage, rank: usize) -> (f64, f64) {
+        let Machines::Mappers(ranked) = &stage.machines else { return (0.0, 0.0) };
+        (stage.ready(rank, 0.0) / self.unit, ranked[rank].1 / stage.count as f64 / self.unit)
+    }
+}
+
+impl<'a> LayerProgram<'a> {
+    pub fn new(stage: &'a Stage, receivers: &'a [f64]) -> Self {
+        Self { stage, receivers, order: (0..stage.count).collect(), pieces: 1, cap: f64::INFINITY }
+    }
+
+    pub fn with_pieces(self, pieces: usize) -> Result<Self, Error> {
+        guard::count("pieces", pieces, 1..=1_000)?;
+        Ok(Self { pieces, ..self })
+    }
+
+    pub fn with_cap(self, cap: f64) -> Self {
+        Self { cap, ..self }
+    }
+
+    pub fn with_order(self, order: Vec<usize>) -> Self {
+        Self { order, ..self }
+    }
+
+    pub fn solve(&self, meter: &mut Meter) -> Result<LayerSplit, Error> {
+        let stage = self.stage;
+        let about = |error: loadplan_core::InputError| error.about(layer_name(stage.layer));
+        let most = if stage.unequal_mappers().is_some() {
+            MAX_UNEQUAL_MAPPERS
+        } else {
+            MAX_PROGRAM_SENDERS
+        };
+        guard::count("count", stage.count, 1..=most).map_err(about)?;
+        let guess =
+            Fill { cap: self.cap, ..Fill::new(stage, stage.lanes(largest(self.receivers))) }.run();
+        let last_start = stage.ready(stage.count - 1, 0.0);
+        if guess.time <= last_start {
+            // The end is the last start-up whatever the shares, so the program cannot choose them.
+            let split = LayerSplit::free(stage, &guess.shares, self.receivers);
+            return Ok(split.ending(stage.startup + last_start));
+        }
+
+        let mut frame = Frame::new(stage, guess.time, self.cap);
+        let mut chords = Chords::new(stage, self.pieces);
+        match &mut chords {
+            Some(chords) => chords.add_around(&mut frame, &guess.shares),
+            None => self.add_mapper_rows(&mut frame),
+        }
+        let mut lanes = exact_lanes(stage, self.receivers).map(|lanes| {
+            let is_symmetric = stage.unequal_mappers().is_none() && self.order.is_sorted();
+            LaneRows::new(&mut frame, lanes, is_symmetric)
+        });
+        let amounts = match lanes {
+            Some(_) => None,
+            None => Some(
+                Amounts::new(&mut frame, stage, self.receivers, |interval, sender| {
+                    sender <= interval
+                })
+                .map_err(about)?,
+            ),
+        };
+        let optimum = loop {
+            let size = frame.program.row_count() + frame.program.variable_count();
+            meter.spend(size * if amounts.is_some() { 10_000 } else { 2_000 });
+            let optimum = frame.program.solve_with(&Options::within(meter))?;
+            let more_chords =
+                chords.as_mut().is_some_and(|chords| chords.add_violated(&mut frame, &optimum));
+            let more_rows =
+                lanes.as_mut().is_some_and(|lanes| lanes.add_violated(&mut frame, &optimum));
+            if !(more_chords || more_rows) {
+                break optimum;
+            }
+        };
+
+        let mut shares = vec![0.0; stage.count];
+        for (&rank, share) in self.order.iter().zip(shares_of(&optimum, &frame.shares)) {
+            shares[rank] = share;
+        }
+        let mut split = LayerSplit::free(stage, &shares, self.receivers);
+        if let Some(amounts) = amounts {
+            let senders: Vec<_> = self.order.iter().map(|&rank| stage.index(rank)).collect();
+            let pattern = amounts.timed(&optimum, stage, &split.shuffle, &senders);
+            split = split.or_sooner(LayerSplit::new(stage, &shares, self.receivers, pattern));
+        }
+        Ok(split.ending(stage.startup + optimum.objective() * frame.unit))
+    }
+
+    fn add_mapper_rows(&self, frame: &mut Frame) {
+        for (place, &rank) in self.order.iter().enumerate() {
+            let (start, slope) = frame.mapper_line(self.stage, rank);
+            frame
+                .program
+                .at_least([(frame.times[place], 1.0), (frame.shares[place], -slope)], start);
+        }
+    }
+}
+
+/// The number of lanes, where summing the receivers out loses nothing.
+pub(crate) fn exact_lanes(stage: &Stage, receivers: &[f64]) -> Option<usize> {
+    let (most, tolerance) = (largest(receivers), 10.0 * NOISE);
+    let as_large = receivers.iter().filter(|&&share| share >= most * (1.0 - tolerance)).count();
+    if stage.work() == 0.0 || most * stage.channels as f64 <= 1.0 + tolerance {
+        Some(stage.channels)
+    } else {
+        (as_large as f64 * most >= 1.0 - tolerance).then_some(as_large)
+    }
+}
+
+/// The values of `shares`, scaled to sum to 1.
+pub(super) fn shares_of(optimum: &Optimum, shares: &[Variable]) -> Vec<f64> {
+    let total: f64 = shares.iter().map(|&share| optimum.value(share)).sum();
+    shares.iter().map(|&share| optimum.value(share) / total).collect()
+}

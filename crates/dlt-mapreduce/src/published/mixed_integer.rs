@@ -1,0 +1,126 @@
+use itertools::Itertools;
+use loadplan_core::solver::{Meter, Sense, guard};
+use loadplan_lp::{Error as LpError, Options, Program, Variable};
+
+use super::LayerSplit;
+use super::layer_program::amounts::Amounts;
+use super::layer_program::{Frame, LayerProgram};
+use super::layers::valid_receivers;
+use crate::fill::Fill;
+use crate::model::layer_name;
+use crate::stage::Stage;
+use crate::{Budget, Error, Job, Solution};
+
+/// The most mappers in the mixed-integer program. A proof is usually within reach up to 5.
+pub const MAX_ORDERED_MAPPERS: usize = 12;
+
+/// Splits the mappers' load, and chooses the order in which they finish, by a mixed-integer program.
+///
+/// # Returns
+/// The best split found and a bound for this program. It starts from
+/// [`mapper_layer_in_order`](super::mapper_layer_in_order), so any budget gives a split. The
+/// default budget lasts a few seconds.
+///
+/// # Errors
+/// [`Error::Input`] above [`MAX_ORDERED_MAPPERS`], or as `mapper_layer_in_order`.
+///
+/// # Complexity
+/// Branch and bound over m² binary variables for m mappers.
+///
+/// # Example
+/// ```
+/// # use dlt_mapreduce::*;
+/// let mappers = Mappers::unequal([1.0, 2.0, 2.0]);
+/// let job = Job::new(1.0, mappers, [Reducers::new(2, 0.0)], Network::new(1.0))?;
+/// let best = published::mapper_layer_any_order(&job, &[0.5, 0.5], &Budget::default())?;
+/// // The fast mapper has a channel to itself: it takes T/2, and the others T/3 and 2T/9.
+/// assert!(best.is_optimal() && (best.objective() - 18.0 / 19.0).abs() < 1e-6);
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// # References
+/// Berlińska 2011, program (5.10) to (5.20). Row (5.11) is left out, since a mapper that is ready
+/// early may always wait.
+pub fn mapper_layer_any_order(
+    job: &Job,
+    next_shares: &[f64],
+    budget: &Budget,
+) -> Result<Solution<LayerSplit>, Error> {
+    let stage = Stage::all(job).swap_remove(0);
+    let about = |error: loadplan_core::InputError| error.about(layer_name(0));
+    guard::count("count", stage.count, 1..=MAX_ORDERED_MAPPERS).map_err(about)?;
+    let receivers = valid_receivers(job, &stage, next_shares)?;
+    let mut meter = Meter::start(budget, 2_000_000_000)?;
+    let size = |order| {
+        LayerProgram::new(&stage, &receivers)
+            .with_order(order)
+            .solve(&mut Meter::limited_to(u64::MAX))
+    };
+
+    let mut best = size((0..stage.count).collect())?;
+    let without_waiting = Fill::new(&stage, stage.count as f64).run().time;
+    let mut bound = stage.startup + without_waiting.max(stage.ready(stage.count - 1, 0.0));
+    meter.record(Sense::Minimize, best.end(), bound);
+    if meter.running() {
+        let unit = best.end() - stage.startup;
+        let (program, has_finished) = build(&stage, &receivers, unit).map_err(about)?;
+        let node_steps = program.row_count() * program.variable_count() * 4;
+        let options =
+            Options::within(&meter).with_node_limit(meter.remaining() / node_steps as u64);
+        let is_proven = match program.solve_with(&options) {
+            Ok(optimum) => {
+                let intervals_ready = |&mapper: &usize| {
+                    has_finished.iter().filter(|row| optimum.value(row[mapper]) > 0.5).count()
+                };
+                let other = size((0..stage.count).sorted_by_key(intervals_ready).rev().collect())?;
+                best = if other.end() < best.end() { other } else { best };
+                bound = bound.max(stage.startup + optimum.bound() * unit);
+                optimum.is_proven()
+            }
+            Err(LpError::NodeLimit | LpError::TimeLimit | LpError::Cancelled) => false,
+            Err(error) => return Err(error.into()),
+        };
+        if is_proven {
+            bound = best.end();
+        } else {
+            // Reads the clock and the cancel flag before it blames the limit on work.
+            meter.spend(meter.remaining() as usize);
+            meter.run_out();
+        }
+    }
+    let end = best.end();
+    Ok(meter.finish(best, Sense::Minimize, end, bound))
+}
+
+/// The program, and its variables z by interval and mapper. No better plan passes `unit`, which
+/// makes about 1 a valid big constant.
+fn build(
+    stage: &Stage,
+    receivers: &[f64],
+    unit: f64,
+) -> Result<(Program, Vec<Vec<Variable>>), loadplan_core::InputError> {
+    const BIG: f64 = 1.001;
+    let count = stage.count;
+    let mut frame = Frame::new(stage, unit, 1.0);
+    let amounts = Amounts::new(&mut frame, stage, receivers, |_, _| true)?;
+    let lines = (0..count).map(|rank| frame.mapper_line(stage, rank)).collect_vec();
+    let Frame { mut program, shares, times, sending, .. } = frame;
+    let has_finished = (0..count)
+        .map(|_| (0..count).map(|_| program.integer(0.0, 0.0..=1.0)).collect_vec())
+        .collect_vec();
+    for (interval, row) in has_finished.iter().enumerate() {
+        program.equal(row.iter().map(|&z| (z, 1.0)), (interval + 1) as f64);
+        for (mapper, (&z, &(start, slope))) in row.iter().zip(&lines).enumerate() {
+            program
+                .at_most([(shares[mapper], slope), (times[interval], -1.0), (z, BIG)], BIG - start);
+            let sent = amounts.sent[interval][mapper].iter().map(|&amount| (amount, 1.0));
+            program.at_most(sent.chain([(z, -BIG.min(sending * count as f64))]), 0.0);
+            match has_finished.get(interval + 1) {
+                Some(next) => program.at_most([(z, 1.0), (next[mapper], -1.0)], 0.0),
+                None => program
+                    .at_most([(shares[mapper], slope + sending), (times[count], -1.0)], -start),
+            }
+        }
+    }
+    Ok((program, has_finished))
+}

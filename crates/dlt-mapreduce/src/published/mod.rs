@@ -1,0 +1,61 @@
+//! The algorithms of Berlińska 2011, chapters 4 and 5, as baselines.
+//!
+//! | Thesis | Call |
+//! | --- | --- |
+//! | 4.4.1, one reducer | [`single_reducer`] |
+//! | 4.4.2, first method | [`first_method`] |
+//! | 4.4.2, second method | [`second_method`] |
+//! | 4.5, phases and speed-up | [`Plan::phases`](crate::Plan::phases), [`speedup`] |
+//! | 5.2.1, a reducer layer | [`reducer_layer`] |
+//! | 5.2.2, the mapper layer | [`mapper_layer_any_order`], [`mapper_layer_in_order`] |
+//! | 5.2.3, the whole chain | [`layer_by_layer`] |
+//! | Algorithm 5.1 | [`timed_transfers`] |
+//!
+//! The methods of chapter 4 split the mappers' load for reducers with equal shares. In a chain the
+//! later layers get equal shares too, and free shuffles.
+
+mod first_method;
+pub(crate) mod layer_program;
+mod layers;
+mod mixed_integer;
+pub(crate) mod second_method;
+mod timed_transfers;
+
+pub use crate::layer_split::LayerSplit;
+pub(crate) use first_method::pipelined_fill;
+pub use first_method::{Pipeline, first_method, single_reducer, speedup};
+pub use layer_program::{MAX_AMOUNTS, MAX_PROGRAM_SENDERS, MAX_UNEQUAL_MAPPERS};
+pub use layers::{
+    layer_by_layer, layer_by_layer_with, mapper_layer_in_order, reducer_layer, reducer_layer_with,
+};
+pub use mixed_integer::{MAX_ORDERED_MAPPERS, mapper_layer_any_order};
+pub use second_method::second_method;
+pub use timed_transfers::timed_transfers;
+
+use loadplan_core::InputError;
+
+use crate::layer_split::backwards;
+use crate::model::{equal_shares, largest, layer_name};
+use crate::stage::{LANE_TOLERANCE, Stage};
+use crate::{Error, Job, Plan};
+
+pub(crate) fn has_equal_shares(shares: &[f64]) -> bool {
+    largest(shares) * shares.len() as f64 <= 1.0 + LANE_TOLERANCE
+}
+
+/// The plan with equal shares for the reducers, and the mappers split by `mappers`.
+fn with_equal_reducers(
+    job: &Job,
+    mappers: impl Fn(&Stage, &[f64]) -> Result<LayerSplit, Error>,
+) -> Result<Plan, Error> {
+    let layers = backwards(&Stage::all(job), |stage, receivers| match stage.layer {
+        0 if has_equal_shares(receivers) => mappers(stage, receivers),
+        0 => {
+            let error =
+                InputError::new("shares", "uneven", "the methods of chapter 4 need equal shares");
+            Err(error.about(layer_name(1)).into())
+        }
+        _ => Ok(LayerSplit::free(stage, &equal_shares(stage.count), receivers)),
+    })?;
+    Ok(Plan::from_layers(job, layers))
+}

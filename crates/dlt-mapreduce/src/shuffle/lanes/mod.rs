@@ -1,0 +1,78 @@
+//! The free shuffle.
+//!
+//! A sender that feeds all receivers in proportion loads the largest by its share. So the network
+//! acts as c lanes, on which the senders are preemptive tasks with release times. If c is not
+//! whole, the last lane is slower.
+
+mod rotation;
+mod stints;
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::{Sender, Shuffle};
+use crate::Transfer;
+use rotation::{Rotation, Visit};
+use stints::Stint;
+
+/// The soonest end of tasks given as (release time, length).
+pub(crate) fn end(tasks: impl Iterator<Item = (f64, f64)>, lanes: f64) -> f64 {
+    let mut events: Vec<(f64, i32)> =
+        tasks.flat_map(|(ready, length)| [(ready + length, 1), (ready, -1)]).collect();
+    events.sort_by(|a, b| b.0.total_cmp(&a.0));
+    // The work that cannot be done before a time must fit on the lanes after it.
+    let mut end = events.first().map_or(0.0, |event| event.0);
+    let (mut later_work, mut running, mut previous) = (0.0, 0, end);
+    for (time, change) in events {
+        later_work += f64::from(running) * (previous - time);
+        (running, previous) = (running + change, time);
+        end = end.max(time + later_work / lanes);
+    }
+    end
+}
+
+/// Between two cuts the same senders hold the lanes, and go once round the receivers.
+pub(super) fn transfers(shuffle: &Shuffle) -> impl Iterator<Item = Transfer> {
+    let stints::Layout { cuts, stints, leftovers } = stints::lay_out(shuffle);
+    let rotation = Arc::new(Rotation::new(&shuffle.receivers, shuffle.lanes));
+    let mut waiting = stints.into_iter().peekable();
+    let mut active: Vec<Stint> = Vec::new();
+    let intervals = (1..cuts.len()).flat_map(move |cut| {
+        active.retain(|stint| stint.cuts.end >= cut);
+        active.extend(waiting.peeking_take_while(|stint| stint.cuts.start < cut));
+        let mut fast_lanes = 0..;
+        let on_lane = |stint: &Stint| {
+            let lane = if stint.is_slow { None } else { fast_lanes.next() };
+            let progress = [cut - 1, cut].map(|cut| stint.progress_at(cut, &cuts));
+            let (sender, time) = (&shuffle.senders[stint.sender], [cuts[cut - 1], cuts[cut]]);
+            let lane = lane.unwrap_or(shuffle.lanes as usize);
+            let visits = Arc::clone(&rotation).visits(lane, progress);
+            visits.filter(|visit| !is_crumb(shuffle, visit)).map(move |visit| {
+                let start = between(time, visit.start).max(sender.ready);
+                shuffle.transfer(sender, visit.receiver, visit.share, start)
+            })
+        };
+        active.iter().map(on_lane).kmerge_by(|a, b| a.start < b.start)
+    });
+    intervals.chain(
+        leftovers.into_iter().flat_map(|sender| at_the_end(shuffle, &shuffle.senders[sender])),
+    )
+}
+
+/// Where two edges that are equal in theory differ by rounding, a next to empty transfer appears.
+fn is_crumb(shuffle: &Shuffle, visit: &Visit) -> bool {
+    visit.share <= 1e-12 * shuffle.receivers.get(visit.receiver).unwrap_or(&1.0)
+}
+
+/// The transfers of a sender whose time is lost in the rounding.
+fn at_the_end(shuffle: &Shuffle, sender: &Sender) -> impl Iterator<Item = Transfer> {
+    let receivers = if shuffle.receivers.is_empty() { &[1.0][..] } else { &shuffle.receivers };
+    (receivers.iter().enumerate())
+        .map(move |(receiver, &share)| shuffle.transfer(sender, receiver, share, shuffle.duration))
+}
+
+/// Exact at both ends, so that neighbouring stretches meet.
+fn between([from, to]: [f64; 2], part: f64) -> f64 {
+    if part >= 1.0 { to } else { from + part * (to - from) }
+}

@@ -1,0 +1,151 @@
+//! Whom each lane talks to during one interval, so that no two meet at a receiver.
+//!
+//! Receivers are grouped into bins of at most one lane's worth. Each lane spends on each bin that
+//! bin's share of the interval, and within a bin a sender goes on where it left off. So the
+//! transfers of an interval grow with the lanes, not with the receivers.
+
+use std::sync::Arc;
+
+use itertools::Either;
+
+use super::between;
+use crate::shuffle::matching;
+use crate::stage::LANE_TOLERANCE;
+
+/// A smaller part of an interval is rounding.
+const SLIVER: f64 = 1e-13;
+
+pub(super) struct Rotation {
+    bins: Vec<Bin>,
+    moves: Moves,
+}
+
+struct Bin {
+    share: f64,
+    /// Each receiver, and where its part of the bin ends; the last ends at 1.
+    members: Vec<(usize, f64)>,
+}
+
+enum Moves {
+    /// The bins lie round a circle with these edges, and the lanes go round it evenly spaced.
+    Circle { edges: Vec<f64>, lanes: f64 },
+    /// For each lane.
+    Listed(Vec<Vec<Move>>),
+}
+
+/// A lane's stay at a bin.
+#[derive(Clone, Copy)]
+struct Move {
+    bin: usize,
+    /// As parts of the interval.
+    time: [f64; 2],
+    /// As parts of all the lane's time at this bin.
+    part: [f64; 2],
+}
+
+pub(super) struct Visit {
+    pub receiver: usize,
+    /// As a part of the interval.
+    pub start: f64,
+    /// Of the sender's whole output.
+    pub share: f64,
+}
+
+impl Rotation {
+    pub fn new(receivers: &[f64], lanes: f64) -> Self {
+        let bins = bins(if receivers.is_empty() { &[1.0] } else { receivers }, lanes);
+        let moves = if receivers.is_empty() {
+            let stay = Move { bin: 0, time: [0.0, 1.0], part: [0.0, 1.0] };
+            Moves::Listed(vec![vec![stay]; lanes as usize])
+        } else if lanes.fract() == 0.0 {
+            let mut edges = vec![0.0];
+            for (index, bin) in bins.iter().enumerate() {
+                edges.push(edges[index] + bin.share);
+            }
+            let total = edges[bins.len()];
+            Moves::Circle { edges: edges.iter().map(|edge| edge / total).collect(), lanes }
+        } else {
+            Moves::Listed(matched_moves(&bins, lanes))
+        };
+        Self { bins, moves }
+    }
+
+    /// What the sender on `lane` does in an interval in which its progress runs as given.
+    pub fn visits(self: Arc<Self>, lane: usize, progress: [f64; 2]) -> impl Iterator<Item = Visit> {
+        let moves = match &self.moves {
+            Moves::Circle { .. } => self.bins.len() + 1,
+            Moves::Listed(moves) => moves[lane].len(),
+        };
+        (0..moves).flat_map(move |step| {
+            let Move { bin, time, part } = self.nth_move(lane, step);
+            let [from, to] = part.map(|part| between(progress, part));
+            let members = &self.bins[bin].members;
+            let first = members.partition_point(|member| member.1 <= from);
+            let last = members.partition_point(|member| member.1 < to);
+            let visit = move |bin: &Bin, member: usize| {
+                let start = if member == first { from } else { bin.members[member - 1].1 };
+                let (receiver, end) = bin.members[member];
+                let share = bin.share * (end.min(to) - start);
+                Visit { receiver, start: between(time, (start - from) / (to - from)), share }
+            };
+            if from >= to || first == last {
+                Either::Left((from < to).then(|| visit(&self.bins[bin], first)).into_iter())
+            } else {
+                let rotation = Arc::clone(&self);
+                let members = first..members.len().min(last + 1);
+                Either::Right(members.map(move |member| visit(&rotation.bins[bin], member)))
+            }
+        })
+    }
+
+    fn nth_move(&self, lane: usize, step: usize) -> Move {
+        let (edges, offset) = match &self.moves {
+            Moves::Listed(moves) => return moves[lane][step],
+            Moves::Circle { edges, lanes } => (edges, lane as f64 / lanes),
+        };
+        let count = self.bins.len();
+        let home = edges.partition_point(|&edge| edge <= offset + SLIVER) - 1;
+        let offset = if offset - edges[home] <= SLIVER { edges[home] } else { offset };
+        let ahead = (edges[home + 1] - offset) / (edges[home + 1] - edges[home]);
+        let (bin, turn) = ((home + step) % count, ((home + step) / count) as f64);
+        let time = [bin, bin + 1].map(|edge| (edges[edge] + turn - offset).clamp(0.0, 1.0));
+        let part = [if step == count { ahead } else { 0.0 }, if step == 0 { ahead } else { 1.0 }];
+        Move { bin, time, part }
+    }
+}
+
+fn bins(receivers: &[f64], lanes: f64) -> Vec<Bin> {
+    let mut bins: Vec<Bin> = Vec::new();
+    for (receiver, &share) in receivers.iter().enumerate().filter(|(_, share)| **share > 0.0) {
+        match bins.last_mut() {
+            Some(bin) if (bin.share + share) * lanes <= 1.0 + LANE_TOLERANCE => {
+                bin.share += share;
+                bin.members.push((receiver, bin.share));
+            }
+            _ => bins.push(Bin { share, members: vec![(receiver, share)] }),
+        }
+    }
+    for bin in &mut bins {
+        bin.members.iter_mut().for_each(|member| member.1 /= bin.share);
+    }
+    bins
+}
+
+/// A slow lane cannot keep its distance on a circle, so the moves come from matchings.
+fn matched_moves(bins: &[Bin], lanes: f64) -> Vec<Vec<Move>> {
+    let count = lanes.ceil() as usize;
+    let amounts: Vec<_> = itertools::iproduct!(0..count, 0..bins.len())
+        .map(|(lane, bin)| ((lane, bin), (lanes - lane as f64).min(1.0) * bins[bin].share))
+        .collect();
+    let (pieces, length) = matching::decompose(&amounts, count);
+    let mut moves = vec![Vec::new(); count];
+    for piece in pieces {
+        let (lane, bin) = amounts[piece.amount].0;
+        moves[lane].push(Move {
+            bin,
+            time: piece.time.map(|time| time / length),
+            part: piece.part,
+        });
+    }
+    moves
+}

@@ -1,0 +1,147 @@
+//! Puts the senders on the lanes, by the method of Sahni and Cho (1980) with time run backwards:
+//! all senders are then there from 0, and each is due when it was ready.
+
+use std::ops::Range;
+
+use itertools::Itertools;
+
+use super::{Shuffle, between};
+
+/// Cuts that are closer than this share of the shuffle's duration become one.
+const SNAP: f64 = 1e-13;
+
+/// A stretch for which a sender holds a lane.
+pub(super) struct Stint {
+    pub sender: usize,
+    pub cuts: Range<usize>,
+    pub is_slow: bool,
+    /// The share of its output that the sender has sent before, and after.
+    progress: [f64; 2],
+}
+
+impl Stint {
+    pub fn progress_at(&self, cut: usize, times: &[f64]) -> f64 {
+        let (start, end) = (times[self.cuts.start], times[self.cuts.end]);
+        between(self.progress, (times[cut] - start) / (end - start))
+    }
+}
+
+pub(super) struct Layout {
+    /// The times at which a lane changes hands.
+    pub cuts: Vec<f64>,
+    /// By first cut.
+    pub stints: Vec<Stint>,
+    /// The senders that need next to no time.
+    pub leftovers: Vec<usize>,
+}
+
+pub(super) fn lay_out(shuffle: &Shuffle) -> Layout {
+    let end = shuffle.duration;
+    let bookings = book(shuffle);
+    let mut marks: Vec<f64> =
+        bookings.iter().flatten().flat_map(|(time, _)| [time.start, time.end]).collect();
+    marks.sort_by(f64::total_cmp);
+    marks.dedup_by(|later, kept| *later - *kept <= SNAP * end);
+    let cuts: Vec<f64> = marks.iter().rev().map(|mark| end - mark).collect();
+    let cut_at = |time: f64| marks.len() - marks.partition_point(|&mark| mark <= time);
+
+    let (mut stints, mut leftovers) = (Vec::new(), Vec::new());
+    for (sender, own) in bookings.iter().enumerate() {
+        let snapped =
+            own.iter().rev().map(|(time, speed)| (cut_at(time.end)..cut_at(time.start), *speed));
+        let snapped: Vec<_> = snapped.filter(|(held, _)| !held.is_empty()).collect();
+        let amount =
+            |(held, speed): &(Range<usize>, f64)| speed * (cuts[held.end] - cuts[held.start]);
+        let (total, mut done) = (snapped.iter().map(amount).sum::<f64>(), 0.0);
+        if snapped.is_empty() {
+            leftovers.push(sender);
+        }
+        for stint in snapped {
+            let before = done;
+            done += amount(&stint);
+            let progress = [before / total, done / total];
+            stints.push(Stint { sender, cuts: stint.0, is_slow: stint.1 < 1.0, progress });
+        }
+    }
+    stints.sort_by_key(|stint| stint.cuts.start);
+    Layout { cuts, stints, leftovers }
+}
+
+/// For each sender, the stretches that it holds in backward time, with the speed of each.
+fn book(shuffle: &Shuffle) -> Vec<Vec<(Range<f64>, f64)>> {
+    let count = shuffle.lanes.ceil() as usize;
+    // At each time, `free[i]` is the i-th fastest lane that nobody holds.
+    let mut free = vec![Speeds::default(); count + 1];
+    let mut bookings = vec![Vec::new(); shuffle.senders.len()];
+    let mut previous = 0.0;
+    for (sender, (ready, length)) in
+        shuffle.tasks().enumerate().sorted_by(|a, b| b.1.0.total_cmp(&a.1.0))
+    {
+        let due = shuffle.duration - ready;
+        if due > previous {
+            for (lane, speeds) in free.iter_mut().enumerate() {
+                speeds.set_from(previous, (shuffle.lanes - lane as f64).clamp(0.0, 1.0));
+            }
+            previous = due;
+        }
+        let enough = free[..count].partition_point(|speeds| speeds.capacity(due) >= length);
+        let slowest = enough.saturating_sub(1);
+        let (taken, left) = take(&free[slowest], &free[slowest + 1], due, length);
+        free[slowest] = left;
+        free.remove(slowest + 1);
+        free.push(Speeds::default());
+        bookings[sender] = taken.stretches(due).filter(|(_, speed)| *speed > 0.0).collect();
+    }
+    bookings
+}
+
+/// Takes `length` from `fast` until some time and from `slow` after it. What is left of the two is
+/// again one lane.
+fn take(fast: &Speeds, slow: &Speeds, due: f64, length: f64) -> (Speeds, Speeds) {
+    let (mut taken, mut left) = (Speeds::default(), Speeds::default());
+    let mut missing = length - slow.capacity(due);
+    let changes = fast.0.iter().merge_by(&slow.0, |a, b| a.0 <= b.0).map(|change| change.0);
+    for (from, to) in changes.chain([due]).tuple_windows().filter(|(from, to)| from < to) {
+        let (high, low) = (fast.at(from), slow.at(from));
+        let gain = (high - low) * (to - from);
+        let switch = match missing {
+            ..=0.0 => from,
+            _ if gain <= missing => to,
+            _ => (from + missing / (high - low)).min(to),
+        };
+        missing -= gain;
+        for (start, end, mine, other) in [(from, switch, high, low), (switch, to, low, high)] {
+            if start < end {
+                taken.set_from(start, mine);
+                left.set_from(start, other);
+            }
+        }
+    }
+    (taken, left)
+}
+
+/// A speed over time, as (from when, speed). It starts at 0.
+#[derive(Clone, Default)]
+struct Speeds(Vec<(f64, f64)>);
+
+impl Speeds {
+    fn at(&self, time: f64) -> f64 {
+        self.0.iter().rfind(|change| change.0 <= time).map_or(0.0, |change| change.1)
+    }
+
+    /// `time` must be later than every change so far.
+    fn set_from(&mut self, time: f64, speed: f64) {
+        if self.at(time) != speed {
+            self.0.push((time, speed));
+        }
+    }
+
+    fn stretches(&self, until: f64) -> impl Iterator<Item = (Range<f64>, f64)> {
+        let ends = self.0.iter().skip(1).map(|change| change.0).chain([until]);
+        self.0.iter().zip(ends).map(|(&(from, speed), to)| (from..to, speed))
+    }
+
+    fn capacity(&self, until: f64) -> f64 {
+        self.stretches(until).map(|(time, speed)| speed * (time.end - time.start)).sum()
+    }
+}

@@ -1,0 +1,203 @@
+//! How many machines a job is worth.
+
+use std::fmt::{self, Display};
+
+use loadplan_core::StopReason;
+use loadplan_core::solver::{Figure, Meter, guard};
+
+use crate::planner::{Found, default_work, search};
+use crate::{Budget, Error, Job, Reducers};
+
+/// About half a minute.
+const DEFAULT_WORK: u64 = 10_000_000_000;
+
+/// A number of mappers and of reducers, and a time that a plan on them reaches.
+///
+/// [`Job::limited_to`] makes the job of that size.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Size {
+    mappers: usize,
+    reducers: usize,
+    makespan: f64,
+    bound: f64,
+}
+
+impl Size {
+    /// The number of mappers: the fastest of the job's.
+    pub fn mappers(&self) -> usize {
+        self.mappers
+    }
+
+    /// The most reducers in any layer whose shares are not listed.
+    pub fn reducers(&self) -> usize {
+        self.reducers
+    }
+
+    /// The makespan of the plan that was found.
+    pub fn makespan(&self) -> f64 {
+        self.makespan
+    }
+
+    /// No plan of this size ends sooner.
+    pub fn bound(&self) -> f64 {
+        self.bound
+    }
+}
+
+impl Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { mappers, reducers, makespan, .. } = self;
+        write!(f, "{mappers} mappers and {reducers} reducers take {}", Figure(*makespan))
+    }
+}
+
+/// A list of sizes, which a spent budget may have cut short.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sizes {
+    sizes: Vec<Size>,
+    stop_reason: StopReason,
+}
+
+impl Sizes {
+    /// The sizes.
+    pub fn sizes(&self) -> &[Size] {
+        &self.sizes
+    }
+
+    /// Whether the budget lasted for the whole list.
+    pub fn is_complete(&self) -> bool {
+        self.stop_reason == StopReason::Exhausted
+    }
+
+    /// Why the list ends.
+    pub fn stop_reason(&self) -> StopReason {
+        self.stop_reason
+    }
+}
+
+/// The pairs of mappers and reducers that meet `deadline`, and from which neither can be spared.
+///
+/// # Arguments
+/// `job` has the most machines on offer. In a chain the number of reducers limits every layer.
+///
+/// # Returns
+/// The pairs, from the fewest reducers up. Each meets the deadline. That no smaller pair does is
+/// proven where [`min_makespan`](crate::min_makespan) is optimal, and otherwise up to its gap.
+///
+/// # Errors
+/// [`Error::Infeasible`], with what is possible, if all machines together miss the deadline.
+///
+/// # Complexity
+/// A few plans for each pair, and at most the logarithm of the machines.
+///
+/// # Example
+/// ```
+/// # use dlt_mapreduce::*;
+/// let job = Job::new(16.0, Mappers::equal(16, 4.0), [Reducers::new(4, 1.0)], Network::new(0.0))?;
+/// // Mapping takes 64 / m, and 1 to 4 reducers take 64, 24, 12.9 and 8.
+/// let found = undominated_sizes(&job, 41.0, &Budget::default())?;
+/// let pairs: Vec<_> = found.sizes().iter().map(|size| (size.mappers(), size.reducers())).collect();
+/// assert_eq!(pairs, [(4, 2), (3, 3), (2, 4)]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn undominated_sizes(job: &Job, deadline: f64, budget: &Budget) -> Result<Sizes, Error> {
+    let deadline = guard::non_negative("deadline", deadline, "time")?;
+    let mut sizer = Sizer { job, meter: Meter::start(budget, DEFAULT_WORK)?, sizes: Vec::new() };
+    let (mappers, reducers) = (job.mappers().count(), most_reducers(job));
+    // An exact fit must not be lost to rounding.
+    let latest = deadline * (1.0 + 1e-12);
+    if sizer.size(mappers, reducers, Some(latest)).is_some_and(|all| all.makespan > latest)
+        && let Some(Size { makespan, bound, .. }) = sizer.size(mappers, reducers, None)
+    {
+        return Err(Error::Infeasible { deadline, makespan, bound });
+    }
+    sizer.descend(latest);
+    Ok(sizer.finish())
+}
+
+/// The least makespan for each number of `machines`, each of which can run a mapper and then a
+/// reducer of every layer. `job` has the most mappers and reducers that may be used.
+///
+/// # Errors
+/// If a number of machines is 0.
+///
+/// # Example
+/// ```
+/// # use dlt_mapreduce::{Budget, generate::reference_system, time_curve};
+/// let curve = time_curve(&reference_system(100)?, &[1, 10, 100, 1000], &Budget::default())?;
+/// assert!(curve.sizes().is_sorted_by(|a, b| a.makespan() > b.makespan()));
+/// # Ok::<(), dlt_mapreduce::Error>(())
+/// ```
+pub fn time_curve(job: &Job, machines: &[usize], budget: &Budget) -> Result<Sizes, Error> {
+    if let Some(index) = machines.iter().position(|&count| count == 0) {
+        guard::count(&format!("machines[{index}]"), 0, 1..=usize::MAX)?;
+    }
+    let mut sizer = Sizer { job, meter: Meter::start(budget, DEFAULT_WORK)?, sizes: Vec::new() };
+    for &count in machines {
+        let size =
+            sizer.size(count.min(job.mappers().count()), count.min(most_reducers(job)), None);
+        sizer.sizes.extend(size);
+    }
+    Ok(sizer.finish())
+}
+
+fn most_reducers(job: &Job) -> usize {
+    job.reducers().iter().map(Reducers::count).max().unwrap_or(1)
+}
+
+struct Sizer<'a> {
+    job: &'a Job,
+    meter: Meter,
+    sizes: Vec<Size>,
+}
+
+impl Sizer<'_> {
+    /// `None` once the budget is spent, since a plan that was cut short proves nothing.
+    fn size(&mut self, mappers: usize, reducers: usize, deadline: Option<f64>) -> Option<Size> {
+        let job = self.job.limited_to(mappers, reducers).ok().filter(|_| self.meter.running())?;
+        let mut part = self.meter.part(default_work(&job));
+        let Found { makespan, bound, .. } = search(&job, &mut part, deadline);
+        // Enough steps that the clock and the cancel flag are read.
+        let is_in_budget = self.meter.spend(part.spent() as usize + 40_000);
+        is_in_budget.then_some(Size { mappers, reducers, makespan, bound: bound.min(makespan) })
+    }
+
+    /// Walks down the staircase of pairs.
+    fn descend(&mut self, deadline: f64) -> Option<()> {
+        let (mut mappers, mut reducers, most) =
+            (self.job.mappers().count(), 1, most_reducers(self.job));
+        let meets = |sizer: &mut Self, mappers, reducers| {
+            Some(sizer.size(mappers, reducers, Some(deadline))?.makespan <= deadline)
+        };
+        while mappers > 0 {
+            reducers +=
+                first_true(most + 1 - reducers, |more| meets(self, mappers, reducers + more))?;
+            if reducers > most {
+                break;
+            }
+            mappers -= first_true(mappers - 1, |fewer| {
+                Some(!meets(self, mappers - 1 - fewer, reducers)?)
+            })?;
+            let size = self.size(mappers, reducers, Some(deadline))?;
+            self.sizes.push(size);
+            (mappers, reducers) = (mappers - 1, reducers + 1);
+        }
+        Some(())
+    }
+
+    fn finish(self) -> Sizes {
+        Sizes { sizes: self.sizes, stop_reason: self.meter.stop_reason() }
+    }
+}
+
+/// The first index below `count` from which `holds` is true, or `count`. It gallops, since the
+/// next step of the staircase is usually near.
+fn first_true(count: usize, mut holds: impl FnMut(usize) -> Option<bool>) -> Option<usize> {
+    let (mut low, mut high, mut stride) = (0, count, 1);
+    while low < high {
+        let probe = (low + stride - 1).min((low + high) / 2);
+        (low, high) = if holds(probe)? { (low, probe) } else { (probe + 1, high) };
+        stride = stride.saturating_mul(2).min(count);
+    }
+    Some(low)
+}

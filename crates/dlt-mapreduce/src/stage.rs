@@ -1,0 +1,187 @@
+//! One layer's computing and the shuffle out of it, which is what the solvers work on.
+//!
+//! They count in shares of the layer's input, list mappers by rank (fastest first), and leave out
+//! the first start-up, which every plan pays.
+
+use std::f64::consts::LOG2_E;
+
+use crate::{Job, Storage};
+
+/// Above this, a fraction of a lane adds under 1% and its pattern takes long to find.
+const MOST_FRACTIONAL_LANES: f64 = 128.0;
+
+/// How far rounding may leave a number of lanes from a whole one.
+pub(crate) const LANE_TOLERANCE: f64 = 3e-11;
+
+pub(crate) struct Stage {
+    pub layer: usize,
+    pub machines: Machines,
+    pub count: usize,
+    pub startup: f64,
+    pub input: f64,
+    /// The bytes that cross the network.
+    pub output: f64,
+    pub transfer_rate: f64,
+    /// No more than there are senders or receivers.
+    pub channels: usize,
+    writes_one_file: bool,
+}
+
+pub(crate) enum Machines {
+    /// By rank: each one's index, and its time for the whole input.
+    Mappers(Vec<(usize, f64)>),
+    Reducers {
+        sorting: Sorting,
+        fixed: Option<Vec<f64>>,
+    },
+}
+
+impl Stage {
+    pub fn all(job: &Job) -> Vec<Self> {
+        let volumes = job.volumes();
+        (0..=job.reducers().len()).map(|layer| Self::new(job, layer, &volumes)).collect()
+    }
+
+    fn new(job: &Job, layer: usize, volumes: &[f64]) -> Self {
+        let input = volumes[layer];
+        let (machines, count, startup) = match layer.checked_sub(1).map(|p| &job.reducers()[p]) {
+            None => {
+                let mut ranked = job.mappers().ranked();
+                ranked.iter_mut().for_each(|mapper| mapper.1 *= input);
+                (Machines::Mappers(ranked), job.mappers().count(), job.mappers().startup())
+            }
+            Some(reducers) => {
+                let (sorting, fixed) =
+                    (Sorting { rate: reducers.rate(), input }, reducers.shares());
+                (Machines::Reducers { sorting, fixed }, reducers.count(), reducers.startup())
+            }
+        };
+        let (receivers, output) = match (job.reducers().get(layer), job.storage()) {
+            (Some(next), _) => (next.count(), volumes[layer + 1]),
+            (None, Storage::Local) => (count, 0.0),
+            (None, Storage::Parallel) => (count, volumes[layer + 1]),
+            (None, Storage::SingleFile) => (1, volumes[layer + 1]),
+        };
+        Self {
+            layer,
+            machines,
+            count,
+            startup,
+            input,
+            output,
+            transfer_rate: job.network().transfer_rate(),
+            channels: job.network().channels().unwrap_or(count).min(count).min(receivers),
+            writes_one_file: job.storage() == Storage::SingleFile,
+        }
+    }
+
+    /// The time that one channel needs for the whole output.
+    pub fn work(&self) -> f64 {
+        self.output * self.transfer_rate
+    }
+
+    /// The next layer's shares, or else those of the storage: none if it takes any number of
+    /// writers at once.
+    pub fn receivers<'a>(&self, next: Option<&'a [f64]>) -> &'a [f64] {
+        next.unwrap_or(if self.writes_one_file { &[1.0] } else { &[] })
+    }
+
+    /// How many senders can be served at full speed, each feeding all receivers in proportion.
+    pub fn lanes(&self, largest_receiver: f64) -> f64 {
+        let lanes = (1.0 / largest_receiver).clamp(1.0, self.channels as f64);
+        if (lanes.round() - lanes).abs() <= LANE_TOLERANCE * lanes {
+            lanes.round()
+        } else if lanes > MOST_FRACTIONAL_LANES {
+            lanes.floor()
+        } else {
+            lanes
+        }
+    }
+
+    pub fn fixed_shares(&self) -> Option<&[f64]> {
+        match &self.machines {
+            Machines::Mappers(_) => None,
+            Machines::Reducers { fixed, .. } => fixed.as_deref(),
+        }
+    }
+
+    /// The mappers by rank, if their speeds differ.
+    pub fn unequal_mappers(&self) -> Option<&[(usize, f64)]> {
+        match &self.machines {
+            Machines::Mappers(ranked) if ranked[0].1 != ranked[self.count - 1].1 => Some(ranked),
+            _ => None,
+        }
+    }
+
+    /// When the machine of this rank has computed `share`, if all before it are started.
+    pub fn ready(&self, rank: usize, share: f64) -> f64 {
+        match &self.machines {
+            Machines::Mappers(ranked) => rank as f64 * self.startup + ranked[rank].1 * share,
+            Machines::Reducers { sorting, .. } => sorting.time(share),
+        }
+    }
+
+    /// The largest share, up to `most`, that the machine can compute and send within `room`.
+    pub fn share_within(&self, rank: usize, room: f64, work: f64, most: f64) -> f64 {
+        match &self.machines {
+            Machines::Mappers(ranked) => match room - rank as f64 * self.startup {
+                left if left < 0.0 => 0.0,
+                left if (ranked[rank].1 + work) * most <= left => most,
+                left => left / (ranked[rank].1 + work),
+            },
+            Machines::Reducers { sorting, .. } => sorting.share_within(room, work, most),
+        }
+    }
+
+    /// The caller's index of the machine of this rank.
+    pub fn index(&self, rank: usize) -> usize {
+        match &self.machines {
+            Machines::Mappers(ranked) => ranked[rank].0,
+            Machines::Reducers { .. } => rank,
+        }
+    }
+}
+
+/// A reducer's time for a share of `input` bytes. It is convex.
+#[derive(Clone, Copy)]
+pub(crate) struct Sorting {
+    pub rate: f64,
+    pub input: f64,
+}
+
+impl Sorting {
+    pub fn time(self, share: f64) -> f64 {
+        let bytes = share * self.input;
+        if bytes > 1.0 { self.rate * bytes * bytes.log2() } else { 0.0 }
+    }
+
+    pub fn slope(self, share: f64) -> f64 {
+        let bytes = share * self.input;
+        if bytes > 1.0 { self.rate * self.input * (bytes.log2() + LOG2_E) } else { 0.0 }
+    }
+
+    /// The share at which the time less `slope` times the share is least, for a positive slope.
+    pub fn share_at_slope(self, slope: f64) -> f64 {
+        (slope / (self.rate * self.input) - LOG2_E).exp2().max(1.0) / self.input
+    }
+
+    fn share_within(self, room: f64, work: f64, most: f64) -> f64 {
+        let mut share = most;
+        // From above, Newton's steps on a convex function never overshoot.
+        for _ in 0..200 {
+            let excess = self.time(share) + work * share - room;
+            if excess <= 0.0 {
+                break;
+            }
+            if share * self.input <= 1.0 {
+                return room / work;
+            }
+            let step = excess / (self.slope(share) + work);
+            share = (share - step).max(0.0);
+            if step <= 1e-8 * share {
+                break;
+            }
+        }
+        share
+    }
+}

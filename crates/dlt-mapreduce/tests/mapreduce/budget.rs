@@ -1,0 +1,46 @@
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use dlt_mapreduce::generate::reference_chain;
+use dlt_mapreduce::published::mapper_layer_any_order;
+use dlt_mapreduce::{Budget, Job, Mappers, Network, Reducers, min_makespan, time_curve};
+use loadplan_core::StopReason;
+
+use crate::support::checked;
+
+fn hard_chain() -> Job {
+    reference_chain(8, Network::new(1e-4).with_channels(5)).unwrap()
+}
+
+#[test]
+fn each_limit_returns_what_there_is() {
+    let mappers = Mappers::unequal((1..=12).map(|rank| 1.0 + f64::from(rank) / 4.0));
+    let network = Network::new(1.0).with_channels(3);
+    let unequal = Job::new(100.0, mappers, [Reducers::new(4, 1.0)], network).unwrap();
+    let open = || Budget::default().without_work_limit();
+    for (budget, reason) in [
+        (open().with_work_limit(1_000), StopReason::WorkLimit),
+        (open().with_time_limit(Duration::ZERO), StopReason::TimeLimit),
+        (open().with_cancel_flag(Arc::new(AtomicBool::new(true))), StopReason::Cancelled),
+    ] {
+        let best = min_makespan(&hard_chain(), &budget).unwrap();
+        assert_eq!(best.stop_reason(), reason);
+        assert!(best.bound() > 0.0 && best.bound() < checked(best.plan()));
+
+        let ordered = mapper_layer_any_order(&unequal, &[0.25; 4], &budget).unwrap();
+        assert_eq!(ordered.stop_reason(), reason);
+        assert!(ordered.bound() > 0.0 && ordered.bound() < ordered.objective());
+
+        let curve = time_curve(&hard_chain(), &[2, 4, 8], &budget).unwrap();
+        assert_eq!((curve.is_complete(), curve.stop_reason()), (false, reason));
+    }
+}
+
+#[test]
+fn the_default_budget_repeats_and_a_target_gap_stops_early() {
+    let plan = |budget| min_makespan(&hard_chain(), &budget).unwrap();
+    assert_eq!(plan(Budget::default()), plan(Budget::default()));
+    let rough = plan(Budget::default().with_target_gap(0.5));
+    assert!(rough.stop_reason() == StopReason::TargetReached && rough.gap() <= 0.5);
+}

@@ -1,0 +1,11 @@
+//! dlt-mapreduce against the checker, the thesis, enumeration, and laws that hold at any size.
+
+mod bad_input;
+mod budget;
+mod checker;
+mod planner;
+mod published;
+mod shuffles;
+mod sizing;
+mod support;
+mod thesis;

@@ -1,0 +1,139 @@
+use dlt_mapreduce::generate::{random_job, reference_chain};
+use dlt_mapreduce::published::{
+    first_method, layer_by_layer, layer_by_layer_with, mapper_layer_any_order, second_method,
+};
+use dlt_mapreduce::{Budget, Job, Mappers, Network, Plan, Reducers, Split, Storage};
+use proptest::prelude::*;
+
+use crate::support::{
+    assert_at_most, assert_close, cases, checked, job, plain_job, planned, split_job,
+};
+
+fn assert_beats_chapter_4(job: &Job, makespan: f64) {
+    if let Ok(first) = first_method(job) {
+        if !first.breaks_channel_limit() {
+            assert_at_most(makespan, checked(first.plan()));
+        }
+        assert_at_most(makespan, checked(&second_method(job).unwrap()));
+    }
+}
+
+/// The best split that moving load between two machines of a layer reaches.
+fn polished(plan: &Plan) -> f64 {
+    let (job, split) = (plan.job(), plan.split());
+    let mut layers = vec![split.mapper_loads().to_vec()];
+    layers.extend_from_slice(split.reducer_shares());
+    let time = |layers: &[Vec<f64>]| {
+        let split = Split::new(layers[0].clone(), layers[1..].to_vec());
+        Plan::new(job, &split).map_or(f64::INFINITY, |plan| plan.makespan())
+    };
+    let mut best = time(&layers);
+    for part in [1.0, 0.5, 0.2, 0.05, 0.01, 0.001] {
+        for layer in 0..layers.len() {
+            let count = layers[layer].len();
+            for (from, to) in (0..count * count).map(|pair| (pair / count, pair % count)) {
+                let (mut moved, amount) = (layers.clone(), part * layers[layer][from]);
+                moved[layer][from] -= amount;
+                moved[layer][to] += amount;
+                if time(&moved) < best {
+                    (best, layers) = (time(&moved), moved);
+                }
+            }
+        }
+    }
+    best
+}
+
+proptest! {
+    #![proptest_config(cases(150))]
+
+    #[test]
+    fn never_loses_to_the_thesis(job in job(7)) {
+        let best = planned(&job);
+        assert_beats_chapter_4(&job, best.objective());
+        assert_at_most(best.objective(), checked(&layer_by_layer(&job).unwrap()));
+    }
+
+    #[test]
+    fn no_plan_passes_the_bound((job, split) in split_job(5)) {
+        let best = planned(&job);
+        // A bound that is too high would show as a plan that claims to be optimal and is not.
+        assert_at_most(best.bound(), polished(best.plan()));
+        assert_at_most(best.bound(), polished(&Plan::new(&job, &split).unwrap()));
+        assert_at_most(best.bound(), checked(&layer_by_layer_with(&job, 16).unwrap()));
+    }
+
+    #[test]
+    fn plain_jobs_are_optimal_up_to_12_mappers(job in plain_job(12)) {
+        prop_assert!(planned(&job).is_optimal());
+    }
+}
+
+proptest! {
+    #![proptest_config(cases(40))]
+
+    #[test]
+    fn agrees_with_the_mixed_integer_program(job in plain_job(4)) {
+        let (best, reducers) = (planned(&job), job.reducers()[0].count());
+        let shares = vec![1.0 / reducers as f64; reducers];
+        // The program starts every mapper, so the unused ones are taken away.
+        let used = job.limited_to(best.plan().mappers_used().max(1), reducers).unwrap();
+        let exact = mapper_layer_any_order(&used, &shares, &Budget::default()).unwrap();
+        prop_assert!(exact.is_optimal());
+        assert_close(best.plan().layer_ends()[0], exact.objective());
+    }
+
+    #[test]
+    fn larger_jobs_never_lose_to_chapter_4(job in job(50)) {
+        assert_beats_chapter_4(&job, planned(&job).objective());
+    }
+}
+
+#[test]
+fn realistic_jobs_end_near_their_bound() {
+    let gaps: Vec<_> = (1..=40).map(|seed| planned(&random_job(30, seed).unwrap()).gap()).collect();
+    assert!(gaps.iter().sum::<f64>() / 40.0 < 0.01, "{gaps:?}");
+}
+
+#[test]
+fn a_seed_names_a_job_for_good() {
+    let job = random_job(30, 1).unwrap();
+    assert_eq!(job.to_string(), "3.90757e13 bytes on 18 mappers and 3 then 11 then 11 reducers");
+    assert_eq!(job.network().transfer_rate(), 6.8456577780551885e-9);
+}
+
+#[test]
+fn the_unit_of_time_does_not_matter() {
+    let in_units = |second: f64| {
+        let mappers = Mappers::unequal([1e-7, 3e-7, 2e-7, 1.5e-7].map(|rate| rate * second));
+        let layer = Reducers::new(4, 1e-8 * second).with_startup(second);
+        let network = Network::new(1e-6 * second).with_channels(3);
+        let job = Job::new(1e12, mappers.with_startup(second), vec![layer; 2], network).unwrap();
+        planned(&job.with_storage(Storage::SingleFile)).objective() / second
+    };
+    assert_close(in_units(1e9), in_units(1.0));
+    assert_close(in_units(1.0 / 3600.0), in_units(1.0));
+}
+
+#[test]
+fn chains_of_thousands_have_a_small_gap() {
+    let job = reference_chain(3_000, Network::new(1e-5).with_channels(100)).unwrap();
+    let best = dlt_mapreduce::min_makespan(&job, &Budget::default()).unwrap();
+    assert!(best.gap() < 0.01, "{best}");
+}
+
+#[test]
+fn odd_but_ordinary_jobs_work() {
+    let time = |load, ratio, reducers, network| {
+        let mappers = Mappers::equal(2, 1.0).with_output_ratio(ratio);
+        planned(&Job::new(load, mappers, [Reducers::new(reducers, 1.0)], network).unwrap())
+            .objective()
+    };
+    // More reducers than mappers, and more channels than either: 16 + 16 + 4·log₂4.
+    assert_close(time(32.0, 1.0, 8, Network::new(1.0).with_channels(99)), 40.0);
+    assert_close(time(32.0, 0.0, 8, Network::new(1.0)), 16.0);
+    assert_close(time(32.0, 1.0, 8, Network::new(0.0)), 24.0);
+    // Sorting less than a byte takes no time.
+    assert_close(time(0.5, 1.0, 2, Network::new(1.0)), 0.5);
+    assert_eq!(time(0.0, 1.0, 2, Network::new(1.0)), 0.0);
+}
