@@ -3,6 +3,7 @@
 mod highs;
 #[cfg(doctest)]
 mod manual;
+pub mod mapreduce;
 pub mod memory;
 pub mod star;
 mod timing;
@@ -15,7 +16,7 @@ pub type Measure = (&'static str, fn() -> Outcome<f64>);
 
 /// Every row of the scoreboard.
 pub fn measures() -> Vec<Measure> {
-    [star::MEASURES, memory::MEASURES].concat()
+    [star::MEASURES, memory::MEASURES, mapreduce::MEASURES].concat()
 }
 
 fn ensure(holds: bool, complaint: impl FnOnce() -> String) -> Outcome<()> {

@@ -18,3 +18,6 @@ struct ManyRounds;
 
 #[doc = include_str!("../../docs/linear-programs.md")]
 struct LinearPrograms;
+
+#[doc = include_str!("../../docs/mapreduce.md")]
+struct MapReduce;

@@ -8,7 +8,7 @@ use loadplan_core::solver::{Figure, Meter, guard};
 use crate::planner::{Found, default_work, search};
 use crate::{Budget, Error, Job, Reducers};
 
-/// About half a minute.
+/// About a minute.
 const DEFAULT_WORK: u64 = 10_000_000_000;
 
 /// A number of mappers and of reducers, and a time that a plan on them reaches.

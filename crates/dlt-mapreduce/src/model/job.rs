@@ -127,7 +127,12 @@ impl Job {
 impl Display for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (load, mappers) = (Figure(self.load), self.mappers.count());
-        let reducers = self.reducers.iter().map(Reducers::count).format(" then ");
-        write!(f, "{load} bytes on {mappers} mappers and {reducers} reducers")
+        write!(f, "{load} bytes on {mappers} mappers and ")?;
+        match self.reducers.len() {
+            ..=4 => {
+                write!(f, "{} reducers", self.reducers.iter().map(Reducers::count).format(" then "))
+            }
+            layers => write!(f, "{layers} layers of reducers"),
+        }
     }
 }

@@ -114,7 +114,7 @@ impl Plan {
     /// Every transfer, by layer and then by start.
     ///
     /// A pair of machines may need several. A shuffle from n senders to r receivers on c channels
-    /// has about n·(r + c²) of them, and holds about n + r + c numbers while it runs.
+    /// has up to about n·(r + 2c²) of them, and holds about n + r + c numbers while it runs.
     pub fn transfers(&self) -> impl Iterator<Item = Transfer> + Send + '_ {
         let layers = self.shuffles.iter().zip(&self.starts);
         layers.flat_map(|(shuffle, &start)| shuffle.transfers(start))

@@ -22,7 +22,7 @@ use crate::{Error, Job, Plan};
 ///
 /// # Complexity
 /// A program with a few rows per reducer, if the next shares are equal or none is above
-/// 1 / channels. Otherwise one with r²/2 amounts for each distinct share.
+/// 1 / channels. Otherwise one with r²/2 amounts for each share that is large enough to matter.
 ///
 /// # Example
 /// ```

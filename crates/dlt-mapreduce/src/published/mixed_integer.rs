@@ -11,7 +11,7 @@ use crate::model::layer_name;
 use crate::stage::Stage;
 use crate::{Budget, Error, Job, Solution};
 
-/// The most mappers in the mixed-integer program. A proof is usually within reach up to 5.
+/// The most mappers in the mixed-integer program. A proof is usually within reach up to 6.
 pub const MAX_ORDERED_MAPPERS: usize = 12;
 
 /// Splits the mappers' load, and chooses the order in which they finish, by a mixed-integer program.
@@ -19,7 +19,7 @@ pub const MAX_ORDERED_MAPPERS: usize = 12;
 /// # Returns
 /// The best split found and a bound for this program. It starts from
 /// [`mapper_layer_in_order`](super::mapper_layer_in_order), so any budget gives a split. The
-/// default budget lasts a few seconds.
+/// default budget lasts up to about ten seconds.
 ///
 /// # Errors
 /// [`Error::Input`] above [`MAX_ORDERED_MAPPERS`], or as `mapper_layer_in_order`.
@@ -102,7 +102,7 @@ fn build(
     const BIG: f64 = 1.001;
     let count = stage.count;
     let mut frame = Frame::new(stage, unit, 1.0);
-    let amounts = Amounts::new(&mut frame, stage, receivers, |_, _| true)?;
+    let amounts = Amounts::new(&mut frame, stage, receivers, usize::MAX, |_, _| true)?;
     let lines = (0..count).map(|rank| frame.mapper_line(stage, rank)).collect_vec();
     let Frame { mut program, shares, times, sending, .. } = frame;
     let has_finished = (0..count)

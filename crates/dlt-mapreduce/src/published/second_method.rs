@@ -20,7 +20,8 @@ use crate::{Error, Job, Plan};
 /// [`Error::Solver`].
 ///
 /// # Complexity
-/// One linear program with about 12 rows per mapper, for any number of channels.
+/// One linear program with about 10 rows per mapper, for any number of channels. None is
+/// needed if the first method's loads rise.
 ///
 /// # Example
 /// ```
@@ -56,11 +57,27 @@ pub(crate) fn slotted_shares(
     let pipelined = pipelined_fill(stage, reducers);
     let mappers =
         pipelined.shares.iter().rposition(|&share| share > 0.0).map_or(1, |last| last + 1);
-    if mappers == 1 || stage.work() == 0.0 {
-        return Ok(pipelined.shares);
-    }
+    // A slot that is longer than its reads only moves load to later mappers. If the first method's
+    // loads already rise, that lengthens every round, so they are the program's optimum.
+    let is_rising = pipelined.shares[..mappers].is_sorted_by(|a, b| *a <= b * (1.0 + 1e-9));
+    let mut shares = match is_rising || stage.work() == 0.0 {
+        true => pipelined.shares[..mappers].to_vec(),
+        false => solve(stage, [mappers, reducers], pipelined.time, options)?,
+    };
+    // A mapper without any load would lose its slots, and shift the others'.
+    shares.iter_mut().for_each(|share| *share = share.max(1e-18));
+    shares.resize(stage.count, 0.0);
+    Ok(shares)
+}
+
+fn solve(
+    stage: &Stage,
+    [mappers, reducers]: [usize; 2],
+    first_round: f64,
+    options: &Options,
+) -> Result<Vec<f64>, Error> {
     let slots = Slots::new(mappers, reducers, stage.channels);
-    let unit = pipelined.time + slots.groups() as f64 * stage.work() / reducers as f64;
+    let unit = first_round + slots.groups() as f64 * stage.work() / reducers as f64;
     // Shares and slots count in those of an equal split.
     let equal = 1.0 / mappers as f64;
     let read = equal * stage.work() / reducers as f64 / unit;
@@ -68,7 +85,7 @@ pub(crate) fn slotted_shares(
 
     let mut program = Program::minimize();
     let shares: Vec<_> = (0..mappers)
-        .map(|rank| program.variable(if rank == 0 { compute(0) } else { 0.0 }, 0.0..))
+        .map(|rank| program.variable(if rank + 1 == mappers { compute(rank) } else { 0.0 }, 0.0..))
         .collect();
     program.equal(shares.iter().map(|&share| (share, 1.0)), mappers as f64);
     let reads = slots.with_reads(&shares, |a, b| {
@@ -78,21 +95,21 @@ pub(crate) fn slotted_shares(
     });
     for (round, repeats) in slots.kinds_of_round() {
         for slot in (0..mappers).filter(|&slot| reads.cover(round, slot).next().is_some()) {
-            let length = program.variable(repeats as f64 * read, ..);
-            reads
-                .cover(round, slot)
-                .for_each(|part| program.at_least([(length, 1.0), (part, -1.0)], 0.0));
             if round == 0 && slot + 1 < mappers {
-                let finishes =
-                    [(shares[slot], compute(slot)), (shares[slot + 1], -compute(slot + 1))];
-                program.equal(finishes.into_iter().chain([(length, read)]), stage.startup / unit);
+                // This slot lasts from one mapper's finish to the next one's.
+                let length =
+                    [(shares[slot + 1], compute(slot + 1)), (shares[slot], -compute(slot))];
+                for part in reads.cover(round, slot) {
+                    program
+                        .at_least(length.into_iter().chain([(part, -read)]), -stage.startup / unit);
+                }
+            } else {
+                let length = program.variable(repeats as f64 * read, ..);
+                for part in reads.cover(round, slot) {
+                    program.at_least([(length, 1.0), (part, -1.0)], 0.0);
+                }
             }
         }
     }
-    let optimum = program.solve_with(options)?;
-    // A mapper without any load would lose its slots, and shift the others'.
-    let mut shares: Vec<_> =
-        shares_of(&optimum, &shares).into_iter().map(|share| share.max(1e-18)).collect();
-    shares.resize(stage.count, 0.0);
-    Ok(shares)
+    Ok(shares_of(&program.solve_with(options)?, &shares))
 }

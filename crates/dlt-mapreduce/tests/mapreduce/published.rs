@@ -1,9 +1,9 @@
 use dlt_mapreduce::generate::reference_chain;
 use dlt_mapreduce::published::{
     first_method, layer_by_layer, mapper_layer_any_order, mapper_layer_in_order, reducer_layer,
-    reducer_layer_with, single_reducer,
+    reducer_layer_with, second_method, single_reducer,
 };
-use dlt_mapreduce::{Budget, Job, Network, Schedule, Split, Storage, check};
+use dlt_mapreduce::{Budget, Job, Mappers, Network, Reducers, Schedule, Split, Storage, check};
 use proptest::prelude::*;
 
 use crate::support::{
@@ -69,4 +69,15 @@ fn each_way_of_storing_costs_more_than_the_one_before() {
     let end = |storage| reducer_layer(&job.clone().with_storage(storage), 2, &[]).unwrap().end();
     let ends = [Storage::Local, Storage::Parallel, Storage::SingleFile].map(end);
     assert!(ends.is_sorted_by(|a, b| a < b), "{ends:?}");
+}
+
+#[test]
+fn the_second_method_copes_with_loads_of_every_size() {
+    // On a slow network each mapper gets several times the load of the one before it.
+    let rates = (0..60).map(|mapper| 0.1 * 1.08_f64.powi(mapper.min(30) + mapper / 57 * 9));
+    let mappers = Mappers::unequal(rates).with_startup(0.07);
+    let reducers = Reducers::new(7, 0.0);
+    let job = Job::new(3e4, mappers, [reducers], Network::new(70.0)).unwrap();
+    let second = second_method(&job).unwrap();
+    assert_at_most(planned(&job).objective(), checked(&second));
 }

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 #[non_exhaustive]
 pub enum Engine {
     /// microlp for small and for integer programs, and Clarabel for the rest. If the arithmetic of
-    /// one fails on a program without integers, the other takes over.
+    /// one fails on a program without integers, the other takes over, up to 20,000 rows.
     #[default]
     Automatic,
     /// The simplex method of minilp, for small programs with numbers of like size.
@@ -91,12 +91,16 @@ impl Limits {
 /// Clarabel draws level near 20 rows; up to here, an exact vertex is worth the little it costs.
 const LARGE_ROWS: usize = 30;
 
+/// Beyond this, falling back on the simplex method would take minutes.
+const HUGE_ROWS: usize = 20_000;
+
 impl Engine {
     /// The engines that this choice stands for, in the order to try them.
     pub(crate) fn candidates(self, program: &Program) -> &'static [Self] {
         match self {
             Self::Automatic if program.has_integers() => &[Self::Microlp],
             Self::Automatic if program.rows.len() < LARGE_ROWS => &[Self::Microlp, Self::Clarabel],
+            Self::Automatic if program.rows.len() > HUGE_ROWS => &[Self::Clarabel],
             Self::Automatic => &[Self::Clarabel, Self::Microlp],
             Self::Minilp => &[Self::Minilp],
             Self::Microlp => &[Self::Microlp],

@@ -1,20 +1,25 @@
 //! The shuffle as printed, (5.3) to (5.7): an amount for each interval, sender and receiver.
-//! Receivers with the same share are alike, so they share their amounts.
+//!
+//! Receivers with the same share are alike, so they share their amounts. The small ones seldom
+//! hold anything up, so they can be lumped too. That relaxes the program, and feeding the lump in
+//! proportion restricts it: where the two optima meet, they are the printed program's.
 
 use itertools::Itertools;
 use loadplan_core::InputError;
 use loadplan_lp::{Optimum, Variable};
 
-use super::{Frame, MAX_AMOUNTS, NOISE};
+use super::{Frame, MAX_AMOUNTS, NOISE, value};
 use crate::published::timed_transfers::time_amounts;
 use crate::shuffle::{Pattern, Shuffle};
 use crate::stage::Stage;
 
 pub(in crate::published) struct Amounts {
-    /// The receivers of each class, with their shares.
+    /// The receivers of each class, with their shares, from the smallest up.
     classes: Vec<Vec<(usize, f64)>>,
     /// By interval, sender and class, as times. Empty where the sender may not send.
     pub sent: Vec<Vec<Vec<Variable>>>,
+    /// The first class is a lump that has no rows for its single receivers.
+    is_relaxed: bool,
 }
 
 impl Amounts {
@@ -22,9 +27,10 @@ impl Amounts {
         frame: &mut Frame,
         stage: &Stage,
         receivers: &[f64],
+        kept_apart: usize,
         may_send: impl Fn(usize, usize) -> bool,
     ) -> Result<Self, InputError> {
-        let (classes, count) = (classes(receivers), stage.count);
+        let (mut classes, count) = (classes(receivers), stage.count);
         let size = count * (count + 1) / 2 * classes.len();
         if size > MAX_AMOUNTS {
             let remedy = format!(
@@ -32,6 +38,12 @@ impl Amounts {
                 classes.len()
             );
             return Err(InputError::new("count", count, remedy));
+        }
+        let lumped = classes.len().saturating_sub(kept_apart);
+        let is_relaxed = lumped > 1;
+        if is_relaxed {
+            let lump = classes.drain(..lumped).concat();
+            classes.insert(0, lump);
         }
         let Frame { program, shares, times, sending, .. } = frame;
         let mut row_of = |interval, sender| {
@@ -65,7 +77,27 @@ impl Amounts {
                 sent.iter().filter_map(|senders| Some((*senders[sender].get(class)?, 1.0)));
             program.equal(amounts.chain([(shares[sender], -share * *sending)]), 0.0);
         }
-        Ok(Self { classes, sent })
+        Ok(Self { classes, sent, is_relaxed })
+    }
+
+    /// Adds the rows that keep the lump's largest receiver to one transfer at a time, if `optimum`
+    /// breaks any. Says whether it did.
+    pub fn restrict(&mut self, frame: &mut Frame, optimum: &Optimum) -> bool {
+        if !std::mem::take(&mut self.is_relaxed) {
+            return false;
+        }
+        let shares = self.classes[0].iter().map(|member| member.1);
+        let at_once = shares.clone().sum::<f64>() / shares.fold(0.0, f64::max);
+        let rows = (self.sent.iter().zip(frame.times.windows(2))).map(|(senders, times)| {
+            let amounts = senders.iter().filter_map(|own| Some((*own.first()?, 1.0)));
+            amounts.chain([(times[0], at_once), (times[1], -at_once)])
+        });
+        let excess = |row| value(optimum, row).max(0.0);
+        let is_broken = rows.clone().map(excess).sum::<f64>() > NOISE;
+        if is_broken {
+            rows.for_each(|row| frame.program.at_most(row, 0.0));
+        }
+        is_broken
     }
 
     /// Keeps only how each pair's data is spread over the intervals, and times it afresh, so that

@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use loadplan_lp::Optimum;
 
 use super::{Frame, NOISE};
+use crate::shuffle::lanes;
 use crate::stage::{Machines, Sorting, Stage};
 
 pub(super) struct Chords {
@@ -41,6 +42,16 @@ impl Chords {
             }
         }
         self.added.len() > before
+    }
+
+    /// When `shares` end on whole lanes, with all chords, in the frame's unit.
+    pub fn end(&self, frame: &Frame, shares: &[f64], lanes: usize) -> f64 {
+        let task = |&share: &f64| {
+            let (offset, slope) = self.line(frame, self.chord_at(share));
+            let size = share * shares.len() as f64;
+            ((offset + slope * size).max(0.0), frame.sending * size)
+        };
+        lanes::end(shares.iter().map(task), lanes as f64)
     }
 
     fn add(&mut self, frame: &mut Frame, reducer: usize, chord: i64) {

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use loadplan_lp::{Optimum, Variable};
 
-use super::{Frame, NOISE};
+use super::{Frame, NOISE, value};
 
 pub(super) struct LaneRows {
     lanes: usize,
@@ -61,11 +61,9 @@ impl LaneRows {
             let overhang = |earlier: usize| {
                 [(times[earlier], 1.0), (shares[earlier], *sending), (times[sender], -1.0)]
             };
-            let value = |terms: &[(Variable, f64)]| -> f64 {
-                terms.iter().map(|&(variable, factor)| factor * optimum.value(variable)).sum()
-            };
-            let mut involved =
-                (0..sender).filter(|&earlier| value(&overhang(earlier)) > 0.0).collect_vec();
+            let mut involved = (0..sender)
+                .filter(|&earlier| value(optimum, overhang(earlier)) > 0.0)
+                .collect_vec();
             let mut terms = involved.iter().flat_map(|&earlier| overhang(earlier)).collect_vec();
             terms.extend([
                 (later, *sending),
@@ -73,7 +71,8 @@ impl LaneRows {
                 (times[shares.len()], -lanes),
             ]);
             involved.push(sender);
-            if value(&terms) > NOISE * lanes && self.added.insert(involved) {
+            if value(optimum, terms.iter().copied()) > NOISE * lanes && self.added.insert(involved)
+            {
                 program.at_most(terms, 0.0);
             }
         }

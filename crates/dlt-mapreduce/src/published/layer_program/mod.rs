@@ -12,7 +12,7 @@ use loadplan_lp::{Optimum, Options, Program, Variable};
 
 use super::LayerSplit;
 use crate::Error;
-use crate::fill::Fill;
+use crate::fill::{Fill, Filled};
 use crate::model::{largest, layer_name};
 use crate::stage::{Machines, Stage};
 use amounts::Amounts;
@@ -98,13 +98,13 @@ impl<'a> LayerProgram<'a> {
 
     pub fn solve(&self, meter: &mut Meter) -> Result<LayerSplit, Error> {
         let stage = self.stage;
-        let about = |error: loadplan_core::InputError| error.about(layer_name(stage.layer));
         let most = if stage.unequal_mappers().is_some() {
             MAX_UNEQUAL_MAPPERS
         } else {
             MAX_PROGRAM_SENDERS
         };
-        guard::count("count", stage.count, 1..=most).map_err(about)?;
+        guard::count("count", stage.count, 1..=most)
+            .map_err(|e| e.about(layer_name(stage.layer)))?;
         let guess =
             Fill { cap: self.cap, ..Fill::new(stage, stage.lanes(largest(self.receivers))) }.run();
         let last_start = stage.ready(stage.count - 1, 0.0);
@@ -114,35 +114,69 @@ impl<'a> LayerProgram<'a> {
             return Ok(split.ending(stage.startup + last_start));
         }
 
+        let mut kept_apart = 1;
+        loop {
+            match self.attempt(&guess, kept_apart, meter)? {
+                Some(split) => return Ok(split),
+                None => kept_apart *= 2,
+            }
+        }
+    }
+
+    /// `None` if more of the largest receivers must be kept apart.
+    fn attempt(
+        &self,
+        guess: &Filled,
+        kept_apart: usize,
+        meter: &mut Meter,
+    ) -> Result<Option<LayerSplit>, Error> {
+        let stage = self.stage;
         let mut frame = Frame::new(stage, guess.time, self.cap);
         let mut chords = Chords::new(stage, self.pieces);
         match &mut chords {
             Some(chords) => chords.add_around(&mut frame, &guess.shares),
             None => self.add_mapper_rows(&mut frame),
         }
-        let mut lanes = exact_lanes(stage, self.receivers).map(|lanes| {
+        let whole_lanes = exact_lanes(stage, self.receivers);
+        // Where the network decides the end, countless shares are optimal, and the chords would
+        // chase the engine's choice for many rounds. Shares that are ready early are among them.
+        let early = chords.as_ref().zip(whole_lanes).map(|(chords, lanes)| {
+            let fill = Fill::new(stage, lanes as f64);
+            let shares = Fill { work: 0.9 * fill.work, cap: self.cap, ..fill }.run().shares;
+            (chords.end(&frame, &shares, lanes), shares)
+        });
+        let mut lanes = whole_lanes.map(|lanes| {
             let is_symmetric = stage.unequal_mappers().is_none() && self.order.is_sorted();
             LaneRows::new(&mut frame, lanes, is_symmetric)
         });
-        let amounts = match lanes {
-            Some(_) => None,
-            None => Some(
-                Amounts::new(&mut frame, stage, self.receivers, |interval, sender| {
-                    sender <= interval
-                })
-                .map_err(about)?,
-            ),
-        };
+        let is_ready = |interval, sender| sender <= interval;
+        let mut amounts = (lanes.is_none())
+            .then(|| Amounts::new(&mut frame, stage, self.receivers, kept_apart, is_ready))
+            .transpose()
+            .map_err(|error| error.about(layer_name(stage.layer)))?;
+        let mut relaxed_end = f64::INFINITY;
         let optimum = loop {
             let size = frame.program.row_count() + frame.program.variable_count();
             meter.spend(size * if amounts.is_some() { 10_000 } else { 2_000 });
             let optimum = frame.program.solve_with(&Options::within(meter))?;
+            if let Some((end, shares)) = &early
+                && *end <= optimum.objective() * (1.0 + 10.0 * NOISE)
+            {
+                let split = LayerSplit::free(stage, shares, self.receivers);
+                return Ok(Some(split.ending(stage.startup + end * frame.unit)));
+            }
             let more_chords =
                 chords.as_mut().is_some_and(|chords| chords.add_violated(&mut frame, &optimum));
             let more_rows =
                 lanes.as_mut().is_some_and(|lanes| lanes.add_violated(&mut frame, &optimum));
+            if optimum.objective() > relaxed_end * (1.0 + 10.0 * NOISE) {
+                return Ok(None);
+            }
             if !(more_chords || more_rows) {
-                break optimum;
+                if !amounts.as_mut().is_some_and(|amounts| amounts.restrict(&mut frame, &optimum)) {
+                    break optimum;
+                }
+                relaxed_end = optimum.objective();
             }
         };
 
@@ -156,7 +190,7 @@ impl<'a> LayerProgram<'a> {
             let pattern = amounts.timed(&optimum, stage, &split.shuffle, &senders);
             split = split.or_sooner(LayerSplit::new(stage, &shares, self.receivers, pattern));
         }
-        Ok(split.ending(stage.startup + optimum.objective() * frame.unit))
+        Ok(Some(split.ending(stage.startup + optimum.objective() * frame.unit)))
     }
 
     fn add_mapper_rows(&self, frame: &mut Frame) {
@@ -178,6 +212,10 @@ pub(crate) fn exact_lanes(stage: &Stage, receivers: &[f64]) -> Option<usize> {
     } else {
         (as_large as f64 * most >= 1.0 - tolerance).then_some(as_large)
     }
+}
+
+fn value(optimum: &Optimum, terms: impl IntoIterator<Item = (Variable, f64)>) -> f64 {
+    terms.into_iter().map(|(variable, factor)| factor * optimum.value(variable)).sum()
 }
 
 /// The values of `shares`, scaled to sum to 1.
