@@ -13,8 +13,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Each module is a feature of the same name, and all are on by default. The feature `serde`, off
-//! by default, stores and loads problems and plans.
+//! Each module is a feature of the same name, and all are on by default. Two more are off by
+//! default: `serde` stores and loads problems and plans, and `petgraph` converts your own graphs.
 
 #[cfg(feature = "mapreduce")]
 #[doc(inline)]
@@ -25,6 +25,9 @@ pub use dlt_memory as memory;
 #[cfg(feature = "star")]
 #[doc(inline)]
 pub use dlt_star as star;
+#[cfg(feature = "dvfs")]
+#[doc(inline)]
+pub use dvfs;
 pub use loadplan_core::{
     Budget, InputError, Level, Progress, RELATIVE_TOLERANCE, Row, Solution, Span, StopReason,
     Timeline,

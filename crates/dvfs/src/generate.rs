@@ -1,0 +1,87 @@
+//! Seeded task graphs. A seed gives the same graph on every platform and in every release.
+//!
+//! Tasks have 5 to 10 million cycles, as in Rizvandi 2013, section 3.4.1. The thesis gives neither
+//! shapes nor delays. Here each edge has a delay of up to 2 ms.
+
+use itertools::Itertools;
+use loadplan_core::solver::guard;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use crate::{Edge, Error, MAX_TASKS, Task, TaskGraph};
+
+/// The largest matrix whose graphs stay within [`MAX_TASKS`].
+const MOST_COLUMNS: usize = 1_400;
+
+/// A graph in layers of 1 to 2·√`tasks` tasks. Each task has up to three parents: one in the layer
+/// before, and the others anywhere earlier.
+///
+/// # Errors
+/// If `tasks` is above [`MAX_TASKS`].
+pub fn random_graph(tasks: usize, seed: u64) -> Result<TaskGraph, Error> {
+    guard::count("tasks", tasks, 0..=MAX_TASKS)?;
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut below = |count: usize| (rng.random::<u64>() % count as u64) as usize;
+    let (mut pairs, mut previous) = (Vec::new(), 0..0);
+    while previous.end < tasks {
+        let layer = previous.end..tasks.min(previous.end + 1 + below(2 * tasks.isqrt()));
+        for task in layer.clone().filter(|_| !previous.is_empty()) {
+            let mut parents = vec![previous.start + below(previous.len())];
+            parents.extend((0..below(3)).map(|_| below(previous.end)));
+            pairs.extend(parents.into_iter().sorted().dedup().map(|parent| (parent, task)));
+        }
+        previous = layer;
+    }
+    with_drawn_costs(tasks, pairs, rng)
+}
+
+/// LU decomposition by columns, with `columns`·(`columns` + 1)/2 tasks. In each step one task
+/// prepares the pivot column, and then one updates each column to its right.
+///
+/// # Errors
+/// If `columns` is not from 1 to 1,400.
+pub fn lu_graph(columns: usize, seed: u64) -> Result<TaskGraph, Error> {
+    triangle(columns, seed, |step, column| {
+        let pivot = (column > step).then_some((step, step));
+        [pivot, step.checked_sub(1).map(|before| (before, column))]
+    })
+}
+
+/// Gauss-Jordan elimination by columns, with `columns`·(`columns` + 1)/2 tasks. Each step updates
+/// every later column, from itself and from the first column of the step before.
+///
+/// # Errors
+/// If `columns` is not from 1 to 1,400.
+pub fn gauss_jordan_graph(columns: usize, seed: u64) -> Result<TaskGraph, Error> {
+    triangle(columns, seed, |step, column| match step.checked_sub(1) {
+        Some(before) => [Some((before, before)), Some((before, column))],
+        None => [None; 2],
+    })
+}
+
+/// A task for each (step, column) with the column at or after the step.
+fn triangle(
+    columns: usize,
+    seed: u64,
+    parents: impl Fn(usize, usize) -> [Option<(usize, usize)>; 2],
+) -> Result<TaskGraph, Error> {
+    guard::count("columns", columns, 1..=MOST_COLUMNS)?;
+    let index = |(step, column): (usize, usize)| step * (2 * columns - step - 1) / 2 + column;
+    let cells = (0..columns).flat_map(|step| (step..columns).map(move |column| (step, column)));
+    let pairs = cells.flat_map(|cell| {
+        parents(cell.0, cell.1).into_iter().flatten().map(move |from| (index(from), index(cell)))
+    });
+    let rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    with_drawn_costs(columns * (columns + 1) / 2, pairs.collect(), rng)
+}
+
+fn with_drawn_costs(
+    tasks: usize,
+    pairs: Vec<(usize, usize)>,
+    mut rng: Xoshiro256PlusPlus,
+) -> Result<TaskGraph, Error> {
+    let tasks =
+        (0..tasks).map(|_| Task::new((5e6 + 5e6 * rng.random::<f64>()).round())).collect_vec();
+    let edge = |(from, to)| Edge::new(from, to).with_delay_seconds(2e-3 * rng.random::<f64>());
+    TaskGraph::new(tasks, pairs.into_iter().map(edge))
+}

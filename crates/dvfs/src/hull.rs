@@ -1,0 +1,63 @@
+//! The operating points that are worth mixing.
+
+use std::sync::Arc;
+
+use crate::OperatingPoint;
+
+/// The lower convex hull of the points together with idling, which is left off its front. So it
+/// starts at the point with the least energy per cycle above idling, and ends at the fastest.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Hull {
+    points: Arc<[OperatingPoint]>,
+    idle_watts: f64,
+}
+
+impl Hull {
+    /// `points` rise in frequency.
+    pub fn new(points: &[OperatingPoint], idle_watts: f64) -> Self {
+        let mut hull = vec![OperatingPoint { hertz: 0.0, watts: idle_watts }];
+        for &point in points {
+            while let [.., before, last] = hull[..]
+                && slope(before, last) >= slope(last, point)
+            {
+                hull.pop();
+            }
+            hull.push(point);
+        }
+        Self { points: hull[1..].into(), idle_watts }
+    }
+
+    pub fn points(&self) -> &[OperatingPoint] {
+        &self.points
+    }
+
+    /// Joules above idling for each cycle at `point`.
+    pub fn joules_per_cycle(&self, point: OperatingPoint) -> f64 {
+        (point.watts - self.idle_watts) / point.hertz
+    }
+
+    /// For each point, the joules that a second saved must be worth to change up to it. The first
+    /// is 0. They are the same for every task, whatever its size.
+    pub fn prices(&self) -> impl Iterator<Item = f64> + '_ {
+        let price = |pair: &[OperatingPoint]| {
+            (slope(pair[0], pair[1]) * pair[0].hertz - (pair[0].watts - self.idle_watts)).max(0.0)
+        };
+        std::iter::once(0.0).chain(self.points.windows(2).map(price))
+    }
+
+    /// The point to run at if a second is worth `price` joules.
+    pub fn point_at_price(&self, price: f64) -> OperatingPoint {
+        self.points[self.prices().skip(1).take_while(|&step| step < price).count()]
+    }
+
+    /// The pieces of the hull from idling up, as (joules per further cycle, further hertz).
+    pub fn pieces(&self) -> impl Iterator<Item = (f64, f64)> + '_ {
+        let idle = OperatingPoint { hertz: 0.0, watts: self.idle_watts };
+        let starts = std::iter::once(idle).chain(self.points.iter().copied());
+        starts.zip(self.points.iter()).map(|(from, &to)| (slope(from, to), to.hertz - from.hertz))
+    }
+}
+
+fn slope(from: OperatingPoint, to: OperatingPoint) -> f64 {
+    (to.watts - from.watts) / (to.hertz - from.hertz)
+}

@@ -1,0 +1,61 @@
+//! Runs a task graph on the least energy, by choosing which frequency each processor runs when.
+//!
+//! A task needs the same cycles at any frequency and on any processor. It starts once its parents
+//! have ended, and an edge between two processors adds its delay. Every processor draws its idle
+//! power whenever it runs nothing, from time 0 to the deadline. Units are seconds, hertz, watts
+//! and joules.
+//!
+//! ```
+//! use dvfs::{Budget, Plan, Processor, Scheduler, generate::lu_graph, min_energy};
+//!
+//! let mapping = Scheduler::Heft.map(&lu_graph(12, 1)?, &vec![Processor::xscale(); 8])?;
+//! let deadline = 1.2 * mapping.makespan();
+//! let best = min_energy(&mapping, deadline, &Budget::default())?;
+//! assert!(best.is_optimal());
+//! assert!(best.objective() < 0.7 * Plan::at_full_speed(&mapping, deadline)?.energy().joules());
+//! # Ok::<(), dvfs::Error>(())
+//! ```
+//!
+//! | Question | Call |
+//! | --- | --- |
+//! | The least energy for a graph | [`map_and_scale`] |
+//! | The least energy for a given mapping | [`min_energy`] |
+//! | What a later deadline would save | [`energy_curve`] |
+//! | The least energy for one task | [`min_task_energy`] |
+//! | A mapping with a short makespan | [`Scheduler`] |
+//! | Is this schedule valid, and what does it use | [`check()`] |
+//! | What a published algorithm gives | [`published`] |
+//!
+//! # Symbols
+//!
+//! | Rizvandi 2013 | Name | Meaning |
+//! | --- | --- | --- |
+//! | f, P | [`OperatingPoint::hertz`], [`OperatingPoint::watts`] | a frequency and its power |
+//! | P idle | [`Processor::idle_watts`] | the power while nothing runs |
+//! | α, γ | [`CubicModel::coefficient`], [`CubicModel::static_watts`] | power as αf³ + γ |
+//! | K | [`Task::cycles`] | a task's work |
+//! | T | [`Window::of_seconds`] | the time that a task may take |
+
+mod check;
+mod error;
+pub mod generate;
+mod hull;
+mod model;
+mod planner;
+pub mod published;
+mod schedulers;
+#[cfg(feature = "serde")]
+mod stored;
+mod task;
+mod timing;
+
+pub use check::{Violation, check};
+pub use error::Error;
+pub use loadplan_core::{Budget, Solution};
+pub use model::{
+    CubicModel, Edge, Energy, MAX_EDGES, MAX_POINTS, MAX_PROCESSORS, MAX_TASKS, Mapping,
+    OperatingPoint, Plan, Processor, Schedule, Spell, Task, TaskGraph,
+};
+pub use planner::*;
+pub use schedulers::Scheduler;
+pub use task::{TaskPlan, Window, min_task_energy};

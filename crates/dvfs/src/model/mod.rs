@@ -1,0 +1,16 @@
+mod cubic;
+mod graph;
+mod mapping;
+pub(crate) mod order;
+mod plan;
+mod processor;
+mod schedule;
+
+pub use cubic::CubicModel;
+pub use graph::{Edge, MAX_EDGES, MAX_TASKS, Task, TaskGraph};
+pub use mapping::Mapping;
+pub(crate) use mapping::{Wait, valid_deadline};
+pub use plan::Plan;
+pub(crate) use processor::valid_processors;
+pub use processor::{MAX_POINTS, MAX_PROCESSORS, OperatingPoint, Processor};
+pub use schedule::{Energy, Schedule, Spell};

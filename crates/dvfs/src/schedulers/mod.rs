@@ -1,0 +1,173 @@
+//! List schedulers, which map a graph for a short makespan at full speed.
+
+mod gaps;
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use itertools::Itertools;
+use loadplan_core::InputError;
+
+use crate::model::{order, valid_processors};
+use crate::{Error, Mapping, Processor, TaskGraph};
+use gaps::Gaps;
+
+/// A rule that takes the ready tasks in some order, and puts each where it ends first.
+///
+/// Ties go to the lowest index, of tasks and of processors.
+///
+/// # Example
+/// ```
+/// # use dvfs::{Edge, Processor, Scheduler, Task, TaskGraph};
+/// let edges = [1, 2].map(|child| Edge::new(0, child).with_delay_seconds(2.0));
+/// let graph = TaskGraph::new([4e9, 9e9, 8e9, 6e9].map(Task::new), edges)?;
+/// let processors = vec![Processor::xscale(); 2];
+/// // The second processor waits 6 s for task 2, and only HEFT puts task 3 into that gap.
+/// assert_eq!(Scheduler::Heft.map(&graph, &processors)?.makespan(), 14.0);
+/// assert_eq!(Scheduler::List.map(&graph, &processors)?.makespan(), 19.0);
+/// # Ok::<(), dvfs::Error>(())
+/// ```
+///
+/// # References
+/// Rizvandi 2013, section 3.4. HEFT is by Topcuoglu, Hariri and Wu (2002).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Scheduler {
+    /// By index.
+    List,
+    /// The most cycles first.
+    Lpt,
+    /// The fewest cycles first.
+    Spt,
+    /// The longest path to the end first, and into an earlier gap where one is long enough.
+    #[default]
+    Heft,
+}
+
+impl Scheduler {
+    /// Every scheduler.
+    pub fn all() -> impl Iterator<Item = Self> {
+        [Self::List, Self::Lpt, Self::Spt, Self::Heft].into_iter()
+    }
+
+    /// Maps `graph` onto `processors`.
+    ///
+    /// # Errors
+    /// If there are no processors, or over [`MAX_PROCESSORS`](crate::MAX_PROCESSORS).
+    ///
+    /// # Complexity
+    /// O(e + n·p·log n) for e edges, n tasks and p processors.
+    pub fn map(self, graph: &TaskGraph, processors: &[Processor]) -> Result<Mapping, Error> {
+        valid_processors(processors)?;
+        let speeds = processors.iter().map(|processor| processor.fastest().hertz).enumerate();
+        self.map_at(graph, processors, &speeds.collect_vec())
+    }
+
+    /// Uses only the processors in `speeds`, as if they ran at those hertz.
+    pub(crate) fn map_at(
+        self,
+        graph: &TaskGraph,
+        processors: &[Processor],
+        speeds: &[(usize, f64)],
+    ) -> Result<Mapping, Error> {
+        let sequence = self.sequence(graph, speeds);
+        let fewest_cycles = graph.tasks().iter().map(|task| task.cycles()).fold(f64::MAX, f64::min);
+        let gaps = |&(_, hertz): &(usize, f64)| match self {
+            Self::Heft => Gaps::new(fewest_cycles / hertz),
+            _ => Gaps::new(f64::INFINITY),
+        };
+        let mut timetables = speeds.iter().map(gaps).collect_vec();
+        // By task: its place in `speeds`, its start and its end.
+        let mut placed = vec![(0, 0.0_f64, 0.0_f64); sequence.len()];
+        let mut orders = vec![Vec::new(); processors.len()];
+        for &task in &sequence {
+            // The last result to arrive holds up every processor but its own.
+            let arrivals = || {
+                graph.edges_into(task).map(|edge| {
+                    let (place, _, end) = placed[edge.parent()];
+                    (place, end, end + graph.delay_seconds(&edge))
+                })
+            };
+            let (last_place, _, last) =
+                arrivals().max_by(|a, b| a.2.total_cmp(&b.2)).unwrap_or_default();
+            let ready_there = (arrivals())
+                .map(|(place, end, arrival)| if place == last_place { end } else { arrival })
+                .fold(0.0, f64::max);
+            let mut best: Option<(f64, _, _, _)> = None;
+            for (place, (timetable, &(_, hertz))) in timetables.iter().zip(speeds).enumerate() {
+                let ready = if place == last_place { ready_there } else { last };
+                let seconds = graph.cycles(task) / hertz;
+                let beats = |end: f64| best.is_none_or(|(soonest, ..)| end < soonest);
+                if beats(ready + seconds)
+                    && let slot = timetable.earliest(ready, seconds)
+                    && beats(slot.start + seconds)
+                {
+                    best = Some((slot.start + seconds, place, slot, seconds));
+                }
+            }
+            if let Some((end, place, slot, seconds)) = best {
+                timetables[place].book(slot, seconds);
+                placed[task] = (place, slot.start, end);
+                orders[speeds[place].0].push(task);
+            }
+        }
+        for order in &mut orders {
+            // Stable, so that empty tasks at one instant stay after their parents.
+            order.sort_by(|&a, &b| {
+                placed[a].1.total_cmp(&placed[b].1).then(placed[a].2.total_cmp(&placed[b].2))
+            });
+        }
+        Mapping::new(graph, processors, orders)
+    }
+
+    fn sequence(self, graph: &TaskGraph, speeds: &[(usize, f64)]) -> Vec<usize> {
+        let by =
+            |key: &dyn Fn(usize) -> f64| order::by_least_key(&graph.links, key).unwrap_or_default();
+        match self {
+            Self::List => graph.sequence.to_vec(),
+            Self::Lpt => by(&|task| -graph.cycles(task)),
+            Self::Spt => by(&|task| graph.cycles(task)),
+            Self::Heft => {
+                let ranks = upward_ranks(graph, speeds);
+                by(&|task| -ranks[task])
+            }
+        }
+    }
+}
+
+/// For each task, the longest path from its start to the end, at the mean time per cycle.
+fn upward_ranks(graph: &TaskGraph, speeds: &[(usize, f64)]) -> Vec<f64> {
+    let per_cycle = speeds.iter().map(|speed| 1.0 / speed.1).sum::<f64>() / speeds.len() as f64;
+    let mut ranks = vec![0.0_f64; graph.tasks().len()];
+    for &task in graph.sequence.iter().rev() {
+        ranks[task] += graph.cycles(task) * per_cycle;
+        for edge in graph.edges_into(task) {
+            let through = graph.delay_seconds(&edge) + ranks[task];
+            ranks[edge.parent()] = ranks[edge.parent()].max(through);
+        }
+    }
+    ranks
+}
+
+impl Display for Scheduler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::List => "list",
+            Self::Lpt => "LPT",
+            Self::Spt => "SPT",
+            Self::Heft => "HEFT",
+        })
+    }
+}
+
+impl FromStr for Scheduler {
+    type Err = Error;
+
+    /// Takes the name as it prints, in any letter case.
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Self::all().find(|rule| rule.to_string().eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let remedy = format!("give one of {}", Self::all().format(", "));
+            InputError::new("scheduler", format!("{name:?}"), remedy).into()
+        })
+    }
+}

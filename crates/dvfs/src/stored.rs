@@ -1,0 +1,154 @@
+//! The forms in which values are stored. Reading goes through the validating constructors.
+
+use loadplan_core::InputError;
+use loadplan_core::solver::guard;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Edge, Error, Mapping, OperatingPoint, Plan, Processor, Schedule, Spell, Task, TaskGraph, check,
+};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Processor")]
+pub(crate) struct StoredProcessor {
+    version: u32,
+    name: Option<String>,
+    points: Vec<OperatingPoint>,
+    idle_watts: f64,
+    switch_seconds: f64,
+}
+
+impl From<Processor> for StoredProcessor {
+    fn from(processor: Processor) -> Self {
+        Self {
+            version: VERSION,
+            name: processor.name().map(String::from),
+            points: processor.points().to_vec(),
+            idle_watts: processor.idle_watts(),
+            switch_seconds: processor.switch_seconds(),
+        }
+    }
+}
+
+impl TryFrom<StoredProcessor> for Processor {
+    type Error = Error;
+
+    fn try_from(stored: StoredProcessor) -> Result<Self, Error> {
+        guard::version(stored.version, VERSION)?;
+        let bare = Self::from_hertz_and_watts(stored.points.iter().map(|p| (p.hertz, p.watts)))?;
+        let named = stored.name.into_iter().fold(bare, Self::with_name);
+        named.with_idle_watts(stored.idle_watts)?.with_switch_seconds(stored.switch_seconds)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "TaskGraph")]
+pub(crate) struct StoredGraph {
+    version: u32,
+    tasks: Vec<Task>,
+    edges: Vec<Edge>,
+    bytes_per_second: Option<f64>,
+}
+
+impl From<TaskGraph> for StoredGraph {
+    fn from(graph: TaskGraph) -> Self {
+        let (tasks, edges) = (graph.tasks().to_vec(), graph.edges().collect());
+        Self { version: VERSION, tasks, edges, bytes_per_second: graph.bytes_per_second() }
+    }
+}
+
+impl TryFrom<StoredGraph> for TaskGraph {
+    type Error = Error;
+
+    fn try_from(stored: StoredGraph) -> Result<Self, Error> {
+        guard::version(stored.version, VERSION)?;
+        let graph = Self::new(stored.tasks, stored.edges)?;
+        stored.bytes_per_second.into_iter().try_fold(graph, Self::with_bytes_per_second)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Mapping")]
+pub(crate) struct StoredMapping {
+    version: u32,
+    graph: TaskGraph,
+    processors: Vec<Processor>,
+    orders: Vec<Vec<usize>>,
+}
+
+impl From<Mapping> for StoredMapping {
+    fn from(mapping: Mapping) -> Self {
+        let (processors, orders) = (mapping.processors().to_vec(), mapping.orders().to_vec());
+        Self { version: VERSION, graph: mapping.graph().clone(), processors, orders }
+    }
+}
+
+impl TryFrom<StoredMapping> for Mapping {
+    type Error = Error;
+
+    fn try_from(stored: StoredMapping) -> Result<Self, Error> {
+        guard::version(stored.version, VERSION)?;
+        Self::new(&stored.graph, &stored.processors, stored.orders)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Schedule")]
+pub(crate) struct StoredSchedule {
+    version: u32,
+    spells: Vec<Spell>,
+}
+
+impl From<Schedule> for StoredSchedule {
+    fn from(schedule: Schedule) -> Self {
+        Self { version: VERSION, spells: schedule.spells().to_vec() }
+    }
+}
+
+impl TryFrom<StoredSchedule> for Schedule {
+    type Error = InputError;
+
+    fn try_from(stored: StoredSchedule) -> Result<Self, InputError> {
+        guard::version(stored.version, VERSION)?;
+        Ok(Self::new(stored.spells))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Plan")]
+pub(crate) struct StoredPlan {
+    version: u32,
+    mapping: Mapping,
+    deadline: f64,
+    spells: Vec<Spell>,
+}
+
+impl From<Plan> for StoredPlan {
+    fn from(plan: Plan) -> Self {
+        let (mapping, spells) = (plan.mapping().clone(), plan.spells().to_vec());
+        Self { version: VERSION, mapping, deadline: plan.deadline(), spells }
+    }
+}
+
+impl TryFrom<StoredPlan> for Plan {
+    type Error = Error;
+
+    fn try_from(stored: StoredPlan) -> Result<Self, Error> {
+        guard::version(stored.version, VERSION)?;
+        let StoredPlan { mapping, deadline, spells, .. } = stored;
+        check(mapping.graph(), mapping.processors(), deadline, &Schedule::new(spells.clone()))?;
+        let plan = Self::new(&mapping, deadline, spells);
+        // The check has shown that each task has a spell, and one processor.
+        let first = |task: usize| plan.spells_of(task)[0];
+        for (processor, order) in mapping.orders().iter().enumerate() {
+            let is_placed = order.iter().all(|&task| first(task).processor == processor);
+            if !(is_placed && order.is_sorted_by(|&a, &b| first(a).start <= first(b).end())) {
+                let field = format!("orders[{processor}]");
+                return Err(InputError::new(field, "at odds with the spells", "plan again").into());
+            }
+        }
+        Ok(plan)
+    }
+}
