@@ -28,7 +28,7 @@ impl Size {
         self.mappers
     }
 
-    /// The most reducers in any layer whose shares are not listed.
+    /// The most reducers in any layer whose shares are not listed, or 1 if there is none.
     pub fn reducers(&self) -> usize {
         self.reducers
     }
@@ -142,7 +142,8 @@ pub fn time_curve(job: &Job, machines: &[usize], budget: &Budget) -> Result<Size
 }
 
 fn most_reducers(job: &Job) -> usize {
-    job.reducers().iter().map(Reducers::count).max().unwrap_or(1)
+    let resizable = job.reducers().iter().filter(|layer| !layer.has_listed_shares());
+    resizable.map(Reducers::count).max().unwrap_or(1)
 }
 
 struct Sizer<'a> {

@@ -172,7 +172,13 @@ impl<'a> Replay<'a> {
         let transfer_rate = job.network().transfer_rate();
         let end = senders.iter().map(|sender| sender.ready).fold(start + startup, f64::max);
         let work = senders.iter().map(|sender| sender.output * transfer_rate).sum::<f64>();
-        let clock = Clock::spanning(end + work);
+        // Shares within rounding of 1 / lanes count as that, which can overfill a receiver by
+        // some 1e-11 of the shuffle. None of these three times is longer than the shuffle.
+        let shuffle = (senders.iter().map(|sender| sender.output * transfer_rate))
+            .chain(next.into_iter().flatten().map(|share| share * work))
+            .chain(job.network().channels().map(|channels| work / channels as f64))
+            .fold(0.0, f64::max);
+        let clock = Clock::spanning(end + work + 100.0 * shuffle);
         Self {
             layer,
             transfer_rate,

@@ -87,9 +87,13 @@ impl Reducers {
         }
     }
 
+    pub(crate) fn has_listed_shares(&self) -> bool {
+        matches!(self.shares, Shares::Fixed(_))
+    }
+
     /// At most `count` reducers, unless their shares are listed.
     pub(crate) fn limited_to(&self, count: usize) -> Self {
-        let count = if matches!(self.shares, Shares::Fixed(_)) { self.count } else { count };
+        let count = if self.has_listed_shares() { self.count } else { count };
         Self { count: count.min(self.count), ..self.clone() }
     }
 

@@ -1,6 +1,7 @@
 //! Plans from linear programs. They find what lanes miss where receivers are uneven, and they
 //! include the thesis's own, so that it never wins.
 
+use loadplan_core::solver::Meter;
 use loadplan_lp::Options;
 
 use super::Search;
@@ -60,12 +61,34 @@ pub(super) fn offer_layer_programs(search: &mut Search) {
             {
                 return Ok(kept);
             }
-            let cap = match stage.layer {
-                0 => 1.0,
-                layer => largest(shares).max(1.0 / search.stages[layer - 1].channels as f64),
-            };
+            if stage.layer == 0 {
+                return Ok(with_useful_mappers(stage, receivers, kept, search.meter)?);
+            }
+            let cap = largest(shares).max(1.0 / search.stages[stage.layer - 1].channels as f64);
             Ok(kept.or_sooner(program.with_pieces(8)?.with_cap(cap).solve(search.meter)?))
         });
         layers.into_iter().for_each(|layers| search.offer(layers));
     }
+}
+
+/// The program waits for every mapper that it starts, so those that start too late are left out.
+fn with_useful_mappers(
+    stage: &Stage,
+    receivers: &[f64],
+    mut best: LayerSplit,
+    meter: &mut Meter,
+) -> Result<LayerSplit, Error> {
+    for started in (1..=stage.count).rev() {
+        let last_start = stage.startup + stage.ready(started - 1, 0.0);
+        if last_start >= best.duration() {
+            continue;
+        }
+        let split = LayerProgram::new(stage, receivers).with_started(started).solve(meter)?;
+        let is_held_up = split.end() <= last_start * (1.0 + 1e-7);
+        best = best.or_sooner(split);
+        if !is_held_up || !meter.running() {
+            break;
+        }
+    }
+    Ok(best)
 }

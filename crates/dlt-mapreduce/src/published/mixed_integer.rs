@@ -19,7 +19,8 @@ pub const MAX_ORDERED_MAPPERS: usize = 12;
 /// # Returns
 /// The best split found and a bound for this program. It starts from
 /// [`mapper_layer_in_order`](super::mapper_layer_in_order), so any budget gives a split. The
-/// default budget lasts up to about ten seconds.
+/// default budget lasts up to about ten seconds. A target gap is tested before the branch and
+/// bound, but does not cut it short.
 ///
 /// # Errors
 /// [`Error::Input`] above [`MAX_ORDERED_MAPPERS`], or as `mapper_layer_in_order`.

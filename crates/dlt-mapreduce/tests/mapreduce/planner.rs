@@ -137,3 +137,16 @@ fn odd_but_ordinary_jobs_work() {
     assert_close(time(0.5, 1.0, 2, Network::new(1.0)), 0.5);
     assert_eq!(time(0.0, 1.0, 2, Network::new(1.0)), 0.0);
 }
+
+#[test]
+fn mappers_that_start_too_late_do_no_harm() {
+    for startup in [20.0, 40.0, 80.0] {
+        let mappers = Mappers::equal(16, 1.0).with_startup(startup);
+        let reducers = Reducers::new(3, 0.0).with_shares([0.6, 0.3, 0.1]);
+        let job = Job::new(100.0, mappers, [reducers], Network::new(2.0)).unwrap();
+        let on_all = planned(&job).objective();
+        for fewer in 1..8 {
+            assert_at_most(on_all, planned(&job.limited_to(fewer, 3).unwrap()).objective());
+        }
+    }
+}

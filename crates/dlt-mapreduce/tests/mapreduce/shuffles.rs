@@ -107,3 +107,15 @@ fn the_timeline_has_a_row_per_machine_and_ends_with_the_plan() {
     assert_eq!(kinds[kinds.len() - 4..], ["receive", "start", "compute", "send"]);
     assert_close(timeline.end(), best.objective());
 }
+
+#[test]
+fn shares_within_rounding_of_a_lane_pass_the_check() {
+    // The shuffle dwarfs the mapping, so an overlap at its start is large for that time.
+    let job = Job::new(2.0, Mappers::equal(2, 1.0), [Reducers::new(3, 0.0)], Network::new(1e12));
+    let job = job.unwrap();
+    for off in [3e-12, 1e-11, 1.4e-11, 1e-10] {
+        for shares in [[0.5 - off, 2.0 * off, 0.5 - off], [0.5 + off, 0.5 - off, 0.0]] {
+            checked(&Plan::new(&job, &Split::new([1.0, 1.0], [shares])).unwrap());
+        }
+    }
+}

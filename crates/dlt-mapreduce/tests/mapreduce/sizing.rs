@@ -1,5 +1,7 @@
 use dlt_mapreduce::generate::reference_system;
-use dlt_mapreduce::{Budget, Error, Job, time_curve, undominated_sizes};
+use dlt_mapreduce::{
+    Budget, Error, Job, Mappers, Network, Reducers, time_curve, undominated_sizes,
+};
 use proptest::prelude::*;
 
 use crate::support::{assert_at_most, assert_close, cases, job, plain_job, planned};
@@ -53,4 +55,12 @@ fn the_curve_has_the_planners_times() {
         assert_close(size.makespan(), makespan(&job, pair.0, pair.1));
     }
     assert_eq!(curve.sizes().len(), 3);
+}
+
+#[test]
+fn a_layer_with_listed_shares_does_not_count_as_reducers() {
+    let layers = [Reducers::new(2, 1.0), Reducers::new(5, 1.0).with_shares([0.2; 5])];
+    let job = Job::new(1e3, Mappers::equal(8, 1.0), layers, Network::new(1.0)).unwrap();
+    let size = time_curve(&job, &[4], &Budget::default()).unwrap().sizes()[0];
+    assert_eq!((size.mappers(), size.reducers()), (4, 2));
 }

@@ -38,6 +38,8 @@ pub(crate) struct LayerProgram<'a> {
     order: Vec<usize>,
     pieces: usize,
     cap: f64,
+    /// The mappers from this rank on get nothing, and are not waited for.
+    started: usize,
 }
 
 /// What every form of the program has.
@@ -80,7 +82,8 @@ impl Frame {
 
 impl<'a> LayerProgram<'a> {
     pub fn new(stage: &'a Stage, receivers: &'a [f64]) -> Self {
-        Self { stage, receivers, order: (0..stage.count).collect(), pieces: 1, cap: f64::INFINITY }
+        let order = (0..stage.count).collect();
+        Self { stage, receivers, order, pieces: 1, cap: f64::INFINITY, started: stage.count }
     }
 
     pub fn with_pieces(self, pieces: usize) -> Result<Self, Error> {
@@ -90,6 +93,10 @@ impl<'a> LayerProgram<'a> {
 
     pub fn with_cap(self, cap: f64) -> Self {
         Self { cap, ..self }
+    }
+
+    pub fn with_started(self, started: usize) -> Self {
+        Self { started, ..self }
     }
 
     pub fn with_order(self, order: Vec<usize>) -> Self {
@@ -107,7 +114,7 @@ impl<'a> LayerProgram<'a> {
             .map_err(|e| e.about(layer_name(stage.layer)))?;
         let guess =
             Fill { cap: self.cap, ..Fill::new(stage, stage.lanes(largest(self.receivers))) }.run();
-        let last_start = stage.ready(stage.count - 1, 0.0);
+        let last_start = stage.ready(self.started - 1, 0.0);
         if guess.time <= last_start {
             // The end is the last start-up whatever the shares, so the program cannot choose them.
             let split = LayerSplit::free(stage, &guess.shares, self.receivers);
@@ -184,6 +191,8 @@ impl<'a> LayerProgram<'a> {
         for (&rank, share) in self.order.iter().zip(shares_of(&optimum, &frame.shares)) {
             shares[rank] = share;
         }
+        // The engine's rounding must not start them.
+        shares[self.started..].fill(0.0);
         let mut split = LayerSplit::free(stage, &shares, self.receivers);
         if let Some(amounts) = amounts {
             let senders: Vec<_> = self.order.iter().map(|&rank| stage.index(rank)).collect();
@@ -195,6 +204,10 @@ impl<'a> LayerProgram<'a> {
 
     fn add_mapper_rows(&self, frame: &mut Frame) {
         for (place, &rank) in self.order.iter().enumerate() {
+            if rank >= self.started {
+                frame.program.equal([(frame.shares[place], 1.0)], 0.0);
+                continue;
+            }
             let (start, slope) = frame.mapper_line(self.stage, rank);
             frame
                 .program
