@@ -1,5 +1,6 @@
 //! The measurements behind `docs/performance.md`.
 
+pub mod dvfs;
 mod highs;
 #[cfg(doctest)]
 mod manual;
@@ -16,7 +17,7 @@ pub type Measure = (&'static str, fn() -> Outcome<f64>);
 
 /// Every row of the scoreboard.
 pub fn measures() -> Vec<Measure> {
-    [star::MEASURES, memory::MEASURES, mapreduce::MEASURES].concat()
+    [star::MEASURES, memory::MEASURES, mapreduce::MEASURES, dvfs::MEASURES].concat()
 }
 
 fn ensure(holds: bool, complaint: impl FnOnce() -> String) -> Outcome<()> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::OperatingPoint;
+use crate::task::{Mix, Window};
 
 /// The lower convex hull of the points together with idling, which is left off its front. So it
 /// starts at the point with the least energy per cycle above idling, and ends at the fastest.
@@ -10,6 +11,7 @@ use crate::OperatingPoint;
 pub(crate) struct Hull {
     points: Arc<[OperatingPoint]>,
     idle_watts: f64,
+    highest_price: f64,
 }
 
 impl Hull {
@@ -24,11 +26,27 @@ impl Hull {
             }
             hull.push(point);
         }
-        Self { points: hull[1..].into(), idle_watts }
+        let hull = Self { points: hull[1..].into(), idle_watts, highest_price: 0.0 };
+        Self { highest_price: hull.prices().fold(0.0, f64::max), ..hull }
     }
 
     pub fn points(&self) -> &[OperatingPoint] {
         &self.points
+    }
+
+    pub fn fastest(&self) -> OperatingPoint {
+        self.points[self.points.len() - 1]
+    }
+
+    /// The least energy in a window, where switching is free; or the fastest point if none fits.
+    pub fn mix(&self, window: Window) -> Mix {
+        match self.points.partition_point(|point| !window.fits(point)) {
+            0 => window.at(self.points[0]),
+            fast if fast < self.points.len() => {
+                window.between(self.points[fast - 1], self.points[fast])
+            }
+            _ => window.at(self.fastest()),
+        }
     }
 
     /// Joules above idling for each cycle at `point`.
@@ -43,6 +61,10 @@ impl Hull {
             (slope(pair[0], pair[1]) * pair[0].hertz - (pair[0].watts - self.idle_watts)).max(0.0)
         };
         std::iter::once(0.0).chain(self.points.windows(2).map(price))
+    }
+
+    pub fn highest_price(&self) -> f64 {
+        self.highest_price
     }
 
     /// The point to run at if a second is worth `price` joules.

@@ -56,6 +56,6 @@ pub use model::{
     CubicModel, Edge, Energy, MAX_EDGES, MAX_POINTS, MAX_PROCESSORS, MAX_TASKS, Mapping,
     OperatingPoint, Plan, Processor, Schedule, Spell, Task, TaskGraph,
 };
-pub use planner::*;
+pub use planner::{Curve, energy_curve, map_and_scale, min_energy};
 pub use schedulers::Scheduler;
 pub use task::{TaskPlan, Window, min_task_energy};

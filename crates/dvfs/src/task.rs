@@ -152,12 +152,7 @@ pub fn min_task_energy(processor: &Processor, window: Window) -> Result<TaskPlan
 
 /// The window must fit the fastest point.
 pub(crate) fn cheapest_mix(processor: &Processor, window: Window) -> Mix {
-    let (hull, running) = (processor.hull.points(), window.after_switch(processor));
-    let mixed = match hull.partition_point(|point| !running.fits(point)) {
-        0 => window.at(hull[0]),
-        fast if fast < hull.len() => running.between(hull[fast - 1], hull[fast]),
-        _ => window.at(processor.fastest()),
-    };
+    let mixed = processor.hull.mix(window.after_switch(processor));
     if processor.switch_seconds() == 0.0 {
         return mixed;
     }

@@ -34,7 +34,7 @@ pub(crate) fn follow<E>(
     targets: &Targets<'_>,
     mut choose: impl FnMut(&Processor, Window) -> Result<Mix, E>,
 ) -> Result<Vec<Spell>, E> {
-    let slow_ends = slow_ends(mapping, targets);
+    let (slow_ends, makespan) = (slow_ends(mapping, targets), mapping.makespan());
     let mut spells = Vec::with_capacity(2 * slow_ends.len());
     let mut ends = vec![0.0; slow_ends.len()];
     // For each processor, its frequency and when it last ran.
@@ -59,7 +59,8 @@ pub(crate) fn follow<E>(
             });
             continue;
         }
-        let from = |start: f64| Window { cycles, seconds: end - start, blur: 1e-12 * end.abs() };
+        let blur = 1e-12 * end.max(makespan);
+        let from = |start: f64| Window { cycles, seconds: end - start, blur };
         let switched = state.map_or(ready, |(_, since)| ready.max(since + pause));
         let mut mix = from(switched).at(fastest);
         if from(switched).fits(&fastest) {

@@ -15,9 +15,9 @@ pub enum ErrorKind {
     Io(io::ErrorKind),
     /// The input is past a stated limit.
     TooLarge,
-    /// The input is not text, or its header or rows are not laid out as the reader needs.
+    /// The input is not text, or is not laid out as the reader needs.
     Format,
-    /// A cell is empty, ambiguous or out of range.
+    /// A value is missing, ambiguous, out of range or at odds with another.
     Value,
     /// An option of the reader is invalid, or is needed and missing.
     Options,

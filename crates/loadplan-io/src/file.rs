@@ -14,7 +14,10 @@ pub(crate) fn read<T>(
 ) -> Result<T, Error> {
     let parsed = bytes(path).and_then(|bytes| match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => parse(&text),
-        _ => Err(Error::new(ErrorKind::Format, "this is not UTF-8 text; save it as \"CSV UTF-8\"")),
+        _ => Err(Error::new(
+            ErrorKind::Format,
+            "this is not UTF-8 text; save it as UTF-8, or a table as \"CSV UTF-8\"",
+        )),
     });
     parsed.map_err(|error| error.in_file(path))
 }

@@ -1,6 +1,6 @@
 //! Units in column names, as `Label::unit_after` gives them.
 
-/// Turns a value into seconds, bytes and operations. A ratio, since 0.001 is not exact.
+/// Turns a value into seconds, bytes, hertz and so on. A ratio, since 0.001 is not exact.
 #[derive(Clone, Copy)]
 pub(crate) struct Scale(f64, f64);
 
@@ -72,6 +72,31 @@ pub(crate) fn flops(unit: &str) -> Option<Scale> {
     let unit = unit.to_lowercase();
     let (size, name) = prefix(without_ending(&unit, &["persecond", "persec", "pers", "s"])?);
     matches!(name, "flop" | "flops").then_some(Scale(size, 1.0))
+}
+
+/// No clock runs at millihertz, so `mhz` is MHz in any letter case.
+#[cfg(feature = "dvfs")]
+pub(crate) fn frequency(unit: &str) -> Option<Scale> {
+    Some(match without_ending(&unit.to_lowercase(), &["hertz", "hz"])? {
+        "" => Scale::ONE,
+        "k" | "kilo" => Scale(1e3, 1.0),
+        "m" | "mega" => Scale(1e6, 1.0),
+        "g" | "giga" => Scale(1e9, 1.0),
+        _ => return None,
+    })
+}
+
+/// `None` also for `MW`, which says megawatts but may be mW in capitals.
+#[cfg(feature = "dvfs")]
+pub(crate) fn power(unit: &str) -> Option<Scale> {
+    Some(match without_ending(&unit.to_lowercase(), &["watts", "watt", "w"])? {
+        "" => Scale::ONE,
+        "k" | "kilo" => Scale(1e3, 1.0),
+        "m" if unit.starts_with('m') => Scale(1.0, 1e3),
+        "milli" => Scale(1.0, 1e3),
+        "u" | "micro" => Scale(1.0, 1e6),
+        _ => return None,
+    })
 }
 
 fn prefix(unit: &str) -> (f64, &str) {

@@ -1,4 +1,5 @@
 //! What the examples share.
+#![allow(dead_code, reason = "no example uses all of it")]
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -33,6 +34,8 @@ pub fn with_progress_bar(budget: Budget) -> Outcome<Budget> {
 pub fn seconds(time: f64) -> String {
     if time == 0.0 || (1.0..1e9).contains(&time) {
         format!("{time:.2} s")
+    } else if (0.01..1.0).contains(&time) {
+        format!("{time:.4} s")
     } else {
         format!("{time:.3e} s")
     }

@@ -1,6 +1,8 @@
 //! Reads and plans whatever files the folder named by `LOADPLAN_DATA` holds, and compares them with
 //! the `expected.csv` beside them. Run with `cargo test -p loadplan --test real_data -- --ignored`.
 
+mod dvfs_files;
+mod dvfs_plans;
 mod star;
 
 use std::collections::HashMap;

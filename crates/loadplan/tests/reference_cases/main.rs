@@ -1,6 +1,7 @@
 //! Every algorithm against answers from an independent solver. The cases come from `tests/cases`,
 //! or from the folder named by `LOADPLAN_CASES`.
 
+mod dvfs;
 mod mapreduce;
 mod memory;
 mod star;

@@ -1,0 +1,169 @@
+//! The least energy against the deadline. It is convex, so it lies between the chords of the points
+//! found and their tangents. The next point goes where the two are furthest apart.
+
+use std::collections::BinaryHeap;
+use std::fmt::{self, Display};
+
+use loadplan_core::solver::{Figure, Meter};
+use loadplan_core::{RELATIVE_TOLERANCE, StopReason};
+
+use super::idle_watts;
+use super::trade_off::TradeOff;
+use crate::{Budget, Error, Mapping};
+
+/// The least energy of a mapping at every deadline, with free switching.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Curve {
+    points: Vec<(f64, f64)>,
+    idle_watts: f64,
+    gap: f64,
+    stop_reason: StopReason,
+}
+
+impl Curve {
+    /// (deadline, joules), from the makespan to the deadline at which no task has to hurry.
+    pub fn points(&self) -> &[(f64, f64)] {
+        &self.points
+    }
+
+    /// The joules that a plan can reach by `deadline`; `None` if it is too short or not finite.
+    ///
+    /// The curve is straight between its points, and after the last it rises by the idle power.
+    pub fn joules_at(&self, deadline: f64) -> Option<f64> {
+        let after = self.points.partition_point(|point| point.0 <= deadline * (1.0 + 1e-11));
+        let (from, joules) = self.points[after.checked_sub(1).filter(|_| deadline.is_finite())?];
+        let slope = |&(to, next): &(f64, f64)| (next - joules) / (to - from);
+        Some(
+            joules
+                + (deadline - from).max(0.0)
+                    * self.points.get(after).map_or(self.idle_watts, slope),
+        )
+    }
+
+    /// The earliest point with the least energy. Where idling draws power, later is not always less.
+    pub fn cheapest(&self) -> (f64, f64) {
+        self.points.iter().copied().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
+    }
+
+    /// At every deadline, the curve is proven within this share of the least energy.
+    pub fn gap(&self) -> f64 {
+        self.gap
+    }
+
+    /// Why no more points were added.
+    pub fn stop_reason(&self) -> StopReason {
+        self.stop_reason
+    }
+}
+
+impl Display for Curve {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [(soonest, most), (later, least)] =
+            [self.points[0], self.cheapest()].map(|point| (Figure(point.0), Figure(point.1)));
+        let gap = Figure(100.0 * self.gap);
+        write!(f, "{most} J within {soonest} s, down to {least} J within {later} s; gap {gap:.2}%")
+    }
+}
+
+/// Finds the least energy of a mapping for every deadline.
+///
+/// # Returns
+/// A curve that is exact if the budget lasts, which by default is about a second. Switching counts
+/// as free, so with a switching time it is the bound of [`min_energy`](crate::min_energy).
+///
+/// # Errors
+/// If the budget's target gap is negative or not finite.
+///
+/// # Example
+/// ```
+/// # use dvfs::*;
+/// let graph = TaskGraph::new([Task::new(1.2e9)], [])?;
+/// let curve = energy_curve(&Mapping::new(&graph, &[Processor::xscale()], [[0]])?, &Budget::default())?;
+/// assert_eq!(curve.to_string(), "1.92 J within 1.2 s, down to 0.51 J within 3 s; gap 0%");
+/// # Ok::<(), Error>(())
+/// ```
+pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> {
+    let default_work = 100_000_000 + 5_000 * mapping.sequence.len() as u64;
+    let mut meter = Meter::start(budget, default_work)?;
+    let (trade_off, idle_watts) = (TradeOff::new(mapping), idle_watts(mapping.processors()));
+    let sample = |deadline: f64, meter: &mut Meter| {
+        let timing = trade_off.solve(deadline, meter);
+        let own = |(task, &seconds): (usize, &f64)| {
+            let window =
+                crate::Window::of_seconds(seconds).with_cycles(mapping.graph().cycles(task));
+            mapping.host(task).hull.mix(window).joules_above_idle(mapping.host(task))
+        };
+        let idle = idle_watts * deadline;
+        let joules = (idle + timing.seconds.iter().enumerate().map(own).sum::<f64>()).max(0.0);
+        let slope = idle_watts - timing.deadline_price;
+        Sample { deadline, joules, floor: idle + timing.floor, slope }
+    };
+    let (soonest, unhurried) = (mapping.makespan(), trade_off.unhurried().1);
+    let mut samples = vec![sample(soonest, &mut meter)];
+    let mut stretches = BinaryHeap::new();
+    // The bits of numbers from 0 up sort as the numbers do.
+    let stretch = |samples: &[Sample], from: usize, to: usize| {
+        let (gap, deadline) = widest_gap(samples[from], samples[to]);
+        (gap.to_bits(), deadline.to_bits(), from, to)
+    };
+    if unhurried > soonest * (1.0 + RELATIVE_TOLERANCE) {
+        samples.push(sample(unhurried, &mut meter));
+        stretches.push(stretch(&samples, 0, 1));
+    }
+    let (gap, stop_reason) = loop {
+        let (gap, deadline, from, to) = stretches.pop().unwrap_or_default();
+        let (gap, deadline) = (f64::from_bits(gap), f64::from_bits(deadline));
+        if gap <= meter.target_gap() {
+            break (gap, StopReason::TargetReached);
+        }
+        if !(samples[from].deadline < deadline
+            && deadline < samples[to].deadline
+            && meter.running())
+        {
+            break (gap, meter.stop_reason());
+        }
+        let middle = sample(deadline, &mut meter);
+        if !meter.running() {
+            break (gap, meter.stop_reason());
+        }
+        samples.push(middle);
+        let new = samples.len() - 1;
+        stretches.extend([stretch(&samples, from, new), stretch(&samples, new, to)]);
+    };
+    samples.sort_by(|a, b| a.deadline.total_cmp(&b.deadline));
+    let points = samples.iter().map(|sample| (sample.deadline, sample.joules)).collect();
+    Ok(Curve { points, idle_watts, gap, stop_reason })
+}
+
+/// A plan's joules, and a line that no plan is below.
+#[derive(Clone, Copy)]
+struct Sample {
+    deadline: f64,
+    joules: f64,
+    floor: f64,
+    slope: f64,
+}
+
+/// The gap between two samples, and the deadline at which it is widest.
+fn widest_gap(first: Sample, second: Sample) -> (f64, f64) {
+    let width = second.deadline - first.deadline;
+    let floors = |part: f64| {
+        [
+            first.floor + first.slope * part * width,
+            second.floor - second.slope * (1.0 - part) * width,
+        ]
+    };
+    let [lead, lag] = [0.0, 1.0].map(|part| floors(part)[0] - floors(part)[1]);
+    let crossing = if lead > 0.0 && lag < 0.0 { lead / (lead - lag) } else { 0.0 };
+    let gap_at = |part: f64| {
+        let joules = first.joules + part * (second.joules - first.joules);
+        let floor = floors(part).into_iter().fold(0.0, f64::max);
+        let is_closed = joules - floor <= RELATIVE_TOLERANCE * first.joules.max(second.joules);
+        (if is_closed { 0.0 } else { joules / floor - 1.0 }, first.deadline + part * width)
+    };
+    [0.0, 1.0, crossing]
+        .map(gap_at)
+        .into_iter()
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .unwrap_or_default()
+}

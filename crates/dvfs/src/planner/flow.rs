@@ -1,0 +1,238 @@
+//! The time–cost trade-off, solved as its dual: a flow of least convex cost.
+//!
+//! Nodes are events with a time each. The flow on an arc is the price of a second on it, and it
+//! sets how far apart the arc's events may be. The times always obey the flows, so they are a valid
+//! plan at every moment. They are the best once what flows into each node also flows out. Times and
+//! flows are integers, so that rounding can neither stall the search nor hide a tie.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use loadplan_core::solver::Meter;
+
+/// About the ticks from the first event to the last.
+pub(super) const HORIZON: i64 = 1 << 56;
+
+/// The least gap of a direction that no flow can take.
+const CLOSED: i64 = -(1 << 61);
+
+/// From the price `from` on, an arc takes `ticks` for each unit of its size.
+#[derive(Clone, Copy)]
+pub(super) struct Rung {
+    pub from: i64,
+    pub ticks: f64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Arc {
+    pub tail: u32,
+    pub head: u32,
+    pub ladder: u32,
+    pub size: f64,
+}
+
+/// An arc as one of its nodes sees it.
+#[derive(Clone, Copy, Default)]
+struct Exit {
+    to: u32,
+    /// Twice the arc, and 1 more if the exit runs against it.
+    way: u32,
+    /// How far ahead `to` is when flow can pass for free.
+    least_gap: i64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Node {
+    /// It may wrap round, since only differences matter.
+    time: i64,
+    /// What flows in, less what flows out.
+    surplus: i64,
+    distance: i64,
+    /// Twice the search that last reached it, and 1 more once its distance is final.
+    seen: u64,
+    reached_by: u32,
+}
+
+pub(super) struct Flow {
+    ladders: Vec<Vec<Rung>>,
+    arcs: Vec<Arc>,
+    flows: Vec<i64>,
+    nodes: Vec<Node>,
+    /// Node v has `exits[first_exit[v]..first_exit[v + 1]]`.
+    first_exit: Vec<u32>,
+    exits: Vec<Exit>,
+    /// By way.
+    places: Vec<u32>,
+    searches: u64,
+    settled: Vec<u32>,
+    near: VecDeque<u32>,
+    far: BinaryHeap<Reverse<(i64, u32)>>,
+}
+
+impl Rung {
+    pub fn of(self, arc: &Arc) -> i64 {
+        ((self.ticks * arc.size) as i64).min(4 * HORIZON)
+    }
+}
+
+impl Flow {
+    /// Each ladder starts at the price 0, and `times` must leave each arc its last rung.
+    pub fn new(ladders: Vec<Vec<Rung>>, arcs: Vec<Arc>, times: &[i64]) -> Self {
+        let mut first_exit = vec![0_u32; times.len() + 1];
+        arcs.iter().flat_map(|arc| [arc.tail, arc.head]).for_each(|v| first_exit[v as usize] += 1);
+        for node in 0..times.len() {
+            first_exit[node + 1] += first_exit[node];
+        }
+        let (mut exits, mut places) = (vec![Exit::default(); 2 * arcs.len()], Vec::new());
+        for (from, to) in arcs.iter().flat_map(|arc| [(arc.tail, arc.head), (arc.head, arc.tail)]) {
+            let place = &mut first_exit[from as usize];
+            *place -= 1;
+            exits[*place as usize] = Exit { to, way: places.len() as u32, least_gap: 0 };
+            places.push(*place);
+        }
+        let mut flow = Self {
+            ladders,
+            flows: vec![0; arcs.len()],
+            arcs,
+            nodes: times.iter().map(|&time| Node { time, ..Node::default() }).collect(),
+            first_exit,
+            exits,
+            places,
+            searches: 0,
+            settled: Vec::new(),
+            near: VecDeque::new(),
+            far: BinaryHeap::new(),
+        };
+        for index in 0..flow.arcs.len() {
+            let arc = flow.arcs[index];
+            let gap = times[arc.head as usize] - times[arc.tail as usize];
+            let fitting =
+                flow.ladders[arc.ladder as usize].iter().find(|rung| rung.of(&arc) <= gap);
+            let price = fitting.map_or(0, |rung| rung.from);
+            flow.push(2 * index as u32, price);
+            flow.nodes[arc.tail as usize].surplus -= price;
+            flow.nodes[arc.head as usize].surplus += price;
+        }
+        flow
+    }
+
+    /// The ticks from node 0.
+    pub fn time(&self, node: usize) -> i64 {
+        self.nodes[node].time.wrapping_sub(self.nodes[0].time)
+    }
+
+    pub fn arcs(&self) -> impl Iterator<Item = (&Arc, i64)> {
+        self.arcs.iter().zip(self.flows.iter().copied())
+    }
+
+    /// Routes every surplus, and says whether the meter let it finish.
+    pub fn balance(&mut self, meter: &mut Meter) -> bool {
+        let count = self.nodes.len().next_power_of_two() as u32;
+        // Spread out, since a sweep would push a growing surplus before it.
+        for node in (0..count).map(|index| index.reverse_bits() >> (count.leading_zeros() + 1)) {
+            let mut steps = 0;
+            while self.nodes.get(node as usize).is_some_and(|node| node.surplus > 0) {
+                if !meter.spend(steps) {
+                    return false;
+                }
+                steps = self.route(node);
+            }
+            meter.spend(steps);
+        }
+        true
+    }
+
+    /// Searches outwards from `source` for shortfalls, by Dijkstra's method. The nodes that it has
+    /// passed then move later, which makes the way free. Returns the steps taken.
+    fn route(&mut self, source: u32) -> usize {
+        self.searches += 1;
+        let (reached, settled) = (2 * self.searches, 2 * self.searches + 1);
+        let (mut distance, mut steps) = (0, 10);
+        self.settled.clear();
+        self.near.clear();
+        self.far.clear();
+        self.near.push_back(source);
+        (self.nodes[source as usize].seen, self.nodes[source as usize].distance) = (reached, 0);
+        while let Some(index) = self.near.pop_front().or_else(|| self.far.pop().map(|far| far.0.1))
+        {
+            let node = &mut self.nodes[index as usize];
+            if std::mem::replace(&mut node.seen, settled) == settled {
+                continue;
+            }
+            let Node { time, surplus, .. } = *node;
+            distance = node.distance;
+            self.settled.push(index);
+            if surplus < 0 && !self.augment(source, index, &mut steps) {
+                break;
+            }
+            let exits = self.first_exit[index as usize]..self.first_exit[index as usize + 1];
+            steps += 2 + exits.len();
+            for exit in &self.exits[exits.start as usize..exits.end as usize] {
+                if exit.least_gap == CLOSED {
+                    continue;
+                }
+                let next = &mut self.nodes[exit.to as usize];
+                let cost = next.time.wrapping_sub(time) - exit.least_gap;
+                if next.seen < reached || distance + cost < next.distance {
+                    (next.seen, next.distance, next.reached_by) =
+                        (reached, distance + cost, exit.way);
+                    match cost {
+                        0 => self.near.push_back(exit.to),
+                        _ => self.far.push(Reverse((next.distance, exit.to))),
+                    }
+                }
+            }
+        }
+        for &index in &self.settled {
+            let node = &mut self.nodes[index as usize];
+            node.time = node.time.wrapping_add(distance - node.distance);
+        }
+        steps
+    }
+
+    /// Sends what it can along the search's path. Says whether the search can go on.
+    fn augment(&mut self, source: u32, sink: u32, steps: &mut usize) -> bool {
+        let wanted = -self.nodes[sink as usize].surplus;
+        let (mut most, mut node) = (self.nodes[source as usize].surplus, sink);
+        while node != source {
+            let way = self.nodes[node as usize].reached_by;
+            (most, node) = (most.min(self.room(way)), self.origin(way));
+            *steps += 6;
+        }
+        let (amount, mut node) = (most.min(wanted), sink);
+        while node != source {
+            let way = self.nodes[node as usize].reached_by;
+            self.push(way, amount);
+            node = self.origin(way);
+        }
+        self.nodes[source as usize].surplus -= amount;
+        self.nodes[sink as usize].surplus += amount;
+        wanted < most
+    }
+
+    fn origin(&self, way: u32) -> u32 {
+        let arc = &self.arcs[way as usize / 2];
+        [arc.tail, arc.head][way as usize % 2]
+    }
+
+    /// The flow that can pass before the arc changes its rung.
+    fn room(&self, way: u32) -> i64 {
+        let flow = self.flows[way as usize / 2];
+        let ladder = &self.ladders[self.arcs[way as usize / 2].ladder as usize];
+        match way % 2 {
+            0 => ladder.iter().find(|rung| rung.from > flow).map_or(i64::MAX, |r| r.from - flow),
+            _ => ladder.iter().rfind(|rung| rung.from < flow).map_or(0, |r| flow - r.from),
+        }
+    }
+
+    fn push(&mut self, way: u32, amount: i64) {
+        let index = way as usize / 2;
+        self.flows[index] += [amount, -amount][way as usize % 2];
+        let (arc, flow) = (&self.arcs[index], self.flows[index]);
+        let ladder = &self.ladders[arc.ladder as usize];
+        let above = ladder.iter().rfind(|rung| rung.from <= flow).map_or(CLOSED, |r| r.of(arc));
+        let below = ladder.iter().rfind(|rung| rung.from < flow).map_or(CLOSED, |r| -r.of(arc));
+        self.exits[self.places[2 * index] as usize].least_gap = above;
+        self.exits[self.places[2 * index + 1] as usize].least_gap = below;
+    }
+}

@@ -1,0 +1,175 @@
+//! The best duration of every task by a deadline, where switching is free.
+
+use loadplan_core::solver::Meter;
+
+use super::flow::{Arc, Flow, HORIZON, Rung};
+use crate::hull::Hull;
+use crate::model::Wait;
+use crate::{Mapping, OperatingPoint};
+
+/// The highest price times the tasks, in the flow's unit. All of that can meet on one arc.
+const ALL_PRICES: f64 = (1_u64 << 60) as f64;
+
+const ORIGIN: u32 = 0;
+const FINISH: u32 = 1;
+
+/// The first two ladders. Each hull has one after them.
+const DELAY: u32 = 0;
+const DEADLINE: u32 = 1;
+
+/// Tasks that wait for each other, each on a hull of operating points.
+pub(super) struct TradeOff<'a> {
+    pub hulls: Vec<&'a Hull>,
+    /// By task: its hull and its cycles.
+    pub tasks: Vec<(usize, f64)>,
+    /// Every task after all that it waits for.
+    pub sequence: &'a [usize],
+    /// Grouped by the task that waits, as in `sequence`.
+    pub waits: &'a [Wait],
+}
+
+/// Energies count only what is above idling.
+pub(super) struct Timing {
+    /// By task.
+    pub seconds: Vec<f64>,
+    /// By task: the joules that a second of its time is worth.
+    pub prices: Vec<f64>,
+    pub floor: f64,
+    /// The floor holds for any other deadline too, less this much for each second more.
+    pub deadline_price: f64,
+}
+
+impl<'a> TradeOff<'a> {
+    pub fn new(mapping: &'a Mapping) -> Self {
+        let cycles = mapping.graph().tasks().iter().map(|task| task.cycles());
+        Self {
+            hulls: mapping.processors().iter().map(|processor| &processor.hull).collect(),
+            tasks: mapping.assignment().iter().copied().zip(cycles).collect(),
+            sequence: &mapping.sequence,
+            waits: &mapping.waits,
+        }
+    }
+
+    /// Every task at the point with the least energy per cycle, and the deadline that this needs.
+    pub fn unhurried(&self) -> (Timing, f64) {
+        let thriftiest = |&(hull, cycles): &(usize, f64)| {
+            let (hull, point) = (self.hulls[hull], self.hulls[hull].points()[0]);
+            (cycles / point.hertz, cycles * hull.joules_per_cycle(point))
+        };
+        let (seconds, joules): (Vec<f64>, Vec<f64>) = self.tasks.iter().map(thriftiest).unzip();
+        let mut ends = seconds.clone();
+        for &Wait { before, after, delay } in self.waits {
+            ends[after] = ends[after].max(ends[before] + delay + seconds[after]);
+        }
+        let (prices, floor) = (vec![0.0; seconds.len()], joules.iter().sum());
+        (
+            Timing { seconds, prices, floor, deadline_price: 0.0 },
+            ends.into_iter().fold(0.0, f64::max),
+        )
+    }
+
+    /// Full speed must meet `deadline`. If the meter stops it, the timing is valid and the floor weak.
+    pub fn solve(&self, deadline: f64, meter: &mut Meter) -> Timing {
+        meter.spend(50 + 10 * (self.hulls.len() + self.tasks.len() + self.waits.len()));
+        let (mut timing, needed) = self.unhurried();
+        if needed <= deadline {
+            return timing;
+        }
+        let tick = deadline / HORIZON as f64;
+        let busy_hulls =
+            self.tasks.iter().filter(|task| task.1 > 0.0).map(|task| self.hulls[task.0]);
+        let highest = busy_hulls.map(Hull::highest_price).fold(1e-200, f64::max);
+        let unit = highest * self.tasks.len() as f64 / ALL_PRICES;
+        let (ladders, mut arcs) = (self.ladders(tick, unit), self.arcs());
+        let times = stretched_times(&ladders, &arcs, 2 + 2 * self.tasks.len());
+        arcs.push(Arc { tail: FINISH, head: ORIGIN, ladder: DEADLINE, size: times[1] as f64 });
+        let mut flow = Flow::new(ladders, arcs, &times);
+        let is_optimal = flow.balance(meter);
+
+        // By duality: each task's least energy plus the price of its time, less the deadline's.
+        let (mut floor, mut deadline_price) = (0.0, 0.0);
+        for (arc, price) in flow.arcs().map(|(arc, amount)| (arc, amount as f64 * unit)) {
+            match arc.ladder {
+                DELAY => floor += price * arc.size,
+                DEADLINE => deadline_price = price,
+                ladder => {
+                    let hull = self.hulls[ladder as usize - 2];
+                    let point = hull.point_at_price(price);
+                    floor += arc.size * (hull.joules_per_cycle(point) + price / point.hertz);
+                    let task = self.sequence[arc.tail as usize / 2 - 1];
+                    let ticks = flow.time(arc.head as usize) - flow.time(arc.tail as usize);
+                    let least = arc.size / hull.fastest().hertz;
+                    timing.seconds[task] = timing.seconds[task].min(least.max(ticks as f64 * tick));
+                    timing.prices[task] = price;
+                }
+            }
+        }
+        if is_optimal {
+            (timing.floor, timing.deadline_price) =
+                (floor - deadline_price * deadline, deadline_price);
+        }
+        timing
+    }
+
+    fn ladders(&self, tick: f64, unit: f64) -> Vec<Vec<Rung>> {
+        let rung = |(price, point): (f64, &OperatingPoint)| Rung {
+            from: (price / unit) as i64,
+            ticks: 1.0 / (point.hertz * tick),
+        };
+        let fixed = [1.0 / tick, -1.0].map(|ticks| vec![Rung { from: 0, ticks }]);
+        let ladder = |hull: &&Hull| hull.prices().zip(hull.points()).map(rung).collect();
+        fixed.into_iter().chain(self.hulls.iter().map(ladder)).collect()
+    }
+
+    /// Each arc after all into its tail. A task has two nodes, for its start and its end.
+    fn arcs(&self) -> Vec<Arc> {
+        let delay = |tail, head, size| Arc { tail, head, ladder: DELAY, size };
+        let mut arcs =
+            Vec::with_capacity(self.tasks.len() + self.waits.len() + 2 * self.hulls.len());
+        let (mut ends, mut is_last) = (vec![0; self.tasks.len()], vec![true; self.tasks.len()]);
+        let mut waits = self.waits.iter().peekable();
+        for (start, &task) in (2..).step_by(2).zip(self.sequence) {
+            if waits.peek().is_none_or(|wait| wait.after != task) {
+                arcs.push(delay(ORIGIN, start, 0.0));
+            }
+            while let Some(wait) = waits.next_if(|wait| wait.after == task) {
+                is_last[wait.before] = false;
+                arcs.push(delay(ends[wait.before], start, wait.delay));
+            }
+            let (hull, size) = self.tasks[task];
+            let ladder = if size > 0.0 { 2 + hull as u32 } else { DELAY };
+            arcs.push(Arc { tail: start, head: start + 1, ladder, size });
+            ends[task] = start + 1;
+        }
+        let last_ends = ends.into_iter().zip(is_last).filter(|end| end.1);
+        arcs.extend(last_ends.map(|(end, _)| delay(end, FINISH, 0.0)));
+        arcs
+    }
+}
+
+/// The starts at full speed, stretched to the deadline, with each task filling its window. From
+/// there most prices need only a search among near neighbours.
+fn stretched_times(ladders: &[Vec<Rung>], arcs: &[Arc], nodes: usize) -> Vec<i64> {
+    let rungs = |arc: &Arc| &ladders[arc.ladder as usize];
+    let least = |arc: &Arc| rungs(arc).last().map_or(0, |rung| rung.of(arc));
+    let mut times = vec![0_i64; nodes];
+    for arc in arcs {
+        times[arc.head as usize] =
+            times[arc.head as usize].max(times[arc.tail as usize] + least(arc));
+    }
+    // Rounded up so that a float holds it exactly.
+    let (makespan, deadline) = (times[1].max(1), (times[1].max(HORIZON) | 63) + 1);
+    for time in &mut times {
+        *time = (i128::from(*time) * i128::from(deadline) / i128::from(makespan)) as i64;
+    }
+    times[FINISH as usize] = deadline;
+    let mut latest = vec![deadline; nodes];
+    for arc in arcs.iter().rev() {
+        let (tail, head) = (arc.tail as usize, arc.head as usize);
+        match arc.ladder {
+            DELAY => latest[tail] = latest[tail].min(times[head] - least(arc)),
+            _ => times[head] = latest[head].min(times[tail] + rungs(arc)[0].of(arc)),
+        }
+    }
+    times
+}

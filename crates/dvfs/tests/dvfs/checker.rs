@@ -1,0 +1,57 @@
+use dvfs::{Edge, Error, Schedule, Spell, Task, TaskGraph, check};
+
+use crate::support::table;
+
+fn spell(task: usize, processor: usize, time: std::ops::Range<f64>, hertz: f64) -> Spell {
+    let placed = Spell::of_task(task).on_processor(processor).starting_at(time.start);
+    placed.lasting(time.end - time.start).at_hertz(hertz)
+}
+
+fn valid() -> Vec<Spell> {
+    vec![
+        spell(0, 0, 0.0..2.0, 1.0),
+        spell(0, 0, 2.5..3.5, 2.0),
+        spell(1, 1, 5.5..6.5, 2.0),
+        spell(2, 0, 3.5..4.5, 2.0),
+        Spell::of_task(3).on_processor(1),
+    ]
+}
+
+fn replay(spells: Vec<Spell>) -> Result<(f64, f64), Error> {
+    let edges = [1, 2].map(|child| Edge::new(0, child).with_delay_seconds(1.0).with_bytes(8.0));
+    let graph =
+        TaskGraph::new([4.0, 2.0, 2.0, 0.0].map(Task::new), edges)?.with_bytes_per_second(8.0)?;
+    let processor =
+        table(&[(1.0, 2.0), (2.0, 7.0)]).with_idle_watts(1.0)?.with_switch_seconds(0.5)?;
+    let energy = check(&graph, &vec![processor; 3], 10.0, &Schedule::new(spells))?;
+    Ok((energy.busy_joules(), energy.idle_joules()))
+}
+
+#[test]
+fn busy_and_idle_energy_add_up() {
+    assert_eq!(replay(valid()), Ok((25.0, 25.0)));
+}
+
+#[test]
+fn each_violation_is_named() {
+    for (place, changed, complaint) in [
+        (2, spell(1, 1, 5.0..6.0, 2.0), "task 1 starts at 5, but waits for task 0 until 5.5"),
+        (2, spell(1, 1, 9.5..10.5, 2.0), "task 1 ends at 10.5, after the deadline of 10"),
+        (2, spell(1, 1, 6.0..7.0, 1.0), "task 1 runs 1 cycles, but needs 2"),
+        (2, spell(1, 0, 4.0..5.0, 2.0), "processor 0 starts task 1 at 4, during task 2"),
+        (2, spell(1, 1, 6.0..7.0, 1.5), "has a frequency that its processor lacks"),
+        (2, spell(1, 3, 6.0..7.0, 2.0), "names a processor that does not exist"),
+        (2, spell(9, 1, 6.0..7.0, 2.0), "task 1 never runs"),
+        (2, spell(1, 1, f64::NAN..7.0, 2.0), "needs a finite start"),
+        (1, spell(0, 0, 2.2..3.2, 2.0), "processor 0 has no time to switch before task 0 at 2.2"),
+        (3, spell(2, 0, 3.5..5.5, 1.0), "no time to switch before task 2"),
+        (1, spell(0, 0, 1.0..2.0, 2.0), "starts task 0 at 1, during task 0"),
+        (1, spell(0, 2, 2.5..3.5, 2.0), "task 0 runs on processors 0 and 2"),
+        (4, Spell::of_task(3).starting_at(2.2), "starts task 3 at 2.2, during task 0"),
+    ] {
+        let mut spells = valid();
+        spells[place] = changed;
+        let message = replay(spells).unwrap_err().to_string();
+        assert!(message.contains(complaint), "{message}");
+    }
+}

@@ -1,0 +1,9 @@
+//! The planners against brute force, an independent program, the thesis, and laws that always hold.
+
+mod bad_input;
+mod checker;
+mod planner;
+mod remapping;
+mod schedulers;
+mod support;
+mod thesis;

@@ -1,0 +1,16 @@
+//! Task graphs from files.
+
+mod stg;
+mod workflow;
+
+pub use stg::{parse_stg, read_stg};
+pub use workflow::{WORKFLOW_HERTZ, parse_workflow, read_workflow};
+
+use crate::{Error, ErrorKind};
+
+/// Restates an error of `TaskGraph::new`. The readers have checked every number and index by then,
+/// which leaves a cycle or a size past the limits.
+fn graph_error(error: &dvfs::Error) -> Error {
+    let is_cycle = matches!(error, dvfs::Error::Cycle { .. });
+    Error::new(if is_cycle { ErrorKind::Value } else { ErrorKind::TooLarge }, error)
+}

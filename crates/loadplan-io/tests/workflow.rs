@@ -1,0 +1,117 @@
+//! Workflows in WfFormat.
+
+use dvfs::{Edge, Task, TaskGraph};
+use loadplan_io::{ErrorKind, parse_workflow, read_workflow};
+
+const SPLIT: &str = r#"{"workflow": {"specification": {"tasks": [
+  {"name": "step", "id": "b", "parents": ["a", "a"], "inputFiles": ["f", "f", "ref"]},
+  {"name": "step", "id": "a", "children": ["b", "c"], "outputFiles": ["f", "log"]},
+  {"name": "stép", "id": "c", "parents": []}],
+ "files": [{"id": "f", "sizeInBytes": 100}, {"id": "log", "sizeInBytes": 20},
+  {"id": "ref", "sizeInBytes": 5000}]},
+ "execution": {"tasks": [{"id": "a", "runtimeInSeconds": 2},
+  {"id": "c", "runtimeInSeconds": 0}, {"id": "b", "runtimeInSeconds": 3.5}]}},
+ "schemaVersion": "1.5"}"#;
+
+const FLAT: &str = r#"{"schemaVersion": "1.0", "workflow": {"jobs": [
+  {"name": "b", "id": "ID1", "runtime": 3.5, "parents": ["a"], "files": [
+    {"link": "input", "name": "f", "size": 100}, {"link": "input", "name": "ref", "size": 5000}]},
+  {"name": "a", "runtime": 2, "children": ["b", "c"], "files": [
+    {"link": "output", "name": "f", "size": 100}, {"link": "output", "name": "log", "size": 20}]},
+  {"name": "c", "runtime": 0, "parents": null}]}}"#;
+
+#[test]
+fn every_version_gives_the_same_graph() {
+    let tasks = [(3.5e9, "b"), (2e9, "a"), (0.0, "c")].map(|(c, id)| Task::new(c).with_name(id));
+    let graph =
+        TaskGraph::new(tasks, [Edge::new(1, 0).with_bytes(100.0), Edge::new(1, 2)]).unwrap();
+    let tasks = FLAT.replace("jobs", "tasks");
+    for text in [
+        FLAT.into(),
+        FLAT.replace("1.0", "1.1"),
+        FLAT.replace("\"1.0\"", "1.2"),
+        tasks.replace("1.0", "1.3"),
+        (tasks.replace("1.0", "1.4").replace("runtime", "runtimeInSeconds"))
+            .replace("size", "sizeInBytes"),
+        format!("\u{feff}{}", SPLIT.replace('\n', "\r\n")),
+    ] {
+        assert_eq!(parse_workflow(&text).as_ref(), Ok(&graph), "{text}");
+    }
+}
+
+#[test]
+fn faults_say_where() {
+    for (text, old, new, words) in [
+        (SPLIT, "1.5", "2.0", r#"`schemaVersion` is "2.0"; give WfFormat "1.0" to "1.5""#),
+        (SPLIT, "schemaVersion", "version", "`schemaVersion` is missing"),
+        (SPLIT, r#"["a", "a"]"#, r#"["z"]"#, r#"task "b": `parents` holds "z", which is no task"#),
+        (SPLIT, r#""b", "c""#, r#""z""#, r#"task "a": `children` holds "z", which is no task"#),
+        (SPLIT, r#""id": "c", "p"#, r#""id": "b", "p"#, r#"task "b": entries 1 and 3"#),
+        (SPLIT, r#""c", "run"#, r#""z", "run"#, r#"task "c": its runtime is missing"#),
+        (SPLIT, r#""c", "run"#, r#""a", "run"#, "`runtimeInSeconds` is both 2.0 and 0.0"),
+        (SPLIT, "3.5}", r#"3.5}, {"id": "z", "runtimeInSeconds": 1}"#, r#"task "z": it ran"#),
+        (SPLIT, "3.5", "-1", r#"task "b": `runtimeInSeconds` is -1"#),
+        (SPLIT, "3.5", "1e305", "give a number from 0 to 1e100"),
+        (SPLIT, "3.5", r#""3.5""#, "without quotes"),
+        (SPLIT, "3.5", "NaN", "line 8: this is not JSON at column"),
+        (SPLIT, r#", "sizeInBytes": 20"#, "", r#"file "log": `sizeInBytes` is missing"#),
+        (SPLIT, r#""id": "ref""#, r#""id": "z""#, r#"task "b": the size of the file "ref" is"#),
+        (SPLIT, r#""parents": []"#, r#""parents": "a""#, r#""parents": "a"`): invalid type"#),
+        (SPLIT, "1.5", "1.4", "missing field `tasks`"),
+        (FLAT, r#""runtime": 2,"#, "", r#"task "a": `runtimeInSeconds` or `runtime` is missing"#),
+        (FLAT, r#", "size": 20"#, "", r#"task "a": in the file "log", `sizeInBytes` or `size`"#),
+        (FLAT, r#""log""#, r#""f""#, "`size` is both 100.0 and 20.0"),
+        (FLAT, r#"["a"]"#, r#"["ID1"]"#, "or its `name` before schema 1.5"),
+        (FLAT, "output", "out", "expected `input` or `output`"),
+        (FLAT, r#""jobs": ["#, r#""jobs": [], "old": ["#, "the workflow has no tasks"),
+        (&FLAT.replace("parents", "after"), "children", "before", "no task has `parents`"),
+        (" ", "", "", "the file is empty"),
+    ] {
+        let error = parse_workflow(&text.replacen(old, new, 1)).expect_err(words);
+        assert!(error.to_string().contains(words), "{words}: {error}");
+    }
+}
+
+#[test]
+fn a_cycle_lists_its_tasks() {
+    let error = parse_workflow(&FLAT.replace("null", r#"[], "children": ["a"]"#)).unwrap_err();
+    let has = |words| error.to_string().contains(words);
+    assert!(has("cycle") && has("task \"a\"") && has("task \"c\"") && !has("\"b\""), "{error}");
+    assert_eq!(error.kind(), ErrorKind::Value);
+}
+
+#[test]
+fn a_file_cut_anywhere_is_refused() {
+    for (end, _) in SPLIT.char_indices().skip(1) {
+        let error = parse_workflow(&SPLIT[..end]).unwrap_err();
+        assert!(error.to_string().contains("cut short"), "{end}: {error}");
+    }
+    let path = format!("{}/cut.json", env!("CARGO_TARGET_TMPDIR"));
+    std::fs::write(&path, &SPLIT[..60]).unwrap();
+    assert!(read_workflow(path).unwrap_err().to_string().contains("cut.json, line 2: "));
+}
+
+#[test]
+fn a_wide_fork_and_join_is_ordinary() {
+    const WIDTH: usize = 100_000;
+    let each = |item: &dyn Fn(usize) -> String| (0..WIDTH).map(item).collect::<Vec<_>>().join(",");
+    let file = |link, name: &str| format!(r#"{{"link":"{link}","name":"{name}","size":1}}"#);
+    let task = |name: &str, parents: &str, files: &[String]| {
+        let files = files.join(",");
+        format!(r#"{{"name":"{name}","runtime":1,"parents":[{parents}],"files":[{files}]}}"#)
+    };
+    // Every task also reads and writes `log`.
+    let logs = [file("input", "log"), file("output", "log")].join(",");
+    let fork = task("fork", "", &[each(&|i| file("output", &format!("in{i}"))), logs.clone()]);
+    let middle = each(&|i| {
+        let (input, output) =
+            (file("input", &format!("in{i}")), file("output", &format!("out{i}")));
+        task(&i.to_string(), "\"fork\"", &[input, output, logs.clone()])
+    });
+    let results = each(&|i| file("input", &format!("out{i}")));
+    let join = task("join", &each(&|i| format!("\"{i}\"")), &[results, logs]);
+    let text =
+        format!(r#"{{"schemaVersion":"1.3","workflow":{{"tasks":[{fork},{middle},{join}]}}}}"#);
+    let graph = parse_workflow(&text).unwrap();
+    assert_eq!(graph.edges().filter(|edge| edge.bytes() == 2.0).count(), 2 * WIDTH);
+}
