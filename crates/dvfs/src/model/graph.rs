@@ -6,7 +6,7 @@ use loadplan_core::solver::{Figure, guard};
 use petgraph::Direction::Incoming;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::order;
+use super::links::Links;
 use crate::Error;
 
 /// The most tasks in a graph.
@@ -97,6 +97,10 @@ impl Edge {
         self.bytes
     }
 
+    fn whole_delay(&self, bytes_per_second: Option<f64>) -> f64 {
+        self.delay_seconds + bytes_per_second.map_or(0.0, |speed| self.bytes / speed)
+    }
+
     fn validate(&self, tasks: usize) -> Result<(), InputError> {
         for (field, task) in [("parent", self.parent), ("child", self.child)] {
             if task >= tasks {
@@ -116,7 +120,8 @@ impl Edge {
 #[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredGraph"))]
 pub struct TaskGraph {
     tasks: Arc<[Task]>,
-    pub(crate) links: Arc<DiGraph<(), Edge>>,
+    edges: Arc<DiGraph<(), Edge>>,
+    pub(crate) links: Arc<Links>,
     /// Parents first, and otherwise by index.
     pub(crate) sequence: Arc<[usize]>,
     bytes_per_second: Option<f64>,
@@ -147,23 +152,29 @@ impl TaskGraph {
         if tasks.len() > MAX_TASKS {
             return Err(too_many("tasks", MAX_TASKS));
         }
-        let mut links = DiGraph::with_capacity(tasks.len(), 0);
+        let mut graph = DiGraph::with_capacity(tasks.len(), 0);
         for (index, task) in tasks.iter_mut().enumerate() {
             task.cycles = guard::non_negative("cycles", task.cycles, "number")
                 .map_err(|error| error.about(label(index, task)))?;
-            links.add_node(());
+            graph.add_node(());
         }
         for (index, edge) in edges.into_iter().enumerate() {
             if index == MAX_EDGES {
                 return Err(too_many("edges", MAX_EDGES));
             }
             edge.validate(tasks.len()).map_err(|e| e.about(format_args!("edge {index}")))?;
-            links.add_edge(NodeIndex::new(edge.parent), NodeIndex::new(edge.child), edge);
+            graph.add_edge(NodeIndex::new(edge.parent), NodeIndex::new(edge.child), edge);
         }
+        let links = links(&tasks, &graph, None);
         let sequence =
-            order::by_least_key(&links, |_| 0.0).map_err(|cycle| cycle_error(&tasks, cycle))?;
-        let (tasks, links, sequence) = (tasks.into(), links.into(), sequence.into());
-        Ok(Self { tasks, links, sequence, bytes_per_second: None })
+            links.by_least_key(|_| 0.0).map_err(|cycle| cycle_error(&tasks, cycle))?.into();
+        Ok(Self {
+            tasks: tasks.into(),
+            edges: graph.into(),
+            links,
+            sequence,
+            bytes_per_second: None,
+        })
     }
 
     /// Converts a directed graph of petgraph 0.8. It needs the feature `petgraph`.
@@ -214,7 +225,8 @@ impl TaskGraph {
     /// If it is not finite and above 0.
     pub fn with_bytes_per_second(self, speed: f64) -> Result<Self, Error> {
         let speed = guard::positive("bytes_per_second", speed, "speed")?;
-        Ok(Self { bytes_per_second: Some(speed), ..self })
+        let links = links(&self.tasks, &self.edges, Some(speed));
+        Ok(Self { links, bytes_per_second: Some(speed), ..self })
     }
 
     /// Multiplies every task's cycles, as for a run that was recorded at another clock speed.
@@ -225,7 +237,7 @@ impl TaskGraph {
         let factor = guard::positive("factor", factor, "number")?;
         let scaled = |task: &Task| Task { cycles: task.cycles * factor, ..task.clone() };
         let graph = Self::new(self.tasks.iter().map(scaled), self.edges())?;
-        Ok(Self { bytes_per_second: self.bytes_per_second, ..graph })
+        self.bytes_per_second.into_iter().try_fold(graph, Self::with_bytes_per_second)
     }
 
     /// The tasks, as they were given.
@@ -235,13 +247,13 @@ impl TaskGraph {
 
     /// The edges, as they were given.
     pub fn edges(&self) -> impl ExactSizeIterator<Item = Edge> + '_ {
-        self.links.raw_edges().iter().map(|edge| edge.weight)
+        self.edges.raw_edges().iter().map(|edge| edge.weight)
     }
 
     /// The edges that `task` waits for; none if it does not exist.
     pub fn edges_into(&self, task: usize) -> impl Iterator<Item = Edge> + '_ {
         let node = NodeIndex::new(task.min(self.tasks.len()));
-        self.links.edges_directed(node, Incoming).map(|edge| *edge.weight())
+        self.edges.edges_directed(node, Incoming).map(|edge| *edge.weight())
     }
 
     /// Every task after its parents, and otherwise by index.
@@ -256,7 +268,7 @@ impl TaskGraph {
 
     /// An edge's whole delay between two processors: the fixed one, and the time for its data.
     pub fn delay_seconds(&self, edge: &Edge) -> f64 {
-        edge.delay_seconds + self.bytes_per_second.map_or(0.0, |speed| edge.bytes / speed)
+        edge.whole_delay(self.bytes_per_second)
     }
 
     /// The cycles of all tasks.
@@ -275,7 +287,7 @@ impl TaskGraph {
     }
 
     pub(crate) fn cycles(&self, task: usize) -> f64 {
-        self.tasks[task].cycles
+        self.links.cycles[task]
     }
 }
 
@@ -288,9 +300,15 @@ impl PartialEq for TaskGraph {
 
 impl Display for TaskGraph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (tasks, edges) = (self.tasks.len(), self.links.edge_count());
+        let (tasks, edges) = (self.tasks.len(), self.edges.edge_count());
         write!(f, "{tasks} tasks with {edges} edges and {} cycles", Figure(self.total_cycles()))
     }
+}
+
+fn links(tasks: &[Task], graph: &DiGraph<(), Edge>, bytes_per_second: Option<f64>) -> Arc<Links> {
+    let edges = graph.raw_edges().iter().map(|edge| edge.weight);
+    let delays = edges.map(|edge| (edge.parent, edge.child, edge.whole_delay(bytes_per_second)));
+    Links::new(tasks.iter().map(Task::cycles).collect(), delays).into()
 }
 
 fn label(index: usize, task: &Task) -> String {

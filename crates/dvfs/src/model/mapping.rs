@@ -3,12 +3,9 @@ use std::sync::Arc;
 
 use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
-use petgraph::Direction::Incoming;
-use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::EdgeRef;
 
 use super::graph::cycle_error;
-use super::{order, valid_processors};
+use super::valid_processors;
 use crate::{Error, Processor, TaskGraph};
 
 /// A graph on its processors: which tasks each one runs, and in what order. Clones share their data.
@@ -24,7 +21,7 @@ pub struct Mapping {
     /// Every task after all that it waits for.
     pub(crate) sequence: Arc<[usize]>,
     /// Grouped by the task that waits, as in `sequence`.
-    pub(crate) waits: Arc<[Wait]>,
+    pub(crate) waits: Arc<Vec<Wait>>,
     starts: Arc<[f64]>,
 }
 
@@ -210,24 +207,20 @@ fn sequence_and_waits(
     orders: &[Vec<usize>],
     hosts: &[usize],
 ) -> Result<(Vec<usize>, Vec<Wait>), Error> {
-    let mut links = graph.links.map(|_, ()| (), |_, edge| graph.delay_seconds(edge));
-    let edges = links.edge_count();
+    let mut previous = vec![None; hosts.len()];
     for pair in orders.iter().flat_map(|order| order.windows(2)) {
-        links.add_edge(NodeIndex::new(pair[0]), NodeIndex::new(pair[1]), 0.0);
+        previous[pair[1]] = Some(pair[0] as u32);
     }
     let sequence =
-        order::by_least_key(&links, |_| 0.0).map_err(|cycle| cycle_error(graph.tasks(), cycle))?;
-    let waits_of = |links: &DiGraph<(), f64>, after: usize, waits: &mut Vec<Wait>| {
-        for link in links.edges_directed(NodeIndex::new(after), Incoming) {
-            let before = link.source().index();
-            // On one processor the order already keeps an edge.
-            if link.id().index() >= edges || hosts[before] != hosts[after] {
-                waits.push(Wait { before, after, delay: *link.weight() });
-            }
-        }
-    };
-    let mut waits = Vec::with_capacity(links.edge_count());
-    sequence.iter().for_each(|&task| waits_of(&links, task, &mut waits));
+        graph.links.with_turns(&previous).map_err(|cycle| cycle_error(graph.tasks(), cycle))?;
+    let mut waits = Vec::with_capacity(graph.edges().len() + hosts.len());
+    for &after in &sequence {
+        // On one processor the order already keeps an edge.
+        let parents = graph.links.parents.of(after).iter().copied();
+        let remote = parents.filter(|&(before, _)| hosts[before as usize] != hosts[after]);
+        let all = remote.chain(previous[after].map(|before| (before, 0.0)));
+        waits.extend(all.map(|(before, delay)| Wait { before: before as usize, after, delay }));
+    }
     Ok((sequence, waits))
 }
 

@@ -1,7 +1,8 @@
 mod cubic;
 mod graph;
+mod links;
+mod lists;
 mod mapping;
-pub(crate) mod order;
 mod plan;
 mod processor;
 mod schedule;

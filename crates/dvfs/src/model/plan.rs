@@ -49,7 +49,7 @@ impl Plan {
             (hosts[spell.task], middles[spell.task]) =
                 (spell.processor, spell.start + spell.seconds / 2.0);
         }
-        let sequence = super::order::by_least_key(&graph.links, |task| middles[task]);
+        let sequence = graph.links.by_least_key(|task| middles[task]);
         let mapping =
             Mapping::in_sequence(graph, processors, &hosts, &sequence.unwrap_or_default())?;
         Ok(Self::new(&mapping, deadline, schedule.spells().to_vec()))

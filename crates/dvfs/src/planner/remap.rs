@@ -6,7 +6,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::{floors, idle_watts, min_energy, scale};
-use crate::model::{order, valid_deadline};
+use crate::model::valid_deadline;
 use crate::{Budget, Error, Mapping, Plan, Processor, Scheduler, Solution, TaskGraph};
 
 /// About a second.
@@ -197,7 +197,7 @@ impl Search<'_> {
                     starts.swap(task, other);
                 }
             }
-            let sequence = order::by_least_key(&self.graph.links, |task| starts[task]);
+            let sequence = self.graph.links.by_least_key(|task| starts[task]);
             let moved = Mapping::in_sequence(
                 self.graph,
                 self.processors,

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use itertools::Itertools;
 use loadplan_core::InputError;
 
-use crate::model::{order, valid_processors};
+use crate::model::valid_processors;
 use crate::{Error, Mapping, Processor, TaskGraph};
 use gaps::Gaps;
 
@@ -71,7 +71,7 @@ impl Scheduler {
         speeds: &[(usize, f64)],
     ) -> Result<Mapping, Error> {
         let sequence = self.sequence(graph, speeds);
-        let fewest_cycles = graph.tasks().iter().map(|task| task.cycles()).fold(f64::MAX, f64::min);
+        let fewest_cycles = graph.links.cycles.iter().copied().fold(f64::MAX, f64::min);
         let gaps = |&(_, hertz): &(usize, f64)| match self {
             Self::Heft => Gaps::new(fewest_cycles / hertz),
             _ => Gaps::new(f64::INFINITY),
@@ -83,9 +83,9 @@ impl Scheduler {
         for &task in &sequence {
             // The last result to arrive holds up every processor but its own.
             let arrivals = || {
-                graph.edges_into(task).map(|edge| {
-                    let (place, _, end) = placed[edge.parent()];
-                    (place, end, end + graph.delay_seconds(&edge))
+                graph.links.parents.of(task).iter().map(|&(parent, delay)| {
+                    let (place, _, end) = placed[parent as usize];
+                    (place, end, end + delay)
                 })
             };
             let (last_place, _, last) =
@@ -121,8 +121,7 @@ impl Scheduler {
     }
 
     fn sequence(self, graph: &TaskGraph, speeds: &[(usize, f64)]) -> Vec<usize> {
-        let by =
-            |key: &dyn Fn(usize) -> f64| order::by_least_key(&graph.links, key).unwrap_or_default();
+        let by = |key: &dyn Fn(usize) -> f64| graph.links.by_least_key(key).unwrap_or_default();
         match self {
             Self::List => graph.sequence.to_vec(),
             Self::Lpt => by(&|task| -graph.cycles(task)),
@@ -141,9 +140,8 @@ fn upward_ranks(graph: &TaskGraph, speeds: &[(usize, f64)]) -> Vec<f64> {
     let mut ranks = vec![0.0_f64; graph.tasks().len()];
     for &task in graph.sequence.iter().rev() {
         ranks[task] += graph.cycles(task) * per_cycle;
-        for edge in graph.edges_into(task) {
-            let through = graph.delay_seconds(&edge) + ranks[task];
-            ranks[edge.parent()] = ranks[edge.parent()].max(through);
+        for &(parent, delay) in graph.links.parents.of(task) {
+            ranks[parent as usize] = ranks[parent as usize].max(delay + ranks[task]);
         }
     }
     ranks
