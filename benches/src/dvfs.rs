@@ -145,6 +145,6 @@ fn heft_growth() -> Outcome<f64> {
         eprintln!("  {tasks} tasks: {:.1} ms", time * 1e3);
         Ok(time)
     };
-    let ratios = (1..=3).map(|seed| Ok(time(100_000, seed)? / time(10_000, seed)?));
+    let ratios = (1..=9).map(|seed| Ok(time(100_000, seed)? / time(10_000, seed)?));
     Ok(median(ratios.collect::<Outcome<_>>()?))
 }

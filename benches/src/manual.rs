@@ -21,3 +21,6 @@ struct LinearPrograms;
 
 #[doc = include_str!("../../docs/mapreduce.md")]
 struct MapReduce;
+
+#[doc = include_str!("../../docs/energy.md")]
+struct Energy;

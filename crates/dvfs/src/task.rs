@@ -156,6 +156,13 @@ pub(crate) fn cheapest_mix(processor: &Processor, window: Window) -> Mix {
     if processor.switch_seconds() == 0.0 {
         return mixed;
     }
-    let singles = processor.points().iter().filter(|point| window.fits(point));
-    singles.fold(mixed, |best, &point| window.at(point).or_cheaper(best, processor))
+    cheapest_point(processor, window).or_cheaper(mixed, processor)
+}
+
+/// The same for one frequency.
+pub(crate) fn cheapest_point(processor: &Processor, window: Window) -> Mix {
+    let fitting = processor.points().iter().filter(|point| window.fits(point));
+    fitting.fold(window.at(processor.fastest()), |best, &point| {
+        window.at(point).or_cheaper(best, processor)
+    })
 }

@@ -1,6 +1,5 @@
 //! Turns the time that each task may take into spells, with room for every switch.
 
-use crate::model::Wait;
 use crate::task::{Mix, Window};
 use crate::{Mapping, OperatingPoint, Processor, Spell};
 
@@ -39,12 +38,12 @@ pub(crate) fn follow<E>(
     let mut ends = vec![0.0; slow_ends.len()];
     // For each processor, its frequency and when it last ran.
     let mut states: Vec<Option<(OperatingPoint, f64)>> = vec![None; mapping.processors().len()];
-    let mut waits = mapping.waits.iter().peekable();
     for &task in mapping.sequence.iter() {
-        let mut ready = if targets.are_pinned { targets.latest_starts[task] } else { 0.0 };
-        while let Some(&Wait { before, delay, .. }) = waits.next_if(|wait| wait.after == task) {
-            ready = ready.max(ends[before] + delay);
-        }
+        let pinned = if targets.are_pinned { targets.latest_starts[task] } else { 0.0 };
+        let ready = mapping
+            .waits_of(task)
+            .map(|wait| ends[wait.before] + wait.delay)
+            .fold(pinned, f64::max);
         let (processor, cycles) = (mapping.assignment()[task], mapping.graph().cycles(task));
         let (host, state) = (mapping.host(task), &mut states[processor]);
         let (fastest, pause, end) = (host.fastest(), host.switch_seconds(), slow_ends[task]);

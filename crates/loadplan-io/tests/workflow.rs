@@ -28,7 +28,7 @@ fn every_version_gives_the_same_graph() {
     let tasks = FLAT.replace("jobs", "tasks");
     for text in [
         FLAT.into(),
-        FLAT.replace("1.0", "1.1"),
+        FLAT.replace("1.0", "1.1").replace("input", "INPUT").replace("output", "Output"),
         FLAT.replace("\"1.0\"", "1.2"),
         tasks.replace("1.0", "1.3"),
         (tasks.replace("1.0", "1.4").replace("runtime", "runtimeInSeconds"))

@@ -27,15 +27,15 @@ impl Links {
 
     /// Takes the ready task with the least key, and of those the lowest. The error is a cycle.
     pub fn by_least_key(&self, key: impl Fn(usize) -> f64) -> Result<Vec<usize>, Vec<usize>> {
-        let entries: Vec<_> = (0..self.cycles.len()).map(|task| sortable(key(task))).collect();
-        let entry = |task: usize| (entries[task], task);
+        let mut entries: Vec<_> =
+            (0..self.cycles.len()).map(|task| (sortable(key(task)), task)).collect();
+        let entry = |task: usize| entries[task];
         let is_after_parents =
             |task| self.parents_of(task).all(|parent| entry(parent) < entry(task));
         // Most keys rise along every edge, and then a sort gives the same order sooner.
         if (0..entries.len()).all(is_after_parents) {
-            let mut sorted: Vec<_> = (0..entries.len()).map(entry).collect();
-            sorted.sort_unstable();
-            return Ok(sorted.into_iter().map(|(_, task)| task).collect());
+            entries.sort_unstable();
+            return Ok(entries.into_iter().map(|(_, task)| task).collect());
         }
         let mut waits = self.parent_counts();
         let mut ready: BinaryHeap<_> =

@@ -17,12 +17,13 @@ pub struct Mapping {
     graph: TaskGraph,
     processors: Arc<[Processor]>,
     orders: Arc<[Vec<usize>]>,
-    hosts: Arc<[usize]>,
+    hosts: Arc<Vec<usize>>,
     /// Every task after all that it waits for.
-    pub(crate) sequence: Arc<[usize]>,
-    /// Grouped by the task that waits, as in `sequence`.
-    pub(crate) waits: Arc<Vec<Wait>>,
-    starts: Arc<[f64]>,
+    pub(crate) sequence: Arc<Vec<usize>>,
+    /// By task: the one before it on its processor.
+    previous: Arc<Vec<Option<u32>>>,
+    starts: Arc<Vec<f64>>,
+    makespan: f64,
 }
 
 /// `after` starts at least `delay` after `before` has ended.
@@ -54,6 +55,33 @@ impl Mapping {
         processors: &[Processor],
         orders: impl IntoIterator<Item = impl Into<Vec<usize>>>,
     ) -> Result<Self, Error> {
+        let mut mapping = Self::untimed(graph, processors, orders)?;
+        mapping.starts = mapping.earliest_starts(|task| mapping.least_seconds(task)).into();
+        let ends = mapping
+            .starts
+            .iter()
+            .enumerate()
+            .map(|(task, start)| start + mapping.least_seconds(task));
+        mapping.makespan = ends.fold(0.0, f64::max);
+        Ok(mapping)
+    }
+
+    /// For a scheduler, which has worked out the times at full speed already.
+    pub(crate) fn timed(
+        graph: &TaskGraph,
+        processors: &[Processor],
+        orders: impl IntoIterator<Item = Vec<usize>>,
+        starts: Vec<f64>,
+        makespan: f64,
+    ) -> Result<Self, Error> {
+        Ok(Self { starts: starts.into(), makespan, ..Self::untimed(graph, processors, orders)? })
+    }
+
+    fn untimed(
+        graph: &TaskGraph,
+        processors: &[Processor],
+        orders: impl IntoIterator<Item = impl Into<Vec<usize>>>,
+    ) -> Result<Self, Error> {
         valid_processors(processors)?;
         let orders = orders.into_iter().take(processors.len() + 1).map(Into::into);
         let orders: Arc<[Vec<usize>]> = orders.collect();
@@ -63,18 +91,22 @@ impl Mapping {
             return Err(InputError::new("orders", value, remedy).into());
         }
         let hosts = hosts(&orders, graph.tasks().len())?;
-        let (sequence, waits) = sequence_and_waits(graph, &orders, &hosts)?;
-        let mut mapping = Self {
+        let mut previous = vec![None; hosts.len()];
+        for pair in orders.iter().flat_map(|order| order.windows(2)) {
+            previous[pair[1]] = Some(pair[0] as u32);
+        }
+        let sequence =
+            graph.links.with_turns(&previous).map_err(|cycle| cycle_error(graph.tasks(), cycle))?;
+        Ok(Self {
             graph: graph.clone(),
             processors: processors.into(),
             orders,
             hosts: hosts.into(),
             sequence: sequence.into(),
-            waits: waits.into(),
+            previous: previous.into(),
             starts: Arc::default(),
-        };
-        mapping.starts = mapping.earliest_starts(|task| mapping.least_seconds(task)).into();
-        Ok(mapping)
+            makespan: 0.0,
+        })
     }
 
     /// A mapping from each task's processor. A processor runs its tasks by index, parents first.
@@ -139,8 +171,7 @@ impl Mapping {
 
     /// The seconds that the graph takes at full speed: the shortest deadline that it can meet.
     pub fn makespan(&self) -> f64 {
-        let ends = (0..self.starts.len()).map(|task| self.starts[task] + self.least_seconds(task));
-        ends.fold(0.0, f64::max)
+        self.makespan
     }
 
     pub(crate) fn host(&self, task: usize) -> &Processor {
@@ -151,18 +182,33 @@ impl Mapping {
         self.graph.cycles(task) / self.host(task).fastest().hertz
     }
 
+    /// What `after` waits for. On one processor the order already keeps an edge.
+    pub(crate) fn waits_of(&self, after: usize) -> impl Iterator<Item = Wait> + '_ {
+        let parents = self.graph.links.parents.of(after).iter().copied();
+        let remote =
+            parents.filter(move |&(before, _)| self.hosts[before as usize] != self.hosts[after]);
+        let all = remote.chain(self.previous[after].map(|before| (before, 0.0)));
+        all.map(move |(before, delay)| Wait { before: before as usize, after, delay })
+    }
+
     pub(crate) fn earliest_starts(&self, seconds: impl Fn(usize) -> f64) -> Vec<f64> {
-        let mut starts = vec![0.0_f64; self.hosts.len()];
-        for &Wait { before, after, delay } in self.waits.iter() {
-            starts[after] = starts[after].max(starts[before] + seconds(before) + delay);
+        let mut starts = vec![0.0; self.hosts.len()];
+        // A task's length, until its turn comes.
+        let mut ends: Vec<_> = (0..starts.len()).map(seconds).collect();
+        for &task in self.sequence.iter() {
+            starts[task] =
+                self.waits_of(task).map(|wait| ends[wait.before] + wait.delay).fold(0.0, f64::max);
+            ends[task] += starts[task];
         }
         starts
     }
 
     pub(crate) fn latest_ends(&self, deadline: f64, seconds: impl Fn(usize) -> f64) -> Vec<f64> {
         let mut ends = vec![deadline; self.hosts.len()];
-        for &Wait { before, after, delay } in self.waits.iter().rev() {
-            ends[before] = ends[before].min(ends[after] - seconds(after) - delay);
+        for &task in self.sequence.iter().rev() {
+            let start = ends[task] - seconds(task);
+            self.waits_of(task)
+                .for_each(|wait| ends[wait.before] = ends[wait.before].min(start - wait.delay));
         }
         ends
     }
@@ -170,7 +216,7 @@ impl Mapping {
     /// For each task, when it must end so that no other has to move from `starts`.
     pub(crate) fn window_ends(&self, starts: &[f64], deadline: f64) -> Vec<f64> {
         let mut ends = vec![deadline; starts.len()];
-        for wait in self.waits.iter() {
+        for wait in (0..starts.len()).flat_map(|task| self.waits_of(task)) {
             ends[wait.before] = ends[wait.before].min(starts[wait.after] - wait.delay);
         }
         ends
@@ -186,42 +232,24 @@ impl Display for Mapping {
 }
 
 fn hosts(orders: &[Vec<usize>], tasks: usize) -> Result<Vec<usize>, InputError> {
-    let mut hosts = vec![None; tasks];
+    const UNLISTED: usize = usize::MAX;
+    let mut hosts = vec![UNLISTED; tasks];
     for (processor, order) in orders.iter().enumerate() {
         for (place, &task) in order.iter().enumerate() {
-            let remedy = match hosts.get_mut(task).map(|host| host.replace(processor)) {
-                Some(None) => continue,
-                Some(Some(first)) => format!("that task is already listed for processor {first}"),
+            let remedy = match hosts.get_mut(task).map(|host| std::mem::replace(host, processor)) {
+                Some(UNLISTED) => continue,
+                Some(first) => format!("that task is already listed for processor {first}"),
                 None => format!("there are {tasks} tasks, which count from 0"),
             };
             return Err(InputError::new(format!("orders[{processor}][{place}]"), task, remedy));
         }
     }
-    let missing =
-        |task| InputError::new("orders", format!("without task {task}"), "list every task");
-    hosts.into_iter().enumerate().map(|(task, host)| host.ok_or_else(|| missing(task))).collect()
-}
-
-fn sequence_and_waits(
-    graph: &TaskGraph,
-    orders: &[Vec<usize>],
-    hosts: &[usize],
-) -> Result<(Vec<usize>, Vec<Wait>), Error> {
-    let mut previous = vec![None; hosts.len()];
-    for pair in orders.iter().flat_map(|order| order.windows(2)) {
-        previous[pair[1]] = Some(pair[0] as u32);
+    match hosts.iter().position(|&host| host == UNLISTED) {
+        Some(task) => {
+            Err(InputError::new("orders", format!("without task {task}"), "list every task"))
+        }
+        None => Ok(hosts),
     }
-    let sequence =
-        graph.links.with_turns(&previous).map_err(|cycle| cycle_error(graph.tasks(), cycle))?;
-    let mut waits = Vec::with_capacity(graph.edges().len() + hosts.len());
-    for &after in &sequence {
-        // On one processor the order already keeps an edge.
-        let parents = graph.links.parents.of(after).iter().copied();
-        let remote = parents.filter(|&(before, _)| hosts[before as usize] != hosts[after]);
-        let all = remote.chain(previous[after].map(|before| (before, 0.0)));
-        waits.extend(all.map(|(before, delay)| Wait { before: before as usize, after, delay }));
-    }
-    Ok((sequence, waits))
 }
 
 /// Accepts a deadline that work of `makespan` seconds meets, give or take rounding.

@@ -68,8 +68,8 @@ impl Display for Curve {
 /// Finds the least energy of a mapping for every deadline.
 ///
 /// # Returns
-/// A curve that is exact if the budget lasts, which by default is about a second. Switching counts
-/// as free, so with a switching time it is the bound of [`min_energy`](crate::min_energy).
+/// A curve that is exact if the budget lasts, which by default is about a second, or a dozen
+/// plans of a large graph. Switching counts as free, so with a switching time it is the bound of [`min_energy`](crate::min_energy).
 ///
 /// # Errors
 /// If the budget's target gap is negative or not finite.
@@ -83,7 +83,7 @@ impl Display for Curve {
 /// # Ok::<(), Error>(())
 /// ```
 pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> {
-    let default_work = 100_000_000 + 5_000 * mapping.sequence.len() as u64;
+    let default_work = 60_000_000 + 1_000 * mapping.sequence.len() as u64;
     let mut meter = Meter::start(budget, default_work)?;
     let (trade_off, idle_watts) = (TradeOff::new(mapping), idle_watts(mapping.processors()));
     let sample = |deadline: f64, meter: &mut Meter| {

@@ -43,8 +43,7 @@ pub(super) fn for_any_mapping(
     let waits =
         edges.map(|e| Wait { before: e.parent(), after: e.child(), delay: 0.0 }).collect_vec();
     let tasks = graph.tasks().iter().map(|task| (0, task.cycles())).collect();
-    let unlimited =
-        TradeOff { hulls: vec![&hull], tasks, sequence: &graph.sequence, waits: &waits };
+    let unlimited = TradeOff { hulls: vec![&hull], tasks, sequence: &graph.sequence, waits };
     pooled.max(unlimited.solve(deadline.max(least_makespan(graph, processors)), meter).floor)
 }
 

@@ -12,7 +12,7 @@ use loadplan_core::solver::{Meter, Sense};
 
 use crate::model::valid_deadline;
 use crate::published::Method;
-use crate::task::cheapest_mix;
+use crate::task::{cheapest_mix, cheapest_point};
 use crate::timing::{Targets, at_fixed_points, follow};
 use crate::{Budget, Error, Mapping, Plan, Processor, Solution};
 pub use curve::{Curve, energy_curve};
@@ -101,7 +101,12 @@ fn scale(mapping: &Mapping, deadline: f64, meter: &mut Meter) -> (Plan, Timing) 
     let mut plan = Plan::new(mapping, deadline, spells);
     meter.spend(20 * ends.len());
     if takes_time_to_switch(mapping) {
-        meter.spend(40 * (ends.len() + mapping.waits.len()));
+        meter.spend(40 * (2 * ends.len() + mapping.graph().edges().len()));
+        // A task that does not switch ends early, and passes that time on.
+        let Ok(spells) = follow(mapping, &targets, |host, window| {
+            Ok::<_, Infallible>(cheapest_point(host, window))
+        });
+        plan = cheaper(plan, Plan::new(mapping, deadline, spells));
         plan = cheaper(plan, without_switching(mapping, deadline));
     }
     (plan, timing)

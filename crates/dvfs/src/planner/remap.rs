@@ -9,7 +9,7 @@ use super::{floors, idle_watts, min_energy, scale};
 use crate::model::valid_deadline;
 use crate::{Budget, Error, Mapping, Plan, Processor, Scheduler, Solution, TaskGraph};
 
-/// About a second.
+/// A second or two. A large graph gets more, for a few trials.
 const DEFAULT_WORK: u64 = 100_000_000;
 
 /// Finds a mapping and frequencies that run `graph` on little energy by `deadline`, in seconds.
@@ -42,7 +42,7 @@ pub fn map_and_scale(
     budget: &Budget,
 ) -> Result<Solution<Plan>, Error> {
     let deadline = guard::non_negative("deadline", deadline, "time")?;
-    let mut meter = Meter::start(budget, DEFAULT_WORK + 5_000 * graph.tasks().len() as u64)?;
+    let mut meter = Meter::start(budget, DEFAULT_WORK + 1_500 * graph.tasks().len() as u64)?;
     let mapping = Scheduler::Heft.map(graph, processors)?;
     let least_makespan = floors::least_makespan(graph, processors);
     let infeasible = |makespan| Error::Infeasible { deadline, makespan, bound: least_makespan };

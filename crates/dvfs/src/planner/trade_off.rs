@@ -25,7 +25,7 @@ pub(super) struct TradeOff<'a> {
     /// Every task after all that it waits for.
     pub sequence: &'a [usize],
     /// Grouped by the task that waits, as in `sequence`.
-    pub waits: &'a [Wait],
+    pub waits: Vec<Wait>,
 }
 
 /// Energies count only what is above idling.
@@ -46,7 +46,7 @@ impl<'a> TradeOff<'a> {
             hulls: mapping.processors().iter().map(|processor| &processor.hull).collect(),
             tasks: mapping.assignment().iter().copied().zip(cycles).collect(),
             sequence: &mapping.sequence,
-            waits: &mapping.waits,
+            waits: mapping.sequence.iter().flat_map(|&task| mapping.waits_of(task)).collect(),
         }
     }
 
@@ -58,7 +58,7 @@ impl<'a> TradeOff<'a> {
         };
         let (seconds, joules): (Vec<f64>, Vec<f64>) = self.tasks.iter().map(thriftiest).unzip();
         let mut ends = seconds.clone();
-        for &Wait { before, after, delay } in self.waits {
+        for &Wait { before, after, delay } in &self.waits {
             ends[after] = ends[after].max(ends[before] + delay + seconds[after]);
         }
         let (prices, floor) = (vec![0.0; seconds.len()], joules.iter().sum());

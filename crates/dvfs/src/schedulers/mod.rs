@@ -3,6 +3,7 @@
 mod gaps;
 
 use std::fmt::{self, Display};
+use std::hint::black_box;
 use std::str::FromStr;
 
 use itertools::Itertools;
@@ -11,6 +12,8 @@ use loadplan_core::InputError;
 use crate::model::valid_processors;
 use crate::{Error, Mapping, Processor, TaskGraph};
 use gaps::Gaps;
+
+const BATCH: usize = 64;
 
 /// A rule that takes the ready tasks in some order, and puts each where it ends first.
 ///
@@ -77,14 +80,17 @@ impl Scheduler {
             _ => Gaps::new(f64::INFINITY),
         };
         let mut timetables = speeds.iter().map(gaps).collect_vec();
-        // By task: its place in `speeds`, its start and its end.
-        let mut placed = vec![(0, 0.0_f64, 0.0_f64); sequence.len()];
+        // By task: its place in `speeds`, and its end.
+        let mut placed = vec![(0, 0.0_f64); sequence.len()];
         let mut orders = vec![Vec::new(); processors.len()];
-        for &task in &sequence {
+        for (turn, &task) in sequence.iter().enumerate() {
+            if turn % BATCH == 0 {
+                prefetch(graph, &sequence[turn..sequence.len().min(turn + BATCH)], &placed);
+            }
             // The last result to arrive holds up every processor but its own.
             let arrivals = || {
                 graph.links.parents.of(task).iter().map(|&(parent, delay)| {
-                    let (place, _, end) = placed[parent as usize];
+                    let (place, end) = placed[parent as usize];
                     (place, end, end + delay)
                 })
             };
@@ -107,17 +113,24 @@ impl Scheduler {
             }
             if let Some((end, place, slot, seconds)) = best {
                 timetables[place].book(slot, seconds);
-                placed[task] = (place, slot.start, end);
-                orders[speeds[place].0].push(task);
+                placed[task] = (place, end);
+                orders[speeds[place].0].push((slot.start, task));
             }
         }
-        for order in &mut orders {
+        let by_time = |mut own: Vec<(f64, usize)>| {
             // Stable, so that empty tasks at one instant stay after their parents.
-            order.sort_by(|&a, &b| {
-                placed[a].1.total_cmp(&placed[b].1).then(placed[a].2.total_cmp(&placed[b].2))
+            own.sort_by(|a, b| {
+                a.0.total_cmp(&b.0).then_with(|| placed[a.1].1.total_cmp(&placed[b.1].1))
             });
+            own.into_iter().map(|(_, task)| task).collect_vec()
+        };
+        if speeds.iter().any(|&(processor, hertz)| hertz != processors[processor].fastest().hertz) {
+            return Mapping::new(graph, processors, orders.into_iter().map(by_time));
         }
-        Mapping::new(graph, processors, orders)
+        let mut starts = vec![0.0; placed.len()];
+        orders.iter().flatten().for_each(|&(start, task)| starts[task] = start);
+        let makespan = placed.iter().map(|place| place.1).fold(0.0, f64::max);
+        Mapping::timed(graph, processors, orders.into_iter().map(by_time), starts, makespan)
     }
 
     fn sequence(self, graph: &TaskGraph, speeds: &[(usize, f64)]) -> Vec<usize> {
@@ -131,6 +144,19 @@ impl Scheduler {
                 by(&|task| -ranks[task])
             }
         }
+    }
+}
+
+/// Reads what the next tasks need. In loops this short, the cache misses overlap.
+fn prefetch(graph: &TaskGraph, tasks: &[usize], placed: &[(usize, f64)]) {
+    let parents = |task: usize| graph.links.parents.of(task);
+    let own = tasks
+        .iter()
+        .map(|&task| placed[task].0 ^ parents(task).len() ^ graph.cycles(task) as usize);
+    black_box(own.fold(0, usize::wrapping_add));
+    for side in [<[_]>::first, <[_]>::last] {
+        let ends = tasks.iter().filter_map(|&task| side(parents(task)));
+        black_box(ends.map(|&(parent, _)| placed[parent as usize].0).sum::<usize>());
     }
 }
 

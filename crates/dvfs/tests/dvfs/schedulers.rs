@@ -1,5 +1,5 @@
 use dvfs::generate::{gauss_jordan_graph, lu_graph, random_graph};
-use dvfs::{Edge, Plan, Processor, Scheduler, Task, TaskGraph};
+use dvfs::{Edge, Mapping, Plan, Processor, Scheduler, Task, TaskGraph};
 use proptest::prelude::*;
 
 use crate::support::{assert_close, cases, checked, graph, processors, table};
@@ -60,6 +60,7 @@ proptest! {
     fn every_mapping_is_valid(graph in graph(40), processors in processors(5)) {
         for scheduler in Scheduler::all() {
             let mapping = scheduler.map(&graph, &processors).unwrap();
+            prop_assert_eq!(&Mapping::new(&graph, &processors, mapping.orders().to_vec()).unwrap(), &mapping);
             let plan = Plan::at_full_speed(&mapping, mapping.makespan()).unwrap();
             let kept = Plan::from_schedule(&graph, &processors, plan.deadline(), plan.as_ref()).unwrap();
             assert_close(checked(&kept), checked(&plan));

@@ -76,7 +76,9 @@ struct FlatFile {
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Link {
+    #[serde(alias = "Input", alias = "INPUT")]
     Input,
+    #[serde(alias = "Output", alias = "OUTPUT")]
     Output,
 }
 
