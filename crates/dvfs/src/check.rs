@@ -1,5 +1,7 @@
 //! Replays spells against the rules. It shares only the data types with the planners.
 
+use std::collections::BTreeMap;
+
 use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_core::solver::{Figure, guard};
 
@@ -54,7 +56,7 @@ pub enum Violation {
 /// to its last. A processor may start at any frequency.
 ///
 /// # Errors
-/// [`Error::InvalidSchedule`] with every violation. [`Error::Input`] for a bad deadline or no
+/// [`Error::InvalidSchedule`] with the violations. [`Error::Input`] for a bad deadline or no
 /// processors.
 ///
 /// # Complexity
@@ -100,8 +102,8 @@ pub fn check(
             working[processor].push(spell.at_hertz(point.hertz));
         }
     }
+    check_order(graph, &mut runs, &mut violations);
     check_tasks(graph, &runs, deadline, &mut violations);
-    check_turns(&runs, &mut violations);
     for (processor, spells) in processors.iter().zip(&mut working) {
         check_switches(spells, processor.switch_seconds(), &mut violations);
         let busy: f64 = spells.iter().map(Spell::seconds).sum();
@@ -159,40 +161,61 @@ fn check_tasks(
             violations.push(Violation::Late { task, end, deadline });
         }
     }
-    for edge in graph.edges() {
-        let (parent, task) = (edge.parent(), edge.child());
-        let (Some(first), Some(second)) = (runs[parent], runs[task]) else { continue };
-        let is_remote = first.processor != second.processor;
-        let ready = first.end + if is_remote { graph.delay_seconds(&edge) } else { 0.0 };
-        if is_before(second.start, ready) {
-            violations.push(Violation::TooEarly { task, parent, time: second.start, ready });
-        }
-    }
 }
 
-fn check_turns(runs: &[Option<Run>], violations: &mut Vec<Violation>) {
-    let mut turns: Vec<_> =
-        runs.iter().enumerate().filter_map(|(task, run)| Some((task, (*run)?))).collect();
+/// A task that starts a rounding error too soon is taken to end that much later, so that such
+/// errors cannot add up along a path.
+fn check_order(graph: &TaskGraph, runs: &mut [Option<Run>], violations: &mut Vec<Violation>) {
+    let present = |&task: &usize| Some((task, runs[task]?));
+    let mut turns: Vec<_> = graph.topological_order().iter().filter_map(present).collect();
+    // Unlike the starts, the middles put an empty task before a long one that starts with it.
     let middle = |run: &Run| run.start + (run.end - run.start) / 2.0;
-    turns.sort_by(|(_, a), (_, b)| {
-        a.processor.cmp(&b.processor).then(middle(a).total_cmp(&middle(b)))
-    });
-    for pair in turns.windows(2) {
-        let [(other, first), (task, Run { processor, start: time, .. })] = [pair[0], pair[1]];
-        if first.processor == processor && is_before(time, first.end) {
-            violations.push(Violation::Overlap { processor, task, other, time });
+    turns.sort_by(|(_, a), (_, b)| middle(a).total_cmp(&middle(b)));
+    let mut latest = BTreeMap::new();
+    for (task, run) in turns {
+        let Run { processor, start: time, .. } = run;
+        let mut true_start = time;
+        for edge in graph.edges_into(task) {
+            let (parent, Some(first)) = (edge.parent(), runs[edge.parent()]) else { continue };
+            let is_remote = first.processor != processor;
+            match first.end + if is_remote { graph.delay_seconds(&edge) } else { 0.0 } {
+                ready if is_before(time, ready) => {
+                    violations.push(Violation::TooEarly { task, parent, time, ready })
+                }
+                ready => true_start = true_start.max(ready),
+            }
         }
+        if let Some(other) = latest.insert(processor, task)
+            && let Some(first) = runs[other]
+        {
+            match (is_before(time, first.end), first.start <= time) {
+                (false, _) => true_start = true_start.max(first.end),
+                (_, true) => violations.push(Violation::Overlap { processor, task, other, time }),
+                _ => violations.push(Violation::Overlap {
+                    processor,
+                    task: other,
+                    other: task,
+                    time: first.start,
+                }),
+            }
+        }
+        runs[task] = Some(Run { end: run.end + (true_start - time), ..run });
     }
 }
 
 fn check_switches(spells: &mut [Spell], pause: f64, violations: &mut Vec<Violation>) {
     spells.sort_by(|a, b| a.start.total_cmp(&b.start).then(a.seconds.total_cmp(&b.seconds)));
+    let mut slip = 0.0;
     for pair in spells.windows(2) {
         let (first, Spell { task, processor, start: time, hertz, .. }) = (pair[0], pair[1]);
+        let end = first.end() + std::mem::take(&mut slip);
+        let ready = end + if first.hertz == hertz { 0.0 } else { pause };
         if is_before(time, first.end()) {
             let own = Violation::Overlap { processor, task, other: task, time };
             violations.extend((first.task == task).then_some(own));
-        } else if first.hertz != hertz && is_before(time, first.end() + pause) {
+        } else if !is_before(time, ready) {
+            slip = (ready - time).max(0.0);
+        } else if pause > 0.0 {
             violations.push(Violation::NoTimeToSwitch { processor, task, time });
         }
     }

@@ -37,7 +37,4 @@ pub enum Error {
         /// No shorter deadline can be met. It is below `makespan` only if the mapping was free.
         bound: f64,
     },
-    /// The linear program of MFS could not be solved.
-    #[error("the frequencies could not be chosen: {0}")]
-    Solver(#[from] loadplan_lp::Error),
 }

@@ -28,11 +28,11 @@ pub(crate) struct Targets<'a> {
 ///
 /// A processor below full speed always stops early enough to switch up before its next task's
 /// latest start. So a task whose window is too short can run at full speed, and is not late.
-pub(crate) fn follow<E>(
+pub(crate) fn follow(
     mapping: &Mapping,
     targets: &Targets<'_>,
-    mut choose: impl FnMut(&Processor, Window) -> Result<Mix, E>,
-) -> Result<Vec<Spell>, E> {
+    choose: impl Fn(&Processor, Window) -> Mix,
+) -> Vec<Spell> {
     let (slow_ends, makespan) = (slow_ends(mapping, targets), mapping.makespan());
     let mut spells = Vec::with_capacity(2 * slow_ends.len());
     let mut ends = vec![0.0; slow_ends.len()];
@@ -63,14 +63,14 @@ pub(crate) fn follow<E>(
         let switched = state.map_or(ready, |(_, since)| ready.max(since + pause));
         let mut mix = from(switched).at(fastest);
         if from(switched).fits(&fastest) {
-            mix = choose(host, from(switched))?;
+            mix = choose(host, from(switched));
         }
         if let Some((current, _)) = *state {
             mix = mix.starting_with(current).unwrap_or(mix);
             if switched > ready && from(ready).fits(&fastest) {
                 let staying = (!targets.are_pinned && from(ready).fits(&current))
                     .then(|| from(ready).at(current));
-                let longer = choose(host, from(ready))?.starting_with(current);
+                let longer = choose(host, from(ready)).starting_with(current);
                 mix =
                     [longer, staying].into_iter().flatten().fold(mix, |a, b| b.or_cheaper(a, host));
             }
@@ -85,7 +85,7 @@ pub(crate) fn follow<E>(
             *state = Some((point, ends[task]));
         }
     }
-    Ok(spells)
+    spells
 }
 
 /// When each task must end, unless it runs at full speed.

@@ -56,6 +56,7 @@ fn faults_name_their_line() {
         ("MHz,W\n0,2\n3,4\n0,1", 4, "at the same frequency"),
         ("CPU,MHz,W\n1,300,2\n4,400,3", 3, "the table holds several CPUs"),
         ("MHz,W\n1,-2", 2, "`W` is \"-2\"; give a finite number of 0 or more"),
+        ("GHz,mW\n1,1e-300", 2, "`mW` is \"1e-300\""),
         ("GHz,W\n1e300,2", 2, "`GHz` is \"1e300\""),
         ("MHz,W\n1,2\n3", 3, "the row \"3\" has 1"),
         (",MHz,W\n,1,2\nAverage,1,2", 3, "a row of totals"),

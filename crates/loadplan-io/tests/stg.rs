@@ -35,6 +35,7 @@ fn faults_name_their_line() {
         ("1 4 1 3", "1 4 1 9", 3, "task 1: the predecessor 9 is not a task"),
         ("1 4 1 3", "1 4 2 0 1", 3, "task 1: the predecessor 1 is the task itself"),
         ("1 4 1 3", "1 -4 1 3", 3, "the time is \"-4\""),
+        ("1 4 1 3", "1 1e300 1 3", 3, "the time is \"1e300\""),
         ("1 4 1 3", "1 NaN 1 3", 3, "the time is \"NaN\""),
         ("1 4 1 3", "1 4 99999999999 3", 3, "is 99999999999, but the line lists 1"),
         ("1 4 1 3", "1 4 1 3 20", 3, "communication costs"),

@@ -12,7 +12,7 @@ pub struct CubicModel {
 impl CubicModel {
     /// The least-squares fit to a processor's points. With one point γ is 0.
     ///
-    /// On a table that is far from cubic, α or γ can come out negative.
+    /// Neither α nor γ is negative, even on a table that is far from cubic.
     ///
     /// # Example
     /// ```
@@ -28,8 +28,12 @@ impl CubicModel {
         let mean_watts = pairs().map(|pair| pair.1).sum::<f64>() / count;
         let spread: f64 = pairs().map(|(cube, _)| (cube - mean_cube).powi(2)).sum();
         let together: f64 = pairs().map(|(x, y)| (x - mean_cube) * (y - mean_watts)).sum();
-        let slope = if spread > 0.0 { together / spread } else { mean_watts };
-        Self { coefficient: slope / top.powi(3), static_watts: mean_watts - slope * mean_cube }
+        let slope = if spread > 0.0 { (together / spread).max(0.0) } else { mean_watts };
+        let static_watts = mean_watts - slope * mean_cube;
+        let through_zero =
+            (together + count * mean_cube * mean_watts) / (spread + count * mean_cube * mean_cube);
+        let slope = if static_watts < 0.0 { through_zero } else { slope };
+        Self { coefficient: slope / top.powi(3), static_watts: static_watts.max(0.0) }
     }
 
     /// The model α·f³, with α in watts per hertz cubed.
@@ -59,9 +63,9 @@ impl CubicModel {
         self.static_watts
     }
 
-    /// The power at a frequency, and 0 where the formula is negative.
+    /// The power at a frequency.
     pub fn watts_at(&self, hertz: f64) -> f64 {
-        (self.coefficient * hertz.powi(3) + self.static_watts).max(0.0)
+        self.coefficient * hertz.powi(3) + self.static_watts
     }
 
     /// A processor that follows the model at these frequencies.

@@ -7,8 +7,8 @@ use std::fmt::{self, Display};
 use loadplan_core::solver::{Figure, Meter};
 use loadplan_core::{RELATIVE_TOLERANCE, StopReason};
 
-use super::idle_watts;
 use super::trade_off::TradeOff;
+use super::{DEFAULT_WORK, idle_watts};
 use crate::{Budget, Error, Mapping};
 
 /// The least energy of a mapping at every deadline, with free switching.
@@ -83,8 +83,7 @@ impl Display for Curve {
 /// # Ok::<(), Error>(())
 /// ```
 pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> {
-    let default_work = 60_000_000 + 1_000 * mapping.sequence.len() as u64;
-    let mut meter = Meter::start(budget, default_work)?;
+    let mut meter = Meter::start(budget, DEFAULT_WORK)?;
     let (trade_off, idle_watts) = (TradeOff::new(mapping), idle_watts(mapping.processors()));
     let sample = |deadline: f64, meter: &mut Meter| {
         let timing = trade_off.solve(deadline, meter);
@@ -125,6 +124,9 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
         let middle = sample(deadline, &mut meter);
         if !meter.running() {
             break (gap, meter.stop_reason());
+        }
+        if samples.len() == 2 {
+            meter.set_default_limit(60_000_000 + 6 * meter.spent());
         }
         samples.push(middle);
         let new = samples.len() - 1;

@@ -16,6 +16,15 @@ pub(super) const HORIZON: i64 = 1 << 56;
 /// The least gap of a direction that no flow can take.
 const CLOSED: i64 = -(1 << 61);
 
+const NO_WAY: u32 = u32::MAX;
+
+/// A search goes with the flow, or against it.
+const OUTWARDS: i64 = 1;
+const INWARDS: i64 = -1;
+
+/// Local searches may take as long as this many sweeps before the first one.
+const FIRST_CREDIT: usize = 5;
+
 /// From the price `from` on, an arc takes `ticks` for each unit of its size.
 #[derive(Clone, Copy)]
 pub(super) struct Rung {
@@ -128,66 +137,140 @@ impl Flow {
     /// Routes every surplus, and says whether the meter let it finish.
     pub fn balance(&mut self, meter: &mut Meter) -> bool {
         let count = self.nodes.len().next_power_of_two() as u32;
-        // Spread out, since a sweep would push a growing surplus before it.
-        for node in (0..count).map(|index| index.reverse_bits() >> (count.leading_zeros() + 1)) {
-            let mut steps = 0;
-            while self.nodes.get(node as usize).is_some_and(|node| node.surplus > 0) {
-                if !meter.spend(steps) {
-                    return false;
-                }
-                steps = self.route(node);
-            }
-            meter.spend(steps);
-        }
-        true
-    }
-
-    /// Searches outwards from `source` for shortfalls, by Dijkstra's method. The nodes that it has
-    /// passed then move later, which makes the way free. Returns the steps taken.
-    fn route(&mut self, source: u32) -> usize {
-        self.searches += 1;
-        let (reached, settled) = (2 * self.searches, 2 * self.searches + 1);
-        let (mut distance, mut steps) = (0, 10);
-        self.settled.clear();
-        self.near.clear();
-        self.far.clear();
-        self.near.push_back(source);
-        (self.nodes[source as usize].seen, self.nodes[source as usize].distance) = (reached, 0);
-        while let Some(index) = self.near.pop_front().or_else(|| self.far.pop().map(|far| far.0.1))
-        {
-            let node = &mut self.nodes[index as usize];
-            if std::mem::replace(&mut node.seen, settled) == settled {
-                continue;
-            }
-            let Node { time, surplus, .. } = *node;
-            distance = node.distance;
-            self.settled.push(index);
-            if surplus < 0 && !self.augment(source, index, &mut steps) {
-                break;
-            }
-            let exits = self.first_exit[index as usize]..self.first_exit[index as usize + 1];
-            steps += 2 + exits.len();
-            for exit in &self.exits[exits.start as usize..exits.end as usize] {
-                if exit.least_gap == CLOSED {
-                    continue;
-                }
-                let next = &mut self.nodes[exit.to as usize];
-                let cost = next.time.wrapping_sub(time) - exit.least_gap;
-                if next.seen < reached || distance + cost < next.distance {
-                    (next.seen, next.distance, next.reached_by) =
-                        (reached, distance + cost, exit.way);
-                    match cost {
-                        0 => self.near.push_back(exit.to),
-                        _ => self.far.push(Reverse((next.distance, exit.to))),
+        let size = 2 * self.nodes.len() + self.exits.len();
+        let mut credit = FIRST_CREDIT * size;
+        while self.nodes.iter().any(|node| node.surplus > 0) {
+            // Spread out, since going in order would push a growing surplus along.
+            for node in (0..count).map(|index| index.reverse_bits() >> (count.leading_zeros() + 1))
+            {
+                while self.nodes.get(node as usize).is_some_and(|node| node.surplus > 0) {
+                    if !meter.running() {
+                        return false;
+                    }
+                    let steps = self.route(node);
+                    credit = credit.saturating_sub(steps);
+                    meter.spend(steps);
+                    // On a wide graph, searches from one node stop being local.
+                    if credit == 0 {
+                        self.sweep::<OUTWARDS>();
+                        self.sweep::<INWARDS>();
+                        meter.spend(3 * size);
+                        credit = size;
                     }
                 }
             }
         }
+        true
+    }
+
+    /// Of all the best times, takes the earliest. Tasks at one price then run their fast part
+    /// together and their slow part together, instead of each doing some of both.
+    pub fn hurry(&mut self) {
+        self.begin([0]);
+        while let Some(node) = self.settle_next() {
+            self.relax::<OUTWARDS>(node);
+        }
+        self.shift::<OUTWARDS>();
+    }
+
+    /// Searches from `source` for shortfalls, by Dijkstra's method. Returns the steps taken.
+    fn route(&mut self, source: u32) -> usize {
+        let mut steps = 10;
+        self.begin([source]);
+        while let Some(node) = self.settle_next() {
+            if self.nodes[node as usize].surplus < 0 && !self.augment(source, node, &mut steps) {
+                break;
+            }
+            steps += self.relax::<OUTWARDS>(node);
+        }
+        self.shift::<OUTWARDS>();
+        steps
+    }
+
+    /// Searches from every surplus at once, and draws each shortfall towards the nearest as far as
+    /// there is room. Inwards, the two change places.
+    fn sweep<const SIGN: i64>(&mut self) {
+        let is_source = |&node: &u32| SIGN * self.nodes[node as usize].surplus > 0;
+        self.begin((0..self.nodes.len() as u32).filter(is_source).collect::<Vec<_>>());
+        let mut wanted = self.nodes.iter().filter(|node| SIGN * node.surplus < 0).count();
+        while wanted > 0
+            && let Some(node) = self.settle_next()
+        {
+            wanted -= usize::from(SIGN * self.nodes[node as usize].surplus < 0);
+            self.relax::<SIGN>(node);
+        }
+        self.shift::<SIGN>();
+        while let Some(node) = self.settled.pop() {
+            let Node { surplus, reached_by, .. } = self.nodes[node as usize];
+            if reached_by != NO_WAY && SIGN * surplus < 0 {
+                let (way, nearer) =
+                    (reached_by ^ u32::from(SIGN == INWARDS), self.origin(reached_by));
+                let amount = surplus.abs().min(self.room(way));
+                self.push(way, amount);
+                self.nodes[node as usize].surplus += SIGN * amount;
+                self.nodes[nearer as usize].surplus -= SIGN * amount;
+            }
+        }
+    }
+
+    fn begin(&mut self, sources: impl IntoIterator<Item = u32>) {
+        self.searches += 1;
+        self.settled.clear();
+        self.near.clear();
+        self.far.clear();
+        for source in sources {
+            let node = &mut self.nodes[source as usize];
+            (node.seen, node.distance, node.reached_by) = (2 * self.searches, 0, NO_WAY);
+            self.near.push_back(source);
+        }
+    }
+
+    #[inline]
+    fn settle_next(&mut self) -> Option<u32> {
+        let settled = 2 * self.searches + 1;
+        loop {
+            let node = self.near.pop_front().or_else(|| self.far.pop().map(|far| far.0.1))?;
+            if std::mem::replace(&mut self.nodes[node as usize].seen, settled) != settled {
+                self.settled.push(node);
+                return Some(node);
+            }
+        }
+    }
+
+    /// Returns the steps taken.
+    #[inline]
+    fn relax<const SIGN: i64>(&mut self, node: u32) -> usize {
+        let (reached, Node { time, distance, .. }) = (2 * self.searches, self.nodes[node as usize]);
+        let exits =
+            self.first_exit[node as usize] as usize..self.first_exit[node as usize + 1] as usize;
+        for exit in &self.exits[exits.clone()] {
+            let least_gap = match SIGN {
+                OUTWARDS => exit.least_gap,
+                _ => self.exits[self.places[exit.way as usize ^ 1] as usize].least_gap,
+            };
+            if least_gap == CLOSED {
+                continue;
+            }
+            let next = &mut self.nodes[exit.to as usize];
+            let cost = SIGN * next.time.wrapping_sub(time) - least_gap;
+            if next.seen < reached || distance + cost < next.distance {
+                (next.seen, next.distance, next.reached_by) = (reached, distance + cost, exit.way);
+                match cost {
+                    0 => self.near.push_back(exit.to),
+                    _ => self.far.push(Reverse((next.distance, exit.to))),
+                }
+            }
+        }
+        2 + exits.len()
+    }
+
+    /// Moves the nodes that the search has passed, which makes its paths free.
+    fn shift<const SIGN: i64>(&mut self) {
+        let reach = self.settled.last().map_or(0, |&node| self.nodes[node as usize].distance);
         for &index in &self.settled {
             let node = &mut self.nodes[index as usize];
-            node.time = node.time.wrapping_add(distance - node.distance);
+            node.time = node.time.wrapping_add(SIGN * (reach - node.distance));
         }
-        steps
     }
 
     /// Sends what it can along the search's path. Says whether the search can go on.

@@ -6,8 +6,6 @@ mod flow;
 mod remap;
 mod trade_off;
 
-use std::convert::Infallible;
-
 use loadplan_core::solver::{Meter, Sense};
 
 use crate::model::valid_deadline;
@@ -19,7 +17,7 @@ pub use curve::{Curve, energy_curve};
 pub use remap::map_and_scale;
 use trade_off::{Timing, TradeOff};
 
-/// About 20 s, which few graphs below 100,000 tasks come near.
+/// A minute or two.
 const DEFAULT_WORK: u64 = 2_000_000_000;
 
 /// Finds the frequencies that run a mapped graph on the least energy by `deadline`, in seconds.
@@ -28,14 +26,15 @@ const DEFAULT_WORK: u64 = 2_000_000_000;
 /// A plan with at most two frequencies for each task, and its joules from time 0 to the deadline.
 /// The bound holds for every schedule of this mapping. Where switching is free the plan is optimal.
 /// Otherwise it leaves room for each switch, the bound is the optimum with free switching, and the
-/// gap is what the switches cost. It is never worse than a [`Method`], unless the budget runs out.
+/// switches cost no more than the gap. It is never worse than a [`Method`], unless the budget runs out.
 ///
 /// # Errors
 /// [`Error::Infeasible`], with the mapping's makespan, if the deadline is below that.
 ///
 /// # Complexity
-/// A minimum-cost flow by shortest paths. Nearly all are short, so in practice time grows little
-/// faster than the graph. Memory is linear.
+/// A minimum-cost flow by shortest paths. On busy processors nearly all are short, and time grows
+/// little faster than the graph. With as many processors as the graph is wide, it grows about as
+/// the tasks to the power 1.8. Memory is linear.
 ///
 /// # Example
 /// ```
@@ -96,16 +95,13 @@ fn scale(mapping: &Mapping, deadline: f64, meter: &mut Meter) -> (Plan, Timing) 
     (latest_starts.iter_mut().enumerate())
         .for_each(|(task, end)| *end -= mapping.least_seconds(task));
     let targets = Targets { ends: &ends, latest_starts: &latest_starts, are_pinned: false };
-    let Ok(spells) =
-        follow(mapping, &targets, |host, window| Ok::<_, Infallible>(cheapest_mix(host, window)));
+    let spells = follow(mapping, &targets, cheapest_mix);
     let mut plan = Plan::new(mapping, deadline, spells);
     meter.spend(20 * ends.len());
     if takes_time_to_switch(mapping) {
         meter.spend(40 * (2 * ends.len() + mapping.graph().edges().len()));
         // A task that does not switch ends early, and passes that time on.
-        let Ok(spells) = follow(mapping, &targets, |host, window| {
-            Ok::<_, Infallible>(cheapest_point(host, window))
-        });
+        let spells = follow(mapping, &targets, cheapest_point);
         plan = cheaper(plan, Plan::new(mapping, deadline, spells));
         plan = cheaper(plan, without_switching(mapping, deadline));
     }

@@ -70,7 +70,7 @@ impl<'a> TradeOff<'a> {
 
     /// Full speed must meet `deadline`. If the meter stops it, the timing is valid and the floor weak.
     pub fn solve(&self, deadline: f64, meter: &mut Meter) -> Timing {
-        meter.spend(50 + 10 * (self.hulls.len() + self.tasks.len() + self.waits.len()));
+        meter.spend(50 + 16 * (self.hulls.len() + self.tasks.len() + self.waits.len()));
         let (mut timing, needed) = self.unhurried();
         if needed <= deadline {
             return timing;
@@ -85,6 +85,7 @@ impl<'a> TradeOff<'a> {
         arcs.push(Arc { tail: FINISH, head: ORIGIN, ladder: DEADLINE, size: times[1] as f64 });
         let mut flow = Flow::new(ladders, arcs, &times);
         let is_optimal = flow.balance(meter);
+        flow.hurry();
 
         // By duality: each task's least energy plus the price of its time, less the deadline's.
         let (mut floor, mut deadline_price) = (0.0, 0.0);

@@ -35,7 +35,8 @@ pub enum Method {
     /// The highest and the lowest frequency, or RDVFS if that uses less (section 3.3). The two
     /// energies are compared, since (3-8) and (3-12) disagree.
     Mmf,
-    /// Any mix of frequencies, by program (4-1) on minilp. (4-2) drops the idle power.
+    /// Any mix of frequencies, by program (4-1) on minilp. (4-2) drops the idle power. Where
+    /// minilp fails, on tables that span many orders of magnitude, the hull gives the optimum.
     Mfs,
     /// The best pair on either side of the ideal frequency (Figure 5-3).
     Mvfs,
@@ -58,7 +59,7 @@ impl Method {
     /// [`Error::Infeasible`] if the window is too short, or [`Error::Input`].
     pub fn plan_task(self, processor: &Processor, window: Window) -> Result<TaskPlan, Error> {
         let window = window.validated(processor.fastest().hertz)?;
-        Ok(TaskPlan::new(processor, window, self.mix(processor, window)?))
+        Ok(TaskPlan::new(processor, window, self.mix(processor, window)))
     }
 
     /// Plans every task of a mapping. The thesis takes the mapping's makespan as the deadline.
@@ -72,11 +73,11 @@ impl Method {
         let (deadline, ends) = window_ends(mapping, deadline)?;
         let latest_starts = mapping.full_speed_starts();
         let targets = Targets { ends: &ends, latest_starts, are_pinned: true };
-        let spells = follow(mapping, &targets, |processor, window| self.mix(processor, window))?;
+        let spells = follow(mapping, &targets, |processor, window| self.mix(processor, window));
         Ok(Plan::new(mapping, deadline, spells))
     }
 
-    fn mix(self, processor: &Processor, window: Window) -> Result<Mix, Error> {
+    fn mix(self, processor: &Processor, window: Window) -> Mix {
         let (points, fastest) = (processor.points(), processor.fastest());
         let rounded_up = window.at(*points.iter().find(|p| window.fits(p)).unwrap_or(&fastest));
         let running = window.after_switch(processor);
@@ -84,10 +85,10 @@ impl Method {
         let may_switch = window.cycles > 0.0
             && window.seconds >= LEAST_SWITCHING_TIMES * processor.switch_seconds()
             && !fast.is_empty();
-        Ok(match self {
+        match self {
             Self::TaskOptimum => cheapest_mix(processor, window),
             Self::Mfs if may_switch => {
-                rounded_up.or_cheaper(program::solve(processor, running)?, processor)
+                rounded_up.or_cheaper(program::solve(processor, running), processor)
             }
             _ if !may_switch || slow.is_empty() => rounded_up,
             Self::Mmf => rounded_up.or_cheaper(running.between(slow[0], fastest), processor),
@@ -97,7 +98,7 @@ impl Method {
                 .reduce(|best, other| best.or_cheaper(other, processor))
                 .unwrap_or(rounded_up),
             Self::Rdvfs | Self::Mfs => rounded_up,
-        })
+        }
     }
 }
 

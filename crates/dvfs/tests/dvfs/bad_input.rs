@@ -119,11 +119,8 @@ proptest! {
             Err(error) => prop_assert!(matches!(error, Error::Input(_))),
             Ok(best) => {
                 prop_assert!(checked(best.plan()).is_finite() && best.bound() >= 0.0);
-                for plan in Method::all().map(|method| method.plan(&mapping, deadline)) {
-                    match plan {
-                        Ok(plan) => prop_assert!(checked(&plan) + idle_blur(&plan) >= best.bound() * (1.0 - 1e-8)),
-                        Err(error) => prop_assert!(matches!(error, Error::Solver(_))),
-                    }
+                for plan in Method::all().map(|method| method.plan(&mapping, deadline).unwrap()) {
+                    prop_assert!(checked(&plan) + idle_blur(&plan) >= best.bound() * (1.0 - 1e-8));
                 }
                 prop_assert!(!continuous_joules(&mapping, deadline).unwrap().is_nan());
                 prop_assert!(energy_curve(&mapping, &budget).unwrap().joules_at(deadline).unwrap().is_finite());

@@ -55,3 +55,14 @@ fn each_violation_is_named() {
         assert!(message.contains(complaint), "{message}");
     }
 }
+
+#[test]
+fn rounding_cannot_add_up() {
+    let chain = (1..1_000).map(|task| Edge::new(task - 1, task));
+    let processors = vec![table(&[(1.0, 1.0)]); 2];
+    for (edges, hosts) in [(chain.collect(), 2), (Vec::new(), 1)] {
+        let graph = TaskGraph::new(vec![Task::new(0.5); 1_000], edges).unwrap();
+        let all_at_once = (0..1_000).map(|task| spell(task, task % hosts, 1e9..1e9 + 0.5, 1.0));
+        assert!(check(&graph, &processors, 1e9 + 1.0, &Schedule::new(all_at_once)).is_err());
+    }
+}

@@ -161,3 +161,36 @@ fn the_timeline_names_each_frequency() {
     let rows: Vec<_> = timeline.rows().iter().map(|row| (row.label(), row.spans().len())).collect();
     assert_eq!(rows, [("XScale 0", 2), ("XScale 1", 0)]);
 }
+
+#[test]
+fn a_chain_switches_once() {
+    let graph = TaskGraph::new(vec![Task::new(5e6); 100], []).unwrap();
+    let processors = [Processor::xscale().with_switch_seconds(2e-3).unwrap()];
+    let best = planned(&Scheduler::List.map(&graph, &processors).unwrap(), 0.75);
+    assert_eq!(
+        best.plan().spells().windows(2).filter(|pair| pair[0].hertz() != pair[1].hertz()).count(),
+        1
+    );
+    assert!(best.gap() < 0.006, "{best}");
+}
+
+#[test]
+fn wide_graphs_take_little_work() {
+    let tasks = (0..2_002).map(|task| Task::new(5e6 + f64::from(task * 7_919 % 5_003) * 1e3));
+    let fork_and_join = TaskGraph::new(
+        tasks,
+        (1..=2_000).flat_map(|task| [Edge::new(0, task), Edge::new(task, 2_001)]),
+    );
+    for (graph, count) in [(fork_and_join, 2_000), (random_graph(2_000, 1), 256)] {
+        let mapping =
+            Scheduler::Heft.map(&graph.unwrap(), &vec![Processor::xscale(); count]).unwrap();
+        let best = min_energy(
+            &mapping,
+            1.1 * mapping.makespan(),
+            &Budget::default().with_work_limit(2_000_000),
+        )
+        .unwrap();
+        assert!(best.is_optimal(), "{best}");
+        checked(best.plan());
+    }
+}

@@ -113,3 +113,11 @@ fn the_savings_come_in_the_order_of_table_4_1() {
     assert!(on_lu.is_sorted_by(|a, b| a < b), "{on_lu:?}");
     assert!(saving(gauss_jordan_graph(20, 1).unwrap(), Method::Mvfs) < on_lu[2]);
 }
+
+#[test]
+fn a_fitted_cubic_is_never_negative() {
+    let steep = CubicModel::fit(&table(&[(1.0, 1.0), (2.0, 21.0)]));
+    assert_close(steep.watts_at(0.5), 169.0 / 65.0 / 8.0);
+    let falling = CubicModel::fit(&table(&[(1.0, 3.0), (2.0, 1.0)]));
+    assert_eq!((falling.coefficient(), falling.static_watts()), (0.0, 2.0));
+}

@@ -103,6 +103,12 @@ impl Meter {
         self.spend(0)
     }
 
+    /// Replaces the default limit, once the size of the task is known.
+    pub fn set_default_limit(&mut self, limit: u64) {
+        self.limit = self.budget.work_limit.unwrap_or(limit);
+        self.next_poll = self.next_poll.min(self.limit);
+    }
+
     /// Stops the search because its next stage does not fit in the work that is left.
     pub fn run_out(&mut self) {
         self.stopped.get_or_insert(StopReason::WorkLimit);

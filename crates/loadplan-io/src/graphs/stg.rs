@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use dvfs::{Edge, MAX_TASKS, Task, TaskGraph};
+use loadplan_core::solver::guard;
 
 use super::graph_error;
 use crate::error::excerpt;
@@ -117,8 +118,8 @@ fn task(
         Ok(value) if value != 0.0 && [0, exit].contains(&id) => {
             "the first and last tasks are dummies, so give 0 and move the work to a task of its own"
         }
-        Ok(value) if value.is_finite() && value >= 0.0 => return Ok((value, parents)),
-        _ => "give a finite number of 0 or more",
+        Ok(value) if guard::non_negative("", value, "").is_ok() => return Ok((value, parents)),
+        _ => "give 0, or a number from 1e-60 to 1e60",
     };
     Err(about(invalid(format!("the time is {:?}; {remedy}", excerpt(time)))))
 }

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use dvfs::{MAX_POINTS, Processor};
+use loadplan_core::solver::guard;
 
 use crate::error::excerpt;
 use crate::table::{Row, Table, Totals};
@@ -114,8 +115,6 @@ fn check_same_processor(row: &Row<'_>, column: usize, first: &mut String) -> Res
 
 fn amount(row: &Row<'_>, column: &Column) -> Result<f64, Error> {
     let value = column.scale.apply(row.number(column.index)?);
-    // -0 has other bits than 0.
-    (value.is_finite() && value >= 0.0)
-        .then_some(value.abs())
-        .ok_or_else(|| row.refuse(column.index, "give a finite number of 0 or more"))
+    guard::non_negative("", value, "number")
+        .map_err(|error| row.refuse(column.index, error.remedy()))
 }

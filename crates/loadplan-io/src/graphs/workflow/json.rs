@@ -1,5 +1,7 @@
 //! JSON, with faults in the reader's own terms.
 
+use std::ops::RangeInclusive;
+
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::error::Category;
@@ -7,8 +9,8 @@ use serde_json::error::Category;
 use crate::error::excerpt;
 use crate::{Error, ErrorKind};
 
-/// Above any runtime or size, and low enough that no product or sum of them overflows.
-const LARGEST: f64 = 1e100;
+/// For a runtime or size above 0. Cycles and sums of bytes then stay within what a graph takes.
+const ALLOWED: RangeInclusive<f64> = 1e-50..=1e50;
 
 pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     serde_json::from_str(text).map_err(|error| {
@@ -22,6 +24,11 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
         let message = match error.classify() {
             Category::Eof if text.trim().is_empty() => "the file is empty".into(),
             Category::Eof => "the file is cut short, or a bracket or quote does not close".into(),
+            Category::Syntax
+                if text.ends_with(before) && before.ends_with(['.', 'e', 'E', '-', '+']) =>
+            {
+                "the file is cut short".into()
+            }
             Category::Data => format!("this is not WfFormat {place}: {cause}"),
             _ => format!("this is not JSON {place}: {cause}"),
         };
@@ -31,10 +38,11 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
 
 /// A runtime or a size, or what is wrong with it.
 pub(super) fn amount(field: &str, value: Option<&Value>) -> Result<f64, String> {
-    let number = value.and_then(Value::as_f64).filter(|number| (0.0..=LARGEST).contains(number));
+    let number =
+        value.and_then(Value::as_f64).filter(|number| *number == 0.0 || ALLOWED.contains(number));
     let quotes = if value.is_some_and(Value::is_string) { ", without quotes" } else { "" };
     number.ok_or_else(|| {
-        format!("`{field}` is {}; give a number from 0 to {LARGEST:e}{quotes}", shown(value))
+        format!("`{field}` is {}; give 0, or a number from 1e-50 to 1e50{quotes}", shown(value))
     })
 }
 
