@@ -6,6 +6,8 @@ mod highs;
 mod manual;
 pub mod mapreduce;
 pub mod memory;
+mod peer;
+pub mod perfmodel;
 pub mod star;
 mod timing;
 
@@ -17,7 +19,8 @@ pub type Measure = (&'static str, fn() -> Outcome<f64>);
 
 /// Every row of the scoreboard.
 pub fn measures() -> Vec<Measure> {
-    [star::MEASURES, memory::MEASURES, mapreduce::MEASURES, dvfs::MEASURES].concat()
+    [star::MEASURES, memory::MEASURES, mapreduce::MEASURES, dvfs::MEASURES, perfmodel::MEASURES]
+        .concat()
 }
 
 fn ensure(holds: bool, complaint: impl FnOnce() -> String) -> Outcome<()> {

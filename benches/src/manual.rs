@@ -24,3 +24,6 @@ struct MapReduce;
 
 #[doc = include_str!("../../docs/energy.md")]
 struct Energy;
+
+#[doc = include_str!("../../docs/prediction.md")]
+struct Prediction;

@@ -180,7 +180,7 @@ fn check_order(graph: &TaskGraph, runs: &mut [Option<Run>], violations: &mut Vec
             let is_remote = first.processor != processor;
             match first.end + if is_remote { graph.delay_seconds(&edge) } else { 0.0 } {
                 ready if is_before(time, ready) => {
-                    violations.push(Violation::TooEarly { task, parent, time, ready })
+                    violations.push(Violation::TooEarly { task, parent, time, ready });
                 }
                 ready => true_start = true_start.max(ready),
             }

@@ -33,3 +33,16 @@ fn bytes(path: &Path) -> Result<Vec<u8>, Error> {
     }
     Ok(bytes)
 }
+
+/// Writes a new file beside the old one, which it replaces only once it is whole.
+#[cfg(feature = "perfmodel")]
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    use std::io::Write;
+    if bytes.len() > MAX_FILE_BYTES {
+        let message = format!("it would pass the limit of {} MiB", MAX_FILE_BYTES >> 20);
+        return Err(Error::new(ErrorKind::TooLarge, message).in_file(path));
+    }
+    atomic_write_file::AtomicWriteFile::open(path)
+        .and_then(|mut file| file.write_all(bytes).and_then(|()| file.commit()))
+        .map_err(|error| Error::new(ErrorKind::Io(error.kind()), error).in_file(path))
+}

@@ -1,17 +1,26 @@
 //! File readers for loadplan. Each domain has a feature: `star` reads workers from a table,
-//! `memory` reads their memory too, and `dvfs` reads task graphs and power tables.
+//! `memory` reads their memory too, `dvfs` reads task graphs and power tables, and `perfmodel`
+//! reads runs, series and reports of sysstat, and stores models.
 //!
 //! A file is read as people save it, or refused with an [`Error`] that says where and why.
 
-// The shared parts that only workers need have no caller without them.
-#![cfg_attr(not(feature = "star"), allow(dead_code, unused_imports))]
+// A shared part has no caller unless its domain is on.
+#![cfg_attr(not(all(feature = "star", feature = "perfmodel")), allow(dead_code, unused_imports))]
 
 mod error;
 mod file;
 #[cfg(feature = "dvfs")]
 mod graphs;
+#[cfg(any(feature = "dvfs", feature = "perfmodel"))]
+mod json;
+#[cfg(feature = "perfmodel")]
+mod measured;
 #[cfg(feature = "dvfs")]
 mod processor;
+#[cfg(feature = "perfmodel")]
+mod stored;
+#[cfg(feature = "perfmodel")]
+mod sysstat;
 mod table;
 #[cfg(feature = "star")]
 mod workers;
@@ -26,3 +35,9 @@ pub use processor::{parse_processor, read_processor};
 pub use workers::read_workers_with_memory;
 #[cfg(feature = "star")]
 pub use workers::{WorkerTable, read_workers};
+#[cfg(feature = "perfmodel")]
+pub use {
+    measured::{RunTable, SeriesTable, read_runs, read_series},
+    stored::{read_database, read_model, save_database, save_model},
+    sysstat::{CpuSample, NetworkSample, Sysstat, parse_sysstat, read_sysstat},
+};

@@ -41,3 +41,6 @@ pub use loadplan_lp as lp;
 #[cfg(feature = "plot")]
 #[doc(inline)]
 pub use loadplan_plot as plot;
+#[cfg(feature = "perfmodel")]
+#[doc(inline)]
+pub use perfmodel;

@@ -8,7 +8,8 @@ use crate::InputError;
 // Solvers multiply up to four inputs and sum over millions of terms; within this range that
 // neither overflows nor underflows.
 const SMALLEST: f64 = 1e-60;
-const LARGEST: f64 = 1e60;
+/// The largest size of an accepted number.
+pub const LARGEST: f64 = 1e60;
 
 /// Accepts a finite number above 0. `noun` says what it is, such as "time".
 pub fn positive(field: &str, value: f64, noun: &str) -> Result<f64, InputError> {
@@ -28,6 +29,20 @@ pub fn non_negative(field: &str, value: f64, noun: &str) -> Result<f64, InputErr
         in_range(field, value)
     } else {
         Err(refuse(field, value, format!("give a finite {noun} of 0 or more")))
+    }
+}
+
+/// Accepts what [`non_negative`] accepts, with either sign.
+pub fn finite(field: &str, value: f64) -> Result<f64, InputError> {
+    if bounded(field, value)? == 0.0 { Ok(0.0) } else { in_range(field, value) }
+}
+
+/// Accepts a number of either sign that is not too large, however small it is.
+pub fn bounded(field: &str, value: f64) -> Result<f64, InputError> {
+    match value.abs() {
+        ..=LARGEST => Ok(value),
+        size if size.is_finite() => in_range(field, value),
+        _ => Err(refuse(field, value, "give a finite number")),
     }
 }
 
@@ -84,7 +99,7 @@ pub fn refuse(field: &str, value: f64, remedy: impl Into<String>) -> InputError 
 }
 
 fn in_range(field: &str, value: f64) -> Result<f64, InputError> {
-    if (SMALLEST..=LARGEST).contains(&value) {
+    if (SMALLEST..=LARGEST).contains(&value.abs()) {
         return Ok(value);
     }
     let remedy = format!("choose units that bring it between {SMALLEST:e} and {LARGEST:e}");

@@ -18,6 +18,10 @@ impl Label {
         self.letters.eq_ignore_ascii_case(name)
     }
 
+    pub fn is_like(&self, other: &Self) -> bool {
+        !self.letters.is_empty() && self.letters.to_lowercase() == other.letters.to_lowercase()
+    }
+
     /// What follows `name`, if the label starts with it: "ms" for "Latency in ms".
     pub fn unit_after(&self, name: &str) -> Option<&str> {
         let (start, unit) = self.letters.split_at_checked(name.len())?;

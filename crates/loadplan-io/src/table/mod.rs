@@ -147,6 +147,10 @@ impl Row<'_> {
         self.cells.get(column).unwrap_or_default()
     }
 
+    pub fn is_number(&self, column: usize) -> bool {
+        is_number(self.text(column))
+    }
+
     /// The cell as a finite number.
     pub fn number(&self, column: usize) -> Result<f64, Error> {
         self.number_or_remedy(column).map_err(|remedy| self.refuse(column, &remedy))

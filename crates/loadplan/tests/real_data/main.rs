@@ -1,8 +1,10 @@
 //! Reads and plans whatever files the folder named by `LOADPLAN_DATA` holds, and compares them with
-//! the `expected.csv` beside them. Run with `cargo test -p loadplan --test real_data -- --ignored`.
+//! the `expected.csv` beside them. Run with `cargo test --test real_data -- --ignored`.
 
 mod dvfs_files;
 mod dvfs_plans;
+mod perfmodel_runs;
+mod perfmodel_traces;
 mod star;
 
 use std::collections::HashMap;

@@ -4,6 +4,7 @@
 mod dvfs;
 mod mapreduce;
 mod memory;
+mod perfmodel;
 mod star;
 
 use std::path::PathBuf;

@@ -3,6 +3,7 @@
 mod dvfs;
 mod mapreduce;
 mod memory;
+mod perfmodel;
 mod star;
 
 use std::fmt::Debug;

@@ -1,7 +1,7 @@
 //! Workflows in WfFormat.
 
+mod amount;
 mod edges;
-mod json;
 mod schema;
 
 use std::collections::{BTreeMap, HashMap};

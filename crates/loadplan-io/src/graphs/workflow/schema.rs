@@ -7,21 +7,21 @@ use std::collections::{HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::json::{self, amount, shown};
+use super::amount::{amount, shown};
 use super::{Job, Sizes, invalid};
 use crate::error::excerpt;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, json};
 
 pub(super) fn jobs(text: &str) -> Result<Vec<Job>, Error> {
     // A pass of its own, since the version may stand after the tasks.
-    let version = json::parse::<Header>(text)?.schema_version;
+    let version = json::parse::<Header>(text, "WfFormat")?.schema_version;
     let written = shown(version.as_ref());
     let jobs = match written.trim_matches('"') {
         "1.0" | "1.1" | "1.2" | "1.3" | "1.4" => {
-            let Flat { tasks } = json::parse::<Document<_>>(text)?.workflow;
+            let Flat { tasks } = json::parse::<Document<_>>(text, "WfFormat")?.workflow;
             tasks.into_iter().map(FlatTask::into_job).collect()
         }
-        "1.5" => json::parse::<Document<Split>>(text)?.workflow.into_jobs(),
+        "1.5" => json::parse::<Document<Split>>(text, "WfFormat")?.workflow.into_jobs(),
         _ => {
             let message = format!("`schemaVersion` is {written}; give WfFormat \"1.0\" to \"1.5\"");
             Err(Error::new(ErrorKind::Format, message))

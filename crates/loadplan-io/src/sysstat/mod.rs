@@ -1,0 +1,58 @@
+//! Reports of sysstat.
+
+mod json;
+mod report;
+mod text;
+
+use std::path::Path;
+
+use crate::{Error, ErrorKind, file};
+pub use report::{CpuSample, NetworkSample, Sysstat};
+
+/// Reads a report of sysstat, as [`parse_sysstat`] describes.
+///
+/// # Errors
+/// If the file cannot be read, is not text, or is larger than
+/// [`MAX_FILE_BYTES`](crate::MAX_FILE_BYTES); and as for [`parse_sysstat`].
+pub fn read_sysstat(path: impl AsRef<Path>) -> Result<Sysstat, Error> {
+    file::read(path.as_ref(), parse_sysstat)
+}
+
+/// Reads the CPU and network figures from the output of `sar`, `sadf -d` or `sadf -j`.
+///
+/// Clocks may have 12 or 24 hours, and numbers a decimal comma. Averages, comments and other
+/// tables are passed over.
+///
+/// # Errors
+/// If it has neither figure, a row is damaged, the clock goes back, or it is about several hosts.
+///
+/// # Example
+/// ```
+/// let report = loadplan_io::parse_sysstat(
+///     "11:59:58 AM CPU %user %iowait %idle
+///      11:59:59 AM all 12,25 0,25 87,50
+///      12:00:00 PM all 40,00 0,00 60,00",
+/// )?;
+/// assert_eq!(report.busy_percent()?, [12.5, 40.0]);
+/// # Ok::<(), loadplan_io::Error>(())
+/// ```
+pub fn parse_sysstat(text: &str) -> Result<Sysstat, Error> {
+    let text = text.trim_start_matches('\u{feff}');
+    let report =
+        if text.trim_start().starts_with('{') { json::parse(text) } else { text::parse(text) }?;
+    if report.cpu().is_empty() && report.per_cpu().is_empty() && report.network().is_empty() {
+        let message = "there is no sample of the CPU or the network; give the output of `sar -u -n DEV`, `sadf -d` or `sadf -j`";
+        return Err(Error::new(ErrorKind::Format, message));
+    }
+    Ok(report)
+}
+
+/// Seconds from midnight, for `13:20:19` with any marks between the numbers.
+fn time_of_day(clock: &str) -> Option<u32> {
+    let mut numbers = clock.split(|c: char| !c.is_ascii_digit()).filter(|part| !part.is_empty());
+    let mut next = |most: u32| numbers.next()?.parse::<u32>().ok().filter(|&number| number <= most);
+    let seconds = 3600 * next(23)? + 60 * next(59)? + next(60)?;
+    (numbers.next().is_none() && clock.starts_with(|c: char| c.is_ascii_digit())).then_some(seconds)
+}
+
+const SEVERAL_HOSTS: &str = "the report is about several hosts; give each a file of its own";

@@ -1,0 +1,179 @@
+use loadplan_core::solver::list_briefly;
+
+use crate::error::excerpt;
+use crate::{Error, ErrorKind};
+
+/// What a report of sysstat says about the CPU and the network, in its order.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sysstat {
+    cpu: Vec<CpuSample>,
+    per_cpu: Vec<(u32, CpuSample)>,
+    network: Vec<NetworkSample>,
+    pub(super) restarts: usize,
+}
+
+/// The use of a CPU, or of all, over one interval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CpuSample {
+    when: When,
+    busy: f64,
+    iowait: f64,
+}
+
+/// The traffic of one interface over one interval.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NetworkSample {
+    when: When,
+    interface: String,
+    received: f64,
+    sent: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct When {
+    pub time_of_day: u32,
+    pub interval: u32,
+}
+
+impl Sysstat {
+    /// The samples of all CPUs together.
+    pub fn cpu(&self) -> &[CpuSample] {
+        &self.cpu
+    }
+
+    /// The samples of single CPUs, each with its CPU's number.
+    pub fn per_cpu(&self) -> &[(u32, CpuSample)] {
+        &self.per_cpu
+    }
+
+    /// The samples of every interface, the loopback too.
+    pub fn network(&self) -> &[NetworkSample] {
+        &self.network
+    }
+
+    /// How often the report notes a restart.
+    pub fn restarts(&self) -> usize {
+        self.restarts
+    }
+
+    /// The series of CPU use, for matching.
+    ///
+    /// # Errors
+    /// If there is no sample of all CPUs together.
+    pub fn busy_percent(&self) -> Result<Vec<f64>, Error> {
+        if self.cpu.is_empty() {
+            return Err(Error::new(
+                ErrorKind::Value,
+                "the report has no row for all CPUs; make it with `sar -u`",
+            ));
+        }
+        Ok(self.cpu.iter().map(CpuSample::busy_percent).collect())
+    }
+
+    /// The bytes that an interface received and sent over the whole report.
+    ///
+    /// # Errors
+    /// If it has no sample of that interface.
+    pub fn total_bytes(&self, interface: &str) -> Result<f64, Error> {
+        let own = self.network.iter().filter(|sample| sample.interface == interface);
+        let bytes =
+            own.map(|sample| (sample.received + sample.sent) * f64::from(sample.when.interval));
+        bytes.reduce(|sum, more| sum + more).ok_or_else(|| {
+            let known: std::collections::BTreeSet<_> =
+                self.network.iter().map(|own| excerpt(&own.interface)).collect();
+            let known = if known.is_empty() {
+                "none; make it with `sar -n DEV`".into()
+            } else {
+                list_briefly(&Vec::from_iter(known))
+            };
+            Error::new(
+                ErrorKind::Options,
+                format!("the report has no interface {:?}, but {known}", excerpt(interface)),
+            )
+        })
+    }
+
+    /// The error says what is wrong.
+    pub(super) fn add_cpu(
+        &mut self,
+        when: When,
+        cpu: &str,
+        idle: f64,
+        iowait: f64,
+    ) -> Result<(), String> {
+        if let Some(share) = [idle, iowait].iter().find(|share| !(0.0..=100.0).contains(*share)) {
+            return Err(format!("a share of CPU time is {share}; give 0 to 100"));
+        }
+        let sample = CpuSample { when, busy: 100.0 - idle, iowait };
+        match cpu.parse::<i32>() {
+            Ok(number @ 0..) => self.per_cpu.push((number.unsigned_abs(), sample)),
+            // The word for all is translated.
+            _ if cpu == "-1" || cpu.chars().all(char::is_alphabetic) => self.cpu.push(sample),
+            _ => return Err(format!("the CPU is {:?}; give `all` or a number", excerpt(cpu))),
+        }
+        Ok(())
+    }
+
+    /// Rates are in bytes per second.
+    pub(super) fn add_network(
+        &mut self,
+        when: When,
+        interface: &str,
+        [received, sent]: [f64; 2],
+    ) -> Result<(), String> {
+        if let Some(rate) = [received, sent].iter().find(|rate| !(0.0..1e60).contains(*rate)) {
+            return Err(format!("a rate of traffic is {rate:e}; give a number from 0 to 1e60"));
+        }
+        self.network.push(NetworkSample { when, interface: interface.into(), received, sent });
+        Ok(())
+    }
+}
+
+impl CpuSample {
+    /// When the interval ended, in seconds from midnight by the report's clock.
+    pub fn time_of_day(&self) -> u32 {
+        self.when.time_of_day
+    }
+
+    /// The interval's length, in seconds.
+    pub fn interval(&self) -> u32 {
+        self.when.interval
+    }
+
+    /// 100 less `%idle`. Waiting for I/O counts as busy.
+    pub fn busy_percent(&self) -> f64 {
+        self.busy
+    }
+
+    /// The part of that which was spent waiting for I/O; 0 if the report has no such column.
+    pub fn iowait_percent(&self) -> f64 {
+        self.iowait
+    }
+}
+
+impl NetworkSample {
+    /// When the interval ended, in seconds from midnight by the report's clock.
+    pub fn time_of_day(&self) -> u32 {
+        self.when.time_of_day
+    }
+
+    /// The interval's length, in seconds.
+    pub fn interval(&self) -> u32 {
+        self.when.interval
+    }
+
+    /// The interface's name.
+    pub fn interface(&self) -> &str {
+        &self.interface
+    }
+
+    /// The rate inwards. sysstat's kB is 1,024 bytes.
+    pub fn received_bytes_per_second(&self) -> f64 {
+        self.received
+    }
+
+    /// The rate outwards.
+    pub fn sent_bytes_per_second(&self) -> f64 {
+        self.sent
+    }
+}

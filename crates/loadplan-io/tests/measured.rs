@@ -1,0 +1,107 @@
+//! Tables of runs and of series, and stored models.
+
+use loadplan_io::{
+    ErrorKind, RunTable, SeriesTable, read_database, read_model, save_database, save_model,
+};
+use perfmodel::{Configuration, Database, Runs, Trace, UncertainSeries, fit, generate};
+
+#[test]
+fn runs_are_read_however_they_are_saved() {
+    let run = |nodes: u32, kind, time| {
+        (Configuration::new().with("nodes", nodes).with("type", kind), time)
+    };
+    let runs =
+        Runs::new("Time (s)", [run(2, "m4", 7.5), run(2, "m4", 8.0), run(4, "c4", 5.0)]).unwrap();
+    for text in [
+        "nodes,type,Time (s)\n2,m4,7.5\n2,m4,8\n4,c4,5",
+        "#nodes, type, Time (s)\n2, m4, 7.5\n2, m4, 8\n4, c4, 5",
+        "Sort, in March, on our cluster\r\n\r\nTime (s);Run;type;nodes\r\n7,5;1;m4;2\r\n8;2;m4;2\r\n;;;\r\n5;1;c4;4",
+        ",nodes,type,Time (s),notes\n0,2,m4,7.5,\n1,2,m4,8,slow disk\n5,4,c4,5,",
+    ] {
+        assert_eq!(RunTable::default().parse(text).as_ref(), Ok(&runs), "{text}");
+    }
+}
+
+#[test]
+fn options_choose_the_columns() {
+    let table = RunTable::default()
+        .with_target("net_load")
+        .with_parameters(["Version", "run"])
+        .with_categorical("version");
+    let runs = table.parse("version,run,seconds,Net load\n2.10,1,9,40\n2.x,2,8,50").unwrap();
+    assert_eq!(
+        runs.iter().next(),
+        Some((Configuration::new().with("version", "2.10").with("run", 1), 40.0))
+    );
+}
+
+#[test]
+fn faults_in_runs_name_their_line() {
+    for (text, line, words) in [
+        ("nodes,runtime,seconds\n1,2,3", 1, "`runtime` and `seconds` could both be the target"),
+        ("nodes,nodes,runtime\n1,2,3", 1, "two columns are called `nodes`"),
+        ("nodes,runtime\n", 1, "no runs"),
+        ("nodes,runtime\n1,2\nn/a,3", 3, "`nodes` is \"n/a\""),
+        ("nodes,runtime\n1,NaN", 2, "`runtime` is \"NaN\""),
+        ("nodes,runtime\n1,1e200", 2, "choose units"),
+        ("type,runtime\nm4,2\n,3", 3, "`type` is empty"),
+        ("size,runtime\n9 GB,2", 2, "move the unit to the header"),
+        ("nodes,,runtime\n1,7,2", 2, "column 2 has a value but no name"),
+        ("type,runtime\nm4,2\nAverage,2", 3, "a row of totals"),
+    ] {
+        let error = RunTable::default().parse(text).expect_err(text);
+        assert!(error.line() == Some(line) && error.to_string().contains(words), "{text}: {error}");
+    }
+    assert!(
+        RunTable::default().parse("x,y\n1,2").unwrap_err().to_string().contains("name the target")
+    );
+}
+
+#[test]
+fn series_keep_their_order() {
+    for text in [
+        "CPU %\n5\n7.5",
+        "Time (s);CPU usage;memory\n0;5;1\n0,5;7,5;2",
+        "time,cpu_idle,value\n23:59:59,1,5\n00:00:00,1,7.5",
+    ] {
+        assert_eq!(
+            SeriesTable::default().parse(text),
+            Ok(vec![(Configuration::new(), vec![5.0, 7.5])]),
+            "{text}"
+        );
+    }
+    for (text, words) in [
+        ("job,second,cpu\na,0,5\nb,0,7", "line 3: `second` is \"0\"; time must advance"),
+        ("time,cpu\n10:00,5\n10:00,7", "time must advance"),
+        ("second,cpu\n0,5\n1,", "`cpu` is empty"),
+        ("cpu_user,cpu_system\n1,2", "could both be the values"),
+        ("second,cpu\n", "no samples"),
+    ] {
+        let error = SeriesTable::default().parse(text).expect_err(text);
+        assert!(error.to_string().contains(words), "{text}: {error}");
+    }
+}
+
+#[test]
+fn what_is_saved_comes_back() {
+    let path = |name: &str| format!("{}/{name}.json", env!("CARGO_TARGET_TMPDIR"));
+    let model = fit(&generate::scaling_runs(2, 1).unwrap()).unwrap();
+    save_model(path("model"), &model).unwrap();
+    assert_eq!(read_model(path("model")).unwrap(), model);
+    let mut database = Database::new();
+    database
+        .insert("sort", Trace::new(UncertainSeries::from_runs(&[[1.0, 0.1], [2.0, 0.3]]).unwrap()))
+        .unwrap();
+    save_database(path("database"), &database).unwrap();
+    assert_eq!(read_database(path("database")).unwrap(), database);
+    assert!(
+        read_model(path("database"))
+            .unwrap_err()
+            .to_string()
+            .contains("this is not a stored model")
+    );
+    assert!(matches!(
+        save_model(path("missing/model"), &model).unwrap_err().kind(),
+        ErrorKind::Io(_)
+    ));
+}

@@ -1,0 +1,54 @@
+//! Predicts a job from its past runs, and recognises a new job by its trace.
+//!
+//! ```
+//! use perfmodel::{Configuration, Runs, fit};
+//!
+//! let on = |machines: u32| Configuration::new().with("machines", machines);
+//! let measured = [(1, 1030.0), (2, 528.0), (3, 365.0), (4, 281.0), (6, 196.0), (8, 156.0)];
+//! let model = fit(&Runs::new("seconds", measured.map(|(count, time)| (on(count), time)))?)?;
+//! let five = model.predict(&on(5))?;
+//! assert!(five.interval(0.9)?.contains(&230.0) && !five.is_outside_range());
+//! # Ok::<(), perfmodel::Error>(())
+//! ```
+//!
+//! | Question | Call |
+//! | --- | --- |
+//! | How long at a new configuration, and how sure is that | [`fit`], then [`Model::predict`] |
+//! | The cheapest configuration that meets a deadline | [`Model::cheapest`] |
+//! | What one kind of model gives | [`GaussianProcess`], [`Ernest`], [`published::Polynomial`] |
+//! | Which parameters matter | [`published::p_values`] |
+//! | Which known job a new one resembles | [`Database::identify`], [`Database::vote`] |
+//! | How far apart two series are | [`Dtw`], [`UncertainSeries::squared_distance`] |
+//!
+//! # Symbols
+//!
+//! | Rizvandi 2013 | Name | Meaning |
+//! | --- | --- | --- |
+//! | p | [`Configuration`] | the parameters of a run |
+//! | Net load | [`Runs::target`] | what was measured, in any unit |
+//! | α | [`Model::coefficients`] | a polynomial's weights |
+//! | μ, σ | [`UncertainSeries::means`], [`UncertainSeries::deviations`] | a trace over repeated runs |
+//! | τ | `confidence` | a probability above 0 and below 1 |
+//! | r boundary | [`SquaredDistance::bound`] | what the distance stays below |
+
+mod accuracy;
+mod dtw;
+mod error;
+pub mod generate;
+mod matching;
+mod methods;
+mod model;
+pub mod published;
+mod runs;
+#[cfg(feature = "serde")]
+mod stored;
+
+pub use accuracy::Accuracy;
+pub use dtw::{Cost, Dtw, MAX_CELLS, MAX_PATH_CELLS, Neighbour, Warping};
+pub use error::Error;
+pub use matching::{
+    Candidate, Database, Distance, Match, SquaredDistance, Trace, UncertainSeries, average_nodes,
+};
+pub use methods::{Ernest, GaussianProcess, Method};
+pub use model::{Choice, Deadline, Model, Prediction, fit, fit_among};
+pub use runs::{Configuration, MAX_CATEGORIES, MAX_PARAMETERS, MAX_RUNS, Runs, Value};

@@ -1,0 +1,85 @@
+use std::fmt::{self, Display};
+
+use loadplan_core::solver::Figure;
+
+use crate::Trace;
+
+/// A known application, and how near it came.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Candidate {
+    pub(super) application: String,
+    pub(super) votes: usize,
+    pub(super) distance: f64,
+    pub(super) nearest: Trace,
+}
+
+impl Candidate {
+    /// Its name.
+    pub fn application(&self) -> &str {
+        &self.application
+    }
+
+    /// For how many of the queries it was the nearest.
+    pub fn votes(&self) -> usize {
+        self.votes
+    }
+
+    /// The distance of its nearest trace, averaged over the queries.
+    pub fn distance(&self) -> f64 {
+        self.distance
+    }
+
+    /// Its trace that came nearest to any query.
+    pub fn nearest(&self) -> &Trace {
+        &self.nearest
+    }
+}
+
+/// The known applications, from the most alike to the least. Some application is always the
+/// nearest, so look at the margin and the distance before you trust it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Match {
+    /// Not empty.
+    pub(super) ranking: Vec<Candidate>,
+}
+
+impl Match {
+    /// The one with the most votes, and of those the nearest.
+    pub fn best(&self) -> &Candidate {
+        &self.ranking[0]
+    }
+
+    /// The second, unless only one application is known.
+    pub fn runner_up(&self) -> Option<&Candidate> {
+        self.ranking.get(1)
+    }
+
+    /// By what share of the larger distance the best is nearer than the runner-up: 0 for a tie, and
+    /// 1 for a perfect match. It is negative if the best won on votes alone.
+    pub fn margin(&self) -> Option<f64> {
+        let (best, second) = (self.best().distance, self.runner_up()?.distance);
+        Some(if best == second { 0.0 } else { (second - best) / second.abs().max(best.abs()) })
+    }
+
+    /// All of them.
+    pub fn ranking(&self) -> &[Candidate] {
+        &self.ranking
+    }
+}
+
+impl Display for Match {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Candidate { application, votes, distance, .. } = self.best();
+        write!(f, "{application} at a distance of {:.4}", Figure(*distance))?;
+        let all: usize = self.ranking.iter().map(Candidate::votes).sum();
+        if all > 1 {
+            write!(f, ", with {votes} of {all} votes")?;
+        }
+        match self.runner_up().zip(self.margin()) {
+            Some((second, margin)) => {
+                write!(f, "; then {}, by a margin of {:.0}%", second.application, 100.0 * margin)
+            }
+            None => Ok(()),
+        }
+    }
+}

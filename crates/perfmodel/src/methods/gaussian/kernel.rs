@@ -1,0 +1,94 @@
+use std::ops::RangeInclusive;
+
+use itertools::izip;
+use loadplan_core::InputError;
+use nalgebra::{DMatrix, DVector};
+
+/// For each of a kernel's numbers. Within this the covariance neither overflows nor turns singular.
+pub(super) const ALLOWED: RangeInclusive<f64> = 1e-7..=1e3;
+
+/// The mean of a configuration's repeats, and the variance of that mean.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Sample {
+    pub inputs: Vec<f64>,
+    pub value: f64,
+    pub noise: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Kernel {
+    /// By input. Two categories are 1 apart if they differ.
+    pub(super) numeric: Vec<bool>,
+    /// By input: one over its squared length.
+    pub(super) relevance: Vec<f64>,
+    /// The variances of the Matérn term, of the slopes, and of a configuration's own quirk.
+    pub(super) smooth: f64,
+    pub(super) trend: f64,
+    pub(super) nugget: f64,
+}
+
+/// What the kernel between two points is made of.
+pub(super) struct Parts {
+    pub matern: f64,
+    /// Its derivative by the squared distance.
+    pub matern_slope: f64,
+    pub product: f64,
+}
+
+impl Kernel {
+    pub(super) fn validated(self, numeric: &[bool]) -> Result<Self, InputError> {
+        let is_allowed = self
+            .relevance
+            .iter()
+            .chain([&self.smooth, &self.trend, &self.nugget])
+            .all(|n| ALLOWED.contains(n));
+        let is_valid =
+            is_allowed && self.numeric == numeric && self.relevance.len() == numeric.len();
+        is_valid
+            .then_some(self)
+            .ok_or_else(|| InputError::new("kernel", "at odds with the runs", "fit again"))
+    }
+
+    /// By input, its share of the squared distance.
+    pub(super) fn gaps(&self, a: &[f64], b: &[f64]) -> impl Iterator<Item = f64> {
+        izip!(&self.numeric, &self.relevance, a, b).map(|(&is_numeric, relevance, a, b)| {
+            relevance * if is_numeric { (a - b) * (a - b) } else { f64::from(a != b) }
+        })
+    }
+
+    pub(super) fn parts(&self, a: &[f64], b: &[f64]) -> Parts {
+        // Beyond the cap the term is 0 anyway, and its factors could overflow.
+        let reach = (5.0 * self.gaps(a, b).sum::<f64>()).sqrt().min(500.0);
+        let decay = (-reach).exp();
+        let product = |(&is_numeric, a, b): (&bool, &f64, &f64)| {
+            if is_numeric { a * b } else { f64::from(a == b) }
+        };
+        Parts {
+            matern: (1.0 + reach + reach * reach / 3.0) * decay,
+            matern_slope: -5.0 / 6.0 * (1.0 + reach) * decay,
+            product: izip!(&self.numeric, a, b).map(product).sum(),
+        }
+    }
+
+    pub(super) fn between(&self, a: &[f64], b: &[f64]) -> f64 {
+        let parts = self.parts(a, b);
+        1.0 + self.smooth * parts.matern + self.trend * parts.product
+    }
+
+    /// Only the lower triangle, which is all that Cholesky's method reads.
+    pub(super) fn covariance(&self, samples: &[Sample]) -> DMatrix<f64> {
+        DMatrix::from_fn(samples.len(), samples.len(), |row, column| {
+            let own = if row == column { self.nugget + samples[row].noise } else { 0.0 };
+            if row < column {
+                0.0
+            } else {
+                own + self.between(&samples[row].inputs, &samples[column].inputs)
+            }
+        })
+    }
+}
+
+pub(super) fn values(samples: &[Sample]) -> DVector<f64> {
+    DVector::from_iterator(samples.len(), samples.iter().map(|sample| sample.value))
+}

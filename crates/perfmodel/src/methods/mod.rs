@@ -1,0 +1,140 @@
+//! The kinds of model, behind one interface.
+
+mod ernest;
+pub(crate) mod gaussian;
+pub(crate) mod least_squares;
+pub(crate) mod polynomial;
+
+use std::fmt::{self, Display};
+
+use loadplan_core::InputError;
+
+use crate::runs::Group;
+use crate::{Error, Model, Runs};
+pub use ernest::Ernest;
+pub use gaussian::GaussianProcess;
+use gaussian::Kernel;
+use polynomial::Polynomial;
+
+/// A kind of model, with its settings.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum Method {
+    /// See [`Polynomial`].
+    Polynomial(Polynomial),
+    /// See [`Ernest`].
+    Ernest(Ernest),
+    /// See [`GaussianProcess`].
+    GaussianProcess(GaussianProcess),
+}
+
+/// A prediction before its interval is calibrated. Both numbers are logs if the fit is on logs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Estimate {
+    pub centre: f64,
+    /// In proportion to the error that is to be expected.
+    pub spread: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Fitted {
+    Polynomial(polynomial::Fitted),
+    Ernest(ernest::Fitted),
+    GaussianProcess(gaussian::Fitted),
+}
+
+impl Method {
+    /// Fits the model, and cross-validates it for its error and its intervals.
+    ///
+    /// # Errors
+    /// [`Error::TooFewRuns`], or [`Error::Input`] if the settings do not suit the runs.
+    pub fn fit(&self, runs: &Runs) -> Result<Model, Error> {
+        Model::new(self.clone(), runs)
+    }
+
+    /// Fits `groups`, which are some of those of `runs`. A `kernel` is used instead of learning one.
+    pub(crate) fn solve(
+        &self,
+        runs: &Runs,
+        groups: &[&Group],
+        kernel: Option<Kernel>,
+    ) -> Result<Fitted, InputError> {
+        Ok(match self {
+            Self::Polynomial(own) => Fitted::Polynomial(own.solve(runs, groups)?),
+            Self::Ernest(own) => Fitted::Ernest(own.solve(runs, groups)?),
+            Self::GaussianProcess(_) => {
+                Fitted::GaussianProcess(gaussian::Fitted::new(runs, groups, kernel)?)
+            }
+        })
+    }
+}
+
+impl Fitted {
+    pub fn estimate(&self, point: &[f64]) -> Result<Estimate, InputError> {
+        match self {
+            Self::Polynomial(own) => Ok(own.estimate(point)),
+            Self::Ernest(own) => own.estimate(point),
+            Self::GaussianProcess(own) => own.estimate(point),
+        }
+    }
+
+    pub fn is_on_logs(&self) -> bool {
+        matches!(self, Self::GaussianProcess(own) if own.is_on_logs)
+    }
+
+    /// The fewest configurations that leave one to judge the error by.
+    pub fn needed(&self) -> usize {
+        match self {
+            Self::Polynomial(own) => own.squares.kept.len().max(1) + 1,
+            Self::Ernest(_) => 5,
+            Self::GaussianProcess(_) => 3,
+        }
+    }
+
+    pub fn coefficients(&self) -> Vec<(String, f64)> {
+        match self {
+            Self::Polynomial(own) => own.coefficients(),
+            Self::Ernest(own) => own.coefficients(),
+            Self::GaussianProcess(_) => Vec::new(),
+        }
+    }
+}
+
+macro_rules! as_methods {
+    ($($kind:ident),*) => {$(
+        impl From<$kind> for Method {
+            fn from(settings: $kind) -> Self {
+                Self::$kind(settings)
+            }
+        }
+
+        impl $kind {
+            /// Fits the model, as [`Method::fit`] does.
+            ///
+            /// # Errors
+            /// [`Error::TooFewRuns`], or [`Error::Input`] if the settings do not suit the runs.
+            pub fn fit(&self, runs: &Runs) -> Result<Model, Error> {
+                Model::new(Method::$kind(self.to_owned()), runs)
+            }
+        }
+    )*};
+}
+as_methods!(Polynomial, Ernest, GaussianProcess);
+
+impl Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&match self {
+            Self::Polynomial(own) => format!("a polynomial of degree {}", own.degree),
+            Self::Ernest(Ernest { machines, size: None }) => {
+                format!("Ernest's model in {machines}")
+            }
+            Self::Ernest(Ernest { machines, size: Some(size) }) => {
+                format!("Ernest's model in {machines} and {size}")
+            }
+            Self::GaussianProcess(_) => "a Gaussian process".into(),
+        })
+    }
+}

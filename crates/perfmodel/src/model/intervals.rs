@@ -1,0 +1,70 @@
+//! Turns a model's own spread into intervals, by the errors that cross-validation has shown.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use crate::Runs;
+use crate::methods::Estimate;
+
+/// No prediction is larger, so that errors can be squared and summed.
+pub(super) const LARGEST: f64 = 1e100;
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Intervals {
+    /// Each held-out run's error over its spread, sorted.
+    scores: Vec<f64>,
+    configurations: usize,
+    is_on_logs: bool,
+    pub is_positive: bool,
+}
+
+impl Estimate {
+    /// A wild fit on one fold must lose the comparison, not spoil it.
+    pub(crate) fn bounded(self) -> Self {
+        let bound =
+            |number: f64| if number.is_nan() { LARGEST } else { number.clamp(-LARGEST, LARGEST) };
+        Self { centre: bound(self.centre), spread: bound(self.spread).max(1.0 / LARGEST) }
+    }
+}
+
+impl Intervals {
+    pub fn new(runs: &Runs, held_out: &[Option<Estimate>], is_on_logs: bool) -> Self {
+        let score = |&(group, measured): &(usize, f64)| {
+            let value = if is_on_logs { measured.ln() } else { measured };
+            held_out[group].map(|own| (value - own.centre).abs() / own.spread)
+        };
+        let mut scores: Vec<_> = runs.rows.iter().filter_map(score).collect();
+        scores.sort_by(f64::total_cmp);
+        Self {
+            scores,
+            configurations: held_out.iter().flatten().count(),
+            is_on_logs,
+            is_positive: runs.is_positive(),
+        }
+    }
+
+    /// In the target's unit.
+    pub fn restored(&self, value: f64) -> f64 {
+        (if self.is_on_logs { value.exp() } else { value }).clamp(-LARGEST, LARGEST)
+    }
+
+    pub fn overflows(&self, estimate: Estimate) -> bool {
+        !(self.restored(estimate.centre).abs() < LARGEST && estimate.spread.is_finite())
+    }
+
+    /// The spreads on either side of the centre that hold this share of runs.
+    pub fn reach(&self, share: f64) -> f64 {
+        // Repeats share most of their error, so it is the configurations that count as draws.
+        let draws = self.configurations as f64;
+        let seen = draws / (draws + 1.0);
+        let place = ((share / seen).min(1.0) * self.scores.len() as f64).ceil() as usize;
+        let score = place.checked_sub(1).map_or(0.0, |place| self.scores[place]);
+        match StudentsT::new(0.0, 1.0, (draws - 1.0).min(30.0)) {
+            // Rarer errors than the worst seen follow Student's tail.
+            Ok(tail) if share > seen => {
+                let at = |share: f64| tail.inverse_cdf(0.5 * (1.0 - share).max(1e-16));
+                score * (at(share) / at(seen))
+            }
+            _ => score,
+        }
+    }
+}

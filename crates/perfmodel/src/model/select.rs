@@ -1,0 +1,71 @@
+//! Chooses the kind of model.
+
+use loadplan_core::InputError;
+
+use crate::accuracy::mean;
+use crate::published::Polynomial;
+use crate::{Ernest, Error, GaussianProcess, Method, Model, Runs};
+
+/// Cross-validation cannot see how a polynomial runs wild outside the runs, so it must win by this.
+const POLYNOMIAL_HANDICAP: f64 = 2.0;
+
+/// Fits the model that predicts these runs best.
+///
+/// It cross-validates a [`GaussianProcess`], [`Ernest`] on the columns that suit it best, a line
+/// and a cubic. The repeats of a configuration stay in one fold. A polynomial is taken only if it
+/// halves the error of the others.
+///
+/// # Returns
+/// The same model for the same runs, in any order.
+///
+/// # Errors
+/// [`Error::TooFewRuns`] below three distinct configurations.
+///
+/// # Complexity
+/// A few seconds for 1,000 distinct configurations of ten parameters. Beyond that the Gaussian process keeps a fixed
+/// sample of 1,000, and the time grows linearly.
+pub fn fit(runs: &Runs) -> Result<Model, Error> {
+    let ernest = Ernest::likeliest(runs).map(Method::from);
+    let polynomials = [1, 3].map(|degree| Method::from(Polynomial::of_degree(degree)));
+    let others = ernest.into_iter().chain(polynomials).filter_map(|method| method.fit(runs).ok());
+    let cost = |model: &Model| match model.method() {
+        Method::Polynomial(_) => POLYNOMIAL_HANDICAP * error(model),
+        _ => error(model),
+    };
+    let better = |best: Model, other: Model| if cost(&other) < cost(&best) { other } else { best };
+    Ok(others.fold(GaussianProcess::default().fit(runs)?, better))
+}
+
+/// Fits each method, and keeps the first with the least cross-validated error. That is the MAPE, or
+/// the mean absolute error unless every run measured above 0.
+///
+/// # Errors
+/// If there is no method, or one cannot be fitted.
+pub fn fit_among(
+    runs: &Runs,
+    methods: impl IntoIterator<Item = impl Into<Method>>,
+) -> Result<Model, Error> {
+    let mut models = methods.into_iter().map(|method| method.into().fit(runs));
+    let first =
+        models.next().ok_or_else(|| InputError::new("methods", "empty", "give at least one"))??;
+    models.try_fold(first, |best, other| {
+        other.map(|other| if error(&other) < error(&best) { other } else { best })
+    })
+}
+
+/// By group, so that the order of the runs cannot tip a tie.
+fn error(model: &Model) -> f64 {
+    let is_relative = model.runs.is_positive();
+    let tested = model
+        .runs
+        .groups
+        .iter()
+        .zip(&model.held_out)
+        .filter_map(|(group, own)| Some((group, (*own)?)));
+    mean(tested.flat_map(|(group, estimate)| {
+        let predicted = model.intervals.restored(estimate.centre);
+        group.measured.iter().map(move |measured| {
+            (measured - predicted).abs() / if is_relative { *measured } else { 1.0 }
+        })
+    }))
+}

@@ -1,0 +1,141 @@
+//! Which parameters matter.
+
+use itertools::Itertools;
+use loadplan_core::solver::guard;
+use nalgebra::DMatrix;
+use statrs::distribution::{ContinuousCDF, FisherSnedecor};
+
+use super::Polynomial;
+use crate::accuracy::mean;
+use crate::methods::least_squares::{LeastSquares, reduced, table};
+use crate::methods::polynomial::Term;
+use crate::{Error, Method, Runs};
+
+/// Each parameter's name, and its correlation with the target.
+///
+/// It is Pearson's for a number, which sees only a linear relation; the correlation ratio, from 0
+/// to 1, for a category; and 0 for a constant.
+pub fn correlations(runs: &Runs) -> Vec<(String, f64)> {
+    let centred = |values: Vec<f64>| {
+        let centre = mean(values.iter().copied());
+        values.into_iter().map(|value| value - centre).collect_vec()
+    };
+    let targets = centred(runs.rows.iter().map(|row| row.1).collect());
+    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+    let each = runs.parameters.iter().enumerate().map(|(place, parameter)| {
+        let mut values = runs.rows.iter().map(|row| runs.groups[row.0].point[place]).collect_vec();
+        if !parameter.is_numeric() {
+            // The ratio is the correlation with the means of the categories.
+            let mut totals = vec![(0.0, 0.0); parameter.categories.len()];
+            for (&index, target) in values.iter().zip(&targets) {
+                let total = &mut totals[index as usize];
+                *total = (total.0 + target, total.1 + 1.0);
+            }
+            values
+                .iter_mut()
+                .for_each(|index| *index = totals[*index as usize].0 / totals[*index as usize].1);
+        }
+        let values = centred(values);
+        let scale = dot(&values, &values).sqrt() * dot(&targets, &targets).sqrt();
+        (
+            parameter.name.clone(),
+            if scale > 0.0 { (dot(&values, &targets) / scale).clamp(-1.0, 1.0) } else { 0.0 },
+        )
+    });
+    each.collect()
+}
+
+/// The runs with only the parameters whose correlation is at least `least` in size.
+///
+/// # Errors
+/// Unless `least` is from 0 to 1.
+pub fn select_by_correlation(runs: &Runs, least: f64) -> Result<Runs, Error> {
+    let least = guard::probability("least", least)?;
+    runs.with_parameters(
+        correlations(runs).into_iter().filter(|own| own.1.abs() >= least).map(|own| own.0),
+    )
+}
+
+/// Each parameter's name, and the p-value of the hypothesis that it adds nothing to the others.
+///
+/// It is the F-test on all its terms in `polynomial`, so it sees a curve too. A parameter that
+/// another one fixes gets 1.
+///
+/// # Errors
+/// Unless there are more runs than independent terms.
+pub fn p_values(runs: &Runs, polynomial: &Polynomial) -> Result<Vec<(String, f64)>, Error> {
+    let all = (0..runs.parameters.len()).collect_vec();
+    Ok(runs
+        .parameters()
+        .map(String::from)
+        .zip(Tests::new(runs, polynomial)?.p_values(&all))
+        .collect())
+}
+
+/// Drops the parameter with the highest p-value, again and again, until none is above `level`.
+///
+/// # Errors
+/// As [`p_values`], or unless `level` is from 0 to 1.
+pub fn select_by_p_value(runs: &Runs, polynomial: &Polynomial, level: f64) -> Result<Runs, Error> {
+    let (level, tests) = (guard::probability("level", level)?, Tests::new(runs, polynomial)?);
+    let mut kept = (0..runs.parameters.len()).collect_vec();
+    while let Some((worst, _)) = (tests.p_values(&kept).into_iter().enumerate())
+        .filter(|&(_, p)| p > level)
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+    {
+        kept.remove(worst);
+    }
+    runs.with_parameters(kept.into_iter().map(|place| &runs.parameters[place].name))
+}
+
+struct Tests {
+    terms: Vec<Term>,
+    table: DMatrix<f64>,
+    runs: usize,
+    /// The squared error that no model can remove, or else that of rounding.
+    floor: f64,
+}
+
+impl Tests {
+    fn new(runs: &Runs, polynomial: &Polynomial) -> Result<Self, Error> {
+        let basis = polynomial.basis(runs)?;
+        let table = reduced(table(&runs.groups.iter().collect_vec(), |point| basis.at(point)));
+        let means = runs.groups.iter().map(|group| group.mean()).collect_vec();
+        let within: f64 =
+            runs.rows.iter().map(|&(group, value)| (value - means[group]).powi(2)).sum();
+        let floor = within.max(1e-24 * table.column(basis.terms.len()).norm_squared());
+        let rank = LeastSquares::new(table.clone()).kept.len();
+        if runs.rows.len() <= rank {
+            let model = format!("a test of {}", Method::from(polynomial.clone()));
+            return Err(Error::TooFewRuns { model, found: runs.groups.len(), needed: rank + 1 });
+        }
+        Ok(Self { terms: basis.terms, table, runs: runs.rows.len(), floor })
+    }
+
+    /// The rank and the squared error with only some parameters.
+    fn fit(&self, is_kept: impl Fn(usize) -> bool) -> (f64, f64) {
+        let columns = self.terms.iter().positions(|&term| match term {
+            Term::Intercept => true,
+            Term::Power(place, _) | Term::Category(place, _) => is_kept(place),
+        });
+        let fit = LeastSquares::new(
+            self.table.select_columns(&columns.chain([self.terms.len()]).collect_vec()),
+        );
+        (fit.kept.len() as f64, fit.squared_error + self.floor)
+    }
+
+    fn p_values(&self, kept: &[usize]) -> Vec<f64> {
+        let (rank, error) = self.fit(|place| kept.contains(&place));
+        let p_value = |&dropped: &usize| {
+            let (fewer, larger) = self.fit(|place| place != dropped && kept.contains(&place));
+            let (gained, left) = (rank - fewer, self.runs as f64 - rank);
+            match FisherSnedecor::new(gained, left) {
+                Ok(chance) if larger > error && error > 0.0 => {
+                    chance.sf((larger - error) / gained / (error / left))
+                }
+                _ => 1.0,
+            }
+        };
+        kept.iter().map(p_value).collect()
+    }
+}

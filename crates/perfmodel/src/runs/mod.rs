@@ -1,0 +1,192 @@
+//! Measured runs.
+
+mod configuration;
+pub(crate) mod parameter;
+
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use loadplan_core::InputError;
+use loadplan_core::solver::guard;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use crate::Error;
+pub use configuration::{Configuration, Value};
+pub(crate) use parameter::Parameter;
+
+/// The most runs in [`Runs`].
+pub const MAX_RUNS: usize = 1_000_000;
+
+/// The most parameters of a run.
+pub const MAX_PARAMETERS: usize = 100;
+
+/// The most categories of one parameter.
+pub const MAX_CATEGORIES: usize = 500;
+
+/// Configurations, each with what was measured. Equal ones are repeats. Clones share their data.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(into = "crate::stored::StoredRuns"))]
+#[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredRuns"))]
+pub struct Runs {
+    target: Arc<str>,
+    pub(crate) parameters: Arc<[Parameter]>,
+    /// Shuffled, but the same for any order of the runs. So any first few are a fair sample.
+    pub(crate) groups: Arc<[Group]>,
+    /// As given: each run's group, and what was measured.
+    pub(crate) rows: Arc<[(usize, f64)]>,
+}
+
+/// The repeats of one configuration.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Group {
+    pub point: Vec<f64>,
+    /// Sorted.
+    pub measured: Vec<f64>,
+}
+
+impl Runs {
+    /// `target` names what was measured, such as "seconds" or "bytes shuffled".
+    ///
+    /// # Errors
+    /// If there is no run, a number is not finite, the runs differ in their parameters, a parameter
+    /// is both a number and a category, or a limit is passed. Runs count from 0.
+    pub fn new(
+        target: impl Into<String>,
+        runs: impl IntoIterator<Item = (Configuration, f64)>,
+    ) -> Result<Self, Error> {
+        let (target, runs) = (target.into(), runs.into_iter().take(MAX_RUNS + 1).collect_vec());
+        guard::count("runs.len()", runs.len(), 1..=MAX_RUNS)?;
+        guard::count("parameters.len()", runs[0].0.iter().len(), 0..=MAX_PARAMETERS)?;
+        let parameter =
+            |(name, _)| Parameter::new(name, runs.iter().filter_map(|run| run.0.get(name)));
+        let parameters: Arc<[_]> = runs[0].0.iter().map(parameter).try_collect()?;
+        let row = |(index, (configuration, measured))| {
+            let about = |error: InputError| error.about(format_args!("run {index}"));
+            let point = parameter::point(&parameters, &configuration).map_err(about)?;
+            Ok::<_, InputError>((point, guard::finite(&target, measured).map_err(about)?, index))
+        };
+        let mut sorted: Vec<_> = runs.into_iter().enumerate().map(row).try_collect()?;
+        // Every number is finite by now.
+        sorted.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+        let mut repeats = sorted.chunk_by(|a, b| a.0 == b.0).collect_vec();
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+        for last in 1..repeats.len() {
+            repeats.swap(last, (rng.random::<u64>() % (last as u64 + 1)) as usize);
+        }
+        let mut rows = vec![(0, 0.0); sorted.len()];
+        for (group, runs) in repeats.iter().enumerate() {
+            runs.iter().for_each(|&(_, measured, index)| rows[index] = (group, measured));
+        }
+        let groups = repeats.iter().map(|runs| Group {
+            point: runs[0].0.clone(),
+            measured: runs.iter().map(|run| run.1).collect(),
+        });
+        Ok(Self { target: target.into(), parameters, groups: groups.collect(), rows: rows.into() })
+    }
+
+    /// The name of what was measured.
+    pub fn target(&self) -> &str {
+        &self.target
+    }
+
+    /// The parameters' names, sorted.
+    pub fn parameters(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.parameters.iter().map(|parameter| parameter.name.as_str())
+    }
+
+    /// Every run, as it was given.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (Configuration, f64)> + '_ {
+        self.rows.iter().map(|&(group, measured)| (self.configuration(group), measured))
+    }
+
+    /// The distinct configurations, in the order of their first runs.
+    pub fn configurations(&self) -> Vec<Configuration> {
+        self.groups_as_given().map(|group| self.configuration(group)).collect()
+    }
+
+    /// The runs whose configuration passes a test.
+    ///
+    /// # Errors
+    /// If none does.
+    pub fn filter(&self, mut keep: impl FnMut(&Configuration) -> bool) -> Result<Self, Error> {
+        Self::new(self.target(), self.iter().filter(|run| keep(&run.0)))
+    }
+
+    /// The same runs with only these parameters.
+    ///
+    /// # Errors
+    /// If a name is not a parameter.
+    pub fn with_parameters(
+        &self,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Self, Error> {
+        let places: Vec<_> = names
+            .into_iter()
+            .map(|name| parameter::place(&self.parameters, name.as_ref()))
+            .try_collect()?;
+        let run = |&(group, measured): &(usize, f64)| {
+            (self.part_of(group, places.iter().copied()), measured)
+        };
+        Self::new(self.target(), self.rows.iter().map(run))
+    }
+
+    /// Splits the runs for cross-validation, as (training, held out). Repeats stay together.
+    ///
+    /// # Errors
+    /// Unless `count` is from 2 to the number of distinct configurations.
+    pub fn folds(&self, count: usize) -> Result<impl Iterator<Item = (Self, Self)> + '_, Error> {
+        guard::count("count", count, 2..=self.groups.len())?;
+        let side = move |fold: usize, is_held: bool| {
+            let rows = self.rows.iter().filter(|row| (row.0 % count == fold) == is_held);
+            Self::new(self.target(), rows.map(|&(group, value)| (self.configuration(group), value)))
+                .ok()
+        };
+        // Neither side is empty, and a part of valid runs is valid.
+        Ok((0..count).filter_map(move |fold| side(fold, false).zip(side(fold, true))))
+    }
+
+    pub(crate) fn groups_as_given(&self) -> impl Iterator<Item = usize> + '_ {
+        let mut is_new = vec![true; self.groups.len()];
+        self.rows.iter().map(|row| row.0).filter(move |&group| std::mem::take(&mut is_new[group]))
+    }
+
+    pub(crate) fn is_positive(&self) -> bool {
+        self.groups.iter().all(|group| group.measured[0] > 0.0)
+    }
+
+    fn configuration(&self, group: usize) -> Configuration {
+        self.part_of(group, 0..self.parameters.len())
+    }
+
+    fn part_of(&self, group: usize, places: impl Iterator<Item = usize>) -> Configuration {
+        let (parameters, point) = (&self.parameters, &self.groups[group].point);
+        places
+            .map(|place| (&parameters[place].name, parameters[place].value(point[place])))
+            .collect()
+    }
+}
+
+impl Group {
+    pub fn count(&self) -> f64 {
+        self.measured.len() as f64
+    }
+
+    pub fn mean(&self) -> f64 {
+        crate::accuracy::mean(self.measured.iter().copied())
+    }
+}
+
+impl Display for Runs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (runs, groups) = (self.rows.len(), self.groups.len());
+        write!(
+            f,
+            "{runs} runs of {groups} configurations: {} by {}",
+            self.target,
+            self.parameters().join(", ")
+        )
+    }
+}
