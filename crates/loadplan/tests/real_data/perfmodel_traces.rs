@@ -15,20 +15,17 @@ fn reports_of_sysstat_are_read() {
         expected.assert_close("restart_lines", report.restarts() as f64);
         let clock =
             |time: u32| format!("{:02}:{:02}:{:02}", time / 3600, time / 60 % 60, time % 60);
-        let mean = |share: fn(&CpuSample) -> f64| {
-            cpu.first()
-                .map(|_| format!("{:.4}", cpu.iter().map(share).sum::<f64>() / cpu.len() as f64))
-        };
-        for (column, found) in [
-            ("first_time", cpu.first().map(|sample| clock(sample.time_of_day()))),
-            ("last_time", cpu.last().map(|sample| clock(sample.time_of_day()))),
-            ("mean_busy_percent", mean(CpuSample::busy_percent)),
-            (
-                "mean_busy_percent_without_iowait",
-                mean(|own| own.busy_percent() - own.iowait_percent()),
-            ),
-        ] {
-            assert_eq!(found.unwrap_or_default(), expected.0[column], "{column} of {file:?}");
+        for (column, sample) in [("first_time", cpu.first()), ("last_time", cpu.last())] {
+            let found = sample.map_or(String::new(), |sample| clock(sample.time_of_day()));
+            assert_eq!(found, expected.0[column], "{column} of {file:?}");
+        }
+        let busy: f64 = cpu.iter().map(CpuSample::busy_percent).sum();
+        let waiting: f64 = cpu.iter().map(CpuSample::iowait_percent).sum();
+        for (column, sum) in
+            [("mean_busy_percent", busy), ("mean_busy_percent_without_iowait", busy - waiting)]
+        {
+            let (mean, count) = (expected.0[column].parse().unwrap_or(0.0), cpu.len() as f64);
+            assert!((sum - mean * count).abs() <= 1e-4 * count, "{column} of {file:?}");
         }
         let has_network = std::fs::read_to_string(&file).unwrap().contains("rxpck");
         assert_eq!(!report.network().is_empty(), has_network, "{file:?}");

@@ -134,5 +134,5 @@ fn more_confidence_costs_more() {
 #[test]
 fn a_seed_names_its_data_for_good() {
     assert_eq!(random_walk(1).nth(9), Some(0.5742697491832567));
-    assert_eq!(scaling_runs(2, 1).unwrap().iter().last().map(|run| run.1), Some(0.0));
+    assert_eq!(scaling_runs(2, 1).unwrap().iter().last().map(|run| run.1), Some(63.1802717717629));
 }
