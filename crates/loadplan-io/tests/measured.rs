@@ -15,7 +15,7 @@ fn runs_are_read_however_they_are_saved() {
     for text in [
         "nodes,type,Time (s)\n2,m4,7.5\n2,m4,8\n4,c4,5",
         "#nodes, type, Time (s)\n2, m4, 7.5\n2, m4, 8\n4, c4, 5",
-        "Sort, in March, on our cluster\r\n\r\nTime (s);Run;type;nodes\r\n7,5;1;m4;2\r\n8;2;m4;2\r\n;;;\r\n5;1;c4;4",
+        "Sort, in March, on our cluster\r\n\r\nTime (s);Run no.;type;nodes\r\n7,5;1;m4;2\r\n8;2;m4;2\r\n;;;\r\n5;1;c4;4",
         ",nodes,type,Time (s),notes\n0,2,m4,7.5,\n1,2,m4,8,slow disk\n5,4,c4,5,",
     ] {
         assert_eq!(RunTable::default().parse(text).as_ref(), Ok(&runs), "{text}");
@@ -45,6 +45,8 @@ fn faults_in_runs_name_their_line() {
         ("nodes,runtime\n1,NaN", 2, "`runtime` is \"NaN\""),
         ("nodes,runtime\n1,1e200", 2, "choose units"),
         ("type,runtime\nm4,2\n,3", 3, "`type` is empty"),
+        ("nodes,iteration,runtime\n1,1,2", 1, "may count repeats"),
+        ("heap,runtime\n4g,2", 2, "move the unit to the header"),
         ("size,runtime\n9 GB,2", 2, "move the unit to the header"),
         ("nodes,,runtime\n1,7,2", 2, "column 2 has a value but no name"),
         ("type,runtime\nm4,2\nAverage,2", 3, "a row of totals"),
@@ -61,6 +63,7 @@ fn faults_in_runs_name_their_line() {
 fn series_keep_their_order() {
     for text in [
         "CPU %\n5\n7.5",
+        "time,cpu\n3/15/24 12:59:59 PM,5\n3/15/24 1:00:00 PM,7.5",
         "Time (s);CPU usage;memory\n0;5;1\n0,5;7,5;2",
         "time,cpu_idle,value\n23:59:59,1,5\n00:00:00,1,7.5",
     ] {
@@ -73,6 +76,9 @@ fn series_keep_their_order() {
     for (text, words) in [
         ("job,second,cpu\na,0,5\nb,0,7", "line 3: `second` is \"0\"; time must advance"),
         ("time,cpu\n10:00,5\n10:00,7", "time must advance"),
+        ("time,cpu\n10:00:03,5\n10:00:01,7", "time must advance"),
+        ("time;cpu\n1,5;5\n0,5;7", "time must advance"),
+        ("time,CPU,%idle\n0,-1,80", "may be a CPU's number"),
         ("second,cpu\n0,5\n1,", "`cpu` is empty"),
         ("cpu_user,cpu_system\n1,2", "could both be the values"),
         ("second,cpu\n", "no samples"),

@@ -50,6 +50,7 @@ fn every_form_gives_the_same_report() {
             .replace("1,50 0,50", "1536 512")
             .replace("all", "tous"),
         SAR.replace(':', ".").replace('\n', "\r\n"),
+        SAR.replace("Moyenne:", "12:00:00 2 0,00 0,00 0,00 0,00 0,00 0,00\nMoyenne:"),
         SADF.into(),
         JSON.into(),
     ] {
@@ -85,6 +86,15 @@ fn faults_say_where() {
         (SAR, "12:00:00 all", "12:00 all", "does not start with a time"),
         (SAR, "11:59:58 CPU %user", "CPU %user", "line 4: this row comes before any header"),
         (SAR, "Moyenne:", "Linux 6.1.0 (other)", "several hosts"),
+        (
+            SAR,
+            "30,50 0,00 9,50 0,00 0,00 60,00",
+            "nan nan nan nan nan nan",
+            "line 6: `%idle` is \"nan\"",
+        ),
+        (SAR, "12:00:00 all", "01:00:00 all", "the clock goes back"),
+        (&format!("{SAR}\n{SAR}"), "", "", "the same time twice"),
+        (SADF, "node;2", "node;2.0", "the interval is \"2.0\""),
         (SADF, "node;2", "other;2", "line 7: the report is about several hosts"),
         (SADF, "1710504000", "noon", "the timestamp is \"noon\""),
         (JSON, "12:00:00", "noon", "record 3: `time` is \"noon\""),

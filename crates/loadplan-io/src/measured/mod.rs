@@ -105,7 +105,9 @@ impl Column {
 fn has_unit(cell: &str) -> bool {
     let rest = cell.trim_start_matches(|c: char| c.is_ascii_digit() || ".,".contains(c));
     let written = rest.trim().to_lowercase();
-    let is_size = written.len() <= 3 && (written.ends_with(['b', '%']) || written.ends_with("hz"));
+    let is_prefix = ["k", "m", "g", "t"].contains(&written.trim_end_matches('i'));
+    let is_size = is_prefix
+        || (written.len() <= 3 && (written.ends_with(['b', '%']) || written.ends_with("hz")));
     rest.len() < cell.len() && (is_size || unit::time(&written).is_some())
 }
 

@@ -20,14 +20,16 @@ const TIMES: [&str; 9] = [
 const QUALIFIERS: [&str; 7] = ["", "gross", "net", "total", "job", "execution", "completion"];
 
 /// As parameters, these would make every repeat a configuration of its own.
-const LABELS: [&str; 13] = [
+const LABELS: [&str; 15] = [
     "run",
     "repeat",
     "repetition",
     "rep",
     "trial",
+    "attempt",
+    "index",
+    "no",
     "id",
-    "runid",
     "jobid",
     "date",
     "timestamp",
@@ -35,6 +37,10 @@ const LABELS: [&str; 13] = [
     "notes",
     "comment",
 ];
+const LABEL_ENDINGS: [&str; 6] = ["", "id", "no", "nr", "number", "index"];
+
+/// A count of repeats as often as a setting of the job.
+const AMBIGUOUS: [&str; 4] = ["iteration", "iter", "round", "sample"];
 
 /// Reads a table of runs whose target is its one column of times. [`RunTable`] has the options.
 ///
@@ -161,9 +167,23 @@ impl RunTable {
             }
             None => {
                 refuse_unnamed_data(table)?;
+                if let Some(column) = table
+                    .names()
+                    .position(|name| AMBIGUOUS.iter().any(|word| Label::new(name).is(word)))
+                {
+                    let message = format!(
+                        "{} may count repeats or be a parameter; call it `run`, or name the parameters",
+                        table.name(column)
+                    );
+                    return Err(table.error(ErrorKind::Format, message));
+                }
                 let is_label = |name: &str| {
                     name.trim_start_matches('#').is_empty()
-                        || LABELS.iter().any(|label| Label::new(name).is(label))
+                        || LABELS.iter().any(|label| {
+                            LABEL_ENDINGS
+                                .iter()
+                                .any(|end| Label::new(name).is(&[*label, end].concat()))
+                        })
                 };
                 table
                     .names()

@@ -1,4 +1,4 @@
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::Path;
 
 use perfmodel::Configuration;
@@ -8,7 +8,19 @@ use crate::table::{Label, Row, Table, Totals, unit};
 use crate::{Error, ErrorKind, file};
 
 const VALUES: [&str; 6] = ["cpu", "value", "usage", "utilisation", "utilization", "busy"];
-const OTHER_STATES: [&str; 6] = ["idle", "iowait", "count", "id", "cores", "temperature"];
+const OTHER_STATES: [&str; 11] = [
+    "idle",
+    "iowait",
+    "free",
+    "count",
+    "id",
+    "cores",
+    "temperature",
+    "mem",
+    "memory",
+    "disk",
+    "net",
+];
 const CLOCKS: [&str; 8] =
     ["t", "time", "timestamp", "second", "seconds", "elapsed", "sample", "step"];
 
@@ -23,7 +35,7 @@ pub fn read_series(path: impl AsRef<Path>) -> Result<Vec<f64>, Error> {
 /// Reads a table with a row for each sample, of one series or of many.
 ///
 /// Samples are taken as evenly spaced. A column such as `second` or `time` is only checked: within
-/// a series it must not repeat, and numbers in it must rise.
+/// a series it must advance.
 ///
 /// # Example
 /// ```
@@ -44,8 +56,7 @@ pub struct SeriesTable {
 struct Partial {
     labels: Configuration,
     values: Vec<f64>,
-    last_time: Option<f64>,
-    written_times: HashSet<String>,
+    last_time: Option<Vec<f64>>,
 }
 
 impl SeriesTable {
@@ -86,7 +97,7 @@ impl SeriesTable {
         let table = Table::new(text, is_wanted, &wanted)?;
         let values = match &self.values {
             Some(name) => named_column(&table, name)?,
-            None => only_column(&table, "the values", holds_values)?,
+            None => default_values(&table)?,
         };
         let labels = self
             .labels
@@ -127,16 +138,47 @@ impl SeriesTable {
 
 impl Partial {
     fn advance(&mut self, row: &Row<'_>, clock: usize) -> Result<(), Error> {
-        let advances = match row.text(clock).parse::<f64>() {
-            Ok(time) => self.last_time.replace(time).is_none_or(|last| last < time),
-            Err(_) if row.text(clock).is_empty() => {
-                return Err(row.refuse(clock, "give the sample's time"));
-            }
-            Err(_) => self.written_times.insert(row.text(clock).into()),
-        };
+        let time = moment(row, clock).ok_or_else(|| row.refuse(clock, "give the sample's time"))?;
+        let is_next_day = |last: &[f64]| matches!((last, &time[..]), ([23.0, _, ..], [0.0, _, ..]));
+        let advances = self.last_time.as_ref().is_none_or(|last| *last < time || is_next_day(last));
+        self.last_time = Some(time);
         let remedy = "time must advance, so sort the rows, or name the columns that tell several series apart";
         advances.then_some(()).ok_or_else(|| row.refuse(clock, remedy))
     }
+}
+
+/// Numbers that sort as the time does, from the year down.
+fn moment(row: &Row<'_>, clock: usize) -> Option<Vec<f64>> {
+    let text = row.text(clock).to_lowercase();
+    if let Ok(number) = text.replace(',', ".").parse::<f64>() {
+        return number.is_finite().then(|| vec![number]);
+    }
+    let mut parts: Vec<f64> =
+        text.split(|c: char| !c.is_ascii_digit() && c != '.').flat_map(str::parse).collect();
+    let hour = parts.len().checked_sub(1 + text.matches(':').count());
+    if let Some(hour) = hour.filter(|_| text.ends_with("am") || text.ends_with("pm")) {
+        parts[hour] = parts[hour] % 12.0 + if text.ends_with("pm") { 12.0 } else { 0.0 };
+    }
+    // A date that does not start with its year has no order that can be known.
+    if let Some(hour) = hour.filter(|_| parts[0] < 1_000.0) {
+        parts.drain(..hour);
+    }
+    (!parts.is_empty()).then_some(parts)
+}
+
+/// In tables made from sysstat, a bare `CPU` holds the CPU's number.
+fn default_values(table: &Table<'_>) -> Result<usize, Error> {
+    let column = only_column(table, "the values", holds_values)?;
+    let is_state =
+        |name| ["idle", "user", "usr"].iter().any(|word| Label::new(name).has_word(word));
+    if table.names().nth(column).is_some_and(|name| Label::new(name).is("cpu"))
+        && table.names().any(is_state)
+    {
+        let message =
+            format!("{} may be a CPU's number; name the column of values", table.name(column));
+        return Err(table.error(ErrorKind::Format, message));
+    }
+    Ok(column)
 }
 
 fn holds_values(name: &str) -> bool {

@@ -4,6 +4,7 @@ mod json;
 mod report;
 mod text;
 
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use crate::{Error, ErrorKind, file};
@@ -44,7 +45,25 @@ pub fn parse_sysstat(text: &str) -> Result<Sysstat, Error> {
         let message = "there is no sample of the CPU or the network; give the output of `sar -u -n DEV`, `sadf -d` or `sadf -j`";
         return Err(Error::new(ErrorKind::Format, message));
     }
+    let (cpu, network) = (report.cpu().iter(), report.network().iter());
+    let traffic = network.map(|own| (own.time_of_day(), own.interval(), own.interface()));
+    if is_repeated(cpu.map(|own| (own.time_of_day(), own.interval(), ""))) || is_repeated(traffic) {
+        return Err(Error::new(
+            ErrorKind::Format,
+            "the report covers the same time twice; keep one table of each kind",
+        ));
+    }
     Ok(report)
+}
+
+/// Whether samples of (time, interval, source) that span less than a day repeat an instant.
+fn is_repeated<'a>(samples: impl Iterator<Item = (u32, u32, &'a str)>) -> bool {
+    let (mut seen, mut spans) = (HashSet::new(), HashMap::new());
+    samples.filter(|sample| sample.1 > 0).any(|(time, interval, source)| {
+        let span: &mut u64 = spans.entry(source).or_default();
+        *span += u64::from(interval);
+        !seen.insert((time, source)) && *span < 86_400
+    })
 }
 
 /// Seconds from midnight, for `13:20:19` with any marks between the numbers.

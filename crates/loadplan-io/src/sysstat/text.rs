@@ -7,8 +7,8 @@ use crate::{Error, ErrorKind};
 
 const DAY: u32 = 86_400;
 
-/// A step back by up to this is a clock that was reset, not midnight.
-const CLOCK_CHANGE: u32 = 7_200;
+/// Over midnight, a longer interval is more likely a clock that was set back.
+const LONGEST_OVER_MIDNIGHT: u32 = 6 * 3_600;
 
 const IDLE: [&str; 1] = ["%idle"];
 const RECEIVED: [&str; 2] = ["rxkB/s", "rxbyt/s"];
@@ -24,14 +24,18 @@ struct Reader<'a> {
 
 pub(super) fn parse(text: &str) -> Result<Sysstat, Error> {
     let mut reader = Reader::default();
-    for (line, number) in text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..) {
+    for (line, place) in text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..) {
         let read = match line.split(';').nth(1).map(str::trim) {
-            Some(second) if second == "interval" || second.parse::<i64>().is_ok() => {
+            Some(second)
+                if second == "interval"
+                    || number(second).is_some()
+                    || line.matches(';').count() > 3 =>
+            {
                 reader.sadf_line(line)
             }
             _ => reader.sar_line(line),
         };
-        read.map_err(|fault| Error::new(ErrorKind::Format, fault).on_line(number))?;
+        read.map_err(|fault| Error::new(ErrorKind::Format, fault).on_line(place))?;
     }
     Ok(reader.report)
 }
@@ -71,13 +75,12 @@ impl<'a> Reader<'a> {
         }
         if has("RESTART") || has("restarts") {
             self.report.restarts += 1;
-        } else if (cells.len() > 1 || line.contains(['/', '%']))
-            && !cells.iter().any(|cell| number(cell).is_some())
-        {
+        } else if is_header(&cells) {
             self.names = cells;
         } else {
             let interval = (time + DAY - self.when.time_of_day % DAY) % DAY;
-            if interval >= DAY - CLOCK_CHANGE && self.is_wanted() {
+            if time < self.when.time_of_day && interval > LONGEST_OVER_MIDNIGHT && self.is_wanted()
+            {
                 return Err(
                     "the clock goes back here; give the output of `sadf -d`, which has intervals"
                         .into(),
@@ -104,11 +107,14 @@ impl<'a> Reader<'a> {
             return Ok(());
         }
         self.same_host(host)?;
-        let Ok(interval) = interval.parse() else {
+        if *interval == "-1" {
             self.report.restarts +=
                 usize::from(rest.first().is_some_and(|cell| cell.starts_with("LINUX-RESTART")));
             return Ok(());
-        };
+        }
+        let interval = interval
+            .parse()
+            .map_err(|_| format!("the interval is {:?}; give whole seconds", excerpt(interval)))?;
         let from_epoch = stamp.parse::<u64>().ok().map(|seconds| (seconds % u64::from(DAY)) as u32);
         let time_of_day = from_epoch.or_else(|| time_of_day(stamp.split([' ', 'T']).nth(1)?));
         let time_of_day = time_of_day.ok_or_else(|| {
@@ -154,6 +160,11 @@ impl<'a> Reader<'a> {
             })
         };
         if let Some(idle) = self.column(&IDLE) {
+            // sysstat prints a CPU that is offline as all zeros, which is not a busy one.
+            let shares = || (0..cells.len()).filter(|&column| self.names[column].starts_with('%'));
+            if shares().count() > 2 && shares().all(|column| number(cells[column]) == Some(0.0)) {
+                return Ok(());
+            }
             let (idle, iowait) =
                 (value(idle)?, self.column(&["%iowait", "%wio"]).map_or(Ok(0.0), value)?);
             self.report.add_cpu(
@@ -172,6 +183,18 @@ impl<'a> Reader<'a> {
             Ok(())
         }
     }
+}
+
+/// Names without a number, of which one is a rate, a share or in capitals.
+fn is_header(cells: &[&str]) -> bool {
+    let is_name = |cell: &&str| {
+        cell.contains(['/', '%', '-', '_'])
+            || cell.starts_with("kb")
+            || cell.chars().all(char::is_uppercase)
+    };
+    let is_value =
+        |cell: &&str| cell.trim_end_matches('%').replace(',', ".").parse::<f64>().is_ok();
+    cells.iter().any(is_name) && !cells.iter().any(is_value)
 }
 
 /// sysstat puts no mark between thousands.

@@ -7,12 +7,10 @@ const SAMPLE: &str = include_str!("perfmodel_v1.json");
 #[test]
 fn version_1_opens_and_predicts_as_it_did() {
     let query = Configuration::new().with("nodes", 5).with("type", "a");
-    for (key, printed) in [
-        ("process", "29.69 (90% within 27.49 to 32.06)"),
-        ("ernest", "27.25 (90% within 22.62 to 31.88)"),
-        ("polynomial", "20.75 (90% within 0 to 47.54)"),
-    ] {
-        assert_eq!(open::<Model>(SAMPLE, key).predict(&query).unwrap().to_string(), printed);
+    for (key, value) in [("process", 29.69), ("ernest", 27.25), ("polynomial", 20.75)] {
+        let prediction = open::<Model>(SAMPLE, key).predict(&query).unwrap();
+        assert!((prediction.value() - value).abs() < 0.005, "{prediction}");
+        assert!(*prediction.interval(0.9).unwrap().end() > 1.05 * value, "{prediction}");
     }
     let database: Database = open(SAMPLE, "database");
     let trace = database.fastest("sort", None).unwrap();

@@ -45,6 +45,10 @@ impl Ernest {
         Self { size: Some(size.into()), ..self }
     }
 
+    pub(crate) fn parameters(&self) -> usize {
+        1 + usize::from(self.size.is_some())
+    }
+
     /// The columns that fit best, if any can stand for a number of machines.
     pub(crate) fn likeliest(runs: &Runs) -> Option<Self> {
         let sample = runs.groups.iter().take(SAMPLE).collect_vec();
@@ -79,9 +83,14 @@ impl Ernest {
                 .validate(&runs.groups[group].point)
                 .map_err(|error| error.about(format_args!("run {index}")))?;
         }
-        let table = table(groups, |point| terms(point, machines, size));
+        let mut table = table(groups, |point| terms(point, machines, size));
         let typical = groups.iter().map(|group| group.mean().abs()).fold(1e-60, f64::max);
-        let (weights, free) = (non_negative(table.clone()).0, LeastSquares::new(table));
+        let weights = non_negative(table.clone()).0;
+        weights
+            .iter()
+            .positions(|&weight| weight == 0.0)
+            .for_each(|unused| table.column_mut(unused).fill(0.0));
+        let free = LeastSquares::new(table);
         Ok(Fitted { columns, weights, free, least_spread: 1e-6 * typical })
     }
 }
@@ -124,7 +133,7 @@ impl Columns {
 pub(crate) struct Fitted {
     columns: Columns,
     weights: Vec<f64>,
-    /// It shows how far a point is from the runs.
+    /// Over the terms in use. It shows how far a point is from the runs.
     free: LeastSquares,
     least_spread: f64,
 }

@@ -13,17 +13,23 @@ use crate::{Configuration, Error, Model, Prediction};
 pub struct Deadline {
     limit: f64,
     confidence: f64,
+    may_extrapolate: bool,
 }
 
 impl Deadline {
     /// In the target's unit, with a confidence of 0.9. The call that takes it checks its numbers.
     pub fn new(limit: f64) -> Self {
-        Self { limit, confidence: 0.9 }
+        Self { limit, confidence: 0.9, may_extrapolate: false }
     }
 
     /// Sets the probability with which a run must stay within the limit.
     pub fn with_confidence(self, confidence: f64) -> Self {
         Self { confidence, ..self }
+    }
+
+    /// Also trusts predictions outside the trained range, where nothing has tested their intervals.
+    pub fn with_extrapolation(self) -> Self {
+        Self { may_extrapolate: true, ..self }
     }
 }
 
@@ -47,7 +53,7 @@ impl Choice {
         &self.configuration
     }
 
-    /// Its prediction, which may lie outside the trained range.
+    /// Its prediction.
     pub fn prediction(&self) -> &Prediction {
         &self.prediction
     }
@@ -66,6 +72,9 @@ impl Display for Choice {
 
 impl Model {
     /// Of the candidates that meet the deadline, the first with the least `cost`.
+    ///
+    /// A candidate outside the trained range counts only [on request](Deadline::with_extrapolation).
+    /// One predicted at 0 or less never does, if every run measured more.
     ///
     /// # Errors
     /// [`Error::Infeasible`], with the soonest candidate, if none meets it. [`Error::Input`] if
@@ -90,7 +99,8 @@ impl Model {
         deadline: Deadline,
         mut cost: impl FnMut(&Configuration, &Prediction) -> f64,
     ) -> Result<Choice, Error> {
-        let Deadline { limit, confidence } = deadline;
+        let Deadline { limit, confidence, may_extrapolate } = deadline;
+        let floor = if self.runs.is_positive() { 0.0 } else { f64::NEG_INFINITY };
         guard::finite("deadline", limit)?;
         let (mut best, mut soonest): (Option<Choice>, Option<(f64, Configuration)>) = (None, None);
         for (index, configuration) in candidates.into_iter().enumerate() {
@@ -100,6 +110,9 @@ impl Model {
                 other => other,
             })?;
             let bound = prediction.upper_bound(confidence)?;
+            if prediction.value() <= floor || (prediction.is_outside_range() && !may_extrapolate) {
+                continue;
+            }
             if bound <= limit {
                 let cost =
                     guard::bounded("cost", cost(&configuration, &prediction)).map_err(about)?;
@@ -114,7 +127,12 @@ impl Model {
             Some((soonest, configuration)) => {
                 Error::Infeasible { deadline: limit, confidence, soonest, configuration }
             }
-            None => InputError::new("candidates", "empty", "give at least one").into(),
+            None => InputError::new(
+                "candidates",
+                "without one that the runs cover",
+                "give one in their range, or allow extrapolation",
+            )
+            .into(),
         })
     }
 }

@@ -8,13 +8,16 @@ use crate::methods::Estimate;
 /// No prediction is larger, so that errors can be squared and summed.
 pub(super) const LARGEST: f64 = 1e100;
 
+/// Up to this many configurations, no interval is narrower than Student's.
+const HANDFUL: usize = 10;
+
 #[derive(Debug, PartialEq)]
 pub(super) struct Intervals {
     /// Each held-out run's error over its spread, sorted.
     scores: Vec<f64>,
     configurations: usize,
     is_on_logs: bool,
-    pub is_positive: bool,
+    pub is_never_negative: bool,
 }
 
 impl Estimate {
@@ -38,7 +41,7 @@ impl Intervals {
             scores,
             configurations: held_out.iter().flatten().count(),
             is_on_logs,
-            is_positive: runs.is_positive(),
+            is_never_negative: runs.rows.iter().all(|row| row.1 >= 0.0),
         }
     }
 
@@ -58,13 +61,18 @@ impl Intervals {
         let seen = draws / (draws + 1.0);
         let place = ((share / seen).min(1.0) * self.scores.len() as f64).ceil() as usize;
         let score = place.checked_sub(1).map_or(0.0, |place| self.scores[place]);
-        match StudentsT::new(0.0, 1.0, (draws - 1.0).min(30.0)) {
-            // Rarer errors than the worst seen follow Student's tail.
-            Ok(tail) if share > seen => {
-                let at = |share: f64| tail.inverse_cdf(0.5 * (1.0 - share).max(1e-16));
-                score * (at(share) / at(seen))
-            }
-            _ => score,
+        let Ok(chance) = StudentsT::new(0.0, 1.0, (draws - 3.0).clamp(1.0, 30.0)) else {
+            return score;
+        };
+        let student = |share: f64| -chance.inverse_cdf(0.5 * (1.0 - share).max(1e-16)).min(0.0);
+        // Rarer errors than the worst seen follow Student's tail.
+        let reach = if share > seen { score * (student(share) / student(seen)) } else { score };
+        if self.configurations > HANDFUL {
+            return reach;
         }
+        // A few errors can all be small by luck, and a model is chosen for just that.
+        let typical = self.scores.iter().fold(0.0_f64, |length, score| length.hypot(*score))
+            / (self.scores.len() as f64).sqrt();
+        reach.max(typical * student(share))
     }
 }

@@ -64,9 +64,10 @@ impl Prediction {
 
     fn shifted(&self, spreads: f64) -> f64 {
         let Estimate { centre, spread } = self.estimate;
-        let [value, shifted] =
-            [centre, centre + spreads * spread].map(|own| self.intervals.restored(own));
-        if self.intervals.is_positive { shifted.max(value.min(0.0)) } else { shifted }
+        let shifted = self.intervals.restored(centre + spreads * spread);
+        // A model that is far off may show it, but the fit of a small value must not dip below 0.
+        let is_near = || centre + self.intervals.reach(0.9) * spread >= 0.0;
+        if shifted < 0.0 && self.intervals.is_never_negative && is_near() { 0.0 } else { shifted }
     }
 }
 

@@ -6,14 +6,18 @@ use crate::accuracy::mean;
 use crate::published::Polynomial;
 use crate::{Ernest, Error, GaussianProcess, Method, Model, Runs};
 
-/// Cross-validation cannot see how a polynomial runs wild outside the runs, so it must win by this.
-const POLYNOMIAL_HANDICAP: f64 = 2.0;
+/// Cross-validation sees neither how a polynomial runs wild outside the runs, nor a small effect
+/// of a parameter that a model leaves out. So those must win by this factor.
+const HANDICAP: f64 = 2.0;
+
+/// With fewer configurations for each weight, a polynomial can win by luck.
+const CONFIGURATIONS_PER_TERM: usize = 3;
 
 /// Fits the model that predicts these runs best.
 ///
 /// It cross-validates a [`GaussianProcess`], [`Ernest`] on the columns that suit it best, a line
-/// and a cubic. The repeats of a configuration stay in one fold. A polynomial is taken only if it
-/// halves the error of the others.
+/// and a cubic. The repeats of a configuration stay in one fold. A polynomial, or a model that
+/// leaves out a parameter, is taken only if it halves the error of the others.
 ///
 /// # Returns
 /// The same model for the same runs, in any order.
@@ -28,8 +32,15 @@ pub fn fit(runs: &Runs) -> Result<Model, Error> {
     let ernest = Ernest::likeliest(runs).map(Method::from);
     let polynomials = [1, 3].map(|degree| Method::from(Polynomial::of_degree(degree)));
     let others = ernest.into_iter().chain(polynomials).filter_map(|method| method.fit(runs).ok());
+    let varying = runs.parameters.iter().filter(|own| own.varies()).count();
     let cost = |model: &Model| match model.method() {
-        Method::Polynomial(_) => POLYNOMIAL_HANDICAP * error(model),
+        Method::Polynomial(_)
+            if runs.groups.len() < CONFIGURATIONS_PER_TERM * (model.fitted.needed() - 1) =>
+        {
+            f64::INFINITY
+        }
+        Method::Polynomial(_) => HANDICAP * error(model),
+        Method::Ernest(own) if own.parameters() < varying => HANDICAP * error(model),
         _ => error(model),
     };
     let better = |best: Model, other: Model| if cost(&other) < cost(&best) { other } else { best };

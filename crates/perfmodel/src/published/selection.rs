@@ -59,10 +59,10 @@ pub fn select_by_correlation(runs: &Runs, least: f64) -> Result<Runs, Error> {
 /// Each parameter's name, and the p-value of the hypothesis that it adds nothing to the others.
 ///
 /// It is the F-test on all its terms in `polynomial`, so it sees a curve too. A parameter that
-/// another one fixes gets 1.
+/// another one fixes gets 1. Repeats count through their mean, since they share the model's error.
 ///
 /// # Errors
-/// Unless there are more runs than independent terms.
+/// Unless there are more distinct configurations than independent terms.
 pub fn p_values(runs: &Runs, polynomial: &Polynomial) -> Result<Vec<(String, f64)>, Error> {
     let all = (0..runs.parameters.len()).collect_vec();
     Ok(runs
@@ -91,8 +91,8 @@ pub fn select_by_p_value(runs: &Runs, polynomial: &Polynomial, level: f64) -> Re
 struct Tests {
     terms: Vec<Term>,
     table: DMatrix<f64>,
-    runs: usize,
-    /// The squared error that no model can remove, or else that of rounding.
+    configurations: usize,
+    /// The squared error of rounding.
     floor: f64,
 }
 
@@ -100,16 +100,13 @@ impl Tests {
     fn new(runs: &Runs, polynomial: &Polynomial) -> Result<Self, Error> {
         let basis = polynomial.basis(runs)?;
         let table = reduced(table(&runs.groups.iter().collect_vec(), |point| basis.at(point)));
-        let means = runs.groups.iter().map(|group| group.mean()).collect_vec();
-        let within: f64 =
-            runs.rows.iter().map(|&(group, value)| (value - means[group]).powi(2)).sum();
-        let floor = within.max(1e-24 * table.column(basis.terms.len()).norm_squared());
+        let floor = 1e-24 * table.column(basis.terms.len()).norm_squared();
         let rank = LeastSquares::new(table.clone()).kept.len();
-        if runs.rows.len() <= rank {
+        if runs.groups.len() <= rank {
             let model = format!("a test of {}", Method::from(polynomial.clone()));
             return Err(Error::TooFewRuns { model, found: runs.groups.len(), needed: rank + 1 });
         }
-        Ok(Self { terms: basis.terms, table, runs: runs.rows.len(), floor })
+        Ok(Self { terms: basis.terms, table, configurations: runs.groups.len(), floor })
     }
 
     /// The rank and the squared error with only some parameters.
@@ -128,7 +125,7 @@ impl Tests {
         let (rank, error) = self.fit(|place| kept.contains(&place));
         let p_value = |&dropped: &usize| {
             let (fewer, larger) = self.fit(|place| place != dropped && kept.contains(&place));
-            let (gained, left) = (rank - fewer, self.runs as f64 - rank);
+            let (gained, left) = (rank - fewer, self.configurations as f64 - rank);
             match FisherSnedecor::new(gained, left) {
                 Ok(chance) if larger > error && error > 0.0 => {
                     chance.sf((larger - error) / gained / (error / left))

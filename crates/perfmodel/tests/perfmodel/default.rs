@@ -136,3 +136,56 @@ fn a_seed_names_its_data_for_good() {
     assert_eq!(random_walk(1).nth(9), Some(0.5742697491832567));
     assert_eq!(scaling_runs(2, 1).unwrap().iter().last().map(|run| run.1), Some(63.1802717717629));
 }
+
+#[test]
+fn a_handful_of_runs_gives_honest_intervals_and_no_polynomial() {
+    let mut noise =
+        LogNormal::new(0.0, 0.05).unwrap().sample_iter(Xoshiro256PlusPlus::seed_from_u64(1));
+    let mut run = |x: f64| (x, (60.0 + 900.0 / x) * noise.next().unwrap());
+    for machines in
+        [&[2.0, 6.0, 12.0][..], &[2.0, 4.0, 6.0, 8.0, 12.0], &[2.0, 3.0, 4.0, 6.0, 8.0, 12.0]]
+    {
+        let mut inside = 0;
+        for _ in 0..200 {
+            let model = fit(&runs(machines.iter().map(|&x| run(x)))).unwrap();
+            assert!(model.predict(&at(24.0)).unwrap().value() > 0.0, "{model}");
+            let holds = |(x, measured)| {
+                model.predict(&at(x)).unwrap().interval(0.9).unwrap().contains(&measured)
+            };
+            inside += [2.5, 5.0, 7.0, 9.0, 11.0]
+                .map(&mut run)
+                .into_iter()
+                .filter(|&own| holds(own))
+                .count();
+        }
+        assert!((850..980).contains(&inside), "{inside} for {machines:?}");
+    }
+}
+
+#[test]
+fn a_choice_rests_on_predictions_that_can_be_trusted() {
+    let line = Polynomial::of_degree(1)
+        .fit(&runs([(4.0, 300.0), (6.0, 262.0), (8.0, 221.0), (10.0, 183.0)]))
+        .unwrap();
+    let most = |deadline| {
+        line.cheapest((2..=40).map(|x| at(x.into())), deadline, |_, time| time.value())
+            .unwrap()
+            .index()
+            + 2
+    };
+    assert_eq!(
+        [Deadline::new(400.0), Deadline::new(400.0).with_extrapolation()].map(most),
+        [10, 19]
+    );
+    let spilled = fit(&runs([
+        (1.0, 900.0),
+        (2.0, 400.0),
+        (3.0, 150.0),
+        (4.0, 40.0),
+        (6.0, 0.0),
+        (8.0, 0.0),
+        (12.0, 0.0),
+    ]))
+    .unwrap();
+    assert_eq!(*spilled.predict(&at(7.0)).unwrap().interval(0.9).unwrap().start(), 0.0);
+}

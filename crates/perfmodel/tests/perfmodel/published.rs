@@ -90,3 +90,9 @@ fn only_the_p_value_sees_a_curve() {
             .eq(["curved", "kind"])
     );
 }
+
+#[test]
+fn repeats_are_no_further_evidence() {
+    let once = [(1.0, 1.0), (2.0, 3.0), (3.0, 2.0), (4.0, 4.0)];
+    assert_close(p_values(&runs(once.repeat(9)), &Polynomial::of_degree(1)).unwrap()[0].1, 0.2);
+}
