@@ -27,3 +27,6 @@ struct Energy;
 
 #[doc = include_str!("../../docs/prediction.md")]
 struct Prediction;
+
+#[doc = include_str!("../../docs/lab.md")]
+struct Lab;

@@ -5,7 +5,7 @@ pub mod printed_program;
 use std::time::Duration;
 
 use loadplan::Budget;
-use loadplan::memory::generate::{thesis_job, uniform_workers};
+use loadplan::memory::generate::{short_thesis_job, uniform_workers};
 use loadplan::memory::published::{self, Genetic, Heuristic};
 use loadplan::memory::{self, Pattern, Worker};
 use loadplan::star::generate::UniformWorkers;
@@ -41,10 +41,11 @@ pub fn random_pattern(messages: usize, seed: u64) -> Outcome<(Vec<Worker>, f64, 
 
 /// The first jobs of section 3.4, from seed 1, that fit in 200 messages.
 pub fn thesis_jobs(count: usize) -> Vec<(Vec<Worker>, f64)> {
-    let fits = |(workers, load): &(Vec<Worker>, f64)| {
-        workers.iter().filter_map(Worker::memory).any(|memory| 200.0 * memory >= *load)
-    };
-    (1..).flat_map(thesis_job).filter(fits).take(count).collect()
+    let mut jobs: Vec<_> =
+        (1..=2 * count as u64).flat_map(|seed| short_thesis_job(None, seed)).collect();
+    jobs.dedup();
+    jobs.truncate(count);
+    jobs
 }
 
 /// The default planner's checked makespan, and its bound.

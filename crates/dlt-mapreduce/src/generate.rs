@@ -12,10 +12,22 @@ use crate::{Error, Job, LoadUnit, Mappers, Network, Reducers, Storage};
 /// # Errors
 /// If `channels` is 0.
 pub fn reference_system(channels: usize) -> Result<Job, Error> {
+    system(1_000, 100, channels)
+}
+
+/// The same with other numbers of machines, and a channel for each reducer.
+///
+/// # Errors
+/// As [`Job::new`].
+pub fn reference_system_with(mappers: usize, reducers: usize) -> Result<Job, Error> {
+    system(mappers, reducers, reducers)
+}
+
+fn system(mappers: usize, reducers: usize, channels: usize) -> Result<Job, Error> {
     let unit = LoadUnit::new(16e6).with_startup(1e-2).with_read_rate(1e-8).with_map_rate(1e-7);
     let mappers =
-        Mappers::equal(1_000, unit.mapper_rate()?).with_startup(1.0).with_output_ratio(0.1);
-    let reducers = Reducers::new(100, 1e-7).with_startup(1e-2);
+        Mappers::equal(mappers, unit.mapper_rate()?).with_startup(1.0).with_output_ratio(0.1);
+    let reducers = Reducers::new(reducers, 1e-7).with_startup(1e-2);
     Job::new(1e15, mappers, [reducers], Network::new(1e-8).with_channels(channels))
 }
 

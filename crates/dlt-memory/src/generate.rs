@@ -37,3 +37,36 @@ pub fn thesis_job(seed: u64) -> Result<(Vec<Worker>, f64), Error> {
         uniform_workers(&UniformWorkers::slow_links(), 1.0, 1 + (count % 10) as usize, seed)?;
     Ok((workers, [2.0, 5.0, 10.0, 20.0, 50.0][(load % 5) as usize]))
 }
+
+/// The first [`thesis_job`] from `seed` on that fits in 200 messages, since a few need millions. A
+/// `load` replaces the one that is drawn.
+///
+/// # Errors
+/// Unless that load is above 0 and at most 100.
+pub fn short_thesis_job(load: Option<f64>, mut seed: u64) -> Result<(Vec<Worker>, f64), Error> {
+    if let Some(load) = load.filter(|&load| !(1e-60..=100.0).contains(&load)) {
+        return Err(guard::refuse("load", load, "give a number above 0 and at most 100").into());
+    }
+    loop {
+        let (workers, drawn) = thesis_job(seed)?;
+        let load = load.unwrap_or(drawn);
+        if workers.iter().filter_map(Worker::memory).any(|memory| 200.0 * memory >= load) {
+            return Ok((workers, load));
+        }
+        seed = seed.wrapping_add(1);
+    }
+}
+
+/// The machines of [`dlt_star::generate::data_centre`], each with 4, 8, 16 or 32 GB.
+///
+/// # Errors
+/// As that function.
+pub fn data_centre(count: usize, seed: u64) -> Result<Vec<Worker>, Error> {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(!seed);
+    let with_memory =
+        |machine| Worker::new(machine, [4e9, 8e9, 16e9, 32e9][(rng.random::<u64>() % 4) as usize]);
+    Ok(dlt_star::generate::data_centre(count, seed)?
+        .into_iter()
+        .map(with_memory)
+        .collect::<Result<_, _>>()?)
+}

@@ -4,6 +4,7 @@ use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
 
 use crate::{Error, MAX_WORKERS, Worker};
 
@@ -80,4 +81,25 @@ impl UniformWorkers {
         };
         Ok((0..count).map(draw_one).collect::<Result<_, _>>()?)
     }
+}
+
+/// Workers in bytes and seconds, as a mixed cluster has them.
+///
+/// Throughputs are log-normal around 20 MB/s, and start-ups around 50 ms. Three links in four have
+/// 1 Gbit/s, and the others 10.
+///
+/// # Errors
+/// If `count` is above [`MAX_WORKERS`].
+pub fn data_centre(count: usize, seed: u64) -> Result<Vec<Worker>, Error> {
+    guard::count("count", count, 0..=MAX_WORKERS)?;
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let draw_one = |_| {
+        // Rounding hides the last digit, in which platforms differ.
+        let mut around =
+            |median: f64| (median * (0.6 * rng.sample::<f64, _>(StandardNormal)).exp()).ceil();
+        let worker =
+            Worker::builder().throughput(1e4 * around(2_000.0)).startup(around(500.0) / 1e4);
+        worker.bytes_per_second(if rng.random::<f64>() < 0.75 { 125e6 } else { 1_250e6 }).build()
+    };
+    Ok((0..count).map(draw_one).collect::<Result<_, _>>()?)
 }

@@ -8,7 +8,9 @@ use loadplan_core::solver::guard;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use crate::{Edge, Error, MAX_TASKS, Task, TaskGraph};
+use crate::{
+    Edge, Error, MAX_PROCESSORS, MAX_TASKS, Mapping, Processor, Scheduler, Task, TaskGraph,
+};
 
 /// The largest matrix whose graphs stay within [`MAX_TASKS`].
 const MOST_COLUMNS: usize = 1_400;
@@ -57,6 +59,24 @@ pub fn gauss_jordan_graph(columns: usize, seed: u64) -> Result<TaskGraph, Error>
         Some(before) => [Some((before, before)), Some((before, column))],
         None => [None; 2],
     })
+}
+
+/// A mapping as in Rizvandi 2013, Table 3-2: 100 to 500 tasks, on Crusoe or XScale processors, by
+/// list, LPT or SPT. `graph` takes the tasks and a seed, as [`random_graph`] does.
+///
+/// # Errors
+/// If `processors` is out of range, or `graph` fails.
+pub fn thesis_mapping(
+    graph: impl FnOnce(usize, u64) -> Result<TaskGraph, Error>,
+    processors: usize,
+    seed: u64,
+) -> Result<Mapping, Error> {
+    guard::count("processors", processors, 1..=MAX_PROCESSORS)?;
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let [size, kind, rule, seed] = std::array::from_fn(|_| rng.random::<u64>());
+    let processor = if kind % 2 == 0 { Processor::crusoe() } else { Processor::xscale() };
+    let scheduler = [Scheduler::List, Scheduler::Lpt, Scheduler::Spt][(rule % 3) as usize];
+    scheduler.map(&graph(100 * (1 + size % 5) as usize, seed)?, &vec![processor; processors])
 }
 
 /// A task for each (step, column) with the column at or after the step.

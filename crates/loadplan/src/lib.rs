@@ -13,8 +13,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Each module is a feature of the same name, and all are on by default. Two more are off by
-//! default: `serde` stores and loads problems and plans, and `petgraph` converts your own graphs.
+//! Each module is a feature of the same name, and all are on by default. Three more are off by
+//! default: `serde` stores and loads problems and plans, `petgraph` converts your own graphs, and
+//! `parallel` lets the lab use threads.
+
+mod error;
 
 #[cfg(feature = "mapreduce")]
 #[doc(inline)]
@@ -28,6 +31,7 @@ pub use dlt_star as star;
 #[cfg(feature = "dvfs")]
 #[doc(inline)]
 pub use dvfs;
+pub use error::Error;
 pub use loadplan_core::{
     Budget, InputError, Level, Progress, RELATIVE_TOLERANCE, Row, Solution, Span, StopReason,
     Timeline,
@@ -35,6 +39,9 @@ pub use loadplan_core::{
 #[cfg(feature = "io")]
 #[doc(inline)]
 pub use loadplan_io as io;
+#[cfg(feature = "lab")]
+#[doc(inline)]
+pub use loadplan_lab as lab;
 #[cfg(feature = "lp")]
 #[doc(inline)]
 pub use loadplan_lp as lp;

@@ -1,3 +1,4 @@
+mod labels;
 mod marks;
 mod series;
 mod style;
@@ -118,12 +119,22 @@ impl LineChart {
             let label = Label::new(&self.y_label, plot.height).at(x, y, "middle");
             page.add(label.set("transform", format!("rotate(-90 {x} {y})")));
         }
-        page.add(marks.draw(|(x, y)| {
+        let place = |(x, y)| {
             (
                 plot.left + x_axis.share(x) * plot.width,
                 plot.bottom() - y_axis.share(y) * plot.height,
             )
-        }));
+        };
+        let labelled =
+            self.series.iter().flat_map(|series| series.labels.iter().zip(&series.points));
+        let labelled: Vec<_> = labelled
+            .take(labels::MOST_LABELS)
+            .map(|(text, &point)| (text.as_str(), place(point)))
+            .collect();
+        if !labelled.is_empty() {
+            page.add(labels::draw(&labelled, plot));
+        }
+        page.add(marks.draw(place));
         Ok(page.finish())
     }
 

@@ -16,6 +16,8 @@ pub struct Series {
     pub(super) points: Vec<Point>,
     /// Empty, except for a band.
     pub(super) upper_edge: Vec<Point>,
+    /// By point, or empty.
+    pub(super) labels: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +40,16 @@ impl Series {
         Self::new(name.into(), Form::Points, points.into_iter().collect())
     }
 
+    /// A marker at each (label, x, y), with its label beside it. A chart shows the first 200 labels.
+    pub fn labelled_points(
+        name: impl Into<String>,
+        points: impl IntoIterator<Item = (impl Into<String>, f64, f64)>,
+    ) -> Self {
+        let (labels, points) =
+            points.into_iter().map(|(label, x, y)| (label.into(), (x, y))).unzip();
+        Self { labels, ..Self::new(name.into(), Form::Points, points) }
+    }
+
     /// A staircase through the (x, y) `points`: each y holds until the next x.
     pub fn steps(name: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
         Self::new(name.into(), Form::Steps, points.into_iter().collect())
@@ -50,11 +62,11 @@ impl Series {
     ) -> Self {
         let (points, upper_edge) =
             points.into_iter().map(|(x, low, high)| ((x, low), (x, high))).unzip();
-        Self { name: name.into(), form: Form::Band, points, upper_edge }
+        Self { name: name.into(), form: Form::Band, points, upper_edge, labels: Vec::new() }
     }
 
     fn new(name: String, form: Form, points: Vec<Point>) -> Self {
-        Self { name, form, points, upper_edge: Vec::new() }
+        Self { name, form, points, upper_edge: Vec::new(), labels: Vec::new() }
     }
 
     pub(super) fn check(&self, x_scale: Scale, y_scale: Scale) -> Result<(), InputError> {

@@ -1,0 +1,196 @@
+//! The runner.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::mpsc;
+
+use itertools::Itertools;
+use loadplan_core::InputError;
+use loadplan_core::solver::guard;
+
+use crate::{Error, Family, Problem, Record, Report, Scheduler};
+
+/// The most instances in an experiment.
+pub const MAX_INSTANCES: usize = 10_000_000;
+
+const DEFAULT_COUNT: usize = 30;
+
+/// Schedulers on the instances of a family.
+///
+/// Every plan goes through the domain's checker, which also gives the objective. A scheduler that
+/// fails or panics is recorded, and the run goes on. One that never returns cannot be stopped.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Experiment<P> {
+    pub(crate) family: Family<P>,
+    pub(crate) schedulers: Vec<Scheduler<P>>,
+    count: Option<usize>,
+    pub(crate) seed: u64,
+    threads: usize,
+    cancel_flag: Arc<AtomicBool>,
+}
+
+/// What a thread reports: a scheduler's place and its record, if it applied.
+type Step = Result<(usize, Option<Record>), Error>;
+
+impl<P: Problem> Experiment<P> {
+    /// With 30 instances from seed 1, one thread, and no scheduler yet.
+    pub fn new(family: Family<P>) -> Self {
+        Self {
+            family,
+            schedulers: Vec::new(),
+            count: None,
+            seed: 1,
+            threads: 1,
+            cancel_flag: Arc::default(),
+        }
+    }
+
+    /// Adds a scheduler.
+    pub fn with_scheduler(self, scheduler: Scheduler<P>) -> Self {
+        self.with_schedulers([scheduler])
+    }
+
+    /// Adds several.
+    pub fn with_schedulers(mut self, schedulers: impl IntoIterator<Item = Scheduler<P>>) -> Self {
+        self.schedulers.extend(schedulers);
+        self
+    }
+
+    /// Adds [every built-in one](Scheduler::all_built_in).
+    pub fn with_built_in(self) -> Self {
+        self.with_schedulers(Scheduler::all_built_in())
+    }
+
+    /// Sets the number of instances; in a sweep, for each value.
+    pub fn with_count(self, instances: usize) -> Self {
+        Self { count: Some(instances), ..self }
+    }
+
+    /// Sets the seed.
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Shares the instances among up to 1,024 threads. It needs the feature `parallel`.
+    ///
+    /// The report is the same but for its times.
+    #[cfg(feature = "parallel")]
+    pub fn with_threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Once the flag is set no scheduler is started, and the report holds what was finished.
+    pub fn with_cancel_flag(self, cancel_flag: Arc<AtomicBool>) -> Self {
+        Self { cancel_flag, ..self }
+    }
+
+    /// Runs every scheduler on every instance.
+    ///
+    /// # Errors
+    /// If there is no scheduler, two have one name, a count is out of range, or the family cannot
+    /// make an instance.
+    pub fn run(&self) -> Result<Report, Error> {
+        self.run_with(|_, _| {})
+    }
+
+    /// Also hands each record to `observe` as soon as it is ready, on the calling thread, with the
+    /// share of the experiment that is done.
+    ///
+    /// # Errors
+    /// As [`run`](Self::run).
+    pub fn run_with(&self, mut observe: impl FnMut(&Record, f64)) -> Result<Report, Error> {
+        let (instances, next) = (self.instances()?, AtomicUsize::new(0));
+        let (mut records, mut done, mut errors) = (Vec::new(), 0, Vec::new());
+        let steps = instances * self.schedulers.len();
+        let mut receive = |step: Step| match step {
+            Ok((place, record)) => {
+                done += 1;
+                record.iter().for_each(|record| observe(record, done as f64 / steps as f64));
+                records.extend(record.map(|record| (place, record)));
+            }
+            Err(error) => errors.push(error),
+        };
+        if self.threads == 1 {
+            self.work(&next, instances, &mut |step| {
+                receive(step);
+                true
+            });
+        } else {
+            std::thread::scope(|scope| {
+                let (sender, receiver) = mpsc::channel();
+                for sender in itertools::repeat_n(sender, self.threads.min(instances)) {
+                    let next = &next;
+                    scope.spawn(move || {
+                        self.work(next, instances, &mut |step| sender.send(step).is_ok());
+                    });
+                }
+                receiver.into_iter().for_each(receive);
+            });
+        }
+        let first =
+            |error: &Error| if let Error::Instance { index, .. } = error { *index } else { 0 };
+        errors.into_iter().min_by_key(first).map_or(Ok(()), Err)?;
+        records.sort_by_key(|(place, record)| (record.index, *place));
+        Ok(Report::new(records.into_iter().map(|own| own.1).collect(), done < steps))
+    }
+
+    /// Their number, once the settings are valid.
+    pub(crate) fn instances(&self) -> Result<usize, Error> {
+        guard::count("schedulers.len()", self.schedulers.len(), 1..=usize::MAX)?;
+        guard::count("threads", self.threads, 1..=1_024)?;
+        if let Some((name, _)) = self
+            .schedulers
+            .iter()
+            .map(Scheduler::name)
+            .sorted()
+            .tuple_windows()
+            .find(|(a, b)| a == b)
+        {
+            return Err(InputError::new(
+                "name",
+                format!("{name:?} twice"),
+                "give each scheduler its own",
+            )
+            .into());
+        }
+        let instances = self.family.size(self.count, DEFAULT_COUNT)?;
+        guard::count("count", instances, 1..=MAX_INSTANCES)?;
+        Ok(instances)
+    }
+
+    /// Takes instances until none is left, or `send` says that nobody listens.
+    fn work(&self, next: &AtomicUsize, instances: usize, send: &mut dyn FnMut(Step) -> bool) {
+        let is_cancelled = || self.cancel_flag.load(Ordering::Relaxed);
+        while let index = next.fetch_add(1, Ordering::Relaxed)
+            && index < instances
+            && !is_cancelled()
+        {
+            let problem = match self.family.instance(self.seed, index) {
+                Ok(problem) => problem,
+                Err(error) => {
+                    next.store(instances, Ordering::Relaxed);
+                    send(Err(error));
+                    return;
+                }
+            };
+            let bound = problem.bound();
+            for (place, scheduler) in self.schedulers.iter().enumerate() {
+                let record = |(result, seconds)| Record {
+                    family: self.family.name().into(),
+                    seed: self.seed,
+                    index,
+                    parameter: self.family.value(index),
+                    scheduler: scheduler.name().into(),
+                    result,
+                    bound,
+                    seconds,
+                    is_maximised: P::IS_MAXIMISED,
+                };
+                if is_cancelled() || !send(Ok((place, scheduler.attempt(&problem).map(record)))) {
+                    return;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+use std::fmt::{self, Debug};
+use std::sync::Arc;
+
+use loadplan_core::solver::guard;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use crate::scheduler::guarded;
+use crate::{Error, Outcome, Problem};
+
+/// Takes a swept value, a seed, and which draw of that value it is.
+type Make<P> = dyn Fn(f64, u64, usize) -> Outcome<P> + Send + Sync;
+
+/// A source of instances. A family, a seed and an index name an instance for good.
+#[derive(Clone)]
+#[must_use]
+pub struct Family<P> {
+    name: String,
+    /// Of a sweep.
+    values: Option<Vec<f64>>,
+    /// The distinct draws that it has of each value.
+    limit: Option<usize>,
+    make: Arc<Make<P>>,
+}
+
+impl<P: Problem> Family<P> {
+    /// Makes each instance from a seed of its own.
+    pub fn new(
+        name: impl Into<String>,
+        make: impl Fn(u64) -> Outcome<P> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            values: None,
+            limit: None,
+            make: Arc::new(move |_, seed, _| make(seed)),
+        }
+    }
+
+    /// Makes instances for each value of one parameter, after which the family is named.
+    ///
+    /// Indices go round the values. Each round shares its seed, so that only the parameter differs.
+    pub fn sweep(
+        parameter: impl Into<String>,
+        values: impl IntoIterator<Item = f64>,
+        make: impl Fn(f64, u64) -> Outcome<P> + Send + Sync + 'static,
+    ) -> Self {
+        let (values, make) =
+            (Some(values.into_iter().collect()), Arc::new(move |value, seed, _| make(value, seed)));
+        Self { name: parameter.into(), values, limit: None, make }
+    }
+
+    /// Your own instances. An experiment takes them all, unless it is given a lower count.
+    pub fn of(name: impl Into<String>, instances: impl IntoIterator<Item = P>) -> Self {
+        let all: Vec<_> = instances.into_iter().collect();
+        let limit = Some(all.len());
+        let make = move |_, _, draw: usize| {
+            Ok(all.get(draw).cloned().ok_or(format!("it has only {}", all.len()))?)
+        };
+        Self { name: name.into(), values: None, limit, make: Arc::new(make) }
+    }
+
+    /// Renames it.
+    pub fn with_name(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// Says that it has only this many distinct instances, for each value if it is a sweep.
+    pub fn with_limit(self, instances: usize) -> Self {
+        Self { limit: Some(self.limit.map_or(instances, |own| own.min(instances))), ..self }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// One instance, such as that of a [`Record`](crate::Record).
+    ///
+    /// # Errors
+    /// If the family's settings are invalid, or its closure fails or panics.
+    pub fn instance(&self, seed: u64, index: usize) -> Result<P, Error> {
+        let draw = index / self.width()?;
+        let scrambled = |seed| Xoshiro256PlusPlus::seed_from_u64(seed).random::<u64>();
+        let seed = scrambled(scrambled(seed) ^ draw as u64);
+        guarded(|| (self.make)(self.value(index).unwrap_or(0.0), seed, draw)).map_err(|failure| {
+            Error::Instance { family: self.name.clone(), index, cause: failure.message().into() }
+        })
+    }
+
+    /// The instances in `count` draws of each value. Without a count, all or else `default`.
+    pub(crate) fn size(&self, count: Option<usize>, default: usize) -> Result<usize, Error> {
+        let draws = count.or(self.limit).unwrap_or(default).min(self.limit.unwrap_or(usize::MAX));
+        Ok(draws.saturating_mul(self.width()?))
+    }
+
+    pub(crate) fn value(&self, index: usize) -> Option<f64> {
+        self.values.as_ref().and_then(|values| Some(values[index.checked_rem(values.len())?]))
+    }
+
+    fn width(&self) -> Result<usize, Error> {
+        let Some(values) = &self.values else { return Ok(1) };
+        guard::count("values.len()", values.len(), 1..=usize::MAX)?;
+        values.iter().try_for_each(|&value| guard::bounded(&self.name, value).map(drop))?;
+        Ok(values.len())
+    }
+}
+
+impl<P> Debug for Family<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Family").field(&self.name).finish()
+    }
+}

@@ -1,0 +1,55 @@
+//! Compares your scheduler with the published ones and with a proven bound.
+//!
+//! ```
+//! # #[cfg(feature = "star")] {
+//! use dlt_star::Schedule;
+//! use loadplan_lab::{Experiment, OneRound, Scheduler};
+//!
+//! let mine = Scheduler::new("all to the first", |job: &OneRound| Ok(Schedule::new([(0, job.load())])));
+//! let report = Experiment::new(OneRound::slow_links(8, 50.0)).with_scheduler(mine).with_built_in().run()?;
+//! println!("{report}");
+//! assert_eq!(report.summaries()[0].scheduler(), "min_makespan");
+//! # }
+//! # Ok::<(), loadplan_lab::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | Name a kind of problem | A type that implements [`Problem`]; each domain is a feature |
+//! | Get instances | That type's families, or [`Family::new`], [`Family::sweep`] and [`Family::of`] |
+//! | Wrap a scheduler, or get one of ours | [`Scheduler::new`], [`Scheduler::built_in`] |
+//! | Compare | [`Experiment::run`], then the [`Report`] |
+//! | Guard a scheduler in a unit test | [`Experiment::assert_within`] |
+//! | Find where one loses most to another | [`WeakSpotSearch`] |
+
+// The shared parts have no caller until a domain is switched on.
+#![cfg_attr(
+    not(all(feature = "memory", feature = "mapreduce", feature = "dvfs")),
+    allow(dead_code, unused_imports, unused_macros)
+)]
+
+mod assertion;
+mod error;
+mod experiment;
+mod family;
+mod problems;
+mod report;
+mod scheduler;
+mod weak_spot;
+
+pub use assertion::Counterexample;
+pub use error::Error;
+pub use experiment::{Experiment, MAX_INSTANCES};
+pub use family::Family;
+#[cfg(feature = "memory")]
+pub use problems::ManyRounds;
+#[cfg(feature = "mapreduce")]
+pub use problems::MapReduce;
+pub use problems::{Answer, Problem};
+#[cfg(feature = "dvfs")]
+pub use problems::{Energy, GraphShape, Scaling};
+#[cfg(feature = "star")]
+pub use problems::{OneRound, OneRoundByDeadline};
+pub use report::{Record, Report, Statistics, Summary};
+pub use scheduler::{Failure, FailureKind, Outcome, Scheduler};
+pub use weak_spot::{WeakSpot, WeakSpotSearch};

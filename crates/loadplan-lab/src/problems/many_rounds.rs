@@ -1,0 +1,145 @@
+use dlt_memory::generate::{data_centre, short_thesis_job};
+use dlt_memory::published::{Evolution, Genetic, Heuristic, branch_and_bound, coupled};
+use dlt_memory::{
+    CappedSolution, MAX_WORKERS, Plan, Schedule, Worker, check, exact_min_makespan, min_makespan,
+};
+use loadplan_core::solver::guard;
+use loadplan_core::{Budget, Solution};
+
+use super::one_round::{changed_worker, worker_in_rust};
+use super::{Kind, list, shorter};
+use crate::{Error, Family, Problem, Scheduler};
+
+/// The cap of the two exact searches.
+const FEW_MESSAGES: usize = 5;
+
+/// End a load soonest, in any number of chunks, within each worker's memory.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ManyRounds {
+    workers: Vec<Worker>,
+    load: f64,
+}
+
+impl ManyRounds {
+    /// An instance.
+    ///
+    /// # Errors
+    /// If there is no worker, or the load is not finite and above 0.
+    pub fn new(workers: impl Into<Vec<Worker>>, load: f64) -> Result<Self, Error> {
+        let (workers, load) = (workers.into(), guard::positive("load", load, "number")?);
+        guard::worker_count(workers.len(), MAX_WORKERS)?;
+        Ok(Self { workers, load })
+    }
+
+    /// The workers.
+    pub fn workers(&self) -> &[Worker] {
+        &self.workers
+    }
+
+    /// The load.
+    pub fn load(&self) -> f64 {
+        self.load
+    }
+
+    /// The jobs of Berlińska 2011, sections 3.4 and 3.6, from [`short_thesis_job`]. Without a
+    /// `load`, that is drawn too.
+    pub fn thesis(load: Option<f64>) -> Family<Self> {
+        Family::new("thesis", move |seed| {
+            let (workers, load) = short_thesis_job(load, seed)?;
+            Ok(Self::new(workers, load)?)
+        })
+    }
+
+    /// Workers of [`data_centre`], in bytes and seconds.
+    pub fn data_centre(workers: usize, load: f64) -> Family<Self> {
+        Family::new("data centre", move |seed| Ok(Self::new(data_centre(workers, seed)?, load)?))
+    }
+
+    fn is_short(&self) -> bool {
+        self.workers.len() <= 10
+            && self
+                .workers
+                .iter()
+                .any(|own| own.memory().is_none_or(|room| room * FEW_MESSAGES as f64 >= self.load))
+    }
+}
+
+answers!(ManyRounds: Plan, Schedule => |problem: &ManyRounds, answer| check(&problem.workers, problem.load, answer));
+answers!(ManyRounds, CappedSolution, |problem: &ManyRounds, own: &Self| check(
+    &problem.workers,
+    problem.load,
+    own.plan()
+));
+answers!(ManyRounds, Evolution, |problem: &ManyRounds, own: &Self| check(
+    &problem.workers,
+    problem.load,
+    own.plan()
+));
+
+impl Problem for ManyRounds {
+    fn to_rust(&self) -> String {
+        let worker = |own: &Worker| match own.memory() {
+            Some(memory) => {
+                format!("memory::Worker::new({}, {memory:?})?", worker_in_rust(own.machine()))
+            }
+            None => format!("memory::Worker::unlimited({})", worker_in_rust(own.machine())),
+        };
+        format!("lab::ManyRounds::new({}, {:?})?", list(self.workers.iter().map(worker)), self.load)
+    }
+}
+
+impl Kind for ManyRounds {
+    fn bound(&self) -> Option<f64> {
+        min_makespan(&self.workers, self.load, &Budget::default())
+            .as_ref()
+            .map(Solution::bound)
+            .ok()
+    }
+
+    fn built_in() -> Vec<Scheduler<Self>> {
+        let mut all = vec![
+            Scheduler::new("min_makespan", |p: &Self| {
+                Ok(min_makespan(&p.workers, p.load, &Budget::default())?)
+            }),
+            Scheduler::new("GA", |p: &Self| {
+                Ok(Genetic::default().run(&p.workers, p.load, &Budget::default())?)
+            }),
+            Scheduler::new("exact", |p: &Self| {
+                Ok(exact_min_makespan(&p.workers, p.load, FEW_MESSAGES, &Budget::default())?)
+            })
+            .only_where(Self::is_short),
+            Scheduler::new("branch and bound", |p: &Self| {
+                Ok(branch_and_bound(&p.workers, p.load, FEW_MESSAGES, &Budget::default())?)
+            })
+            .only_where(Self::is_short),
+            Scheduler::new("coupled", |p: &Self| Ok(coupled(&p.workers[0], p.load)?))
+                .only_where(|p| p.workers.len() == 1),
+        ];
+        // A random heuristic's seed comes from the instance, so that a run repeats.
+        let seed = |p: &Self| p.workers[0].machine().compute_rate().to_bits();
+        all.extend(Heuristic::all().map(|own| {
+            Scheduler::new(own.to_string(), move |p: &Self| {
+                Ok(own.plan(&p.workers, p.load, seed(p))?)
+            })
+        }));
+        all
+    }
+
+    fn smaller(&self) -> impl Iterator<Item = Self> {
+        let lighter =
+            Self::new(self.workers.clone(), self.load / 2.0).ok().filter(|_| !self.is_short());
+        shorter(&self.workers)
+            .flat_map(|workers| Self::new(workers, self.load))
+            .chain(lighter.filter(|_| self.workers.len() <= 10))
+    }
+
+    fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+        let workers = self.workers.iter().map(|own| {
+            match (changed_worker(own.machine(), change)?, own.memory()) {
+                (machine, Some(memory)) => Worker::new(machine, change(memory)).ok(),
+                (machine, None) => Some(Worker::unlimited(machine)),
+            }
+        });
+        Self::new(workers.collect::<Option<Vec<_>>>()?, change(self.load)).ok()
+    }
+}

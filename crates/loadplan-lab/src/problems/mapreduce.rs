@@ -1,0 +1,166 @@
+use dlt_mapreduce::generate::{random_job, reference_chain, reference_system_with};
+use dlt_mapreduce::{
+    Job, Mappers, Network, Plan, Reducers, Schedule, Split, check, min_makespan, published,
+};
+use itertools::Itertools;
+use loadplan_core::{Budget, Solution};
+
+use super::{Kind, list, shorter};
+use crate::{Family, Problem, Scheduler};
+
+/// End a MapReduce job, or a chain, soonest.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MapReduce(Job);
+
+impl MapReduce {
+    /// An instance.
+    pub fn new(job: Job) -> Self {
+        Self(job)
+    }
+
+    /// The job.
+    pub fn job(&self) -> &Job {
+        &self.0
+    }
+
+    /// Jobs of [`random_job`], in bytes and seconds.
+    pub fn random(most_machines: usize) -> Family<Self> {
+        Family::new("random", move |seed| Ok(Self(random_job(most_machines, seed)?)))
+    }
+
+    /// The reference system of Berlińska 2011, section 4.5, with each of these numbers of mappers.
+    pub fn reference_system(mappers: &[usize], reducers: usize) -> Family<Self> {
+        let make =
+            move |mappers: f64, _| Ok(Self(reference_system_with(mappers as usize, reducers)?));
+        Family::sweep("mappers", mappers.iter().map(|&count| count as f64), make).with_limit(1)
+    }
+
+    /// The chain of section 5.3, with each of these numbers of machines in every layer.
+    pub fn reference_chain(machines: &[usize]) -> Family<Self> {
+        let network = Network::new(1e-8).with_channels(5);
+        let make = move |machines: f64, _| Ok(Self(reference_chain(machines as usize, network)?));
+        Family::sweep("machines", machines.iter().map(|&count| count as f64), make).with_limit(1)
+    }
+
+    fn rebuilt(
+        &self,
+        load: f64,
+        mappers: Mappers,
+        layers: Vec<Reducers>,
+        network: Network,
+    ) -> Option<Self> {
+        Some(Self(Job::new(load, mappers, layers, network).ok()?.with_storage(self.0.storage())))
+    }
+
+    fn has_equal_mappers(&self) -> bool {
+        let own = self.0.mappers();
+        let equal = Mappers::equal(own.count(), own.rates().next().unwrap_or(0.0));
+        *own == equal.with_startup(own.startup()).with_output_ratio(own.output_ratio())
+    }
+}
+
+answers!(MapReduce: Plan, Schedule => |problem: &MapReduce, answer| check(&problem.0, answer));
+
+impl Problem for MapReduce {
+    fn to_rust(&self) -> String {
+        let (job, network, own) = (&self.0, self.0.network(), self.0.mappers());
+        let rest = |startup: f64, ratio: f64| {
+            format!(".with_startup({startup:?}).with_output_ratio({ratio:?})")
+        };
+        let mappers = match (self.has_equal_mappers(), own.rates().collect_vec()) {
+            (true, rates) => format!("equal({}, {:?})", rates.len(), rates[0]),
+            (false, rates) => format!("unequal({rates:?})"),
+        } + &rest(own.startup(), own.output_ratio());
+        let layers = list(job.reducers().iter().map(|own| {
+            let bare = Reducers::new(own.count(), own.rate())
+                .with_startup(own.startup())
+                .with_output_ratio(own.output_ratio());
+            let shares = match own.shares() {
+                Some(_) if *own == bare.with_equal_shares() => ".with_equal_shares()".into(),
+                shares => {
+                    shares.map_or(String::new(), |shares| format!(".with_shares({shares:?})"))
+                }
+            };
+            format!(
+                "mapreduce::Reducers::new({}, {:?}){}{shares}",
+                own.count(),
+                own.rate(),
+                rest(own.startup(), own.output_ratio())
+            )
+        }));
+        let channels =
+            network.channels().map_or(String::new(), |count| format!(".with_channels({count})"));
+        format!(
+            "lab::MapReduce::new(mapreduce::Job::new({:?},\nmapreduce::Mappers::{mappers}, {layers},\n\
+             mapreduce::Network::new({:?}){channels})?.with_storage(mapreduce::Storage::{:?}))",
+            job.load(),
+            network.transfer_rate(),
+            job.storage()
+        )
+    }
+}
+
+impl Kind for MapReduce {
+    fn bound(&self) -> Option<f64> {
+        min_makespan(&self.0, &Budget::default()).as_ref().map(Solution::bound).ok()
+    }
+
+    fn built_in() -> Vec<Scheduler<Self>> {
+        vec![
+            Scheduler::new("min_makespan", |p: &Self| Ok(min_makespan(&p.0, &Budget::default())?)),
+            Scheduler::new("single reducer", |p: &Self| Ok(published::single_reducer(&p.0)?))
+                .only_where(|p| p.0.reducers()[0].count() == 1),
+            Scheduler::new("first method", |p: &Self| {
+                Ok(published::first_method(&p.0)?.into_plan())
+            }),
+            Scheduler::new("second method", |p: &Self| Ok(published::second_method(&p.0)?)),
+            Scheduler::new("layer by layer", |p: &Self| Ok(published::layer_by_layer(&p.0)?)),
+            Scheduler::new("equal split", |p: &Self| Ok(Plan::new(&p.0, &Split::equal(&p.0))?)),
+        ]
+    }
+
+    fn smaller(&self) -> impl Iterator<Item = Self> {
+        let (job, mappers) = (&self.0, self.0.mappers().count());
+        let reducers = job.reducers().iter().map(Reducers::count).max().unwrap_or(1);
+        let sizes = [
+            (mappers / 2, reducers),
+            (mappers, reducers / 2),
+            (mappers - 1, reducers),
+            (mappers, reducers - 1),
+        ];
+        let fewer_machines = sizes
+            .into_iter()
+            .flat_map(|(mappers, reducers)| job.limited_to(mappers, reducers))
+            .map(Self);
+        let fewer_layers = shorter(job.reducers()).filter_map(|layers| {
+            self.rebuilt(job.load(), job.mappers().clone(), layers, *job.network())
+        });
+        fewer_layers.chain(fewer_machines).filter(move |own| own != self)
+    }
+
+    fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+        let (job, own) = (&self.0, self.0.mappers());
+        let mappers = match self.has_equal_mappers() {
+            true => Mappers::equal(own.count(), change(own.rates().next()?)),
+            false => Mappers::unequal(own.rates().map(&mut *change)),
+        };
+        let mappers = mappers
+            .with_startup(change(own.startup()))
+            .with_output_ratio(change(own.output_ratio()));
+        let layers = job.reducers().iter().map(|own| {
+            let layer =
+                Reducers::new(own.count(), change(own.rate())).with_startup(change(own.startup()));
+            own.shares()
+                .into_iter()
+                .fold(layer.with_output_ratio(change(own.output_ratio())), Reducers::with_shares)
+        });
+        let (layers, network) =
+            (layers.collect(), Network::new(change(job.network().transfer_rate())));
+        self.rebuilt(
+            change(job.load()),
+            mappers,
+            layers,
+            job.network().channels().into_iter().fold(network, Network::with_channels),
+        )
+    }
+}

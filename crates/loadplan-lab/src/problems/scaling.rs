@@ -1,0 +1,155 @@
+use dvfs::generate::{gauss_jordan_graph, lu_graph, random_graph, thesis_mapping};
+use dvfs::published::Method;
+use dvfs::{Mapping, Plan, Schedule, TaskGraph, check, min_energy};
+use loadplan_core::solver::guard;
+use loadplan_core::{Budget, RELATIVE_TOLERANCE, Solution};
+
+use super::{Kind, graph_edits};
+use crate::{Error, Family, Outcome, Problem, Scheduler};
+
+/// Run a mapped graph on the least energy by a deadline. The mapping must be kept.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scaling {
+    mapping: Mapping,
+    deadline: f64,
+}
+
+/// A kind of generated task graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum GraphShape {
+    /// [`random_graph`].
+    Random,
+    /// [`lu_graph`].
+    Lu,
+    /// [`gauss_jordan_graph`].
+    GaussJordan,
+}
+
+impl GraphShape {
+    /// A graph of about this many tasks.
+    pub(super) fn draw(self, tasks: usize, seed: u64) -> Result<TaskGraph, dvfs::Error> {
+        match self {
+            Self::Random => random_graph(tasks, seed),
+            Self::Lu => lu_graph(tasks.saturating_mul(2).isqrt(), seed),
+            Self::GaussJordan => gauss_jordan_graph(tasks.saturating_mul(2).isqrt(), seed),
+        }
+    }
+}
+
+impl Scaling {
+    /// An instance, with its deadline in seconds.
+    ///
+    /// # Errors
+    /// If the deadline is not finite, or below the mapping's makespan.
+    pub fn new(mapping: Mapping, deadline: f64) -> Result<Self, Error> {
+        if guard::non_negative("deadline", deadline, "time")? < mapping.makespan() {
+            return Err(guard::refuse(
+                "deadline",
+                deadline,
+                format!("the mapping needs {}", mapping.makespan()),
+            )
+            .into());
+        }
+        Ok(Self { mapping, deadline })
+    }
+
+    /// The graph, the processors, and who runs what.
+    pub fn mapping(&self) -> &Mapping {
+        &self.mapping
+    }
+
+    /// The deadline, in seconds.
+    pub fn deadline(&self) -> f64 {
+        self.deadline
+    }
+
+    /// Rizvandi 2013, Table 3-2: a sweep over 2 to 32 processors, with the rest drawn by
+    /// [`thesis_mapping`]. The deadline is the makespan at full speed.
+    pub fn thesis(shape: GraphShape) -> Family<Self> {
+        Family::sweep("processors", [2.0, 4.0, 8.0, 16.0, 32.0], move |processors, seed| {
+            let mapping =
+                thesis_mapping(|tasks, seed| shape.draw(tasks, seed), processors as usize, seed)?;
+            Ok(Self { deadline: mapping.makespan(), mapping })
+        })
+    }
+
+    /// The deadline over the makespan, which edits keep.
+    fn stretch(&self) -> f64 {
+        (self.deadline / self.mapping.makespan()).max(1.0)
+    }
+
+    fn replay(&self, schedule: &Schedule) -> Outcome<f64> {
+        let (graph, processors) = (self.mapping.graph(), self.mapping.processors());
+        let energy = check(graph, processors, self.deadline, schedule)?;
+        let mut spans = vec![(f64::INFINITY, 0.0_f64); graph.tasks().len()];
+        for spell in schedule.spells() {
+            let (task, span) = (spell.task(), &mut spans[spell.task()]);
+            if spell.processor() != self.mapping.assignment()[task] {
+                return Err(format!(
+                    "task {task} is not on the processor that the mapping gives it"
+                )
+                .into());
+            }
+            *span = (span.0.min(spell.start()), span.1.max(spell.end()));
+        }
+        let mut turns = self.mapping.orders().iter().flat_map(|order| order.windows(2));
+        match turns.find(|pair| spans[pair[1]].0 < spans[pair[0]].1 * (1.0 - RELATIVE_TOLERANCE)) {
+            Some(pair) => {
+                Err(format!("task {} runs before task {}, against the mapping", pair[1], pair[0])
+                    .into())
+            }
+            None => Ok(energy.joules()),
+        }
+    }
+}
+
+answers!(Scaling: Plan, Schedule => |problem: &Scaling, answer: &Self| problem.replay(answer.as_ref()));
+
+impl Problem for Scaling {
+    fn to_rust(&self) -> String {
+        let orders: String =
+            self.mapping.orders().iter().map(|order| format!("vec!{order:?}, ")).collect();
+        let parts = graph_edits::in_rust(&self.mapping);
+        format!(
+            "lab::Scaling::new(dvfs::Mapping::new({parts}, [{}])?, {:?})?",
+            orders.trim_end_matches([',', ' ']),
+            self.deadline
+        )
+    }
+}
+
+impl Kind for Scaling {
+    fn bound(&self) -> Option<f64> {
+        min_energy(&self.mapping, self.deadline, &Budget::default())
+            .as_ref()
+            .map(Solution::bound)
+            .ok()
+    }
+
+    fn built_in() -> Vec<Scheduler<Self>> {
+        let mut all = vec![
+            Scheduler::new("min_energy", |p: &Self| {
+                Ok(min_energy(&p.mapping, p.deadline, &Budget::default())?)
+            }),
+            Scheduler::new("full speed", |p: &Self| {
+                Ok(Plan::at_full_speed(&p.mapping, p.deadline)?)
+            }),
+        ];
+        all.extend(Method::all().map(|own| {
+            Scheduler::new(own.to_string(), move |p: &Self| Ok(own.plan(&p.mapping, p.deadline)?))
+        }));
+        all
+    }
+
+    fn smaller(&self) -> impl Iterator<Item = Self> {
+        graph_edits::smaller(&self.mapping)
+            .map(|mapping| Self { deadline: self.stretch() * mapping.makespan(), mapping })
+    }
+
+    fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+        let mapping = graph_edits::with_numbers(&self.mapping, change)?;
+        let deadline = change(self.stretch()).max(1.0) * mapping.makespan();
+        Self::new(mapping, deadline).ok()
+    }
+}

@@ -1,0 +1,114 @@
+use itertools::Itertools;
+use loadplan_plot::{LineChart, Series};
+
+use super::{Record, Report, Statistics, Summary};
+
+impl Report {
+    /// The schedulers that solved every instance, and that no such one beats on both mean time and
+    /// mean distance from the bound; the fastest first.
+    pub fn undominated(&self) -> Vec<&Summary> {
+        let mut least = f64::INFINITY;
+        let by_time =
+            self.complete().sorted_by(|a, b| a.1.0.total_cmp(&b.1.0).then(a.1.1.total_cmp(&b.1.1)));
+        let is_better = |&(_, (_, ratio)): &(_, (f64, f64))| {
+            let before = least;
+            least = least.min(ratio);
+            ratio < before
+        };
+        by_time.filter(is_better).map(|own| own.0).collect()
+    }
+
+    /// Quality against time, as in Berlińska 2011, Figure 3.15, of the schedulers that solved every
+    /// instance. A line joins the [undominated](Self::undominated) ones.
+    pub fn quality_chart(&self) -> LineChart {
+        let front = self.undominated();
+        let labelled = self.complete().map(|(own, (x, y))| (own.scheduler(), x, y));
+        let steps = front
+            .iter()
+            .filter_map(|&own| self.complete().find(|other| other.0 == own))
+            .map(|own| own.1);
+        LineChart::new()
+            .with_title("Quality against time")
+            .with_x_label("mean seconds")
+            .with_y_label("mean ratio to the bound")
+            .with_log_x()
+            .with_log_y()
+            .with_series(Series::labelled_points("scheduler", labelled))
+            .with_series(Series::steps("undominated", steps))
+    }
+
+    /// For each scheduler, the share of instances that it solved within a factor of the best
+    /// (Dolan and Moré 2002).
+    pub fn profile_chart(&self) -> LineChart {
+        let finite = |gap: &f64| gap.is_finite();
+        let (end, instances) = (
+            1.0 + self.from_best.iter().flatten().copied().filter(finite).fold(0.01, f64::max),
+            self.instances() as f64,
+        );
+        let profile = |own: &Summary| {
+            let gaps = self
+                .records
+                .iter()
+                .zip(&self.from_best)
+                .filter(|pair| pair.0.scheduler == own.scheduler);
+            let ratios = gaps
+                .filter_map(|pair| pair.1.filter(finite))
+                .map(|gap| 1.0 + gap)
+                .sorted_by(f64::total_cmp)
+                .collect_vec();
+            let share = |ratio: f64| {
+                (ratio, ratios.partition_point(|&other| other <= ratio) as f64 / instances)
+            };
+            Series::steps(
+                own.scheduler(),
+                [1.0].into_iter().chain(ratios.iter().copied()).chain([end]).dedup().map(share),
+            )
+        };
+        let chart = LineChart::new()
+            .with_title("Performance profiles")
+            .with_x_label("ratio to the best")
+            .with_y_label("share of instances");
+        self.summaries.iter().map(profile).fold(chart.with_log_x(), LineChart::with_series)
+    }
+
+    /// The mean of some measure at each value of a sweep, as (value, mean). Records for which it is
+    /// `None` are left out, and without a sweep there are no points.
+    pub fn sweep(
+        &self,
+        scheduler: &str,
+        measure: impl Fn(&Record) -> Option<f64>,
+    ) -> Vec<(f64, f64)> {
+        let own = self.records.iter().filter(|record| record.scheduler == scheduler);
+        let points = own
+            .filter_map(|record| record.parameter.zip(measure(record)))
+            .sorted_by(|a, b| a.0.total_cmp(&b.0))
+            .collect_vec();
+        let mean = |same: &[(f64, f64)]| {
+            (same[0].0, same.iter().map(|point| point.1).sum::<f64>() / same.len() as f64)
+        };
+        points.chunk_by(|a, b| a.0 == b.0).map(mean).collect()
+    }
+
+    /// Each scheduler's mean distance from the bound against the swept parameter.
+    pub fn sweep_chart(&self) -> LineChart {
+        let line = |own: &Summary| {
+            let means = self.sweep(own.scheduler(), |record| record.gap().map(|gap| 100.0 * gap));
+            Series::line(own.scheduler(), means.into_iter().filter(|point| point.1.is_finite()))
+        };
+        let chart = LineChart::new()
+            .with_x_label(self.records.first().map_or("", Record::family))
+            .with_y_label("mean distance from the bound in percent");
+        self.summaries.iter().map(line).fold(chart, LineChart::with_series)
+    }
+
+    /// With (seconds, ratio).
+    fn complete(&self) -> impl Iterator<Item = (&Summary, (f64, f64))> {
+        let instances = self.instances();
+        self.summaries.iter().filter(move |own| own.runs - own.failures == instances).filter_map(
+            |own| {
+                let gap = own.from_bound().map(Statistics::mean).filter(|gap| gap.is_finite())?;
+                Some((own, (own.mean_seconds.max(1e-9), 1.0 + gap)))
+            },
+        )
+    }
+}

@@ -1,0 +1,99 @@
+//! What an experiment found.
+
+mod charts;
+mod export;
+mod record;
+mod summary;
+mod table;
+
+use std::collections::BTreeMap;
+
+pub use record::Record;
+pub(crate) use record::gap;
+pub use summary::{Statistics, Summary};
+
+/// The records of an experiment, and each scheduler's summary. It prints as a table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Report {
+    records: Vec<Record>,
+    /// By record.
+    from_best: Vec<Option<f64>>,
+    summaries: Vec<Summary>,
+    was_cancelled: bool,
+}
+
+impl Report {
+    /// `records` are sorted by instance.
+    pub(crate) fn new(records: Vec<Record>, was_cancelled: bool) -> Self {
+        let from_best: Vec<_> = (records.chunk_by(|a, b| a.index == b.index))
+            .flat_map(|rivals| {
+                let is_maximised = rivals[0].is_maximised;
+                let best = rivals.iter().filter_map(Record::objective).reduce(if is_maximised {
+                    f64::max
+                } else {
+                    f64::min
+                });
+                rivals.iter().map(move |own| Some(gap(own.objective()?, best?, is_maximised)))
+            })
+            .collect();
+        let mut places: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        records
+            .iter()
+            .enumerate()
+            .for_each(|(place, own)| places.entry(&own.scheduler).or_default().push(place));
+        let summary = |(scheduler, places): (&str, Vec<usize>)| {
+            let (own, behind) = (
+                || places.iter().map(|&place| &records[place]),
+                || places.iter().filter_map(|&place| from_best[place]),
+            );
+            let summary = Summary {
+                scheduler: scheduler.into(),
+                runs: places.len(),
+                wins: behind().filter(|&gap| gap == 0.0).count(),
+                failures: own().filter_map(Record::failure).count(),
+                mean_seconds: own().map(Record::seconds).sum::<f64>() / places.len() as f64,
+                from_bound: Statistics::new(own().filter_map(Record::gap)),
+                from_best: Statistics::new(behind()),
+            };
+            (summary, places[0])
+        };
+        let mut summaries: Vec<_> = places.into_iter().map(summary).collect();
+        let instances = records.chunk_by(|a, b| a.index == b.index).count();
+        // Skipping or failing the hard instances must not lead the table.
+        let rank = |(own, first): &(Summary, usize)| {
+            (
+                own.runs - own.failures < instances,
+                own.from_best.map_or(f64::INFINITY, |own| own.mean()),
+                *first,
+            )
+        };
+        summaries
+            .sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
+        let summaries = summaries.into_iter().map(|own| own.0).collect();
+        Self { records, from_best, summaries, was_cancelled }
+    }
+
+    /// Every record, by instance and then in the order of the schedulers.
+    pub fn records(&self) -> &[Record] {
+        &self.records
+    }
+
+    /// The schedulers by their mean distance from the best; those that solved every instance first.
+    pub fn summaries(&self) -> &[Summary] {
+        &self.summaries
+    }
+
+    /// One scheduler's summary, unless it never ran.
+    pub fn summary(&self, scheduler: &str) -> Option<&Summary> {
+        self.summaries.iter().find(|own| own.scheduler == scheduler)
+    }
+
+    /// Whether the cancel flag cut it short.
+    pub fn was_cancelled(&self) -> bool {
+        self.was_cancelled
+    }
+
+    fn instances(&self) -> usize {
+        self.records.chunk_by(|a, b| a.index == b.index).count()
+    }
+}

@@ -1,0 +1,100 @@
+use std::fmt::{self, Display};
+
+use itertools::Itertools;
+use loadplan_core::solver::Figure;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Report, Statistics, Summary};
+
+const HEADER: [&str; 10] = [
+    "scheduler",
+    "from bound, %",
+    "median",
+    "worst",
+    "from best, %",
+    "median",
+    "worst",
+    "wins",
+    "failed",
+    "ms",
+];
+
+impl Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (family, instances) =
+            (self.records.first().map_or("", |own| own.family()), self.instances());
+        writeln!(
+            f,
+            "{}: {instances} instances{}",
+            plain(family),
+            if self.was_cancelled { ", cancelled" } else { "" }
+        )?;
+        let rows = self.summaries.iter().map(|own| cells(own, instances));
+        let rows = std::iter::once(HEADER.map(String::from).to_vec()).chain(rows).collect_vec();
+        let widths = (0..HEADER.len())
+            .map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0))
+            .collect_vec();
+        for row in &rows {
+            write!(f, "{}{}", row[0], " ".repeat(widths[0] - row[0].width()))?;
+            row.iter()
+                .zip(&widths)
+                .skip(1)
+                .try_for_each(|(cell, width)| write!(f, "  {cell:>width$}"))?;
+            writeln!(f)?;
+        }
+        write!(f, "Means have their 95% confidence interval.")?;
+        for own in self.summaries.iter().filter(|own| own.failures > 0) {
+            let mut failures =
+                self.records.iter().filter(|record| record.scheduler == own.scheduler);
+            if let Some((index, failure)) =
+                failures.find_map(|record| Some((record.index, record.failure()?)))
+            {
+                write!(
+                    f,
+                    "\n{} first fails on instance {index}, {}",
+                    plain(&own.scheduler),
+                    plain(&failure.to_string())
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn cells(own: &Summary, instances: usize) -> Vec<String> {
+    let percent = |share: f64| {
+        if share.abs() < 1e4 {
+            format!("{:.2}", 100.0 * share)
+        } else {
+            format!("{:.2e}", 100.0 * share)
+        }
+    };
+    let distances = |own: Option<Statistics>| match own {
+        Some(own) => {
+            let interval =
+                own.half_width.map_or(String::new(), |half| format!(" ± {}", percent(half)));
+            [percent(own.mean()) + &interval, percent(own.median()), percent(own.worst())]
+        }
+        None => ["-"; 3].map(String::from),
+    };
+    let part = if own.runs < instances { format!(" (on {})", own.runs) } else { String::new() };
+    let counts = [
+        own.wins.to_string(),
+        own.failures.to_string(),
+        format!("{:.2}", Figure(1e3 * own.mean_seconds)),
+    ];
+    [
+        &[plain(&own.scheduler) + &part][..],
+        &distances(own.from_bound),
+        &distances(own.from_best),
+        &counts,
+    ]
+    .concat()
+}
+
+/// Short, and on one line.
+fn plain(text: &str) -> String {
+    let mut characters = text.chars().map(|c| if c.is_control() { ' ' } else { c });
+    let start: String = characters.by_ref().take(160).collect();
+    if characters.next().is_some() { start + "…" } else { start }
+}

@@ -1,0 +1,69 @@
+use std::time::Duration;
+
+use dlt_star::{Chunk, Schedule, Worker};
+use loadplan_lab::{Experiment, Family, OneRound, Report, Scheduler};
+
+/// One worker that needs as long as the load. `late` starts 1 late, and `prompt` is slow to answer.
+fn report(late: &str) -> Report {
+    let family = Family::sweep("load", [1.0, 2.0, 4.0], |load, _| {
+        Ok(OneRound::new([Worker::builder().compute_rate(1.0).build()?], load)?)
+    });
+    let at = |time: f64, pause: u64| {
+        move |p: &OneRound| {
+            std::thread::sleep(Duration::from_millis(pause));
+            Ok(Schedule::new([Chunk::new(0, p.load()).sent_at(time)]))
+        }
+    };
+    let picky = Scheduler::new("picky", at(0.0, 0)).only_where(|p| p.load() > 3.0);
+    Experiment::new(family)
+        .with_schedulers([
+            Scheduler::new(late, at(1.0, 0)),
+            picky,
+            Scheduler::new("prompt", at(0.0, 1)),
+        ])
+        .with_count(1)
+        .run()
+        .unwrap()
+}
+
+#[test]
+fn statistics_match_a_calculation_by_hand() {
+    let report = report("late");
+    let ranked: Vec<_> =
+        report.summaries().iter().map(|own| (own.scheduler(), own.runs(), own.wins())).collect();
+    assert_eq!(ranked, [("prompt", 3, 3), ("late", 3, 0), ("picky", 1, 1)]);
+    let late = report.summary("late").unwrap().from_bound().unwrap();
+    assert_eq!((late.mean(), late.median(), late.worst()), (1.75 / 3.0, 0.5, 1.0));
+    // Student's t is 4.3027 for 2 degrees of freedom, and the standard error 0.22048.
+    assert!((late.interval().unwrap().end() - late.mean() - 0.94865).abs() < 1e-4);
+    assert_eq!(report.sweep("late", |own| own.gap()), [(1.0, 1.0), (2.0, 0.5), (4.0, 0.25)]);
+    assert_eq!(report.undominated().last().map(|own| own.scheduler()), Some("prompt"));
+    assert!(
+        report.to_string().contains("58.33 ± 94.86") && report.to_string().contains("picky (on 1)"),
+        "{report}"
+    );
+}
+
+#[test]
+fn names_stay_text() {
+    for (name, cell) in
+        [("=1+1", "'=1+1"), ("1-2", "'1-2"), ("TRUE", "'TRUE"), ("a,\"b\"\n<c>", "a,\"b\"\n<c>")]
+    {
+        let report = report(name);
+        let (csv, json) = (report.to_csv(), report.to_json());
+        let mut reader = csv::Reader::from_reader(csv.as_bytes());
+        let rows: Vec<std::collections::HashMap<String, String>> =
+            reader.deserialize().map(Result::unwrap).collect();
+        assert_eq!(
+            (rows.len(), &*rows[0]["scheduler"], &*rows[0]["objective"], &*rows[0]["failure"]),
+            (7, cell, "2.0", "")
+        );
+        let objects: serde_json::Value = serde_json::from_str(&json).unwrap();
+        assert!(objects[0]["scheduler"] == name && objects[0]["gap"] == 1.0);
+        assert!(rows[0].keys().all(|key| objects[0].get(key).is_some()));
+        for chart in [report.quality_chart(), report.profile_chart(), report.sweep_chart()] {
+            let svg = chart.to_svg().unwrap();
+            assert!(svg.contains("prompt") && !svg.contains("<c>"));
+        }
+    }
+}
