@@ -30,3 +30,6 @@ struct Prediction;
 
 #[doc = include_str!("../../docs/lab.md")]
 struct Lab;
+
+#[doc = include_str!("../../docs/running.md")]
+struct Running;

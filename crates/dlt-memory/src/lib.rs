@@ -49,13 +49,14 @@ mod model;
 mod planner;
 pub mod published;
 mod roster;
+mod sensitivity;
 mod sizing;
 #[cfg(feature = "serde")]
 mod stored;
 mod timer;
 
 pub use check::{Violation, check};
-pub use dlt_star::{Chunk, Ranges, Schedule};
+pub use dlt_star::{Chunk, Noise, Ranges, Schedule, Spread};
 pub use error::Error;
 pub use exact::{CappedSolution, exact_min_makespan};
 pub use job::{MAX_MESSAGES, MAX_WORKERS};
@@ -64,4 +65,5 @@ pub use loadplan_lp::Engine;
 pub use measures::Measures;
 pub use model::{Pattern, Plan, Worker};
 pub use planner::min_makespan;
+pub use sensitivity::sensitivity;
 pub use sizing::{MAX_SIZED_MESSAGES, Sizing, size_chunks, size_chunks_with};

@@ -41,6 +41,7 @@
 //! | m | `workers.len()` | | the number of workers |
 
 pub mod baseline;
+mod calibration;
 mod check;
 mod envelope;
 mod error;
@@ -49,12 +50,15 @@ mod input;
 mod model;
 mod planner;
 pub mod published;
+mod sensitivity;
 mod sequence;
 #[cfg(feature = "serde")]
 mod stored;
 
+pub use calibration::{Calibration, LineFit, Timings};
 pub use check::{Violation, check, check_by_deadline};
 pub use error::Error;
 pub use loadplan_core::{Budget, Solution};
 pub use model::{Chunk, MAX_WORKERS, Plan, Ranges, Schedule, Worker, WorkerBuilder};
 pub use planner::{LoadCurve, in_order, load_curve, max_load, min_makespan};
+pub use sensitivity::{Noise, Spread, sensitivity};

@@ -4,6 +4,7 @@ mod bad_input;
 mod budget;
 mod checker;
 mod curve;
+mod measuring;
 mod planner;
 mod published;
 mod ranges;

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 #[non_exhaustive]
 pub enum Engine {
     /// microlp for small and for integer programs, and Clarabel for the rest. If the arithmetic of
-    /// one fails on a program without integers, the other takes over, up to 20,000 rows.
+    /// one fails on a program without integers, the other takes over, up to 4,000 rows.
     #[default]
     Automatic,
     /// The simplex method of minilp, for small programs with numbers of like size.
@@ -92,7 +92,7 @@ impl Limits {
 const LARGE_ROWS: usize = 30;
 
 /// Beyond this, falling back on the simplex method would take minutes.
-const HUGE_ROWS: usize = 20_000;
+const HUGE_ROWS: usize = 4_000;
 
 impl Engine {
     /// The engines that this choice stands for, in the order to try them.

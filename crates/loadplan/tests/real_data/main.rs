@@ -6,6 +6,7 @@ mod dvfs_plans;
 mod perfmodel_runs;
 mod perfmodel_traces;
 mod star;
+mod timings;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

@@ -17,7 +17,8 @@ pub(super) struct Intervals {
     scores: Vec<f64>,
     configurations: usize,
     is_on_logs: bool,
-    pub is_never_negative: bool,
+    /// Of all that was measured.
+    pub least: f64,
 }
 
 impl Estimate {
@@ -41,7 +42,7 @@ impl Intervals {
             scores,
             configurations: held_out.iter().flatten().count(),
             is_on_logs,
-            is_never_negative: runs.rows.iter().all(|row| row.1 >= 0.0),
+            least: runs.rows.iter().map(|row| row.1).fold(f64::MAX, f64::min),
         }
     }
 

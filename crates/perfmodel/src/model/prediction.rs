@@ -64,10 +64,14 @@ impl Prediction {
 
     fn shifted(&self, spreads: f64) -> f64 {
         let Estimate { centre, spread } = self.estimate;
-        let shifted = self.intervals.restored(centre + spreads * spread);
-        // A model that is far off may show it, but the fit of a small value must not dip below 0.
-        let is_near = || centre + self.intervals.reach(0.9) * spread >= 0.0;
-        if shifted < 0.0 && self.intervals.is_never_negative && is_near() { 0.0 } else { shifted }
+        let restored = |own| self.intervals.restored(own);
+        let floor = match self.intervals.least {
+            ..0.0 => f64::MIN,
+            0.0 => 0.0,
+            // A model that is far off must show it.
+            _ => restored(centre).min(0.0),
+        };
+        restored(centre + spreads * spread).max(floor)
     }
 }
 

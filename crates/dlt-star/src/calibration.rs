@@ -1,0 +1,234 @@
+//! A worker's numbers from timings.
+
+use std::fmt::{self, Display};
+
+use loadplan_core::InputError;
+use loadplan_core::solver::{Figure, guard};
+
+use crate::{Error, Worker};
+
+const MAX_SAMPLES: usize = 1_000_000;
+
+/// Timed transfers and computations of one worker, each as (load, time).
+///
+/// Time a few sizes, from very small up to the chunks that you expect, and each a few times.
+///
+/// # Example
+/// ```
+/// let timings = dlt_star::Timings::default()
+///     .with_transfers([(0.0, 2.0), (10.0, 3.0), (20.0, 90.0), (40.0, 6.0), (80.0, 10.0)])
+///     .with_computations([(10.0, 5.0), (80.0, 40.0)]);
+/// let worker = timings.calibrate()?.into_worker();
+/// // The stray 90 is passed over.
+/// assert!((worker.startup() - 2.0).abs() < 1e-9 && (worker.transfer_rate() - 0.1).abs() < 1e-9);
+/// # Ok::<(), dlt_star::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct Timings {
+    name: Option<String>,
+    transfers: Option<Vec<(f64, f64)>>,
+    computations: Vec<(f64, f64)>,
+}
+
+/// A worker, and how well its timings fit straight lines.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Calibration {
+    worker: Worker,
+    transfer: Option<LineFit>,
+    computation: LineFit,
+}
+
+/// Time as an offset plus a rate times the load. Neither is negative.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LineFit {
+    offset: f64,
+    rate: f64,
+    median_error: f64,
+    worst_error: f64,
+}
+
+impl Timings {
+    /// Names the worker.
+    pub fn with_name(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// Adds one-way transfers, such as half of each round trip. Without this call they are free.
+    pub fn with_transfers(mut self, samples: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        self.transfers.get_or_insert_default().extend(samples.into_iter().take(MAX_SAMPLES + 1));
+        self
+    }
+
+    /// Adds computations.
+    pub fn with_computations(mut self, samples: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        self.computations.extend(samples.into_iter().take(MAX_SAMPLES + 1));
+        self
+    }
+
+    /// Fits both lines. The start-up is the sum of their offsets.
+    ///
+    /// A line has the least sum of errors relative to the samples' times. So small loads fix the
+    /// offset, and however slow a stray sample is, it counts for no more than one.
+    ///
+    /// # Errors
+    /// If either kind has fewer than two sizes or over a million samples, a time is not above 0,
+    /// or computing takes no longer for a larger load.
+    pub fn calibrate(&self) -> Result<Calibration, Error> {
+        let transfer = self
+            .transfers
+            .as_ref()
+            .map(|samples| LineFit::new("transfers", samples))
+            .transpose()?;
+        let computation = LineFit::new("computations", &self.computations)?;
+        if computation.rate == 0.0 {
+            return Err(InputError::new(
+                "computations",
+                "no longer for larger loads",
+                "time some much larger ones",
+            )
+            .into());
+        }
+        let (latency, transfer_rate) = transfer.map_or((0.0, 0.0), |line| (line.offset, line.rate));
+        let builder = self.name.iter().fold(Worker::builder(), |builder, name| builder.name(name));
+        let worker = builder
+            .startup(latency + computation.offset)
+            .transfer_rate(transfer_rate)
+            .compute_rate(computation.rate);
+        Ok(Calibration { worker: worker.build()?, transfer, computation })
+    }
+}
+
+impl LineFit {
+    fn new(field: &str, samples: &[(f64, f64)]) -> Result<Self, InputError> {
+        guard::count(&format!("{field}.len()"), samples.len(), 0..=MAX_SAMPLES)?;
+        for (index, &(load, time)) in samples.iter().enumerate() {
+            let checked = guard::non_negative("load", load, "size")
+                .and(guard::positive("time", time, "time"));
+            checked.map_err(|error| error.about(format_args!("{field}[{index}]")))?;
+        }
+        if samples.iter().all(|sample| sample.0 == samples[0].0) {
+            let value = samples
+                .first()
+                .map_or("empty".into(), |own| format!("all of the size {}", Figure(own.0)));
+            return Err(InputError::new(
+                field,
+                value,
+                "time a very small load and a large one, to tell start-up from rate",
+            ));
+        }
+        // The error is convex in the rate, and the bits of a positive number sort as it does.
+        let steepest =
+            samples.iter().filter(|own| own.0 > 0.0).map(|own| own.1 / own.0).fold(0.0, f64::max);
+        let (mut low, mut high) = (0, steepest.to_bits());
+        while high - low > 1 {
+            let middle = low + (high - low) / 2;
+            *(if at_rate(samples, f64::from_bits(middle)).1 < 0.0 {
+                &mut low
+            } else {
+                &mut high
+            }) = middle;
+        }
+        let rate = f64::from_bits(high);
+        let offset = at_rate(samples, rate).0;
+        // What is left of a true 0 is rounding.
+        let unless_negligible = |value: f64, part: &dyn Fn(f64) -> f64| {
+            if samples.iter().all(|own| part(own.0) <= 1e-12 * own.1) { 0.0 } else { value }
+        };
+        let (offset, rate) =
+            (unless_negligible(offset, &|_| offset), unless_negligible(rate, &|load| rate * load));
+        let mut errors: Vec<_> = samples
+            .iter()
+            .map(|&(load, time)| ((offset + rate * load) / time - 1.0).abs())
+            .collect();
+        errors.sort_by(f64::total_cmp);
+        Ok(Self {
+            offset,
+            rate,
+            median_error: errors[errors.len() / 2],
+            worst_error: errors[errors.len() - 1],
+        })
+    }
+
+    /// The time for a load of 0.
+    pub fn offset(&self) -> f64 {
+        self.offset
+    }
+
+    /// The time for each further unit.
+    pub fn rate(&self) -> f64 {
+        self.rate
+    }
+
+    /// How far the line is from a typical sample, as a share of its time. Two samples always fit.
+    pub fn median_error(&self) -> f64 {
+        self.median_error
+    }
+
+    /// The same for the sample that is furthest off.
+    pub fn worst_error(&self) -> f64 {
+        self.worst_error
+    }
+}
+
+/// The best offset for a rate, which is a weighted median; and the slope of the error by the rate.
+fn at_rate(samples: &[(f64, f64)], rate: f64) -> (f64, f64) {
+    let mut rests: Vec<_> =
+        samples.iter().map(|&(load, time)| (time - rate * load, load, 1.0 / time)).collect();
+    // Of equal rests, a higher rate lowers that of the larger load more.
+    rests.sort_by(|a, b| a.0.total_cmp(&b.0).then(b.1.total_cmp(&a.1)));
+    let mut half = rests.iter().map(|own| own.2).sum::<f64>() / 2.0;
+    let is_middle = |own: &(f64, f64, f64)| {
+        half -= own.2;
+        half <= 0.0
+    };
+    let middle = rests.iter().position(is_middle).unwrap_or(rests.len() - 1);
+    // The line turns about that sample, or about the origin if its offset would be negative.
+    let (offset, pivot, below) = match rests[middle] {
+        (rest, load, _) if rest > 0.0 => (rest, load, middle),
+        _ => (0.0, 0.0, rests.partition_point(|own| own.0 <= 0.0)),
+    };
+    let pull =
+        |part: &[(f64, f64, f64)]| part.iter().map(|own| (own.1 - pivot) * own.2).sum::<f64>();
+    (offset, pull(&rests[..below]) - pull(&rests[below..]))
+}
+
+impl Calibration {
+    /// The worker.
+    pub fn worker(&self) -> &Worker {
+        &self.worker
+    }
+
+    /// The worker alone.
+    pub fn into_worker(self) -> Worker {
+        self.worker
+    }
+
+    /// The line through the transfers, if there were any.
+    pub fn transfer(&self) -> Option<&LineFit> {
+        self.transfer.as_ref()
+    }
+
+    /// The line through the computations.
+    pub fn computation(&self) -> &LineFit {
+        &self.computation
+    }
+}
+
+impl Display for LineFit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (offset, rate) = (Figure(self.offset), Figure(self.rate));
+        write!(
+            f,
+            "{offset:.3} + {rate:.3} per unit, typically off by {:.1}%",
+            100.0 * self.median_error
+        )
+    }
+}
+
+impl Display for Calibration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.transfer.map_or(Ok(()), |line| write!(f, "transfer {line}; "))?;
+        write!(f, "computation {}", self.computation)
+    }
+}

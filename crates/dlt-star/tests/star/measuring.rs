@@ -1,0 +1,88 @@
+//! Calibration and sensitivity.
+
+use dlt_star::{Noise, Schedule, Timings, Worker, sensitivity};
+use proptest::prelude::*;
+
+use crate::support::cases;
+
+fn timings(transfers: &[(f64, f64)]) -> Timings {
+    Timings::default()
+        .with_transfers(transfers.to_vec())
+        .with_computations([(1.0, 2.0), (3.0, 6.0)])
+}
+
+proptest! {
+    #![proptest_config(cases(500))]
+
+    /// A best line passes through two samples, or through one and along or from an axis.
+    #[test]
+    fn no_line_has_less_error(samples in prop::collection::vec(((0..9).prop_map(f64::from), prop_oneof![0.1..9.0, (1..5).prop_map(f64::from)]), 2..9)) {
+        let Ok(fit) = timings(&samples).calibrate() else {
+            prop_assert!(samples.iter().all(|own| own.0 == samples[0].0));
+            return Ok(());
+        };
+        let error = |(offset, rate): (f64, f64)| samples.iter().map(|&(x, t)| ((offset + rate * x) / t - 1.0).abs()).sum::<f64>();
+        let through = |a: (f64, f64), b: (f64, f64)| (a.1 - a.0 * (b.1 - a.1) / (b.0 - a.0), (b.1 - a.1) / (b.0 - a.0));
+        let lines = samples.iter().flat_map(|&a| samples.iter().map(move |&b| through(a, b)).chain([(a.1, 0.0), (0.0, a.1 / a.0)]));
+        let least = lines.filter(|own| own.0 >= 0.0 && own.1 >= 0.0).map(error).fold(f64::INFINITY, f64::min);
+        let line = fit.transfer().unwrap();
+        prop_assert!(line.offset() >= 0.0 && line.rate() >= 0.0 && error((line.offset(), line.rate())) <= least + 1e-9, "{line} {least}");
+    }
+}
+
+#[test]
+fn a_stray_slow_sample_is_passed_over_wherever_it_is() {
+    for stray in 0..5 {
+        let mut samples = [1.0, 1e2, 1e4, 1e5, 1e6].map(|bytes| (bytes, 3e-5 + 1e-8 * bytes));
+        samples[stray].1 *= 50.0;
+        let fit = timings(&samples).calibrate().unwrap();
+        let (worker, line) = (fit.worker(), fit.transfer().unwrap());
+        assert!(
+            (worker.startup() / 3e-5 - 1.0).abs() < 1e-9
+                && (worker.transfer_rate() / 1e-8 - 1.0).abs() < 1e-9,
+            "{fit}"
+        );
+        assert!(
+            line.median_error() < 1e-9
+                && (line.worst_error() - 0.98).abs() < 1e-9
+                && worker.compute_rate() == 2.0
+        );
+    }
+}
+
+#[test]
+fn unusable_timings_say_what_to_measure() {
+    for (timings, complaint) in [
+        (
+            timings(&[(8.0, 1.0), (8.0, 2.0)]),
+            "`transfers` is all of the size 8; time a very small load and a large one",
+        ),
+        (timings(&[]), "`transfers` is empty"),
+        (timings(&[(1.0, 1.0), (2.0, 0.0)]), "transfers[1]: `time` is 0"),
+        (
+            Timings::default().with_computations([(1.0, 5.0), (9.0, 4.0)]),
+            "time some much larger ones",
+        ),
+    ] {
+        let message = timings.calibrate().unwrap_err().to_string();
+        assert!(message.contains(complaint), "{message}");
+    }
+}
+
+#[test]
+fn one_worker_spreads_as_its_rate_does() {
+    let (workers, schedule) =
+        ([Worker::builder().compute_rate(2.0).build().unwrap()], Schedule::new([(0, 5.0)]));
+    let spread = |noise| sensitivity(&workers, &schedule, &noise);
+    let wide = spread(Noise::new(0.2).with_trials(20_000)).unwrap();
+    for (found, expected) in [
+        (wide.mean(), 0.02),
+        (wide.quantile(0.5).unwrap(), 0.0),
+        (wide.quantile(0.95).unwrap(), 0.2 * 1.645),
+    ] {
+        assert!((found / 10.0 - f64::exp(expected)).abs() < 0.01, "{wide}");
+    }
+    assert_eq!(spread(Noise::new(0.0)).unwrap().makespans(), [10.0; 200]);
+    assert_ne!(spread(Noise::new(0.1)).unwrap(), spread(Noise::new(0.1).with_seed(2)).unwrap());
+    assert!(spread(Noise::new(10.0)).unwrap_err().to_string().contains("0.1 for 10%"));
+}

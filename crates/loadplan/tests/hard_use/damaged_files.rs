@@ -1,0 +1,126 @@
+//! Fuzzes each parser with edits to a valid file.
+
+use loadplan::io::{self, RunTable, SeriesTable, WorkerTable};
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+
+use crate::cases;
+
+const PIECES: [&str; 40] = [
+    "",
+    ",",
+    ";",
+    "\t",
+    "|",
+    "\"",
+    "'",
+    "\n",
+    "\r",
+    " ",
+    "#",
+    "0",
+    "1",
+    "-",
+    ".",
+    ":",
+    "e",
+    "%",
+    "é",
+    "\u{feff}",
+    "٣",
+    "\0",
+    "{",
+    "}",
+    "[",
+    "]",
+    "null",
+    "NaN",
+    "inf",
+    "1e308",
+    "1e-320",
+    "18446744073709551615",
+    "4294967295",
+    "99999999",
+    "Total",
+    "sep=",
+    "(ms)",
+    "PM",
+    "24:00:00",
+    "RESTART",
+];
+
+/// Each edit replaces a stretch by a piece, or by a copy of another stretch.
+fn damaged(valid: &'static str) -> impl Strategy<Value = String> {
+    let edit = (
+        any::<Index>(),
+        prop_oneof![3 => 0..3_usize, 1 => 0..60_usize],
+        select(&PIECES),
+        any::<Option<Index>>(),
+    );
+    prop::collection::vec(edit, 1..6).prop_map(move |edits| {
+        let stretch = |text: &str, at: Index, length: usize| {
+            let start = text.floor_char_boundary(at.index(text.len() + 1));
+            start..text.floor_char_boundary(start + length)
+        };
+        edits.into_iter().fold(valid.to_owned(), |mut text, (at, length, piece, copy)| {
+            let new = copy.map_or(piece, |from| &valid[stretch(valid, from, length + 1)]);
+            text.replace_range(stretch(&text, at, length), new);
+            text
+        })
+    })
+}
+
+#[track_caller]
+fn assert_sound<T: std::fmt::Debug>(result: Result<T, io::Error>, is_sound: impl Fn(&T) -> bool) {
+    match result {
+        Ok(value) => assert!(is_sound(&value), "{value:?}"),
+        Err(error) => assert!((10..3_000).contains(&error.to_string().len()), "{error}"),
+    }
+}
+
+const WORKERS: &str = "Our cluster\n\nname;hosts;throughput (MB/s);latency_ms;bandwidth (Gbit/s);memory (GB)\n\"a;b\";2;1.234,5;0,1;10;16\nc;1;7;2;1;unlimited\n";
+const STG: &str = "3\n0 0 0\n1 4 1 3\n2 0 2 3 3\n3 5 1 0\n4 0 2 1 2\n# end";
+const FLAT: &str = r#"{"schemaVersion":"1.4","workflow":{"tasks":[{"name":"a","runtime":2.5,"children":["b"],"files":[{"link":"output","name":"f","size":9}]},
+{"name":"b","runtimeInSeconds":3,"parents":["a"],"files":[{"link":"input","name":"f","size":9}]}]}}"#;
+const SPLIT: &str = r#"{"schemaVersion":"1.5","workflow":{"specification":{"tasks":[{"id":"a","outputFiles":["f"]},{"id":"b","parents":["a"],"inputFiles":["f"]}],
+"files":[{"id":"f","sizeInBytes":9}]},"execution":{"tasks":[{"id":"a","runtimeInSeconds":2},{"id":"b","runtimeInSeconds":3}]}}}"#;
+const SAR: &str = "Linux 6.1 (node)\n\n11:59:58 AM CPU %user %iowait %idle\n11:59:59 AM all 9,5 0,5 90,0\n12:00:00 PM 1 40 0 60\nAverage: all 1 1 1\n\n\
+    23:59:58 IFACE rxkB/s txkB/s\n00:00:00 eth0 1.5 0.5\n00:00:09 LINUX RESTART";
+const SADF: &str = "# hostname;interval;timestamp;CPU;%iowait;%idle\nn;1;2024-03-15 11:59:59 UTC;-1;0.25;87.50\nn;-1;1710504000;LINUX-RESTART\n\
+    # hostname;interval;timestamp;IFACE;rxkB/s;txkB/s\nn;2;1710504000;eth0;1.5;0.5";
+
+proptest! {
+    #![proptest_config(cases(2_000))]
+
+    #[test]
+    fn workers(text in damaged(WORKERS)) {
+        assert_sound(WorkerTable::default().parse_with_memory(&text), |all| !all.is_empty());
+    }
+
+    #[test]
+    fn task_graphs(stg in damaged(STG), workflow in prop_oneof![damaged(FLAT), damaged(SPLIT)]) {
+        for graph in [io::parse_stg(&stg), io::parse_workflow(&workflow)] {
+            assert_sound(graph, |own| own.critical_path_cycles() <= own.total_cycles() * (1.0 + 1e-9));
+        }
+    }
+
+    #[test]
+    fn power_tables(text in damaged("CPU,Frequency (MHz),Power (mW)\n1,0,40\n1,400,170.5\n1,\"1,000.0\",1600")) {
+        assert_sound(io::parse_processor(&text), |own| own.fastest().hertz() > 0.0);
+    }
+
+    #[test]
+    fn runs_and_series(text in damaged(",second,type,cpu %,Time (s)\n0,0,m4,5.5,9\n1,1,m4,7,8\n2,0,\"c 4\",1e1,7.25")) {
+        assert_sound(RunTable::default().with_target("Time (s)").parse(&text), |own| own.iter().all(|run| run.1.is_finite()));
+        assert_sound(RunTable::default().parse(&text), |own| own.iter().all(|run| run.1.is_finite()));
+        assert_sound(SeriesTable::default().with_labels(["type"]).parse(&text), |all| all.iter().all(|own| !own.1.is_empty()));
+    }
+
+    #[test]
+    fn sysstat(text in prop_oneof![damaged(SAR), damaged(SADF)]) {
+        assert_sound(io::parse_sysstat(&text), |own| {
+            own.cpu().iter().all(|sample| (0.0..=100.0).contains(&sample.busy_percent()) && sample.time_of_day() <= 86_400)
+                && own.total_bytes("eth0").unwrap_or(0.0).is_finite()
+        });
+    }
+}

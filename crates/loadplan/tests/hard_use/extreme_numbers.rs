@@ -1,0 +1,134 @@
+//! Every planner and published algorithm, through the lab, which checks each plan.
+
+use loadplan::lab::{self, Experiment, FailureKind, Family, Problem, Scheduler};
+use loadplan::*;
+use proptest::prelude::*;
+
+use crate::cases;
+
+/// Numbers of any one scale, of wildly mixed scales, and a few that are refused; with many ties.
+fn numbers() -> impl Strategy<Value = Vec<f64>> {
+    let powers = |most: f64| (-most..most).prop_map(|power| 10_f64.powf(power));
+    let one = |most: f64| prop_oneof![40 => powers(most), 20 => Just(1.0), 5 => Just(0.0), 1 => powers(300.0)];
+    let list = move |most: f64| prop::collection::vec(one(most), 16);
+    let scaled = (list(2.0), powers(55.0))
+        .prop_map(|(all, scale)| all.iter().map(|own| own * scale).collect());
+    prop_oneof![list(1.0), list(8.0), list(60.0), scaled]
+}
+
+/// Those that are left out take seconds, and have such tests in their own crates.
+fn assert_sound<P: Problem>(problem: P, left_out: &[&str]) {
+    let all = Scheduler::all_built_in().into_iter().filter(|own| !left_out.contains(&own.name()));
+    let report = Experiment::new(Family::of("extreme", [problem.clone()]))
+        .with_schedulers(all)
+        .run()
+        .unwrap();
+    for record in report.records() {
+        let is_sound = match record.failure() {
+            Some(failure) => {
+                failure.kind() == FailureKind::Error
+                    || (record.scheduler() == "first method"
+                        && failure.message().contains("than the limit"))
+            }
+            None => {
+                record.objective().is_some_and(f64::is_finite)
+                    && record.gap().is_none_or(|gap| gap > -1e-7)
+            }
+        };
+        assert!(is_sound, "{record:?} on {}", problem.to_rust());
+    }
+    assert!(
+        !report.to_string().contains("NaN")
+            && report.quality_chart().to_svg().is_ok()
+            && report.profile_chart().to_svg().is_ok()
+    );
+}
+
+fn machines(numbers: &[f64]) -> Vec<star::Worker> {
+    let worker = |n: &[f64]| {
+        star::Worker::builder()
+            .startup(n[0])
+            .transfer_rate(n[1] * numbers[15].min(1.0).floor())
+            .compute_rate(n[2])
+            .build()
+    };
+    let mut all: Vec<_> = numbers[..9].chunks(3).flat_map(worker).collect();
+    all.extend(all.first().cloned());
+    all
+}
+
+proptest! {
+    #![proptest_config(cases(60))]
+
+    #[test]
+    fn one_round(n in numbers()) {
+        let workers = machines(&n);
+        lab::OneRound::new(workers.clone(), n[9]).into_iter().for_each(|own| assert_sound(own, &[]));
+        lab::OneRoundByDeadline::new(workers.clone(), n[9]).into_iter().for_each(|own| assert_sound(own, &[]));
+        if let Ok(curve) = star::load_curve(&workers, n[9], &Budget::default()) {
+            prop_assert!(curve.points().iter().all(|point| point.1.is_finite()));
+        }
+        if let Ok(best) = star::min_makespan(&workers, n[9], &Budget::default()) {
+            prop_assert!(best.plan().ranges(u64::MAX).map_or(true, |own| own.iter().map(|part| part.1.end - part.1.start).sum::<u64>() == u64::MAX));
+            prop_assert!(star::sensitivity(&workers, best.plan(), &star::Noise::new(1.0).with_trials(5)).map_or(true, |own| own.mean().is_finite()));
+            prop_assert!(plot::Gantt::new(&best.plan().timeline()).to_svg().map_or(true, |svg| !svg.contains("NaN")));
+        }
+    }
+
+    #[test]
+    fn calibration(n in numbers()) {
+        let samples = |part: &[f64]| Vec::from_iter(part.chunks(2).map(|pair| (pair[0], pair[1])));
+        if let Ok(fit) = star::Timings::default().with_transfers(samples(&n[..8])).with_computations(samples(&n[8..])).calibrate() {
+            prop_assert!(fit.transfer().into_iter().chain([fit.computation()]).all(|line| line.worst_error().is_finite()));
+        }
+    }
+
+    #[test]
+    fn many_rounds(n in numbers(), chunks in 0.1..7.0) {
+        let workers: Vec<_> = machines(&n).into_iter().zip(&n[10..]).flat_map(|(machine, &room)| memory::Worker::new(machine, room)).collect();
+        // Within a tenth of each other, or the heuristics would send too many messages for a test.
+        let most = workers.iter().filter_map(memory::Worker::memory).fold(0.0, f64::max);
+        let workers: Vec<_> = workers.into_iter().filter(|own| own.memory() > Some(most / 10.0)).collect();
+        lab::ManyRounds::new(workers, chunks * most).into_iter().for_each(|own| assert_sound(own, &["GA", "branch and bound"]));
+    }
+
+    #[test]
+    fn mapreduce_chains(n in numbers(), counts in [1..4_usize, 1..4, 1..4]) {
+        let mappers = mapreduce::Mappers::unequal([n[0], n[1], n[0]]).with_startup(n[2]).with_output_ratio(n[3]);
+        let layer = |count, n: &[f64]| mapreduce::Reducers::new(count, n[0]).with_startup(n[1]).with_output_ratio(n[2]);
+        let (layers, network) = ([layer(counts[0], &n[4..]), layer(counts[1], &n[7..])], mapreduce::Network::new(n[10]).with_channels(counts[2]));
+        if let Ok(job) = mapreduce::Job::new(n[11], mappers, layers.into_iter().take(1 + usize::from(n[12] < n[13])), network) {
+            prop_assert!(mapreduce::undominated_sizes(&job, n[14], &Budget::default()).map_or(true, |all| all.sizes().iter().all(|own| own.makespan().is_finite())));
+            assert_sound(lab::MapReduce::new(job), &[]);
+        }
+    }
+
+    #[test]
+    fn energy(n in numbers()) {
+        let problem = || -> Result<_, Error> {
+            let processor = dvfs::Processor::from_hertz_and_watts([(n[0], n[1]), (n[2], n[3])])?.with_switch_seconds(n[4])?;
+            let edges = [1, 2, 2].into_iter().zip(&n[5..]).map(|(child, &delay)| dvfs::Edge::new(0, child).with_delay_seconds(delay));
+            let graph = dvfs::TaskGraph::new(n[8..12].iter().copied().map(dvfs::Task::new), edges)?;
+            let mapping = dvfs::Scheduler::Heft.map(&graph, &[processor.clone(), processor])?;
+            let deadline = mapping.makespan() * (1.0 + n[12]);
+            Ok((lab::Energy::new(&graph, mapping.processors(), deadline)?, lab::Scaling::new(mapping, deadline)?))
+        };
+        if let Ok((free, mapped)) = problem() {
+            assert_sound(free, &[]);
+            assert_sound(mapped, &[]);
+        }
+    }
+
+    #[test]
+    fn programs_and_charts(n in numbers()) {
+        let mut program = lp::Program::maximize();
+        let (x, y) = (program.variable(n[0], 0.0..=n[1]), program.variable(n[2], 0.0..));
+        program.at_most([(x, n[3]), (y, n[4])], n[5]);
+        program.at_least([(x, n[6]), (y, -n[7])], n[8]);
+        prop_assert!(program.solve().map_or(true, |own| own.objective().is_finite()));
+        let chart = plot::LineChart::new().with_series(plot::Series::labelled_points("a", n.chunks(2).map(|pair| ("b", pair[0], pair[1]))));
+        for chart in [chart.clone(), chart.with_log_x().with_log_y()] {
+            prop_assert!(chart.to_svg().map_or(true, |svg| !svg.contains("NaN") && !svg.contains("inf")));
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Each planner at ten times the size that `docs/limits.md` calls usual. Run these under a cap on
+//! memory, as that page shows.
+
+use loadplan::*;
+
+type Outcome = Result<(), Error>;
+
+#[test]
+#[ignore = "takes seconds"]
+fn one_round() -> Outcome {
+    let workers = star::generate::data_centre(100_000, 1)?;
+    let best = star::min_makespan(&workers, 1e13, &Budget::default())?;
+    assert!(star::check(&workers, 1e13, best.plan())? >= best.bound());
+    Ok(())
+}
+
+#[test]
+#[ignore = "takes seconds"]
+fn many_rounds() -> Outcome {
+    let workers = memory::generate::data_centre(1_000, 1)?;
+    let best = memory::min_makespan(&workers, 2e16, &Budget::default())?;
+    assert!(
+        memory::check(&workers, 2e16, best.plan())? >= best.bound()
+            && best.plan().chunks().len() > 500_000
+    );
+    Ok(())
+}
+
+#[test]
+#[ignore = "takes seconds"]
+fn mapreduce() -> Outcome {
+    let best = mapreduce::min_makespan(
+        &mapreduce::generate::reference_system_with(100_000, 10_000)?,
+        &Budget::default(),
+    )?;
+    // Its billions of transfers are too many to replay.
+    assert!(best.gap() < 0.01 && best.plan().transfers().take(1_000_000).count() == 1_000_000);
+    Ok(())
+}
+
+#[test]
+#[ignore = "takes seconds"]
+fn energy() -> Outcome {
+    let (graph, processors) =
+        (dvfs::generate::random_graph(200_000, 1)?, vec![dvfs::Processor::xscale(); 32]);
+    let deadline = 1.2 * dvfs::Scheduler::Heft.map(&graph, &processors)?.makespan();
+    let best = dvfs::map_and_scale(&graph, &processors, deadline, &Budget::default())?;
+    assert!(
+        dvfs::check(&graph, &processors, deadline, best.plan())?.joules() <= 1.01 * best.bound()
+    );
+    Ok(())
+}
+
+#[test]
+#[ignore = "takes seconds"]
+fn prediction() -> Outcome {
+    let model = perfmodel::fit(&perfmodel::generate::scaling_runs(280, 1)?)?;
+    assert!(model.cross_validation().mape()? < 0.04);
+    let [left, right] =
+        [1, 2].map(|seed| Vec::from_iter(perfmodel::generate::random_walk(seed).take(100_000)));
+    assert!(perfmodel::Dtw::default().distance(&left, &right)? > 0.0);
+    Ok(())
+}
