@@ -37,6 +37,8 @@ def signatures(page: str) -> Iterator[str]:
             yield line.removeprefix("pub ")
     headers = (TRAIT.match(plain(found[2])) for found in SIGNATURE.finditer("".join(rest)))
     traits = {header[1] for header in headers if header and header[1].lstrip("!") not in UNSTABLE}
+    # serde's private forms.
+    traits = {name for name in traits if "<Stored" not in name}
     if traits:
         yield "implements " + ", ".join(sorted(traits))
 

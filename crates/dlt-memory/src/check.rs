@@ -53,7 +53,7 @@ pub fn check(workers: &[Worker], load: f64, schedule: impl AsRef<Schedule>) -> R
 }
 
 pub(crate) fn check_rules(workers: &[Worker], schedule: &Schedule) -> Result<(), Error> {
-    replay(workers, schedule, dlt_star::Plan::new).map(drop)
+    replay(workers, schedule, dlt_star::Plan::from_schedule).map(drop)
 }
 
 /// Follows the memories, fixes the time of each chunk that has to wait, and leaves the other rules

@@ -9,7 +9,7 @@ use crate::job::messages_for;
 /// ```
 /// # use dlt_memory::{Measures, Plan, Schedule, Worker};
 /// let worker = Worker::new(dlt_star::Worker::builder().compute_rate(1.0).build()?, 2.0)?;
-/// let plan = Plan::new(&vec![worker; 2], Schedule::new([(0, 2.0), (0, 1.0), (1, 1.0)]))?;
+/// let plan = Plan::from_schedule(&vec![worker; 2], Schedule::new([(0, 2.0), (0, 1.0), (1, 1.0)]))?;
 /// let measures = Measures::of(&plan);
 /// assert_eq!((measures.messages(), measures.least_messages()), (3, 2));
 /// assert_eq!(measures.load_gini(), 0.25);

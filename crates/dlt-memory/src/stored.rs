@@ -68,6 +68,6 @@ impl TryFrom<StoredPlan> for Plan {
 
     fn try_from(stored: StoredPlan) -> Result<Self, Error> {
         guard::version(stored.version, VERSION)?;
-        Plan::new(&stored.workers, stored.chunks)
+        Plan::from_schedule(&stored.workers, stored.chunks)
     }
 }

@@ -52,6 +52,6 @@ impl TryFrom<StoredPlan> for Plan {
 
     fn try_from(stored: StoredPlan) -> Result<Self, Error> {
         loadplan_core::solver::guard::version(stored.version, PLAN_VERSION)?;
-        Plan::new(&stored.workers, stored.chunks)
+        Plan::from_schedule(&stored.workers, stored.chunks)
     }
 }

@@ -75,7 +75,7 @@ pub fn check(
     graph: &TaskGraph,
     processors: &[Processor],
     deadline: f64,
-    schedule: &impl AsRef<Schedule>,
+    schedule: impl AsRef<Schedule>,
 ) -> Result<Energy, Error> {
     valid_processors(processors)?;
     let deadline = guard::non_negative("deadline", deadline, "time")?;

@@ -138,7 +138,7 @@ impl TryFrom<StoredPlan> for Plan {
     fn try_from(stored: StoredPlan) -> Result<Self, Error> {
         guard::version(stored.version, VERSION)?;
         let StoredPlan { mapping, deadline, spells, .. } = stored;
-        check(mapping.graph(), mapping.processors(), deadline, &Schedule::new(spells.clone()))?;
+        check(mapping.graph(), mapping.processors(), deadline, Schedule::new(spells.clone()))?;
         let plan = Self::new(&mapping, deadline, spells);
         // The check has shown that each task has a spell, and one processor.
         let first = |task: usize| plan.spells_of(task)[0];

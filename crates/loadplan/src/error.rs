@@ -32,4 +32,7 @@ pub enum Error {
     #[cfg(feature = "lab")]
     #[error(transparent)]
     Lab(#[from] crate::lab::Error),
+    #[cfg(feature = "lab")]
+    #[error(transparent)]
+    Scheduler(#[from] crate::lab::Failure),
 }

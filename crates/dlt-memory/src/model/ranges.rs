@@ -26,7 +26,7 @@ impl Plan {
     /// ```
     /// # use dlt_memory::{Plan, Schedule, Worker};
     /// let workers = [Worker::new(dlt_star::Worker::builder().compute_rate(1.0).build()?, 2.5)?];
-    /// let plan = Plan::new(&workers, Schedule::new([(0, 2.5), (0, 2.5)]))?;
+    /// let plan = Plan::from_schedule(&workers, Schedule::new([(0, 2.5), (0, 2.5)]))?;
     /// assert_eq!(plan.ranges(5)?.as_slice(), [(0, 0..2), (0, 2..4), (0, 4..5)]);
     /// # Ok::<(), dlt_memory::Error>(())
     /// ```

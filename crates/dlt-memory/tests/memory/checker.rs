@@ -36,7 +36,8 @@ fn every_violation_is_named() {
 #[test]
 fn the_timeline_follows_each_buffer() {
     let workers = workers(&[(2.0, 1.0, 0.0, 3.0)]);
-    let plan = Plan::new(&workers, Schedule::new([(0, 2.0), (0, 1.0), (0, 2.0)])).unwrap();
+    let plan =
+        Plan::from_schedule(&workers, Schedule::new([(0, 2.0), (0, 1.0), (0, 2.0)])).unwrap();
     let timeline = plan.timeline();
     let level = timeline.rows()[0].level().unwrap();
     assert_eq!(level.capacity(), Some(3.0));

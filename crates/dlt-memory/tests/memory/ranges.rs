@@ -30,7 +30,8 @@ proptest! {
 
 #[test]
 fn a_record_that_fits_nowhere_is_refused() {
-    let plan = Plan::new(&workers(&[(1.0, 0.0, 0.0, 1.0)]), Schedule::new([(0, 1.0); 4])).unwrap();
+    let plan = Plan::from_schedule(&workers(&[(1.0, 0.0, 0.0, 1.0)]), Schedule::new([(0, 1.0); 4]))
+        .unwrap();
     assert!(plan.ranges(2).unwrap_err().to_string().contains("can hold one block"));
 }
 
@@ -44,13 +45,17 @@ fn records_squeezed_out_of_full_chunks_are_shared_out() {
 #[test]
 fn a_record_left_over_goes_to_the_worker_that_ends_it_first() {
     let workers = workers(&[(1.0, 0.0, 100.0, 1.5), (1.0, 0.0, 0.0, 2.5)]);
-    let plan = Plan::new(&workers, Schedule::new([(0, 1.5), (1, 2.5)])).unwrap();
+    let plan = Plan::from_schedule(&workers, Schedule::new([(0, 1.5), (1, 2.5)])).unwrap();
     assert_eq!(plan.ranges(4).unwrap().makespan(), 103.0);
 }
 
 #[test]
 fn rounding_does_not_pile_up_on_one_worker() {
     let workers = workers(&[(1.0, 0.0, 0.0, f64::INFINITY); 2]);
-    let plan = Plan::new(&workers, (0..200).map(|at| Chunk::new(at % 2, 1.5)).collect()).unwrap();
+    let plan = Plan::from_schedule(
+        &workers,
+        (0..200).map(|at| Chunk::new(at % 2, 1.5)).collect::<Schedule>(),
+    )
+    .unwrap();
     assert_eq!(plan.ranges(300).unwrap().makespan(), 150.0);
 }

@@ -65,7 +65,7 @@ proptest! {
     ) {
         let workers = workers(&all);
         let chunk = |&(pick, share): &(usize, f64)| (pick % all.len(), share * all[pick % all.len()].3);
-        let plan = Plan::new(&workers, Schedule::new(picks.iter().map(chunk)))?;
+        let plan = Plan::from_schedule(&workers, Schedule::new(picks.iter().map(chunk)))?;
         let resized = size_chunks(&workers, plan.load(), &plan.pattern())?;
         prop_assert!(resized.makespan() <= plan.makespan() * (1.0 + 1e-6));
     }

@@ -43,7 +43,7 @@ fn proposition_3_1_full_chunks_win_when_startups_are_long() {
 fn measures_of_a_schedule_worked_by_hand() {
     let workers = workers(&[(4.0, 1.0, 0.0, 2.0), (1.0, 0.0, 0.0, 4.0), (1.0, 1.0, 1.0, 1.0)]);
     let chunks = [(0, 1.0), (0, 1.0), (1, 1.0), (0, 2.0), (0, 2.0)];
-    let plan = Plan::new(&workers, Schedule::new(chunks)).unwrap();
+    let plan = Plan::from_schedule(&workers, Schedule::new(chunks)).unwrap();
     // The full chunks are sent at 9 and 19.
     assert_eq!(check(&workers, 7.0, &plan), Ok(29.0));
     let measures = Measures::of(&plan);

@@ -23,9 +23,13 @@ impl Plan {
     ///
     /// # Errors
     /// As [`check`](crate::check()), except that any total load is accepted.
-    pub fn new(workers: &[Worker], schedule: Schedule) -> Result<Self, Error> {
-        crate::check::check_rules(workers, &schedule)?;
-        Ok(Self::from_valid(workers, schedule))
+    pub fn from_schedule(
+        workers: &[Worker],
+        schedule: impl AsRef<Schedule>,
+    ) -> Result<Self, Error> {
+        let schedule = schedule.as_ref();
+        crate::check::check_rules(workers, schedule)?;
+        Ok(Self::from_valid(workers, schedule.clone()))
     }
 
     pub(crate) fn from_valid(workers: &[Worker], schedule: Schedule) -> Self {

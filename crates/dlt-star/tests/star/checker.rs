@@ -12,7 +12,7 @@ fn several_chunks_queue_on_their_worker() {
     let schedule = Schedule::new([(0, 2.0), (1, 4.0), (0, 1.0)]);
     assert_eq!(check(&workers(), 7.0, &schedule), Ok(12.0));
     assert_eq!(check_by_deadline(&workers(), 12.0, &schedule), Ok(7.0));
-    let timeline = Plan::new(&workers(), schedule).unwrap().timeline();
+    let timeline = Plan::from_schedule(&workers(), schedule).unwrap().timeline();
     let spans: Vec<_> =
         timeline.rows()[0].spans().iter().map(|s| (s.kind(), s.start(), s.end())).collect();
     assert_eq!(

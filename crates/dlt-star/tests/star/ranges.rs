@@ -27,7 +27,7 @@ proptest! {
         assert_close(check(&workers, 100.0, rounded)?, ranges.makespan());
         // No worse than every worker getting one block more.
         let padded = Schedule::new(best.plan().chunks().iter().map(|c| (c.worker(), c.load() + block as f64 * record)));
-        assert_at_most(ranges.makespan(), Plan::new(&workers, padded)?.makespan());
+        assert_at_most(ranges.makespan(), Plan::from_schedule(&workers, padded)?.makespan());
     }
 }
 
@@ -42,7 +42,7 @@ fn ten_records_on_three_workers() {
 #[test]
 fn a_worker_with_an_empty_range_gets_no_message() {
     let workers = [(1.0, 0.0, 5.0), (1.0, 0.0, 1.0)].map(worker);
-    let plan = Plan::new(&workers, Schedule::new([(0, 0.1), (1, 1.9)])).unwrap();
+    let plan = Plan::from_schedule(&workers, Schedule::new([(0, 0.1), (1, 1.9)])).unwrap();
     let ranges = plan.ranges(2).unwrap();
     assert_eq!((ranges.as_slice(), ranges.makespan()), (&[(1, 0..2)][..], 3.0));
 }

@@ -39,8 +39,9 @@ impl Plan {
         graph: &TaskGraph,
         processors: &[Processor],
         deadline: f64,
-        schedule: &Schedule,
+        schedule: impl AsRef<Schedule>,
     ) -> Result<Self, Error> {
+        let schedule = schedule.as_ref();
         check(graph, processors, deadline, schedule)?;
         let mut hosts = vec![0; graph.tasks().len()];
         let mut middles = vec![0.0; hosts.len()];
@@ -87,6 +88,11 @@ impl Plan {
     /// What all processors use from time 0 to the deadline.
     pub fn energy(&self) -> Energy {
         self.energy
+    }
+
+    /// The spells, as a schedule that you can change and check.
+    pub fn schedule(&self) -> &Schedule {
+        &self.schedule
     }
 
     /// Every spell, by task and then by start.

@@ -23,7 +23,7 @@ fn replay(spells: Vec<Spell>) -> Result<(f64, f64), Error> {
         TaskGraph::new([4.0, 2.0, 2.0, 0.0].map(Task::new), edges)?.with_bytes_per_second(8.0)?;
     let processor =
         table(&[(1.0, 2.0), (2.0, 7.0)]).with_idle_watts(1.0)?.with_switch_seconds(0.5)?;
-    let energy = check(&graph, &vec![processor; 3], 10.0, &Schedule::new(spells))?;
+    let energy = check(&graph, &vec![processor; 3], 10.0, Schedule::new(spells))?;
     Ok((energy.busy_joules(), energy.idle_joules()))
 }
 
@@ -63,6 +63,6 @@ fn rounding_cannot_add_up() {
     for (edges, hosts) in [(chain.collect(), 2), (Vec::new(), 1)] {
         let graph = TaskGraph::new(vec![Task::new(0.5); 1_000], edges).unwrap();
         let all_at_once = (0..1_000).map(|task| spell(task, task % hosts, 1e9..1e9 + 0.5, 1.0));
-        assert!(check(&graph, &processors, 1e9 + 1.0, &Schedule::new(all_at_once)).is_err());
+        assert!(check(&graph, &processors, 1e9 + 1.0, Schedule::new(all_at_once)).is_err());
     }
 }

@@ -1,6 +1,8 @@
+use std::fmt::{self, Display};
+
 use dvfs::published::Method;
 use dvfs::{Mapping, Plan, Processor, Schedule, TaskGraph, check, map_and_scale, min_energy};
-use loadplan_core::solver::guard;
+use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, InputError, Solution};
 
 use super::{GraphShape, Kind, graph_edits};
@@ -71,6 +73,18 @@ impl Energy {
 }
 
 answers!(Energy: Plan, Schedule => |p: &Energy, answer| check(p.graph(), p.processors(), p.deadline, answer).map(|own| own.joules()));
+
+impl Display for Energy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}, on {} processors within {} s",
+            self.graph(),
+            self.processors().len(),
+            Figure(self.deadline)
+        )
+    }
+}
 
 impl Problem for Energy {
     fn to_rust(&self) -> String {

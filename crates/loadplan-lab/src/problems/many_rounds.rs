@@ -1,9 +1,11 @@
+use std::fmt::{self, Display};
+
 use dlt_memory::generate::{data_centre, short_thesis_job};
 use dlt_memory::published::{Evolution, Genetic, Heuristic, branch_and_bound, coupled};
 use dlt_memory::{
     CappedSolution, MAX_WORKERS, Plan, Schedule, Worker, check, exact_min_makespan, min_makespan,
 };
-use loadplan_core::solver::guard;
+use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
 use super::one_round::{changed_worker, worker_in_rust};
@@ -75,6 +77,12 @@ answers!(ManyRounds, Evolution, |problem: &ManyRounds, own: &Self| check(
     problem.load,
     own.plan()
 ));
+
+impl Display for ManyRounds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a load of {} for {} workers", Figure(self.load), self.workers.len())
+    }
+}
 
 impl Problem for ManyRounds {
     fn to_rust(&self) -> String {

@@ -1,3 +1,5 @@
+use std::fmt::{self, Display};
+
 use dlt_mapreduce::generate::{random_job, reference_chain, reference_system_with};
 use dlt_mapreduce::{
     Job, Mappers, Network, Plan, Reducers, Schedule, Split, check, min_makespan, published,
@@ -60,6 +62,12 @@ impl MapReduce {
 }
 
 answers!(MapReduce: Plan, Schedule => |problem: &MapReduce, answer| check(&problem.0, answer));
+
+impl Display for MapReduce {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 impl Problem for MapReduce {
     fn to_rust(&self) -> String {

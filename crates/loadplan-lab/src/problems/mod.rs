@@ -32,7 +32,7 @@ mod one_round;
 #[cfg(feature = "dvfs")]
 mod scaling;
 
-use std::fmt::Debug;
+use std::fmt::{Debug, Display};
 use std::ops::Range;
 
 #[cfg(feature = "memory")]
@@ -46,7 +46,7 @@ pub(crate) use sealed::{Checked, Kind};
 pub use {energy::Energy, scaling::GraphShape, scaling::Scaling};
 
 /// One instance of a kind of problem. Only this crate implements it.
-pub trait Problem: Kind + Clone + Debug + PartialEq + Send + Sync + 'static {
+pub trait Problem: Kind + Clone + Debug + Display + PartialEq + Send + Sync + 'static {
     /// Rust code that makes this instance again, exactly, with paths from `loadplan` and with `?`.
     fn to_rust(&self) -> String;
 }

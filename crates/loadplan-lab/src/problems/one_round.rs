@@ -1,9 +1,11 @@
+use std::fmt::{self, Display};
+
 use dlt_star::generate::{UniformWorkers, data_centre};
 use dlt_star::{
     MAX_WORKERS, Plan, Schedule, Worker, baseline, check, check_by_deadline, max_load,
     min_makespan, published,
 };
-use loadplan_core::solver::guard;
+use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
 use super::{Kind, list, shorter};
@@ -81,6 +83,12 @@ macro_rules! shared {
 
             fn has_free_transfers(&self) -> bool {
                 self.workers.iter().all(|worker| worker.transfer_rate() == 0.0)
+            }
+        }
+
+        impl Display for $problem {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(f, "a {} of {} for {} workers", stringify!($number), Figure(self.$number), self.workers.len())
             }
         }
 

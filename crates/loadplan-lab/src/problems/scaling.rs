@@ -1,7 +1,9 @@
+use std::fmt::{self, Display};
+
 use dvfs::generate::{gauss_jordan_graph, lu_graph, random_graph, thesis_mapping};
 use dvfs::published::Method;
 use dvfs::{Mapping, Plan, Schedule, TaskGraph, check, min_energy};
-use loadplan_core::solver::guard;
+use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, RELATIVE_TOLERANCE, Solution};
 
 use super::{Kind, graph_edits};
@@ -105,6 +107,12 @@ impl Scaling {
 }
 
 answers!(Scaling: Plan, Schedule => |problem: &Scaling, answer: &Self| problem.replay(answer.as_ref()));
+
+impl Display for Scaling {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, and have {} s", self.mapping, Figure(self.deadline))
+    }
+}
 
 impl Problem for Scaling {
     fn to_rust(&self) -> String {

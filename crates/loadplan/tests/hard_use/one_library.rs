@@ -23,6 +23,8 @@ fn problems_and_plans_cross_threads_and_print() -> Result<(), Error> {
         printed(workers[0].clone()),
         printed(mapping.graph().clone()),
         printed(mapping.processors()[0].clone()),
+        printed(lab::Scaling::new(mapping.clone(), 1.0)?),
+        printed(lab::OneRound::new(machines.clone(), 1e9)?),
         printed(mapping),
         printed(job),
         printed(runs),

@@ -12,7 +12,7 @@ use diagonals::Diagonals;
 pub use path::Warping;
 pub use search::Neighbour;
 
-/// The most pairs of points within the band, for a distance. That many take a few minutes.
+/// The most pairs of points within the band, for a distance. That many take ten minutes or more.
 pub const MAX_CELLS: u64 = 400_000_000_000;
 
 /// The same for a path, which takes a byte for each.
