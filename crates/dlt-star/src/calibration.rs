@@ -68,8 +68,9 @@ impl Timings {
 
     /// Fits both lines. The start-up is the sum of their offsets.
     ///
-    /// A line has the least sum of errors relative to the samples' times. So small loads fix the
-    /// offset, and however slow a stray sample is, it counts for no more than one.
+    /// Each size counts with its median time, and a line has the least sum of errors relative to
+    /// those. So small loads fix the offset, and a stray slow sample is passed over. A stray fast
+    /// one is only if its size was timed three times.
     ///
     /// # Errors
     /// If either kind has fewer than two sizes or over a million samples, a time is not above 0,
@@ -117,6 +118,7 @@ impl LineFit {
                 "time a very small load and a large one, to tell start-up from rate",
             ));
         }
+        let (all, samples) = (samples, &medians(samples)[..]);
         // The error is convex in the rate, and the bits of a positive number sort as it does.
         let steepest =
             samples.iter().filter(|own| own.0 > 0.0).map(|own| own.1 / own.0).fold(0.0, f64::max);
@@ -137,16 +139,16 @@ impl LineFit {
         };
         let (offset, rate) =
             (unless_negligible(offset, &|_| offset), unless_negligible(rate, &|load| rate * load));
-        let mut errors: Vec<_> = samples
-            .iter()
-            .map(|&(load, time)| ((offset + rate * load) / time - 1.0).abs())
-            .collect();
+        let error = |&(load, time): &(f64, f64)| ((offset + rate * load) / time - 1.0).abs();
+        let mut errors: Vec<_> = samples.iter().map(error).collect();
         errors.sort_by(f64::total_cmp);
+        // The line can pass through two sizes whatever they are, so those prove nothing.
+        let median_error = errors[errors.len().div_ceil(2)];
         Ok(Self {
             offset,
             rate,
-            median_error: errors[errors.len() / 2],
-            worst_error: errors[errors.len() - 1],
+            median_error,
+            worst_error: all.iter().map(error).fold(0.0, f64::max),
         })
     }
 
@@ -160,7 +162,7 @@ impl LineFit {
         self.rate
     }
 
-    /// How far the line is from a typical sample, as a share of its time. Two samples always fit.
+    /// How far the line is from a typical size, as a share of its time. Two sizes always fit.
     pub fn median_error(&self) -> f64 {
         self.median_error
     }
@@ -169,6 +171,13 @@ impl LineFit {
     pub fn worst_error(&self) -> f64 {
         self.worst_error
     }
+}
+
+/// One sample for each size. Of two middle times the shorter counts, since strays are mostly slow.
+fn medians(samples: &[(f64, f64)]) -> Vec<(f64, f64)> {
+    let mut sorted: Vec<_> = samples.iter().map(|&(load, time)| (load.abs(), time)).collect();
+    sorted.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    sorted.chunk_by(|a, b| a.0 == b.0).map(|same| same[(same.len() - 1) / 2]).collect()
 }
 
 /// The best offset for a rate, which is a weighted median; and the slope of the error by the rate.
@@ -220,8 +229,9 @@ impl Display for LineFit {
         let (offset, rate) = (Figure(self.offset), Figure(self.rate));
         write!(
             f,
-            "{offset:.3} + {rate:.3} per unit, typically off by {:.1}%",
-            100.0 * self.median_error
+            "{offset:.3} + {rate:.3} per unit, off by {:.1}% typically and {:.1}% at worst",
+            100.0 * self.median_error,
+            100.0 * self.worst_error
         )
     }
 }

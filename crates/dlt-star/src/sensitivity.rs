@@ -62,8 +62,14 @@ impl Noise {
         let (nominal, mut rng) =
             (makespan(workers, &untimed)?, Xoshiro256PlusPlus::seed_from_u64(self.seed));
         let mut trial = || {
-            let mut off =
-                |value: f64| value * (self.error * rng.sample::<f64, _>(StandardNormal)).exp();
+            let mut off = |value: f64| {
+                let factor = (self.error * rng.sample::<f64, _>(StandardNormal)).exp();
+                if value > 0.0 {
+                    (value * factor).clamp(guard::SMALLEST, guard::LARGEST)
+                } else {
+                    0.0
+                }
+            };
             let wrong = workers.iter().map(|own| {
                 let link = Worker::builder()
                     .startup(off(own.startup()))

@@ -109,10 +109,24 @@ impl<P: Problem> Counterexample<P> {
     }
 
     fn shrink(&mut self, scheduler: &Scheduler<P>, most: f64) {
-        let kind = self.failure().map(Failure::kind);
+        // A smaller instance may well break the scheduler in another way, which would mislead.
+        let sort = |failure: &Failure| {
+            (
+                failure.kind(),
+                String::from_iter(
+                    failure
+                        .message()
+                        .chars()
+                        .filter(char::is_ascii_alphabetic)
+                        .filter(|&c| c != 'e')
+                        .take(32),
+                ),
+            )
+        };
+        let wanted = self.failure().map(sort);
         let breaks = |problem: P| {
             let result = Some(scheduler.attempt(&problem)?.0)
-                .filter(|own| own.as_ref().err().map(Failure::kind) == kind)?;
+                .filter(|own| own.as_ref().err().map(sort) == wanted)?;
             Some((fault::<P>(result, problem.bound()?, most)?, problem))
         };
         let mut tries = 0..TRIES;

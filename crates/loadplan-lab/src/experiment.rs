@@ -30,8 +30,9 @@ pub struct Experiment<P> {
     cancel_flag: Arc<AtomicBool>,
 }
 
-/// What a thread reports: a scheduler's place and its record, if it applied.
-type Step = Result<(usize, Option<Record>), Error>;
+/// What a thread reports: an instance's index, and then why it is missing, or a scheduler's place
+/// and its record if it applied.
+type Step = (usize, Result<(usize, Option<Record>), String>);
 
 impl<P: Problem> Experiment<P> {
     /// With 30 instances from seed 1, one thread, and no scheduler yet.
@@ -88,8 +89,8 @@ impl<P: Problem> Experiment<P> {
     /// Runs every scheduler on every instance.
     ///
     /// # Errors
-    /// If there is no scheduler, two have one name, a count is out of range, or the family cannot
-    /// make an instance.
+    /// If there is no scheduler, two have one name, a count is out of range, or nothing ran, because
+    /// the family made no instance or no scheduler applied to any.
     pub fn run(&self) -> Result<Report, Error> {
         self.run_with(|_, _| {})
     }
@@ -101,15 +102,20 @@ impl<P: Problem> Experiment<P> {
     /// As [`run`](Self::run).
     pub fn run_with(&self, mut observe: impl FnMut(&Record, f64)) -> Result<Report, Error> {
         let (instances, next) = (self.instances()?, AtomicUsize::new(0));
-        let (mut records, mut done, mut errors) = (Vec::new(), 0, Vec::new());
-        let steps = instances * self.schedulers.len();
-        let mut receive = |step: Step| match step {
+        let (mut records, mut missing, mut turns) = (Vec::new(), Vec::new(), vec![0; instances]);
+        let (each, mut done) = (self.schedulers.len(), 0);
+        let mut receive = |(index, step): Step| match step {
             Ok((place, record)) => {
-                done += 1;
-                record.iter().for_each(|record| observe(record, done as f64 / steps as f64));
+                (done, turns[index]) = (done + 1, turns[index] + 1);
+                record
+                    .iter()
+                    .for_each(|record| observe(record, done as f64 / (instances * each) as f64));
                 records.extend(record.map(|record| (place, record)));
             }
-            Err(error) => errors.push(error),
+            Err(cause) => {
+                done += each;
+                missing.push((index, cause));
+            }
         };
         if self.threads == 1 {
             self.work(&next, instances, &mut |step| {
@@ -128,11 +134,25 @@ impl<P: Problem> Experiment<P> {
                 receiver.into_iter().for_each(receive);
             });
         }
-        let first =
-            |error: &Error| if let Error::Instance { index, .. } = error { *index } else { 0 };
-        errors.into_iter().min_by_key(first).map_or(Ok(()), Err)?;
+        missing.sort();
         records.sort_by_key(|(place, record)| (record.index, *place));
-        Ok(Report::new(records.into_iter().map(|own| own.1).collect(), done < steps))
+        let (family, was_cancelled) = (self.family.name(), done < instances * each);
+        if records.is_empty() && !was_cancelled {
+            return Err(match missing.into_iter().next() {
+                Some((index, cause)) => Error::Instance { family: family.into(), index, cause },
+                None => {
+                    InputError::new("family", format!("{family:?}"), "no scheduler applies to it")
+                        .into()
+                }
+            });
+        }
+        let (records, unfinished) =
+            records.into_iter().map(|own| own.1).partition(|own| turns[own.index] == each);
+        let mut report =
+            Report::new(family, turns.iter().filter(|&&taken| taken == each).count(), records);
+        (report.unfinished, report.missing, report.was_cancelled) =
+            (unfinished, missing, was_cancelled);
+        Ok(report)
     }
 
     /// Their number, once the settings are valid.
@@ -166,13 +186,12 @@ impl<P: Problem> Experiment<P> {
             && index < instances
             && !is_cancelled()
         {
-            let problem = match self.family.instance(self.seed, index) {
+            let problem = match self.family.make(self.seed, index) {
                 Ok(problem) => problem,
-                Err(error) => {
-                    next.store(instances, Ordering::Relaxed);
-                    send(Err(error));
-                    return;
-                }
+                Err(cause) => match send((index, Err(cause))) {
+                    true => continue,
+                    false => return,
+                },
             };
             let bound = problem.bound();
             for (place, scheduler) in self.schedulers.iter().enumerate() {
@@ -180,6 +199,7 @@ impl<P: Problem> Experiment<P> {
                     family: self.family.name().into(),
                     seed: self.seed,
                     index,
+                    draw: self.family.draw(index),
                     parameter: self.family.value(index),
                     scheduler: scheduler.name().into(),
                     result,
@@ -187,7 +207,9 @@ impl<P: Problem> Experiment<P> {
                     seconds,
                     is_maximised: P::IS_MAXIMISED,
                 };
-                if is_cancelled() || !send(Ok((place, scheduler.attempt(&problem).map(record)))) {
+                if is_cancelled()
+                    || !send((index, Ok((place, scheduler.attempt(&problem).map(record)))))
+                {
                     return;
                 }
             }

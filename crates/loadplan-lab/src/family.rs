@@ -80,12 +80,23 @@ impl<P: Problem> Family<P> {
     /// # Errors
     /// If the family's settings are invalid, or its closure fails or panics.
     pub fn instance(&self, seed: u64, index: usize) -> Result<P, Error> {
-        let draw = index / self.width()?;
-        let scrambled = |seed| Xoshiro256PlusPlus::seed_from_u64(seed).random::<u64>();
-        let seed = scrambled(scrambled(seed) ^ draw as u64);
-        guarded(|| (self.make)(self.value(index).unwrap_or(0.0), seed, draw)).map_err(|failure| {
-            Error::Instance { family: self.name.clone(), index, cause: failure.message().into() }
+        self.width()?;
+        self.make(seed, index).map_err(|cause| Error::Instance {
+            family: self.name.clone(),
+            index,
+            cause,
         })
+    }
+
+    pub(crate) fn make(&self, seed: u64, index: usize) -> Result<P, String> {
+        let scrambled = |seed| Xoshiro256PlusPlus::seed_from_u64(seed).random::<u64>();
+        let (draw, value) = (self.draw(index), self.value(index).unwrap_or(0.0));
+        guarded(|| (self.make)(value, scrambled(scrambled(seed) ^ draw as u64), draw))
+            .map_err(|failure| failure.message().into())
+    }
+
+    pub(crate) fn draw(&self, index: usize) -> usize {
+        index / self.values.as_ref().map_or(1, |values| values.len().max(1))
     }
 
     /// The instances in `count` draws of each value. Without a count, all or else `default`.

@@ -16,11 +16,9 @@ proptest! {
 
     /// A best line passes through two samples, or through one and along or from an axis.
     #[test]
-    fn no_line_has_less_error(samples in prop::collection::vec(((0..9).prop_map(f64::from), prop_oneof![0.1..9.0, (1..5).prop_map(f64::from)]), 2..9)) {
-        let Ok(fit) = timings(&samples).calibrate() else {
-            prop_assert!(samples.iter().all(|own| own.0 == samples[0].0));
-            return Ok(());
-        };
+    fn no_line_has_less_error(times in prop::collection::btree_map(0..12, prop_oneof![0.1..9.0, (1..5).prop_map(f64::from)], 2..9)) {
+        let samples: Vec<_> = times.into_iter().map(|(load, time)| (f64::from(load), time)).collect();
+        let fit = timings(&samples).calibrate().unwrap();
         let error = |(offset, rate): (f64, f64)| samples.iter().map(|&(x, t)| ((offset + rate * x) / t - 1.0).abs()).sum::<f64>();
         let through = |a: (f64, f64), b: (f64, f64)| (a.1 - a.0 * (b.1 - a.1) / (b.0 - a.0), (b.1 - a.1) / (b.0 - a.0));
         let lines = samples.iter().flat_map(|&a| samples.iter().map(move |&b| through(a, b)).chain([(a.1, 0.0), (0.0, a.1 / a.0)]));
@@ -85,4 +83,13 @@ fn one_worker_spreads_as_its_rate_does() {
     assert_eq!(spread(Noise::new(0.0)).unwrap().makespans(), [10.0; 200]);
     assert_ne!(spread(Noise::new(0.1)).unwrap(), spread(Noise::new(0.1).with_seed(2)).unwrap());
     assert!(spread(Noise::new(10.0)).unwrap_err().to_string().contains("0.1 for 10%"));
+}
+
+#[test]
+fn repeats_outvote_a_fast_stray_and_a_curve_shows() {
+    let exact = [1.0, 1e3, 1e4, 1e5].repeat(3).into_iter().map(|load| (load, 1.0 + 1e-3 * load));
+    let fit = timings(&Vec::from_iter(exact.chain([(1e5, 0.05)]))).calibrate().unwrap();
+    assert!((fit.worker().transfer_rate() / 1e-3 - 1.0).abs() < 1e-9, "{fit}");
+    let curved = timings(&[(1.0, 1.0), (100.0, 50.0), (1e4, 100.0)]).calibrate().unwrap();
+    assert!(curved.transfer().unwrap().median_error() > 0.9, "{curved}");
 }

@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 use super::Figure;
 use crate::InputError;
 
-// Solvers multiply up to four inputs and sum over millions of terms; within this range that
-// neither overflows nor underflows.
-const SMALLEST: f64 = 1e-60;
+/// The least size of an accepted number other than 0. Solvers multiply up to four inputs and sum
+/// over millions of terms; from here to [`LARGEST`] that neither overflows nor underflows.
+pub const SMALLEST: f64 = 1e-60;
 /// The largest size of an accepted number.
 pub const LARGEST: f64 = 1e60;
 

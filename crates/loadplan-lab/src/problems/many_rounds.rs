@@ -12,7 +12,7 @@ use super::one_round::{changed_worker, worker_in_rust};
 use super::{Kind, list, shorter};
 use crate::{Error, Family, Problem, Scheduler};
 
-/// The cap of the two exact searches.
+/// The cap of the two exact searches, which their names state.
 const FEW_MESSAGES: usize = 5;
 
 /// End a load soonest, in any number of chunks, within each worker's memory.
@@ -112,11 +112,11 @@ impl Kind for ManyRounds {
             Scheduler::new("GA", |p: &Self| {
                 Ok(Genetic::default().run(&p.workers, p.load, &Budget::default())?)
             }),
-            Scheduler::new("exact", |p: &Self| {
+            Scheduler::new("exact in 5", |p: &Self| {
                 Ok(exact_min_makespan(&p.workers, p.load, FEW_MESSAGES, &Budget::default())?)
             })
             .only_where(Self::is_short),
-            Scheduler::new("branch and bound", |p: &Self| {
+            Scheduler::new("branch and bound in 5", |p: &Self| {
                 Ok(branch_and_bound(&p.workers, p.load, FEW_MESSAGES, &Budget::default())?)
             })
             .only_where(Self::is_short),

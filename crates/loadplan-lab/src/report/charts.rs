@@ -43,7 +43,7 @@ impl Report {
         let finite = |gap: &f64| gap.is_finite();
         let (end, instances) = (
             1.0 + self.from_best.iter().flatten().copied().filter(finite).fold(0.01, f64::max),
-            self.instances() as f64,
+            self.instances as f64,
         );
         let profile = |own: &Summary| {
             let gaps = self
@@ -72,7 +72,7 @@ impl Report {
     }
 
     /// The mean of some measure at each value of a sweep, as (value, mean). Records for which it is
-    /// `None` are left out, and without a sweep there are no points.
+    /// `None` are left out, and without a sweep or a scheduler of that name there are no points.
     pub fn sweep(
         &self,
         scheduler: &str,
@@ -96,14 +96,14 @@ impl Report {
             Series::line(own.scheduler(), means.into_iter().filter(|point| point.1.is_finite()))
         };
         let chart = LineChart::new()
-            .with_x_label(self.records.first().map_or("", Record::family))
+            .with_x_label(&self.family)
             .with_y_label("mean distance from the bound in percent");
         self.summaries.iter().map(line).fold(chart, LineChart::with_series)
     }
 
     /// With (seconds, ratio).
     fn complete(&self) -> impl Iterator<Item = (&Summary, (f64, f64))> {
-        let instances = self.instances();
+        let instances = self.instances;
         self.summaries.iter().filter(move |own| own.runs - own.failures == instances).filter_map(
             |own| {
                 let gap = own.from_bound().map(Statistics::mean).filter(|gap| gap.is_finite())?;

@@ -32,8 +32,8 @@ impl Record {
     pub const CSV_HEADER: &str =
         "version,family,seed,index,parameter,scheduler,objective,bound,gap,seconds,failure,message";
 
-    /// Its row, without a line end. Text that a spreadsheet could take for a formula, a number or
-    /// a date gets a `'` in front.
+    /// Its row, without a line end. Text that a spreadsheet could take for a formula or a number
+    /// gets a `'` in front.
     pub fn to_csv(&self) -> String {
         let as_text = |text: &str| {
             let is_value =
@@ -83,14 +83,17 @@ impl Report {
     /// A header, and [a row](Record::to_csv) for each record.
     pub fn to_csv(&self) -> String {
         std::iter::once(Record::CSV_HEADER.into())
-            .chain(self.records.iter().map(Record::to_csv))
+            .chain(self.records.iter().chain(&self.unfinished).map(Record::to_csv))
             .join("\n")
             + "\n"
     }
 
     /// A list with [an object](Record::to_json) for each record.
     pub fn to_json(&self) -> String {
-        format!("[\n{}\n]\n", self.records.iter().map(Record::to_json).join(",\n"))
+        format!(
+            "[\n{}\n]\n",
+            self.records.iter().chain(&self.unfinished).map(Record::to_json).join(",\n")
+        )
     }
 
     /// Writes [`to_csv`](Self::to_csv) to a file, replacing any that is there.

@@ -15,16 +15,21 @@ pub use summary::{Statistics, Summary};
 /// The records of an experiment, and each scheduler's summary. It prints as a table.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Report {
+    family: String,
+    /// Those on which every scheduler has had its turn.
+    instances: usize,
     records: Vec<Record>,
+    pub(crate) unfinished: Vec<Record>,
+    pub(crate) missing: Vec<(usize, String)>,
     /// By record.
     from_best: Vec<Option<f64>>,
     summaries: Vec<Summary>,
-    was_cancelled: bool,
+    pub(crate) was_cancelled: bool,
 }
 
 impl Report {
     /// `records` are sorted by instance.
-    pub(crate) fn new(records: Vec<Record>, was_cancelled: bool) -> Self {
+    pub(crate) fn new(family: &str, instances: usize, records: Vec<Record>) -> Self {
         let from_best: Vec<_> = (records.chunk_by(|a, b| a.index == b.index))
             .flat_map(|rivals| {
                 let is_maximised = rivals[0].is_maximised;
@@ -44,21 +49,24 @@ impl Report {
         let summary = |(scheduler, places): (&str, Vec<usize>)| {
             let (own, behind) = (
                 || places.iter().map(|&place| &records[place]),
-                || places.iter().filter_map(|&place| from_best[place]),
+                || {
+                    places
+                        .iter()
+                        .filter_map(|&place| Some((records[place].draw, from_best[place]?)))
+                },
             );
             let summary = Summary {
                 scheduler: scheduler.into(),
                 runs: places.len(),
-                wins: behind().filter(|&gap| gap == 0.0).count(),
+                wins: behind().filter(|own| own.1 == 0.0).count(),
                 failures: own().filter_map(Record::failure).count(),
                 mean_seconds: own().map(Record::seconds).sum::<f64>() / places.len() as f64,
-                from_bound: Statistics::new(own().filter_map(Record::gap)),
+                from_bound: Statistics::new(own().filter_map(|own| Some((own.draw, own.gap()?)))),
                 from_best: Statistics::new(behind()),
             };
             (summary, places[0])
         };
         let mut summaries: Vec<_> = places.into_iter().map(summary).collect();
-        let instances = records.chunk_by(|a, b| a.index == b.index).count();
         // Skipping or failing the hard instances must not lead the table.
         let rank = |(own, first): &(Summary, usize)| {
             (
@@ -70,7 +78,16 @@ impl Report {
         summaries
             .sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
         let summaries = summaries.into_iter().map(|own| own.0).collect();
-        Self { records, from_best, summaries, was_cancelled }
+        Self {
+            family: family.into(),
+            instances,
+            records,
+            unfinished: Vec::new(),
+            missing: Vec::new(),
+            from_best,
+            summaries,
+            was_cancelled: false,
+        }
     }
 
     /// Every record, by instance and then in the order of the schedulers.
@@ -93,7 +110,14 @@ impl Report {
         self.was_cancelled
     }
 
-    fn instances(&self) -> usize {
-        self.records.chunk_by(|a, b| a.index == b.index).count()
+    /// The records of instances that a cancellation cut short. They are saved with the others, but
+    /// count in no summary or chart.
+    pub fn unfinished_records(&self) -> &[Record] {
+        &self.unfinished
+    }
+
+    /// The instances that the family could not make: each index, and why.
+    pub fn missing_instances(&self) -> &[(usize, String)] {
+        &self.missing
     }
 }

@@ -8,6 +8,8 @@ pub struct Record {
     pub(crate) family: String,
     pub(crate) seed: u64,
     pub(crate) index: usize,
+    /// The instances of one draw share their seed.
+    pub(crate) draw: usize,
     pub(crate) parameter: Option<f64>,
     pub(crate) scheduler: String,
     pub(crate) result: Result<f64, Failure>,

@@ -61,13 +61,19 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    pub(super) fn new(values: impl Iterator<Item = f64>) -> Option<Self> {
-        let mut values: Vec<_> = values.collect();
+    /// Takes (draw, distance), sorted by draw.
+    pub(super) fn new(distances: impl Iterator<Item = (usize, f64)>) -> Option<Self> {
+        let distances: Vec<_> = distances.collect();
+        let mean_of =
+            |part: &[(usize, f64)]| part.iter().map(|own| own.1).sum::<f64>() / part.len() as f64;
+        let mut values: Vec<_> = distances.iter().map(|own| own.1).collect();
         values.sort_by(f64::total_cmp);
-        let (worst, count) = (*values.last()?, values.len() as f64);
-        let mean = values.iter().sum::<f64>() / count;
+        let (worst, mean) = (*values.last()?, mean_of(&distances));
+        // The values of a sweep share their seeds, so only whole draws are independent.
+        let draws: Vec<_> = distances.chunk_by(|a, b| a.0 == b.0).map(mean_of).collect();
+        let count = draws.len() as f64;
         let variance =
-            values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
+            draws.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
         let chance = StudentsT::new(0.0, 1.0, count - 1.0).ok().filter(|_| variance.is_finite());
         let half_width = chance.map(|chance| chance.inverse_cdf(0.975) * (variance / count).sqrt());
         Some(Self {
@@ -83,7 +89,7 @@ impl Statistics {
         self.mean
     }
 
-    /// Student's 95% confidence interval of the mean; `None` for one distance, or an infinite one.
+    /// Student's 95% confidence interval of the mean; `None` for one draw, or an infinite distance.
     pub fn interval(&self) -> Option<RangeInclusive<f64>> {
         self.half_width.map(|half| self.mean - half..=self.mean + half)
     }

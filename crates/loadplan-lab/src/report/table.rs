@@ -21,8 +21,7 @@ const HEADER: [&str; 10] = [
 
 impl Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (family, instances) =
-            (self.records.first().map_or("", |own| own.family()), self.instances());
+        let (family, instances) = (&self.family, self.instances);
         writeln!(
             f,
             "{}: {instances} instances{}",
@@ -43,6 +42,14 @@ impl Display for Report {
             writeln!(f)?;
         }
         write!(f, "Means have their 95% confidence interval.")?;
+        if let Some((index, cause)) = self.missing.first() {
+            write!(
+                f,
+                "\n{} more could not be made; instance {index}: {}",
+                self.missing.len(),
+                plain(cause)
+            )?;
+        }
         for own in self.summaries.iter().filter(|own| own.failures > 0) {
             let mut failures =
                 self.records.iter().filter(|record| record.scheduler == own.scheduler);

@@ -34,12 +34,11 @@ fn statistics_match_a_calculation_by_hand() {
     assert_eq!(ranked, [("prompt", 3, 3), ("late", 3, 0), ("picky", 1, 1)]);
     let late = report.summary("late").unwrap().from_bound().unwrap();
     assert_eq!((late.mean(), late.median(), late.worst()), (1.75 / 3.0, 0.5, 1.0));
-    // Student's t is 4.3027 for 2 degrees of freedom, and the standard error 0.22048.
-    assert!((late.interval().unwrap().end() - late.mean() - 0.94865).abs() < 1e-4);
+    assert_eq!(late.interval(), None, "the values of a sweep are one draw");
     assert_eq!(report.sweep("late", |own| own.gap()), [(1.0, 1.0), (2.0, 0.5), (4.0, 0.25)]);
     assert_eq!(report.undominated().last().map(|own| own.scheduler()), Some("prompt"));
     assert!(
-        report.to_string().contains("58.33 ± 94.86") && report.to_string().contains("picky (on 1)"),
+        report.to_string().contains("58.33") && report.to_string().contains("picky (on 1)"),
         "{report}"
     );
 }
@@ -66,4 +65,19 @@ fn names_stay_text() {
             assert!(svg.contains("prompt") && !svg.contains("<c>"));
         }
     }
+}
+
+#[test]
+fn the_interval_is_students() {
+    let worker = Worker::builder().compute_rate(1.0).build().unwrap();
+    let family = Family::of(
+        "loads",
+        [1.0, 2.0, 4.0].map(|load| OneRound::new([worker.clone()], load).unwrap()),
+    );
+    let late = Scheduler::new("late", |p: &OneRound| {
+        Ok(Schedule::new([Chunk::new(0, p.load()).sent_at(1.0)]))
+    });
+    // t is 4.3027 for 2 degrees of freedom, and the standard error 0.22048.
+    let table = Experiment::new(family).with_scheduler(late).run().unwrap().to_string();
+    assert!(table.contains("58.33 ± 94.86"), "{table}");
 }

@@ -80,7 +80,9 @@ fn a_cancelled_run_keeps_what_it_has() {
         .run_with(|own, _| flag.store(own.index() == 2, Ordering::Relaxed))
         .unwrap();
     assert!(cut.was_cancelled());
-    assert_eq!(results(&cut), results(&whole)[..9]);
+    assert_eq!(results(&cut), results(&whole)[..8]);
+    assert!(cut.summaries().iter().all(|own| own.runs() == 2));
+    assert_eq!((cut.unfinished_records().len(), cut.to_csv().lines().count()), (1, 10));
 }
 
 #[test]
@@ -88,6 +90,10 @@ fn bad_settings_are_refused() {
     let experiment = || Experiment::new(OneRound::slow_links(4, 5.0));
     let of = |family| Experiment::<OneRound>::new(family).with_built_in();
     for (experiment, complaint) in [
+        (
+            experiment().with_scheduler(Scheduler::built_in("FPTAS").unwrap()),
+            "no scheduler applies",
+        ),
         (experiment(), "`schedulers.len()` is 0"),
         (experiment().with_built_in().with_built_in(), "\"FPTAS\" twice"),
         (experiment().with_built_in().with_count(usize::MAX), "give at most 10000000"),
@@ -132,4 +138,14 @@ fn a_family_a_seed_and_an_index_name_an_instance_for_good() {
             4279923942
         ]
     );
+}
+
+#[test]
+fn an_instance_that_cannot_be_made_loses_nothing_else() {
+    let family = Family::sweep("load", [1.0, 0.0, 2.0], |load, seed| {
+        Ok(OneRound::slow_links(2, load).instance(seed, 0)?)
+    });
+    let report = Experiment::new(family).with_built_in().with_count(2).run().unwrap();
+    assert_eq!(Vec::from_iter(report.missing_instances().iter().map(|own| own.0)), [1, 4]);
+    assert!(report.summaries()[0].runs() == 4 && report.to_string().contains("`load` is 0"));
 }

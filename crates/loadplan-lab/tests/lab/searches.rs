@@ -70,3 +70,19 @@ fn the_greedy_algorithm_loses_by_nearly_the_number_of_workers() {
     let short = search.with_steps(300);
     assert_eq!(short.run(&greedy, &best).unwrap(), short.run(&greedy, &best).unwrap());
 }
+
+#[test]
+fn shrinking_keeps_the_fault_that_was_found() {
+    let fourth = Scheduler::new::<Schedule>("fourth", |p: &OneRound| {
+        panic!("real bug at {}", p.workers()[3])
+    });
+    let found = Experiment::new(OneRound::slow_links(9, 5.0))
+        .with_scheduler(fourth)
+        .find_counterexample(1.0)
+        .unwrap()
+        .unwrap();
+    assert!(
+        found.instance().workers().len() == 4 && found.to_string().contains("real bug"),
+        "{found}"
+    );
+}

@@ -89,7 +89,7 @@ proptest! {
         // Within a tenth of each other, or the heuristics would send too many messages for a test.
         let most = workers.iter().filter_map(memory::Worker::memory).fold(0.0, f64::max);
         let workers: Vec<_> = workers.into_iter().filter(|own| own.memory() > Some(most / 10.0)).collect();
-        lab::ManyRounds::new(workers, chunks * most).into_iter().for_each(|own| assert_sound(own, &["GA", "branch and bound"]));
+        lab::ManyRounds::new(workers, chunks * most).into_iter().for_each(|own| assert_sound(own, &["GA", "branch and bound in 5"]));
     }
 
     #[test]
