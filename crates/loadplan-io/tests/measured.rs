@@ -111,3 +111,16 @@ fn what_is_saved_comes_back() {
         ErrorKind::Io(_)
     ));
 }
+
+/// A second name for the old file keeps its bytes, so no save can have left it half written.
+#[test]
+fn a_save_never_writes_into_the_old_file() {
+    let [path, link] =
+        ["replaced", "link"].map(|name| format!("{}/{name}.json", env!("CARGO_TARGET_TMPDIR")));
+    std::fs::remove_file(&link).unwrap_or_default();
+    std::fs::write(&path, "old").unwrap();
+    std::fs::hard_link(&path, &link).unwrap();
+    save_database(&path, &Database::new()).unwrap();
+    assert_eq!(std::fs::read_to_string(&link).unwrap(), "old");
+    assert_eq!(read_database(&path), Ok(Database::new()));
+}

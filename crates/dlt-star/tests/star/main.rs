@@ -2,11 +2,12 @@
 
 mod bad_input;
 mod budget;
+mod calibration;
 mod checker;
 mod curve;
-mod measuring;
 mod planner;
 mod published;
 mod ranges;
+mod sensitivity;
 mod support;
 mod thesis;

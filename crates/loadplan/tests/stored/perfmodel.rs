@@ -7,10 +7,12 @@ const SAMPLE: &str = include_str!("perfmodel_v1.json");
 #[test]
 fn version_1_opens_and_predicts_as_it_did() {
     let query = Configuration::new().with("nodes", 5).with("type", "a");
-    for (key, value) in [("process", 29.69), ("ernest", 27.25), ("polynomial", 20.75)] {
-        let prediction = open::<Model>(SAMPLE, key).predict(&query).unwrap();
-        assert!((prediction.value() - value).abs() < 0.005, "{prediction}");
-        assert!(*prediction.interval(0.9).unwrap().end() > 1.05 * value, "{prediction}");
+    for (key, printed) in [
+        ("process", "29.69 (90% within 26.73 to 32.97)"),
+        ("ernest", "27.25 (90% within 22.02 to 32.49)"),
+        ("polynomial", "20.75 (90% within 0 to 54.32)"),
+    ] {
+        assert_eq!(open::<Model>(SAMPLE, key).predict(&query).unwrap().to_string(), printed);
     }
     let database: Database = open(SAMPLE, "database");
     let trace = database.fastest("sort", None).unwrap();
