@@ -23,6 +23,17 @@ pub enum Error {
     /// The search used up its nodes before it found whole numbers that meet the rows.
     #[error("the node limit was reached before any integer solution was found")]
     NodeLimit,
+    /// Solving the program would pass a limit on memory or work, so it was not started.
+    #[error("the program is too large: it needs about {needed} {unit}, and the limit is {limit}")]
+    #[non_exhaustive]
+    TooLarge {
+        /// The estimate, which may stop counting once it passes the limit.
+        needed: u64,
+        /// The most that is allowed.
+        limit: u64,
+        /// What both numbers count, for people to read.
+        unit: &'static str,
+    },
     /// The engine broke down, or its answer failed a check. The program may well have an optimum.
     #[error("the arithmetic failed in {engine}: {cause}")]
     #[non_exhaustive]

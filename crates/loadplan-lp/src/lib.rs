@@ -15,15 +15,23 @@
 //! # Ok::<(), loadplan_lp::Error>(())
 //! ```
 
-mod check;
+mod effort;
 mod engine;
 mod error;
+mod evidence;
 mod export;
+mod implied;
+mod integer;
+mod limits;
+mod linear;
+mod loose;
 mod optimum;
 mod options;
 mod program;
 mod scale;
+mod slack;
 mod solve;
+mod sum;
 mod verdict;
 
 pub use engine::Engine;

@@ -6,12 +6,18 @@ use crate::{Engine, Variable};
 pub struct Optimum {
     pub(crate) values: Vec<f64>,
     pub(crate) objective: f64,
-    /// Set only when the search was stopped.
-    pub(crate) open_bound: Option<f64>,
+    /// As the evidence gives it.
+    pub(crate) bound: f64,
+    pub(crate) is_proven: bool,
     pub(crate) engine: Engine,
+    pub(crate) replaced_engine: Option<Engine>,
 }
 
 impl Optimum {
+    pub(crate) fn proven(values: Vec<f64>, objective: f64, bound: f64, engine: Engine) -> Self {
+        Self { values, objective, bound, is_proven: true, engine, replaced_engine: None }
+    }
+
     /// The sum of cost times value over all variables.
     pub fn objective(&self) -> f64 {
         self.objective
@@ -36,15 +42,28 @@ impl Optimum {
         self.engine
     }
 
-    /// False if a node or time limit stopped an integer program, so better values may exist.
+    /// The engine that the caller named, if it failed or could not keep the limits, so that the
+    /// values come from another one. `None` under [`Engine::Automatic`].
+    pub fn replaced_engine(&self) -> Option<Engine> {
+        self.replaced_engine
+    }
+
+    /// True if a checked bound puts the objective within 1e-6 of the best, relative to its terms.
+    /// False if a limit stopped an integer program first, so better values may exist.
     pub fn is_proven(&self) -> bool {
-        self.open_bound.is_none()
+        self.is_proven
     }
 
     /// An objective that no solution beats, up to the tolerances. It equals
     /// [`objective`](Self::objective) when that is proven, and is infinite if the search stopped
     /// before it had any bound.
     pub fn bound(&self) -> f64 {
-        self.open_bound.unwrap_or(self.objective)
+        if self.is_proven { self.objective } else { self.bound }
+    }
+
+    /// The bound that the checked evidence gives, which is never rounded to the objective.
+    #[doc(hidden)]
+    pub fn certified_bound(&self) -> f64 {
+        self.bound
     }
 }

@@ -11,18 +11,28 @@ pub struct Options {
     pub(crate) engine: Engine,
     pub(crate) time_limit: Option<Duration>,
     pub(crate) node_limit: u64,
+    pub(crate) factor_limit: u64,
     pub(crate) cancel_flag: Option<Arc<AtomicBool>>,
 }
 
 impl Default for Options {
     fn default() -> Self {
         // Branching on integers without bounds need not end, so there is always a node limit.
-        Self { engine: Engine::Automatic, time_limit: None, node_limit: 100_000, cancel_flag: None }
+        Self {
+            engine: Engine::Automatic,
+            time_limit: None,
+            node_limit: 100_000,
+            factor_limit: u64::MAX,
+            cancel_flag: None,
+        }
     }
 }
 
 impl Options {
     /// Chooses the engine. The default is [`Engine::Automatic`].
+    ///
+    /// If it fails or cannot keep the limits, another one answers, and
+    /// [`Optimum::replaced_engine`](crate::Optimum::replaced_engine) says so.
     #[must_use]
     pub fn with_engine(mut self, engine: Engine) -> Self {
         self.engine = engine;
@@ -31,8 +41,8 @@ impl Options {
 
     /// Limits the time of the whole call, retries included. The default is no limit.
     ///
-    /// microlp and Clarabel look at the clock between iterations. minilp cannot be stopped once it
-    /// has started.
+    /// A step that could not end in time is not started, so [`Error::TimeLimit`](crate::Error::TimeLimit)
+    /// may come at once. A simplex engine that could not stop in time is replaced by one that can.
     #[must_use]
     pub fn with_time_limit(mut self, limit: Duration) -> Self {
         self.time_limit = Some(limit);
@@ -40,6 +50,9 @@ impl Options {
     }
 
     /// Stops soon after `flag` becomes `true`, wherever a time limit would.
+    ///
+    /// A program that needs a step of more than about a second, which the flag could not stop, is
+    /// refused with [`Error::TooLarge`](crate::Error::TooLarge).
     #[must_use]
     pub fn with_cancel_flag(mut self, flag: Arc<AtomicBool>) -> Self {
         self.cancel_flag = Some(flag);
@@ -52,9 +65,18 @@ impl Options {
         Self { time_limit: meter.time_left(), cancel_flag: meter.cancel_flag(), ..Self::default() }
     }
 
+    /// Refuses, with [`Error::TooLarge`](crate::Error::TooLarge), a program whose one factorization
+    /// would take more multiply-adds than this. Unlike a time limit, it decides alike on every run.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_factor_limit(mut self, operations: u64) -> Self {
+        self.factor_limit = operations;
+        self
+    }
+
     /// Limits the branch and bound of an integer program. The default is 100,000 nodes.
     ///
-    /// Unlike a time limit, it stops at the same place on every run.
+    /// The proof of the result may take twice as many again. Unlike a time limit, it stops at the same place on every run.
     #[must_use]
     pub fn with_node_limit(mut self, nodes: u64) -> Self {
         self.node_limit = nodes;

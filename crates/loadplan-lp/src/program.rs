@@ -56,7 +56,34 @@ pub(crate) enum Relation {
     Equal,
 }
 
+impl Column {
+    /// The bound at which `factor` times the variable is least.
+    pub fn least_end(&self, factor: f64) -> f64 {
+        if factor > 0.0 { self.lower } else { self.upper }
+    }
+
+    pub fn is_fixed_integer(&self) -> bool {
+        self.integer && self.lower == self.upper
+    }
+}
+
+impl Relation {
+    /// The signs s for which the row says s · sum ≤ s · limit.
+    pub fn signs(self) -> &'static [f64] {
+        match self {
+            Self::AtMost => &[1.0],
+            Self::AtLeast => &[-1.0],
+            Self::Equal => &[1.0, -1.0],
+        }
+    }
+}
+
 impl Row {
+    /// Leaves a row that always holds, so that the others keep their numbers.
+    pub fn clear(&mut self) {
+        (self.end, self.limit) = (self.start, 0.0);
+    }
+
     pub fn span(&self) -> std::ops::Range<usize> {
         self.start..self.end
     }
@@ -141,6 +168,27 @@ impl Program {
 
     pub(crate) fn has_integers(&self) -> bool {
         self.columns.iter().any(|column| column.integer)
+    }
+
+    pub(crate) fn without_integers(&self) -> Self {
+        let mut program = self.clone();
+        program.columns.iter_mut().for_each(|column| column.integer = false);
+        program
+    }
+
+    pub(crate) fn without_costs(&self) -> Self {
+        let mut program = self.clone();
+        program.columns.iter_mut().for_each(|column| column.cost = 0.0);
+        program
+    }
+
+    pub(crate) fn remove_term(&mut self, row: usize, column: usize) {
+        let row = &mut self.rows[row];
+        let terms = &mut self.terms[row.span()];
+        if let Some(place) = terms.iter().position(|term| term.column == column) {
+            terms[place..].rotate_left(1);
+            row.end -= 1;
+        }
     }
 
     pub(crate) fn terms_of(&self, row: &Row) -> &[Term] {

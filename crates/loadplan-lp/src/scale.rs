@@ -4,6 +4,8 @@
 //! Integers keep the unit 1. Their coefficients are often deliberately huge, so they have no say in
 //! the scale of a row that also has real variables.
 
+use crate::engine::Halt;
+use crate::limits::Limits;
 use crate::program::{Program, Row, Term};
 
 /// How the unit of each variable is chosen.
@@ -16,22 +18,26 @@ pub(crate) enum Scaling {
     ByDemand,
     /// Likewise, but with the median of the other limits and bounds at 1.
     ByCapacity,
+    /// Likewise, but with the largest limit or bound at 1.
+    ByLargest,
 }
 
 /// A program that minimizes, and the way back to the caller's.
 pub(crate) struct Scaled {
     pub program: Program,
     units: Vec<f64>,
+    row_factors: Vec<f64>,
     /// Negative if the caller maximizes.
     pub objective_unit: f64,
 }
 
 impl Scaled {
-    /// `None` if a number would leave the range of `f64`.
-    pub fn new(original: &Program, scaling: Scaling) -> Option<Self> {
+    /// `None` if a number would leave the range of `f64`. All scalings but the uniform one start
+    /// from the [`balanced_exponents`].
+    pub fn new(original: &Program, scaling: Scaling, balanced: &[i32]) -> Option<Self> {
         let exponents = match scaling {
             Scaling::Uniform => vec![uniform_exponent(original); original.columns.len()],
-            _ => anchored(original, balanced_exponents(original), scaling),
+            _ => anchored(original, balanced.to_vec(), scaling),
         };
         let units: Vec<_> = exponents.into_iter().map(power_of_two).collect();
 
@@ -43,6 +49,7 @@ impl Scaled {
             }
         };
         let mut program = original.clone();
+        let mut row_factors = Vec::with_capacity(program.rows.len());
         for row in &mut program.rows {
             let terms = &mut program.terms[row.span()];
             let (mut real, mut integer) = (0.0_f64, 0.0_f64);
@@ -56,6 +63,7 @@ impl Scaled {
             let factor = power_of_two(-size.map_or(0, exponent));
             terms.iter_mut().for_each(|term| multiply(&mut term.coefficient, factor));
             multiply(&mut row.limit, factor);
+            row_factors.push(factor);
         }
         for (column, &unit) in program.columns.iter_mut().zip(&units) {
             multiply(&mut column.cost, unit);
@@ -70,7 +78,7 @@ impl Scaled {
             multiply(&mut column.cost, 1.0 / objective_unit);
         }
         program.maximizes = false;
-        exact.then_some(Self { program, units, objective_unit })
+        exact.then_some(Self { program, units, row_factors, objective_unit })
     }
 
     /// Turns values of the copy into values of the original.
@@ -78,6 +86,14 @@ impl Scaled {
         for (value, unit) in values.iter_mut().zip(&self.units) {
             // Adding 0 turns -0 into 0.
             *value = *value * unit + 0.0;
+        }
+    }
+
+    /// Turns prices of the copy into prices of the original's rows.
+    pub fn restore_prices(&self, prices: &mut Vec<f64>) {
+        prices.truncate(self.row_factors.len());
+        for (price, factor) in prices.iter_mut().zip(&self.row_factors) {
+            *price *= factor * self.objective_unit;
         }
     }
 }
@@ -109,14 +125,26 @@ pub(crate) fn has_narrow_ranges(program: &Program) -> bool {
 }
 
 /// A limit or bound, as a hint at the size of a variable's value.
-struct Anchor {
-    column: usize,
-    exponent: i32,
-    demands: bool,
+#[derive(Clone, Copy)]
+pub(crate) struct Anchor {
+    pub source: Source,
+    pub column: usize,
+    pub exponent: i32,
+    pub demands: bool,
 }
 
-fn anchors(program: &Program, unit: impl Fn(usize) -> i32 + Copy) -> impl Iterator<Item = Anchor> {
-    let limits = program.rows.iter().filter_map(move |row| {
+#[derive(Clone, Copy)]
+pub(crate) enum Source {
+    Row(usize),
+    Lower,
+    Upper,
+}
+
+pub(crate) fn anchors(
+    program: &Program,
+    unit: impl Fn(usize) -> i32 + Copy,
+) -> impl Iterator<Item = Anchor> {
+    let limits = program.rows.iter().enumerate().filter_map(move |(index, row)| {
         let size = |term: &Term| (exponent(term.coefficient) + unit(term.column), term.column);
         let (largest, column) = real_terms(program, row).map(size).max()?;
         // To the real variables, an integer's term is part of the limit.
@@ -125,14 +153,20 @@ fn anchors(program: &Program, unit: impl Fn(usize) -> i32 + Copy) -> impl Iterat
         let switched = integers.fold(0.0, |most, term| term.coefficient.abs().max(most));
         let limit = row.limit.abs().max(switched);
         let demands = switched == 0.0 && row.excess(0.0) > 0.0;
-        (limit > 0.0).then(|| Anchor { column, exponent: exponent(limit) - largest, demands })
+        (limit > 0.0).then(|| Anchor {
+            source: Source::Row(index),
+            column,
+            exponent: exponent(limit) - largest,
+            demands,
+        })
     });
     let bounds = program.columns.iter().enumerate().flat_map(move |(index, column)| {
-        let ends = [(column.lower, column.lower > 0.0), (column.upper, column.upper < 0.0)];
-        ends.into_iter().filter(|end| end.0.is_normal()).map(move |(bound, demands)| Anchor {
-            column: index,
-            exponent: exponent(bound) - unit(index),
-            demands,
+        let ends = [
+            (column.lower, column.lower > 0.0, Source::Lower),
+            (column.upper, column.upper < 0.0, Source::Upper),
+        ];
+        ends.into_iter().filter(|end| end.0.is_normal()).map(move |(bound, demands, source)| {
+            Anchor { source, column: index, exponent: exponent(bound) - unit(index), demands }
         })
     });
     limits.chain(bounds)
@@ -164,6 +198,7 @@ impl Hints {
         let median = middle.map(|middle| *capacities.select_nth_unstable(middle).1);
         match scaling {
             Scaling::ByCapacity => median.or(self.largest_demand),
+            Scaling::ByLargest => self.largest_demand.max(capacities.iter().copied().max()),
             _ => self.largest_demand.or(median),
         }
     }
@@ -177,7 +212,7 @@ fn uniform_exponent(program: &Program) -> i32 {
 
 /// Exponents for the columns that bring the logarithms of the coefficients nearest to their row's
 /// mean, in the sense of least squares.
-fn balanced_exponents(program: &Program) -> Vec<i32> {
+pub(crate) fn balanced_exponents(program: &Program, limits: &Limits) -> Result<Vec<i32>, Halt> {
     const MOST_STEPS: usize = 200;
     let width = program.columns.len();
     // Sums, for each column, how far its entries stand above the means of their rows.
@@ -201,6 +236,7 @@ fn balanced_exponents(program: &Program) -> Vec<i32> {
         if size < 1e-3 {
             break;
         }
+        limits.check()?;
         let image = deviations(&|term| direction[term.column]);
         let step = size / dot(&direction, &image);
         for column in 0..width {
@@ -212,7 +248,7 @@ fn balanced_exponents(program: &Program) -> Vec<i32> {
             *direction = residual + size / previous * *direction;
         }
     }
-    exponents.iter().map(|exponent| exponent.round().clamp(-1e4, 1e4) as i32).collect()
+    Ok(exponents.iter().map(|exponent| exponent.round().clamp(-1e4, 1e4) as i32).collect())
 }
 
 /// The coefficients leave one factor open for each group of variables that rows connect. Limits
@@ -242,7 +278,7 @@ fn anchored(program: &Program, mut exponents: Vec<i32>, scaling: Scaling) -> Vec
 }
 
 /// For each column, one column that stands for all those connected to it.
-fn groups(program: &Program) -> Vec<usize> {
+pub(crate) fn groups(program: &Program) -> Vec<usize> {
     fn root(parents: &mut [usize], mut column: usize) -> usize {
         while parents[column] != column {
             parents[column] = parents[parents[column]];

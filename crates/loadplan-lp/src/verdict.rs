@@ -1,17 +1,16 @@
 //! Engines say "infeasible" or "unbounded" when their arithmetic breaks down, too. A claim stands
 //! only with a proof, which comes from a second program that always has an optimum.
 
-use crate::check;
-use crate::engine::{Answer, Engine, Halt, Limits, Pace};
+use crate::engine::{Answer, Engine, Halt, Pace};
+use crate::evidence::{self, dual_bound};
+use crate::limits::Limits;
 use crate::program::{Program, Relation};
 
 /// Returns an engine's `claim` about a scaled program once it is proven, or else what is known.
 pub(crate) fn confirm(claim: Halt, program: &Program, limits: &Limits) -> Halt {
     let (verdict, word) = match claim {
-        // The evidence here is microlp's whole search, which cannot be checked from outside.
-        Halt::Infeasible if program.has_integers() => return claim,
         Halt::Infeasible => (infeasible(program, limits), "infeasible"),
-        Halt::Unbounded => (unbounded(program, limits), "unbounded"),
+        Halt::Unbounded(_) => (unbounded(program, limits), "unbounded"),
         _ => return claim,
     };
     match verdict {
@@ -22,45 +21,58 @@ pub(crate) fn confirm(claim: Halt, program: &Program, limits: &Limits) -> Halt {
 
 /// Ends with `Err` if the program is proven infeasible, or a limit is reached.
 fn infeasible(program: &Program, limits: &Limits) -> Result<(), Halt> {
-    let proves = |answer: &mut Answer| {
-        answer.prices.as_ref().is_some_and(|prices| check::proves_infeasible(program, prices))
+    let elastic = least_violation(program);
+    let proves = |Answer { values, prices }: &mut Answer| {
+        let violation = elastic.objective_at(values);
+        let bound = dual_bound::improved(&elastic, values, prices, 0.5 * violation, limits)?;
+        // With a margin for the rounding of the caller's numbers.
+        Ok((bound.value > 10.0 * bound.rounding).then_some(Halt::Infeasible))
     };
-    if any_answer(&least_violation(program), limits, proves)? {
-        return Err(Halt::Infeasible);
-    }
-    Ok(())
+    first_proof(&elastic, limits, proves)?.map_or(Ok(()), Err)
 }
 
 /// Ends with `Err` if the program is proven unbounded or infeasible, or a limit is reached.
 fn unbounded(program: &Program, limits: &Limits) -> Result<(), Halt> {
-    let mut costless = program.clone();
-    costless.columns.iter_mut().for_each(|column| column.cost = 0.0);
-    if !any_answer(&costless, limits, |answer| check::answer(&costless, answer).is_ok())? {
+    let costless = program.without_costs();
+    let is_solution = |answer: &mut Answer| Ok(evidence::optimal(&costless, answer, limits).ok());
+    if first_proof(&costless, limits, is_solution)?.is_none() {
         // A direction of descent can exist where no solution does.
         return infeasible(program, limits);
     }
-    let proves = |answer: &mut Answer| check::proves_endless_descent(program, &answer.values);
-    if any_answer(&steepest_descent(program), limits, proves)? {
-        return Err(Halt::Unbounded);
-    }
-    Ok(())
+    let proves = |answer: &mut Answer| {
+        let directions =
+            [1e-12, 0.0, 1e-9, 1e-6].map(|share| evidence::without_noise(&answer.values, share));
+        let descends = |direction: &Vec<f64>| evidence::descends_endlessly(program, direction);
+        Ok(directions.into_iter().find(descends).map(Halt::Unbounded))
+    };
+    first_proof(&steepest_descent(program), limits, proves)?.map_or(Ok(()), Err)
 }
 
-fn any_answer(
+fn first_proof<Proof>(
     program: &Program,
     limits: &Limits,
-    accepts: impl Fn(&mut Answer) -> bool,
-) -> Result<bool, Halt> {
-    for engine in Engine::Automatic.candidates(program) {
-        match engine.run(program, Pace::Careful, limits).map(|mut answer| accepts(&mut answer)) {
-            Ok(true) => return Ok(true),
-            Err(limit @ (Halt::TimeLimit | Halt::Cancelled | Halt::NodeLimit)) => {
-                return Err(limit);
-            }
+    proof_from: impl Fn(&mut Answer) -> Result<Option<Proof>, Halt>,
+) -> Result<Option<Proof>, Halt> {
+    let (mut refusal, mut has_run) = (None, false);
+    for &engine in Engine::Automatic.candidates(program) {
+        if !engine.can_stand_in(program) {
+            continue;
+        }
+        if let Err(halt) = engine.admit(program, limits) {
+            refusal.get_or_insert(halt);
+            continue;
+        }
+        has_run = true;
+        match engine
+            .run(program, Pace::Careful, limits)
+            .and_then(|mut answer| proof_from(&mut answer))
+        {
+            Ok(Some(proof)) => return Ok(Some(proof)),
+            Err(halt) if halt.is_limit() => return Err(halt),
             _ => {}
         }
     }
-    Ok(false)
+    refusal.filter(|_| !has_run).map_or(Ok(None), Err)
 }
 
 /// Minimizes the sum by which the rows are broken.
@@ -86,7 +98,6 @@ fn steepest_descent(program: &Program) -> Program {
     for column in &mut directions.columns {
         column.lower = if column.lower.is_finite() { 0.0 } else { -1.0 };
         column.upper = if column.upper.is_finite() { 0.0 } else { 1.0 };
-        column.integer = false;
     }
     directions
 }

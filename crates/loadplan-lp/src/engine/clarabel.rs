@@ -1,11 +1,14 @@
-use super::{Answer, Halt, Limits, Pace};
+use super::{Answer, Halt, Pace};
+use crate::limits::Limits;
 use crate::program::{Column, Program, Relation};
 use clarabel::algebra::CscMatrix;
 use clarabel::solver::{
     DefaultInfo, DefaultSettings, DefaultSolver, IPSolver, SolverStatus, SupportedConeT,
 };
+use std::time::Instant;
 
 pub(super) fn run(program: &Program, pace: Pace, limits: &Limits) -> Result<Answer, Halt> {
+    let started = Instant::now();
     let form = ConicForm::of(program);
     let costs: Vec<_> = program.columns.iter().map(|column| column.cost).collect();
     let quadratic = CscMatrix::zeros((costs.len(), costs.len()));
@@ -17,28 +20,37 @@ pub(super) fn run(program: &Program, pace: Pace, limits: &Limits) -> Result<Answ
     let mut solver =
         DefaultSolver::new(&quadratic, &costs, &form.matrix, &form.limits, &cones, settings)
             .map_err(|error| Halt::Failed(error.to_string()))?;
-    let watched = limits.clone();
-    solver.set_termination_callback(move |_: &DefaultInfo<f64>| watched.reached().is_some());
+    // The first factorization takes about as long as the setup, and each later one as the last.
+    limits.check_room_for(started.elapsed())?;
+    let (watched, mut last) = (limits.clone(), Instant::now());
+    solver.set_termination_callback(move |_: &DefaultInfo<f64>| {
+        let step = std::mem::replace(&mut last, Instant::now()).elapsed();
+        watched.check_room_for(step).is_err()
+    });
     solver.solve();
     let solution = solver.solution;
     match solution.status {
         SolverStatus::PrimalInfeasible | SolverStatus::AlmostPrimalInfeasible => {
             Err(Halt::Infeasible)
         }
-        SolverStatus::DualInfeasible | SolverStatus::AlmostDualInfeasible => Err(Halt::Unbounded),
-        SolverStatus::CallbackTerminated => Err(limits.reached().unwrap_or(Halt::Cancelled)),
+        SolverStatus::DualInfeasible | SolverStatus::AlmostDualInfeasible => {
+            Err(Halt::Unbounded(vec![]))
+        }
+        SolverStatus::CallbackTerminated => Err(limits.check().err().unwrap_or(Halt::TimeLimit)),
         // A run that stalls short of its own tolerances often passes the checks all the same.
         _ => {
             let rows = program.rows.iter().zip(&form.places);
-            let prices = rows.map(|(row, &place)| -sign(row.relation) * solution.z[place]);
-            Ok(Answer { prices: Some(prices.collect()), values: solution.x, open_bound: None })
+            let prices = rows.map(|(row, place)| {
+                place.map_or(0.0, |place| -sign(row.relation) * solution.z[place])
+            });
+            Ok(Answer { prices: prices.collect(), values: solution.x })
         }
     }
 }
 
 fn settings(pace: Pace) -> DefaultSettings<f64> {
     let careful = pace == Pace::Careful;
-    let tolerance = if careful { 1e-11 } else { 1e-9 };
+    let tolerance = if careful { 1e-11 } else { crate::evidence::knob("TOL") };
     DefaultSettings {
         verbose: false,
         // Named, since another dependent's features can change what "auto" picks.
@@ -61,26 +73,25 @@ struct ConicForm {
     matrix: CscMatrix<f64>,
     limits: Vec<f64>,
     equalities: usize,
-    /// Where each row of the program went.
-    places: Vec<usize>,
+    /// Where each row of the program went, unless it is empty.
+    places: Vec<Option<usize>>,
 }
 
 impl ConicForm {
     fn of(program: &Program) -> Self {
         let mut limits = Vec::with_capacity(program.rows.len() + 2 * program.columns.len());
         let mut entries = Vec::with_capacity(program.terms.len() + 2 * program.columns.len());
-        let mut places = vec![0; program.rows.len()];
+        let mut places = vec![None; program.rows.len()];
         let mut equalities = 0;
         for equal in [true, false] {
             equalities = limits.len();
             let wanted = |relation| (relation == Relation::Equal) == equal;
             for (row, place) in program.rows.iter().zip(&mut places) {
-                if wanted(row.relation) {
+                if wanted(row.relation) && !row.span().is_empty() {
                     let sign = sign(row.relation);
-                    *place = limits.len();
+                    let place = *place.insert(limits.len());
                     let terms = program.terms_of(row).iter();
-                    entries
-                        .extend(terms.map(|term| (*place, term.column, sign * term.coefficient)));
+                    entries.extend(terms.map(|term| (place, term.column, sign * term.coefficient)));
                     limits.push(sign * row.limit);
                 }
             }

@@ -1,8 +1,8 @@
-use super::{Answer, Halt};
+use super::Halt;
 use crate::program::{Program, Relation};
 use minilp::{ComparisonOp, Error, LinearExpr, OptimizationDirection, Problem};
 
-pub(super) fn run(program: &Program) -> Result<Answer, Halt> {
+pub(super) fn run(program: &Program) -> Result<Vec<f64>, Halt> {
     let mut problem = Problem::new(OptimizationDirection::Minimize);
     // minilp mishandles free variables, so each becomes the difference of two that are not.
     let parts: Vec<_> = (program.columns.iter())
@@ -33,14 +33,14 @@ pub(super) fn run(program: &Program) -> Result<Answer, Halt> {
     }
     let solution = problem.solve().map_err(|error| match error {
         Error::Infeasible => Halt::Infeasible,
-        Error::Unbounded => Halt::Unbounded,
+        Error::Unbounded => Halt::Unbounded(vec![]),
     })?;
     let values: Vec<_> = (parts.iter())
         .map(|&(plus, minus)| solution[plus] - minus.map_or(0.0, |minus| solution[minus]))
         .collect();
     // On some unbounded programs minilp steps to infinity and calls that optimal.
     if values.iter().any(|value| !value.is_finite()) {
-        return Err(Halt::Unbounded);
+        return Err(Halt::Unbounded(vec![]));
     }
-    Ok(Answer { values, prices: None, open_bound: None })
+    Ok(values)
 }

@@ -1,15 +1,13 @@
 //! The adapters. Each takes a scaled program that minimizes, and reports what its engine claims.
 
 mod clarabel;
-mod microlp;
+pub(crate) mod microlp;
 mod minilp;
 
-use crate::{Options, Program};
+use crate::limits::Limits;
+use crate::{Program, effort};
 use std::fmt::{self, Display};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
 
 /// The solver behind a program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -21,8 +19,9 @@ pub enum Engine {
     Automatic,
     /// The simplex method of minilp, for small programs with numbers of like size.
     ///
-    /// It gives no prices to check optimality with, and has no guard against cycling and no way to
-    /// be stopped. Its panics come back as errors, after the process's panic hook has run.
+    /// It gives no prices, so another engine supplies those that prove its values. It cannot be
+    /// stopped, so under a time limit or a cancel flag it is replaced above 200 rows. It has no
+    /// guard against cycling. Its panics count as failures, after the process's panic hook has run.
     Minilp,
     /// The simplex method and branch and bound of microlp. It returns a vertex.
     Microlp,
@@ -46,45 +45,36 @@ impl Display for Engine {
 pub(crate) struct Answer {
     pub values: Vec<f64>,
     /// For each row, the objective's change per unit of its limit.
-    pub prices: Option<Vec<f64>>,
-    /// Set when a limit stopped the search.
-    pub open_bound: Option<f64>,
+    pub prices: Vec<f64>,
 }
 
-/// Why an engine has no answer, by its own unchecked account.
+/// Why there is no answer. From an engine, the first two are unchecked claims.
 pub(crate) enum Halt {
     Infeasible,
-    Unbounded,
+    /// With the direction of descent, once it is proven.
+    Unbounded(Vec<f64>),
     TimeLimit,
     Cancelled,
     NodeLimit,
+    TooLarge {
+        needed: u64,
+        limit: u64,
+        unit: &'static str,
+    },
     Failed(String),
 }
 
-/// What every run within one call shares.
-#[derive(Clone)]
-pub(crate) struct Limits {
-    deadline: Option<Instant>,
-    nodes: u64,
-    cancel_flag: Option<Arc<AtomicBool>>,
-}
-
-impl Limits {
-    pub fn starting_now(options: &Options) -> Self {
-        let deadline = options.time_limit.and_then(|limit| Instant::now().checked_add(limit));
-        Self { deadline, nodes: options.node_limit, cancel_flag: options.cancel_flag.clone() }
+impl Halt {
+    pub fn failed(cause: &str) -> Self {
+        Self::Failed(cause.into())
     }
 
-    /// Why the call must end now, if it must.
-    fn reached(&self) -> Option<Halt> {
-        if self.cancel_flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
-            return Some(Halt::Cancelled);
-        }
-        (self.time_left() == Some(Duration::ZERO)).then_some(Halt::TimeLimit)
+    pub fn out_of_range() -> Self {
+        Self::failed("the numbers leave the range of f64")
     }
 
-    fn time_left(&self) -> Option<Duration> {
-        self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+    pub fn is_limit(&self) -> bool {
+        !matches!(self, Self::Infeasible | Self::Unbounded(_) | Self::Failed(_))
     }
 }
 
@@ -100,11 +90,23 @@ impl Engine {
         match self {
             Self::Automatic if program.has_integers() => &[Self::Microlp],
             Self::Automatic if program.rows.len() < LARGE_ROWS => &[Self::Microlp, Self::Clarabel],
-            Self::Automatic if program.rows.len() > HUGE_ROWS => &[Self::Clarabel],
-            Self::Automatic => &[Self::Clarabel, Self::Microlp],
-            Self::Minilp => &[Self::Minilp],
-            Self::Microlp => &[Self::Microlp],
-            Self::Clarabel => &[Self::Clarabel],
+            Self::Automatic | Self::Clarabel => &[Self::Clarabel, Self::Microlp],
+            Self::Microlp => &[Self::Microlp, Self::Clarabel],
+            Self::Minilp => &[Self::Minilp, Self::Microlp, Self::Clarabel],
+        }
+    }
+
+    /// Whether this engine is worth trying when the caller has not named it.
+    pub(crate) fn can_stand_in(self, program: &Program) -> bool {
+        self == Self::Clarabel || program.rows.len() <= HUGE_ROWS
+    }
+
+    /// Fails if this engine could not keep the limits on the program.
+    pub(crate) fn admit(self, program: &Program, limits: &Limits) -> Result<(), Halt> {
+        match self {
+            Self::Minilp => effort::admit_minilp(program, limits),
+            Self::Microlp | Self::Automatic => effort::admit_simplex(program, limits),
+            Self::Clarabel => effort::admit_factorization(program, limits),
         }
     }
 
@@ -115,11 +117,20 @@ impl Engine {
         pace: Pace,
         limits: &Limits,
     ) -> Result<Answer, Halt> {
-        if let Some(halt) = limits.reached() {
-            return Err(halt);
-        }
+        limits.check()?;
         contain_panic(|| match self {
-            Self::Minilp => minilp::run(program),
+            Self::Minilp => {
+                let values = minilp::run(program)?;
+                // Any optimal prices prove any optimal values.
+                let priced = match microlp::run(program, pace, limits) {
+                    Err(halt) if !halt.is_limit() => {
+                        Self::Clarabel.admit(program, limits)?;
+                        clarabel::run(program, pace, limits)
+                    }
+                    priced => priced,
+                };
+                Ok(Answer { values, prices: priced?.prices })
+            }
             Self::Microlp | Self::Automatic => microlp::run(program, pace, limits),
             Self::Clarabel => clarabel::run(program, pace, limits),
         })
@@ -133,7 +144,7 @@ pub(crate) enum Pace {
     Careful,
 }
 
-fn contain_panic(run: impl FnOnce() -> Result<Answer, Halt>) -> Result<Answer, Halt> {
+fn contain_panic<T>(run: impl FnOnce() -> Result<T, Halt>) -> Result<T, Halt> {
     // An engine's state is dropped as it unwinds, and the program is only read.
     catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|payload| {
         let owned = payload.downcast_ref::<String>().map(String::as_str);
@@ -148,7 +159,7 @@ mod tests {
 
     #[test]
     fn a_panic_becomes_a_failure_with_its_message() {
-        let halt = contain_panic(|| panic!("singular matrix"));
+        let halt = contain_panic::<()>(|| panic!("singular matrix"));
         assert!(
             matches!(halt, Err(Halt::Failed(cause)) if cause == "it panicked (singular matrix)")
         );

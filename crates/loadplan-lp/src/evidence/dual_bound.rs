@@ -1,0 +1,148 @@
+//! The bound that prices give: the rows' limits at their prices, and each variable at whichever of
+//! its bounds is cheapest for the cost that the prices leave over. Any prices give a valid bound, so
+//! nothing here trusts an engine.
+
+use super::reprice::{Pinned, reprice};
+use super::without_noise;
+use crate::engine::Halt;
+use crate::implied;
+use crate::limits::Limits;
+use crate::program::{Column, Program, Relation, Row};
+use crate::sum::Sum;
+
+/// A reduced cost up to this share of its terms is rounding. No prices in `f64` make it exactly 0,
+/// and any other number times a missing bound is infinite.
+const ROUNDED_COST: f64 = 1e-13;
+
+#[derive(Clone, Copy)]
+pub(crate) struct DualBound {
+    pub value: f64,
+    /// How far below the optimum even the best prices may leave it.
+    pub rounding: f64,
+    /// The sum of its terms' sizes.
+    pub size: f64,
+}
+
+impl DualBound {
+    const NONE: Self = Self { value: f64::NEG_INFINITY, rounding: 0.0, size: 0.0 };
+
+    fn reaches(self, wanted: f64) -> bool {
+        self.value + self.rounding >= wanted
+    }
+
+    pub fn or_higher(self, other: Self) -> Self {
+        if other.value > self.value { other } else { self }
+    }
+}
+
+/// The bound within the bounds of `columns`. `values` are the engine's, and serve only as the size
+/// of the variables whose reduced cost is rounding.
+pub(crate) fn at(
+    program: &Program,
+    columns: &[Column],
+    values: &[f64],
+    prices: &[f64],
+) -> DualBound {
+    let limits =
+        program.rows.iter().zip(prices).map(|(row, &price)| signed(row, price) * row.limit);
+    let mut bound = Sum::of(limits);
+    let (mut size_at_values, mut size_at_ends) = (bound.size, bound.size);
+    for ((column, &value), reduced) in
+        columns.iter().zip(values).zip(reduced_costs(program, prices))
+    {
+        let mut end = column.least_end(reduced.total());
+        if reduced.total().abs() <= ROUNDED_COST * reduced.size {
+            let reach = value.abs().max(if column.integer { 1.0 } else { 0.0 });
+            end = end.clamp(value - reach, value + reach);
+        }
+        bound.add(reduced.total() * end);
+        size_at_values += reduced.size * value.abs();
+        size_at_ends += reduced.size * end.abs();
+    }
+    let value = bound.total() - 2.0 * f64::EPSILON * size_at_ends;
+    let rounding = 64.0 * f64::EPSILON * size_at_values;
+    if value.is_finite() && rounding.is_finite() {
+        DualBound { value, rounding, size: bound.size }
+    } else {
+        DualBound::NONE
+    }
+}
+
+/// The best bound from these prices and ever dearer corrections of them, until it reaches `wanted`.
+pub(crate) fn improved(
+    program: &Program,
+    values: &[f64],
+    prices: &[f64],
+    wanted: f64,
+    limits: &Limits,
+) -> Result<DualBound, Halt> {
+    let mut best = at(program, &program.columns, values, prices);
+    if best.reaches(wanted) {
+        return Ok(best);
+    }
+    limits.check()?;
+    // The optimum is either above the cutoff or within the bounds that the cutoff implies.
+    let objective = Sum::of_objective(program, values);
+    let cutoff = objective.total() + 1e-6 * objective.size;
+    let mut columns = program.columns.clone();
+    if !implied::narrow(program, &mut columns, cutoff) {
+        columns.clone_from(&program.columns);
+    }
+    let mut is_enough = |prices: &[f64]| {
+        let bound = at(program, &columns, values, prices);
+        best = best.or_higher(DualBound { value: bound.value.min(cutoff), ..bound });
+        best.reaches(wanted)
+    };
+    if is_enough(prices)
+        || [1e-13, 1e-8, 1.0].iter().any(|&share| is_enough(&without_noise(prices, share)))
+    {
+        return Ok(best);
+    }
+    for pinned in [Pinned::Interior, Pinned::OpenEnded] {
+        let mut prices = prices.to_vec();
+        for _ in 0..3 {
+            reprice(program, values, &mut prices, pinned, limits)?;
+            if is_enough(&prices) {
+                return Ok(best);
+            }
+        }
+    }
+    Ok(best)
+}
+
+/// The bound from the exact prices, if the answer shows which rows and bounds bind and the limits
+/// allow for the work.
+pub(super) fn corrected(
+    program: &Program,
+    values: &[f64],
+    prices: &[f64],
+    limits: &Limits,
+) -> DualBound {
+    let mut prices = prices.to_vec();
+    reprice(program, values, &mut prices, Pinned::Interior, limits)
+        .map_or(DualBound::NONE, |()| at(program, &program.columns, values, &prices))
+}
+
+/// For each variable, its cost less its coefficients times the prices of their rows.
+pub(super) fn reduced_costs(program: &Program, prices: &[f64]) -> Vec<Sum> {
+    let mut sums: Vec<_> =
+        program.columns.iter().map(|column| Sum::of([column.cost].into_iter())).collect();
+    for (row, &price) in program.rows.iter().zip(prices) {
+        let price = signed(row, price);
+        if price != 0.0 {
+            for term in program.terms_of(row) {
+                sums[term.column].add(-price * term.coefficient);
+            }
+        }
+    }
+    sums
+}
+
+/// The price, or 0 if its sign is one that the row cannot have.
+pub(super) fn signed(row: &Row, price: f64) -> f64 {
+    match row.relation {
+        Relation::AtMost => price.min(0.0),
+        Relation::AtLeast => price.max(0.0),
+        Relation::Equal => price,
+    }
+}

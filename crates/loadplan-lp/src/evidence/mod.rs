@@ -1,0 +1,152 @@
+//! Checks of what an engine claims about a program that minimizes. They serve a scaled copy as well
+//! as the caller's program: every comparison is between terms of one row or of the objective, so no
+//! choice of units can make an answer pass.
+
+pub(crate) mod dual_bound;
+mod reprice;
+mod rows;
+
+use crate::engine::{Answer, Halt};
+use crate::limits::Limits;
+use crate::program::Program;
+use crate::scale::groups;
+use crate::sum::Sum;
+use dual_bound::DualBound;
+
+/// The share of its terms by which the objective may stand off the bound that the prices give.
+const GAP_TOLERANCE: f64 = 1e-6;
+/// The share by which coefficients may have to move for a direction to be exactly endless.
+const DIRECTION_TOLERANCE: f64 = 1e-11;
+/// The gap that is worth a correction of the prices, as a share of the objective.
+const TIGHT_GAP: f64 = 5e-11;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Precision {
+    Full,
+    /// The gap is small only beside large terms that cancel. Other values may do without them.
+    Blurred,
+}
+
+/// Moves the values onto their bounds, checks the rows and the prices, and returns the dual bound.
+pub(crate) fn optimal(
+    program: &Program,
+    answer: &mut Answer,
+    limits: &Limits,
+) -> Result<(f64, Precision), Halt> {
+    let Answer { values, prices } = answer;
+    if values.iter().any(|value| !value.is_finite()) {
+        return Err(Halt::failed("a value is not finite"));
+    }
+    // Far enough out, rounding hides any limit, and even an infeasible program has answers.
+    if largest(values) > 1e9 * limit_sizes(program).fold(1.0, f64::max) {
+        return Err(Halt::failed("its values dwarf every limit and bound"));
+    }
+    let mut check = |noise: f64| {
+        for (value, column) in values.iter_mut().zip(&program.columns) {
+            *value =
+                if value.abs() < noise { 0.0 } else { *value }.clamp(column.lower, column.upper);
+        }
+        zero_gainless_groups(program, values);
+        rows::check(program, values)
+            .map_err(|index| Halt::Failed(format!("its answer breaks row {index}")))?;
+        let objective = Sum::of_objective(program, values);
+        let tolerance = GAP_TOLERANCE * objective.size;
+        let wanted = objective.total() - 0.1 * tolerance;
+        let mut bound = dual_bound::improved(program, values, prices, wanted, limits)?;
+        // An objective below the bound has gained from the tolerance of a row.
+        let gap = |bound: DualBound| (objective.total() - bound.value).abs();
+        let dbg0 = (objective.total() - bound.value) / objective.total().abs(); //DBG
+        if gap(bound) > TIGHT_GAP * objective.total().abs() + bound.rounding && knob("NOREP") == 0.0
+        {
+            bound = bound.or_higher(dual_bound::corrected(program, values, prices, limits));
+        }
+        if knob("DBG") > 0.0 {
+            eprintln!(
+                "G {} {dbg0:e} {:e}",
+                program.rows.len(),
+                (objective.total() - bound.value) / objective.total().abs()
+            );
+        } //DBG
+        if gap(bound) > tolerance + bound.rounding {
+            return Err(Halt::failed("its prices do not show its answer to be optimal"));
+        }
+        let is_precise = gap(bound) <= GAP_TOLERANCE * bound.size
+            || gap(bound) <= GAP_TOLERANCE * least_objective_size(program);
+        let precision = if is_precise { Precision::Full } else { Precision::Blurred };
+        Ok((bound.value.min(objective.total()), precision))
+    };
+    // An interior-point method only comes near an optimum at 0.
+    match check(0.0) {
+        Err(Halt::Failed(cause)) => check(1e-8).map_err(|halt| match halt {
+            Halt::Failed(_) => Halt::Failed(cause),
+            limit => limit,
+        }),
+        result => result,
+    }
+}
+
+/// Puts back to 0 each group of connected variables that gains nothing by leaving it. An engine may
+/// stop anywhere between 0 and a distant limit, where the terms' rounding swamps the objective.
+fn zero_gainless_groups(program: &Program, values: &mut [f64]) {
+    let objective = Sum::of_objective(program, values);
+    if objective.total().abs() >= 1e-3 * objective.size {
+        return;
+    }
+    let groups = groups(program);
+    let mut parts = vec![Some(Sum::default()); groups.len()];
+    for row in program.rows.iter().filter(|row| row.excess(0.0) > 0.0) {
+        program.terms_of(row).iter().for_each(|term| parts[groups[term.column]] = None);
+    }
+    for ((column, value), &group) in program.columns.iter().zip(&*values).zip(&groups) {
+        match &mut parts[group] {
+            Some(part) if column.lower <= 0.0 && column.upper >= 0.0 => {
+                part.add(column.cost * value);
+            }
+            part => *part = None,
+        }
+    }
+    for (value, &group) in values.iter_mut().zip(&groups) {
+        if parts[group].is_some_and(|part| part.total() >= -1e-14 * part.size) {
+            *value = 0.0;
+        }
+    }
+}
+
+/// Whether moving along `direction` lowers the objective and never meets a row or a bound.
+pub(crate) fn descends_endlessly(program: &Program, direction: &[f64]) -> bool {
+    let clears_bounds = program.columns.iter().zip(direction).all(|(column, &step)| {
+        step == 0.0 || (step.is_finite() && column.least_end(-step).is_infinite())
+    });
+    let clears_rows = program.rows.iter().all(|row| {
+        let sum = Sum::of_row(program, row, direction);
+        row.relation.signs().iter().all(|sign| sign * sum.total() <= DIRECTION_TOLERANCE * sum.size)
+    });
+    let change = Sum::of_objective(program, direction);
+    clears_bounds && clears_rows && change.total() < -DIRECTION_TOLERANCE * change.size
+}
+
+/// The vector with its entries up to `share` of the largest at 0. Proofs allow no absolute slack, so
+/// what belongs at 0 must be exactly 0. Any vector that passes is a proof, so it is safe to guess.
+pub(crate) fn without_noise(vector: &[f64], share: f64) -> Vec<f64> {
+    let noise = share * largest(vector);
+    vector.iter().map(|&entry| if entry.abs() > noise { entry } else { 0.0 }).collect()
+}
+
+fn limit_sizes(program: &Program) -> impl Iterator<Item = f64> {
+    let bounds = program.columns.iter().flat_map(|column| [column.lower, column.upper]);
+    let limits = program.rows.iter().map(|row| row.limit).chain(bounds);
+    limits.filter(|limit| limit.is_normal()).map(f64::abs)
+}
+
+/// The size of the objective if every value were as small as the smallest limit.
+fn least_objective_size(program: &Program) -> f64 {
+    let costs: f64 = program.columns.iter().map(|column| column.cost.abs()).sum();
+    costs * limit_sizes(program).fold(1.0, f64::min)
+}
+pub(crate) fn knob(name: &str) -> f64 {
+    std::env::var(name).map_or(0.0, |v| v.parse().unwrap())
+} //DBG
+
+fn largest(numbers: &[f64]) -> f64 {
+    numbers.iter().fold(0.0, |largest, number| largest.max(number.abs()))
+}

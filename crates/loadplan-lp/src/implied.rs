@@ -1,0 +1,85 @@
+//! The bounds that rows imply, given the bounds of their other variables.
+
+use crate::program::{Column, Program, Term};
+use crate::sum::Sum;
+
+/// The share by which bounds may cross, or miss a whole number, through the rounding of the data.
+const LENIENCY: f64 = 1e-9;
+
+/// Narrows `columns` without excluding any solution whose objective is at most `cutoff`. False if
+/// there is no such solution.
+pub(crate) fn narrow(program: &Program, columns: &mut [Column], cutoff: f64) -> bool {
+    const MOST_PASSES: usize = 6;
+    let costs =
+        columns.iter().enumerate().filter(|(_, column)| column.cost != 0.0 && cutoff.is_finite());
+    let objective: Vec<_> =
+        costs.map(|(index, column)| Term { column: index, coefficient: column.cost }).collect();
+    for pass in 0..MOST_PASSES {
+        let mut narrowing = Narrowing { columns, changed: false, crossed: false };
+        narrowing.by_row(&objective, 1.0, cutoff);
+        let count = program.rows.len();
+        // To and fro, so that a chain of rows is followed in either direction.
+        for index in 0..count {
+            let row = &program.rows[if pass % 2 == 0 { index } else { count - 1 - index }];
+            for &sign in row.relation.signs() {
+                narrowing.by_row(program.terms_of(row), sign, row.limit);
+            }
+        }
+        if narrowing.crossed || !narrowing.changed {
+            return !narrowing.crossed;
+        }
+    }
+    true
+}
+
+struct Narrowing<'a> {
+    columns: &'a mut [Column],
+    changed: bool,
+    crossed: bool,
+}
+
+impl Narrowing<'_> {
+    /// Uses sign · Σ terms ≤ sign · limit.
+    fn by_row(&mut self, terms: &[Term], sign: f64, limit: f64) {
+        let least = |term: &Term, columns: &[Column]| {
+            let coefficient = sign * term.coefficient;
+            coefficient * columns[term.column].least_end(coefficient)
+        };
+        // The largest term is kept apart: taking it out of a sum again would lose the others.
+        let (mut room, mut largest, mut place) = (Sum::default(), 0.0_f64, usize::MAX);
+        room.add(sign * limit);
+        for (index, term) in terms.iter().enumerate() {
+            let mut part = least(term, self.columns);
+            if part.abs() > largest.abs() {
+                (largest, part, place) = (part, largest, index);
+            }
+            room.add(-part);
+        }
+        for (index, term) in terms.iter().enumerate() {
+            let mut room = room;
+            if index != place {
+                room.add(-largest);
+                room.add(least(term, self.columns));
+            }
+            let coefficient = sign * term.coefficient;
+            let end = (room.total() + 4.0 * f64::EPSILON * room.size) / coefficient.abs();
+            if end.is_finite() {
+                self.limit(term.column, coefficient.signum(), end);
+            }
+        }
+    }
+
+    /// Imposes sign · variable ≤ end.
+    fn limit(&mut self, index: usize, sign: f64, end: f64) {
+        let column = &mut self.columns[index];
+        let end = if column.integer { (end + LENIENCY).floor() } else { end };
+        let opposite = sign * column.least_end(sign);
+        let leniency = if column.integer { 0.0 } else { LENIENCY * end.abs() };
+        self.crossed |= end + leniency < opposite;
+        let bound = if sign > 0.0 { &mut column.upper } else { &mut column.lower };
+        if end.max(opposite) < sign * *bound {
+            self.changed |= column.integer || sign * *bound - end > 1e-3 * end.abs();
+            *bound = sign * end.max(opposite);
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The limits on time, work and memory that every step of one call shares.
+
+use crate::Options;
+use crate::engine::Halt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+/// A step this short is always started: its estimate is too rough to refuse it on.
+const SHORT_STEP: Duration = Duration::from_millis(50);
+
+#[derive(Clone)]
+pub(crate) struct Limits {
+    deadline: Option<Instant>,
+    cancel_flag: Option<Arc<AtomicBool>>,
+    pub nodes: u64,
+    /// The most multiply-adds in one factorization.
+    pub operations: u64,
+}
+
+impl Limits {
+    pub fn starting_now(options: &Options) -> Self {
+        Self {
+            deadline: options.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
+            cancel_flag: options.cancel_flag.clone(),
+            nodes: options.node_limit,
+            operations: options.factor_limit,
+        }
+    }
+
+    /// Fails if the call must end now.
+    pub fn check(&self) -> Result<(), Halt> {
+        if self.cancel_flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            return Err(Halt::Cancelled);
+        }
+        if self.time_left() == Some(Duration::ZERO) { Err(Halt::TimeLimit) } else { Ok(()) }
+    }
+
+    /// Also fails if `step` would not end in time.
+    pub fn check_room_for(&self, step: Duration) -> Result<(), Halt> {
+        self.check()?;
+        let fits = step <= SHORT_STEP || self.time_left().is_none_or(|left| step <= left);
+        if fits { Ok(()) } else { Err(Halt::TimeLimit) }
+    }
+
+    /// Limits for a last short step, which may start even if these have been reached.
+    pub fn with_grace(&self) -> Self {
+        let soon = Instant::now() + 2 * SHORT_STEP;
+        match self.check() {
+            Ok(()) => {
+                Self { deadline: self.deadline.map(|deadline| deadline.max(soon)), ..self.clone() }
+            }
+            Err(_) => Self { deadline: Some(soon), cancel_flag: None, ..self.clone() },
+        }
+    }
+
+    pub fn time_left(&self) -> Option<Duration> {
+        self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    pub fn can_be_cancelled(&self) -> bool {
+        self.cancel_flag.is_some()
+    }
+
+    pub fn can_interrupt(&self) -> bool {
+        self.deadline.is_some() || self.can_be_cancelled()
+    }
+}

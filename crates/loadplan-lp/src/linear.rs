@@ -1,0 +1,167 @@
+//! Solves a program without integers: each engine and scaling in turn, until there is evidence.
+
+use crate::engine::{Halt, Pace};
+use crate::evidence::Precision;
+use crate::limits::Limits;
+use crate::loose::LooseLimits;
+use crate::scale::{Scaled, Scaling, balanced_exponents, has_like_columns, has_narrow_ranges};
+use crate::slack::Slacks;
+use crate::{Engine, Optimum, Program, evidence, verdict};
+use std::borrow::Cow;
+
+/// After this many rounds of restoring loose limits, the rest come back together.
+const MOST_ROUNDS: usize = 12;
+
+/// The optimum, or a verdict that has been proven, or why there is neither.
+pub(crate) fn solve(program: &Program, choice: Engine, limits: &Limits) -> Result<Optimum, Halt> {
+    let slacks = Slacks::of(program);
+    let mut optimum = without_loose_limits(&slacks.removed_from(program), choice, limits)?;
+    if slacks.fill(program, &mut optimum.values) { Ok(optimum) } else { Err(Halt::out_of_range()) }
+}
+
+fn without_loose_limits(
+    program: &Program,
+    choice: Engine,
+    limits: &Limits,
+) -> Result<Optimum, Halt> {
+    if program.rows.iter().any(|row| row.span().is_empty() && row.excess(0.0) > 0.0) {
+        return Err(Halt::Infeasible);
+    }
+    if program.columns.is_empty() {
+        return Ok(Optimum::proven(vec![], 0.0, 0.0, choice.candidates(program)[0]));
+    }
+    let exponents = unlike_exponents(program, limits)?;
+    let mut loose = LooseLimits::of(program, exponents.as_deref());
+    let mut rounds = 0;
+    loop {
+        let relaxed = loose.relaxed();
+        let result = by_any_engine(&relaxed, exponents.as_deref(), choice, limits);
+        match result {
+            Ok(ref optimum) if loose.restore_broken(&optimum.values) => {}
+            Err(Halt::Unbounded(ref direction)) if loose.restore_blocking(direction) => {}
+            Err(Halt::Unbounded(_)) if !loose.is_empty() => {
+                // The direction needs a solution to start from, which the omitted limits may forbid.
+                solve(&program.without_costs(), Engine::Automatic, limits)?;
+                return result;
+            }
+            Err(Halt::Failed(_)) if !loose.is_empty() => loose.restore_all(),
+            _ => return result,
+        }
+        rounds += 1;
+        if rounds == MOST_ROUNDS {
+            loose.restore_all();
+        }
+    }
+}
+
+/// The variables' balanced units, unless one unit serves all.
+pub(crate) fn unlike_exponents(
+    program: &Program,
+    limits: &Limits,
+) -> Result<Option<Vec<i32>>, Halt> {
+    limits.check()?;
+    (!has_like_columns(program)).then(|| balanced_exponents(program, limits)).transpose()
+}
+
+fn attempts(program: &Program, engine: Engine, like_columns: bool) -> &'static [(Scaling, Pace)] {
+    use Pace::{Careful, Quick};
+    use Scaling::{ByCapacity, ByDemand, ByLargest, Uniform};
+    // minilp panics less on a balanced program.
+    if engine == Engine::Minilp || !like_columns {
+        &[(ByDemand, Careful), (ByCapacity, Careful), (ByLargest, Careful), (Uniform, Careful)]
+    } else if has_narrow_ranges(program) {
+        &[
+            (Uniform, Quick),
+            (Uniform, Careful),
+            (ByDemand, Careful),
+            (ByCapacity, Careful),
+            (ByLargest, Careful),
+        ]
+    } else {
+        &[(ByDemand, Careful), (Uniform, Careful), (ByCapacity, Careful), (ByLargest, Careful)]
+    }
+}
+
+fn by_any_engine(
+    program: &Program,
+    exponents: Option<&[i32]>,
+    choice: Engine,
+    limits: &Limits,
+) -> Result<Optimum, Halt> {
+    let mut blurred = None;
+    first_precise(program, exponents, choice, limits, &mut blurred).or_else(|halt| match halt {
+        Halt::Infeasible | Halt::Unbounded(_) => Err(halt),
+        _ => blurred.ok_or(halt),
+    })
+}
+
+/// Leaves in `blurred` the best of the answers that pass the checks but are not precise.
+fn first_precise(
+    program: &Program,
+    exponents: Option<&[i32]>,
+    choice: Engine,
+    limits: &Limits,
+    blurred: &mut Option<Optimum>,
+) -> Result<Optimum, Halt> {
+    let like_columns = exponents.is_none();
+    let mut exponents = exponents.map(Cow::Borrowed);
+    let (mut first_failure, mut last_refusal) = (None, None);
+    for &engine in choice.candidates(program) {
+        limits.check()?;
+        if engine != choice && !engine.can_stand_in(program) {
+            continue;
+        }
+        if let Err(refusal) = engine.admit(program, limits) {
+            last_refusal = Some(refusal);
+            continue;
+        }
+        for &(scaling, pace) in attempts(program, engine, like_columns) {
+            limits.check()?;
+            if scaling != Scaling::Uniform && exponents.is_none() {
+                exponents = Some(balanced_exponents(program, limits)?.into());
+            }
+            let scaled = Scaled::new(program, scaling, exponents.as_deref().unwrap_or_default());
+            match attempt(program, scaled, engine, pace, limits) {
+                Ok((optimum, Precision::Full)) => return Ok(optimum),
+                Ok((optimum, Precision::Blurred)) => {
+                    let gap = |optimum: &Optimum| (optimum.objective - optimum.bound).abs();
+                    if blurred.as_ref().is_none_or(|other| gap(&optimum) < gap(other)) {
+                        *blurred = Some(optimum);
+                    }
+                }
+                Err(failure @ Halt::Failed(_)) => drop(first_failure.get_or_insert(failure)),
+                Err(halt) => return Err(halt),
+            }
+        }
+    }
+    Err(first_failure.or(last_refusal).unwrap_or(Halt::TimeLimit))
+}
+
+fn attempt(
+    original: &Program,
+    scaled: Option<Scaled>,
+    engine: Engine,
+    pace: Pace,
+    limits: &Limits,
+) -> Result<(Optimum, Precision), Halt> {
+    let scaled = scaled.ok_or_else(Halt::out_of_range)?;
+    let program = &scaled.program;
+    let mut answer = engine.run(program, pace, limits).map_err(|claim| {
+        let mut verdict = verdict::confirm(claim, program, limits);
+        if let Halt::Unbounded(direction) = &mut verdict {
+            scaled.restore(direction);
+        }
+        verdict
+    })?;
+    let (bound, precision) = evidence::optimal(program, &mut answer, limits)?;
+    let bound = bound * scaled.objective_unit;
+    let mut values = answer.values;
+    scaled.restore(&mut values);
+    // A value that overflowed makes this infinite or NaN, even at a cost of 0.
+    let objective = original.objective_at(&values);
+    if !objective.is_finite() {
+        return Err(Halt::out_of_range());
+    }
+    let bound = if original.maximizes { bound.max(objective) } else { bound.min(objective) };
+    Ok((Optimum::proven(values, objective, bound, engine), precision))
+}
