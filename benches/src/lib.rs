@@ -1,5 +1,6 @@
 //! The measurements behind `docs/performance.md`.
 
+pub mod budget;
 pub mod dvfs;
 mod highs;
 #[cfg(doctest)]
@@ -19,8 +20,15 @@ pub type Measure = (&'static str, fn() -> Outcome<f64>);
 
 /// Every row of the scoreboard.
 pub fn measures() -> Vec<Measure> {
-    [star::MEASURES, memory::MEASURES, mapreduce::MEASURES, dvfs::MEASURES, perfmodel::MEASURES]
-        .concat()
+    [
+        star::MEASURES,
+        memory::MEASURES,
+        mapreduce::MEASURES,
+        dvfs::MEASURES,
+        perfmodel::MEASURES,
+        budget::MEASURES,
+    ]
+    .concat()
 }
 
 fn ensure(holds: bool, complaint: impl FnOnce() -> String) -> Outcome<()> {

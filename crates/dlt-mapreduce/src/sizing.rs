@@ -1,11 +1,12 @@
 //! How many machines a job is worth.
 
 use std::fmt::{self, Display};
+use std::ops::RangeInclusive;
 
 use loadplan_core::StopReason;
 use loadplan_core::solver::{Figure, Meter, guard};
 
-use crate::planner::{Found, default_work, search};
+use crate::planner::{default_work, search};
 use crate::{Budget, Error, Job, Reducers};
 
 /// About a minute.
@@ -18,6 +19,8 @@ const DEFAULT_WORK: u64 = 10_000_000_000;
 pub struct Size {
     mappers: usize,
     reducers: usize,
+    /// The most reducers in a layer whose shares are listed.
+    fixed_reducers: usize,
     makespan: f64,
     bound: f64,
 }
@@ -28,7 +31,8 @@ impl Size {
         self.mappers
     }
 
-    /// The most reducers in any layer whose shares are not listed, or 1 if there is none.
+    /// The most reducers in any layer that can be resized. A layer whose shares are listed always
+    /// keeps all its reducers, and if every layer is such, this is the size of the largest.
     pub fn reducers(&self) -> usize {
         self.reducers
     }
@@ -46,8 +50,12 @@ impl Size {
 
 impl Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { mappers, reducers, makespan, .. } = self;
-        write!(f, "{mappers} mappers and {reducers} reducers take {}", Figure(*makespan))
+        let Self { mappers, reducers, fixed_reducers, makespan, .. } = self;
+        write!(f, "{mappers} mappers and {reducers} reducers")?;
+        if fixed_reducers > reducers {
+            write!(f, " ({fixed_reducers} where the shares are listed)")?;
+        }
+        write!(f, " take {}", Figure(*makespan))
     }
 }
 
@@ -79,6 +87,7 @@ impl Sizes {
 ///
 /// # Arguments
 /// `job` has the most machines on offer. In a chain the number of reducers limits every layer.
+/// A layer whose shares are listed keeps its size.
 ///
 /// # Returns
 /// The pairs, from the fewest reducers up. Each meets the deadline. That no smaller pair does is
@@ -103,7 +112,7 @@ impl Sizes {
 pub fn undominated_sizes(job: &Job, deadline: f64, budget: &Budget) -> Result<Sizes, Error> {
     let deadline = guard::non_negative("deadline", deadline, "time")?;
     let mut sizer = Sizer { job, meter: Meter::start(budget, DEFAULT_WORK)?, sizes: Vec::new() };
-    let (mappers, reducers) = (job.mappers().count(), most_reducers(job));
+    let (mappers, reducers) = (job.mappers().count(), *reducer_counts(job).end());
     // An exact fit must not be lost to rounding.
     let latest = deadline * (1.0 + 1e-12);
     if sizer.size(mappers, reducers, Some(latest)).is_some_and(|all| all.makespan > latest)
@@ -116,7 +125,8 @@ pub fn undominated_sizes(job: &Job, deadline: f64, budget: &Budget) -> Result<Si
 }
 
 /// The least makespan for each number of `machines`, each of which can run a mapper and then a
-/// reducer of every layer. `job` has the most mappers and reducers that may be used.
+/// reducer of every layer. `job` has the most mappers and reducers that may be used. A layer
+/// whose shares are listed keeps its size, even where that is more than the machines.
 ///
 /// # Errors
 /// If a number of machines is 0.
@@ -133,17 +143,26 @@ pub fn time_curve(job: &Job, machines: &[usize], budget: &Budget) -> Result<Size
         guard::count(&format!("machines[{index}]"), 0, 1..=usize::MAX)?;
     }
     let mut sizer = Sizer { job, meter: Meter::start(budget, DEFAULT_WORK)?, sizes: Vec::new() };
+    let (fewest, most) = reducer_counts(job).into_inner();
     for &count in machines {
-        let size =
-            sizer.size(count.min(job.mappers().count()), count.min(most_reducers(job)), None);
+        let size = sizer.size(count.min(job.mappers().count()), count.clamp(fewest, most), None);
         sizer.sizes.extend(size);
     }
     Ok(sizer.finish())
 }
 
-fn most_reducers(job: &Job) -> usize {
+/// The numbers of reducers to choose from.
+fn reducer_counts(job: &Job) -> RangeInclusive<usize> {
     let resizable = job.reducers().iter().filter(|layer| !layer.has_listed_shares());
-    resizable.map(Reducers::count).max().unwrap_or(1)
+    match resizable.map(Reducers::count).max() {
+        Some(most) => 1..=most,
+        None => fixed_reducers(job)..=fixed_reducers(job),
+    }
+}
+
+fn fixed_reducers(job: &Job) -> usize {
+    let fixed = job.reducers().iter().filter(|layer| layer.has_listed_shares());
+    fixed.map(Reducers::count).max().unwrap_or(0)
 }
 
 struct Sizer<'a> {
@@ -155,18 +174,26 @@ struct Sizer<'a> {
 impl Sizer<'_> {
     /// `None` once the budget is spent, since a plan that was cut short proves nothing.
     fn size(&mut self, mappers: usize, reducers: usize, deadline: Option<f64>) -> Option<Size> {
-        let job = self.job.limited_to(mappers, reducers).ok().filter(|_| self.meter.running())?;
+        // Choosing the fastest mappers sorts them all.
+        self.meter.afford(2_000 + 10 * self.job.mappers().count()).then_some(())?;
+        let job = self.job.limited_to(mappers, reducers).ok()?;
         let mut part = self.meter.part(default_work(&job));
-        let Found { makespan, bound, .. } = search(&job, &mut part, deadline);
-        // Enough steps that the clock and the cancel flag are read.
-        let is_in_budget = self.meter.spend(part.spent() as usize + 40_000);
-        is_in_budget.then_some(Size { mappers, reducers, makespan, bound: bound.min(makespan) })
+        let best = search(&job, &mut part, deadline);
+        let (makespan, fixed_reducers) = (best.objective(), fixed_reducers(self.job));
+        let bound = best.finish(&mut part, |_| ((), makespan)).bound();
+        self.meter.absorb(&part).then_some(Size {
+            mappers,
+            reducers,
+            fixed_reducers,
+            makespan,
+            bound,
+        })
     }
 
     /// Walks down the staircase of pairs.
     fn descend(&mut self, deadline: f64) -> Option<()> {
-        let (mut mappers, mut reducers, most) =
-            (self.job.mappers().count(), 1, most_reducers(self.job));
+        let mut mappers = self.job.mappers().count();
+        let (mut reducers, most) = reducer_counts(self.job).into_inner();
         let meets = |sizer: &mut Self, mappers, reducers| {
             Some(sizer.size(mappers, reducers, Some(deadline))?.makespan <= deadline)
         };

@@ -2,6 +2,7 @@
 
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
+use loadplan_core::solver::stored::{Achievement, declare};
 use serde::{Deserialize, Serialize};
 
 use crate::model::layer_name;
@@ -127,6 +128,7 @@ impl TryFrom<StoredPlan> for Plan {
                 crate::check::check_layer(&plan, shuffle.layer, start, transfers)?;
             }
         }
+        declare::<Plan>([Achievement::cost("makespan", plan.makespan())]);
         Ok(plan)
     }
 }

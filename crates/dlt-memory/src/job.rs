@@ -104,8 +104,20 @@ impl<'a> Job<'a> {
 
     /// The load in equal chunks to the worker with the most memory: a plan with fewest messages.
     pub fn fewest_chunks(&self) -> Vec<(usize, f64)> {
-        let (worker, count) = (self.roomiest(), self.least_messages());
-        vec![(worker, (self.load / count as f64).min(self.nodes[worker].memory)); count]
+        self.all_to(self.roomiest())
+    }
+
+    /// The load in as few equal chunks as `worker` can hold.
+    pub fn all_to(&self, worker: usize) -> Vec<(usize, f64)> {
+        let memory = self.nodes[worker].memory;
+        let count = messages_for(self.load, memory);
+        vec![(worker, (self.load / count as f64).min(memory)); count]
+    }
+
+    /// The same load on some of the nodes, which are numbered anew. It cannot make a [`Plan`](crate::Plan).
+    pub fn among(&self, members: &[usize]) -> Self {
+        let nodes = members.iter().map(|&worker| self.nodes[worker]).collect();
+        Self { workers: &[], nodes, load: self.load }
     }
 }
 

@@ -42,14 +42,15 @@ mod check;
 mod error;
 mod exact;
 pub mod generate;
-mod incumbent;
 mod job;
 mod measures;
 mod model;
 mod planner;
 pub mod published;
 mod roster;
+mod search;
 mod sensitivity;
+mod simple_plans;
 mod sizing;
 #[cfg(feature = "serde")]
 mod stored;

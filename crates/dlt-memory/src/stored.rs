@@ -2,6 +2,7 @@
 
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
+use loadplan_core::solver::stored::{Achievement, declare};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Pattern, Plan, Schedule, Worker};
@@ -68,6 +69,8 @@ impl TryFrom<StoredPlan> for Plan {
 
     fn try_from(stored: StoredPlan) -> Result<Self, Error> {
         guard::version(stored.version, VERSION)?;
-        Plan::from_schedule(&stored.workers, stored.chunks)
+        let plan = Plan::from_schedule(&stored.workers, stored.chunks)?;
+        declare::<Plan>([Achievement::cost("makespan", plan.makespan())]);
+        Ok(plan)
     }
 }

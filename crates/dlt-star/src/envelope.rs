@@ -13,6 +13,9 @@ use crate::sequence::Node;
 /// A share of the value that is within the tolerance, yet above the noise of rounding.
 pub(crate) const EXACT: f64 = 1e-10;
 
+/// 800 MB. Only a search without a limit on work gets this far.
+const MOST_FLIPS: usize = 100_000_000;
+
 /// `slope * t - offset`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Line {
@@ -92,7 +95,7 @@ struct Marked {
 }
 
 impl Envelope {
-    /// Builds the envelope, or gives `None` if the meter stops first.
+    /// Builds the envelope, or gives `None` if the meter stops first or it grows too large.
     pub fn build(stages: &[Stage], request: &Request, meter: &mut Meter) -> Option<Self> {
         let mut envelope = Self {
             lines: vec![Marked { line: Line::ZERO, taken: false }],
@@ -109,7 +112,7 @@ impl Envelope {
         let mut spare = Vec::new();
         let mut prune_at = 16;
         for (done, (stage, &floor)) in stages.iter().zip(&floors).rev().enumerate() {
-            if !meter.spend(2 * envelope.lines.len() + 8) {
+            if !meter.spend(2 * envelope.lines.len() + 8) || envelope.flips.len() > MOST_FLIPS {
                 return None;
             }
             merge(&envelope.lines, stage, &mut spare);

@@ -2,6 +2,7 @@
 
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
+use loadplan_core::solver::stored::{Achievement, declare};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -149,6 +150,11 @@ impl TryFrom<StoredPlan> for Plan {
                 return Err(InputError::new(field, "at odds with the spells", "plan again").into());
             }
         }
+        let joules = plan.energy().joules();
+        // The idle time is a difference, which rounding moves by a small share of the deadline.
+        let idling = mapping.processors().iter().map(Processor::idle_watts).sum::<f64>() * deadline;
+        let magnitude = joules + 1e-3 * idling;
+        declare::<Plan>([Achievement { magnitude, ..Achievement::cost("energy", joules) }]);
         Ok(plan)
     }
 }

@@ -31,7 +31,7 @@ pub(crate) struct Targets<'a> {
 pub(crate) fn follow(
     mapping: &Mapping,
     targets: &Targets<'_>,
-    choose: impl Fn(&Processor, Window) -> Mix,
+    mut choose: impl FnMut(&Processor, Window) -> Mix,
 ) -> Vec<Spell> {
     let (slow_ends, makespan) = (slow_ends(mapping, targets), mapping.makespan());
     let mut spells = Vec::with_capacity(2 * slow_ends.len());

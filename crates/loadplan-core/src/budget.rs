@@ -11,6 +11,9 @@ type Observer = Arc<dyn Fn(&Progress) + Send + Sync>;
 /// gives the same plan. A spent budget is no error: the planner returns its best plan so far, with
 /// the bound that it has proven. Whichever limit is met first stops the search.
 ///
+/// Limits only cut a search short, so more work or more time never gives a worse plan. Every
+/// planner makes a first plan, whatever the limits.
+///
 /// ```
 /// # use loadplan_core::Budget;
 /// # use std::time::Duration;
@@ -22,6 +25,8 @@ type Observer = Arc<dyn Fn(&Progress) + Send + Sync>;
 pub struct Budget {
     pub(crate) target_gap: f64,
     pub(crate) work_limit: Option<u64>,
+    /// Set by a planner that calls another one briefly.
+    pub(crate) first_round: Option<u64>,
     pub(crate) time_limit: Option<Duration>,
     pub(crate) cancel_flag: Option<Arc<AtomicBool>>,
     pub(crate) observer: Option<Observer>,
@@ -38,8 +43,7 @@ impl Budget {
 
     /// Replaces the planner's own limit on work, which grows with the size of the problem.
     ///
-    /// A step is one turn of an inner loop and takes a few nanoseconds. Every planner makes a
-    /// first plan whatever the limit.
+    /// A step is one turn of an inner loop and takes a few nanoseconds.
     pub fn with_work_limit(mut self, steps: u64) -> Self {
         self.work_limit = Some(steps);
         self
@@ -51,6 +55,8 @@ impl Budget {
     }
 
     /// Stops after this much wall-clock time, at a place that differs from run to run.
+    ///
+    /// The planner's own limit on work still applies, unless you lift it.
     pub fn with_time_limit(mut self, limit: Duration) -> Self {
         self.time_limit = Some(limit);
         self

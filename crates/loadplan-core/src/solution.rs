@@ -4,13 +4,14 @@ use crate::RELATIVE_TOLERANCE;
 use crate::solver::Figure;
 
 /// A plan with its evidence: what it achieves, and a proven limit on what any plan can achieve.
+///
+/// When a stored one is read, its plan is replayed. An objective that the plan does not have, or a
+/// bound that the plan passes, is an error. The bound itself is not proven again.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Solution<Plan> {
     pub(crate) plan: Plan,
-    #[cfg_attr(feature = "serde", serde(deserialize_with = "amount"))]
     pub(crate) objective: f64,
-    #[cfg_attr(feature = "serde", serde(deserialize_with = "amount"))]
     pub(crate) bound: f64,
     pub(crate) stop_reason: StopReason,
 }
@@ -43,6 +44,9 @@ impl<Plan> Solution<Plan> {
     }
 
     /// Whether the plan is proven the best, up to [`RELATIVE_TOLERANCE`].
+    ///
+    /// A bound from a linear program is what its prices prove, so the best plan can be left with a
+    /// gap of up to about 1e-6, and then does not count as optimal.
     pub fn is_optimal(&self) -> bool {
         self.gap() == 0.0
     }
@@ -75,7 +79,7 @@ pub enum StopReason {
     Exhausted,
     /// The limit on work was reached.
     WorkLimit,
-    /// The time limit was reached.
+    /// The time limit was reached, or the next step could not have ended within it.
     TimeLimit,
     /// The cancel flag was raised.
     Cancelled,
@@ -96,13 +100,4 @@ impl Display for StopReason {
 pub(crate) fn gap_between(objective: f64, bound: f64) -> f64 {
     let (low, high) = (objective.min(bound), objective.max(bound));
     if high - low <= low * RELATIVE_TOLERANCE { 0.0 } else { (high - low) / low }
-}
-
-#[cfg(feature = "serde")]
-fn amount<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
-    use serde::de::{Deserialize, Error, Unexpected};
-    match f64::deserialize(deserializer)? {
-        value if value.is_finite() && value >= 0.0 => Ok(value),
-        value => Err(Error::invalid_value(Unexpected::Float(value), &"a finite number, 0 or more")),
-    }
 }

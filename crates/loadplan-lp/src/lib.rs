@@ -25,6 +25,7 @@ mod integer;
 mod limits;
 mod linear;
 mod loose;
+mod metered;
 mod optimum;
 mod options;
 mod program;

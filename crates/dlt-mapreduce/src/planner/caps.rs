@@ -30,7 +30,9 @@ pub(super) fn search(stages: &[Stage], widest: &[f64], meter: &mut Meter) -> Vec
     // The largest share that a layer could want is the one for a single lane.
     let mut highest = widest.to_vec();
     for stage in stages[1..].iter().filter(|stage| stage.fixed_shares().is_none()) {
-        meter.spend(Fill::steps(stage));
+        if !meter.afford(Fill::steps(stage)) {
+            return widest.to_vec();
+        }
         let cap = &mut highest[stage.layer];
         *cap = cap.max(largest(&Fill::new(stage, 1.0).run().shares));
     }
@@ -60,7 +62,7 @@ pub(super) fn search(stages: &[Stage], widest: &[f64], meter: &mut Meter) -> Vec
             let (stage, cap) = (&stages[layer], grids[layer][own]);
             let lanes = stage.lanes(grids[layer + 1][next]);
             *known.entry((layer, cap.to_bits(), lanes.to_bits())).or_insert_with(|| {
-                if meter.spend(Fill::steps(stage)) {
+                if meter.afford(Fill::steps(stage)) {
                     duration(stage, cap, lanes)
                 } else {
                     f64::INFINITY

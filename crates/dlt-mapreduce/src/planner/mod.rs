@@ -8,7 +8,7 @@ mod programs;
 
 use std::convert::Infallible;
 
-use loadplan_core::solver::{Meter, Sense};
+use loadplan_core::solver::{Incumbent, Meter, Sense};
 
 use crate::fill::Fill;
 use crate::layer_split::{LayerSplit, backwards};
@@ -16,6 +16,9 @@ use crate::model::{equal_shares, largest};
 use crate::published::pipelined_fill;
 use crate::stage::Stage;
 use crate::{Budget, Error, Job, Plan, Solution};
+
+/// Up to this much work, the first plan and bound are made whatever the clock says.
+const QUICK_STEPS: usize = 20_000_000;
 
 /// Finds the split and the shuffles that end `job` soonest.
 ///
@@ -44,53 +47,36 @@ use crate::{Budget, Error, Job, Plan, Solution};
 /// # Ok::<(), dlt_mapreduce::Error>(())
 /// ```
 pub fn min_makespan(job: &Job, budget: &Budget) -> Result<Solution<Plan>, Error> {
-    let mut meter = Meter::start(budget, default_work(job))?;
-    let Found { layers, bound, .. } = search(job, &mut meter, None);
-    let plan = Plan::from_layers(job, layers);
-    let makespan = plan.makespan();
-    Ok(meter.finish(plan, Sense::Minimize, makespan, bound))
+    let mut meter = Meter::in_rounds(budget, default_work(job))?;
+    meter.reserve(
+        40 * job.reducers().iter().fold(job.mappers().count(), |sum, layer| sum + layer.count()),
+    );
+    Ok(search(job, &mut meter, None).finish(&mut meter, |layers| {
+        let plan = Plan::from_layers(job, layers);
+        let makespan = plan.makespan();
+        (plan, makespan)
+    }))
 }
 
 pub(crate) fn default_work(job: &Job) -> u64 {
     200_000_000 * (1 + job.reducers().len() as u64)
 }
 
-pub(crate) struct Found {
-    layers: Vec<LayerSplit>,
-    pub makespan: f64,
-    pub bound: f64,
-}
-
 /// With a deadline, it stops as soon as it knows whether that can be met.
-pub(crate) fn search(job: &Job, meter: &mut Meter, deadline: Option<f64>) -> Found {
+pub(crate) fn search(
+    job: &Job,
+    meter: &mut Meter,
+    deadline: Option<f64>,
+) -> Incumbent<Vec<LayerSplit>> {
     let stages = Stage::all(job);
     let widest = caps::widest_shuffles(&stages);
-    let layers = with_caps(&stages, &widest, meter);
-    let best = Found { makespan: makespan(&layers), layers, bound: 0.0 };
+    let best = Incumbent::empty(Sense::Minimize);
     let mut search = Search { stages: &stages, meter, deadline, best };
-    let mut chain = bound::Chain::new(&stages, search.meter);
-    search.raise_bound(chain.floor());
-
-    if search.is_open() {
-        programs::offer_second_method(&mut search);
-    }
-    if search.is_open() {
-        let caps = caps::search(&stages, &widest, search.meter);
-        if caps != widest {
-            let layers = with_caps(&stages, &caps, search.meter);
-            search.offer(layers);
+    if let Some(mut chain) = search.start(&widest) {
+        search.improve(&widest, &mut chain);
+        while search.meter.next_round() {
+            search.improve(&widest, &mut chain);
         }
-    }
-    // The programs need their part of the work to keep the promise against the thesis.
-    let reserve = if programs::are_small(&stages) { search.meter.remaining() / 4 * 3 } else { 0 };
-    while search.is_open() && search.meter.remaining() > reserve && chain.refine(search.meter) {
-        search.raise_bound(chain.floor());
-    }
-    if programs::are_small(&stages) {
-        programs::offer_layer_programs(&mut search);
-    }
-    while search.is_open() && chain.refine(search.meter) {
-        search.raise_bound(chain.floor());
     }
     search.best
 }
@@ -99,25 +85,75 @@ struct Search<'a> {
     stages: &'a [Stage],
     meter: &'a mut Meter,
     deadline: Option<f64>,
-    best: Found,
+    best: Incumbent<Vec<LayerSplit>>,
 }
 
-impl Search<'_> {
-    fn is_open(&mut self) -> bool {
-        let undecided = self.best.bound..self.best.makespan;
-        self.meter.running() && self.deadline.is_none_or(|deadline| undecided.contains(&deadline))
+impl<'a> Search<'a> {
+    /// Makes the first plan and bound on any limit on work. The clock can stop that for a large job,
+    /// which therefore starts from a plainer pair.
+    fn start(&mut self, widest: &[f64]) -> Option<bound::Chain<'a>> {
+        let mut clock = Meter::limited_to(u64::MAX);
+        if self.stages.iter().map(Fill::steps).sum::<usize>() > QUICK_STEPS {
+            self.offer_on_any_budget(by_speed(self.stages));
+            self.best.prove(bound::plain_floor(self.stages), self.meter);
+            clock = self.meter.overtime();
+        }
+        // Leaves out the swapping of mappers.
+        clock.run_out();
+        let chain = with_caps(self.stages, widest, &mut clock).and_then(|layers| {
+            self.offer_on_any_budget(layers);
+            bound::Chain::new(self.stages, &mut clock)
+        });
+        chain.iter().for_each(|chain| self.best.prove(chain.floor(), self.meter));
+        self.meter.absorb(&clock);
+        chain
     }
 
-    fn offer(&mut self, layers: Vec<LayerSplit>) {
-        if makespan(&layers) < self.best.makespan {
-            (self.best.makespan, self.best.layers) = (makespan(&layers), layers);
-            self.raise_bound(0.0);
+    /// One round of work.
+    fn improve(&mut self, widest: &[f64], chain: &mut bound::Chain) {
+        if self.is_open() && partition::swaps(&self.stages[0]) {
+            self.offer_with_caps(widest);
+        }
+        if self.is_open() {
+            programs::offer_second_method(self);
+        }
+        if self.is_open() {
+            let caps = caps::search(self.stages, widest, self.meter);
+            if caps != widest {
+                self.offer_with_caps(&caps);
+            }
+        }
+        if programs::are_small(self.stages) {
+            // The programs need their part of the work to keep the promise against the thesis.
+            self.raise_bound(chain, self.meter.remaining() / 4 * 3);
+            programs::offer_layer_programs(self);
+        }
+        self.raise_bound(chain, 0);
+    }
+
+    fn raise_bound(&mut self, chain: &mut bound::Chain, work_to_leave: u64) {
+        while self.is_open() && self.meter.remaining() > work_to_leave && chain.refine(self.meter) {
+            self.best.prove(chain.floor(), self.meter);
         }
     }
 
-    fn raise_bound(&mut self, bound: f64) {
-        self.best.bound = self.best.bound.max(bound);
-        self.meter.record(Sense::Minimize, self.best.makespan, self.best.bound);
+    fn is_open(&mut self) -> bool {
+        let undecided = self.best.bound()..self.best.objective();
+        self.meter.running() && self.deadline.is_none_or(|deadline| undecided.contains(&deadline))
+    }
+
+    fn offer_with_caps(&mut self, caps: &[f64]) {
+        if let Some(layers) = with_caps(self.stages, caps, self.meter) {
+            self.offer(layers);
+        }
+    }
+
+    fn offer(&mut self, layers: Vec<LayerSplit>) {
+        self.best.offer(makespan(&layers), || layers, self.meter);
+    }
+
+    fn offer_on_any_budget(&mut self, layers: Vec<LayerSplit>) {
+        self.best.offer_on_any_budget(makespan(&layers), || layers, self.meter);
     }
 }
 
@@ -125,21 +161,44 @@ fn makespan(layers: &[LayerSplit]) -> f64 {
     layers.iter().map(LayerSplit::duration).sum()
 }
 
-/// The best free shuffles in which no share passes its layer's cap.
-fn with_caps(stages: &[Stage], caps: &[f64], meter: &mut Meter) -> Vec<LayerSplit> {
+/// Shares in proportion to speed.
+fn by_speed(stages: &[Stage]) -> Vec<LayerSplit> {
     let Ok(layers) = backwards(stages, |stage, receivers| {
+        let shares = match stage.unequal_mappers() {
+            Some(mappers) => {
+                let speed: f64 = mappers.iter().map(|mapper| mapper.1.recip()).sum();
+                mappers.iter().map(|mapper| (mapper.1 * speed).recip()).collect()
+            }
+            None => equal_shares(stage.count),
+        };
+        Ok::<_, Infallible>(LayerSplit::free(stage, &shares, receivers))
+    });
+    layers
+}
+
+/// The best free shuffles in which no share passes its layer's cap, unless the search is cut short.
+fn with_caps(stages: &[Stage], caps: &[f64], meter: &mut Meter) -> Option<Vec<LayerSplit>> {
+    let layers = backwards(stages, |stage, receivers| {
+        let in_time =
+            |meter: &mut Meter| meter.has_time_for(Fill::steps(stage)).then_some(()).ok_or(());
+        in_time(meter)?;
         meter.spend(Fill::steps(stage));
         let lanes = stage.lanes(largest(receivers));
         let timed = |shares: &[f64]| LayerSplit::free(stage, shares, receivers);
         let filled =
             timed(&Fill { cap: caps[stage.layer], ..Fill::new(stage, lanes) }.run().shares);
-        Ok::<_, Infallible>(match stage.unequal_mappers() {
-            Some(_) => filled
-                .or_sooner(timed(&partition::best(stage, lanes as usize, meter).shares))
-                .or_sooner(timed(&pipelined_fill(stage, receivers.len()).shares)),
+        Ok::<_, ()>(match stage.unequal_mappers() {
+            Some(_) => {
+                in_time(meter)?;
+                let dealt = timed(&partition::best(stage, lanes as usize, meter).shares);
+                in_time(meter)?;
+                filled
+                    .or_sooner(dealt)
+                    .or_sooner(timed(&pipelined_fill(stage, receivers.len()).shares))
+            }
             None if stage.layer == 0 => filled,
             None => timed(&equal_shares(stage.count)).or_sooner(filled),
         })
     });
-    layers
+    layers.ok()
 }

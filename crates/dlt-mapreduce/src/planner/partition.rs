@@ -23,6 +23,12 @@ pub(super) fn is_exact(stage: &Stage, lanes: usize) -> bool {
     is_trivial(stage, lanes) || stage.count <= MOST_FOR_EXACT
 }
 
+/// Whether [`best`] can gain from more work.
+pub(super) fn swaps(stage: &Stage) -> bool {
+    stage.unequal_mappers().is_some()
+        && (MOST_FOR_EXACT + 1..=MOST_FOR_SWAPS).contains(&stage.count)
+}
+
 fn is_trivial(stage: &Stage, lanes: usize) -> bool {
     stage.unequal_mappers().is_none() || lanes == 1 || lanes >= stage.count || stage.work() == 0.0
 }

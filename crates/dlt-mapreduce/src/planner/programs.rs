@@ -2,14 +2,13 @@
 //! include the thesis's own, so that it never wins.
 
 use loadplan_core::solver::Meter;
-use loadplan_lp::Options;
 
 use super::Search;
 use crate::Error;
 use crate::layer_split::{LayerSplit, backwards};
 use crate::model::largest;
 use crate::published::has_equal_shares;
-use crate::published::layer_program::{LayerProgram, exact_lanes};
+use crate::published::layer_program::{LayerProgram, MAX_PROGRAM_SENDERS, exact_lanes};
 use crate::published::second_method::{slotted_floor, slotted_shares};
 use crate::stage::Stage;
 
@@ -22,16 +21,21 @@ pub(super) fn are_small(stages: &[Stage]) -> bool {
 /// With identical mappers, or a channel for each reducer, lanes cannot lose to the second method.
 pub(super) fn offer_second_method(search: &mut Search) {
     let (stage, reducers) = (&search.stages[0], search.stages[1].count);
-    let (mappers, receivers) = (&search.best.layers[0], search.best.layers[1].shares());
+    let (mappers, receivers) = (&search.best.plan()[0], search.best.plan()[1].shares());
     let may_lose = stage.unequal_mappers().is_some()
         && stage.channels < reducers.min(stage.count)
         && search.stages[1].fixed_shares().is_none_or(has_equal_shares)
         && stage.startup + slotted_floor(stage, reducers) < mappers.duration();
-    if may_lose
-        && search.meter.spend(40_000 * stage.count)
-        && let Ok(shares) = slotted_shares(stage, reducers, &Options::within(search.meter))
+    if !may_lose || stage.count > MAX_PROGRAM_SENDERS {
+        return;
+    }
+    let steps = 40_000 * stage.count;
+    if steps as u64 >= search.meter.remaining() {
+        search.meter.defer();
+    } else if search.meter.spend(steps)
+        && let Ok(shares) = slotted_shares(stage, reducers, search.meter)
     {
-        let mut layers = search.best.layers.clone();
+        let mut layers = search.best.plan().clone();
         layers[0] = LayerSplit::free(stage, &shares, receivers);
         search.offer(layers);
     }
@@ -39,7 +43,7 @@ pub(super) fn offer_second_method(search: &mut Search) {
 
 /// A program that fails, or is stopped, costs only its candidate.
 pub(super) fn offer_layer_programs(search: &mut Search) {
-    let own = search.best.layers.clone();
+    let own = search.best.plan().clone();
     for is_capped in [false, true] {
         if !search.is_open() {
             return;

@@ -1,5 +1,5 @@
 use itertools::Itertools;
-use loadplan_core::solver::{Meter, Sense, guard};
+use loadplan_core::solver::{Incumbent, Meter, Sense, guard};
 use loadplan_lp::{Error as LpError, Options, Program, Variable};
 
 use super::LayerSplit;
@@ -7,12 +7,15 @@ use super::layer_program::amounts::Amounts;
 use super::layer_program::{Frame, LayerProgram};
 use super::layers::valid_receivers;
 use crate::fill::Fill;
-use crate::model::layer_name;
+use crate::model::{equal_shares, layer_name};
 use crate::stage::Stage;
 use crate::{Budget, Error, Job, Solution};
 
 /// The most mappers in the mixed-integer program. A proof is usually within reach up to 6.
 pub const MAX_ORDERED_MAPPERS: usize = 12;
+
+/// With more receivers, even the program for one order must heed the clock.
+const FEW_RECEIVERS: usize = 32;
 
 /// Splits the mappers' load, and chooses the order in which they finish, by a mixed-integer program.
 ///
@@ -52,45 +55,54 @@ pub fn mapper_layer_any_order(
     guard::count("count", stage.count, 1..=MAX_ORDERED_MAPPERS).map_err(about)?;
     let receivers = valid_receivers(job, &stage, next_shares)?;
     let mut meter = Meter::start(budget, 2_000_000_000)?;
-    let size = |order| {
-        LayerProgram::new(&stage, &receivers)
-            .with_order(order)
-            .solve(&mut Meter::limited_to(u64::MAX))
-    };
-
-    let mut best = size((0..stage.count).collect())?;
     let without_waiting = Fill::new(&stage, stage.count as f64).run().time;
-    let mut bound = stage.startup + without_waiting.max(stage.ready(stage.count - 1, 0.0));
-    meter.record(Sense::Minimize, best.end(), bound);
+    let last_start = stage.startup + stage.ready(stage.count - 1, 0.0);
+    let first = size(&stage, &receivers, (0..stage.count).collect(), &mut meter)?
+        .unwrap_or_else(|| LayerSplit::free(&stage, &equal_shares(stage.count), &receivers));
+    let (end, unit) = (first.end(), first.end() - stage.startup);
+    let mut best = Incumbent::holding(Sense::Minimize, first, end);
+    best.prove(last_start.max(stage.startup + without_waiting), &mut meter);
     if meter.running() {
-        let unit = best.end() - stage.startup;
         let (program, has_finished) = build(&stage, &receivers, unit).map_err(about)?;
         let node_steps = program.row_count() * program.variable_count() * 4;
         let options =
-            Options::within(&meter).with_node_limit(meter.remaining() / node_steps as u64);
-        let is_proven = match program.solve_with(&options) {
+            Options::default().with_node_limit(meter.steps_to_limit() / node_steps as u64);
+        let is_proven = match program.solve_metered(options, &mut meter) {
             Ok(optimum) => {
                 let intervals_ready = |&mapper: &usize| {
                     has_finished.iter().filter(|row| optimum.value(row[mapper]) > 0.5).count()
                 };
-                let other = size((0..stage.count).sorted_by_key(intervals_ready).rev().collect())?;
-                best = if other.end() < best.end() { other } else { best };
-                bound = bound.max(stage.startup + optimum.bound() * unit);
+                let order = (0..stage.count).sorted_by_key(intervals_ready).rev().collect();
+                if let Some(other) = size(&stage, &receivers, order, &mut meter)? {
+                    best.offer_on_any_budget(other.end(), || other, &mut meter);
+                }
+                best.prove(stage.startup + optimum.certified_bound() * unit, &mut meter);
                 optimum.is_proven()
             }
             Err(LpError::NodeLimit | LpError::TimeLimit | LpError::Cancelled) => false,
             Err(error) => return Err(error.into()),
         };
-        if is_proven {
-            bound = best.end();
-        } else {
+        if !is_proven {
             // Reads the clock and the cancel flag before it blames the limit on work.
-            meter.spend(meter.remaining() as usize);
-            meter.run_out();
+            meter.spend(meter.steps_to_limit() as usize);
         }
     }
-    let end = best.end();
-    Ok(meter.finish(best, Sense::Minimize, end, bound))
+    let end = best.objective();
+    Ok(best.finish(&mut meter, |split| (split, end)))
+}
+
+/// The best split for one order, on any limit on work. `None` if the clock or the flag stops it.
+fn size(
+    stage: &Stage,
+    receivers: &[f64],
+    order: Vec<usize>,
+    meter: &mut Meter,
+) -> Result<Option<LayerSplit>, Error> {
+    let is_quick = receivers.len() <= FEW_RECEIVERS;
+    let mut clock = if is_quick { Meter::limited_to(u64::MAX) } else { meter.overtime() };
+    let split = LayerProgram::new(stage, receivers).with_order(order).solve(&mut clock);
+    meter.heed(clock.stop_reason());
+    if clock.is_cut_short() { Ok(split.ok()) } else { split.map(Some) }
 }
 
 /// The program, and its variables z by interval and mapper. No better plan passes `unit`, which

@@ -1,4 +1,4 @@
-use loadplan_core::solver::guard;
+use loadplan_core::solver::{Meter, guard};
 use loadplan_lp::{Options, Program};
 
 use super::layer_program::{MAX_PROGRAM_SENDERS, shares_of};
@@ -35,7 +35,7 @@ use crate::{Error, Job, Plan};
 /// Berlińska 2011, (4.57) to (4.67).
 pub fn second_method(job: &Job) -> Result<Plan, Error> {
     with_equal_reducers(job, |stage, receivers| {
-        let shares = slotted_shares(stage, receivers.len(), &Options::default())?;
+        let shares = slotted_shares(stage, receivers.len(), &mut Meter::limited_to(u64::MAX))?;
         Ok(LayerSplit::new(stage, &shares, receivers, Pattern::Slotted))
     })
 }
@@ -50,7 +50,7 @@ pub(crate) fn slotted_floor(stage: &Stage, reducers: usize) -> f64 {
 pub(crate) fn slotted_shares(
     stage: &Stage,
     reducers: usize,
-    options: &Options,
+    meter: &mut Meter,
 ) -> Result<Vec<f64>, Error> {
     guard::count("count", stage.count, 1..=MAX_PROGRAM_SENDERS)
         .map_err(|error| error.about(layer_name(0)))?;
@@ -62,7 +62,7 @@ pub(crate) fn slotted_shares(
     let is_rising = pipelined.shares[..mappers].is_sorted_by(|a, b| *a <= b * (1.0 + 1e-9));
     let mut shares = match is_rising || stage.work() == 0.0 {
         true => pipelined.shares[..mappers].to_vec(),
-        false => solve(stage, [mappers, reducers], pipelined.time, options)?,
+        false => solve(stage, [mappers, reducers], pipelined.time, meter)?,
     };
     // A mapper without any load would lose its slots, and shift the others'.
     shares.iter_mut().for_each(|share| *share = share.max(1e-18));
@@ -74,7 +74,7 @@ fn solve(
     stage: &Stage,
     [mappers, reducers]: [usize; 2],
     first_round: f64,
-    options: &Options,
+    meter: &mut Meter,
 ) -> Result<Vec<f64>, Error> {
     let slots = Slots::new(mappers, reducers, stage.channels);
     let unit = first_round + slots.groups() as f64 * stage.work() / reducers as f64;
@@ -111,5 +111,5 @@ fn solve(
             }
         }
     }
-    Ok(shares_of(&program.solve_with(options)?, &shares))
+    Ok(shares_of(&program.solve_metered(Options::default(), meter)?, &shares))
 }

@@ -64,3 +64,16 @@ fn a_layer_with_listed_shares_does_not_count_as_reducers() {
     let size = time_curve(&job, &[4], &Budget::default()).unwrap().sizes()[0];
     assert_eq!((size.mappers(), size.reducers()), (4, 2));
 }
+
+#[test]
+fn reducers_whose_shares_are_listed_are_never_spared() {
+    let reducers = Reducers::new(4, 1e-9).with_shares([0.4, 0.3, 0.2, 0.1]);
+    let job = Job::new(1e10, Mappers::equal(10, 1e-8), [reducers], Network::new(1e-9)).unwrap();
+    let pairs = undominated_sizes(&job, 200.0, &Budget::default()).unwrap();
+    let curve = time_curve(&job, &[1, 3, 10], &Budget::default()).unwrap();
+    assert_eq!((pairs.sizes().len(), curve.sizes().len()), (1, 3));
+    for size in pairs.sizes().iter().chain(curve.sizes()) {
+        assert_eq!(size.reducers(), 4);
+        assert_close(size.makespan(), makespan(&job, size.mappers(), 4));
+    }
+}

@@ -3,13 +3,13 @@
 
 use std::ops::RangeInclusive;
 
-use loadplan_lp::{Error, Program, Variable};
+use loadplan_lp::{Error, Options, Program, Variable};
 
 use super::orders::Order;
 use super::{Branch, Verdict};
 use crate::bound::Prices;
-use crate::incumbent::Incumbent;
 use crate::job::Node;
+use crate::search::Search;
 use crate::sizing;
 
 /// The rows about conflicts are dense, so more workers than this make one solve too slow.
@@ -50,8 +50,8 @@ struct Unknowns {
 }
 
 impl Relaxation {
-    pub fn new(best: &mut Incumbent, lengths: RangeInclusive<usize>) -> Option<(Self, Counts)> {
-        let (job, makespan) = (best.job, best.makespan());
+    pub fn new(search: &mut Search, lengths: RangeInclusive<usize>) -> Option<(Self, Counts)> {
+        let (job, makespan) = (search.job, search.makespan());
         let all = job.finite_nodes();
         let prices = Prices::new(&all);
         let affordable_regret =
@@ -73,7 +73,7 @@ impl Relaxation {
             others_rate = Some(rate(&indices[MOST_WORKERS]));
             indices.truncate(MOST_WORKERS);
         }
-        let count = best.chunks().len().max(job.least_messages()) as f64;
+        let count = search.chunks().len().max(job.least_messages()) as f64;
         let (load_unit, time_unit) = (job.load / count, makespan / count);
         let scaled = |&index: &usize| Node {
             startup: all[index].startup / time_unit,
@@ -82,7 +82,7 @@ impl Relaxation {
             memory: all[index].memory / load_unit,
         };
         let mut occupied = vec![0.0; all.len()];
-        for &(worker, load) in best.chunks() {
+        for &(worker, load) in search.chunks() {
             occupied[worker] += all[worker].sending(load) + all[worker].compute * load;
         }
         let range = |&index: &usize| {
@@ -105,12 +105,18 @@ impl Relaxation {
         Some((relaxation, root))
     }
 
-    pub fn split(&self, counts: Counts, longest_order: usize, best: &mut Incumbent) -> Verdict {
+    pub fn split(&self, counts: Counts, longest_order: usize, search: &mut Search) -> Verdict {
         let (program, unknowns) = self.program(&counts);
         // Its rows about conflicts are dense.
-        best.meter
+        search
+            .meter
             .spend(150 * self.nodes.len() * self.busy.iter().filter(|&&busy| busy).count().pow(2));
-        let optimum = match sizing::solve(&program, super::SIMPLEX_ROWS, &mut best.meter) {
+        let optimum = match sizing::solve(
+            &program,
+            super::SIMPLEX_ROWS,
+            Options::default(),
+            &mut search.meter,
+        ) {
             Ok(optimum) => optimum,
             Err(Error::Infeasible) => return Verdict::EMPTY,
             Err(_) => return Verdict::UNKNOWN,
@@ -143,7 +149,7 @@ impl Relaxation {
                 || workers.clone().find(unsure).map(|worker| counts.cut(worker, MESSAGES, &[0.0]));
             most_fractional(LAST).or_else(|| most_fractional(FIRST)).or_else(used)
         });
-        Verdict { floor: sizing::floor_of(&optimum) * self.time_unit, children }
+        Verdict { floor: optimum.certified_bound() * self.time_unit, children }
     }
 
     fn program(&self, counts: &Counts) -> (Program, Vec<Option<Unknowns>>) {
@@ -259,6 +265,10 @@ fn overlap(program: &mut Program, node: &Node, own: Unknowns, is_used: bool) -> 
 }
 
 impl Counts {
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.0[..])
+    }
+
     /// Splits one range just above each of `cuts`.
     fn cut(&self, worker: usize, which: usize, cuts: &[f64]) -> Vec<Branch> {
         let (mut least, most) = self.0[worker][which];

@@ -13,8 +13,8 @@ use loadplan_core::{Budget, InputError, RELATIVE_TOLERANCE, Solution};
 
 use self::counts::{Counts, Relaxation};
 use self::orders::Order;
-use crate::incumbent::Incumbent;
 use crate::job::Job;
+use crate::search::Search;
 use crate::{Error, Plan, Worker, bound, planner};
 
 /// A few seconds.
@@ -25,6 +25,9 @@ const LONGEST_ORDER: usize = 64;
 
 /// Branching needs a vertex, which is worth the simplex method's time up to this size.
 const SIMPLEX_ROWS: usize = 400;
+
+/// The open branches may take about this much memory.
+const MOST_OPEN_BYTES: usize = 1 << 29;
 
 /// The best plan under a cap on messages, and what is known beyond the cap.
 #[derive(Clone, Debug, PartialEq)]
@@ -110,18 +113,18 @@ pub fn exact_min_makespan(
 ) -> Result<CappedSolution, Error> {
     let job = capped_job(workers, load, max_messages)?;
     let floor = bound::quick(&job);
-    let mut best = Incumbent::new(&job, Meter::start(budget, DEFAULT_WORK)?, max_messages, floor);
-    best.ensure_plan();
-    planner::warm_start(&mut best);
-    let under_cap = close_gap(&mut best, 0..=max_messages, LONGEST_ORDER, u64::MAX);
-    best.prove(under_cap);
+    let mut search = Search::new(&job, Meter::start(budget, DEFAULT_WORK)?, max_messages, floor);
+    planner::warm_start(&mut search)?;
+    let under_cap = close_gap(&mut search, 0..=max_messages, LONGEST_ORDER, u64::MAX);
+    search.prove(under_cap);
+    // Orders that are too long to search leave work over.
+    planner::polish(&mut search);
 
     // The main meter stops at a closed gap, so the second proof gets its own.
-    let work = best.meter.spent().clamp(5_000_000, 50_000_000);
-    let mut beyond = Incumbent::new(&job, best.meter.part(work), 0, floor);
-    beyond.aim_at(best.makespan());
+    let work = search.meter.spent().clamp(5_000_000, 50_000_000);
+    let mut beyond = Search::to_beat(search.makespan(), &job, search.meter.part(work), 0, floor);
     let beyond = close_gap(&mut beyond, max_messages.saturating_add(1)..=usize::MAX, 10, u64::MAX);
-    Ok(CappedSolution::new(best.finish(), beyond.max(floor)))
+    Ok(CappedSolution::new(search.finish(), beyond.max(floor)))
 }
 
 pub(crate) fn capped_job(
@@ -157,6 +160,16 @@ enum Branch {
     Order(Order),
 }
 
+impl Branch {
+    fn bytes(&self) -> usize {
+        size_of::<Open>()
+            + match self {
+                Self::Counts(counts) => counts.bytes(),
+                Self::Order(order) => order.bytes(),
+            }
+    }
+}
+
 /// What solving a branch's relaxation gave.
 struct Verdict {
     floor: f64,
@@ -173,45 +186,49 @@ impl Verdict {
 /// floor for them. Orders are searched up to `longest_order` messages. It ends when the meter
 /// stops or has counted to `until`, or when the floor cannot rise any more.
 pub(crate) fn close_gap(
-    best: &mut Incumbent,
+    search: &mut Search,
     lengths: std::ops::RangeInclusive<usize>,
     longest_order: usize,
     until: u64,
 ) -> f64 {
     let covers_all = *lengths.start() == 0;
     let Some((relaxation, root)) =
-        best.meter.running().then(|| Relaxation::new(best, lengths)).flatten()
+        search.meter.running().then(|| Relaxation::new(search, lengths)).flatten()
     else {
-        return best.bound();
+        return search.bound();
     };
     let mut open =
-        BinaryHeap::from([Open { floor: best.bound(), serial: 0, branch: Branch::Counts(root) }]);
-    let (mut serial, mut settled) = (0, f64::INFINITY);
+        BinaryHeap::from([Open { floor: search.bound(), serial: 0, branch: Branch::Counts(root) }]);
+    let (mut serial, mut settled, mut open_bytes) = (0, f64::INFINITY, 0_usize);
     while let Some(Open { floor, branch, .. }) = open.pop() {
         if covers_all {
-            best.prove(floor.min(settled));
+            search.prove(floor.min(settled));
         }
-        if floor >= best.cutoff().min(settled)
-            || !best.meter.running()
-            || best.meter.spent() > until
+        if floor >= search.cutoff().min(settled)
+            || !search.meter.running()
+            || search.meter.spent() > until
+            || open_bytes > MOST_OPEN_BYTES
         {
             return floor.min(settled);
         }
+        open_bytes = open_bytes.saturating_sub(branch.bytes());
         let verdict = match branch {
-            Branch::Counts(counts) => relaxation.split(counts, longest_order, best),
-            Branch::Order(order) => order.split(&relaxation, best),
+            Branch::Counts(counts) => relaxation.split(counts, longest_order, search),
+            Branch::Order(order) => order.split(&relaxation, search),
         };
         let floor = floor.max(verdict.floor);
-        let Some(children) = verdict.children.filter(|_| floor < best.cutoff()) else {
+        let Some(children) = verdict.children.filter(|_| floor < search.cutoff()) else {
             settled = settled.min(floor);
             continue;
         };
         for branch in children {
             serial += 1;
+            open_bytes += branch.bytes();
             open.push(Open { floor, serial, branch });
         }
     }
-    settled.min(best.makespan())
+    // Among all plans is the best one, so a floor above that is false, and must not be hidden.
+    if covers_all { settled } else { settled.min(search.makespan()) }
 }
 
 impl Ord for Open {

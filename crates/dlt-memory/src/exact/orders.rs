@@ -1,11 +1,11 @@
 //! A linear relaxation in which every chunk is known, and the order at both ends.
 
-use loadplan_lp::{Error, Optimum, Program, Variable};
+use loadplan_lp::{Error, Optimum, Options, Program, Variable};
 
 use super::counts::Relaxation;
 use super::{Branch, Verdict};
-use crate::incumbent::Incumbent;
 use crate::model::Message;
+use crate::search::Search;
 use crate::sizing;
 
 #[derive(Clone)]
@@ -39,7 +39,11 @@ impl Order {
         Self { owners, head: Vec::new(), tail: Vec::new(), decisions: Vec::new() }
     }
 
-    pub fn split(mut self, relaxation: &Relaxation, best: &mut Incumbent) -> Verdict {
+    pub fn bytes(&self) -> usize {
+        3 * size_of_val(&self.owners[..]) + size_of_val(&self.decisions[..])
+    }
+
+    pub fn split(mut self, relaxation: &Relaxation, search: &mut Search) -> Verdict {
         // Once the rest belongs to one worker, its order is known.
         let middle: Vec<usize> = self.middle().collect();
         if middle.iter().all(|&chunk| self.owners[chunk] == self.owners[middle[0]]) {
@@ -47,12 +51,17 @@ impl Order {
             self.head.extend(self.tail.drain(..).rev());
         }
         let (program, unknowns) = self.program(relaxation);
-        let optimum = match sizing::solve(&program, super::SIMPLEX_ROWS, &mut best.meter) {
+        let optimum = match sizing::solve(
+            &program,
+            super::SIMPLEX_ROWS,
+            Options::default(),
+            &mut search.meter,
+        ) {
             Ok(optimum) => optimum,
             Err(Error::Infeasible) => return Verdict::EMPTY,
             Err(_) => return Verdict::UNKNOWN,
         };
-        let floor = sizing::floor_of(&optimum) * relaxation.time_unit;
+        let floor = optimum.certified_bound() * relaxation.time_unit;
         if self.head.len() < self.owners.len() {
             return Verdict { floor, children: Some(self.extensions(relaxation)) };
         }
@@ -64,8 +73,8 @@ impl Order {
             };
             return Verdict { floor, children: Some(vec![decided(true), decided(false)]) };
         }
-        if floor < best.cutoff() {
-            best.offer_pattern(&messages);
+        if floor < search.cutoff() {
+            search.offer_pattern(&messages, Options::default());
         }
         Verdict { floor, children: None }
     }

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use loadplan_core::solver::Meter;
-use loadplan_lp::Program;
+use loadplan_lp::{Options, Program};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -133,7 +133,7 @@ fn size(nodes: &[Node], cycle: &[Message], meter: &mut Meter) -> Option<(f64, Ve
         let held = earlier[..message.depth].iter().map(|chunk| (chunk.0[0], 1.0));
         program.at_most(held.chain([(size, 1.0), (turns, -node.memory)]), 0.0);
     }
-    let optimum = sizing::solve(&program, usize::MAX, meter).ok()?;
+    let optimum = sizing::solve(&program, usize::MAX, Options::default(), meter).ok()?;
     let turns = Some(optimum.value(turns)).filter(|&turns| turns > 0.0)?;
     let size = |(message, unknowns): (&Message, &[_; 3])| {
         let memory = nodes[message.worker].memory;

@@ -28,7 +28,12 @@ struct Variant {
     ramps: bool,
 }
 
-/// The best of a few rankings and chunk sizes. The first is run whatever the meter says.
+/// The chunks of the first ranking, without a deadline.
+pub(super) fn first_variant(crew: &Crew, load: f64, meter: &mut Meter) -> Option<Chunks> {
+    Some(variants(crew, false).next()?.run(crew, load, f64::INFINITY, meter)?.1)
+}
+
+/// The best of a few rankings and chunk sizes. The first is run even if the round is over.
 pub(super) fn best_variant(
     crew: &Crew,
     load: f64,
@@ -41,7 +46,7 @@ pub(super) fn best_variant(
     let until = meter.spent() + meter.remaining() / 3;
     let mut best: Option<(f64, Chunks, Variant)> = None;
     for variant in variants(crew, share == 1.0) {
-        if best.is_some() && (!meter.running() || meter.spent() > until) {
+        if meter.is_cut_short() || best.is_some() && (!meter.running() || meter.spent() > until) {
             break;
         }
         let to_beat = best.as_ref().map_or(f64::INFINITY, |best| best.0);
@@ -58,39 +63,44 @@ pub(super) fn best_variant(
     Some(variant.tighten(crew, load, floor, f64::INFINITY, meter)?.1)
 }
 
-fn variants(crew: &Crew, with_ramps: bool) -> Vec<Variant> {
-    let mut variants: Vec<Variant> = Vec::new();
-    for (fixed_parts, by_urgency) in
-        [(None, true), (None, false), (Some(1), true), (Some(1), false), (Some(2), false)]
-    {
-        let parts = |worker| fixed_parts.unwrap_or_else(|| crew.best_parts(worker));
-        let mut members = crew.members.to_vec();
-        // Either what its waiting costs over how long it makes the others wait, or its link's cost.
-        let cost = |worker: usize| {
-            let node = &crew.nodes[worker];
-            let regime = Regime::of(node, parts(worker));
-            match regime.profit(crew.prices.sender) {
-                profit if by_urgency && profit > 0.0 => -profit / (regime.sending * node.memory),
-                _ => regime.sending,
-            }
-        };
-        members.sort_by(|&a, &b| crew.pays(b).cmp(&crew.pays(a)).then(cost(a).total_cmp(&cost(b))));
-        let post = |&worker: &usize| Post {
-            worker,
-            chunk: crew.nodes[worker].memory / f64::from(parts(worker)),
-        };
-        let posts: Vec<Post> = members.iter().map(post).collect();
-        let paying = members.partition_point(|&worker| crew.pays(worker));
-        for ramps in [false, true].into_iter().take(1 + usize::from(with_ramps)) {
-            for reserves in [paying, members.len()] {
-                let variant = Variant { posts: posts.clone(), reserves, ramps };
-                if !variants.contains(&variant) {
-                    variants.push(variant);
+/// The distinct variants, each made when it is asked for.
+fn variants(crew: &Crew, with_ramps: bool) -> impl Iterator<Item = Variant> {
+    let rankings =
+        [(None, true), (None, false), (Some(1), true), (Some(1), false), (Some(2), false)];
+    let mut seen = Vec::new();
+    rankings.into_iter().flat_map(move |(fixed_parts, by_urgency)| {
+        let posts = ranked_posts(crew, fixed_parts, by_urgency);
+        let mut variants = Vec::new();
+        if !seen.contains(&posts) {
+            let paying = posts.partition_point(|post| crew.pays(post.worker));
+            for ramps in [false, true].into_iter().take(1 + usize::from(with_ramps)) {
+                for reserves in [paying, posts.len()] {
+                    variants.push(Variant { posts: posts.clone(), reserves, ramps });
                 }
             }
+            variants.dedup();
+            seen.push(posts);
         }
-    }
-    variants
+        variants
+    })
+}
+
+/// The workers that pay first, and then by cost.
+fn ranked_posts(crew: &Crew, fixed_parts: Option<u32>, by_urgency: bool) -> Vec<Post> {
+    let with_key = |&worker: &usize| {
+        let (node, parts) =
+            (&crew.nodes[worker], fixed_parts.unwrap_or_else(|| crew.best_parts(worker)));
+        let regime = Regime::of(node, parts);
+        // Either what its waiting costs over how long it makes the others wait, or its link's cost.
+        let cost = match regime.profit(crew.prices.sender) {
+            profit if by_urgency && profit > 0.0 => -profit / (regime.sending * node.memory),
+            _ => regime.sending,
+        };
+        (crew.pays(worker), cost, Post { worker, chunk: node.memory / f64::from(parts) })
+    };
+    let mut ranked: Vec<_> = crew.members.iter().map(with_key).collect();
+    ranked.sort_by(|a, b| b.0.cmp(&a.0).then(a.1.total_cmp(&b.1)));
+    ranked.into_iter().map(|(.., post)| post).collect()
 }
 
 impl Variant {
@@ -154,12 +164,15 @@ impl Variant {
             timer.send(worker, chunk);
             chunks.push((worker, chunk));
             left -= chunk;
+            if !meter.spend(16) && meter.is_cut_short() {
+                return None;
+            }
             growth[rank] = (2.0 * growth[rank]).min(1.0);
             if chunk == wanted {
                 roster.put(rank, timer.room_at(worker, full * growth[rank]).max(previous_done));
             }
         }
-        meter.spend(16 * chunks.len() + 8 * crew.nodes.len() + 50);
+        meter.spend(8 * crew.nodes.len() + 50);
         (left <= load * CRUMB).then(|| (timer.makespan(), chunks))
     }
 }

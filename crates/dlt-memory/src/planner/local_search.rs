@@ -2,17 +2,22 @@
 
 use std::collections::HashSet;
 
+use loadplan_lp::Options;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::pattern_of;
-use crate::incumbent::Incumbent;
 use crate::job::Job;
 use crate::model::Message;
+use crate::search::Search;
 use crate::sizing;
 
 /// Longer patterns take seconds to size, and have little to gain from it.
 pub(super) const LONGEST: usize = 20_000;
+
+/// A pattern is left out if one step of its program takes more multiply-adds, since that would keep
+/// a cancellation waiting.
+const MOST_FACTOR_OPERATIONS: u64 = 200_000_000;
 
 /// What one more message must gain, as a share of the makespan.
 const MESSAGE_PENALTY: f64 = 1e-5;
@@ -22,72 +27,83 @@ struct Candidate {
     cost: f64,
 }
 
-/// Sizes the best plan so far and some of `starts`, and searches on from the best of them.
-pub(super) fn improve(best: &mut Incumbent, starts: Vec<Vec<Message>>, until: u64) {
-    let job = best.job;
-    if best.chunks().len() > LONGEST || !best.meter.running() {
-        return;
+/// Each call goes on with the random numbers where the last one left off.
+pub(super) struct LocalSearch {
+    rng: Xoshiro256PlusPlus,
+}
+
+impl Default for LocalSearch {
+    fn default() -> Self {
+        Self { rng: Xoshiro256PlusPlus::seed_from_u64(0) }
     }
-    let own = pattern_of(job, &job.nodes, best.chunks());
-    let is_affordable = |best: &mut Incumbent, messages: &[Message]| {
-        let work = sizing::expected_work(messages);
-        // A program is stopped only between its steps, and a step of work is at least a nanosecond.
-        let is_in_time = best.meter.time_left().is_none_or(|left| left.as_nanos() >= work.into());
-        best.meter.running() && work <= best.meter.remaining() && is_in_time
-    };
-    if sizing::expected_work(&own) > best.meter.remaining() && until == u64::MAX {
-        best.meter.run_out();
-    }
-    let sizing_until = best.meter.spent()
-        + until.saturating_sub(best.meter.spent()).min(best.meter.remaining()) / 2;
-    let mut tried = HashSet::new();
-    let mut current: Option<Candidate> = None;
-    for messages in [own].into_iter().chain(starts) {
-        let is_due = current.is_none() || best.meter.spent() < sizing_until;
-        if is_due
-            && messages.len() <= best.most_messages
-            && is_affordable(best, &messages)
-            && tried.insert(messages.clone())
+}
+
+impl LocalSearch {
+    /// Sizes the best plan so far and some of `starts`, and searches on from the best of them.
+    pub fn improve(&mut self, search: &mut Search, starts: Vec<Vec<Message>>, until: u64) {
+        let job = search.job;
+        if search.chunks().len() > LONGEST || !search.meter.running() {
+            return;
+        }
+        let own = pattern_of(job, &job.nodes, search.chunks());
+        let is_affordable = |search: &mut Search, messages: &[Message]| {
+            search.meter.running() && sizing::expected_work(messages) <= search.meter.remaining()
+        };
+        if sizing::expected_work(&own) > search.meter.remaining() && until == u64::MAX {
+            search.meter.run_out();
+        }
+        let sizing_until = search.meter.spent()
+            + until.saturating_sub(search.meter.spent()).min(search.meter.remaining()) / 2;
+        let mut tried = HashSet::new();
+        let mut current: Option<Candidate> = None;
+        for messages in [own].into_iter().chain(starts) {
+            let is_due = current.is_none() || search.meter.spent() < sizing_until;
+            if is_due
+                && messages.len() <= search.most_messages
+                && is_affordable(search, &messages)
+                && tried.insert(messages.clone())
+            {
+                let found = evaluate(search, messages);
+                current = current.into_iter().chain(found).min_by(|a, b| a.cost.total_cmp(&b.cost));
+            }
+        }
+        let Some(mut current) = current else { return };
+        let rng = &mut self.rng;
+        let mut idle = 0;
+        while idle < 200 * current.messages.len() * job.nodes.len().min(10)
+            && search.meter.spent() < until
+            && search.meter.spend(10 * current.messages.len() + 2 * job.nodes.len() + 50)
         {
-            let found = evaluate(best, messages);
-            current = current.into_iter().chain(found).min_by(|a, b| a.cost.total_cmp(&b.cost));
-        }
-    }
-    let Some(mut current) = current else { return };
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(best.meter.spent());
-    let mut idle = 0;
-    while idle < 200 * current.messages.len() * job.nodes.len().min(10)
-        && best.meter.spent() < until
-        && best.meter.spend(10 * current.messages.len() + 2 * job.nodes.len() + 50)
-    {
-        idle += 1;
-        let mut messages = current.messages.clone();
-        for _ in 0..1 + usize::from(rng.random_bool(0.4)) {
-            edit(&mut messages, job.nodes.len(), &mut rng);
-        }
-        Message::normalize(&mut messages, job.nodes.len());
-        if messages.len() > best.most_messages || floor(job, &messages) >= current.cost {
-            continue;
-        }
-        // Forgetting now and then bounds the memory of a search without a limit on work.
-        if tried.len() * messages.len() > 4_000_000 {
-            tried.clear();
-        }
-        if tried.insert(messages.clone())
-            && let Some(found) = evaluate(best, messages)
-            && found.cost <= current.cost * (1.0 + 1e-12)
-        {
-            idle *= usize::from(found.cost >= current.cost * (1.0 - 1e-9));
-            current = found;
+            idle += 1;
+            let mut messages = current.messages.clone();
+            for _ in 0..1 + usize::from(rng.random_bool(0.4)) {
+                edit(&mut messages, job.nodes.len(), rng);
+            }
+            Message::normalize(&mut messages, job.nodes.len());
+            if messages.len() > search.most_messages || floor(job, &messages) >= current.cost {
+                continue;
+            }
+            // Forgetting now and then bounds the memory of a search without a limit on work.
+            if tried.len() * messages.len() > 4_000_000 {
+                tried.clear();
+            }
+            if tried.insert(messages.clone())
+                && let Some(found) = evaluate(search, messages)
+                && found.cost <= current.cost * (1.0 + 1e-12)
+            {
+                idle *= usize::from(found.cost >= current.cost * (1.0 - 1e-9));
+                current = found;
+            }
         }
     }
 }
 
-fn evaluate(best: &mut Incumbent, mut messages: Vec<Message>) -> Option<Candidate> {
-    let (loads, makespan) = best.offer_pattern(&messages)?;
-    let mut sizes = loads.iter();
+fn evaluate(search: &mut Search, mut messages: Vec<Message>) -> Option<Candidate> {
+    let (sizes, makespan) = search
+        .offer_pattern(&messages, Options::default().with_factor_limit(MOST_FACTOR_OPERATIONS))?;
+    let mut sizes = sizes.loads.iter();
     messages.retain(|_| sizes.next().is_some_and(|&load| load > 0.0));
-    Message::normalize(&mut messages, best.job.nodes.len());
+    Message::normalize(&mut messages, search.job.nodes.len());
     Some(Candidate { cost: makespan * (1.0 + MESSAGE_PENALTY * messages.len() as f64), messages })
 }
 

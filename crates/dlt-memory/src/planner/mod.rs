@@ -11,12 +11,12 @@ use loadplan_core::solver::Meter;
 use loadplan_core::{Budget, Solution};
 
 use crate::bound::{self, Prices, Regime};
-use crate::incumbent::Incumbent;
 use crate::job::{Job, Node};
 use crate::model::Message;
-use crate::published::list_heuristics;
+use crate::search::Search;
 use crate::timer::Timer;
-use crate::{Error, MAX_MESSAGES, Plan, Worker, exact};
+use crate::{Error, MAX_MESSAGES, Plan, Worker, exact, simple_plans};
+use local_search::LocalSearch;
 
 /// Smaller chunks are tried for as long as halving them gains this share of the makespan.
 const WORTHWHILE_GAIN: f64 = 1e-3;
@@ -58,42 +58,84 @@ pub fn min_makespan(
     budget: &Budget,
 ) -> Result<Solution<Plan>, Error> {
     let job = Job::new(workers, load)?;
-    let meter = Meter::start(budget, default_work(&job))?;
-    let mut best = Incumbent::new(&job, meter, MAX_MESSAGES, bound::quick(&job));
+    let meter = Meter::in_rounds(budget, default_work(&job))?;
+    let mut search = Search::new(&job, meter, MAX_MESSAGES, bound::quick(&job));
     if job.load > 0.0 {
-        let starts = construct(&mut best);
-        one_round::compare(&mut best)?;
-        match_published(&mut best);
-        // The first relaxation is cheap and gives most of the bound, so it must not be crowded out.
-        let spent = best.meter.spent();
-        raise_bound(&mut best, spent);
-        let until = best.meter.spent() + best.meter.remaining() / 2;
-        local_search::improve(&mut best, starts, until);
-        raise_bound(&mut best, u64::MAX);
-        local_search::improve(&mut best, Vec::new(), u64::MAX);
+        let usable = usable_workers(&job, most_drafted(&search));
+        offer_first_plan(&mut search, &usable);
+        let starts = construct(&mut search, &usable);
+        one_round::compare(&mut search)?;
+        simple_plans::offer_list_heuristics(&mut search);
+        let mut local_search = LocalSearch::default();
+        refine(&mut search, &mut local_search, starts);
+        while search.meter.next_round() {
+            let starts = construct(&mut search, &usable);
+            refine(&mut search, &mut local_search, starts);
+        }
     }
-    Ok(best.finish())
+    Ok(search.finish())
 }
 
-fn raise_bound(best: &mut Incumbent, until: u64) {
+/// One pass of list scheduling, on any budget. Only for millions of messages does it heed the clock.
+fn offer_first_plan(search: &mut Search, usable: &[usize]) {
+    let (job, nodes) = (search.job, search.job.finite_nodes());
+    let crew = Crew::new(&nodes, usable);
+    let is_long = crew.messages(job.load) > 2e6;
+    let mut meter = if is_long { search.meter.overtime() } else { Meter::limited_to(u64::MAX) };
+    if let Some(chunks) = dispatch::first_variant(&crew, job.load, &mut meter) {
+        search.offer_on_any_budget(chunks);
+    }
+    search.meter.heed(meter.stop_reason());
+    search.ensure_plan();
+}
+
+/// Shares the rest of the round between the bound and the plan.
+fn refine(search: &mut Search, local_search: &mut LocalSearch, starts: Vec<Vec<Message>>) {
+    // The first relaxation is cheap and gives most of the bound, so it must not be crowded out.
+    raise_bound(search, search.meter.spent());
+    let until = search.meter.spent() + search.meter.remaining() / 2;
+    local_search.improve(search, starts, until);
+    raise_bound(search, u64::MAX);
+    local_search.improve(search, Vec::new(), u64::MAX);
+}
+
+fn raise_bound(search: &mut Search, until: u64) {
     // Orders are searched only where that is likely to end within the work.
-    let longest_order = if best.meter.remaining() > 100_000_000 { 12 } else { 8 };
-    let floor = exact::close_gap(best, 0..=usize::MAX, longest_order, until);
-    best.prove(floor);
+    let longest_order = if search.meter.remaining() > 100_000_000 { 12 } else { 8 };
+    let floor = exact::close_gap(search, 0..=usize::MAX, longest_order, until);
+    search.prove(floor);
 }
 
 /// A good plan for an exact search to beat.
-pub(crate) fn warm_start(best: &mut Incumbent) {
-    // The builders widen their searches to fill any budget, so they get a small one.
-    let messages = best.most_messages.min(4 * best.job.least_messages()).min(1_000) as u64;
-    let meter = best.meter.part(100_000 * messages);
-    let mut draft = Incumbent::new(best.job, meter, best.most_messages, best.bound());
-    if draft.meter.running() {
-        let starts = construct(&mut draft);
-        local_search::improve(&mut draft, starts, u64::MAX);
-        best.offer(draft.chunks().to_vec());
+pub(crate) fn warm_start(search: &mut Search) -> Result<(), Error> {
+    let job = search.job;
+    simple_plans::offer_under_cap(search);
+    if !search.meter.running() {
+        return Ok(());
     }
-    best.meter.spend(draft.meter.spent() as usize);
+    // The builders widen their searches to fill any budget, so they get a small one.
+    let messages = search.most_messages.min(4 * job.least_messages()).min(1_000) as u64;
+    let meter = search.meter.part(100_000 * messages);
+    let mut draft = Search::new(job, meter, search.most_messages, search.bound());
+    draft.offer_on_any_budget(search.chunks().to_vec());
+    let usable = usable_workers(job, most_drafted(&draft));
+    let starts = construct(&mut draft, &usable);
+    one_round::compare(&mut draft)?;
+    LocalSearch::default().improve(&mut draft, starts, u64::MAX);
+    search.offer_on_any_budget(draft.chunks().to_vec());
+    search.prove(draft.bound());
+    search.meter.absorb(&draft.meter);
+    Ok(())
+}
+
+/// Improves the best plan until that fails for long, or the budget ends.
+pub(crate) fn polish(search: &mut Search) {
+    LocalSearch::default().improve(search, Vec::new(), u64::MAX);
+}
+
+/// A draft somewhat over a cap can still be cut down to it.
+fn most_drafted(search: &Search) -> f64 {
+    (50.0 * search.most_messages.max(100) as f64).min(MAX_MESSAGES as f64 / 2.0)
 }
 
 fn default_work(job: &Job) -> u64 {
@@ -106,55 +148,57 @@ fn default_work(job: &Job) -> u64 {
 
 /// Builds plans for the real memories, and then as if they were smaller and smaller. Returns the
 /// patterns worth sizing, the most promising first.
-fn construct(best: &mut Incumbent) -> Vec<Vec<Message>> {
-    let job = best.job;
-    let until = best.meter.spent() + best.meter.remaining() / 2;
-    // A draft somewhat over a cap can still be cut down to it.
-    let most_messages = (50.0 * best.most_messages.max(100) as f64).min(MAX_MESSAGES as f64 / 2.0);
-    let usable = usable_workers(job, most_messages);
+fn construct(search: &mut Search, usable: &[usize]) -> Vec<Vec<Message>> {
+    let job = search.job;
+    let until = search.meter.spent() + search.meter.remaining() / 2;
     let mut drafts = Vec::new();
     let mut nodes = job.finite_nodes();
     let (mut record, mut stalls) = (f64::INFINITY, 0);
-    while stalls < 2 {
-        let crew = Crew::new(&nodes, &usable);
+    while stalls < 2 && search.meter.has_time_for(200 * usable.len()) {
+        let crew = Crew::new(&nodes, usable);
         let is_first = record.is_infinite();
         if !is_first
             && (job.load / crew.prices.throughput
-                >= best.makespan() * (1.0 + 20.0 * WORTHWHILE_GAIN)
-                || crew.messages(job.load) > most_messages)
+                >= search.makespan() * (1.0 + 20.0 * WORTHWHILE_GAIN)
+                || crew.messages(job.load) > most_drafted(search))
         {
             break;
         }
-        let mut found =
-            Vec::from_iter(dispatch::best_variant(&crew, job.load, best.bound(), &mut best.meter));
-        found.extend(periodic::search(&crew, job.load, &mut best.meter));
+        let mut found = Vec::from_iter(dispatch::best_variant(
+            &crew,
+            job.load,
+            search.bound(),
+            &mut search.meter,
+        ));
+        found.extend(periodic::search(&crew, job.load, &mut search.meter));
         let mut shortest = f64::INFINITY;
-        let mut keep = |chunks: Vec<(usize, f64)>, best: &mut Incumbent| {
+        let mut keep = |chunks: Vec<(usize, f64)>, search: &mut Search| {
             let pattern =
                 (chunks.len() <= local_search::LONGEST).then(|| pattern_of(job, &nodes, &chunks));
-            let makespan = best.offer(chunks);
+            let makespan = search.offer(chunks);
             drafts.extend(pattern.map(|pattern| (makespan, pattern)));
             shortest = shortest.min(makespan);
         };
-        found.into_iter().for_each(|chunks| keep(chunks, best));
-        if is_first && crew.messages(job.load) >= 8.0 && best.makespan() > 1.005 * best.bound() {
-            let work = (best.meter.remaining() / 4).min(30_000_000);
-            let cycle = cycle::search(&crew, work, &mut best.meter);
+        found.into_iter().for_each(|chunks| keep(chunks, search));
+        if is_first && crew.messages(job.load) >= 8.0 && search.makespan() > 1.005 * search.bound()
+        {
+            let work = (search.meter.remaining() / 4).min(30_000_000);
+            let cycle = cycle::search(&crew, work, &mut search.meter);
             let repeated = cycle.and_then(|cycle| periodic::repeat(&crew, &cycle, job.load));
-            repeated.into_iter().for_each(|chunks| keep(chunks, best));
+            repeated.into_iter().for_each(|chunks| keep(chunks, search));
         }
-        best.ensure_plan();
         stalls = if shortest < record * (1.0 - WORTHWHILE_GAIN) { 0 } else { stalls + 1 };
         record = record.min(shortest).min(f64::MAX);
         let duration = |node: &Node| (node.transfer + node.compute) * node.memory;
         let longest =
-            best.chunks().iter().map(|&(worker, _)| duration(&nodes[worker])).fold(0.0, f64::max);
-        let longest = 0.5 * longest.min(2.0 * best.makespan());
+            search.chunks().iter().map(|&(worker, _)| duration(&nodes[worker])).fold(0.0, f64::max);
+        let longest = 0.5 * longest.min(2.0 * search.makespan());
         // Smaller chunks shorten the waits at the start and the end, by no more than their length.
-        if longest < WORTHWHILE_GAIN * best.makespan()
-            || !best.meter.running()
-            || best.meter.spent() > until
-        {
+        if longest < WORTHWHILE_GAIN * search.makespan() || !search.meter.running() {
+            break;
+        }
+        if search.meter.spent() > until {
+            search.meter.defer();
             break;
         }
         nodes
@@ -236,26 +280,4 @@ impl<'a> Crew<'a> {
             paying().map(|&worker| self.nodes[worker].memory).fold(f64::INFINITY, f64::min);
         paying().map(each).sum::<f64>().min(2.0 * load / smallest).max(1.0)
     }
-}
-
-/// Runs FF and BR1 to BR6, unless a bound shows that they lose. Only the clock or a cancellation
-/// stops this, since it is a promise.
-fn match_published(best: &mut Incumbent) {
-    const MOST_STEPS: f64 = 4e9;
-    let job = best.job;
-    let mut meter = best.meter.overtime();
-    let sized = list_heuristics::sized_nodes(job);
-    let mut candidates =
-        Vec::from_iter(list_heuristics::first_free(job, best.makespan(), &mut meter));
-    for parts in 1..=6 {
-        candidates.drain(..).for_each(|chunks| _ = best.offer(chunks));
-        // Sending only part of a last chunk is never better per unit of load.
-        let regimes: Vec<_> = sized.iter().map(|node| [Regime::of(node, parts); 2]).collect();
-        let floor = job.load / Prices::of_regimes(&regimes).throughput;
-        let steps = f64::from(parts) * job.load / job.largest_memory() * sized.len() as f64;
-        if floor < best.makespan() && steps <= MOST_STEPS {
-            candidates.extend(list_heuristics::best_rate(job, parts, best.makespan(), &mut meter));
-        }
-    }
-    candidates.into_iter().for_each(|chunks| _ = best.offer(chunks));
 }

@@ -1,17 +1,18 @@
 use loadplan_core::Budget;
 use loadplan_core::solver::Meter;
+use loadplan_lp::Options;
 
 use crate::exact::{DEFAULT_WORK, capped_job};
-use crate::incumbent::Incumbent;
 use crate::job::Job;
 use crate::model::Message;
-use crate::{CappedSolution, Error, Worker, bound};
+use crate::search::Search;
+use crate::{CappedSolution, Error, Worker, bound, simple_plans};
 
 /// The thesis's branch and bound: every sequence of up to `max_messages` receivers with every
 /// overlap, less those whose start-ups or memories rule them out.
 ///
 /// # Returns
-/// The best plan found, optimal under the cap if the search ends within the budget (by default a
+/// The best plan found, which starts as the best of a few simple rules. It is optimal under the cap if the search ends within the budget (by default a
 /// few seconds). Beyond the cap its only bound is [`lower_bound`](super::lower_bound).
 ///
 /// # Errors
@@ -39,22 +40,25 @@ pub fn branch_and_bound(
 ) -> Result<CappedSolution, Error> {
     let job = capped_job(workers, load, max_messages)?;
     let floor = bound::printed(&job);
-    let mut best = Incumbent::new(&job, Meter::start(budget, DEFAULT_WORK)?, max_messages, floor);
-    best.ensure_plan();
+    let mut search = Search::new(&job, Meter::start(budget, DEFAULT_WORK)?, max_messages, floor);
+    simple_plans::offer_under_cap(&mut search);
     let mut sequence = vec![0];
-    let mut is_complete = true;
-    while !sequence.is_empty() && best.meter.spend(8 * sequence.len() + job.nodes.len()) {
-        let is_promising = sequence_floor(&job, &sequence) < best.makespan();
+    let mut least_floor = f64::INFINITY;
+    while !sequence.is_empty() && search.meter.spend(8 * sequence.len() + job.nodes.len()) {
+        let floor = sequence_floor(&job, &sequence);
+        let is_promising = floor < search.makespan();
         if is_promising
             && job.fits_in(sequence.iter().map(|&worker| job.nodes[worker].memory).sum())
         {
-            is_complete &= try_every_overlap(&mut best, &sequence);
+            least_floor = least_floor.min(try_every_overlap(&mut search, &sequence).max(floor));
         }
         if is_promising && sequence.len() < max_messages.min(crate::MAX_SIZED_MESSAGES) {
             sequence.push(0);
             continue;
         }
-        is_complete &= !is_promising || sequence.len() == max_messages;
+        if !is_promising || sequence.len() < max_messages {
+            least_floor = least_floor.min(floor);
+        }
         while let Some(last) = sequence.pop() {
             if last + 1 < job.nodes.len() {
                 sequence.push(last + 1);
@@ -62,10 +66,10 @@ pub fn branch_and_bound(
             }
         }
     }
-    if sequence.is_empty() && is_complete {
-        best.prove(best.makespan());
+    if sequence.is_empty() {
+        search.prove(least_floor);
     }
-    Ok(CappedSolution::new(best.finish(), floor))
+    Ok(CappedSolution::new(search.finish(), floor))
 }
 
 /// LB(σ), which also holds for every sequence that starts with this one.
@@ -86,24 +90,28 @@ fn sequence_floor(job: &Job, sequence: &[usize]) -> f64 {
     startups + transfers.max((job.load - done) / speed)
 }
 
-/// Counts through the overlaps like an odometer, and says whether all were sized.
-fn try_every_overlap(best: &mut Incumbent, sequence: &[usize]) -> bool {
-    let job = best.job;
+/// Counts through the overlaps like an odometer, and returns a floor for them all.
+fn try_every_overlap(search: &mut Search, sequence: &[usize]) -> f64 {
+    let job = search.job;
     let mut messages: Vec<_> =
         sequence.iter().map(|&worker| Message { worker, depth: 0 }).collect();
-    let mut all_sized = true;
-    while best.meter.spend(8 * messages.len()) {
+    let mut floor = f64::INFINITY;
+    while search.meter.spend(8 * messages.len()) {
         if job.fits_in(Message::fullest(&messages, &job.nodes).sum()) {
-            all_sized &= best.offer_pattern(&messages).is_some();
+            floor = floor.min(
+                search
+                    .offer_pattern(&messages, Options::default())
+                    .map_or(0.0, |sized| sized.0.floor),
+            );
         }
         let can_deepen = |&place: &usize| {
             let previous =
                 messages[..place].iter().rfind(|earlier| earlier.worker == messages[place].worker);
             previous.is_some_and(|previous| messages[place].depth <= previous.depth)
         };
-        let Some(place) = (0..messages.len()).rfind(can_deepen) else { return all_sized };
+        let Some(place) = (0..messages.len()).rfind(can_deepen) else { return floor };
         messages[place].depth += 1;
         messages[place + 1..].iter_mut().for_each(|later| later.depth = 0);
     }
-    false
+    0.0
 }

@@ -6,7 +6,7 @@ use loadplan_core::solver::Meter;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::list_heuristics::{appender, best_rate, first_free};
+use super::list_heuristics::{Cutoff, appender, best_rate, first_free};
 use super::random_heuristics::{enough_receivers, lengthened, random_chunks};
 use crate::job::{Job, Node};
 use crate::{Error, MAX_MESSAGES, MAX_SIZED_MESSAGES, Pattern, Plan, Worker, size_chunks};
@@ -129,7 +129,7 @@ impl Heuristic {
             }
             Self::Rnd4 => as_sent(random_chunks(&job, rng, meter)),
             Self::Rnd4Lp => resized(Self::Rnd4, 1),
-            Self::Ff => as_sent(first_free(&job, f64::INFINITY, meter)),
+            Self::Ff => as_sent(first_free(&job, Cutoff::AT_THE_LIMIT, meter)),
             Self::ApA => appended(|node| node.compute),
             Self::ApC => appended(|node| node.transfer),
             Self::ApS => appended(|node| node.startup),
@@ -145,7 +145,7 @@ impl Heuristic {
             }
             Self::Br(parts) => {
                 job.within(f64::from(parts), MAX_MESSAGES)?;
-                as_sent(best_rate(&job, parts, f64::INFINITY, meter))
+                as_sent(best_rate(&job, parts, Cutoff::AT_THE_LIMIT, meter))
             }
             Self::BrLp(parts) => resized(Self::Br(parts), parts),
         }

@@ -9,6 +9,21 @@ use crate::{MAX_MESSAGES, MAX_SIZED_MESSAGES};
 
 type Chunks = Vec<(usize, f64)>;
 
+/// Where a heuristic gives up.
+#[derive(Clone, Copy)]
+pub(crate) struct Cutoff {
+    makespan: f64,
+    messages: usize,
+}
+
+impl Cutoff {
+    pub const AT_THE_LIMIT: Self = Self { makespan: f64::INFINITY, messages: MAX_MESSAGES };
+
+    pub fn new(makespan: f64, messages: usize) -> Self {
+        Self { makespan, messages: messages.min(MAX_MESSAGES) }
+    }
+}
+
 /// The workers as the heuristics size chunks for them: an unlimited memory counts as the load.
 pub(crate) fn sized_nodes(job: &Job) -> Vec<Node> {
     job.nodes
@@ -18,10 +33,10 @@ pub(crate) fn sized_nodes(job: &Job) -> Vec<Node> {
 }
 
 /// Sends what `next` chooses until the load is gone, the last chunk being what is left. Gives up
-/// at the limit on messages, when the meter stops, or once it cannot end before `to_beat`.
+/// at `cutoff`, or when the meter stops.
 pub(super) fn fill(
     job: &Job,
-    to_beat: f64,
+    cutoff: Cutoff,
     meter: &mut Meter,
     steps: usize,
     mut next: impl FnMut(&Timer, Option<usize>) -> Option<(usize, f64)>,
@@ -29,7 +44,10 @@ pub(super) fn fill(
     let mut timer = Timer::new(&job.nodes);
     let (mut chunks, mut left) = (Chunks::new(), job.load);
     while left > job.load * CRUMB {
-        if chunks.len() == MAX_MESSAGES || timer.makespan() >= to_beat || !meter.spend(steps) {
+        if chunks.len() == cutoff.messages
+            || timer.makespan() >= cutoff.makespan
+            || !meter.spend(steps)
+        {
             return None;
         }
         let (worker, size) = next(&timer, chunks.last().map(|chunk| chunk.0))?;
@@ -42,16 +60,21 @@ pub(super) fn fill(
 }
 
 /// FF: a full chunk to each worker in turn, and then to whoever finished first.
-pub(crate) fn first_free(job: &Job, to_beat: f64, meter: &mut Meter) -> Option<Chunks> {
+pub(crate) fn first_free(job: &Job, cutoff: Cutoff, meter: &mut Meter) -> Option<Chunks> {
     let mut roster = Roster::new(job.nodes.len());
-    fill(job, to_beat, meter, 16, |timer, last| {
+    fill(job, cutoff, meter, 16, |timer, last| {
         last.into_iter().for_each(|worker| roster.put(worker, timer.done_at(worker)));
         roster.take_first_free().map(|worker| (worker, job.nodes[worker].memory))
     })
 }
 
 /// BRx: a chunk of 1/`parts` of its memory to the worker that would end it at the best rate, (3.24).
-pub(crate) fn best_rate(job: &Job, parts: u32, to_beat: f64, meter: &mut Meter) -> Option<Chunks> {
+pub(crate) fn best_rate(
+    job: &Job,
+    parts: u32,
+    cutoff: Cutoff,
+    meter: &mut Meter,
+) -> Option<Chunks> {
     struct Offer {
         chunk: f64,
         duration: f64,
@@ -64,7 +87,7 @@ pub(crate) fn best_rate(job: &Job, parts: u32, to_beat: f64, meter: &mut Meter) 
         Offer { chunk, duration, earliest_end: duration }
     };
     let mut offers: Vec<Offer> = sized_nodes(job).iter().map(offer).collect();
-    fill(job, to_beat, meter, offers.len(), |timer, last| {
+    fill(job, cutoff, meter, offers.len(), |timer, last| {
         if let Some(worker) = last {
             let Offer { chunk, duration, earliest_end } = &mut offers[worker];
             let queued = timer.done_at(worker) + job.nodes[worker].compute * *chunk;

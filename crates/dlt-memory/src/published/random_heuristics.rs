@@ -2,7 +2,7 @@ use loadplan_core::solver::Meter;
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::list_heuristics::{fill, sized_nodes};
+use super::list_heuristics::{Cutoff, fill, sized_nodes};
 use crate::MAX_SIZED_MESSAGES;
 use crate::job::Job;
 
@@ -39,7 +39,7 @@ pub(super) fn random_chunks(
     meter: &mut Meter,
 ) -> Option<Vec<(usize, f64)>> {
     let nodes = sized_nodes(job);
-    fill(job, f64::INFINITY, meter, 16, |_, _| {
+    fill(job, Cutoff::AT_THE_LIMIT, meter, 16, |_, _| {
         let worker = rng.random_range(0..nodes.len());
         Some((worker, nodes[worker].memory * (1.0 - rng.random::<f64>())))
     })

@@ -13,6 +13,13 @@ use crate::{Error, Pattern, Plan, Worker};
 /// The most messages whose sizes come from one linear program.
 pub const MAX_SIZED_MESSAGES: usize = 100_000;
 
+/// The best sizes for a pattern.
+pub(crate) struct Sizes {
+    pub loads: Vec<f64>,
+    /// No sizes end the pattern sooner.
+    pub floor: f64,
+}
+
 /// The result of [`size_chunks`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sizing {
@@ -85,7 +92,7 @@ pub fn size_chunks_with(
     let job = Job::unchecked_length(workers, load)?;
     pattern.fits(workers)?;
     let options = Options::default().with_engine(engine);
-    let loads = best_loads(&job, &pattern.messages, |program| program.solve_with(&options))?;
+    let loads = best_sizes(&job, &pattern.messages, |program| program.solve_with(&options))?.loads;
     let makespan = pattern_makespan(&job, &pattern.messages, &loads);
     let plan = Plan::from_valid(workers, chunks(&pattern.messages, &loads));
     Ok(Sizing { loads, makespan, plan })
@@ -95,10 +102,11 @@ pub fn size_chunks_with(
 pub(crate) fn metered(
     job: &Job,
     messages: &[Message],
+    options: Options,
     meter: &mut Meter,
-) -> Result<Vec<f64>, Error> {
+) -> Result<Sizes, Error> {
     meter.spend(40 * messages.len() + job.nodes.len() + fill_in_work(messages) as usize);
-    best_loads(job, messages, |program| solve(program, 80, meter))
+    best_sizes(job, messages, |program| solve(program, 80, options, meter))
 }
 
 /// Solves within the meter's time, and counts the work. Programs of up to `simplex_rows` rows get
@@ -106,22 +114,17 @@ pub(crate) fn metered(
 pub(crate) fn solve(
     program: &Program,
     simplex_rows: usize,
+    options: Options,
     meter: &mut Meter,
 ) -> Result<Optimum, loadplan_lp::Error> {
     meter.spend(work_for(program.row_count() + program.variable_count()) as usize);
-    let options = Options::within(meter);
     if program.row_count() <= simplex_rows {
-        match program.solve_with(&options.clone().with_engine(Engine::Microlp)) {
+        match program.solve_metered(options.clone().with_engine(Engine::Microlp), meter) {
             Err(loadplan_lp::Error::Numerical { .. }) => {}
             result => return result,
         }
     }
-    program.solve_with(&options)
-}
-
-/// A floor on a relaxation's minimum, less what an interior point can be off by.
-pub(crate) fn floor_of(optimum: &Optimum) -> f64 {
-    optimum.objective() * if optimum.engine() == Engine::Clarabel { 1.0 - 1e-6 } else { 1.0 }
+    program.solve_metered(options, meter)
 }
 
 /// About what [`metered`] will count.
@@ -144,32 +147,45 @@ fn work_for(size: usize) -> u64 {
     2_000 + size * (400 + 2 * size).min(2_000)
 }
 
-fn best_loads(
+fn best_sizes(
     job: &Job,
     messages: &[Message],
     solve: impl FnOnce(&Program) -> Result<Optimum, loadplan_lp::Error>,
-) -> Result<Vec<f64>, Error> {
+) -> Result<Sizes, Error> {
     if messages.len() > MAX_SIZED_MESSAGES {
         return Err(Error::TooManyMessages { limit: MAX_SIZED_MESSAGES });
     }
-    let fullest: Vec<f64> =
-        Message::fullest(messages, &job.nodes).map(|load| load.min(job.load)).collect();
-    let capacity = fullest.iter().fold(0.0, |sum, load| sum + load);
-    if !job.fits_in(capacity) {
-        return Err(Error::Infeasible { load: job.load, messages: messages.len(), capacity });
-    }
+    let feasible = proportional(job, messages)?;
     if job.load == 0.0 {
-        return Ok(fullest);
+        return Ok(Sizes { floor: pattern_makespan(job, messages, &feasible), loads: feasible });
     }
-    let load = job.load.min(capacity);
-    let feasible: Vec<f64> = fullest.iter().map(|full| full * (load / capacity)).collect();
+    let fullest = fullest(job, messages);
+    let load = job.load.min(fullest.iter().sum());
     let time = pattern_makespan(job, messages, &feasible);
     let (program, sizes) = program::build(job, messages, load, time)?;
     let optimum = solve(&program)?;
     let mut loads: Vec<f64> =
         sizes.iter().map(|&(size, unit)| optimum.value(size) * unit).collect();
     repair::restore(job, messages, &mut loads, load, &fullest);
-    Ok(loads)
+    // The program's objective leaves out the start-ups, and counts in mean times of a message.
+    let startups: f64 = messages.iter().map(|message| job.nodes[message.worker].startup).sum();
+    let floor = startups + optimum.certified_bound() * time / messages.len() as f64;
+    Ok(Sizes { loads, floor })
+}
+
+fn fullest(job: &Job, messages: &[Message]) -> Vec<f64> {
+    Message::fullest(messages, &job.nodes).map(|load| load.min(job.load)).collect()
+}
+
+/// Sizes that fit without a program: the fullest ones, shrunk alike to the load.
+pub(crate) fn proportional(job: &Job, messages: &[Message]) -> Result<Vec<f64>, Error> {
+    let fullest = fullest(job, messages);
+    let capacity = fullest.iter().fold(0.0, |sum, load| sum + load);
+    if !job.fits_in(capacity) {
+        return Err(Error::Infeasible { load: job.load, messages: messages.len(), capacity });
+    }
+    let share = if job.load < capacity { job.load / capacity } else { 1.0 };
+    Ok(fullest.iter().map(|full| full * share).collect())
 }
 
 /// The messages that are not empty, as (worker, load).

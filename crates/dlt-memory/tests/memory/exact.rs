@@ -1,5 +1,7 @@
+use dlt_memory::generate::uniform_workers;
 use dlt_memory::published::branch_and_bound;
 use dlt_memory::{Budget, check, exact_min_makespan};
+use dlt_star::generate::UniformWorkers;
 use proptest::prelude::*;
 
 use crate::support::*;
@@ -43,4 +45,16 @@ fn a_tiny_memory_does_not_use_up_the_budget_of_a_short_search() {
     let workers = workers(&[(45.0, 2.0, 1.0, 1.0), (25_000.0, 0.0, 1.0, f64::INFINITY)]);
     let budget = Budget::default().with_work_limit(10_000_000);
     assert!(exact_min_makespan(&workers, 1e6, 4, &budget).unwrap().is_optimal_under_cap());
+}
+
+#[test]
+fn the_search_starts_from_the_list_heuristics_on_the_largest_memories() {
+    let machines = UniformWorkers::fast_links().with_max_startup(0.001);
+    for (count, seed, load, cap, in_reach) in [(10, 1, 50.0, 80, 0.936), (3, 5, 9.0, 14, 2.51)] {
+        let workers = uniform_workers(&machines, 1.0, count, seed).unwrap();
+        let budget = Budget::default().with_work_limit(0);
+        let found = exact_min_makespan(&workers, load, cap, &budget).unwrap();
+        assert!(found.plan().chunks().len() <= cap);
+        assert_at_most(check(&workers, load, found.plan()).unwrap(), in_reach);
+    }
 }

@@ -1,4 +1,4 @@
-use loadplan_core::solver::{Meter, Sense, guard};
+use loadplan_core::solver::{Meter, guard, report_false_bound};
 use loadplan_core::{Budget, RELATIVE_TOLERANCE, StopReason};
 
 use super::search::{Search, default_work};
@@ -82,18 +82,23 @@ impl LoadCurve {
 pub fn load_curve(workers: &[Worker], horizon: f64, budget: &Budget) -> Result<LoadCurve, Error> {
     input::workers(workers)?;
     let horizon = guard::positive("horizon", horizon, "time")?;
+    let one_plan = default_work(workers.iter().filter(|worker| worker.startup() < horizon).count());
+    let mut meter = Meter::in_rounds(budget, (8 * one_plan).min(600_000_000).max(one_plan))?;
     let mut nodes = sorted_by_link(workers);
     nodes.retain(|node| node.startup < horizon);
-    let known = order_is_known(&nodes);
-    let work = (8 * default_work(nodes.len())).min(600_000_000).max(default_work(nodes.len()));
-    let mut meter = Meter::start(budget, work)?;
+    let can_sweep = order_is_known(&nodes) && nodes.iter().any(|node| node.startup > 0.0);
     let mut sandwich = Sandwich::new(&nodes, horizon);
     sandwich.record(&mut meter);
-    if known && nodes.iter().any(|node| node.startup > 0.0) {
-        sandwich.sweep(&nodes, &mut meter);
+    loop {
+        if can_sweep {
+            sandwich.sweep(&nodes, &mut meter);
+        }
+        // A sweep's error is a share of the load at the horizon, which can be much at early times.
+        sandwich.sample(&nodes, &mut meter);
+        if !meter.next_round() {
+            break;
+        }
     }
-    // A sweep's error is a share of the load at the horizon, which can be much at early times.
-    sandwich.sample(&nodes, &mut meter);
     let gap = Some(sandwich.widest().1).filter(|&gap| gap > RELATIVE_TOLERANCE).unwrap_or(0.0);
     let Sandwich { points, ceiling, .. } = sandwich;
     Ok(LoadCurve { points, ceiling, gap, stop_reason: meter.stop_reason() })
@@ -106,6 +111,8 @@ struct Sandwich {
     lines: Vec<Line>,
     points: Vec<(f64, f64)>,
     ceiling: Vec<(f64, f64)>,
+    /// The ceiling that needs no search, to fall back on.
+    first_ceiling: Vec<(f64, f64)>,
 }
 
 impl Sandwich {
@@ -122,7 +129,8 @@ impl Sandwich {
             }
             speed += joining;
         }
-        let mut sandwich = Self { horizon, lines: vec![Line::ZERO], points: Vec::new(), ceiling };
+        let (lines, first_ceiling) = (vec![Line::ZERO], ceiling.clone());
+        let mut sandwich = Self { horizon, lines, points: Vec::new(), ceiling, first_ceiling };
         sandwich.add_lines(nodes.iter().map(|node| Stage::from(node).gain));
         sandwich
     }
@@ -147,28 +155,42 @@ impl Sandwich {
     fn sample(&mut self, nodes: &[Node], meter: &mut Meter) {
         let mut effort = (meter.remaining() / 64).min(default_work(nodes.len()) / 4);
         let mut tried = Vec::new();
-        while meter.running() {
+        while meter.running() && meter.has_time_for(32 * nodes.len()) {
             let time = self.widest().0;
             let attempts = tried.iter().filter(|&&earlier| earlier == time).count();
             effort = effort.saturating_mul(if attempts > 0 { 2 } else { 1 }).max(1);
             let mut search = Search::new(nodes, Goal::MostLoadBy(time), meter.part(effort));
             solve(&mut search, nodes);
-            let stages = search.best().iter().rev().map(Stage::from);
-            self.add_lines([stages.fold(Line::ZERO, |rest, stage| stage.then(rest))]);
+            meter.absorb(&search.meter);
+            // A larger budget would find another line, which may be lower at other times.
+            if !meter.is_cut_short() {
+                let stages = search.best().iter().rev().map(Stage::from);
+                self.add_lines([stages.fold(Line::ZERO, |rest, stage| stage.then(rest))]);
+            }
             self.add_ceilings([(time, search.bound())]);
             self.record(meter);
             tried.push(time);
             let bookkeeping = 32 * (nodes.len() + self.points.len() + self.ceiling.len());
-            meter.spend(search.meter.spent() as usize + bookkeeping + tried.len());
+            meter.spend(bookkeeping + tried.len());
             if attempts > 0 && search.meter.stop_reason() != StopReason::WorkLimit {
                 return;
             }
         }
     }
 
-    fn record(&self, meter: &mut Meter) {
+    fn record(&mut self, meter: &mut Meter) {
         let top = self.points.last().map_or(0.0, |point| point.1);
-        meter.record(Sense::Maximize, top, top * (1.0 + self.widest().1));
+        // Beside the top, since just after a start-up a load is a difference of nearly equal times.
+        let refuted = self.points.iter().find_map(|&(time, load)| {
+            let bound = interpolate(&self.ceiling, time * (1.0 + EXACT), |point| point)
+                .or(self.ceiling.last().map(|point| point.1))?;
+            (load - bound > RELATIVE_TOLERANCE * top).then_some((load, bound))
+        });
+        if let Some((load, bound)) = refuted {
+            report_false_bound(load, bound);
+            self.ceiling.clone_from(&self.first_ceiling);
+        }
+        meter.record(top, top * (1.0 + self.widest().1));
     }
 
     /// The time at which the gap is widest, and that gap. The ceiling is convex, so it is at a

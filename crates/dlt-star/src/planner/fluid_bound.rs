@@ -11,7 +11,7 @@ use crate::sequence::{Node, Profile};
 const PIECES: usize = 48;
 
 pub(super) fn prove(search: &mut Search, nodes: &[Node]) {
-    if search.meter.spend(2 * PIECES * nodes.len()) {
+    if search.meter.afford(2 * PIECES * nodes.len()) {
         let time = search.time();
         search.prove(time, ceiling(nodes, time, &Profile::of(search.best(), time)));
     }

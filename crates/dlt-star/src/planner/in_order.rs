@@ -7,7 +7,7 @@
 
 use loadplan_core::{Budget, Solution};
 
-use super::search::Search;
+use super::search::{Search, start_meter};
 use super::subset;
 use crate::sequence::{Goal, Node};
 use crate::{Error, Plan, Worker, input};
@@ -113,8 +113,11 @@ fn best_subset(
     budget: &Budget,
 ) -> Result<Solution<Plan>, Error> {
     let nodes = listed(workers, order)?;
-    let mut search = Search::within(&nodes, goal, budget)?;
+    let mut search = Search::new(&nodes, goal, start_meter(budget, nodes.len())?);
     subset::take_all(&mut search, &nodes);
     subset::settle(&mut search, &nodes);
+    while search.meter.next_round() {
+        subset::settle(&mut search, &nodes);
+    }
     Ok(search.finish(workers))
 }

@@ -15,7 +15,7 @@ use loadplan_core::{Budget, Solution};
 
 use self::branch_and_bound::Pool;
 use self::price_bound::PriceBound;
-use self::search::Search;
+use self::search::{Search, start_meter};
 use crate::sequence::{Goal, Node};
 use crate::{Error, Plan, Worker};
 
@@ -90,8 +90,9 @@ pub fn max_load(
 }
 
 fn plan(workers: &[Worker], goal: Goal, budget: &Budget) -> Result<Solution<Plan>, Error> {
+    let meter = start_meter(budget, workers.len())?;
     let nodes = sorted_by_link(workers);
-    let mut search = Search::within(&nodes, goal, budget)?;
+    let mut search = Search::new(&nodes, goal, meter);
     solve(&mut search, &nodes);
     Ok(search.finish(workers))
 }
@@ -120,12 +121,14 @@ fn solve(search: &mut Search, nodes: &[Node]) {
     let nodes: Vec<Node> = nodes.iter().filter(|node| node.startup < time).copied().collect();
     if nodes.iter().all(|node| node.startup == 0.0) {
         // Everyone is worth using, and in this order.
-        search.offer(&nodes);
+        search.offer_first(&nodes);
         search.prove(search.time(), search.load());
-    } else if order_is_known(&nodes) {
-        choose_subset(search, &nodes);
-    } else {
-        choose_order_and_subset(search, &nodes);
+        return;
+    }
+    let improve = if order_is_known(&nodes) { choose_subset } else { choose_order_and_subset };
+    improve(search, &nodes);
+    while search.meter.next_round() {
+        improve(search, &nodes);
     }
 }
 
@@ -144,6 +147,9 @@ fn choose_order_and_subset(search: &mut Search, nodes: &[Node]) {
     let slope = nodes.iter().rev().fold(0.0, |after, node| node.slope_before(after));
     search.prove(search.time(), slope * search.time());
     ordering::improve(search, nodes);
+    if !search.meter.running() {
+        return;
+    }
     let pool = Pool::new(nodes);
     let mut finest = None;
     let affordable = search.meter.remaining() as f64 / (16 * pool.kinds().len()) as f64;

@@ -6,6 +6,9 @@ use crate::sequence::{Node, Profile};
 
 /// Improves the best sequence, using at most about half of the remaining work.
 pub(super) fn improve(search: &mut Search, nodes: &[Node]) {
+    if !search.meter.running() {
+        return;
+    }
     let until = search.meter.spent() + search.meter.remaining() / 2;
     let loss = if nodes.len() > 5_000 { 20.0 * subset::ROUGH } else { subset::ROUGH / 10.0 };
     let mut order = nodes.to_vec();
@@ -44,8 +47,9 @@ fn improves(search: &mut Search, step: impl FnOnce(&mut Search)) -> bool {
 }
 
 fn sort_by(order: &mut [Node], search: &mut Search, key: impl Fn(&Node) -> f64) {
-    search.meter.spend(2 * order.len() * order.len().max(2).ilog2() as usize);
-    order.sort_unstable_by(|a, b| key(a).total_cmp(&key(b)).then(a.index.cmp(&b.index)));
+    if search.meter.afford(2 * order.len() * order.len().max(2).ilog2() as usize) {
+        order.sort_unstable_by(|a, b| key(a).total_cmp(&key(b)).then(a.index.cmp(&b.index)));
+    }
 }
 
 /// Sorts by an index that changes along the schedule.
@@ -71,7 +75,9 @@ fn sort_by_local_index(order: &mut [Node], search: &mut Search) {
         split(late, &conditions[middle..]);
     }
 
-    search.meter.spend(6 * order.len() * order.len().max(2).ilog2() as usize);
+    if !search.meter.afford(6 * order.len() * order.len().max(2).ilog2() as usize) {
+        return;
+    }
     let profile = Profile::of(search.best(), search.time());
     let used = membership(search.best(), order);
     let conditions = order.iter().scan(0, |served, node| {

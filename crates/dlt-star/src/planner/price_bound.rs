@@ -48,8 +48,9 @@ impl PriceBound {
     ) -> Option<(Self, Vec<Contender>)> {
         let mut contenders = Vec::with_capacity(pool.kinds().len());
         for kind in pool.kinds() {
-            // A pass ends even if the work runs out, since it was budgeted for.
-            if !search.meter.spend(potential.grid().len()) && search.meter.remaining() > 0 {
+            // A pass ends even if the round does, since it was budgeted for.
+            search.meter.spend(potential.grid().len());
+            if search.meter.is_cut_short() {
                 return None;
             }
             let node = kind[0];

@@ -1,4 +1,4 @@
-use loadplan_core::solver::{Meter, Sense};
+use loadplan_core::solver::{Incumbent, Meter, Sense};
 use loadplan_core::{Budget, InputError, Solution};
 
 use crate::sequence::{Goal, Node};
@@ -17,9 +17,7 @@ pub(super) const FEW_WORKERS: usize = 14;
 pub(crate) struct Search {
     pub goal: Goal,
     pub meter: Meter,
-    best: Vec<Node>,
-    objective: f64,
-    bound: f64,
+    best: Incumbent<Vec<Node>>,
     least_startup: f64,
 }
 
@@ -30,102 +28,97 @@ impl Search {
         let (used, objective) = goal.evaluate(&best);
         best.truncate(used);
         let least_startup = nodes.iter().map(|node| node.startup).fold(f64::INFINITY, f64::min);
-        let bound = match goal {
-            Goal::MostLoadBy(_) => f64::INFINITY,
-            Goal::LeastTimeFor(_) => 0.0,
+        let sense = match goal {
+            Goal::MostLoadBy(_) => Sense::Maximize,
+            Goal::LeastTimeFor(_) => Sense::Minimize,
         };
-        let mut search = Self { goal, meter, best, objective, bound, least_startup };
+        let best = Incumbent::holding(sense, best, objective);
+        let mut search = Self { goal, meter, best, least_startup };
         let time = search.time();
         search.prove(time, nodes.iter().map(|node| node.chunk(time).max(0.0)).sum());
         search
     }
 
-    pub fn within(nodes: &[Node], goal: Goal, budget: &Budget) -> Result<Self, InputError> {
-        Ok(Self::new(nodes, goal, Meter::start(budget, default_work(nodes.len()))?))
-    }
-
     pub fn best(&self) -> &[Node] {
-        &self.best
+        self.best.plan()
     }
 
     pub fn bound(&self) -> f64 {
-        self.bound
+        self.best.bound()
     }
 
     /// The time by which a better sequence must do more than [`load`](Self::load).
     pub fn time(&self) -> f64 {
         match self.goal {
             Goal::MostLoadBy(deadline) => deadline,
-            Goal::LeastTimeFor(_) => self.objective * (1.0 - NOISE),
+            Goal::LeastTimeFor(_) => self.best.objective() * (1.0 - NOISE),
         }
     }
 
     pub fn load(&self) -> f64 {
         match self.goal {
-            Goal::MostLoadBy(_) => self.objective * (1.0 + NOISE),
+            Goal::MostLoadBy(_) => self.best.objective() * (1.0 + NOISE),
             Goal::LeastTimeFor(load) => load,
         }
     }
 
     /// The share by which the bound and the objective differ.
     pub fn gap(&self) -> f64 {
-        (self.bound / self.objective).max(self.objective / self.bound) - 1.0
+        let (objective, bound) = (self.best.objective(), self.bound());
+        (bound / objective).max(objective / bound) - 1.0
     }
 
-    /// Keeps the useful head of `sequence` if it is the best so far, and says whether it is.
-    pub fn offer(&mut self, sequence: &[Node]) -> bool {
-        self.meter.spend(4 * sequence.len());
+    /// Keeps the useful head of `sequence` if it is the best so far.
+    pub fn offer(&mut self, sequence: &[Node]) {
         let (used, objective) = self.goal.evaluate(sequence);
-        let better = match self.goal {
-            Goal::MostLoadBy(_) => objective > self.objective,
-            Goal::LeastTimeFor(_) => objective < self.objective,
-        };
-        if better {
-            self.best.clear();
-            self.best.extend_from_slice(&sequence[..used]);
-            self.objective = objective;
-            self.meter.record(self.sense(), self.objective, self.bound);
-        }
-        better
+        self.best.offer(objective, || sequence[..used].to_vec(), &mut self.meter);
+        self.meter.spend(4 * sequence.len());
+    }
+
+    /// As [`offer`](Self::offer), for a sequence that is tried on any budget.
+    pub fn offer_first(&mut self, sequence: &[Node]) {
+        let (used, objective) = self.goal.evaluate(sequence);
+        self.best.offer_on_any_budget(objective, || sequence[..used].to_vec(), &mut self.meter);
+        self.meter.spend(4 * sequence.len());
     }
 
     /// Takes note that no plan does more than `ceiling` by `time`.
     pub fn prove(&mut self, time: f64, ceiling: f64) {
-        self.bound = match self.goal {
-            Goal::MostLoadBy(_) => self.bound.min(ceiling),
-            Goal::LeastTimeFor(load) if ceiling <= load => self.bound.max(time),
+        let bound = match self.goal {
+            Goal::MostLoadBy(_) => ceiling,
+            Goal::LeastTimeFor(load) if ceiling <= load => time,
             // The most load is convex in time and 0 at the least start-up, so it lies below the
             // chord from there.
-            Goal::LeastTimeFor(load) if ceiling > load => {
+            Goal::LeastTimeFor(load) => {
                 let start = self.least_startup;
-                self.bound.max(start + (time - start) * (load / ceiling))
+                start + (time - start) * (load / ceiling)
             }
-            // A bound that overflowed into NaN proves nothing.
-            Goal::LeastTimeFor(_) => self.bound,
         };
-        self.meter.record(self.sense(), self.objective, self.bound);
+        self.best.prove(bound, &mut self.meter);
     }
 
-    pub fn finish(self, workers: &[Worker]) -> Solution<Plan> {
-        let (plan, sense) = (self.goal.plan(workers, &self.best), self.sense());
-        let objective = match sense {
-            Sense::Maximize => plan.load(),
-            Sense::Minimize => plan.makespan(),
-        };
-        self.meter.finish(plan, sense, objective, self.bound)
+    pub fn finish(mut self, workers: &[Worker]) -> Solution<Plan> {
+        self.best.finish(&mut self.meter, |sequence| {
+            let plan = self.goal.plan(workers, &sequence);
+            let objective = match self.goal {
+                Goal::MostLoadBy(_) => plan.load(),
+                Goal::LeastTimeFor(_) => plan.makespan(),
+            };
+            (plan, objective)
+        })
     }
+}
 
-    fn sense(&self) -> Sense {
-        match self.goal {
-            Goal::MostLoadBy(_) => Sense::Maximize,
-            Goal::LeastTimeFor(_) => Sense::Minimize,
-        }
-    }
+/// The meter for a search among this many workers. It keeps back the time to build the plan.
+pub(crate) fn start_meter(budget: &Budget, workers: usize) -> Result<Meter, InputError> {
+    let mut meter = Meter::in_rounds(budget, default_work(workers))?;
+    meter.reserve(16 * workers);
+    Ok(meter)
 }
 
 /// Some tens of milliseconds up to 100 workers, about a second from a few thousand, and enough
 /// for a few linear passes at a million.
-pub(super) fn default_work(workers: usize) -> u64 {
+pub(crate) fn default_work(workers: usize) -> u64 {
     let workers = workers as u64;
     // A proof is within reach for a handful, and only workers that are nearly equal need this much.
     let least = if workers <= FEW_WORKERS as u64 { 300_000_000 } else { 20_000_000 };

@@ -13,6 +13,9 @@ pub(super) const ROUGH: f64 = 0.05;
 /// Offers a subset of `order` within a share `loss` of its best subset's load. Returns a time and
 /// a ceiling on any subset's load by then, unless the meter stopped first.
 pub(crate) fn choose(search: &mut Search, order: &[Node], loss: f64) -> Option<(f64, f64)> {
+    if !search.meter.has_time_for(16 * order.len()) {
+        return None;
+    }
     let time = search.time();
     let (earliest, enough) = match search.goal {
         Goal::MostLoadBy(_) => (time, f64::INFINITY),
@@ -84,7 +87,7 @@ pub(super) fn take_all(search: &mut Search, order: &[Node]) {
             fits
         };
         let fitting: Vec<Node> = order.iter().filter(&mut fits).copied().collect();
-        search.offer(&fitting);
+        search.offer_first(&fitting);
         // A much shorter makespan changes who fits.
         if search.time() >= 0.5 * time {
             return;

@@ -28,17 +28,23 @@ use crate::{Error, Plan, Worker};
 /// Berlińska 2011, Algorithm 2.6.
 pub fn greedy_max_load(workers: &[Worker], deadline: f64) -> Result<Plan, Error> {
     let goal = Goal::deadline(workers, deadline)?;
+    Ok(goal.plan(workers, &sequence(workers, deadline, usize::MAX)))
+}
+
+/// The first `length` workers that the rule serves.
+pub(super) fn sequence(workers: &[Worker], deadline: f64, length: usize) -> Vec<Node> {
     let nodes = Node::all(workers);
     let mut tournament = Tournament::new(&nodes);
     let mut sequence = Vec::new();
     let mut left = deadline;
-    while let Some(node) = tournament.take_best(left)
+    while sequence.len() < length
+        && let Some(node) = tournament.take_best(left)
         && node.chunk(left) >= f64::MIN_POSITIVE
     {
         left = node.leaves(left);
         sequence.push(node);
     }
-    Ok(goal.plan(workers, &sequence))
+    sequence
 }
 
 /// A knock-out tree of the unused workers. Each chunk is a line in the time left, which only

@@ -1,7 +1,8 @@
+use loadplan_core::solver::Meter;
 use loadplan_core::{Budget, InputError, Solution};
 
 use crate::planner::branch_and_bound::{Pool, TailBound, close_gap};
-use crate::planner::search::Search;
+use crate::planner::search::{Search, default_work};
 use crate::planner::sorted_by_link;
 use crate::sequence::{Goal, Node};
 use crate::{Error, Plan, Worker};
@@ -45,11 +46,10 @@ pub fn short_sequence_max_load(
     if length >= workers.len() {
         return crate::max_load(workers, deadline, budget);
     }
+    let meter = Meter::start(budget, default_work(workers.len()))?;
     let nodes = sorted_by_link(workers);
-    let mut search = Search::within(&nodes, goal, budget)?;
-    let greedy = super::greedy_max_load(workers, deadline)?;
-    let head = greedy.chunks().iter().take(length).map(|chunk| Node::new(workers, chunk.worker()));
-    search.offer(&head.collect::<Vec<_>>());
+    let mut search = Search::new(&nodes, goal, meter);
+    search.offer_first(&super::greedy::sequence(workers, deadline, length));
     let bound = LargestChunks::new(&nodes, deadline, length);
     search.prove(deadline, bound.tail(deadline, 0));
     close_gap(&mut search, &Pool::new(&nodes), &bound, u64::MAX);

@@ -4,11 +4,11 @@
 use std::collections::BinaryHeap;
 use std::fmt::{self, Display};
 
-use loadplan_core::solver::{Figure, Meter};
+use loadplan_core::solver::{Figure, Meter, Sense, report_false_bound};
 use loadplan_core::{RELATIVE_TOLERANCE, StopReason};
 
-use super::trade_off::TradeOff;
-use super::{DEFAULT_WORK, idle_watts};
+use super::trade_off::{Timing, TradeOff};
+use super::{DEFAULT_WORK, floors, idle_watts};
 use crate::{Budget, Error, Mapping};
 
 /// The least energy of a mapping at every deadline, with free switching.
@@ -85,8 +85,7 @@ impl Display for Curve {
 pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> {
     let mut meter = Meter::start(budget, DEFAULT_WORK)?;
     let (trade_off, idle_watts) = (TradeOff::new(mapping), idle_watts(mapping.processors()));
-    let sample = |deadline: f64, meter: &mut Meter| {
-        let timing = trade_off.solve(deadline, meter);
+    let sample = |deadline: f64, timing: Timing| {
         let own = |(task, &seconds): (usize, &f64)| {
             let window =
                 crate::Window::of_seconds(seconds).with_cycles(mapping.graph().cycles(task));
@@ -95,10 +94,24 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
         let idle = idle_watts * deadline;
         let joules = (idle + timing.seconds.iter().enumerate().map(own).sum::<f64>()).max(0.0);
         let slope = idle_watts - timing.deadline_price;
+        let proven = floors::by_prices(&timing, mapping.processors(), deadline);
+        if Sense::Minimize.refutes(joules, proven) {
+            report_false_bound(joules, proven);
+            return Sample { deadline, joules, floor: 0.0, slope: 0.0 };
+        }
         Sample { deadline, joules, floor: idle + timing.floor, slope }
     };
-    let (soonest, unhurried) = (mapping.makespan(), trade_off.unhurried().1);
-    let mut samples = vec![sample(soonest, &mut meter)];
+    let (soonest, (slowest, unhurried)) = (mapping.makespan(), trade_off.unhurried());
+    let fastest = trade_off.solve(soonest, &mut meter).unwrap_or_else(|| {
+        // Each task fills the time until the next start of the full-speed schedule.
+        let (ends, starts) = (
+            mapping.window_ends(mapping.full_speed_starts(), soonest),
+            mapping.full_speed_starts(),
+        );
+        let seconds = ends.iter().zip(starts).map(|(end, start)| end - start).collect();
+        Timing { seconds, ..slowest.clone() }
+    });
+    let mut samples = vec![sample(soonest, fastest)];
     let mut stretches = BinaryHeap::new();
     // The bits of numbers from 0 up sort as the numbers do.
     let stretch = |samples: &[Sample], from: usize, to: usize| {
@@ -106,7 +119,7 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
         (gap.to_bits(), deadline.to_bits(), from, to)
     };
     if unhurried > soonest * (1.0 + RELATIVE_TOLERANCE) {
-        samples.push(sample(unhurried, &mut meter));
+        samples.push(sample(unhurried, slowest));
         stretches.push(stretch(&samples, 0, 1));
     }
     let (gap, stop_reason) = loop {
@@ -121,10 +134,10 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
         {
             break (gap, meter.stop_reason());
         }
-        let middle = sample(deadline, &mut meter);
-        if !meter.running() {
+        let Some(timing) = trade_off.solve(deadline, &mut meter) else {
             break (gap, meter.stop_reason());
-        }
+        };
+        let middle = sample(deadline, timing);
         if samples.len() == 2 {
             meter.set_default_limit(60_000_000 + 6 * meter.spent());
         }

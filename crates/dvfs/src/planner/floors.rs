@@ -1,34 +1,78 @@
-//! Floors on the energy above idling.
+//! Floors on the energy.
+//!
+//! A plan may be late by a rounding error. Where a hair of time is worth much energy, a floor must
+//! grant that too, or such a plan would pass it.
 
 use itertools::Itertools;
+use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_core::solver::Meter;
 
-use super::trade_off::TradeOff;
+use super::idle_watts;
+use super::trade_off::{Timing, TradeOff};
 use crate::hull::Hull;
 use crate::model::Wait;
 use crate::{Mapping, OperatingPoint, Processor, TaskGraph};
 
-/// For one mapping, as if no task had to wait for another processor.
-pub(super) fn by_processor(mapping: &Mapping, deadline: f64) -> f64 {
-    let own = |(processor, order): (&Processor, &Vec<usize>)| {
-        let cycles = order.iter().map(|&task| mapping.graph().cycles(task)).sum();
-        spread(cycles, processor.hull.pieces(), deadline)
-    };
-    mapping.processors().iter().zip(mapping.orders()).map(own).sum()
+/// The share of the deadline by which a plan of ours can be late.
+const PLANNED_LATENESS: f64 = 2e-11;
+
+/// What the checker's tolerances on the deadline and on the cycles come to.
+const ACCEPTED_LATENESS: f64 = 2.0 * RELATIVE_TOLERANCE;
+
+/// The checker's tolerances are granted where they are worth more than this share of the energy.
+/// Granting them everywhere would leave every plan a hair from optimal.
+const WORTH_GRANTING: f64 = 1e-7;
+
+/// Adds idling to a floor above it, which `if_later_by` gives for any further seconds of time.
+fn granting_rounding(
+    processors: &[Processor],
+    deadline: f64,
+    if_later_by: impl Fn(f64) -> f64,
+) -> f64 {
+    // Where a task draws less than idling, the energy is a small difference of large terms.
+    let idle = idle_watts(processors) * deadline * (1.0 - PLANNED_LATENESS);
+    let [planned, accepted] =
+        [PLANNED_LATENESS, ACCEPTED_LATENESS].map(|share| idle + if_later_by(share * deadline));
+    if planned - accepted > WORTH_GRANTING * planned { accepted } else { planned }
 }
 
-/// For every mapping. Either the cycles spread freely over the processors, or each task has a
-/// processor to itself that offers every point of the cluster.
-pub(super) fn for_any_mapping(
+/// For one mapping, as if no task had to wait for another processor.
+pub(super) fn by_processor(mapping: &Mapping, deadline: f64) -> f64 {
+    let cycles = |order: &Vec<usize>| order.iter().map(|&task| mapping.graph().cycles(task)).sum();
+    let loads: Vec<f64> = mapping.orders().iter().map(cycles).collect();
+    granting_rounding(mapping.processors(), deadline, |seconds| {
+        let hosts = mapping.processors().iter().zip(&loads);
+        hosts.map(|(host, &cycles)| spread(cycles, host.hull.pieces(), deadline + seconds)).sum()
+    })
+}
+
+/// For the tasks and hulls that `timing` was found for.
+pub(super) fn by_prices(timing: &Timing, processors: &[Processor], deadline: f64) -> f64 {
+    granting_rounding(processors, deadline, |seconds| timing.floor_if_later_by(seconds))
+}
+
+/// For every mapping, as if the cycles spread freely over the processors.
+pub(super) fn pooled(graph: &TaskGraph, processors: &[Processor], deadline: f64) -> f64 {
+    let kinds = processors.iter().dedup_with_count();
+    let pieces = kinds.flat_map(|(count, processor)| {
+        processor.hull.pieces().map(move |(joules, hertz)| (joules, count as f64 * hertz))
+    });
+    let pieces = pieces.sorted_by(|a, b| a.0.total_cmp(&b.0));
+    let cycles = graph.total_cycles();
+    granting_rounding(processors, deadline, |seconds| {
+        spread(cycles, pieces.clone(), deadline + seconds)
+    })
+}
+
+/// For every mapping, as if each task had a processor to itself that offers every point of the
+/// cluster. `None` if the meter stops first.
+pub(super) fn by_paths(
     graph: &TaskGraph,
     processors: &[Processor],
     deadline: f64,
     meter: &mut Meter,
-) -> f64 {
-    let pieces = processors.iter().flat_map(|processor| processor.hull.pieces());
-    let pooled =
-        spread(graph.total_cycles(), pieces.sorted_by(|a, b| a.0.total_cmp(&b.0)), deadline);
-
+) -> Option<f64> {
+    meter.has_time_for(10 * (graph.tasks().len() + graph.edges().len())).then_some(())?;
     let above_idle = |processor: &Processor| {
         let points = processor.hull.points().iter();
         points
@@ -44,7 +88,8 @@ pub(super) fn for_any_mapping(
         edges.map(|e| Wait { before: e.parent(), after: e.child(), delay: 0.0 }).collect_vec();
     let tasks = graph.tasks().iter().map(|task| (0, task.cycles())).collect();
     let unlimited = TradeOff { hulls: vec![&hull], tasks, sequence: &graph.sequence, waits };
-    pooled.max(unlimited.solve(deadline.max(least_makespan(graph, processors)), meter).floor)
+    let timing = unlimited.solve(deadline.max(least_makespan(graph, processors)), meter)?;
+    Some(by_prices(&timing, processors, deadline))
 }
 
 /// No mapping ends sooner.

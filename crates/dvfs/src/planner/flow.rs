@@ -72,6 +72,10 @@ pub(super) struct Flow {
     exits: Vec<Exit>,
     /// By way.
     places: Vec<u32>,
+    /// The next node to balance, in the order of reversed bits.
+    turn: u32,
+    /// The steps that local searches may take before the next sweep.
+    credit: usize,
     searches: u64,
     settled: Vec<u32>,
     near: VecDeque<u32>,
@@ -100,6 +104,8 @@ impl Flow {
             places.push(*place);
         }
         let mut flow = Self {
+            turn: 0,
+            credit: FIRST_CREDIT * 2 * (times.len() + arcs.len()),
             ladders,
             flows: vec![0; arcs.len()],
             arcs,
@@ -134,31 +140,34 @@ impl Flow {
         self.arcs.iter().zip(self.flows.iter().copied())
     }
 
-    /// Routes every surplus, and says whether the meter let it finish.
-    pub fn balance(&mut self, meter: &mut Meter) -> bool {
+    /// About the steps of one search through everything.
+    pub fn size(&self) -> usize {
+        2 * self.nodes.len() + self.exits.len()
+    }
+
+    /// Routes every surplus, and says whether it finished. It pauses when the meter stops or has
+    /// counted to `until`, and goes on from there when it is called again.
+    pub fn balance(&mut self, meter: &mut Meter, until: u64) -> bool {
         let count = self.nodes.len().next_power_of_two() as u32;
-        let size = 2 * self.nodes.len() + self.exits.len();
-        let mut credit = FIRST_CREDIT * size;
-        while self.nodes.iter().any(|node| node.surplus > 0) {
+        while self.turn > 0 || self.nodes.iter().any(|node| node.surplus > 0) {
             // Spread out, since going in order would push a growing surplus along.
-            for node in (0..count).map(|index| index.reverse_bits() >> (count.leading_zeros() + 1))
-            {
-                while self.nodes.get(node as usize).is_some_and(|node| node.surplus > 0) {
-                    if !meter.running() {
-                        return false;
-                    }
-                    let steps = self.route(node);
-                    credit = credit.saturating_sub(steps);
-                    meter.spend(steps);
-                    // On a wide graph, searches from one node stop being local.
-                    if credit == 0 {
-                        self.sweep::<OUTWARDS>();
-                        self.sweep::<INWARDS>();
-                        meter.spend(3 * size);
-                        credit = size;
-                    }
+            let node = self.turn.reverse_bits() >> (count.leading_zeros() + 1);
+            while self.nodes.get(node as usize).is_some_and(|node| node.surplus > 0) {
+                if !meter.running() || meter.spent() >= until {
+                    return false;
+                }
+                let steps = self.route(node);
+                self.credit = self.credit.saturating_sub(steps);
+                meter.spend(steps);
+                // On a wide graph, searches from one node stop being local.
+                if self.credit == 0 && meter.has_time_for(12 * self.size()) {
+                    self.sweep::<OUTWARDS>();
+                    self.sweep::<INWARDS>();
+                    meter.spend(3 * self.size());
+                    self.credit = self.size();
                 }
             }
+            self.turn = (self.turn + 1) % count;
         }
         true
     }

@@ -6,7 +6,7 @@ mod flow;
 mod remap;
 mod trade_off;
 
-use loadplan_core::solver::{Meter, Sense};
+use loadplan_core::solver::{Incumbent, Meter, Sense};
 
 use crate::model::valid_deadline;
 use crate::published::Method;
@@ -19,6 +19,9 @@ use trade_off::{Timing, TradeOff};
 
 /// A minute or two.
 const DEFAULT_WORK: u64 = 2_000_000_000;
+
+/// Up to this much work, a first plan is made whatever the clock says.
+const QUICK_STEPS: usize = 50_000_000;
 
 /// Finds the frequencies that run a mapped graph on the least energy by `deadline`, in seconds.
 ///
@@ -53,25 +56,62 @@ pub fn min_energy(
 ) -> Result<Solution<Plan>, Error> {
     let deadline = valid_deadline("deadline", deadline, mapping.makespan())?;
     let mut meter = Meter::start(budget, DEFAULT_WORK)?;
-    let idle = idle_watts(mapping.processors()) * deadline;
-    let mut best = Method::TaskOptimum.plan(mapping, deadline)?;
-    let mut floor = idle + floors::by_processor(mapping, deadline);
-    meter.record(Sense::Minimize, best.energy().joules(), floor.max(0.0));
-    if meter.running() {
-        let (plan, timing) = scale(mapping, deadline, &mut meter);
-        (best, floor) = (cheaper(plan, best), floor.max(idle + timing.floor));
+    let points = mapping.processors().iter().map(|p| p.points().len()).max().unwrap_or(0);
+    let mut clock = clock_for(mapping.sequence.len() * Method::TaskOptimum.steps(points), &meter);
+    let first = Method::TaskOptimum.plan_metered(mapping, deadline, &mut clock)?;
+    meter.heed(clock.stop_reason());
+    let joules = first.energy().joules();
+    let mut best = Incumbent::holding(Sense::Minimize, first, joules);
+    best.prove(floors::by_processor(mapping, deadline), &mut meter);
+    let offer = |plan: Option<Plan>, best: &mut Incumbent<Plan>, meter: &mut Meter| {
+        plan.map(|plan| best.offer(plan.energy().joules(), || plan, meter));
+    };
+
+    let mut timing = None;
+    if meter.running() && meter.has_time_for(plan_steps(mapping)) {
+        let horizon = deadline.max(mapping.makespan());
+        timing = TradeOff::new(mapping).solve_in_stages(horizon, &mut meter, |so_far, meter| {
+            // Otherwise the last stage is sure to come, and to be the best.
+            let may_matter = meter.may_be_cut_short() || meter.spent() > DEFAULT_WORK / 16;
+            if may_matter || takes_time_to_switch(mapping) {
+                offer(follow_timing(mapping, deadline, &so_far(), meter), &mut best, meter);
+            }
+        });
+    }
+    if let Some(timing) = &timing {
+        best.prove(floors::by_prices(timing, mapping.processors(), deadline), &mut meter);
+        offer(plan_for(mapping, deadline, timing, &mut meter), &mut best, &mut meter);
     }
     // A switch saved can matter more than a window filled, so any method may be lucky.
     if takes_time_to_switch(mapping) {
-        let points = mapping.processors().iter().map(|p| p.points().len()).max().unwrap_or(0);
         for method in Method::all().filter(|&method| method != Method::TaskOptimum) {
-            if meter.spend(mapping.sequence.len() * (200 + points * points)) {
-                best = method.plan(mapping, deadline).into_iter().fold(best, cheaper);
+            if meter.afford(plan_steps(mapping)) {
+                offer(
+                    method.plan_metered(mapping, deadline, &mut meter).ok(),
+                    &mut best,
+                    &mut meter,
+                );
             }
         }
     }
-    let joules = best.energy().joules();
-    Ok(meter.finish(best, Sense::Minimize, joules, floor.max(0.0)))
+    // What was granted for rounding is taken back as far as no plan has used it.
+    if let Some(timing) = &timing {
+        let exact = idle_watts(mapping.processors()) * deadline + timing.floor;
+        best.prove(exact.min(best.objective()), &mut meter);
+    }
+    let joules = best.objective();
+    Ok(best.finish(&mut meter, |plan| (plan, joules)))
+}
+
+/// The meter for `steps` that go into a first plan: no limit on work stops it, and the clock only if
+/// they are many.
+fn clock_for(steps: usize, meter: &Meter) -> Meter {
+    if steps > QUICK_STEPS { meter.overtime() } else { Meter::limited_to(u64::MAX) }
+}
+
+/// About the steps of turning durations into a plan.
+fn plan_steps(mapping: &Mapping) -> usize {
+    100 * mapping.sequence.len() + 10 * mapping.graph().edges().len()
 }
 
 fn idle_watts(processors: &[Processor]) -> f64 {
@@ -86,26 +126,40 @@ fn cheaper(plan: Plan, other: Plan) -> Plan {
     if other.energy().joules() < plan.energy().joules() { other } else { plan }
 }
 
-/// The mapping must meet the deadline.
-fn scale(mapping: &Mapping, deadline: f64, meter: &mut Meter) -> (Plan, Timing) {
+/// The plan that follows the best timing, or one with fewer switches. `None` if there is no time.
+fn plan_for(mapping: &Mapping, deadline: f64, timing: &Timing, meter: &mut Meter) -> Option<Plan> {
+    let plan = follow_timing(mapping, deadline, timing, meter)?;
+    if !takes_time_to_switch(mapping) {
+        return Some(plan);
+    }
+    meter.has_time_for(4 * plan_steps(mapping)).then_some(())?;
+    meter.spend(20 * (2 * mapping.sequence.len() + mapping.graph().edges().len()));
+    Some(cheaper(plan, without_switching(mapping, deadline)))
+}
+
+/// The plan that takes the timing's durations as targets. `None` if there is no time.
+fn follow_timing(
+    mapping: &Mapping,
+    deadline: f64,
+    timing: &Timing,
+    meter: &mut Meter,
+) -> Option<Plan> {
+    meter.has_time_for(plan_steps(mapping)).then_some(())?;
     let horizon = deadline.max(mapping.makespan());
-    let timing = TradeOff::new(mapping).solve(horizon, meter);
     let ends = mapping.latest_ends(horizon, |task| timing.seconds[task]);
     let mut latest_starts = mapping.latest_ends(horizon, |task| mapping.least_seconds(task));
     (latest_starts.iter_mut().enumerate())
         .for_each(|(task, end)| *end -= mapping.least_seconds(task));
     let targets = Targets { ends: &ends, latest_starts: &latest_starts, are_pinned: false };
-    let spells = follow(mapping, &targets, cheapest_mix);
-    let mut plan = Plan::new(mapping, deadline, spells);
+    let plan = Plan::new(mapping, deadline, follow(mapping, &targets, cheapest_mix));
     meter.spend(20 * ends.len());
-    if takes_time_to_switch(mapping) {
-        meter.spend(40 * (2 * ends.len() + mapping.graph().edges().len()));
-        // A task that does not switch ends early, and passes that time on.
-        let spells = follow(mapping, &targets, cheapest_point);
-        plan = cheaper(plan, Plan::new(mapping, deadline, spells));
-        plan = cheaper(plan, without_switching(mapping, deadline));
+    if !takes_time_to_switch(mapping) {
+        return Some(plan);
     }
-    (plan, timing)
+    meter.has_time_for(plan_steps(mapping)).then_some(())?;
+    meter.spend(20 * (2 * ends.len() + mapping.graph().edges().len()));
+    // A task that does not switch ends early, and passes that time on.
+    Some(cheaper(plan, Plan::new(mapping, deadline, follow(mapping, &targets, cheapest_point))))
 }
 
 /// For switches that are long beside the tasks: every processor keeps one frequency, which is at

@@ -1,11 +1,14 @@
 //! Chooses the mapping as well as the frequencies.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
-use loadplan_core::solver::{Meter, Sense, guard};
+use loadplan_core::solver::{Incumbent, Meter, Sense, guard};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::{floors, idle_watts, min_energy, scale};
+use super::trade_off::TradeOff;
+use super::{clock_for, floors, min_energy, plan_for, plan_steps};
 use crate::model::valid_deadline;
 use crate::{Budget, Error, Mapping, Plan, Processor, Scheduler, Solution, TaskGraph};
 
@@ -42,35 +45,43 @@ pub fn map_and_scale(
     budget: &Budget,
 ) -> Result<Solution<Plan>, Error> {
     let deadline = guard::non_negative("deadline", deadline, "time")?;
-    let mut meter = Meter::start(budget, DEFAULT_WORK + 1_500 * graph.tasks().len() as u64)?;
-    let mapping = Scheduler::Heft.map(graph, processors)?;
+    let tasks = graph.tasks().len();
+    let mut meter = Meter::in_rounds(budget, DEFAULT_WORK + 1_500 * tasks as u64)?;
+    let mut clock = clock_for(tasks * processors.len(), &meter);
+    clock.reserve(200 * tasks);
+    let mapping = Scheduler::Heft.map_metered(graph, processors, &mut clock)?;
+    meter.heed(clock.stop_reason());
     let least_makespan = floors::least_makespan(graph, processors);
     let infeasible = |makespan| Error::Infeasible { deadline, makespan, bound: least_makespan };
     valid_deadline("deadline", deadline, least_makespan)
         .map_err(|_| infeasible(mapping.makespan()))?;
 
     let first = min_energy(&mapping, deadline, &meter.budget_for_another()).ok();
-    let mut part = meter.part(meter.remaining() / 3);
-    let floor = floors::for_any_mapping(graph, processors, deadline, &mut part);
-    meter.spend(part.spent() as usize);
-    let floor = (floor + idle_watts(processors) * deadline).max(0.0);
-    let urgency = vec![0.0; graph.tasks().len()];
-    let best = Candidate { mapping, plan: first.map(Solution::into_plan), urgency };
-    let mut search = Search { graph, processors, deadline, floor, meter, best };
-    search.record();
-    search.try_schedulers()?;
-    search.move_tasks()?;
+    first.iter().for_each(|first| meter.heed(first.stop_reason()));
+    let plan = first.map(|first| Rc::new(first.into_plan()));
+    let mut best = Incumbent::empty(Sense::Minimize);
+    best.prove(floors::pooled(graph, processors, deadline), &mut meter);
+    if let Some(plan) = &plan {
+        best.offer(plan.energy().joules(), || Some(plan.clone()), &mut meter);
+    }
+    let current = Candidate { mapping, plan, urgency: vec![0.0; tasks] };
+    let mut search = Search { graph, processors, deadline, meter, best, current };
+    search.run()?;
 
-    let Search { meter, best, .. } = search;
-    let plan = best.plan.ok_or_else(|| infeasible(best.mapping.makespan()))?;
-    let joules = plan.energy().joules();
-    Ok(meter.finish(plan, Sense::Minimize, joules, floor))
+    let Search { mut meter, best, current, .. } = search;
+    let plan = best.plan().clone().ok_or_else(|| infeasible(current.mapping.makespan()))?;
+    let joules = best.objective();
+    drop(current);
+    Ok(best.finish(&mut meter, |shared| {
+        drop(shared);
+        (Rc::unwrap_or_clone(plan), joules)
+    }))
 }
 
 struct Candidate {
     mapping: Mapping,
     /// `None` if the mapping misses the deadline.
-    plan: Option<Plan>,
+    plan: Option<Rc<Plan>>,
     /// By task: how much it holds the others up.
     urgency: Vec<f64>,
 }
@@ -99,41 +110,91 @@ struct Search<'a> {
     graph: &'a TaskGraph,
     processors: &'a [Processor],
     deadline: f64,
-    floor: f64,
     meter: Meter,
-    best: Candidate,
+    best: Incumbent<Option<Rc<Plan>>>,
+    /// Where the moves go on from: the latest mapping that is as good as any.
+    current: Candidate,
 }
 
 impl Search<'_> {
-    fn record(&mut self) {
-        if let Some(plan) = &self.best.plan {
-            self.meter.record(Sense::Minimize, plan.energy().joules(), self.floor);
+    fn run(&mut self) -> Result<(), Error> {
+        let (mut trials, mut has_floor) = (self.trials().into_iter().peekable(), false);
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+        loop {
+            has_floor = has_floor || self.prove_by_paths();
+            let until = self.meter.spent() + self.meter.remaining() / 4 * 3;
+            while self.meter.running()
+                && let Some((scheduler, speeds)) = trials.next_if(|_| self.meter.spent() < until)
+            {
+                self.try_scheduler(scheduler, &speeds)?;
+            }
+            if !has_floor || trials.peek().is_some() {
+                self.meter.defer();
+            }
+            self.move_tasks(&mut rng)?;
+            if !self.meter.next_round() {
+                return Ok(());
+            }
         }
     }
 
-    /// Keeps a mapping that is no worse than the best, and says whether it is clearly better.
+    /// Says whether a third of the round was enough.
+    fn prove_by_paths(&mut self) -> bool {
+        let mut part = self.meter.part(self.meter.remaining() / 3);
+        let floor = floors::by_paths(self.graph, self.processors, self.deadline, &mut part);
+        floor.iter().for_each(|&floor| self.best.prove(floor, &mut self.meter));
+        self.meter.absorb(&part);
+        floor.is_some()
+    }
+
+    /// Goes on from a mapping that is no worse than the best, and says whether it is clearly better.
     fn offer(&mut self, mapping: Mapping) -> bool {
         let size = self.graph.tasks().len() + self.graph.edges().len() + self.processors.len();
         self.meter.spend(200 + 15 * size);
-        let candidate = if valid_deadline("deadline", self.deadline, mapping.makespan()).is_ok() {
-            let (plan, timing) = scale(&mapping, self.deadline, &mut self.meter);
-            Candidate { mapping, plan: Some(plan), urgency: timing.prices }
-        } else {
+        let Some(candidate) = self.scale(mapping) else { return false };
+        let ((is_late, cost), to_beat) = (candidate.cost(), self.current.cost());
+        if (is_late, cost) <= to_beat {
+            if candidate.plan.is_some() {
+                self.best.offer(cost, || candidate.plan.clone(), &mut self.meter);
+            }
+            self.current = candidate;
+        }
+        (is_late, cost * (1.0 + 1e-7)) < to_beat
+    }
+
+    /// `None` if the meter stops first.
+    fn scale(&mut self, mapping: Mapping) -> Option<Candidate> {
+        self.meter.has_time_for(plan_steps(&mapping)).then_some(())?;
+        if valid_deadline("deadline", self.deadline, mapping.makespan()).is_err() {
             let ends = mapping.latest_ends(0.0, |task| mapping.least_seconds(task));
             let lateness = |(task, start)| start + mapping.least_seconds(task) - ends[task];
             let urgency = mapping.full_speed_starts().iter().enumerate().map(lateness).collect();
-            Candidate { mapping, plan: None, urgency }
-        };
-        let ((is_late, cost), best) = (candidate.cost(), self.best.cost());
-        if (is_late, cost) <= best {
-            self.best = candidate;
-            self.record();
+            return Some(Candidate { mapping, plan: None, urgency });
         }
-        (is_late, cost * (1.0 + 1e-7)) < best
+        let horizon = self.deadline.max(mapping.makespan());
+        let timing = TradeOff::new(&mapping).solve(horizon, &mut self.meter)?;
+        let plan = plan_for(&mapping, self.deadline, &timing, &mut self.meter)?;
+        Some(Candidate { mapping, plan: Some(Rc::new(plan)), urgency: timing.prices })
     }
 
-    fn try_schedulers(&mut self) -> Result<(), Error> {
-        let (graph, processors) = (self.graph, self.processors);
+    fn try_scheduler(
+        &mut self,
+        scheduler: Scheduler,
+        speeds: &[(usize, f64)],
+    ) -> Result<(), Error> {
+        let steps = self.graph.tasks().len() * (20 + 2 * speeds.len());
+        if steps as u64 >= self.meter.remaining() {
+            self.meter.run_out();
+        } else if self.meter.has_time_for(steps + plan_steps(&self.current.mapping)) {
+            let mapping = scheduler.map_at(self.graph, self.processors, speeds, &mut self.meter)?;
+            self.offer(mapping);
+        }
+        Ok(())
+    }
+
+    /// Each scheduler to try, with the processors that it may use and their hertz.
+    fn trials(&self) -> Vec<(Scheduler, Vec<(usize, f64)>)> {
+        let processors = self.processors;
         let highest = processors.iter().map(|p| p.hull.highest_price()).fold(0.0, f64::max);
         // At one price on time, unlike processors run at the speeds that they would in a plan.
         let at_price = |price: f64, order: &[usize]| {
@@ -157,35 +218,34 @@ impl Search<'_> {
         for (price, &count, order) in itertools::iproduct!(prices, &counts, [&thrifty, &fast]) {
             trials.push((Scheduler::Heft, at_price(price, &order[..count])));
         }
-        let until = self.meter.spent() + self.meter.remaining() / 4 * 3;
-        for (index, (scheduler, speeds)) in trials.iter().enumerate() {
-            if self.meter.spent() < until
-                && !trials[..index].contains(&trials[index])
-                && self.meter.spend(graph.tasks().len() * (20 + 2 * speeds.len()))
-            {
-                self.offer(scheduler.map_at(graph, processors, speeds)?);
+        let mut distinct = Vec::new();
+        for trial in trials {
+            if !distinct.contains(&trial) {
+                distinct.push(trial);
             }
         }
-        Ok(())
+        distinct
     }
 
     /// Gives an urgent task to another processor, or trades it for one that starts at about the
     /// same time, or changes its turn.
-    fn move_tasks(&mut self) -> Result<(), Error> {
+    fn move_tasks(&mut self, rng: &mut Xoshiro256PlusPlus) -> Result<(), Error> {
         let (tasks, processors) = (self.graph.tasks().len(), self.processors.len());
-        let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
         let mut below = |count: usize| (rng.random::<u64>() % count as u64) as usize;
         let patience = 30 * tasks * processors.min(8);
         let mut failures = 0;
-        while failures < patience && self.meter.spend(10 * tasks) {
+        while failures < patience
+            && self.meter.spend(10 * tasks)
+            && self.meter.has_time_for(plan_steps(&self.current.mapping))
+        {
             let (mut hosts, mut starts) =
-                (self.best.mapping.assignment().to_vec(), self.best.starts());
+                (self.current.mapping.assignment().to_vec(), self.current.starts());
             let by_start =
                 (0..tasks).sorted_by(|&a, &b| starts[a].total_cmp(&starts[b])).collect_vec();
-            let urgency = |&place: &usize| self.best.urgency[by_start[place]];
+            let urgency = |&place: &usize| self.current.urgency[by_start[place]];
             let drawn = (0..=below(4)).map(|_| below(tasks));
             let place = drawn.max_by(|a, b| urgency(a).total_cmp(&urgency(b))).unwrap_or(0);
-            let reach = 2 * self.best.mapping.processors_used();
+            let reach = 2 * self.current.mapping.processors_used();
             let near = place.saturating_sub(reach)..tasks.min(place + reach + 1);
             let (task, other) = (by_start[place], by_start[near.start + below(near.len())]);
             match below(4) {

@@ -29,6 +29,7 @@ pub(super) struct TradeOff<'a> {
 }
 
 /// Energies count only what is above idling.
+#[derive(Clone)]
 pub(super) struct Timing {
     /// By task.
     pub seconds: Vec<f64>,
@@ -37,6 +38,13 @@ pub(super) struct Timing {
     pub floor: f64,
     /// The floor holds for any other deadline too, less this much for each second more.
     pub deadline_price: f64,
+}
+
+impl Timing {
+    /// The floor, for a deadline that is later by `seconds`.
+    pub fn floor_if_later_by(&self, seconds: f64) -> f64 {
+        self.floor - self.deadline_price * seconds
+    }
 }
 
 impl<'a> TradeOff<'a> {
@@ -68,12 +76,29 @@ impl<'a> TradeOff<'a> {
         )
     }
 
-    /// Full speed must meet `deadline`. If the meter stops it, the timing is valid and the floor weak.
-    pub fn solve(&self, deadline: f64, meter: &mut Meter) -> Timing {
-        meter.spend(50 + 16 * (self.hulls.len() + self.tasks.len() + self.waits.len()));
-        let (mut timing, needed) = self.unhurried();
+    /// About the steps of setting the flow up, and of reading it.
+    pub fn steps(&self) -> usize {
+        50 + 16 * (self.hulls.len() + self.tasks.len() + self.waits.len())
+    }
+
+    /// Full speed must meet `deadline`. `None` if the meter stops first.
+    pub fn solve(&self, deadline: f64, meter: &mut Meter) -> Option<Timing> {
+        self.solve_in_stages(deadline, meter, |_, _| {})
+    }
+
+    /// Also calls `at_stage` with a way to get the timing so far: at the start, and whenever the
+    /// work has grown fourfold. Those timings are valid, and their floor is weak.
+    pub fn solve_in_stages(
+        &self,
+        deadline: f64,
+        meter: &mut Meter,
+        mut at_stage: impl FnMut(&dyn Fn() -> Timing, &mut Meter),
+    ) -> Option<Timing> {
+        meter.has_time_for(4 * self.steps()).then_some(())?;
+        meter.spend(self.steps());
+        let (unhurried, needed) = self.unhurried();
         if needed <= deadline {
-            return timing;
+            return Some(unhurried);
         }
         let tick = deadline / HORIZON as f64;
         let busy_hulls =
@@ -84,10 +109,37 @@ impl<'a> TradeOff<'a> {
         let times = stretched_times(&ladders, &arcs, 2 + 2 * self.tasks.len());
         arcs.push(Arc { tail: FINISH, head: ORIGIN, ladder: DEADLINE, size: times[1] as f64 });
         let mut flow = Flow::new(ladders, arcs, &times);
-        let is_optimal = flow.balance(meter);
+        let mut stage_work = 8 * flow.size() as u64;
+        loop {
+            at_stage(&|| self.timing_of(&flow, unhurried.clone(), tick, unit), meter);
+            if flow.balance(meter, meter.spent().saturating_add(stage_work)) {
+                break;
+            }
+            meter.running().then_some(())?;
+            stage_work = stage_work.saturating_mul(4);
+        }
+        meter.has_time_for(2 * self.steps()).then_some(())?;
         flow.hurry();
+        let (floor, deadline_price) = self.floor_of(&flow, unit);
+        let floor = floor - deadline_price * deadline;
+        Some(Timing { floor, deadline_price, ..self.timing_of(&flow, unhurried, tick, unit) })
+    }
 
-        // By duality: each task's least energy plus the price of its time, less the deadline's.
+    /// Shortens the tasks of `timing` to the flow's times, and prices them.
+    fn timing_of(&self, flow: &Flow, mut timing: Timing, tick: f64, unit: f64) -> Timing {
+        for (arc, amount) in flow.arcs().filter(|(arc, _)| arc.ladder > DEADLINE) {
+            let task = self.sequence[arc.tail as usize / 2 - 1];
+            let ticks = flow.time(arc.head as usize) - flow.time(arc.tail as usize);
+            let least = arc.size / self.hulls[arc.ladder as usize - 2].fastest().hertz;
+            timing.seconds[task] = timing.seconds[task].min(least.max(ticks as f64 * tick));
+            timing.prices[task] = amount as f64 * unit;
+        }
+        timing
+    }
+
+    /// By duality, a balanced flow gives a floor: each task's least energy plus the price of its
+    /// time, less the price of the deadline. Returns that sum, and the deadline's price per second.
+    fn floor_of(&self, flow: &Flow, unit: f64) -> (f64, f64) {
         let (mut floor, mut deadline_price) = (0.0, 0.0);
         for (arc, price) in flow.arcs().map(|(arc, amount)| (arc, amount as f64 * unit)) {
             match arc.ladder {
@@ -97,19 +149,10 @@ impl<'a> TradeOff<'a> {
                     let hull = self.hulls[ladder as usize - 2];
                     let point = hull.point_at_price(price);
                     floor += arc.size * (hull.joules_per_cycle(point) + price / point.hertz);
-                    let task = self.sequence[arc.tail as usize / 2 - 1];
-                    let ticks = flow.time(arc.head as usize) - flow.time(arc.tail as usize);
-                    let least = arc.size / hull.fastest().hertz;
-                    timing.seconds[task] = timing.seconds[task].min(least.max(ticks as f64 * tick));
-                    timing.prices[task] = price;
                 }
             }
         }
-        if is_optimal {
-            (timing.floor, timing.deadline_price) =
-                (floor - deadline_price * deadline, deadline_price);
-        }
-        timing
+        (floor, deadline_price)
     }
 
     fn ladders(&self, tick: f64, unit: f64) -> Vec<Vec<Rung>> {

@@ -3,6 +3,7 @@ use std::str::FromStr;
 
 use itertools::{Itertools, iproduct};
 use loadplan_core::InputError;
+use loadplan_core::solver::Meter;
 
 use super::{program, window_ends};
 use crate::task::{Mix, Window, cheapest_mix};
@@ -70,11 +71,37 @@ impl Method {
     /// # Complexity
     /// Linear in the tasks and edges. MVFS tries every pair of points, and MFS solves a program.
     pub fn plan(self, mapping: &Mapping, deadline: f64) -> Result<Plan, Error> {
+        self.plan_metered(mapping, deadline, &mut Meter::limited_to(u64::MAX))
+    }
+
+    /// Once the meter cuts it short, the remaining tasks run at full speed.
+    pub(crate) fn plan_metered(
+        self,
+        mapping: &Mapping,
+        deadline: f64,
+        meter: &mut Meter,
+    ) -> Result<Plan, Error> {
         let (deadline, ends) = window_ends(mapping, deadline)?;
         let latest_starts = mapping.full_speed_starts();
         let targets = Targets { ends: &ends, latest_starts, are_pinned: true };
-        let spells = follow(mapping, &targets, |processor, window| self.mix(processor, window));
+        let spells = follow(mapping, &targets, |processor, window| {
+            meter.spend(self.steps(processor.points().len()));
+            if meter.is_cut_short() {
+                window.at(processor.fastest())
+            } else {
+                self.mix(processor, window)
+            }
+        });
         Ok(Plan::new(mapping, deadline, spells))
+    }
+
+    /// About the steps that one task takes among this many operating points.
+    pub(crate) fn steps(self, points: usize) -> usize {
+        match self {
+            Self::Mvfs => 10 + points * points,
+            Self::Mfs => 1_000 + 100 * points,
+            _ => 10 + points,
+        }
     }
 
     fn mix(self, processor: &Processor, window: Window) -> Mix {

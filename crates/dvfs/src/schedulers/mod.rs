@@ -8,12 +8,16 @@ use std::str::FromStr;
 
 use itertools::Itertools;
 use loadplan_core::InputError;
+use loadplan_core::solver::Meter;
 
 use crate::model::valid_processors;
 use crate::{Error, Mapping, Processor, TaskGraph};
 use gaps::Gaps;
 
 const BATCH: usize = 64;
+
+/// The processors that a task is tried on once the time is up.
+const HURRIED_CHOICES: usize = 16;
 
 /// A rule that takes the ready tasks in some order, and puts each where it ends first.
 ///
@@ -61,9 +65,19 @@ impl Scheduler {
     /// # Complexity
     /// O(e + n·p·log n) for e edges, n tasks and p processors.
     pub fn map(self, graph: &TaskGraph, processors: &[Processor]) -> Result<Mapping, Error> {
+        self.map_metered(graph, processors, &mut Meter::limited_to(u64::MAX))
+    }
+
+    /// Once the meter cuts it short, each remaining task is tried on only a few processors.
+    pub(crate) fn map_metered(
+        self,
+        graph: &TaskGraph,
+        processors: &[Processor],
+        meter: &mut Meter,
+    ) -> Result<Mapping, Error> {
         valid_processors(processors)?;
         let speeds = processors.iter().map(|processor| processor.fastest().hertz).enumerate();
-        self.map_at(graph, processors, &speeds.collect_vec())
+        self.map_at(graph, processors, &speeds.collect_vec(), meter)
     }
 
     /// Uses only the processors in `speeds`, as if they ran at those hertz.
@@ -72,6 +86,7 @@ impl Scheduler {
         graph: &TaskGraph,
         processors: &[Processor],
         speeds: &[(usize, f64)],
+        meter: &mut Meter,
     ) -> Result<Mapping, Error> {
         let sequence = self.sequence(graph, speeds);
         let fewest_cycles = graph.links.cycles.iter().copied().fold(f64::MAX, f64::min);
@@ -100,7 +115,14 @@ impl Scheduler {
                 .map(|(place, end, arrival)| if place == last_place { end } else { arrival })
                 .fold(0.0, f64::max);
             let mut best: Option<(f64, _, _, _)> = None;
-            for (place, (timetable, &(_, hertz))) in timetables.iter().zip(speeds).enumerate() {
+            meter.spend(20 + 2 * speeds.len());
+            let mut places = 0..speeds.len();
+            if meter.is_cut_short() {
+                places.start = turn % speeds.len().div_ceil(HURRIED_CHOICES) * HURRIED_CHOICES;
+                places.end = places.end.min(places.start + HURRIED_CHOICES);
+            }
+            let choices = timetables[places.clone()].iter().zip(&speeds[places.clone()]);
+            for (place, (timetable, &(_, hertz))) in places.zip(choices) {
                 let ready = if place == last_place { ready_there } else { last };
                 let seconds = graph.cycles(task) / hertz;
                 let beats = |end: f64| best.is_none_or(|(soonest, ..)| end < soonest);

@@ -1,81 +1,130 @@
+//! Counts a search's work, and reads its clock.
+//!
+//! More budget never gives a worse plan, because a budget does not steer a search; it only cuts it
+//! short. A planner shares out the work of a *round*, whose size depends on the problem alone. The
+//! default budget is one round. A larger limit adds longer rounds, and a smaller one ends the
+//! first early, after which no plan is accepted.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::guard;
 use crate::solution::gap_between;
-use crate::{Budget, InputError, Progress, Solution, StopReason};
+use crate::{Budget, InputError, Progress, StopReason};
 
 // About 0.1 ms: rare enough that reading the clock costs nothing.
 const STEPS_BETWEEN_POLLS: u64 = 1 << 15;
 const STEPS_BETWEEN_REPORTS: u64 = 1 << 21;
 
-/// Which way the objective improves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sense {
-    /// Lower is better, and the bound is a floor.
-    Minimize,
-    /// Higher is better, and the bound is a ceiling.
-    Maximize,
-}
+/// What a step takes on a slow machine, for deciding whether work can end in time.
+const SLOW_STEP_NANOS: u64 = 5;
 
-/// Counts a search's work against its [`Budget`], and makes the [`Solution`] at the end.
+/// A round repeats the cheap stages of the one before, and this keeps their share small.
+const ROUND_GROWTH: u64 = 3;
+
+/// Counts a search's work against its [`Budget`], and says when to stop.
 #[derive(Debug)]
 pub struct Meter {
     budget: Budget,
     started: Instant,
-    limit: u64,
     spent: u64,
+    /// The count at which the search is cut short.
+    limit: u64,
+    round_work: u64,
+    round_end: u64,
     next_poll: u64,
     next_report: u64,
+    /// The objective and the bound so far.
     standing: Option<(f64, f64)>,
-    stopped: Option<StopReason>,
+    is_target_met: bool,
+    is_round_over: bool,
+    has_deferred: bool,
+    cut_short_by: Option<StopReason>,
 }
 
 impl Meter {
-    /// Starts counting. `default_limit` applies unless the budget sets a limit on work.
+    /// For a search that never asks what work is [`remaining`](Self::remaining). `default_limit`
+    /// applies unless the budget sets a limit on work.
     pub fn start(budget: &Budget, default_limit: u64) -> Result<Self, InputError> {
+        let meter = Self::in_rounds(budget, u64::MAX)?;
+        Ok(Self { limit: budget.work_limit.unwrap_or(default_limit), ..meter })
+    }
+
+    /// For a search that shares out its work, and calls [`next_round`](Self::next_round).
+    pub fn in_rounds(budget: &Budget, first_round: u64) -> Result<Self, InputError> {
         if !(budget.target_gap.is_finite() && budget.target_gap >= 0.0) {
             let remedy = "give a finite share of 0 or more, such as 0.01 for 1%";
             return Err(guard::refuse("target_gap", budget.target_gap, remedy));
         }
-        Ok(Self::new(budget.clone(), budget.work_limit.unwrap_or(default_limit)))
+        let limit = budget.work_limit.unwrap_or(u64::MAX);
+        Ok(Self::new(budget.clone(), limit, budget.first_round.unwrap_or(first_round)))
     }
 
-    /// A meter that only `limit` stops.
-    pub fn limited_to(limit: u64) -> Self {
-        Self::new(Budget::default(), limit)
+    /// A meter for a single round of `work`, which nothing else stops.
+    pub fn limited_to(work: u64) -> Self {
+        Self::new(Budget::default(), u64::MAX, work)
     }
 
-    fn new(budget: Budget, limit: u64) -> Self {
+    fn new(budget: Budget, limit: u64, round_work: u64) -> Self {
         Self {
             budget,
             started: Instant::now(),
-            limit,
             spent: 0,
+            limit,
+            round_work,
+            round_end: round_work,
             next_poll: 0,
             next_report: 0,
             standing: None,
-            stopped: None,
+            is_target_met: false,
+            is_round_over: false,
+            has_deferred: false,
+            cut_short_by: None,
         }
     }
 
-    /// A silent meter for one part of the search, with the same clock and cancel flag and at most
-    /// `limit` of the remaining steps. Afterwards, [`spend`](Self::spend) what it spent.
-    pub fn part(&self, limit: u64) -> Self {
-        let budget = Budget { observer: None, ..self.budget.clone() };
-        Self { started: self.started, ..Self::new(budget, limit.min(self.remaining())) }
+    /// A silent meter for one part of the search: a single round of at most `work` of the remaining
+    /// steps. Afterwards, [`absorb`](Self::absorb) it.
+    pub fn part(&self, work: u64) -> Self {
+        self.silent(self.limit.saturating_sub(self.spent), work.min(self.remaining()))
     }
 
     /// As [`part`](Self::part), but stopped only by the clock or the cancel flag.
     pub fn overtime(&self) -> Self {
-        Self { limit: u64::MAX, ..self.part(0) }
+        self.silent(u64::MAX, u64::MAX)
+    }
+
+    fn silent(&self, limit: u64, round_work: u64) -> Self {
+        let budget = Budget { observer: None, work_limit: None, ..self.budget.clone() };
+        let cut_short_by = self.cut_short_by.filter(|&reason| reason != StopReason::WorkLimit);
+        Self { started: self.started, cut_short_by, ..Self::new(budget, limit, round_work) }
+    }
+
+    /// Counts what `part` has spent, stops if the clock or the flag stopped it, and says whether the
+    /// search may go on.
+    pub fn absorb(&mut self, part: &Self) -> bool {
+        self.heed(part.cut_short_by.unwrap_or(StopReason::Exhausted));
+        self.spend(usize::try_from(part.spent).unwrap_or(usize::MAX))
+    }
+
+    /// Stops if a call on this search's behalf ended for the clock or the cancel flag.
+    pub fn heed(&mut self, reason: StopReason) {
+        if matches!(reason, StopReason::TimeLimit | StopReason::Cancelled) {
+            self.cut_short_by.get_or_insert(reason);
+        }
     }
 
     /// The default budget with this one's cancel flag and remaining time, for another planner.
+    /// Afterwards, [`heed`](Self::heed) its reason for stopping.
     pub fn budget_for_another(&self) -> Budget {
         let cancel_flag = self.budget.cancel_flag.clone();
         Budget { cancel_flag, time_limit: self.time_left(), ..Budget::default() }
+    }
+
+    /// The same with a round of `work`, in place of that planner's own.
+    pub fn brief_budget_for_another(&self, work: u64) -> Budget {
+        Budget { first_round: Some(work), ..self.budget_for_another() }
     }
 
     /// The budget's cancel flag, for an engine that polls it itself.
@@ -85,7 +134,16 @@ impl Meter {
 
     /// What is left of the time limit, if there is one.
     pub fn time_left(&self) -> Option<Duration> {
+        if self.cut_short_by == Some(StopReason::TimeLimit) {
+            return Some(Duration::ZERO);
+        }
         self.budget.time_limit.map(|limit| limit.saturating_sub(self.started.elapsed()))
+    }
+
+    /// Sets aside the time for `steps` that must follow the search.
+    pub fn reserve(&mut self, steps: usize) {
+        let limit = self.budget.time_limit;
+        self.budget.time_limit = limit.map(|limit| limit.saturating_sub(time_for(steps)));
     }
 
     /// Counts `steps`, and says whether the search may go on.
@@ -95,7 +153,24 @@ impl Meter {
         if self.spent >= self.next_poll {
             self.poll();
         }
-        self.stopped.is_none()
+        !(self.is_target_met | self.is_round_over | self.cut_short_by.is_some())
+    }
+
+    /// Counts `steps` that are about to start and cannot be interrupted, and says whether the search
+    /// may go on. It ends if they would not be done within the time limit.
+    pub fn afford(&mut self, steps: usize) -> bool {
+        self.spend(steps) && self.has_time_for(steps)
+    }
+
+    /// As [`afford`](Self::afford), without counting the steps.
+    pub fn has_time_for(&mut self, steps: usize) -> bool {
+        if steps as u64 >= STEPS_BETWEEN_POLLS && !self.is_target_met {
+            self.poll();
+            if self.time_left().is_some_and(|left| left < time_for(steps)) {
+                self.heed(StopReason::TimeLimit);
+            }
+        }
+        !self.is_cut_short()
     }
 
     /// Whether the search may go on.
@@ -103,15 +178,44 @@ impl Meter {
         self.spend(0)
     }
 
-    /// Replaces the default limit, once the size of the task is known.
+    /// Whether the budget has ended the search, as opposed to the end of a round or the target gap.
+    pub fn is_cut_short(&self) -> bool {
+        self.cut_short_by.is_some()
+    }
+
+    /// Whether the budget has a limit of its own, or a cancel flag.
+    pub fn may_be_cut_short(&self) -> bool {
+        let Budget { work_limit, time_limit, cancel_flag, .. } = &self.budget;
+        work_limit.is_some() || time_limit.is_some() || cancel_flag.is_some()
+    }
+
+    /// Replaces the default limit of [`start`](Self::start), once the size of the task is known.
     pub fn set_default_limit(&mut self, limit: u64) {
         self.limit = self.budget.work_limit.unwrap_or(limit);
         self.next_poll = self.next_poll.min(self.limit);
     }
 
-    /// Stops the search because its next stage does not fit in the work that is left.
+    /// Ends the round because its next stage does not fit in the work that is left.
     pub fn run_out(&mut self) {
-        self.stopped.get_or_insert(StopReason::WorkLimit);
+        self.is_round_over = true;
+    }
+
+    /// Notes that a stage was left for a longer round. This round goes on.
+    pub fn defer(&mut self) {
+        self.has_deferred = true;
+    }
+
+    /// Starts a longer round, if the last one ran out of work and the budget has more.
+    pub fn next_round(&mut self) -> bool {
+        self.poll();
+        let has_more = self.budget.work_limit.is_some() && !self.is_cut_short();
+        if !has_more || self.stop_reason() != StopReason::WorkLimit || self.round_end == u64::MAX {
+            return false;
+        }
+        self.round_work = self.round_work.saturating_mul(ROUND_GROWTH).max(1);
+        self.round_end = self.spent.saturating_add(self.round_work);
+        (self.is_round_over, self.has_deferred, self.next_poll) = (false, false, self.spent);
+        true
     }
 
     /// The steps counted so far.
@@ -119,8 +223,13 @@ impl Meter {
         self.spent
     }
 
-    /// The steps left.
+    /// The steps left in this round, whatever the budget's limit.
     pub fn remaining(&self) -> u64 {
+        self.round_end.saturating_sub(self.spent)
+    }
+
+    /// The steps left before the limit. Use it to cut work short, never to choose what to do.
+    pub fn steps_to_limit(&self) -> u64 {
         self.limit.saturating_sub(self.spent)
     }
 
@@ -129,46 +238,30 @@ impl Meter {
         self.budget.target_gap
     }
 
-    /// Notes the best objective and bound so far, and stops the search if they meet the target.
-    pub fn record(&mut self, sense: Sense, objective: f64, bound: f64) {
-        let bound = match sense {
-            Sense::Minimize => bound.min(objective),
-            Sense::Maximize => bound.max(objective),
-        };
-        let gap = gap_between(objective, bound);
-        let first = self.standing.is_none();
-        self.standing = Some((objective, if gap == 0.0 { objective } else { bound }));
-        if gap <= self.budget.target_gap {
-            self.stopped = Some(StopReason::TargetReached);
-        }
-        if first {
+    /// Notes an objective and a bound that does not pass it, and stops the search if they meet the
+    /// target.
+    pub fn record(&mut self, objective: f64, bound: f64) {
+        self.is_target_met = gap_between(objective, bound) <= self.budget.target_gap;
+        if self.standing.replace((objective, bound)).is_none() {
             self.report();
         }
     }
 
     /// Why the search has ended, given that it has.
     pub fn stop_reason(&self) -> StopReason {
-        self.stopped.unwrap_or(StopReason::Exhausted)
-    }
-
-    /// Ends the search with `plan`.
-    pub fn finish<Plan>(
-        mut self,
-        plan: Plan,
-        sense: Sense,
-        objective: f64,
-        bound: f64,
-    ) -> Solution<Plan> {
-        self.record(sense, objective, bound);
-        self.report();
-        let (objective, bound) = self.standing.unwrap_or((objective, bound));
-        Solution { plan, objective, bound, stop_reason: self.stop_reason() }
+        match self.cut_short_by {
+            _ if self.is_target_met => StopReason::TargetReached,
+            Some(reason) => reason,
+            None if self.is_round_over || self.has_deferred => StopReason::WorkLimit,
+            None => StopReason::Exhausted,
+        }
     }
 
     #[cold]
     fn poll(&mut self) {
-        self.next_poll = self.spent.saturating_add(STEPS_BETWEEN_POLLS).min(self.limit);
-        if self.stopped.is_some() {
+        let next_end = if self.is_round_over { self.limit } else { self.round_end.min(self.limit) };
+        self.next_poll = self.spent.saturating_add(STEPS_BETWEEN_POLLS).min(next_end);
+        if self.is_target_met || self.is_cut_short() {
             return;
         }
         if self.spent >= self.next_report {
@@ -176,24 +269,68 @@ impl Meter {
         }
         let Budget { cancel_flag, time_limit, .. } = &self.budget;
         if cancel_flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
-            self.stopped = Some(StopReason::Cancelled);
+            self.cut_short_by = Some(StopReason::Cancelled);
         } else if time_limit.is_some_and(|limit| self.started.elapsed() >= limit) {
-            self.stopped = Some(StopReason::TimeLimit);
+            self.cut_short_by = Some(StopReason::TimeLimit);
         } else if self.spent >= self.limit {
-            self.stopped = Some(StopReason::WorkLimit);
+            self.cut_short_by = Some(StopReason::WorkLimit);
         }
+        self.is_round_over |= self.spent >= self.round_end;
     }
 
-    fn report(&mut self) {
+    pub(super) fn report(&mut self) {
         let (Some(observer), Some((objective, bound))) = (&self.budget.observer, self.standing)
         else {
             return;
         };
         self.next_report = self.spent.saturating_add(STEPS_BETWEEN_REPORTS);
-        let of_work = self.spent as f64 / self.limit.max(1) as f64;
+        let all_work = self.budget.work_limit.unwrap_or(self.limit.min(self.round_end));
+        let of_work = self.spent as f64 / all_work.max(1) as f64;
         let of_time = (self.budget.time_limit)
             .map_or(0.0, |limit| self.started.elapsed().div_duration_f64(limit));
         let share_spent = of_work.max(of_time).min(1.0);
         observer(&Progress { objective, bound, work: self.spent, share_spent });
+    }
+}
+
+fn time_for(steps: usize) -> Duration {
+    Duration::from_nanos((steps as u64).saturating_mul(SLOW_STEP_NANOS))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The work that each round was offered, when all of it is spent.
+    fn rounds(budget: &Budget) -> Vec<u64> {
+        let mut meter = Meter::in_rounds(budget, 100).unwrap();
+        let mut offered = Vec::new();
+        loop {
+            offered.push(meter.remaining());
+            while meter.spend(1) {}
+            if !meter.next_round() {
+                assert_eq!(meter.stop_reason(), StopReason::WorkLimit);
+                return offered;
+            }
+        }
+    }
+
+    #[test]
+    fn a_limit_changes_how_many_rounds_there_are_but_not_their_size() {
+        assert_eq!(rounds(&Budget::default()), [100]);
+        assert_eq!(rounds(&Budget::default().with_work_limit(7)), [100]);
+        assert_eq!(rounds(&Budget::default().with_work_limit(500)), [100, 300, 900]);
+    }
+
+    #[test]
+    fn a_step_that_cannot_end_in_time_stops_the_whole_search() {
+        let budget = Budget::default().with_time_limit(Duration::from_secs(3_600));
+        let mut meter = Meter::in_rounds(&budget, u64::MAX).unwrap();
+        let mut part = meter.part(u64::MAX);
+        assert!(part.afford(1_000_000));
+        assert!(!part.afford(usize::MAX / 2));
+        assert!(!meter.absorb(&part));
+        assert_eq!(meter.stop_reason(), StopReason::TimeLimit);
+        assert_eq!(meter.time_left(), Some(Duration::ZERO));
     }
 }

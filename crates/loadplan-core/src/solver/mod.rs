@@ -2,10 +2,14 @@
 
 mod figure;
 pub mod guard;
+mod incumbent;
 mod meter;
+#[cfg(feature = "serde")]
+pub mod stored;
 
 pub use figure::Figure;
-pub use meter::{Meter, Sense};
+pub use incumbent::{Incumbent, Sense, report_false_bound};
+pub use meter::Meter;
 
 /// The first few items joined for a message, and a count of the rest.
 pub fn list_briefly(items: &[impl std::fmt::Display]) -> String {

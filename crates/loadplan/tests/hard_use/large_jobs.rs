@@ -5,12 +5,21 @@ use loadplan::*;
 
 type Outcome = Result<(), Error>;
 
+/// The checker's figure is the objective, and is at most `gap` above the bound.
+#[track_caller]
+fn assert_near_the_bound<Plan>(checked: f64, best: &Solution<Plan>, gap: f64) {
+    let (objective, bound) = (best.objective(), best.bound());
+    assert!((checked - objective).abs() <= 1e-9 * objective, "{checked} is not {objective}");
+    assert!((1.0 - 1e-9..=1.0 + gap).contains(&(checked / bound)), "{checked} over {bound}");
+}
+
 #[test]
 #[ignore = "takes seconds"]
 fn one_round() -> Outcome {
     let workers = star::generate::data_centre(100_000, 1)?;
     let best = star::min_makespan(&workers, 1e13, &Budget::default())?;
-    assert!(star::check(&workers, 1e13, best.plan())? >= best.bound());
+    let makespan = star::check(&workers, 1e13, best.plan())?;
+    assert_near_the_bound(makespan, &best, 0.001);
     Ok(())
 }
 
@@ -19,10 +28,8 @@ fn one_round() -> Outcome {
 fn many_rounds() -> Outcome {
     let workers = memory::generate::data_centre(1_000, 1)?;
     let best = memory::min_makespan(&workers, 2e16, &Budget::default())?;
-    assert!(
-        memory::check(&workers, 2e16, best.plan())? >= best.bound()
-            && best.plan().chunks().len() > 500_000
-    );
+    assert_near_the_bound(memory::check(&workers, 2e16, best.plan())?, &best, 0.02);
+    assert!(best.plan().chunks().len() > 500_000);
     Ok(())
 }
 
@@ -45,9 +52,8 @@ fn energy() -> Outcome {
         (dvfs::generate::random_graph(200_000, 1)?, vec![dvfs::Processor::xscale(); 32]);
     let deadline = 1.2 * dvfs::Scheduler::Heft.map(&graph, &processors)?.makespan();
     let best = dvfs::map_and_scale(&graph, &processors, deadline, &Budget::default())?;
-    assert!(
-        dvfs::check(&graph, &processors, deadline, best.plan())?.joules() <= 1.01 * best.bound()
-    );
+    let joules = dvfs::check(&graph, &processors, deadline, best.plan())?.joules();
+    assert_near_the_bound(joules, &best, 0.01);
     Ok(())
 }
 

@@ -1,9 +1,11 @@
 //! The whole library under extreme numbers, damaged files and large jobs. The only outcomes allowed
 //! are a checked result and a typed error. `PROPTEST_CASES` sets how long it goes on.
 
+mod budgets;
 mod damaged_files;
 mod extreme_numbers;
 mod large_jobs;
+mod near_ties;
 mod one_library;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -1,6 +1,7 @@
 //! What users have stored must open in every later release, so the samples here never change.
 
 mod dvfs;
+mod evidence;
 mod mapreduce;
 mod memory;
 mod perfmodel;

@@ -7,20 +7,23 @@
 use itertools::Itertools;
 use loadplan_core::solver::Meter;
 
-use crate::fill::Filled;
+use crate::fill::{Fill, Filled};
 use crate::planner::partition;
 use crate::stage::Stage;
 
-pub(super) fn floor(stage: &Stage, meter: &mut Meter) -> f64 {
+/// `None` if the search is cut short first.
+pub(super) fn floor(stage: &Stage, meter: &mut Meter) -> Option<f64> {
+    meter.has_time_for(Fill::steps(stage)).then_some(())?;
     let mappers = match stage.unequal_mappers() {
         Some(mappers) if !partition::is_exact(stage, stage.channels) => mappers,
-        _ => return partition::best(stage, stage.channels, meter).time,
+        _ => return Some(partition::best(stage, stage.channels, meter).time),
     };
     let plan = partition::even(stage, stage.channels);
     if plan.time == 0.0 {
-        return 0.0;
+        return Some(0.0);
     }
     let knots = (2_000_000 / stage.count).clamp(8, 64);
+    meter.has_time_for(stage.count * knots * 30).then_some(())?;
     meter.spend(stage.count * knots * 30);
     let price = Price::from_plan(stage, mappers, &plan, knots);
     let most_load = |scale: f64| {
@@ -31,7 +34,8 @@ pub(super) fn floor(stage: &Stage, meter: &mut Meter) -> f64 {
         };
         stage.channels as f64 * price.total() + mappers.iter().enumerate().map(gain).sum::<f64>()
     };
-    plan.time / [0.0, 0.5, 1.0].map(most_load).into_iter().fold(f64::INFINITY, f64::min).max(1.0)
+    let least = [0.0, 0.5, 1.0].map(most_load).into_iter().fold(f64::INFINITY, f64::min);
+    Some(plan.time / least.max(1.0))
 }
 
 /// Straight pieces between (time, price), from a price of 0. The last knot is the end.

@@ -22,6 +22,20 @@ const MOST_CELLS: usize = 48;
 /// A cell is not split below this relative width.
 const NARROW: f64 = 1e-4;
 
+/// Each stage takes as long as its computing alone, and as its sending alone.
+pub(super) fn plain_floor(stages: &[Stage]) -> f64 {
+    let stage_floor = |stage: &Stage| {
+        let computing = match &stage.machines {
+            Machines::Mappers(ranked) => {
+                ranked.iter().map(|mapper| mapper.1.recip()).sum::<f64>().recip()
+            }
+            Machines::Reducers { sorting, .. } => sorting.time(1.0 / stage.count as f64),
+        };
+        stage.startup + computing.max(stage.work() / stage.channels as f64)
+    };
+    stages.iter().map(stage_floor).sum()
+}
+
 #[derive(Clone, Copy)]
 struct Link {
     floor: f64,
@@ -41,7 +55,8 @@ pub(super) struct Chain<'a> {
 }
 
 impl<'a> Chain<'a> {
-    pub fn new(stages: &'a [Stage], meter: &mut Meter) -> Self {
+    /// `None` if the search is cut short first.
+    pub fn new(stages: &'a [Stage], meter: &mut Meter) -> Option<Self> {
         let whole_range = |stage: &Stage| match stage.fixed_shares().map(largest) {
             Some(fixed) => fixed..fixed,
             None if stage.layer == 0 => 1.0..1.0,
@@ -53,11 +68,11 @@ impl<'a> Chain<'a> {
             stages,
             cells: ranges.map(|range| vec![range]).collect(),
             links: vec![vec![vec![Link { floor: 0.0, is_own: false }]]; stages.len()],
-            mappers_floor: mappers::floor(&stages[0], meter),
+            mappers_floor: mappers::floor(&stages[0], meter)?,
             cheapest: (0.0, vec![0; stages.len() + 1]),
         };
         chain.refine(meter);
-        chain
+        Some(chain)
     }
 
     pub fn floor(&self) -> f64 {
@@ -70,8 +85,9 @@ impl<'a> Chain<'a> {
         let mut has_changed = false;
         for (layer, pair) in picks.windows(2).enumerate() {
             let link = self.links[layer][pair[0]][pair[1]];
-            if !link.is_own {
-                meter.spend(2 * Fill::steps(&self.stages[layer]));
+            let steps = 2 * Fill::steps(&self.stages[layer]);
+            if !link.is_own && meter.has_time_for(steps) {
+                meter.spend(steps);
                 let own = self.stage_floor(
                     layer,
                     &self.cells[layer][pair[0]],
@@ -82,7 +98,7 @@ impl<'a> Chain<'a> {
                 has_changed = true;
             }
         }
-        if !has_changed {
+        if !has_changed && !meter.is_cut_short() {
             for (layer, &cell) in picks.iter().enumerate() {
                 has_changed |= self.split(layer, cell);
             }

@@ -165,7 +165,7 @@ impl<'a> LayerProgram<'a> {
         let optimum = loop {
             let size = frame.program.row_count() + frame.program.variable_count();
             meter.spend(size * if amounts.is_some() { 10_000 } else { 2_000 });
-            let optimum = frame.program.solve_with(&Options::within(meter))?;
+            let optimum = frame.program.solve_metered(Options::default(), meter)?;
             if let Some((end, shares)) = &early
                 && *end <= optimum.objective() * (1.0 + 10.0 * NOISE)
             {

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use loadplan_core::solver::{Meter, guard};
 use loadplan_core::{Budget, InputError, Solution};
+use loadplan_lp::Options;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use self::population::Population;
-use crate::incumbent::Incumbent;
 use crate::job::Job;
 use crate::model::Message;
+use crate::search::Search;
 use crate::{Error, MAX_SIZED_MESSAGES, Pattern, Plan, Worker, bound, sizing};
 
 /// Makespans closer than this share count as equal, so that a solver's rounding cannot steer the
@@ -140,7 +141,8 @@ impl Genetic {
                 return None;
             }
             *known.entry(pattern.clone()).or_insert_with(|| {
-                let loads = sizing::metered(job, &pattern.messages, meter).ok()?;
+                let loads =
+                    sizing::metered(job, &pattern.messages, Options::default(), meter).ok()?.loads;
                 Some(sizing::pattern_makespan(job, &pattern.messages, &loads))
             })
         })
@@ -170,20 +172,22 @@ impl Genetic {
     ) -> Result<Evolution, Error> {
         self.validate()?;
         let job = crate::exact::capped_job(workers, load, self.max_messages)?;
-        let mut best =
-            Incumbent::new(&job, Meter::start(budget, u64::MAX)?, usize::MAX, bound::quick(&job));
+        let mut search =
+            Search::new(&job, Meter::start(budget, u64::MAX)?, usize::MAX, bound::quick(&job));
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
-        let mut population = Population::random(self, &job, &mut rng);
+        let mut population = Population::random(self, &job, &mut rng, &mut search.meter);
+        let first = population.first_pattern();
         let (mut history, mut record) = (Vec::new(), f64::INFINITY);
         let (mut since_restart, mut stalled) = (f64::INFINITY, 0);
-        while history.len() <= self.generations && best.meter.running() {
-            let makespans = population.judge(self.max_messages, |pattern| {
-                let is_running = best.meter.spend(8 * pattern.len() + job.nodes.len());
-                let makespan = is_running.then(|| makespan_of(&job, pattern, &mut best.meter))?;
+        while history.len() <= self.generations && search.meter.running() {
+            let makespans = population.judge(self.max_messages, |length, decode| {
+                let is_running = search.meter.spend(8 * length + job.nodes.len());
+                let pattern = &is_running.then(decode)?;
+                let makespan = makespan_of(&job, pattern, &mut search.meter);
                 let makespan = makespan.filter(|&makespan| makespan > 0.0)?;
                 if makespan < record * (1.0 - TIE) {
                     record = makespan;
-                    best.offer_pattern(&pattern.messages);
+                    search.offer_pattern(&pattern.messages, Options::default());
                 }
                 Some(makespan)
             });
@@ -194,16 +198,22 @@ impl Genetic {
             } else {
                 (since_restart, stalled + 1)
             };
-            if record.is_infinite() {
+            if record.is_infinite() || search.meter.is_cut_short() {
                 break;
             } else if stalled >= self.patience || least.is_infinite() {
                 (since_restart, population) =
-                    (f64::INFINITY, Population::random(self, &job, &mut rng));
-            } else {
+                    (f64::INFINITY, Population::random(self, &job, &mut rng, &mut search.meter));
+            } else if search.meter.has_time_for(4 * population.genes()) {
                 population = population.breed(self, &makespans, job.nodes.len(), &mut rng);
             }
         }
-        Ok(Evolution { solution: best.finish(), history })
+        // A larger budget gives the same chromosome its best sizes, and so does no worse.
+        if search.makespan().is_infinite()
+            && let Ok(loads) = sizing::proportional(&job, &first.messages)
+        {
+            search.offer_on_any_budget(sizing::chunks(&first.messages, &loads));
+        }
+        Ok(Evolution { solution: search.finish(), history })
     }
 
     fn validate(&self) -> Result<(), InputError> {

@@ -1,3 +1,4 @@
+use loadplan_core::solver::Meter;
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 
@@ -14,18 +15,44 @@ struct Gene {
 pub(super) struct Population(Vec<Vec<Gene>>);
 
 impl Population {
-    pub fn random(settings: &Genetic, job: &Job, rng: &mut Xoshiro256PlusPlus) -> Self {
-        Self((0..settings.population).map(|_| feasible(job, settings.max_messages, rng)).collect())
+    /// It has fewer chromosomes if the clock or the cancel flag stops it, but at least one.
+    pub fn random(
+        settings: &Genetic,
+        job: &Job,
+        rng: &mut Xoshiro256PlusPlus,
+        meter: &mut Meter,
+    ) -> Self {
+        let (mut clock, mut chromosomes) = (meter.overtime(), Vec::new());
+        for _ in 0..settings.population {
+            let genes = feasible(job, settings.max_messages, rng);
+            let is_in_time = clock.spend(4 * (genes.len() + job.nodes.len()));
+            chromosomes.push(genes);
+            if !is_in_time {
+                meter.heed(clock.stop_reason());
+                break;
+            }
+        }
+        Self(chromosomes)
     }
 
-    /// Each chromosome's makespan; infinite if it is infeasible.
+    pub fn first_pattern(&self) -> Pattern {
+        decode(&self.0[0])
+    }
+
+    pub fn genes(&self) -> usize {
+        self.0.iter().map(Vec::len).sum()
+    }
+
+    /// Each chromosome's makespan; infinite if it is infeasible. `makespan_of` gets its length and a
+    /// way to decode it.
     pub fn judge(
         &self,
         max_messages: usize,
-        mut makespan_of: impl FnMut(&Pattern) -> Option<f64>,
+        mut makespan_of: impl FnMut(usize, &dyn Fn() -> Pattern) -> Option<f64>,
     ) -> Vec<f64> {
         let mut judge = |genes: &Vec<Gene>| {
-            (1..=max_messages).contains(&genes.len()).then(|| makespan_of(&decode(genes)))?
+            let is_allowed = (1..=max_messages).contains(&genes.len());
+            is_allowed.then(|| makespan_of(genes.len(), &|| decode(genes)))?
         };
         self.0.iter().map(|genes| judge(genes).unwrap_or(f64::INFINITY)).collect()
     }
@@ -94,14 +121,15 @@ fn feasible(job: &Job, max_messages: usize, rng: &mut Xoshiro256PlusPlus) -> Vec
     let mut genes = Vec::new();
     let mut is_shared = vec![false; job.nodes.len()];
     let mut room = 0.0;
-    let largest = job.largest_memory();
+    let roomiest = job.roomiest();
+    let largest = job.nodes[roomiest].memory;
     while !job.fits_in(room) && genes.len() < max_messages {
         let mut gene =
             Gene { worker: rng.random_range(0..job.nodes.len()), overlap: rng.random_range(0..2) };
         // Near the limit on length, only full chunks to the largest memory still reach the load.
         let later = (max_messages - genes.len() - 1) as f64;
         if !job.fits_in(room + (later - 2.0).max(0.0) * largest.min(job.load)) {
-            gene = Gene { worker: job.roomiest(), overlap: 0 };
+            gene = Gene { worker: roomiest, overlap: 0 };
         }
         let shares = std::mem::take(&mut is_shared[gene.worker]);
         is_shared[gene.worker] = !shares && gene.overlap > 0;

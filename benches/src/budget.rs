@@ -1,0 +1,140 @@
+//! The `budget.*` row.
+
+use std::time::Duration;
+
+use loadplan::{Budget, Error, dvfs, mapreduce, memory, star};
+
+use crate::timing::seconds;
+use crate::{Measure, Outcome};
+
+pub(crate) const MEASURES: &[Measure] = &[("budget.overrun", overrun)];
+
+const TIME_LIMIT: Duration = Duration::from_secs(2);
+
+/// A planner's name, and a call of it on a large job.
+pub type Call = (&'static str, Box<dyn Fn(&Budget) -> Result<(), Error>>);
+
+fn overrun() -> Outcome<f64> {
+    let budget = Budget::default().without_work_limit().with_time_limit(TIME_LIMIT);
+    let mut worst = 0.0_f64;
+    for (name, call) in large_calls()? {
+        let (result, time) = seconds(|| call(&budget));
+        result?;
+        eprintln!("  {name}: {time:.2} s");
+        worst = worst.max(time / TIME_LIMIT.as_secs_f64());
+    }
+    Ok(worst)
+}
+
+/// Every function that takes a budget, at ten times the size that `docs/limits.md` calls usual.
+pub fn large_calls() -> Result<Vec<Call>, Error> {
+    Ok([one_round()?, many_rounds()?, map_reduce()?, energy()?].into_iter().flatten().collect())
+}
+
+fn call<Job: Clone + 'static, Answer, Failure: Into<Error>>(
+    name: &'static str,
+    job: &Job,
+    plan: impl Fn(&Job, &Budget) -> Result<Answer, Failure> + 'static,
+) -> Call {
+    let job = job.clone();
+    (name, Box::new(move |budget| plan(&job, budget).map(drop).map_err(Into::into)))
+}
+
+fn one_round() -> Result<Vec<Call>, Error> {
+    let workers =
+        star::generate::UniformWorkers::fast_links().with_max_startup(1e-3).draw(100_000, 1)?;
+    let hosts = star::generate::data_centre(100_000, 1)?;
+    let as_listed = |workers: &[star::Worker]| Vec::from_iter(0..workers.len());
+    Ok(vec![
+        call("star::min_makespan", &workers, |all, budget| star::min_makespan(all, 1e5, budget)),
+        call("star::min_makespan, data centre", &hosts, |all, budget| {
+            star::min_makespan(all, 1e13, budget)
+        }),
+        call("star::max_load", &workers, |all, budget| star::max_load(all, 10.0, budget)),
+        call("star::load_curve", &workers, |all, budget| star::load_curve(all, 10.0, budget)),
+        call("star::in_order::min_makespan", &workers, move |all, budget| {
+            star::in_order::min_makespan(all, &as_listed(all), 1e5, budget)
+        }),
+        call("star::in_order::max_load", &workers, move |all, budget| {
+            star::in_order::max_load(all, &as_listed(all), 10.0, budget)
+        }),
+    ])
+}
+
+fn many_rounds() -> Result<Vec<Call>, Error> {
+    let workers = memory::generate::data_centre(1_000, 1)?;
+    let genetic = memory::published::Genetic::default();
+    Ok(vec![
+        call("memory::min_makespan", &workers, |all, budget| {
+            memory::min_makespan(all, 2e16, budget)
+        }),
+        call("memory::min_makespan, fewer messages", &workers, |all, budget| {
+            memory::min_makespan(all, 1e14, budget)
+        }),
+        call("memory::min_makespan, 60 rented workers", &rented_workers()?, |all, budget| {
+            memory::min_makespan(all, 1.35e12, budget)
+        }),
+        call("memory::exact_min_makespan", &workers, |all, budget| {
+            memory::exact_min_makespan(all, 2e16, 2_000_000, budget)
+        }),
+        call("memory::published::branch_and_bound", &workers, |all, budget| {
+            memory::published::branch_and_bound(all, 1e14, 10_000, budget)
+        }),
+        call("memory::published::Genetic", &workers, move |all, budget| {
+            genetic.run(all, 1e14, budget)
+        }),
+    ])
+}
+
+/// Fifteen machines of each of four kinds, whose patterns make the sizing program dense.
+pub fn rented_workers() -> Result<Vec<memory::Worker>, Error> {
+    let mut workers = Vec::new();
+    for (throughput, bits_per_second, memory) in
+        [(2e6, 10e9, 4e9), (5e6, 10e9, 8e9), (12e6, 25e9, 16e9), (20e6, 25e9, 32e9)]
+    {
+        let link = star::Worker::builder().latency(0.05).bytes_per_second(bits_per_second / 8.0);
+        workers
+            .extend(vec![memory::Worker::new(link.throughput(throughput).build()?, memory)?; 15]);
+    }
+    Ok(workers)
+}
+
+fn map_reduce() -> Result<Vec<Call>, Error> {
+    use mapreduce::{Job, Mappers, Network, Reducers};
+    let rates = (0..100_000).map(|rank| 1e-7 * (1.0 + f64::from(rank) / 50_000.0));
+    let mappers = Mappers::unequal(rates).with_startup(1e-3).with_output_ratio(0.1);
+    let layers = [Reducers::new(10_000, 1e-7), Reducers::new(1_000, 1e-7)];
+    let job = Job::new(1e15, mappers, layers, Network::new(1e-8).with_channels(1_000))?;
+    let deadline = 2.0 * mapreduce::min_makespan(&job, &Budget::default())?.objective();
+    let machines = Vec::from_iter((1..=100).map(|thousands| 1_000 * thousands));
+    let reference = mapreduce::generate::reference_system_with(100_000, 10_000)?;
+    Ok(vec![
+        call("mapreduce::min_makespan", &reference, mapreduce::min_makespan),
+        call(
+            "mapreduce::min_makespan, a chain from unequal mappers",
+            &job,
+            mapreduce::min_makespan,
+        ),
+        call("mapreduce::undominated_sizes", &job, move |job, budget| {
+            mapreduce::undominated_sizes(job, deadline, budget)
+        }),
+        call("mapreduce::time_curve", &job, move |job, budget| {
+            mapreduce::time_curve(job, &machines, budget)
+        }),
+    ])
+}
+
+fn energy() -> Result<Vec<Call>, Error> {
+    let graph = dvfs::generate::random_graph(200_000, 1)?;
+    let mapping = dvfs::Scheduler::Heft.map(&graph, &vec![dvfs::Processor::xscale(); 32])?;
+    let deadline = 1.2 * mapping.makespan();
+    Ok(vec![
+        call("dvfs::min_energy", &mapping, move |mapping, budget| {
+            dvfs::min_energy(mapping, deadline, budget)
+        }),
+        call("dvfs::energy_curve", &mapping, dvfs::energy_curve),
+        call("dvfs::map_and_scale", &mapping, move |mapping, budget| {
+            dvfs::map_and_scale(mapping.graph(), mapping.processors(), deadline, budget)
+        }),
+    ])
+}

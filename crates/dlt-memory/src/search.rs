@@ -1,0 +1,114 @@
+//! What every search for a many-round plan keeps.
+
+use loadplan_core::Solution;
+use loadplan_core::solver::{Incumbent, Meter, Sense};
+use loadplan_lp::Options;
+
+use crate::job::{CRUMB, Job};
+use crate::model::Message;
+use crate::timer::Timer;
+use crate::{Plan, sizing};
+
+/// The steps that building a [`Plan`] takes for each message.
+const BUILDING_STEPS: usize = 12;
+
+/// A job, the best chunks and bound found for it, and the meter.
+pub(crate) struct Search<'a> {
+    pub job: &'a Job<'a>,
+    pub meter: Meter,
+    /// No plan with more messages is kept.
+    pub most_messages: usize,
+    best: Incumbent<Vec<(usize, f64)>>,
+    /// The messages for whose building time has been set aside.
+    reserved: usize,
+}
+
+impl<'a> Search<'a> {
+    /// Starts without a plan.
+    pub fn new(job: &'a Job<'a>, meter: Meter, most_messages: usize, bound: f64) -> Self {
+        let makespan = if job.load > 0.0 { f64::INFINITY } else { 0.0 };
+        Self::to_beat(makespan, job, meter, most_messages, bound)
+    }
+
+    /// Starts without a plan, and keeps only those that end before `makespan`.
+    pub fn to_beat(
+        makespan: f64,
+        job: &'a Job<'a>,
+        meter: Meter,
+        most_messages: usize,
+        bound: f64,
+    ) -> Self {
+        let best = Incumbent::holding(Sense::Minimize, Vec::new(), makespan);
+        let mut search = Self { job, meter, most_messages, best, reserved: 0 };
+        search.prove(bound);
+        search
+    }
+
+    pub fn chunks(&self) -> &[(usize, f64)] {
+        self.best.plan()
+    }
+
+    /// Infinite until there is a plan.
+    pub fn makespan(&self) -> f64 {
+        self.best.objective()
+    }
+
+    pub fn bound(&self) -> f64 {
+        self.best.bound()
+    }
+
+    /// What has to be beaten, allowing for the target gap and for rounding.
+    pub fn cutoff(&self) -> f64 {
+        self.makespan() / (1.0 + self.meter.target_gap().max(4.0 * CRUMB))
+    }
+
+    /// Times `chunks`, keeps them if they are the best so far, and returns their makespan. That is
+    /// infinite once the budget has cut the search short.
+    pub fn offer(&mut self, chunks: Vec<(usize, f64)>) -> f64 {
+        if self.meter.is_cut_short() { f64::INFINITY } else { self.offer_on_any_budget(chunks) }
+    }
+
+    /// As [`offer`](Self::offer), for chunks that every larger budget would consider too.
+    pub fn offer_on_any_budget(&mut self, chunks: Vec<(usize, f64)>) -> f64 {
+        let (makespan, messages) = (Timer::time(&self.job.nodes, &chunks), chunks.len());
+        if makespan < self.makespan() * (1.0 - 1e-13) && messages <= self.most_messages {
+            self.best.offer_on_any_budget(makespan, || chunks, &mut self.meter);
+            self.meter.reserve(BUILDING_STEPS * messages.saturating_sub(self.reserved));
+            self.reserved = self.reserved.max(messages);
+        }
+        self.meter.spend(4 * messages + self.job.nodes.len());
+        makespan
+    }
+
+    /// Sizes and offers a pattern. Returns the sizes and their makespan, unless there are none.
+    pub fn offer_pattern(
+        &mut self,
+        messages: &[Message],
+        options: Options,
+    ) -> Option<(sizing::Sizes, f64)> {
+        let sizes = sizing::metered(self.job, messages, options, &mut self.meter).ok()?;
+        let makespan = self.offer(sizing::chunks(messages, &sizes.loads));
+        Some((sizes, makespan))
+    }
+
+    /// Takes note that no plan ends before `bound`.
+    pub fn prove(&mut self, bound: f64) {
+        self.best.prove(bound, &mut self.meter);
+    }
+
+    /// Makes sure that there is a plan, however soon the search was stopped.
+    pub fn ensure_plan(&mut self) {
+        if self.makespan().is_infinite() {
+            self.offer_on_any_budget(self.job.fewest_chunks());
+        }
+    }
+
+    pub fn finish(mut self) -> Solution<Plan> {
+        self.ensure_plan();
+        self.best.finish(&mut self.meter, |chunks| {
+            let plan = Plan::from_valid(self.job.workers, chunks);
+            let makespan = plan.makespan();
+            (plan, makespan)
+        })
+    }
+}
