@@ -1,12 +1,14 @@
-//! File readers for loadplan. Each domain has a feature: `star` reads workers from a table,
-//! `memory` reads their memory too, `dvfs` reads task graphs and power tables, and `perfmodel`
-//! reads runs, series and reports of sysstat, and stores models.
+//! File readers for loadplan. Each domain has a feature: `star` reads workers from a table or a
+//! SimGrid platform, `memory` reads their memory too, `dvfs` reads task graphs and power tables,
+//! and `perfmodel` reads runs, series and reports of sysstat, and stores models.
 //!
 //! A file is read as people save it, or refused with an [`Error`] that says where and why.
 
 // A shared part has no caller unless its domain is on.
 #![cfg_attr(not(all(feature = "star", feature = "perfmodel")), allow(dead_code, unused_imports))]
 
+#[cfg(feature = "perfmodel")]
+mod date;
 mod error;
 mod file;
 #[cfg(feature = "dvfs")]

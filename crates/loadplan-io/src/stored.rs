@@ -5,7 +5,8 @@ use std::path::Path;
 use perfmodel::{Database, Model};
 use serde::Serialize;
 
-use crate::{Error, ErrorKind, file, json};
+use crate::json::Document;
+use crate::{Error, ErrorKind, file};
 
 /// Saves a fitted model, with its runs and a format version. A failed save leaves the old file whole.
 ///
@@ -20,7 +21,7 @@ pub fn save_model(path: impl AsRef<Path>, model: &Model) -> Result<(), Error> {
 /// # Errors
 /// If the file cannot be read, is damaged, or comes from a later release.
 pub fn read_model(path: impl AsRef<Path>) -> Result<Model, Error> {
-    file::read(path.as_ref(), |text| json::parse(text, "a stored model"))
+    file::read(path.as_ref(), |text| Document::new(text, "a stored model").parse())
 }
 
 /// Saves a database of traces, with a format version. A failed save leaves the old file whole.
@@ -36,7 +37,7 @@ pub fn save_database(path: impl AsRef<Path>, database: &Database) -> Result<(), 
 /// # Errors
 /// As [`read_model`].
 pub fn read_database(path: impl AsRef<Path>) -> Result<Database, Error> {
-    file::read(path.as_ref(), |text| json::parse(text, "a stored database"))
+    file::read(path.as_ref(), |text| Document::new(text, "a stored database").parse())
 }
 
 fn save(path: &Path, value: &impl Serialize) -> Result<(), Error> {

@@ -65,6 +65,9 @@ fn series_keep_their_order() {
         "CPU %\n5\n7.5",
         "time,cpu\n3/15/24 12:59:59 PM,5\n3/15/24 1:00:00 PM,7.5",
         "Time (s);CPU usage;memory\n0;5;1\n0,5;7,5;2",
+        "timestamp,%user,%idle,tps,tps\n15:04:26,4,95,3,3\n15:04:27,7,92.5,71,64",
+        "time,cpu\n15.03.2024 02:00:10,5\n16.03.2024 02:00:10,7.5",
+        "date,time,cpu\n2024-03-15,22:00,5\n2024-03-16,02:00,7.5",
         "time,cpu_idle,value\n23:59:59,1,5\n00:00:00,1,7.5",
     ] {
         assert_eq!(
@@ -77,6 +80,8 @@ fn series_keep_their_order() {
         ("job,second,cpu\na,0,5\nb,0,7", "line 3: `second` is \"0\"; time must advance"),
         ("time,cpu\n10:00,5\n10:00,7", "time must advance"),
         ("time,cpu\n10:00:03,5\n10:00:01,7", "time must advance"),
+        ("time,cpu\n3/16/24 10:00,5\n3/15/24 11:00,7", "time must advance"),
+        ("time,%idle\n0,101", "`%idle` is \"101\"; give 0 to 100"),
         ("time;cpu\n1,5;5\n0,5;7", "time must advance"),
         ("time,CPU,%idle\n0,-1,80", "may be a CPU's number"),
         ("second,cpu\n0,5\n1,", "`cpu` is empty"),

@@ -81,3 +81,43 @@ fn a_file_names_its_processor() {
     std::fs::write(&path, "Hz,W\n2,5").unwrap();
     assert_eq!(read_processor(path), Ok(processor(&[(2.0, 5.0)]).with_name("big-core")));
 }
+
+#[test]
+fn a_second_column_of_power_is_never_dropped() {
+    for name in [
+        "static power (mW)",
+        "Leakage",
+        "leakage_mw",
+        "dramPowerW",
+        "uncore watts",
+        "P_static",
+        "Pdyn [W]",
+        "package (W)",
+        "GPU pwr",
+        "baseline",
+        "standby mode (mW)",
+        "max static power (mW)",
+        "dynamic (mW/MHz)",
+    ] {
+        let text = format!("freq_khz,{name},active power (mW)\n600000,125,250\n1200000,250,500");
+        let error = parse_processor(&text).expect_err(name).to_string();
+        assert!(error.contains(&format!("the column `{name}` looks like power")), "{error}");
+    }
+}
+
+#[test]
+fn columns_that_add_no_power_are_passed_over() {
+    for header in [
+        "Hz,W,power_std,Power state",
+        "Hz,W,mW/MHz,Score per watt",
+        "Hz,W,min power (W),power limit (W)",
+        "Hz,total power (W),static power (W),dynamic (W)",
+        "Hz,W,Energy (J),state",
+    ] {
+        assert_eq!(
+            parse_processor(&format!("{header}\n2,5,1,4")),
+            Ok(processor(&[(2.0, 5.0)])),
+            "{header}"
+        );
+    }
+}

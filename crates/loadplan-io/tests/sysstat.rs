@@ -107,3 +107,128 @@ fn faults_say_where() {
     let single = parse_sysstat("10:00:00 CPU %idle\n10:00:01 0 50").unwrap();
     assert!(single.busy_percent().is_err() && single.total_bytes("lo").is_err());
 }
+
+/// The time of day and the use of each sample of all CPUs.
+fn samples(text: &str) -> Vec<(u32, f64)> {
+    let report = parse_sysstat(text).unwrap_or_else(|error| panic!("{error}\n{text}"));
+    report.cpu().iter().map(|sample| (sample.time_of_day(), sample.busy_percent())).collect()
+}
+
+#[track_caller]
+fn assert_refused(text: &str, words: &str) {
+    let error = parse_sysstat(text).expect_err(words);
+    assert!(error.to_string().contains(words), "{words}: {error}");
+}
+
+/// Rows of (date, time, CPU, `%user`, `%idle`) as `sar`, `sadf -d` and `sadf -j` print them.
+fn in_every_form(rows: &[(&str, &str, &str, u32, u32)]) -> [String; 3] {
+    let (mut sar, mut records) = (String::new(), Vec::new());
+    let mut sadf = "# hostname;interval;timestamp;CPU;%user;%iowait;%idle\n".to_owned();
+    for (date, time, cpu, user, idle) in rows {
+        sar += &format!("Linux 6.1 (n) {date} _x86_64_\n02:00:00 CPU %user %iowait %idle\n");
+        sar += &format!("{time} {cpu} {user} 0 {idle}\n");
+        sadf += &format!("n;10;{date} {time} UTC;{};{user};0;{idle}\n", cpu.replace("all", "-1"));
+        records.push(format!(
+            r#"{{"timestamp": {{"date": "{date}", "time": "{time}", "utc": 1, "interval": 10}},
+                "cpu-load": [{{"cpu": "{cpu}", "user": {user}, "iowait": 0, "idle": {idle}}}]}}"#
+        ));
+    }
+    let json =
+        format!(r#"{{"sysstat": {{"hosts": [{{"statistics": [{}]}}]}}}}"#, records.join(","));
+    [sar, sadf, json]
+}
+
+#[test]
+fn dates_tell_equal_times_apart() {
+    let twice = |cpu, dates: [&'static str; 2]| {
+        in_every_form(&[(dates[0], "02:00:10", cpu, 20, 80), (dates[1], "02:00:10", cpu, 30, 70)])
+    };
+    for dates in
+        [["2024-03-15", "2024-03-16"], ["03/12/24", "03/13/24"], ["31.12.2023", "01.01.2024"]]
+    {
+        for text in twice("all", dates) {
+            assert_eq!(samples(&text), [(7_210, 20.0), (7_210, 30.0)], "{text}");
+        }
+    }
+    for text in ["all", "3"].into_iter().flat_map(|cpu| twice(cpu, ["2024-03-15"; 2])) {
+        assert_refused(&text, "the same time twice, at 02:00:10");
+    }
+}
+
+#[test]
+fn a_whole_day_is_not_counted_twice() {
+    let day = |date: &str| {
+        let row = |step: u32| format!("{:02}:{}0:01 eth0 1.00 0.00\n", step / 6 % 24, step % 6);
+        let rows: String = (1..144).map(row).collect();
+        format!("{date}\n00:00:01 IFACE rxkB/s txkB/s\n{rows}Average: eth0 1.00 0.00\n")
+    };
+    let [first, second] = ["Linux 6.1 (n) 03/15/24", "Linux 6.1 (n) 03/16/24"].map(day);
+    let bytes = parse_sysstat(&(first.clone() + &second)).unwrap().total_bytes("eth0");
+    assert_eq!(bytes, Ok(2.0 * 143.0 * 600.0 * 1024.0));
+    for text in [first.repeat(2), day("").repeat(2), day("").replace("Average", "#").repeat(2)] {
+        assert_refused(&text, "the same time twice, at 00:10:01");
+    }
+}
+
+#[test]
+fn a_live_report_may_run_for_days() {
+    let rows: String = (1..=60).map(|hour| format!("{:02}:00:00 all 50\n", hour % 24)).collect();
+    assert_eq!(samples(&format!("00:00:00 CPU %idle\n{rows}")).len(), 60);
+}
+
+#[test]
+fn an_offline_cpu_is_skipped_in_every_form() {
+    let rows = [("2024-03-15", "02:00:10", "0", 100, 0), ("2024-03-15", "02:00:10", "1", 0, 0)];
+    for text in in_every_form(&rows) {
+        let report = parse_sysstat(&text).unwrap();
+        let found = report.per_cpu().iter().map(|(cpu, sample)| (*cpu, sample.busy_percent()));
+        assert_eq!(Vec::from_iter(found), [(0, 100.0)], "{text}");
+    }
+}
+
+#[test]
+fn a_word_after_the_time_is_understood_or_named() {
+    let report = |word: &str| format!("04:00:00{word} CPU %idle\n04:00:10{word} all 75");
+    for word in [" μμ", " μ.μ.", " p.m.", "pm", " PM CET", " 오후"] {
+        assert_eq!(samples(&report(word)), [(57_610, 25.0)], "{word}");
+    }
+    for word in [" πμ", " UTC", " +03", "秒"] {
+        assert_eq!(samples(&report(word)), [(14_410, 25.0)], "{word}");
+    }
+    for word in [" م", " अपराह्न", " ÖS"] {
+        assert_refused(&report(word), "after the time is not understood");
+    }
+    assert_refused("下午 04:00:00 CPU %idle\n下午 04:00:10 all 75", "does not start with a time");
+}
+
+#[test]
+fn rows_of_sadf_may_hold_every_cpu() {
+    let text = "# hostname;interval;timestamp;CPU;%user;%idle[...]\n\
+                n;10;2024-03-15 02:00:10 UTC;-1;30;70;0;20;80;1;40;60";
+    assert_eq!(
+        (samples(text), parse_sysstat(text).unwrap().per_cpu().len()),
+        (vec![(7_210, 30.0)], 2)
+    );
+    assert_refused(&text.replace("[...]", "[...];IFACE;rxkB/s;txkB/s[...]"), "without `-h`");
+}
+
+#[test]
+fn a_tickless_cpu_may_lack_a_cell() {
+    let text = "02:00:00 CPU %usr %guest %gnice %idle\n02:00:10 all 25 0 0 75\n02:00:10 1 0 0 100";
+    assert_eq!(samples(text), [(7_210, 25.0)]);
+    assert_refused(&text.replace("1 0 0 100", "1 50 0 0"), "it is cut short or damaged");
+}
+
+#[test]
+fn other_output_is_named() {
+    for (text, words) in [
+        ("n\t10\t2024-03-15 02:00:10 UTC\tall\t%idle\t70.00", "`sadf -p`"),
+        ("02:00:10 UTC; CPU; -1; %user; 5; 9; %idle; 7; 9;", "`sadf -r`"),
+        ("<?xml version=\"1.0\"?>\n<sysstat/>", "`sadf -x`"),
+        ("avg-cpu:  %user %idle\n  30.00 70.00", "`iostat`"),
+        ("timestamp,%user,%idle\n15:04:26,76.00,24.00", "use `read_series`"),
+        ("02:00:00 CPU %idle\n\u{1b}[32m02:00:10\u{1b}[0m all 70", "colour codes"),
+    ] {
+        assert_refused(text, words);
+    }
+}

@@ -42,7 +42,7 @@ fn every_version_gives_the_same_graph() {
 #[test]
 fn faults_say_where() {
     for (text, old, new, words) in [
-        (SPLIT, "1.5", "2.0", r#"`schemaVersion` is "2.0"; give WfFormat "1.0" to "1.5""#),
+        (SPLIT, "1.5", "2.0", r#"`schemaVersion` is "2.0"; give WfFormat "1.0" or a later 1.x"#),
         (SPLIT, "schemaVersion", "version", "`schemaVersion` is missing"),
         (SPLIT, r#"["a", "a"]"#, r#"["z"]"#, r#"task "b": `parents` holds "z", which is no task"#),
         (SPLIT, r#""b", "c""#, r#""z""#, r#"task "a": `children` holds "z", which is no task"#),
@@ -61,7 +61,7 @@ fn faults_say_where() {
         (FLAT, r#""runtime": 2,"#, "", r#"task "a": `runtimeInSeconds` or `runtime` is missing"#),
         (FLAT, r#", "size": 20"#, "", r#"task "a": in the file "log", `sizeInBytes` or `size`"#),
         (FLAT, r#""log""#, r#""f""#, "`size` is both 100.0 and 20.0"),
-        (FLAT, r#"["a"]"#, r#"["ID1"]"#, "or its `name` before schema 1.5"),
+        (FLAT, r#"["a"]"#, r#"["ID2"]"#, "or its `name` before schema 1.5"),
         (FLAT, "output", "out", "unknown variant `out`"),
         (FLAT, r#""jobs": ["#, r#""jobs": [], "old": ["#, "the workflow has no tasks"),
         (&FLAT.replace("parents", "after"), "children", "before", "no task has `parents`"),
@@ -114,4 +114,87 @@ fn a_wide_fork_and_join_is_ordinary() {
         format!(r#"{{"schemaVersion":"1.3","workflow":{{"tasks":[{fork},{middle},{join}]}}}}"#);
     let graph = parse_workflow(&text).unwrap();
     assert_eq!(graph.edges().filter(|edge| edge.bytes() == 2.0).count(), 2 * WIDTH);
+}
+
+#[test]
+fn later_versions_give_the_same_graph() {
+    let with_metrics = SPLIT.replace(r#"{"tasks""#, r#"{"metrics": {"levels": [1, 2]}, "tasks""#);
+    for version in ["\"1.6\"", "1.7", "\"1.10\"", "\"1.6.1\""] {
+        let graph = parse_workflow(&with_metrics.replace("\"1.5\"", version));
+        assert_eq!(graph, Ok(parse_workflow(SPLIT).unwrap()), "{version}");
+    }
+}
+
+/// Tasks of 1.4, as (name, id, seconds, parents, files). `>f` writes 9 bytes to f, `<f` reads them,
+/// and a directory before the name becomes the `path`.
+fn recording(tasks: &[(&str, u32, u32, &[&str], &str)]) -> String {
+    let file = |written: &str| {
+        let link = if written.starts_with('>') { "output" } else { "input" };
+        let (path, name) = written[1..].split_at(written.rfind('/').unwrap_or(0));
+        format!(r#"{{"link":"{link}","path":"{path}","name":"{name}","sizeInBytes":9}}"#)
+    };
+    let task = |(name, id, seconds, parents, files): &(&str, u32, u32, &[&str], &str)| {
+        let files = files.split_whitespace().map(file).collect::<Vec<_>>().join(",");
+        format!(
+            r#"{{"name":"{name}","id":"{id}","runtimeInSeconds":{seconds},"parents":{parents:?},"files":[{files}]}}"#
+        )
+    };
+    let tasks = tasks.iter().map(task).collect::<Vec<_>>().join(",");
+    format!(r#"{{"schemaVersion":"1.4","workflow":{{"tasks":[{tasks}]}}}}"#)
+}
+
+fn edges(text: &str) -> Vec<(usize, usize, f64)> {
+    let graph = parse_workflow(text).unwrap();
+    graph.edges().map(|edge| (edge.parent(), edge.child(), edge.bytes())).collect()
+}
+
+#[test]
+fn files_order_tasks_that_list_no_parents() {
+    let text = recording(&[("write", 1, 2, &[], ">f"), ("read", 2, 7, &[], "<f")]);
+    assert_eq!(parse_workflow(&text).unwrap().critical_path_cycles(), 9e9);
+    assert_eq!(edges(&text), [(0, 1, 9.0)]);
+    let partly = [("a", 1, 1, &[][..], ">f"), ("b", 2, 1, &[], ">g"), ("c", 3, 1, &["a"], "<f <g")];
+    assert_eq!(edges(&recording(&partly)), [(0, 2, 9.0), (1, 2, 9.0)]);
+    let unlisted = SPLIT.replace(r#"["a", "a"]"#, "[]").replace(r#""b", "c""#, r#""c""#);
+    assert_eq!(parse_workflow(&unlisted), Ok(parse_workflow(SPLIT).unwrap()));
+}
+
+#[test]
+fn files_add_no_edge_between_tasks_that_are_in_order() {
+    // c reads what its grandparent wrote, and overwrites what that one read.
+    let chain =
+        [("a", 1, 1, &[][..], ">f <g"), ("b", 2, 1, &["a"], ""), ("c", 3, 1, &["b"], "<f >g")];
+    assert_eq!(edges(&recording(&chain)), [(0, 1, 0.0), (1, 2, 0.0)]);
+}
+
+#[test]
+fn paths_tell_files_of_one_name_apart() {
+    let with_input = |input| {
+        recording(&[
+            ("a", 1, 1, &[], ">/a/log"),
+            ("b", 2, 1, &[], ">/b/log >/b/f"),
+            ("c", 3, 1, &[], input),
+        ])
+    };
+    assert_eq!(edges(&with_input("</b/log")), [(1, 2, 9.0)]);
+    assert_eq!(edges(&with_input("</a/log </b/log")), [(0, 2, 9.0), (1, 2, 9.0)]);
+    assert_eq!(edges(&with_input("<f")), [(1, 2, 9.0)]);
+    assert_eq!(edges(&with_input("</c/log")), []);
+    for unclear in [with_input("<log"), with_input("</a/log").replace("/b/", "/a/")] {
+        let error = parse_workflow(&unclear).unwrap_err().to_string();
+        assert!(error.starts_with("task \"c\": it reads the file"), "{error}");
+    }
+}
+
+#[test]
+fn ids_tell_tasks_of_one_name_apart() {
+    let with_parents = |parents| {
+        recording(&[("trim", 1, 2, &[], ""), ("trim", 2, 3, &[], ""), ("join", 3, 1, parents, "")])
+    };
+    let graph = parse_workflow(&with_parents(&[])).unwrap();
+    let names: Vec<_> = graph.tasks().iter().map(|task| task.name().unwrap()).collect();
+    assert_eq!(names, ["trim_1", "trim_2", "join"]);
+    assert_eq!(edges(&with_parents(&["2"])), [(1, 2, 0.0)]);
+    let error = parse_workflow(&with_parents(&["trim"])).unwrap_err();
+    assert!(error.to_string().contains("which could be several tasks"), "{error}");
 }

@@ -93,13 +93,13 @@ fn read_known(file: &Path, columns: &[String]) -> Outcome<Database> {
         let is = |name: &str, wanted: &str| name.eq_ignore_ascii_case(wanted);
         let job: String = labels
             .iter()
-            .filter(|own| is(own.0, "application"))
-            .map(|own| own.1.to_string())
+            .filter(|(name, _)| is(name, "application"))
+            .map(|(_, value)| value.to_string())
             .collect();
-        let rest = labels.iter().filter(|own| !is(own.0, "application") && !is(own.0, "run"));
+        let rest = labels.iter().filter(|(name, _)| !is(name, "application") && !is(name, "run"));
         let configuration = rest.map(|(name, value)| (name, value.clone())).collect();
-        match repeats.iter_mut().find(|own| own.0 == job && own.1 == configuration) {
-            Some(own) => own.2.push(values),
+        match repeats.iter_mut().find(|group| group.0 == job && group.1 == configuration) {
+            Some((.., runs)) => runs.push(values),
             None => repeats.push((job, configuration, vec![values])),
         }
     }

@@ -25,12 +25,15 @@ laptop,3,1e10,1e6,8";
 #[derive(Parser)]
 #[command(allow_negative_numbers = true)]
 struct Options {
-    /// A table of workers, as described in docs/files.md [default: a built-in cluster]
+    /// A table of workers or a SimGrid platform, as in docs/files.md [default: a built-in cluster]
     file: Option<PathBuf>,
+    /// The host or router of a platform that holds the job, so that the routes from it count
+    #[arg(long)]
+    sender: Option<String>,
     /// The size of the job
     #[arg(long, default_value = "1e10")]
     bytes: f64,
-    /// The operations that each byte needs, for a table that gives flops
+    /// The operations that each byte needs, for a platform or a table that gives flops
     #[arg(long, default_value = "1e4")]
     flop_per_byte: f64,
     /// Seconds to start a worker, added to its link's latency
@@ -55,9 +58,12 @@ fn run(options: &Options) -> Outcome {
     if !(options.startup.is_finite() && options.startup >= 0.0) {
         return Err(format!("--startup is {}; give a time of 0 or more", options.startup).into());
     }
-    let table = WorkerTable::default()
+    let mut table = WorkerTable::default()
         .with_flop_per_byte(options.flop_per_byte)
         .with_extra_startup(options.startup);
+    if let Some(sender) = &options.sender {
+        table = table.with_sender(sender);
+    }
     let workers = match &options.file {
         Some(file) => table.read(file)?,
         None => table.parse(BUILT_IN)?,

@@ -25,6 +25,9 @@ struct Options {
     /// A table of power by frequency. Repeat it for several kinds of processor
     #[arg(long)]
     power: Vec<PathBuf>,
+    /// Watts that each processor draws all the time, for tables that were measured above idle
+    #[arg(long, default_value = "0", allow_negative_numbers = true)]
+    baseline_watts: f64,
     /// How many processors of each kind
     #[arg(long, default_value = "6")]
     processors: u16,
@@ -80,10 +83,10 @@ fn processors(options: &Options) -> Outcome<Vec<Processor>> {
     }
     let mut all = Vec::new();
     for kind in kinds {
-        all.extend(vec![
-            kind.with_switch_seconds(options.switch_seconds)?;
-            options.processors.into()
-        ]);
+        let kind = kind.with_baseline_watts(options.baseline_watts)?;
+        let kind = kind.with_switch_seconds(options.switch_seconds)?;
+        println!("{} × {kind}", options.processors);
+        all.extend(vec![kind; options.processors.into()]);
     }
     Ok(all)
 }

@@ -152,6 +152,14 @@ impl Display for Plan {
         let (joules, deadline) = (Figure(self.energy.joules()), Figure(self.deadline));
         let (tasks, used) = (self.mapping.assignment().len(), self.mapping.processors_used());
         let all = self.mapping.processors().len();
-        write!(f, "{joules} J for {tasks} tasks within {deadline} s, on {used} of {all} processors")
+        write!(
+            f,
+            "{joules} J for {tasks} tasks within {deadline} s, on {used} of {all} processors"
+        )?;
+        let mut processors = self.mapping.processors().iter().enumerate();
+        match processors.find_map(|(index, processor)| Some((index, processor.idle_warning()?))) {
+            Some((index, warning)) => write!(f, " (processor {index} {warning})"),
+            None => Ok(()),
+        }
     }
 }

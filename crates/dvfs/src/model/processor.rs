@@ -134,7 +134,8 @@ impl Processor {
         self
     }
 
-    /// Sets the power drawn while no task runs, switching included.
+    /// Sets the power drawn while no task runs, switching included. For a table that was measured
+    /// above idle, call [`with_baseline_watts`](Self::with_baseline_watts) instead.
     ///
     /// # Errors
     /// If it is negative or not finite.
@@ -142,6 +143,27 @@ impl Processor {
         self.idle_watts = guard::non_negative("idle_watts", watts, "power")?;
         self.hull = Hull::new(&self.points, self.idle_watts);
         Ok(self)
+    }
+
+    /// Adds power that is drawn all the time, to every operating point and to idling. It turns a
+    /// table that was measured above idle into one of whole power.
+    ///
+    /// # Errors
+    /// If it is negative or not finite, or a sum is above 1e60.
+    ///
+    /// # Example
+    /// ```
+    /// # use dvfs::Processor;
+    /// let cpu = Processor::from_hertz_and_watts([(1e9, 0.5)])?.with_baseline_watts(2.0)?;
+    /// assert_eq!((cpu.fastest().watts(), cpu.idle_watts()), (2.5, 2.0));
+    /// # Ok::<(), dvfs::Error>(())
+    /// ```
+    pub fn with_baseline_watts(self, watts: f64) -> Result<Self, Error> {
+        let baseline = guard::non_negative("baseline_watts", watts, "power")?;
+        let raised = self.points.iter().map(|point| (point.hertz, point.watts + baseline));
+        let points = Self::from_hertz_and_watts(raised)?.points;
+        let idle = self.idle_watts + baseline;
+        Self { points, ..self }.with_idle_watts(idle)
     }
 
     /// Sets the pause that each change of frequency needs, within a task or between two.
@@ -183,12 +205,25 @@ impl Processor {
     pub fn wasteful_points(&self) -> Vec<OperatingPoint> {
         self.points.iter().copied().filter(|point| !self.hull.points().contains(point)).collect()
     }
+
+    /// What to tell the user if idling draws more than running, as when the table leaves out the
+    /// idle power.
+    pub(crate) fn idle_warning(&self) -> Option<String> {
+        let point = self.points.iter().find(|point| point.watts < self.idle_watts)?;
+        Some(format!(
+            "idles at {} W, above its {} W at {point}; if its table was measured above idle, \
+             give the idle power to `with_baseline_watts` instead",
+            Figure(self.idle_watts),
+            Figure(point.watts)
+        ))
+    }
 }
 
 impl Display for Processor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (name, count) = (self.name().unwrap_or("a processor"), self.points.len());
-        write!(f, "{name} with {count} frequencies from {} to {}", self.points[0], self.fastest())
+        write!(f, "{name} with {count} frequencies from {} to {}", self.points[0], self.fastest())?;
+        self.idle_warning().map_or(Ok(()), |warning| write!(f, " (it {warning})"))
     }
 }
 

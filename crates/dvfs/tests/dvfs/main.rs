@@ -1,6 +1,7 @@
 //! The planners against brute force, an independent program, the thesis, and laws that always hold.
 
 mod bad_input;
+mod baseline;
 mod checker;
 mod planner;
 mod remapping;

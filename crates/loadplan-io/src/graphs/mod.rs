@@ -14,3 +14,7 @@ fn graph_error(error: &dvfs::Error) -> Error {
     let is_cycle = matches!(error, dvfs::Error::Cycle { .. });
     Error::new(if is_cycle { ErrorKind::Value } else { ErrorKind::TooLarge }, error)
 }
+
+fn too_many(things: &str, most: usize) -> Error {
+    Error::new(ErrorKind::TooLarge, format!("the graph is past the limit of {most} {things}"))
+}

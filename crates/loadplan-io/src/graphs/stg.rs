@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use dvfs::{Edge, MAX_TASKS, Task, TaskGraph};
+use dvfs::{Edge, MAX_EDGES, MAX_TASKS, Task, TaskGraph};
 use loadplan_core::solver::guard;
 
-use super::graph_error;
+use super::{graph_error, too_many};
 use crate::error::excerpt;
 use crate::{Error, ErrorKind, file};
 
@@ -61,6 +61,9 @@ pub fn parse_stg(text: &str) -> Result<TaskGraph, Error> {
             task_lines.push(number);
             let real = parents.into_iter().filter(|&parent| parent > 0);
             edges.extend(real.map(|parent| Edge::new(parent - 1, id - 1)));
+            if edges.len() > MAX_EDGES {
+                return Err(too_many("edges", MAX_EDGES).on_line(number));
+            }
         }
     }
     if let Some((line, number)) = lines.next() {

@@ -1,5 +1,7 @@
 //! Runs and series from tables whose columns the user has named.
 
+mod moment;
+mod packed;
 mod runs;
 mod series;
 
@@ -70,9 +72,9 @@ impl Column {
         };
         let mut columns: Vec<_> = indices.iter().map(new).collect();
         table.for_each_row(&[], |row| {
-            columns
-                .iter_mut()
-                .for_each(|own| own.is_numeric = own.is_numeric || row.is_number(own.index));
+            for column in &mut columns {
+                column.is_numeric = column.is_numeric || row.is_number(column.index);
+            }
             Ok(())
         })?;
         for (place, column) in columns.iter().enumerate() {
@@ -86,29 +88,37 @@ impl Column {
     }
 
     fn value(&self, row: &Row<'_>) -> Result<(&str, Value), Error> {
-        let value = match row.text(self.index) {
-            _ if self.is_numeric => number(row, self.index)?.into(),
-            "" => return Err(row.refuse(self.index, "give a value, or leave the column out")),
-            text if has_unit(text) && !self.is_declared => {
-                return Err(row.refuse(
-                    self.index,
-                    "move the unit to the header, or declare the column categorical",
-                ));
-            }
-            text => text.into(),
+        let value = if self.is_numeric {
+            number(row, self.index)?.into()
+        } else {
+            self.category(row)?.into()
         };
         Ok((&self.name, value))
+    }
+
+    fn category<'r>(&self, row: &'r Row<'_>) -> Result<&'r str, Error> {
+        let remedy = match row.text(self.index) {
+            "" => "give a value, or leave the column out",
+            text if !self.is_declared && has_unit(text) => {
+                "move the unit to the header, or declare the column categorical"
+            }
+            text => return Ok(text),
+        };
+        Err(row.refuse(self.index, remedy))
     }
 }
 
 /// As in `9 GB`, which as a category would lose its order.
 fn has_unit(cell: &str) -> bool {
     let rest = cell.trim_start_matches(|c: char| c.is_ascii_digit() || ".,".contains(c));
+    if rest.len() == cell.len() {
+        return false;
+    }
     let written = rest.trim().to_lowercase();
     let is_prefix = ["k", "m", "g", "t"].contains(&written.trim_end_matches('i'));
     let is_size = is_prefix
         || (written.len() <= 3 && (written.ends_with(['b', '%']) || written.ends_with("hz")));
-    rest.len() < cell.len() && (is_size || unit::time(&written).is_some())
+    is_size || unit::time(&written).is_some()
 }
 
 fn number(row: &Row<'_>, column: usize) -> Result<f64, Error> {

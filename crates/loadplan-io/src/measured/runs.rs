@@ -1,8 +1,9 @@
 use std::path::Path;
 
-use perfmodel::{MAX_PARAMETERS, MAX_RUNS, Runs};
+use perfmodel::{MAX_PARAMETERS, Runs};
 
-use super::{Column, column_name, is_called, named_column, number, only_column};
+use super::packed::PackedRuns;
+use super::{Column, column_name, is_called, named_column, only_column};
 use crate::table::{Label, Table, Totals, unit};
 use crate::{Error, ErrorKind, file};
 
@@ -19,7 +20,7 @@ const TIMES: [&str; 9] = [
 ];
 const QUALIFIERS: [&str; 7] = ["", "gross", "net", "total", "job", "execution", "completion"];
 
-/// As parameters, these would make every repeat a configuration of its own.
+/// As parameters, these would make every repeat a configuration of its column.
 const LABELS: [&str; 15] = [
     "run",
     "repeat",
@@ -105,13 +106,13 @@ impl RunTable {
     /// a limit of [`Runs`] is passed.
     pub fn parse(&self, text: &str) -> Result<Runs, Error> {
         let is_target = |name: &str| {
-            self.target.as_ref().map_or_else(|| is_time(name), |own| is_called(name, own))
+            self.target.as_ref().map_or_else(|| is_time(name), |target| is_called(name, target))
         };
         let wanted = self
             .target
             .as_ref()
-            .map_or("a column such as `runtime`, or name the target".into(), |own| {
-                format!("`{own}`")
+            .map_or("a column such as `runtime`, or name the target".into(), |target| {
+                format!("`{target}`")
             });
         let table = Table::new(text, is_target, &wanted)?;
         let target = match &self.target {
@@ -123,32 +124,19 @@ impl RunTable {
             let index = named_column(&table, name)?;
             columns
                 .iter_mut()
-                .filter(|own| own.index == index)
-                .for_each(|own| (own.is_numeric, own.is_declared) = (false, true));
+                .filter(|column| column.index == index)
+                .for_each(|column| (column.is_numeric, column.is_declared) = (false, true));
         }
         let numeric: Vec<_> = columns
             .iter()
-            .filter(|own| own.is_numeric)
-            .map(|own| own.index)
+            .filter(|column| column.is_numeric)
+            .map(|column| column.index)
             .chain([target])
             .collect();
-        let (mut runs, mut totals) = (Vec::new(), Totals::default());
+        let (mut runs, mut totals) = (PackedRuns::new(&columns, target), Totals::default());
         table.for_each_row(&numeric, |row| {
             Totals::check_label(row, None)?;
-            if runs.len() == MAX_RUNS {
-                return Err(row.error(
-                    ErrorKind::TooLarge,
-                    format!("this row is past the limit of {MAX_RUNS} runs"),
-                ));
-            }
-            let configuration =
-                columns.iter().map(|column| column.value(row)).collect::<Result<_, _>>()?;
-            runs.push((configuration, number(row, target)?));
-            totals.add(
-                row,
-                false,
-                &numeric.iter().flat_map(|&column| row.number(column)).collect::<Vec<_>>(),
-            )
+            totals.add(row, false, &runs.push(row)?)
         })?;
         totals.finish(&table)?;
         if runs.is_empty() {
@@ -156,7 +144,7 @@ impl RunTable {
                 table.error(ErrorKind::Format, "the table has no runs; add a row for each".into())
             );
         }
-        Runs::new(column_name(&table, target), runs)
+        Runs::new(column_name(&table, target), runs.unpack())
             .map_err(|error| Error::new(ErrorKind::TooLarge, error))
     }
 
@@ -189,7 +177,7 @@ impl RunTable {
                     .names()
                     .enumerate()
                     .filter(|&(column, name)| column != target && !is_label(name))
-                    .map(|own| own.0)
+                    .map(|(column, _)| column)
                     .collect()
             }
         };
@@ -210,14 +198,22 @@ impl RunTable {
 
 /// A column without a name may be empty, or count the rows, as data frames save it.
 fn refuse_unnamed_data(table: &Table<'_>) -> Result<(), Error> {
-    let unnamed: Vec<_> =
-        table.names().enumerate().filter(|own| own.1.is_empty()).map(|own| own.0).collect();
+    let unnamed: Vec<_> = table
+        .names()
+        .enumerate()
+        .filter(|(_, name)| name.is_empty())
+        .map(|(column, _)| column)
+        .collect();
+    if unnamed.is_empty() {
+        return Ok(());
+    }
     let mut last_index = None;
     table.for_each_row(&[], |row| {
         let index = row.text(0).parse::<u64>().ok();
         let counts = index > std::mem::replace(&mut last_index, index);
         match unnamed
             .iter()
+            .take_while(|&&column| column < row.width())
             .find(|&&column| !(row.text(column).is_empty() || (column == 0 && counts)))
         {
             Some(column) => Err(row.error(

@@ -3,6 +3,7 @@ use std::path::Path;
 
 use perfmodel::Configuration;
 
+use super::moment::Moment;
 use super::{Column, is_called, named_column, number, only_column};
 use crate::table::{Label, Row, Table, Totals, unit};
 use crate::{Error, ErrorKind, file};
@@ -23,6 +24,9 @@ const OTHER_STATES: [&str; 11] = [
 ];
 const CLOCKS: [&str; 8] =
     ["t", "time", "timestamp", "second", "seconds", "elapsed", "sample", "step"];
+
+/// Series times columns of labels. Each label is kept with its name, in hundreds of bytes.
+const MAX_LABELS: usize = 1_000_000;
 
 /// Reads a table that holds one series. [`SeriesTable`] has the options.
 ///
@@ -51,17 +55,26 @@ pub struct SeriesTable {
     labels: Vec<String>,
 }
 
+struct Columns {
+    values: usize,
+    /// Whether the series is 100 less the values.
+    is_idle_share: bool,
+    labels: Vec<Column>,
+    clock: Option<usize>,
+    date: Option<usize>,
+}
+
 /// A series as it is being read.
 #[derive(Default)]
 struct Partial {
     labels: Configuration,
     values: Vec<f64>,
-    last_time: Option<Vec<f64>>,
+    last_time: Option<Moment>,
 }
 
 impl SeriesTable {
     /// Names the column of values. By default it is the one with a name such as `cpu_percent`,
-    /// `value` or `utilisation`.
+    /// `value` or `utilisation`; without one, the values are 100 less the column `%idle`.
     pub fn with_values(self, name: impl Into<String>) -> Self {
         Self { values: Some(name.into()), ..self }
     }
@@ -85,48 +98,31 @@ impl SeriesTable {
     /// # Errors
     /// If a column is missing or ambiguous, a cell is empty, time does not advance, or there is no row.
     pub fn parse(&self, text: &str) -> Result<Vec<(Configuration, Vec<f64>)>, Error> {
-        let is_wanted = |name: &str| {
-            self.values.as_ref().map_or_else(|| holds_values(name), |own| is_called(name, own))
+        let is_wanted = |name: &str| match &self.values {
+            Some(values) => is_called(name, values),
+            None => holds_values(name) || is_idle(name),
         };
-        let wanted = self
-            .values
-            .as_ref()
-            .map_or("a column such as `cpu_percent`, or name the values".into(), |own| {
-                format!("`{own}`")
-            });
+        let wanted = match &self.values {
+            Some(values) => format!("`{values}`"),
+            None => "a column such as `cpu_percent`, or name the values".into(),
+        };
         let table = Table::new(text, is_wanted, &wanted)?;
-        let values = match &self.values {
-            Some(name) => named_column(&table, name)?,
-            None => default_values(&table)?,
-        };
-        let labels = self
-            .labels
-            .iter()
-            .map(|name| named_column(&table, name))
-            .collect::<Result<Vec<_>, _>>()?;
-        let is_free = |column| column != values && !labels.contains(&column);
-        let clock =
-            table.names().enumerate().position(|(column, name)| is_clock(name) && is_free(column));
-        let mut labels = Column::all(&table, &labels)?;
-        labels.iter_mut().for_each(|own| own.is_declared = true);
-        let numeric: Vec<_> = labels
-            .iter()
-            .filter(|own| own.is_numeric)
-            .map(|own| own.index)
-            .chain([values])
-            .collect();
+        let columns = self.columns(&table)?;
+        let numeric = columns.labels.iter().filter(|label| label.is_numeric);
+        let numeric: Vec<_> = numeric.map(|label| label.index).chain([columns.values]).collect();
 
         let (mut all, mut places) = (Vec::<Partial>::new(), HashMap::new());
         table.for_each_row(&numeric, |row| {
             Totals::check_label(row, None)?;
-            let labels: Configuration =
-                labels.iter().map(|column| column.value(row)).collect::<Result<_, _>>()?;
-            let place = *places.entry(format!("{labels:?}")).or_insert(all.len());
+            let labels: Vec<_> =
+                columns.labels.iter().map(|column| column.value(row)).collect::<Result<_, _>>()?;
+            let key = labels.iter().map(|(_, value)| format!("{value:?}")).collect::<String>();
+            let place = *places.entry(key).or_insert(all.len());
             if place == all.len() {
-                all.push(Partial { labels, ..Partial::default() });
+                check_count(row, all.len() + 1, labels.len())?;
+                all.push(Partial { labels: labels.into_iter().collect(), ..Partial::default() });
             }
-            all[place].values.push(number(row, values)?);
-            clock.map_or(Ok(()), |column| all[place].advance(row, column))
+            all[place].push(row, &columns)
         })?;
         if all.is_empty() {
             return Err(table
@@ -134,36 +130,54 @@ impl SeriesTable {
         }
         Ok(all.into_iter().map(|series| (series.labels, series.values)).collect())
     }
+
+    fn columns(&self, table: &Table<'_>) -> Result<Columns, Error> {
+        let is_idle_share =
+            self.values.is_none() && !table.names().any(holds_values) && table.names().any(is_idle);
+        let values = match &self.values {
+            Some(name) => named_column(table, name)?,
+            None if is_idle_share => only_column(table, "the idle share", is_idle)?,
+            None => default_values(table)?,
+        };
+        let labels = self.labels.iter().map(|name| named_column(table, name));
+        let labels = labels.collect::<Result<Vec<_>, _>>()?;
+        let unused = |matches: fn(&str) -> bool| {
+            let mut names = table.names().enumerate();
+            names.position(|(i, name)| i != values && !labels.contains(&i) && matches(name))
+        };
+        let (clock, date) = (unused(is_clock), unused(|name| Label::new(name).is("date")));
+        let mut labels = Column::all(table, &labels)?;
+        labels.iter_mut().for_each(|label| label.is_declared = true);
+        Ok(Columns { values, is_idle_share, labels, clock, date })
+    }
 }
 
 impl Partial {
-    fn advance(&mut self, row: &Row<'_>, clock: usize) -> Result<(), Error> {
-        let time = moment(row, clock).ok_or_else(|| row.refuse(clock, "give the sample's time"))?;
-        let is_next_day = |last: &[f64]| matches!((last, &time[..]), ([23.0, _, ..], [0.0, _, ..]));
-        let advances = self.last_time.as_ref().is_none_or(|last| *last < time || is_next_day(last));
+    fn push(&mut self, row: &Row<'_>, columns: &Columns) -> Result<(), Error> {
+        self.values.push(match number(row, columns.values)? {
+            value if !columns.is_idle_share => value,
+            idle @ 0.0..=100.0 => 100.0 - idle,
+            _ => return Err(row.refuse(columns.values, "give 0 to 100")),
+        });
+        let Some(clock) = columns.clock else { return Ok(()) };
+        let time = Moment::new(columns.date.map_or("", |date| row.text(date)), row.text(clock))
+            .ok_or_else(|| row.refuse(clock, "give the sample's time"))?;
+        let advances = self.last_time.as_ref().is_none_or(|last| time.follows(last));
         self.last_time = Some(time);
         let remedy = "time must advance, so sort the rows, or name the columns that tell several series apart";
         advances.then_some(()).ok_or_else(|| row.refuse(clock, remedy))
     }
 }
 
-/// Numbers that sort as the time does, from the year down.
-fn moment(row: &Row<'_>, clock: usize) -> Option<Vec<f64>> {
-    let text = row.text(clock).to_lowercase();
-    if let Ok(number) = text.replace(',', ".").parse::<f64>() {
-        return number.is_finite().then(|| vec![number]);
+fn check_count(row: &Row<'_>, series: usize, labels: usize) -> Result<(), Error> {
+    if series * labels > MAX_LABELS {
+        let message = format!(
+            "this row starts series {series}, and series times labels are past the limit of \
+             {MAX_LABELS}; leave out a label that differs in every row"
+        );
+        return Err(row.error(ErrorKind::TooLarge, message));
     }
-    let mut parts: Vec<f64> =
-        text.split(|c: char| !c.is_ascii_digit() && c != '.').flat_map(str::parse).collect();
-    let hour = parts.len().checked_sub(1 + text.matches(':').count());
-    if let Some(hour) = hour.filter(|_| text.ends_with("am") || text.ends_with("pm")) {
-        parts[hour] = parts[hour] % 12.0 + if text.ends_with("pm") { 12.0 } else { 0.0 };
-    }
-    // A date that does not start with its year has no order that can be known.
-    if let Some(hour) = hour.filter(|_| parts[0] < 1_000.0) {
-        parts.drain(..hour);
-    }
-    (!parts.is_empty()).then_some(parts)
+    Ok(())
 }
 
 /// In tables made from sysstat, a bare `CPU` holds the CPU's number.
@@ -174,8 +188,10 @@ fn default_values(table: &Table<'_>) -> Result<usize, Error> {
     if table.names().nth(column).is_some_and(|name| Label::new(name).is("cpu"))
         && table.names().any(is_state)
     {
-        let message =
-            format!("{} may be a CPU's number; name the column of values", table.name(column));
+        let message = format!(
+            "{} may be a CPU's number; name the column of values, or give the output of `sadf -d` to `read_sysstat`",
+            table.name(column)
+        );
         return Err(table.error(ErrorKind::Format, message));
     }
     Ok(column)
@@ -185,6 +201,10 @@ fn holds_values(name: &str) -> bool {
     let label = Label::new(name);
     let has_any = |words: &[&str]| words.iter().any(|word| label.has_word(word));
     (has_any(&VALUES) || label.is("cpupercent")) && !has_any(&OTHER_STATES)
+}
+
+fn is_idle(name: &str) -> bool {
+    Label::new(name).is("percentidle")
 }
 
 fn is_clock(name: &str) -> bool {

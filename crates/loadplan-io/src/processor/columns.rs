@@ -11,6 +11,14 @@ const QUALIFIERS: [&str; 10] =
     ["", "cpu", "core", "clock", "active", "busy", "total", "avg", "average", "mean"];
 const PROCESSORS: [&str; 7] = ["cpu", "core", "processor", "cluster", "policy", "soc", "chip"];
 const CURRENTS: [&str; 6] = ["current", "milliamps", "milliamperes", "amps", "amperes", "ma"];
+const POWER_STEMS: [&str; 3] = ["power", "pwr", "watt"];
+/// What a column of total power already holds.
+const PARTS: [&str; 6] = ["static", "dynamic", "leakage", "leak", "dyn", "stat"];
+/// Words that describe the power column, or bound it, and add nothing to it.
+const STATISTICS: &str = "std stdev stddev sd stderr deviation variance error err min max minimum \
+    maximum median peak percent relative normalized normalised efficiency cap limit";
+/// Words that make a column without watts a setting.
+const SETTINGS: [&str; 6] = ["state", "mode", "governor", "profile", "source", "domain"];
 
 struct Quantity {
     /// The first is the one that messages use.
@@ -109,6 +117,20 @@ impl Columns {
             );
             return Err(table.error(ErrorKind::Format, message));
         }
+        let is_total = labels[power.index].unit_after("total").is_some();
+        let is_lost = |&index: &usize| {
+            let label = &labels[index];
+            index != power.index && looks_like_power(label) && !(is_total && is_part(label))
+        };
+        if let Some(column) = (0..labels.len()).find(is_lost) {
+            let message = format!(
+                "the column {} looks like power, and would be lost beside {}; \
+                 keep one column, with all the power that the processor draws",
+                table.name(column),
+                table.name(power.index)
+            );
+            return Err(table.error(ErrorKind::Format, message));
+        }
         let processors = (0..labels.len()).filter(|&i| names_processor(&labels[i])).collect();
         Ok(Self { frequency, power, processors })
     }
@@ -118,6 +140,29 @@ fn is_idle_power(label: &Label) -> bool {
     let is_power = |rest: &str| label.is("idle") || POWER.scale(&Label::new(rest)).is_some();
     label.unit_after("idle").is_some_and(is_power)
         || (label.has_word("idle") && POWER.hints.iter().any(|hint| label.has_word(hint)))
+}
+
+fn is_part(label: &Label) -> bool {
+    PARTS.iter().any(|part| label.mentions(part) || label.unit_after(&format!("p{part}")).is_some())
+}
+
+/// Whatever else the name says, unless that makes it a ratio, a statistic or a setting.
+fn looks_like_power(label: &Label) -> bool {
+    let words = label.words();
+    let is_watts = |word: &String| unit::power(word).is_some();
+    let has_watts = words.iter().any(|word| word.len() > 1 && is_watts(word))
+        || words.last().is_some_and(is_watts)
+        || ["mW", "uW"].iter().any(|unit| label.ends_with(unit));
+    let is_bare_part = |part: &&str| label.is(part) || label.is(&format!("p{part}"));
+    let names_power = POWER_STEMS.iter().any(|stem| words.iter().any(|word| word.contains(stem)))
+        || ["power", "baseline"].iter().any(|name| label.resembles(name))
+        || PARTS.iter().any(is_bare_part);
+    let is_setting = SETTINGS.iter().any(|word| label.has_word(word));
+    let is_ratio = words.windows(2).any(|pair| {
+        pair[0] == "per" && (is_watts(&pair[1]) || unit::frequency(&pair[1]).is_some())
+    });
+    let is_derived = is_ratio || STATISTICS.split(' ').any(|word| label.has_word(word));
+    (has_watts || (names_power && !is_setting)) && (!is_derived || is_part(label))
 }
 
 fn names_processor(label: &Label) -> bool {

@@ -29,10 +29,12 @@ pub fn read_processor(path: impl AsRef<Path>) -> Result<Processor, Error> {
 ///
 /// Both name their unit, as in `megahertz,milliwatts` or `Frequency (kHz),Power (W)`. Rows come in
 /// any order, and one at 0 Hz gives the idle power. Unrelated columns are passed over.
+/// For powers that were measured above idle, call [`Processor::with_baseline_watts`] on the result.
 ///
 /// # Errors
 /// If a column, a unit or a number is missing, invalid or ambiguous; if the table is empty, all
-/// zero or about several processors; or if a frequency has two powers.
+/// zero or about several processors; if a second column looks like power; or if a frequency has
+/// two powers.
 ///
 /// # Example
 /// ```
@@ -72,7 +74,8 @@ fn points(table: &Table<'_>, columns: &Columns) -> Result<BTreeMap<u64, Power>, 
     let mut firsts = vec![String::new(); processors.len()];
     table.for_each_row(&[frequency.index, power.index], |row| {
         Totals::check_label(row, None)?;
-        for (&column, first) in processors.iter().zip(&mut firsts) {
+        for (&column, first) in processors.iter().take_while(|&&i| i < row.width()).zip(&mut firsts)
+        {
             check_same_processor(row, column, first)?;
         }
         let (hertz, watts) = (amount(row, frequency)?, amount(row, power)?);

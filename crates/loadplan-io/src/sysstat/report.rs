@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use loadplan_core::solver::list_briefly;
 
 use crate::error::excerpt;
@@ -6,27 +8,27 @@ use crate::{Error, ErrorKind};
 /// What a report of sysstat says about the CPU and the network, in its order.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sysstat {
-    cpu: Vec<CpuSample>,
-    per_cpu: Vec<(u32, CpuSample)>,
-    network: Vec<NetworkSample>,
+    pub(super) cpu: Vec<CpuSample>,
+    pub(super) per_cpu: Vec<(u32, CpuSample)>,
+    pub(super) network: Vec<NetworkSample>,
     pub(super) restarts: usize,
 }
 
 /// The use of a CPU, or of all, over one interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CpuSample {
-    when: When,
-    busy: f64,
-    iowait: f64,
+    pub(super) when: When,
+    pub(super) busy: f64,
+    pub(super) iowait: f64,
 }
 
 /// The traffic of one interface over one interval.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NetworkSample {
-    when: When,
-    interface: String,
-    received: f64,
-    sent: f64,
+    pub(super) when: When,
+    pub(super) interface: Arc<str>,
+    pub(super) received: f64,
+    pub(super) sent: f64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -75,12 +77,12 @@ impl Sysstat {
     /// # Errors
     /// If it has no sample of that interface.
     pub fn total_bytes(&self, interface: &str) -> Result<f64, Error> {
-        let own = self.network.iter().filter(|sample| sample.interface == interface);
+        let samples = self.network.iter().filter(|sample| sample.interface() == interface);
         let bytes =
-            own.map(|sample| (sample.received + sample.sent) * f64::from(sample.when.interval));
+            samples.map(|sample| (sample.received + sample.sent) * f64::from(sample.when.interval));
         bytes.reduce(|sum, more| sum + more).ok_or_else(|| {
             let known: std::collections::BTreeSet<_> =
-                self.network.iter().map(|own| excerpt(&own.interface)).collect();
+                self.network.iter().map(|sample| excerpt(&sample.interface)).collect();
             let known = if known.is_empty() {
                 "none; make it with `sar -n DEV`".into()
             } else {
@@ -91,41 +93,6 @@ impl Sysstat {
                 format!("the report has no interface {:?}, but {known}", excerpt(interface)),
             )
         })
-    }
-
-    /// The error says what is wrong.
-    pub(super) fn add_cpu(
-        &mut self,
-        when: When,
-        cpu: &str,
-        idle: f64,
-        iowait: f64,
-    ) -> Result<(), String> {
-        if let Some(share) = [idle, iowait].iter().find(|share| !(0.0..=100.0).contains(*share)) {
-            return Err(format!("a share of CPU time is {share}; give 0 to 100"));
-        }
-        let sample = CpuSample { when, busy: 100.0 - idle, iowait };
-        match cpu.parse::<i32>() {
-            Ok(number @ 0..) => self.per_cpu.push((number.unsigned_abs(), sample)),
-            // The word for all is translated.
-            _ if cpu == "-1" || cpu.chars().all(char::is_alphabetic) => self.cpu.push(sample),
-            _ => return Err(format!("the CPU is {:?}; give `all` or a number", excerpt(cpu))),
-        }
-        Ok(())
-    }
-
-    /// Rates are in bytes per second.
-    pub(super) fn add_network(
-        &mut self,
-        when: When,
-        interface: &str,
-        [received, sent]: [f64; 2],
-    ) -> Result<(), String> {
-        if let Some(rate) = [received, sent].iter().find(|rate| !(0.0..1e60).contains(*rate)) {
-            return Err(format!("a rate of traffic is {rate:e}; give a number from 0 to 1e60"));
-        }
-        self.network.push(NetworkSample { when, interface: interface.into(), received, sent });
-        Ok(())
     }
 }
 

@@ -30,6 +30,18 @@ impl Label {
         start.eq_ignore_ascii_case(name).then_some(unit)
     }
 
+    /// In lower case.
+    #[cfg(feature = "dvfs")]
+    pub fn words(&self) -> &[String] {
+        &self.words
+    }
+
+    /// With regard to case, for a unit that is run into the name.
+    #[cfg(feature = "dvfs")]
+    pub fn ends_with(&self, unit: &str) -> bool {
+        self.letters.ends_with(unit)
+    }
+
     pub fn has_word(&self, name: &str) -> bool {
         self.words.iter().any(|word| word == name)
     }

@@ -19,6 +19,19 @@ pub(crate) use totals::Totals;
 
 const MAX_LINE_BYTES: usize = 1 << 20;
 
+/// As many as a spreadsheet has.
+const MAX_COLUMNS: usize = 16_384;
+
+/// A line is split into cells that take many times its bytes, so its length has to be bounded.
+pub(crate) fn check_line_lengths(text: &str) -> Result<(), Error> {
+    if text.as_bytes().split(|byte| b"\r\n".contains(byte)).any(|line| line.len() > MAX_LINE_BYTES)
+    {
+        let message = format!("a line is longer than the limit of {} MiB", MAX_LINE_BYTES >> 20);
+        return Err(Error::new(ErrorKind::TooLarge, message));
+    }
+    Ok(())
+}
+
 pub(crate) struct Table<'a> {
     text: &'a str,
     from_header: &'a str,
@@ -34,11 +47,7 @@ impl<'a> Table<'a> {
         wanted: &str,
     ) -> Result<Self, Error> {
         let text = text.trim_start_matches('\u{feff}');
-        if text.split(['\r', '\n']).any(|line| line.len() > MAX_LINE_BYTES) {
-            let message =
-                format!("a line is longer than the limit of {} MiB", MAX_LINE_BYTES >> 20);
-            return Err(Error::new(ErrorKind::TooLarge, message));
-        }
+        check_line_lengths(text)?;
         let Some(header) = header::find(text, is_known) else {
             let found = match line_starts(text).next().and_then(|rest| rest.lines().next()) {
                 Some(line) => {
@@ -57,7 +66,14 @@ impl<'a> Table<'a> {
             return Err(Error::new(ErrorKind::Format, message).on_line(line));
         }
         let (from_header, separator) = (&text[header.offset..], header.separator);
-        Ok(Self { text, from_header, separator, names: Records::first(from_header, separator) })
+        let names = Records::first(from_header, separator);
+        let table = Self { text, from_header, separator, names };
+        if table.names.len() > MAX_COLUMNS {
+            let message =
+                format!("{} columns are past the limit of {MAX_COLUMNS}", table.names.len());
+            return Err(table.error(ErrorKind::TooLarge, message));
+        }
+        Ok(table)
     }
 
     /// The columns' names as written.
@@ -122,6 +138,11 @@ impl<'a> Table<'a> {
                 let message = "a quote opens here and does not close; close it or remove it";
                 return Err(row.error(ErrorKind::Format, message));
             }
+            if records.is_too_long {
+                let message =
+                    format!("the row is longer than the limit of {} MiB", MAX_LINE_BYTES >> 20);
+                return Err(row.error(ErrorKind::TooLarge, message));
+            }
             let is_blank = !written.contains(char::is_alphanumeric);
             // Joined files repeat their header.
             if !is_blank && *cells != self.names && !row.is_comment()? {
@@ -145,6 +166,11 @@ impl Row<'_> {
     /// The trimmed cell; empty if the row ends before it.
     pub fn text(&self, column: usize) -> &str {
         self.cells.get(column).unwrap_or_default()
+    }
+
+    /// How many cells are written. A row can be far shorter than the header.
+    pub fn width(&self) -> usize {
+        self.cells.len()
     }
 
     pub fn is_number(&self, column: usize) -> bool {

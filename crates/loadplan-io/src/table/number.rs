@@ -65,6 +65,10 @@ pub(super) fn is_number(text: &str) -> bool {
 
 /// The value of `text` if the decimal mark is a point, and if it is a comma.
 fn readings(text: &str) -> [Option<f64>; 2] {
+    // Most cells are whole numbers, which both notations write alike.
+    if let Ok(whole) = text.parse::<u32>() {
+        return [Some(whole.into()); 2];
+    }
     [POINT, COMMA].map(|mark| reading(text, MARKS[mark]).filter(|value| value.is_finite()))
 }
 

@@ -1,12 +1,16 @@
 //! Text split into trimmed cells.
 
+use std::io::{Read, Take};
+
 use csv::{Reader, ReaderBuilder, StringRecord};
+
+use super::MAX_LINE_BYTES;
 
 /// A cursor over the records of a text.
 pub(super) struct Records<'a> {
     text: &'a str,
     separator: u8,
-    reader: Reader<&'a [u8]>,
+    reader: Reader<Take<&'a [u8]>>,
     untrimmed: StringRecord,
     /// The current record's cells.
     pub cells: StringRecord,
@@ -14,6 +18,8 @@ pub(super) struct Records<'a> {
     pub written: &'a str,
     /// The text after the current record.
     pub rest: &'a str,
+    /// Whether quoted line ends take the current record past the limit of a line. It may be cut.
+    pub is_too_long: bool,
 }
 
 impl<'a> Records<'a> {
@@ -22,9 +28,18 @@ impl<'a> Records<'a> {
             .delimiter(separator)
             .has_headers(false)
             .flexible(true)
-            .from_reader(text.as_bytes());
+            .from_reader(text.as_bytes().take(0));
         let (untrimmed, cells) = Default::default();
-        Self { text, separator, reader, untrimmed, cells, written: "", rest: text }
+        Self {
+            text,
+            separator,
+            reader,
+            untrimmed,
+            cells,
+            written: "",
+            rest: text,
+            is_too_long: false,
+        }
     }
 
     /// The cells of the first record of `text`.
@@ -36,21 +51,31 @@ impl<'a> Records<'a> {
 
     /// Moves to the next record, if there is one.
     pub fn advance(&mut self) -> bool {
+        let start = self.text.len() - self.rest.trim_start_matches(['\r', '\n']).len();
+        // Cells take many times their text, so a record is not read far past the limit.
+        let last = self.text.ceil_char_boundary(start + 2 * MAX_LINE_BYTES);
+        let source = self.reader.get_mut();
+        let buffered = self.text.len() - source.get_ref().len();
+        source.set_limit(last.saturating_sub(buffered) as u64);
         // A flexible reader of valid text in memory has no way to fail.
         let found = self.reader.read_record(&mut self.untrimmed).unwrap_or(false);
-        let start = self.text.len() - self.rest.len();
         let end = self.reader.position().byte() as usize;
-        self.written = self.text[start..end].trim_start_matches(['\r', '\n']);
-        self.rest = &self.text[end..];
+        (self.written, self.rest) = (&self.text[start.min(end)..end], &self.text[end..]);
+        self.is_too_long = self.written.trim_end_matches(['\r', '\n']).len() > MAX_LINE_BYTES;
         self.trim_cells();
         found
     }
 
     /// Whether a stray quote has swallowed line ends, which `csv` allows in silence.
     pub fn has_open_quote(&self) -> bool {
+        let mut rest = self.written;
         self.untrimmed.iter().filter(|cell| cell.contains(['\r', '\n'])).any(|cell| {
-            !self.written.contains(&format!("\"{}\"", cell.trim_end().replace('"', "\"\"")))
-                && !self.written.contains(&format!("\"{}\"", cell.replace('"', "\"\"")))
+            // Padding may stand inside the closing quote or after it.
+            let opened = format!("\"{}", cell.trim_end().replace('"', "\"\""));
+            let mut ends = rest.match_indices(&opened).map(|(start, _)| start + opened.len());
+            let closed = ends.find_map(|end| rest[end..].trim_start().strip_prefix('"'));
+            rest = closed.unwrap_or_default();
+            closed.is_none()
         })
     }
 

@@ -6,7 +6,7 @@ use dlt_memory::Worker;
 use loadplan_core::solver::guard;
 
 use super::columns::{self, COUNTED, Column, Columns, Field};
-use super::{WorkerTable, expand};
+use super::{WorkerTable, expand, platform};
 use crate::table::unit::{self, Scale};
 use crate::table::{Label, Row, Table};
 use crate::{Error, ErrorKind, file};
@@ -57,6 +57,11 @@ impl WorkerTable {
     /// the rates; or if a cell of it is neither a number above 0 nor `unlimited`.
     pub fn parse_with_memory(&self, text: &str) -> Result<Vec<Worker>, Error> {
         self.check()?;
+        if platform::is_xml(text) {
+            let message = "this is XML, and a SimGrid platform gives no memory; \
+                           give a table with a column such as `memory (GB)`";
+            return Err(Error::new(ErrorKind::Format, message));
+        }
         let is_known = |name: &str| columns::is_known(name) || Unit::of(name).is_some();
         let table = Table::new(text, is_known, columns::REQUIRED)?;
         let columns = self.columns(&table)?;

@@ -1,8 +1,9 @@
-//! Workers from a table.
+//! Workers from a table or a SimGrid platform.
 
 mod columns;
 #[cfg(feature = "memory")]
 mod memory;
+mod platform;
 
 use std::path::Path;
 
@@ -52,17 +53,33 @@ pub fn read_workers(path: impl AsRef<Path>) -> Result<Vec<Worker>, Error> {
 /// assert_eq!((workers[1].startup(), workers[1].compute_rate()), (0.25, 0.25));
 /// # Ok::<(), loadplan_io::Error>(())
 /// ```
+///
+/// # SimGrid platforms
+/// The XML of a SimGrid platform may stand in place of a table. Each host is a worker, with the
+/// flops of all its cores. A host of a cluster or a cabinet has its private link, and any other the
+/// route from the first host. [`with_sender`](Self::with_sender) gives every host its route.
+///
+/// ```
+/// # use loadplan_io::WorkerTable;
+/// let platform = r#"<platform version="4.1">
+///     <cluster id="c" prefix="node-" suffix="" radical="1-3,7" speed="2Gf" core="2" bw="1Gbps" lat="50us"/>
+/// </platform>"#;
+/// let workers = WorkerTable::default().with_flop_per_byte(1e9).parse(platform)?;
+/// assert_eq!((workers[3].name(), workers[3].compute_rate()), (Some("node-7"), 0.25));
+/// # Ok::<(), loadplan_io::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 #[non_exhaustive]
 pub struct WorkerTable {
     flop_per_byte: Option<f64>,
     extra_startup: f64,
+    sender: Option<String>,
 }
 
 impl WorkerTable {
-    /// The operations that the job needs for each byte. A `flops` column needs it; other tables
-    /// do not use it.
+    /// The operations that the job needs for each byte. A platform or a `flops` column needs it;
+    /// other tables do not use it.
     pub fn with_flop_per_byte(mut self, flop: f64) -> Self {
         self.flop_per_byte = Some(flop);
         self
@@ -71,6 +88,14 @@ impl WorkerTable {
     /// A time added to each row's start-up and latency, such as the time to launch a task.
     pub fn with_extra_startup(mut self, time: f64) -> Self {
         self.extra_startup = time;
+        self
+    }
+
+    /// The host or router of a SimGrid platform that holds the load. Each worker then has the least
+    /// bandwidth and the summed latency of the links on its route. A table has no routes, and is
+    /// refused.
+    pub fn with_sender(mut self, name: impl Into<String>) -> Self {
+        self.sender = Some(name.into());
         self
     }
 
@@ -84,13 +109,17 @@ impl WorkerTable {
         file::read(path.as_ref(), |text| self.parse(text))
     }
 
-    /// Reads the workers in a table's text, in order.
+    /// Reads the workers in the text of a table or a platform, in order.
     ///
     /// # Errors
-    /// If an option is invalid or missing; if a column, a row or a number is invalid or
-    /// ambiguous; or if there are no workers, or more than [`MAX_WORKERS`].
+    /// If an option is invalid or missing; if a column, a row, a tag or a number is invalid or
+    /// ambiguous; if no route leads to a host; or if there are no workers, or more than
+    /// [`MAX_WORKERS`].
     pub fn parse(&self, text: &str) -> Result<Vec<Worker>, Error> {
         self.check()?;
+        if platform::is_xml(text) {
+            return platform::parse(text, self);
+        }
         let table = Table::new(text, columns::is_known, columns::REQUIRED)?;
         let columns = self.columns(&table)?;
         let groups = self.groups(&table, &columns, None, |_| Ok(()))?;
@@ -98,6 +127,13 @@ impl WorkerTable {
     }
 
     fn columns(&self, table: &Table<'_>) -> Result<Columns, Error> {
+        if let Some(sender) = &self.sender {
+            let message = format!(
+                "the sender is {:?}, but a table has no routes; name none, or give a SimGrid platform",
+                excerpt(sender)
+            );
+            return Err(Error::new(ErrorKind::Options, message));
+        }
         let columns = Columns::of(table)?;
         let flops = columns.numbers.iter().find(|column| column.field == Field::Flops);
         if let (Some(flops), None) = (flops, self.flop_per_byte) {
@@ -128,8 +164,8 @@ impl WorkerTable {
         extra_column: Option<usize>,
         read_extra: impl Fn(&Row<'_>) -> Result<Extra, Error>,
     ) -> Result<Vec<Group<Extra>>, Error> {
-        let own = || columns.numbers.iter().map(|column| column.index);
-        let numeric: Vec<_> = own().chain(extra_column).collect();
+        let indices = || columns.numbers.iter().map(|column| column.index);
+        let numeric: Vec<_> = indices().chain(extra_column).collect();
         let (mut groups, mut total, mut totals) = (Vec::new(), 0, Totals::default());
         table.for_each_row(&numeric, |row| {
             Totals::check_label(row, columns.name)?;
@@ -138,7 +174,7 @@ impl WorkerTable {
                 Some(name) => error.about(format!("worker {:?}", excerpt(name))),
                 None => error,
             };
-            let values: Result<Vec<_>, _> = own().map(|index| row.number(index)).collect();
+            let values: Result<Vec<_>, _> = indices().map(|index| row.number(index)).collect();
             let mut values = values.map_err(about)?;
             // A spreadsheet's sum passes over a word such as `unlimited`.
             values.extend(extra_column.map(|index| row.number(index).unwrap_or(0.0)));

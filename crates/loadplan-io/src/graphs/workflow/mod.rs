@@ -2,15 +2,19 @@
 
 mod amount;
 mod edges;
-mod schema;
+mod flat;
+mod implied;
+mod listed;
+mod split;
 
-use std::collections::{BTreeMap, HashMap};
+use std::borrow::Cow;
 use std::path::Path;
 
-use dvfs::{Task, TaskGraph};
+use dvfs::{MAX_TASKS, Task, TaskGraph};
+use serde::Deserialize;
 
-use super::graph_error;
-use crate::error::excerpt;
+use super::{graph_error, too_many};
+use crate::json::{Document, Unparsed};
 use crate::{Error, ErrorKind, file};
 
 /// The clock speed at which a workflow's runtimes count as recorded: 1 GHz.
@@ -27,15 +31,19 @@ pub fn read_workflow(path: impl AsRef<Path>) -> Result<TaskGraph, Error> {
     file::read(path.as_ref(), parse_workflow)
 }
 
-/// Reads a recorded workflow in WfFormat 1.0 to 1.5, the JSON of the WfCommons project.
+/// Reads a recorded workflow in any 1.x version of WfFormat, the JSON of the WfCommons project.
 ///
-/// Tasks keep the file's order, and are named as `parents` refers to them. A task's cycles are its
-/// seconds times [`WORKFLOW_HERTZ`]. An edge is a distinct pair from `parents` or `children`, and
-/// carries the bytes of the files that the parent writes and the child reads.
+/// Tasks keep the file's order. They go by their `id` or, before 1.5, by their `name`, with `_` and
+/// the id added if it repeats. A task's cycles are its seconds times [`WORKFLOW_HERTZ`].
+///
+/// An edge is a distinct pair from `parents` or `children`, or a file's writer and reader that
+/// those lists leave in no order. It carries the bytes of the files that the parent writes and the
+/// child reads.
 ///
 /// # Errors
 /// For JSON that is invalid or cut short, another schema version, a repeated id, an unknown parent
-/// or child, a runtime or file size that is missing or negative, and a cycle.
+/// or child, a runtime or file size that is missing or negative, a file that could come from
+/// several tasks, and a cycle.
 ///
 /// # Example
 /// ```
@@ -48,71 +56,108 @@ pub fn read_workflow(path: impl AsRef<Path>) -> Result<TaskGraph, Error> {
 /// # Ok::<(), loadplan_io::Error>(())
 /// ```
 pub fn parse_workflow(text: &str) -> Result<TaskGraph, Error> {
-    let jobs = schema::jobs(text.trim_start_matches('\u{feff}'))?;
-    let edges = edges::between(&jobs, &parents(&jobs)?);
-    let task = |job: Job| Task::new(job.seconds * WORKFLOW_HERTZ).with_name(job.id);
-    TaskGraph::new(jobs.into_iter().map(task), edges).map_err(|error| graph_error(&error))
+    let document = Document::new(text.trim_start_matches('\u{feff}'), "WfFormat");
+    let workflow = Workflow::read(document)?;
+    let writers = workflow.writers();
+    let mut parents = listed::parents(document, &workflow.jobs)?;
+    implied::add_parents(&workflow, &writers, &mut parents)?;
+    let edges = edges::between(&workflow.jobs, &writers, &parents);
+    let task = |job: Job<'_>| Task::new(job.seconds * WORKFLOW_HERTZ).with_name(job.name);
+    TaskGraph::new(workflow.jobs.into_iter().map(task), edges).map_err(|error| graph_error(&error))
 }
 
-/// A task in the terms that all schema versions share.
-struct Job {
-    id: String,
+/// A workflow in the terms that all schema versions share.
+#[derive(Default)]
+struct Workflow<'a> {
+    jobs: Vec<Job<'a>>,
+    /// The names of the files, which jobs know by their places here.
+    files: Vec<Cow<'a, str>>,
+}
+
+struct Job<'a> {
+    name: Cow<'a, str>,
+    /// What else `parents` and `children` may call it. Other jobs may share these.
+    aliases: Vec<Cow<'a, str>>,
     seconds: f64,
-    parents: Option<Vec<String>>,
-    children: Option<Vec<String>>,
-    inputs: Sizes,
-    outputs: Sizes,
+    parents: Option<Unparsed<'a>>,
+    children: Option<Unparsed<'a>>,
+    /// Distinct files, sorted.
+    inputs: Vec<usize>,
+    /// Distinct files with their bytes, sorted.
+    outputs: Vec<(usize, f64)>,
 }
 
-/// Bytes by file name. Ordered, so that sums round alike on every run.
-type Sizes = BTreeMap<String, f64>;
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "an object with `schemaVersion`")]
+struct Header<'a> {
+    #[serde(borrow)]
+    schema_version: Option<Unparsed<'a>>,
+}
 
-/// Each job's distinct parents, sorted.
-fn parents(jobs: &[Job]) -> Result<Vec<Vec<usize>>, Error> {
-    // Links under some other key must not pass for a bag of independent tasks.
-    if jobs.len() > 1 && jobs.iter().all(|job| job.parents.is_none() && job.children.is_none()) {
-        let message = "no task has `parents` or `children`; if none waits, write `\"parents\": []`";
-        return Err(Error::new(ErrorKind::Format, message));
-    }
-    let mut places = HashMap::new();
-    for (place, job) in jobs.iter().enumerate() {
-        if let Some(first) = places.insert(&job.id, place) {
-            let (first, second) = (first + 1, place + 1);
-            let message = format!(
-                "entries {first} and {second} of the task list are both called this; rename one"
-            );
-            return Err(invalid("task", &job.id, message));
+#[derive(Deserialize)]
+#[serde(expecting = "an object with `workflow`")]
+struct Body<Layout> {
+    workflow: Layout,
+}
+
+impl<'a> Workflow<'a> {
+    fn read(document: Document<'a>) -> Result<Self, Error> {
+        // A pass of its own, since the version may stand after the tasks.
+        let version = amount::shown(document.parse::<Header<'_>>()?.schema_version);
+        let minor = version.trim_matches('"').strip_prefix("1.");
+        let workflow = match minor.and_then(|minor| minor.split('.').next()?.parse::<u32>().ok()) {
+            Some(..5) => flat::read(document, document.parse::<Body<_>>()?.workflow),
+            Some(_) => split::read(document, document.parse::<Body<_>>()?.workflow),
+            None => {
+                let message =
+                    format!("`schemaVersion` is {version}; give WfFormat \"1.0\" or a later 1.x");
+                Err(Error::new(ErrorKind::Format, message))
+            }
+        }?;
+        if workflow.jobs.is_empty() {
+            return Err(Error::new(ErrorKind::Format, "the workflow has no tasks; give 1 or more"));
         }
+        Ok(workflow)
     }
-    let mut parents = vec![Vec::new(); jobs.len()];
-    for (place, job) in jobs.iter().enumerate() {
-        let find = |field: &str, id: &String| {
-            places.get(id).copied().ok_or_else(|| {
-                let message = format!(
-                    "`{field}` holds {:?}, which is no task; give a task's `id`, or its `name` before schema 1.5",
-                    excerpt(id)
-                );
-                invalid("task", &job.id, message)
-            })
-        };
-        for parent in job.parents.iter().flatten() {
-            parents[place].push(find("parents", parent)?);
+
+    fn add(&mut self, mut job: Job<'a>) -> Result<(), Error> {
+        if self.jobs.len() == MAX_TASKS {
+            return Err(too_many("tasks", MAX_TASKS));
         }
-        for child in job.children.iter().flatten() {
-            parents[find("children", child)?].push(place);
+        job.sort_files();
+        self.jobs.push(job);
+        Ok(())
+    }
+
+    /// For each file, the jobs that write it, sorted.
+    fn writers(&self) -> Vec<Vec<usize>> {
+        let mut writers = vec![Vec::new(); self.files.len()];
+        for (place, job) in self.jobs.iter().enumerate() {
+            job.outputs.iter().for_each(|&(file, _)| writers[file].push(place));
         }
+        writers
     }
-    for list in &mut parents {
-        list.sort_unstable();
-        list.dedup();
+}
+
+impl Job<'_> {
+    fn sort_files(&mut self) {
+        self.inputs.sort_unstable();
+        self.inputs.dedup();
+        self.inputs.shrink_to_fit();
+        self.outputs.sort_by_key(|&(file, _)| file);
+        self.outputs.dedup_by_key(|&mut (file, _)| file);
+        self.outputs.shrink_to_fit();
     }
-    Ok(parents)
 }
 
 /// An error about a task or a file.
 fn invalid(noun: &str, id: &str, message: impl std::fmt::Display) -> Error {
-    // Generated ids share a long start, so the end is what tells them apart.
+    Error::new(ErrorKind::Value, message).about(format!("{noun} {}", quoted(id)))
+}
+
+/// Generated ids share a long start, so the end is what tells them apart.
+fn quoted(id: &str) -> String {
     let end = &id[id.ceil_char_boundary(id.len().saturating_sub(200))..];
     let dots = if end.len() < id.len() { "…" } else { "" };
-    Error::new(ErrorKind::Value, message).about(format!("{noun} {dots}{end:?}"))
+    format!("{dots}{end:?}")
 }

@@ -1,0 +1,144 @@
+//! Up to 1.4, a task holds its runtime and its files.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use serde::Deserialize;
+
+use super::amount::{agree, amount};
+use super::{Job, Workflow, invalid, quoted};
+use crate::Error;
+use crate::json::{Document, Name, Unparsed};
+
+#[derive(Deserialize)]
+#[serde(expecting = "an object with `tasks` or `jobs`")]
+pub(super) struct Layout<'a> {
+    #[serde(borrow, alias = "jobs")]
+    tasks: Unparsed<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "a task", bound = "'de: 'a")]
+struct Task<'a> {
+    name: Name<'a>,
+    id: Option<Name<'a>>,
+    runtime: Option<Unparsed<'a>>,
+    runtime_in_seconds: Option<Unparsed<'a>>,
+    parents: Option<Unparsed<'a>>,
+    children: Option<Unparsed<'a>>,
+    files: Option<Unparsed<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "a file", bound = "'de: 'a")]
+struct File<'a> {
+    name: Name<'a>,
+    path: Option<Name<'a>>,
+    link: Link,
+    size: Option<Unparsed<'a>>,
+    size_in_bytes: Option<Unparsed<'a>>,
+}
+
+#[derive(Clone, Copy, Deserialize, PartialEq, Eq, Hash)]
+#[serde(rename_all = "lowercase")]
+enum Link {
+    #[serde(alias = "Input", alias = "INPUT")]
+    Input,
+    #[serde(alias = "Output", alias = "OUTPUT")]
+    Output,
+}
+
+/// The files that have been met.
+#[derive(Default)]
+struct Files<'a> {
+    /// By path and name together.
+    places: HashMap<Cow<'a, str>, usize>,
+    /// By name, for those that have a `path`. `None` where several share the name.
+    with_path: HashMap<Cow<'a, str>, Option<usize>>,
+}
+
+pub(super) fn read<'a>(document: Document<'a>, layout: Layout<'a>) -> Result<Workflow<'a>, Error> {
+    let (mut workflow, mut known) = (Workflow::default(), Files::default());
+    document.for_each(Some(layout.tasks), |task| workflow.add(job(document, task, &mut known)?))?;
+    workflow.files.resize(known.places.len(), Cow::default());
+    known.places.into_iter().for_each(|(name, place)| workflow.files[place] = name);
+    supply_missing_paths(&mut workflow, &known.with_path);
+    tell_namesakes_apart(&mut workflow.jobs);
+    Ok(workflow)
+}
+
+fn job<'a>(
+    document: Document<'a>,
+    task: Task<'a>,
+    known: &mut Files<'a>,
+) -> Result<Job<'a>, Error> {
+    let Task { name: Name(name), id, runtime, runtime_in_seconds, parents, children, files } = task;
+    let seconds = renamed(("runtimeInSeconds", runtime_in_seconds), ("runtime", runtime))
+        .map_err(|fault| invalid("task", &name, fault))?;
+    let (mut inputs, mut outputs, mut sizes) = (Vec::new(), Vec::new(), HashMap::new());
+    document.for_each(files, |file: File<'a>| {
+        let (whole_name, place) = known.find(file.path, file.name);
+        let about =
+            |fault| invalid("task", &name, format!("in the file {}, {fault}", quoted(&whole_name)));
+        let bytes =
+            renamed(("sizeInBytes", file.size_in_bytes), ("size", file.size)).map_err(about)?;
+        match file.link {
+            Link::Input => inputs.push(place),
+            Link::Output => outputs.push((place, bytes)),
+        }
+        agree("size", sizes.insert((place, file.link), bytes), bytes).map_err(about)
+    })?;
+    let aliases = id.into_iter().map(|id| id.0).collect();
+    Ok(Job { name, aliases, seconds, parents, children, inputs, outputs })
+}
+
+impl<'a> Files<'a> {
+    /// A file's whole name, and its place.
+    fn find(&mut self, path: Option<Name<'a>>, Name(name): Name<'a>) -> (Cow<'a, str>, usize) {
+        let next = self.places.len();
+        let Some(Name(path)) = path.filter(|path| !path.0.is_empty()) else {
+            return (name.clone(), *self.places.entry(name).or_insert(next));
+        };
+        let whole = format!("{}/{}", path.trim_end_matches('/'), name.trim_start_matches('/'));
+        let place = *self.places.entry(whole.clone().into()).or_insert(next);
+        self.with_path.entry(name).or_insert(Some(place)).take_if(|first| *first != place);
+        (whole.into(), place)
+    }
+}
+
+/// A number that 1.4 renamed. Converted files may keep the old field beside the new one.
+fn renamed(
+    new: (&str, Option<Unparsed<'_>>),
+    old: (&str, Option<Unparsed<'_>>),
+) -> Result<f64, String> {
+    match (new.1, old.1) {
+        (Some(value), _) => amount(new.0, Some(value)),
+        (_, Some(value)) => amount(old.0, Some(value)),
+        _ => amount(&format!("{}` or `{}", new.0, old.0), None),
+    }
+}
+
+/// `path` is optional, so a bare name stands for the file of that name if there is just one.
+fn supply_missing_paths(
+    Workflow { jobs, files }: &mut Workflow<'_>,
+    with_path: &HashMap<Cow<'_, str>, Option<usize>>,
+) {
+    for job in jobs {
+        for file in job.inputs.iter_mut().chain(job.outputs.iter_mut().map(|(file, _)| file)) {
+            *file = with_path.get(&*files[*file]).copied().flatten().unwrap_or(*file);
+        }
+        job.sort_files();
+    }
+}
+
+/// Nextflow names a task after its process. The format's migration tool joins name and id so too.
+fn tell_namesakes_apart(jobs: &mut [Job<'_>]) {
+    let mut counts = HashMap::<_, usize>::new();
+    jobs.iter().for_each(|job| *counts.entry(job.name.clone()).or_default() += 1);
+    for job in jobs.iter_mut().filter(|job| counts[&job.name] > 1) {
+        if let Some(id) = job.aliases.first() {
+            let joined = format!("{}_{id}", job.name).into();
+            job.aliases.push(std::mem::replace(&mut job.name, joined));
+        }
+    }
+}

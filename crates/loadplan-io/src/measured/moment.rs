@@ -1,0 +1,58 @@
+//! The time of a sample in a table, as far as is needed to tell that it advances.
+
+use crate::date;
+
+pub(super) struct Moment {
+    /// For each way to read the date, if there is one.
+    days: [Option<i64>; 3],
+    /// Numbers that sort as the rest of the time does.
+    parts: Vec<f64>,
+}
+
+impl Moment {
+    /// `date` is the cell of a column of dates, or empty.
+    pub fn new(date: &str, time: &str) -> Option<Self> {
+        if let Ok(number) = time.parse::<f64>().or_else(|_| time.replace(',', ".").parse()) {
+            return number.is_finite().then(|| Self::on(date, vec![number]));
+        }
+        let (start, rest) = time.split_once([' ', 'T']).unwrap_or((time, ""));
+        if date::day(start).is_some() {
+            return Some(Self::on(start, parts(rest)));
+        }
+        Some(Self::on(date, parts(time))).filter(|moment| !moment.parts.is_empty())
+    }
+
+    fn on(date: &str, parts: Vec<f64>) -> Self {
+        Self { days: date::readings(date), parts }
+    }
+
+    /// 03/04 may be March or April, so any reading in which time advances will do.
+    pub fn follows(&self, earlier: &Self) -> bool {
+        let is_past_midnight =
+            matches!((&earlier.parts[..], &self.parts[..]), ([23.0, _, ..], [0.0, _, ..]));
+        let is_later_in_day = earlier.parts < self.parts || is_past_midnight;
+        let days = earlier.days.iter().zip(&self.days);
+        let mut days = days.filter_map(|(earlier, day)| earlier.zip(*day)).peekable();
+        match days.peek() {
+            Some(_) => {
+                days.any(|(earlier, day)| earlier < day || (earlier == day && is_later_in_day))
+            }
+            None => is_later_in_day,
+        }
+    }
+}
+
+fn parts(time: &str) -> Vec<f64> {
+    let text = time.to_lowercase();
+    let mut parts: Vec<f64> =
+        text.split(|c: char| !c.is_ascii_digit() && c != '.').flat_map(str::parse).collect();
+    let hour = parts.len().checked_sub(1 + text.matches(':').count());
+    if let Some(hour) = hour.filter(|_| text.ends_with("am") || text.ends_with("pm")) {
+        parts[hour] = parts[hour] % 12.0 + if text.ends_with("pm") { 12.0 } else { 0.0 };
+    }
+    // A date in words that does not start with its year has no order that can be known.
+    if let Some(hour) = hour.filter(|_| parts[0] < 1_000.0) {
+        parts.drain(..hour);
+    }
+    parts
+}

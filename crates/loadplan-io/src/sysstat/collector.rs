@@ -1,0 +1,146 @@
+//! The rules for samples, whichever form of report they come from.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::clock::{DAY, Stamp};
+use super::malformed;
+use super::report::{CpuSample, NetworkSample, Sysstat};
+use crate::error::excerpt;
+use crate::{Error, ErrorKind};
+
+/// More than a file within the limit holds, if sysstat printed it.
+const MAX_SAMPLES: usize = 10_000_000;
+
+/// sysstat's kB.
+pub(super) const KILOBYTE: f64 = 1_024.0;
+
+#[derive(Default)]
+pub(super) struct Collector {
+    report: Sysstat,
+    host: Option<String>,
+    interfaces: HashMap<Arc<str>, (Arc<str>, u32)>,
+    /// With the second at which each sample ends.
+    seen: HashSet<(Source, i64)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Source {
+    AllCpus,
+    Cpu(u32),
+    Interface(u32),
+}
+
+/// A row of the CPU table, in percent.
+pub(super) struct Shares<Others> {
+    pub idle: f64,
+    pub iowait: f64,
+    /// The shares of running: `%user`, `%system` and so on.
+    pub others: Others,
+}
+
+impl Collector {
+    pub fn set_host(&mut self, host: &str) -> Result<(), Error> {
+        let first = self.host.get_or_insert_with(|| host.into());
+        if first == host {
+            return Ok(());
+        }
+        let [first, host] = [first, host].map(excerpt);
+        Err(malformed(format!(
+            "the report is about several hosts, {first:?} and {host:?}; give each a file of its own"
+        )))
+    }
+
+    pub fn add_restart(&mut self) {
+        self.report.restarts += 1;
+    }
+
+    pub fn add_cpu(
+        &mut self,
+        stamp: Stamp,
+        cpu: &str,
+        Shares { idle, iowait, others }: Shares<impl Iterator<Item = f64>>,
+    ) -> Result<(), Error> {
+        if let Some(share) = [idle, iowait].iter().find(|share| !(0.0..=100.0).contains(*share)) {
+            return Err(invalid(format!("a share of CPU time is {share}; give 0 to 100")));
+        }
+        // sysstat prints a CPU that is offline as all zeros, which is not a busy one.
+        let mut others = others.peekable();
+        if idle == 0.0 && iowait == 0.0 && others.peek().is_some() && others.all(|s| s == 0.0) {
+            return Ok(());
+        }
+        let source = match cpu.parse::<u32>() {
+            Ok(number) => Source::Cpu(number),
+            // The word for all is translated.
+            _ if cpu == "-1" || cpu.chars().all(char::is_alphabetic) => Source::AllCpus,
+            _ => {
+                let message = format!("the CPU is {:?}; give `all` or a number", excerpt(cpu));
+                return Err(invalid(message));
+            }
+        };
+        self.admit(source, stamp)?;
+        let sample = CpuSample { when: stamp.when, busy: 100.0 - idle, iowait };
+        match source {
+            Source::Cpu(number) => self.report.per_cpu.push((number, sample)),
+            _ => self.report.cpu.push(sample),
+        }
+        Ok(())
+    }
+
+    /// Rates are in bytes per second.
+    pub fn add_network(
+        &mut self,
+        stamp: Stamp,
+        interface: &str,
+        [received, sent]: [f64; 2],
+    ) -> Result<(), Error> {
+        if let Some(rate) = [received, sent].iter().find(|rate| !(0.0..1e60).contains(*rate)) {
+            let message = format!("a rate of traffic is {rate:e}; give a number from 0 to 1e60");
+            return Err(invalid(message));
+        }
+        let (interface, number) = self.interfaces.get(interface).cloned().unwrap_or_else(|| {
+            let new = (Arc::<str>::from(interface), self.interfaces.len() as u32);
+            self.interfaces.insert(new.0.clone(), new.clone());
+            new
+        });
+        self.admit(Source::Interface(number), stamp)?;
+        self.report.network.push(NetworkSample { when: stamp.when, interface, received, sent });
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.samples() == 0
+    }
+
+    pub fn into_report(self) -> Sysstat {
+        self.report
+    }
+
+    fn samples(&self) -> usize {
+        self.report.cpu.len() + self.report.per_cpu.len() + self.report.network.len()
+    }
+
+    fn admit(&mut self, source: Source, Stamp { day, when }: Stamp) -> Result<(), Error> {
+        if self.samples() == MAX_SAMPLES {
+            let message = format!("the report is past the limit of {MAX_SAMPLES} samples");
+            return Err(Error::new(ErrorKind::TooLarge, message));
+        }
+        let time = when.time_of_day;
+        // An interval of no length covers no time.
+        if when.interval == 0 || self.seen.insert((source, day * i64::from(DAY) + i64::from(time)))
+        {
+            return Ok(());
+        }
+        Err(malformed(format!(
+            "the report covers the same time twice, at {:02}:{:02}:{:02}; keep one table of each \
+             kind or, if these are different days, the lines that give their dates",
+            time / 3_600,
+            time / 60 % 60,
+            time % 60
+        )))
+    }
+}
+
+fn invalid(message: String) -> Error {
+    Error::new(ErrorKind::Value, message)
+}

@@ -1,0 +1,184 @@
+//! Platforms of SimGrid.
+
+use dlt_star::Worker;
+use loadplan_io::{ErrorKind, WorkerTable};
+
+/// Two clusters, each behind a backbone, and a front end.
+const SITE: &str = r#"<?xml version='1.0'?>
+<!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
+<platform version="4.1">
+  <!-- <host id="retired" speed="1Gf"/> -->
+  <zone id="site" routing="Floyd">
+    <cluster id="a" prefix="a" suffix=".org" radical="1-2,7" speed="2Gf" bw="100MBps" lat="1ms"
+      bb_bw="1GBps" bb_lat="2ms"/>
+    <zone id="b" routing="Cluster">
+      <cabinet id="rack" prefix="b" suffix="" radical="0" speed="4Gf" bw="50MBps" lat="4ms"/>
+      <host id="big" speed="1Gf" core="8"><prop id="ram" value="1TB"/></host>
+      <link id="fibre" bandwidth="400MBps" latency="8ms" sharing_policy="SPLITDUPLEX"/>
+      <host_link id="big" up="fibre_UP" down="fibre_DOWN"/>
+      <router id="gate"/>
+      <backbone id="spine" bandwidth="200MBps" latency="16ms"/>
+    </zone>
+    <link id="wan" bandwidth="80MBps" latency="32ms"/>
+    <zoneRoute src="a" dst="b" gw_src="aa_router.org" gw_dst="gate"><link_ctn id="wan"/></zoneRoute>
+  </zone>
+</platform>"#;
+
+/// The route from x to z has more links than the way through y.
+const HOSTS: &str = r#"<platform version="4.1"><zone id="lab" routing="Full">
+  <host id="x" speed="1Gf"/> <host id="y" speed="2Gf"/> <host id="z" speed="4Gf,1Gf" pstate="1"/>
+  <link id="fast" bandwidth="100MBps" latency="1ms"/> <link id="slow" bandwidth="10MBps" latency="4ms"/>
+  <route src="x" dst="x"><link_ctn id="slow"/></route>
+  <route src="y" dst="x"><link_ctn id="fast"/></route>
+  <route src="y" dst="z"><link_ctn id="fast"/></route>
+  <route src="x" dst="z"><link_ctn id="fast"/><link_ctn id="slow"/><link_ctn id="fast"/></route>
+</zone></platform>"#;
+
+fn table() -> WorkerTable {
+    WorkerTable::default().with_flop_per_byte(1.0)
+}
+
+/// Each worker's name, Gflop/s, MB/s and milliseconds.
+fn summary(table: WorkerTable, text: &str) -> Vec<String> {
+    let line = |worker: &Worker| {
+        let (name, startup) = (worker.name().unwrap(), 1e3 * worker.startup());
+        let (speed, bandwidth) = (1e-9 / worker.compute_rate(), 1e-6 / worker.transfer_rate());
+        format!("{name} {speed:.0} {bandwidth:.0} {startup:.0}")
+    };
+    table.parse(text).unwrap().iter().map(line).collect()
+}
+
+#[test]
+fn hosts_have_their_private_links() {
+    let expected =
+        ["a1.org 2 100 1", "a2.org 2 100 1", "a7.org 2 100 1", "b0 4 50 4", "big 8 200 8"];
+    let version_3 = SITE.replace("speed", "power").replace("zoneRoute", "ASroute");
+    for text in [
+        SITE.into(),
+        format!("\u{feff}\n{}", SITE.replace('\n', "\r\n").replace("1-2,7", "1 - 2; 7")),
+        version_3.replace("zone", "AS").replace("4.1", "3"),
+    ] {
+        assert_eq!(summary(table(), &text), expected, "{text}");
+    }
+    assert_eq!(summary(table().with_extra_startup(0.05), SITE)[0], "a1.org 2 100 51");
+    let limited = SITE.replace("bb_bw", r#"limiter_link="60MBps" bb_bw"#);
+    assert_eq!(summary(table(), &limited)[0], "a1.org 2 60 1");
+}
+
+#[test]
+fn a_sender_reaches_hosts_over_their_routes() {
+    assert_eq!(
+        summary(table().with_sender("a1.org"), SITE),
+        ["a1.org 2 inf 0", "a2.org 2 100 4", "a7.org 2 100 4", "b0 4 50 55", "big 8 80 59"]
+    );
+    let renamed = SITE.replace("bb_bw", r#"router_id="top" bb_bw"#).replace("aa_router.org", "top");
+    assert_eq!(
+        summary(table().with_sender("top"), &renamed)[2..4],
+        ["a7.org 2 100 3", "b0 4 50 52"]
+    );
+}
+
+#[test]
+fn hosts_without_private_links_are_reached_from_the_first() {
+    assert_eq!(summary(table(), HOSTS), ["x 1 inf 0", "y 2 100 1", "z 1 10 6"]);
+    assert_eq!(summary(table(), &HOSTS.replace("Full", "Floyd"))[2], "z 1 100 2");
+    assert_eq!(summary(table().with_sender("z"), HOSTS), ["x 1 10 6", "y 2 100 1", "z 1 inf 0"]);
+    let one_way = HOSTS.replace(r#"src="y" dst="x""#, r#"src="y" dst="x" symmetrical="NO""#);
+    assert_eq!(summary(table(), &one_way)[1], "y 2 10 7");
+    let unlinked = r#"<platform><host id="x" speed="1Gf"/><host id="y" speed="2Gf"/></platform>"#;
+    assert_eq!(summary(table(), unlinked), ["x 1 inf 0", "y 2 inf 0"]);
+}
+
+#[test]
+fn units_become_flops_bytes_and_seconds() {
+    for (speed, flops, bandwidth, bytes, latency, seconds) in [
+        ("5.2E9f", 5.2e9, "1.25E8Bps", 1.25e8, "1.0E-4s", 1e-4),
+        ("5e9", 5e9, "1000", 1e3, "0", 0.0),
+        ("2Ef", 2e18, "1Gbps", 1.25e8, "50us", 5e-5),
+        ("3gigaflops", 3e9, "2KiBps", 2048.0, "2m", 120.0),
+        ("1.5 Mf", 1.5e6, "8Mibps", 1048576.0, "250ns", 2.5e-7),
+        ("1kf, 0f", 1e3, "3kBps", 3e3, "", 0.0),
+    ] {
+        let text = format!(
+            r#"<platform><peer id="p" speed="{speed}" bw_in="{bandwidth}" bw_out="1Bps" lat="{latency}"/></platform>"#
+        );
+        let worker = Worker::builder().name("p").flops(flops).flop_per_byte(1.0);
+        let worker = worker.bytes_per_second(bytes).latency(seconds).build().unwrap();
+        assert_eq!(table().parse(&text), Ok(vec![worker]), "{text}");
+    }
+}
+
+#[test]
+fn faults_say_where() {
+    for (text, old, new, words) in [
+        (
+            SITE,
+            "2Gf",
+            "2GHz",
+            r#"line 6, <cluster id="a">: `speed` is "2GHz"; give a number above"#,
+        ),
+        (&format!("\n\n{SITE}"), "2Gf", "0f", "line 8, "),
+        (SITE, "2Gf", "2,5Gf", "with a decimal point"),
+        (SITE, "2Gf", "NaN", "`speed` is \"NaN\""),
+        (SITE, "100MBps", "100MB/s", "`bw` is \"100MB/s\""),
+        (SITE, " bw=\"100MBps\"", "", "`bw` is missing"),
+        (SITE, "1ms", "-1ms", "`lat` is \"-1ms\"; give a time of 0 or more"),
+        (SITE, "1-2,7", "2-1", "give numbers and rising ranges"),
+        (SITE, "1-2,7", "1-2,2", "two hosts are called \"a2.org\""),
+        (SITE, "1-2,7", "0-4000000000", "past the limit of 2000000 workers"),
+        (SITE, "\"b\" suffix=\"", &format!("\"b\" suffix=\"{}", "x".repeat(256)), "256 bytes"),
+        (SITE, "core=\"8", "core=\"0", "`core` is \"0\"; give a whole number of 1 or more"),
+        (SITE, "core", "cores", "the attribute `cores` is not known"),
+        (
+            SITE,
+            "<cabinet",
+            "<cabinets",
+            "line 9, <cabinets id=\"rack\">: SimGrid's platforms have no",
+        ),
+        (SITE, "<router", "<include", "other files are not read"),
+        (SITE, "fibre_DOWN", "copper", "`down` is \"copper\"; give the `id` of a link"),
+        (SITE, "id=\"wan\" b", "id=\"fibre\" b", "an earlier link is called so too"),
+        (SITE, "</platform>", "", "cut short"),
+        (SITE, "</host>", "", "line 15: this is not XML"),
+        (SITE, "dtd\">", "dtd\" [<!ENTITY a 'b'>]>", "declares entities"),
+        (HOSTS, "pstate=\"1", "pstate=\"2", "`pstate` is \"2\"; give 0 to 1"),
+        (HOSTS, "dst=\"z\"", "dst=\"w\"", "`dst` is \"w\"; give the name of a host or a router"),
+        (HOSTS, "<link ", "<host id='w' speed='1f'/><link ", "no route leads from \"x\" to \"w\""),
+        (HOSTS, "Full", "Vivaldi", "`routing` is \"Vivaldi\"; such paths are not worked out"),
+        (HOSTS, "<route ", "<bypassRoute/><route ", "such paths are not worked out"),
+        ("<platform/>", "", "", "it has no hosts"),
+        ("<?xml version='1.0'?><Workbook/>", "", "", "this XML is no platform of SimGrid"),
+    ] {
+        let error = table().parse(&text.replacen(old, new, 1)).expect_err(words);
+        assert!(error.to_string().contains(words), "{words}: {error}");
+    }
+    let torus = SITE.replace("bb_bw", r#"topology="TORUS" bb_bw"#);
+    assert_eq!(table().parse(&torus), table().parse(SITE));
+    let error = table().with_sender("big").parse(&torus).unwrap_err();
+    assert!(error.to_string().contains("`topology` is \"TORUS\""), "{error}");
+}
+
+#[test]
+fn options_must_fit_the_file() {
+    for (table, text, words) in [
+        (WorkerTable::default(), SITE, "with_flop_per_byte"),
+        (table().with_sender("a9"), SITE, "the sender is \"a9\"; name a host or a router"),
+        (table().with_sender("a"), "name,flops\na,1", "a table has no routes"),
+    ] {
+        let error = table.parse(text).expect_err(words);
+        assert!(error.kind() == ErrorKind::Options && error.to_string().contains(words), "{error}");
+    }
+}
+
+#[test]
+fn a_table_below_markup_is_still_a_table() {
+    let text = "<!-- our lab -->\n| name | flops |\n| --- | --- |\n| a | 1e9 |";
+    assert_eq!(summary(table(), text), ["a 1 inf 0"]);
+}
+
+#[cfg(feature = "memory")]
+#[test]
+fn a_platform_has_no_memory() {
+    let error = table().parse_with_memory(SITE).unwrap_err();
+    assert!(error.to_string().contains("a SimGrid platform gives no memory"), "{error}");
+}
