@@ -23,7 +23,12 @@ pub struct Timeline {
 impl Timeline {
     /// A timeline of these rows, from top to bottom.
     pub fn new(rows: impl IntoIterator<Item = Row>) -> Self {
-        Self { rows: rows.into_iter().collect() }
+        // A list that grew by doubling can hold as much again in spare room.
+        let trimmed = |mut row: Row| {
+            row.spans.shrink_to_fit();
+            row
+        };
+        Self { rows: rows.into_iter().map(trimmed).collect() }
     }
 
     /// The rows, from top to bottom.
@@ -47,7 +52,8 @@ impl Timeline {
 pub struct Row {
     label: String,
     spans: Vec<Span>,
-    level: Option<Level>,
+    /// Boxed, since most of the millions of rows of a large plan have none.
+    level: Option<Box<Level>>,
 }
 
 impl Row {
@@ -59,14 +65,19 @@ impl Row {
     /// Adds spans, in any order.
     #[must_use]
     pub fn with_spans(mut self, spans: impl IntoIterator<Item = Span>) -> Self {
-        self.spans.extend(spans);
+        if self.spans.is_empty() {
+            // This takes over a `Vec` without copying it.
+            self.spans = spans.into_iter().collect();
+        } else {
+            self.spans.extend(spans);
+        }
         self
     }
 
     /// Sets a quantity to show along the row.
     #[must_use]
     pub fn with_level(mut self, level: Level) -> Self {
-        self.level = Some(level);
+        self.level = Some(Box::new(level));
         self
     }
 
@@ -82,7 +93,7 @@ impl Row {
 
     /// The quantity shown along the row, if any.
     pub fn level(&self) -> Option<&Level> {
-        self.level.as_ref()
+        self.level.as_deref()
     }
 }
 

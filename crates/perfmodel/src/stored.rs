@@ -1,27 +1,79 @@
 //! The forms in which values are stored. Reading goes through the validating constructors.
 
+use std::collections::BTreeMap;
+use std::fmt;
+
 use itertools::Itertools;
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
-use serde::{Deserialize, Serialize};
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::methods::gaussian::Kernel;
 use crate::methods::{Estimate, Fitted};
-use crate::{Configuration, Database, Error, Method, Model, Runs, Trace, UncertainSeries};
+use crate::{Configuration, Database, Error, Method, Model, Runs, Trace, UncertainSeries, Value};
 
 const VERSION: u32 = 1;
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename = "Runs")]
-pub(crate) struct StoredRuns {
-    version: u32,
-    target: String,
-    runs: Vec<(Configuration, f64)>,
+impl Serialize for Configuration {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
 }
 
-impl From<Runs> for StoredRuns {
+impl<'de> Deserialize<'de> for Configuration {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        BTreeMap::<String, Value>::deserialize(deserializer).map(Self::from_iter)
+    }
+}
+
+/// Writes the runs one at a time, without a list of all their configurations.
+pub(crate) struct RunList(Runs);
+
+impl Serialize for RunList {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter())
+    }
+}
+
+/// Runs as they are read, with one copy of the parameters' names for all.
+pub(crate) struct ReadRuns(Vec<(Configuration, f64)>);
+
+impl<'de> Deserialize<'de> for ReadRuns {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for ReadRuns {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a sequence")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
+        while let Some(mut run) = list.next_element::<(Configuration, f64)>()? {
+            if let Some((previous, _)) = self.0.last() {
+                run.0.share_names(previous);
+            }
+            self.0.push(run);
+        }
+        Ok(self)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Runs")]
+pub(crate) struct StoredRuns<List = ReadRuns> {
+    version: u32,
+    target: String,
+    runs: List,
+}
+
+impl From<Runs> for StoredRuns<RunList> {
     fn from(runs: Runs) -> Self {
-        Self { version: VERSION, target: runs.target().into(), runs: runs.iter().collect() }
+        Self { version: VERSION, target: runs.target().into(), runs: RunList(runs) }
     }
 }
 
@@ -30,7 +82,7 @@ impl TryFrom<StoredRuns> for Runs {
 
     fn try_from(stored: StoredRuns) -> Result<Self, Error> {
         guard::version(stored.version, VERSION)?;
-        Self::new(stored.target, stored.runs)
+        Self::new(stored.target, stored.runs.0)
     }
 }
 
@@ -48,8 +100,8 @@ pub(crate) struct StoredModel {
 
 impl From<Model> for StoredModel {
     fn from(model: Model) -> Self {
-        let kernel = if let Fitted::GaussianProcess(own) = &*model.fitted {
-            Some(own.kernel.clone())
+        let kernel = if let Fitted::GaussianProcess(process) = &*model.fitted {
+            Some(process.kernel.clone())
         } else {
             None
         };
@@ -72,7 +124,7 @@ impl TryFrom<StoredModel> for Model {
         guard::version(version, VERSION)?;
         let is_whole = held_out.len() == runs.groups.len()
             && held_out.iter().flatten().count() > 1
-            && held_out.iter().flatten().all(|&own| own == own.bounded());
+            && held_out.iter().flatten().all(|&estimate| estimate == estimate.bounded());
         if !is_whole {
             return Err(InputError::new("held_out", "at odds with the runs", "fit again").into());
         }

@@ -3,6 +3,16 @@ use std::ops::Range;
 use loadplan_core::{RELATIVE_TOLERANCE, Row, Span, Timeline};
 
 use crate::Plan;
+use crate::shuffle::busy::{Detail, Role};
+
+/// The transfers that are gone through one by one, in all shuffles together.
+const MOST_TRANSFERS: usize = 4_000_000;
+
+/// Two for each pixel of a chart.
+const MOST_SLICES: usize = 2_000;
+
+/// Machines times slices. Where this binds, a chart blends many rows, which makes up for it.
+const MOST_SLICES_IN_ALL: usize = 2_000_000;
 
 #[derive(Clone, Default)]
 struct Activity(Vec<(&'static str, Range<f64>)>);
@@ -20,50 +30,79 @@ impl Activity {
             _ => self.0.push((kind, time)),
         }
     }
+
+    fn to_row(&self, label: String) -> Row {
+        let mut spans = Vec::with_capacity(self.0.len());
+        // The times of a valid plan are finite and in order, so no span is refused.
+        spans.extend(self.0.iter().flat_map(|(kind, time)| Span::new(*kind, time.clone())));
+        Row::new(label).with_spans(spans)
+    }
 }
 
 impl Plan {
     /// A row for each machine that works, with spans of the kinds "start", "receive", "compute"
-    /// and "send". It goes through every transfer.
+    /// and "send".
+    ///
+    /// Up to about four million transfers, shared equally among the shuffles, the spans are those
+    /// of [`transfers`](Self::transfers). A larger shuffle is cut into slices of time, and a
+    /// machine's transfers within a slice are gathered into one stretch of their total length. So
+    /// each machine is busy for as long as in the plan, but the moments are approximate: use
+    /// `transfers` to run or check a plan. There are up to about 2,000 slices, and fewer beyond
+    /// 1,000 machines.
+    ///
+    /// # Complexity
+    /// A few million spans, and a few more for each machine.
     pub fn timeline(&self) -> Timeline {
         let job = self.job();
         let counts = job.reducers().iter().map(|layer| layer.count());
-        let mut layers: Vec<_> = (std::iter::once(job.mappers().count()).chain(counts))
-            .map(|count| vec![Activity::default(); count])
-            .collect();
-        for (layer, (shuffle, &start)) in self.shuffles.iter().zip(&self.starts).enumerate() {
-            for (rank, sender) in shuffle.senders.iter().enumerate() {
-                let (waits, startup) = match layer {
-                    0 => (rank as f64, job.mappers().startup()),
-                    _ => (0.0, job.reducers()[layer - 1].startup()),
-                };
-                let started = start + (waits + 1.0) * startup;
-                let activity = &mut layers[layer][sender.index];
-                activity.add("start", start + waits * startup..started);
-                activity.add("compute", started..start + sender.ready);
-            }
-            for transfer in shuffle.transfers(start) {
-                let time = transfer.start..transfer.start + transfer.bytes * shuffle.transfer_rate;
-                layers[layer][transfer.sender].add("send", time.clone());
-                if let Some(next) = layers.get_mut(layer + 1) {
-                    next[transfer.receiver].add("receive", time);
-                }
-            }
+        let counts: Vec<_> = std::iter::once(job.mappers().count()).chain(counts).collect();
+        let detail = self.detail();
+        let mut rows = Vec::with_capacity(counts.iter().sum());
+        let mut machines = vec![Activity::default(); counts[0]];
+        for (layer, shuffle) in self.shuffles.iter().enumerate() {
+            self.add_computing(layer, &mut machines);
+            // The storage after the last layer has no rows.
+            let mut next = vec![Activity::default(); counts.get(layer + 1).copied().unwrap_or(0)];
+            shuffle.busy_times(self.starts[layer], detail, |role, time| match role {
+                Role::Sender(index) => machines[index].add("send", time),
+                Role::Receiver(index) if index < next.len() => next[index].add("receive", time),
+                Role::Receiver(_) => {}
+            });
+            let done = std::mem::replace(&mut machines, next).into_iter().enumerate();
+            let working = done.filter(|(_, activity)| !activity.0.is_empty());
+            rows.extend(working.map(|(index, activity)| activity.to_row(self.label(layer, index))));
         }
-        let is_chain = job.reducers().len() > 1;
-        Timeline::new(layers.into_iter().enumerate().flat_map(|(layer, machines)| {
-            let working = machines.into_iter().enumerate().filter(|(_, own)| !own.0.is_empty());
-            working.map(move |(index, activity)| {
-                let label = match layer {
-                    0 => format!("mapper {index}"),
-                    _ if is_chain => format!("layer {layer} reducer {index}"),
-                    _ => format!("reducer {index}"),
-                };
-                // The times of a valid plan are finite and in order, so no span is refused.
-                Row::new(label).with_spans(
-                    activity.0.into_iter().flat_map(|(kind, time)| Span::new(kind, time)),
-                )
-            })
-        }))
+        Timeline::new(rows)
+    }
+
+    fn detail(&self) -> Detail {
+        let shuffles = || self.shuffles.iter().filter(|shuffle| !shuffle.is_silent());
+        let sliced: usize = shuffles().map(|shuffle| shuffle.sliced_machines()).sum();
+        Detail {
+            transfers: MOST_TRANSFERS / shuffles().count().max(1),
+            slices: (MOST_SLICES_IN_ALL / sliced.max(1)).clamp(1, MOST_SLICES),
+        }
+    }
+
+    fn add_computing(&self, layer: usize, machines: &mut [Activity]) {
+        let (job, start) = (self.job(), self.starts[layer]);
+        for (rank, sender) in self.shuffles[layer].senders.iter().enumerate() {
+            let (waits, startup) = match layer {
+                0 => (rank as f64, job.mappers().startup()),
+                _ => (0.0, job.reducers()[layer - 1].startup()),
+            };
+            let started = start + (waits + 1.0) * startup;
+            let activity = &mut machines[sender.index];
+            activity.add("start", start + waits * startup..started);
+            activity.add("compute", started..start + sender.ready);
+        }
+    }
+
+    fn label(&self, layer: usize, index: usize) -> String {
+        match layer {
+            0 => format!("mapper {index}"),
+            _ if self.job().reducers().len() > 1 => format!("layer {layer} reducer {index}"),
+            _ => format!("reducer {index}"),
+        }
     }
 }

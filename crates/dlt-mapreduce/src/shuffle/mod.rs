@@ -1,5 +1,6 @@
 //! A layer's transfers, held in a few numbers per machine and worked out on demand.
 
+pub(crate) mod busy;
 pub(crate) mod lanes;
 pub(crate) mod matching;
 mod pipelined;
@@ -101,7 +102,7 @@ impl Shuffle {
         self.senders.iter().map(|sender| (sender.ready, sender.output * self.transfer_rate))
     }
 
-    fn is_silent(&self) -> bool {
+    pub fn is_silent(&self) -> bool {
         self.senders.iter().all(|sender| sender.output == 0.0)
     }
 

@@ -22,6 +22,12 @@ pub(super) fn end(shuffle: &Shuffle) -> f64 {
         .fold(0.0, f64::max)
 }
 
+/// When a read starts, by the mapper's rank and the reducer.
+pub(super) fn starts(shuffle: &Shuffle) -> impl Fn(usize, usize) -> f64 {
+    let rhythms = rhythms(shuffle).collect_vec();
+    move |mapper, reducer| rhythms[mapper].0 + reducer as f64 * rhythms[mapper].1
+}
+
 pub(super) fn transfers(shuffle: &Shuffle) -> impl Iterator<Item = Transfer> {
     (rhythms(shuffle).zip(&shuffle.senders))
         .map(move |((first, period), sender)| {

@@ -38,10 +38,10 @@ impl Slots {
 
     /// The groups that read in a slot of a round, and from which mappers.
     fn readers(&self, round: usize, slot: usize) -> [(usize, Range<usize>); 2] {
-        let own = (slot + 1).saturating_sub(self.size(round))..slot + 1;
+        let current = (slot + 1).saturating_sub(self.size(round))..slot + 1;
         let spilling = round.checked_sub(1).map_or(0, |group| self.size(group));
         let spilled = (self.mappers + slot + 1 - spilling).min(self.mappers)..self.mappers;
-        [(round, own), (round.saturating_sub(1), spilled)]
+        [(round, current), (round.saturating_sub(1), spilled)]
     }
 
     /// Prepares to look up the longest of `reads` in each slot.
@@ -88,6 +88,31 @@ pub(super) fn end(shuffle: &Shuffle) -> f64 {
         repeats as f64 * (0..slots.mappers).map(|slot| length(round, slot)).sum::<f64>()
     });
     first + later.sum::<f64>()
+}
+
+/// When a read starts, by the mapper's rank and the reducer.
+pub(super) fn starts(shuffle: &Shuffle) -> impl Fn(usize, usize) -> f64 {
+    let (slots, length) = timed_slots(shuffle);
+    // For each kind of round: its first round, when that begins, and when its slots start after that.
+    let mut kinds: Vec<(usize, f64, Vec<f64>)> = Vec::new();
+    let mut begin = 0.0;
+    for (round, repeats) in slots.kinds_of_round() {
+        let (mut starts, mut clock) = (Vec::with_capacity(slots.mappers + 1), 0.0_f64);
+        for (slot, sender) in shuffle.senders.iter().enumerate() {
+            let start = if round == 0 { clock.max(sender.ready) } else { clock };
+            starts.push(start);
+            clock = start + length(round, slot);
+        }
+        starts.push(clock);
+        kinds.push((round, begin, starts));
+        begin += repeats as f64 * clock;
+    }
+    move |mapper, reducer| {
+        let slot = mapper + reducer % slots.group;
+        let round = reducer / slots.group + slot / slots.mappers;
+        let (first, begin, starts) = &kinds[kinds.partition_point(|kind| kind.0 <= round) - 1];
+        begin + (round - first) as f64 * starts[slots.mappers] + starts[slot % slots.mappers]
+    }
 }
 
 pub(super) fn transfers(shuffle: &Shuffle) -> impl Iterator<Item = Transfer> {

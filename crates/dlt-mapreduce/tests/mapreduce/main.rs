@@ -9,3 +9,4 @@ mod shuffles;
 mod sizing;
 mod support;
 mod thesis;
+mod timeline;

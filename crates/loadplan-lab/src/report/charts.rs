@@ -7,26 +7,27 @@ impl Report {
     /// The schedulers that solved every instance, and that no such one beats on both mean time and
     /// mean distance from the bound; the fastest first.
     pub fn undominated(&self) -> Vec<&Summary> {
+        self.front().map(|(summary, _)| summary).collect()
+    }
+
+    /// The undominated ones, with (seconds, ratio).
+    fn front(&self) -> impl Iterator<Item = (&Summary, (f64, f64))> {
         let mut least = f64::INFINITY;
         let by_time =
             self.complete().sorted_by(|a, b| a.1.0.total_cmp(&b.1.0).then(a.1.1.total_cmp(&b.1.1)));
-        let is_better = |&(_, (_, ratio)): &(_, (f64, f64))| {
+        let is_better = move |&(_, (_, ratio)): &(_, (f64, f64))| {
             let before = least;
             least = least.min(ratio);
             ratio < before
         };
-        by_time.filter(is_better).map(|own| own.0).collect()
+        by_time.filter(is_better)
     }
 
     /// Quality against time, as in Berlińska 2011, Figure 3.15, of the schedulers that solved every
     /// instance. A line joins the [undominated](Self::undominated) ones.
     pub fn quality_chart(&self) -> LineChart {
-        let front = self.undominated();
-        let labelled = self.complete().map(|(own, (x, y))| (own.scheduler(), x, y));
-        let steps = front
-            .iter()
-            .filter_map(|&own| self.complete().find(|other| other.0 == own))
-            .map(|own| own.1);
+        let labelled = self.complete().map(|(summary, (x, y))| (summary.scheduler(), x, y));
+        let steps = self.front().map(|(_, point)| point);
         LineChart::new()
             .with_title("Quality against time")
             .with_x_label("mean seconds")
@@ -45,13 +46,9 @@ impl Report {
             1.0 + self.from_best.iter().flatten().copied().filter(finite).fold(0.01, f64::max),
             self.instances as f64,
         );
-        let profile = |own: &Summary| {
-            let gaps = self
-                .records
-                .iter()
-                .zip(&self.from_best)
-                .filter(|pair| pair.0.scheduler == own.scheduler);
-            let ratios = gaps
+        let profile = |summary: &Summary| {
+            let ratios = self
+                .records_of(summary.scheduler())
                 .filter_map(|pair| pair.1.filter(finite))
                 .map(|gap| 1.0 + gap)
                 .sorted_by(f64::total_cmp)
@@ -60,7 +57,7 @@ impl Report {
                 (ratio, ratios.partition_point(|&other| other <= ratio) as f64 / instances)
             };
             Series::steps(
-                own.scheduler(),
+                summary.scheduler(),
                 [1.0].into_iter().chain(ratios.iter().copied()).chain([end]).dedup().map(share),
             )
         };
@@ -78,9 +75,9 @@ impl Report {
         scheduler: &str,
         measure: impl Fn(&Record) -> Option<f64>,
     ) -> Vec<(f64, f64)> {
-        let own = self.records.iter().filter(|record| record.scheduler == scheduler);
-        let points = own
-            .filter_map(|record| record.parameter.zip(measure(record)))
+        let points = self
+            .records_of(scheduler)
+            .filter_map(|(record, _)| record.parameter.zip(measure(record)))
             .sorted_by(|a, b| a.0.total_cmp(&b.0))
             .collect_vec();
         let mean = |same: &[(f64, f64)]| {
@@ -91,9 +88,10 @@ impl Report {
 
     /// Each scheduler's mean distance from the bound against the swept parameter.
     pub fn sweep_chart(&self) -> LineChart {
-        let line = |own: &Summary| {
-            let means = self.sweep(own.scheduler(), |record| record.gap().map(|gap| 100.0 * gap));
-            Series::line(own.scheduler(), means.into_iter().filter(|point| point.1.is_finite()))
+        let line = |summary: &Summary| {
+            let means =
+                self.sweep(summary.scheduler(), |record| record.gap().map(|gap| 100.0 * gap));
+            Series::line(summary.scheduler(), means.into_iter().filter(|point| point.1.is_finite()))
         };
         let chart = LineChart::new()
             .with_x_label(&self.family)
@@ -104,11 +102,13 @@ impl Report {
     /// With (seconds, ratio).
     fn complete(&self) -> impl Iterator<Item = (&Summary, (f64, f64))> {
         let instances = self.instances;
-        self.summaries.iter().filter(move |own| own.runs - own.failures == instances).filter_map(
-            |own| {
-                let gap = own.from_bound().map(Statistics::mean).filter(|gap| gap.is_finite())?;
-                Some((own, (own.mean_seconds.max(1e-9), 1.0 + gap)))
-            },
-        )
+        self.summaries
+            .iter()
+            .filter(move |summary| summary.runs - summary.failures == instances)
+            .filter_map(|summary| {
+                let gap =
+                    summary.from_bound().map(Statistics::mean).filter(|gap| gap.is_finite())?;
+                Some((summary, (summary.mean_seconds.max(1e-9), 1.0 + gap)))
+            })
     }
 }

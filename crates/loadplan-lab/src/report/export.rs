@@ -1,8 +1,9 @@
 //! Records as CSV and JSON.
 
+use std::fs::File;
+use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Record, Report};
@@ -49,6 +50,7 @@ impl Record {
         let mut bytes = Vec::new();
         // Writing plain fields to memory cannot fail.
         csv::WriterBuilder::new()
+            .buffer_capacity(256)
             .has_headers(false)
             .from_writer(&mut bytes)
             .serialize(row)
@@ -73,8 +75,8 @@ impl Record {
             bound: self.bound,
             gap: self.gap(),
             seconds: self.seconds,
-            failure: self.failure().map(|own| own.kind().to_string()),
-            message: self.failure().map(|own| text(own.message())),
+            failure: self.failure().map(|failure| failure.kind().to_string()),
+            message: self.failure().map(|failure| text(failure.message())),
         }
     }
 }
@@ -82,18 +84,12 @@ impl Record {
 impl Report {
     /// A header, and [a row](Record::to_csv) for each record.
     pub fn to_csv(&self) -> String {
-        std::iter::once(Record::CSV_HEADER.into())
-            .chain(self.records.iter().chain(&self.unfinished).map(Record::to_csv))
-            .join("\n")
-            + "\n"
+        self.csv_parts().collect()
     }
 
     /// A list with [an object](Record::to_json) for each record.
     pub fn to_json(&self) -> String {
-        format!(
-            "[\n{}\n]\n",
-            self.records.iter().chain(&self.unfinished).map(Record::to_json).join(",\n")
-        )
+        self.json_parts().collect()
     }
 
     /// Writes [`to_csv`](Self::to_csv) to a file, replacing any that is there.
@@ -101,7 +97,7 @@ impl Report {
     /// # Errors
     /// If it cannot be written.
     pub fn save_csv(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        save(path.as_ref(), &self.to_csv())
+        save(path.as_ref(), self.csv_parts())
     }
 
     /// Writes [`to_json`](Self::to_json) to a file, replacing any that is there.
@@ -109,10 +105,26 @@ impl Report {
     /// # Errors
     /// If it cannot be written.
     pub fn save_json(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        save(path.as_ref(), &self.to_json())
+        save(path.as_ref(), self.json_parts())
+    }
+
+    fn csv_parts(&self) -> impl Iterator<Item = String> {
+        let rows = self.records.iter().chain(&self.unfinished).map(Record::to_csv);
+        std::iter::once(Record::CSV_HEADER.to_owned()).chain(rows).map(|line| line + "\n")
+    }
+
+    fn json_parts(&self) -> impl Iterator<Item = String> {
+        let objects = self.records.iter().chain(&self.unfinished).map(Record::to_json);
+        let listed = itertools::intersperse(objects, ",\n".to_owned());
+        std::iter::once("[\n".to_owned()).chain(listed).chain(["\n]\n".to_owned()])
     }
 }
 
-fn save(path: &Path, text: &str) -> Result<(), Error> {
-    std::fs::write(path, text).map_err(|source| Error::Write { path: path.into(), source })
+/// Part by part, since the text of millions of records takes more room than they do.
+fn save(path: &Path, mut parts: impl Iterator<Item = String>) -> Result<(), Error> {
+    let written = File::create(path).map(BufWriter::new).and_then(|mut file| {
+        parts.try_for_each(|part| file.write_all(part.as_bytes()))?;
+        file.flush()
+    });
+    written.map_err(|source| Error::Write { path: path.into(), source })
 }

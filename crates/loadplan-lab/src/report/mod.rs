@@ -24,6 +24,8 @@ pub struct Report {
     /// By record.
     from_best: Vec<Option<f64>>,
     summaries: Vec<Summary>,
+    /// By scheduler, the places of its records.
+    places: BTreeMap<String, Vec<usize>>,
     pub(crate) was_cancelled: bool,
 }
 
@@ -38,16 +40,16 @@ impl Report {
                 } else {
                     f64::min
                 });
-                rivals.iter().map(move |own| Some(gap(own.objective()?, best?, is_maximised)))
+                rivals.iter().map(move |record| Some(gap(record.objective()?, best?, is_maximised)))
             })
             .collect();
         let mut places: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         records
             .iter()
             .enumerate()
-            .for_each(|(place, own)| places.entry(&own.scheduler).or_default().push(place));
-        let summary = |(scheduler, places): (&str, Vec<usize>)| {
-            let (own, behind) = (
+            .for_each(|(place, record)| places.entry(&record.scheduler).or_default().push(place));
+        let summary = |(&scheduler, places): (&&str, &Vec<usize>)| {
+            let (runs, behind) = (
                 || places.iter().map(|&place| &records[place]),
                 || {
                     places
@@ -58,26 +60,27 @@ impl Report {
             let summary = Summary {
                 scheduler: scheduler.into(),
                 runs: places.len(),
-                wins: behind().filter(|own| own.1 == 0.0).count(),
-                failures: own().filter_map(Record::failure).count(),
-                mean_seconds: own().map(Record::seconds).sum::<f64>() / places.len() as f64,
-                from_bound: Statistics::new(own().filter_map(|own| Some((own.draw, own.gap()?)))),
+                wins: behind().filter(|(_, gap)| *gap == 0.0).count(),
+                failures: runs().filter_map(Record::failure).count(),
+                mean_seconds: runs().map(Record::seconds).sum::<f64>() / places.len() as f64,
+                from_bound: Statistics::new(runs().filter_map(|run| Some((run.draw, run.gap()?)))),
                 from_best: Statistics::new(behind()),
             };
             (summary, places[0])
         };
-        let mut summaries: Vec<_> = places.into_iter().map(summary).collect();
+        let mut summaries: Vec<_> = places.iter().map(summary).collect();
         // Skipping or failing the hard instances must not lead the table.
-        let rank = |(own, first): &(Summary, usize)| {
+        let rank = |(summary, first): &(Summary, usize)| {
             (
-                own.runs - own.failures < instances,
-                own.from_best.map_or(f64::INFINITY, |own| own.mean()),
+                summary.runs - summary.failures < instances,
+                summary.from_best.map_or(f64::INFINITY, |gaps| gaps.mean()),
                 *first,
             )
         };
         summaries
             .sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
-        let summaries = summaries.into_iter().map(|own| own.0).collect();
+        let summaries = summaries.into_iter().map(|(summary, _)| summary).collect();
+        let places = places.into_iter().map(|(name, places)| (name.to_owned(), places)).collect();
         Self {
             family: family.into(),
             instances,
@@ -86,6 +89,7 @@ impl Report {
             missing: Vec::new(),
             from_best,
             summaries,
+            places,
             was_cancelled: false,
         }
     }
@@ -102,7 +106,7 @@ impl Report {
 
     /// One scheduler's summary, unless it never ran.
     pub fn summary(&self, scheduler: &str) -> Option<&Summary> {
-        self.summaries.iter().find(|own| own.scheduler == scheduler)
+        self.summaries.iter().find(|summary| summary.scheduler == scheduler)
     }
 
     /// Whether the cancel flag cut it short.
@@ -119,5 +123,11 @@ impl Report {
     /// The instances that the family could not make: each index, and why.
     pub fn missing_instances(&self) -> &[(usize, String)] {
         &self.missing
+    }
+
+    /// One scheduler's records, each with its distance from the best.
+    fn records_of(&self, scheduler: &str) -> impl Iterator<Item = (&Record, Option<f64>)> {
+        let places = self.places.get(scheduler).into_iter().flatten();
+        places.map(|&place| (&self.records[place], self.from_best[place]))
     }
 }

@@ -65,8 +65,8 @@ impl Statistics {
     pub(super) fn new(distances: impl Iterator<Item = (usize, f64)>) -> Option<Self> {
         let distances: Vec<_> = distances.collect();
         let mean_of =
-            |part: &[(usize, f64)]| part.iter().map(|own| own.1).sum::<f64>() / part.len() as f64;
-        let mut values: Vec<_> = distances.iter().map(|own| own.1).collect();
+            |part: &[(usize, f64)]| part.iter().map(|pair| pair.1).sum::<f64>() / part.len() as f64;
+        let mut values: Vec<_> = distances.iter().map(|pair| pair.1).collect();
         values.sort_by(f64::total_cmp);
         let (worst, mean) = (*values.last()?, mean_of(&distances));
         // The values of a sweep share their seeds, so only whole draws are independent.

@@ -28,7 +28,7 @@ impl Display for Report {
             plain(family),
             if self.was_cancelled { ", cancelled" } else { "" }
         )?;
-        let rows = self.summaries.iter().map(|own| cells(own, instances));
+        let rows = self.summaries.iter().map(|summary| cells(summary, instances));
         let rows = std::iter::once(HEADER.map(String::from).to_vec()).chain(rows).collect_vec();
         let widths = (0..HEADER.len())
             .map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0))
@@ -50,16 +50,15 @@ impl Display for Report {
                 plain(cause)
             )?;
         }
-        for own in self.summaries.iter().filter(|own| own.failures > 0) {
-            let mut failures =
-                self.records.iter().filter(|record| record.scheduler == own.scheduler);
+        for summary in self.summaries.iter().filter(|summary| summary.failures > 0) {
+            let mut failures = self.records_of(&summary.scheduler);
             if let Some((index, failure)) =
-                failures.find_map(|record| Some((record.index, record.failure()?)))
+                failures.find_map(|(record, _)| Some((record.index, record.failure()?)))
             {
                 write!(
                     f,
                     "\n{} first fails on instance {index}, {}",
-                    plain(&own.scheduler),
+                    plain(&summary.scheduler),
                     plain(&failure.to_string())
                 )?;
             }
@@ -68,7 +67,7 @@ impl Display for Report {
     }
 }
 
-fn cells(own: &Summary, instances: usize) -> Vec<String> {
+fn cells(summary: &Summary, instances: usize) -> Vec<String> {
     let percent = |share: f64| {
         if share.abs() < 1e4 {
             format!("{:.2}", 100.0 * share)
@@ -76,24 +75,25 @@ fn cells(own: &Summary, instances: usize) -> Vec<String> {
             format!("{:.2e}", 100.0 * share)
         }
     };
-    let distances = |own: Option<Statistics>| match own {
-        Some(own) => {
+    let distances = |gaps: Option<Statistics>| match gaps {
+        Some(gaps) => {
             let interval =
-                own.half_width.map_or(String::new(), |half| format!(" ± {}", percent(half)));
-            [percent(own.mean()) + &interval, percent(own.median()), percent(own.worst())]
+                gaps.half_width.map_or(String::new(), |half| format!(" ± {}", percent(half)));
+            [percent(gaps.mean()) + &interval, percent(gaps.median()), percent(gaps.worst())]
         }
         None => ["-"; 3].map(String::from),
     };
-    let part = if own.runs < instances { format!(" (on {})", own.runs) } else { String::new() };
+    let part =
+        if summary.runs < instances { format!(" (on {})", summary.runs) } else { String::new() };
     let counts = [
-        own.wins.to_string(),
-        own.failures.to_string(),
-        format!("{:.2}", Figure(1e3 * own.mean_seconds)),
+        summary.wins.to_string(),
+        summary.failures.to_string(),
+        format!("{:.2}", Figure(1e3 * summary.mean_seconds)),
     ];
     [
-        &[plain(&own.scheduler) + &part][..],
-        &distances(own.from_bound),
-        &distances(own.from_best),
+        &[plain(&summary.scheduler) + &part][..],
+        &distances(summary.from_bound),
+        &distances(summary.from_best),
         &counts,
     ]
     .concat()

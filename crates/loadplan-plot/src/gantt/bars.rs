@@ -29,32 +29,37 @@ impl<'a> Bars<'a> {
     }
 
     pub fn add(&mut self, band: &[Row], strip: Area) {
+        let (inks, time) = (self.inks, self.time);
         let bar = |span: &Span| Bar {
-            ink: self.inks.of(span),
-            start: offset(self.time, strip, span.start()),
-            end: offset(self.time, strip, span.end()),
+            ink: inks.of(span),
+            start: offset(time, strip, span.start()),
+            end: offset(time, strip, span.end()),
         };
         let spans = band.iter().flat_map(Row::spans);
-        let mut bars: Vec<_> = spans.filter(|span| span.end() > span.start()).map(bar).collect();
+        let lasting = spans.filter(|span| span.end() > span.start()).map(bar);
+        let [row] = band else {
+            return self.add_blended(lasting, band.len(), strip);
+        };
+        let mut bars = Vec::with_capacity(row.spans().len());
+        bars.extend(lasting);
         let most_lanes = ((strip.height / THINNEST_LANE) as usize).max(1);
-        let lanes = if band.len() == 1 { lanes::split(&mut bars, most_lanes) } else { None };
-        let Some(lanes) = lanes else {
-            return self.add_blended(&bars, band.len(), strip);
+        let Some(lanes) = lanes::split(&mut bars, most_lanes) else {
+            return self.add_blended(bars.into_iter(), 1, strip);
         };
         let pitch = strip.height / lanes.len() as f64;
         let gap = if pitch >= 2.0 * THINNEST_LANE { 1.0 } else { 0.0 };
         for (index, lane) in lanes.iter().enumerate() {
             let top = (index as f64 * pitch).round() + if index > 0 { gap } else { 0.0 };
             let strip = strip.lines(top, ((index + 1) as f64 * pitch).round() - top);
-            if lane.len() as f64 * PIXELS_PER_BAR <= strip.width {
-                self.add_each(lane, strip);
+            if lane.count() as f64 * PIXELS_PER_BAR <= strip.width {
+                self.add_each(&Vec::from_iter(lane.bars()), strip);
             } else {
-                self.add_blended(lane, 1, strip);
+                self.add_blended(lane.bars(), 1, strip);
             }
         }
     }
 
-    fn add_blended(&mut self, bars: &[Bar], rows: usize, strip: Area) {
+    fn add_blended(&mut self, bars: impl Iterator<Item = Bar>, rows: usize, strip: Area) {
         let colours = blend::columns(bars, rows, strip.width as usize, self.inks);
         for (columns, colour) in strip.runs(&colours) {
             if let Some(colour) = colour {

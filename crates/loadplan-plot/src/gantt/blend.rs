@@ -12,9 +12,14 @@ const FAINTEST: f64 = 0.25;
 const CHANNEL_STEP: f64 = 5.0;
 
 /// The colours of `width` columns in which `rows` rows hold `bars`; `None` where all are idle.
-pub(super) fn columns(bars: &[Bar], rows: usize, width: usize, inks: &Inks) -> Vec<Option<Colour>> {
+pub(super) fn columns(
+    bars: impl Iterator<Item = Bar>,
+    rows: usize,
+    width: usize,
+    inks: &Inks,
+) -> Vec<Option<Colour>> {
     let mut by_ink: Vec<Option<Coverage>> = vec![None; inks.count()];
-    for &bar in bars {
+    for bar in bars {
         by_ink[bar.ink].get_or_insert_with(|| Coverage::new(width)).add(bar);
     }
     let layers: Vec<_> = (by_ink.into_iter().enumerate())

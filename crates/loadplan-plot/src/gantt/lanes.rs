@@ -1,5 +1,9 @@
 //! Sorts a row's spans into lanes within which none overlap.
 
+use std::borrow::Cow;
+
+use itertools::Itertools;
+
 /// A span as drawn: its ink, and its ends in pixels from the left edge.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Bar {
@@ -21,17 +25,39 @@ impl Bar {
     }
 }
 
-/// The lanes, each in order of time, or `None` if more than `most` are needed.
+/// Bars of one ink that do not overlap, in order of time. A row can hold millions, so they are
+/// copied only if the ink overlaps itself.
+type Track<'a> = Cow<'a, [Bar]>;
+
+/// Tracks that do not overlap each other.
+pub(super) struct Lane<'a>(Vec<Track<'a>>);
+
+impl Lane<'_> {
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|track| track.len()).sum()
+    }
+
+    /// In order of time.
+    pub fn bars(&self) -> impl Iterator<Item = Bar> {
+        merged(self.0.iter())
+    }
+
+    fn has_room_for(&self, track: &Track) -> bool {
+        are_apart(merged(self.0.iter().chain([track])))
+    }
+}
+
+/// The lanes, or `None` if more than `most` are needed.
 ///
 /// A kind keeps to one lane unless it overlaps itself, so that the eye can follow it.
-pub(super) fn split(bars: &mut [Bar], most: usize) -> Option<Vec<Vec<Bar>>> {
-    bars.sort_by(|a, b| a.ink.cmp(&b.ink).then(by_time(a, b)));
-    let mut lanes: Vec<Vec<Bar>> = Vec::new();
+pub(super) fn split(bars: &mut [Bar], most: usize) -> Option<Vec<Lane<'_>>> {
+    bars.sort_by(|a, b| a.ink.cmp(&b.ink).then_with(|| by_time(a, b)));
+    let mut lanes: Vec<Lane> = Vec::new();
     for kind in bars.chunk_by(|a, b| a.ink == b.ink) {
         for track in tracks(kind, most)? {
-            match lanes.iter_mut().find_map(|lane| Some((merged(lane, &track)?, lane))) {
-                Some((both, lane)) => *lane = both,
-                None => lanes.push(track),
+            match lanes.iter_mut().find(|lane| lane.has_room_for(&track)) {
+                Some(lane) => lane.0.push(track),
+                None => lanes.push(Lane(vec![track])),
             }
             if lanes.len() > most {
                 return None;
@@ -47,7 +73,10 @@ fn by_time(a: &Bar, b: &Bar) -> std::cmp::Ordering {
         .total_cmp(&(b.start + b.width().min(4.0 * SLACK) / 2.0))
 }
 
-fn tracks(bars: &[Bar], most: usize) -> Option<Vec<Vec<Bar>>> {
+fn tracks(bars: &[Bar], most: usize) -> Option<Vec<Track<'_>>> {
+    if are_apart(bars.iter().copied()) {
+        return Some(vec![bars.into()]);
+    }
     let mut tracks: Vec<Vec<Bar>> = Vec::new();
     for &bar in bars {
         match tracks.iter_mut().find(|track| track.last().is_some_and(|last| last.is_before(bar))) {
@@ -58,11 +87,14 @@ fn tracks(bars: &[Bar], most: usize) -> Option<Vec<Vec<Bar>>> {
             return None;
         }
     }
-    Some(tracks)
+    Some(tracks.into_iter().map(Cow::from).collect())
 }
 
-fn merged(lane: &[Bar], track: &[Bar]) -> Option<Vec<Bar>> {
-    let mut both = [lane, track].concat();
-    both.sort_by(by_time);
-    both.windows(2).all(|pair| pair[0].is_before(pair[1])).then_some(both)
+fn merged<'a, 'b: 'a>(tracks: impl Iterator<Item = &'a Track<'b>>) -> impl Iterator<Item = Bar> {
+    let tracks = tracks.map(|track| track.iter().copied());
+    tracks.kmerge_by(|a, b| by_time(a, b).then(a.ink.cmp(&b.ink)).is_lt())
+}
+
+fn are_apart(bars: impl Iterator<Item = Bar>) -> bool {
+    bars.tuple_windows().all(|(bar, next)| bar.is_before(next))
 }

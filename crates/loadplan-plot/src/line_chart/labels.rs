@@ -48,13 +48,13 @@ pub(super) fn draw(labelled: &[(&str, Point)], plot: Area) -> Group {
         let overlaps = |a: &Area, b: &Area| {
             a.left < b.right() && b.left < a.right() && a.top < b.bottom() && b.top < a.bottom()
         };
-        let is_inside = |own: &Area| {
-            own.left >= plot.left
-                && own.right() <= plot.right()
-                && own.top >= plot.top
-                && own.bottom() <= plot.bottom()
+        let is_inside = |area: &Area| {
+            area.left >= plot.left
+                && area.right() <= plot.right()
+                && area.top >= plot.top
+                && area.bottom() <= plot.bottom()
         };
-        let clashes = |own: &Area| taken.iter().filter(|other| overlaps(own, other)).count();
+        let clashes = |area: &Area| taken.iter().filter(|other| overlaps(area, other)).count();
         let Some((ring, edge, centre, area)) =
             places.filter(|place| is_inside(&place.3)).min_by_key(|place| clashes(&place.3))
         else {

@@ -6,35 +6,72 @@ use loadplan::perfmodel::{Configuration, Ernest, Error, GaussianProcess, Model, 
 
 use crate::{Expected, data_folder, files_in};
 
-/// Prints each model's MAPE in percent over some splits. The default must beat the cubic.
-fn compare(title: &str, ernest: &Ernest, splits: &[(Runs, Runs)]) {
-    let score = |fit: &dyn Fn(&Runs) -> Result<Model, Error>| {
-        let (mut error, mut inside, mut count) = (0.0, 0.0, 0.0);
-        for (training, held) in splits {
-            let model = fit(training).unwrap();
-            for (configuration, measured) in held.iter() {
-                let prediction = model.predict(&configuration).unwrap();
-                error += (prediction.value() / measured - 1.0).abs();
-                inside += f64::from(prediction.interval(0.9).unwrap().contains(&measured));
-                count += 1.0;
-            }
+/// In percent: the MAPE of the cubic, of Ernest's model and of the Gaussian process, and the runs
+/// within the default's 90% interval.
+type Figures = [f64; 4];
+
+/// The table of `docs/prediction.md`, inside the trained range and outside it. Outside, SciPy's
+/// `nnls` gives the same for Ernest's model, and NumPy's `lstsq` for the cubic, except on C3O's
+/// k-means, whose runs do not fix its weights.
+const DOCUMENTED: [(&str, Figures, Figures); 6] = [
+    ("c3o/grep.tsv", [15.0, 39.0, 2.9, 91.0], [140.0, 60.0, 5.8, 81.0]),
+    ("c3o/kmeans.tsv", [98.0, 65.0, 9.7, 90.0], [1841.0, 61.0, 8.6, 100.0]),
+    ("c3o/sort.tsv", [18.0, 25.0, 4.6, 90.0], [316.0, 22.0, 9.3, 88.0]),
+    ("bell/grep.spark.csv", [16.0, 10.0, 3.9, 99.0], [976.0, 28.0, 8.1, 100.0]),
+    ("bell/kmeans.flink.csv", [33.0, 3.6, 2.6, 97.0], [2147.0, 6.2, 3.3, 69.0]),
+    ("bell/wordcount.flink.csv", [43.0, 2.9, 2.1, 99.0], [3010.0, 6.2, 5.1, 65.0]),
+];
+
+/// In percent: the MAPE on the held-out runs, and how many are within the 90% interval.
+fn score(fit: impl Fn(&Runs) -> Result<Model, Error>, splits: &[(Runs, Runs)]) -> (f64, f64) {
+    let (mut error, mut inside, mut count) = (0.0, 0.0, 0.0);
+    for (training, held) in splits {
+        let model = fit(training).unwrap();
+        for (configuration, measured) in held.iter() {
+            let prediction = model.predict(&configuration).unwrap();
+            error += (prediction.value() / measured - 1.0).abs();
+            inside += f64::from(prediction.interval(0.9).unwrap().contains(&measured));
+            count += 1.0;
         }
-        (100.0 * error / count, 100.0 * inside / count)
-    };
-    let (cubic, ernest) =
-        (score(&|runs| Polynomial::default().fit(runs)).0, score(&|runs| ernest.fit(runs)).0);
-    let (process, (default, inside)) =
-        (score(&|runs| GaussianProcess::default().fit(runs)).0, score(&fit));
+    }
+    (100.0 * error / count, 100.0 * inside / count)
+}
+
+/// Prints each model's figures over some splits. They must round to the documented ones.
+fn compare(title: &str, ernest: &Ernest, splits: &[(Runs, Runs)], documented: Figures) {
+    let cubic = score(|runs| Polynomial::default().fit(runs), splits).0;
+    let ernest = score(|runs| ernest.fit(runs), splits).0;
+    let process = score(|runs| GaussianProcess::default().fit(runs), splits).0;
+    let (default, inside) = score(fit, splits);
     println!(
         "{title}: cubic {cubic:.1}, Ernest {ernest:.1}, process {process:.1}, default {default:.1} with {inside:.0}% inside"
     );
-    assert!(default < cubic, "{title}");
+    let pairs = [cubic, ernest, process, inside].into_iter().zip(documented);
+    for (found, expected) in pairs.chain([(default, documented[2])]) {
+        let last_digit = if expected < 10.0 { 0.1 } else { 1.0 };
+        assert!((found - expected).abs() <= 0.6 * last_digit, "{title}: {found} is not {expected}");
+    }
+}
+
+/// The error that a model states must be that of fitting its method anew without each fold.
+fn assert_states_its_error(title: &str, model: &Model) {
+    let configurations = model.runs().configurations().len();
+    let folds = if configurations <= 25 { configurations } else { 5 };
+    let splits = Vec::from_iter(model.runs().folds(folds).unwrap());
+    let measured = score(|runs| model.method().fit(runs), &splits).0;
+    let stated = 100.0 * model.cross_validation().mape().unwrap();
+    println!("{title}: {model}; refitted {measured:.3}%");
+    // A new fit scales the parameters by the range of its fold, so the two are not equal.
+    assert!((stated / measured - 1.0).abs() < 0.15, "{title}: {stated} is not {measured}");
+    assert!(stated < 12.0, "{title}: {stated}");
 }
 
 #[test]
 #[ignore = "needs LOADPLAN_DATA"]
 fn every_table_of_runs_is_fitted() {
     let folder = data_folder().join("runtimes");
+    let mut documented =
+        HashMap::from(DOCUMENTED.map(|(name, inside, outside)| (name, (inside, outside))));
     for (set, machines, size) in [
         ("c3o", "instance_count", Some("data_size_MB")),
         ("bell", "Nodes", None),
@@ -51,23 +88,20 @@ fn every_table_of_runs_is_fitted() {
                 "mean_runtime",
                 runs.iter().map(|run| run.1).sum::<f64>() / runs.iter().len() as f64,
             );
-            let (model, name) = (fit(&runs).unwrap(), file.file_name().unwrap().display());
-            println!("{name}: {model}");
-            assert!(model.cross_validation().mape().unwrap() < 0.5);
-            if runs.configurations().len() >= 10 {
+            let name = format!("{set}/{}", file.file_name().unwrap().display());
+            assert_states_its_error(&name, &fit(&runs).unwrap());
+            if let Some((inside, outside)) = documented.remove(name.as_str()) {
                 let ernest = size.into_iter().fold(Ernest::new(machines), Ernest::with_size);
-                compare(
-                    &format!("{name}, 5 folds"),
-                    &ernest,
-                    &Vec::from_iter(runs.folds(5).unwrap()),
-                );
+                let folds = Vec::from_iter(runs.folds(5).unwrap());
+                compare(&format!("{name}, 5 folds"), &ernest, &folds, inside);
                 let limit = if set == "bell" { 32.0 } else { 8.0 };
                 let [few, many] = [true, false]
-                    .map(|side| runs.filter(|own| (count(own) <= limit) == side).unwrap());
-                compare(&format!("{name}, beyond {limit}"), &ernest, &[(few, many)]);
+                    .map(|side| runs.filter(|run| (count(run) <= limit) == side).unwrap());
+                compare(&format!("{name}, beyond {limit}"), &ernest, &[(few, many)], outside);
             }
         }
     }
+    assert!(documented.is_empty(), "the folder lacks {:?}", documented.keys());
 }
 
 #[test]

@@ -15,7 +15,7 @@ pub use search::Neighbour;
 /// The most pairs of points within the band, for a distance. That many take ten minutes or more.
 pub const MAX_CELLS: u64 = 400_000_000_000;
 
-/// The same for a path, which takes a byte for each.
+/// The same for a path, which takes two bits for each.
 pub const MAX_PATH_CELLS: u64 = 1_000_000_000;
 
 /// What it costs to pair two values.

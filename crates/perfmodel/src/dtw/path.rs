@@ -31,7 +31,9 @@ impl Dtw {
     pub fn path(&self, left: &[f64], right: &[f64]) -> Result<Warping, Error> {
         let radius = self.checked_radius(left, right, MAX_PATH_CELLS)?;
         let band = |row: usize| row.saturating_sub(radius)..right.len().min(row + radius + 1);
-        let mut steps = Vec::with_capacity((0..left.len()).map(|row| band(row).len()).sum());
+        // Two bits for each pair of points.
+        let cells: usize = (0..left.len()).map(|row| band(row).len()).sum();
+        let (mut steps, mut cell) = (vec![0_u8; cells.div_ceil(4)], 0);
         // Column j is at place j + 1.
         let mut totals = vec![f64::INFINITY; right.len() + 1];
         totals[0] = 0.0;
@@ -43,18 +45,23 @@ impl Dtw {
                     (1..3).fold(0, |best, step| if from[step] < from[best] { step } else { best });
                 (corner, totals[column + 1]) =
                     (from[1], self.cost.of(value - right[column]) + from[step]);
-                steps.push(step as u8);
+                steps[cell / 4] |= (step as u8) << (cell % 4 * 2);
+                cell += 1;
             }
         }
-        let (mut row, mut column) = (left.len() - 1, right.len() - 1);
-        let (mut pairs, mut row_start) = (vec![(row, column)], steps.len() - band(row).len());
-        while (row, column) != (0, 0) {
-            let (up, back) = STEPS[usize::from(steps[row_start + column - band(row).start])];
-            (row, column) = (row - up, column - back);
-            row_start -= up * band(row).len();
-            pairs.push((row, column));
-        }
+        let distance = self.cost.distance(totals[right.len()]);
+        drop(totals);
+        let last = (left.len() - 1, right.len() - 1, cells - band(left.len() - 1).len());
+        let backwards = std::iter::successors(Some(last), |&(row, column, row_start)| {
+            let cell = row_start + column - band(row).start;
+            let (up, back) = STEPS[usize::from(steps[cell / 4] >> (cell % 4 * 2) & 3)];
+            ((row, column) != (0, 0))
+                .then(|| (row - up, column - back, row_start - up * band(row - up).len()))
+        });
+        // Counted first, since a list that grows by doubling could take gigabytes too many.
+        let mut pairs = Vec::with_capacity(backwards.clone().count());
+        pairs.extend(backwards.map(|(row, column, _)| (row, column)));
         pairs.reverse();
-        Ok(Warping { distance: self.cost.distance(totals[right.len()]), pairs })
+        Ok(Warping { distance, pairs })
     }
 }

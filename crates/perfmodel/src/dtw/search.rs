@@ -56,9 +56,9 @@ impl Dtw {
         for alike in order.chunk_by_mut(|a, b| series(a.1).len() == series(b.1).len()) {
             let (length, radius) = (series(alike[0].1).len(), alike[0].2);
             let [lows, highs] = [-1.0, 1.0].map(|sign| envelope(query, length, radius, sign));
-            alike
-                .iter_mut()
-                .for_each(|own| own.0 = lower_bound(self.cost, series(own.1), &lows, &highs));
+            alike.iter_mut().for_each(|(bound, index, _)| {
+                *bound = lower_bound(self.cost, series(*index), &lows, &highs)
+            });
         }
         order.sort_by(|a, b| a.0.total_cmp(&b.0));
 

@@ -1,3 +1,4 @@
+use std::cell::LazyCell;
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
@@ -93,19 +94,18 @@ impl Database {
         if self.applications.is_empty() {
             return Err(InputError::new("database", "empty", "insert at least one trace").into());
         }
-        let ballots: Vec<_> =
-            queries.iter().map(|query| self.nearest_of_each(query, distance)).try_collect()?;
+        let ballots = self.nearest_of_each(queries, distance)?;
         let winners = ballots
             .iter()
-            .filter_map(|own| own.iter().position_min_by(|a, b| a.0.total_cmp(&b.0)))
+            .filter_map(|ballot| ballot.iter().position_min_by(|a, b| a.0.total_cmp(&b.0)))
             .collect_vec();
         let candidate = |(index, application): (usize, &String)| {
-            let own = || ballots.iter().map(|ballot| ballot[index]);
+            let found = || ballots.iter().map(|ballot| ballot[index]);
             Some(Candidate {
                 application: application.clone(),
                 votes: winners.iter().filter(|&&winner| winner == index).count(),
-                distance: own().map(|nearest| nearest.0).sum::<f64>() / queries.len() as f64,
-                nearest: own().min_by(|a, b| a.0.total_cmp(&b.0))?.1.clone(),
+                distance: found().map(|nearest| nearest.0).sum::<f64>() / queries.len() as f64,
+                nearest: found().min_by(|a, b| a.0.total_cmp(&b.0))?.1.clone(),
             })
         };
         let mut ranking = self.applications.keys().enumerate().filter_map(candidate).collect_vec();
@@ -132,22 +132,34 @@ impl Database {
         self.applications.get(application).map_or(&[], Vec::as_slice)
     }
 
+    /// By query, and then by application: the nearest trace, with its distance.
     fn nearest_of_each(
         &self,
-        query: &Trace,
+        queries: &[Trace],
         distance: Distance,
-    ) -> Result<Vec<(f64, &Trace)>, Error> {
-        query.validate()?;
-        let is_alike = self.applications.values().all(|traces| find(traces, query).is_ok());
-        let mut nearest = Vec::new();
-        for traces in self.applications.values() {
-            let pool = traces.iter().filter(|trace| !is_alike || trace.key() == query.key());
-            let pool: Vec<_> = pool
-                .map(|own| distance.between(query.series(), own.series()).map(|far| (far, own)))
-                .try_collect()?;
-            nearest.extend(pool.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)));
+    ) -> Result<Vec<Vec<(f64, &Trace)>>, Error> {
+        queries.iter().try_for_each(Trace::validate)?;
+        let is_alike = |query| self.applications.values().all(|traces| find(traces, query).is_ok());
+        let prepare = |query| (query, is_alike(query), distance.prepared(Trace::series(query)));
+        let queries = queries.iter().map(prepare).collect_vec();
+        let mut ballots: Vec<Vec<(f64, &Trace)>> = vec![Vec::new(); queries.len()];
+        for (application, traces) in self.applications.values().enumerate() {
+            for trace in traces {
+                let known = LazyCell::new(|| distance.prepared(trace.series()));
+                for ((query, is_alike, series), ballot) in queries.iter().zip(&mut ballots) {
+                    if *is_alike && trace.key() != query.key() {
+                        continue;
+                    }
+                    let found = (distance.between_prepared(series, &known)?, trace);
+                    match ballot.get_mut(application) {
+                        Some(nearest) if found.0 < nearest.0 => *nearest = found,
+                        Some(_) => {}
+                        None => ballot.push(found),
+                    }
+                }
+            }
         }
-        Ok(nearest)
+        Ok(ballots)
     }
 }
 

@@ -1,5 +1,6 @@
 //! How unlike two traces are.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 
 use itertools::izip;
@@ -35,10 +36,24 @@ impl Distance {
     /// # Errors
     /// If they are too long for [`Dtw`], or a confidence is not above 0 and below 1.
     pub fn between(&self, left: &UncertainSeries, right: &UncertainSeries) -> Result<f64, Error> {
+        self.between_prepared(&self.prepared(left), &self.prepared(right))
+    }
+
+    /// The part of the work that needs only one series, and can take longer than the rest.
+    pub(super) fn prepared<'a>(&self, series: &'a UncertainSeries) -> Cow<'a, UncertainSeries> {
+        match self {
+            Self::Shape => Cow::Owned(series.stretched(SHAPE_POINTS).normalised()),
+            Self::Dtw(_) | Self::Uncertain(_) => Cow::Borrowed(series),
+        }
+    }
+
+    pub(super) fn between_prepared(
+        &self,
+        left: &UncertainSeries,
+        right: &UncertainSeries,
+    ) -> Result<f64, Error> {
         match *self {
             Self::Shape => {
-                let [left, right] =
-                    [left, right].map(|own| own.stretched(SHAPE_POINTS).normalised());
                 Dtw::default().with_band(SHAPE_BAND).distance(left.means(), right.means())
             }
             Self::Dtw(dtw) => dtw.distance(left.means(), right.means()),

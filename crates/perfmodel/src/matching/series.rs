@@ -150,7 +150,7 @@ fn validate_all(field: &str, all: &[impl AsRef<[f64]>]) -> Result<(), InputError
     guard::count(&format!("{field}.len()"), all.len(), 1..=usize::MAX)?;
     all.iter()
         .enumerate()
-        .try_for_each(|(index, own)| validate(&format!("{field}[{index}]"), own.as_ref()))
+        .try_for_each(|(index, series)| validate(&format!("{field}[{index}]"), series.as_ref()))
 }
 
 /// A sample is the mean over its stretch of time, and so is each new point.

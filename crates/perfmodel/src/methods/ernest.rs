@@ -54,7 +54,9 @@ impl Ernest {
         let sample = runs.groups.iter().take(SAMPLE).collect_vec();
         let from = |least: f64| {
             let all = runs.parameters.iter().enumerate();
-            all.filter(move |(_, own)| own.is_numeric() && own.varies() && own.lowest >= least)
+            all.filter(move |(_, parameter)| {
+                parameter.is_numeric() && parameter.varies() && parameter.lowest >= least
+            })
         };
         let counts = from(1.0)
             .filter(|&(place, _)| sample.iter().all(|group| group.point[place].fract() == 0.0));

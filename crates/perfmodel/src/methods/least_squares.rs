@@ -32,6 +32,11 @@ pub(crate) fn reduced(table: DMatrix<f64>) -> DMatrix<f64> {
     table.qr().unpack_r()
 }
 
+/// Whether a column of this `length` adds something, given what those before it have `left`.
+pub(crate) fn is_independent(left: f64, length: f64) -> bool {
+    left > INDEPENDENT * length && left > 1e-140
+}
+
 impl LeastSquares {
     /// Fits the last column by the others. Gram-Schmidt is used, as it takes them in their order.
     pub fn new(mut table: DMatrix<f64>) -> Self {
@@ -51,7 +56,7 @@ impl LeastSquares {
             let left = rest.norm();
             if column == last {
                 squared_error = left * left;
-            } else if left > INDEPENDENT * length && left > 1e-140 {
+            } else if is_independent(left, length) {
                 triangle[(rank, rank)] = left;
                 table.set_column(rank, &(rest / left));
                 kept.push(column);
@@ -68,9 +73,9 @@ impl LeastSquares {
 
     /// How far a new run with these terms strays from the fit, in units of the noise.
     pub fn spread(&self, terms: &[f64]) -> f64 {
-        let own =
+        let used =
             DVector::from_iterator(self.kept.len(), self.kept.iter().map(|&column| terms[column]));
-        self.triangle.solve_lower_triangular_unchecked(&own).norm().hypot(1.0)
+        self.triangle.solve_lower_triangular_unchecked(&used).norm().hypot(1.0)
     }
 }
 

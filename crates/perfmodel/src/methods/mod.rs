@@ -4,6 +4,7 @@ mod ernest;
 pub(crate) mod gaussian;
 pub(crate) mod least_squares;
 pub(crate) mod polynomial;
+pub(crate) mod reduction;
 
 use std::fmt::{self, Display};
 
@@ -63,8 +64,8 @@ impl Method {
         kernel: Option<Kernel>,
     ) -> Result<Fitted, InputError> {
         Ok(match self {
-            Self::Polynomial(own) => Fitted::Polynomial(own.solve(runs, groups)?),
-            Self::Ernest(own) => Fitted::Ernest(own.solve(runs, groups)?),
+            Self::Polynomial(polynomial) => Fitted::Polynomial(polynomial.solve(runs, groups)?),
+            Self::Ernest(ernest) => Fitted::Ernest(ernest.solve(runs, groups)?),
             Self::GaussianProcess(_) => {
                 Fitted::GaussianProcess(gaussian::Fitted::new(runs, groups, kernel)?)
             }
@@ -75,20 +76,29 @@ impl Method {
 impl Fitted {
     pub fn estimate(&self, point: &[f64]) -> Result<Estimate, InputError> {
         match self {
-            Self::Polynomial(own) => Ok(own.estimate(point)),
-            Self::Ernest(own) => own.estimate(point),
-            Self::GaussianProcess(own) => own.estimate(point),
+            Self::Polynomial(fitted) => Ok(fitted.estimate(point)),
+            Self::Ernest(fitted) => fitted.estimate(point),
+            Self::GaussianProcess(fitted) => fitted.estimate(point),
+        }
+    }
+
+    /// The centre of the estimate, without the spread, which takes far longer.
+    pub fn centre(&self, point: &[f64]) -> Result<f64, InputError> {
+        match self {
+            Self::Polynomial(fitted) => Ok(fitted.centre(point)),
+            Self::Ernest(fitted) => fitted.estimate(point).map(|estimate| estimate.centre),
+            Self::GaussianProcess(fitted) => fitted.centre(point),
         }
     }
 
     pub fn is_on_logs(&self) -> bool {
-        matches!(self, Self::GaussianProcess(own) if own.is_on_logs)
+        matches!(self, Self::GaussianProcess(fitted) if fitted.is_on_logs)
     }
 
     /// The fewest configurations that leave one to judge the error by.
     pub fn needed(&self) -> usize {
         match self {
-            Self::Polynomial(own) => own.squares.kept.len().max(1) + 1,
+            Self::Polynomial(fitted) => fitted.squares.kept.len().max(1) + 1,
             Self::Ernest(_) => 5,
             Self::GaussianProcess(_) => 3,
         }
@@ -96,8 +106,8 @@ impl Fitted {
 
     pub fn coefficients(&self) -> Vec<(String, f64)> {
         match self {
-            Self::Polynomial(own) => own.coefficients(),
-            Self::Ernest(own) => own.coefficients(),
+            Self::Polynomial(fitted) => fitted.coefficients(),
+            Self::Ernest(fitted) => fitted.coefficients(),
             Self::GaussianProcess(_) => Vec::new(),
         }
     }
@@ -127,7 +137,9 @@ as_methods!(Polynomial, Ernest, GaussianProcess);
 impl Display for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&match self {
-            Self::Polynomial(own) => format!("a polynomial of degree {}", own.degree),
+            Self::Polynomial(Polynomial { degree, .. }) => {
+                format!("a polynomial of degree {degree}")
+            }
             Self::Ernest(Ernest { machines, size: None }) => {
                 format!("Ernest's model in {machines}")
             }

@@ -4,14 +4,15 @@ use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
 use super::Estimate;
-use super::least_squares::{LeastSquares, dot, table};
+use super::least_squares::{LeastSquares, dot};
+use super::reduction::short_table;
 use crate::Runs;
 use crate::runs::{Group, Parameter};
 
 const MAX_DEGREE: usize = 30;
 const MAX_TERMS: usize = 1_000;
 
-/// Configurations times terms: 400 MB.
+/// Configurations times terms, which bounds the time of a fit.
 const MAX_ENTRIES: usize = 50_000_000;
 
 /// Model (8-1): a sum of powers of each parameter, without products of two. By default a cubic.
@@ -74,7 +75,10 @@ impl Polynomial {
 
     pub(super) fn solve(&self, runs: &Runs, groups: &[&Group]) -> Result<Fitted, InputError> {
         let basis = self.basis(runs)?;
-        Ok(Fitted { squares: LeastSquares::new(table(groups, |point| basis.at(point))), basis })
+        Ok(Fitted {
+            squares: LeastSquares::new(short_table(groups, |point| basis.at(point))),
+            basis,
+        })
     }
 }
 
@@ -145,6 +149,10 @@ impl Fitted {
         Estimate { centre: dot(&self.squares.weights, &terms), spread: self.squares.spread(&terms) }
     }
 
+    pub fn centre(&self, point: &[f64]) -> f64 {
+        dot(&self.squares.weights, &self.basis.at(point))
+    }
+
     /// Multiplied out, in the parameters' own units.
     pub fn coefficients(&self) -> Vec<(String, f64)> {
         let terms = &self.basis.terms;
@@ -156,7 +164,8 @@ impl Fitted {
                 for (centre, scale) in self.basis.factors(place, power) {
                     let shifted =
                         std::iter::once(&0.0).chain(&product).zip(product.iter().chain([&0.0]));
-                    product = shifted.map(|(lower, own)| (lower - centre * own) / scale).collect();
+                    product =
+                        shifted.map(|(lower, same)| (lower - centre * same) / scale).collect();
                 }
                 let raw =
                     |power| if power == 0 { Term::Intercept } else { Term::Power(place, power) };

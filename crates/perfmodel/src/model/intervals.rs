@@ -15,10 +15,12 @@ const HANDFUL: usize = 10;
 pub(super) struct Intervals {
     /// Each held-out run's error over its spread, sorted.
     scores: Vec<f64>,
+    /// Their root mean square.
+    typical: f64,
     configurations: usize,
     is_on_logs: bool,
     /// Of all that was measured.
-    pub least: f64,
+    least: f64,
 }
 
 impl Estimate {
@@ -34,11 +36,13 @@ impl Intervals {
     pub fn new(runs: &Runs, held_out: &[Option<Estimate>], is_on_logs: bool) -> Self {
         let score = |&(group, measured): &(usize, f64)| {
             let value = if is_on_logs { measured.ln() } else { measured };
-            held_out[group].map(|own| (value - own.centre).abs() / own.spread)
+            held_out[group].map(|estimate| (value - estimate.centre).abs() / estimate.spread)
         };
         let mut scores: Vec<_> = runs.rows.iter().filter_map(score).collect();
         scores.sort_by(f64::total_cmp);
+        let length = scores.iter().fold(0.0_f64, |length, score| length.hypot(*score));
         Self {
+            typical: length / (scores.len() as f64).sqrt(),
             scores,
             configurations: held_out.iter().flatten().count(),
             is_on_logs,
@@ -49,6 +53,17 @@ impl Intervals {
     /// In the target's unit.
     pub fn restored(&self, value: f64) -> f64 {
         (if self.is_on_logs { value.exp() } else { value }).clamp(-LARGEST, LARGEST)
+    }
+
+    /// The value so many spreads above the centre, in the target's unit.
+    pub fn shifted(&self, Estimate { centre, spread }: Estimate, spreads: f64) -> f64 {
+        let floor = match self.least {
+            ..0.0 => f64::MIN,
+            0.0 => 0.0,
+            // A model that is far off must show it.
+            _ => self.restored(centre).min(0.0),
+        };
+        self.restored(centre + spreads * spread).max(floor)
     }
 
     pub fn overflows(&self, estimate: Estimate) -> bool {
@@ -72,8 +87,6 @@ impl Intervals {
             return reach;
         }
         // A few errors can all be small by luck, and a model is chosen for just that.
-        let typical = self.scores.iter().fold(0.0_f64, |length, score| length.hypot(*score))
-            / (self.scores.len() as f64).sqrt();
-        reach.max(typical * student(share))
+        reach.max(self.typical * student(share))
     }
 }

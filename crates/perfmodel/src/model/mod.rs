@@ -78,12 +78,11 @@ impl Model {
         let point = parameter::point(&self.runs.parameters, configuration)?;
         let estimate = self.fitted.estimate(&point)?;
         let parameters = self.runs.parameters.iter().zip(point);
-        let outside = parameters.filter(|(own, value)| !(own.lowest..=own.highest).contains(value));
+        let outside = parameters
+            .filter(|(parameter, value)| !(parameter.lowest..=parameter.highest).contains(value));
         let outside = outside.map(|(parameter, _)| parameter.name.clone()).collect();
-        Prediction::new(estimate, self.intervals.clone(), outside).ok_or_else(|| {
-            let remedy = "the prediction overflows, so give values nearer to those of the runs";
-            InputError::new("configuration", configuration, remedy).into()
-        })
+        Prediction::new(estimate, self.intervals.clone(), outside)
+            .ok_or_else(|| overflow(configuration).into())
     }
 
     /// Each run against the prediction of a fit that saw no run of its configuration.
@@ -102,10 +101,19 @@ impl Model {
     /// # Errors
     /// As [`predict`](Self::predict).
     pub fn accuracy_on(&self, runs: &Runs) -> Result<Accuracy, Error> {
-        let pair = |(configuration, measured)| {
-            self.predict(&configuration).map(|own| (measured, own.value()))
-        };
-        Ok(Accuracy { pairs: runs.iter().map(pair).try_collect()? })
+        let (mut values, configuration_of) =
+            (vec![0.0; runs.groups.len()], runs.configuration_of());
+        for group in runs.groups_as_given() {
+            let configuration = configuration_of(group);
+            let point = parameter::point(&self.runs.parameters, &configuration)?;
+            let estimate = Estimate { centre: self.fitted.centre(&point)?, spread: 0.0 };
+            if self.intervals.overflows(estimate) {
+                return Err(overflow(&configuration).into());
+            }
+            values[group] = self.intervals.shifted(estimate, 0.0);
+        }
+        let pairs = runs.rows.iter().map(|&(group, measured)| (measured, values[group]));
+        Ok(Accuracy { pairs: pairs.collect() })
     }
 
     /// The kind of model.
@@ -122,6 +130,11 @@ impl Model {
     pub fn coefficients(&self) -> Vec<(String, f64)> {
         self.fitted.coefficients()
     }
+}
+
+fn overflow(configuration: &Configuration) -> InputError {
+    let remedy = "the prediction overflows, so give values nearer to those of the runs";
+    InputError::new("configuration", configuration, remedy)
 }
 
 fn enough(method: &Method, fitted: &Fitted, runs: &Runs) -> Result<(), Error> {

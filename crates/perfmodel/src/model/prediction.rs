@@ -63,15 +63,7 @@ impl Prediction {
     }
 
     fn shifted(&self, spreads: f64) -> f64 {
-        let Estimate { centre, spread } = self.estimate;
-        let restored = |own| self.intervals.restored(own);
-        let floor = match self.intervals.least {
-            ..0.0 => f64::MIN,
-            0.0 => 0.0,
-            // A model that is far off must show it.
-            _ => restored(centre).min(0.0),
-        };
-        restored(centre + spreads * spread).max(floor)
+        self.intervals.shifted(self.estimate, spreads)
     }
 }
 

@@ -32,7 +32,7 @@ pub fn fit(runs: &Runs) -> Result<Model, Error> {
     let ernest = Ernest::likeliest(runs).map(Method::from);
     let polynomials = [1, 3].map(|degree| Method::from(Polynomial::of_degree(degree)));
     let others = ernest.into_iter().chain(polynomials).filter_map(|method| method.fit(runs).ok());
-    let varying = runs.parameters.iter().filter(|own| own.varies()).count();
+    let varying = runs.parameters.iter().filter(|parameter| parameter.varies()).count();
     let cost = |model: &Model| match model.method() {
         Method::Polynomial(_)
             if runs.groups.len() < CONFIGURATIONS_PER_TERM * (model.fitted.needed() - 1) =>
@@ -40,7 +40,7 @@ pub fn fit(runs: &Runs) -> Result<Model, Error> {
             f64::INFINITY
         }
         Method::Polynomial(_) => HANDICAP * error(model),
-        Method::Ernest(own) if own.parameters() < varying => HANDICAP * error(model),
+        Method::Ernest(ernest) if ernest.parameters() < varying => HANDICAP * error(model),
         _ => error(model),
     };
     let better = |best: Model, other: Model| if cost(&other) < cost(&best) { other } else { best };
@@ -72,7 +72,7 @@ fn error(model: &Model) -> f64 {
         .groups
         .iter()
         .zip(&model.held_out)
-        .filter_map(|(group, own)| Some((group, (*own)?)));
+        .filter_map(|(group, estimate)| Some((group, (*estimate)?)));
     mean(tested.flat_map(|(group, estimate)| {
         let predicted = model.intervals.restored(estimate.centre);
         group.measured.iter().map(move |measured| {

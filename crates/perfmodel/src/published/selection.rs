@@ -2,14 +2,11 @@
 
 use itertools::Itertools;
 use loadplan_core::solver::guard;
-use nalgebra::DMatrix;
-use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
 use super::Polynomial;
+use super::f_tests::Tests;
 use crate::accuracy::mean;
-use crate::methods::least_squares::{LeastSquares, reduced, table};
-use crate::methods::polynomial::Term;
-use crate::{Error, Method, Runs};
+use crate::{Error, Runs};
 
 /// Each parameter's name, and its correlation with the target.
 ///
@@ -51,9 +48,8 @@ pub fn correlations(runs: &Runs) -> Vec<(String, f64)> {
 /// Unless `least` is from 0 to 1.
 pub fn select_by_correlation(runs: &Runs, least: f64) -> Result<Runs, Error> {
     let least = guard::probability("least", least)?;
-    runs.with_parameters(
-        correlations(runs).into_iter().filter(|own| own.1.abs() >= least).map(|own| own.0),
-    )
+    let strong = correlations(runs).into_iter().filter(|(_, strength)| strength.abs() >= least);
+    runs.with_parameters(strong.map(|(name, _)| name))
 }
 
 /// Each parameter's name, and the p-value of the hypothesis that it adds nothing to the others.
@@ -77,62 +73,13 @@ pub fn p_values(runs: &Runs, polynomial: &Polynomial) -> Result<Vec<(String, f64
 /// # Errors
 /// As [`p_values`], or unless `level` is from 0 to 1.
 pub fn select_by_p_value(runs: &Runs, polynomial: &Polynomial, level: f64) -> Result<Runs, Error> {
-    let (level, tests) = (guard::probability("level", level)?, Tests::new(runs, polynomial)?);
+    let (level, mut tests) = (guard::probability("level", level)?, Tests::new(runs, polynomial)?);
     let mut kept = (0..runs.parameters.len()).collect_vec();
     while let Some((worst, _)) = (tests.p_values(&kept).into_iter().enumerate())
         .filter(|&(_, p)| p > level)
         .max_by(|a, b| a.1.total_cmp(&b.1))
     {
-        kept.remove(worst);
+        tests.remove(kept.remove(worst));
     }
     runs.with_parameters(kept.into_iter().map(|place| &runs.parameters[place].name))
-}
-
-struct Tests {
-    terms: Vec<Term>,
-    table: DMatrix<f64>,
-    configurations: usize,
-    /// The squared error of rounding.
-    floor: f64,
-}
-
-impl Tests {
-    fn new(runs: &Runs, polynomial: &Polynomial) -> Result<Self, Error> {
-        let basis = polynomial.basis(runs)?;
-        let table = reduced(table(&runs.groups.iter().collect_vec(), |point| basis.at(point)));
-        let floor = 1e-24 * table.column(basis.terms.len()).norm_squared();
-        let rank = LeastSquares::new(table.clone()).kept.len();
-        if runs.groups.len() <= rank {
-            let model = format!("a test of {}", Method::from(polynomial.clone()));
-            return Err(Error::TooFewRuns { model, found: runs.groups.len(), needed: rank + 1 });
-        }
-        Ok(Self { terms: basis.terms, table, configurations: runs.groups.len(), floor })
-    }
-
-    /// The rank and the squared error with only some parameters.
-    fn fit(&self, is_kept: impl Fn(usize) -> bool) -> (f64, f64) {
-        let columns = self.terms.iter().positions(|&term| match term {
-            Term::Intercept => true,
-            Term::Power(place, _) | Term::Category(place, _) => is_kept(place),
-        });
-        let fit = LeastSquares::new(
-            self.table.select_columns(&columns.chain([self.terms.len()]).collect_vec()),
-        );
-        (fit.kept.len() as f64, fit.squared_error + self.floor)
-    }
-
-    fn p_values(&self, kept: &[usize]) -> Vec<f64> {
-        let (rank, error) = self.fit(|place| kept.contains(&place));
-        let p_value = |&dropped: &usize| {
-            let (fewer, larger) = self.fit(|place| place != dropped && kept.contains(&place));
-            let (gained, left) = (rank - fewer, self.configurations as f64 - rank);
-            match FisherSnedecor::new(gained, left) {
-                Ok(chance) if larger > error && error > 0.0 => {
-                    chance.sf((larger - error) / gained / (error / left))
-                }
-                _ => 1.0,
-            }
-        };
-        kept.iter().map(p_value).collect()
-    }
 }

@@ -1,5 +1,7 @@
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
-use std::fmt::{self, Display};
+use std::fmt::{self, Debug, Display};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use loadplan_core::InputError;
@@ -58,9 +60,36 @@ impl Display for Value {
 /// assert_eq!(large.to_string(), "machines = 8, type = m4");
 /// assert_eq!(large.number("machines"), Some(8.0));
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, PartialOrd)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
-pub struct Configuration(BTreeMap<String, Value>);
+#[derive(Clone, Default, PartialEq)]
+pub struct Configuration {
+    /// Sorted. The configurations that come from one `Runs` share them.
+    pub(super) names: Arc<Vec<String>>,
+    /// By name.
+    pub(super) values: Vec<Slot>,
+}
+
+/// A value in a configuration. Those that come from `Runs` share their categories, since a copy for
+/// each would take more room than all the rest.
+#[derive(Clone)]
+pub(super) enum Slot {
+    Plain(Value),
+    Shared(Arc<Value>),
+}
+
+impl Slot {
+    fn value(&self) -> &Value {
+        match self {
+            Self::Plain(value) => value,
+            Self::Shared(value) => value,
+        }
+    }
+}
+
+impl PartialEq for Slot {
+    fn eq(&self, other: &Self) -> bool {
+        self.value() == other.value()
+    }
+}
 
 impl Configuration {
     /// A configuration without parameters.
@@ -71,13 +100,21 @@ impl Configuration {
     /// Sets a parameter, or replaces its value.
     #[must_use]
     pub fn with(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
-        self.0.insert(name.into(), value.into());
+        let (name, slot) = (name.into(), Slot::Plain(value.into()));
+        match self.names.binary_search(&name) {
+            Ok(place) => self.values[place] = slot,
+            Err(place) => {
+                Arc::make_mut(&mut self.names).insert(place, name);
+                self.values.insert(place, slot);
+            }
+        }
         self
     }
 
     /// A parameter's value.
     pub fn get(&self, name: &str) -> Option<&Value> {
-        self.0.get(name)
+        let place = self.names.binary_search_by(|other| other.as_str().cmp(name)).ok()?;
+        Some(self.values[place].value())
     }
 
     /// A parameter's value, if it is a number.
@@ -92,7 +129,15 @@ impl Configuration {
 
     /// The parameters, sorted by name.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Value)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), value))
+        self.names.iter().map(String::as_str).zip(self.values.iter().map(Slot::value))
+    }
+
+    /// Gives up its copy of the names, if `other` has the same.
+    #[cfg(feature = "serde")]
+    pub(crate) fn share_names(&mut self, other: &Self) {
+        if self.names == other.names {
+            self.names = Arc::clone(&other.names);
+        }
     }
 
     pub(crate) fn validate(&self) -> Result<(), InputError> {
@@ -105,13 +150,32 @@ impl Configuration {
 
 impl<N: Into<String>, V: Into<Value>> FromIterator<(N, V)> for Configuration {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
-        pairs.into_iter().fold(Self::new(), |all, (name, value)| all.with(name, value))
+        let pairs = pairs.into_iter().map(|(name, value)| (name.into(), Slot::Plain(value.into())));
+        let mut pairs: Vec<(String, Slot)> = pairs.collect();
+        // The last value of a name counts, and the sort is stable.
+        pairs.reverse();
+        pairs.sort_by(|a, b| a.0.cmp(&b.0));
+        pairs.dedup_by(|a, b| a.0 == b.0);
+        let (names, values) = pairs.into_iter().unzip();
+        Self { names: Arc::new(names), values }
+    }
+}
+
+impl PartialOrd for Configuration {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        self.iter().partial_cmp(other.iter())
+    }
+}
+
+impl Debug for Configuration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Configuration").field(&BTreeMap::from_iter(self.iter())).finish()
     }
 }
 
 impl Display for Configuration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.is_empty() {
+        match self.values.is_empty() {
             true => f.pad("no parameters"),
             false => {
                 f.pad(&self.iter().map(|(name, value)| format!("{name} = {value}")).join(", "))

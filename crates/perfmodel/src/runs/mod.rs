@@ -2,12 +2,13 @@
 
 mod configuration;
 pub(crate) mod parameter;
+mod table;
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -28,7 +29,7 @@ pub const MAX_CATEGORIES: usize = 500;
 /// Configurations, each with what was measured. Equal ones are repeats. Clones share their data.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(into = "crate::stored::StoredRuns"))]
+#[cfg_attr(feature = "serde", serde(into = "crate::stored::StoredRuns<crate::stored::RunList>"))]
 #[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredRuns"))]
 pub struct Runs {
     target: Arc<str>,
@@ -57,34 +58,29 @@ impl Runs {
         target: impl Into<String>,
         runs: impl IntoIterator<Item = (Configuration, f64)>,
     ) -> Result<Self, Error> {
-        let (target, runs) = (target.into(), runs.into_iter().take(MAX_RUNS + 1).collect_vec());
-        guard::count("runs.len()", runs.len(), 1..=MAX_RUNS)?;
-        guard::count("parameters.len()", runs[0].0.iter().len(), 0..=MAX_PARAMETERS)?;
-        let parameter =
-            |(name, _)| Parameter::new(name, runs.iter().filter_map(|run| run.0.get(name)));
-        let parameters: Arc<[_]> = runs[0].0.iter().map(parameter).try_collect()?;
-        let row = |(index, (configuration, measured))| {
-            let about = |error: InputError| error.about(format_args!("run {index}"));
-            let point = parameter::point(&parameters, &configuration).map_err(about)?;
-            Ok::<_, InputError>((point, guard::finite(&target, measured).map_err(about)?, index))
-        };
-        let mut sorted: Vec<_> = runs.into_iter().enumerate().map(row).try_collect()?;
+        let target = target.into();
+        let (parameters, mut sorted) = table::read(&target, runs.into_iter())?;
         // Every number is finite by now.
-        sorted.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
-        let mut repeats = sorted.chunk_by(|a, b| a.0 == b.0).collect_vec();
+        sorted.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+        let mut rows = vec![(0, 0.0); sorted.len()];
+        let mut repeats = sorted.chunk_by_mut(|a, b| a.0 == b.0).collect_vec();
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
         for last in 1..repeats.len() {
             repeats.swap(last, (rng.random::<u64>() % (last as u64 + 1)) as usize);
         }
-        let mut rows = vec![(0, 0.0); sorted.len()];
         for (group, runs) in repeats.iter().enumerate() {
             runs.iter().for_each(|&(_, measured, index)| rows[index] = (group, measured));
         }
-        let groups = repeats.iter().map(|runs| Group {
-            point: runs[0].0.clone(),
+        let groups = repeats.into_iter().map(|runs| Group {
+            point: std::mem::take(&mut runs[0].0),
             measured: runs.iter().map(|run| run.1).collect(),
         });
-        Ok(Self { target: target.into(), parameters, groups: groups.collect(), rows: rows.into() })
+        Ok(Self {
+            target: target.into(),
+            parameters: parameters.into(),
+            groups: groups.collect(),
+            rows: rows.into(),
+        })
     }
 
     /// The name of what was measured.
@@ -99,12 +95,13 @@ impl Runs {
 
     /// Every run, as it was given.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (Configuration, f64)> + '_ {
-        self.rows.iter().map(|&(group, measured)| (self.configuration(group), measured))
+        let configuration = self.configuration_of();
+        self.rows.iter().map(move |&(group, measured)| (configuration(group), measured))
     }
 
     /// The distinct configurations, in the order of their first runs.
     pub fn configurations(&self) -> Vec<Configuration> {
-        self.groups_as_given().map(|group| self.configuration(group)).collect()
+        self.groups_as_given().map(self.configuration_of()).collect()
     }
 
     /// The runs whose configuration passes a test.
@@ -123,14 +120,10 @@ impl Runs {
         &self,
         names: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Self, Error> {
-        let places: Vec<_> = names
-            .into_iter()
-            .map(|name| parameter::place(&self.parameters, name.as_ref()))
-            .try_collect()?;
-        let run = |&(group, measured): &(usize, f64)| {
-            (self.part_of(group, places.iter().copied()), measured)
-        };
-        Self::new(self.target(), self.rows.iter().map(run))
+        let places =
+            names.into_iter().map(|name| parameter::place(&self.parameters, name.as_ref()));
+        let part = self.part_of(places.try_collect()?);
+        Self::new(self.target(), self.rows.iter().map(|&(group, measured)| (part(group), measured)))
     }
 
     /// Splits the runs for cross-validation, as (training, held out). Repeats stay together.
@@ -141,8 +134,8 @@ impl Runs {
         guard::count("count", count, 2..=self.groups.len())?;
         let side = move |fold: usize, is_held: bool| {
             let rows = self.rows.iter().filter(|row| (row.0 % count == fold) == is_held);
-            Self::new(self.target(), rows.map(|&(group, value)| (self.configuration(group), value)))
-                .ok()
+            let configuration = self.configuration_of();
+            Self::new(self.target(), rows.map(|&(group, value)| (configuration(group), value))).ok()
         };
         // Neither side is empty, and a part of valid runs is valid.
         Ok((0..count).filter_map(move |fold| side(fold, false).zip(side(fold, true))))
@@ -157,15 +150,20 @@ impl Runs {
         self.groups.iter().all(|group| group.measured[0] > 0.0)
     }
 
-    fn configuration(&self, group: usize) -> Configuration {
-        self.part_of(group, 0..self.parameters.len())
+    /// Gives a group's configuration.
+    pub(crate) fn configuration_of(&self) -> impl Fn(usize) -> Configuration {
+        self.part_of((0..self.parameters.len()).collect())
     }
 
-    fn part_of(&self, group: usize, places: impl Iterator<Item = usize>) -> Configuration {
-        let (parameters, point) = (&self.parameters, &self.groups[group].point);
-        places
-            .map(|place| (&parameters[place].name, parameters[place].value(point[place])))
-            .collect()
+    /// The same with only the parameters at these places.
+    fn part_of(&self, places: BTreeSet<usize>) -> impl Fn(usize) -> Configuration {
+        let names =
+            Arc::new(places.iter().map(|&place| self.parameters[place].name.clone()).collect());
+        move |group| {
+            let slot =
+                |&place: &usize| self.parameters[place].slot(self.groups[group].point[place]);
+            Configuration { names: Arc::clone(&names), values: places.iter().map(slot).collect() }
+        }
     }
 }
 

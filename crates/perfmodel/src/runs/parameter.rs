@@ -1,50 +1,26 @@
 //! Configurations as points: a number for each parameter, which for a category is its index.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use loadplan_core::InputError;
 use loadplan_core::solver::{guard, list_briefly};
 
-use super::{Configuration, MAX_CATEGORIES, Value};
+use super::configuration::Slot;
+use super::{Configuration, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Parameter {
     pub name: String,
     /// Sorted. A numeric parameter has none.
     pub categories: Vec<String>,
+    /// The same as values.
+    pub(super) shared: Vec<Arc<Value>>,
     pub lowest: f64,
     pub highest: f64,
 }
 
 impl Parameter {
-    /// Its first value sets its kind.
-    pub fn new<'a>(
-        name: &str,
-        values: impl Iterator<Item = &'a Value>,
-    ) -> Result<Self, InputError> {
-        let mut values = values.peekable();
-        let is_numeric = matches!(values.peek(), Some(Value::Number(_)));
-        let (mut lowest, mut highest, mut names) = (f64::INFINITY, f64::NEG_INFINITY, Vec::new());
-        for value in values {
-            match value {
-                &Value::Number(number) => {
-                    (lowest, highest) = (lowest.min(number), highest.max(number));
-                }
-                Value::Category(category) if !is_numeric => names.push(category),
-                Value::Category(_) => {}
-            }
-        }
-        let categories = names.into_iter().sorted().dedup().cloned().collect_vec();
-        if categories.len() > MAX_CATEGORIES {
-            let value = format!("one of {} categories", categories.len());
-            let remedy = format!("give at most {MAX_CATEGORIES}, or leave out a column of labels");
-            return Err(InputError::new(name, value, remedy));
-        }
-        if !is_numeric {
-            (lowest, highest) = (0.0, categories.len() as f64 - 1.0);
-        }
-        Ok(Self { name: name.into(), categories, lowest, highest })
-    }
-
     pub fn is_numeric(&self) -> bool {
         self.categories.is_empty()
     }
@@ -53,10 +29,10 @@ impl Parameter {
         self.lowest < self.highest
     }
 
-    pub fn value(&self, coordinate: f64) -> Value {
+    pub(super) fn slot(&self, coordinate: f64) -> Slot {
         match self.is_numeric() {
-            true => coordinate.into(),
-            false => self.categories[coordinate as usize].as_str().into(),
+            true => Slot::Plain(coordinate.into()),
+            false => Slot::Shared(Arc::clone(&self.shared[coordinate as usize])),
         }
     }
 
@@ -94,7 +70,12 @@ pub(crate) fn point(
     parameters: &[Parameter],
     configuration: &Configuration,
 ) -> Result<Vec<f64>, InputError> {
-    configuration.iter().try_for_each(|(name, _)| place(parameters, name).map(drop))?;
+    let names = || configuration.iter().map(|(name, _)| name);
+    if names().eq(parameters.iter().map(|parameter| &parameter.name)) {
+        let pairs = parameters.iter().zip(configuration.iter());
+        return pairs.map(|(parameter, (_, value))| parameter.coordinate(Some(value))).collect();
+    }
+    names().try_for_each(|name| place(parameters, name).map(drop))?;
     parameters
         .iter()
         .map(|parameter| parameter.coordinate(configuration.get(&parameter.name)))

@@ -3,6 +3,8 @@
 mod bad_input;
 mod default;
 mod dtw;
+mod large;
 mod matching;
 mod published;
+mod runs;
 mod support;

@@ -6,6 +6,7 @@
 
 mod rotation;
 mod stints;
+mod traffic;
 
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use super::{Sender, Shuffle};
 use crate::Transfer;
 use rotation::{Rotation, Visit};
 use stints::Stint;
+pub(super) use traffic::Traffic;
 
 /// The soonest end of tasks given as (release time, length).
 pub(crate) fn end(tasks: impl Iterator<Item = (f64, f64)>, lanes: f64) -> f64 {
@@ -48,7 +50,7 @@ pub(super) fn transfers(shuffle: &Shuffle) -> impl Iterator<Item = Transfer> {
             let (sender, time) = (&shuffle.senders[stint.sender], [cuts[cut - 1], cuts[cut]]);
             let lane = lane.unwrap_or(shuffle.lanes as usize);
             let visits = Arc::clone(&rotation).visits(lane, progress);
-            visits.filter(|visit| !is_crumb(shuffle, visit)).map(move |visit| {
+            visits.filter(|visit| !is_negligible(shuffle, visit)).map(move |visit| {
                 let start = between(time, visit.start).max(sender.ready);
                 shuffle.transfer(sender, visit.receiver, visit.share, start)
             })
@@ -61,7 +63,7 @@ pub(super) fn transfers(shuffle: &Shuffle) -> impl Iterator<Item = Transfer> {
 }
 
 /// Where two edges that are equal in theory differ by rounding, a next to empty transfer appears.
-fn is_crumb(shuffle: &Shuffle, visit: &Visit) -> bool {
+fn is_negligible(shuffle: &Shuffle, visit: &Visit) -> bool {
     visit.share <= 1e-12 * shuffle.receivers.get(visit.receiver).unwrap_or(&1.0)
 }
 
@@ -73,6 +75,6 @@ fn at_the_end(shuffle: &Shuffle, sender: &Sender) -> impl Iterator<Item = Transf
 }
 
 /// Exact at both ends, so that neighbouring stretches meet.
-fn between([from, to]: [f64; 2], part: f64) -> f64 {
+pub(super) fn between([from, to]: [f64; 2], part: f64) -> f64 {
     if part >= 1.0 { to } else { from + part * (to - from) }
 }

@@ -4,6 +4,7 @@
 //! bin's share of the interval, and within a bin a sender goes on where it left off. So the
 //! transfers of an interval grow with the lanes, not with the receivers.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use itertools::Either;
@@ -20,10 +21,10 @@ pub(super) struct Rotation {
     moves: Moves,
 }
 
-struct Bin {
-    share: f64,
+pub(super) struct Bin {
+    pub share: f64,
     /// Each receiver, and where its part of the bin ends; the last ends at 1.
-    members: Vec<(usize, f64)>,
+    pub members: Vec<(usize, f64)>,
 }
 
 enum Moves {
@@ -68,6 +69,21 @@ impl Rotation {
             Moves::Listed(matched_moves(&bins, lanes))
         };
         Self { bins, moves }
+    }
+
+    pub fn bins(&self) -> &[Bin] {
+        &self.bins
+    }
+
+    /// The parts of an interval, in order, outside which the first `busy` lanes are not at `bin`.
+    pub fn stays(&self, bin: usize, busy: usize) -> [Range<f64>; 2] {
+        let Moves::Circle { edges, lanes } = &self.moves else { return [0.0..0.0, 0.0..1.0] };
+        let (first, last) = (edges[bin] - busy.saturating_sub(1) as f64 / lanes, edges[bin + 1]);
+        if first >= 0.0 {
+            [0.0..0.0, first..last]
+        } else {
+            [0.0..last, (first + 1.0).max(last)..1.0]
+        }
     }
 
     /// What the sender on `lane` does in an interval in which its progress runs as given.

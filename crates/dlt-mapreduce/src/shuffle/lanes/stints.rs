@@ -1,6 +1,7 @@
 //! Puts the senders on the lanes, by the method of Sahni and Cho (1980) with time run backwards:
 //! all senders are then there from 0, and each is due when it was ready.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use itertools::Itertools;
@@ -46,9 +47,9 @@ pub(super) fn lay_out(shuffle: &Shuffle) -> Layout {
     let cut_at = |time: f64| marks.len() - marks.partition_point(|&mark| mark <= time);
 
     let (mut stints, mut leftovers) = (Vec::new(), Vec::new());
-    for (sender, own) in bookings.iter().enumerate() {
+    for (sender, booked) in bookings.iter().enumerate() {
         let snapped =
-            own.iter().rev().map(|(time, speed)| (cut_at(time.end)..cut_at(time.start), *speed));
+            booked.iter().rev().map(|(time, speed)| (cut_at(time.end)..cut_at(time.start), *speed));
         let snapped: Vec<_> = snapped.filter(|(held, _)| !held.is_empty()).collect();
         let amount =
             |(held, speed): &(Range<usize>, f64)| speed * (cuts[held.end] - cuts[held.start]);
@@ -70,8 +71,11 @@ pub(super) fn lay_out(shuffle: &Shuffle) -> Layout {
 /// For each sender, the stretches that it holds in backward time, with the speed of each.
 fn book(shuffle: &Shuffle) -> Vec<Vec<(Range<f64>, f64)>> {
     let count = shuffle.lanes.ceil() as usize;
-    // At each time, `free[i]` is the i-th fastest lane that nobody holds.
-    let mut free = vec![Speeds::default(); count + 1];
+    // At each time, `lanes[order[i]]` is the i-th fastest lane that nobody holds. Every sender
+    // takes one out of the middle of the order, so its entries are small.
+    let mut lanes = vec![Speeds::default(); count + 1];
+    let mut order: VecDeque<u32> = (0..=count as u32).collect();
+    let ranks: Vec<usize> = (0..count).collect();
     let mut bookings = vec![Vec::new(); shuffle.senders.len()];
     let mut previous = 0.0;
     for (sender, (ready, length)) in
@@ -79,17 +83,24 @@ fn book(shuffle: &Shuffle) -> Vec<Vec<(Range<f64>, f64)>> {
     {
         let due = shuffle.duration - ready;
         if due > previous {
-            for (lane, speeds) in free.iter_mut().enumerate() {
-                speeds.set_from(previous, (shuffle.lanes - lane as f64).clamp(0.0, 1.0));
+            for rank in (0..count).rev() {
+                let speeds = &mut lanes[order[rank] as usize];
+                // Then the faster lanes are at full speed too.
+                if speeds.at(previous) == 1.0 {
+                    break;
+                }
+                speeds.set_from(previous, (shuffle.lanes - rank as f64).min(1.0));
             }
             previous = due;
         }
-        let enough = free[..count].partition_point(|speeds| speeds.capacity(due) >= length);
+        let enough =
+            ranks.partition_point(|&rank| lanes[order[rank] as usize].capacity(due) >= length);
         let slowest = enough.saturating_sub(1);
-        let (taken, left) = take(&free[slowest], &free[slowest + 1], due, length);
-        free[slowest] = left;
-        free.remove(slowest + 1);
-        free.push(Speeds::default());
+        let [fast, slow] = [slowest, slowest + 1].map(|rank| order[rank] as usize);
+        let (taken, left) = take(&lanes[fast], &lanes[slow], due, length);
+        (lanes[fast], lanes[slow]) = (left, Speeds::default());
+        order.remove(slowest + 1);
+        order.push_back(slow as u32);
         bookings[sender] = taken.stretches(due).filter(|(_, speed)| *speed > 0.0).collect();
     }
     bookings

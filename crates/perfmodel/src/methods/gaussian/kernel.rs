@@ -79,11 +79,11 @@ impl Kernel {
     /// Only the lower triangle, which is all that Cholesky's method reads.
     pub(super) fn covariance(&self, samples: &[Sample]) -> DMatrix<f64> {
         DMatrix::from_fn(samples.len(), samples.len(), |row, column| {
-            let own = if row == column { self.nugget + samples[row].noise } else { 0.0 };
+            let noise = if row == column { self.nugget + samples[row].noise } else { 0.0 };
             if row < column {
                 0.0
             } else {
-                own + self.between(&samples[row].inputs, &samples[column].inputs)
+                noise + self.between(&samples[row].inputs, &samples[column].inputs)
             }
         })
     }

@@ -60,15 +60,15 @@ impl Fitted {
         let scale =
             variance.sqrt().max(1e-12 * if is_on_logs { 1.0 } else { centre.abs().max(1e-60) });
         let within: f64 =
-            groups.iter().zip(&means).map(|(group, &own)| squares_around(group, own)).sum();
+            groups.iter().zip(&means).map(|(group, &mean)| squares_around(group, mean)).sum();
         let repeats: f64 = groups.iter().map(|group| group.count() - 1.0).sum();
         let noise = within / repeats.max(1.0) / (scale * scale);
 
-        let sample = |(group, own): (&&Group, f64)| {
+        let sample = |(group, mean): (&&Group, f64)| {
             let inputs = inputs(&runs.parameters, &group.point)?;
             Ok::<_, InputError>(Sample {
                 inputs,
-                value: (own - centre) / scale,
+                value: (mean - centre) / scale,
                 noise: noise / group.count(),
             })
         };
@@ -76,7 +76,7 @@ impl Fitted {
         let numeric = runs
             .parameters
             .iter()
-            .filter(|own| own.varies())
+            .filter(|parameter| parameter.varies())
             .map(Parameter::is_numeric)
             .collect_vec();
         let kernel = match kernel {
@@ -101,6 +101,11 @@ impl Fitted {
         let (mean, variance) = self.posterior.at(&self.kernel, &inputs(&self.parameters, point)?);
         let spread = self.scale * (variance + self.kernel.nugget + self.noise).sqrt();
         Ok(Estimate { centre: self.centre + self.scale * mean, spread })
+    }
+
+    pub fn centre(&self, point: &[f64]) -> Result<f64, InputError> {
+        let between = self.posterior.between(&self.kernel, &inputs(&self.parameters, point)?);
+        Ok(self.centre + self.scale * between.dot(&self.posterior.weights))
     }
 }
 
@@ -137,10 +142,15 @@ impl Posterior {
         Some(Self { samples, weights, triangle: factored.unpack() })
     }
 
+    /// The covariance with each sample.
+    fn between(&self, kernel: &Kernel, inputs: &[f64]) -> DVector<f64> {
+        let between = self.samples.iter().map(|sample| kernel.between(&sample.inputs, inputs));
+        DVector::from_iterator(self.samples.len(), between)
+    }
+
     /// The mean and the variance, without noise.
     fn at(&self, kernel: &Kernel, inputs: &[f64]) -> (f64, f64) {
-        let between = self.samples.iter().map(|sample| kernel.between(&sample.inputs, inputs));
-        let between = DVector::from_iterator(self.samples.len(), between);
+        let between = self.between(kernel, inputs);
         let explained = self.triangle.solve_lower_triangular_unchecked(&between).norm_squared();
         (between.dot(&self.weights), (kernel.between(inputs, inputs) - explained).max(0.0))
     }

@@ -1,0 +1,65 @@
+//! Gathers a shuffle in which every receiver reads every sender once, and both go in order.
+
+use std::ops::Range;
+
+use super::{Role, Shuffle, place};
+
+/// `start` takes a sender's rank and a receiver, and never falls with either.
+pub(super) fn gather(
+    shuffle: &Shuffle,
+    start: impl Fn(usize, usize) -> f64,
+    slices: usize,
+    report: &mut impl FnMut(Role, Range<f64>),
+) {
+    let lengths: Vec<f64> = shuffle.tasks().map(|(_, length)| length).collect();
+    let (all_lengths, all_shares) = (Weights::new(&lengths), Weights::new(&shuffle.receivers));
+    for (rank, sender) in shuffle.senders.iter().enumerate() {
+        let start = |receiver| start(rank, receiver);
+        all_shares.gather(Role::Sender(sender.index), lengths[rank], start, slices, report);
+    }
+    for (receiver, &share) in shuffle.receivers.iter().enumerate() {
+        let start = |rank| start(rank, receiver);
+        all_lengths.gather(Role::Receiver(receiver), share, start, slices, report);
+    }
+}
+
+/// The machines on the other side. The time of a read is the product of both sides' weights.
+struct Weights<'a> {
+    each: &'a [f64],
+    /// The sum of those before each, and last of all.
+    before: Vec<f64>,
+    /// 0, 1, 2 and so on, to search by.
+    places: Vec<usize>,
+}
+
+impl<'a> Weights<'a> {
+    fn new(each: &'a [f64]) -> Self {
+        let mut before = vec![0.0];
+        for (place, weight) in each.iter().enumerate() {
+            before.push(before[place] + weight);
+        }
+        Self { each, before, places: (0..each.len()).collect() }
+    }
+
+    /// Reports one machine's reads, joining those that lie within a slice.
+    fn gather(
+        &self,
+        role: Role,
+        weight: f64,
+        start: impl Fn(usize) -> f64,
+        slices: usize,
+        report: &mut impl FnMut(Role, Range<f64>),
+    ) {
+        let end = |read: usize| start(read) + weight * self.each[read];
+        let longest = (end(self.each.len() - 1) - start(0)) / slices as f64;
+        let mut first = 0;
+        while first < self.each.len() {
+            let from = start(first);
+            let joined = self.places[first..].partition_point(|&read| end(read) - from <= longest);
+            let past = first + joined.max(1);
+            let busy = weight * (self.before[past] - self.before[first]);
+            place(role, busy, from..end(past - 1), report);
+            first = past;
+        }
+    }
+}

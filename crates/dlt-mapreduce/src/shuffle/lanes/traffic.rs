@@ -1,0 +1,130 @@
+//! When the machines of a free shuffle are busy, from its stints alone.
+
+use std::ops::Range;
+
+use itertools::Itertools;
+
+use super::Shuffle;
+use super::rotation::Rotation;
+use super::stints::{self, Layout, Stint};
+use crate::shuffle::busy::{Role, spread};
+
+pub(crate) struct Traffic<'a> {
+    shuffle: &'a Shuffle,
+    layout: Layout,
+    rotation: Rotation,
+}
+
+impl<'a> Traffic<'a> {
+    pub fn new(shuffle: &'a Shuffle) -> Self {
+        let rotation = Rotation::new(&shuffle.receivers, shuffle.lanes);
+        Self { shuffle, layout: stints::lay_out(shuffle), rotation }
+    }
+
+    /// Roughly: a sender visits each bin in each of its intervals, and each receiver at least once.
+    pub fn most_transfers(&self) -> usize {
+        let Shuffle { senders, receivers, .. } = self.shuffle;
+        let intervals: f64 = self.layout.stints.iter().map(|stint| stint.cuts.len() as f64).sum();
+        let pairs = senders.len() as f64 * receivers.len() as f64;
+        (intervals * self.rotation.bins().len() as f64 + pairs) as usize
+    }
+
+    pub fn gather(&self, slices: usize, report: &mut impl FnMut(Role, Range<f64>)) {
+        let Layout { cuts, leftovers, .. } = &self.layout;
+        if let [first, .., last] = cuts[..] {
+            let longest = (last - first) / slices as f64;
+            self.gather_senders(longest, report);
+            self.gather_receivers(longest, report);
+        }
+        for sender in leftovers.iter().map(|&rank| &self.shuffle.senders[rank]) {
+            let (length, end) = (sender.output * self.shuffle.transfer_rate, self.shuffle.duration);
+            report(Role::Sender(sender.index), (end - length).max(sender.ready)..end);
+        }
+    }
+
+    fn gather_senders(&self, longest: f64, report: &mut impl FnMut(Role, Range<f64>)) {
+        let Layout { cuts, stints, .. } = &self.layout;
+        for stint in stints {
+            let sender = &self.shuffle.senders[stint.sender];
+            let time = cuts[stint.cuts.start].max(sender.ready)..cuts[stint.cuts.end];
+            let role = Role::Sender(sender.index);
+            if stint.is_slow {
+                let busy = self.shuffle.lanes.fract() * (time.end - time.start);
+                spread(role, busy, time, longest, report);
+            } else {
+                report(role, time);
+            }
+        }
+    }
+
+    /// Short intervals are joined into slices. At a cut, what each receiver has got is known.
+    fn gather_receivers(&self, longest: f64, report: &mut impl FnMut(Role, Range<f64>)) {
+        let Layout { cuts, stints, .. } = &self.layout;
+        let mut waiting = stints.iter().peekable();
+        let (mut active, mut first) = (Vec::<&Stint>::new(), 0);
+        while first + 1 < cuts.len() {
+            let joined = cuts[first + 1..].partition_point(|cut| cut - cuts[first] <= longest);
+            let last = first + joined.max(1);
+            active.retain(|stint| stint.cuts.end > first);
+            active.extend(waiting.peeking_take_while(|stint| stint.cuts.start < last));
+            let sent = Sent::new(active.iter().map(|stint| self.part_sent(stint, first..last)));
+            for (index, bin) in self.rotation.bins().iter().enumerate() {
+                // The lanes come by one after another, which shows in a long interval.
+                let stays = match joined {
+                    0 => self.rotation.stays(index, active.len()),
+                    _ => [0.0..0.0, 0.0..1.0],
+                };
+                let stay: f64 = stays.iter().map(|part| part.end - part.start).sum();
+                let mut before = 0.0;
+                for &(receiver, edge) in &bin.members {
+                    let until = sent.until(edge);
+                    let busy = bin.share * (until - std::mem::replace(&mut before, until));
+                    for part in stays.iter().filter(|part| busy > 0.0 && !part.is_empty()) {
+                        let [start, end] = [part.start, part.end]
+                            .map(|part| super::between([cuts[first], cuts[last]], part));
+                        let busy = busy * (part.end - part.start) / stay;
+                        spread(Role::Receiver(receiver), busy, start..end, longest, report);
+                    }
+                }
+            }
+            first = last;
+        }
+    }
+
+    /// How far a sender gets through its output between two cuts, and its time for all of it.
+    fn part_sent(&self, stint: &Stint, within: Range<usize>) -> (Range<f64>, f64) {
+        let [from, to] = [within.start.max(stint.cuts.start), within.end.min(stint.cuts.end)]
+            .map(|cut| stint.progress_at(cut, &self.layout.cuts));
+        (from..to, self.shuffle.senders[stint.sender].output * self.shuffle.transfer_rate)
+    }
+}
+
+/// The time that some senders spend on the part of their outputs up to a given progress. A bin's
+/// members take their turns by progress, so this tells how long each of them receives.
+struct Sent {
+    /// By progress: (progress, the time up to it, the slope after it).
+    corners: Vec<(f64, f64, f64)>,
+}
+
+impl Sent {
+    fn new(parts: impl Iterator<Item = (Range<f64>, f64)>) -> Self {
+        let changes = parts
+            .flat_map(|(part, length)| [(part.start, length, 1), (part.end, -length, -1)])
+            .sorted_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut corners, mut open) = (vec![(0.0, 0.0, 0.0)], 0);
+        for (progress, change, opened) in changes {
+            let (previous, time, slope) = corners[corners.len() - 1];
+            open += opened;
+            // Rounding must not leave a slope where nobody sends.
+            let next_slope = if open == 0 { 0.0 } else { slope + change };
+            corners.push((progress, time + slope * (progress - previous), next_slope));
+        }
+        Self { corners }
+    }
+
+    fn until(&self, progress: f64) -> f64 {
+        let passed = self.corners.partition_point(|corner| corner.0 <= progress);
+        let (from, time, slope) = self.corners[passed - 1];
+        time + slope * (progress - from)
+    }
+}
