@@ -69,7 +69,24 @@ impl Hull {
 
     /// The point to run at if a second is worth `price` joules.
     pub fn point_at_price(&self, price: f64) -> OperatingPoint {
-        self.points[self.prices().skip(1).take_while(|&step| step < price).count()]
+        self.points[self.place_at_price(price)]
+    }
+
+    fn place_at_price(&self, price: f64) -> usize {
+        self.prices().skip(1).take_while(|&step| step < price).count()
+    }
+
+    /// The least joules above idling plus `price` for each second, for `cycles` within `seconds`.
+    /// A point that is too slow for that is never priced, since rounding could swamp its cost.
+    pub fn least_cost(&self, cycles: f64, seconds: f64, price: f64) -> f64 {
+        let cost = |point| cycles * (self.joules_per_cycle(point) + price / point.hertz);
+        let too_slow = self.points.partition_point(|point| point.hertz * seconds < cycles);
+        let (cheapest, slowest) = (self.place_at_price(price), too_slow.min(self.points.len() - 1));
+        if cheapest >= slowest {
+            return cost(self.points[cheapest]);
+        }
+        let (point, step) = (self.points[slowest], self.prices().nth(slowest).unwrap_or(price));
+        cost(point) - (step - price) * (seconds - cycles / point.hertz).max(0.0)
     }
 
     /// The pieces of the hull from idling up, as (joules per further cycle, further hertz).

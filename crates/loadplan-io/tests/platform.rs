@@ -182,3 +182,11 @@ fn a_platform_has_no_memory() {
     let error = table().parse_with_memory(SITE).unwrap_err();
     assert!(error.to_string().contains("a SimGrid platform gives no memory"), "{error}");
 }
+
+#[test]
+fn deep_nesting_needs_no_stack() {
+    let (open, close) = ("<zone id='z' routing='Full'>".repeat(100_000), "</zone>".repeat(100_000));
+    let text = format!("<platform version='4.1'>{open}<host id='h' speed='1f'/>{close}</platform>");
+    let reader = WorkerTable::default().with_flop_per_byte(1.0).with_sender("h");
+    assert_eq!(reader.parse(&text).unwrap().len(), 1);
+}

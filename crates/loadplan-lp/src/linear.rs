@@ -162,6 +162,5 @@ fn attempt(
     if !objective.is_finite() {
         return Err(Halt::out_of_range());
     }
-    let bound = if original.maximizes { bound.max(objective) } else { bound.min(objective) };
     Ok((Optimum::proven(values, objective, bound, engine), precision))
 }

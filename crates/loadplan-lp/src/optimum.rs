@@ -61,7 +61,8 @@ impl Optimum {
         if self.is_proven { self.objective } else { self.bound }
     }
 
-    /// The bound that the checked evidence gives, which is never rounded to the objective.
+    /// The bound that the checked evidence gives, which is never rounded to the objective. The
+    /// objective may pass it by what the rows' tolerance gains.
     #[doc(hidden)]
     pub fn certified_bound(&self) -> f64 {
         self.bound

@@ -1,5 +1,4 @@
 use crate::Engine;
-use loadplan_core::solver::Meter;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -57,12 +56,6 @@ impl Options {
     pub fn with_cancel_flag(mut self, flag: Arc<AtomicBool>) -> Self {
         self.cancel_flag = Some(flag);
         self
-    }
-
-    /// The time that is left to `meter`, and its cancel flag.
-    #[doc(hidden)]
-    pub fn within(meter: &Meter) -> Self {
-        Self { time_limit: meter.time_left(), cancel_flag: meter.cancel_flag(), ..Self::default() }
     }
 
     /// Refuses, with [`Error::TooLarge`](crate::Error::TooLarge), a program whose one factorization

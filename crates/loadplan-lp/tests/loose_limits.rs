@@ -18,7 +18,8 @@ fn assert_proven(found: Result<Optimum, Error>, best: f64, size: f64, case: &str
     assert!(optimum.is_proven() && optimum.bound() == optimum.objective(), "{case}");
     assert!((optimum.objective() - best).abs() <= 1e-7 * size, "{case}: not {best}: {optimum:?}");
     let gap = (optimum.certified_bound() - best).abs();
-    assert!(gap <= 1e-10 * size, "{case}: a loose bound on {best}: {optimum:?}");
+    let share = if optimum.engine() == Engine::Clarabel { 1e-7 } else { 1e-10 };
+    assert!(gap <= share * size, "{case}: a loose bound on {best}: {optimum:?}");
     optimum
 }
 

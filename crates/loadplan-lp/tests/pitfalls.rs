@@ -103,6 +103,18 @@ fn rounding_far_from_the_origin_is_no_solution() {
 }
 
 #[test]
+fn a_value_that_one_row_holds_at_0_cannot_meet_another() {
+    let mut program = Program::maximize();
+    let (x, y) = (program.variable(0.0, 0.0..=1.3e41), program.variable(6e22, 0.0..));
+    program.at_most([(x, 8e-40), (y, 1.0)], 0.0);
+    program.at_least([(x, 1.4e36), (y, -2e-23)], 1.0);
+    for engine in ENGINES {
+        let result = solve(&program, engine);
+        assert!(matches!(result, Err(Error::Infeasible | Error::Numerical { .. })), "{result:?}");
+    }
+}
+
+#[test]
 fn empty_programs_and_rows() {
     let mut program = Program::minimize();
     program.at_most([], 0.0);
@@ -145,6 +157,39 @@ fn time_limits_at_both_extremes() {
         assert_eq!(program.solve_with(&options(Duration::ZERO)), Err(Error::TimeLimit));
         assert_eq!(program.solve_with(&options(Duration::MAX)), solve(&program, engine));
     }
+}
+
+#[test]
+fn the_result_says_when_another_engine_stood_in() {
+    let mut program = Program::maximize();
+    let amounts: Vec<_> = (0..300).map(|_| program.variable(1.0, 0.0..)).collect();
+    for pair in amounts.windows(2) {
+        program.at_most([(pair[0], 1.0), (pair[1], 1.0)], 2.0);
+    }
+    let named = Options::default().with_engine(Engine::Minilp);
+    let optimum = program.solve_with(&named).unwrap();
+    assert_eq!((optimum.engine(), optimum.replaced_engine()), (Engine::Minilp, None));
+    // minilp could not be stopped in time.
+    let optimum = program.solve_with(&named.with_time_limit(Duration::from_secs(3_600))).unwrap();
+    assert_eq!(optimum.engine(), Engine::Microlp);
+    assert_eq!(optimum.replaced_engine(), Some(Engine::Minilp));
+    assert!((optimum.objective() - 300.0).abs() < 1e-6);
+}
+
+#[test]
+fn a_factorization_that_fits_neither_time_nor_memory_is_not_started() {
+    // Links between far-apart variables fill the factors.
+    const SIZE: usize = 100_000;
+    let mut program = Program::maximize();
+    let amounts: Vec<_> = (0..SIZE).map(|_| program.variable(1.0, 0.0..=1.0)).collect();
+    for row in 0..SIZE {
+        let terms =
+            [1, 7, 331, 7_919, 30_011].map(|stride| (amounts[(row + 1) * stride % SIZE], 1.0));
+        program.at_most(terms, 2.0);
+    }
+    let options = Options::default().with_engine(Engine::Clarabel);
+    let hurried = options.with_time_limit(Duration::from_secs(60));
+    assert_eq!(program.solve_with(&hurried), Err(Error::TimeLimit));
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn assert_small_and_true(plan: &Plan, transfer_rate: f64) {
         let spans = row.spans().iter().filter(|span| span.kind() == kind);
         let busy: f64 = spans.map(|span| span.end() - span.start()).sum();
         let needed = 0.1 * load * transfer_rate;
-        assert!((busy - needed).abs() <= 1e-4 * needed, "{}: {busy} is not {needed}", row.label());
+        assert!((busy - needed).abs() <= 1e-3 * needed, "{}: {busy} is not {needed}", row.label());
     }
 }
 

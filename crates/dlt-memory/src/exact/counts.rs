@@ -58,7 +58,9 @@ impl Relaxation {
             (prices.throughput * makespan - job.load).max(0.0) + 1e-9 * job.load;
         let most_messages = |node: &Node| {
             let by_regret = affordable_regret / prices.regret(node);
-            (makespan / node.startup).min(by_regret).min(*lengths.end() as f64).floor()
+            // With a margin for rounding, so that the best plan so far stays among those covered.
+            let by_startups = makespan * (1.0 + 1e-9) / node.startup;
+            by_startups.min(by_regret).min(*lengths.end() as f64).floor()
         };
         let mut indices: Vec<usize> =
             (0..all.len()).filter(|&index| most_messages(&all[index]) >= 1.0).collect();

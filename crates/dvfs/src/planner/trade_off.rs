@@ -120,7 +120,7 @@ impl<'a> TradeOff<'a> {
         }
         meter.has_time_for(2 * self.steps()).then_some(())?;
         flow.hurry();
-        let (floor, deadline_price) = self.floor_of(&flow, unit);
+        let (floor, deadline_price) = self.floor_of(&flow, deadline, unit);
         let floor = floor - deadline_price * deadline;
         Some(Timing { floor, deadline_price, ..self.timing_of(&flow, unhurried, tick, unit) })
     }
@@ -139,16 +139,14 @@ impl<'a> TradeOff<'a> {
 
     /// By duality, a balanced flow gives a floor: each task's least energy plus the price of its
     /// time, less the price of the deadline. Returns that sum, and the deadline's price per second.
-    fn floor_of(&self, flow: &Flow, unit: f64) -> (f64, f64) {
+    fn floor_of(&self, flow: &Flow, deadline: f64, unit: f64) -> (f64, f64) {
         let (mut floor, mut deadline_price) = (0.0, 0.0);
         for (arc, price) in flow.arcs().map(|(arc, amount)| (arc, amount as f64 * unit)) {
             match arc.ladder {
                 DELAY => floor += price * arc.size,
                 DEADLINE => deadline_price = price,
                 ladder => {
-                    let hull = self.hulls[ladder as usize - 2];
-                    let point = hull.point_at_price(price);
-                    floor += arc.size * (hull.joules_per_cycle(point) + price / point.hertz);
+                    floor += self.hulls[ladder as usize - 2].least_cost(arc.size, deadline, price);
                 }
             }
         }

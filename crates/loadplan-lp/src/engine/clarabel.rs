@@ -50,7 +50,7 @@ pub(super) fn run(program: &Program, pace: Pace, limits: &Limits) -> Result<Answ
 
 fn settings(pace: Pace) -> DefaultSettings<f64> {
     let careful = pace == Pace::Careful;
-    let tolerance = if careful { 1e-11 } else { crate::evidence::knob("TOL") };
+    let tolerance = if careful { 1e-11 } else { 1e-9 };
     DefaultSettings {
         verbose: false,
         // Named, since another dependent's features can change what "auto" picks.

@@ -55,25 +55,16 @@ pub(crate) fn optimal(
         let mut bound = dual_bound::improved(program, values, prices, wanted, limits)?;
         // An objective below the bound has gained from the tolerance of a row.
         let gap = |bound: DualBound| (objective.total() - bound.value).abs();
-        let dbg0 = (objective.total() - bound.value) / objective.total().abs(); //DBG
-        if gap(bound) > TIGHT_GAP * objective.total().abs() + bound.rounding && knob("NOREP") == 0.0
-        {
+        if gap(bound) > TIGHT_GAP * objective.total().abs() + bound.rounding {
             bound = bound.or_higher(dual_bound::corrected(program, values, prices, limits));
         }
-        if knob("DBG") > 0.0 {
-            eprintln!(
-                "G {} {dbg0:e} {:e}",
-                program.rows.len(),
-                (objective.total() - bound.value) / objective.total().abs()
-            );
-        } //DBG
         if gap(bound) > tolerance + bound.rounding {
             return Err(Halt::failed("its prices do not show its answer to be optimal"));
         }
         let is_precise = gap(bound) <= GAP_TOLERANCE * bound.size
             || gap(bound) <= GAP_TOLERANCE * least_objective_size(program);
         let precision = if is_precise { Precision::Full } else { Precision::Blurred };
-        Ok((bound.value.min(objective.total()), precision))
+        Ok((bound.value, precision))
     };
     // An interior-point method only comes near an optimum at 0.
     match check(0.0) {
@@ -143,9 +134,6 @@ fn least_objective_size(program: &Program) -> f64 {
     let costs: f64 = program.columns.iter().map(|column| column.cost.abs()).sum();
     costs * limit_sizes(program).fold(1.0, f64::min)
 }
-pub(crate) fn knob(name: &str) -> f64 {
-    std::env::var(name).map_or(0.0, |v| v.parse().unwrap())
-} //DBG
 
 fn largest(numbers: &[f64]) -> f64 {
     numbers.iter().fold(0.0, |largest, number| largest.max(number.abs()))

@@ -48,10 +48,34 @@ pub(crate) fn check(program: &Program, values: &mut [f64]) -> Result<(), usize> 
             }
         }
         if !is_mended {
-            return Ok(());
+            return demand_on_noise(program, values, &breaches).map_or(Ok(()), Err);
         }
         mendings += 1;
     }
+}
+
+/// A row that shows some of the excused noise to be needed: a value cannot both belong at 0 and
+/// meet a demand, however small.
+fn demand_on_noise(program: &Program, values: &[f64], excused: &[Breach]) -> Option<usize> {
+    let mut quiet = values.to_vec();
+    for &Breach { row: index, sign, excess } in excused {
+        let row = &program.rows[index];
+        if excess < 1e-3 * Sum::of_row(program, row, values).size {
+            continue;
+        }
+        let pushes = |term: &&Term| sign * term.coefficient * values[term.column] > 0.0;
+        for term in program.terms_of(row).iter().filter(pushes) {
+            let column = &program.columns[term.column];
+            if !(column.lower..=column.upper).contains(&0.0) {
+                return Some(index);
+            }
+            quiet[term.column] = 0.0;
+        }
+    }
+    program.rows.iter().position(|row| {
+        let demand = row.excess(0.0);
+        demand > 0.0 && row.excess(Sum::of_row(program, row, &quiet).total()) > 0.5 * demand
+    })
 }
 
 /// sign · sum passes sign · limit by the tolerance and by `excess` more.

@@ -79,6 +79,10 @@ fn assert_sound<T: std::fmt::Debug>(result: Result<T, io::Error>, is_sound: impl
 }
 
 const WORKERS: &str = "Our cluster\n\nname;hosts;throughput (MB/s);latency_ms;bandwidth (Gbit/s);memory (GB)\n\"a;b\";2;1.234,5;0,1;10;16\nc;1;7;2;1;unlimited\n";
+const PLATFORM: &str = r#"<?xml version='1.0'?><platform version="4.1"><zone id="z" routing="Floyd">
+<cluster id="c" prefix="n" suffix="" radical="1-2,7" speed="2Gf" core="2" bw="1Gbps" lat="50us" bb_bw="10GBps" bb_lat="1ms" router_id="r"/>
+<zone id="y" routing="Full"><host id="h" speed="9Mf,1Mf" pstate="1"/></zone><link id="l" bandwidth="1e8" latency="0"/>
+<zoneRoute src="c" dst="y" gw_src="r" gw_dst="h"><link_ctn id="l"/></zoneRoute></zone></platform>"#;
 const STG: &str = "3\n0 0 0\n1 4 1 3\n2 0 2 3 3\n3 5 1 0\n4 0 2 1 2\n# end";
 const FLAT: &str = r#"{"schemaVersion":"1.4","workflow":{"tasks":[{"name":"a","runtime":2.5,"children":["b"],"files":[{"link":"output","name":"f","size":9}]},
 {"name":"b","runtimeInSeconds":3,"parents":["a"],"files":[{"link":"input","name":"f","size":9}]}]}}"#;
@@ -95,6 +99,15 @@ proptest! {
     #[test]
     fn workers(text in damaged(WORKERS)) {
         assert_sound(WorkerTable::default().parse_with_memory(&text), |all| !all.is_empty());
+    }
+
+    #[test]
+    fn platforms(text in damaged(PLATFORM)) {
+        let reader = WorkerTable::default().with_flop_per_byte(1.0);
+        prop_assert_eq!(reader.parse(PLATFORM)?.len(), 4);
+        for reader in [reader.clone(), reader.with_sender("h")] {
+            assert_sound(reader.parse(&text), |workers| !workers.is_empty());
+        }
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Every planner and published algorithm, through the lab, which checks each plan.
 
-use loadplan::lab::{self, Experiment, FailureKind, Family, Problem, Scheduler};
+use loadplan::lab::{self, Experiment, Family, Problem, Scheduler};
 use loadplan::*;
 use proptest::prelude::*;
 
@@ -16,23 +16,35 @@ fn numbers() -> impl Strategy<Value = Vec<f64>> {
     prop_oneof![list(1.0), list(8.0), list(60.0), scaled]
 }
 
+/// Why a published method or a baseline may decline a valid problem: its name's start, and a part of
+/// its message. The default planners are not here, since they always have a plan.
+const REFUSALS: [(&str, &str); 9] = [
+    ("list +", "at full speed the work takes"),
+    ("LPT +", "at full speed the work takes"),
+    ("SPT +", "at full speed the work takes"),
+    ("first method", "than the limit"),
+    ("second method", "the arithmetic failed"),
+    ("ap", "the arithmetic failed"),
+    ("BR", "the arithmetic failed"),
+    ("Rnd", "the arithmetic failed"),
+    ("Rnd", "allow more messages"),
+];
+
 /// Those that are left out take seconds, and have such tests in their own crates.
 fn assert_sound<P: Problem>(problem: P, left_out: &[&str]) {
-    let all = Scheduler::all_built_in().into_iter().filter(|own| !left_out.contains(&own.name()));
+    let all = Scheduler::all_built_in().into_iter();
     let report = Experiment::new(Family::of("extreme", [problem.clone()]))
-        .with_schedulers(all)
+        .with_schedulers(all.filter(|scheduler| !left_out.contains(&scheduler.name())))
         .run()
         .unwrap();
     for record in report.records() {
         let is_sound = match record.failure() {
-            Some(failure) => {
-                failure.kind() == FailureKind::Error
-                    || (record.scheduler() == "first method"
-                        && failure.message().contains("than the limit"))
-            }
+            Some(failure) => REFUSALS.iter().any(|(name, cause)| {
+                record.scheduler().starts_with(name) && failure.message().contains(cause)
+            }),
             None => {
                 record.objective().is_some_and(f64::is_finite)
-                    && record.gap().is_none_or(|gap| gap > -1e-7)
+                    && record.gap().is_some_and(|gap| gap >= -1e-9)
             }
         };
         assert!(is_sound, "{record:?} on {}", problem.to_rust());
@@ -42,6 +54,17 @@ fn assert_sound<P: Problem>(problem: P, left_out: &[&str]) {
             && report.quality_chart().to_svg().is_ok()
             && report.profile_chart().to_svg().is_ok()
     );
+}
+
+/// Whether the planners take it as a load or a deadline.
+fn is_accepted(number: f64) -> bool {
+    (1e-60..=1e60).contains(&number)
+}
+
+/// The ratio of the largest to the smallest that is not 0.
+fn spread(numbers: &[f64]) -> f64 {
+    let positive = || numbers.iter().copied().filter(|&number| number > 0.0);
+    positive().fold(0.0, f64::max) / positive().fold(f64::INFINITY, f64::min)
 }
 
 fn machines(numbers: &[f64]) -> Vec<star::Worker> {
@@ -65,13 +88,14 @@ proptest! {
         let workers = machines(&n);
         lab::OneRound::new(workers.clone(), n[9]).into_iter().for_each(|own| assert_sound(own, &[]));
         lab::OneRoundByDeadline::new(workers.clone(), n[9]).into_iter().for_each(|own| assert_sound(own, &[]));
-        if let Ok(curve) = star::load_curve(&workers, n[9], &Budget::default()) {
+        if !workers.is_empty() && is_accepted(n[9]) {
+            let curve = star::load_curve(&workers, n[9], &Budget::default())?;
             prop_assert!(curve.points().iter().all(|point| point.1.is_finite()));
-        }
-        if let Ok(best) = star::min_makespan(&workers, n[9], &Budget::default()) {
-            prop_assert!(best.plan().ranges(u64::MAX).map_or(true, |own| own.iter().map(|part| part.1.end - part.1.start).sum::<u64>() == u64::MAX));
-            prop_assert!(star::sensitivity(&workers, best.plan(), &star::Noise::new(1.0).with_trials(5)).map_or(true, |own| own.mean().is_finite()));
-            prop_assert!(plot::Gantt::new(&best.plan().timeline()).to_svg().map_or(true, |svg| !svg.contains("NaN")));
+            let best = star::min_makespan(&workers, n[9], &Budget::default())?;
+            let records: u64 = best.plan().ranges(u64::MAX)?.iter().map(|(_, range)| range.end - range.start).sum();
+            prop_assert_eq!(records, u64::MAX);
+            prop_assert!(star::sensitivity(&workers, best.plan(), &star::Noise::new(1.0).with_trials(5))?.mean().is_finite());
+            prop_assert!(!plot::Gantt::new(&best.plan().timeline()).to_svg()?.contains("NaN"));
         }
     }
 
@@ -98,7 +122,11 @@ proptest! {
         let layer = |count, n: &[f64]| mapreduce::Reducers::new(count, n[0]).with_startup(n[1]).with_output_ratio(n[2]);
         let (layers, network) = ([layer(counts[0], &n[4..]), layer(counts[1], &n[7..])], mapreduce::Network::new(n[10]).with_channels(counts[2]));
         if let Ok(job) = mapreduce::Job::new(n[11], mappers, layers.into_iter().take(1 + usize::from(n[12] < n[13])), network) {
-            prop_assert!(mapreduce::undominated_sizes(&job, n[14], &Budget::default()).map_or(true, |all| all.sizes().iter().all(|own| own.makespan().is_finite())));
+            match mapreduce::undominated_sizes(&job, n[14], &Budget::default()) {
+                Ok(all) => prop_assert!(!all.sizes().is_empty() && all.sizes().iter().all(|size| size.makespan() <= n[14] * (1.0 + 1e-9))),
+                Err(mapreduce::Error::Infeasible { makespan, .. }) => prop_assert!(makespan > n[14]),
+                Err(error) => prop_assert!(!is_accepted(n[14]) && error.to_string().contains("`deadline`"), "{error}"),
+            }
             assert_sound(lab::MapReduce::new(job), &[]);
         }
     }
@@ -125,10 +153,20 @@ proptest! {
         let (x, y) = (program.variable(n[0], 0.0..=n[1]), program.variable(n[2], 0.0..));
         program.at_most([(x, n[3]), (y, n[4])], n[5]);
         program.at_least([(x, n[6]), (y, -n[7])], n[8]);
-        prop_assert!(program.solve().map_or(true, |own| own.objective().is_finite()));
+        // With all numbers at least 0, x goes as far as the rows allow if y stays at 0.
+        let is_feasible = n[8] == 0.0 || (n[6] > 0.0 && n[1].min(if n[3] == 0.0 { f64::MAX } else { n[5] / n[3] }) >= n[8] / n[6]);
+        match program.solve() {
+            Ok(optimum) => prop_assert!(is_feasible && optimum.objective().is_finite(), "{optimum:?}"),
+            Err(lp::Error::Infeasible) => prop_assert!(!is_feasible),
+            Err(lp::Error::Unbounded) => prop_assert!(is_feasible && n[2] > 0.0 && n[4] == 0.0 && n[7] == 0.0),
+            Err(error) => prop_assert!(matches!(error, lp::Error::Numerical { .. }) && spread(&n[..9]) > 1e16, "{error}"),
+        }
         let chart = plot::LineChart::new().with_series(plot::Series::labelled_points("a", n.chunks(2).map(|pair| ("b", pair[0], pair[1]))));
-        for chart in [chart.clone(), chart.with_log_x().with_log_y()] {
-            prop_assert!(chart.to_svg().map_or(true, |svg| !svg.contains("NaN") && !svg.contains("inf")));
+        for (chart, is_logarithmic) in [(chart.clone(), false), (chart.with_log_x().with_log_y(), true)] {
+            match chart.to_svg() {
+                Ok(svg) => prop_assert!(!svg.contains("NaN") && !svg.contains("inf")),
+                Err(error) => prop_assert!(is_logarithmic && n.contains(&0.0), "{error}"),
+            }
         }
     }
 }

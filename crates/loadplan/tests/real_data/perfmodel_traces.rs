@@ -1,4 +1,4 @@
-use loadplan::io::{CpuSample, SeriesTable, read_sysstat};
+use loadplan::io::{CpuSample, SeriesTable, read_series, read_sysstat};
 use loadplan::perfmodel::{Configuration, Cost, Database, Distance, Dtw, Trace, UncertainSeries};
 
 use crate::{Expected, data_folder, files_in};
@@ -29,6 +29,17 @@ fn reports_of_sysstat_are_read() {
         }
         let has_network = std::fs::read_to_string(&file).unwrap().contains("rxpck");
         assert_eq!(!report.network().is_empty(), has_network, "{file:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs LOADPLAN_DATA"]
+fn a_table_of_sar_columns_gives_the_busy_share() {
+    for file in files_in(&data_folder().join("cpu-series/raw"), &["csv"]) {
+        let mut table = csv::Reader::from_path(&file).unwrap();
+        let idle = table.headers().unwrap().iter().position(|name| name == "%idle").unwrap();
+        let busy = table.records().map(|row| 100.0 - row.unwrap()[idle].parse::<f64>().unwrap());
+        assert_eq!(read_series(&file).unwrap(), Vec::from_iter(busy), "{file:?}");
     }
 }
 

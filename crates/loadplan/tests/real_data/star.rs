@@ -9,7 +9,7 @@ use crate::{Expected, data_folder, files_in};
 fn platforms_are_read_and_planned() {
     const FLOP_PER_BYTE: f64 = 1e5;
     let folder = data_folder().join("platforms");
-    for file in files_in(&folder, &["csv"]) {
+    for file in files_in(&folder, &["csv", "xml"]) {
         let table =
             WorkerTable::default().with_flop_per_byte(FLOP_PER_BYTE).with_extra_startup(0.05);
         let workers = table.read(&file).unwrap();
@@ -38,7 +38,7 @@ fn platforms_are_read_and_planned() {
         let ranges = best.plan().ranges(10_000_000_000).unwrap();
         assert!(ranges.makespan() < ours * (1.0 + 1e-3));
 
-        let is_grid5000 = file.ends_with("g5k.csv") && workers.len() == 1528;
+        let is_grid5000 = file.file_stem().is_some_and(|name| name == "g5k");
         if is_grid5000 {
             assert!(best.is_optimal());
             assert_eq!(format!("{ours:.2} {equal:.1} {proportional:.1}"), "133.24 284.5 208.9");

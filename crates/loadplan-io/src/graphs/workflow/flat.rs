@@ -53,8 +53,8 @@ enum Link {
 struct Files<'a> {
     /// By path and name together.
     places: HashMap<Cow<'a, str>, usize>,
-    /// By name, for those that have a `path`. `None` where several share the name.
-    with_path: HashMap<Cow<'a, str>, Option<usize>>,
+    /// By name, for those that have a `path`.
+    with_path: HashMap<Cow<'a, str>, Vec<usize>>,
 }
 
 pub(super) fn read<'a>(document: Document<'a>, layout: Layout<'a>) -> Result<Workflow<'a>, Error> {
@@ -62,7 +62,7 @@ pub(super) fn read<'a>(document: Document<'a>, layout: Layout<'a>) -> Result<Wor
     document.for_each(Some(layout.tasks), |task| workflow.add(job(document, task, &mut known)?))?;
     workflow.files.resize(known.places.len(), Cow::default());
     known.places.into_iter().for_each(|(name, place)| workflow.files[place] = name);
-    supply_missing_paths(&mut workflow, &known.with_path);
+    supply_missing_paths(&mut workflow, &known.with_path)?;
     tell_namesakes_apart(&mut workflow.jobs);
     Ok(workflow)
 }
@@ -101,7 +101,7 @@ impl<'a> Files<'a> {
         };
         let whole = format!("{}/{}", path.trim_end_matches('/'), name.trim_start_matches('/'));
         let place = *self.places.entry(whole.clone().into()).or_insert(next);
-        self.with_path.entry(name).or_insert(Some(place)).take_if(|first| *first != place);
+        self.with_path.entry(name).or_default().extend((place == next).then_some(place));
         (whole.into(), place)
     }
 }
@@ -121,14 +121,30 @@ fn renamed(
 /// `path` is optional, so a bare name stands for the file of that name if there is just one.
 fn supply_missing_paths(
     Workflow { jobs, files }: &mut Workflow<'_>,
-    with_path: &HashMap<Cow<'_, str>, Option<usize>>,
-) {
+    with_path: &HashMap<Cow<'_, str>, Vec<usize>>,
+) -> Result<(), Error> {
+    let mut is_written = vec![false; files.len()];
+    jobs.iter().flat_map(|job| &job.outputs).for_each(|&(file, _)| is_written[file] = true);
+    let (mut meanings, mut is_unclear) = (Vec::new(), Vec::new());
+    for (file, name) in files.iter().enumerate() {
+        let namesakes = with_path.get(name).map_or(&[][..], Vec::as_slice);
+        meanings.push(if let [only] = *namesakes { only } else { file });
+        let could_be_written = namesakes.iter().any(|&namesake| is_written[namesake]);
+        is_unclear.push(namesakes.len() > 1 && could_be_written && !is_written[file]);
+    }
     for job in jobs {
+        if let Some(&file) = job.inputs.iter().find(|&&file| is_unclear[file]) {
+            let file = quoted(&files[file]);
+            let message =
+                format!("it reads the file {file}, which several paths hold; give its `path`");
+            return Err(invalid("task", &job.name, message));
+        }
         for file in job.inputs.iter_mut().chain(job.outputs.iter_mut().map(|(file, _)| file)) {
-            *file = with_path.get(&*files[*file]).copied().flatten().unwrap_or(*file);
+            *file = meanings[*file];
         }
         job.sort_files();
     }
+    Ok(())
 }
 
 /// Nextflow names a task after its process. The format's migration tool joins name and id so too.
