@@ -81,7 +81,7 @@ fn many_rounds() -> Result<Vec<Call>, Error> {
             memory::published::branch_and_bound(all, 1e14, 10_000, budget)
         }),
         call("memory::published::Genetic", &workers, move |all, budget| {
-            genetic.run(all, 1e14, budget)
+            genetic.run(all, 1e13, budget)
         }),
     ])
 }

@@ -129,3 +129,12 @@ fn a_save_never_writes_into_the_old_file() {
     assert_eq!(std::fs::read_to_string(&link).unwrap(), "old");
     assert_eq!(read_database(&path), Ok(Database::new()));
 }
+
+#[test]
+fn too_many_runs_are_refused_before_any_is_read() {
+    // The first row's fault would show only when the runs are read.
+    let table = format!("nodes,runtime\n1,soon\n{}", "1,1\n".repeat(perfmodel::MAX_RUNS));
+    let error = RunTable::default().parse(&table).unwrap_err();
+    assert_eq!((error.kind(), error.line()), (loadplan_io::ErrorKind::TooLarge, Some(1_000_002)));
+    assert!(error.to_string().ends_with("this row is past the limit of 1000000 runs"), "{error}");
+}

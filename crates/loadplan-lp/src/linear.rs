@@ -6,7 +6,7 @@ use crate::limits::Limits;
 use crate::loose::LooseLimits;
 use crate::scale::{Scaled, Scaling, balanced_exponents, has_like_columns, has_narrow_ranges};
 use crate::slack::Slacks;
-use crate::{Engine, Optimum, Program, evidence, verdict};
+use crate::{Engine, Optimum, Program, evidence, implied, verdict};
 use std::borrow::Cow;
 
 /// After this many rounds of restoring loose limits, the rest come back together.
@@ -91,6 +91,12 @@ fn by_any_engine(
     let mut blurred = None;
     first_precise(program, exponents, choice, limits, &mut blurred).or_else(|halt| match halt {
         Halt::Infeasible | Halt::Unbounded(_) => Err(halt),
+        // A contradiction too small for an engine to see may show in the bounds that the rows imply.
+        Halt::Failed(_)
+            if !implied::narrow(program, &mut program.columns.clone(), f64::INFINITY) =>
+        {
+            Err(Halt::Infeasible)
+        }
         _ => blurred.ok_or(halt),
     })
 }

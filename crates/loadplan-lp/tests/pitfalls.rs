@@ -109,8 +109,7 @@ fn a_value_that_one_row_holds_at_0_cannot_meet_another() {
     program.at_most([(x, 8e-40), (y, 1.0)], 0.0);
     program.at_least([(x, 1.4e36), (y, -2e-23)], 1.0);
     for engine in ENGINES {
-        let result = solve(&program, engine);
-        assert!(matches!(result, Err(Error::Infeasible | Error::Numerical { .. })), "{result:?}");
+        assert_eq!(solve(&program, engine), Err(Error::Infeasible));
     }
 }
 

@@ -64,6 +64,9 @@ struct Column {
 impl Column {
     /// One number makes a column numeric, so that a stray `n/a` is an error and not a category.
     fn all(table: &Table<'_>, indices: &[usize]) -> Result<Vec<Self>, Error> {
+        if indices.is_empty() {
+            return Ok(Vec::new());
+        }
         let new = |&index: &usize| Self {
             index,
             name: column_name(table, index).into(),

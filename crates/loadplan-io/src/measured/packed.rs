@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use perfmodel::{Configuration, MAX_CATEGORIES, MAX_RUNS, Value};
+use perfmodel::{Configuration, MAX_CATEGORIES, Value};
 
 use super::{Column, number};
 use crate::error::excerpt;
@@ -30,10 +30,6 @@ impl<'a> PackedRuns<'a> {
 
     /// Returns the cells of the row that are numbers.
     pub fn push(&mut self, row: &Row<'_>) -> Result<Vec<f64>, Error> {
-        if self.rows.len() == MAX_RUNS {
-            let message = format!("this row is past the limit of {MAX_RUNS} runs");
-            return Err(row.error(ErrorKind::TooLarge, message));
-        }
         let mut cells = Vec::with_capacity(self.columns.len() + 1);
         for (column, known) in self.columns.iter().zip(&mut self.categories) {
             cells.push(match column.is_numeric {

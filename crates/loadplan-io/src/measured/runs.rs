@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use perfmodel::{MAX_PARAMETERS, Runs};
+use perfmodel::{MAX_PARAMETERS, MAX_RUNS, Runs};
 
 use super::packed::PackedRuns;
 use super::{Column, column_name, is_called, named_column, only_column};
@@ -114,7 +114,7 @@ impl RunTable {
             .map_or("a column such as `runtime`, or name the target".into(), |target| {
                 format!("`{target}`")
             });
-        let table = Table::new(text, is_target, &wanted)?;
+        let table = Table::new(text, is_target, &wanted)?.with_max_rows(MAX_RUNS, "runs");
         let target = match &self.target {
             Some(name) => named_column(&table, name)?,
             None => only_column(&table, "the target", is_time)?,

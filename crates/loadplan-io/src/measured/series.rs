@@ -5,7 +5,7 @@ use perfmodel::Configuration;
 
 use super::moment::Moment;
 use super::{Column, is_called, named_column, number, only_column};
-use crate::table::{Label, Row, Table, Totals, unit};
+use crate::table::{Label, MAX_ROWS, Row, Table, Totals, unit};
 use crate::{Error, ErrorKind, file};
 
 const VALUES: [&str; 6] = ["cpu", "value", "usage", "utilisation", "utilization", "busy"];
@@ -106,7 +106,7 @@ impl SeriesTable {
             Some(values) => format!("`{values}`"),
             None => "a column such as `cpu_percent`, or name the values".into(),
         };
-        let table = Table::new(text, is_wanted, &wanted)?;
+        let table = Table::new(text, is_wanted, &wanted)?.with_max_rows(MAX_ROWS, "samples");
         let columns = self.columns(&table)?;
         let numeric = columns.labels.iter().filter(|label| label.is_numeric);
         let numeric: Vec<_> = numeric.map(|label| label.index).chain([columns.values]).collect();

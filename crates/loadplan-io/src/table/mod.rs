@@ -22,6 +22,8 @@ const MAX_LINE_BYTES: usize = 1 << 20;
 /// As many as a spreadsheet has.
 const MAX_COLUMNS: usize = 16_384;
 
+pub(crate) const MAX_ROWS: usize = 10_000_000;
+
 /// A line is split into cells that take many times its bytes, so its length has to be bounded.
 pub(crate) fn check_line_lengths(text: &str) -> Result<(), Error> {
     if text.as_bytes().split(|byte| b"\r\n".contains(byte)).any(|line| line.len() > MAX_LINE_BYTES)
@@ -37,6 +39,9 @@ pub(crate) struct Table<'a> {
     from_header: &'a str,
     separator: u8,
     names: StringRecord,
+    max_rows: usize,
+    /// What the rows are, in the plural.
+    row_kind: &'static str,
 }
 
 impl<'a> Table<'a> {
@@ -67,13 +72,19 @@ impl<'a> Table<'a> {
         }
         let (from_header, separator) = (&text[header.offset..], header.separator);
         let names = Records::first(from_header, separator);
-        let table = Self { text, from_header, separator, names };
+        let table =
+            Self { text, from_header, separator, names, max_rows: MAX_ROWS, row_kind: "rows" };
         if table.names.len() > MAX_COLUMNS {
             let message =
                 format!("{} columns are past the limit of {MAX_COLUMNS}", table.names.len());
             return Err(table.error(ErrorKind::TooLarge, message));
         }
         Ok(table)
+    }
+
+    /// Lowers the limit on rows of data, which the first pass over the table enforces.
+    pub fn with_max_rows(self, max_rows: usize, row_kind: &'static str) -> Self {
+        Self { max_rows, row_kind, ..self }
     }
 
     /// The columns' names as written.
@@ -131,6 +142,7 @@ impl<'a> Table<'a> {
         mut visit: impl FnMut(&Row<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let mut records = Records::new(self.from_header, self.separator);
+        let mut rows = 0;
         while records.advance() {
             let Records { cells, written, rest, .. } = &records;
             let row = Row { table: self, notation, cells, written, after: rest.len() };
@@ -146,6 +158,14 @@ impl<'a> Table<'a> {
             let is_blank = !written.contains(char::is_alphanumeric);
             // Joined files repeat their header.
             if !is_blank && *cells != self.names && !row.is_comment()? {
+                rows += 1;
+                if rows > self.max_rows {
+                    let message = format!(
+                        "this row is past the limit of {} {}",
+                        self.max_rows, self.row_kind
+                    );
+                    return Err(row.error(ErrorKind::TooLarge, message));
+                }
                 visit(&row)?;
             }
         }

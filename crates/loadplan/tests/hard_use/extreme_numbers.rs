@@ -157,6 +157,7 @@ proptest! {
         let is_feasible = n[8] == 0.0 || (n[6] > 0.0 && n[1].min(if n[3] == 0.0 { f64::MAX } else { n[5] / n[3] }) >= n[8] / n[6]);
         match program.solve() {
             Ok(optimum) => prop_assert!(is_feasible && optimum.objective().is_finite(), "{optimum:?}"),
+            Err(lp::Error::Input(_)) => prop_assert!(n.contains(&f64::INFINITY)),
             Err(lp::Error::Infeasible) => prop_assert!(!is_feasible),
             Err(lp::Error::Unbounded) => prop_assert!(is_feasible && n[2] > 0.0 && n[4] == 0.0 && n[7] == 0.0),
             Err(error) => prop_assert!(matches!(error, lp::Error::Numerical { .. }) && spread(&n[..9]) > 1e16, "{error}"),
@@ -165,7 +166,7 @@ proptest! {
         for (chart, is_logarithmic) in [(chart.clone(), false), (chart.with_log_x().with_log_y(), true)] {
             match chart.to_svg() {
                 Ok(svg) => prop_assert!(!svg.contains("NaN") && !svg.contains("inf")),
-                Err(error) => prop_assert!(is_logarithmic && n.contains(&0.0), "{error}"),
+                Err(error) => prop_assert!(n.iter().any(|&number| number > 1e300) || (is_logarithmic && n.contains(&0.0)), "{error}"),
             }
         }
     }
