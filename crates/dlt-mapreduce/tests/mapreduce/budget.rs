@@ -44,3 +44,14 @@ fn the_default_budget_repeats_and_a_target_gap_stops_early() {
     let rough = plan(Budget::default().with_target_gap(0.5));
     assert!(rough.stop_reason() == StopReason::TargetReached && rough.gap() <= 0.5);
 }
+
+#[test]
+fn a_large_job_has_a_true_bound_with_no_time_at_all() {
+    // Where sending and sorting are free, the best plan shares the load in proportion to speed.
+    let rates = (0..1_000_000).map(|mapper| 1.0 + f64::from(mapper) * 1e-6);
+    let speed: f64 = rates.clone().map(f64::recip).sum();
+    let job = Job::new(1e9, Mappers::unequal(rates), [Reducers::new(1, 0.0)], Network::new(0.0));
+    let at_once = Budget::default().with_time_limit(Duration::ZERO);
+    let best = min_makespan(&job.unwrap(), &at_once).unwrap();
+    assert!((best.bound() * speed / 1e9 - 1.0).abs() < 1e-9, "{best}");
+}

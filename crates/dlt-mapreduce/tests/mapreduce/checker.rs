@@ -58,6 +58,11 @@ fn malformed_transfers_are_named() {
         (Transfer::new((0, 2), 1.0), "names a receiver that does not exist"),
         (Transfer::new((0, 0), f64::NAN), "needs a finite size of 0 or more"),
         (Transfer::new((0, 0), 1.0).starting_at(-1.0), "needs a finite start of 0 or more"),
+        (Transfer::new((0, 0), -1.0), "needs a finite size of 0 or more"),
+        (
+            Transfer::new((0, 0), 1.0).starting_at(f64::INFINITY),
+            "needs a finite start of 0 or more",
+        ),
         (Transfer::new((0, 0), 1.0).from_layer(7), "leaves a layer that does not exist"),
     ] {
         let message = replay(&job(2), [shuffle(CROSSED), vec![transfer]].concat()).unwrap_err();
@@ -84,4 +89,36 @@ fn overlaps_within_the_tolerance_cannot_add_up() {
     let job = Job::new(1.0, Mappers::equal(1, 1e6), [Reducers::new(1, 0.0)], Network::new(1.0));
     let at_once = vec![Transfer::new((0, 0), 1e-4).starting_at(1e6); 10_000];
     assert!(replay(&job.unwrap(), at_once).unwrap_err().contains("has two transfers"));
+}
+
+#[test]
+fn start_ups_take_their_time() {
+    let (mappers, reducers) = (Mappers::equal(2, 1.0), Reducers::new(2, 1.0));
+    let (mappers, reducers) = (mappers.with_startup(1.0), reducers.with_startup(3.0));
+    let job = Job::new(8.0, mappers, [reducers], Network::new(1.0)).unwrap();
+    // The mappers are ready at 5 and 6. The shuffle ends at 10, and sorting 4 bytes takes 8.
+    assert_eq!(replay(&job, shuffle([5.0, 8.0, 8.0, 6.0])), Ok(21.0));
+    assert_eq!(
+        replay(&job, shuffle([5.0, 8.0, 8.0, 5.0])).unwrap_err(),
+        "sender 1 of layer 0 sends at 5, but computes until 6"
+    );
+}
+
+#[test]
+fn only_rounding_is_forgiven_in_an_amount() {
+    for (error, is_forgiven) in [(1e-10, true), (1e-8, false)] {
+        let mut transfers = shuffle(CROSSED);
+        transfers[0] = Transfer::new((0, 0), 2.0 * (1.0 - error)).starting_at(4.0);
+        assert_eq!(replay(&job(2), transfers).is_ok(), is_forgiven);
+    }
+}
+
+#[test]
+fn an_empty_transfer_does_not_free_its_sender() {
+    let mut transfers = shuffle([4.0, 5.0, 10.0, 8.0]);
+    transfers.push(Transfer::new((0, 0), 0.0).starting_at(4.5));
+    assert_eq!(
+        replay(&job(2), transfers).unwrap_err(),
+        "sender 0 of layer 0 has two transfers at 5"
+    );
 }

@@ -45,3 +45,28 @@ fn the_timeline_follows_each_buffer() {
     assert_eq!(level.steps(), steps);
     assert_eq!((timeline.end(), plan.pattern().overlaps()), (12.0, vec![1, 1, 0]));
 }
+
+#[test]
+fn only_rounding_is_forgiven() {
+    let workers = workers(&[(1.0, 1.0, 1.0, 3.0)]);
+    for (error, is_forgiven) in [(1e-10, true), (1e-8, false)] {
+        let large = 3.0 * (1.0 + error);
+        assert_eq!(check(&workers, large, Schedule::new([(0, large)])).is_ok(), is_forgiven);
+        let hasty = [Chunk::new(0, 2.0), Chunk::new(0, 2.0).sent_at(5.0 * (1.0 - error))];
+        let verdict = check(&workers, 4.0, Schedule::new(hasty));
+        assert_eq!(verdict.is_ok(), is_forgiven);
+        assert!(is_forgiven || matches!(violations(verdict)[..], [Violation::Overfull { .. }]));
+    }
+}
+
+#[test]
+fn a_long_queue_releases_its_chunks_one_by_one() {
+    // Twenty chunks arrive at once and are done at 1, 2, … So by 5.5 there is room for five.
+    let workers = workers(&[(1.0, 0.0, 0.0, 20.0)]);
+    let then = |load| {
+        let chunks = [vec![Chunk::new(0, 1.0); 20], vec![Chunk::new(0, load).sent_at(5.5)]];
+        check(&workers, 20.0 + load, Schedule::new(chunks.concat()))
+    };
+    assert_eq!(then(5.0), Ok(25.0));
+    assert!(matches!(violations(then(6.0))[..], [Violation::Overfull { held: 21.0, .. }]));
+}

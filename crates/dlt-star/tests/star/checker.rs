@@ -60,3 +60,31 @@ fn every_violation_is_named() {
         "the schedule is invalid: chunk 0 ends at 9, after the deadline of 8"
     );
 }
+
+#[test]
+fn the_makespan_is_the_latest_end_of_any_queue() {
+    // Worker 0 receives in 0–3 and 3–5, and computes in 3–9 and 9–12. Worker 1 ends at 8.75.
+    assert_eq!(check(&workers(), 3.5, Schedule::new([(0, 2.0), (0, 1.0), (1, 0.5)])), Ok(12.0));
+}
+
+#[test]
+fn only_rounding_is_forgiven() {
+    let one = || Schedule::new([(0, 2.0)]);
+    for (error, is_forgiven) in [(1e-10, true), (1e-8, false)] {
+        let (less, more) = (1.0 - error, 1.0 + error);
+        let hasty = Schedule::new([Chunk::new(0, 2.0), Chunk::new(1, 1.0).sent_at(3.0 * less)]);
+        let verdicts = [
+            check(&workers(), 2.0 * less, one()),
+            check(&workers(), 2.0 * more, one()),
+            check(&workers(), 3.0, hasty),
+            check_by_deadline(&workers(), 9.0 * less, one()),
+        ];
+        assert_eq!(verdicts.map(|verdict| verdict.is_ok()), [is_forgiven; 4], "{error}");
+    }
+}
+
+#[test]
+fn rounding_cannot_add_up() {
+    let all_at_once = Schedule::new(vec![Chunk::new(0, 0.0).sent_at(1e10); 1_000]);
+    assert!(matches!(check(&workers(), 0.0, all_at_once), Err(Error::InvalidSchedule(_))));
+}

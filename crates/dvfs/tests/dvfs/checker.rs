@@ -43,6 +43,10 @@ fn each_violation_is_named() {
         (2, spell(1, 3, 6.0..7.0, 2.0), "names a processor that does not exist"),
         (2, spell(9, 1, 6.0..7.0, 2.0), "task 1 never runs"),
         (2, spell(1, 1, f64::NAN..7.0, 2.0), "needs a finite start"),
+        (2, spell(1, 1, -1.0..0.0, 2.0), "needs a finite start"),
+        (2, spell(1, 1, 6.0..7.0, 2.0).lasting(-1.0), "needs a finite start"),
+        (2, spell(1, 1, 6.0..f64::INFINITY, 2.0), "needs a finite start"),
+        (4, Spell::of_task(3).starting_at(0.5), "starts task 3 at 0.5, during task 0"),
         (1, spell(0, 0, 2.2..3.2, 2.0), "processor 0 has no time to switch before task 0 at 2.2"),
         (3, spell(2, 0, 3.5..5.5, 1.0), "no time to switch before task 2"),
         (1, spell(0, 0, 1.0..2.0, 2.0), "starts task 0 at 1, during task 0"),
@@ -65,4 +69,48 @@ fn rounding_cannot_add_up() {
         let all_at_once = (0..1_000).map(|task| spell(task, task % hosts, 1e9..1e9 + 0.5, 1.0));
         assert!(check(&graph, &processors, 1e9 + 1.0, Schedule::new(all_at_once)).is_err());
     }
+}
+
+#[test]
+fn the_order_of_the_spells_does_not_matter() {
+    let graph = TaskGraph::new([1.0, 2.0].map(Task::new), [Edge::new(0, 1)]).unwrap();
+    let processors = vec![table(&[(1.0, 1.0)]); 2];
+    let mut spells =
+        [spell(0, 0, 0.0..1.0, 1.0), spell(1, 1, 0.0..1.0, 1.0), spell(1, 1, 4.0..5.0, 1.0)];
+    for _ in 0..2 {
+        let error = check(&graph, &processors, 3.0, Schedule::new(spells)).unwrap_err();
+        assert_eq!(
+            error.to_string(),
+            "the schedule is invalid: task 1 starts at 0, but waits for task 0 until 1; \
+             task 1 ends at 5, after the deadline of 3"
+        );
+        spells.reverse();
+    }
+}
+
+#[test]
+fn only_rounding_is_forgiven() {
+    for (error, is_forgiven) in [(1e-10, true), (1e-8, false)] {
+        for changed in [
+            spell(1, 1, 6.0..7.0 - error, 2.0),
+            spell(1, 1, 6.0..7.0 + error, 2.0),
+            spell(1, 1, 6.0..7.0, 2.0 * (1.0 + error)),
+        ] {
+            let mut spells = valid();
+            spells[2] = changed;
+            assert_eq!(replay(spells).is_ok(), is_forgiven, "{changed:?}");
+        }
+    }
+}
+
+#[test]
+fn short_pauses_cannot_add_up() {
+    let processors = [table(&[(1.0, 1.0), (2.0, 2.0)]).with_switch_seconds(0.5).unwrap()];
+    let graph = TaskGraph::new([Task::new(150.0)], []).unwrap();
+    let unpaused = (0..100).map(|turn| {
+        let start = 1e9 + f64::from(turn);
+        spell(0, 0, start..start + 1.0, f64::from(1 + turn % 2))
+    });
+    let error = check(&graph, &processors, 2e9, Schedule::new(unpaused)).unwrap_err();
+    assert!(error.to_string().contains("no time to switch"), "{error}");
 }
