@@ -17,8 +17,8 @@ use crate::job::Job;
 use crate::search::Search;
 use crate::{Error, Plan, Worker, bound, planner};
 
-/// A few seconds.
-pub(crate) const DEFAULT_WORK: u64 = 2_000_000_000;
+/// From 2 to 8 seconds.
+pub(crate) const DEFAULT_WORK: u64 = 600_000_000;
 
 /// The orders of more messages than this are too many to search.
 const LONGEST_ORDER: usize = 64;
@@ -84,8 +84,8 @@ impl Display for CappedSolution {
 /// would not help.
 ///
 /// # Returns
-/// The best plan found with both bounds. The default budget is a few seconds, which usually
-/// settles up to about 12 messages.
+/// The best plan found with both bounds. The default budget takes up to about 8 seconds, and
+/// usually settles up to about 12 messages.
 ///
 /// # Errors
 /// [`Error::Infeasible`] if that many messages cannot hold the load. [`Error::Input`] for no

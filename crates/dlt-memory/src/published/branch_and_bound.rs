@@ -12,8 +12,9 @@ use crate::{CappedSolution, Error, Worker, bound, simple_plans};
 /// overlap, less those whose start-ups or memories rule them out.
 ///
 /// # Returns
-/// The best plan found, which starts as the best of a few simple rules. It is optimal under the cap if the search ends within the budget (by default a
-/// few seconds). Beyond the cap its only bound is [`lower_bound`](super::lower_bound).
+/// The best plan found, which starts as the best of a few simple rules. It is optimal under the cap
+/// if the search ends within the budget, which by default takes up to about 3 seconds. Beyond the
+/// cap its only bound is [`lower_bound`](super::lower_bound).
 ///
 /// # Errors
 /// As [`exact_min_makespan`](crate::exact_min_makespan), which finds the same optimum far sooner.
