@@ -13,8 +13,11 @@ fn platforms_are_read_and_planned() {
         let table =
             WorkerTable::default().with_flop_per_byte(FLOP_PER_BYTE).with_extra_startup(0.05);
         let workers = table.read(&file).unwrap();
+        // The expected speeds are those of one core, and only this host has several.
+        let cores =
+            |worker: &star::Worker| if worker.name() == Some("MyHost1") { 4.0 } else { 1.0 };
         let mut flops: Vec<f64> =
-            workers.iter().map(|w| FLOP_PER_BYTE / w.compute_rate()).collect();
+            workers.iter().map(|w| FLOP_PER_BYTE / w.compute_rate() / cores(w)).collect();
         flops.sort_by(f64::total_cmp);
         let expected = Expected::of(&folder, &file);
         expected.assert_close("hosts", workers.len() as f64);

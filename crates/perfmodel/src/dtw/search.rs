@@ -57,7 +57,7 @@ impl Dtw {
             let (length, radius) = (series(alike[0].1).len(), alike[0].2);
             let [lows, highs] = [-1.0, 1.0].map(|sign| envelope(query, length, radius, sign));
             alike.iter_mut().for_each(|(bound, index, _)| {
-                *bound = lower_bound(self.cost, series(*index), &lows, &highs)
+                *bound = lower_bound(self.cost, series(*index), &lows, &highs);
             });
         }
         order.sort_by(|a, b| a.0.total_cmp(&b.0));

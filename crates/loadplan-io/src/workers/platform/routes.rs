@@ -91,7 +91,7 @@ impl<'a> Network<'a> {
             match element.tag() {
                 "route" => network.add_route(element, ["src", "dst"], links)?,
                 "zoneRoute" | "ASroute" => {
-                    network.add_route(element, ["gw_src", "gw_dst"], links)?
+                    network.add_route(element, ["gw_src", "gw_dst"], links)?;
                 }
                 _ => {}
             }
