@@ -79,8 +79,9 @@ fn printed_program(job: &Job, next_shares: &[f64]) -> (Program, f64) {
             let length = [(times[interval], at_once), (times[interval + 1], -at_once)];
             program.at_most(amounts.into_iter().map(|amount| (amount, 1.0)).chain(length), 0.0);
         };
-        (0..next_shares.len()).for_each(|k| fits(senders.iter().map(|own| own[k]).collect(), 1.0));
-        senders.iter().for_each(|own| fits(own.clone(), 1.0));
+        (0..next_shares.len())
+            .for_each(|k| fits(senders.iter().map(|amounts| amounts[k]).collect(), 1.0));
+        senders.iter().for_each(|amounts| fits(amounts.clone(), 1.0));
         fits(senders.concat(), channels);
     }
     for (sender, &share) in shares.iter().enumerate() {

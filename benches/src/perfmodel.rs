@@ -23,7 +23,8 @@ pub fn walks(count: u64, points: usize) -> Vec<Vec<f64>> {
 
 /// The seconds, the nearest of the others to the first series, and its distance.
 fn dtaidistance(series: &[Vec<f64>], radius: &str) -> Outcome<(f64, usize, f64)> {
-    let line = |own: &Vec<f64>| own.iter().map(f64::to_string).collect::<Vec<_>>().join(" ") + "\n";
+    let line =
+        |series: &Vec<f64>| series.iter().map(f64::to_string).collect::<Vec<_>>().join(" ") + "\n";
     let input: String = series.iter().map(line).collect();
     let answer = peer::run("dtaidistance", include_str!("../peers/warping.py"), radius, &input)?;
     match answer.split_whitespace().collect::<Vec<_>>()[..] {

@@ -23,8 +23,8 @@ pub fn build(workers: &[Worker], load: f64, pattern: &Pattern) -> (Program, f64)
         let startup = machine.startup() / time_unit;
         let [transfer, compute] = [machine.transfer_rate(), machine.compute_rate()]
             .map(|rate| rate * load_unit / time_unit);
-        let own: Vec<usize> = (0..count).filter(|&place| receivers[place] == index).collect();
-        for (chunk, &at) in own.iter().enumerate() {
+        let places: Vec<usize> = (0..count).filter(|&place| receivers[place] == index).collect();
+        for (chunk, &at) in places.iter().enumerate() {
             if let Some(&next) = sent.get(at + 1) {
                 program.at_most([(sent[at], 1.0), (size[at], transfer), (next, -1.0)], -startup);
             }
@@ -32,17 +32,17 @@ pub fn build(workers: &[Worker], load: f64, pattern: &Pattern) -> (Program, f64)
                 [(sent[at], 1.0), (size[at], transfer + compute), (done[at], -1.0)],
                 -startup,
             );
-            match own.get(chunk + 1) {
+            match places.get(chunk + 1) {
                 Some(&next) => {
                     program
                         .at_most([(done[at], 1.0), (size[next], compute), (done[next], -1.0)], 0.0);
                 }
                 None => program.at_most([(done[at], 1.0), (end, -1.0)], 0.0),
             }
-            if let Some(&after) = own.get(fronts[at] + 1) {
+            if let Some(&after) = places.get(fronts[at] + 1) {
                 program.at_most([(done[at], 1.0), (sent[after], -1.0)], 0.0);
             }
-            let held = own[chunk..=fronts[at]].iter().map(|&place| (size[place], 1.0));
+            let held = places[chunk..=fronts[at]].iter().map(|&place| (size[place], 1.0));
             program.at_most(held, worker.memory().unwrap_or(load) / load_unit);
         }
     }

@@ -10,7 +10,7 @@ use crate::stage::{Machines, Stage};
 const NEGLIGIBLE_SHARE: f64 = 1e-15;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Fill<'a> {
+pub(crate) struct LaneFilling<'a> {
     pub stage: &'a Stage,
     pub lanes: f64,
     /// The time that one lane needs for the whole output.
@@ -19,14 +19,14 @@ pub(crate) struct Fill<'a> {
     pub cap: f64,
 }
 
-pub(crate) struct Filled {
+pub(crate) struct FilledShares {
     /// By rank.
     pub shares: Vec<f64>,
     /// When the last transfer ends, less the first start-up.
     pub time: f64,
 }
 
-impl<'a> Fill<'a> {
+impl<'a> LaneFilling<'a> {
     pub fn new(stage: &'a Stage, lanes: f64) -> Self {
         Self { stage, lanes, work: stage.work(), cap: f64::INFINITY }
     }
@@ -36,13 +36,13 @@ impl<'a> Fill<'a> {
         200 + stage.count * if stage.layer == 0 { 60 } else { 150 }
     }
 
-    pub fn run(self) -> Filled {
+    pub fn run(self) -> FilledShares {
         let count = self.stage.count;
         let is_idle = self.work == 0.0 && self.stage.layer > 0;
         if is_idle || self.cap.min(1.0) * count as f64 <= 1.0 + 1e-12 {
             let share = 1.0 / count as f64;
             let time = self.stage.ready(0, share) + self.work / self.lanes;
-            return Filled { shares: equal_shares(count), time };
+            return FilledShares { shares: equal_shares(count), time };
         }
         let mut ready = vec![0.0; count];
         let guess = self.stage.ready(0, 1.0 / count as f64) + self.work / self.lanes;
@@ -71,7 +71,11 @@ impl<'a> Fill<'a> {
 }
 
 /// The least time at which `fill` hands out the whole load. Its total must grow with the time.
-pub(crate) fn soonest(count: usize, guess: f64, mut fill: impl FnMut(f64, &mut [f64])) -> Filled {
+pub(crate) fn soonest(
+    count: usize,
+    guess: f64,
+    mut fill: impl FnMut(f64, &mut [f64]),
+) -> FilledShares {
     let mut shares = vec![0.0; count];
     let mut surplus = |time: f64| {
         fill(time, &mut shares);
@@ -83,7 +87,7 @@ pub(crate) fn soonest(count: usize, guess: f64, mut fill: impl FnMut(f64, &mut [
         *share = if *share < NEGLIGIBLE_SHARE * total { 0.0 } else { *share / total };
     }
     // Scaling the time with the load errs on the short side, which keeps it a bound.
-    Filled { shares, time: time / total.max(1.0) }
+    FilledShares { shares, time: time / total.max(1.0) }
 }
 
 /// The Illinois method on a rising function, from 0 up.
@@ -117,4 +121,10 @@ fn first_root(guess: f64, rising: &mut impl FnMut(f64) -> f64) -> f64 {
         }
     }
     high.0
+}
+
+/// For reducers that read the mappers in starting order, each after the one before it. The time is
+/// that at which the first reducer has read everything.
+pub(crate) fn pipelined_fill(mappers: &Stage, reducers: usize) -> FilledShares {
+    LaneFilling { work: mappers.work() / reducers as f64, ..LaneFilling::new(mappers, 1.0) }.run()
 }

@@ -53,7 +53,7 @@ pub fn reference_chain(machines: usize, network: Network) -> Result<Job, Error> 
 /// If `most_machines` is 0 or above [`MAX_REDUCERS`](crate::MAX_REDUCERS).
 pub fn random_job(most_machines: usize, seed: u64) -> Result<Job, Error> {
     loadplan_core::solver::guard::count("most_machines", most_machines, 1..=crate::MAX_REDUCERS)?;
-    let mut draw = Draw(Xoshiro256PlusPlus::seed_from_u64(seed));
+    let mut draw = RandomSource(Xoshiro256PlusPlus::seed_from_u64(seed));
     let (count, rate) = (draw.count(most_machines), draw.decades(&[1e-8, 1e-7]));
     let mappers = match draw.count(2) {
         1 => Mappers::equal(count, rate),
@@ -77,9 +77,9 @@ pub fn random_job(most_machines: usize, seed: u64) -> Result<Job, Error> {
         .with_storage(storage))
 }
 
-struct Draw(Xoshiro256PlusPlus);
+struct RandomSource(Xoshiro256PlusPlus);
 
-impl Draw {
+impl RandomSource {
     fn count(&mut self, most: usize) -> usize {
         1 + (self.0.random::<u64>() % most as u64) as usize
     }

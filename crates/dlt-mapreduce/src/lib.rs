@@ -48,12 +48,14 @@ mod check;
 mod error;
 mod fill;
 pub mod generate;
+mod layer_program;
 mod layer_split;
 mod model;
 mod planner;
 pub mod published;
 mod shuffle;
 mod sizing;
+mod slot_program;
 mod stage;
 #[cfg(feature = "serde")]
 mod stored;

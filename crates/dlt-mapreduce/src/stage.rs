@@ -185,3 +185,7 @@ impl Sorting {
         share
     }
 }
+
+pub(crate) fn has_equal_shares(shares: &[f64]) -> bool {
+    crate::model::largest(shares) * shares.len() as f64 <= 1.0 + LANE_TOLERANCE
+}

@@ -103,7 +103,7 @@ impl TryFrom<StoredPlan> for Plan {
             )
             .into());
         }
-        let has_equal_receivers = crate::published::has_equal_shares(&split.reducer_shares()[0]);
+        let has_equal_receivers = crate::stage::has_equal_shares(&split.reducer_shares()[0]);
         for (layer, pattern) in shuffles.iter().enumerate() {
             let (value, remedy) = match pattern {
                 Pattern::Pipelined | Pattern::Slotted if layer > 0 || !has_equal_receivers => {

@@ -1,6 +1,7 @@
-//! Floors on the makespan that need no search.
+//! Floors on the makespan that need no search, and the prices of time that the builders follow.
 
-use crate::job::{Job, Node};
+use crate::model::Node;
+use crate::model::job::Job;
 
 /// The larger of the floors below.
 pub(crate) fn quick(job: &Job) -> f64 {
@@ -21,14 +22,14 @@ pub(crate) fn printed(job: &Job) -> f64 {
 
 /// A way to feed a worker for ever, per unit of load.
 #[derive(Clone, Copy)]
-pub(crate) struct Regime {
+pub(crate) struct SteadyState {
     /// The sender's time.
     pub sending: f64,
     /// The worker's time.
     pub cycle: f64,
 }
 
-impl Regime {
+impl SteadyState {
     /// Chunks of 1/`parts` of the memory. A single part cannot be received while computing.
     pub fn of(node: &Node, parts: u32) -> Self {
         let sending = node.transfer + f64::from(parts) * node.startup / node.memory;
@@ -47,7 +48,7 @@ impl Regime {
 /// What a unit of each one's time is worth, in load, in a schedule without start or end.
 ///
 /// Whatever its chunks, a worker does no better than a mix of full chunks and halves (see
-/// `docs/design.md`). So at any price on the sender's time, that price plus each worker's best
+/// `docs/methods.md`). So at any price on the sender's time, that price plus each worker's best
 /// profit is a ceiling on the load per unit of time.
 pub(crate) struct Prices {
     pub sender: f64,
@@ -58,26 +59,28 @@ pub(crate) struct Prices {
 impl Prices {
     /// The memories must be finite.
     pub fn new(nodes: &[Node]) -> Self {
-        Self::of_regimes(
+        Self::of_steady_states(
             &nodes
                 .iter()
-                .map(|node| [1, 2].map(|parts| Regime::of(node, parts)))
+                .map(|node| [1, 2].map(|parts| SteadyState::of(node, parts)))
                 .collect::<Vec<_>>(),
         )
     }
 
-    /// The prices when each worker may mix its two regimes.
-    pub fn of_regimes(regimes: &[[Regime; 2]]) -> Self {
-        let best = |[one, other]: [Regime; 2], price| {
+    /// The prices when each worker may mix its two steady states.
+    pub fn of_steady_states(steady_states: &[[SteadyState; 2]]) -> Self {
+        let best = |[one, other]: [SteadyState; 2], price| {
             if one.profit(price) >= other.profit(price) { one } else { other }
         };
         let demand = |price: f64| -> f64 {
-            let wanted =
-                regimes.iter().map(|&pair| best(pair, price)).filter(|r| r.profit(price) > 0.0);
-            wanted.map(|regime| regime.sending / regime.cycle).sum()
+            let wanted = steady_states
+                .iter()
+                .map(|&pair| best(pair, price))
+                .filter(|r| r.profit(price) > 0.0);
+            wanted.map(|steady_state| steady_state.sending / steady_state.cycle).sum()
         };
         let (mut low, mut high) =
-            (0.0, regimes.iter().map(|&pair| best(pair, 0.0).profit(0.0)).sum());
+            (0.0, steady_states.iter().map(|&pair| best(pair, 0.0).profit(0.0)).sum());
         if demand(0.0) <= 1.0 {
             high = 0.0;
         }
@@ -86,7 +89,7 @@ impl Prices {
             *(if demand(middle) > 1.0 { &mut low } else { &mut high }) = middle;
         }
         let workers: Vec<f64> =
-            regimes.iter().map(|&pair| best(pair, high).profit(high).max(0.0)).collect();
+            steady_states.iter().map(|&pair| best(pair, high).profit(high).max(0.0)).collect();
         Self { sender: high, throughput: high + workers.iter().sum::<f64>(), workers }
     }
 

@@ -38,33 +38,35 @@
 //! | δ | [`Pattern::overlaps`] | | how far each chunk moves that front |
 
 mod bound;
+mod branching;
+mod builders;
+mod capped;
 mod check;
 mod error;
-mod exact;
 pub mod generate;
-mod job;
+mod list_heuristics;
+mod local_search;
 mod measures;
 mod model;
 mod planner;
 pub mod published;
-mod roster;
+mod ready_queue;
 mod search;
 mod sensitivity;
 mod simple_plans;
 mod sizing;
 #[cfg(feature = "serde")]
 mod stored;
-mod timer;
 
+pub use capped::CappedSolution;
 pub use check::{Violation, check};
 pub use dlt_star::{Chunk, Noise, Ranges, Schedule, Spread};
 pub use error::Error;
-pub use exact::{CappedSolution, exact_min_makespan};
-pub use job::{MAX_MESSAGES, MAX_WORKERS};
 pub use loadplan_core::{Budget, Solution};
 pub use loadplan_lp::Engine;
 pub use measures::Measures;
+pub use model::job::{MAX_MESSAGES, MAX_WORKERS};
 pub use model::{Pattern, Plan, Worker};
-pub use planner::min_makespan;
+pub use planner::{exact_min_makespan, min_makespan};
 pub use sensitivity::sensitivity;
 pub use sizing::{MAX_SIZED_MESSAGES, Sizing, size_chunks, size_chunks_with};

@@ -1,7 +1,7 @@
 use loadplan_core::RELATIVE_TOLERANCE;
 
 use crate::Plan;
-use crate::job::messages_for;
+use crate::model::job::messages_for;
 
 /// The figures by which Berlińska 2011, section 3.4, describes a schedule. Shares are 0 for an
 /// empty plan. The section's bound is [`published::lower_bound`](crate::published::lower_bound).

@@ -4,9 +4,9 @@ use loadplan_core::Solution;
 use loadplan_core::solver::{Incumbent, Meter, Sense};
 use loadplan_lp::Options;
 
-use crate::job::{CRUMB, Job};
 use crate::model::Message;
-use crate::timer::Timer;
+use crate::model::job::{Job, NEGLIGIBLE_SHARE};
+use crate::model::timer::Timer;
 use crate::{Plan, sizing};
 
 /// The steps that building a [`Plan`] takes for each message.
@@ -59,7 +59,7 @@ impl<'a> Search<'a> {
 
     /// What has to be beaten, allowing for the target gap and for rounding.
     pub fn cutoff(&self) -> f64 {
-        self.makespan() / (1.0 + self.meter.target_gap().max(4.0 * CRUMB))
+        self.makespan() / (1.0 + self.meter.target_gap().max(4.0 * NEGLIGIBLE_SHARE))
     }
 
     /// Times `chunks`, keeps them if they are the best so far, and returns their makespan. That is

@@ -28,7 +28,7 @@ pub fn sensitivity(
     crate::check::check_rules(workers, schedule)?;
     let machines: Vec<_> = workers.iter().map(|worker| worker.machine().clone()).collect();
     noise.spread(&machines, schedule, |machines, schedule| {
-        let with_memory = |(machine, own): (&dlt_star::Worker, &Worker)| match own.memory() {
+        let with_memory = |(machine, worker): (&dlt_star::Worker, &Worker)| match worker.memory() {
             Some(memory) => Worker::new(machine.clone(), memory),
             None => Ok(Worker::unlimited(machine.clone())),
         };

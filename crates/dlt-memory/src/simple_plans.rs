@@ -2,9 +2,9 @@
 
 use loadplan_core::solver::Meter;
 
-use crate::bound::{Prices, Regime};
-use crate::job::{Job, messages_for};
-use crate::published::list_heuristics::{self, Cutoff};
+use crate::bound::{Prices, SteadyState};
+use crate::list_heuristics::{self, Cutoff};
+use crate::model::job::{Job, messages_for};
 use crate::search::Search;
 
 /// BRx takes its messages times the workers, and is left out above this.
@@ -55,7 +55,9 @@ fn best_alone(job: &Job, most_messages: usize) -> Vec<(usize, f64)> {
     // A very long plan is slow to make, and no use to a search for a short one.
     let longest = most_messages.min(job.least_messages().max(crate::MAX_SIZED_MESSAGES));
     let fitting = (0..job.nodes.len()).filter(|&worker| messages(worker) <= longest);
-    job.all_to(fitting.min_by(|&a, &b| time(a).total_cmp(&time(b))).unwrap_or(job.roomiest()))
+    job.all_to(
+        fitting.min_by(|&a, &b| time(a).total_cmp(&time(b))).unwrap_or(job.with_most_memory()),
+    )
 }
 
 /// Runs each list heuristic on `members`, unless a bound shows that it loses.
@@ -82,8 +84,9 @@ fn offer_among(search: &mut Search, members: &[usize], meter: &mut Meter) {
             return;
         }
         // Sending only part of a last chunk is never better per unit of load.
-        let regimes: Vec<_> = sized.iter().map(|node| [Regime::of(node, parts); 2]).collect();
-        if job.load / Prices::of_regimes(&regimes).throughput < search.makespan() {
+        let steady_states: Vec<_> =
+            sized.iter().map(|node| [SteadyState::of(node, parts); 2]).collect();
+        if job.load / Prices::of_steady_states(&steady_states).throughput < search.makespan() {
             offer(search, list_heuristics::best_rate(&job, parts, cutoff(search), meter));
         }
     }

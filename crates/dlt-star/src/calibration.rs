@@ -111,7 +111,7 @@ impl LineFit {
         if samples.iter().all(|sample| sample.0 == samples[0].0) {
             let value = samples
                 .first()
-                .map_or("empty".into(), |own| format!("all of the size {}", Figure(own.0)));
+                .map_or("empty".into(), |sample| format!("all of the size {}", Figure(sample.0)));
             return Err(InputError::new(
                 field,
                 value,
@@ -120,8 +120,11 @@ impl LineFit {
         }
         let (all, samples) = (samples, &medians(samples)[..]);
         // The error is convex in the rate, and the bits of a positive number sort as it does.
-        let steepest =
-            samples.iter().filter(|own| own.0 > 0.0).map(|own| own.1 / own.0).fold(0.0, f64::max);
+        let steepest = samples
+            .iter()
+            .filter(|sample| sample.0 > 0.0)
+            .map(|sample| sample.1 / sample.0)
+            .fold(0.0, f64::max);
         let (mut low, mut high) = (0, steepest.to_bits());
         while high - low > 1 {
             let middle = low + (high - low) / 2;
@@ -135,7 +138,11 @@ impl LineFit {
         let offset = at_rate(samples, rate).0;
         // What is left of a true 0 is rounding.
         let unless_negligible = |value: f64, part: &dyn Fn(f64) -> f64| {
-            if samples.iter().all(|own| part(own.0) <= 1e-12 * own.1) { 0.0 } else { value }
+            if samples.iter().all(|sample| part(sample.0) <= 1e-12 * sample.1) {
+                0.0
+            } else {
+                value
+            }
         };
         let (offset, rate) =
             (unless_negligible(offset, &|_| offset), unless_negligible(rate, &|load| rate * load));
@@ -186,19 +193,19 @@ fn at_rate(samples: &[(f64, f64)], rate: f64) -> (f64, f64) {
         samples.iter().map(|&(load, time)| (time - rate * load, load, 1.0 / time)).collect();
     // Of equal rests, a higher rate lowers that of the larger load more.
     rests.sort_by(|a, b| a.0.total_cmp(&b.0).then(b.1.total_cmp(&a.1)));
-    let mut half = rests.iter().map(|own| own.2).sum::<f64>() / 2.0;
-    let is_middle = |own: &(f64, f64, f64)| {
-        half -= own.2;
+    let mut half = rests.iter().map(|rest| rest.2).sum::<f64>() / 2.0;
+    let is_middle = |rest: &(f64, f64, f64)| {
+        half -= rest.2;
         half <= 0.0
     };
     let middle = rests.iter().position(is_middle).unwrap_or(rests.len() - 1);
     // The line turns about that sample, or about the origin if its offset would be negative.
     let (offset, pivot, below) = match rests[middle] {
         (rest, load, _) if rest > 0.0 => (rest, load, middle),
-        _ => (0.0, 0.0, rests.partition_point(|own| own.0 <= 0.0)),
+        _ => (0.0, 0.0, rests.partition_point(|rest| rest.0 <= 0.0)),
     };
     let pull =
-        |part: &[(f64, f64, f64)]| part.iter().map(|own| (own.1 - pivot) * own.2).sum::<f64>();
+        |part: &[(f64, f64, f64)]| part.iter().map(|rest| (rest.1 - pivot) * rest.2).sum::<f64>();
     (offset, pull(&rests[..below]) - pull(&rests[below..]))
 }
 

@@ -11,7 +11,7 @@ use loadplan_core::solver::Meter;
 use crate::sequence::Node;
 
 /// A share of the value that is within the tolerance, yet above the noise of rounding.
-pub(crate) const EXACT: f64 = 1e-10;
+pub(crate) const EXACT_LOSS: f64 = 1e-10;
 
 /// 800 MB. Only a search without a limit on work gets this far.
 const MOST_FLIPS: usize = 100_000_000;
@@ -77,7 +77,7 @@ pub(crate) struct Request {
 
 pub(crate) struct Envelope {
     /// By rising slope; each is the highest somewhere in the times of interest.
-    lines: Vec<Marked>,
+    lines: Vec<MarkedLine>,
     /// The latest time of interest.
     pub top: f64,
     /// No subset is further than this above the envelope, at any time of interest.
@@ -89,7 +89,7 @@ pub(crate) struct Envelope {
 }
 
 #[derive(Clone, Copy)]
-struct Marked {
+struct MarkedLine {
     line: Line,
     taken: bool,
 }
@@ -98,7 +98,7 @@ impl Envelope {
     /// Builds the envelope, or gives `None` if the meter stops first or it grows too large.
     pub fn build(stages: &[Stage], request: &Request, meter: &mut Meter) -> Option<Self> {
         let mut envelope = Self {
-            lines: vec![Marked { line: Line::ZERO, taken: false }],
+            lines: vec![MarkedLine { line: Line::ZERO, taken: false }],
             top: *request.times.end(),
             error: 0.0,
             flips: Vec::new(),
@@ -165,7 +165,8 @@ impl Envelope {
         if let [only] = self.lines[..] {
             self.top = self.top.min((enough + only.line.offset) / only.line.slope);
         }
-        let overtaken = |pair: &&[Marked]| pair[0].line.meets(pair[1].line) <= floor.min(self.top);
+        let overtaken =
+            |pair: &&[MarkedLine]| pair[0].line.meets(pair[1].line) <= floor.min(self.top);
         let count = self.lines.windows(2).take_while(overtaken).count();
         self.lines.drain(..count);
     }
@@ -183,22 +184,22 @@ impl Envelope {
 }
 
 /// The upper envelope of `lines` and of each of them with `stage` in front.
-fn merge(lines: &[Marked], stage: &Stage, hull: &mut Vec<Marked>) {
+fn merge(lines: &[MarkedLine], stage: &Stage, hull: &mut Vec<MarkedLine>) {
     hull.clear();
     hull.reserve(2 * lines.len());
     let mut skipped = lines.iter().map(|marked| marked.line).peekable();
     for taken in lines.iter().map(|marked| stage.then(marked.line)) {
         // On a tie the stage is taken, so that equal workers make no needless flips.
         while let Some(line) = skipped.next_if(|line| line.slope <= taken.slope) {
-            push(hull, Marked { line, taken: false });
+            push(hull, MarkedLine { line, taken: false });
         }
-        push(hull, Marked { line: taken, taken: true });
+        push(hull, MarkedLine { line: taken, taken: true });
     }
-    skipped.for_each(|line| push(hull, Marked { line, taken: false }));
+    skipped.for_each(|line| push(hull, MarkedLine { line, taken: false }));
 }
 
 #[inline(always)]
-fn push(hull: &mut Vec<Marked>, new: Marked) {
+fn push(hull: &mut Vec<MarkedLine>, new: MarkedLine) {
     if let Some(last) = hull.last()
         && last.line.slope >= new.line.slope
     {
@@ -225,7 +226,7 @@ pub(crate) fn rises_above(first: Line, middle: Line, last: Line) -> bool {
 /// Drops lines so that the envelope sinks by at most `allowed`, and returns how far it sank.
 ///
 /// A convex function that rises by R keeps O(√(R / allowed)) lines.
-fn prune(lines: &mut Vec<Marked>, allowed: f64) -> f64 {
+fn prune(lines: &mut Vec<MarkedLine>, allowed: f64) -> f64 {
     let (mut kept, mut highest) = (0, 1);
     let (mut sunk, mut pending) = (0.0_f64, 0.0);
     for next in 2..lines.len() {

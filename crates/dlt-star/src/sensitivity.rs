@@ -57,8 +57,9 @@ impl Noise {
         makespan: impl Fn(&[Worker], &Schedule) -> Result<f64, E>,
     ) -> Result<Spread, E> {
         self.validate(workers.len() + schedule.chunks().len())?;
-        let untimed =
-            Schedule::new(schedule.chunks().iter().map(|own| Chunk::new(own.worker(), own.load())));
+        let untimed = Schedule::new(
+            schedule.chunks().iter().map(|chunk| Chunk::new(chunk.worker(), chunk.load())),
+        );
         let (nominal, mut rng) =
             (makespan(workers, &untimed)?, Xoshiro256PlusPlus::seed_from_u64(self.seed));
         let mut trial = || {
@@ -70,11 +71,11 @@ impl Noise {
                     0.0
                 }
             };
-            let wrong = workers.iter().map(|own| {
+            let wrong = workers.iter().map(|worker| {
                 let link = Worker::builder()
-                    .startup(off(own.startup()))
-                    .transfer_rate(off(own.transfer_rate()));
-                link.compute_rate(off(own.compute_rate())).build()
+                    .startup(off(worker.startup()))
+                    .transfer_rate(off(worker.transfer_rate()));
+                link.compute_rate(off(worker.compute_rate())).build()
             });
             makespan(&wrong.collect::<Result<Vec<_>, _>>().map_err(Error::from)?, &untimed)
         };

@@ -211,8 +211,8 @@ fn check_switches(spells: &mut [Spell], pause: f64, violations: &mut Vec<Violati
         let end = first.end() + std::mem::take(&mut slip);
         let ready = end + if first.hertz == hertz { 0.0 } else { pause };
         if is_before(time, first.end()) {
-            let own = Violation::Overlap { processor, task, other: task, time };
-            violations.extend((first.task == task).then_some(own));
+            let self_overlap = Violation::Overlap { processor, task, other: task, time };
+            violations.extend((first.task == task).then_some(self_overlap));
         } else if !is_before(time, ready) {
             slip = (ready - time).max(0.0);
         } else if pause > 0.0 {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::OperatingPoint;
-use crate::task::{Mix, Window};
+use crate::single_task::{Mix, Window};
 
 /// The lower convex hull of the points together with idling, which is left off its front. So it
 /// starts at the point with the least energy per cycle above idling, and ends at the fastest.

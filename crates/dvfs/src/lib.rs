@@ -44,10 +44,11 @@ mod model;
 mod planner;
 pub mod published;
 mod schedulers;
+mod single_task;
+mod slack_reclamation;
+mod spells;
 #[cfg(feature = "serde")]
 mod stored;
-mod task;
-mod timing;
 
 pub use check::{Violation, check};
 pub use error::Error;
@@ -58,4 +59,4 @@ pub use model::{
 };
 pub use planner::{Curve, energy_curve, map_and_scale, min_energy};
 pub use schedulers::Scheduler;
-pub use task::{TaskPlan, Window, min_task_energy};
+pub use single_task::{TaskPlan, Window, min_task_energy};

@@ -4,7 +4,7 @@ use crate::program::{Column, Program, Term};
 use crate::sum::Sum;
 
 /// The share by which bounds may cross, or miss a whole number, through the rounding of the data.
-const LENIENCY: f64 = 1e-9;
+const ROUNDING: f64 = 1e-9;
 
 /// Narrows `columns` without excluding any solution whose objective is at most `cutoff`. False if
 /// there is no such solution.
@@ -72,9 +72,9 @@ impl Narrowing<'_> {
     /// Imposes sign · variable ≤ end.
     fn limit(&mut self, index: usize, sign: f64, end: f64) {
         let column = &mut self.columns[index];
-        let end = if column.integer { (end + LENIENCY).floor() } else { end };
+        let end = if column.integer { (end + ROUNDING).floor() } else { end };
         let opposite = sign * column.least_end(sign);
-        let leniency = if column.integer { 0.0 } else { LENIENCY * end.abs() };
+        let leniency = if column.integer { 0.0 } else { ROUNDING * end.abs() };
         self.crossed |= end + leniency < opposite;
         let bound = if sign > 0.0 { &mut column.upper } else { &mut column.lower };
         if end.max(opposite) < sign * *bound {

@@ -88,8 +88,8 @@ fn by_any_engine(
     choice: Engine,
     limits: &Limits,
 ) -> Result<Optimum, Halt> {
-    let mut blurred = None;
-    first_precise(program, exponents, choice, limits, &mut blurred).or_else(|halt| match halt {
+    let mut imprecise = None;
+    first_precise(program, exponents, choice, limits, &mut imprecise).or_else(|halt| match halt {
         Halt::Infeasible | Halt::Unbounded(_) => Err(halt),
         // A contradiction too small for an engine to see may show in the bounds that the rows imply.
         Halt::Failed(_)
@@ -97,7 +97,7 @@ fn by_any_engine(
         {
             Err(Halt::Infeasible)
         }
-        _ => blurred.ok_or(halt),
+        _ => imprecise.ok_or(halt),
     })
 }
 
@@ -107,7 +107,7 @@ fn first_precise(
     exponents: Option<&[i32]>,
     choice: Engine,
     limits: &Limits,
-    blurred: &mut Option<Optimum>,
+    imprecise: &mut Option<Optimum>,
 ) -> Result<Optimum, Halt> {
     let like_columns = exponents.is_none();
     let mut exponents = exponents.map(Cow::Borrowed);
@@ -129,10 +129,10 @@ fn first_precise(
             let scaled = Scaled::new(program, scaling, exponents.as_deref().unwrap_or_default());
             match attempt(program, scaled, engine, pace, limits) {
                 Ok((optimum, Precision::Full)) => return Ok(optimum),
-                Ok((optimum, Precision::Blurred)) => {
+                Ok((optimum, Precision::Imprecise)) => {
                     let gap = |optimum: &Optimum| (optimum.objective - optimum.bound).abs();
-                    if blurred.as_ref().is_none_or(|other| gap(&optimum) < gap(other)) {
-                        *blurred = Some(optimum);
+                    if imprecise.as_ref().is_none_or(|other| gap(&optimum) < gap(other)) {
+                        *imprecise = Some(optimum);
                     }
                 }
                 Err(failure @ Halt::Failed(_)) => drop(first_failure.get_or_insert(failure)),

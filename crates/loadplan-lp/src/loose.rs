@@ -3,7 +3,7 @@
 //! left out is an optimum with them too.
 
 use crate::program::{Program, Relation};
-use crate::scale::{Anchor, Source, anchors, groups};
+use crate::scale::{SizeHint, Source, groups, size_hints};
 use std::borrow::Cow;
 
 /// Limits within 2^16 of each other go to the engine together.
@@ -13,27 +13,30 @@ const TIER_BITS: i32 = 16;
 pub(crate) struct LooseLimits<'a> {
     program: &'a Program,
     /// Each with the group of variables whose limits it can be compared with.
-    omitted: Vec<(Anchor, usize)>,
+    omitted: Vec<(SizeHint, usize)>,
 }
 
 impl<'a> LooseLimits<'a> {
     /// `exponents` are the variables' balanced units, or `None` if one unit serves all.
     pub fn of(program: &'a Program, exponents: Option<&[i32]>) -> Self {
         let groups = exponents.map(|_| groups(program));
-        let mut omitted: Vec<_> = anchors(program, |column| exponents.map_or(0, |all| all[column]))
-            .map(|anchor| (anchor, groups.as_ref().map_or(0, |groups| groups[anchor.column])))
-            .collect();
+        let mut omitted: Vec<_> =
+            size_hints(program, |column| exponents.map_or(0, |all| all[column]))
+                .map(|size_hint| {
+                    (size_hint, groups.as_ref().map_or(0, |groups| groups[size_hint.column]))
+                })
+                .collect();
         // Values must reach the largest demand, and may well reach the smallest capacity.
         let mut ranges = vec![(i32::MIN, i32::MAX); groups.map_or(1, |groups| groups.len())];
-        for &(anchor, group) in &omitted {
+        for &(size_hint, group) in &omitted {
             let (demand, least) = &mut ranges[group];
-            *least = anchor.exponent.min(*least);
-            if anchor.demands {
-                *demand = anchor.exponent.max(*demand);
+            *least = size_hint.exponent.min(*least);
+            if size_hint.demands {
+                *demand = size_hint.exponent.max(*demand);
             }
         }
-        omitted.retain(|&(anchor, group)| {
-            anchor.exponent > ranges[group].0.max(ranges[group].1) + TIER_BITS
+        omitted.retain(|&(size_hint, group)| {
+            size_hint.exponent > ranges[group].0.max(ranges[group].1) + TIER_BITS
         });
         Self { program, omitted }
     }
@@ -45,12 +48,12 @@ impl<'a> LooseLimits<'a> {
     /// The program without the omitted limits. Their rows stay in place, empty.
     pub fn relaxed(&self) -> Cow<'a, Program> {
         let mut program = Cow::Borrowed(self.program);
-        for (anchor, _) in &self.omitted {
+        for (size_hint, _) in &self.omitted {
             let program = program.to_mut();
-            match anchor.source {
+            match size_hint.source {
                 Source::Row(index) => program.rows[index].clear(),
-                Source::Lower => program.columns[anchor.column].lower = f64::NEG_INFINITY,
-                Source::Upper => program.columns[anchor.column].upper = f64::INFINITY,
+                Source::Lower => program.columns[size_hint.column].lower = f64::NEG_INFINITY,
+                Source::Upper => program.columns[size_hint.column].upper = f64::INFINITY,
             }
         }
         program
@@ -72,17 +75,17 @@ impl<'a> LooseLimits<'a> {
 
     /// Restores the limits on integers, unless they are far above the integers' unit.
     pub fn restore_for_integers(&mut self, integers: &Program) {
-        const FAR: f64 = 1e6;
-        self.omitted.retain(|(anchor, _)| {
-            let column = &integers.columns[anchor.column];
-            match anchor.source {
-                Source::Lower => !column.integer || column.lower.abs() > FAR,
-                Source::Upper => !column.integer || column.upper.abs() > FAR,
+        const LOOSE_FACTOR: f64 = 1e6;
+        self.omitted.retain(|(size_hint, _)| {
+            let column = &integers.columns[size_hint.column];
+            match size_hint.source {
+                Source::Lower => !column.integer || column.lower.abs() > LOOSE_FACTOR,
+                Source::Upper => !column.integer || column.upper.abs() > LOOSE_FACTOR,
                 Source::Row(index) => {
                     let row = &integers.rows[index];
                     let terms = integers.terms_of(row).iter();
                     (terms.filter(|term| integers.columns[term.column].integer))
-                        .all(|term| row.limit.abs() > FAR * term.coefficient.abs())
+                        .all(|term| row.limit.abs() > LOOSE_FACTOR * term.coefficient.abs())
                 }
             }
         });
@@ -94,9 +97,13 @@ impl<'a> LooseLimits<'a> {
             return false;
         }
         let program = self.program;
-        let passes = |anchor: &Anchor| match anchor.source {
-            Source::Lower => point[anchor.column] < level(program.columns[anchor.column].lower),
-            Source::Upper => point[anchor.column] > level(program.columns[anchor.column].upper),
+        let passes = |size_hint: &SizeHint| match size_hint.source {
+            Source::Lower => {
+                point[size_hint.column] < level(program.columns[size_hint.column].lower)
+            }
+            Source::Upper => {
+                point[size_hint.column] > level(program.columns[size_hint.column].upper)
+            }
             Source::Row(index) => {
                 let row = &program.rows[index];
                 let terms = program.terms_of(row).iter();
@@ -108,12 +115,12 @@ impl<'a> LooseLimits<'a> {
             }
         };
         let mut nearest = vec![i32::MAX; program.columns.len()];
-        for (anchor, group) in self.omitted.iter().filter(|(anchor, _)| passes(anchor)) {
-            nearest[*group] = nearest[*group].min(anchor.exponent);
+        for (size_hint, group) in self.omitted.iter().filter(|(size_hint, _)| passes(size_hint)) {
+            nearest[*group] = nearest[*group].min(size_hint.exponent);
         }
         let count = self.omitted.len();
-        self.omitted.retain(|&(anchor, group)| {
-            nearest[group] == i32::MAX || anchor.exponent > nearest[group] + TIER_BITS
+        self.omitted.retain(|&(size_hint, group)| {
+            nearest[group] == i32::MAX || size_hint.exponent > nearest[group] + TIER_BITS
         });
         self.omitted.len() < count
     }

@@ -117,16 +117,16 @@ pub(crate) fn has_like_columns(program: &Program) -> bool {
 /// when the largest is 1.
 pub(crate) fn has_narrow_ranges(program: &Program) -> bool {
     let narrow = |range: Option<(i32, i32)>| range.is_none_or(|(low, high)| high - low <= 22);
-    let demands = anchors(program, |_| 0).filter(|anchor| anchor.demands);
+    let demands = size_hints(program, |_| 0).filter(|size_hint| size_hint.demands);
     let coefficients = |row| program.terms_of(row).iter().map(|term| term.coefficient);
-    narrow(range(demands.map(|anchor| anchor.exponent)))
+    narrow(range(demands.map(|size_hint| size_hint.exponent)))
         && narrow(exponent_range(program.columns.iter().map(|column| column.cost)))
         && program.rows.iter().all(|row| narrow(exponent_range(coefficients(row))))
 }
 
 /// A limit or bound, as a hint at the size of a variable's value.
 #[derive(Clone, Copy)]
-pub(crate) struct Anchor {
+pub(crate) struct SizeHint {
     pub source: Source,
     pub column: usize,
     pub exponent: i32,
@@ -140,10 +140,10 @@ pub(crate) enum Source {
     Upper,
 }
 
-pub(crate) fn anchors(
+pub(crate) fn size_hints(
     program: &Program,
     unit: impl Fn(usize) -> i32 + Copy,
-) -> impl Iterator<Item = Anchor> {
+) -> impl Iterator<Item = SizeHint> {
     let limits = program.rows.iter().enumerate().filter_map(move |(index, row)| {
         let size = |term: &Term| (exponent(term.coefficient) + unit(term.column), term.column);
         let (largest, column) = real_terms(program, row).map(size).max()?;
@@ -153,7 +153,7 @@ pub(crate) fn anchors(
         let switched = integers.fold(0.0, |most, term| term.coefficient.abs().max(most));
         let limit = row.limit.abs().max(switched);
         let demands = switched == 0.0 && row.excess(0.0) > 0.0;
-        (limit > 0.0).then(|| Anchor {
+        (limit > 0.0).then(|| SizeHint {
             source: Source::Row(index),
             column,
             exponent: exponent(limit) - largest,
@@ -166,7 +166,7 @@ pub(crate) fn anchors(
             (column.upper, column.upper < 0.0, Source::Upper),
         ];
         ends.into_iter().filter(|end| end.0.is_normal()).map(move |(bound, demands, source)| {
-            Anchor { source, column: index, exponent: exponent(bound) - unit(index), demands }
+            SizeHint { source, column: index, exponent: exponent(bound) - unit(index), demands }
         })
     });
     limits.chain(bounds)
@@ -176,19 +176,19 @@ fn real_terms<'a>(program: &'a Program, row: &Row) -> impl Iterator<Item = &'a T
     program.terms_of(row).iter().filter(|term| !program.columns[term.column].integer)
 }
 
-/// The anchors of variables that share a unit.
+/// The size hints of variables that share a unit.
 #[derive(Clone, Default)]
-struct Hints {
+struct GroupHints {
     largest_demand: Option<i32>,
     capacities: Vec<i32>,
 }
 
-impl Hints {
-    fn add(&mut self, anchor: &Anchor) {
-        if anchor.demands {
-            self.largest_demand = self.largest_demand.max(Some(anchor.exponent));
+impl GroupHints {
+    fn add(&mut self, size_hint: &SizeHint) {
+        if size_hint.demands {
+            self.largest_demand = self.largest_demand.max(Some(size_hint.exponent));
         } else {
-            self.capacities.push(anchor.exponent);
+            self.capacities.push(size_hint.exponent);
         }
     }
 
@@ -205,8 +205,8 @@ impl Hints {
 }
 
 fn uniform_exponent(program: &Program) -> i32 {
-    let mut hints = Hints::default();
-    anchors(program, |_| 0).for_each(|anchor| hints.add(&anchor));
+    let mut hints = GroupHints::default();
+    size_hints(program, |_| 0).for_each(|size_hint| hints.add(&size_hint));
     hints.exponent(Scaling::Uniform).unwrap_or(0)
 }
 
@@ -255,9 +255,9 @@ pub(crate) fn balanced_exponents(program: &Program, limits: &Limits) -> Result<V
 /// and bounds settle it; a group with neither gets costs as large as those of the others.
 fn anchored(program: &Program, mut exponents: Vec<i32>, scaling: Scaling) -> Vec<i32> {
     let groups = groups(program);
-    let mut hints = vec![Hints::default(); groups.len()];
-    for anchor in anchors(program, |column| exponents[column]) {
-        hints[groups[anchor.column]].add(&anchor);
+    let mut hints = vec![GroupHints::default(); groups.len()];
+    for size_hint in size_hints(program, |column| exponents[column]) {
+        hints[groups[size_hint.column]].add(&size_hint);
     }
     let mut shifts: Vec<_> = hints.iter_mut().map(|hints| hints.exponent(scaling)).collect();
     let mut costs = vec![None; groups.len()];

@@ -52,10 +52,11 @@ fn run(mut options: Options) -> Outcome {
     let model = fit(&runs)?;
     println!("{runs}\n{model}");
 
-    let is_given = |own: &Configuration, given: &String| {
-        own.iter().any(|(name, value)| format!("{name}={value}") == *given)
+    let is_given = |configuration: &Configuration, given: &String| {
+        configuration.iter().any(|(name, value)| format!("{name}={value}") == *given)
     };
-    let alike = runs.filter(|own| options.given.iter().all(|given| is_given(own, given)));
+    let alike = runs
+        .filter(|configuration| options.given.iter().all(|given| is_given(configuration, given)));
     let alike = alike.map_err(|_| format!("no run has {}", options.given.join(" and ")))?;
     let counts = alike.iter().map(|run| run.0.number(column)).collect::<Option<Vec<_>>>();
     let counts =
@@ -68,13 +69,13 @@ fn run(mut options: Options) -> Outcome {
     measured.sort_by(f64::total_cmp);
     let limit = options.deadline.unwrap_or(measured[measured.len() / 2]);
 
-    let sizes = |own: Configuration| {
-        spread(fewest, most).map(move |count| own.clone().with(column, count.round()))
+    let sizes = |configuration: Configuration| {
+        spread(fewest, most).map(move |count| configuration.clone().with(column, count.round()))
     };
     let candidates = alike.configurations().into_iter().flat_map(sizes);
     let deadline = Deadline::new(limit).with_confidence(options.confidence);
-    let choice = model.cheapest(candidates, deadline, |own, time| {
-        own.number(column).unwrap_or(1.0) * time.value()
+    let choice = model.cheapest(candidates, deadline, |configuration, time| {
+        configuration.number(column).unwrap_or(1.0) * time.value()
     })?;
     println!("\nthe least {column} × {} within {limit:.1}:\n{choice}", runs.target());
     draw(
@@ -116,10 +117,9 @@ fn draw(
         band.push((count, low, high));
     }
     let deadline = [line[0].0, line[line.len() - 1].0].map(|count| (count, limit));
-    let measured = model
-        .runs()
-        .iter()
-        .filter_map(|(own, value)| own.number(column).filter(|&n| on(n) == own).zip(Some(value)));
+    let measured = model.runs().iter().filter_map(|(configuration, value)| {
+        configuration.number(column).filter(|&n| on(n) == configuration).zip(Some(value))
+    });
     let chart = LineChart::new()
         .with_title(format!("Recommended: {chosen}"))
         .with_x_label(column)

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use loadplan_core::RELATIVE_TOLERANCE;
+use ordered_float::OrderedFloat;
 
 use super::ROUNDING;
 use crate::Job;
@@ -28,37 +29,28 @@ impl Clock {
 
     /// Books a stretch of time, and says whether it was free.
     pub fn occupy(self, booking: &mut Booking, start: f64, duration: f64) -> bool {
-        let overlap = (booking.overlap + duration.min(booking.until - start)).max(0.0);
-        let is_free = overlap <= self.slack(start);
-        booking.until = booking.until.max(start + duration);
-        booking.overlap = if is_free { overlap } else { 0.0 };
+        let Booking { until: OrderedFloat(until), overlap: OrderedFloat(overlap) } = booking;
+        *overlap = (*overlap + duration.min(*until - start)).max(0.0);
+        let is_free = *overlap <= self.slack(start);
+        *until = until.max(start + duration);
+        if !is_free {
+            *overlap = 0.0;
+        }
         is_free
     }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Booking {
-    until: f64,
+    until: OrderedFloat<f64>,
     /// Overlaps within the tolerance add up until a pause, so that many cannot hide a real one.
-    overlap: f64,
-}
-
-impl Booking {
-    /// The bits of times from 0 up sort as the times do.
-    fn to_bits(self) -> Reverse<[u64; 2]> {
-        Reverse([self.until, self.overlap].map(|time| time.abs().to_bits()))
-    }
-
-    fn from_bits(bits: Reverse<[u64; 2]>) -> Self {
-        let [until, overlap] = bits.0.map(f64::from_bits);
-        Self { until, overlap }
-    }
+    overlap: OrderedFloat<f64>,
 }
 
 pub(crate) struct Channels {
     limit: usize,
     clock: Clock,
-    bookings: BinaryHeap<Reverse<[u64; 2]>>,
+    bookings: BinaryHeap<Reverse<Booking>>,
 }
 
 impl Channels {
@@ -75,14 +67,12 @@ impl Channels {
     pub fn occupy(&mut self, start: f64, duration: f64) -> bool {
         let is_full = self.bookings.len() >= self.limit;
         if let Some(mut first) = self.bookings.peek_mut()
-            && let mut booking = Booking::from_bits(*first)
-            && (is_full || booking.until <= start)
+            && (is_full || *first.0.until <= start)
         {
-            let is_free = self.clock.occupy(&mut booking, start, duration);
-            *first = booking.to_bits();
-            return is_free;
+            return self.clock.occupy(&mut first.0, start, duration);
         }
-        self.bookings.push(Booking { until: start + duration, overlap: 0.0 }.to_bits());
+        self.bookings
+            .push(Reverse(Booking { until: (start + duration).into(), ..Booking::default() }));
         true
     }
 }

@@ -88,7 +88,9 @@ impl Mappers {
     /// At most `count` of the fastest, in their present order.
     pub(crate) fn fastest(&self, count: usize) -> Self {
         let rates = match self.rates {
-            Rates::Equal { count: own, rate } => Rates::Equal { count: count.min(own), rate },
+            Rates::Equal { count: available, rate } => {
+                Rates::Equal { count: count.min(available), rate }
+            }
             Rates::Unequal(_) => {
                 let mut kept = self.ranked();
                 kept.truncate(count);

@@ -55,9 +55,9 @@ impl Plan {
         for stage in Stage::all(job) {
             let transfers = schedule.transfers();
             let first_of = |layer| transfers.partition_point(|transfer| transfer.layer < layer);
-            let own = &transfers[first_of(stage.layer)..first_of(stage.layer + 1)];
+            let of_layer = &transfers[first_of(stage.layer)..first_of(stage.layer + 1)];
             let pattern =
-                Pattern::Listed(own.iter().map(|t| t.starting_at(t.start - start)).collect());
+                Pattern::Listed(of_layer.iter().map(|t| t.starting_at(t.start - start)).collect());
             start += shuffle_of(job, &split, &stage, pattern.clone()).duration;
             patterns.push(pattern);
         }

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use loadplan_core::solver::Meter;
 
 use super::path;
-use crate::fill::Fill;
+use crate::fill::LaneFilling;
 use crate::model::largest;
 use crate::shuffle::lanes;
 use crate::stage::Stage;
@@ -30,11 +30,11 @@ pub(super) fn search(stages: &[Stage], widest: &[f64], meter: &mut Meter) -> Vec
     // The largest share that a layer could want is the one for a single lane.
     let mut highest = widest.to_vec();
     for stage in stages[1..].iter().filter(|stage| stage.fixed_shares().is_none()) {
-        if !meter.afford(Fill::steps(stage)) {
+        if !meter.afford(LaneFilling::steps(stage)) {
             return widest.to_vec();
         }
         let cap = &mut highest[stage.layer];
-        *cap = cap.max(largest(&Fill::new(stage, 1.0).run().shares));
+        *cap = cap.max(largest(&LaneFilling::new(stage, 1.0).run().shares));
     }
     if highest == widest {
         return highest;
@@ -45,7 +45,7 @@ pub(super) fn search(stages: &[Stage], widest: &[f64], meter: &mut Meter) -> Vec
         false => widest[layer],
     };
     let until = meter.spent() + meter.remaining() / 2;
-    let pass: usize = stages.iter().map(Fill::steps).sum();
+    let pass: usize = stages.iter().map(LaneFilling::steps).sum();
     let points = ((meter.remaining() / 4) as f64 / pass as f64).sqrt().clamp(2.0, 9.0) as usize;
     let mut step = 1.0 / (points - 1) as f64;
     let mut grids: Vec<Vec<f64>> = (0..widest.len())
@@ -58,11 +58,11 @@ pub(super) fn search(stages: &[Stage], widest: &[f64], meter: &mut Meter) -> Vec
             grid.dedup();
         }
         let sizes: Vec<_> = grids.iter().map(Vec::len).collect();
-        let (_, picks) = path::cheapest(&sizes, |layer, own, next| {
-            let (stage, cap) = (&stages[layer], grids[layer][own]);
+        let (_, picks) = path::cheapest(&sizes, |layer, choice, next| {
+            let (stage, cap) = (&stages[layer], grids[layer][choice]);
             let lanes = stage.lanes(grids[layer + 1][next]);
             *known.entry((layer, cap.to_bits(), lanes.to_bits())).or_insert_with(|| {
-                if meter.afford(Fill::steps(stage)) {
+                if meter.afford(LaneFilling::steps(stage)) {
                     duration(stage, cap, lanes)
                 } else {
                     f64::INFINITY
@@ -97,6 +97,6 @@ fn duration(stage: &Stage, cap: f64, lanes: f64) -> f64 {
             shares.iter().map(|&share| (stage.ready(0, share), stage.work() * share)),
             lanes,
         ),
-        None => Fill { cap, ..Fill::new(stage, lanes) }.run().time,
+        None => LaneFilling { cap, ..LaneFilling::new(stage, lanes) }.run().time,
     }
 }

@@ -1,4 +1,6 @@
-//! The default planner.
+//! The default planner. Its first plan fills the lanes of each shuffle. It then caps the layers' shares
+//! together (`caps`), tries linear programs on small jobs (`programs`), and refines the bound. See
+//! `docs/methods.md`.
 
 mod bound;
 mod caps;
@@ -10,10 +12,10 @@ use std::convert::Infallible;
 
 use loadplan_core::solver::{Incumbent, Meter, Sense};
 
-use crate::fill::Fill;
+use crate::fill::LaneFilling;
+use crate::fill::pipelined_fill;
 use crate::layer_split::{LayerSplit, backwards};
 use crate::model::{equal_shares, largest};
-use crate::published::pipelined_fill;
 use crate::stage::Stage;
 use crate::{Budget, Error, Job, Plan, Solution};
 
@@ -92,20 +94,20 @@ impl<'a> Search<'a> {
     /// Makes the first plan and bound on any limit on work. The clock can stop that for a large job,
     /// which therefore starts from a plainer pair.
     fn start(&mut self, widest: &[f64]) -> Option<bound::Chain<'a>> {
-        let mut clock = Meter::limited_to(u64::MAX);
-        if self.stages.iter().map(Fill::steps).sum::<usize>() > QUICK_STEPS {
+        let mut first_meter = Meter::limited_to(u64::MAX);
+        if self.stages.iter().map(LaneFilling::steps).sum::<usize>() > QUICK_STEPS {
             self.offer_on_any_budget(by_speed(self.stages));
             self.best.prove(bound::plain_floor(self.stages), self.meter);
-            clock = self.meter.overtime();
+            first_meter = self.meter.overtime();
         }
         // Leaves out the swapping of mappers.
-        clock.run_out();
-        let chain = with_caps(self.stages, widest, &mut clock).and_then(|layers| {
+        first_meter.run_out();
+        let chain = with_caps(self.stages, widest, &mut first_meter).and_then(|layers| {
             self.offer_on_any_budget(layers);
-            bound::Chain::new(self.stages, &mut clock)
+            bound::Chain::new(self.stages, &mut first_meter)
         });
         chain.iter().for_each(|chain| self.best.prove(chain.floor(), self.meter));
-        self.meter.absorb(&clock);
+        self.meter.absorb(&first_meter);
         chain
     }
 
@@ -179,21 +181,23 @@ fn by_speed(stages: &[Stage]) -> Vec<LayerSplit> {
 /// The best free shuffles in which no share passes its layer's cap, unless the search is cut short.
 fn with_caps(stages: &[Stage], caps: &[f64], meter: &mut Meter) -> Option<Vec<LayerSplit>> {
     let layers = backwards(stages, |stage, receivers| {
-        let in_time =
-            |meter: &mut Meter| meter.has_time_for(Fill::steps(stage)).then_some(()).ok_or(());
+        let in_time = |meter: &mut Meter| {
+            meter.has_time_for(LaneFilling::steps(stage)).then_some(()).ok_or(())
+        };
         in_time(meter)?;
-        meter.spend(Fill::steps(stage));
+        meter.spend(LaneFilling::steps(stage));
         let lanes = stage.lanes(largest(receivers));
         let timed = |shares: &[f64]| LayerSplit::free(stage, shares, receivers);
-        let filled =
-            timed(&Fill { cap: caps[stage.layer], ..Fill::new(stage, lanes) }.run().shares);
+        let filled = timed(
+            &LaneFilling { cap: caps[stage.layer], ..LaneFilling::new(stage, lanes) }.run().shares,
+        );
         Ok::<_, ()>(match stage.unequal_mappers() {
             Some(_) => {
                 in_time(meter)?;
-                let dealt = timed(&partition::best(stage, lanes as usize, meter).shares);
+                let partitioned = timed(&partition::best(stage, lanes as usize, meter).shares);
                 in_time(meter)?;
                 filled
-                    .or_sooner(dealt)
+                    .or_sooner(partitioned)
                     .or_sooner(timed(&pipelined_fill(stage, receivers.len()).shares))
             }
             None if stage.layer == 0 => filled,

@@ -9,8 +9,9 @@ use std::collections::BinaryHeap;
 
 use itertools::Itertools;
 use loadplan_core::solver::Meter;
+use ordered_float::OrderedFloat;
 
-use crate::fill::{Fill, Filled, soonest};
+use crate::fill::{FilledShares, LaneFilling, soonest};
 use crate::stage::Stage;
 
 const MOST_FOR_EXACT: usize = 12;
@@ -33,10 +34,10 @@ fn is_trivial(stage: &Stage, lanes: usize) -> bool {
     stage.unequal_mappers().is_none() || lanes == 1 || lanes >= stage.count || stage.work() == 0.0
 }
 
-pub(super) fn best(stage: &Stage, lanes: usize, meter: &mut Meter) -> Filled {
-    meter.spend(Fill::steps(stage));
+pub(super) fn best(stage: &Stage, lanes: usize, meter: &mut Meter) -> FilledShares {
+    meter.spend(LaneFilling::steps(stage));
     if is_trivial(stage, lanes) {
-        return Fill::new(stage, lanes as f64).run();
+        return LaneFilling::new(stage, lanes as f64).run();
     }
     let mut partition = even_sums(stage, lanes);
     let mut best = fill(stage, &partition);
@@ -66,12 +67,12 @@ pub(super) fn weight(stage: &Stage, whole_time: f64) -> f64 {
 
 fn even_sums(stage: &Stage, lanes: usize) -> Partition {
     let mut partition = vec![Vec::new(); lanes];
-    // The bits of numbers from 0 up sort as the numbers do.
-    let mut sums: BinaryHeap<_> = (0..lanes).map(|lane| Reverse((0_u64, lane))).collect();
+    let mut sums: BinaryHeap<_> =
+        (0..lanes).map(|lane| Reverse((OrderedFloat(0.0), lane))).collect();
     for (rank, mapper) in stage.unequal_mappers().into_iter().flatten().enumerate() {
         if let Some(mut lightest) = sums.peek_mut() {
             let Reverse((sum, lane)) = &mut *lightest;
-            *sum = (f64::from_bits(*sum) + weight(stage, mapper.1)).to_bits();
+            *sum += weight(stage, mapper.1);
             partition[*lane].push(rank);
         }
     }
@@ -93,7 +94,7 @@ fn lane_shares(stage: &Stage, lane: &[usize], time: f64) -> impl Iterator<Item =
     })
 }
 
-fn fill(stage: &Stage, partition: &Partition) -> Filled {
+fn fill(stage: &Stage, partition: &Partition) -> FilledShares {
     let guess = stage.ready(0, 1.0 / stage.count as f64) + stage.work() / partition.len() as f64;
     soonest(stage.count, guess, |time, shares| {
         let all = partition.iter().flat_map(|lane| lane_shares(stage, lane, time));
@@ -162,6 +163,6 @@ fn swap(stage: &Stage, partition: &mut Partition, time: f64, meter: &mut Meter) 
 }
 
 /// A quick plan of the same kind as [`best`].
-pub(super) fn even(stage: &Stage, lanes: usize) -> Filled {
+pub(super) fn even(stage: &Stage, lanes: usize) -> FilledShares {
     fill(stage, &even_sums(stage, lanes))
 }

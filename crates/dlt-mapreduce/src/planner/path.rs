@@ -1,3 +1,5 @@
+//! The cheapest path through levels of choices, by dynamic programming.
+
 /// The cheapest way to pick one of `sizes[level]` choices on each level, and the picks.
 ///
 /// `cost(level, own, next)` is that of two neighbouring picks. Ties go to the lowest index.
@@ -12,12 +14,12 @@ pub(super) fn cheapest(
     let mut successors = Vec::new();
     for level in (0..sizes.len() - 1).rev() {
         let (best_next, costs): (Vec<_>, _) = (0..sizes[level])
-            .map(|own| {
+            .map(|choice| {
                 least(
                     &mut to_end
                         .iter()
                         .enumerate()
-                        .map(|(next, rest)| cost(level, own, next) + rest),
+                        .map(|(next, rest)| cost(level, choice, next) + rest),
                 )
             })
             .unzip();

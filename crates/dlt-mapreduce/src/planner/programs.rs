@@ -5,12 +5,12 @@ use loadplan_core::solver::Meter;
 
 use super::Search;
 use crate::Error;
+use crate::layer_program::{LayerProgram, MAX_PROGRAM_SENDERS, exact_lanes};
 use crate::layer_split::{LayerSplit, backwards};
 use crate::model::largest;
-use crate::published::has_equal_shares;
-use crate::published::layer_program::{LayerProgram, MAX_PROGRAM_SENDERS, exact_lanes};
-use crate::published::second_method::{slotted_floor, slotted_shares};
+use crate::slot_program::{slotted_floor, slotted_shares};
 use crate::stage::Stage;
+use crate::stage::has_equal_shares;
 
 const MOST_MACHINES: usize = 20;
 
@@ -43,7 +43,7 @@ pub(super) fn offer_second_method(search: &mut Search) {
 
 /// A program that fails, or is stopped, costs only its candidate.
 pub(super) fn offer_layer_programs(search: &mut Search) {
-    let own = search.best.plan().clone();
+    let best_layers = search.best.plan().clone();
     for is_capped in [false, true] {
         if !search.is_open() {
             return;
@@ -56,7 +56,7 @@ pub(super) fn offer_layer_programs(search: &mut Search) {
             if !is_capped {
                 return Ok(program.solve(search.meter)?);
             }
-            let shares = own[stage.layer].shares();
+            let shares = best_layers[stage.layer].shares();
             let by_rank: Vec<_> = (0..stage.count).map(|rank| shares[stage.index(rank)]).collect();
             let kept = LayerSplit::free(stage, &by_rank, receivers);
             if stage.layer == 0

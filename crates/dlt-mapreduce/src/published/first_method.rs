@@ -4,10 +4,9 @@ use loadplan_core::InputError;
 
 use super::{LayerSplit, with_equal_reducers};
 use crate::check::{Channels, Clock};
-use crate::fill::{Fill, Filled};
+use crate::fill::pipelined_fill;
 use crate::model::layer_name;
 use crate::shuffle::Pattern;
-use crate::stage::Stage;
 use crate::{Error, Job, Plan};
 
 /// The plan of the [`first_method`], which takes no notice of the limit on channels.
@@ -73,11 +72,6 @@ pub fn first_method(job: &Job) -> Result<Pipeline, Error> {
         Ok(LayerSplit::new(stage, &shares, receivers, Pattern::Pipelined))
     });
     plan.map(Pipeline)
-}
-
-/// The time is that at which the first reducer has read everything.
-pub(crate) fn pipelined_fill(mappers: &Stage, reducers: usize) -> Filled {
-    Fill { work: mappers.work() / reducers as f64, ..Fill::new(mappers, 1.0) }.run()
 }
 
 /// The optimal split of the mappers' load for one reducer, which reads them in starting order.

@@ -1,7 +1,7 @@
 use loadplan_core::solver::{Meter, guard};
 
 use super::LayerSplit;
-use super::layer_program::LayerProgram;
+use crate::layer_program::LayerProgram;
 use crate::layer_split::backwards;
 use crate::model::{layer_name, valid_shares};
 use crate::stage::Stage;

@@ -3,10 +3,10 @@ use loadplan_core::solver::{Incumbent, Meter, Sense, guard};
 use loadplan_lp::{Error as LpError, Options, Program, Variable};
 
 use super::LayerSplit;
-use super::layer_program::amounts::Amounts;
-use super::layer_program::{Frame, LayerProgram};
 use super::layers::valid_receivers;
-use crate::fill::Fill;
+use crate::fill::LaneFilling;
+use crate::layer_program::amounts::Amounts;
+use crate::layer_program::{CommonRows, LayerProgram};
 use crate::model::{equal_shares, layer_name};
 use crate::stage::Stage;
 use crate::{Budget, Error, Job, Solution};
@@ -55,7 +55,7 @@ pub fn mapper_layer_any_order(
     guard::count("count", stage.count, 1..=MAX_ORDERED_MAPPERS).map_err(about)?;
     let receivers = valid_receivers(job, &stage, next_shares)?;
     let mut meter = Meter::start(budget, 2_000_000_000)?;
-    let without_waiting = Fill::new(&stage, stage.count as f64).run().time;
+    let without_waiting = LaneFilling::new(&stage, stage.count as f64).run().time;
     let last_start = stage.startup + stage.ready(stage.count - 1, 0.0);
     let first = size(&stage, &receivers, (0..stage.count).collect(), &mut meter)?
         .unwrap_or_else(|| LayerSplit::free(&stage, &equal_shares(stage.count), &receivers));
@@ -112,22 +112,25 @@ fn build(
     receivers: &[f64],
     unit: f64,
 ) -> Result<(Program, Vec<Vec<Variable>>), loadplan_core::InputError> {
-    const BIG: f64 = 1.001;
+    const SWITCH_COEFFICIENT: f64 = 1.001;
     let count = stage.count;
-    let mut frame = Frame::new(stage, unit, 1.0);
-    let amounts = Amounts::new(&mut frame, stage, receivers, usize::MAX, |_, _| true)?;
-    let lines = (0..count).map(|rank| frame.mapper_line(stage, rank)).collect_vec();
-    let Frame { mut program, shares, times, sending, .. } = frame;
+    let mut common = CommonRows::new(stage, unit, 1.0);
+    let amounts = Amounts::new(&mut common, stage, receivers, usize::MAX, |_, _| true)?;
+    let lines = (0..count).map(|rank| common.mapper_line(stage, rank)).collect_vec();
+    let CommonRows { mut program, shares, times, sending, .. } = common;
     let has_finished = (0..count)
         .map(|_| (0..count).map(|_| program.integer(0.0, 0.0..=1.0)).collect_vec())
         .collect_vec();
     for (interval, row) in has_finished.iter().enumerate() {
         program.equal(row.iter().map(|&z| (z, 1.0)), (interval + 1) as f64);
         for (mapper, (&z, &(start, slope))) in row.iter().zip(&lines).enumerate() {
-            program
-                .at_most([(shares[mapper], slope), (times[interval], -1.0), (z, BIG)], BIG - start);
+            program.at_most(
+                [(shares[mapper], slope), (times[interval], -1.0), (z, SWITCH_COEFFICIENT)],
+                SWITCH_COEFFICIENT - start,
+            );
             let sent = amounts.sent[interval][mapper].iter().map(|&amount| (amount, 1.0));
-            program.at_most(sent.chain([(z, -BIG.min(sending * count as f64))]), 0.0);
+            program
+                .at_most(sent.chain([(z, -SWITCH_COEFFICIENT.min(sending * count as f64))]), 0.0);
             match has_finished.get(interval + 1) {
                 Some(next) => program.at_most([(z, 1.0), (next[mapper], -1.0)], 0.0),
                 None => program

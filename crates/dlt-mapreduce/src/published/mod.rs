@@ -15,16 +15,14 @@
 //! later layers get equal shares too, and free shuffles.
 
 mod first_method;
-pub(crate) mod layer_program;
 mod layers;
 mod mixed_integer;
-pub(crate) mod second_method;
+mod second_method;
 mod timed_transfers;
 
+pub use crate::layer_program::{MAX_AMOUNTS, MAX_PROGRAM_SENDERS, MAX_UNEQUAL_MAPPERS};
 pub use crate::layer_split::LayerSplit;
-pub(crate) use first_method::pipelined_fill;
 pub use first_method::{Pipeline, first_method, single_reducer, speedup};
-pub use layer_program::{MAX_AMOUNTS, MAX_PROGRAM_SENDERS, MAX_UNEQUAL_MAPPERS};
 pub use layers::{
     layer_by_layer, layer_by_layer_with, mapper_layer_in_order, reducer_layer, reducer_layer_with,
 };
@@ -35,13 +33,9 @@ pub use timed_transfers::timed_transfers;
 use loadplan_core::InputError;
 
 use crate::layer_split::backwards;
-use crate::model::{equal_shares, largest, layer_name};
-use crate::stage::{LANE_TOLERANCE, Stage};
+use crate::model::{equal_shares, layer_name};
+use crate::stage::{Stage, has_equal_shares};
 use crate::{Error, Job, Plan};
-
-pub(crate) fn has_equal_shares(shares: &[f64]) -> bool {
-    largest(shares) * shares.len() as f64 <= 1.0 + LANE_TOLERANCE
-}
 
 /// The plan with equal shares for the reducers, and the mappers split by `mappers`.
 fn with_equal_reducers(

@@ -1,7 +1,7 @@
 use loadplan_core::solver::guard;
 
 use super::MAX_AMOUNTS;
-use crate::shuffle::matching;
+use crate::shuffle::matching::time_amounts;
 use crate::{Error, Network, Transfer};
 
 /// Algorithm 5.1: turns amounts, given as ((sender, receiver), bytes), into transfers from time 0.
@@ -43,19 +43,4 @@ pub fn timed_transfers(
             .map_err(|error| error.about(format_args!("from {sender} to {receiver}")))?;
     }
     Ok(time_amounts(amounts, network.channels().unwrap_or(usize::MAX), network.transfer_rate()).0)
-}
-
-/// The transfers, and when they end.
-pub(super) fn time_amounts(
-    amounts: &[((usize, usize), f64)],
-    channels: usize,
-    rate: f64,
-) -> (Vec<Transfer>, f64) {
-    let (pieces, length) = matching::decompose(amounts, channels);
-    let transfer = |piece: matching::Piece| {
-        let (pair, bytes) = amounts[piece.amount];
-        Transfer::new(pair, bytes * (piece.part[1] - piece.part[0]))
-            .starting_at(piece.time[0] * rate)
-    };
-    (pieces.into_iter().map(transfer).collect(), length * rate)
 }

@@ -207,3 +207,18 @@ impl Matching {
         None
     }
 }
+
+/// The transfers, and when they end.
+pub(crate) fn time_amounts(
+    amounts: &[((usize, usize), f64)],
+    channels: usize,
+    rate: f64,
+) -> (Vec<crate::Transfer>, f64) {
+    let (pieces, length) = decompose(amounts, channels);
+    let transfer = |piece: Piece| {
+        let (pair, bytes) = amounts[piece.amount];
+        crate::Transfer::new(pair, bytes * (piece.part[1] - piece.part[0]))
+            .starting_at(piece.time[0] * rate)
+    };
+    (pieces.into_iter().map(transfer).collect(), length * rate)
+}

@@ -1,8 +1,14 @@
+//! Workers, jobs, patterns and plans. Nothing here searches.
+
+pub(crate) mod job;
+mod node;
 mod pattern;
 mod plan;
 mod ranges;
+pub(crate) mod timer;
 mod worker;
 
+pub(crate) use node::Node;
 pub use pattern::Pattern;
 pub(crate) use pattern::{Message, windows};
 pub use plan::Plan;

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use loadplan_core::InputError;
 
-use crate::job::Node;
+use crate::model::Node;
 use crate::{Error, Worker};
 
 /// Who gets each message, and which of a worker's chunks may be in its memory together: a schedule
@@ -83,13 +83,13 @@ impl Pattern {
     pub(crate) fn decode(receivers: &[usize], front: impl Fn(usize, usize) -> usize) -> Self {
         let mut messages: Vec<_> =
             receivers.iter().map(|&worker| Message { worker, depth: 0 }).collect();
-        for own in by_worker(&messages) {
+        for places in by_worker(&messages) {
             let mut reached = 0;
-            for (chunk, &message) in own.iter().enumerate() {
+            for (chunk, &message) in places.iter().enumerate() {
                 let base = reached.max(chunk);
-                reached = front(message, base).min(own.len() - 1);
+                reached = front(message, base).min(places.len() - 1);
                 for later in base + 1..=reached {
-                    messages[own[later]].depth = later - chunk;
+                    messages[places[later]].depth = later - chunk;
                 }
             }
         }
@@ -144,12 +144,12 @@ impl Pattern {
 
     fn encode(&self, code: fn(usize, usize) -> usize) -> Vec<usize> {
         let mut codes = vec![0; self.len()];
-        for own in by_worker(&self.messages) {
+        for places in by_worker(&self.messages) {
             let mut front = 0;
-            for (chunk, &message) in own.iter().enumerate() {
+            for (chunk, &message) in places.iter().enumerate() {
                 let base = front.max(chunk);
                 front = base;
-                while own
+                while places
                     .get(front + 1)
                     .is_some_and(|&next| front + 1 - self.messages[next].depth <= chunk)
                 {
@@ -196,11 +196,11 @@ fn by_worker(messages: &[Message]) -> impl Iterator<Item = Vec<usize>> + use<> {
 /// Calls `visit` with each worker and each largest group of its chunks that may be in memory
 /// together.
 pub(crate) fn windows(messages: &[Message], mut visit: impl FnMut(usize, &[usize])) {
-    for own in by_worker(messages) {
-        for (chunk, &place) in own.iter().enumerate() {
+    for places in by_worker(messages) {
+        for (chunk, &place) in places.iter().enumerate() {
             let Message { worker, depth } = messages[place];
-            if own.get(chunk + 1).is_none_or(|&next| messages[next].depth <= depth) {
-                visit(worker, &own[chunk - depth..=chunk]);
+            if places.get(chunk + 1).is_none_or(|&next| messages[next].depth <= depth) {
+                visit(worker, &places[chunk - depth..=chunk]);
             }
         }
     }

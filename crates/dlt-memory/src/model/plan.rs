@@ -5,8 +5,8 @@ use loadplan_core::solver::Figure;
 use loadplan_core::{Level, Row, Span, Timeline};
 
 use super::Message;
-use crate::job::Node;
-use crate::timer::{Timer, Times};
+use crate::model::Node;
+use crate::model::timer::{Timer, Times};
 use crate::{Chunk, Error, Pattern, Schedule, Worker};
 
 /// A valid schedule together with its workers. Every chunk has its send time.

@@ -3,9 +3,11 @@ use std::collections::BinaryHeap;
 
 use loadplan_core::InputError;
 
+use ordered_float::OrderedFloat;
+
 use super::Message;
-use crate::job::Node;
-use crate::timer::{SLACK, Timer};
+use crate::model::Node;
+use crate::model::timer::{MEMORY_TOLERANCE, Timer};
 use crate::{Error, MAX_MESSAGES, Plan, Ranges};
 
 /// A share of the makespan that is not worth another way of rounding.
@@ -70,7 +72,8 @@ impl Plan {
         let (mut entries, mut start) = (Vec::new(), 0_u64);
         // Sends what fits in `room` of the next `wanted` records, and says how many that is.
         let mut send = |timer: &mut Timer, worker: usize, wanted: u64, room: f64| {
-            let fitting = ((room + 0.5 * SLACK * nodes[worker].memory) / record_load) as u64;
+            let fitting =
+                ((room + 0.5 * MEMORY_TOLERANCE * nodes[worker].memory) / record_load) as u64;
             let end = start.saturating_add(wanted.min(fitting));
             let end = if end >= records { records } else { end - end % block };
             let count = end - start;
@@ -109,7 +112,7 @@ impl Plan {
         let ending = |timer: &Timer, worker: usize| {
             let (node, load) = (&nodes[worker], wanted as f64 * record_load);
             let start = timer.done_at(worker).max(timer.clock());
-            Reverse(((start + node.sending(load) + node.compute * load).to_bits(), worker))
+            Reverse((OrderedFloat(start + node.sending(load) + node.compute * load), worker))
         };
         let used = (0..nodes.len()).filter(|&worker| last_places[worker].is_some());
         let mut soonest: BinaryHeap<_> = used.map(|worker| ending(&timer, worker)).collect();

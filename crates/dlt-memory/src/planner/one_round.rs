@@ -14,7 +14,7 @@ pub(super) fn compare(search: &mut Search) -> Result<(), Error> {
     let brief = || clock.brief_budget_for_another(1_000 * job.nodes.len() as u64);
 
     // If transfers were free and memory unlimited, one message to each worker would be best.
-    let free = |node: &crate::job::Node| {
+    let free = |node: &crate::model::Node| {
         dlt_star::Worker::builder().startup(node.startup).compute_rate(node.compute).build()
     };
     let relaxed = job.nodes.iter().map(free).collect::<Result<Vec<_>, _>>()?;

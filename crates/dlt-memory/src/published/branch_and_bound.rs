@@ -2,9 +2,9 @@ use loadplan_core::Budget;
 use loadplan_core::solver::Meter;
 use loadplan_lp::Options;
 
-use crate::exact::{DEFAULT_WORK, capped_job};
-use crate::job::Job;
+use crate::capped::{DEFAULT_WORK, capped_job};
 use crate::model::Message;
+use crate::model::job::Job;
 use crate::search::Search;
 use crate::{CappedSolution, Error, Worker, bound, simple_plans};
 

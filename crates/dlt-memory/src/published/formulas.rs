@@ -1,4 +1,4 @@
-use crate::job::{Job, messages_for};
+use crate::model::job::{Job, messages_for};
 use crate::{Error, MAX_SIZED_MESSAGES, Pattern, Plan, Worker, bound, size_chunks};
 
 /// The thesis's floor on the makespan: the least time for sending, or for computing after the
@@ -18,7 +18,7 @@ use crate::{Error, MAX_SIZED_MESSAGES, Pattern, Plan, Worker, bound, size_chunks
 /// # References
 /// Berlińska 2011, (3.23).
 pub fn lower_bound(workers: &[Worker], load: f64) -> Result<f64, Error> {
-    Ok(bound::printed(&Job::unchecked_length(workers, load)?))
+    Ok(bound::printed(&Job::of_any_length(workers, load)?))
 }
 
 /// The coupled schedule for one worker: ⌈2V/B⌉ messages, each of which may share the memory with
@@ -43,7 +43,7 @@ pub fn lower_bound(workers: &[Worker], load: f64) -> Result<f64, Error> {
 /// Berlińska 2011, section 3.4.1 and Proposition 3.2.
 pub fn coupled(worker: &Worker, load: f64) -> Result<Plan, Error> {
     let workers = std::slice::from_ref(worker);
-    let job = Job::unchecked_length(workers, load)?;
+    let job = Job::of_any_length(workers, load)?;
     job.within(2.0, MAX_SIZED_MESSAGES)?;
     let count = messages_for(load, 0.5 * job.largest_memory());
     Ok(size_chunks(workers, load, &Pattern::new(vec![0; count], vec![1; count])?)?.into_plan())

@@ -6,9 +6,11 @@ use loadplan_core::solver::Meter;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::list_heuristics::{Cutoff, appender, best_rate, first_free};
+use super::appender::appender;
 use super::random_heuristics::{enough_receivers, lengthened, random_chunks};
-use crate::job::{Job, Node};
+use crate::list_heuristics::{Cutoff, best_rate, first_free};
+use crate::model::Node;
+use crate::model::job::Job;
 use crate::{Error, MAX_MESSAGES, MAX_SIZED_MESSAGES, Pattern, Plan, Worker, size_chunks};
 
 /// A heuristic of Berlińska 2011, section 3.5. It prints as, and parses from, the thesis's name in

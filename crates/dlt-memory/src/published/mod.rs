@@ -11,11 +11,11 @@
 //! | 3.4.6 | [`lower_bound`] |
 //! | 3.5 | [`Heuristic`] |
 
+mod appender;
 mod branch_and_bound;
 mod formulas;
 mod genetic;
 mod heuristic;
-pub(crate) mod list_heuristics;
 mod random_heuristics;
 
 pub use branch_and_bound::branch_and_bound;

@@ -2,9 +2,9 @@ use loadplan_core::solver::Meter;
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::list_heuristics::{Cutoff, fill, sized_nodes};
 use crate::MAX_SIZED_MESSAGES;
-use crate::job::Job;
+use crate::list_heuristics::{Cutoff, fill, sized_nodes};
+use crate::model::job::Job;
 
 /// Rnd1's receivers: random workers until their memories add up to the load.
 pub(super) fn enough_receivers(job: &Job, rng: &mut Xoshiro256PlusPlus) -> Option<Vec<usize>> {

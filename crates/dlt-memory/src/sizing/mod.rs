@@ -6,8 +6,8 @@ mod repair;
 use loadplan_core::solver::Meter;
 use loadplan_lp::{Engine, Optimum, Options, Program};
 
-use crate::job::Job;
 use crate::model::Message;
+use crate::model::job::Job;
 use crate::{Error, Pattern, Plan, Worker};
 
 /// The most messages whose sizes come from one linear program.
@@ -34,7 +34,7 @@ impl Sizing {
         &self.loads
     }
 
-    /// The least makespan of the pattern as given, in which an empty chunk still pays its start-up.
+    /// The least makespan of the pattern as given, in which an empty chunk still is_worth_using its start-up.
     pub fn makespan(&self) -> f64 {
         self.makespan
     }
@@ -89,7 +89,7 @@ pub fn size_chunks_with(
     pattern: &Pattern,
     engine: Engine,
 ) -> Result<Sizing, Error> {
-    let job = Job::unchecked_length(workers, load)?;
+    let job = Job::of_any_length(workers, load)?;
     pattern.fits(workers)?;
     let options = Options::default().with_engine(engine);
     let loads = best_sizes(&job, &pattern.messages, |program| program.solve_with(&options))?.loads;
@@ -199,11 +199,12 @@ pub(crate) fn pattern_makespan(job: &Job, messages: &[Message], loads: &[f64]) -
     let mut finishes = vec![Vec::new(); job.nodes.len()];
     let (mut clock, mut makespan) = (0.0_f64, 0.0_f64);
     for (message, &load) in messages.iter().zip(loads) {
-        let (node, own) = (&job.nodes[message.worker], &mut finishes[message.worker]);
-        let back = |steps: usize| own.len().checked_sub(steps).map_or(0.0, |chunk| own[chunk]);
+        let (node, earlier) = (&job.nodes[message.worker], &mut finishes[message.worker]);
+        let back =
+            |steps: usize| earlier.len().checked_sub(steps).map_or(0.0, |chunk| earlier[chunk]);
         clock = clock.max(back(message.depth + 1)) + node.sending(load);
         let finished = clock.max(back(1)) + node.compute * load;
-        own.push(finished);
+        earlier.push(finished);
         makespan = makespan.max(finished);
     }
     makespan

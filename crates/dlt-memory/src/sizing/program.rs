@@ -7,7 +7,8 @@
 use loadplan_core::InputError;
 use loadplan_lp::{Program, Variable};
 
-use crate::job::{Job, Node};
+use crate::model::Node;
+use crate::model::job::Job;
 use crate::model::{Message, windows};
 
 const MOST_TERMS: usize = 5_000_000;
@@ -82,8 +83,8 @@ pub(super) fn build(
             terms.extend(waits[before].map(|sum| (sum, 1.0)));
             terms.extend(waits[after].map(|sum| (sum, -1.0)));
         }
-        let own_transfer = if expanded { 0.0 } else { nodes[after].transfer };
-        terms.push((sizes[after], -nodes[after].compute - own_transfer));
+        let transfer_of_after = if expanded { 0.0 } else { nodes[after].transfer };
+        terms.push((sizes[after], -nodes[after].compute - transfer_of_after));
         terms.extend(queues[after].map(|queue| (queue, -1.0)));
         if is_queue {
             terms.push(transfer(before));
@@ -135,19 +136,19 @@ fn conflicts(
     };
     let mut places = vec![Vec::<usize>::new(); workers];
     for (place, message) in messages.iter().enumerate() {
-        let own = &mut places[message.worker];
-        if let Some(&previous) = own.last() {
+        let earlier = &mut places[message.worker];
+        if let Some(&previous) = earlier.last() {
             if message.depth > 0 {
                 consider(previous, place, true);
             }
             // Otherwise the previous message has waited for the same chunk already.
             if message.depth <= messages[previous].depth {
-                consider(own[own.len() - 1 - message.depth], place, false);
+                consider(earlier[earlier.len() - 1 - message.depth], place, false);
             }
         }
-        own.push(place);
+        earlier.push(place);
     }
-    for &last in places.iter().filter_map(|own| own.last()) {
+    for &last in places.iter().filter_map(|earlier| earlier.last()) {
         consider(last, messages.len(), false);
     }
     found

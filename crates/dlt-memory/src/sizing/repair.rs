@@ -1,11 +1,11 @@
 //! An engine's sizes may be off by its tolerance. Two chunks that overfill a memory by a hair could
 //! not overlap at all, and a chunk of a hair would pay a start-up, so both are put right.
 
-use crate::job::Job;
+use crate::model::job::Job;
 use crate::model::{Message, windows};
 
 /// A chunk below this share of its neighbours' mean is an engine's way of saying 0.
-const DUST: f64 = 1e-8;
+const ZERO_CHUNK_SHARE: f64 = 1e-8;
 
 /// Makes `loads` fit every memory and add up to `load`. `fullest` carries at least that much.
 pub(super) fn restore(
@@ -17,7 +17,7 @@ pub(super) fn restore(
 ) {
     let mean = load / loads.len() as f64;
     for (size, message) in loads.iter_mut().zip(messages) {
-        if *size < DUST * mean.min(job.nodes[message.worker].memory) {
+        if *size < ZERO_CHUNK_SHARE * mean.min(job.nodes[message.worker].memory) {
             *size = 0.0;
         }
     }

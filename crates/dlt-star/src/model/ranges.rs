@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::{slice, vec};
 
 use loadplan_core::InputError;
+use ordered_float::OrderedFloat;
 
 use super::plan::makespan;
 use crate::{Chunk, Error, Plan};
@@ -136,8 +137,7 @@ impl Plan {
             let worker = &self.workers()[self.chunks()[index].worker()];
             let excess = extra as f64 - quotas[index].1;
             let delay = excess * (worker.transfer_rate() + worker.compute_rate());
-            // Floats of 0 or more sort as their bits do.
-            Reverse((delay.to_bits(), index, extra))
+            Reverse((OrderedFloat(delay), index, extra))
         };
         let mut bids: BinaryHeap<_> = (0..quotas.len()).map(|index| bid(index, 1)).collect();
         let mut left = total - blocks.iter().sum::<u64>();

@@ -1,17 +1,20 @@
 //! Exact search over sequences, built from the front.
+//!
+//! A prefix is dropped when its load, plus a [`TailBound`] on the rest, cannot beat the best plan. So
+//! the largest such sum among those dropped bounds every sequence. See `docs/methods.md`.
 
 use std::ops::RangeInclusive;
 
-use super::search::{NOISE, Search};
+use super::search::{NEGLIGIBLE_GAIN, Search};
 use crate::sequence::Node;
 
 /// Workers grouped into kinds of equal ones, so that no search tells them apart.
-pub(crate) struct Pool<'a> {
+pub(crate) struct WorkerKinds<'a> {
     kinds: Vec<&'a [Node]>,
     firsts: Vec<Node>,
 }
 
-impl<'a> Pool<'a> {
+impl<'a> WorkerKinds<'a> {
     /// Equal workers must stand side by side in `nodes`.
     pub fn new(nodes: &'a [Node]) -> Self {
         let kinds: Vec<_> = nodes.chunk_by(Node::is_like).collect();
@@ -45,7 +48,12 @@ pub(crate) trait TailBound {
 ///
 /// Each round ignores whatever cannot beat the best by some slack, and the slack shrinks, so the
 /// bound keeps improving even if the last round never ends.
-pub(crate) fn close_gap(search: &mut Search, pool: &Pool, bound: &impl TailBound, until: u64) {
+pub(crate) fn close_gap(
+    search: &mut Search,
+    pool: &WorkerKinds,
+    bound: &impl TailBound,
+    until: u64,
+) {
     let (mut slack, mut shrink, mut last_work) = (0.2_f64, 0.5, u64::MAX);
     while search.meter.running() {
         slack = shrink * slack.min(search.gap());
@@ -66,7 +74,7 @@ pub(crate) fn close_gap(search: &mut Search, pool: &Pool, bound: &impl TailBound
 
 /// The head of a sequence.
 #[derive(Clone)]
-struct Head {
+struct Prefix {
     served: usize,
     last_kind: usize,
     left_before_last: f64,
@@ -81,7 +89,7 @@ struct Head {
 /// Returns a ceiling on the load by the search's present time, unless the meter stops first.
 fn explore(
     search: &mut Search,
-    pool: &Pool,
+    pool: &WorkerKinds,
     bound: &impl TailBound,
     slack: f64,
     until: u64,
@@ -90,7 +98,7 @@ fn explore(
     let mut highest_ignored = 0.0_f64;
     let mut uses = vec![0; pool.kinds.len()];
     let (mut path, mut sequence) = (Vec::new(), Vec::new());
-    let mut open = vec![Head {
+    let mut open = vec![Prefix {
         served: 0,
         last_kind: 0,
         left_before_last: time,
@@ -113,7 +121,7 @@ fn explore(
             uses[head.last_kind] += 1;
         }
         if head.load > to_beat {
-            to_beat = head.load * (1.0 + NOISE);
+            to_beat = head.load * (1.0 + NEGLIGIBLE_GAIN);
             search.offer(&sequence);
         }
         if head.served == bound.longest() {
@@ -139,14 +147,19 @@ fn explore(
 
 /// `head` followed by a worker of this kind, unless no optimal sequence starts that way.
 #[inline]
-fn extend(head: &Head, kind: usize, pool: &Pool, bound: &impl TailBound) -> Option<Head> {
+fn extend(
+    head: &Prefix,
+    kind: usize,
+    pool: &WorkerKinds,
+    bound: &impl TailBound,
+) -> Option<Prefix> {
     let node = &pool.firsts[kind];
     let chunk = node.chunk(head.left);
     if chunk < f64::MIN_POSITIVE {
         return None;
     }
     // Each limit is widened a little, so that rounding never cuts off an optimum.
-    let (down, up) = (1.0 - NOISE, 1.0 + NOISE);
+    let (down, up) = (1.0 - NEGLIGIBLE_GAIN, 1.0 + NEGLIGIBLE_GAIN);
     let after = |before: f64| (before - node.speed) / node.keeps();
     let mut least = after(head.slopes.start() * down).max(0.0);
     // The worker must bring more than its sending time costs the rest.
@@ -178,7 +191,7 @@ fn extend(head: &Head, kind: usize, pool: &Pool, bound: &impl TailBound) -> Opti
     let (served, left, load) = (head.served + 1, node.leaves(head.left), head.load + chunk);
     let unpaid = head.unpaid - bound.price(kind);
     let rest = (bound.tail(left, served) + unpaid.max(0.0)).min(most * left);
-    Some(Head {
+    Some(Prefix {
         served,
         last_kind: kind,
         left_before_last: head.left,

@@ -2,9 +2,9 @@ use loadplan_core::solver::{Meter, guard, report_false_bound};
 use loadplan_core::{Budget, RELATIVE_TOLERANCE, StopReason};
 
 use super::search::{Search, default_work};
-use super::subset::Losses;
+use super::subset::LossSchedule;
 use super::{order_is_known, solve, sorted_by_link};
-use crate::envelope::{EXACT, Envelope, Line, Request, Stage, rises_above};
+use crate::envelope::{EXACT_LOSS, Envelope, Line, Request, Stage, rises_above};
 use crate::sequence::{Goal, Node};
 use crate::{Error, Worker, input};
 
@@ -87,26 +87,26 @@ pub fn load_curve(workers: &[Worker], horizon: f64, budget: &Budget) -> Result<L
     let mut nodes = sorted_by_link(workers);
     nodes.retain(|node| node.startup < horizon);
     let can_sweep = order_is_known(&nodes) && nodes.iter().any(|node| node.startup > 0.0);
-    let mut sandwich = Sandwich::new(&nodes, horizon);
-    sandwich.record(&mut meter);
+    let mut bounds = CurveBounds::new(&nodes, horizon);
+    bounds.record(&mut meter);
     loop {
         if can_sweep {
-            sandwich.sweep(&nodes, &mut meter);
+            bounds.sweep(&nodes, &mut meter);
         }
         // A sweep's error is a share of the load at the horizon, which can be much at early times.
-        sandwich.sample(&nodes, &mut meter);
+        bounds.sample(&nodes, &mut meter);
         if !meter.next_round() {
             break;
         }
     }
-    let gap = Some(sandwich.widest().1).filter(|&gap| gap > RELATIVE_TOLERANCE).unwrap_or(0.0);
-    let Sandwich { points, ceiling, .. } = sandwich;
+    let gap = Some(bounds.widest().1).filter(|&gap| gap > RELATIVE_TOLERANCE).unwrap_or(0.0);
+    let CurveBounds { points, ceiling, .. } = bounds;
     Ok(LoadCurve { points, ceiling, gap, stop_reason: meter.stop_reason() })
 }
 
 /// The lines of known plans below the true curve, and proven points above it. The curve is convex,
 /// so the chords between those points are above it too.
-struct Sandwich {
+struct CurveBounds {
     horizon: f64,
     lines: Vec<Line>,
     points: Vec<(f64, f64)>,
@@ -115,7 +115,7 @@ struct Sandwich {
     first_ceiling: Vec<(f64, f64)>,
 }
 
-impl Sandwich {
+impl CurveBounds {
     fn new(nodes: &[Node], horizon: f64) -> Self {
         // No plan does more than every worker would if it were served first.
         let mut by_startup = nodes.to_vec();
@@ -130,18 +130,18 @@ impl Sandwich {
             speed += joining;
         }
         let (lines, first_ceiling) = (vec![Line::ZERO], ceiling.clone());
-        let mut sandwich = Self { horizon, lines, points: Vec::new(), ceiling, first_ceiling };
-        sandwich.add_lines(nodes.iter().map(|node| Stage::from(node).gain));
-        sandwich
+        let mut bounds = Self { horizon, lines, points: Vec::new(), ceiling, first_ceiling };
+        bounds.add_lines(nodes.iter().map(|node| Stage::from(node).gain));
+        bounds
     }
 
     /// One envelope holds every subset at every time.
     fn sweep(&mut self, order: &[Node], meter: &mut Meter) {
         let stages: Vec<Stage> = order.iter().map(Stage::from).collect();
-        let mut losses = Losses::new(stages.len(), meter);
+        let mut losses = LossSchedule::new(stages.len(), meter);
         while let Some(loss) = losses.next(meter) {
             // An error of 0 is the only one that is small at every time.
-            let (times, loss) = (0.0..=self.horizon, if loss <= EXACT { 0.0 } else { loss });
+            let (times, loss) = (0.0..=self.horizon, if loss <= EXACT_LOSS { 0.0 } else { loss });
             let request = Request { times, least_time: 0.0, enough: f64::INFINITY, loss };
             let Some(envelope) = Envelope::build(&stages, &request, meter) else { return };
             self.add_lines(envelope.lines());
@@ -151,7 +151,7 @@ impl Sandwich {
         }
     }
 
-    /// Plans for one time after another, where the sandwich is thickest.
+    /// Plans for one time after another, where the bounds are furthest apart.
     fn sample(&mut self, nodes: &[Node], meter: &mut Meter) {
         let mut effort = (meter.remaining() / 64).min(default_work(nodes.len()) / 4);
         let mut tried = Vec::new();
@@ -182,7 +182,7 @@ impl Sandwich {
         let top = self.points.last().map_or(0.0, |point| point.1);
         // Beside the top, since just after a start-up a load is a difference of nearly equal times.
         let refuted = self.points.iter().find_map(|&(time, load)| {
-            let bound = interpolate(&self.ceiling, time * (1.0 + EXACT), |point| point)
+            let bound = interpolate(&self.ceiling, time * (1.0 + EXACT_LOSS), |point| point)
                 .or(self.ceiling.last().map(|point| point.1))?;
             (load - bound > RELATIVE_TOLERANCE * top).then_some((load, bound))
         });

@@ -115,9 +115,9 @@ fn best_subset(
     let nodes = listed(workers, order)?;
     let mut search = Search::new(&nodes, goal, start_meter(budget, nodes.len())?);
     subset::take_all(&mut search, &nodes);
-    subset::settle(&mut search, &nodes);
+    subset::choose_best(&mut search, &nodes);
     while search.meter.next_round() {
-        subset::settle(&mut search, &nodes);
+        subset::choose_best(&mut search, &nodes);
     }
     Ok(search.finish(workers))
 }

@@ -1,4 +1,4 @@
-//! The default planner. `docs/design.md` explains the method.
+//! The default planner. `docs/methods.md` explains the method.
 
 pub(crate) mod branch_and_bound;
 mod curve;
@@ -13,7 +13,7 @@ pub(crate) mod subset;
 pub use curve::{LoadCurve, load_curve};
 use loadplan_core::{Budget, Solution};
 
-use self::branch_and_bound::Pool;
+use self::branch_and_bound::WorkerKinds;
 use self::price_bound::PriceBound;
 use self::search::{Search, start_meter};
 use crate::sequence::{Goal, Node};
@@ -134,12 +134,12 @@ fn solve(search: &mut Search, nodes: &[Node]) {
 
 fn choose_subset(search: &mut Search, order: &[Node]) {
     // Below this size an exact pass is quick enough to need no plan or bound before it.
-    const LARGE: usize = 5_000;
-    if order.len() > LARGE {
-        subset::choose(search, order, 10.0 * subset::ROUGH);
+    const MANY_WORKERS: usize = 5_000;
+    if order.len() > MANY_WORKERS {
+        subset::choose(search, order, 10.0 * subset::ROUGH_LOSS);
         fluid_bound::prove(search, order);
     }
-    subset::settle(search, order);
+    subset::choose_best(search, order);
 }
 
 fn choose_order_and_subset(search: &mut Search, nodes: &[Node]) {
@@ -150,7 +150,7 @@ fn choose_order_and_subset(search: &mut Search, nodes: &[Node]) {
     if !search.meter.running() {
         return;
     }
-    let pool = Pool::new(nodes);
+    let pool = WorkerKinds::new(nodes);
     let mut finest = None;
     let affordable = search.meter.remaining() as f64 / (16 * pool.kinds().len()) as f64;
     for fineness in [1.0, 4.0, 16.0].map(|factor| factor * affordable.clamp(8.0, 96.0)) {

@@ -1,6 +1,6 @@
 //! Finds a good order when none is known to be the best.
 
-use super::search::{NOISE, Search};
+use super::search::{NEGLIGIBLE_GAIN, Search};
 use super::{fluid_bound, subset};
 use crate::sequence::{Node, Profile};
 
@@ -10,7 +10,8 @@ pub(super) fn improve(search: &mut Search, nodes: &[Node]) {
         return;
     }
     let until = search.meter.spent() + search.meter.remaining() / 2;
-    let loss = if nodes.len() > 5_000 { 20.0 * subset::ROUGH } else { subset::ROUGH / 10.0 };
+    let loss =
+        if nodes.len() > 5_000 { 20.0 * subset::ROUGH_LOSS } else { subset::ROUGH_LOSS / 10.0 };
     let mut order = nodes.to_vec();
     let mut best_order = order.clone();
     for link_weight in [1.0, 0.3, 3.0, 0.0] {
@@ -43,7 +44,7 @@ pub(super) fn improve(search: &mut Search, nodes: &[Node]) {
 fn improves(search: &mut Search, step: impl FnOnce(&mut Search)) -> bool {
     let before = search.load() / search.time();
     step(search);
-    search.load() / search.time() > before * (1.0 + NOISE + 1e-3 * search.gap().min(0.01))
+    search.load() / search.time() > before * (1.0 + NEGLIGIBLE_GAIN + 1e-3 * search.gap().min(0.01))
 }
 
 fn sort_by(order: &mut [Node], search: &mut Search, key: impl Fn(&Node) -> f64) {

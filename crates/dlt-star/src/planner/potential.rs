@@ -1,4 +1,4 @@
-use super::search::NOISE;
+use super::search::NEGLIGIBLE_GAIN;
 use crate::sequence::{Node, Profile};
 
 /// What the time left is worth: a rising function, linear between the points of a grid.
@@ -105,7 +105,8 @@ fn grid_around(profile: &Profile, fineness: f64) -> Vec<f64> {
     let top = profile.left[0];
     let spacing = |left: f64| (top * left).sqrt() / fineness;
     let crowded = profile.left.len() as f64 > 2.0 * fineness;
-    let least_width = |left| if crowded { 0.5 * spacing(left) } else { 0.0 }.max(NOISE * top);
+    let least_width =
+        |left| if crowded { 0.5 * spacing(left) } else { 0.0 }.max(NEGLIGIBLE_GAIN * top);
     let times = profile.left.iter().rev().copied().filter(|&left| left > 0.0 && left < top);
     let mut grid = vec![0.0];
     for left in times.chain([top]) {

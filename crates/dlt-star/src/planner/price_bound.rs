@@ -4,7 +4,7 @@
 //! the sum of all prices bounds every real plan. Any G will do if each worker is priced at the most
 //! that it could gain over G, and subgradient steps on the prices find a good one.
 
-use super::branch_and_bound::{Pool, TailBound};
+use super::branch_and_bound::{TailBound, WorkerKinds};
 use super::potential::Potential;
 use super::search::Search;
 use crate::sequence::{Node, Profile};
@@ -21,7 +21,7 @@ pub(super) struct PriceBound {
 impl PriceBound {
     /// Proves a bound on a grid of this fineness, with at most about half of the remaining work.
     /// Gives `None` if that does not suffice for one pass.
-    pub fn prove(search: &mut Search, pool: &Pool, fineness: f64) -> Option<Self> {
+    pub fn prove(search: &mut Search, pool: &WorkerKinds, fineness: f64) -> Option<Self> {
         let potential = Potential::along(&Profile::of(search.best(), search.time()), fineness);
         let points = potential.grid().len();
         if (2 * points * pool.kinds().len()) as u64 > search.meter.remaining() {
@@ -44,8 +44,8 @@ impl PriceBound {
     fn fitting(
         potential: Potential,
         search: &mut Search,
-        pool: &Pool,
-    ) -> Option<(Self, Vec<Contender>)> {
+        pool: &WorkerKinds,
+    ) -> Option<(Self, Vec<PricedKind>)> {
         let mut contenders = Vec::with_capacity(pool.kinds().len());
         for kind in pool.kinds() {
             // A pass ends even if the round does, since it was budgeted for.
@@ -58,7 +58,7 @@ impl PriceBound {
             let chunk = node.chunk(left);
             let scale = chunk * node.sending(chunk) / left;
             let count = kind.len() as f64;
-            contenders.push(Contender {
+            contenders.push(PricedKind {
                 node,
                 count,
                 price: gain.max(0.0),
@@ -92,7 +92,7 @@ impl TailBound for PriceBound {
 }
 
 /// A kind of worker with its price.
-struct Contender {
+struct PricedKind {
     node: Node,
     count: f64,
     price: f64,
@@ -102,14 +102,14 @@ struct Contender {
     appeal: f64,
 }
 
-fn total_price(contenders: &[Contender]) -> f64 {
+fn total_price(contenders: &[PricedKind]) -> f64 {
     contenders.iter().map(|contender| contender.count * contender.price).sum()
 }
 
 /// The problem with unlimited use of the contenders, solved on the grid.
 struct Relaxation {
     potential: Potential,
-    contenders: Vec<Contender>,
+    contenders: Vec<PricedKind>,
     /// For each grid point and contender, the cell in which serving it ends.
     cells: Vec<u16>,
     /// The contender served at each grid point.
@@ -117,7 +117,7 @@ struct Relaxation {
 }
 
 impl Relaxation {
-    fn new(potential: Potential, contenders: Vec<Contender>) -> Self {
+    fn new(potential: Potential, contenders: Vec<PricedKind>) -> Self {
         let (points, count) = (potential.grid().len(), contenders.len());
         let mut cells = vec![0; points * count];
         for (index, contender) in contenders.iter().enumerate() {
@@ -174,7 +174,7 @@ impl Relaxation {
             let base = potential.value(below);
             let (mut rise, mut choice) = (0.0, None);
             let moves = self.contenders.iter().zip(&self.cells[point * count..]);
-            for (index, (Contender { node, price, .. }, &cell)) in moves.enumerate() {
+            for (index, (PricedKind { node, price, .. }, &cell)) in moves.enumerate() {
                 let (chunk, cell) = (node.chunk(left), usize::from(cell));
                 if chunk <= *price {
                     continue;

@@ -1,3 +1,5 @@
+//! What every one-round search keeps. Both goals are searched as the most load by a time.
+
 use loadplan_core::solver::{Incumbent, Meter, Sense};
 use loadplan_core::{Budget, InputError, Solution};
 
@@ -5,7 +7,7 @@ use crate::sequence::{Goal, Node};
 use crate::{Plan, Worker};
 
 /// A gain below this share is taken for rounding.
-pub(super) const NOISE: f64 = 1e-12;
+pub(super) const NEGLIGIBLE_GAIN: f64 = 1e-12;
 
 /// Up to this many workers, the default budget is meant to reach a proof.
 pub(super) const FEW_WORKERS: usize = 14;
@@ -51,13 +53,13 @@ impl Search {
     pub fn time(&self) -> f64 {
         match self.goal {
             Goal::MostLoadBy(deadline) => deadline,
-            Goal::LeastTimeFor(_) => self.best.objective() * (1.0 - NOISE),
+            Goal::LeastTimeFor(_) => self.best.objective() * (1.0 - NEGLIGIBLE_GAIN),
         }
     }
 
     pub fn load(&self) -> f64 {
         match self.goal {
-            Goal::MostLoadBy(_) => self.best.objective() * (1.0 + NOISE),
+            Goal::MostLoadBy(_) => self.best.objective() * (1.0 + NEGLIGIBLE_GAIN),
             Goal::LeastTimeFor(load) => load,
         }
     }

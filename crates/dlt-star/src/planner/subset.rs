@@ -3,12 +3,12 @@
 use loadplan_core::solver::Meter;
 
 use super::search::Search;
-use crate::envelope::{EXACT, Envelope, Request, Stage};
+use crate::envelope::{EXACT_LOSS, Envelope, Request, Stage};
 use crate::sequence::{Goal, Node};
 
 /// The loss allowed to a pass that only has to find a good subset. Its plans are far closer than
 /// this, which is a worst case.
-pub(super) const ROUGH: f64 = 0.05;
+pub(super) const ROUGH_LOSS: f64 = 0.05;
 
 /// Offers a subset of `order` within a share `loss` of its best subset's load. Returns a time and
 /// a ceiling on any subset's load by then, unless the meter stopped first.
@@ -31,8 +31,8 @@ pub(crate) fn choose(search: &mut Search, order: &[Node], loss: f64) -> Option<(
 }
 
 /// Finds and proves the best subset of `order`, as finely as the budget allows.
-pub(super) fn settle(search: &mut Search, order: &[Node]) {
-    let mut losses = Losses::new(order.len(), &search.meter);
+pub(super) fn choose_best(search: &mut Search, order: &[Node]) {
+    let mut losses = LossSchedule::new(order.len(), &search.meter);
     while let Some(loss) = losses.next(&mut search.meter)
         && let Some((time, ceiling)) = choose(search, order, loss)
     {
@@ -42,16 +42,20 @@ pub(super) fn settle(search: &mut Search, order: &[Node]) {
 
 /// Falling losses for repeated passes, each sized from the cost of the one before so that it ends
 /// within the limit on work. A pass that is cut short yields nothing.
-pub(super) struct Losses {
+pub(super) struct LossSchedule {
     stages: f64,
     finest: f64,
     /// The last loss, and the work done before its pass.
     last: Option<(f64, u64)>,
 }
 
-impl Losses {
+impl LossSchedule {
     pub fn new(stages: usize, meter: &Meter) -> Self {
-        Self { stages: stages as f64, finest: meter.target_gap().clamp(EXACT, 0.5), last: None }
+        Self {
+            stages: stages as f64,
+            finest: meter.target_gap().clamp(EXACT_LOSS, 0.5),
+            last: None,
+        }
     }
 
     pub fn next(&mut self, meter: &mut Meter) -> Option<f64> {
@@ -61,8 +65,8 @@ impl Losses {
         let loss = match self.last {
             _ if !meter.running() => return None,
             None if exact_work < remaining.min(2e6) => self.finest,
-            None if self.finest >= ROUGH / 10.0 => self.finest,
-            None => ROUGH,
+            None if self.finest >= ROUGH_LOSS / 10.0 => self.finest,
+            None => ROUGH_LOSS,
             Some((last, _)) if last <= self.finest => return None,
             Some(_) if exact_work < remaining.min(1e9) => self.finest,
             Some((last, started)) => {

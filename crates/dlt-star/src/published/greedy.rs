@@ -62,16 +62,16 @@ struct Entry {
     expires: f64,
 }
 
-const SETTLED: f64 = f64::NEG_INFINITY;
-const UNPLAYED: Entry = Entry { winner: None, expires: f64::INFINITY };
+const NEVER_EXPIRES: f64 = f64::NEG_INFINITY;
+const NOT_YET_COMPARED: Entry = Entry { winner: None, expires: f64::INFINITY };
 
 impl<'a> Tournament<'a> {
     fn new(nodes: &'a [Node]) -> Self {
         let leaves = nodes.len().next_power_of_two();
-        let mut entries = vec![UNPLAYED; leaves];
+        let mut entries = vec![NOT_YET_COMPARED; leaves];
         entries.extend((0..leaves).map(|index| Entry {
             winner: (index < nodes.len()).then_some(index as u32),
-            expires: SETTLED,
+            expires: NEVER_EXPIRES,
         }));
         Self { nodes, entries }
     }
@@ -83,7 +83,7 @@ impl<'a> Tournament<'a> {
         self.entries[entry].winner = None;
         while entry > 1 {
             entry /= 2;
-            self.entries[entry] = UNPLAYED;
+            self.entries[entry] = NOT_YET_COMPARED;
         }
         Some(self.nodes[winner])
     }

@@ -1,7 +1,7 @@
 use loadplan_core::solver::Meter;
 use loadplan_core::{Budget, InputError, Solution};
 
-use crate::planner::branch_and_bound::{Pool, TailBound, close_gap};
+use crate::planner::branch_and_bound::{TailBound, WorkerKinds, close_gap};
 use crate::planner::search::{Search, default_work};
 use crate::planner::sorted_by_link;
 use crate::sequence::{Goal, Node};
@@ -52,7 +52,7 @@ pub fn short_sequence_max_load(
     search.offer_first(&super::greedy::sequence(workers, deadline, length));
     let bound = LargestChunks::new(&nodes, deadline, length);
     search.prove(deadline, bound.tail(deadline, 0));
-    close_gap(&mut search, &Pool::new(&nodes), &bound, u64::MAX);
+    close_gap(&mut search, &WorkerKinds::new(&nodes), &bound, u64::MAX);
     Ok(search.finish(workers))
 }
 

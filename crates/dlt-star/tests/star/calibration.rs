@@ -20,7 +20,7 @@ proptest! {
         let error = |(offset, rate): (f64, f64)| samples.iter().map(|&(x, t)| ((offset + rate * x) / t - 1.0).abs()).sum::<f64>();
         let through = |a: (f64, f64), b: (f64, f64)| (a.1 - a.0 * (b.1 - a.1) / (b.0 - a.0), (b.1 - a.1) / (b.0 - a.0));
         let lines = samples.iter().flat_map(|&a| samples.iter().map(move |&b| through(a, b)).chain([(a.1, 0.0), (0.0, a.1 / a.0)]));
-        let least = lines.filter(|own| own.0 >= 0.0 && own.1 >= 0.0).map(error).fold(f64::INFINITY, f64::min);
+        let least = lines.filter(|line| line.0 >= 0.0 && line.1 >= 0.0).map(error).fold(f64::INFINITY, f64::min);
         let line = fit.transfer().unwrap();
         prop_assert!(line.offset() >= 0.0 && line.rate() >= 0.0 && error((line.offset(), line.rate())) <= least + 1e-9, "{line} {least}");
     }

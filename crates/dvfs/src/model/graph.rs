@@ -6,7 +6,7 @@ use loadplan_core::solver::{Figure, guard};
 use petgraph::Direction::Incoming;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::links::Links;
+use super::adjacency::Adjacency;
 use crate::Error;
 
 /// The most tasks in a graph.
@@ -121,7 +121,7 @@ impl Edge {
 pub struct TaskGraph {
     tasks: Arc<[Task]>,
     edges: Arc<DiGraph<(), Edge>>,
-    pub(crate) links: Arc<Links>,
+    pub(crate) adjacency: Arc<Adjacency>,
     /// Parents first, and otherwise by index.
     pub(crate) sequence: Arc<[usize]>,
     bytes_per_second: Option<f64>,
@@ -165,13 +165,15 @@ impl TaskGraph {
             edge.validate(tasks.len()).map_err(|e| e.about(format_args!("edge {index}")))?;
             graph.add_edge(NodeIndex::new(edge.parent), NodeIndex::new(edge.child), edge);
         }
-        let links = links(&tasks, &graph, None);
-        let sequence =
-            links.by_least_key(|_| 0.0).map_err(|cycle| cycle_error(&tasks, cycle))?.into();
+        let adjacency = adjacency(&tasks, &graph, None);
+        let sequence = adjacency
+            .order_by_least_key(|_| 0.0)
+            .map_err(|cycle| cycle_error(&tasks, cycle))?
+            .into();
         Ok(Self {
             tasks: tasks.into(),
             edges: graph.into(),
-            links,
+            adjacency,
             sequence,
             bytes_per_second: None,
         })
@@ -215,7 +217,7 @@ impl TaskGraph {
         }
         let place = |node| places[graph.to_index(node)];
         let edges = (graph.edge_references())
-            .map(|own| edge(Edge::new(place(own.source()), place(own.target())), own.weight()));
+            .map(|arc| edge(Edge::new(place(arc.source()), place(arc.target())), arc.weight()));
         Self::new(graph.node_references().map(|node| task(node.weight())), edges)
     }
 
@@ -225,8 +227,8 @@ impl TaskGraph {
     /// If it is not finite and above 0.
     pub fn with_bytes_per_second(self, speed: f64) -> Result<Self, Error> {
         let speed = guard::positive("bytes_per_second", speed, "speed")?;
-        let links = links(&self.tasks, &self.edges, Some(speed));
-        Ok(Self { links, bytes_per_second: Some(speed), ..self })
+        let adjacency = adjacency(&self.tasks, &self.edges, Some(speed));
+        Ok(Self { adjacency, bytes_per_second: Some(speed), ..self })
     }
 
     /// Multiplies every task's cycles, as for a run that was recorded at another clock speed.
@@ -287,7 +289,7 @@ impl TaskGraph {
     }
 
     pub(crate) fn cycles(&self, task: usize) -> f64 {
-        self.links.cycles[task]
+        self.adjacency.cycles[task]
     }
 }
 
@@ -305,10 +307,14 @@ impl Display for TaskGraph {
     }
 }
 
-fn links(tasks: &[Task], graph: &DiGraph<(), Edge>, bytes_per_second: Option<f64>) -> Arc<Links> {
+fn adjacency(
+    tasks: &[Task],
+    graph: &DiGraph<(), Edge>,
+    bytes_per_second: Option<f64>,
+) -> Arc<Adjacency> {
     let edges = graph.raw_edges().iter().map(|edge| edge.weight);
     let delays = edges.map(|edge| (edge.parent, edge.child, edge.whole_delay(bytes_per_second)));
-    Links::new(tasks.iter().map(Task::cycles).collect(), delays).into()
+    Adjacency::new(tasks.iter().map(Task::cycles).collect(), delays).into()
 }
 
 fn label(index: usize, task: &Task) -> String {

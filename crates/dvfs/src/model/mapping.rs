@@ -95,8 +95,10 @@ impl Mapping {
         for pair in orders.iter().flat_map(|order| order.windows(2)) {
             previous[pair[1]] = Some(pair[0] as u32);
         }
-        let sequence =
-            graph.links.with_turns(&previous).map_err(|cycle| cycle_error(graph.tasks(), cycle))?;
+        let sequence = graph
+            .adjacency
+            .order_with_predecessors(&previous)
+            .map_err(|cycle| cycle_error(graph.tasks(), cycle))?;
         Ok(Self {
             graph: graph.clone(),
             processors: processors.into(),
@@ -184,7 +186,7 @@ impl Mapping {
 
     /// What `after` waits for. On one processor the order already keeps an edge.
     pub(crate) fn waits_of(&self, after: usize) -> impl Iterator<Item = Wait> + '_ {
-        let parents = self.graph.links.parents.of(after).iter().copied();
+        let parents = self.graph.adjacency.parents.of(after).iter().copied();
         let remote =
             parents.filter(move |&(before, _)| self.hosts[before as usize] != self.hosts[after]);
         let all = remote.chain(self.previous[after].map(|before| (before, 0.0)));

@@ -1,8 +1,10 @@
+//! Processors, graphs, mappings and plans. Nothing here searches.
+
+mod adjacency;
 mod cubic;
 mod graph;
-mod links;
-mod lists;
 mod mapping;
+mod packed_lists;
 mod plan;
 mod processor;
 mod schedule;

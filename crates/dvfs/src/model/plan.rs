@@ -5,7 +5,7 @@ use loadplan_core::solver::Figure;
 use loadplan_core::{Row, Span, Timeline};
 
 use super::valid_deadline;
-use crate::timing::at_fixed_points;
+use crate::spells::at_fixed_points;
 use crate::{Energy, Error, Mapping, OperatingPoint, Processor, Schedule, Spell, TaskGraph, check};
 
 /// A mapping, a deadline, and which frequency to run when.
@@ -50,7 +50,7 @@ impl Plan {
             (hosts[spell.task], middles[spell.task]) =
                 (spell.processor, spell.start + spell.seconds / 2.0);
         }
-        let sequence = graph.links.by_least_key(|task| middles[task]);
+        let sequence = graph.adjacency.order_by_least_key(|task| middles[task]);
         let mapping =
             Mapping::in_sequence(graph, processors, &hosts, &sequence.unwrap_or_default())?;
         Ok(Self::new(&mapping, deadline, schedule.spells().to_vec()))

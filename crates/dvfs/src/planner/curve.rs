@@ -6,9 +6,11 @@ use std::fmt::{self, Display};
 
 use loadplan_core::solver::{Figure, Meter, Sense, report_false_bound};
 use loadplan_core::{RELATIVE_TOLERANCE, StopReason};
+use ordered_float::OrderedFloat;
 
-use super::trade_off::{Timing, TradeOff};
-use super::{DEFAULT_WORK, floors, idle_watts};
+use super::bounds::{self, idle_watts};
+use super::min_energy::DEFAULT_WORK;
+use super::trade_off::{PricedDurations, TradeOff};
 use crate::{Budget, Error, Mapping};
 
 /// The least energy of a mapping at every deadline, with free switching.
@@ -85,23 +87,24 @@ impl Display for Curve {
 pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> {
     let mut meter = Meter::start(budget, DEFAULT_WORK)?;
     let (trade_off, idle_watts) = (TradeOff::new(mapping), idle_watts(mapping.processors()));
-    let sample = |deadline: f64, timing: Timing| {
-        let own = |(task, &seconds): (usize, &f64)| {
+    let sample = |deadline: f64, durations: PricedDurations| {
+        let task_joules = |(task, &seconds): (usize, &f64)| {
             let window =
                 crate::Window::of_seconds(seconds).with_cycles(mapping.graph().cycles(task));
             mapping.host(task).hull.mix(window).joules_above_idle(mapping.host(task))
         };
         let idle = idle_watts * deadline;
-        let joules = (idle + timing.seconds.iter().enumerate().map(own).sum::<f64>()).max(0.0);
-        let slope = idle_watts - timing.deadline_price;
-        let proven = floors::by_prices(&timing, mapping.processors(), deadline);
+        let joules =
+            (idle + durations.seconds.iter().enumerate().map(task_joules).sum::<f64>()).max(0.0);
+        let slope = idle_watts - durations.deadline_price;
+        let proven = bounds::by_prices(&durations, mapping.processors(), deadline);
         if Sense::Minimize.refutes(joules, proven) {
             report_false_bound(joules, proven);
             return Sample { deadline, joules, floor: 0.0, slope: 0.0 };
         }
-        Sample { deadline, joules, floor: idle + timing.floor, slope }
+        Sample { deadline, joules, floor: idle + durations.floor, slope }
     };
-    let (soonest, (slowest, unhurried)) = (mapping.makespan(), trade_off.unhurried());
+    let (soonest, (slowest, latest)) = (mapping.makespan(), trade_off.without_deadline());
     let fastest = trade_off.solve(soonest, &mut meter).unwrap_or_else(|| {
         // Each task fills the time until the next start of the full-speed schedule.
         let (ends, starts) = (
@@ -109,22 +112,21 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
             mapping.full_speed_starts(),
         );
         let seconds = ends.iter().zip(starts).map(|(end, start)| end - start).collect();
-        Timing { seconds, ..slowest.clone() }
+        PricedDurations { seconds, ..slowest.clone() }
     });
     let mut samples = vec![sample(soonest, fastest)];
     let mut stretches = BinaryHeap::new();
-    // The bits of numbers from 0 up sort as the numbers do.
     let stretch = |samples: &[Sample], from: usize, to: usize| {
         let (gap, deadline) = widest_gap(samples[from], samples[to]);
-        (gap.to_bits(), deadline.to_bits(), from, to)
+        (OrderedFloat(gap), OrderedFloat(deadline), from, to)
     };
-    if unhurried > soonest * (1.0 + RELATIVE_TOLERANCE) {
-        samples.push(sample(unhurried, slowest));
+    if latest > soonest * (1.0 + RELATIVE_TOLERANCE) {
+        samples.push(sample(latest, slowest));
         stretches.push(stretch(&samples, 0, 1));
     }
     let (gap, stop_reason) = loop {
-        let (gap, deadline, from, to) = stretches.pop().unwrap_or_default();
-        let (gap, deadline) = (f64::from_bits(gap), f64::from_bits(deadline));
+        let (OrderedFloat(gap), OrderedFloat(deadline), from, to) =
+            stretches.pop().unwrap_or_default();
         if gap <= meter.target_gap() {
             break (gap, StopReason::TargetReached);
         }
@@ -134,10 +136,10 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
         {
             break (gap, meter.stop_reason());
         }
-        let Some(timing) = trade_off.solve(deadline, &mut meter) else {
+        let Some(durations) = trade_off.solve(deadline, &mut meter) else {
             break (gap, meter.stop_reason());
         };
-        let middle = sample(deadline, timing);
+        let middle = sample(deadline, durations);
         if samples.len() == 2 {
             meter.set_default_limit(60_000_000 + 6 * meter.spent());
         }

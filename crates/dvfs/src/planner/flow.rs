@@ -4,6 +4,10 @@
 //! sets how far apart the arc's events may be. The times always obey the flows, so they are a valid
 //! plan at every moment. They are the best once what flows into each node also flows out. Times and
 //! flows are integers, so that rounding can neither stall the search nor hide a tie.
+//!
+//! Each arc has a curve of duration against price, which falls in steps at its breakpoints. Surplus is
+//! routed along shortest paths in the residual graph, after which the times are shifted by the
+//! distances, as in the method of successive shortest paths. See `docs/methods.md`.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
@@ -11,23 +15,23 @@ use std::collections::{BinaryHeap, VecDeque};
 use loadplan_core::solver::Meter;
 
 /// About the ticks from the first event to the last.
-pub(super) const HORIZON: i64 = 1 << 56;
+pub(super) const TOTAL_TICKS: i64 = 1 << 56;
 
 /// The least gap of a direction that no flow can take.
 const CLOSED: i64 = -(1 << 61);
 
-const NO_WAY: u32 = u32::MAX;
+const NO_ARC: u32 = u32::MAX;
 
 /// A search goes with the flow, or against it.
 const OUTWARDS: i64 = 1;
 const INWARDS: i64 = -1;
 
 /// Local searches may take as long as this many sweeps before the first one.
-const FIRST_CREDIT: usize = 5;
+const SWEEPS_OF_LOCAL_WORK: usize = 5;
 
 /// From the price `from` on, an arc takes `ticks` for each unit of its size.
 #[derive(Clone, Copy)]
-pub(super) struct Rung {
+pub(super) struct Breakpoint {
     pub from: i64,
     pub ticks: f64,
 }
@@ -36,16 +40,16 @@ pub(super) struct Rung {
 pub(super) struct Arc {
     pub tail: u32,
     pub head: u32,
-    pub ladder: u32,
+    pub curve: u32,
     pub size: f64,
 }
 
 /// An arc as one of its nodes sees it.
 #[derive(Clone, Copy, Default)]
-struct Exit {
+struct ResidualArc {
     to: u32,
-    /// Twice the arc, and 1 more if the exit runs against it.
-    way: u32,
+    /// Twice the arc, and 1 more if this runs against it.
+    id: u32,
     /// How far ahead `to` is when flow can pass for free.
     least_gap: i64,
 }
@@ -63,55 +67,58 @@ struct Node {
 }
 
 pub(super) struct Flow {
-    ladders: Vec<Vec<Rung>>,
+    curves: Vec<Vec<Breakpoint>>,
     arcs: Vec<Arc>,
     flows: Vec<i64>,
     nodes: Vec<Node>,
-    /// Node v has `exits[first_exit[v]..first_exit[v + 1]]`.
-    first_exit: Vec<u32>,
-    exits: Vec<Exit>,
-    /// By way.
+    /// Node v has `residuals[first_residual[v]..first_residual[v + 1]]`.
+    first_residual: Vec<u32>,
+    residuals: Vec<ResidualArc>,
+    /// By id, the place in `residuals`.
     places: Vec<u32>,
     /// The next node to balance, in the order of reversed bits.
     turn: u32,
     /// The steps that local searches may take before the next sweep.
-    credit: usize,
+    steps_before_sweep: usize,
     searches: u64,
     settled: Vec<u32>,
     near: VecDeque<u32>,
     far: BinaryHeap<Reverse<(i64, u32)>>,
 }
 
-impl Rung {
+impl Breakpoint {
     pub fn of(self, arc: &Arc) -> i64 {
-        ((self.ticks * arc.size) as i64).min(4 * HORIZON)
+        ((self.ticks * arc.size) as i64).min(4 * TOTAL_TICKS)
     }
 }
 
 impl Flow {
-    /// Each ladder starts at the price 0, and `times` must leave each arc its last rung.
-    pub fn new(ladders: Vec<Vec<Rung>>, arcs: Vec<Arc>, times: &[i64]) -> Self {
-        let mut first_exit = vec![0_u32; times.len() + 1];
-        arcs.iter().flat_map(|arc| [arc.tail, arc.head]).for_each(|v| first_exit[v as usize] += 1);
+    /// Each curve starts at the price 0, and `times` must leave each arc its last breakpoint.
+    pub fn new(curves: Vec<Vec<Breakpoint>>, arcs: Vec<Arc>, times: &[i64]) -> Self {
+        let mut first_residual = vec![0_u32; times.len() + 1];
+        arcs.iter()
+            .flat_map(|arc| [arc.tail, arc.head])
+            .for_each(|v| first_residual[v as usize] += 1);
         for node in 0..times.len() {
-            first_exit[node + 1] += first_exit[node];
+            first_residual[node + 1] += first_residual[node];
         }
-        let (mut exits, mut places) = (vec![Exit::default(); 2 * arcs.len()], Vec::new());
+        let (mut residuals, mut places) =
+            (vec![ResidualArc::default(); 2 * arcs.len()], Vec::new());
         for (from, to) in arcs.iter().flat_map(|arc| [(arc.tail, arc.head), (arc.head, arc.tail)]) {
-            let place = &mut first_exit[from as usize];
+            let place = &mut first_residual[from as usize];
             *place -= 1;
-            exits[*place as usize] = Exit { to, way: places.len() as u32, least_gap: 0 };
+            residuals[*place as usize] = ResidualArc { to, id: places.len() as u32, least_gap: 0 };
             places.push(*place);
         }
         let mut flow = Self {
             turn: 0,
-            credit: FIRST_CREDIT * 2 * (times.len() + arcs.len()),
-            ladders,
+            steps_before_sweep: SWEEPS_OF_LOCAL_WORK * 2 * (times.len() + arcs.len()),
+            curves,
             flows: vec![0; arcs.len()],
             arcs,
             nodes: times.iter().map(|&time| Node { time, ..Node::default() }).collect(),
-            first_exit,
-            exits,
+            first_residual,
+            residuals,
             places,
             searches: 0,
             settled: Vec::new(),
@@ -121,9 +128,10 @@ impl Flow {
         for index in 0..flow.arcs.len() {
             let arc = flow.arcs[index];
             let gap = times[arc.head as usize] - times[arc.tail as usize];
-            let fitting =
-                flow.ladders[arc.ladder as usize].iter().find(|rung| rung.of(&arc) <= gap);
-            let price = fitting.map_or(0, |rung| rung.from);
+            let fitting = flow.curves[arc.curve as usize]
+                .iter()
+                .find(|breakpoint| breakpoint.of(&arc) <= gap);
+            let price = fitting.map_or(0, |breakpoint| breakpoint.from);
             flow.push(2 * index as u32, price);
             flow.nodes[arc.tail as usize].surplus -= price;
             flow.nodes[arc.head as usize].surplus += price;
@@ -142,7 +150,7 @@ impl Flow {
 
     /// About the steps of one search through everything.
     pub fn size(&self) -> usize {
-        2 * self.nodes.len() + self.exits.len()
+        2 * self.nodes.len() + self.residuals.len()
     }
 
     /// Routes every surplus, and says whether it finished. It pauses when the meter stops or has
@@ -157,14 +165,14 @@ impl Flow {
                     return false;
                 }
                 let steps = self.route(node);
-                self.credit = self.credit.saturating_sub(steps);
+                self.steps_before_sweep = self.steps_before_sweep.saturating_sub(steps);
                 meter.spend(steps);
                 // On a wide graph, searches from one node stop being local.
-                if self.credit == 0 && meter.has_time_for(12 * self.size()) {
+                if self.steps_before_sweep == 0 && meter.has_time_for(12 * self.size()) {
                     self.sweep::<OUTWARDS>();
                     self.sweep::<INWARDS>();
                     meter.spend(3 * self.size());
-                    self.credit = self.size();
+                    self.steps_before_sweep = self.size();
                 }
             }
             self.turn = (self.turn + 1) % count;
@@ -174,7 +182,7 @@ impl Flow {
 
     /// Of all the best times, takes the earliest. Tasks at one price then run their fast part
     /// together and their slow part together, instead of each doing some of both.
-    pub fn hurry(&mut self) {
+    pub fn move_to_earliest_times(&mut self) {
         self.begin([0]);
         while let Some(node) = self.settle_next() {
             self.relax::<OUTWARDS>(node);
@@ -211,11 +219,11 @@ impl Flow {
         self.shift::<SIGN>();
         while let Some(node) = self.settled.pop() {
             let Node { surplus, reached_by, .. } = self.nodes[node as usize];
-            if reached_by != NO_WAY && SIGN * surplus < 0 {
-                let (way, nearer) =
+            if reached_by != NO_ARC && SIGN * surplus < 0 {
+                let (id, nearer) =
                     (reached_by ^ u32::from(SIGN == INWARDS), self.origin(reached_by));
-                let amount = surplus.abs().min(self.room(way));
-                self.push(way, amount);
+                let amount = surplus.abs().min(self.room(id));
+                self.push(id, amount);
                 self.nodes[node as usize].surplus += SIGN * amount;
                 self.nodes[nearer as usize].surplus -= SIGN * amount;
             }
@@ -229,7 +237,7 @@ impl Flow {
         self.far.clear();
         for source in sources {
             let node = &mut self.nodes[source as usize];
-            (node.seen, node.distance, node.reached_by) = (2 * self.searches, 0, NO_WAY);
+            (node.seen, node.distance, node.reached_by) = (2 * self.searches, 0, NO_ARC);
             self.near.push_back(source);
         }
     }
@@ -250,27 +258,28 @@ impl Flow {
     #[inline]
     fn relax<const SIGN: i64>(&mut self, node: u32) -> usize {
         let (reached, Node { time, distance, .. }) = (2 * self.searches, self.nodes[node as usize]);
-        let exits =
-            self.first_exit[node as usize] as usize..self.first_exit[node as usize + 1] as usize;
-        for exit in &self.exits[exits.clone()] {
+        let residuals = self.first_residual[node as usize] as usize
+            ..self.first_residual[node as usize + 1] as usize;
+        for residual in &self.residuals[residuals.clone()] {
             let least_gap = match SIGN {
-                OUTWARDS => exit.least_gap,
-                _ => self.exits[self.places[exit.way as usize ^ 1] as usize].least_gap,
+                OUTWARDS => residual.least_gap,
+                _ => self.residuals[self.places[residual.id as usize ^ 1] as usize].least_gap,
             };
             if least_gap == CLOSED {
                 continue;
             }
-            let next = &mut self.nodes[exit.to as usize];
+            let next = &mut self.nodes[residual.to as usize];
             let cost = SIGN * next.time.wrapping_sub(time) - least_gap;
             if next.seen < reached || distance + cost < next.distance {
-                (next.seen, next.distance, next.reached_by) = (reached, distance + cost, exit.way);
+                (next.seen, next.distance, next.reached_by) =
+                    (reached, distance + cost, residual.id);
                 match cost {
-                    0 => self.near.push_back(exit.to),
-                    _ => self.far.push(Reverse((next.distance, exit.to))),
+                    0 => self.near.push_back(residual.to),
+                    _ => self.far.push(Reverse((next.distance, residual.to))),
                 }
             }
         }
-        2 + exits.len()
+        2 + residuals.len()
     }
 
     /// Moves the nodes that the search has passed, which makes its paths free.
@@ -287,44 +296,51 @@ impl Flow {
         let wanted = -self.nodes[sink as usize].surplus;
         let (mut most, mut node) = (self.nodes[source as usize].surplus, sink);
         while node != source {
-            let way = self.nodes[node as usize].reached_by;
-            (most, node) = (most.min(self.room(way)), self.origin(way));
+            let id = self.nodes[node as usize].reached_by;
+            (most, node) = (most.min(self.room(id)), self.origin(id));
             *steps += 6;
         }
         let (amount, mut node) = (most.min(wanted), sink);
         while node != source {
-            let way = self.nodes[node as usize].reached_by;
-            self.push(way, amount);
-            node = self.origin(way);
+            let id = self.nodes[node as usize].reached_by;
+            self.push(id, amount);
+            node = self.origin(id);
         }
         self.nodes[source as usize].surplus -= amount;
         self.nodes[sink as usize].surplus += amount;
         wanted < most
     }
 
-    fn origin(&self, way: u32) -> u32 {
-        let arc = &self.arcs[way as usize / 2];
-        [arc.tail, arc.head][way as usize % 2]
+    fn origin(&self, id: u32) -> u32 {
+        let arc = &self.arcs[id as usize / 2];
+        [arc.tail, arc.head][id as usize % 2]
     }
 
-    /// The flow that can pass before the arc changes its rung.
-    fn room(&self, way: u32) -> i64 {
-        let flow = self.flows[way as usize / 2];
-        let ladder = &self.ladders[self.arcs[way as usize / 2].ladder as usize];
-        match way % 2 {
-            0 => ladder.iter().find(|rung| rung.from > flow).map_or(i64::MAX, |r| r.from - flow),
-            _ => ladder.iter().rfind(|rung| rung.from < flow).map_or(0, |r| flow - r.from),
+    /// The flow that can pass before the arc changes its breakpoint.
+    fn room(&self, id: u32) -> i64 {
+        let flow = self.flows[id as usize / 2];
+        let curve = &self.curves[self.arcs[id as usize / 2].curve as usize];
+        match id % 2 {
+            0 => curve
+                .iter()
+                .find(|breakpoint| breakpoint.from > flow)
+                .map_or(i64::MAX, |r| r.from - flow),
+            _ => {
+                curve.iter().rfind(|breakpoint| breakpoint.from < flow).map_or(0, |r| flow - r.from)
+            }
         }
     }
 
-    fn push(&mut self, way: u32, amount: i64) {
-        let index = way as usize / 2;
-        self.flows[index] += [amount, -amount][way as usize % 2];
+    fn push(&mut self, id: u32, amount: i64) {
+        let index = id as usize / 2;
+        self.flows[index] += [amount, -amount][id as usize % 2];
         let (arc, flow) = (&self.arcs[index], self.flows[index]);
-        let ladder = &self.ladders[arc.ladder as usize];
-        let above = ladder.iter().rfind(|rung| rung.from <= flow).map_or(CLOSED, |r| r.of(arc));
-        let below = ladder.iter().rfind(|rung| rung.from < flow).map_or(CLOSED, |r| -r.of(arc));
-        self.exits[self.places[2 * index] as usize].least_gap = above;
-        self.exits[self.places[2 * index + 1] as usize].least_gap = below;
+        let curve = &self.curves[arc.curve as usize];
+        let above =
+            curve.iter().rfind(|breakpoint| breakpoint.from <= flow).map_or(CLOSED, |r| r.of(arc));
+        let below =
+            curve.iter().rfind(|breakpoint| breakpoint.from < flow).map_or(CLOSED, |r| -r.of(arc));
+        self.residuals[self.places[2 * index] as usize].least_gap = above;
+        self.residuals[self.places[2 * index + 1] as usize].least_gap = below;
     }
 }

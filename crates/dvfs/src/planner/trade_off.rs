@@ -2,18 +2,18 @@
 
 use loadplan_core::solver::Meter;
 
-use super::flow::{Arc, Flow, HORIZON, Rung};
+use super::flow::{Arc, Breakpoint, Flow, TOTAL_TICKS};
 use crate::hull::Hull;
 use crate::model::Wait;
 use crate::{Mapping, OperatingPoint};
 
 /// The highest price times the tasks, in the flow's unit. All of that can meet on one arc.
-const ALL_PRICES: f64 = (1_u64 << 60) as f64;
+const MOST_TOTAL_PRICE: f64 = (1_u64 << 60) as f64;
 
 const ORIGIN: u32 = 0;
 const FINISH: u32 = 1;
 
-/// The first two ladders. Each hull has one after them.
+/// The first two curves. Each hull has one after them.
 const DELAY: u32 = 0;
 const DEADLINE: u32 = 1;
 
@@ -30,7 +30,7 @@ pub(super) struct TradeOff<'a> {
 
 /// Energies count only what is above idling.
 #[derive(Clone)]
-pub(super) struct Timing {
+pub(super) struct PricedDurations {
     /// By task.
     pub seconds: Vec<f64>,
     /// By task: the joules that a second of its time is worth.
@@ -40,7 +40,7 @@ pub(super) struct Timing {
     pub deadline_price: f64,
 }
 
-impl Timing {
+impl PricedDurations {
     /// The floor, for a deadline that is later by `seconds`.
     pub fn floor_if_later_by(&self, seconds: f64) -> f64 {
         self.floor - self.deadline_price * seconds
@@ -59,7 +59,7 @@ impl<'a> TradeOff<'a> {
     }
 
     /// Every task at the point with the least energy per cycle, and the deadline that this needs.
-    pub fn unhurried(&self) -> (Timing, f64) {
+    pub fn without_deadline(&self) -> (PricedDurations, f64) {
         let thriftiest = |&(hull, cycles): &(usize, f64)| {
             let (hull, point) = (self.hulls[hull], self.hulls[hull].points()[0]);
             (cycles / point.hertz, cycles * hull.joules_per_cycle(point))
@@ -71,7 +71,7 @@ impl<'a> TradeOff<'a> {
         }
         let (prices, floor) = (vec![0.0; seconds.len()], joules.iter().sum());
         (
-            Timing { seconds, prices, floor, deadline_price: 0.0 },
+            PricedDurations { seconds, prices, floor, deadline_price: 0.0 },
             ends.into_iter().fold(0.0, f64::max),
         )
     }
@@ -82,36 +82,36 @@ impl<'a> TradeOff<'a> {
     }
 
     /// Full speed must meet `deadline`. `None` if the meter stops first.
-    pub fn solve(&self, deadline: f64, meter: &mut Meter) -> Option<Timing> {
+    pub fn solve(&self, deadline: f64, meter: &mut Meter) -> Option<PricedDurations> {
         self.solve_in_stages(deadline, meter, |_, _| {})
     }
 
-    /// Also calls `at_stage` with a way to get the timing so far: at the start, and whenever the
-    /// work has grown fourfold. Those timings are valid, and their floor is weak.
+    /// Also calls `at_stage` with a way to get the durations so far: at the start, and whenever the
+    /// work has grown fourfold. Those durations are valid, and their floor is weak.
     pub fn solve_in_stages(
         &self,
         deadline: f64,
         meter: &mut Meter,
-        mut at_stage: impl FnMut(&dyn Fn() -> Timing, &mut Meter),
-    ) -> Option<Timing> {
+        mut at_stage: impl FnMut(&dyn Fn() -> PricedDurations, &mut Meter),
+    ) -> Option<PricedDurations> {
         meter.has_time_for(4 * self.steps()).then_some(())?;
         meter.spend(self.steps());
-        let (unhurried, needed) = self.unhurried();
+        let (without_deadline, needed) = self.without_deadline();
         if needed <= deadline {
-            return Some(unhurried);
+            return Some(without_deadline);
         }
-        let tick = deadline / HORIZON as f64;
+        let tick = deadline / TOTAL_TICKS as f64;
         let busy_hulls =
             self.tasks.iter().filter(|task| task.1 > 0.0).map(|task| self.hulls[task.0]);
         let highest = busy_hulls.map(Hull::highest_price).fold(1e-200, f64::max);
-        let unit = highest * self.tasks.len() as f64 / ALL_PRICES;
-        let (ladders, mut arcs) = (self.ladders(tick, unit), self.arcs());
-        let times = stretched_times(&ladders, &arcs, 2 + 2 * self.tasks.len());
-        arcs.push(Arc { tail: FINISH, head: ORIGIN, ladder: DEADLINE, size: times[1] as f64 });
-        let mut flow = Flow::new(ladders, arcs, &times);
+        let unit = highest * self.tasks.len() as f64 / MOST_TOTAL_PRICE;
+        let (curves, mut arcs) = (self.curves(tick, unit), self.arcs());
+        let times = stretched_times(&curves, &arcs, 2 + 2 * self.tasks.len());
+        arcs.push(Arc { tail: FINISH, head: ORIGIN, curve: DEADLINE, size: times[1] as f64 });
+        let mut flow = Flow::new(curves, arcs, &times);
         let mut stage_work = 8 * flow.size() as u64;
         loop {
-            at_stage(&|| self.timing_of(&flow, unhurried.clone(), tick, unit), meter);
+            at_stage(&|| self.durations_of(&flow, without_deadline.clone(), tick, unit), meter);
             if flow.balance(meter, meter.spent().saturating_add(stage_work)) {
                 break;
             }
@@ -119,22 +119,32 @@ impl<'a> TradeOff<'a> {
             stage_work = stage_work.saturating_mul(4);
         }
         meter.has_time_for(2 * self.steps()).then_some(())?;
-        flow.hurry();
+        flow.move_to_earliest_times();
         let (floor, deadline_price) = self.floor_of(&flow, deadline, unit);
         let floor = floor - deadline_price * deadline;
-        Some(Timing { floor, deadline_price, ..self.timing_of(&flow, unhurried, tick, unit) })
+        Some(PricedDurations {
+            floor,
+            deadline_price,
+            ..self.durations_of(&flow, without_deadline, tick, unit)
+        })
     }
 
-    /// Shortens the tasks of `timing` to the flow's times, and prices them.
-    fn timing_of(&self, flow: &Flow, mut timing: Timing, tick: f64, unit: f64) -> Timing {
-        for (arc, amount) in flow.arcs().filter(|(arc, _)| arc.ladder > DEADLINE) {
+    /// Shortens the tasks of `durations` to the flow's times, and prices them.
+    fn durations_of(
+        &self,
+        flow: &Flow,
+        mut durations: PricedDurations,
+        tick: f64,
+        unit: f64,
+    ) -> PricedDurations {
+        for (arc, amount) in flow.arcs().filter(|(arc, _)| arc.curve > DEADLINE) {
             let task = self.sequence[arc.tail as usize / 2 - 1];
             let ticks = flow.time(arc.head as usize) - flow.time(arc.tail as usize);
-            let least = arc.size / self.hulls[arc.ladder as usize - 2].fastest().hertz;
-            timing.seconds[task] = timing.seconds[task].min(least.max(ticks as f64 * tick));
-            timing.prices[task] = amount as f64 * unit;
+            let least = arc.size / self.hulls[arc.curve as usize - 2].fastest().hertz;
+            durations.seconds[task] = durations.seconds[task].min(least.max(ticks as f64 * tick));
+            durations.prices[task] = amount as f64 * unit;
         }
-        timing
+        durations
     }
 
     /// By duality, a balanced flow gives a floor: each task's least energy plus the price of its
@@ -142,30 +152,30 @@ impl<'a> TradeOff<'a> {
     fn floor_of(&self, flow: &Flow, deadline: f64, unit: f64) -> (f64, f64) {
         let (mut floor, mut deadline_price) = (0.0, 0.0);
         for (arc, price) in flow.arcs().map(|(arc, amount)| (arc, amount as f64 * unit)) {
-            match arc.ladder {
+            match arc.curve {
                 DELAY => floor += price * arc.size,
                 DEADLINE => deadline_price = price,
-                ladder => {
-                    floor += self.hulls[ladder as usize - 2].least_cost(arc.size, deadline, price);
+                curve => {
+                    floor += self.hulls[curve as usize - 2].least_cost(arc.size, deadline, price);
                 }
             }
         }
         (floor, deadline_price)
     }
 
-    fn ladders(&self, tick: f64, unit: f64) -> Vec<Vec<Rung>> {
-        let rung = |(price, point): (f64, &OperatingPoint)| Rung {
+    fn curves(&self, tick: f64, unit: f64) -> Vec<Vec<Breakpoint>> {
+        let breakpoint = |(price, point): (f64, &OperatingPoint)| Breakpoint {
             from: (price / unit) as i64,
             ticks: 1.0 / (point.hertz * tick),
         };
-        let fixed = [1.0 / tick, -1.0].map(|ticks| vec![Rung { from: 0, ticks }]);
-        let ladder = |hull: &&Hull| hull.prices().zip(hull.points()).map(rung).collect();
-        fixed.into_iter().chain(self.hulls.iter().map(ladder)).collect()
+        let fixed = [1.0 / tick, -1.0].map(|ticks| vec![Breakpoint { from: 0, ticks }]);
+        let curve = |hull: &&Hull| hull.prices().zip(hull.points()).map(breakpoint).collect();
+        fixed.into_iter().chain(self.hulls.iter().map(curve)).collect()
     }
 
     /// Each arc after all into its tail. A task has two nodes, for its start and its end.
     fn arcs(&self) -> Vec<Arc> {
-        let delay = |tail, head, size| Arc { tail, head, ladder: DELAY, size };
+        let delay = |tail, head, size| Arc { tail, head, curve: DELAY, size };
         let mut arcs =
             Vec::with_capacity(self.tasks.len() + self.waits.len() + 2 * self.hulls.len());
         let (mut ends, mut is_last) = (vec![0; self.tasks.len()], vec![true; self.tasks.len()]);
@@ -179,8 +189,8 @@ impl<'a> TradeOff<'a> {
                 arcs.push(delay(ends[wait.before], start, wait.delay));
             }
             let (hull, size) = self.tasks[task];
-            let ladder = if size > 0.0 { 2 + hull as u32 } else { DELAY };
-            arcs.push(Arc { tail: start, head: start + 1, ladder, size });
+            let curve = if size > 0.0 { 2 + hull as u32 } else { DELAY };
+            arcs.push(Arc { tail: start, head: start + 1, curve, size });
             ends[task] = start + 1;
         }
         let last_ends = ends.into_iter().zip(is_last).filter(|end| end.1);
@@ -191,16 +201,16 @@ impl<'a> TradeOff<'a> {
 
 /// The starts at full speed, stretched to the deadline, with each task filling its window. From
 /// there most prices need only a search among near neighbours.
-fn stretched_times(ladders: &[Vec<Rung>], arcs: &[Arc], nodes: usize) -> Vec<i64> {
-    let rungs = |arc: &Arc| &ladders[arc.ladder as usize];
-    let least = |arc: &Arc| rungs(arc).last().map_or(0, |rung| rung.of(arc));
+fn stretched_times(curves: &[Vec<Breakpoint>], arcs: &[Arc], nodes: usize) -> Vec<i64> {
+    let breakpoints = |arc: &Arc| &curves[arc.curve as usize];
+    let least = |arc: &Arc| breakpoints(arc).last().map_or(0, |breakpoint| breakpoint.of(arc));
     let mut times = vec![0_i64; nodes];
     for arc in arcs {
         times[arc.head as usize] =
             times[arc.head as usize].max(times[arc.tail as usize] + least(arc));
     }
     // Rounded up so that a float holds it exactly.
-    let (makespan, deadline) = (times[1].max(1), (times[1].max(HORIZON) | 63) + 1);
+    let (makespan, deadline) = (times[1].max(1), (times[1].max(TOTAL_TICKS) | 63) + 1);
     for time in &mut times {
         *time = (i128::from(*time) * i128::from(deadline) / i128::from(makespan)) as i64;
     }
@@ -208,9 +218,9 @@ fn stretched_times(ladders: &[Vec<Rung>], arcs: &[Arc], nodes: usize) -> Vec<i64
     let mut latest = vec![deadline; nodes];
     for arc in arcs.iter().rev() {
         let (tail, head) = (arc.tail as usize, arc.head as usize);
-        match arc.ladder {
+        match arc.curve {
             DELAY => latest[tail] = latest[tail].min(times[head] - least(arc)),
-            _ => times[head] = latest[head].min(times[tail] + rungs(arc)[0].of(arc)),
+            _ => times[head] = latest[head].min(times[tail] + breakpoints(arc)[0].of(arc)),
         }
     }
     times

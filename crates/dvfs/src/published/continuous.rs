@@ -1,4 +1,4 @@
-use super::window_ends;
+use crate::slack_reclamation::window_ends;
 use crate::{CubicModel, Error, Mapping, Window};
 
 /// The energy of a task that fills its window at one ideal frequency, under the cubic model.

@@ -5,16 +5,7 @@
 //! its processor, each child's start less the edge's delay, and the deadline.
 
 mod continuous;
-mod method;
-mod program;
 
 pub use continuous::{continuous_joules, continuous_task_joules};
-pub use method::Method;
 
-use crate::{Error, Mapping};
-
-/// The deadline once it is valid, and when each task's window ends.
-fn window_ends(mapping: &Mapping, deadline: f64) -> Result<(f64, Vec<f64>), Error> {
-    let deadline = crate::model::valid_deadline("deadline", deadline, mapping.makespan())?;
-    Ok((deadline, mapping.window_ends(mapping.full_speed_starts(), deadline)))
-}
+pub use crate::slack_reclamation::Method;

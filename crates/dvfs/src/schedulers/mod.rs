@@ -3,7 +3,6 @@
 mod gaps;
 
 use std::fmt::{self, Display};
-use std::hint::black_box;
 use std::str::FromStr;
 
 use itertools::Itertools;
@@ -14,10 +13,8 @@ use crate::model::valid_processors;
 use crate::{Error, Mapping, Processor, TaskGraph};
 use gaps::Gaps;
 
-const BATCH: usize = 64;
-
 /// The processors that a task is tried on once the time is up.
-const HURRIED_CHOICES: usize = 16;
+const CHOICES_WHEN_OUT_OF_TIME: usize = 16;
 
 /// A rule that takes the ready tasks in some order, and puts each where it ends first.
 ///
@@ -89,7 +86,7 @@ impl Scheduler {
         meter: &mut Meter,
     ) -> Result<Mapping, Error> {
         let sequence = self.sequence(graph, speeds);
-        let fewest_cycles = graph.links.cycles.iter().copied().fold(f64::MAX, f64::min);
+        let fewest_cycles = graph.adjacency.cycles.iter().copied().fold(f64::MAX, f64::min);
         let gaps = |&(_, hertz): &(usize, f64)| match self {
             Self::Heft => Gaps::new(fewest_cycles / hertz),
             _ => Gaps::new(f64::INFINITY),
@@ -99,12 +96,9 @@ impl Scheduler {
         let mut placed = vec![(0, 0.0_f64); sequence.len()];
         let mut orders = vec![Vec::new(); processors.len()];
         for (turn, &task) in sequence.iter().enumerate() {
-            if turn % BATCH == 0 {
-                prefetch(graph, &sequence[turn..sequence.len().min(turn + BATCH)], &placed);
-            }
             // The last result to arrive holds up every processor but its own.
             let arrivals = || {
-                graph.links.parents.of(task).iter().map(|&(parent, delay)| {
+                graph.adjacency.parents.of(task).iter().map(|&(parent, delay)| {
                     let (place, end) = placed[parent as usize];
                     (place, end, end + delay)
                 })
@@ -118,8 +112,9 @@ impl Scheduler {
             meter.spend(20 + 2 * speeds.len());
             let mut places = 0..speeds.len();
             if meter.is_cut_short() {
-                places.start = turn % speeds.len().div_ceil(HURRIED_CHOICES) * HURRIED_CHOICES;
-                places.end = places.end.min(places.start + HURRIED_CHOICES);
+                places.start = turn % speeds.len().div_ceil(CHOICES_WHEN_OUT_OF_TIME)
+                    * CHOICES_WHEN_OUT_OF_TIME;
+                places.end = places.end.min(places.start + CHOICES_WHEN_OUT_OF_TIME);
             }
             let choices = timetables[places.clone()].iter().zip(&speeds[places.clone()]);
             for (place, (timetable, &(_, hertz))) in places.zip(choices) {
@@ -139,12 +134,12 @@ impl Scheduler {
                 orders[speeds[place].0].push((slot.start, task));
             }
         }
-        let by_time = |mut own: Vec<(f64, usize)>| {
+        let by_time = |mut order: Vec<(f64, usize)>| {
             // Stable, so that empty tasks at one instant stay after their parents.
-            own.sort_by(|a, b| {
+            order.sort_by(|a, b| {
                 a.0.total_cmp(&b.0).then_with(|| placed[a.1].1.total_cmp(&placed[b.1].1))
             });
-            own.into_iter().map(|(_, task)| task).collect_vec()
+            order.into_iter().map(|(_, task)| task).collect_vec()
         };
         if speeds.iter().any(|&(processor, hertz)| hertz != processors[processor].fastest().hertz) {
             return Mapping::new(graph, processors, orders.into_iter().map(by_time));
@@ -156,7 +151,9 @@ impl Scheduler {
     }
 
     fn sequence(self, graph: &TaskGraph, speeds: &[(usize, f64)]) -> Vec<usize> {
-        let by = |key: &dyn Fn(usize) -> f64| graph.links.by_least_key(key).unwrap_or_default();
+        let by = |key: &dyn Fn(usize) -> f64| {
+            graph.adjacency.order_by_least_key(key).unwrap_or_default()
+        };
         match self {
             Self::List => graph.sequence.to_vec(),
             Self::Lpt => by(&|task| -graph.cycles(task)),
@@ -169,26 +166,13 @@ impl Scheduler {
     }
 }
 
-/// Reads what the next tasks need. In loops this short, the cache misses overlap.
-fn prefetch(graph: &TaskGraph, tasks: &[usize], placed: &[(usize, f64)]) {
-    let parents = |task: usize| graph.links.parents.of(task);
-    let own = tasks
-        .iter()
-        .map(|&task| placed[task].0 ^ parents(task).len() ^ graph.cycles(task) as usize);
-    black_box(own.fold(0, usize::wrapping_add));
-    for side in [<[_]>::first, <[_]>::last] {
-        let ends = tasks.iter().filter_map(|&task| side(parents(task)));
-        black_box(ends.map(|&(parent, _)| placed[parent as usize].0).sum::<usize>());
-    }
-}
-
 /// For each task, the longest path from its start to the end, at the mean time per cycle.
 fn upward_ranks(graph: &TaskGraph, speeds: &[(usize, f64)]) -> Vec<f64> {
     let per_cycle = speeds.iter().map(|speed| 1.0 / speed.1).sum::<f64>() / speeds.len() as f64;
     let mut ranks = vec![0.0_f64; graph.tasks().len()];
     for &task in graph.sequence.iter().rev() {
         ranks[task] += graph.cycles(task) * per_cycle;
-        for &(parent, delay) in graph.links.parents.of(task) {
+        for &(parent, delay) in graph.adjacency.parents.of(task) {
             ranks[parent as usize] = ranks[parent as usize].max(delay + ranks[task]);
         }
     }

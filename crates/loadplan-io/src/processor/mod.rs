@@ -7,6 +7,7 @@ use std::path::Path;
 
 use dvfs::{MAX_POINTS, Processor};
 use loadplan_core::solver::guard;
+use ordered_float::OrderedFloat;
 
 use crate::error::excerpt;
 use crate::table::{Row, Table, Totals};
@@ -46,7 +47,7 @@ pub fn parse_processor(text: &str) -> Result<Processor, Error> {
     let table = Table::new(text, columns::is_known, columns::REQUIRED)?;
     let columns = Columns::of(&table)?;
     let mut points = points(&table, &columns)?;
-    let idle = points.remove(&0).map_or(0.0, |point| point.watts);
+    let idle = points.remove(&OrderedFloat(0.0)).map_or(0.0, |point| point.watts);
     if points.is_empty() {
         let message = "the table has no frequency above 0; add a row for each below the header";
         return Err(table.error(ErrorKind::Format, message.into()));
@@ -56,7 +57,7 @@ pub fn parse_processor(text: &str) -> Result<Processor, Error> {
         let message = format!("{name} is 0 at every frequency; give the power that was measured");
         return Err(table.error(ErrorKind::Value, message));
     }
-    let pairs = points.iter().map(|(&bits, point)| (f64::from_bits(bits), point.watts));
+    let pairs = points.iter().map(|(hertz, point)| (hertz.0, point.watts));
     Processor::from_hertz_and_watts(pairs)
         .and_then(|processor| processor.with_idle_watts(idle))
         .map_err(|error| Error::new(ErrorKind::Value, error))
@@ -67,8 +68,11 @@ struct Power {
     written: String,
 }
 
-/// The power at each frequency, by the bits of its hertz.
-fn points(table: &Table<'_>, columns: &Columns) -> Result<BTreeMap<u64, Power>, Error> {
+/// The power at each frequency.
+fn points(
+    table: &Table<'_>,
+    columns: &Columns,
+) -> Result<BTreeMap<OrderedFloat<f64>, Power>, Error> {
     let Columns { frequency, power, processors } = columns;
     let (mut points, mut totals) = (BTreeMap::new(), Totals::default());
     let mut firsts = vec![String::new(); processors.len()];
@@ -81,7 +85,7 @@ fn points(table: &Table<'_>, columns: &Columns) -> Result<BTreeMap<u64, Power>, 
         let (hertz, watts) = (amount(row, frequency)?, amount(row, power)?);
         totals.add(row, false, &[hertz, watts])?;
         let new = || Power { watts, written: excerpt(row.text(power.index)) };
-        let earlier = points.entry(hertz.to_bits()).or_insert_with(new);
+        let earlier = points.entry(OrderedFloat(hertz)).or_insert_with(new);
         if earlier.watts != watts {
             let remedy = format!(
                 "an earlier row has {:?} at the same frequency, {:?}, so keep one of them, \
@@ -91,7 +95,7 @@ fn points(table: &Table<'_>, columns: &Columns) -> Result<BTreeMap<u64, Power>, 
             );
             return Err(row.refuse(power.index, &remedy));
         }
-        if points.len() > MAX_POINTS + usize::from(points.contains_key(&0)) {
+        if points.len() > MAX_POINTS + usize::from(points.contains_key(&OrderedFloat(0.0))) {
             let message = format!("this row is past the limit of {MAX_POINTS} frequencies");
             return Err(row.error(ErrorKind::TooLarge, message));
         }

@@ -94,9 +94,13 @@ fn by_missing_the_deadline_or_leaving_the_mapping() {
         "after the deadline",
     );
     let mirrored = Scheduler::new("cheat", |p: &Scaling| {
-        let own = p.mapping();
+        let mapping = p.mapping();
         Ok(Plan::at_full_speed(
-            &Mapping::new(own.graph(), own.processors(), own.orders().iter().rev().cloned())?,
+            &Mapping::new(
+                mapping.graph(),
+                mapping.processors(),
+                mapping.orders().iter().rev().cloned(),
+            )?,
             p.deadline(),
         )?)
     });

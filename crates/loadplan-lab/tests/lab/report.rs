@@ -29,14 +29,17 @@ fn report(late: &str) -> Report {
 #[test]
 fn statistics_match_a_calculation_by_hand() {
     let report = report("late");
-    let ranked: Vec<_> =
-        report.summaries().iter().map(|own| (own.scheduler(), own.runs(), own.wins())).collect();
+    let ranked: Vec<_> = report
+        .summaries()
+        .iter()
+        .map(|summary| (summary.scheduler(), summary.runs(), summary.wins()))
+        .collect();
     assert_eq!(ranked, [("prompt", 3, 3), ("late", 3, 0), ("picky", 1, 1)]);
     let late = report.summary("late").unwrap().from_bound().unwrap();
     assert_eq!((late.mean(), late.median(), late.worst()), (1.75 / 3.0, 0.5, 1.0));
     assert_eq!(late.interval(), None, "the values of a sweep are one draw");
-    assert_eq!(report.sweep("late", |own| own.gap()), [(1.0, 1.0), (2.0, 0.5), (4.0, 0.25)]);
-    assert_eq!(report.undominated().last().map(|own| own.scheduler()), Some("prompt"));
+    assert_eq!(report.sweep("late", |record| record.gap()), [(1.0, 1.0), (2.0, 0.5), (4.0, 0.25)]);
+    assert_eq!(report.undominated().last().map(|summary| summary.scheduler()), Some("prompt"));
     assert!(
         report.to_string().contains("58.33") && report.to_string().contains("picky (on 1)"),
         "{report}"

@@ -51,7 +51,7 @@ fn results(report: &Report) -> Vec<impl PartialEq + std::fmt::Debug> {
     report
         .records()
         .iter()
-        .map(|own| (own.index(), own.scheduler(), own.objective(), own.bound()))
+        .map(|record| (record.index(), record.scheduler(), record.objective(), record.bound()))
         .collect()
 }
 
@@ -64,7 +64,7 @@ fn one_thread_and_two_give_the_same_results() {
         .run_with(|record, share| seen.push((record.clone(), share)))
         .unwrap();
     assert_eq!(results(&one), results(&two));
-    assert!(seen.len() == 120 && seen.iter().all(|own| two.records().contains(&own.0)));
+    assert!(seen.len() == 120 && seen.iter().all(|observed| two.records().contains(&observed.0)));
     assert!(seen.is_sorted_by(|a, b| a.1 < b.1) && seen[119].1 == 1.0 && !two.was_cancelled());
 }
 
@@ -77,11 +77,11 @@ fn a_cancelled_run_keeps_what_it_has() {
     let whole = experiment.run().unwrap();
     let cut = experiment
         .with_cancel_flag(flag.clone())
-        .run_with(|own, _| flag.store(own.index() == 2, Ordering::Relaxed))
+        .run_with(|record, _| flag.store(record.index() == 2, Ordering::Relaxed))
         .unwrap();
     assert!(cut.was_cancelled());
     assert_eq!(results(&cut), results(&whole)[..8]);
-    assert!(cut.summaries().iter().all(|own| own.runs() == 2));
+    assert!(cut.summaries().iter().all(|summary| summary.runs() == 2));
     assert_eq!((cut.unfinished_records().len(), cut.to_csv().lines().count()), (1, 10));
 }
 
@@ -146,6 +146,6 @@ fn an_instance_that_cannot_be_made_loses_nothing_else() {
         Ok(OneRound::slow_links(2, load).instance(seed, 0)?)
     });
     let report = Experiment::new(family).with_built_in().with_count(2).run().unwrap();
-    assert_eq!(Vec::from_iter(report.missing_instances().iter().map(|own| own.0)), [1, 4]);
+    assert_eq!(Vec::from_iter(report.missing_instances().iter().map(|missing| missing.0)), [1, 4]);
     assert!(report.summaries()[0].runs() == 4 && report.to_string().contains("`load` is 0"));
 }

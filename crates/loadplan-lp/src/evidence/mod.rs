@@ -24,7 +24,7 @@ const TIGHT_GAP: f64 = 5e-11;
 pub(crate) enum Precision {
     Full,
     /// The gap is small only beside large terms that cancel. Other values may do without them.
-    Blurred,
+    Imprecise,
 }
 
 /// Moves the values onto their bounds, checks the rows and the prices, and returns the dual bound.
@@ -63,7 +63,7 @@ pub(crate) fn optimal(
         }
         let is_precise = gap(bound) <= GAP_TOLERANCE * bound.size
             || gap(bound) <= GAP_TOLERANCE * least_objective_size(program);
-        let precision = if is_precise { Precision::Full } else { Precision::Blurred };
+        let precision = if is_precise { Precision::Full } else { Precision::Imprecise };
         Ok((bound.value, precision))
     };
     // An interior-point method only comes near an optimum at 0.

@@ -4,7 +4,7 @@
 use crate::program::Column;
 
 /// Values nearer than this to a whole number are no reason to branch.
-const WHOLE: f64 = 1e-9;
+const WHOLE_TOLERANCE: f64 = 1e-9;
 
 #[derive(Clone, Copy, Default)]
 struct Mean {
@@ -25,7 +25,7 @@ impl Pseudocosts {
 
     /// Notes that moving a variable by `distance`, which has a sign, raised the bound by `gain`.
     pub fn record(&mut self, column: usize, distance: f64, gain: f64) {
-        if gain.is_finite() && distance.abs() > WHOLE {
+        if gain.is_finite() && distance.abs() > WHOLE_TOLERANCE {
             for mean in
                 [&mut self.by_column[column][usize::from(distance > 0.0)], &mut self.overall]
             {
@@ -49,7 +49,8 @@ impl Pseudocosts {
             gains.product::<f64>()
         };
         let fractional = (0..columns.len()).filter(|&index| {
-            columns[index].integer && (values[index] - values[index].round()).abs() > WHOLE
+            columns[index].integer
+                && (values[index] - values[index].round()).abs() > WHOLE_TOLERANCE
         });
         fractional
             .map(|index| (index, score(index)))

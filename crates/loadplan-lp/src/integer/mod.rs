@@ -3,14 +3,14 @@
 
 mod branching;
 mod fixed;
-mod guide;
+mod proposer;
 mod search;
 mod tighten;
 
 use crate::engine::Halt;
 use crate::limits::Limits;
 use crate::{Engine, Optimum, Program, linear};
-use guide::Guide;
+use proposer::Proposer;
 use search::Search;
 use tighten::tightened;
 
@@ -51,7 +51,7 @@ fn propose_and_prove(
     root: Option<Optimum>,
     limits: &Limits,
 ) -> Result<(), Halt> {
-    let proposal = Guide::of(&tight, limits).and_then(|guide| guide.propose(limits));
+    let proposal = Proposer::of(&tight, limits).and_then(|proposer| proposer.propose(limits));
     let mut claimed_bound = None;
     match proposal {
         Ok(proposal) => {

@@ -3,7 +3,7 @@
 
 use super::branching::Pseudocosts;
 use super::fixed;
-use super::guide::Guide;
+use super::proposer::Proposer;
 use super::tighten::common_step;
 use crate::engine::Halt;
 use crate::engine::microlp::Basis;
@@ -145,7 +145,7 @@ impl<'a> Search<'a> {
         open: &mut Vec<Node>,
         closed: &mut f64,
     ) -> Result<(), Halt> {
-        let guide = Guide::of(tight, self.limits).ok();
+        let proposer = Proposer::of(tight, self.limits).ok();
         let size = tight.terms.len() + tight.rows.len() + tight.columns.len();
         let (mut branched, mut undo) = (tight.columns.clone(), Vec::<(usize, Column)>::new());
         let mut failure = None;
@@ -174,9 +174,10 @@ impl<'a> Search<'a> {
                 {
                     *column = *root;
                 }
-                let guide = guide.as_ref().filter(|_| depth * (size + 5 * depth) <= MOST_STORED);
-                basis = guide.and_then(|guide| self.basis_for(node, guide));
-                let quick = guide.zip(basis.as_ref());
+                let proposer =
+                    proposer.as_ref().filter(|_| depth * (size + 5 * depth) <= MOST_STORED);
+                basis = proposer.and_then(|proposer| self.basis_for(node, proposer));
+                let quick = proposer.zip(basis.as_ref());
                 match self.relax(tight, &columns, quick, target) {
                     Err(cause @ Halt::Failed(_)) => {
                         failure.get_or_insert(cause);
@@ -216,9 +217,9 @@ impl<'a> Search<'a> {
         failure.filter(|_| !is_covered).map_or(Ok(()), Err)
     }
 
-    fn basis_for(&self, node: &Node, guide: &Guide) -> Option<Basis> {
+    fn basis_for(&self, node: &Node, proposer: &Proposer) -> Option<Basis> {
         let Some(Branch { column, lower, upper, from }) = node.branch else {
-            return guide.root(self.limits).ok();
+            return proposer.root(self.limits).ok();
         };
         let (relation, end) = match () {
             () if lower == upper => (Relation::Equal, lower),
@@ -234,7 +235,7 @@ impl<'a> Search<'a> {
         &mut self,
         tight: &Program,
         columns: &[Column],
-        quick: Option<(&Guide, &Basis)>,
+        quick: Option<(&Proposer, &Basis)>,
         target: f64,
     ) -> Result<Relaxation, Halt> {
         if columns.iter().all(|column| !column.integer || column.is_fixed_integer()) {
@@ -245,8 +246,8 @@ impl<'a> Search<'a> {
                 bound => bound.map(Relaxation::closed),
             };
         }
-        if let Some((guide, basis)) = quick {
-            let answer = guide.answer(basis);
+        if let Some((proposer, basis)) = quick {
+            let answer = proposer.answer(basis);
             let bound_at =
                 |prices: &[f64]| dual_bound::at(tight, columns, &answer.values, prices).value;
             let mut bound = bound_at(&answer.prices);

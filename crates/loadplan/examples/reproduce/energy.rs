@@ -26,7 +26,7 @@ pub fn run(options: &Options) -> Outcome {
         let saved = |joules: Vec<f64>| {
             format!(
                 "{:.1}",
-                mean(joules.iter().zip(&full).map(|(own, full)| 100.0 * (1.0 - own / full)))
+                mean(joules.iter().zip(&full).map(|(used, full)| 100.0 * (1.0 - used / full)))
             )
         };
         let continuous = (0..full.len()).map(|index| {
@@ -39,8 +39,9 @@ pub fn run(options: &Options) -> Outcome {
             NAMES[..5].iter().map(|name| saved(objectives(&report, name))).chain([continuous]),
         );
         for method in ["MVFS", "min_energy"] {
-            let points = report
-                .sweep(method, |own| Some(100.0 * (1.0 - own.objective()? / full[own.index()])));
+            let points = report.sweep(method, |record| {
+                Some(100.0 * (1.0 - record.objective()? / full[record.index()]))
+            });
             by_processors.push((format!("{name}, {method}"), points));
         }
     }

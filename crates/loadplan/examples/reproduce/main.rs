@@ -75,7 +75,10 @@ impl Options {
         let bar = bar.with_finish(ProgressFinish::AndClear);
         let experiment = experiment.with_count(if self.full { 10 * count } else { count });
         let report = experiment.run_with(|_, share| bar.set_position((1000.0 * share) as u64))?;
-        match report.summaries().iter().any(|own| own.failures() > 0 && own.scheduler() != "Rnd3")
+        match report
+            .summaries()
+            .iter()
+            .any(|summary| summary.failures() > 0 && summary.scheduler() != "Rnd3")
             || !report.missing_instances().is_empty()
         {
             true => Err(report.to_string().into()),

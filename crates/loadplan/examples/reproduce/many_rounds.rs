@@ -7,8 +7,8 @@ use crate::{Options, Outcome, SEED, header, mean, row};
 
 pub fn run(options: &Options) -> Outcome {
     let heuristics = Heuristic::all()
-        .filter(|own| !matches!(own, Heuristic::BrLp(3..)))
-        .map(|own| own.to_string());
+        .filter(|heuristic| !matches!(heuristic, Heuristic::BrLp(3..)))
+        .map(|heuristic| heuristic.to_string());
     let names: Vec<_> =
         ["min_makespan".into(), "GA".into()].into_iter().chain(heuristics).collect();
     let mut rows = vec![Vec::new(); names.len()];
@@ -21,10 +21,11 @@ pub fn run(options: &Options) -> Outcome {
         };
         let bounds = (0..report.summaries()[0].runs()).map(bound).collect::<Outcome<Vec<_>>>()?;
         for (name, row) in names.iter().zip(&mut rows) {
-            let own = report.records().iter().filter(|record| record.scheduler() == name);
+            let records = report.records().iter().filter(|record| record.scheduler() == name);
             let ratios =
-                own.filter_map(|record| Some(record.objective()? / bounds[record.index()]));
-            let proven = report.summary(name).and_then(|own| own.from_bound()).ok_or("no bound")?;
+                records.filter_map(|record| Some(record.objective()? / bounds[record.index()]));
+            let proven =
+                report.summary(name).and_then(|summary| summary.from_bound()).ok_or("no bound")?;
             row.extend([format!("{:.2}", mean(ratios)), format!("{:.2}", 1.0 + proven.mean())]);
         }
         let chart = report.quality_chart().with_title(format!("Figure 3.15: a load of {load}"));

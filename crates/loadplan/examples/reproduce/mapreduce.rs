@@ -68,7 +68,7 @@ fn load_units(options: &Options) -> Outcome {
             Job::new(base.load(), mappers, base.reducers().to_vec(), *base.network())
         };
         let times = both(options, &[job((1, 1))?, job((1_000, 100))?])?;
-        row(format!("{bytes:e}"), times.map(|own| format!("{:.1}", own[0] / own[1])));
+        row(format!("{bytes:e}"), times.map(|pair| format!("{:.1}", pair[0] / pair[1])));
     }
     Ok(())
 }

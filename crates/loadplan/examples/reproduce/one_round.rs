@@ -44,10 +44,9 @@ fn qualities(
     let (mut bounds, mut used) = (Vec::new(), Vec::new());
     for index in 0..report.summaries()[0].runs() {
         let problem = family.instance(SEED, index)?;
-        let alone = problem
-            .workers()
-            .iter()
-            .map(|own| (deadline - own.startup()) / (own.compute_rate() + own.transfer_rate()));
+        let alone = problem.workers().iter().map(|worker| {
+            (deadline - worker.startup()) / (worker.compute_rate() + worker.transfer_rate())
+        });
         bounds.push(alone.sum::<f64>());
         used.push(greedy_max_load(problem.workers(), deadline)?.workers_used() as f64);
     }
@@ -56,8 +55,8 @@ fn qualities(
             objectives(&report, name).iter().zip(&bounds).map(|(load, bound)| load / bound),
         )
     });
-    let cells = shares.iter().map(|own| {
-        format!("{:.3}, {:.3}", mean(own.clone()), own.iter().copied().fold(1.0, f64::min))
+    let cells = shares.iter().map(|ratios| {
+        format!("{:.3}, {:.3}", mean(ratios.clone()), ratios.iter().copied().fold(1.0, f64::min))
     });
     row(
         deadline,

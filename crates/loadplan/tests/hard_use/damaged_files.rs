@@ -113,27 +113,27 @@ proptest! {
     #[test]
     fn task_graphs(stg in damaged(STG), workflow in prop_oneof![damaged(FLAT), damaged(SPLIT)]) {
         for graph in [io::parse_stg(&stg), io::parse_workflow(&workflow)] {
-            assert_sound(graph, |own| own.critical_path_cycles() <= own.total_cycles() * (1.0 + 1e-9));
+            assert_sound(graph, |graph| graph.critical_path_cycles() <= graph.total_cycles() * (1.0 + 1e-9));
         }
     }
 
     #[test]
     fn power_tables(text in damaged("CPU,Frequency (MHz),Power (mW)\n1,0,40\n1,400,170.5\n1,\"1,000.0\",1600")) {
-        assert_sound(io::parse_processor(&text), |own| own.fastest().hertz() > 0.0);
+        assert_sound(io::parse_processor(&text), |processor| processor.fastest().hertz() > 0.0);
     }
 
     #[test]
     fn runs_and_series(text in damaged(",second,type,cpu %,Time (s)\n0,0,m4,5.5,9\n1,1,m4,7,8\n2,0,\"c 4\",1e1,7.25")) {
-        assert_sound(RunTable::default().with_target("Time (s)").parse(&text), |own| own.iter().all(|run| run.1.is_finite()));
-        assert_sound(RunTable::default().parse(&text), |own| own.iter().all(|run| run.1.is_finite()));
-        assert_sound(SeriesTable::default().with_labels(["type"]).parse(&text), |all| all.iter().all(|own| !own.1.is_empty()));
+        assert_sound(RunTable::default().with_target("Time (s)").parse(&text), |runs| runs.iter().all(|run| run.1.is_finite()));
+        assert_sound(RunTable::default().parse(&text), |runs| runs.iter().all(|run| run.1.is_finite()));
+        assert_sound(SeriesTable::default().with_labels(["type"]).parse(&text), |all| all.iter().all(|series| !series.1.is_empty()));
     }
 
     #[test]
     fn sysstat(text in prop_oneof![damaged(SAR), damaged(SADF)]) {
-        assert_sound(io::parse_sysstat(&text), |own| {
-            own.cpu().iter().all(|sample| (0.0..=100.0).contains(&sample.busy_percent()) && sample.time_of_day() <= 86_400)
-                && own.total_bytes("eth0").unwrap_or(0.0).is_finite()
+        assert_sound(io::parse_sysstat(&text), |report| {
+            report.cpu().iter().all(|sample| (0.0..=100.0).contains(&sample.busy_percent()) && sample.time_of_day() <= 86_400)
+                && report.total_bytes("eth0").unwrap_or(0.0).is_finite()
         });
     }
 }

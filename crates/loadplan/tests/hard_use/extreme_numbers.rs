@@ -12,7 +12,7 @@ fn numbers() -> impl Strategy<Value = Vec<f64>> {
     let one = |most: f64| prop_oneof![40 => powers(most), 20 => Just(1.0), 5 => Just(0.0), 1 => powers(300.0)];
     let list = move |most: f64| prop::collection::vec(one(most), 16);
     let scaled = (list(2.0), powers(55.0))
-        .prop_map(|(all, scale)| all.iter().map(|own| own * scale).collect());
+        .prop_map(|(all, scale)| all.iter().map(|number| number * scale).collect());
     prop_oneof![list(1.0), list(8.0), list(60.0), scaled]
 }
 
@@ -86,8 +86,8 @@ proptest! {
     #[test]
     fn one_round(n in numbers()) {
         let workers = machines(&n);
-        lab::OneRound::new(workers.clone(), n[9]).into_iter().for_each(|own| assert_sound(own, &[]));
-        lab::OneRoundByDeadline::new(workers.clone(), n[9]).into_iter().for_each(|own| assert_sound(own, &[]));
+        lab::OneRound::new(workers.clone(), n[9]).into_iter().for_each(|problem| assert_sound(problem, &[]));
+        lab::OneRoundByDeadline::new(workers.clone(), n[9]).into_iter().for_each(|problem| assert_sound(problem, &[]));
         if !workers.is_empty() && is_accepted(n[9]) {
             let curve = star::load_curve(&workers, n[9], &Budget::default())?;
             prop_assert!(curve.points().iter().all(|point| point.1.is_finite()));
@@ -112,8 +112,8 @@ proptest! {
         let workers: Vec<_> = machines(&n).into_iter().zip(&n[10..]).flat_map(|(machine, &room)| memory::Worker::new(machine, room)).collect();
         // Within a tenth of each other, or the heuristics would send too many messages for a test.
         let most = workers.iter().filter_map(memory::Worker::memory).fold(0.0, f64::max);
-        let workers: Vec<_> = workers.into_iter().filter(|own| own.memory() > Some(most / 10.0)).collect();
-        lab::ManyRounds::new(workers, chunks * most).into_iter().for_each(|own| assert_sound(own, &["GA", "branch and bound in 5"]));
+        let workers: Vec<_> = workers.into_iter().filter(|worker| worker.memory() > Some(most / 10.0)).collect();
+        lab::ManyRounds::new(workers, chunks * most).into_iter().for_each(|problem| assert_sound(problem, &["GA", "branch and bound in 5"]));
     }
 
     #[test]

@@ -15,8 +15,8 @@ const TOLERANCE: f64 = 1e-6;
 
 /// Runs `test` on each case of a group. The case's number is printed, to show if it fails.
 fn for_each_case(area: &str, group: &str, mut test: impl FnMut(&Value)) {
-    let own = || PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
-    let folder = std::env::var_os("LOADPLAN_CASES").map_or_else(own, PathBuf::from);
+    let bundled = || PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+    let folder = std::env::var_os("LOADPLAN_CASES").map_or_else(bundled, PathBuf::from);
     // Cargo runs tests in the crate's folder, but people name paths from the workspace's.
     let workspace = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../..");
     let path = workspace.join(folder).join(format!("{area}.json"));

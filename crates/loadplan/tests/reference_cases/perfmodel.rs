@@ -23,8 +23,8 @@ fn warpings() {
 #[test]
 fn uncertain_distances() {
     for_each_case("perfmodel", "uncertain_distances", |case| {
-        let [left, right] = [&case["left"], &case["right"]].map(|own| {
-            let points = numbers(&own["mean"]).into_iter().zip(numbers(&own["deviation"]));
+        let [left, right] = [&case["left"], &case["right"]].map(|series| {
+            let points = numbers(&series["mean"]).into_iter().zip(numbers(&series["deviation"]));
             UncertainSeries::from_means_and_deviations(points).unwrap()
         });
         let distance = left.squared_distance(&right).unwrap();

@@ -9,7 +9,7 @@ use crate::methods::Estimate;
 pub(super) const LARGEST: f64 = 1e100;
 
 /// Up to this many configurations, no interval is narrower than Student's.
-const HANDFUL: usize = 10;
+const FEW_CONFIGURATIONS: usize = 10;
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Intervals {
@@ -83,7 +83,7 @@ impl Intervals {
         let student = |share: f64| -chance.inverse_cdf(0.5 * (1.0 - share).max(1e-16)).min(0.0);
         // Rarer errors than the worst seen follow Student's tail.
         let reach = if share > seen { score * (student(share) / student(seen)) } else { score };
-        if self.configurations > HANDFUL {
+        if self.configurations > FEW_CONFIGURATIONS {
             return reach;
         }
         // A few errors can all be small by luck, and a model is chosen for just that.

@@ -20,7 +20,7 @@ pub use prediction::Prediction;
 pub use select::{fit, fit_among};
 
 /// Up to this many configurations, each is left out alone. More make `FOLDS` folds.
-const FEW: usize = 25;
+const MOST_LEFT_OUT_SINGLY: usize = 25;
 const FOLDS: usize = 5;
 
 /// Of more configurations than this, a sample is held out.
@@ -45,7 +45,7 @@ impl Model {
         let count = runs.groups.len();
         let fitted = method.solve(runs, &runs.groups.iter().collect_vec(), None)?;
         enough(&method, &fitted, runs)?;
-        let folds = if count <= FEW { count } else { FOLDS };
+        let folds = if count <= MOST_LEFT_OUT_SINGLY { count } else { FOLDS };
         let mut held_out = vec![None; count];
         for fold in 0..folds {
             let others =

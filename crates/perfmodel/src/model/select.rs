@@ -3,12 +3,12 @@
 use loadplan_core::InputError;
 
 use crate::accuracy::mean;
-use crate::published::Polynomial;
+use crate::methods::polynomial::Polynomial;
 use crate::{Ernest, Error, GaussianProcess, Method, Model, Runs};
 
 /// Cross-validation sees neither how a polynomial runs wild outside the runs, nor a small effect
 /// of a parameter that a model leaves out. So those must win by this factor.
-const HANDICAP: f64 = 2.0;
+const FACTOR_TO_WIN: f64 = 2.0;
 
 /// With fewer configurations for each weight, a polynomial can win by luck.
 const CONFIGURATIONS_PER_TERM: usize = 3;
@@ -39,8 +39,8 @@ pub fn fit(runs: &Runs) -> Result<Model, Error> {
         {
             f64::INFINITY
         }
-        Method::Polynomial(_) => HANDICAP * error(model),
-        Method::Ernest(ernest) if ernest.parameters() < varying => HANDICAP * error(model),
+        Method::Polynomial(_) => FACTOR_TO_WIN * error(model),
+        Method::Ernest(ernest) if ernest.parameters() < varying => FACTOR_TO_WIN * error(model),
         _ => error(model),
     };
     let better = |best: Model, other: Model| if cost(&other) < cost(&best) { other } else { best };

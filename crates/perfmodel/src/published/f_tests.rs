@@ -10,7 +10,7 @@ use crate::methods::polynomial::Term;
 use crate::methods::reduction::short_table;
 use crate::{Error, Method, Runs};
 
-pub(super) struct Tests {
+pub(super) struct FTests {
     /// After the intercept, if there is one.
     residuals: Residuals,
     configurations: usize,
@@ -18,7 +18,7 @@ pub(super) struct Tests {
     floor: f64,
 }
 
-impl Tests {
+impl FTests {
     pub fn new(runs: &Runs, polynomial: &Polynomial) -> Result<Self, Error> {
         let basis = polynomial.basis(runs)?;
         let table = short_table(&runs.groups.iter().collect_vec(), |point| basis.at(point));

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use loadplan_core::solver::guard;
 
 use super::Polynomial;
-use super::f_tests::Tests;
+use super::f_tests::FTests;
 use crate::accuracy::mean;
 use crate::{Error, Runs};
 
@@ -64,7 +64,7 @@ pub fn p_values(runs: &Runs, polynomial: &Polynomial) -> Result<Vec<(String, f64
     Ok(runs
         .parameters()
         .map(String::from)
-        .zip(Tests::new(runs, polynomial)?.p_values(&all))
+        .zip(FTests::new(runs, polynomial)?.p_values(&all))
         .collect())
 }
 
@@ -73,7 +73,7 @@ pub fn p_values(runs: &Runs, polynomial: &Polynomial) -> Result<Vec<(String, f64
 /// # Errors
 /// As [`p_values`], or unless `level` is from 0 to 1.
 pub fn select_by_p_value(runs: &Runs, polynomial: &Polynomial, level: f64) -> Result<Runs, Error> {
-    let (level, mut tests) = (guard::probability("level", level)?, Tests::new(runs, polynomial)?);
+    let (level, mut tests) = (guard::probability("level", level)?, FTests::new(runs, polynomial)?);
     let mut kept = (0..runs.parameters.len()).collect_vec();
     while let Some((worst, _)) = (tests.p_values(&kept).into_iter().enumerate())
         .filter(|&(_, p)| p > level)

@@ -91,8 +91,8 @@ proptest! {
         confidence in prop::sample::select(&[1e-300, 0.3, 0.5, 0.9, 1.0 - 1e-16]),
     ) {
         let runs = Runs::new("y", points.iter().map(|&[x, z, y]| (at(x).with("z", z), y))).unwrap();
-        prop_assert!(correlations(&runs).iter().all(|own| own.1.abs() <= 1.0));
-        prop_assert!(p_values(&runs, &Polynomial::of_degree(1)).iter().flatten().all(|own| (0.0..=1.0).contains(&own.1)));
+        prop_assert!(correlations(&runs).iter().all(|parameter| parameter.1.abs() <= 1.0));
+        prop_assert!(p_values(&runs, &Polynomial::of_degree(1)).iter().flatten().all(|parameter| (0.0..=1.0).contains(&parameter.1)));
         let default = fit(&runs);
         prop_assert_eq!(default.is_ok(), runs.configurations().len() > 2);
         for model in [default, Polynomial::default().fit(&runs), Ernest::new("x").with_size("z").fit(&runs)].into_iter().flatten() {
@@ -106,7 +106,7 @@ proptest! {
 
     #[test]
     fn extreme_series_have_a_finite_distance(runs in prop::collection::vec(prop::collection::vec(extreme(), 1..6), 4)) {
-        let [left, right] = [&runs[..2], &runs[2..]].map(|own| UncertainSeries::from_runs(own).unwrap());
+        let [left, right] = [&runs[..2], &runs[2..]].map(|repeats| UncertainSeries::from_runs(repeats).unwrap());
         for distance in [Distance::Shape, Distance::Dtw(Dtw::default()), Distance::Uncertain(0.95)] {
             prop_assert!(distance.between(&left, &right).unwrap().is_finite());
         }

@@ -66,7 +66,11 @@ fn repeats_are_held_out_together() {
     assert!(fit(&pure).unwrap().cross_validation().mape().unwrap() > 0.2);
     for (training, held) in pure.folds(5).unwrap() {
         assert_eq!((held.iter().len(), training.iter().len()), (40, 160));
-        assert!(held.configurations().iter().all(|own| !training.configurations().contains(own)));
+        assert!(
+            held.configurations()
+                .iter()
+                .all(|setting| !training.configurations().contains(setting))
+        );
     }
 }
 
@@ -77,11 +81,11 @@ fn cross_validation_matches_refitting() {
     for (index, &(_, predicted)) in
         line.fit(&all).unwrap().cross_validation().pairs().iter().enumerate()
     {
-        let own = at(index as f64 + 1.0);
+        let left_out = at(index as f64 + 1.0);
         assert_close(
-            line.fit(&all.filter(|other| *other != own).unwrap())
+            line.fit(&all.filter(|other| *other != left_out).unwrap())
                 .unwrap()
-                .predict(&own)
+                .predict(&left_out)
                 .unwrap()
                 .value(),
             predicted,
@@ -120,8 +124,8 @@ fn more_confidence_costs_more() {
     };
     let machines = |deadline| {
         model
-            .cheapest((2..=16).map(on), deadline, |own, _| own.number("machines").unwrap())
-            .map(|own| own.cost())
+            .cheapest((2..=16).map(on), deadline, |setting, _| setting.number("machines").unwrap())
+            .map(|choice| choice.cost())
     };
     // Without noise, 8 machines take 243 s.
     assert_eq!(machines(Deadline::new(250.0).with_confidence(0.5)), Ok(8.0));
@@ -155,7 +159,7 @@ fn a_handful_of_runs_gives_honest_intervals_and_no_polynomial() {
             inside += [2.5, 5.0, 7.0, 9.0, 11.0]
                 .map(&mut run)
                 .into_iter()
-                .filter(|&own| holds(own))
+                .filter(|&run| holds(run))
                 .count();
         }
         assert!((850..980).contains(&inside), "{inside} for {machines:?}");

@@ -67,7 +67,7 @@ proptest! {
     #[test]
     fn the_search_finds_the_first_nearest(query in series(), all in prop::collection::vec(series(), 1..12), (cost, radius) in settings()) {
         let found = Dtw::default().with_cost(cost).with_band(radius).nearest(&query, &all).unwrap();
-        let distances = all.iter().map(|own| by_table(&query, own, cost, radius)).enumerate();
+        let distances = all.iter().map(|candidate| by_table(&query, candidate, cost, radius)).enumerate();
         prop_assert_eq!(Some((found.index(), found.distance())), distances.min_by(|a, b| a.1.total_cmp(&b.1)));
     }
 }

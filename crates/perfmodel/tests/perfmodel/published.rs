@@ -16,7 +16,7 @@ proptest! {
         let cubic = if has_intercept { Polynomial::default() } else { Polynomial::default().without_intercept() };
         let found = cubic.fit(&Runs::new("y", (0..12).map(run)).unwrap()).unwrap().coefficients();
         for (term, expected) in ["x", "x^2", "x^3", "k = a"].into_iter().zip(&weights[1..]) {
-            let weight = found.iter().find(|own| own.0 == term).unwrap().1;
+            let weight = found.iter().find(|coefficient| coefficient.0 == term).unwrap().1;
             prop_assert!((weight - expected).abs() < 1e-7, "{found:?}");
         }
     }
@@ -80,7 +80,8 @@ fn only_the_p_value_sees_a_curve() {
             Configuration::new().with("curved", curved).with("kind", kind).with("idle", idle);
         (configuration.with("fixed", 1), f64::from(curved * curved + 3 * i32::from(kind == "a")))
     };
-    let noisy = (0..40).map(run).flat_map(|(own, y)| [(own.clone(), y - 0.1), (own, y + 0.1)]);
+    let noisy =
+        (0..40).map(run).flat_map(|(setting, y)| [(setting.clone(), y - 0.1), (setting, y + 0.1)]);
     let runs = Runs::new("y", noisy).unwrap();
     assert!(select_by_correlation(&runs, 0.3).unwrap().parameters().eq(["kind"]));
     assert!(

@@ -7,13 +7,13 @@
 use itertools::Itertools;
 use loadplan_core::solver::Meter;
 
-use crate::fill::{Fill, Filled};
+use crate::fill::{FilledShares, LaneFilling};
 use crate::planner::partition;
 use crate::stage::Stage;
 
 /// `None` if the search is cut short first.
 pub(super) fn floor(stage: &Stage, meter: &mut Meter) -> Option<f64> {
-    meter.has_time_for(Fill::steps(stage)).then_some(())?;
+    meter.has_time_for(LaneFilling::steps(stage)).then_some(())?;
     let mappers = match stage.unequal_mappers() {
         Some(mappers) if !partition::is_exact(stage, stage.channels) => mappers,
         _ => return Some(partition::best(stage, stage.channels, meter).time),
@@ -25,9 +25,10 @@ pub(super) fn floor(stage: &Stage, meter: &mut Meter) -> Option<f64> {
     let knots = (2_000_000 / stage.count).clamp(8, 64);
     meter.has_time_for(stage.count * knots * 30).then_some(())?;
     meter.spend(stage.count * knots * 30);
-    let price = Price::from_plan(stage, mappers, &plan, knots);
+    let price = PriceCurve::from_plan(stage, mappers, &plan, knots);
     let most_load = |scale: f64| {
-        let price = Price(price.0.iter().map(|&(time, price)| (time, scale * price)).collect());
+        let price =
+            PriceCurve(price.0.iter().map(|&(time, price)| (time, scale * price)).collect());
         let gain = |(rank, mapper): (usize, &(usize, f64))| {
             let most = stage.share_within(rank, plan.time, stage.work(), f64::MAX);
             price.best_gain(stage.ready(rank, 0.0), mapper.1, stage.work(), most)
@@ -39,12 +40,17 @@ pub(super) fn floor(stage: &Stage, meter: &mut Meter) -> Option<f64> {
 }
 
 /// Straight pieces between (time, price), from a price of 0. The last knot is the end.
-struct Price(Vec<(f64, f64)>);
+struct PriceCurve(Vec<(f64, f64)>);
 
-impl Price {
+impl PriceCurve {
     /// On one lane of an optimal plan, 1 − work·price falls by each mapper's weight as it sends.
     /// This takes the mean over the lanes.
-    fn from_plan(stage: &Stage, mappers: &[(usize, f64)], plan: &Filled, knots: usize) -> Self {
+    fn from_plan(
+        stage: &Stage,
+        mappers: &[(usize, f64)],
+        plan: &FilledShares,
+        knots: usize,
+    ) -> Self {
         let sending = (plan.shares.iter().enumerate().filter(|(_, share)| **share > 0.0))
             .map(|(rank, &share)| {
                 let ready = stage.ready(rank, share);

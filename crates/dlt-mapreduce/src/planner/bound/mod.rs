@@ -12,7 +12,7 @@ use std::ops::Range;
 use loadplan_core::solver::Meter;
 
 use super::path;
-use crate::fill::Fill;
+use crate::fill::LaneFilling;
 use crate::model::largest;
 use crate::shuffle::lanes;
 use crate::stage::{Machines, Stage};
@@ -20,7 +20,7 @@ use crate::stage::{Machines, Stage};
 const MOST_CELLS: usize = 48;
 
 /// A cell is not split below this relative width.
-const NARROW: f64 = 1e-4;
+const NARROWEST_CELL: f64 = 1e-4;
 
 /// Each stage takes as long as its computing alone, and as its sending alone.
 pub(super) fn plain_floor(stages: &[Stage]) -> f64 {
@@ -40,7 +40,7 @@ pub(super) fn plain_floor(stages: &[Stage]) -> f64 {
 struct Link {
     floor: f64,
     /// False while the floor is that of a wider pair of cells.
-    is_own: bool,
+    is_refined: bool,
 }
 
 pub(super) struct Chain<'a> {
@@ -67,7 +67,7 @@ impl<'a> Chain<'a> {
         let mut chain = Self {
             stages,
             cells: ranges.map(|range| vec![range]).collect(),
-            links: vec![vec![vec![Link { floor: 0.0, is_own: false }]]; stages.len()],
+            links: vec![vec![vec![Link { floor: 0.0, is_refined: false }]]; stages.len()],
             mappers_floor: mappers::floor(&stages[0], meter)?,
             cheapest: (0.0, vec![0; stages.len() + 1]),
         };
@@ -85,16 +85,16 @@ impl<'a> Chain<'a> {
         let mut has_changed = false;
         for (layer, pair) in picks.windows(2).enumerate() {
             let link = self.links[layer][pair[0]][pair[1]];
-            let steps = 2 * Fill::steps(&self.stages[layer]);
-            if !link.is_own && meter.has_time_for(steps) {
+            let steps = 2 * LaneFilling::steps(&self.stages[layer]);
+            if !link.is_refined && meter.has_time_for(steps) {
                 meter.spend(steps);
-                let own = self.stage_floor(
+                let floor = self.stage_floor(
                     layer,
                     &self.cells[layer][pair[0]],
                     self.cells[layer + 1][pair[1]].start,
                 );
                 self.links[layer][pair[0]][pair[1]] =
-                    Link { floor: link.floor.max(own), is_own: true };
+                    Link { floor: link.floor.max(floor), is_refined: true };
                 has_changed = true;
             }
         }
@@ -106,13 +106,13 @@ impl<'a> Chain<'a> {
         let sizes: Vec<_> = self.cells.iter().map(Vec::len).collect();
         meter.spend(sizes.windows(2).map(|pair| 20 + pair[0] * pair[1]).sum());
         self.cheapest =
-            path::cheapest(&sizes, |layer, own, next| self.links[layer][own][next].floor);
+            path::cheapest(&sizes, |layer, cell, next| self.links[layer][cell][next].floor);
         has_changed
     }
 
     fn split(&mut self, layer: usize, cell: usize) -> bool {
         let Range { start, end } = self.cells[layer][cell];
-        if end <= start * (1.0 + NARROW) || self.cells[layer].len() >= MOST_CELLS {
+        if end <= start * (1.0 + NARROWEST_CELL) || self.cells[layer].len() >= MOST_CELLS {
             return false;
         }
         // Up to this share the shuffle into the layer loses nothing, so no finer cells are needed.
@@ -123,33 +123,36 @@ impl<'a> Chain<'a> {
         let middle = if start < free_until { free_until } else { (start * end).sqrt() };
         self.cells[layer][cell].end = middle;
         self.cells[layer].push(middle..end);
-        self.links[layer][cell].iter_mut().for_each(|link| link.is_own = false);
+        self.links[layer][cell].iter_mut().for_each(|link| link.is_refined = false);
         let outgoing = self.links[layer][cell].clone();
         self.links[layer].push(outgoing);
         for incoming in &mut self.links[layer - 1] {
-            incoming.push(Link { is_own: false, ..incoming[cell] });
+            incoming.push(Link { is_refined: false, ..incoming[cell] });
         }
         true
     }
 
     /// For a stage whose largest share is within `own`, and whose largest receiver gets at least
     /// `receiver`.
-    fn stage_floor(&self, layer: usize, own: &Range<f64>, receiver: f64) -> f64 {
+    fn stage_floor(&self, layer: usize, largest_share: &Range<f64>, receiver: f64) -> f64 {
         let stage = &self.stages[layer];
         let relaxed = |lanes: usize, work: f64| match &stage.machines {
-            Machines::Mappers(_) => Fill { work, ..Fill::new(stage, lanes as f64) }.run().time,
+            Machines::Mappers(_) => {
+                LaneFilling { work, ..LaneFilling::new(stage, lanes as f64) }.run().time
+            }
             Machines::Reducers { sorting, fixed: Some(shares) } => lanes::end(
                 shares.iter().map(|&share| (sorting.time(share), work * share)),
                 lanes as f64,
             ),
-            Machines::Reducers { sorting, fixed: None } => {
-                reducers::floor(Fill { stage, lanes: lanes as f64, work, cap: own.end }, *sorting)
-            }
+            Machines::Reducers { sorting, fixed: None } => reducers::floor(
+                LaneFilling { stage, lanes: lanes as f64, work, cap: largest_share.end },
+                *sorting,
+            ),
         };
         let mut floor = match layer {
             0 => self.mappers_floor,
             _ => relaxed(stage.channels, stage.work())
-                .max(stage.ready(0, own.start) + stage.work() * own.start),
+                .max(stage.ready(0, largest_share.start) + stage.work() * largest_share.start),
         };
         if receiver * stage.channels as f64 > 1.0 + 1e-9 {
             floor = floor.max(relaxed(1, receiver * stage.work()));

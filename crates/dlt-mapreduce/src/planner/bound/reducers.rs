@@ -6,11 +6,11 @@
 //! `lanes` prices pay for the end. With a reward of 1 for load, each reducer's cheapest share is
 //! then in closed form. Rising prices are all that the proof needs; good ones come from a plan.
 
-use crate::fill::Fill;
+use crate::fill::LaneFilling;
 use crate::stage::Sorting;
 
-pub(super) fn floor(fill: Fill, sorting: Sorting) -> f64 {
-    let Fill { stage, work, cap, .. } = fill;
+pub(super) fn floor(fill: LaneFilling, sorting: Sorting) -> f64 {
+    let LaneFilling { stage, work, cap, .. } = fill;
     let (lanes, equal) = (fill.lanes as usize, 1.0 / stage.count as f64);
     let plain = (sorting.time(equal) + work * equal).max(work / fill.lanes);
     if work == 0.0 {
@@ -31,7 +31,7 @@ pub(super) fn floor(fill: Fill, sorting: Sorting) -> f64 {
 }
 
 /// The prices at which each reducer would choose its share in the plan.
-fn stationary_prices(fill: Fill, sorting: Sorting) -> Vec<f64> {
+fn stationary_prices(fill: LaneFilling, sorting: Sorting) -> Vec<f64> {
     let mut prices: Vec<f64> = Vec::with_capacity(fill.stage.count);
     for (reducer, share) in fill.run().shares.into_iter().enumerate() {
         let before = reducer.checked_sub(fill.lanes as usize).map_or(0.0, |before| prices[before]);

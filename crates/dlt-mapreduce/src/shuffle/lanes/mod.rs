@@ -4,8 +4,8 @@
 //! acts as c lanes, on which the senders are preemptive tasks with release times. If c is not
 //! whole, the last lane is slower.
 
+mod lane_uses;
 mod rotation;
-mod stints;
 mod traffic;
 
 use std::sync::Arc;
@@ -14,8 +14,8 @@ use itertools::Itertools;
 
 use super::{Sender, Shuffle};
 use crate::Transfer;
+use lane_uses::LaneUse;
 use rotation::{Rotation, Visit};
-use stints::Stint;
 pub(super) use traffic::Traffic;
 
 /// The soonest end of tasks given as (release time, length).
@@ -36,18 +36,18 @@ pub(crate) fn end(tasks: impl Iterator<Item = (f64, f64)>, lanes: f64) -> f64 {
 
 /// Between two cuts the same senders hold the lanes, and go once round the receivers.
 pub(super) fn transfers(shuffle: &Shuffle) -> impl Iterator<Item = Transfer> {
-    let stints::Layout { cuts, stints, leftovers } = stints::lay_out(shuffle);
+    let lane_uses::Layout { cuts, lane_uses, leftovers } = lane_uses::lay_out(shuffle);
     let rotation = Arc::new(Rotation::new(&shuffle.receivers, shuffle.lanes));
-    let mut waiting = stints.into_iter().peekable();
-    let mut active: Vec<Stint> = Vec::new();
+    let mut waiting = lane_uses.into_iter().peekable();
+    let mut active: Vec<LaneUse> = Vec::new();
     let intervals = (1..cuts.len()).flat_map(move |cut| {
-        active.retain(|stint| stint.cuts.end >= cut);
-        active.extend(waiting.peeking_take_while(|stint| stint.cuts.start < cut));
+        active.retain(|lane_use| lane_use.cuts.end >= cut);
+        active.extend(waiting.peeking_take_while(|lane_use| lane_use.cuts.start < cut));
         let mut fast_lanes = 0..;
-        let on_lane = |stint: &Stint| {
-            let lane = if stint.is_slow { None } else { fast_lanes.next() };
-            let progress = [cut - 1, cut].map(|cut| stint.progress_at(cut, &cuts));
-            let (sender, time) = (&shuffle.senders[stint.sender], [cuts[cut - 1], cuts[cut]]);
+        let on_lane = |lane_use: &LaneUse| {
+            let lane = if lane_use.is_slow { None } else { fast_lanes.next() };
+            let progress = [cut - 1, cut].map(|cut| lane_use.progress_at(cut, &cuts));
+            let (sender, time) = (&shuffle.senders[lane_use.sender], [cuts[cut - 1], cuts[cut]]);
             let lane = lane.unwrap_or(shuffle.lanes as usize);
             let visits = Arc::clone(&rotation).visits(lane, progress);
             visits.filter(|visit| !is_negligible(shuffle, visit)).map(move |visit| {

@@ -14,7 +14,7 @@ use crate::shuffle::matching;
 use crate::stage::LANE_TOLERANCE;
 
 /// A smaller part of an interval is rounding.
-const SLIVER: f64 = 1e-13;
+const NEGLIGIBLE_SHARE: f64 = 1e-13;
 
 pub(super) struct Rotation {
     bins: Vec<Bin>,
@@ -120,8 +120,8 @@ impl Rotation {
             Moves::Circle { edges, lanes } => (edges, lane as f64 / lanes),
         };
         let count = self.bins.len();
-        let home = edges.partition_point(|&edge| edge <= offset + SLIVER) - 1;
-        let offset = if offset - edges[home] <= SLIVER { edges[home] } else { offset };
+        let home = edges.partition_point(|&edge| edge <= offset + NEGLIGIBLE_SHARE) - 1;
+        let offset = if offset - edges[home] <= NEGLIGIBLE_SHARE { edges[home] } else { offset };
         let ahead = (edges[home + 1] - offset) / (edges[home + 1] - edges[home]);
         let (bin, turn) = ((home + step) % count, ((home + step) / count) as f64);
         let time = [bin, bin + 1].map(|edge| (edges[edge] + turn - offset).clamp(0.0, 1.0));

@@ -1,12 +1,12 @@
-//! When the machines of a free shuffle are busy, from its stints alone.
+//! When the machines of a free shuffle are busy, from its lane uses alone.
 
 use std::ops::Range;
 
 use itertools::Itertools;
 
 use super::Shuffle;
+use super::lane_uses::{self, LaneUse, Layout};
 use super::rotation::Rotation;
-use super::stints::{self, Layout, Stint};
 use crate::shuffle::busy::{Role, spread};
 
 pub(crate) struct Traffic<'a> {
@@ -18,13 +18,14 @@ pub(crate) struct Traffic<'a> {
 impl<'a> Traffic<'a> {
     pub fn new(shuffle: &'a Shuffle) -> Self {
         let rotation = Rotation::new(&shuffle.receivers, shuffle.lanes);
-        Self { shuffle, layout: stints::lay_out(shuffle), rotation }
+        Self { shuffle, layout: lane_uses::lay_out(shuffle), rotation }
     }
 
     /// Roughly: a sender visits each bin in each of its intervals, and each receiver at least once.
     pub fn most_transfers(&self) -> usize {
         let Shuffle { senders, receivers, .. } = self.shuffle;
-        let intervals: f64 = self.layout.stints.iter().map(|stint| stint.cuts.len() as f64).sum();
+        let intervals: f64 =
+            self.layout.lane_uses.iter().map(|lane_use| lane_use.cuts.len() as f64).sum();
         let pairs = senders.len() as f64 * receivers.len() as f64;
         (intervals * self.rotation.bins().len() as f64 + pairs) as usize
     }
@@ -43,12 +44,12 @@ impl<'a> Traffic<'a> {
     }
 
     fn gather_senders(&self, longest: f64, report: &mut impl FnMut(Role, Range<f64>)) {
-        let Layout { cuts, stints, .. } = &self.layout;
-        for stint in stints {
-            let sender = &self.shuffle.senders[stint.sender];
-            let time = cuts[stint.cuts.start].max(sender.ready)..cuts[stint.cuts.end];
+        let Layout { cuts, lane_uses, .. } = &self.layout;
+        for lane_use in lane_uses {
+            let sender = &self.shuffle.senders[lane_use.sender];
+            let time = cuts[lane_use.cuts.start].max(sender.ready)..cuts[lane_use.cuts.end];
             let role = Role::Sender(sender.index);
-            if stint.is_slow {
+            if lane_use.is_slow {
                 let busy = self.shuffle.lanes.fract() * (time.end - time.start);
                 spread(role, busy, time, longest, report);
             } else {
@@ -59,15 +60,17 @@ impl<'a> Traffic<'a> {
 
     /// Short intervals are joined into slices. At a cut, what each receiver has got is known.
     fn gather_receivers(&self, longest: f64, report: &mut impl FnMut(Role, Range<f64>)) {
-        let Layout { cuts, stints, .. } = &self.layout;
-        let mut waiting = stints.iter().peekable();
-        let (mut active, mut first) = (Vec::<&Stint>::new(), 0);
+        let Layout { cuts, lane_uses, .. } = &self.layout;
+        let mut waiting = lane_uses.iter().peekable();
+        let (mut active, mut first) = (Vec::<&LaneUse>::new(), 0);
         while first + 1 < cuts.len() {
             let joined = cuts[first + 1..].partition_point(|cut| cut - cuts[first] <= longest);
             let last = first + joined.max(1);
-            active.retain(|stint| stint.cuts.end > first);
-            active.extend(waiting.peeking_take_while(|stint| stint.cuts.start < last));
-            let sent = Sent::new(active.iter().map(|stint| self.part_sent(stint, first..last)));
+            active.retain(|lane_use| lane_use.cuts.end > first);
+            active.extend(waiting.peeking_take_while(|lane_use| lane_use.cuts.start < last));
+            let sent = TimeByProgress::new(
+                active.iter().map(|lane_use| self.part_sent(lane_use, first..last)),
+            );
             for (index, bin) in self.rotation.bins().iter().enumerate() {
                 // The lanes come by one after another, which shows in a long interval.
                 let stays = match joined {
@@ -92,21 +95,21 @@ impl<'a> Traffic<'a> {
     }
 
     /// How far a sender gets through its output between two cuts, and its time for all of it.
-    fn part_sent(&self, stint: &Stint, within: Range<usize>) -> (Range<f64>, f64) {
-        let [from, to] = [within.start.max(stint.cuts.start), within.end.min(stint.cuts.end)]
-            .map(|cut| stint.progress_at(cut, &self.layout.cuts));
-        (from..to, self.shuffle.senders[stint.sender].output * self.shuffle.transfer_rate)
+    fn part_sent(&self, lane_use: &LaneUse, within: Range<usize>) -> (Range<f64>, f64) {
+        let [from, to] = [within.start.max(lane_use.cuts.start), within.end.min(lane_use.cuts.end)]
+            .map(|cut| lane_use.progress_at(cut, &self.layout.cuts));
+        (from..to, self.shuffle.senders[lane_use.sender].output * self.shuffle.transfer_rate)
     }
 }
 
 /// The time that some senders spend on the part of their outputs up to a given progress. A bin's
 /// members take their turns by progress, so this tells how long each of them receives.
-struct Sent {
+struct TimeByProgress {
     /// By progress: (progress, the time up to it, the slope after it).
     corners: Vec<(f64, f64, f64)>,
 }
 
-impl Sent {
+impl TimeByProgress {
     fn new(parts: impl Iterator<Item = (Range<f64>, f64)>) -> Self {
         let changes = parts
             .flat_map(|(part, length)| [(part.start, length, 1), (part.end, -length, -1)])

@@ -9,14 +9,14 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use self::population::Population;
-use crate::job::Job;
 use crate::model::Message;
+use crate::model::job::Job;
 use crate::search::Search;
 use crate::{Error, MAX_SIZED_MESSAGES, Pattern, Plan, Worker, bound, sizing};
 
 /// Makespans closer than this share count as equal, so that a solver's rounding cannot steer the
 /// search.
-const TIE: f64 = 1e-6;
+const TIE_TOLERANCE: f64 = 1e-6;
 
 const MOST_GENES: usize = 50_000_000;
 
@@ -171,7 +171,7 @@ impl Genetic {
         mut makespan_of: impl FnMut(&Job, &Pattern, &mut Meter) -> Option<f64>,
     ) -> Result<Evolution, Error> {
         self.validate()?;
-        let job = crate::exact::capped_job(workers, load, self.max_messages)?;
+        let job = crate::capped::capped_job(workers, load, self.max_messages)?;
         let mut search =
             Search::new(&job, Meter::start(budget, u64::MAX)?, usize::MAX, bound::quick(&job));
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
@@ -185,7 +185,7 @@ impl Genetic {
                 let pattern = &is_running.then(decode)?;
                 let makespan = makespan_of(&job, pattern, &mut search.meter);
                 let makespan = makespan.filter(|&makespan| makespan > 0.0)?;
-                if makespan < record * (1.0 - TIE) {
+                if makespan < record * (1.0 - TIE_TOLERANCE) {
                     record = makespan;
                     search.offer_pattern(&pattern.messages, Options::default());
                 }
@@ -193,7 +193,7 @@ impl Genetic {
             });
             history.extend(record.is_finite().then_some(record));
             let least = makespans.iter().copied().fold(f64::INFINITY, f64::min);
-            (since_restart, stalled) = if least < since_restart * (1.0 - TIE) {
+            (since_restart, stalled) = if least < since_restart * (1.0 - TIE_TOLERANCE) {
                 (least, 0)
             } else {
                 (since_restart, stalled + 1)

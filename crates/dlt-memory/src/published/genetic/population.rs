@@ -2,9 +2,9 @@ use loadplan_core::solver::Meter;
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::{Genetic, TIE};
+use super::{Genetic, TIE_TOLERANCE};
 use crate::Pattern;
-use crate::job::Job;
+use crate::model::job::Job;
 
 #[derive(Clone, Copy)]
 struct Gene {
@@ -106,7 +106,7 @@ fn ranking(makespans: &[f64]) -> Vec<usize> {
     let mut places: Vec<usize> = (0..makespans.len()).collect();
     places.sort_by(|&a, &b| makespans[a].total_cmp(&makespans[b]));
     places
-        .chunk_by_mut(|&a, &b| makespans[b] <= makespans[a] * (1.0 + TIE))
+        .chunk_by_mut(|&a, &b| makespans[b] <= makespans[a] * (1.0 + TIE_TOLERANCE))
         .for_each(<[_]>::sort_unstable);
     places
 }
@@ -121,15 +121,15 @@ fn feasible(job: &Job, max_messages: usize, rng: &mut Xoshiro256PlusPlus) -> Vec
     let mut genes = Vec::new();
     let mut is_shared = vec![false; job.nodes.len()];
     let mut room = 0.0;
-    let roomiest = job.roomiest();
-    let largest = job.nodes[roomiest].memory;
+    let with_most_memory = job.with_most_memory();
+    let largest = job.nodes[with_most_memory].memory;
     while !job.fits_in(room) && genes.len() < max_messages {
         let mut gene =
             Gene { worker: rng.random_range(0..job.nodes.len()), overlap: rng.random_range(0..2) };
         // Near the limit on length, only full chunks to the largest memory still reach the load.
         let later = (max_messages - genes.len() - 1) as f64;
         if !job.fits_in(room + (later - 2.0).max(0.0) * largest.min(job.load)) {
-            gene = Gene { worker: roomiest, overlap: 0 };
+            gene = Gene { worker: with_most_memory, overlap: 0 };
         }
         let shares = std::mem::take(&mut is_shared[gene.worker]);
         is_shared[gene.worker] = !shares && gene.overlap > 0;

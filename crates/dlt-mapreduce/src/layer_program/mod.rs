@@ -1,0 +1,242 @@
+//! The program for one layer whose machines begin to send in a given order.
+//!
+//! Shares count in equal shares and times in an estimate of the end. In bytes and seconds the
+//! engines go wrong.
+
+pub(crate) mod amounts;
+mod chords;
+mod lane_rows;
+
+use loadplan_core::solver::{Meter, guard};
+use loadplan_lp::{Optimum, Options, Program, Variable};
+
+use crate::Error;
+use crate::fill::{FilledShares, LaneFilling};
+use crate::layer_split::LayerSplit;
+use crate::model::{largest, layer_name};
+use crate::stage::{Machines, Stage};
+use amounts::Amounts;
+use chords::Chords;
+use lane_rows::LaneRows;
+
+/// The most machines in a layer that a linear program splits.
+pub const MAX_PROGRAM_SENDERS: usize = 20_000;
+
+/// The most unequal mappers that the program in starting order splits.
+pub const MAX_UNEQUAL_MAPPERS: usize = 200;
+
+/// The most amounts in one program for uneven receivers, or in one call of Algorithm 5.1.
+pub const MAX_AMOUNTS: usize = 100_000;
+
+/// A violation below this share of the end is within an engine's own tolerance.
+const ENGINE_TOLERANCE: f64 = 1e-8;
+
+pub(crate) struct LayerProgram<'a> {
+    stage: &'a Stage,
+    receivers: &'a [f64],
+    /// The ranks, in the order in which they begin to send.
+    order: Vec<usize>,
+    pieces: usize,
+    cap: f64,
+    /// The mappers from this rank on get nothing, and are not waited for.
+    started: usize,
+}
+
+/// What every form of the program has.
+pub(crate) struct CommonRows {
+    pub program: Program,
+    pub shares: Vec<Variable>,
+    /// When each machine may send, and last the end.
+    pub times: Vec<Variable>,
+    pub unit: f64,
+    /// The time to send an equal share.
+    pub sending: f64,
+}
+
+impl CommonRows {
+    pub fn new(stage: &Stage, unit: f64, cap: f64) -> Self {
+        let count = stage.count as f64;
+        let mut program = Program::minimize();
+        let shares: Vec<_> = (0..stage.count)
+            .map(|_| {
+                if cap < 1.0 {
+                    program.variable(0.0, 0.0..=(cap * count).max(1.0))
+                } else {
+                    program.variable(0.0, 0.0..)
+                }
+            })
+            .collect();
+        let times = (0..=stage.count)
+            .map(|i| program.variable(f64::from(i == stage.count), 0.0..))
+            .collect();
+        program.equal(shares.iter().map(|&share| (share, 1.0)), count);
+        Self { program, shares, times, unit, sending: stage.work() / count / unit }
+    }
+
+    /// When a mapper is ready, as (at a share of 0, more per equal share).
+    pub fn mapper_line(&self, stage: &Stage, rank: usize) -> (f64, f64) {
+        let Machines::Mappers(ranked) = &stage.machines else { return (0.0, 0.0) };
+        (stage.ready(rank, 0.0) / self.unit, ranked[rank].1 / stage.count as f64 / self.unit)
+    }
+}
+
+impl<'a> LayerProgram<'a> {
+    pub fn new(stage: &'a Stage, receivers: &'a [f64]) -> Self {
+        let order = (0..stage.count).collect();
+        Self { stage, receivers, order, pieces: 1, cap: f64::INFINITY, started: stage.count }
+    }
+
+    pub fn with_pieces(self, pieces: usize) -> Result<Self, Error> {
+        guard::count("pieces", pieces, 1..=1_000)?;
+        Ok(Self { pieces, ..self })
+    }
+
+    pub fn with_cap(self, cap: f64) -> Self {
+        Self { cap, ..self }
+    }
+
+    pub fn with_started(self, started: usize) -> Self {
+        Self { started, ..self }
+    }
+
+    pub fn with_order(self, order: Vec<usize>) -> Self {
+        Self { order, ..self }
+    }
+
+    pub fn solve(&self, meter: &mut Meter) -> Result<LayerSplit, Error> {
+        let stage = self.stage;
+        let most = if stage.unequal_mappers().is_some() {
+            MAX_UNEQUAL_MAPPERS
+        } else {
+            MAX_PROGRAM_SENDERS
+        };
+        guard::count("count", stage.count, 1..=most)
+            .map_err(|e| e.about(layer_name(stage.layer)))?;
+        let guess = LaneFilling {
+            cap: self.cap,
+            ..LaneFilling::new(stage, stage.lanes(largest(self.receivers)))
+        }
+        .run();
+        let last_start = stage.ready(self.started - 1, 0.0);
+        if guess.time <= last_start {
+            // The end is the last start-up whatever the shares, so the program cannot choose them.
+            let split = LayerSplit::free(stage, &guess.shares, self.receivers);
+            return Ok(split.ending(stage.startup + last_start));
+        }
+
+        let mut kept_apart = 1;
+        loop {
+            match self.attempt(&guess, kept_apart, meter)? {
+                Some(split) => return Ok(split),
+                None => kept_apart *= 2,
+            }
+        }
+    }
+
+    /// `None` if more of the largest receivers must be kept apart.
+    fn attempt(
+        &self,
+        guess: &FilledShares,
+        kept_apart: usize,
+        meter: &mut Meter,
+    ) -> Result<Option<LayerSplit>, Error> {
+        let stage = self.stage;
+        let mut common = CommonRows::new(stage, guess.time, self.cap);
+        let mut chords = Chords::new(stage, self.pieces);
+        match &mut chords {
+            Some(chords) => chords.add_around(&mut common, &guess.shares),
+            None => self.add_mapper_rows(&mut common),
+        }
+        let whole_lanes = exact_lanes(stage, self.receivers);
+        // Where the network decides the end, countless shares are optimal, and the chords would
+        // chase the engine's choice for many rounds. Shares that are ready early are among them.
+        let early = chords.as_ref().zip(whole_lanes).map(|(chords, lanes)| {
+            let fill = LaneFilling::new(stage, lanes as f64);
+            let shares = LaneFilling { work: 0.9 * fill.work, cap: self.cap, ..fill }.run().shares;
+            (chords.end(&common, &shares, lanes), shares)
+        });
+        let mut lanes = whole_lanes.map(|lanes| {
+            let is_symmetric = stage.unequal_mappers().is_none() && self.order.is_sorted();
+            LaneRows::new(&mut common, lanes, is_symmetric)
+        });
+        let is_ready = |interval, sender| sender <= interval;
+        let mut amounts = (lanes.is_none())
+            .then(|| Amounts::new(&mut common, stage, self.receivers, kept_apart, is_ready))
+            .transpose()
+            .map_err(|error| error.about(layer_name(stage.layer)))?;
+        let mut relaxed_end = f64::INFINITY;
+        let optimum = loop {
+            let size = common.program.row_count() + common.program.variable_count();
+            meter.spend(size * if amounts.is_some() { 10_000 } else { 2_000 });
+            let optimum = common.program.solve_metered(Options::default(), meter)?;
+            if let Some((end, shares)) = &early
+                && *end <= optimum.objective() * (1.0 + 10.0 * ENGINE_TOLERANCE)
+            {
+                let split = LayerSplit::free(stage, shares, self.receivers);
+                return Ok(Some(split.ending(stage.startup + end * common.unit)));
+            }
+            let more_chords =
+                chords.as_mut().is_some_and(|chords| chords.add_violated(&mut common, &optimum));
+            let more_rows =
+                lanes.as_mut().is_some_and(|lanes| lanes.add_violated(&mut common, &optimum));
+            if optimum.objective() > relaxed_end * (1.0 + 10.0 * ENGINE_TOLERANCE) {
+                return Ok(None);
+            }
+            if !(more_chords || more_rows) {
+                if !amounts.as_mut().is_some_and(|amounts| amounts.restrict(&mut common, &optimum))
+                {
+                    break optimum;
+                }
+                relaxed_end = optimum.objective();
+            }
+        };
+
+        let mut shares = vec![0.0; stage.count];
+        for (&rank, share) in self.order.iter().zip(shares_of(&optimum, &common.shares)) {
+            shares[rank] = share;
+        }
+        // The engine's rounding must not start them.
+        shares[self.started..].fill(0.0);
+        let mut split = LayerSplit::free(stage, &shares, self.receivers);
+        if let Some(amounts) = amounts {
+            let senders: Vec<_> = self.order.iter().map(|&rank| stage.index(rank)).collect();
+            let pattern = amounts.timed(&optimum, stage, &split.shuffle, &senders);
+            split = split.or_sooner(LayerSplit::new(stage, &shares, self.receivers, pattern));
+        }
+        Ok(Some(split.ending(stage.startup + optimum.objective() * common.unit)))
+    }
+
+    fn add_mapper_rows(&self, common: &mut CommonRows) {
+        for (place, &rank) in self.order.iter().enumerate() {
+            if rank >= self.started {
+                common.program.equal([(common.shares[place], 1.0)], 0.0);
+                continue;
+            }
+            let (start, slope) = common.mapper_line(self.stage, rank);
+            common
+                .program
+                .at_least([(common.times[place], 1.0), (common.shares[place], -slope)], start);
+        }
+    }
+}
+
+/// The number of lanes, where summing the receivers out loses nothing.
+pub(crate) fn exact_lanes(stage: &Stage, receivers: &[f64]) -> Option<usize> {
+    let (most, tolerance) = (largest(receivers), 10.0 * ENGINE_TOLERANCE);
+    let as_large = receivers.iter().filter(|&&share| share >= most * (1.0 - tolerance)).count();
+    if stage.work() == 0.0 || most * stage.channels as f64 <= 1.0 + tolerance {
+        Some(stage.channels)
+    } else {
+        (as_large as f64 * most >= 1.0 - tolerance).then_some(as_large)
+    }
+}
+
+fn value(optimum: &Optimum, terms: impl IntoIterator<Item = (Variable, f64)>) -> f64 {
+    terms.into_iter().map(|(variable, factor)| factor * optimum.value(variable)).sum()
+}
+
+/// The values of `shares`, scaled to sum to 1.
+pub(crate) fn shares_of(optimum: &Optimum, shares: &[Variable]) -> Vec<f64> {
+    let total: f64 = shares.iter().map(|&share| optimum.value(share)).sum();
+    shares.iter().map(|&share| optimum.value(share) / total).collect()
+}

@@ -1,0 +1,227 @@
+//! A linear relaxation in which every chunk is known, and the order at both ends.
+
+use loadplan_lp::{Error, Optimum, Options, Program, Variable};
+
+use super::counts::Relaxation;
+use super::{Branch, Expansion};
+use crate::model::Message;
+use crate::search::Search;
+use crate::sizing;
+
+#[derive(Clone)]
+pub(super) struct Order {
+    /// The worker of each chunk; a worker's chunks stand together, in their order.
+    owners: Vec<usize>,
+    /// The chunks sent first, in order, and those sent last, backwards.
+    head: Vec<usize>,
+    tail: Vec<usize>,
+    decisions: Vec<Decision>,
+}
+
+/// A worker's chunks `first..=last` either fit together, or `first` is done before `last` is sent.
+#[derive(Clone, Copy)]
+struct Decision {
+    first: usize,
+    last: usize,
+    fit: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Variables {
+    size: Variable,
+    sent: Variable,
+    done: Variable,
+}
+
+impl Order {
+    pub fn of(counts: impl Iterator<Item = usize>) -> Self {
+        let owners = counts.enumerate().flat_map(|(worker, count)| vec![worker; count]).collect();
+        Self { owners, head: Vec::new(), tail: Vec::new(), decisions: Vec::new() }
+    }
+
+    pub fn bytes(&self) -> usize {
+        3 * size_of_val(&self.owners[..]) + size_of_val(&self.decisions[..])
+    }
+
+    pub fn split(mut self, relaxation: &Relaxation, search: &mut Search) -> Expansion {
+        // Once the rest belongs to one worker, its order is known.
+        let middle: Vec<usize> = self.middle().collect();
+        if middle.iter().all(|&chunk| self.owners[chunk] == self.owners[middle[0]]) {
+            self.head.extend(middle);
+            self.head.extend(self.tail.drain(..).rev());
+        }
+        let (program, unknowns) = self.program(relaxation);
+        let optimum = match sizing::solve(
+            &program,
+            super::SIMPLEX_ROWS,
+            Options::default(),
+            &mut search.meter,
+        ) {
+            Ok(optimum) => optimum,
+            Err(Error::Infeasible) => return Expansion::EMPTY,
+            Err(_) => return Expansion::UNKNOWN,
+        };
+        let floor = optimum.certified_bound() * relaxation.time_unit;
+        if self.head.len() < self.owners.len() {
+            return Expansion { floor, children: Some(self.extensions(relaxation)) };
+        }
+        let (messages, overflow) = self.read(relaxation, &optimum, &unknowns);
+        if let Some((first, last)) = overflow {
+            let decided = |fit| {
+                let decisions = [&self.decisions[..], &[Decision { first, last, fit }]].concat();
+                Branch::Order(Self { decisions, ..self.clone() })
+            };
+            return Expansion { floor, children: Some(vec![decided(true), decided(false)]) };
+        }
+        if floor < search.cutoff() {
+            search.offer_pattern(&messages, Options::default());
+        }
+        Expansion { floor, children: None }
+    }
+
+    fn middle(&self) -> impl Iterator<Item = usize> {
+        (0..self.owners.len())
+            .filter(|chunk| !self.head.contains(chunk) && !self.tail.contains(chunk))
+    }
+
+    /// Each way to place one more chunk, at the ends in turn.
+    fn extensions(&self, relaxation: &Relaxation) -> Vec<Branch> {
+        let middle: Vec<usize> = self.middle().collect();
+        let by_worker: Vec<&[usize]> =
+            middle.chunk_by(|&a, &b| self.owners[a] == self.owners[b]).collect();
+        let count = |unplaced: &[usize]| {
+            self.owners.iter().filter(|&&w| w == self.owners[unplaced[0]]).count()
+        };
+        let is_untouched = |unplaced: &[usize]| unplaced.len() == count(unplaced);
+        let node = |unplaced: &[usize]| relaxation.nodes[self.owners[unplaced[0]]];
+        let mut children = Vec::new();
+        for (place, unplaced) in by_worker.iter().enumerate() {
+            let is_twin = |other: &&[usize]| {
+                is_untouched(other)
+                    && other.len() == unplaced.len()
+                    && node(other) == node(unplaced)
+            };
+            if is_untouched(unplaced) && by_worker[..place].iter().any(is_twin) {
+                continue;
+            }
+            let mut child = self.clone();
+            if self.tail.len() <= self.head.len() {
+                child.tail.push(unplaced[unplaced.len() - 1]);
+            } else {
+                child.head.push(unplaced[0]);
+            }
+            children.push(Branch::Order(child));
+        }
+        children
+    }
+
+    fn program(&self, relaxation: &Relaxation) -> (Program, Vec<Variables>) {
+        let node = |chunk: usize| &relaxation.nodes[self.owners[chunk]];
+        let mut program = Program::minimize();
+        let makespan = program.variable(1.0, 0.0..);
+        let declare = |chunk| Variables {
+            size: program.variable(0.0, 0.0..=node(chunk).memory),
+            sent: program.variable(0.0, 0.0..),
+            done: program.variable(0.0, 0.0..),
+        };
+        let unknowns: Vec<Variables> = (0..self.owners.len()).map(declare).collect();
+        program.equal(unknowns.iter().map(|u| (u.size, 1.0)), relaxation.load);
+        // `later` comes after the message `from`, if any, and then the messages `between`.
+        let mut sends = |from: Option<usize>, between: &[usize], later: Variable| {
+            let chunks = || from.iter().chain(between).copied();
+            let transfers = chunks().map(|chunk| (unknowns[chunk].size, -node(chunk).transfer));
+            let start = from.map(|chunk| (unknowns[chunk].sent, -1.0));
+            program.at_least(
+                transfers.chain(start).chain([(later, 1.0)]),
+                chunks().map(|c| node(c).startup).sum(),
+            );
+        };
+        let middle: Vec<usize> = self.middle().collect();
+        let (before, after) = (self.head.last().copied(), self.tail.last().copied());
+        self.head.windows(2).for_each(|pair| sends(Some(pair[0]), &[], unknowns[pair[1]].sent));
+        self.tail.windows(2).for_each(|pair| sends(Some(pair[1]), &[], unknowns[pair[0]].sent));
+        if !middle.is_empty() {
+            let end = after.map_or(makespan, |chunk| unknowns[chunk].sent);
+            sends(before, &middle, end);
+            for unplaced in middle.chunk_by(|&a, &b| self.owners[a] == self.owners[b]) {
+                sends(before, &[], unknowns[unplaced[0]].sent);
+                unplaced
+                    .windows(2)
+                    .for_each(|pair| sends(Some(pair[0]), &[], unknowns[pair[1]].sent));
+                sends(Some(unplaced[unplaced.len() - 1]), &[], end);
+            }
+        }
+        for (chunk, u) in unknowns.iter().enumerate() {
+            let (this, same) =
+                (node(chunk), |other| self.owners.get(other) == Some(&self.owners[chunk]));
+            program.at_least(
+                [(u.done, 1.0), (u.sent, -1.0), (u.size, -this.transfer - this.compute)],
+                this.startup,
+            );
+            if !same(chunk + 1) {
+                program.at_least([(makespan, 1.0), (u.done, -1.0)], 0.0);
+                continue;
+            }
+            let next = unknowns[chunk + 1];
+            program.at_least([(next.done, 1.0), (u.done, -1.0), (next.size, -this.compute)], 0.0);
+            // The two limits on overlap that the relaxation of counts has in sum.
+            program.at_most(
+                [(u.done, 1.0), (next.sent, -1.0), (next.size, this.compute)],
+                this.compute * this.memory,
+            );
+            let per_spare = this.startup / this.memory;
+            let sizes = [
+                (next.size, this.transfer + this.compute + per_spare),
+                (u.size, this.transfer + per_spare),
+            ];
+            program.at_most(
+                sizes.into_iter().chain([(next.done, -1.0), (u.done, 1.0)]),
+                this.sending(this.memory),
+            );
+        }
+        for &Decision { first, last, fit } in &self.decisions {
+            if fit {
+                program.at_most(
+                    unknowns[first..=last].iter().map(|u| (u.size, 1.0)),
+                    node(first).memory,
+                );
+            } else {
+                program.at_most([(unknowns[first].done, 1.0), (unknowns[last].sent, -1.0)], 0.0);
+            }
+        }
+        (program, unknowns)
+    }
+
+    /// The pattern of a complete order's solution, and the shortest run of chunks that overflows.
+    fn read(
+        &self,
+        relaxation: &Relaxation,
+        optimum: &Optimum,
+        unknowns: &[Variables],
+    ) -> (Vec<Message>, Option<(usize, usize)>) {
+        const ROUNDING: f64 = 1e-9;
+        let mut overflows = Vec::new();
+        let read_message = |&last: &usize| {
+            let worker = self.owners[last];
+            let sent = optimum.value(unknowns[last].sent) + ROUNDING * optimum.objective();
+            let (mut depth, mut held) = (0, optimum.value(unknowns[last].size));
+            for first in (0..last).rev().take_while(|&first| self.owners[first] == worker) {
+                let decided = self.decisions.iter().find(|d| (d.first, d.last) == (first, last));
+                if optimum.value(unknowns[first].done) <= sent || decided.is_some_and(|d| !d.fit) {
+                    break;
+                }
+                (depth, held) = (depth + 1, held + optimum.value(unknowns[first].size));
+                if held > relaxation.nodes[worker].memory * (1.0 + ROUNDING) && decided.is_none() {
+                    overflows.push((first, last));
+                }
+            }
+            Message { worker: relaxation.indices[worker], depth }
+        };
+        let mut messages: Vec<Message> = self.head.iter().map(read_message).collect();
+        Message::normalize(
+            &mut messages,
+            relaxation.indices.iter().max().map_or(0, |last| last + 1),
+        );
+        (messages, overflows.into_iter().min_by_key(|(first, last)| last - first))
+    }
+}

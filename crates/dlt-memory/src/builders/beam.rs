@@ -1,0 +1,192 @@
+//! A beam search over (receiver, size). A partial schedule is scored by the load that it has sent,
+//! less the price of the time that it has used up, and competes with those that have sent about as
+//! much.
+
+use loadplan_core::solver::Meter;
+
+use super::PricedWorkers;
+use crate::model::Node;
+use crate::model::job::NEGLIGIBLE_SHARE;
+
+/// With more workers in use, conflicts average out and list scheduling does as well.
+const MOST_WORKERS: usize = 24;
+const ENDINGS_KEPT: usize = 4;
+
+#[derive(Clone, Copy)]
+struct Member {
+    worker: usize,
+    node: Node,
+    price: f64,
+}
+
+/// A worker's last chunk. The one before it is done at `shared_until`.
+#[derive(Clone, Copy, Default)]
+struct LastChunk {
+    shared_until: f64,
+    done_at: f64,
+    chunk: f64,
+}
+
+/// A message that extends the state `parent`.
+#[derive(Clone, Copy, Default)]
+struct Step {
+    score: f64,
+    parent: usize,
+    member: usize,
+    chunk: f64,
+    arrival: f64,
+    sent: f64,
+}
+
+/// A few good schedules that differ in their endings, the best first.
+pub(super) fn search(
+    priced: &PricedWorkers,
+    load: f64,
+    meter: &mut Meter,
+) -> Vec<Vec<(usize, f64)>> {
+    let Some(members) = shortlist(priced) else { return Vec::new() };
+    let stages = (1.5 * priced.messages(load)).ceil() as usize + 2;
+    let work_per_state = members.len() * (members.len() + 40);
+    let width = (meter.remaining() / (6 * stages * work_per_state) as u64).clamp(1, 64) as usize;
+    let mut beam = Beam {
+        steps: vec![Step::default()],
+        last_chunks: vec![LastChunk::default(); members.len()],
+        waiting: vec![Vec::new(); stages + 1],
+        endings: Vec::new(),
+        sender_price: priced.prices.sender,
+        members,
+        load,
+    };
+    beam.expand(0, 0);
+    for stage in 1..=stages {
+        let mut steps = std::mem::take(&mut beam.waiting[stage]);
+        for step in best_distinct(&mut steps, width, 1e-12 * load) {
+            let state = beam.take(step);
+            beam.expand(state, stage);
+            if !meter.spend(work_per_state) {
+                return Vec::new();
+            }
+        }
+    }
+    let mut endings = std::mem::take(&mut beam.endings);
+    best_distinct(&mut endings, ENDINGS_KEPT, 0.0).map(|ending| beam.chunks_up_to(ending)).collect()
+}
+
+/// The workers with a price, and those nearest to having one.
+fn shortlist(priced: &PricedWorkers) -> Option<Vec<Member>> {
+    let member =
+        |(&worker, &price): (&usize, &f64)| Member { worker, node: priced.nodes[worker], price };
+    let mut members: Vec<Member> =
+        priced.members.iter().zip(&priced.prices.workers).map(member).collect();
+    let with_price = members.iter().filter(|member| member.price > 0.0).count();
+    let cost = |member: &Member| member.node.sending(member.node.memory) / member.node.memory;
+    members.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
+    members.truncate(with_price + 6);
+    (members.len() <= MOST_WORKERS).then_some(members)
+}
+
+/// The highest scores. Equal ones are nearly always the same messages in another order.
+fn best_distinct(
+    steps: &mut Vec<Step>,
+    count: usize,
+    tolerance: f64,
+) -> impl Iterator<Item = Step> {
+    let by_score = |a: &Step, b: &Step| b.score.total_cmp(&a.score);
+    if steps.len() > 4 * count {
+        steps.select_nth_unstable_by(4 * count, by_score);
+        steps.truncate(4 * count);
+    }
+    steps.sort_by(by_score);
+    steps.dedup_by(|next, kept| kept.score - next.score <= tolerance && next.member == kept.member);
+    steps.iter().copied().take(count)
+}
+
+struct Beam {
+    members: Vec<Member>,
+    sender_price: f64,
+    load: f64,
+    /// The states kept so far, and each one's last chunks side by side.
+    steps: Vec<Step>,
+    last_chunks: Vec<LastChunk>,
+    /// Candidates by how much they have sent.
+    waiting: Vec<Vec<Step>>,
+    /// Complete schedules, scored by their negated makespan.
+    endings: Vec<Step>,
+}
+
+impl Beam {
+    fn take(&mut self, step: Step) -> usize {
+        let (count, state) = (self.members.len(), self.steps.len());
+        self.last_chunks.extend_from_within(step.parent * count..(step.parent + 1) * count);
+        let last = &mut self.last_chunks[state * count + step.member];
+        let done_at =
+            last.done_at.max(step.arrival) + self.members[step.member].node.compute * step.chunk;
+        *last = LastChunk { shared_until: last.done_at, done_at, chunk: step.chunk };
+        self.steps.push(step);
+        state
+    }
+
+    fn expand(&mut self, state: usize, stage: usize) {
+        let Step { arrival: clock, sent, .. } = self.steps[state];
+        let last_chunks = &self.last_chunks[state * self.members.len()..];
+        let left = self.load - sent;
+        let last_stage = self.waiting.len() - 1;
+        for (member, (Member { node, .. }, last)) in
+            self.members.iter().zip(last_chunks).enumerate()
+        {
+            let alone = clock.max(last.done_at);
+            // A chunk may fill just the time until a worker with a price wants its next one.
+            let wanting =
+                self.members.iter().zip(last_chunks).filter(|(other, _)| other.price > 0.0);
+            let next_wanted =
+                wanting.map(|(_, last)| last.done_at).filter(|&time| time > alone + node.startup);
+            let filler =
+                (next_wanted.fold(f64::INFINITY, f64::min) - alone - node.startup) / node.transfer;
+            let beside = if last.done_at > clock { node.memory - last.chunk } else { 0.0 };
+            let options = [
+                (alone, node.memory),
+                (alone, 0.5 * node.memory),
+                (alone, if filler < node.memory { filler } else { 0.0 }),
+                (clock.max(last.shared_until), beside),
+            ];
+            for (start, size) in options {
+                if size < 0.1 * node.memory {
+                    continue;
+                }
+                let chunk = size.min(left);
+                let arrival = start + node.sending(chunk);
+                let done_at = arrival.max(last.done_at) + node.compute * chunk;
+                let mut step =
+                    Step { score: 0.0, parent: state, member, chunk, arrival, sent: sent + chunk };
+                if left - chunk <= NEGLIGIBLE_SHARE * self.load {
+                    step.score =
+                        -last_chunks.iter().map(|last| last.done_at).fold(done_at, f64::max);
+                    self.endings.push(step);
+                    continue;
+                }
+                let used_up = self.members.iter().zip(last_chunks).enumerate().map(
+                    |(other, (other_member, last))| {
+                        other_member.price
+                            * if other == member { done_at } else { last.done_at.max(arrival) }
+                    },
+                );
+                step.score = step.sent - self.sender_price * arrival - used_up.sum::<f64>();
+                let next_stage =
+                    ((step.sent / self.load * last_stage as f64) as usize).max(stage + 1);
+                if let Some(waiting) = self.waiting.get_mut(next_stage) {
+                    waiting.push(step);
+                }
+            }
+        }
+    }
+
+    fn chunks_up_to(&self, last: Step) -> Vec<(usize, f64)> {
+        let path = std::iter::successors(Some(last), |step| {
+            (step.parent > 0).then(|| self.steps[step.parent])
+        });
+        let mut chunks: Vec<_> =
+            path.map(|step| (self.members[step.member].worker, step.chunk)).collect();
+        chunks.reverse();
+        chunks
+    }
+}

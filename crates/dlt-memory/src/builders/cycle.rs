@@ -1,0 +1,149 @@
+//! Searches for a short cycle of messages with the best pace when repeated for ever. A linear
+//! program sizes each one, which finds uneven chunks that interlock.
+
+use std::collections::HashMap;
+
+use loadplan_core::solver::Meter;
+use loadplan_lp::{Options, Program};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use super::PricedWorkers;
+use crate::local_search::edit;
+use crate::model::Message;
+use crate::model::Node;
+use crate::sizing;
+
+const LONGEST_CYCLE: usize = 9;
+const MOST_WORKERS: usize = 5;
+
+/// One turn of the best cycle found, as (worker, size), using up to `work` steps.
+pub(super) fn search(
+    priced: &PricedWorkers,
+    work: u64,
+    meter: &mut Meter,
+) -> Option<Vec<(usize, f64)>> {
+    if priced.prices.workers.iter().filter(|&&price| price > 0.0).count() >= MOST_WORKERS {
+        return None;
+    }
+    let mut members = priced.members.to_vec();
+    let cost = |worker: usize| {
+        priced.nodes[worker].sending(priced.nodes[worker].memory) / priced.nodes[worker].memory
+    };
+    members.sort_by(|&a, &b| cost(a).total_cmp(&cost(b)));
+    // A worker with a short start-up is worth having too, since it fits into small gaps.
+    let quickest = members
+        .iter()
+        .copied()
+        .min_by(|&a, &b| priced.nodes[a].startup.total_cmp(&priced.nodes[b].startup));
+    members.truncate(MOST_WORKERS - 1);
+    members.extend(quickest.filter(|worker| !members.contains(worker)));
+    let load_unit = priced.nodes[members[0]].memory;
+    let throughput = priced.prices.throughput;
+    let scale = |&worker: &usize| Node {
+        startup: priced.nodes[worker].startup * throughput / load_unit,
+        transfer: priced.nodes[worker].transfer * throughput,
+        compute: priced.nodes[worker].compute * throughput,
+        memory: priced.nodes[worker].memory / load_unit,
+    };
+    let nodes: Vec<Node> = members.iter().map(scale).collect();
+
+    let until = meter.spent().saturating_add(work);
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut paces = HashMap::new();
+    let mut best = (0.0, Vec::new());
+    let mut current = (0.0, vec![Message { worker: 0, depth: 0 }]);
+    let mut repeats_in_a_row = 0;
+    while best.0 < 0.999 && repeats_in_a_row < 2_000 && meter.spent() < until && meter.spend(150) {
+        let mut cycle = current.1.clone();
+        if current.0 > 0.0 {
+            if rng.random_bool(0.1) {
+                cycle = cycle.repeat(2);
+            }
+            (0..rng.random_range(1..=2)).for_each(|_| edit(&mut cycle, nodes.len(), &mut rng));
+        }
+        // Slightly worse cycles are accepted too, since most steps between good ones lead downhill.
+        let acceptable = (current.0 * (1.0 - 0.01 * rng.random::<f64>())).max(0.96 * best.0);
+        repeats_in_a_row += 1;
+        if cycle.len() > LONGEST_CYCLE || !might_reach(&nodes, &cycle, acceptable) {
+            continue;
+        }
+        let key = |turn: usize| {
+            cycle[turn..]
+                .iter()
+                .chain(&cycle[..turn])
+                .map(|m| (m.worker, m.depth))
+                .collect::<Vec<_>>()
+        };
+        let pace = *paces.entry((0..cycle.len()).map(key).min()).or_insert_with(|| {
+            repeats_in_a_row = 0;
+            let (pace, sizes) = size(&nodes, &cycle, meter).unwrap_or_default();
+            if pace > best.0 * (1.0 + 1e-6) {
+                let chunks =
+                    cycle.iter().zip(sizes).map(|(m, size)| (members[m.worker], size * load_unit));
+                best = (pace, chunks.filter(|chunk| chunk.1 > 0.0).collect());
+            }
+            pace
+        });
+        if pace > acceptable {
+            current = (pace, cycle);
+        }
+    }
+    (!best.1.is_empty()).then_some(best.1)
+}
+
+/// Whether the sender alone leaves room for this pace.
+fn might_reach(nodes: &[Node], cycle: &[Message], pace: f64) -> bool {
+    let surplus = |message: &Message| {
+        let node = &nodes[message.worker];
+        let room = if message.depth > 0 { 0.5 * node.memory } else { node.memory };
+        (room * (1.0 - pace * node.transfer)).max(0.0) - pace * node.startup
+    };
+    cycle.iter().map(surplus).sum::<f64>() > 0.0
+}
+
+/// The best load per unit of time, and the sizes. The period is fixed at 1, and start-ups and
+/// memories count `turns` times, which makes the ratio linear.
+fn size(nodes: &[Node], cycle: &[Message], meter: &mut Meter) -> Option<(f64, Vec<f64>)> {
+    let mut program = Program::maximize();
+    // The small cost keeps chunks from shrinking for nothing where there are no start-ups.
+    let turns = program.variable(-1e-5 * cycle.len() as f64, 0.0..);
+    let unknowns: Vec<_> =
+        cycle.iter().map(|_| [1.0, 0.0, 0.0].map(|gain| program.variable(gain, 0.0..))).collect();
+    let count = cycle.len();
+    for (place, (message, &[size, sent, done])) in cycle.iter().zip(&unknowns).enumerate() {
+        let node = &nodes[message.worker];
+        let sending = [(sent, 1.0), (turns, node.startup), (size, node.transfer)];
+        let next_sent = (unknowns[(place + 1) % count][1], -1.0);
+        program.at_most(sending.into_iter().chain([next_sent]), f64::from(place + 1 == count));
+        program.at_most(sending.into_iter().chain([(size, node.compute), (done, -1.0)]), 0.0);
+        // This worker's earlier chunks, each with how many periods back it lies.
+        let places = (1..).map(|back: usize| {
+            ((place + count - back % count) % count, (back + count - 1 - place) / count)
+        });
+        let earlier = places.filter(|&(other, _)| cycle[other].worker == message.worker);
+        let earlier: Vec<_> = earlier
+            .map(|(other, periods)| (unknowns[other], periods as f64))
+            .take(message.depth + 1)
+            .collect();
+        if message.depth > 0 {
+            program.at_most(
+                [(earlier[0].0[2], 1.0), (size, node.compute), (done, -1.0)],
+                earlier[0].1,
+            );
+        }
+        program
+            .at_most([(earlier[message.depth].0[2], 1.0), (sent, -1.0)], earlier[message.depth].1);
+        let held = earlier[..message.depth].iter().map(|chunk| (chunk.0[0], 1.0));
+        program.at_most(held.chain([(size, 1.0), (turns, -node.memory)]), 0.0);
+    }
+    let optimum = sizing::solve(&program, usize::MAX, Options::default(), meter).ok()?;
+    let turns = Some(optimum.value(turns)).filter(|&turns| turns > 0.0)?;
+    let size = |(message, unknowns): (&Message, &[_; 3])| {
+        let memory = nodes[message.worker].memory;
+        Some((optimum.value(unknowns[0]) / turns).min(memory))
+            .filter(|&size| size > 1e-6 * memory)
+            .unwrap_or(0.0)
+    };
+    Some((optimum.objective(), cycle.iter().zip(&unknowns).map(size).collect()))
+}

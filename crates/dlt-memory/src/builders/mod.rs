@@ -1,0 +1,139 @@
+//! Builds plans from nothing, in three ways that all follow the prices of the bound.
+//!
+//! | Builder | Suits |
+//! | --- | --- |
+//! | `list_scheduling` | Any size |
+//! | `beam`, which `periodic` stretches to a long job | Few workers in use, whose messages conflict |
+//! | `cycle` | Very few, whose uneven chunks can interlock |
+//!
+//! They send full or half memories. Smaller chunks come from running them again as if the memories
+//! were smaller, which is safe, since what fits a smaller memory fits the real one.
+
+mod beam;
+mod cycle;
+mod list_scheduling;
+mod periodic;
+mod priced_workers;
+
+use loadplan_core::solver::Meter;
+use priced_workers::PricedWorkers;
+
+use crate::MAX_MESSAGES;
+use crate::local_search::{self, pattern_of};
+use crate::model::{Message, Node};
+use crate::search::Search;
+
+/// Smaller chunks are tried for as long as halving them gains this share of the makespan.
+const WORTHWHILE_GAIN: f64 = 1e-3;
+
+/// All the workers, unless some have so little memory that using them would take too many messages.
+pub(crate) fn usable_workers(search: &Search) -> Vec<usize> {
+    let (job, most_messages) = (search.job, most_drafted(search));
+    let nodes = job.finite_nodes();
+    let mut usable: Vec<usize> = (0..nodes.len()).collect();
+    let (mut least, largest) = (job.load * 1e-12, nodes[job.with_most_memory()].memory);
+    while least < largest && PricedWorkers::new(&nodes, &usable).messages(job.load) > most_messages
+    {
+        least = (4.0 * least).min(largest);
+        usable.retain(|&worker| nodes[worker].memory >= least);
+    }
+    usable
+}
+
+/// A draft somewhat over a cap can still be cut down to it.
+fn most_drafted(search: &Search) -> f64 {
+    (50.0 * search.most_messages.max(100) as f64).min(MAX_MESSAGES as f64 / 2.0)
+}
+
+/// One pass of list scheduling, on any budget. Only for millions of messages does it heed the clock.
+pub(crate) fn offer_first_plan(search: &mut Search, usable: &[usize]) {
+    let (job, nodes) = (search.job, search.job.finite_nodes());
+    let priced = PricedWorkers::new(&nodes, usable);
+    let is_long = priced.messages(job.load) > 2e6;
+    let mut meter = if is_long { search.meter.overtime() } else { Meter::limited_to(u64::MAX) };
+    if let Some(chunks) = list_scheduling::first_variant(&priced, job.load, &mut meter) {
+        search.offer_on_any_budget(chunks);
+    }
+    search.meter.heed(meter.stop_reason());
+    search.ensure_plan();
+}
+
+/// Offers plans for the real memories, and then as if they were smaller and smaller. Returns the
+/// patterns worth sizing, the most promising first.
+pub(crate) fn offer_drafts(search: &mut Search, usable: &[usize]) -> Vec<Vec<Message>> {
+    let job = search.job;
+    let until = search.meter.spent() + search.meter.remaining() / 2;
+    let mut drafts = Vec::new();
+    let mut nodes = job.finite_nodes();
+    let (mut shortest_so_far, mut passes_without_gain) = (f64::INFINITY, 0);
+    while passes_without_gain < 2 && search.meter.has_time_for(200 * usable.len()) {
+        let priced = PricedWorkers::new(&nodes, usable);
+        let is_first = shortest_so_far.is_infinite();
+        if !is_first && !may_gain(search, &priced) {
+            break;
+        }
+        let shortest = run_builders(search, &priced, is_first, &mut drafts);
+        let has_gained = shortest < shortest_so_far * (1.0 - WORTHWHILE_GAIN);
+        passes_without_gain = if has_gained { 0 } else { passes_without_gain + 1 };
+        shortest_so_far = shortest_so_far.min(shortest).min(f64::MAX);
+
+        let duration = |node: &Node| (node.transfer + node.compute) * node.memory;
+        let durations = search.chunks().iter().map(|&(worker, _)| duration(&nodes[worker]));
+        let halved = 0.5 * durations.fold(0.0, f64::max).min(2.0 * search.makespan());
+        // Smaller chunks shorten the waits at the start and the end, by no more than their length.
+        if halved < WORTHWHILE_GAIN * search.makespan() || !search.meter.running() {
+            break;
+        }
+        if search.meter.spent() > until {
+            search.meter.defer();
+            break;
+        }
+        for node in &mut nodes {
+            *node = node.holding(halved / (node.transfer + node.compute));
+        }
+    }
+    drafts.sort_by(|a, b| a.makespan.total_cmp(&b.makespan));
+    drafts.into_iter().map(|draft| draft.pattern).collect()
+}
+
+/// A builder's plan, whose sizes a linear program may improve.
+struct Draft {
+    makespan: f64,
+    pattern: Vec<Message>,
+}
+
+/// Whether these smaller memories could give a plan near the best, within the limit on messages.
+fn may_gain(search: &Search, priced: &PricedWorkers) -> bool {
+    let load = search.job.load;
+    load / priced.prices.throughput < search.makespan() * (1.0 + 20.0 * WORTHWHILE_GAIN)
+        && priced.messages(load) <= most_drafted(search)
+}
+
+/// Offers each builder's plans, adds them to `drafts`, and returns their least makespan.
+fn run_builders(
+    search: &mut Search,
+    priced: &PricedWorkers,
+    with_cycles: bool,
+    drafts: &mut Vec<Draft>,
+) -> f64 {
+    let job = search.job;
+    let mut shortest = f64::INFINITY;
+    let mut keep = |chunks: Vec<(usize, f64)>, search: &mut Search| {
+        let is_sizable = chunks.len() <= local_search::LONGEST_PATTERN;
+        let pattern = is_sizable.then(|| pattern_of(job, priced.nodes, &chunks));
+        let makespan = search.offer(chunks);
+        drafts.extend(pattern.map(|pattern| Draft { makespan, pattern }));
+        shortest = shortest.min(makespan);
+    };
+    let listed = list_scheduling::best_variant(priced, job.load, search.bound(), &mut search.meter);
+    let searched = periodic::search(priced, job.load, &mut search.meter);
+    listed.into_iter().chain(searched).for_each(|chunks| keep(chunks, search));
+    if with_cycles && priced.messages(job.load) >= 8.0 && search.makespan() > 1.005 * search.bound()
+    {
+        let work = (search.meter.remaining() / 4).min(30_000_000);
+        let cycle = cycle::search(priced, work, &mut search.meter);
+        let repeated = cycle.and_then(|cycle| periodic::repeat(priced, &cycle, job.load));
+        repeated.into_iter().for_each(|chunks| keep(chunks, search));
+    }
+    shortest
+}

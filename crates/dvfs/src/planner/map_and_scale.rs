@@ -1,0 +1,277 @@
+//! Chooses the mapping as well as the frequencies.
+//!
+//! Each candidate mapping is scaled optimally, and the prices that this gives show which tasks hold
+//! the others up. Those are moved most often. A mapping on time always beats a late one, and a move
+//! is kept if it is no worse. See `docs/methods.md`.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use loadplan_core::solver::{Incumbent, Meter, Sense, guard};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use super::bounds;
+use super::min_energy::{first_plan_meter, min_energy};
+use super::switching::{plan_for, plan_steps};
+use super::trade_off::TradeOff;
+use crate::model::valid_deadline;
+use crate::{Budget, Error, Mapping, Plan, Processor, Scheduler, Solution, TaskGraph};
+
+/// A second or two. A large graph gets more, for a few trials.
+const DEFAULT_WORK: u64 = 100_000_000;
+
+/// Finds a mapping and frequencies that run `graph` on little energy by `deadline`, in seconds.
+///
+/// It tries every [`Scheduler`], and HEFT on fewer processors and at lower speeds. Then it moves
+/// single tasks for as long as the budget lasts. Unused processors still draw their idle power.
+///
+/// # Returns
+/// A plan that is never worse than HEFT followed by [`min_energy`], which is done first and takes
+/// none of the limit on work. The bound holds for **every** mapping, so it can be well below the
+/// best plan. For the bound of the mapping that was chosen, call [`min_energy`] on it.
+///
+/// # Errors
+/// [`Error::Infeasible`], with the shortest makespan found, if no mapping meets the deadline.
+///
+/// # Example
+/// ```
+/// # use dvfs::*;
+/// let big = Processor::from_hertz_and_watts([(2e9, 8.0)])?;
+/// let little = Processor::from_hertz_and_watts([(0.5e9, 0.5)])?;
+/// let graph = TaskGraph::new([Task::new(1e9)], [])?;
+/// let best = map_and_scale(&graph, &[big, little], 2.0, &Budget::default())?;
+/// assert_eq!((best.plan().mapping().assignment(), best.objective()), (&[1][..], 1.0));
+/// # Ok::<(), Error>(())
+/// ```
+pub fn map_and_scale(
+    graph: &TaskGraph,
+    processors: &[Processor],
+    deadline: f64,
+    budget: &Budget,
+) -> Result<Solution<Plan>, Error> {
+    let deadline = guard::non_negative("deadline", deadline, "time")?;
+    let tasks = graph.tasks().len();
+    let mut meter = Meter::in_rounds(budget, DEFAULT_WORK + 1_500 * tasks as u64)?;
+    let mut first_meter = first_plan_meter(tasks * processors.len(), &meter);
+    first_meter.reserve(200 * tasks);
+    let mapping = Scheduler::Heft.map_metered(graph, processors, &mut first_meter)?;
+    meter.heed(first_meter.stop_reason());
+    let least_makespan = bounds::least_makespan(graph, processors);
+    let infeasible = |makespan| Error::Infeasible { deadline, makespan, bound: least_makespan };
+    valid_deadline("deadline", deadline, least_makespan)
+        .map_err(|_| infeasible(mapping.makespan()))?;
+
+    let first = min_energy(&mapping, deadline, &meter.budget_for_another()).ok();
+    first.iter().for_each(|first| meter.heed(first.stop_reason()));
+    let plan = first.map(|first| Rc::new(first.into_plan()));
+    let mut best = Incumbent::empty(Sense::Minimize);
+    best.prove(bounds::pooled(graph, processors, deadline), &mut meter);
+    if let Some(plan) = &plan {
+        best.offer(plan.energy().joules(), || Some(plan.clone()), &mut meter);
+    }
+    let current = Candidate { mapping, plan, urgency: vec![0.0; tasks] };
+    let mut search = Search { graph, processors, deadline, meter, best, current };
+    search.run()?;
+
+    let Search { mut meter, best, current, .. } = search;
+    let plan = best.plan().clone().ok_or_else(|| infeasible(current.mapping.makespan()))?;
+    let joules = best.objective();
+    drop(current);
+    Ok(best.finish(&mut meter, |shared| {
+        drop(shared);
+        (Rc::unwrap_or_clone(plan), joules)
+    }))
+}
+
+struct Candidate {
+    mapping: Mapping,
+    /// `None` if the mapping misses the deadline.
+    plan: Option<Rc<Plan>>,
+    /// By task: how much it holds the others up.
+    urgency: Vec<f64>,
+}
+
+impl Candidate {
+    /// Meeting the deadline comes first.
+    fn cost(&self) -> (bool, f64) {
+        match &self.plan {
+            Some(plan) => (false, plan.energy().joules()),
+            None => (true, self.mapping.makespan()),
+        }
+    }
+
+    fn starts(&self) -> Vec<f64> {
+        let starts = self.mapping.full_speed_starts();
+        match &self.plan {
+            Some(plan) => {
+                plan.spells().iter().dedup_by(|a, b| a.task == b.task).map(|s| s.start).collect()
+            }
+            None => starts.to_vec(),
+        }
+    }
+}
+
+struct Search<'a> {
+    graph: &'a TaskGraph,
+    processors: &'a [Processor],
+    deadline: f64,
+    meter: Meter,
+    best: Incumbent<Option<Rc<Plan>>>,
+    /// Where the moves go on from: the latest mapping that is as good as any.
+    current: Candidate,
+}
+
+impl Search<'_> {
+    fn run(&mut self) -> Result<(), Error> {
+        let (mut trials, mut has_floor) = (self.trials().into_iter().peekable(), false);
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+        loop {
+            has_floor = has_floor || self.prove_by_paths();
+            let until = self.meter.spent() + self.meter.remaining() / 4 * 3;
+            while self.meter.running()
+                && let Some((scheduler, speeds)) = trials.next_if(|_| self.meter.spent() < until)
+            {
+                self.try_scheduler(scheduler, &speeds)?;
+            }
+            if !has_floor || trials.peek().is_some() {
+                self.meter.defer();
+            }
+            self.move_tasks(&mut rng)?;
+            if !self.meter.next_round() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Says whether a third of the round was enough.
+    fn prove_by_paths(&mut self) -> bool {
+        let mut part = self.meter.part(self.meter.remaining() / 3);
+        let floor = bounds::by_paths(self.graph, self.processors, self.deadline, &mut part);
+        floor.iter().for_each(|&floor| self.best.prove(floor, &mut self.meter));
+        self.meter.absorb(&part);
+        floor.is_some()
+    }
+
+    /// Goes on from a mapping that is no worse than the best, and says whether it is clearly better.
+    fn offer(&mut self, mapping: Mapping) -> bool {
+        let size = self.graph.tasks().len() + self.graph.edges().len() + self.processors.len();
+        self.meter.spend(200 + 15 * size);
+        let Some(candidate) = self.scale(mapping) else { return false };
+        let ((is_late, cost), to_beat) = (candidate.cost(), self.current.cost());
+        if (is_late, cost) <= to_beat {
+            if candidate.plan.is_some() {
+                self.best.offer(cost, || candidate.plan.clone(), &mut self.meter);
+            }
+            self.current = candidate;
+        }
+        (is_late, cost * (1.0 + 1e-7)) < to_beat
+    }
+
+    /// `None` if the meter stops first.
+    fn scale(&mut self, mapping: Mapping) -> Option<Candidate> {
+        self.meter.has_time_for(plan_steps(&mapping)).then_some(())?;
+        if valid_deadline("deadline", self.deadline, mapping.makespan()).is_err() {
+            let ends = mapping.latest_ends(0.0, |task| mapping.least_seconds(task));
+            let lateness = |(task, start)| start + mapping.least_seconds(task) - ends[task];
+            let urgency = mapping.full_speed_starts().iter().enumerate().map(lateness).collect();
+            return Some(Candidate { mapping, plan: None, urgency });
+        }
+        let horizon = self.deadline.max(mapping.makespan());
+        let durations = TradeOff::new(&mapping).solve(horizon, &mut self.meter)?;
+        let plan = plan_for(&mapping, self.deadline, &durations, &mut self.meter)?;
+        Some(Candidate { mapping, plan: Some(Rc::new(plan)), urgency: durations.prices })
+    }
+
+    fn try_scheduler(
+        &mut self,
+        scheduler: Scheduler,
+        speeds: &[(usize, f64)],
+    ) -> Result<(), Error> {
+        let steps = self.graph.tasks().len() * (20 + 2 * speeds.len());
+        if steps as u64 >= self.meter.remaining() {
+            self.meter.run_out();
+        } else if self.meter.has_time_for(steps + plan_steps(&self.current.mapping)) {
+            let mapping = scheduler.map_at(self.graph, self.processors, speeds, &mut self.meter)?;
+            self.offer(mapping);
+        }
+        Ok(())
+    }
+
+    /// Each scheduler to try, with the processors that it may use and their hertz.
+    fn trials(&self) -> Vec<(Scheduler, Vec<(usize, f64)>)> {
+        let processors = self.processors;
+        let highest = processors.iter().map(|p| p.hull.highest_price()).fold(0.0, f64::max);
+        // At one price on time, unlike processors run at the speeds that they would in a plan.
+        let at_price = |price: f64, order: &[usize]| {
+            order.iter().map(|&p| (p, processors[p].hull.point_at_price(price).hertz)).collect_vec()
+        };
+        let by = |key: &dyn Fn(&Processor) -> f64| {
+            let places = 0..processors.len();
+            places
+                .sorted_by(|&a, &b| key(&processors[a]).total_cmp(&key(&processors[b])))
+                .collect_vec()
+        };
+        let thrifty = by(&|p| p.hull.joules_per_cycle(p.hull.points()[0]));
+        let fast = by(&|p| -p.fastest().hertz);
+        let prices = [f64::INFINITY, highest / 3.0, highest / 10.0, highest / 30.0, 0.0];
+
+        let mut trials = prices.map(|price| (Scheduler::Heft, at_price(price, &thrifty))).to_vec();
+        let all = at_price(f64::INFINITY, &fast);
+        trials.extend(Scheduler::all().map(|scheduler| (scheduler, all.clone())));
+        let fewer = std::iter::successors(Some(processors.len()), |count| Some(count * 3 / 4));
+        let counts = fewer.skip(1).take_while(|&count| count > 0).collect_vec();
+        for (price, &count, order) in itertools::iproduct!(prices, &counts, [&thrifty, &fast]) {
+            trials.push((Scheduler::Heft, at_price(price, &order[..count])));
+        }
+        let mut distinct = Vec::new();
+        for trial in trials {
+            if !distinct.contains(&trial) {
+                distinct.push(trial);
+            }
+        }
+        distinct
+    }
+
+    /// Gives an urgent task to another processor, or trades it for one that starts at about the
+    /// same time, or changes its turn.
+    fn move_tasks(&mut self, rng: &mut Xoshiro256PlusPlus) -> Result<(), Error> {
+        let (tasks, processors) = (self.graph.tasks().len(), self.processors.len());
+        let mut below = |count: usize| (rng.random::<u64>() % count as u64) as usize;
+        let patience = 30 * tasks * processors.min(8);
+        let mut failures = 0;
+        while failures < patience
+            && self.meter.spend(10 * tasks)
+            && self.meter.has_time_for(plan_steps(&self.current.mapping))
+        {
+            let (mut hosts, mut starts) =
+                (self.current.mapping.assignment().to_vec(), self.current.starts());
+            let by_start =
+                (0..tasks).sorted_by(|&a, &b| starts[a].total_cmp(&starts[b])).collect_vec();
+            let urgency = |&place: &usize| self.current.urgency[by_start[place]];
+            let drawn = (0..=below(4)).map(|_| below(tasks));
+            let place = drawn.max_by(|a, b| urgency(a).total_cmp(&urgency(b))).unwrap_or(0);
+            let reach = 2 * self.current.mapping.processors_used();
+            let near = place.saturating_sub(reach)..tasks.min(place + reach + 1);
+            let (task, other) = (by_start[place], by_start[near.start + below(near.len())]);
+            match below(4) {
+                0 => hosts[task] = below(processors),
+                1 => (hosts[task], starts[task]) = (hosts[other], starts[other].next_down()),
+                2 => (hosts[task], starts[task]) = (hosts[other], starts[other].next_up()),
+                _ => {
+                    hosts.swap(task, other);
+                    starts.swap(task, other);
+                }
+            }
+            let sequence = self.graph.adjacency.order_by_least_key(|task| starts[task]);
+            let moved = Mapping::in_sequence(
+                self.graph,
+                self.processors,
+                &hosts,
+                &sequence.unwrap_or_default(),
+            )?;
+            failures = if self.offer(moved) { 0 } else { failures + 1 };
+        }
+        Ok(())
+    }
+}

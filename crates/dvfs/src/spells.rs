@@ -1,0 +1,102 @@
+//! Turns the time that each task may take into spells, with room for every switch.
+
+use crate::single_task::{Mix, Window};
+use crate::{Mapping, OperatingPoint, Processor, Spell};
+
+/// Each processor stays at its point, and every task starts as early as it can.
+pub(crate) fn at_fixed_points(mapping: &Mapping, points: &[OperatingPoint]) -> Vec<Spell> {
+    let hertz = |task: usize| points[mapping.assignment()[task]].hertz;
+    let seconds = |task: usize| mapping.graph().cycles(task) / hertz(task);
+    let spell = |(task, start): (usize, f64)| {
+        let processor = mapping.assignment()[task];
+        Spell { task, processor, start, seconds: seconds(task), hertz: hertz(task) }
+    };
+    mapping.earliest_starts(seconds).into_iter().enumerate().map(spell).collect()
+}
+
+/// By task. Full speed from any task's latest start must meet the deadline.
+pub(crate) struct Targets<'a> {
+    /// When it should end.
+    pub ends: &'a [f64],
+    pub latest_starts: &'a [f64],
+    /// Whether tasks keep their latest starts, and take the frequencies that are chosen for them,
+    /// as in the thesis. Otherwise they start early, and may stay at the frequency before them.
+    pub are_pinned: bool,
+}
+
+/// Goes through the tasks, and lets `choose` fill the window that each one has left.
+///
+/// A processor below full speed always stops early enough to switch up before its next task's
+/// latest start. So a task whose window is too short can run at full speed, and is not late.
+pub(crate) fn follow(
+    mapping: &Mapping,
+    targets: &Targets<'_>,
+    mut choose: impl FnMut(&Processor, Window) -> Mix,
+) -> Vec<Spell> {
+    let (slow_ends, makespan) = (slow_ends(mapping, targets), mapping.makespan());
+    let mut spells = Vec::with_capacity(2 * slow_ends.len());
+    let mut ends = vec![0.0; slow_ends.len()];
+    // For each processor, its frequency and when it last ran.
+    let mut states: Vec<Option<(OperatingPoint, f64)>> = vec![None; mapping.processors().len()];
+    for &task in mapping.sequence.iter() {
+        let pinned = if targets.are_pinned { targets.latest_starts[task] } else { 0.0 };
+        let ready = mapping
+            .waits_of(task)
+            .map(|wait| ends[wait.before] + wait.delay)
+            .fold(pinned, f64::max);
+        let (processor, cycles) = (mapping.assignment()[task], mapping.graph().cycles(task));
+        let (host, state) = (mapping.host(task), &mut states[processor]);
+        let (fastest, pause, end) = (host.fastest(), host.switch_seconds(), slow_ends[task]);
+        ends[task] = ready;
+        if cycles == 0.0 {
+            spells.push(Spell {
+                task,
+                processor,
+                start: ready,
+                seconds: 0.0,
+                hertz: fastest.hertz,
+            });
+            continue;
+        }
+        let rounding = 1e-12 * end.max(makespan);
+        let from = |start: f64| Window { cycles, seconds: end - start, rounding };
+        let switched = state.map_or(ready, |(_, since)| ready.max(since + pause));
+        let mut mix = from(switched).at(fastest);
+        if from(switched).fits(&fastest) {
+            mix = choose(host, from(switched));
+        }
+        if let Some((current, _)) = *state {
+            mix = mix.starting_with(current).unwrap_or(mix);
+            if switched > ready && from(ready).fits(&fastest) {
+                let staying = (!targets.are_pinned && from(ready).fits(&current))
+                    .then(|| from(ready).at(current));
+                let longer = choose(host, from(ready)).starting_with(current);
+                mix =
+                    [longer, staying].into_iter().flatten().fold(mix, |a, b| b.or_cheaper(a, host));
+            }
+        }
+        for &(point, seconds) in mix.parts() {
+            let start = match *state {
+                Some((current, since)) if current != point => ends[task].max(since + pause),
+                _ => ends[task],
+            };
+            spells.push(Spell { task, processor, start, seconds, hertz: point.hertz });
+            ends[task] = start + seconds;
+            *state = Some((point, ends[task]));
+        }
+    }
+    spells
+}
+
+/// When each task must end, unless it runs at full speed.
+fn slow_ends(mapping: &Mapping, targets: &Targets<'_>) -> Vec<f64> {
+    let mut ends = targets.ends.to_vec();
+    for (processor, order) in mapping.processors().iter().zip(mapping.orders()) {
+        let mut switch_by = f64::INFINITY;
+        for &task in order.iter().rev().filter(|&&task| mapping.graph().cycles(task) > 0.0) {
+            ends[task] = ends[task].min(switch_by);
+            switch_by = targets.latest_starts[task] - processor.switch_seconds();
+        }
+    }
+    ends
+}
