@@ -1,7 +1,7 @@
 """Lists the public API, one signature on each line, from the facade's rendered reference.
 
 Run `cargo doc --workspace --no-deps --all-features` first. `.ci/run` compares the output with
-`docs/public-api.txt`: a line that vanishes or changes there is a break.
+`docs/public-api.txt`, and `released_api.py` compares that with the latest release.
 """
 
 import html

@@ -5,9 +5,9 @@ use std::time::Duration;
 use loadplan::{Budget, Error, dvfs, mapreduce, memory, star};
 
 use crate::timing::seconds;
-use crate::{Measure, Outcome};
+use crate::{Measure, Outcome, Target};
 
-pub(crate) const MEASURES: &[Measure] = &[("budget.overrun", overrun)];
+pub(crate) const MEASURES: &[Measure] = &[("budget.overrun", Target::AtMost(1.25), overrun)];
 
 const TIME_LIMIT: Duration = Duration::from_secs(2);
 

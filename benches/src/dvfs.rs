@@ -7,13 +7,13 @@ use loadplan::dvfs::{Edge, Mapping, Plan, Processor, Scheduler, TaskGraph, check
 use loadplan::lp::Program;
 
 use crate::timing::{mean, median, median_seconds};
-use crate::{Measure, Outcome, ensure, ensure_close, highs};
+use crate::{Measure, Outcome, Target, ensure, ensure_close, highs};
 
 pub(crate) const MEASURES: &[Measure] = &[
-    ("dvfs.gain", gain),
-    ("dvfs.highs_speedup", highs_speedup),
-    ("dvfs.growth", growth),
-    ("dvfs.heft_growth", heft_growth),
+    ("dvfs.gain", Target::AtLeast(1.4), gain),
+    ("dvfs.highs_speedup", Target::AtLeast(20.0), highs_speedup),
+    ("dvfs.growth", Target::AtMost(40.0), growth),
+    ("dvfs.heft_growth", Target::AtMost(15.0), heft_growth),
 ];
 
 type Shape = fn(usize, u64) -> Result<TaskGraph, loadplan::dvfs::Error>;

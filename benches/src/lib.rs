@@ -10,13 +10,16 @@ pub mod memory;
 mod peer;
 pub mod perfmodel;
 pub mod star;
+mod target;
 mod timing;
+
+pub use target::Target;
 
 /// Any failure, including two sides of a ratio that disagree.
 pub type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
-/// A row of the scoreboard: `area.name`, and how to measure it.
-pub type Measure = (&'static str, fn() -> Outcome<f64>);
+/// A row of the scoreboard: `area.name`, its target, and how to measure it.
+pub type Measure = (&'static str, Target, fn() -> Outcome<f64>);
 
 /// Every row of the scoreboard.
 pub fn measures() -> Vec<Measure> {

@@ -6,12 +6,12 @@ use loadplan::mapreduce::generate::{reference_chain, reference_system};
 use loadplan::mapreduce::{Job, Mappers, Network, check, min_makespan, published};
 
 use crate::timing::{median, median_seconds, seconds};
-use crate::{Measure, Outcome, ensure_close, highs};
+use crate::{Measure, Outcome, Target, ensure_close, highs};
 
 pub(crate) const MEASURES: &[Measure] = &[
-    ("mapreduce.reference_end", reference_end),
-    ("mapreduce.highs_speedup", highs_speedup),
-    ("mapreduce.growth", growth),
+    ("mapreduce.reference_end", Target::AtMost(169_000.0), reference_end),
+    ("mapreduce.highs_speedup", Target::AtLeast(100.0), highs_speedup),
+    ("mapreduce.growth", Target::AtMost(20.0), growth),
 ];
 
 fn reference_end() -> Outcome<f64> {

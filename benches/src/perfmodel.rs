@@ -7,13 +7,13 @@ use loadplan::perfmodel::generate::random_walk;
 use loadplan::perfmodel::{Dtw, fit};
 
 use crate::timing::{mean, median_seconds, seconds};
-use crate::{Measure, Outcome, ensure, ensure_close, peer};
+use crate::{Measure, Outcome, Target, ensure, ensure_close, peer};
 
 pub(crate) const MEASURES: &[Measure] = &[
-    ("perfmodel.dtw_speedup", dtw_speedup),
-    ("perfmodel.search_speedup", search_speedup),
-    ("perfmodel.c3o_error", || Ok(held_out()?.0)),
-    ("perfmodel.coverage", || Ok(held_out()?.1)),
+    ("perfmodel.dtw_speedup", Target::AtLeast(5.0), dtw_speedup),
+    ("perfmodel.search_speedup", Target::AtLeast(10.0), search_speedup),
+    ("perfmodel.c3o_error", Target::AtMost(0.05), || Ok(held_out()?.0)),
+    ("perfmodel.coverage", Target::Between(0.85, 0.97), || Ok(held_out()?.1)),
 ];
 
 /// The random walks from seed 1 on.

@@ -1,5 +1,5 @@
-//! Prints `name<TAB>value` for each measure of the areas or rows named on the command line, or for
-//! all of them. Details go to standard error.
+//! Prints the name, value, target and verdict of each measure, separated by tabs, for the areas or
+//! rows named on the command line or for all. Details go to standard error. A miss is an error.
 
 use std::process::ExitCode;
 
@@ -14,10 +14,14 @@ fn main() -> ExitCode {
     }
     measures.retain(|m| wanted.is_empty() || wanted.iter().any(|word| selects(word, m.0)));
     let mut status = ExitCode::SUCCESS;
-    for (name, measure) in measures {
+    for (name, target, measure) in measures {
         eprintln!("{name}");
         match measure() {
-            Ok(value) => println!("{name}\t{value}"),
+            Ok(value) if target.is_met_by(value) => println!("{name}\t{value}\t{target}\tmet"),
+            Ok(value) => {
+                println!("{name}\t{value}\t{target}\tMISSED");
+                status = ExitCode::FAILURE;
+            }
             Err(error) => {
                 eprintln!("  failed: {error}");
                 status = ExitCode::FAILURE;

@@ -13,15 +13,15 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use crate::timing::{mean, median, median_seconds, seconds};
-use crate::{Measure, Outcome, ensure, ensure_close, highs};
+use crate::{Measure, Outcome, Target, ensure, ensure_close, highs};
 
 pub(crate) const MEASURES: &[Measure] = &[
-    ("lp.highs_speedup", highs_speedup),
-    ("memory.mean_gap", mean_gap),
-    ("memory.gain", gain),
-    ("memory.planner_speedup", planner_speedup),
-    ("memory.genetic_speedup", genetic_speedup),
-    ("memory.exact_speedup", exact_speedup),
+    ("lp.highs_speedup", Target::AtLeast(2.0), highs_speedup),
+    ("memory.mean_gap", Target::AtMost(0.04), mean_gap),
+    ("memory.gain", Target::AtLeast(0.05), gain),
+    ("memory.planner_speedup", Target::AtLeast(10.0), planner_speedup),
+    ("memory.genetic_speedup", Target::AtLeast(3.0), genetic_speedup),
+    ("memory.exact_speedup", Target::AtLeast(200.0), exact_speedup),
 ];
 
 fn eight_workers(seed: u64) -> Outcome<Vec<Worker>> {

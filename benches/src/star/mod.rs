@@ -9,13 +9,13 @@ use loadplan::star::generate::UniformWorkers;
 use loadplan::star::{self, Worker, published};
 
 use crate::timing::{mean, median, median_seconds, seconds};
-use crate::{Measure, Outcome, ensure, highs};
+use crate::{Measure, Outcome, Target, ensure, highs};
 
 pub(crate) const MEASURES: &[Measure] = &[
-    ("star.fptas_speedup", fptas_speedup),
-    ("star.highs_speedup", highs_speedup),
-    ("star.mean_gap", mean_gap),
-    ("star.growth", growth),
+    ("star.fptas_speedup", Target::AtLeast(50.0), fptas_speedup),
+    ("star.highs_speedup", Target::AtLeast(1_000.0), highs_speedup),
+    ("star.mean_gap", Target::AtMost(0.005), mean_gap),
+    ("star.growth", Target::AtMost(35.0), growth),
 ];
 
 /// Workers with free transfers, and a deadline at which about half of them go unused.

@@ -7,8 +7,8 @@ use loadplan_core::{InputError, RELATIVE_TOLERANCE, Solution};
 use crate::model::job::Job;
 use crate::{Error, Plan, Worker};
 
-/// From 2 to 8 seconds.
-pub(crate) const DEFAULT_WORK: u64 = 600_000_000;
+/// A few seconds.
+pub(crate) const DEFAULT_WORK: u64 = 1_000_000_000;
 
 /// The best plan under a cap on messages, and what is known beyond the cap.
 #[derive(Clone, Debug, PartialEq)]

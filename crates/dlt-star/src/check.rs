@@ -1,6 +1,8 @@
 //! Replays a schedule. It shares only the data types with the planners, so that a wrong formula
 //! cannot approve itself.
 
+use std::collections::HashSet;
+
 use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_core::solver::Figure;
 
@@ -38,6 +40,10 @@ pub enum Violation {
     #[error("chunk {chunk} ends at {:.10}, after the deadline of {:.10}", Figure(*end), Figure(*deadline))]
     #[non_exhaustive]
     Late { chunk: usize, end: f64, deadline: f64 },
+    /// A worker gets load twice. Only [`check_one_round`] reports it.
+    #[error("worker {worker} gets a second chunk, but there is one round")]
+    #[non_exhaustive]
+    SecondChunk { chunk: usize, worker: usize },
 }
 
 /// Replays a [`Schedule`] or a [`Plan`](crate::Plan) that should process `load`, and returns its
@@ -88,6 +94,27 @@ pub fn check_by_deadline(
         input::deadline(deadline)?;
     }
     Ok(Replay::run(workers, schedule.as_ref(), deadline)?.verdict()?.sent)
+}
+
+/// Checks that no worker gets load twice, which [`check()`] allows. The planners' bounds hold only
+/// for such schedules.
+///
+/// # Errors
+/// [`Error::InvalidSchedule`] with each further chunk.
+///
+/// # Example
+/// ```
+/// # use dlt_star::{Schedule, check_one_round};
+/// assert!(check_one_round(Schedule::new([(0, 1.0), (1, 1.0), (0, 0.0)])).is_ok());
+/// assert!(check_one_round(Schedule::new([(0, 1.0), (1, 1.0), (0, 1.0)])).is_err());
+/// ```
+pub fn check_one_round(schedule: impl AsRef<Schedule>) -> Result<(), Error> {
+    let mut served = HashSet::new();
+    let violations: Vec<_> = (schedule.as_ref().chunks().iter().enumerate())
+        .filter(|(_, message)| message.load() > 0.0 && !served.insert(message.worker()))
+        .map(|(chunk, message)| Violation::SecondChunk { chunk, worker: message.worker() })
+        .collect();
+    if violations.is_empty() { Ok(()) } else { Err(Error::InvalidSchedule(violations)) }
 }
 
 pub(crate) fn check_rules(workers: &[Worker], schedule: &Schedule) -> Result<(), Error> {

@@ -56,7 +56,7 @@ mod sequence;
 mod stored;
 
 pub use calibration::{Calibration, LineFit, Timings};
-pub use check::{Violation, check, check_by_deadline};
+pub use check::{Violation, check, check_by_deadline, check_one_round};
 pub use error::Error;
 pub use loadplan_core::{Budget, Solution};
 pub use model::{Chunk, MAX_WORKERS, Plan, Ranges, Schedule, Worker, WorkerBuilder};

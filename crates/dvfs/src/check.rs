@@ -6,7 +6,7 @@ use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_core::solver::{Figure, guard};
 
 use crate::model::valid_processors;
-use crate::{Energy, Error, OperatingPoint, Processor, Schedule, Spell, TaskGraph};
+use crate::{Energy, Error, Mapping, OperatingPoint, Processor, Schedule, Spell, TaskGraph};
 
 /// One way in which a schedule breaks the rules.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -48,6 +48,14 @@ pub enum Violation {
     #[error("task {task} ends at {:.10}, after the deadline of {:.10}", Figure(*end), Figure(*deadline))]
     #[non_exhaustive]
     Late { task: usize, end: f64, deadline: f64 },
+    /// A task has left its mapping's processor. Only [`check_mapping`] reports it.
+    #[error("task {task} is not on the processor that the mapping gives it")]
+    #[non_exhaustive]
+    Remapped { task: usize },
+    /// Two tasks have changed their mapping's order. Only [`check_mapping`] reports it.
+    #[error("task {task} runs before task {other}, against the mapping")]
+    #[non_exhaustive]
+    OutOfTurn { task: usize, other: usize },
 }
 
 /// Replays a [`Plan`](crate::Plan) or a [`Schedule`], and adds up its energy until `deadline`.
@@ -109,6 +117,34 @@ pub fn check(
         let busy: f64 = spells.iter().map(Spell::seconds).sum();
         energy.idle += processor.idle_watts() * (deadline - busy).max(0.0);
     }
+    if violations.is_empty() { Ok(energy) } else { Err(Error::InvalidSchedule(violations)) }
+}
+
+/// As [`check()`], and each task must keep its processor and its turn there. The bound of
+/// [`min_energy`](crate::min_energy) holds only for such schedules.
+///
+/// # Errors
+/// As [`check()`]. A schedule that passes that is then compared with the mapping.
+pub fn check_mapping(
+    mapping: &Mapping,
+    deadline: f64,
+    schedule: impl AsRef<Schedule>,
+) -> Result<Energy, Error> {
+    let energy = check(mapping.graph(), mapping.processors(), deadline, &schedule)?;
+    let not_yet_seen = Run { processor: 0, start: f64::INFINITY, end: 0.0, cycles: 0.0 };
+    let mut runs = vec![not_yet_seen; mapping.assignment().len()];
+    for spell in schedule.as_ref().spells() {
+        let run = &mut runs[spell.task];
+        run.processor = spell.processor;
+        (run.start, run.end) = (run.start.min(spell.start), run.end.max(spell.end()));
+    }
+    let remapped = (0..runs.len())
+        .filter(|&task| runs[task].processor != mapping.assignment()[task])
+        .map(|task| Violation::Remapped { task });
+    let out_of_turn = (mapping.orders().iter().flat_map(|order| order.windows(2)))
+        .filter(|pair| is_before(runs[pair[1]].start, runs[pair[0]].end))
+        .map(|pair| Violation::OutOfTurn { task: pair[1], other: pair[0] });
+    let violations: Vec<_> = remapped.chain(out_of_turn).collect();
     if violations.is_empty() { Ok(energy) } else { Err(Error::InvalidSchedule(violations)) }
 }
 

@@ -50,7 +50,7 @@ mod spells;
 #[cfg(feature = "serde")]
 mod stored;
 
-pub use check::{Violation, check};
+pub use check::{Violation, check, check_mapping};
 pub use error::Error;
 pub use loadplan_core::{Budget, Solution};
 pub use model::{

@@ -1,6 +1,6 @@
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 type Observer = Arc<dyn Fn(&Progress) + Send + Sync>;
@@ -73,6 +73,26 @@ impl Budget {
     pub fn with_progress(mut self, observer: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
         self.observer = Some(Arc::new(observer));
         self
+    }
+
+    /// The gap at which a search may stop. This and the next three are for your own scheduler.
+    pub fn target_gap(&self) -> f64 {
+        self.target_gap
+    }
+
+    /// The limit in steps: `None` leaves it to the planner, and `u64::MAX` means no limit.
+    pub fn work_limit(&self) -> Option<u64> {
+        self.work_limit
+    }
+
+    /// The time that a call may take, from its start.
+    pub fn time_limit(&self) -> Option<Duration> {
+        self.time_limit
+    }
+
+    /// Whether the cancel flag has been raised.
+    pub fn is_cancelled(&self) -> bool {
+        self.cancel_flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed))
     }
 }
 

@@ -1,7 +1,7 @@
 use std::fmt::{self, Display};
 
-use crate::RELATIVE_TOLERANCE;
-use crate::solver::Figure;
+use crate::solver::{Figure, Sense, guard};
+use crate::{InputError, RELATIVE_TOLERANCE};
 
 /// A plan with its evidence: what it achieves, and a proven limit on what any plan can achieve.
 ///
@@ -17,6 +17,58 @@ pub struct Solution<Plan> {
 }
 
 impl<Plan> Solution<Plan> {
+    /// The result of your own scheduler, where less is better. With no bound, give 0.
+    ///
+    /// # Errors
+    /// If a number is negative or not finite, or the bound is above the objective.
+    ///
+    /// # Example
+    /// ```
+    /// # use loadplan_core::{Solution, StopReason};
+    /// let (makespan, floor) = (12.0, 10.0);
+    /// let best = Solution::minimizing("my plan", makespan, floor, StopReason::Exhausted)?;
+    /// assert_eq!(best.to_string(), "my plan; gap 20% (bound 10, nothing more to try)");
+    ///
+    /// let error = Solution::minimizing("my plan", floor, makespan, StopReason::Exhausted).unwrap_err();
+    /// assert_eq!(error.to_string(), "`bound` is 12; the plan does better, with 10, so it is no bound");
+    /// # Ok::<(), loadplan_core::InputError>(())
+    /// ```
+    pub fn minimizing(
+        plan: Plan,
+        objective: f64,
+        bound: f64,
+        stop_reason: StopReason,
+    ) -> Result<Self, InputError> {
+        Self { plan, objective, bound, stop_reason }.validated(Sense::Minimize)
+    }
+
+    /// As [`minimizing`](Self::minimizing), where more is better.
+    ///
+    /// # Errors
+    /// If a number is negative or not finite, or the bound is below the objective.
+    pub fn maximizing(
+        plan: Plan,
+        objective: f64,
+        bound: f64,
+        stop_reason: StopReason,
+    ) -> Result<Self, InputError> {
+        Self { plan, objective, bound, stop_reason }.validated(Sense::Maximize)
+    }
+
+    fn validated(self, sense: Sense) -> Result<Self, InputError> {
+        for (field, value) in [("objective", self.objective), ("bound", self.bound)] {
+            if !(value.is_finite() && value >= 0.0) {
+                return Err(guard::refuse(field, value, "give a finite number of 0 or more"));
+            }
+        }
+        if sense.refutes(self.objective, self.bound) {
+            let objective = Figure(self.objective);
+            let remedy = format!("the plan does better, with {objective:.10}, so it is no bound");
+            return Err(guard::refuse("bound", self.bound, remedy));
+        }
+        Ok(self)
+    }
+
     /// The best plan found.
     pub fn plan(&self) -> &Plan {
         &self.plan

@@ -4,8 +4,9 @@ use std::fmt::{self, Display};
 
 use loadplan_core::solver::{Figure, guard};
 
-use crate::report::gap;
-use crate::{Error, Experiment, Failure, Problem, Scheduler};
+use crate::problem::{bound_of, numbers};
+use crate::report::{describe_instance, gap};
+use crate::{Error, Experiment, Failure, FailureKind, Problem, Scheduler};
 
 /// The most instances that shrinking tries, first by dropping parts and then by rounding.
 const TRIES: usize = 1_000;
@@ -16,6 +17,7 @@ pub struct Counterexample<P> {
     scheduler: String,
     origin: String,
     instance: P,
+    reference: Reference,
     /// The error is a failure, and otherwise it is the gap.
     fault: Result<f64, Failure>,
 }
@@ -23,6 +25,7 @@ pub struct Counterexample<P> {
 impl<P: Problem> Experiment<P> {
     /// Asserts that every scheduler is valid, and within `gap` of the bound, on every instance:
     /// 0.05 is 5%. The bound can be below the optimum, so leave room for the default planner's gap.
+    /// Where a problem of your own has no bound, the best of the schedulers stands in for it.
     ///
     /// # Panics
     /// If not, with the instance made small and written as Rust; or on an error of
@@ -39,31 +42,34 @@ impl<P: Problem> Experiment<P> {
     /// What [`assert_within`](Self::assert_within) would panic with. It runs on one thread.
     ///
     /// # Errors
-    /// As [`run`](Self::run); if `gap` is negative or NaN; or if nothing could be tested, because an
-    /// instance has no bound or a scheduler applies to none.
+    /// As [`run`](Self::run); if `gap` is negative or NaN; if a valid answer beats the bound; or if
+    /// nothing could be tested, because the default planner finds no plan or a scheduler applies to
+    /// no instance.
     pub fn find_counterexample(&self, gap: f64) -> Result<Option<Counterexample<P>>, Error> {
         let most = guard::non_negative("gap", gap, "share")?;
         let mut is_tested = vec![false; self.schedulers.len()];
         for index in 0..self.instances()? {
             let (problem, family) = (self.family.instance(self.seed, index)?, self.family.name());
-            let cause = "the default planner finds no plan for it".into();
-            let bound = problem.bound().ok_or_else(|| Error::Instance {
-                family: family.into(),
-                index,
-                cause,
-            })?;
+            let unusable = |cause| Error::Instance { family: family.into(), index, cause };
+            let reference = self.reference_for(&problem).map_err(unusable)?;
             for (scheduler, is_tested) in self.schedulers.iter().zip(&mut is_tested) {
                 let Some((result, _)) = scheduler.attempt(&problem) else { continue };
                 *is_tested = true;
-                if let Some(fault) = fault::<P>(result, bound, most) {
-                    let origin = format!("instance {index} of {family:?} with seed {}", self.seed);
+                let fault = reference.gap_of::<P>(result);
+                if let (Reference::Bound(bound), Ok(..0.0)) = (reference, &fault) {
+                    let name = scheduler.name();
+                    return Err(unusable(format!("{name:?} beats its bound of {bound}")));
+                }
+                if !fault.as_ref().is_ok_and(|&gap| gap <= most) {
+                    let instance = describe_instance(index, self.family.instance_name(index));
                     let mut found = Counterexample {
                         scheduler: scheduler.name().into(),
-                        origin,
+                        origin: format!("{instance} of {family:?} with seed {}", self.seed),
                         instance: problem,
+                        reference,
                         fault,
                     };
-                    found.shrink(scheduler, most);
+                    found.shrink(self, scheduler, most);
                     return Ok(Some(found));
                 }
             }
@@ -81,15 +87,33 @@ impl<P: Problem> Experiment<P> {
             None => Ok(None),
         }
     }
+
+    fn reference_for(&self, problem: &P) -> Result<Reference, String> {
+        if let Some(bound) = bound_of(problem)? {
+            return Ok(Reference::Bound(bound));
+        }
+        if P::built_in().first().is_some_and(|default| default.evaluate(problem).is_err()) {
+            return Err("the default planner finds no plan for it".into());
+        }
+        let results = self.schedulers.iter().filter_map(|scheduler| scheduler.attempt(problem));
+        let objectives = results.filter_map(|(result, _)| result.ok());
+        let best = objectives.reduce(if P::IS_MAXIMISED { f64::max } else { f64::min });
+        Ok(Reference::BestScheduler(best.unwrap_or(0.0)))
+    }
 }
 
-fn fault<P: Problem>(
-    result: Result<f64, Failure>,
-    bound: f64,
-    most: f64,
-) -> Option<Result<f64, Failure>> {
-    Some(result.map(|objective| gap(objective, bound, P::IS_MAXIMISED)))
-        .filter(|own| !own.as_ref().is_ok_and(|&gap| gap <= most))
+/// What the schedulers are measured against on one instance.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Reference {
+    Bound(f64),
+    BestScheduler(f64),
+}
+
+impl Reference {
+    fn gap_of<P: Problem>(self, result: Result<f64, Failure>) -> Result<f64, Failure> {
+        let (Self::Bound(reference) | Self::BestScheduler(reference)) = self;
+        result.map(|objective| gap(objective, reference, P::IS_MAXIMISED))
+    }
 }
 
 impl<P: Problem> Counterexample<P> {
@@ -108,33 +132,19 @@ impl<P: Problem> Counterexample<P> {
         self.fault.as_ref().err()
     }
 
-    fn shrink(&mut self, scheduler: &Scheduler<P>, most: f64) {
+    fn shrink(&mut self, experiment: &Experiment<P>, scheduler: &Scheduler<P>, most: f64) {
         // A smaller instance may well break the scheduler in another way, which would mislead.
-        let sort = |failure: &Failure| {
-            (
-                failure.kind(),
-                String::from_iter(
-                    failure
-                        .message()
-                        .chars()
-                        .filter(char::is_ascii_alphabetic)
-                        .filter(|&c| c != 'e')
-                        .take(32),
-                ),
-            )
-        };
-        let wanted = self.failure().map(sort);
+        let wanted = self.failure().map(signature);
         let breaks = |problem: P| {
             let result = Some(scheduler.attempt(&problem)?.0)
-                .filter(|own| own.as_ref().err().map(sort) == wanted)?;
-            Some((fault::<P>(result, problem.bound()?, most)?, problem))
+                .filter(|result| result.as_ref().err().map(signature) == wanted)?;
+            let fault = experiment.reference_for(&problem).ok()?.gap_of::<P>(result);
+            (!fault.as_ref().is_ok_and(|&gap| gap <= most)).then_some((fault, problem))
         };
         let mut tries = 0..TRIES;
         loop {
-            let Some(found) = self.instance.smaller().zip(&mut tries).find_map(|own| breaks(own.0))
-            else {
-                break;
-            };
+            let smaller = self.instance.smaller().zip(&mut tries).map(|(smaller, _)| smaller);
+            let Some(found) = smaller.into_iter().find_map(breaks) else { break };
             (self.fault, self.instance) = found;
         }
         let mut tries = 0..TRIES;
@@ -145,8 +155,9 @@ impl<P: Problem> Counterexample<P> {
                 [0.0, 1.0].into_iter().chain(rounded).take_while(|&other| other != number);
             let replaced = |(other, _)| {
                 let mut places = 0..;
-                self.instance
-                    .with_numbers(&mut |own| if places.next() == Some(place) { other } else { own })
+                self.instance.with_numbers(&mut |kept| {
+                    if places.next() == Some(place) { other } else { kept }
+                })
             };
             if let Some(found) = plainer.zip(&mut tries).filter_map(replaced).find_map(breaks) {
                 (self.fault, self.instance) = found;
@@ -155,20 +166,26 @@ impl<P: Problem> Counterexample<P> {
     }
 }
 
-pub(crate) fn numbers(problem: &impl Problem) -> Vec<f64> {
-    let mut all = Vec::new();
-    problem.with_numbers(&mut |number| {
-        all.push(number);
-        number
-    });
-    all
+/// A failure without its numbers, whose exponents have an `e`.
+fn signature(failure: &Failure) -> (FailureKind, String) {
+    let letters = failure.message().chars().filter(|&c| c.is_ascii_alphabetic() && c != 'e');
+    (failure.kind(), letters.take(32).collect())
 }
 
 impl<P: Problem> Display for Counterexample<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.fault {
             Ok(gap) => {
-                writeln!(f, "{:?} is {:.4}% from the bound", self.scheduler, Figure(100.0 * gap))
+                let reference = match self.reference {
+                    Reference::Bound(_) => "bound",
+                    Reference::BestScheduler(_) => "best",
+                };
+                writeln!(
+                    f,
+                    "{:?} is {:.4}% from the {reference}",
+                    self.scheduler,
+                    Figure(100.0 * gap)
+                )
             }
             Err(failure) => writeln!(f, "{:?} fails with {failure}", self.scheduler),
         }?;

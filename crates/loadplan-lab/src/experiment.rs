@@ -8,6 +8,7 @@ use itertools::Itertools;
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
+use crate::problem::bound_of;
 use crate::{Error, Family, Problem, Record, Report, Scheduler};
 
 /// The most instances in an experiment.
@@ -17,7 +18,7 @@ const DEFAULT_COUNT: usize = 30;
 
 /// Schedulers on the instances of a family.
 ///
-/// Every plan goes through the domain's checker, which also gives the objective. A scheduler that
+/// Every plan goes through its problem's checker, which also gives the objective. A scheduler that
 /// fails or panics is recorded, and the run goes on. One that never returns cannot be stopped.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -32,7 +33,7 @@ pub struct Experiment<P> {
 
 /// What a thread reports: an instance's index, and then why it is missing, or a scheduler's place
 /// and its record if it applied.
-type Step = (usize, Result<(usize, Option<Record>), String>);
+type Event = (usize, Result<(usize, Option<Record>), String>);
 
 impl<P: Problem> Experiment<P> {
     /// With 30 instances from seed 1, one thread, and no scheduler yet.
@@ -104,7 +105,7 @@ impl<P: Problem> Experiment<P> {
         let (instances, next) = (self.instances()?, AtomicUsize::new(0));
         let (mut records, mut missing, mut turns) = (Vec::new(), Vec::new(), vec![0; instances]);
         let (each, mut done) = (self.schedulers.len(), 0);
-        let mut receive = |(index, step): Step| match step {
+        let mut receive = |(index, event): Event| match event {
             Ok((place, record)) => {
                 (done, turns[index]) = (done + 1, turns[index] + 1);
                 record
@@ -118,8 +119,8 @@ impl<P: Problem> Experiment<P> {
             }
         };
         if self.threads == 1 {
-            self.work(&next, instances, &mut |step| {
-                receive(step);
+            self.work(&next, instances, &mut |event| {
+                receive(event);
                 true
             });
         } else {
@@ -128,7 +129,7 @@ impl<P: Problem> Experiment<P> {
                 for sender in itertools::repeat_n(sender, self.threads.min(instances)) {
                     let next = &next;
                     scope.spawn(move || {
-                        self.work(next, instances, &mut |step| sender.send(step).is_ok());
+                        self.work(next, instances, &mut |event| sender.send(event).is_ok());
                     });
                 }
                 receiver.into_iter().for_each(receive);
@@ -146,8 +147,10 @@ impl<P: Problem> Experiment<P> {
                 }
             });
         }
-        let (records, unfinished) =
-            records.into_iter().map(|own| own.1).partition(|own| turns[own.index] == each);
+        let (records, unfinished) = records
+            .into_iter()
+            .map(|(_, record)| record)
+            .partition(|record| turns[record.index] == each);
         let mut report =
             Report::new(family, turns.iter().filter(|&&taken| taken == each).count(), records);
         (report.unfinished, report.missing, report.was_cancelled) =
@@ -180,25 +183,26 @@ impl<P: Problem> Experiment<P> {
     }
 
     /// Takes instances until none is left, or `send` says that nobody listens.
-    fn work(&self, next: &AtomicUsize, instances: usize, send: &mut dyn FnMut(Step) -> bool) {
+    fn work(&self, next: &AtomicUsize, instances: usize, send: &mut dyn FnMut(Event) -> bool) {
         let is_cancelled = || self.cancel_flag.load(Ordering::Relaxed);
         while let index = next.fetch_add(1, Ordering::Relaxed)
             && index < instances
             && !is_cancelled()
         {
-            let problem = match self.family.make(self.seed, index) {
-                Ok(problem) => problem,
+            let made = self.family.make(self.seed, index);
+            let (bound, problem) = match made.and_then(|made| Ok((bound_of(&made)?, made))) {
+                Ok(bounded) => bounded,
                 Err(cause) => match send((index, Err(cause))) {
                     true => continue,
                     false => return,
                 },
             };
-            let bound = problem.bound();
             for (place, scheduler) in self.schedulers.iter().enumerate() {
                 let record = |(result, seconds)| Record {
                     family: self.family.name().into(),
                     seed: self.seed,
                     index,
+                    instance_name: self.family.instance_name(index).map(Into::into),
                     draw: self.family.draw(index),
                     parameter: self.family.value(index),
                     scheduler: scheduler.name().into(),

@@ -20,6 +20,8 @@ pub struct Family<P> {
     values: Option<Vec<f64>>,
     /// The distinct draws that it has of each value.
     limit: Option<usize>,
+    /// By index; empty if its instances have none.
+    instance_names: Arc<[String]>,
     make: Arc<Make<P>>,
 }
 
@@ -33,6 +35,7 @@ impl<P: Problem> Family<P> {
             name: name.into(),
             values: None,
             limit: None,
+            instance_names: Arc::default(),
             make: Arc::new(move |_, seed, _| make(seed)),
         }
     }
@@ -47,7 +50,7 @@ impl<P: Problem> Family<P> {
     ) -> Self {
         let (values, make) =
             (Some(values.into_iter().collect()), Arc::new(move |value, seed, _| make(value, seed)));
-        Self { name: parameter.into(), values, limit: None, make }
+        Self { name: parameter.into(), values, limit: None, instance_names: Arc::default(), make }
     }
 
     /// Your own instances. An experiment takes them all, unless it is given a lower count.
@@ -57,7 +60,24 @@ impl<P: Problem> Family<P> {
         let make = move |_, _, draw: usize| {
             Ok(all.get(draw).cloned().ok_or(format!("it has only {}", all.len()))?)
         };
-        Self { name: name.into(), values: None, limit, make: Arc::new(make) }
+        Self {
+            name: name.into(),
+            values: None,
+            limit,
+            instance_names: Arc::default(),
+            make: Arc::new(make),
+        }
+    }
+
+    /// As [`of`](Self::of), with a name for each instance, such as that of its file. The names reach
+    /// the records, the CSV and the messages.
+    pub fn named(
+        name: impl Into<String>,
+        instances: impl IntoIterator<Item = (impl Into<String>, P)>,
+    ) -> Self {
+        let (names, instances): (Vec<String>, Vec<P>) =
+            instances.into_iter().map(|(name, instance)| (name.into(), instance)).unzip();
+        Self { instance_names: names.into(), ..Self::of(name, instances) }
     }
 
     /// Renames it.
@@ -67,7 +87,7 @@ impl<P: Problem> Family<P> {
 
     /// Says that it has only this many distinct instances, for each value if it is a sweep.
     pub fn with_limit(self, instances: usize) -> Self {
-        Self { limit: Some(self.limit.map_or(instances, |own| own.min(instances))), ..self }
+        Self { limit: Some(self.limit.map_or(instances, |limit| limit.min(instances))), ..self }
     }
 
     /// Its name.
@@ -93,6 +113,10 @@ impl<P: Problem> Family<P> {
         let (draw, value) = (self.draw(index), self.value(index).unwrap_or(0.0));
         guarded(|| (self.make)(value, scrambled(scrambled(seed) ^ draw as u64), draw))
             .map_err(|failure| failure.message().into())
+    }
+
+    pub(crate) fn instance_name(&self, index: usize) -> Option<&str> {
+        self.instance_names.get(index).map(String::as_str)
     }
 
     pub(crate) fn draw(&self, index: usize) -> usize {

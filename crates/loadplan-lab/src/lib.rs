@@ -15,8 +15,8 @@
 //!
 //! | To | Use |
 //! | --- | --- |
-//! | Name a kind of problem | A type that implements [`Problem`]; each domain is a feature |
-//! | Get instances | That type's families, or [`Family::new`], [`Family::sweep`] and [`Family::of`] |
+//! | Name a kind of problem | One of ours, where each domain is a feature; or implement [`Problem`] and [`Answer`] |
+//! | Get instances | That type's families, or [`Family::new`], [`Family::sweep`], [`Family::of`] and [`Family::named`] |
 //! | Wrap a scheduler, or get one of ours | [`Scheduler::new`], [`Scheduler::built_in`] |
 //! | Compare | [`Experiment::run`], then the [`Report`] |
 //! | Guard a scheduler in a unit test | [`Experiment::assert_within`] |
@@ -32,6 +32,7 @@ mod assertion;
 mod error;
 mod experiment;
 mod family;
+mod problem;
 mod problems;
 mod report;
 mod scheduler;
@@ -41,11 +42,11 @@ pub use assertion::Counterexample;
 pub use error::Error;
 pub use experiment::{Experiment, MAX_INSTANCES};
 pub use family::Family;
+pub use problem::{Answer, Problem};
 #[cfg(feature = "memory")]
 pub use problems::ManyRounds;
 #[cfg(feature = "mapreduce")]
 pub use problems::MapReduce;
-pub use problems::{Answer, Problem};
 #[cfg(feature = "dvfs")]
 pub use problems::{Energy, GraphShape, Scaling};
 #[cfg(feature = "star")]

@@ -6,6 +6,7 @@ use std::time::Instant;
 use itertools::Itertools;
 use loadplan_core::InputError;
 
+use crate::problem::amount;
 use crate::{Answer, Error, Problem};
 
 /// What your closures return. `?` turns any error into it.
@@ -41,7 +42,8 @@ pub enum FailureKind {
 }
 
 impl<P: Problem> Scheduler<P> {
-    /// Wraps a closure that returns the domain's `Schedule`, `Plan` or `Solution`.
+    /// Wraps a closure that returns an [`Answer`], such as the domain's `Schedule`, `Plan` or
+    /// `Solution`.
     pub fn new<A: Answer<P>>(
         name: impl AsRef<str>,
         solve: impl Fn(&P) -> Outcome<A> + Send + Sync + 'static,
@@ -68,11 +70,14 @@ impl<P: Problem> Scheduler<P> {
     /// # Errors
     /// If there is none; the error lists the names.
     pub fn built_in(name: &str) -> Result<Self, Error> {
-        P::built_in().into_iter().find(|own| own.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let remedy =
-                format!("give one of {}", P::built_in().iter().map(Self::name).format(", "));
-            InputError::new("name", format!("{name:?}"), remedy).into()
-        })
+        P::built_in()
+            .into_iter()
+            .find(|scheduler| scheduler.name.eq_ignore_ascii_case(name))
+            .ok_or_else(|| {
+                let remedy =
+                    format!("give one of {}", P::built_in().iter().map(Self::name).format(", "));
+                InputError::new("name", format!("{name:?}"), remedy).into()
+            })
     }
 
     /// Its name.
@@ -101,7 +106,12 @@ impl<P: Problem> Scheduler<P> {
         let answer = guarded(|| (self.solve)(problem));
         let seconds = start.elapsed().as_secs_f64();
         let invalid = |failure| Failure { kind: FailureKind::Invalid, ..failure };
-        (answer.and_then(|answer| guarded(|| answer.replay(problem)).map_err(invalid)), seconds)
+        (
+            answer.and_then(|answer| {
+                guarded(|| amount("objective", answer.check(problem)?)).map_err(invalid)
+            }),
+            seconds,
+        )
     }
 }
 

@@ -8,7 +8,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
-use crate::assertion::numbers;
+use crate::problem::numbers;
 use crate::report::gap;
 use crate::{Error, Family, Problem, Scheduler};
 
@@ -56,7 +56,8 @@ impl<P: Problem> WeakSpotSearch<P> {
     /// Finds where `scheduler` does worst beside `rival`.
     ///
     /// # Errors
-    /// If the family cannot make an instance, or the two solve none of its first ones.
+    /// If the family cannot make an instance, the two solve none of its first ones, or those have no
+    /// [numbers](Problem::with_numbers).
     pub fn run(
         &self,
         scheduler: &Scheduler<P>,
@@ -64,14 +65,21 @@ impl<P: Problem> WeakSpotSearch<P> {
     ) -> Result<WeakSpot<P>, Error> {
         guard::count("steps", self.steps, 0..=1_000_000_000)?;
         let judged = |instance: P| {
-            let (own, other) =
+            let (objective, other) =
                 (scheduler.attempt(&instance)?.0.ok()?, rival.attempt(&instance)?.0.ok()?);
-            Some(WeakSpot { ratio: 1.0 + gap(own, other, P::IS_MAXIMISED), instance })
+            Some(WeakSpot { ratio: 1.0 + gap(objective, other, P::IS_MAXIMISED), instance })
         };
         let mut climbers = Vec::new();
         for index in 0..self.family.size(Some(STARTS), STARTS)? {
             let spot = judged(self.family.instance(self.seed, index)?);
             climbers.extend(spot.map(|spot| (numbers(&spot.instance), spot)));
+        }
+        if !climbers.is_empty() && climbers.iter().all(|(numbers, _)| numbers.is_empty()) {
+            let remedy =
+                "its instances have no numbers to vary, so implement `Problem::with_numbers`";
+            return Err(
+                InputError::new("family", format!("{:?}", self.family.name()), remedy).into()
+            );
         }
         // Each round halves the climbers, and gives those that are left the same work.
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);

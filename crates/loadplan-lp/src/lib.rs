@@ -15,6 +15,11 @@
 //! # Ok::<(), loadplan_lp::Error>(())
 //! ```
 
+#![cfg_attr(
+    not(feature = "clarabel"),
+    allow(dead_code, unused_mut, unused_variables, reason = "some checks serve only Clarabel")
+)]
+
 mod effort;
 mod engine;
 mod error;

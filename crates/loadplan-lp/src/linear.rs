@@ -28,7 +28,7 @@ fn without_loose_limits(
         return Err(Halt::Infeasible);
     }
     if program.columns.is_empty() {
-        return Ok(Optimum::proven(vec![], 0.0, 0.0, choice.candidates(program)[0]));
+        return Ok(Optimum::proven(vec![], 0.0, 0.0, choice.first_candidate(program)));
     }
     let exponents = unlike_exponents(program, limits)?;
     let mut loose = LooseLimits::of(program, exponents.as_deref());
@@ -112,7 +112,7 @@ fn first_precise(
     let like_columns = exponents.is_none();
     let mut exponents = exponents.map(Cow::Borrowed);
     let (mut first_failure, mut last_refusal) = (None, None);
-    for &engine in choice.candidates(program) {
+    for engine in choice.candidates(program) {
         limits.check()?;
         if engine != choice && !engine.can_stand_in(program) {
             continue;

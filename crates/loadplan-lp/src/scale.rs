@@ -7,6 +7,7 @@
 use crate::engine::Halt;
 use crate::limits::Limits;
 use crate::program::{Program, Row, Term};
+use petgraph::unionfind::UnionFind;
 
 /// How the unit of each variable is chosen.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +38,7 @@ impl Scaled {
     pub fn new(original: &Program, scaling: Scaling, balanced: &[i32]) -> Option<Self> {
         let exponents = match scaling {
             Scaling::Uniform => vec![uniform_exponent(original); original.columns.len()],
-            _ => anchored(original, balanced.to_vec(), scaling),
+            _ => fitted_to_hints(original, balanced.to_vec(), scaling),
         };
         let units: Vec<_> = exponents.into_iter().map(power_of_two).collect();
 
@@ -253,7 +254,7 @@ pub(crate) fn balanced_exponents(program: &Program, limits: &Limits) -> Result<V
 
 /// The coefficients leave one factor open for each group of variables that rows connect. Limits
 /// and bounds settle it; a group with neither gets costs as large as those of the others.
-fn anchored(program: &Program, mut exponents: Vec<i32>, scaling: Scaling) -> Vec<i32> {
+fn fitted_to_hints(program: &Program, mut exponents: Vec<i32>, scaling: Scaling) -> Vec<i32> {
     let groups = groups(program);
     let mut hints = vec![GroupHints::default(); groups.len()];
     for size_hint in size_hints(program, |column| exponents[column]) {
@@ -279,21 +280,13 @@ fn anchored(program: &Program, mut exponents: Vec<i32>, scaling: Scaling) -> Vec
 
 /// For each column, one column that stands for all those connected to it.
 pub(crate) fn groups(program: &Program) -> Vec<usize> {
-    fn root(parents: &mut [usize], mut column: usize) -> usize {
-        while parents[column] != column {
-            parents[column] = parents[parents[column]];
-            column = parents[column];
-        }
-        column
-    }
-    let mut parents: Vec<_> = (0..program.columns.len()).collect();
+    let mut groups = UnionFind::new(program.columns.len());
     for row in &program.rows {
         for (left, right) in real_terms(program, row).zip(real_terms(program, row).skip(1)) {
-            let joined = root(&mut parents, right.column);
-            parents[joined] = root(&mut parents, left.column);
+            groups.union(left.column, right.column);
         }
     }
-    (0..parents.len()).map(|column| root(&mut parents, column)).collect()
+    groups.into_labeling()
 }
 
 /// log2 |number|, rounded down.

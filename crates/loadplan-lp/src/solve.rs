@@ -44,7 +44,7 @@ impl Program {
             Halt::NodeLimit => Error::NodeLimit,
             Halt::TooLarge { needed, limit, unit } => Error::TooLarge { needed, limit, unit },
             Halt::Failed(cause) => {
-                Error::Numerical { engine: options.engine.candidates(self)[0], cause }
+                Error::Numerical { engine: options.engine.first_candidate(self), cause }
             }
         })?;
         optimum.replaced_engine = Some(options.engine)

@@ -54,7 +54,7 @@ fn first_proof<Proof>(
     proof_from: impl Fn(&mut Answer) -> Result<Option<Proof>, Halt>,
 ) -> Result<Option<Proof>, Halt> {
     let (mut refusal, mut has_run) = (None, false);
-    for &engine in Engine::Automatic.candidates(program) {
+    for engine in Engine::Automatic.candidates(program) {
         if !engine.can_stand_in(program) {
             continue;
         }

@@ -20,7 +20,7 @@ pub enum Error {
     #[cfg(feature = "perfmodel")]
     #[error(transparent)]
     Perfmodel(#[from] crate::perfmodel::Error),
-    #[cfg(feature = "lp")]
+    #[cfg(any(feature = "lp", feature = "mapreduce", feature = "dvfs"))]
     #[error(transparent)]
     Lp(#[from] crate::lp::Error),
     #[cfg(feature = "io")]

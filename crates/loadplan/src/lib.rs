@@ -42,7 +42,7 @@ pub use loadplan_io as io;
 #[cfg(feature = "lab")]
 #[doc(inline)]
 pub use loadplan_lab as lab;
-#[cfg(feature = "lp")]
+#[cfg(any(feature = "lp", feature = "mapreduce", feature = "dvfs"))]
 #[doc(inline)]
 pub use loadplan_lp as lp;
 #[cfg(feature = "plot")]

@@ -18,7 +18,7 @@ const LONGEST_ORDER: usize = 64;
 /// would not help.
 ///
 /// # Returns
-/// The best plan found with both bounds. The default budget takes up to about 8 seconds, and
+/// The best plan found with both bounds. The default budget takes up to about 7 seconds, and
 /// usually settles up to about 12 messages.
 ///
 /// # Errors

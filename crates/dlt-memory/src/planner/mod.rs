@@ -89,7 +89,7 @@ fn raise_bound(search: &mut Search, until: u64) {
 
 fn default_work(job: &Job) -> u64 {
     let workers = job.nodes.len() as u64;
-    let searching = (10_000 * workers * workers).clamp(8_000_000, 150_000_000);
+    let searching = (10_000 * workers * workers).clamp(14_000_000, 150_000_000);
     let total_memory: f64 = job.nodes.iter().map(|node| node.memory).sum();
     let messages = (job.load / total_memory * workers as f64).min(MAX_MESSAGES as f64);
     searching + 150 * messages as u64

@@ -13,7 +13,7 @@ use crate::{CappedSolution, Error, Worker, bound, simple_plans};
 ///
 /// # Returns
 /// The best plan found, which starts as the best of a few simple rules. It is optimal under the cap
-/// if the search ends within the budget, which by default takes up to about 3 seconds. Beyond the
+/// if the search ends within the budget, which by default takes about 4 seconds. Beyond the
 /// cap its only bound is [`lower_bound`](super::lower_bound).
 ///
 /// # Errors

@@ -117,8 +117,10 @@ pub(crate) fn solve(
     options: Options,
     meter: &mut Meter,
 ) -> Result<Optimum, loadplan_lp::Error> {
-    meter.spend(work_for(program.row_count() + program.variable_count()) as usize);
-    if program.row_count() <= simplex_rows {
+    let work = work_for(program.row_count() + program.variable_count()) as usize;
+    let is_for_simplex = program.row_count() <= simplex_rows;
+    meter.spend(if is_for_simplex { 2 * work } else { work });
+    if is_for_simplex {
         match program.solve_metered(options.clone().with_engine(Engine::Microlp), meter) {
             Err(loadplan_lp::Error::Numerical { .. }) => {}
             result => return result,
@@ -138,7 +140,7 @@ fn fill_in_work(messages: &[Message]) -> u64 {
     workers.sort_unstable();
     workers.dedup();
     let width = workers.len().min(messages.len() - workers.len()).saturating_sub(8) as u64;
-    messages.len() as u64 * width * (300 + 4 * width)
+    messages.len() as u64 * width * (100 + width)
 }
 
 /// The steps that a program with this many rows and variables takes.

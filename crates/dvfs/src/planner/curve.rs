@@ -141,7 +141,7 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
         };
         let middle = sample(deadline, durations);
         if samples.len() == 2 {
-            meter.set_default_limit(60_000_000 + 6 * meter.spent());
+            meter.set_default_limit(100_000_000 + 6 * meter.spent());
         }
         samples.push(middle);
         let new = samples.len() - 1;

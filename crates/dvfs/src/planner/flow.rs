@@ -20,6 +20,9 @@ pub(super) const TOTAL_TICKS: i64 = 1 << 56;
 /// The least gap of a direction that no flow can take.
 const CLOSED: i64 = -(1 << 61);
 
+/// The meter's steps for a node or an arc, which is seldom in the cache.
+const STEPS_PER_VISIT: usize = 2;
+
 const NO_ARC: u32 = u32::MAX;
 
 /// A search goes with the flow, or against it.
@@ -166,12 +169,12 @@ impl Flow {
                 }
                 let steps = self.route(node);
                 self.steps_before_sweep = self.steps_before_sweep.saturating_sub(steps);
-                meter.spend(steps);
+                meter.spend(STEPS_PER_VISIT * steps);
                 // On a wide graph, searches from one node stop being local.
                 if self.steps_before_sweep == 0 && meter.has_time_for(12 * self.size()) {
                     self.sweep::<OUTWARDS>();
                     self.sweep::<INWARDS>();
-                    meter.spend(3 * self.size());
+                    meter.spend(STEPS_PER_VISIT * 3 * self.size());
                     self.steps_before_sweep = self.size();
                 }
             }

@@ -18,8 +18,8 @@ use super::trade_off::TradeOff;
 use crate::model::valid_deadline;
 use crate::{Budget, Error, Mapping, Plan, Processor, Scheduler, Solution, TaskGraph};
 
-/// A second or two. A large graph gets more, for a few trials.
-const DEFAULT_WORK: u64 = 100_000_000;
+/// Under a second. A large graph gets more, for a few trials.
+const DEFAULT_WORK: u64 = 130_000_000;
 
 /// Finds a mapping and frequencies that run `graph` on little energy by `deadline`, in seconds.
 ///
@@ -52,7 +52,7 @@ pub fn map_and_scale(
 ) -> Result<Solution<Plan>, Error> {
     let deadline = guard::non_negative("deadline", deadline, "time")?;
     let tasks = graph.tasks().len();
-    let mut meter = Meter::in_rounds(budget, DEFAULT_WORK + 1_500 * tasks as u64)?;
+    let mut meter = Meter::in_rounds(budget, DEFAULT_WORK + 2_000 * tasks as u64)?;
     let mut first_meter = first_plan_meter(tasks * processors.len(), &meter);
     first_meter.reserve(200 * tasks);
     let mapping = Scheduler::Heft.map_metered(graph, processors, &mut first_meter)?;

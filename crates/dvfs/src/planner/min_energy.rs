@@ -10,8 +10,8 @@ use crate::model::valid_deadline;
 use crate::slack_reclamation::Method;
 use crate::{Budget, Error, Mapping, Plan, Solution};
 
-/// A minute or two.
-pub(super) const DEFAULT_WORK: u64 = 2_000_000_000;
+/// About half a minute.
+pub(super) const DEFAULT_WORK: u64 = 4_000_000_000;
 
 /// Up to this much work, a first plan is made whatever the clock says.
 const QUICK_STEPS: usize = 50_000_000;

@@ -109,7 +109,7 @@ impl<'a> TradeOff<'a> {
         let times = stretched_times(&curves, &arcs, 2 + 2 * self.tasks.len());
         arcs.push(Arc { tail: FINISH, head: ORIGIN, curve: DEADLINE, size: times[1] as f64 });
         let mut flow = Flow::new(curves, arcs, &times);
-        let mut stage_work = 8 * flow.size() as u64;
+        let mut stage_work = 16 * flow.size() as u64;
         loop {
             at_stage(&|| self.durations_of(&flow, without_deadline.clone(), tick, unit), meter);
             if flow.balance(meter, meter.spent().saturating_add(stage_work)) {

@@ -6,7 +6,7 @@
 //! first early, after which no plan is accepted.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use super::guard;
@@ -267,10 +267,9 @@ impl Meter {
         if self.spent >= self.next_report {
             self.report();
         }
-        let Budget { cancel_flag, time_limit, .. } = &self.budget;
-        if cancel_flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+        if self.budget.is_cancelled() {
             self.cut_short_by = Some(StopReason::Cancelled);
-        } else if time_limit.is_some_and(|limit| self.started.elapsed() >= limit) {
+        } else if self.budget.time_limit.is_some_and(|limit| self.started.elapsed() >= limit) {
             self.cut_short_by = Some(StopReason::TimeLimit);
         } else if self.spent >= self.limit {
             self.cut_short_by = Some(StopReason::WorkLimit);

@@ -5,7 +5,7 @@ use dvfs::{Mapping, Plan, Processor, Schedule, TaskGraph, check, map_and_scale, 
 use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, InputError, Solution};
 
-use super::{GraphShape, Kind, graph_edits};
+use super::{GraphShape, graph_edits};
 use crate::{Error, Family, Problem, Scheduler};
 
 /// Map a task graph and run it on the least energy by a deadline.
@@ -60,10 +60,10 @@ impl Energy {
     }
 
     fn stretched(graph: &TaskGraph, processors: &[Processor], stretch: f64) -> Result<Self, Error> {
-        let own = Self::new(graph, processors, 0.0)?;
+        let problem = Self::new(graph, processors, 0.0)?;
         Ok(Self {
-            deadline: guard::non_negative("deadline", stretch * own.heft.makespan(), "time")?,
-            ..own
+            deadline: guard::non_negative("deadline", stretch * problem.heft.makespan(), "time")?,
+            ..problem
         })
     }
 
@@ -72,7 +72,7 @@ impl Energy {
     }
 }
 
-answers!(Energy: Plan, Schedule => |p: &Energy, answer| check(p.graph(), p.processors(), p.deadline, answer).map(|own| own.joules()));
+answers!(Energy: Plan, Schedule => |p: &Energy, answer| check(p.graph(), p.processors(), p.deadline, answer).map(|energy| energy.joules()));
 
 impl Display for Energy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -90,9 +90,7 @@ impl Problem for Energy {
     fn to_rust(&self) -> String {
         format!("lab::Energy::new({}, {:?})?", graph_edits::in_rust(&self.heft), self.deadline)
     }
-}
 
-impl Kind for Energy {
     fn bound(&self) -> Option<f64> {
         // The bound comes before the search, which needs little work if HEFT is on time.
         let little = Budget::default()
@@ -135,7 +133,9 @@ impl Kind for Energy {
         let fewer = super::shorter(self.processors())
             .flat_map(|rest| Self::stretched(self.graph(), &rest, self.stretch()));
         graph_edits::smaller(&self.heft)
-            .flat_map(|own| Self::stretched(own.graph(), own.processors(), self.stretch()))
+            .flat_map(|mapping| {
+                Self::stretched(mapping.graph(), mapping.processors(), self.stretch())
+            })
             .chain(fewer)
     }
 

@@ -21,10 +21,10 @@ pub(super) fn smaller(mapping: &Mapping) -> impl Iterator<Item = Mapping> {
         let renamed = |task: usize| {
             (!cut.contains(&task)).then(|| if task < cut.start { task } else { task - cut.len() })
         };
-        let edge = |own: Edge| {
+        let edge = |edge: Edge| {
             Some(
-                Edge::new(renamed(own.parent())?, renamed(own.child())?)
-                    .with_delay_seconds(own.delay_seconds()),
+                Edge::new(renamed(edge.parent())?, renamed(edge.child())?)
+                    .with_delay_seconds(edge.delay_seconds()),
             )
         };
         let tasks = [&graph.tasks()[..cut.start], &graph.tasks()[cut.end..]].concat();
@@ -102,13 +102,13 @@ pub(super) fn in_rust(mapping: &Mapping) -> String {
     let speed = graph
         .bytes_per_second()
         .map_or(String::new(), |speed| format!(".with_bytes_per_second({speed:?})?"));
-    let processors = list(mapping.processors().iter().map(|own| match own {
-        _ if *own == Processor::xscale() => "dvfs::Processor::xscale()".into(),
-        _ if *own == Processor::crusoe() => "dvfs::Processor::crusoe()".into(),
+    let processors = list(mapping.processors().iter().map(|processor| match processor {
+        _ if *processor == Processor::xscale() => "dvfs::Processor::xscale()".into(),
+        _ if *processor == Processor::crusoe() => "dvfs::Processor::crusoe()".into(),
         _ => format!(
             "dvfs::Processor::from_hertz_and_watts({:?})?{}.with_idle_watts({:?})?.with_switch_seconds({:?})?",
-            own.points().iter().map(|point| (point.hertz(), point.watts())).collect_vec(),
-            named(own.name()), own.idle_watts(), own.switch_seconds()
+            processor.points().iter().map(|point| (point.hertz(), point.watts())).collect_vec(),
+            named(processor.name()), processor.idle_watts(), processor.switch_seconds()
         ),
     }));
     format!("&dvfs::TaskGraph::new({tasks}, {edges})?{speed}, &{processors}")

@@ -9,7 +9,7 @@ use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
 use super::one_round::{changed_worker, worker_in_rust};
-use super::{Kind, list, shorter};
+use super::{list, shorter};
 use crate::{Error, Family, Problem, Scheduler};
 
 /// The cap of the two exact searches, which their names state.
@@ -59,24 +59,16 @@ impl ManyRounds {
 
     fn is_short(&self) -> bool {
         self.workers.len() <= 10
-            && self
-                .workers
-                .iter()
-                .any(|own| own.memory().is_none_or(|room| room * FEW_MESSAGES as f64 >= self.load))
+            && self.workers.iter().any(|worker| {
+                worker.memory().is_none_or(|room| room * FEW_MESSAGES as f64 >= self.load)
+            })
     }
 }
 
 answers!(ManyRounds: Plan, Schedule => |problem: &ManyRounds, answer| check(&problem.workers, problem.load, answer));
-answers!(ManyRounds, CappedSolution, |problem: &ManyRounds, own: &Self| check(
-    &problem.workers,
-    problem.load,
-    own.plan()
-));
-answers!(ManyRounds, Evolution, |problem: &ManyRounds, own: &Self| check(
-    &problem.workers,
-    problem.load,
-    own.plan()
-));
+answers!(ManyRounds: CappedSolution, Evolution => |problem: &ManyRounds, answer: &Self| {
+    check(&problem.workers, problem.load, answer.plan())
+});
 
 impl Display for ManyRounds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -86,17 +78,15 @@ impl Display for ManyRounds {
 
 impl Problem for ManyRounds {
     fn to_rust(&self) -> String {
-        let worker = |own: &Worker| match own.memory() {
+        let worker = |worker: &Worker| match worker.memory() {
             Some(memory) => {
-                format!("memory::Worker::new({}, {memory:?})?", worker_in_rust(own.machine()))
+                format!("memory::Worker::new({}, {memory:?})?", worker_in_rust(worker.machine()))
             }
-            None => format!("memory::Worker::unlimited({})", worker_in_rust(own.machine())),
+            None => format!("memory::Worker::unlimited({})", worker_in_rust(worker.machine())),
         };
         format!("lab::ManyRounds::new({}, {:?})?", list(self.workers.iter().map(worker)), self.load)
     }
-}
 
-impl Kind for ManyRounds {
     fn bound(&self) -> Option<f64> {
         min_makespan(&self.workers, self.load, &Budget::default())
             .as_ref()
@@ -125,9 +115,9 @@ impl Kind for ManyRounds {
         ];
         // A random heuristic's seed comes from the instance, so that a run repeats.
         let seed = |p: &Self| p.workers[0].machine().compute_rate().to_bits();
-        all.extend(Heuristic::all().map(|own| {
-            Scheduler::new(own.to_string(), move |p: &Self| {
-                Ok(own.plan(&p.workers, p.load, seed(p))?)
+        all.extend(Heuristic::all().map(|heuristic| {
+            Scheduler::new(heuristic.to_string(), move |p: &Self| {
+                Ok(heuristic.plan(&p.workers, p.load, seed(p))?)
             })
         }));
         all
@@ -142,8 +132,8 @@ impl Kind for ManyRounds {
     }
 
     fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
-        let workers = self.workers.iter().map(|own| {
-            match (changed_worker(own.machine(), change)?, own.memory()) {
+        let workers = self.workers.iter().map(|worker| {
+            match (changed_worker(worker.machine(), change)?, worker.memory()) {
                 (machine, Some(memory)) => Worker::new(machine, change(memory)).ok(),
                 (machine, None) => Some(Worker::unlimited(machine)),
             }

@@ -7,7 +7,7 @@ use dlt_mapreduce::{
 use itertools::Itertools;
 use loadplan_core::{Budget, Solution};
 
-use super::{Kind, list, shorter};
+use super::{list, shorter};
 use crate::{Family, Problem, Scheduler};
 
 /// End a MapReduce job, or a chain, soonest.
@@ -55,9 +55,9 @@ impl MapReduce {
     }
 
     fn has_equal_mappers(&self) -> bool {
-        let own = self.0.mappers();
-        let equal = Mappers::equal(own.count(), own.rates().next().unwrap_or(0.0));
-        *own == equal.with_startup(own.startup()).with_output_ratio(own.output_ratio())
+        let mappers = self.0.mappers();
+        let equal = Mappers::equal(mappers.count(), mappers.rates().next().unwrap_or(0.0));
+        *mappers == equal.with_startup(mappers.startup()).with_output_ratio(mappers.output_ratio())
     }
 }
 
@@ -71,29 +71,29 @@ impl Display for MapReduce {
 
 impl Problem for MapReduce {
     fn to_rust(&self) -> String {
-        let (job, network, own) = (&self.0, self.0.network(), self.0.mappers());
+        let (job, network, given) = (&self.0, self.0.network(), self.0.mappers());
         let rest = |startup: f64, ratio: f64| {
             format!(".with_startup({startup:?}).with_output_ratio({ratio:?})")
         };
-        let mappers = match (self.has_equal_mappers(), own.rates().collect_vec()) {
+        let mappers = match (self.has_equal_mappers(), given.rates().collect_vec()) {
             (true, rates) => format!("equal({}, {:?})", rates.len(), rates[0]),
             (false, rates) => format!("unequal({rates:?})"),
-        } + &rest(own.startup(), own.output_ratio());
-        let layers = list(job.reducers().iter().map(|own| {
-            let bare = Reducers::new(own.count(), own.rate())
-                .with_startup(own.startup())
-                .with_output_ratio(own.output_ratio());
-            let shares = match own.shares() {
-                Some(_) if *own == bare.with_equal_shares() => ".with_equal_shares()".into(),
+        } + &rest(given.startup(), given.output_ratio());
+        let layers = list(job.reducers().iter().map(|layer| {
+            let bare = Reducers::new(layer.count(), layer.rate())
+                .with_startup(layer.startup())
+                .with_output_ratio(layer.output_ratio());
+            let shares = match layer.shares() {
+                Some(_) if *layer == bare.with_equal_shares() => ".with_equal_shares()".into(),
                 shares => {
                     shares.map_or(String::new(), |shares| format!(".with_shares({shares:?})"))
                 }
             };
             format!(
                 "mapreduce::Reducers::new({}, {:?}){}{shares}",
-                own.count(),
-                own.rate(),
-                rest(own.startup(), own.output_ratio())
+                layer.count(),
+                layer.rate(),
+                rest(layer.startup(), layer.output_ratio())
             )
         }));
         let channels =
@@ -106,9 +106,7 @@ impl Problem for MapReduce {
             job.storage()
         )
     }
-}
 
-impl Kind for MapReduce {
     fn bound(&self) -> Option<f64> {
         min_makespan(&self.0, &Budget::default()).as_ref().map(Solution::bound).ok()
     }
@@ -143,24 +141,25 @@ impl Kind for MapReduce {
         let fewer_layers = shorter(job.reducers()).filter_map(|layers| {
             self.rebuilt(job.load(), job.mappers().clone(), layers, *job.network())
         });
-        fewer_layers.chain(fewer_machines).filter(move |own| own != self)
+        fewer_layers.chain(fewer_machines).filter(move |smaller| smaller != self)
     }
 
     fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
-        let (job, own) = (&self.0, self.0.mappers());
+        let (job, given) = (&self.0, self.0.mappers());
         let mappers = match self.has_equal_mappers() {
-            true => Mappers::equal(own.count(), change(own.rates().next()?)),
-            false => Mappers::unequal(own.rates().map(&mut *change)),
+            true => Mappers::equal(given.count(), change(given.rates().next()?)),
+            false => Mappers::unequal(given.rates().map(&mut *change)),
         };
         let mappers = mappers
-            .with_startup(change(own.startup()))
-            .with_output_ratio(change(own.output_ratio()));
-        let layers = job.reducers().iter().map(|own| {
-            let layer =
-                Reducers::new(own.count(), change(own.rate())).with_startup(change(own.startup()));
-            own.shares()
+            .with_startup(change(given.startup()))
+            .with_output_ratio(change(given.output_ratio()));
+        let layers = job.reducers().iter().map(|given| {
+            let layer = Reducers::new(given.count(), change(given.rate()))
+                .with_startup(change(given.startup()));
+            given
+                .shares()
                 .into_iter()
-                .fold(layer.with_output_ratio(change(own.output_ratio())), Reducers::with_shares)
+                .fold(layer.with_output_ratio(change(given.output_ratio())), Reducers::with_shares)
         });
         let (layers, network) =
             (layers.collect(), Network::new(change(job.network().transfer_rate())));

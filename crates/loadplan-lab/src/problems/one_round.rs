@@ -2,13 +2,13 @@ use std::fmt::{self, Display};
 
 use dlt_star::generate::{UniformWorkers, data_centre};
 use dlt_star::{
-    MAX_WORKERS, Plan, Schedule, Worker, baseline, check, check_by_deadline, max_load,
-    min_makespan, published,
+    MAX_WORKERS, Plan, Schedule, Worker, baseline, check, check_by_deadline, check_one_round,
+    max_load, min_makespan, published,
 };
 use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
-use super::{Kind, list, shorter};
+use super::{list, shorter};
 use crate::{Error, Family, Outcome, Problem, Scheduler};
 
 /// The accuracy of the approximation schemes.
@@ -81,6 +81,11 @@ macro_rules! shared {
                 Self::new(workers.collect::<Option<Vec<_>>>()?, change(self.$number)).ok()
             }
 
+            fn in_rust(&self) -> String {
+                let workers = list(self.workers.iter().map(worker_in_rust));
+                format!("lab::{}::new({workers}, {:?})?", stringify!($problem), self.$number)
+            }
+
             fn has_free_transfers(&self) -> bool {
                 self.workers.iter().all(|worker| worker.transfer_rate() == 0.0)
             }
@@ -92,39 +97,17 @@ macro_rules! shared {
             }
         }
 
-        impl Problem for $problem {
-            fn to_rust(&self) -> String {
-                let workers = list(self.workers.iter().map(worker_in_rust));
-                format!("lab::{}::new({workers}, {:?})?", stringify!($problem), self.$number)
-            }
-        }
-
         answers!($problem: Plan, Schedule => |problem: &$problem, answer: &Self| -> Outcome<f64> {
             let objective = $check(&problem.workers, problem.$number, answer)?;
-            one_chunk_each(answer.as_ref(), problem.workers.len()).map(|()| objective)
+            check_one_round(answer)?;
+            Ok(objective)
         });
     };
 }
 shared!(OneRound, load, check);
 shared!(OneRoundByDeadline, deadline, check_by_deadline);
 
-/// The domain's checker allows more, and so would let a schedule beat the bound.
-fn one_chunk_each(schedule: &Schedule, workers: usize) -> Outcome<()> {
-    let mut is_served = vec![false; workers];
-    match schedule
-        .chunks()
-        .iter()
-        .find(|chunk| chunk.load() > 0.0 && std::mem::replace(&mut is_served[chunk.worker()], true))
-    {
-        Some(chunk) => {
-            Err(format!("worker {} gets a second chunk, but there is one round", chunk.worker())
-                .into())
-        }
-        None => Ok(()),
-    }
-}
-
-impl Kind for OneRound {
+impl Problem for OneRound {
     fn bound(&self) -> Option<f64> {
         min_makespan(&self.workers, self.load, &Budget::default())
             .as_ref()
@@ -160,9 +143,13 @@ impl Kind for OneRound {
     fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
         self.changed(change)
     }
+
+    fn to_rust(&self) -> String {
+        self.in_rust()
+    }
 }
 
-impl Kind for OneRoundByDeadline {
+impl Problem for OneRoundByDeadline {
     const IS_MAXIMISED: bool = true;
 
     fn bound(&self) -> Option<f64> {
@@ -205,6 +192,10 @@ impl Kind for OneRoundByDeadline {
 
     fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
         self.changed(change)
+    }
+
+    fn to_rust(&self) -> String {
+        self.in_rust()
     }
 }
 

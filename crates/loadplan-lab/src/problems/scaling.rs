@@ -2,12 +2,12 @@ use std::fmt::{self, Display};
 
 use dvfs::generate::{gauss_jordan_graph, lu_graph, random_graph, thesis_mapping};
 use dvfs::published::Method;
-use dvfs::{Mapping, Plan, Schedule, TaskGraph, check, min_energy};
+use dvfs::{Mapping, Plan, Schedule, TaskGraph, check_mapping, min_energy};
 use loadplan_core::solver::{Figure, guard};
-use loadplan_core::{Budget, RELATIVE_TOLERANCE, Solution};
+use loadplan_core::{Budget, Solution};
 
-use super::{Kind, graph_edits};
-use crate::{Error, Family, Outcome, Problem, Scheduler};
+use super::graph_edits;
+use crate::{Error, Family, Problem, Scheduler};
 
 /// Run a mapped graph on the least energy by a deadline. The mapping must be kept.
 #[derive(Clone, Debug, PartialEq)]
@@ -80,33 +80,11 @@ impl Scaling {
     fn stretch(&self) -> f64 {
         (self.deadline / self.mapping.makespan()).max(1.0)
     }
-
-    fn replay(&self, schedule: &Schedule) -> Outcome<f64> {
-        let (graph, processors) = (self.mapping.graph(), self.mapping.processors());
-        let energy = check(graph, processors, self.deadline, schedule)?;
-        let mut spans = vec![(f64::INFINITY, 0.0_f64); graph.tasks().len()];
-        for spell in schedule.spells() {
-            let (task, span) = (spell.task(), &mut spans[spell.task()]);
-            if spell.processor() != self.mapping.assignment()[task] {
-                return Err(format!(
-                    "task {task} is not on the processor that the mapping gives it"
-                )
-                .into());
-            }
-            *span = (span.0.min(spell.start()), span.1.max(spell.end()));
-        }
-        let mut turns = self.mapping.orders().iter().flat_map(|order| order.windows(2));
-        match turns.find(|pair| spans[pair[1]].0 < spans[pair[0]].1 * (1.0 - RELATIVE_TOLERANCE)) {
-            Some(pair) => {
-                Err(format!("task {} runs before task {}, against the mapping", pair[1], pair[0])
-                    .into())
-            }
-            None => Ok(energy.joules()),
-        }
-    }
 }
 
-answers!(Scaling: Plan, Schedule => |problem: &Scaling, answer: &Self| problem.replay(answer.as_ref()));
+answers!(Scaling: Plan, Schedule => |problem: &Scaling, answer| {
+    check_mapping(&problem.mapping, problem.deadline, answer).map(|energy| energy.joules())
+});
 
 impl Display for Scaling {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -125,9 +103,7 @@ impl Problem for Scaling {
             self.deadline
         )
     }
-}
 
-impl Kind for Scaling {
     fn bound(&self) -> Option<f64> {
         min_energy(&self.mapping, self.deadline, &Budget::default())
             .as_ref()
@@ -144,8 +120,10 @@ impl Kind for Scaling {
                 Ok(Plan::at_full_speed(&p.mapping, p.deadline)?)
             }),
         ];
-        all.extend(Method::all().map(|own| {
-            Scheduler::new(own.to_string(), move |p: &Self| Ok(own.plan(&p.mapping, p.deadline)?))
+        all.extend(Method::all().map(|method| {
+            Scheduler::new(method.to_string(), move |p: &Self| {
+                Ok(method.plan(&p.mapping, p.deadline)?)
+            })
         }));
         all
     }

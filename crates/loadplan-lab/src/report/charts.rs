@@ -1,11 +1,12 @@
 use itertools::Itertools;
 use loadplan_plot::{LineChart, Series};
 
-use super::{Record, Report, Statistics, Summary};
+use super::{Record, Report, Summary};
 
 impl Report {
     /// The schedulers that solved every instance, and that no such one beats on both mean time and
-    /// mean distance from the bound; the fastest first.
+    /// mean distance from the bound; the fastest first. If no instance has a bound, this and the
+    /// charts measure from the best.
     pub fn undominated(&self) -> Vec<&Summary> {
         self.front().map(|(summary, _)| summary).collect()
     }
@@ -23,19 +24,41 @@ impl Report {
         by_time.filter(is_better)
     }
 
-    /// Quality against time, as in Berlińska 2011, Figure 3.15, of the schedulers that solved every
-    /// instance. A line joins the [undominated](Self::undominated) ones.
+    /// Quality against time, as in Berlińska 2011, Figure 3.15. A line joins the
+    /// [undominated](Self::undominated) schedulers. Notes name those that are left out, because they
+    /// did not solve every instance.
     pub fn quality_chart(&self) -> LineChart {
         let labelled = self.complete().map(|(summary, (x, y))| (summary.scheduler(), x, y));
         let steps = self.front().map(|(_, point)| point);
-        LineChart::new()
+        let chart = LineChart::new()
             .with_title("Quality against time")
             .with_x_label("mean seconds")
-            .with_y_label("mean ratio to the bound")
+            .with_y_label(format!("mean ratio to the {}", self.reference()))
             .with_log_x()
             .with_log_y()
             .with_series(Series::labelled_points("scheduler", labelled))
-            .with_series(Series::steps("undominated", steps))
+            .with_series(Series::steps("undominated", steps));
+        self.notes_on_omissions().into_iter().fold(chart, LineChart::with_note)
+    }
+
+    fn notes_on_omissions(&self) -> Vec<String> {
+        const MOST_NOTES: usize = 10;
+        let note = |summary: &Summary| {
+            let Summary { scheduler, runs, failures, .. } = summary;
+            let reason = match (failures, self.instances) {
+                (0, all) if *runs < all => format!("applies to {runs} of {all} instances"),
+                (0, _) => format!("is infinitely far from the {}", self.reference()),
+                (_, all) => format!("failed on {failures} of {all} instances"),
+            };
+            format!("Not shown: {scheduler}, which {reason}")
+        };
+        let omitted = self.summaries.iter().filter(|summary| self.point_of(summary).is_none());
+        let mut notes = omitted.map(note).collect_vec();
+        if notes.len() > MOST_NOTES {
+            let more = notes.split_off(MOST_NOTES - 1).len();
+            notes.push(format!("and {more} more"));
+        }
+        notes
     }
 
     /// For each scheduler, the share of instances that it solved within a factor of the best
@@ -75,40 +98,54 @@ impl Report {
         scheduler: &str,
         measure: impl Fn(&Record) -> Option<f64>,
     ) -> Vec<(f64, f64)> {
-        let points = self
-            .records_of(scheduler)
-            .filter_map(|(record, _)| record.parameter.zip(measure(record)))
-            .sorted_by(|a, b| a.0.total_cmp(&b.0))
-            .collect_vec();
-        let mean = |same: &[(f64, f64)]| {
-            (same[0].0, same.iter().map(|point| point.1).sum::<f64>() / same.len() as f64)
-        };
-        points.chunk_by(|a, b| a.0 == b.0).map(mean).collect()
+        let records = self.records_of(scheduler);
+        means_by_value(records.filter_map(|(record, _)| record.parameter.zip(measure(record))))
     }
 
     /// Each scheduler's mean distance from the bound against the swept parameter.
     pub fn sweep_chart(&self) -> LineChart {
+        let has_bounds = self.has_bounds();
         let line = |summary: &Summary| {
-            let means =
-                self.sweep(summary.scheduler(), |record| record.gap().map(|gap| 100.0 * gap));
-            Series::line(summary.scheduler(), means.into_iter().filter(|point| point.1.is_finite()))
+            let percents =
+                self.records_of(summary.scheduler()).filter_map(|(record, from_best)| {
+                    let gap = if has_bounds { record.gap() } else { from_best };
+                    record.parameter.zip(gap.map(|gap| 100.0 * gap))
+                });
+            let means = means_by_value(percents).into_iter();
+            Series::line(summary.scheduler(), means.filter(|point| point.1.is_finite()))
         };
         let chart = LineChart::new()
             .with_x_label(&self.family)
-            .with_y_label("mean distance from the bound in percent");
+            .with_y_label(format!("mean distance from the {} in percent", self.reference()));
         self.summaries.iter().map(line).fold(chart, LineChart::with_series)
+    }
+
+    fn has_bounds(&self) -> bool {
+        self.summaries.iter().any(|summary| summary.from_bound.is_some())
+    }
+
+    /// What the charts measure from.
+    fn reference(&self) -> &'static str {
+        if self.has_bounds() { "bound" } else { "best" }
     }
 
     /// With (seconds, ratio).
     fn complete(&self) -> impl Iterator<Item = (&Summary, (f64, f64))> {
-        let instances = self.instances;
-        self.summaries
-            .iter()
-            .filter(move |summary| summary.runs - summary.failures == instances)
-            .filter_map(|summary| {
-                let gap =
-                    summary.from_bound().map(Statistics::mean).filter(|gap| gap.is_finite())?;
-                Some((summary, (summary.mean_seconds.max(1e-9), 1.0 + gap)))
-            })
+        self.summaries.iter().filter_map(|summary| Some((summary, self.point_of(summary)?)))
     }
+
+    fn point_of(&self, summary: &Summary) -> Option<(f64, f64)> {
+        let gaps = if self.has_bounds() { summary.from_bound } else { summary.from_best };
+        let gap = gaps.map(|gaps| gaps.mean()).filter(|gap| gap.is_finite())?;
+        let is_complete = summary.runs - summary.failures == self.instances;
+        is_complete.then_some((summary.mean_seconds.max(1e-9), 1.0 + gap))
+    }
+}
+
+fn means_by_value(points: impl Iterator<Item = (f64, f64)>) -> Vec<(f64, f64)> {
+    let points = points.sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
+    let mean = |same: &[(f64, f64)]| {
+        (same[0].0, same.iter().map(|point| point.1).sum::<f64>() / same.len() as f64)
+    };
+    points.chunk_by(|a, b| a.0 == b.0).map(mean).collect()
 }

@@ -9,7 +9,11 @@ use serde::Serialize;
 use super::{Record, Report};
 use crate::Error;
 
-const VERSION: u32 = 1;
+/// Version 2 adds the field `instance`. A record without a name is still written as version 1.
+const VERSIONS: [u32; 2] = [1, 2];
+
+const NAMED_CSV_HEADER: &str = "version,family,seed,index,parameter,scheduler,objective,bound,gap,\
+    seconds,failure,message,instance";
 
 #[derive(Serialize)]
 struct Row {
@@ -26,15 +30,24 @@ struct Row {
     seconds: f64,
     failure: Option<String>,
     message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    instance: Option<String>,
 }
 
 impl Record {
-    /// The first line of a CSV file, for rows from [`to_csv`](Self::to_csv).
+    /// The first line of a CSV file, for rows from [`to_csv`](Self::to_csv) whose instances have no
+    /// names.
     pub const CSV_HEADER: &str =
         "version,family,seed,index,parameter,scheduler,objective,bound,gap,seconds,failure,message";
 
-    /// Its row, without a line end. Text that a spreadsheet could take for a formula or a number
-    /// gets a `'` in front.
+    /// The first line of a CSV file for this record and the others of its family. Named instances
+    /// add a last column, `instance`.
+    pub fn csv_header(&self) -> &'static str {
+        if self.instance_name.is_some() { NAMED_CSV_HEADER } else { Self::CSV_HEADER }
+    }
+
+    /// Its row, without a line end. Text is in quotes, and if a spreadsheet could take it for a
+    /// formula or a number, it gets a `'` in front.
     pub fn to_csv(&self) -> String {
         let as_text = |text: &str| {
             let is_value =
@@ -52,6 +65,7 @@ impl Record {
         csv::WriterBuilder::new()
             .buffer_capacity(256)
             .has_headers(false)
+            .quote_style(csv::QuoteStyle::NonNumeric)
             .from_writer(&mut bytes)
             .serialize(row)
             .unwrap_or_default();
@@ -65,7 +79,7 @@ impl Record {
 
     fn row(&self, text: impl Fn(&str) -> String) -> Row {
         Row {
-            version: VERSION,
+            version: VERSIONS[usize::from(self.instance_name.is_some())],
             family: text(&self.family),
             seed: self.seed.to_string(),
             index: self.index,
@@ -77,6 +91,7 @@ impl Record {
             seconds: self.seconds,
             failure: self.failure().map(|failure| failure.kind().to_string()),
             message: self.failure().map(|failure| text(failure.message())),
+            instance: self.instance_name().map(&text),
         }
     }
 }
@@ -109,8 +124,11 @@ impl Report {
     }
 
     fn csv_parts(&self) -> impl Iterator<Item = String> {
-        let rows = self.records.iter().chain(&self.unfinished).map(Record::to_csv);
-        std::iter::once(Record::CSV_HEADER.to_owned()).chain(rows).map(|line| line + "\n")
+        let records = || self.records.iter().chain(&self.unfinished);
+        let header = records().next().map_or(Record::CSV_HEADER, Record::csv_header);
+        std::iter::once(header.to_owned())
+            .chain(records().map(Record::to_csv))
+            .map(|line| line + "\n")
     }
 
     fn json_parts(&self) -> impl Iterator<Item = String> {

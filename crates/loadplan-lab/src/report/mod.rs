@@ -9,7 +9,7 @@ mod table;
 use std::collections::BTreeMap;
 
 pub use record::Record;
-pub(crate) use record::gap;
+pub(crate) use record::{describe_instance, gap};
 pub use summary::{Statistics, Summary};
 
 /// The records of an experiment, and each scheduler's summary. It prints as a table.

@@ -8,6 +8,7 @@ pub struct Record {
     pub(crate) family: String,
     pub(crate) seed: u64,
     pub(crate) index: usize,
+    pub(crate) instance_name: Option<String>,
     /// The instances of one draw share their seed.
     pub(crate) draw: usize,
     pub(crate) parameter: Option<f64>,
@@ -34,6 +35,11 @@ impl Record {
         self.index
     }
 
+    /// The instance's name, in a [named](crate::Family::named) family.
+    pub fn instance_name(&self) -> Option<&str> {
+        self.instance_name.as_deref()
+    }
+
     /// In a sweep, the parameter's value.
     pub fn parameter(&self) -> Option<f64> {
         self.parameter
@@ -54,7 +60,7 @@ impl Record {
         self.result.as_ref().err()
     }
 
-    /// No plan does better. `None` if the default planner finds no plan for the instance.
+    /// No plan does better. `None` if the instance has no [bound](crate::Problem::bound).
     pub fn bound(&self) -> Option<f64> {
         self.bound
     }
@@ -69,6 +75,11 @@ impl Record {
     pub fn seconds(&self) -> f64 {
         self.seconds
     }
+}
+
+/// An instance, for a message.
+pub(crate) fn describe_instance(index: usize, name: Option<&str>) -> String {
+    name.map_or_else(|| format!("instance {index}"), |name| format!("instance {index} ({name})"))
 }
 
 /// Negative if `objective` is the better, which against a bound would show a fault.

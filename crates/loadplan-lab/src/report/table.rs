@@ -4,7 +4,7 @@ use itertools::Itertools;
 use loadplan_core::solver::Figure;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Report, Statistics, Summary};
+use super::{Report, Statistics, Summary, describe_instance};
 
 const HEADER: [&str; 10] = [
     "scheduler",
@@ -52,13 +52,14 @@ impl Display for Report {
         }
         for summary in self.summaries.iter().filter(|summary| summary.failures > 0) {
             let mut failures = self.records_of(&summary.scheduler);
-            if let Some((index, failure)) =
-                failures.find_map(|(record, _)| Some((record.index, record.failure()?)))
+            if let Some((record, failure)) =
+                failures.find_map(|(record, _)| Some((record, record.failure()?)))
             {
                 write!(
                     f,
-                    "\n{} first fails on instance {index}, {}",
+                    "\n{} first fails on {}, {}",
                     plain(&summary.scheduler),
+                    plain(&describe_instance(record.index, record.instance_name())),
                     plain(&failure.to_string())
                 )?;
             }

@@ -84,3 +84,22 @@ fn the_interval_is_students() {
     let table = Experiment::new(family).with_scheduler(late).run().unwrap().to_string();
     assert!(table.contains("58.33 ± 94.86"), "{table}");
 }
+
+#[test]
+fn text_cells_are_quoted() {
+    assert!(report("a;=1+1").records()[0].to_csv().contains(r#","a;=1+1",2.0,"#));
+}
+
+#[test]
+fn the_quality_chart_names_whom_it_leaves_out() {
+    let broken = Scheduler::new("broken", |_: &OneRound| Ok(Schedule::new([(99, 1.0)])));
+    let experiment = Experiment::new(OneRound::slow_links(2, 1.0)).with_count(3);
+    let with_broken = experiment.with_scheduler(broken).with_built_in().run().unwrap();
+    for (report, note) in [
+        (with_broken, "Not shown: broken, which failed on 3 of 3 instances"),
+        (report("late"), "Not shown: picky, which applies to 1 of 3 instances"),
+    ] {
+        let svg = report.quality_chart().to_svg().unwrap();
+        assert!(svg.contains(note) && svg.matches("Not shown").count() == 1, "{note}");
+    }
+}

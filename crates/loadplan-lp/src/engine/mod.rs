@@ -1,7 +1,9 @@
 //! The adapters. Each takes a scaled program that minimizes, and reports what its engine claims.
 
+#[cfg(feature = "clarabel")]
 mod clarabel;
 pub(crate) mod microlp;
+#[cfg(feature = "minilp")]
 mod minilp;
 
 use crate::limits::Limits;
@@ -10,6 +12,9 @@ use std::fmt::{self, Display};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// The solver behind a program.
+///
+/// Clarabel and minilp are the default features `clarabel` and `minilp`. Without one, microlp answers
+/// in its place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Engine {
@@ -86,19 +91,29 @@ const HUGE_ROWS: usize = 4_000;
 
 impl Engine {
     /// The engines that this choice stands for, in the order to try them.
-    pub(crate) fn candidates(self, program: &Program) -> &'static [Self] {
-        match self {
+    pub(crate) fn candidates(self, program: &Program) -> impl Iterator<Item = Self> + use<> {
+        let all: &[Self] = match self {
             Self::Automatic if program.has_integers() => &[Self::Microlp],
             Self::Automatic if program.rows.len() < LARGE_ROWS => &[Self::Microlp, Self::Clarabel],
             Self::Automatic | Self::Clarabel => &[Self::Clarabel, Self::Microlp],
             Self::Microlp => &[Self::Microlp, Self::Clarabel],
             Self::Minilp => &[Self::Minilp, Self::Microlp, Self::Clarabel],
-        }
+        };
+        all.iter().copied().filter(|engine| engine.is_built())
+    }
+
+    pub(crate) fn first_candidate(self, program: &Program) -> Self {
+        self.candidates(program).next().unwrap_or(Self::Microlp)
+    }
+
+    fn is_built(self) -> bool {
+        (self != Self::Clarabel || cfg!(feature = "clarabel"))
+            && (self != Self::Minilp || cfg!(feature = "minilp"))
     }
 
     /// Whether this engine is worth trying when the caller has not named it.
     pub(crate) fn can_stand_in(self, program: &Program) -> bool {
-        self == Self::Clarabel || program.rows.len() <= HUGE_ROWS
+        self == Self::Clarabel || program.rows.len() <= HUGE_ROWS || !Self::Clarabel.is_built()
     }
 
     /// Fails if this engine could not keep the limits on the program.
@@ -119,20 +134,22 @@ impl Engine {
     ) -> Result<Answer, Halt> {
         limits.check()?;
         contain_panic(|| match self {
+            #[cfg(feature = "minilp")]
             Self::Minilp => {
                 let values = minilp::run(program)?;
                 // Any optimal prices prove any optimal values.
                 let priced = match microlp::run(program, pace, limits) {
-                    Err(halt) if !halt.is_limit() => {
+                    Err(halt) if !halt.is_limit() && Self::Clarabel.is_built() => {
                         Self::Clarabel.admit(program, limits)?;
-                        clarabel::run(program, pace, limits)
+                        Self::Clarabel.run(program, pace, limits)
                     }
                     priced => priced,
                 };
                 Ok(Answer { values, prices: priced?.prices })
             }
-            Self::Microlp | Self::Automatic => microlp::run(program, pace, limits),
+            #[cfg(feature = "clarabel")]
             Self::Clarabel => clarabel::run(program, pace, limits),
+            _ => microlp::run(program, pace, limits),
         })
     }
 }

@@ -2,6 +2,7 @@
 //! its bounds is cheapest for the cost that the prices leave over. Any prices give a valid bound, so
 //! nothing here trusts an engine.
 
+#[cfg(feature = "clarabel")]
 use super::reprice::{Pinned, reprice};
 use super::without_noise;
 use crate::engine::Halt;
@@ -98,6 +99,7 @@ pub(crate) fn improved(
     {
         return Ok(best);
     }
+    #[cfg(feature = "clarabel")]
     for pinned in [Pinned::Interior, Pinned::OpenEnded] {
         let mut prices = prices.to_vec();
         for _ in 0..3 {
@@ -112,6 +114,7 @@ pub(crate) fn improved(
 
 /// The bound from the exact prices, if the answer shows which rows and bounds bind and the limits
 /// allow for the work.
+#[cfg(feature = "clarabel")]
 pub(super) fn corrected(
     program: &Program,
     values: &[f64],

@@ -3,6 +3,7 @@
 //! choice of units can make an answer pass.
 
 pub(crate) mod dual_bound;
+#[cfg(feature = "clarabel")]
 mod reprice;
 mod rows;
 
@@ -55,6 +56,7 @@ pub(crate) fn optimal(
         let mut bound = dual_bound::improved(program, values, prices, wanted, limits)?;
         // An objective below the bound has gained from the tolerance of a row.
         let gap = |bound: DualBound| (objective.total() - bound.value).abs();
+        #[cfg(feature = "clarabel")]
         if gap(bound) > TIGHT_GAP * objective.total().abs() + bound.rounding {
             bound = bound.or_higher(dual_bound::corrected(program, values, prices, limits));
         }

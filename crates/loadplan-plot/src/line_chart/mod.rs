@@ -39,6 +39,7 @@ pub struct LineChart {
     title: String,
     x_label: String,
     y_label: String,
+    notes: Vec<String>,
     x_scale: Scale,
     y_scale: Scale,
     series: Vec<Series>,
@@ -68,6 +69,13 @@ impl LineChart {
     #[must_use]
     pub fn with_y_label(mut self, label: impl Into<String>) -> Self {
         self.y_label = label.into();
+        self
+    }
+
+    /// Adds a line of text at the foot.
+    #[must_use]
+    pub fn with_note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
         self
     }
 
@@ -114,6 +122,7 @@ impl LineChart {
         page.y_axis(plot, &y_ticks);
         page.x_axis(plot, x_axis);
         page.caption(plot, &self.x_label);
+        self.notes.iter().for_each(|note| page.caption(plot, note));
         if !self.y_label.is_empty() {
             let (x, y) = (MARGIN + LINE_HEIGHT / 2.0, plot.top + plot.height / 2.0);
             let label = Label::new(&self.y_label, plot.height).at(x, y, "middle");

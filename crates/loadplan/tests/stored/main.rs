@@ -2,6 +2,7 @@
 
 mod dvfs;
 mod evidence;
+mod lab;
 mod mapreduce;
 mod memory;
 mod perfmodel;

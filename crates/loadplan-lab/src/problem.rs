@@ -1,0 +1,128 @@
+//! The two traits through which every kind of problem, ours or yours, enters the lab.
+
+use std::fmt::{Debug, Display};
+
+use loadplan_core::Solution;
+
+use crate::scheduler::guarded;
+use crate::{Outcome, Scheduler};
+
+/// One instance of a kind of problem. Its checker is [`Answer`], and every item here is optional.
+///
+/// # Example
+/// ```
+/// use loadplan_lab::{Answer, Experiment, Family, Outcome, Problem, Scheduler};
+///
+/// /// Share jobs of these lengths between two machines.
+/// #[derive(Clone, Debug, PartialEq)]
+/// struct Jobs(Vec<f64>);
+///
+/// impl std::fmt::Display for Jobs {
+///     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+///         write!(f, "{} jobs", self.0.len())
+///     }
+/// }
+///
+/// impl Problem for Jobs {
+///     fn bound(&self) -> Option<f64> {
+///         Some(self.0.iter().copied().fold(self.0.iter().sum::<f64>() / 2.0, f64::max))
+///     }
+///
+///     fn smaller(&self) -> impl Iterator<Item = Self> {
+///         (0..self.0.len()).map(|job| Self([&self.0[..job], &self.0[job + 1..]].concat()))
+///     }
+/// }
+///
+/// /// For each job, its machine.
+/// impl Answer<Jobs> for Vec<usize> {
+///     fn check(&self, jobs: &Jobs) -> Outcome<f64> {
+///         let mut ends = [0.0_f64; 2];
+///         for (job, length) in jobs.0.iter().enumerate() {
+///             let machine = *self.get(job).ok_or("a job has no machine")?;
+///             *ends.get_mut(machine).ok_or("there are two machines")? += length;
+///         }
+///         Ok(ends[0].max(ends[1]))
+///     }
+/// }
+///
+/// let in_turn = Scheduler::new("in turn", |jobs: &Jobs| Ok(Vec::from_iter((0..jobs.0.len()).map(|job| job % 2))));
+/// let family = Family::of("mine", [Jobs(vec![1.0, 9.0, 1.0, 9.0, 1.0, 9.0])]);
+/// let found = Experiment::new(family).with_scheduler(in_turn).find_counterexample(0.5)?;
+/// assert_eq!(found.unwrap().instance(), &Jobs(vec![9.0, 1.0, 9.0]));
+/// # Ok::<(), loadplan_lab::Error>(())
+/// ```
+pub trait Problem: Clone + Debug + Display + PartialEq + Send + Sync + 'static {
+    /// Whether more is better.
+    const IS_MAXIMISED: bool = false;
+
+    /// An objective that no answer beats. Ours is the default planner's, unless that finds no plan.
+    /// Without one, schedulers are measured against the best of them.
+    fn bound(&self) -> Option<f64> {
+        None
+    }
+
+    /// The schedulers of [`Experiment::with_built_in`](crate::Experiment::with_built_in).
+    fn built_in() -> Vec<Scheduler<Self>> {
+        Vec::new()
+    }
+
+    /// Instances with fewer parts, the smallest first, to which a counterexample may shrink.
+    fn smaller(&self) -> impl Iterator<Item = Self> {
+        std::iter::empty()
+    }
+
+    /// The same parts, with each number passed through `change` in a fixed order; `None` if that is
+    /// no valid instance. Shrinking rounds numbers with it, and a
+    /// [`WeakSpotSearch`](crate::WeakSpotSearch) varies them.
+    #[allow(unused_variables, reason = "by default there are no numbers")]
+    fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+        None
+    }
+
+    /// Rust code that makes this instance again. For our problems it is exact, with paths from
+    /// `loadplan` and with `?`. By default it is the `Debug` form.
+    fn to_rust(&self) -> String {
+        format!("{self:?}")
+    }
+}
+
+/// What a scheduler for `P` may return. For our problems that is the domain's `Schedule` or `Plan`.
+/// A [`Solution`] that holds an answer is one too.
+pub trait Answer<P>: 'static {
+    /// The objective, finite and 0 or more, worked out without trusting the scheduler.
+    ///
+    /// # Errors
+    /// If the answer breaks a rule of the problem.
+    fn check(&self, problem: &P) -> Outcome<f64>;
+}
+
+impl<P, A: Answer<P>> Answer<P> for Solution<A> {
+    fn check(&self, problem: &P) -> Outcome<f64> {
+        self.plan().check(problem)
+    }
+}
+
+/// Distances are ratios, which mean nothing for other numbers.
+pub(crate) fn amount(name: &str, value: f64) -> Outcome<f64> {
+    if value.is_finite() && value >= 0.0 {
+        Ok(value)
+    } else {
+        Err(format!("the {name} is {value}; give a finite number of 0 or more").into())
+    }
+}
+
+/// The problem's bound, or what is wrong with it.
+pub(crate) fn bound_of(problem: &impl Problem) -> Result<Option<f64>, String> {
+    guarded(|| problem.bound().map(|bound| amount("bound", bound)).transpose())
+        .map_err(|failure| failure.message().into())
+}
+
+/// The numbers that [`Problem::with_numbers`] goes through.
+pub(crate) fn numbers(problem: &impl Problem) -> Vec<f64> {
+    let mut all = Vec::new();
+    problem.with_numbers(&mut |number| {
+        all.push(number);
+        number
+    });
+    all
+}
