@@ -8,6 +8,7 @@ that breaks no program is listed, with its reason, in `.ci/compatible-changes.tx
 import re
 import sys
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -42,7 +43,7 @@ def main() -> None:
     released = promises((ROOT / ".ci/released-api.txt").read_text())
     current = promises((ROOT / "docs/public-api.txt").read_text())
     allowed = (ROOT / ".ci/compatible-changes.txt").read_text().splitlines()
-    for old, new in zip(allowed, allowed[1:], strict=False):
+    for old, new in pairwise(allowed):
         if old.startswith("- ") and new.removeprefix("+ ") in current:
             released.discard(old.removeprefix("- "))
     # An implementation for every `P` covers those for single types.

@@ -8,11 +8,11 @@ pub(crate) fn quick(job: &Job) -> f64 {
     if job.load == 0.0 {
         return 0.0;
     }
-    printed(job).max(job.load / Prices::new(&job.finite_nodes()).throughput)
+    thesis_floor(job).max(job.load / Prices::new(&job.finite_nodes()).throughput)
 }
 
 /// Berlińska 2011, (3.23).
-pub(crate) fn printed(job: &Job) -> f64 {
+pub(crate) fn thesis_floor(job: &Job) -> f64 {
     let least = |value: fn(&Node) -> f64| job.nodes.iter().map(value).fold(f64::INFINITY, f64::min);
     let (startup, transfer) = (least(|node| node.startup), least(|node| node.transfer));
     let sending = job.least_messages() as f64 * startup + job.load * transfer;
@@ -26,7 +26,7 @@ pub(crate) struct SteadyState {
     /// The sender's time.
     pub sending: f64,
     /// The worker's time.
-    pub cycle: f64,
+    pub worker_time: f64,
 }
 
 impl SteadyState {
@@ -35,13 +35,17 @@ impl SteadyState {
         let sending = node.transfer + f64::from(parts) * node.startup / node.memory;
         Self {
             sending,
-            cycle: if parts == 1 { sending + node.compute } else { sending.max(node.compute) },
+            worker_time: if parts == 1 {
+                sending + node.compute
+            } else {
+                sending.max(node.compute)
+            },
         }
     }
 
     /// The load per unit of the worker's time, after paying `price` for the sender's.
     pub fn profit(self, price: f64) -> f64 {
-        (1.0 - price * self.sending) / self.cycle
+        (1.0 - price * self.sending) / self.worker_time
     }
 }
 
@@ -77,7 +81,7 @@ impl Prices {
                 .iter()
                 .map(|&pair| best(pair, price))
                 .filter(|r| r.profit(price) > 0.0);
-            wanted.map(|steady_state| steady_state.sending / steady_state.cycle).sum()
+            wanted.map(|steady_state| steady_state.sending / steady_state.worker_time).sum()
         };
         let (mut low, mut high) =
             (0.0, steady_states.iter().map(|&pair| best(pair, 0.0).profit(0.0)).sum());

@@ -39,7 +39,6 @@
 mod check;
 mod error;
 pub mod generate;
-mod hull;
 mod model;
 mod planner;
 pub mod published;

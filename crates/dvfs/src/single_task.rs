@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use loadplan_core::solver::{Figure, guard};
 
-use crate::model::valid_deadline;
+use crate::model::{Hull, valid_deadline};
 use crate::{Energy, Error, OperatingPoint, Processor};
 
 /// A task's cycles, and the time that it may take.
@@ -58,6 +58,18 @@ impl Window {
         }
         let slow_part = (self.seconds - shortest) / (longest - shortest);
         Mix { parts: [(slow, slow_part * longest), (fast, (1.0 - slow_part) * shortest)], count: 2 }
+    }
+}
+
+impl Hull {
+    /// The least energy in a window, where switching is free; or the fastest point if none fits.
+    pub fn mix(&self, window: Window) -> Mix {
+        let points = self.points();
+        match points.partition_point(|point| !window.fits(point)) {
+            0 => window.at(points[0]),
+            fast if fast < points.len() => window.between(points[fast - 1], points[fast]),
+            _ => window.at(self.fastest()),
+        }
     }
 }
 

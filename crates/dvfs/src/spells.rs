@@ -3,17 +3,6 @@
 use crate::single_task::{Mix, Window};
 use crate::{Mapping, OperatingPoint, Processor, Spell};
 
-/// Each processor stays at its point, and every task starts as early as it can.
-pub(crate) fn at_fixed_points(mapping: &Mapping, points: &[OperatingPoint]) -> Vec<Spell> {
-    let hertz = |task: usize| points[mapping.assignment()[task]].hertz;
-    let seconds = |task: usize| mapping.graph().cycles(task) / hertz(task);
-    let spell = |(task, start): (usize, f64)| {
-        let processor = mapping.assignment()[task];
-        Spell { task, processor, start, seconds: seconds(task), hertz: hertz(task) }
-    };
-    mapping.earliest_starts(seconds).into_iter().enumerate().map(spell).collect()
-}
-
 /// By task. Full speed from any task's latest start must meet the deadline.
 pub(crate) struct Targets<'a> {
     /// When it should end.
@@ -65,6 +54,8 @@ pub(crate) fn follow(
         if from(switched).fits(&fastest) {
             mix = choose(host, from(switched));
         }
+        // A task that starts at the present frequency needs no pause, and so has a longer window. Take
+        // the cheapest of switching first, a mix that starts at this frequency, and staying at it.
         if let Some((current, _)) = *state {
             mix = mix.starting_with(current).unwrap_or(mix);
             if switched > ready && from(ready).fits(&fastest) {

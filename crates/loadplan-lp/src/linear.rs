@@ -101,7 +101,7 @@ fn by_any_engine(
     })
 }
 
-/// Leaves in `blurred` the best of the answers that pass the checks but are not precise.
+/// Leaves in `imprecise` the best of the answers that pass the checks but are not precise.
 fn first_precise(
     program: &Program,
     exponents: Option<&[i32]>,

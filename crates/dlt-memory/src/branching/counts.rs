@@ -44,12 +44,13 @@ const LAST: usize = 2;
 #[derive(Clone, Copy)]
 struct Variables {
     load: Variable,
-    whole: [Variable; 3],
+    integers: [Variable; 3],
     /// The size of the schedule's first chunk and of its last, if they go to this worker.
-    ends: [Variable; 2],
+    end_chunks: [Variable; 2],
 }
 
 impl Relaxation {
+    /// Drops the workers that no better plan can use. `None` if too many have a price.
     pub fn new(search: &mut Search, lengths: RangeInclusive<usize>) -> Option<(Self, Counts)> {
         let (job, makespan) = (search.job, search.makespan());
         let all = job.finite_nodes();
@@ -107,6 +108,8 @@ impl Relaxation {
         Some((relaxation, root))
     }
 
+    /// Solves the relaxation, and branches on a fractional count. If all are whole and few, it hands
+    /// them to `orders`. Otherwise it branches on who is last, who is first, and who is used.
     pub fn split(&self, counts: Counts, longest_order: usize, search: &mut Search) -> Expansion {
         let (program, unknowns) = self.program(&counts);
         // Its rows about conflicts are dense.
@@ -124,7 +127,7 @@ impl Relaxation {
             Err(_) => return Expansion::UNKNOWN,
         };
         let value = |worker: usize, which: usize| {
-            unknowns[worker].map_or(0.0, |u| optimum.value(u.whole[which]))
+            unknowns[worker].map_or(0.0, |u| optimum.value(u.integers[which]))
         };
         let workers = 0..self.nodes.len();
         let most_fractional = |which: usize| {
@@ -159,8 +162,8 @@ impl Relaxation {
         let makespan = program.variable(1.0, 0.0..);
         let mut declare = |ranges: &[(f64, f64); 3]| Variables {
             load: program.variable(0.0, 0.0..),
-            whole: ranges.map(|(least, most)| program.variable(0.0, least..=most)),
-            ends: [(); 2].map(|()| program.variable(0.0, 0.0..)),
+            integers: ranges.map(|(least, most)| program.variable(0.0, least..=most)),
+            end_chunks: [(); 2].map(|()| program.variable(0.0, 0.0..)),
         };
         let unknowns: Vec<_> =
             counts.0.iter().map(|r| (r[MESSAGES].1 > 0.0).then(|| declare(r))).collect();
@@ -171,35 +174,40 @@ impl Relaxation {
         let others = self.others_rate.map(|rate| (program.variable(0.0, 0.0..), rate));
         program.equal(each(|u| u.load).chain(others.map(|(load, _)| (load, 1.0))), self.load);
         if others.is_none() {
-            program.equal(each(|u| u.whole[FIRST]), 1.0);
-            program.equal(each(|u| u.whole[LAST]), 1.0);
-            program.at_least(each(|u| u.whole[MESSAGES]), *self.lengths.start() as f64);
+            program.equal(each(|u| u.integers[FIRST]), 1.0);
+            program.equal(each(|u| u.integers[LAST]), 1.0);
+            program.at_least(each(|u| u.integers[MESSAGES]), *self.lengths.start() as f64);
         } else {
-            program.at_most(each(|u| u.whole[FIRST]).chain(each(|u| u.whole[LAST])), 0.0);
+            program.at_most(each(|u| u.integers[FIRST]).chain(each(|u| u.integers[LAST])), 0.0);
         }
         if *self.lengths.end() < crate::MAX_MESSAGES {
-            program.at_most(each(|u| u.whole[MESSAGES]), *self.lengths.end() as f64);
+            program.at_most(each(|u| u.integers[MESSAGES]), *self.lengths.end() as f64);
         }
         // The sender's time, and then the last chunk's computing.
         let sender = present.iter().flat_map(|(_, node, u)| {
-            [(u.whole[MESSAGES], node.startup), (u.load, node.transfer), (u.ends[1], node.compute)]
+            [
+                (u.integers[MESSAGES], node.startup),
+                (u.load, node.transfer),
+                (u.end_chunks[1], node.compute),
+            ]
         });
         program.at_most(sender.chain(others).chain([(makespan, -1.0)]), 0.0);
 
         for &(worker, node, variables) in &present {
-            let (messages, memory) = (variables.whole[MESSAGES], node.memory);
-            for (flag, size) in [(FIRST, variables.ends[0]), (LAST, variables.ends[1])] {
+            let (messages, memory) = (variables.integers[MESSAGES], node.memory);
+            for (flag, size) in [(FIRST, variables.end_chunks[0]), (LAST, variables.end_chunks[1])]
+            {
                 // The other chunks hold the rest, each at most a full memory.
                 program.at_most(
                     [
                         (variables.load, 1.0),
                         (size, -1.0),
                         (messages, -memory),
-                        (variables.whole[flag], memory),
+                        (variables.integers[flag], memory),
                     ],
                     0.0,
                 );
-                program.at_most([(variables.whole[flag], 1.0), (messages, -1.0)], 0.0);
+                program.at_most([(variables.integers[flag], 1.0), (messages, -1.0)], 0.0);
             }
             program.at_most([(variables.load, 1.0), (messages, -memory)], 0.0);
             let mut span = vec![
@@ -217,21 +225,22 @@ impl Relaxation {
             span.push((overlap(&mut program, node, variables, is_used), -1.0));
             // While another's message lasts longer than this worker's memory does, it stands idle.
             // Choosing those others by their empty or their full messages gives two rows.
-            let reserve = node.compute * memory;
+            let memory_lasts = node.compute * memory;
             let others = || present.iter().filter(|other| other.0 != worker);
-            let stalls = |other: &Node, share: f64| other.sending(share * other.memory) > reserve;
+            let stalls =
+                |other: &Node, share: f64| other.sending(share * other.memory) > memory_lasts;
             let rows_differ =
                 others().any(|(_, other, _)| stalls(other, 0.0) != stalls(other, 1.0));
             for share in [0.0, 1.0].into_iter().take(1 + usize::from(rows_differ)) {
                 let idle = others().flat_map(|(_, other, u)| match stalls(other, share) {
                     true => [
-                        (u.whole[MESSAGES], other.startup - reserve),
+                        (u.integers[MESSAGES], other.startup - memory_lasts),
                         (u.load, other.transfer),
-                        (u.whole[FIRST], reserve),
+                        (u.integers[FIRST], memory_lasts),
                     ],
                     false => [
-                        (u.whole[FIRST], other.startup),
-                        (u.ends[0], other.transfer),
+                        (u.integers[FIRST], other.startup),
+                        (u.end_chunks[0], other.transfer),
                         (u.load, 0.0),
                     ],
                 });
@@ -245,7 +254,7 @@ impl Relaxation {
 /// A variable for the time during which a worker receives and computes at once.
 fn overlap(program: &mut Program, node: &Node, variables: Variables, is_used: bool) -> Variable {
     let Node { startup, transfer, compute, memory } = *node;
-    let (load, messages) = (variables.load, variables.whole[MESSAGES]);
+    let (load, messages) = (variables.load, variables.integers[MESSAGES]);
     // Its own first and last chunk. Unless it is sure to be used, both are taken as absent.
     let present = f64::from(is_used);
     let [first, last] = [(); 2].map(|()| program.variable(0.0, 0.0..=present * memory));

@@ -3,7 +3,7 @@
 //!
 //! Every plan belongs to exactly one branch that is open or settled, and each branch has a floor
 //! from a linear relaxation. So the least of those floors bounds every plan, at any moment.
-//! `docs/methods.md` derives the relaxations.
+//! `docs/methods.md` outlines the relaxations.
 
 mod counts;
 mod orders;

@@ -1,4 +1,9 @@
 //! A linear relaxation in which every chunk is known, and the order at both ends.
+//!
+//! A branch fixes a head and a tail of the sending order, and grows them in turn. The middle keeps
+//! only each worker's own order and the total sending time, so the program is a floor for every
+//! completion. Once the order is whole, the shortest run of chunks that overfills a memory is split:
+//! it fits, or its first chunk is done before its last is sent.
 
 use loadplan_lp::{Error, Optimum, Options, Program, Variable};
 

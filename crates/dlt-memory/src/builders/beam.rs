@@ -35,7 +35,7 @@ struct Step {
     member: usize,
     chunk: f64,
     arrival: f64,
-    sent: f64,
+    load_sent: f64,
 }
 
 /// A few good schedules that differ in their endings, the best first.
@@ -127,9 +127,9 @@ impl Beam {
     }
 
     fn expand(&mut self, state: usize, stage: usize) {
-        let Step { arrival: clock, sent, .. } = self.steps[state];
+        let Step { arrival: clock, load_sent, .. } = self.steps[state];
         let last_chunks = &self.last_chunks[state * self.members.len()..];
-        let left = self.load - sent;
+        let left = self.load - load_sent;
         let last_stage = self.waiting.len() - 1;
         for (member, (Member { node, .. }, last)) in
             self.members.iter().zip(last_chunks).enumerate()
@@ -156,8 +156,14 @@ impl Beam {
                 let chunk = size.min(left);
                 let arrival = start + node.sending(chunk);
                 let done_at = arrival.max(last.done_at) + node.compute * chunk;
-                let mut step =
-                    Step { score: 0.0, parent: state, member, chunk, arrival, sent: sent + chunk };
+                let mut step = Step {
+                    score: 0.0,
+                    parent: state,
+                    member,
+                    chunk,
+                    arrival,
+                    load_sent: load_sent + chunk,
+                };
                 if left - chunk <= NEGLIGIBLE_SHARE * self.load {
                     step.score =
                         -last_chunks.iter().map(|last| last.done_at).fold(done_at, f64::max);
@@ -170,9 +176,9 @@ impl Beam {
                             * if other == member { done_at } else { last.done_at.max(arrival) }
                     },
                 );
-                step.score = step.sent - self.sender_price * arrival - used_up.sum::<f64>();
+                step.score = step.load_sent - self.sender_price * arrival - used_up.sum::<f64>();
                 let next_stage =
-                    ((step.sent / self.load * last_stage as f64) as usize).max(stage + 1);
+                    ((step.load_sent / self.load * last_stage as f64) as usize).max(stage + 1);
                 if let Some(waiting) = self.waiting.get_mut(next_stage) {
                     waiting.push(step);
                 }

@@ -1,4 +1,4 @@
-//! Searches for a short cycle of messages with the best pace when repeated for ever. A linear
+//! Searches for a short cycle of messages with the best throughput when repeated for ever. A linear
 //! program sizes each one, which finds uneven chunks that interlock.
 
 use std::collections::HashMap;
@@ -39,18 +39,18 @@ pub(super) fn search(
     members.truncate(MOST_WORKERS - 1);
     members.extend(quickest.filter(|worker| !members.contains(worker)));
     let load_unit = priced.nodes[members[0]].memory;
-    let throughput = priced.prices.throughput;
+    let ceiling = priced.prices.throughput;
     let scale = |&worker: &usize| Node {
-        startup: priced.nodes[worker].startup * throughput / load_unit,
-        transfer: priced.nodes[worker].transfer * throughput,
-        compute: priced.nodes[worker].compute * throughput,
+        startup: priced.nodes[worker].startup * ceiling / load_unit,
+        transfer: priced.nodes[worker].transfer * ceiling,
+        compute: priced.nodes[worker].compute * ceiling,
         memory: priced.nodes[worker].memory / load_unit,
     };
     let nodes: Vec<Node> = members.iter().map(scale).collect();
 
     let until = meter.spent().saturating_add(work);
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
-    let mut paces = HashMap::new();
+    let mut throughputs = HashMap::new();
     let mut best = (0.0, Vec::new());
     let mut current = (0.0, vec![Message { worker: 0, depth: 0 }]);
     let mut repeats_in_a_row = 0;
@@ -75,35 +75,35 @@ pub(super) fn search(
                 .map(|m| (m.worker, m.depth))
                 .collect::<Vec<_>>()
         };
-        let pace = *paces.entry((0..cycle.len()).map(key).min()).or_insert_with(|| {
+        let throughput = *throughputs.entry((0..cycle.len()).map(key).min()).or_insert_with(|| {
             repeats_in_a_row = 0;
-            let (pace, sizes) = size(&nodes, &cycle, meter).unwrap_or_default();
-            if pace > best.0 * (1.0 + 1e-6) {
+            let (throughput, sizes) = size(&nodes, &cycle, meter).unwrap_or_default();
+            if throughput > best.0 * (1.0 + 1e-6) {
                 let chunks =
                     cycle.iter().zip(sizes).map(|(m, size)| (members[m.worker], size * load_unit));
-                best = (pace, chunks.filter(|chunk| chunk.1 > 0.0).collect());
+                best = (throughput, chunks.filter(|chunk| chunk.1 > 0.0).collect());
             }
-            pace
+            throughput
         });
-        if pace > acceptable {
-            current = (pace, cycle);
+        if throughput > acceptable {
+            current = (throughput, cycle);
         }
     }
     (!best.1.is_empty()).then_some(best.1)
 }
 
-/// Whether the sender alone leaves room for this pace.
-fn might_reach(nodes: &[Node], cycle: &[Message], pace: f64) -> bool {
+/// Whether the sender alone leaves room for this throughput.
+fn might_reach(nodes: &[Node], cycle: &[Message], throughput: f64) -> bool {
     let surplus = |message: &Message| {
         let node = &nodes[message.worker];
         let room = if message.depth > 0 { 0.5 * node.memory } else { node.memory };
-        (room * (1.0 - pace * node.transfer)).max(0.0) - pace * node.startup
+        (room * (1.0 - throughput * node.transfer)).max(0.0) - throughput * node.startup
     };
     cycle.iter().map(surplus).sum::<f64>() > 0.0
 }
 
-/// The best load per unit of time, and the sizes. The period is fixed at 1, and start-ups and
-/// memories count `turns` times, which makes the ratio linear.
+/// The best load per unit of time, and the sizes. One unit of time holds `turns` turns of the cycle.
+/// Sizes and times are multiplied by `turns`, which makes the ratio linear.
 fn size(nodes: &[Node], cycle: &[Message], meter: &mut Meter) -> Option<(f64, Vec<f64>)> {
     let mut program = Program::maximize();
     // The small cost keeps chunks from shrinking for nothing where there are no start-ups.
@@ -127,14 +127,12 @@ fn size(nodes: &[Node], cycle: &[Message], meter: &mut Meter) -> Option<(f64, Ve
             .take(message.depth + 1)
             .collect();
         if message.depth > 0 {
-            program.at_most(
-                [(earlier[0].0[2], 1.0), (size, node.compute), (done, -1.0)],
-                earlier[0].1,
-            );
+            let ([.., previous_done], periods) = earlier[0];
+            program.at_most([(previous_done, 1.0), (size, node.compute), (done, -1.0)], periods);
         }
-        program
-            .at_most([(earlier[message.depth].0[2], 1.0), (sent, -1.0)], earlier[message.depth].1);
-        let held = earlier[..message.depth].iter().map(|chunk| (chunk.0[0], 1.0));
+        let ([.., released], periods) = earlier[message.depth];
+        program.at_most([(released, 1.0), (sent, -1.0)], periods);
+        let held = earlier[..message.depth].iter().map(|&([size, ..], _)| (size, 1.0));
         program.at_most(held.chain([(size, 1.0), (turns, -node.memory)]), 0.0);
     }
     let optimum = sizing::solve(&program, usize::MAX, Options::default(), meter).ok()?;

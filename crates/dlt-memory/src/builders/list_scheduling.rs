@@ -24,7 +24,7 @@ struct RankedWorker {
 struct Variant {
     ranking: Vec<RankedWorker>,
     /// The ranks from here on are served only once the others are full up to the deadline.
-    reserves: usize,
+    first_reserve: usize,
     /// Whether to start with small chunks, so that everyone gets going sooner.
     starts_small: bool,
 }
@@ -79,8 +79,12 @@ fn variants(priced: &PricedWorkers, with_small_starts: bool) -> impl Iterator<It
         if !seen.contains(&ranking) {
             let paying = ranking.partition_point(|ranked| priced.is_worth_using(ranked.worker));
             for starts_small in [false, true].into_iter().take(1 + usize::from(with_small_starts)) {
-                for reserves in [paying, ranking.len()] {
-                    variants.push(Variant { ranking: ranking.clone(), reserves, starts_small });
+                for first_reserve in [paying, ranking.len()] {
+                    variants.push(Variant {
+                        ranking: ranking.clone(),
+                        first_reserve,
+                        starts_small,
+                    });
                 }
             }
             variants.dedup();
@@ -90,7 +94,7 @@ fn variants(priced: &PricedWorkers, with_small_starts: bool) -> impl Iterator<It
     })
 }
 
-/// The workers that pay first, and then by cost.
+/// The workers worth using first, and then by cost.
 fn ranking_by(
     priced: &PricedWorkers,
     fixed_parts: Option<u32>,
@@ -151,8 +155,8 @@ impl Variant {
         meter: &mut Meter,
     ) -> Option<(f64, Chunks)> {
         let mut timer = Timer::new(priced.nodes);
-        let mut queue = ReadyQueue::new(self.reserves);
-        let mut reserves = self.reserves..self.ranking.len();
+        let mut queue = ReadyQueue::new(self.first_reserve);
+        let mut reserves = self.first_reserve..self.ranking.len();
         let mut growth = vec![if self.starts_small { 0.25 } else { 1.0_f64 }; self.ranking.len()];
         let (mut chunks, mut left) = (Vec::new(), load);
         while left > load * NEGLIGIBLE_SHARE && chunks.len() < MAX_MESSAGES {

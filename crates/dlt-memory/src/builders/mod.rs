@@ -6,8 +6,8 @@
 //! | `beam`, which `periodic` stretches to a long job | Few workers in use, whose messages conflict |
 //! | `cycle` | Very few, whose uneven chunks can interlock |
 //!
-//! They send full or half memories. Smaller chunks come from running them again as if the memories
-//! were smaller, which is safe, since what fits a smaller memory fits the real one.
+//! Their chunks are mostly full or half memories. Smaller ones come from running them again as if
+//! the memories were smaller, which is safe, since what fits a smaller memory fits the real one.
 
 mod beam;
 mod cycle;

@@ -59,7 +59,7 @@ fn stretch(
 ) -> Option<Vec<(usize, f64)>> {
     let carried = |chunks: &[(usize, f64)]| chunks.iter().map(|chunk| chunk.1).sum::<f64>();
     let start = sample.len() / 4;
-    let pace = |cycle: &[(usize, f64)]| {
+    let time_per_load = |cycle: &[(usize, f64)]| {
         let mut timer = Timer::new(priced.nodes);
         let mut laps = (0..6).map(|_| {
             cycle.iter().for_each(|&(worker, chunk)| _ = timer.send(worker, chunk));
@@ -76,7 +76,7 @@ fn stretch(
     let lengths =
         (1..=LONGEST_CYCLE.min(sample.len() / 2)).chain([sample.len() / 2]).filter(|&n| n > 0);
     meter.spend(LONGEST_CYCLE * (30 * LONGEST_CYCLE + priced.nodes.len()));
-    let cycles = lengths.map(|length| (pace(&sample[start..start + length]), length));
+    let cycles = lengths.map(|length| (time_per_load(&sample[start..start + length]), length));
     let length = cycles.min_by(|a, b| a.0.total_cmp(&b.0))?.1;
     let cycle = &sample[start..start + length];
     let laps = ((load - carried(sample)) / carried(cycle)).ceil();

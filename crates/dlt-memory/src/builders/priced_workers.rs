@@ -34,7 +34,8 @@ impl<'a> PricedWorkers<'a> {
         let time = load / self.prices.throughput;
         let each = |&worker: &usize| {
             let (node, parts) = (&self.nodes[worker], self.best_parts(worker));
-            (time / SteadyState::of(node, parts).cycle).min(load) * f64::from(parts) / node.memory
+            (time / SteadyState::of(node, parts).worker_time).min(load) * f64::from(parts)
+                / node.memory
         };
         let paying = || self.members.iter().filter(|&&worker| self.is_worth_using(worker));
         // Equal workers at the margin would each be counted as if all were used.

@@ -10,6 +10,6 @@ mod worker;
 
 pub(crate) use node::Node;
 pub use pattern::Pattern;
-pub(crate) use pattern::{Message, windows};
+pub(crate) use pattern::{Message, memory_groups};
 pub use plan::Plan;
 pub use worker::Worker;

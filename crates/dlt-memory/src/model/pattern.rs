@@ -195,7 +195,7 @@ fn by_worker(messages: &[Message]) -> impl Iterator<Item = Vec<usize>> + use<> {
 
 /// Calls `visit` with each worker and each largest group of its chunks that may be in memory
 /// together.
-pub(crate) fn windows(messages: &[Message], mut visit: impl FnMut(usize, &[usize])) {
+pub(crate) fn memory_groups(messages: &[Message], mut visit: impl FnMut(usize, &[usize])) {
     for places in by_worker(messages) {
         for (chunk, &place) in places.iter().enumerate() {
             let Message { worker, depth } = messages[place];

@@ -68,14 +68,14 @@ fn warm_start(search: &mut Search) -> Result<(), Error> {
     if !search.meter.running() {
         return Ok(());
     }
-    // The builders widen their searches to fill any budget, so they get a small one.
+    // The builders widen their searches to fill the round, so they get a short one.
     let messages = search.most_messages.min(4 * job.least_messages()).min(1_000) as u64;
     let meter = search.meter.part(100_000 * messages);
     let mut draft = Search::new(job, meter, search.most_messages, search.bound());
     draft.offer_on_any_budget(search.chunks().to_vec());
     let usable = builders::usable_workers(&draft);
     let starts = builders::offer_drafts(&mut draft, &usable);
-    one_round::compare(&mut draft)?;
+    one_round::offer_and_prove(&mut draft)?;
     LocalSearch::default().improve(&mut draft, starts, u64::MAX);
     search.offer_on_any_budget(draft.chunks().to_vec());
     search.prove(draft.bound());

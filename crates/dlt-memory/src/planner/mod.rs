@@ -58,7 +58,7 @@ pub fn min_makespan(
         let usable = builders::usable_workers(&search);
         builders::offer_first_plan(&mut search, &usable);
         let starts = builders::offer_drafts(&mut search, &usable);
-        one_round::compare(&mut search)?;
+        one_round::offer_and_prove(&mut search)?;
         simple_plans::offer_list_heuristics(&mut search);
         let mut local_search = LocalSearch::default();
         refine(&mut search, &mut local_search, starts);

@@ -3,7 +3,8 @@
 use crate::Error;
 use crate::search::Search;
 
-pub(super) fn compare(search: &mut Search) -> Result<(), Error> {
+/// Offers the one-round plan if it fits the memories, and proves the floor for free transfers.
+pub(super) fn offer_and_prove(search: &mut Search) -> Result<(), Error> {
     let job = search.job;
     let total_memory: f64 = job.nodes.iter().map(|node| node.memory).sum();
     let mut clock = search.meter.overtime();

@@ -40,7 +40,7 @@ pub fn branch_and_bound(
     budget: &Budget,
 ) -> Result<CappedSolution, Error> {
     let job = capped_job(workers, load, max_messages)?;
-    let floor = bound::printed(&job);
+    let floor = bound::thesis_floor(&job);
     let mut search = Search::new(&job, Meter::start(budget, DEFAULT_WORK)?, max_messages, floor);
     simple_plans::offer_under_cap(&mut search);
     let mut sequence = vec![0];

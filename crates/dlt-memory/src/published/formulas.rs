@@ -18,7 +18,7 @@ use crate::{Error, MAX_SIZED_MESSAGES, Pattern, Plan, Worker, bound, size_chunks
 /// # References
 /// Berlińska 2011, (3.23).
 pub fn lower_bound(workers: &[Worker], load: f64) -> Result<f64, Error> {
-    Ok(bound::printed(&Job::of_any_length(workers, load)?))
+    Ok(bound::thesis_floor(&Job::of_any_length(workers, load)?))
 }
 
 /// The coupled schedule for one worker: ⌈2V/B⌉ messages, each of which may share the memory with

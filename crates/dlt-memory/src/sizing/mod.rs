@@ -34,7 +34,7 @@ impl Sizing {
         &self.loads
     }
 
-    /// The least makespan of the pattern as given, in which an empty chunk still is_worth_using its start-up.
+    /// The least makespan of the pattern as given, in which an empty chunk still pays its start-up.
     pub fn makespan(&self) -> f64 {
         self.makespan
     }

@@ -9,17 +9,17 @@ use loadplan_lp::{Program, Variable};
 
 use crate::model::Node;
 use crate::model::job::Job;
-use crate::model::{Message, windows};
+use crate::model::{Message, memory_groups};
 
 const MOST_TERMS: usize = 5_000_000;
 
 /// Beyond this mean number of messages spanned by a row, sums of waits make the program too dense.
 const LONGEST_MEAN_SPAN: usize = 12;
 
-/// The chunk `after` must be done before something happens at message `before`.
+/// The chunk `earlier` must be done before something happens at message `later`.
 struct Conflict {
-    after: usize,
-    before: usize,
+    earlier: usize,
+    later: usize,
     /// Whether that is the start of its computing, rather than of its message.
     queues: bool,
 }
@@ -46,58 +46,58 @@ pub(super) fn build(
         startups.push(startups[startups.len() - 1] + node.startup);
     }
     let conflicts = conflicts(messages, &nodes, &startups, job.nodes.len());
-    let spanned: usize = conflicts.iter().map(|conflict| conflict.before - conflict.after).sum();
-    let expanded = spanned <= LONGEST_MEAN_SPAN * count;
+    let spanned: usize = conflicts.iter().map(|conflict| conflict.later - conflict.earlier).sum();
+    let uses_single_waits = spanned <= LONGEST_MEAN_SPAN * count;
 
     let mut program = Program::minimize();
-    let cost = |rate: f64| if expanded { rate } else { 0.0 };
+    let cost = |rate: f64| if uses_single_waits { rate } else { 0.0 };
     let sizes: Vec<_> =
         nodes.iter().map(|n| program.variable(cost(n.transfer), 0.0..=n.memory)).collect();
-    // Expanded, these are the waits before each message and before the end. Otherwise they are the
+    // With single waits, these are the waits before each message and before the end. Otherwise they are the
     // running sums of the waits and the transfers, up to each message's start.
     let mut waits = vec![None; count + 1];
     let mut queues = vec![None; count];
     for conflict in &conflicts {
         if conflict.queues {
-            queues[conflict.before] = Some(program.variable(0.0, 0.0..));
-        } else if expanded {
-            waits[conflict.before].get_or_insert_with(|| program.variable(1.0, 0.0..));
+            queues[conflict.later] = Some(program.variable(0.0, 0.0..));
+        } else if uses_single_waits {
+            waits[conflict.later].get_or_insert_with(|| program.variable(1.0, 0.0..));
         }
     }
-    if !expanded {
+    if !uses_single_waits {
         for place in 1..=count {
             let sum = program.variable(f64::from(place == count), 0.0..);
-            let earlier = waits[place - 1].map(|earlier| (earlier, -1.0));
+            let previous = waits[place - 1].map(|sum| (sum, -1.0));
             let transfer = (sizes[place - 1], -nodes[place - 1].transfer);
-            program.at_least([(sum, 1.0), transfer].into_iter().chain(earlier), 0.0);
+            program.at_least([(sum, 1.0), transfer].into_iter().chain(previous), 0.0);
             waits[place] = Some(sum);
         }
     }
     let mut terms = Vec::new();
-    for &Conflict { after, before, queues: is_queue } in &conflicts {
+    for &Conflict { earlier, later, queues: is_queue } in &conflicts {
         let transfer = |place: usize| (sizes[place], nodes[place].transfer);
-        if expanded {
-            terms.extend((after + 1..before).map(transfer));
-            terms.extend(waits[after + 1..=before].iter().flatten().map(|&wait| (wait, 1.0)));
+        if uses_single_waits {
+            terms.extend((earlier + 1..later).map(transfer));
+            terms.extend(waits[earlier + 1..=later].iter().flatten().map(|&wait| (wait, 1.0)));
         } else {
-            terms.extend(waits[before].map(|sum| (sum, 1.0)));
-            terms.extend(waits[after].map(|sum| (sum, -1.0)));
+            terms.extend(waits[later].map(|sum| (sum, 1.0)));
+            terms.extend(waits[earlier].map(|sum| (sum, -1.0)));
         }
-        let transfer_of_after = if expanded { 0.0 } else { nodes[after].transfer };
-        terms.push((sizes[after], -nodes[after].compute - transfer_of_after));
-        terms.extend(queues[after].map(|queue| (queue, -1.0)));
+        let earlier_transfer = if uses_single_waits { 0.0 } else { nodes[earlier].transfer };
+        terms.push((sizes[earlier], -nodes[earlier].compute - earlier_transfer));
+        terms.extend(queues[earlier].map(|queue| (queue, -1.0)));
         if is_queue {
-            terms.push(transfer(before));
-            terms.extend(queues[before].map(|queue| (queue, 1.0)));
+            terms.push(transfer(later));
+            terms.extend(queues[later].map(|queue| (queue, 1.0)));
         }
         program.at_least(
             terms.drain(..),
-            startups[after + 1] - startups[before + usize::from(is_queue)],
+            startups[earlier + 1] - startups[later + usize::from(is_queue)],
         );
     }
 
     let mut window_terms = 0;
-    windows(messages, |worker, window| {
+    memory_groups(messages, |worker, window| {
         if window.len() > 1 && job.nodes[worker].memory < load {
             window_terms += window.len();
             if window_terms <= MOST_TERMS {
@@ -128,27 +128,27 @@ fn conflicts(
     workers: usize,
 ) -> Vec<Conflict> {
     let mut found = Vec::new();
-    let mut consider = |after: usize, before: usize, queues: bool| {
-        let at_least = startups[before + usize::from(queues)] - startups[after + 1];
-        if at_least <= nodes[after].compute * nodes[after].memory {
-            found.push(Conflict { after, before, queues });
+    let mut consider = |earlier: usize, later: usize, queues: bool| {
+        let at_least = startups[later + usize::from(queues)] - startups[earlier + 1];
+        if at_least <= nodes[earlier].compute * nodes[earlier].memory {
+            found.push(Conflict { earlier, later, queues });
         }
     };
     let mut places = vec![Vec::<usize>::new(); workers];
     for (place, message) in messages.iter().enumerate() {
-        let earlier = &mut places[message.worker];
-        if let Some(&previous) = earlier.last() {
+        let previous_places = &mut places[message.worker];
+        if let Some(&previous) = previous_places.last() {
             if message.depth > 0 {
                 consider(previous, place, true);
             }
             // Otherwise the previous message has waited for the same chunk already.
             if message.depth <= messages[previous].depth {
-                consider(earlier[earlier.len() - 1 - message.depth], place, false);
+                consider(previous_places[previous_places.len() - 1 - message.depth], place, false);
             }
         }
-        earlier.push(place);
+        previous_places.push(place);
     }
-    for &last in places.iter().filter_map(|earlier| earlier.last()) {
+    for &last in places.iter().filter_map(|previous_places| previous_places.last()) {
         consider(last, messages.len(), false);
     }
     found

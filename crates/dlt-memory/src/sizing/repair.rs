@@ -2,9 +2,9 @@
 //! not overlap at all, and a chunk of a hair would pay a start-up, so both are put right.
 
 use crate::model::job::Job;
-use crate::model::{Message, windows};
+use crate::model::{Message, memory_groups};
 
-/// A chunk below this share of its neighbours' mean is an engine's way of saying 0.
+/// A chunk below this share of the mean chunk, or of its memory, is an engine's way of saying 0.
 const ZERO_CHUNK_SHARE: f64 = 1e-8;
 
 /// Makes `loads` fit every memory and add up to `load`. `fullest` carries at least that much.
@@ -23,7 +23,7 @@ pub(super) fn restore(
     }
     let mut spare: Vec<f64> =
         loads.iter().map(|&size| if size > 0.0 { load } else { 0.0 }).collect();
-    windows(messages, |worker, window| {
+    memory_groups(messages, |worker, window| {
         let memory = job.nodes[worker].memory;
         if memory >= load {
             return;

@@ -56,7 +56,7 @@ impl Adjacency {
                 }
             }
         }
-        if order.len() == waits.len() { Ok(order) } else { Err(self.cycle(&waits, &[])) }
+        if order.len() == waits.len() { Ok(order) } else { Err(self.find_cycle(&waits, &[])) }
     }
 
     /// Every task after its parents, and after the one that `previous` names. The error is a cycle.
@@ -83,7 +83,7 @@ impl Adjacency {
             }
             done += 1;
         }
-        if done == waits.len() { Ok(order) } else { Err(self.cycle(&waits, previous)) }
+        if done == waits.len() { Ok(order) } else { Err(self.find_cycle(&waits, previous)) }
     }
 
     fn parents_of(&self, task: usize) -> impl Iterator<Item = usize> + '_ {
@@ -95,7 +95,7 @@ impl Adjacency {
     }
 
     /// Every task that still waits does so for another, so walking back must come round.
-    fn cycle(&self, waits: &[u32], previous: &[Option<u32>]) -> Vec<usize> {
+    fn find_cycle(&self, waits: &[u32], previous: &[Option<u32>]) -> Vec<usize> {
         let (mut path, mut place) = (Vec::new(), vec![None; waits.len()]);
         let mut next = waits.iter().position(|&count| count > 0);
         while let Some(task) = next {

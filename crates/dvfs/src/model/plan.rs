@@ -5,7 +5,6 @@ use loadplan_core::solver::Figure;
 use loadplan_core::{Row, Span, Timeline};
 
 use super::valid_deadline;
-use crate::spells::at_fixed_points;
 use crate::{Energy, Error, Mapping, OperatingPoint, Processor, Schedule, Spell, TaskGraph, check};
 
 /// A mapping, a deadline, and which frequency to run when.
@@ -162,4 +161,15 @@ impl Display for Plan {
             None => Ok(()),
         }
     }
+}
+
+/// Each processor stays at its point, and every task starts as early as it can.
+pub(crate) fn at_fixed_points(mapping: &Mapping, points: &[crate::OperatingPoint]) -> Vec<Spell> {
+    let hertz = |task: usize| points[mapping.assignment()[task]].hertz;
+    let seconds = |task: usize| mapping.graph().cycles(task) / hertz(task);
+    let spell = |(task, start): (usize, f64)| {
+        let processor = mapping.assignment()[task];
+        Spell { task, processor, start, seconds: seconds(task), hertz: hertz(task) }
+    };
+    mapping.earliest_starts(seconds).into_iter().enumerate().map(spell).collect()
 }

@@ -5,7 +5,7 @@ use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
 
 use crate::Error;
-use crate::hull::Hull;
+use crate::model::Hull;
 
 /// The most operating points of one processor.
 pub const MAX_POINTS: usize = 1_000;

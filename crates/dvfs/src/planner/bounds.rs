@@ -8,7 +8,7 @@ use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_core::solver::Meter;
 
 use super::trade_off::{PricedDurations, TradeOff};
-use crate::hull::Hull;
+use crate::model::Hull;
 use crate::model::Wait;
 use crate::{Mapping, OperatingPoint, Processor, TaskGraph};
 

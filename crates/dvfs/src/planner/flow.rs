@@ -69,6 +69,8 @@ struct Node {
     reached_by: u32,
 }
 
+/// On every open residual arc, `time[to] - time[from] >= least_gap`. The excess is the arc's cost, so
+/// no cost is negative, as Dijkstra's method needs.
 pub(super) struct Flow {
     curves: Vec<Vec<Breakpoint>>,
     arcs: Vec<Arc>,
@@ -90,13 +92,13 @@ pub(super) struct Flow {
 }
 
 impl Breakpoint {
-    pub fn of(self, arc: &Arc) -> i64 {
+    pub fn ticks_for(self, arc: &Arc) -> i64 {
         ((self.ticks * arc.size) as i64).min(4 * TOTAL_TICKS)
     }
 }
 
 impl Flow {
-    /// Each curve starts at the price 0, and `times` must leave each arc its last breakpoint.
+    /// Each curve starts at the price 0, and `times` must give each arc at least its shortest duration.
     pub fn new(curves: Vec<Vec<Breakpoint>>, arcs: Vec<Arc>, times: &[i64]) -> Self {
         let mut first_residual = vec![0_u32; times.len() + 1];
         arcs.iter()
@@ -133,7 +135,7 @@ impl Flow {
             let gap = times[arc.head as usize] - times[arc.tail as usize];
             let fitting = flow.curves[arc.curve as usize]
                 .iter()
-                .find(|breakpoint| breakpoint.of(&arc) <= gap);
+                .find(|breakpoint| breakpoint.ticks_for(&arc) <= gap);
             let price = fitting.map_or(0, |breakpoint| breakpoint.from);
             flow.push(2 * index as u32, price);
             flow.nodes[arc.tail as usize].surplus -= price;
@@ -339,10 +341,14 @@ impl Flow {
         self.flows[index] += [amount, -amount][id as usize % 2];
         let (arc, flow) = (&self.arcs[index], self.flows[index]);
         let curve = &self.curves[arc.curve as usize];
-        let above =
-            curve.iter().rfind(|breakpoint| breakpoint.from <= flow).map_or(CLOSED, |r| r.of(arc));
-        let below =
-            curve.iter().rfind(|breakpoint| breakpoint.from < flow).map_or(CLOSED, |r| -r.of(arc));
+        let above = curve
+            .iter()
+            .rfind(|breakpoint| breakpoint.from <= flow)
+            .map_or(CLOSED, |r| r.ticks_for(arc));
+        let below = curve
+            .iter()
+            .rfind(|breakpoint| breakpoint.from < flow)
+            .map_or(CLOSED, |r| -r.ticks_for(arc));
         self.residuals[self.places[2 * index] as usize].least_gap = above;
         self.residuals[self.places[2 * index + 1] as usize].least_gap = below;
     }

@@ -24,7 +24,8 @@ const DEFAULT_WORK: u64 = 130_000_000;
 /// Finds a mapping and frequencies that run `graph` on little energy by `deadline`, in seconds.
 ///
 /// It tries every [`Scheduler`], and HEFT on fewer processors and at lower speeds. Then it moves
-/// single tasks for as long as the budget lasts. Unused processors still draw their idle power.
+/// single tasks until the budget ends or many moves gain nothing.
+/// Unused processors still draw their idle power.
 ///
 /// # Returns
 /// A plan that is never worse than HEFT followed by [`min_energy`], which is done first and takes
@@ -88,7 +89,7 @@ struct Candidate {
     mapping: Mapping,
     /// `None` if the mapping misses the deadline.
     plan: Option<Rc<Plan>>,
-    /// By task: how much it holds the others up.
+    /// By task: its price or, in a late mapping, the longest path through it.
     urgency: Vec<f64>,
 }
 
@@ -144,7 +145,7 @@ impl Search<'_> {
         }
     }
 
-    /// Says whether a third of the round was enough.
+    /// Proves the floor of `bounds::by_paths`, and says whether a third of the round was enough.
     fn prove_by_paths(&mut self) -> bool {
         let mut part = self.meter.part(self.meter.remaining() / 3);
         let floor = bounds::by_paths(self.graph, self.processors, self.deadline, &mut part);
@@ -173,8 +174,10 @@ impl Search<'_> {
         self.meter.has_time_for(plan_steps(&mapping)).then_some(())?;
         if valid_deadline("deadline", self.deadline, mapping.makespan()).is_err() {
             let ends = mapping.latest_ends(0.0, |task| mapping.least_seconds(task));
-            let lateness = |(task, start)| start + mapping.least_seconds(task) - ends[task];
-            let urgency = mapping.full_speed_starts().iter().enumerate().map(lateness).collect();
+            let longest_path_through =
+                |(task, start)| start + mapping.least_seconds(task) - ends[task];
+            let urgency =
+                mapping.full_speed_starts().iter().enumerate().map(longest_path_through).collect();
             return Some(Candidate { mapping, plan: None, urgency });
         }
         let horizon = self.deadline.max(mapping.makespan());

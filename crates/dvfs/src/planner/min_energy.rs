@@ -65,7 +65,7 @@ pub fn min_energy(
     if meter.running() && meter.has_time_for(plan_steps(mapping)) {
         let horizon = deadline.max(mapping.makespan());
         durations = TradeOff::new(mapping).solve_in_stages(horizon, &mut meter, |so_far, meter| {
-            // Otherwise the last stage is sure to come, and to be the best.
+            // An unfinished flow matters only if it may be cut short, or if switching takes time.
             let may_matter = meter.may_be_cut_short() || meter.spent() > DEFAULT_WORK / 16;
             if may_matter || takes_time_to_switch(mapping) {
                 offer(follow_durations(mapping, deadline, &so_far(), meter), &mut best, meter);

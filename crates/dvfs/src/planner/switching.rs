@@ -4,8 +4,9 @@
 use loadplan_core::solver::Meter;
 
 use super::trade_off::PricedDurations;
+use crate::model::at_fixed_points;
 use crate::single_task::{cheapest_mix, cheapest_point};
-use crate::spells::{Targets, at_fixed_points, follow};
+use crate::spells::{Targets, follow};
 use crate::{Mapping, Plan, Processor};
 
 /// About the steps of turning durations into a plan.

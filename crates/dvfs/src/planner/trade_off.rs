@@ -3,7 +3,7 @@
 use loadplan_core::solver::Meter;
 
 use super::flow::{Arc, Breakpoint, Flow, TOTAL_TICKS};
-use crate::hull::Hull;
+use crate::model::Hull;
 use crate::model::Wait;
 use crate::{Mapping, OperatingPoint};
 
@@ -107,6 +107,7 @@ impl<'a> TradeOff<'a> {
         let unit = highest * self.tasks.len() as f64 / MOST_TOTAL_PRICE;
         let (curves, mut arcs) = (self.curves(tick, unit), self.arcs());
         let times = stretched_times(&curves, &arcs, 2 + 2 * self.tasks.len());
+        // The deadline is an arc back from the finish, of negative length.
         arcs.push(Arc { tail: FINISH, head: ORIGIN, curve: DEADLINE, size: times[1] as f64 });
         let mut flow = Flow::new(curves, arcs, &times);
         let mut stage_work = 16 * flow.size() as u64;
@@ -147,8 +148,8 @@ impl<'a> TradeOff<'a> {
         durations
     }
 
-    /// By duality, a balanced flow gives a floor: each task's least energy plus the price of its
-    /// time, less the price of the deadline. Returns that sum, and the deadline's price per second.
+    /// Each task's least energy, with the price of its time and of each delay, in sum; and the
+    /// deadline's price per second. By duality, that sum less the price of the deadline is a floor.
     fn floor_of(&self, flow: &Flow, deadline: f64, unit: f64) -> (f64, f64) {
         let (mut floor, mut deadline_price) = (0.0, 0.0);
         for (arc, price) in flow.arcs().map(|(arc, amount)| (arc, amount as f64 * unit)) {
@@ -173,7 +174,8 @@ impl<'a> TradeOff<'a> {
         fixed.into_iter().chain(self.hulls.iter().map(curve)).collect()
     }
 
-    /// Each arc after all into its tail. A task has two nodes, for its start and its end.
+    /// The task at place i of `sequence` starts at node 2 + 2i and ends at 3 + 2i. Each arc is listed
+    /// after every arc into its tail.
     fn arcs(&self) -> Vec<Arc> {
         let delay = |tail, head, size| Arc { tail, head, curve: DELAY, size };
         let mut arcs =
@@ -203,7 +205,8 @@ impl<'a> TradeOff<'a> {
 /// there most prices need only a search among near neighbours.
 fn stretched_times(curves: &[Vec<Breakpoint>], arcs: &[Arc], nodes: usize) -> Vec<i64> {
     let breakpoints = |arc: &Arc| &curves[arc.curve as usize];
-    let least = |arc: &Arc| breakpoints(arc).last().map_or(0, |breakpoint| breakpoint.of(arc));
+    let least =
+        |arc: &Arc| breakpoints(arc).last().map_or(0, |breakpoint| breakpoint.ticks_for(arc));
     let mut times = vec![0_i64; nodes];
     for arc in arcs {
         times[arc.head as usize] =
@@ -220,7 +223,7 @@ fn stretched_times(curves: &[Vec<Breakpoint>], arcs: &[Arc], nodes: usize) -> Ve
         let (tail, head) = (arc.tail as usize, arc.head as usize);
         match arc.curve {
             DELAY => latest[tail] = latest[tail].min(times[head] - least(arc)),
-            _ => times[head] = latest[head].min(times[tail] + breakpoints(arc)[0].of(arc)),
+            _ => times[head] = latest[head].min(times[tail] + breakpoints(arc)[0].ticks_for(arc)),
         }
     }
     times

@@ -132,7 +132,7 @@ impl<'a> Chain<'a> {
         true
     }
 
-    /// For a stage whose largest share is within `own`, and whose largest receiver gets at least
+    /// For a stage whose largest share is within `largest_share`, and whose largest receiver gets at least
     /// `receiver`.
     fn stage_floor(&self, layer: usize, largest_share: &Range<f64>, receiver: f64) -> f64 {
         let stage = &self.stages[layer];

@@ -149,7 +149,8 @@ impl Genetic {
     }
 
     /// As [`run`](Self::run), asking `makespan_of` about every chromosome of every generation. It
-    /// gives `None` for an infeasible one, and so counts any number that is not above 0. This lets another solver or model judge the patterns.
+    /// gives `None` for an infeasible one; a number that is not above 0 counts as that too. This
+    /// lets another solver or model judge the patterns.
     ///
     /// # Errors
     /// As [`run`](Self::run).

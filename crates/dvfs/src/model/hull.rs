@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use crate::OperatingPoint;
-use crate::single_task::{Mix, Window};
 
 /// The lower convex hull of the points together with idling, which is left off its front. So it
 /// starts at the point with the least energy per cycle above idling, and ends at the fastest.
@@ -36,17 +35,6 @@ impl Hull {
 
     pub fn fastest(&self) -> OperatingPoint {
         self.points[self.points.len() - 1]
-    }
-
-    /// The least energy in a window, where switching is free; or the fastest point if none fits.
-    pub fn mix(&self, window: Window) -> Mix {
-        match self.points.partition_point(|point| !window.fits(point)) {
-            0 => window.at(self.points[0]),
-            fast if fast < self.points.len() => {
-                window.between(self.points[fast - 1], self.points[fast])
-            }
-            _ => window.at(self.fastest()),
-        }
     }
 
     /// Joules above idling for each cycle at `point`.
