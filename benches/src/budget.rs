@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use loadplan::{Budget, Error, dvfs, mapreduce, memory, star};
+use loadplan::{Budget, Error, dvfs, fleet, mapreduce, memory, star};
 
 use crate::timing::seconds;
 use crate::{Measure, Outcome, Target};
@@ -28,7 +28,10 @@ fn overrun() -> Outcome<f64> {
 
 /// Every function that takes a budget, at ten times the size that `docs/limits.md` calls usual.
 pub fn large_calls() -> Result<Vec<Call>, Error> {
-    Ok([one_round()?, many_rounds()?, map_reduce()?, energy()?].into_iter().flatten().collect())
+    Ok([one_round()?, many_rounds()?, fleets()?, map_reduce()?, energy()?]
+        .into_iter()
+        .flatten()
+        .collect())
 }
 
 fn call<Job: Clone + 'static, Answer, Failure: Into<Error>>(
@@ -97,6 +100,32 @@ pub fn rented_workers() -> Result<Vec<memory::Worker>, Error> {
             .extend(vec![memory::Worker::new(link.throughput(throughput).build()?, memory)?; 15]);
     }
     Ok(workers)
+}
+
+fn fleets() -> Result<Vec<Call>, Error> {
+    let unlimited = fleet::Fleet::new(fleet::generate::mixed_workers(100_000, 1)?)?;
+    let returning = unlimited.clone().with_result_ratio(0.5)?;
+    let shared = returning.clone().with_source(fleet::Source::Shared { transfer_rate: 2e-4 })?;
+    let in_turn = returning.with_source(fleet::Source::OneAtATime)?;
+    let few = fleet::Fleet::new(fleet::generate::mixed_workers(1_000, 1)?)?;
+    let items = (few, fleet::generate::item_weights(1_000_000, 1)?);
+    Ok(vec![
+        call("fleet::min_makespan", &shared, |all, budget| fleet::min_makespan(all, 6e4, budget)),
+        call("fleet::max_load", &in_turn, |all, budget| fleet::max_load(all, 3e3, budget)),
+        call("fleet::min_cost", &unlimited, |all, budget| fleet::min_cost(all, 1e6, 60.0, budget)),
+        call("fleet::min_cost, shared", &shared, |all, budget| {
+            fleet::min_cost(all, 6e4, 60.0, budget)
+        }),
+        call("fleet::cost_frontier", &unlimited, |all, budget| {
+            fleet::cost_frontier(all, 1e6, budget)
+        }),
+        call("fleet::assign_items", &items, |job, budget| {
+            fleet::assign_items(&job.0, &job.1, budget)
+        }),
+        call("fleet::split_items", &items, |job, budget| {
+            fleet::split_items(&job.0, &job.1, budget)
+        }),
+    ])
 }
 
 fn map_reduce() -> Result<Vec<Call>, Error> {

@@ -2,6 +2,7 @@
 
 pub mod budget;
 pub mod dvfs;
+pub mod fleet;
 mod highs;
 #[cfg(doctest)]
 mod manual;
@@ -26,6 +27,7 @@ pub fn measures() -> Vec<Measure> {
     [
         star::MEASURES,
         memory::MEASURES,
+        fleet::MEASURES,
         mapreduce::MEASURES,
         dvfs::MEASURES,
         perfmodel::MEASURES,

@@ -16,6 +16,9 @@ struct Charts;
 #[doc = include_str!("../../docs/many-rounds.md")]
 struct ManyRounds;
 
+#[doc = include_str!("../../docs/fleets.md")]
+struct Fleets;
+
 #[doc = include_str!("../../docs/linear-programs.md")]
 struct LinearPrograms;
 

@@ -37,6 +37,8 @@ pub struct Calibration {
     worker: Worker,
     transfer: Option<LineFit>,
     computation: LineFit,
+    /// Whether the fixed cost of computing is too large to pass for a message's start-up.
+    has_large_fixed_cost: bool,
 }
 
 /// Time as an offset plus a rate times the load. Neither is negative.
@@ -66,7 +68,7 @@ impl Timings {
         self
     }
 
-    /// Fits both lines. The start-up is the sum of their offsets.
+    /// Fits both lines. The start-up is the sum of their offsets; a fleet's worker keeps them apart.
     ///
     /// Each size counts with its median time, and a line has the least sum of errors relative to
     /// those. So small loads fix the offset, and a stray slow sample is passed over. A stray fast
@@ -96,7 +98,9 @@ impl Timings {
             .startup(latency + computation.offset)
             .transfer_rate(transfer_rate)
             .compute_rate(computation.rate);
-        Ok(Calibration { worker: worker.build()?, transfer, computation })
+        let longest = self.computations.iter().map(|sample| sample.1).fold(0.0, f64::max);
+        let has_large_fixed_cost = computation.offset > latency.max(0.01 * longest);
+        Ok(Calibration { worker: worker.build()?, transfer, computation, has_large_fixed_cost })
     }
 }
 
@@ -246,6 +250,15 @@ impl Display for LineFit {
 impl Display for Calibration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.transfer.map_or(Ok(()), |line| write!(f, "transfer {line}; "))?;
-        write!(f, "computation {}", self.computation)
+        write!(f, "computation {}", self.computation)?;
+        if self.has_large_fixed_cost {
+            write!(
+                f,
+                "; warning: the worker's start-up includes the fixed {:.3} of computing, so plans pay \
+                 that for one worker after another; `fleet::Worker::try_from` keeps it apart",
+                Figure(self.computation.offset)
+            )?;
+        }
+        Ok(())
     }
 }

@@ -52,6 +52,7 @@ mod planner;
 pub mod published;
 mod sensitivity;
 mod sequence;
+mod stopwatch;
 #[cfg(feature = "serde")]
 mod stored;
 
@@ -62,3 +63,4 @@ pub use loadplan_core::{Budget, Solution};
 pub use model::{Chunk, MAX_WORKERS, Plan, Ranges, Schedule, Worker, WorkerBuilder};
 pub use planner::{LoadCurve, in_order, load_curve, max_load, min_makespan};
 pub use sensitivity::{Noise, Spread, sensitivity};
+pub use stopwatch::time_at_sizes;

@@ -33,6 +33,8 @@ pub use file::MAX_FILE_BYTES;
 pub use graphs::{WORKFLOW_HERTZ, parse_stg, parse_workflow, read_stg, read_workflow};
 #[cfg(feature = "dvfs")]
 pub use processor::{parse_processor, read_processor};
+#[cfg(feature = "fleet")]
+pub use workers::read_fleet_workers;
 #[cfg(feature = "memory")]
 pub use workers::read_workers_with_memory;
 #[cfg(feature = "star")]

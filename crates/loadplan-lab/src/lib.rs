@@ -43,6 +43,8 @@ pub use error::Error;
 pub use experiment::{Experiment, MAX_INSTANCES};
 pub use family::Family;
 pub use problem::{Answer, Problem};
+#[cfg(feature = "fleet")]
+pub use problems::Fleet;
 #[cfg(feature = "memory")]
 pub use problems::ManyRounds;
 #[cfg(feature = "mapreduce")]

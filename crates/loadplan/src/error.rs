@@ -11,6 +11,9 @@ pub enum Error {
     #[cfg(feature = "memory")]
     #[error(transparent)]
     Memory(#[from] crate::memory::Error),
+    #[cfg(feature = "fleet")]
+    #[error(transparent)]
+    Fleet(#[from] crate::fleet::Error),
     #[cfg(feature = "mapreduce")]
     #[error(transparent)]
     MapReduce(#[from] crate::mapreduce::Error),

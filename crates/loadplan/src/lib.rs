@@ -19,6 +19,9 @@
 
 mod error;
 
+#[cfg(feature = "fleet")]
+#[doc(inline)]
+pub use dlt_fleet as fleet;
 #[cfg(feature = "mapreduce")]
 #[doc(inline)]
 pub use dlt_mapreduce as mapreduce;

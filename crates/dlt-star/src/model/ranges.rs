@@ -14,6 +14,9 @@ type Entry = (usize, Range<u64>);
 
 /// A plan in whole records: (worker, range) in sending order, covering every record once.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredRanges"))]
+#[cfg_attr(feature = "serde", serde(into = "crate::stored::StoredRanges"))]
 pub struct Ranges {
     entries: Vec<Entry>,
     makespan: f64,

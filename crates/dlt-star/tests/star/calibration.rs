@@ -73,3 +73,13 @@ fn repeats_outvote_a_fast_stray_and_a_curve_shows() {
     let curved = timings(&[(1.0, 1.0), (100.0, 50.0), (1e4, 100.0)]).calibrate().unwrap();
     assert!(curved.transfer().unwrap().median_error() > 0.9, "{curved}");
 }
+
+#[test]
+fn a_large_fixed_cost_of_computing_gets_a_warning() {
+    for (fixed, is_warned) in [(30.0, true), (0.1, false)] {
+        let times = [1.0, 10.0, 100.0].map(|load| (load, fixed + load));
+        let text =
+            dlt_star::Timings::default().with_computations(times).calibrate().unwrap().to_string();
+        assert_eq!(text.contains("warning") && text.contains("fleet::Worker"), is_warned, "{text}");
+    }
+}

@@ -183,6 +183,11 @@ impl Meter {
         self.cut_short_by.is_some()
     }
 
+    /// Whether the search has met its target or was cut short, so that no stage is worth starting.
+    pub fn is_settled(&self) -> bool {
+        self.is_target_met || self.is_cut_short()
+    }
+
     /// Whether the budget has a limit of its own, or a cancel flag.
     pub fn may_be_cut_short(&self) -> bool {
         let Budget { work_limit, time_limit, cancel_flag, .. } = &self.budget;

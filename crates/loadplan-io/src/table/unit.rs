@@ -7,6 +7,11 @@ pub(crate) struct Scale(f64, f64);
 impl Scale {
     pub const ONE: Self = Self(1.0, 1.0);
 
+    #[cfg(feature = "star")]
+    pub fn inverse(self) -> Self {
+        Self(self.1, self.0)
+    }
+
     pub fn apply(self, value: f64) -> f64 {
         value * self.0 / self.1
     }

@@ -144,19 +144,40 @@ pub(super) struct Column {
     pub scale: Scale,
 }
 
+#[cfg(feature = "fleet")]
+impl Column {
+    /// Whether its name makes the second the unit of time.
+    pub fn has_unit(&self, table: &Table<'_>) -> bool {
+        let label = Label::new(table.names().nth(self.index).unwrap_or_default());
+        let bare = [
+            "startup",
+            "startuptime",
+            "startupcost",
+            "latency",
+            "transferrate",
+            "computerate",
+            "throughput",
+        ];
+        self.field != Field::Count && !bare.iter().any(|name| label.is(name))
+    }
+}
+
 pub(super) struct Columns {
     pub name: Option<usize>,
     pub numbers: Vec<Column>,
 }
 
 impl Columns {
-    pub fn of(table: &Table<'_>) -> Result<Self, Error> {
+    pub fn of(table: &Table<'_>, is_taken: impl Fn(&str) -> bool) -> Result<Self, Error> {
         let refuse = |message| Err(table.error(ErrorKind::Format, message));
         let labels: Vec<_> = table.names().map(Label::new).collect();
         let name = NAMES.iter().find_map(|name| labels.iter().position(|label| label.is(name)));
         let mut columns = Self { name, numbers: Vec::new() };
         let mut unknown = Vec::new();
-        for (index, label) in labels.iter().enumerate() {
+        for (index, (label, written)) in labels.iter().zip(table.names()).enumerate() {
+            if is_taken(written) {
+                continue;
+            }
             let Some((field, scale)) = Field::of(label) else {
                 unknown.extend((!NAMES.iter().any(|name| label.is(name))).then_some(index));
                 continue;

@@ -64,9 +64,9 @@ impl WorkerTable {
         }
         let is_known = |name: &str| columns::is_known(name) || Unit::of(name).is_some();
         let table = Table::new(text, is_known, columns::REQUIRED)?;
-        let columns = self.columns(&table)?;
+        let columns = self.columns_without_delays(&table)?;
         let memory = MemoryColumn::of(&table, &columns)?;
-        let groups = self.groups(&table, &columns, Some(memory.index), |row| memory.read(row))?;
+        let groups = self.groups(&table, &columns, &[memory.index], |row| memory.read(row))?;
         expand(groups, |machine, limit| match limit {
             Some(limit) => Worker::new(machine, limit),
             None => Ok(Worker::unlimited(machine)),

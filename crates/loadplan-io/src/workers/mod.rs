@@ -1,9 +1,13 @@
 //! Workers from a table or a SimGrid platform.
 
 mod columns;
+#[cfg(feature = "fleet")]
+mod fleet;
 #[cfg(feature = "memory")]
 mod memory;
 mod platform;
+#[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "only its delays are looked for"))]
+mod terms;
 
 use std::path::Path;
 
@@ -15,6 +19,8 @@ use crate::error::excerpt;
 use crate::table::{Row, Table, Totals};
 use crate::{Error, ErrorKind, file};
 use columns::{Columns, Field};
+#[cfg(feature = "fleet")]
+pub use fleet::read_fleet_workers;
 #[cfg(feature = "memory")]
 pub use memory::read_workers_with_memory;
 
@@ -42,7 +48,8 @@ pub fn read_workers(path: impl AsRef<Path>) -> Result<Vec<Worker>, Error> {
 /// | `compute_rate`, `throughput` or `flops` | time to compute a unit of load, or a speed | an error |
 ///
 /// A unit in a column's name, as in `latency_ms` or `Bandwidth (Gbit/s)`, is converted to seconds
-/// and bytes. Unrelated columns are passed over.
+/// and bytes. Unrelated columns are passed over. A time to boot is an error, since only a fleet can
+/// use it.
 ///
 /// ```
 /// # use loadplan_io::WorkerTable;
@@ -121,12 +128,22 @@ impl WorkerTable {
             return platform::parse(text, self);
         }
         let table = Table::new(text, columns::is_known, columns::REQUIRED)?;
-        let columns = self.columns(&table)?;
-        let groups = self.groups(&table, &columns, None, |_| Ok(()))?;
+        let columns = self.columns_without_delays(&table)?;
+        let groups = self.groups(&table, &columns, &[], |_| Ok(()))?;
         expand(groups, |worker, ()| Ok(worker))
     }
 
-    fn columns(&self, table: &Table<'_>) -> Result<Columns, Error> {
+    fn columns_without_delays(&self, table: &Table<'_>) -> Result<Columns, Error> {
+        terms::refuse_delays(table)?;
+        self.columns(table, |_| false)
+    }
+
+    /// The caller reads the columns whose names are `is_taken`.
+    fn columns(
+        &self,
+        table: &Table<'_>,
+        is_taken: impl Fn(&str) -> bool,
+    ) -> Result<Columns, Error> {
         if let Some(sender) = &self.sender {
             let message = format!(
                 "the sender is {:?}, but a table has no routes; name none, or give a SimGrid platform",
@@ -134,7 +151,7 @@ impl WorkerTable {
             );
             return Err(Error::new(ErrorKind::Options, message));
         }
-        let columns = Columns::of(table)?;
+        let columns = Columns::of(table, is_taken)?;
         let flops = columns.numbers.iter().find(|column| column.field == Field::Flops);
         if let (Some(flops), None) = (flops, self.flop_per_byte) {
             let message = format!(
@@ -156,16 +173,16 @@ impl WorkerTable {
 
     /// Each row's worker and count. Copies are made only once the total is known to fit.
     ///
-    /// `read_extra` reads what a domain adds to a worker, from `extra_column`.
+    /// `read_extra` reads what a domain adds to a worker, from `extra_columns`.
     fn groups<Extra>(
         &self,
         table: &Table<'_>,
         columns: &Columns,
-        extra_column: Option<usize>,
+        extra_columns: &[usize],
         read_extra: impl Fn(&Row<'_>) -> Result<Extra, Error>,
     ) -> Result<Vec<Group<Extra>>, Error> {
         let indices = || columns.numbers.iter().map(|column| column.index);
-        let numeric: Vec<_> = indices().chain(extra_column).collect();
+        let numeric: Vec<_> = indices().chain(extra_columns.iter().copied()).collect();
         let (mut groups, mut total, mut totals) = (Vec::new(), 0, Totals::default());
         table.for_each_row(&numeric, |row| {
             Totals::check_label(row, columns.name)?;
@@ -177,7 +194,7 @@ impl WorkerTable {
             let values: Result<Vec<_>, _> = indices().map(|index| row.number(index)).collect();
             let mut values = values.map_err(about)?;
             // A spreadsheet's sum passes over a word such as `unlimited`.
-            values.extend(extra_column.map(|index| row.number(index).unwrap_or(0.0)));
+            values.extend(extra_columns.iter().map(|&index| row.number(index).unwrap_or(0.0)));
             totals.add(row, name.is_some(), &values)?;
             let (worker, count) = self.group(row, columns, &values).map_err(about)?;
             let extra = read_extra(row).map_err(about)?;

@@ -13,6 +13,8 @@ macro_rules! answers {
 
 #[cfg(feature = "dvfs")]
 mod energy;
+#[cfg(feature = "fleet")]
+mod fleet;
 #[cfg(feature = "dvfs")]
 mod graph_edits;
 #[cfg(feature = "memory")]
@@ -28,6 +30,8 @@ mod stored;
 
 use std::ops::Range;
 
+#[cfg(feature = "fleet")]
+pub use fleet::Fleet;
 #[cfg(feature = "memory")]
 pub use many_rounds::ManyRounds;
 #[cfg(feature = "mapreduce")]

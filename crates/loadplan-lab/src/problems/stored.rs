@@ -41,6 +41,8 @@ stored!(OneRound { workers: Vec<dlt_star::Worker>, load: f64 } => Self::new(work
 stored!(OneRoundByDeadline { workers: Vec<dlt_star::Worker>, deadline: f64 } => Self::new(workers, deadline));
 #[cfg(feature = "memory")]
 stored!(ManyRounds { workers: Vec<dlt_memory::Worker>, load: f64 } => Self::new(workers, load));
+#[cfg(feature = "fleet")]
+stored!(Fleet { fleet: dlt_fleet::Fleet, load: f64 } => Self::new(fleet, load));
 #[cfg(feature = "mapreduce")]
 stored!(MapReduce { job: dlt_mapreduce::Job } => Ok(Self::new(job)));
 #[cfg(feature = "dvfs")]
@@ -49,10 +51,6 @@ stored!(Scaling { mapping: dvfs::Mapping, deadline: f64 } => Self::new(mapping, 
 stored!(Energy { graph: dvfs::TaskGraph, processors: Vec<dvfs::Processor>, deadline: f64 } => Self::new(&graph, &processors, deadline));
 
 fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
-    match u32::deserialize(deserializer)? {
-        VERSION => Ok(VERSION),
-        other => Err(Error::custom(format_args!(
-            "`version` is {other}; this release reads version {VERSION}, so use a newer one"
-        ))),
-    }
+    let version = u32::deserialize(deserializer)?;
+    loadplan_core::solver::guard::version(version, VERSION).map(|()| version).map_err(Error::custom)
 }

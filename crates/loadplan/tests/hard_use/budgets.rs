@@ -98,6 +98,25 @@ fn many_rounds_under_a_cap() {
 }
 
 #[test]
+fn fleets() {
+    use fleet::{Fleet, Source, generate};
+    let sources = [Source::Unlimited, Source::Shared { transfer_rate: 0.1 }, Source::OneAtATime];
+    for (seed, source) in (1..).zip(sources) {
+        let all = Fleet::new(generate::mixed_workers(20, seed).unwrap()).unwrap();
+        let all =
+            all.with_source(source).unwrap().with_result_ratio(0.5 * (seed % 2) as f64).unwrap();
+        let weights = generate::item_weights(60, seed).unwrap();
+        let check =
+            |plan: &dyn Fn(&Budget) -> Outcome| assert_more_is_never_worse(40_000_000, plan);
+        check(&|budget| cost_of(&fleet::min_makespan(&all, 300.0, budget).unwrap()));
+        check(&|budget| gain_of(&fleet::max_load(&all, 60.0, budget).unwrap()));
+        check(&|budget| cost_of(&fleet::min_cost(&all, 300.0, 150.0, budget).unwrap()));
+        check(&|budget| cost_of(&fleet::assign_items(&all, &weights, budget).unwrap()));
+        check(&|budget| cost_of(&fleet::split_items(&all, &weights, budget).unwrap()));
+    }
+}
+
+#[test]
 fn mapreduce() {
     for seed in 1..=12 {
         let job = mapreduce::generate::random_job([6, 25, 200][seed as usize % 3], seed).unwrap();

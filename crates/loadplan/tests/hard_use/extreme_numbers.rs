@@ -84,6 +84,34 @@ proptest! {
     #![proptest_config(cases(60))]
 
     #[test]
+    fn fleets(n in numbers(), kind in 0..3_usize) {
+        let rented = |(machine, place): (star::Worker, usize)| {
+            let timed = fleet::Worker::new(machine).with_available_at(n[10 + place % 2])?.with_compute_startup(n[12 - place % 3])?;
+            timed.with_price(n[place])?.with_billing_step(n[13 - place])
+        };
+        let source = [fleet::Source::Unlimited, fleet::Source::OneAtATime, fleet::Source::Shared { transfer_rate: n[13] }][kind];
+        let all = fleet::Fleet::new(machines(&n).into_iter().zip(0..3).flat_map(rented));
+        if let Ok(all) = all.and_then(|all| all.with_source(source)?.with_result_ratio(n[14])) && is_accepted(n[9]) {
+            let (load, budget) = (n[9], Budget::default().with_work_limit(30_000_000));
+            let soonest = fleet::min_makespan(&all, load, &budget)?;
+            let time = fleet::check(&all, load, soonest.plan())?.makespan();
+            prop_assert!((time / soonest.objective() - 1.0).abs() < 1e-8 && soonest.plan().ranges(u64::MAX)?.makespan().is_finite());
+            prop_assert!(!plot::Gantt::new(&soonest.plan().timeline()).to_svg()?.contains("NaN"));
+            if is_accepted(2.0 * time) {
+                let most = fleet::max_load(&all, 2.0 * time, &budget)?;
+                prop_assert!(fleet::check(&all, most.objective(), most.plan())?.makespan() <= 2.000_001 * time);
+                let cheapest = fleet::min_cost(&all, load, 2.0 * time, &budget)?;
+                prop_assert!(fleet::check(&all, load, cheapest.plan())?.makespan() <= 2.000_001 * time);
+            }
+            prop_assert!(fleet::cost_frontier(&all, load, &budget)?.points().iter().all(|point| point.1.is_finite()));
+            let weights: Vec<_> = n[4..10].iter().copied().filter(|&weight| is_accepted(10.0 * weight) && is_accepted(weight)).collect();
+            for plan in [fleet::assign_items, fleet::split_items].into_iter().filter(|_| !weights.is_empty()) {
+                fleet::check(&all, weights.iter().sum(), plan(&all, &weights, &budget)?.plan())?;
+            }
+        }
+    }
+
+    #[test]
     fn one_round(n in numbers()) {
         let workers = machines(&n);
         lab::OneRound::new(workers.clone(), n[9]).into_iter().for_each(|problem| assert_sound(problem, &[]));

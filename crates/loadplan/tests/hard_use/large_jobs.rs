@@ -25,6 +25,28 @@ fn one_round() -> Outcome {
 
 #[test]
 #[ignore = "takes seconds"]
+fn fleets() -> Outcome {
+    let workers = fleet::generate::mixed_workers(100_000, 1)?;
+    let few = fleet::Fleet::new(workers[..1_000].to_vec())?;
+    let shared =
+        fleet::Fleet::new(workers)?.with_source(fleet::Source::Shared { transfer_rate: 2e-4 })?;
+    let best = fleet::min_makespan(&shared, 1e5, &Budget::default())?;
+    assert_near_the_bound(fleet::check(&shared, 1e5, best.plan())?.makespan(), &best, 0.02);
+
+    let weights = fleet::generate::item_weights(10_000_000, 1)?;
+    for plan in [fleet::assign_items, fleet::split_items] {
+        let best = plan(&few, &weights, &Budget::default())?;
+        assert_near_the_bound(
+            fleet::check(&few, weights.iter().sum(), best.plan())?.makespan(),
+            &best,
+            0.001,
+        );
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "takes seconds"]
 fn many_rounds() -> Outcome {
     let workers = memory::generate::data_centre(1_000, 1)?;
     let best = memory::min_makespan(&workers, 2e16, &Budget::default())?;

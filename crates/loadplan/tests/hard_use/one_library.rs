@@ -16,6 +16,7 @@ fn problems_and_plans_cross_threads_and_print() -> Result<(), Error> {
     for text in [
         printed(star::min_makespan(&machines, 1e9, &budget)?),
         printed(memory::min_makespan(&workers, 1e9, &budget)?),
+        printed(fleet::min_makespan(&fleet::Fleet::new(machines.clone())?, 1e9, &budget)?),
         printed(mapreduce::min_makespan(&job, &budget)?),
         printed(dvfs::min_energy(&mapping, 1.0, &budget)?),
         printed(perfmodel::fit(&runs)?),

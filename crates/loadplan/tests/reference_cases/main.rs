@@ -2,6 +2,7 @@
 //! or from the folder named by `LOADPLAN_CASES`.
 
 mod dvfs;
+mod fleet;
 mod mapreduce;
 mod memory;
 mod perfmodel;

@@ -2,6 +2,7 @@
 
 mod dvfs;
 mod evidence;
+mod fleet;
 mod lab;
 mod mapreduce;
 mod memory;

@@ -1,0 +1,277 @@
+//! Replays a schedule. It shares only the data types with the planners.
+
+use loadplan_core::RELATIVE_TOLERANCE;
+use loadplan_core::solver::{Figure, guard};
+
+use crate::{Chunk, Error, Fleet, Schedule, Source, Transfer, Worker};
+
+// Far above any plan for accepted input, and low enough that no sum overflows.
+const LARGEST_NUMBER: f64 = 1e250;
+
+/// One way in which a schedule breaks the rules.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages explain each field")]
+pub enum Violation {
+    /// A chunk names a worker that cannot take it, or has an unusable number or transfer.
+    #[error("the chunk of worker {worker} {cause}")]
+    #[non_exhaustive]
+    Malformed { worker: usize, cause: &'static str },
+    /// A message, with its start-up, begins before the worker has booted or has computed.
+    #[error(
+        "worker {worker} starts a message at {:.10}, but is not ready until {:.10}",
+        Figure(*time), Figure(*ready)
+    )]
+    #[non_exhaustive]
+    TooEarly { worker: usize, time: f64, ready: f64 },
+    /// Data flows faster than the worker's link.
+    #[error(
+        "a transfer of worker {worker} ends at {:.10}, but its link needs until {:.10}",
+        Figure(*end), Figure(*needed)
+    )]
+    #[non_exhaustive]
+    TooFast { worker: usize, end: f64, needed: f64 },
+    /// A message does not carry the chunk's load, or its results.
+    #[error("a message of worker {worker} carries {:.10}, but must carry {:.10}", Figure(*sent), Figure(*owed))]
+    #[non_exhaustive]
+    WrongAmount { worker: usize, sent: f64, owed: f64 },
+    /// The source has two messages at once, or more data than its bandwidth.
+    #[error("the source is overloaded at {:.10}", Figure(*time))]
+    #[non_exhaustive]
+    SourceBusy { time: f64 },
+    /// A source that takes one message at a time gets results before its last download has ended.
+    #[error("worker {worker} returns results at {:.10}, before the last download", Figure(*time))]
+    #[non_exhaustive]
+    ResultsTooEarly { worker: usize, time: f64 },
+    /// The chunks do not add up to the load.
+    #[error("the chunks add up to {:.10}, but the load is {:.10}", Figure(*sent), Figure(*load))]
+    #[non_exhaustive]
+    WrongTotal { sent: f64, load: f64 },
+}
+
+/// What a valid schedule achieves.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Totals {
+    load: f64,
+    makespan: f64,
+    cost: f64,
+}
+
+impl Totals {
+    /// When the last worker has ended.
+    pub fn makespan(&self) -> f64 {
+        self.makespan
+    }
+
+    /// The bills of all workers with a chunk.
+    pub fn cost(&self) -> f64 {
+        self.cost
+    }
+}
+
+/// Replays a [`Schedule`] or a [`Plan`](crate::Plan) that should process `load`.
+///
+/// # Errors
+/// [`Error::InvalidSchedule`] with the violations, or [`Error::Input`] for a load that is negative
+/// or not finite.
+///
+/// # Example
+/// ```
+/// # use dlt_fleet::*;
+/// let machine = dlt_star::Worker::builder().transfer_rate(1.0).compute_rate(2.0).build()?;
+/// let fleet = Fleet::new([Worker::new(machine).with_available_at(5.0)?.with_price(2.0)?])?;
+/// let during = |time| Schedule::new([Chunk::new(0, [Transfer::new(time, 3.0)])]);
+/// let totals = check(&fleet, 3.0, during(5.0..8.0))?;
+/// assert_eq!((totals.makespan(), totals.cost()), (14.0, 28.0));
+/// assert_eq!(
+///     check(&fleet, 3.0, during(4.0..7.0)).unwrap_err().to_string(),
+///     "the schedule is invalid: worker 0 starts a message at 4, but is not ready until 5"
+/// );
+/// # Ok::<(), Error>(())
+/// ```
+pub fn check(fleet: &Fleet, load: f64, schedule: impl AsRef<Schedule>) -> Result<Totals, Error> {
+    if !is_amount(load) {
+        guard::non_negative("load", load, "amount")?;
+    }
+    let mut replay = Replay::run(fleet, schedule.as_ref());
+    let sent = replay.totals.load;
+    if differs(sent, load) {
+        replay.violations.push(Violation::WrongTotal { sent, load });
+    }
+    replay.verdict()
+}
+
+pub(crate) fn check_rules(fleet: &Fleet, schedule: &Schedule) -> Result<Totals, Error> {
+    Replay::run(fleet, schedule).verdict()
+}
+
+struct Replay<'a> {
+    fleet: &'a Fleet,
+    totals: Totals,
+    violations: Vec<Violation>,
+}
+
+impl<'a> Replay<'a> {
+    fn run(fleet: &'a Fleet, schedule: &Schedule) -> Self {
+        let mut replay = Self { fleet, totals: Totals::default(), violations: Vec::new() };
+        let mut is_served = vec![false; fleet.workers().len()];
+        let mut sound = Vec::new();
+        for chunk in schedule.chunks() {
+            match malformation(fleet, chunk, &mut is_served) {
+                Some(cause) => {
+                    replay.violations.push(Violation::Malformed { worker: chunk.worker, cause });
+                }
+                None => {
+                    replay.follow(chunk, &fleet.workers()[chunk.worker]);
+                    sound.push(chunk);
+                }
+            }
+        }
+        match fleet.source() {
+            Source::Unlimited => {}
+            Source::Shared { transfer_rate } => replay.share_bandwidth(&sound, transfer_rate),
+            Source::OneAtATime => replay.take_turns(&sound),
+        }
+        replay
+    }
+
+    fn follow(&mut self, chunk: &Chunk, worker: &Worker) {
+        let arrived =
+            self.message(chunk.worker, &chunk.download, chunk.load, worker.available_at());
+        let mut end =
+            arrived + worker.compute_startup() + worker.machine().compute_rate() * chunk.load;
+        if self.fleet.result_ratio() > 0.0 {
+            let results = self.fleet.result_ratio() * chunk.load;
+            end = self.message(chunk.worker, &chunk.upload, results, end);
+        }
+        let billed = match worker.billing_step() {
+            0.0 => end,
+            step => step * (end * (1.0 - RELATIVE_TOLERANCE) / step).ceil(),
+        };
+        self.totals.load += chunk.load;
+        self.totals.makespan = self.totals.makespan.max(end);
+        self.totals.cost += worker.price() * billed;
+    }
+
+    /// Returns when it has ended. Rounding is carried on, so that it cannot add up.
+    fn message(&mut self, worker: usize, transfers: &[Transfer], owed: f64, ready: f64) -> f64 {
+        let machine = self.fleet.workers()[worker].machine();
+        let mut clock = ready + machine.startup();
+        if let Some(first) = transfers.first().filter(|first| is_before(first.start, clock)) {
+            let time = first.start - machine.startup();
+            self.violations.push(Violation::TooEarly { worker, time, ready });
+            clock = first.start;
+        }
+        for &Transfer { start, end, amount } in transfers {
+            let needed = clock.max(start) + machine.transfer_rate() * amount;
+            if is_before(end, needed) {
+                self.violations.push(Violation::TooFast { worker, end, needed });
+                clock = end;
+            } else {
+                clock = end.max(needed);
+            }
+        }
+        let sent = transfers.iter().fold(0.0, |sum, transfer| sum + transfer.amount);
+        if differs(sent, owed) {
+            self.violations.push(Violation::WrongAmount { worker, sent, owed });
+        }
+        clock
+    }
+
+    /// The backlog is the source's time that it owes. Only rounding may leave one.
+    fn share_bandwidth(&mut self, chunks: &[&Chunk], rate: f64) {
+        // (time, change in the share of the source, time that is needed at once)
+        let mut events = Vec::new();
+        for transfer in chunks.iter().flat_map(|chunk| chunk.download.iter().chain(&chunk.upload)) {
+            let (needed, duration) = (rate * transfer.amount, transfer.end - transfer.start);
+            let share = if needed < duration { needed / duration } else { 1.0 };
+            events.push((transfer.start, share, 0.0));
+            events.push((transfer.end, -share, (needed - duration).max(0.0)));
+        }
+        events.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut clock, mut share, mut backlog) = (0.0, 0.0, 0.0_f64);
+        for (time, change, at_once) in events {
+            backlog = (backlog + (share - 1.0) * (time - clock)).max(0.0) + at_once;
+            if backlog > RELATIVE_TOLERANCE * time {
+                return self.violations.push(Violation::SourceBusy { time: clock });
+            }
+            (clock, share) = (time, share + change);
+        }
+    }
+
+    fn take_turns(&mut self, chunks: &[&Chunk]) {
+        let mut clock = 0.0_f64;
+        let mut last_download = 0.0;
+        for is_upload in [false, true] {
+            let message = |chunk: &&Chunk| {
+                let transfer = if is_upload { &chunk.upload } else { &chunk.download }.first()?;
+                Some((
+                    *transfer,
+                    self.fleet.workers()[chunk.worker].machine().startup(),
+                    chunk.worker,
+                ))
+            };
+            let mut messages: Vec<_> = chunks.iter().filter_map(message).collect();
+            // Unlike the starts, the middles put an instant message before a long one beside it.
+            let middle = |(transfer, startup, _): &(Transfer, f64, _)| {
+                transfer.start - startup + transfer.end
+            };
+            messages.sort_by(|a, b| middle(a).total_cmp(&middle(b)));
+            for (Transfer { start, end, .. }, startup, worker) in messages {
+                let time = start - startup;
+                if is_before(start, last_download + startup) && is_upload {
+                    self.violations.push(Violation::ResultsTooEarly { worker, time });
+                } else if is_before(start, clock + startup) {
+                    self.violations.push(Violation::SourceBusy { time });
+                    clock = clock.max(end);
+                } else {
+                    clock = start.max(clock + startup) + (end - start);
+                }
+            }
+            last_download = clock;
+        }
+    }
+
+    fn verdict(self) -> Result<Totals, Error> {
+        if self.violations.is_empty() {
+            Ok(self.totals)
+        } else {
+            Err(Error::InvalidSchedule(self.violations))
+        }
+    }
+}
+
+fn malformation(fleet: &Fleet, chunk: &Chunk, is_served: &mut [bool]) -> Option<&'static str> {
+    let messages = [&chunk.download, &chunk.upload];
+    let is_sound = |&Transfer { start, end, amount }: &Transfer| {
+        [start, end, amount].into_iter().all(is_amount) && start <= end
+    };
+    let Some(was_served) = is_served.get_mut(chunk.worker) else {
+        return Some("goes to a worker who does not exist");
+    };
+    Some(if std::mem::replace(was_served, true) {
+        "is not its first"
+    } else if !is_amount(chunk.load) || !messages.into_iter().flatten().all(is_sound) {
+        "needs finite numbers of 0 or more, and no end before its start"
+    } else if chunk.download.is_empty() {
+        "has no download"
+    } else if chunk.upload.is_empty() != (fleet.result_ratio() == 0.0) {
+        "must have an upload if there are results, and only then"
+    } else if fleet.source() == Source::OneAtATime && messages.iter().any(|all| all.len() > 1) {
+        "has a message in several transfers, which this source cannot interrupt"
+    } else {
+        return None;
+    })
+}
+
+fn is_amount(number: f64) -> bool {
+    (0.0..=LARGEST_NUMBER).contains(&number)
+}
+
+fn is_before(time: f64, other: f64) -> bool {
+    time < other * (1.0 - RELATIVE_TOLERANCE)
+}
+
+fn differs(amount: f64, expected: f64) -> bool {
+    (amount - expected).abs() > RELATIVE_TOLERANCE * expected
+}

@@ -1,0 +1,39 @@
+use loadplan_core::InputError;
+use loadplan_core::solver::{Figure, list_briefly};
+
+use crate::Violation;
+
+/// Why a call gave no answer.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An argument cannot be used.
+    #[error(transparent)]
+    Input(#[from] InputError),
+    /// A schedule breaks the rules of the model, in each of these ways.
+    #[error("the schedule is invalid: {}", list_briefly(.0))]
+    InvalidSchedule(Vec<Violation>),
+    /// No plan was found that meets the deadline.
+    #[error(
+        "the deadline of {} cannot be met: the earliest end found is {}, and none is before {}",
+        Figure(*deadline), Figure(*makespan), Figure(*bound)
+    )]
+    #[non_exhaustive]
+    Infeasible {
+        /// The deadline that was asked for.
+        deadline: f64,
+        /// The earliest end that was found.
+        makespan: f64,
+        /// No plan ends before this.
+        bound: f64,
+    },
+}
+
+impl From<dlt_star::Error> for Error {
+    fn from(error: dlt_star::Error) -> Self {
+        match error {
+            dlt_star::Error::Input(error) => error.into(),
+            other => InputError::new("workers", "unusable", other.to_string()).into(),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! One range of items for each worker. By a given time, a worker takes all the next items that it can,
+//! so a plan is an order of the workers, and its makespan is found by bisection. A few workers try
+//! every order, by subsets. More choose, at each place, a worker that wastes little of its room.
+
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use super::ItemSearch;
+use crate::model::Line;
+
+const MOST_SUBSET_WORKERS: usize = 16;
+
+/// The workers that are compared for one place in the order.
+const MOST_COMPARED: usize = 48;
+
+/// The steps of finding where one worker's range ends.
+const STEPS_PER_RANGE: usize = 12;
+
+struct Items<'a> {
+    lines: &'a [Line],
+    /// The weight before each item, and last the total.
+    before: Vec<f64>,
+}
+
+pub(crate) fn solve(search: &mut ItemSearch) {
+    let sums = search.weights.iter().scan(0.0, |sum, weight| {
+        *sum += weight;
+        Some(*sum)
+    });
+    let items = Items { lines: search.lines, before: [0.0].into_iter().chain(sums).collect() };
+    let mut order: Vec<usize> = (0..search.lines.len()).collect();
+    let alone =
+        search.lines.iter().map(|line| line.end_of(items.total())).fold(f64::INFINITY, f64::min);
+    items.offer_order(search, &order, 2.0 * alone);
+    order.retain(|&worker| search.lines[worker].fixed < search.best.objective());
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    while search.meter.running() {
+        let subset_steps = (35 * STEPS_PER_RANGE * order.len()) as u64 * (1 << order.len().min(40));
+        if order.len() <= MOST_SUBSET_WORKERS && subset_steps <= search.meter.remaining() {
+            return items.try_every_order(search, &order);
+        }
+        let mut tries_without_gain = 0;
+        while tries_without_gain < 20_000
+            && search.meter.afford(MOST_COMPARED.min(order.len()) * STEPS_PER_RANGE * order.len())
+        {
+            let (floor, best) = (search.best.bound(), search.best.objective());
+            let time = best * (1.0 - 1e-9) - (best - floor) * rng.random::<f64>().powi(4);
+            tries_without_gain += 1;
+            if items.arrange(&mut order, time, &mut rng) {
+                items.offer_order(search, &order, time);
+                tries_without_gain = 0;
+            }
+        }
+        if order.len() <= MOST_SUBSET_WORKERS {
+            search.meter.defer();
+        }
+        if !search.meter.next_round() {
+            return;
+        }
+    }
+}
+
+impl Items<'_> {
+    fn count(&self) -> usize {
+        self.before.len() - 1
+    }
+
+    fn total(&self) -> f64 {
+        self.before[self.count()]
+    }
+
+    /// Where the range of `worker` from `first` ends. It is never short through rounding.
+    fn reach(&self, worker: usize, first: usize, time: f64) -> usize {
+        let room = self.lines[worker].load_by(time * (1.0 + 1e-15));
+        let most = (self.before[first] + room) * (1.0 + 1e-13);
+        let end = first + self.before[first + 1..].partition_point(|&sum| sum <= most);
+        if room > 0.0 && self.before[end] > self.before[first] { end } else { first }
+    }
+
+    fn is_done(&self, first: usize) -> bool {
+        self.before[first] == self.total()
+    }
+
+    /// Offers the earliest end of `order`, which ends by `late`.
+    fn offer_order(&self, search: &mut ItemSearch, order: &[usize], mut late: f64) {
+        let mut early = search.best.bound() * (1.0 - 1e-12);
+        while late - early > 1e-11 * late {
+            let time = 0.5 * (early + late);
+            let end = order.iter().fold(0, |first, &worker| self.reach(worker, first, time));
+            *(if self.is_done(end) { &mut late } else { &mut early }) = time;
+            search.meter.spend(STEPS_PER_RANGE * order.len());
+        }
+        let mut owners = Vec::with_capacity(self.count());
+        for &worker in order {
+            owners.resize(self.reach(worker, owners.len(), late), worker as u32);
+        }
+        search.offer(owners);
+    }
+
+    /// Reorders the workers for `time`, and says whether they then take every item.
+    fn arrange(&self, order: &mut [usize], time: f64, rng: &mut Xoshiro256PlusPlus) -> bool {
+        let mut first = 0;
+        let noise = rng.random::<f64>();
+        for place in 0..order.len() {
+            let (mut least, mut chosen) = (f64::INFINITY, (place, first));
+            for other in place..order.len().min(place + MOST_COMPARED) {
+                order.swap(other, rng.random_range(other..order.len()));
+                let (end, room) =
+                    (self.reach(order[other], first, time), self.lines[order[other]].load_by(time));
+                // A roomy worker may waste more, so that the small ones are left to fill the end.
+                let waste = (room - (self.before[end] - self.before[first])) / room.sqrt()
+                    * (1.0 + noise * rng.random::<f64>());
+                if end > first && waste < least {
+                    (least, chosen) = (waste, (other, end));
+                }
+            }
+            order.swap(place, chosen.0);
+            first = chosen.1;
+            if self.is_done(first) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Bisects on the time. A set of workers gets furthest if one of them follows the best order of the rest.
+    fn try_every_order(&self, search: &mut ItemSearch, workers: &[usize]) {
+        let mut furthest = vec![(0, 0); 1 << workers.len()];
+        let (mut early, mut late) = (search.best.bound(), search.best.objective());
+        while late - early > 2e-10 * late
+            && search.meter.afford(STEPS_PER_RANGE * workers.len() * furthest.len() / 2)
+        {
+            let time = 0.5 * (early + late);
+            for set in 1..furthest.len() {
+                let members = (0..workers.len()).filter(|member| set >> member & 1 == 1);
+                let ends = members.map(|last| {
+                    (self.reach(workers[last], furthest[set ^ 1 << last].0, time), last)
+                });
+                furthest[set] = ends.max().unwrap_or_default();
+            }
+            let mut set = furthest.len() - 1;
+            if !self.is_done(furthest[set].0) {
+                early = time;
+                search.best.prove(early, &mut search.meter);
+                continue;
+            }
+            let mut order = Vec::new();
+            while set > 0 {
+                order.insert(0, workers[furthest[set].1]);
+                set ^= 1 << furthest[set].1;
+            }
+            self.offer_order(search, &order, time);
+            late = time.min(search.best.objective());
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! Items assigned freely: the heaviest first to the worker with the most room, then exchanges that
+//! relieve the worker who ends last, and for a few items a complete search.
+
+use std::collections::{BTreeSet, BinaryHeap};
+
+use ordered_float::OrderedFloat;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use super::ItemSearch;
+use crate::model::Line;
+
+const MOST_SEARCHED_ITEMS: usize = 30;
+
+/// Of a worker's items, about this many are tried in one exchange.
+const MOST_TRIED: usize = 128;
+
+pub(crate) fn solve(search: &mut ItemSearch) {
+    let weights = search.weights;
+    let mut heaviest_first: Vec<_> =
+        (0..).zip(weights).map(|(item, &weight)| (weight, item)).collect();
+    heaviest_first.sort_unstable_by(|a: &(f64, u32), b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+    heaviest_first.truncate(heaviest_first.partition_point(|item| item.0 > 0.0));
+    let first = by_most_room(search, &heaviest_first);
+    search.offer(first);
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    while search.meter.running() && search.meter.has_time_for(20 * weights.len()) {
+        Exchanges::new(search, &heaviest_first).improve(search, &mut rng);
+        if heaviest_first.len() <= MOST_SEARCHED_ITEMS && search.meter.running() {
+            let mut all = Enumeration {
+                items: &heaviest_first,
+                loads: vec![0.0; search.lines.len()],
+                owners: search.best.plan().clone(),
+            };
+            if all.extend(search, 0) {
+                search.best.prove(search.best.objective(), &mut search.meter);
+            }
+        }
+        if !search.meter.next_round() {
+            return;
+        }
+    }
+}
+
+fn by_most_room(search: &ItemSearch, heaviest_first: &[(f64, u32)]) -> Vec<u32> {
+    let time = search.best.bound() * (1.0 + 1e-10);
+    let room = |(line, worker): (&Line, u32)| {
+        (OrderedFloat((time - line.fixed) / line.rate), std::cmp::Reverse(worker))
+    };
+    let started = search.lines.iter().zip(0..).filter(|(line, _)| line.fixed <= time);
+    let mut rooms: BinaryHeap<_> = started.map(room).collect();
+    let mut owners = vec![0; search.weights.len()];
+    for &(weight, item) in heaviest_first {
+        if let Some(mut roomiest) = rooms.peek_mut() {
+            roomiest.0 -= weight;
+            owners[item as usize] = roomiest.1.0;
+        }
+    }
+    owners
+}
+
+struct Exchanges<'a> {
+    lines: &'a [Line],
+    /// By worker, its (weight, item), the lightest first.
+    held: Vec<Vec<(f64, u32)>>,
+    loads: Vec<f64>,
+    /// The workers that have items or could take some, by when they end.
+    by_end: BTreeSet<(OrderedFloat<f64>, usize)>,
+}
+
+impl<'a> Exchanges<'a> {
+    fn new(search: &ItemSearch<'a>, heaviest_first: &[(f64, u32)]) -> Self {
+        let lines = search.lines;
+        let mut held = vec![Vec::new(); lines.len()];
+        for &item in heaviest_first.iter().rev() {
+            held[search.best.plan()[item.1 as usize] as usize].push(item);
+        }
+        let loads: Vec<f64> =
+            held.iter().map(|items| items.iter().fold(0.0, |sum, item| sum + item.0)).collect();
+        let by_end = (0..lines.len())
+            .map(|worker| (OrderedFloat(lines[worker].end_of(loads[worker])), worker))
+            .collect();
+        Self { lines, held, loads, by_end }
+    }
+
+    /// Exchanges until the last worker cannot be relieved, shakes the others up, and goes on.
+    fn improve(mut self, search: &mut ItemSearch, rng: &mut Xoshiro256PlusPlus) {
+        let patience = 20 * search.weights.len().min(500);
+        let until = search.meter.spent() + search.meter.remaining() / 2;
+        let mut shakes_without_gain = 0;
+        while shakes_without_gain < patience && search.meter.running() {
+            let Some((end, last)) = self.last() else { return };
+            let is_due = end <= search.best.bound() * (1.0 + search.meter.target_gap().max(1e-10));
+            if search.meter.spent() < until && !is_due && self.relieve(last, end, search) {
+                continue;
+            }
+            shakes_without_gain += 1;
+            if end < search.best.objective() * (1.0 - 1e-13) {
+                let mut owners = search.best.plan().clone();
+                for (items, worker) in self.held.iter().zip(0..) {
+                    items.iter().for_each(|item| owners[item.1 as usize] = worker);
+                }
+                search.offer(owners);
+                shakes_without_gain = 0;
+            }
+            if search.meter.spent() >= until {
+                return search.meter.defer();
+            }
+            self.shake(end, rng);
+            search.meter.spend(200);
+        }
+    }
+
+    /// The used worker that ends last. Unused ones that could not start before it are dropped.
+    fn last(&mut self) -> Option<(f64, usize)> {
+        while self.held[self.by_end.last()?.1].is_empty() {
+            self.by_end.pop_last();
+        }
+        self.by_end.last().map(|&(end, worker)| (end.0, worker))
+    }
+
+    /// Makes the best exchange with the first worker that has one, and says whether there was any.
+    fn relieve(&mut self, last: usize, end: f64, search: &mut ItemSearch) -> bool {
+        let rate = self.lines[last].rate;
+        let stride = self.held[last].len().div_ceil(MOST_TRIED);
+        let mut found = None;
+        for &(OrderedFloat(other_end), other) in self.by_end.iter().filter(|entry| entry.1 != last)
+        {
+            let (theirs, other_rate) = (&self.held[other], self.lines[other].rate);
+            let ideal = (end - other_end) / (rate + other_rate);
+            let mut soonest = end * (1.0 - 1e-13);
+            for (given, &(weight, _)) in self.held[last].iter().enumerate().step_by(stride) {
+                let place = theirs.partition_point(|item| item.0 < weight - ideal);
+                for taken in
+                    [None, place.checked_sub(1), Some(place).filter(|&place| place < theirs.len())]
+                {
+                    let moved = weight - taken.map_or(0.0, |place| theirs[place].0);
+                    let later = (end - rate * moved).max(other_end + other_rate * moved);
+                    if later < soonest {
+                        (soonest, found) = (later, Some((given, other, taken)));
+                    }
+                }
+            }
+            if found.is_some() || !search.meter.spend(10 + 10 * self.held[last].len() / stride) {
+                break;
+            }
+        }
+        search.meter.spend(200 + self.held[last].len());
+        found.map(|(given, other, taken)| self.exchange(last, given, other, taken)).is_some()
+    }
+
+    /// A few random exchanges after which nobody ends later than `end`.
+    fn shake(&mut self, end: f64, rng: &mut Xoshiro256PlusPlus) {
+        for _ in 0..8 {
+            let [from, to] = [(); 2].map(|()| rng.random_range(0..self.lines.len()));
+            if from == to || self.held[from].is_empty() {
+                continue;
+            }
+            let given = rng.random_range(0..self.held[from].len());
+            let (weight, theirs) = (self.held[from][given].0, &self.held[to]);
+            let taken =
+                theirs.partition_point(|item| item.0 < weight).checked_sub(rng.random_range(0..2));
+            let taken = taken.filter(|&place| place < theirs.len());
+            let moved = weight - taken.map_or(0.0, |place| theirs[place].0);
+            let fits = |worker: usize, change: f64| {
+                self.lines[worker].end_of(self.loads[worker] + change) <= end
+            };
+            if fits(from, -moved) && fits(to, moved) {
+                self.exchange(from, given, to, taken);
+            }
+        }
+    }
+
+    fn exchange(&mut self, from: usize, given: usize, to: usize, taken: Option<usize>) {
+        let given = self.held[from].remove(given);
+        let taken = taken.map(|place| self.held[to].remove(place));
+        let moved = given.0 - taken.map_or(0.0, |item| item.0);
+        for (worker, item, change) in [(from, taken, -moved), (to, Some(given), moved)] {
+            let (items, line) = (&mut self.held[worker], self.lines[worker]);
+            item.into_iter().for_each(|item| {
+                items.insert(items.partition_point(|other| other.0 < item.0), item);
+            });
+            self.by_end.remove(&(OrderedFloat(line.end_of(self.loads[worker])), worker));
+            // Summed afresh where a heavy item's rounding could swamp what is left.
+            let load = self.loads[worker] + change;
+            self.loads[worker] = if load < given.0 {
+                items.iter().fold(0.0, |sum, item| sum + item.0)
+            } else {
+                load
+            };
+            self.by_end.insert((OrderedFloat(line.end_of(self.loads[worker])), worker));
+        }
+    }
+}
+
+/// Every assignment that beats the best, the heaviest item first.
+struct Enumeration<'a> {
+    items: &'a [(f64, u32)],
+    loads: Vec<f64>,
+    owners: Vec<u32>,
+}
+
+impl Enumeration<'_> {
+    /// Says whether it got through all.
+    fn extend(&mut self, search: &mut ItemSearch, placed: usize) -> bool {
+        let lines = search.lines;
+        let Some(&(weight, item)) = self.items.get(placed) else {
+            search.offer(self.owners.clone());
+            return true;
+        };
+        let cutoff = |search: &ItemSearch| search.best.objective() * (1.0 - 1e-10);
+        let lightest = self.items[self.items.len() - 1].0;
+        let rooms = lines
+            .iter()
+            .zip(&self.loads)
+            .map(|(line, load)| line.load_by(search.best.objective()) - load);
+        let needed: f64 = self.items[placed..].iter().map(|item| item.0).sum();
+        if rooms.filter(|&room| room >= lightest * (1.0 - 1e-6)).sum::<f64>()
+            < needed * (1.0 - 1e-6)
+        {
+            return true;
+        }
+        if !search.meter.spend(20 + 4 * lines.len()) {
+            return false;
+        }
+        for (worker, line) in lines.iter().enumerate() {
+            let load = self.loads[worker];
+            let has_twin =
+                worker > 0 && lines[worker - 1] == *line && self.loads[worker - 1] == load;
+            if !has_twin && line.end_of(load + weight) < cutoff(search) {
+                (self.loads[worker], self.owners[item as usize]) = (load + weight, worker as u32);
+                let is_complete = self.extend(search, placed + 1);
+                self.loads[worker] = load;
+                if !is_complete {
+                    return false;
+                }
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,126 @@
+//! A fleet as the solvers see it.
+
+use crate::{Chunk, Fleet, Source, Worker};
+
+/// A bill is not rounded up for less than this share of the time; half of the checker's.
+const BILLING_TOLERANCE: f64 = 5e-10;
+
+/// A worker's bare numbers.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub(crate) struct Node {
+    pub available: f64,
+    pub startup: f64,
+    /// That of the message with the results; 0 if there are none.
+    pub return_startup: f64,
+    /// No faster than a shared source.
+    pub transfer: f64,
+    pub compute: f64,
+    pub compute_startup: f64,
+    pub price: f64,
+    pub billing_step: f64,
+}
+
+impl Node {
+    fn new(worker: &Worker, fleet: &Fleet) -> Self {
+        let machine = worker.machine();
+        let source_rate = match fleet.source() {
+            Source::Shared { transfer_rate } => transfer_rate,
+            _ => 0.0,
+        };
+        Self {
+            available: worker.available_at(),
+            startup: machine.startup(),
+            return_startup: if fleet.result_ratio() > 0.0 { machine.startup() } else { 0.0 },
+            transfer: machine.transfer_rate().max(source_rate),
+            compute: machine.compute_rate(),
+            compute_startup: worker.compute_startup(),
+            price: worker.price(),
+            billing_step: worker.billing_step(),
+        }
+    }
+
+    /// When its data can begin to flow.
+    pub fn first_data(&self) -> f64 {
+        self.available + self.startup
+    }
+
+    /// From the end of the download to the start of the results' data, or to its own end.
+    pub fn turnaround(&self, load: f64) -> f64 {
+        self.compute_startup + self.compute * load + self.return_startup
+    }
+
+    /// The cost of keeping it until `end`.
+    pub fn bill(&self, end: f64) -> f64 {
+        let step = self.billing_step;
+        self.price
+            * if step > 0.0 { step * (end / step * (1.0 - BILLING_TOLERANCE)).ceil() } else { end }
+    }
+}
+
+/// A worker that never waits for the source ends at `fixed + rate * load`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Line {
+    pub fixed: f64,
+    pub rate: f64,
+}
+
+impl Line {
+    pub fn end_of(self, load: f64) -> f64 {
+        self.fixed + self.rate * load
+    }
+
+    pub fn load_by(self, time: f64) -> f64 {
+        (time - self.fixed).max(0.0) / self.rate
+    }
+}
+
+pub(crate) struct Problem<'a> {
+    pub fleet: &'a Fleet,
+    pub nodes: Vec<Node>,
+    pub lines: Vec<Line>,
+    pub source: Source,
+    pub ratio: f64,
+}
+
+impl<'a> Problem<'a> {
+    pub fn new(fleet: &'a Fleet) -> Self {
+        let ratio = fleet.result_ratio();
+        let nodes: Vec<_> = fleet.workers().iter().map(|worker| Node::new(worker, fleet)).collect();
+        let line = |node: &Node| Line {
+            fixed: node.first_data() + node.turnaround(0.0),
+            rate: node.transfer * (1.0 + ratio) + node.compute,
+        };
+        Self {
+            fleet,
+            lines: nodes.iter().map(line).collect(),
+            nodes,
+            source: fleet.source(),
+            ratio,
+        }
+    }
+
+    pub fn has_results(&self) -> bool {
+        self.ratio > 0.0
+    }
+
+    /// The workers that could end some load before `time`.
+    pub fn usable_by(&self, time: f64) -> Vec<usize> {
+        (0..self.lines.len()).filter(|&worker| self.lines[worker].fixed < time).collect()
+    }
+
+    pub fn end_of(&self, chunk: &Chunk) -> f64 {
+        match chunk.upload.last() {
+            Some(last) => last.end,
+            None => chunk.arrival() + self.nodes[chunk.worker].turnaround(chunk.load),
+        }
+    }
+
+    pub fn makespan(&self, chunks: &[Chunk]) -> f64 {
+        chunks.iter().map(|chunk| self.end_of(chunk)).fold(0.0, f64::max)
+    }
+
+    pub fn cost(&self, chunks: &[Chunk]) -> f64 {
+        let bill = |chunk: &Chunk| self.nodes[chunk.worker].bill(self.end_of(chunk));
+        chunks.iter().map(bill).fold(0.0, |sum, bill| sum + bill)
+    }
+}

@@ -1,0 +1,134 @@
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use loadplan_core::solver::Figure;
+use loadplan_core::{Row, Span, Timeline};
+use ordered_float::OrderedFloat;
+
+use super::Problem;
+use crate::{Chunk, Error, Fleet, Schedule, Worker};
+
+/// A valid schedule, with its fleet.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredPlan"))]
+#[cfg_attr(feature = "serde", serde(into = "crate::stored::StoredPlan"))]
+pub struct Plan {
+    fleet: Fleet,
+    schedule: Schedule,
+    makespan: f64,
+    cost: f64,
+}
+
+impl Plan {
+    pub(crate) fn from_valid(problem: &Problem, mut chunks: Vec<Chunk>) -> Self {
+        chunks.sort_by(|a, b| a.first_data().total_cmp(&b.first_data()));
+        let (makespan, cost) = (problem.makespan(&chunks), problem.cost(&chunks));
+        Self { fleet: problem.fleet.clone(), schedule: Schedule(chunks), makespan, cost }
+    }
+
+    /// Checks a schedule of any load, so that it can be drawn and cut into records.
+    ///
+    /// # Errors
+    /// As [`check`](crate::check()).
+    pub fn from_schedule(fleet: &Fleet, schedule: Schedule) -> Result<Self, Error> {
+        crate::check::check_rules(fleet, &schedule)?;
+        Ok(Self::from_valid(&Problem::new(fleet), schedule.0))
+    }
+
+    /// The fleet that it is for.
+    pub fn fleet(&self) -> &Fleet {
+        &self.fleet
+    }
+
+    /// A chunk for each worker that is used, in the order in which their downloads start.
+    pub fn chunks(&self) -> &[Chunk] {
+        self.schedule.chunks()
+    }
+
+    /// The load of all chunks.
+    pub fn load(&self) -> f64 {
+        self.chunks().iter().fold(0.0, |sum, chunk| sum + chunk.load)
+    }
+
+    /// When the last worker has ended, with its results returned.
+    pub fn makespan(&self) -> f64 {
+        self.makespan
+    }
+
+    /// The bills of the workers that are used.
+    pub fn cost(&self) -> f64 {
+        self.cost
+    }
+
+    /// How many workers get a chunk.
+    pub fn workers_used(&self) -> usize {
+        self.chunks().len()
+    }
+
+    /// What to rent: for each type of machine that is used, its first worker and the number used.
+    /// Workers are of one type if they differ at most in their names.
+    pub fn types_used(&self) -> Vec<(&Worker, usize)> {
+        let mut used: Vec<_> = self.chunks().iter().map(Chunk::worker).collect();
+        used.sort_unstable();
+        let (mut types, mut places) = (Vec::new(), BTreeMap::new());
+        for worker in used.into_iter().map(|index| &self.fleet.workers()[index]) {
+            let machine = worker.machine();
+            let rates = [machine.startup(), machine.transfer_rate(), machine.compute_rate()];
+            let times = [worker.available_at(), worker.compute_startup(), worker.billing_step()];
+            let key = [rates, times, [worker.price(); 3]].map(|numbers| numbers.map(OrderedFloat));
+            let place = *places.entry(key).or_insert(types.len());
+            if place == types.len() {
+                types.push((worker, 0));
+            }
+            types[place].1 += 1;
+        }
+        types
+    }
+
+    /// A row for each worker that is used, with spans of the kinds "boot", "receive", "start-up",
+    /// "compute" and "return".
+    pub fn timeline(&self) -> Timeline {
+        Timeline::new(self.chunks().iter().map(|chunk| self.row(chunk)))
+    }
+
+    fn row(&self, chunk: &Chunk) -> Row {
+        let worker = &self.fleet.workers()[chunk.worker];
+        let machine = worker.machine();
+        let started = chunk.arrival() + worker.compute_startup();
+        let mut spans = vec![("boot", 0.0..worker.available_at())];
+        let add_message = |spans: &mut Vec<(_, std::ops::Range<f64>)>, kind, transfers: &[_]| {
+            for (place, &crate::Transfer { start, end, .. }) in transfers.iter().enumerate() {
+                match spans.last_mut() {
+                    Some((_, last)) if place > 0 && last.end >= start => last.end = end,
+                    _ if place > 0 => spans.push((kind, start..end)),
+                    _ => spans.push((kind, (start - machine.startup()).max(0.0)..end)),
+                }
+            }
+        };
+        add_message(&mut spans, "receive", &chunk.download);
+        spans.push(("start-up", chunk.arrival()..started));
+        spans.push(("compute", started..started + machine.compute_rate() * chunk.load));
+        add_message(&mut spans, "return", &chunk.upload);
+        let label = machine.name().map_or_else(|| format!("worker {}", chunk.worker), Into::into);
+        let lasting = spans.into_iter().filter(|(_, time)| !time.is_empty());
+        Row::new(label).with_spans(lasting.flat_map(|(kind, time)| Span::new(kind, time)))
+    }
+}
+
+impl AsRef<Schedule> for Plan {
+    fn as_ref(&self) -> &Schedule {
+        &self.schedule
+    }
+}
+
+impl Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "makespan {}", Figure(self.makespan))?;
+        if self.cost > 0.0 {
+            write!(f, " and cost {}", Figure(self.cost))?;
+        }
+        let (used, offered) = (self.workers_used(), self.fleet.workers().len());
+        write!(f, " for load {} on {used} of {offered} workers", Figure(self.load()))
+    }
+}

@@ -1,0 +1,30 @@
+//! The closed form where only the workers' own links limit: all who can start in time end together.
+//! With any other source it is a bound.
+
+use crate::model::Line;
+
+/// The least makespan for a load above 0, and each used worker's load.
+pub(crate) fn split(lines: &[Line], load: f64) -> (f64, Vec<(usize, f64)>) {
+    let mut by_start: Vec<usize> = (0..lines.len()).collect();
+    by_start.sort_by(|&a, &b| lines[a].fixed.total_cmp(&lines[b].fixed));
+    // `done` is the load by `last`, when the latest of the `used` workers starts.
+    let (mut last, mut done, mut speed, mut used) = (0.0, 0.0, 0.0, 0);
+    for line in by_start.iter().map(|&worker| lines[worker]) {
+        let by_then = done + speed * (line.fixed - last);
+        if by_then >= load {
+            break;
+        }
+        (last, done, speed, used) = (line.fixed, by_then, speed + 1.0 / line.rate, used + 1);
+    }
+    // Apart from `last`, in which a short job would be lost to rounding.
+    let rest = (load - done) / speed;
+    let share =
+        |&worker: &usize| (worker, (last - lines[worker].fixed + rest) / lines[worker].rate);
+    (last + rest, by_start[..used].iter().map(share).filter(|share| share.1 > 0.0).collect())
+}
+
+/// Each worker's most load by `deadline`, where that is above 0.
+pub(crate) fn loads_by(lines: &[Line], deadline: f64) -> Vec<(usize, f64)> {
+    let loads = lines.iter().map(|line| line.load_by(deadline)).enumerate();
+    loads.filter(|&(_, load)| load > 0.0).collect()
+}

@@ -1,0 +1,245 @@
+//! The least cost by a deadline. The knapsack ignores waiting for the source, so it is the answer
+//! where there is none, and otherwise a bound and a start for greedy rules.
+
+use loadplan_core::solver::{Incumbent, Meter, Sense, guard};
+use loadplan_core::{Budget, Solution};
+use ordered_float::OrderedFloat;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use super::start_meter;
+use crate::greedy::{Rule, Turn, load_of};
+use crate::model::Problem;
+use crate::{Chunk, Error, Fleet, Plan, Source, knapsack, timing};
+
+/// The share by which a plan may pass its deadline through rounding.
+const LATENESS: f64 = 1e-11;
+
+/// Chooses the workers and their loads that end `load` by `deadline` at the least cost.
+///
+/// # Returns
+/// A plan and a floor on the cost. With no limit at the source it is optimal, if the budget lasts, or
+/// within one step of a machine that has over 256 billing steps. With a limit, the floor leaves out
+/// the waiting for it. Workers may end just as a billing step does, so plan for a little more load to
+/// leave a margin.
+///
+/// # Errors
+/// [`Error::Infeasible`], with the earliest end, if the deadline cannot be met. [`Error::Input`] if a
+/// number is negative or not finite.
+///
+/// # Complexity
+/// O(n log n) for n workers, plus the budget's work. Equal workers are decided together.
+///
+/// # Example
+/// ```
+/// # use dlt_fleet::{Budget, Fleet, Worker, min_cost};
+/// let machine = |speed| dlt_star::Worker::builder().throughput(speed).build().map(Worker::new);
+/// // With prices in watts, the cost is in joules.
+/// let fleet = Fleet::new([machine(4.0)?.with_price(200.0)?, machine(1.0)?.with_price(10.0)?])?;
+/// let best = min_cost(&fleet, 100.0, 60.0, &Budget::default())?;
+/// // The frugal one works until the deadline, and the fast one does the other 40.
+/// assert!((best.objective() - (60.0 * 10.0 + 10.0 * 200.0)).abs() < 1e-6);
+/// # Ok::<(), dlt_fleet::Error>(())
+/// ```
+pub fn min_cost(
+    fleet: &Fleet,
+    load: f64,
+    deadline: f64,
+    budget: &Budget,
+) -> Result<Solution<Plan>, Error> {
+    let load = guard::non_negative("load", load, "amount")?;
+    let deadline = guard::non_negative("deadline", deadline, "time")?;
+    let (meter, problem) = (start_meter(fleet, budget)?, Problem::new(fleet));
+    let mut search = CostSearch::new(&problem, load, deadline, meter);
+    search.start();
+    if search.best.objective().is_infinite() {
+        // Only the clock stops this, so that every budget has the same plan to fall back on.
+        let budget = search.meter.budget_for_another();
+        let fastest = super::min_makespan(fleet, load, &budget)?;
+        search.meter.heed(fastest.stop_reason());
+        if !search.offer_first(fastest.plan().chunks().to_vec()) {
+            return Err(Error::Infeasible {
+                deadline,
+                makespan: fastest.objective(),
+                bound: fastest.bound(),
+            });
+        }
+    }
+    search.improve();
+    let CostSearch { mut meter, best, .. } = search;
+    Ok(best.finish(&mut meter, |chunks| {
+        let plan = Plan::from_valid(&problem, chunks);
+        let cost = plan.cost();
+        (plan, cost)
+    }))
+}
+
+pub(super) struct CostSearch<'a> {
+    problem: &'a Problem<'a>,
+    load: f64,
+    deadline: f64,
+    pub meter: Meter,
+    pub best: Incumbent<Vec<Chunk>>,
+}
+
+impl<'a> CostSearch<'a> {
+    pub fn new(problem: &'a Problem<'a>, load: f64, deadline: f64, meter: Meter) -> Self {
+        Self { problem, load, deadline, meter, best: Incumbent::empty(Sense::Minimize) }
+    }
+
+    /// The relaxation, rounded up, on any budget.
+    pub fn start(&mut self) {
+        if self.load == 0.0 {
+            self.offer_first(Vec::new());
+            return;
+        }
+        let stopped = &mut Meter::limited_to(0);
+        if let Some(rentals) = knapsack::cheapest(self.problem, self.load, self.deadline, stopped) {
+            self.best.prove(rentals.floor, &mut self.meter);
+            self.offer_first(self.timed(&rentals.ends));
+        }
+    }
+
+    pub fn improve(&mut self) {
+        let (mut rng, mut rule) = (Xoshiro256PlusPlus::seed_from_u64(0), None);
+        while self.meter.running() {
+            let is_limited = self.problem.source != Source::Unlimited;
+            let mut part = self.meter.part(self.meter.remaining() / if is_limited { 4 } else { 1 });
+            let Some(rentals) =
+                knapsack::cheapest(self.problem, self.load, self.deadline, &mut part)
+            else {
+                return;
+            };
+            if !part.running() {
+                self.meter.defer();
+            }
+            if !part.is_cut_short() {
+                self.offer_first(self.timed(&rentals.ends));
+            }
+            self.meter.absorb(&part);
+            self.best.prove(rentals.floor, &mut self.meter);
+            if is_limited && self.meter.running() {
+                rule = rule.or_else(|| self.first_rule());
+                rule.iter_mut().for_each(|rule| self.vary(rule, &mut rng));
+            }
+            if !self.meter.next_round() {
+                return;
+            }
+        }
+    }
+
+    /// Says whether the chunks are on time.
+    pub fn offer_first(&mut self, chunks: Vec<Chunk>) -> bool {
+        let is_on_time = self.problem.makespan(&chunks) <= self.deadline * (1.0 + LATENESS);
+        if is_on_time {
+            self.best.offer_on_any_budget(self.problem.cost(&chunks), || chunks, &mut self.meter);
+        }
+        is_on_time
+    }
+
+    /// The load on workers that are kept until these `ends`, ending as early as they can.
+    fn timed(&self, ends: &[(usize, f64)]) -> Vec<Chunk> {
+        let lines = &self.problem.lines;
+        let loads_by = |time: f64| {
+            ends.iter().map(move |&(worker, end)| (worker, lines[worker].load_by(end.min(time))))
+        };
+        let total_by = |time: f64| loads_by(time).map(|share| share.1).sum::<f64>();
+        let (mut early, mut late) = (0.0, ends.iter().map(|end| end.1).fold(0.0, f64::max));
+        for _ in 0..50 {
+            let middle = 0.5 * (early + late);
+            *(if total_by(middle) >= self.load { &mut late } else { &mut early }) = middle;
+        }
+        let share = self.load / total_by(late);
+        let mut loads: Vec<_> =
+            loads_by(late).map(|(worker, load)| (worker, share * load)).collect();
+        loads.sort_by_key(|&(worker, _)| OrderedFloat(self.problem.nodes[worker].available));
+        timing::in_order(self.problem, &loads)
+    }
+
+    /// Offers a rule's plan, and scores it: by its cost if it does the load, and below any such
+    /// score by what it lacks.
+    fn score(&mut self, rule: &Rule) -> (f64, Vec<Chunk>) {
+        let chunks = rule.fill(self.problem, self.deadline, self.load, &mut self.meter);
+        let done = load_of(&chunks) / self.load;
+        if done < 1.0 - 1e-12 {
+            return (done - 2.0, chunks);
+        }
+        // Results that were placed late may go back sooner.
+        let loads: Vec<_> = chunks.iter().map(|chunk| (chunk.worker, chunk.load)).collect();
+        let sooner = self.problem.has_results().then(|| timing::in_order(self.problem, &loads));
+        self.meter.spend(if sooner.is_some() { 200 } else { 10 } * loads.len());
+        let is_on_time = |sooner: &Vec<Chunk>| self.problem.makespan(sooner) <= self.deadline;
+        let mut cost = f64::INFINITY;
+        for candidate in sooner.iter().filter(|sooner| is_on_time(sooner)).chain([&chunks]) {
+            cost = cost.min(self.problem.cost(candidate));
+            self.best.offer(self.problem.cost(candidate), || candidate.clone(), &mut self.meter);
+        }
+        (1.0 / cost, chunks)
+    }
+
+    /// The best of the rules that rent what the knapsack would for more and more load, since waiting
+    /// loses some. All other workers follow, by their cost for a unit of load.
+    fn first_rule(&mut self) -> Option<Rule> {
+        let (problem, deadline) = (self.problem, self.deadline);
+        let mut spare = problem.usable_by(deadline);
+        spare.sort_by_cached_key(|&worker| {
+            OrderedFloat(
+                problem.nodes[worker].bill(deadline) / problem.lines[worker].load_by(deadline),
+            )
+        });
+        let mut best: Option<(f64, Rule)> = None;
+        for factor in [1.0, 1.02, 1.05, 1.1, 1.2, 1.4, 2.0, 4.0] {
+            let mut part = self.meter.part(self.meter.remaining() / 64);
+            let rentals = knapsack::cheapest(problem, factor * self.load, deadline, &mut part);
+            if !self.meter.absorb(&part) {
+                break;
+            }
+            let ends = rentals.map_or(Vec::new(), |rentals| rentals.ends);
+            let mut turns: Vec<_> =
+                ends.into_iter().map(|(worker, latest_end)| Turn { worker, latest_end }).collect();
+            let mut is_rented = vec![false; problem.nodes.len()];
+            turns.iter().for_each(|turn| is_rented[turn.worker] = true);
+            let others =
+                Rule::new(spare.iter().copied().filter(|&worker| !is_rented[worker])).turns;
+            let keys: [&dyn Fn(&Turn) -> f64; 3] = [
+                &|turn| problem.nodes[turn.worker].available,
+                &|turn| problem.nodes[turn.worker].transfer,
+                &|turn| problem.lines[turn.worker].rate * problem.nodes[turn.worker].price,
+            ];
+            for key in keys {
+                turns.sort_by_cached_key(|turn| OrderedFloat(key(turn)));
+                let returns = [None, Some(1.0 / (1.0 + problem.ratio))];
+                for returns_from in returns.into_iter().take(1 + usize::from(problem.has_results()))
+                {
+                    let rule = Rule { turns: [&turns[..], &others].concat(), returns_from };
+                    let (score, _) = self.score(&rule);
+                    if best.as_ref().is_none_or(|(most, _)| score > *most) {
+                        best = Some((score, rule));
+                    }
+                }
+            }
+        }
+        best.map(|(_, rule)| rule).filter(|rule| !rule.turns.is_empty())
+    }
+
+    /// Varies the order, and how long each worker is kept.
+    fn vary(&mut self, rule: &mut Rule, rng: &mut Xoshiro256PlusPlus) {
+        let (problem, deadline) = (self.problem, self.deadline);
+        let edit = |rule: &mut Rule, used: usize| {
+            for _ in 0..rng.random_range(1..=2) {
+                if rng.random_bool(0.6) {
+                    rule.reorder(used, rng);
+                    continue;
+                }
+                let place = rng.random_range(0..=used.min(rule.turns.len() - 1));
+                let turn = &mut rule.turns[place];
+                let step = problem.nodes[turn.worker].billing_step;
+                let end = turn.latest_end.min(deadline)
+                    * (1.0 + (rng.random::<f64>() - 0.5) * rng.random::<f64>());
+                let steps = (end / step + rng.random::<f64>()).floor();
+                turn.latest_end = if step > 0.0 { step * steps.max(1.0) } else { end };
+            }
+        };
+        rule.improve(self, u64::MAX, |search| &mut search.meter, Self::score, edit);
+    }
+}

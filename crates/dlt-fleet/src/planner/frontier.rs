@@ -1,0 +1,196 @@
+//! The least cost against the deadline. It never rises, so a plan's cost holds for every later
+//! deadline, and a floor for every earlier one. The next deadline goes where the two are furthest apart.
+
+use std::fmt::{self, Display};
+
+use loadplan_core::solver::{Figure, Meter, guard};
+use loadplan_core::{Budget, RELATIVE_TOLERANCE, StopReason};
+
+use super::cost::CostSearch;
+use super::{default_work, min_makespan};
+use crate::model::Problem;
+use crate::{Error, Fleet};
+
+/// Deadlines that are closer than this share are not told apart.
+const RESOLUTION: f64 = 1e-6;
+
+/// The deadlines in one round. Later rounds add more.
+const DEADLINES_PER_ROUND: u64 = 200;
+
+/// The plans that no other found beats on both time and cost.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Frontier {
+    points: Vec<(f64, f64)>,
+    floors: Vec<(f64, f64)>,
+    gap: f64,
+    stop_reason: StopReason,
+}
+
+impl Frontier {
+    /// (makespan, cost), from the fastest to the cheapest. For a plan, give its makespan to
+    /// [`min_cost`](crate::min_cost) as the deadline.
+    pub fn points(&self) -> &[(f64, f64)] {
+        &self.points
+    }
+
+    /// (time, cost) as a staircase: from each time until the next, no plan costs less.
+    pub fn floors(&self) -> &[(f64, f64)] {
+        &self.floors
+    }
+
+    /// The least cost found by `deadline`; `None` before the fastest plan.
+    pub fn cost_by(&self, deadline: f64) -> Option<f64> {
+        let in_time = |point: &&(f64, f64)| point.0 <= deadline * (1.0 + RELATIVE_TOLERANCE);
+        self.points.iter().take_while(in_time).last().map(|point| point.1)
+    }
+
+    /// At every deadline from the first point on, [`cost_by`](Self::cost_by) is proven within this
+    /// share of the least cost for a deadline that is a millionth earlier.
+    pub fn gap(&self) -> f64 {
+        self.gap
+    }
+
+    /// Why no more deadlines were tried.
+    pub fn stop_reason(&self) -> StopReason {
+        self.stop_reason
+    }
+}
+
+impl Display for Frontier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ends = [self.points[0], self.points[self.points.len() - 1]];
+        let [(soonest, most), (latest, least)] =
+            ends.map(|point| (Figure(point.0), Figure(point.1)));
+        let (count, gap) = (self.points.len(), Figure(100.0 * self.gap));
+        write!(
+            f,
+            "{count} plans, from cost {most} by {soonest} to {least} by {latest}; gap {gap:.2}%"
+        )
+    }
+}
+
+/// Finds what each deadline costs for `load`, from the fastest plan to the cheapest.
+///
+/// # Returns
+/// A staircase of plans, and one of floors below it. By default it tries up to 200 deadlines, in up to a
+/// few seconds. With coarse billing steps and no limit at the source, that often finds every step.
+///
+/// # Errors
+/// If the load or the target gap is negative or not finite.
+///
+/// # Example
+/// ```
+/// # use dlt_fleet::{Budget, Fleet, Worker, cost_frontier};
+/// let machine = dlt_star::Worker::builder().throughput(1.0).build()?;
+/// let hourly = Worker::new(machine).with_price(1.0)?.with_billing_step(60.0)?;
+/// let frontier = cost_frontier(&Fleet::of_types([(hourly, 3)])?, 60.0, &Budget::default())?;
+/// let rounded: Vec<_> = frontier.points().iter().map(|point| (point.0.round(), point.1)).collect();
+/// assert_eq!(rounded, [(20.0, 180.0), (30.0, 120.0), (60.0, 60.0)]);
+/// # Ok::<(), dlt_fleet::Error>(())
+/// ```
+pub fn cost_frontier(fleet: &Fleet, load: f64, budget: &Budget) -> Result<Frontier, Error> {
+    let load = guard::non_negative("load", load, "amount")?;
+    let work = 2 * default_work(fleet);
+    let mut meter = Meter::in_rounds(budget, work)?;
+    let fastest = min_makespan(fleet, load, &meter.budget_for_another())?;
+    meter.heed(fastest.stop_reason());
+    let problem = Problem::new(fleet);
+    let mut samples = Samples {
+        problem: &problem,
+        load,
+        work_for_each: work / DEADLINES_PER_ROUND,
+        points: vec![(fastest.objective(), fastest.plan().cost())],
+        floors: Vec::new(),
+    };
+    // By then any worker could do it all alone, and a later deadline allows nothing cheaper.
+    let alone = problem.lines.iter().map(|line| line.end_of(load)).fold(0.0, f64::max);
+    samples.add(2.0 * alone.max(fastest.objective()), &mut meter);
+    loop {
+        let (gap, next) = samples.widest_gap();
+        meter.record(1.0 + gap, 1.0);
+        if !(meter.running() || meter.next_round()) || next.is_none() {
+            break;
+        }
+        next.into_iter().for_each(|deadline| samples.add(deadline, &mut meter));
+    }
+    let (gap, _) = samples.widest_gap();
+    let Samples { points, floors, .. } = samples;
+    let starts = [points[0].0].into_iter().chain(floors.iter().map(|floor| floor.0));
+    let mut floors: Vec<_> = starts.zip(&floors).map(|(start, floor)| (start, floor.1)).collect();
+    floors.dedup_by_key(|floor| floor.1);
+    Ok(Frontier { points, floors, gap, stop_reason: meter.stop_reason() })
+}
+
+struct Samples<'a> {
+    problem: &'a Problem<'a>,
+    load: f64,
+    work_for_each: u64,
+    /// The undominated plans, by makespan.
+    points: Vec<(f64, f64)>,
+    /// Each deadline that was tried, in order, with the best floor for it.
+    floors: Vec<(f64, f64)>,
+}
+
+impl Samples<'_> {
+    fn add(&mut self, deadline: f64, meter: &mut Meter) {
+        let mut search =
+            CostSearch::new(self.problem, self.load, deadline, meter.part(self.work_for_each));
+        search.start();
+        let first = search.best.plan().clone();
+        search.improve();
+        // What an unfinished search finds could differ from a larger budget's.
+        let chunks = if search.meter.is_cut_short() { &first } else { search.best.plan() };
+        if !chunks.is_empty() {
+            self.points.push((self.problem.makespan(chunks), self.problem.cost(chunks)));
+            self.points.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+            self.points.dedup_by(|later, kept| later.1 >= kept.1 * (1.0 - RELATIVE_TOLERANCE));
+        }
+        let place = self.floors.partition_point(|floor| floor.0 < deadline);
+        self.floors.insert(place, (deadline, search.best.bound()));
+        let mut highest = 0.0_f64;
+        for (_, floor) in self.floors.iter_mut().rev() {
+            highest = highest.max(*floor);
+            *floor = highest;
+        }
+        meter.absorb(&search.meter);
+        meter.spend(self.work_for_each.saturating_sub(search.meter.spent()) as usize);
+    }
+
+    /// The largest gap, and the deadline that promises to narrow a gap most.
+    fn widest_gap(&self) -> (f64, Option<f64>) {
+        let (mut widest, mut next) = (0.0_f64, None);
+        let mut most_promise = 0.0;
+        for (place, &(time, cost)) in self.points.iter().enumerate() {
+            // This plan is the best known from `time` until just before the next.
+            let until = self
+                .points
+                .get(place + 1)
+                .map_or(f64::INFINITY, |next| next.0 * (1.0 - RESOLUTION));
+            let after =
+                self.floors.partition_point(|floor| floor.0 < until).min(self.floors.len() - 1);
+            let gap_to = |floor: f64| {
+                if cost <= floor * (1.0 + RELATIVE_TOLERANCE) { 0.0 } else { cost / floor - 1.0 }
+            };
+            widest = widest.max(gap_to(self.floors[after].1));
+
+            // Only the stretch after the last deadline tried is unexplored.
+            let tried = after
+                .checked_sub(1)
+                .map(|place| self.floors[place])
+                .filter(|floor| floor.0 >= time);
+            let promise = gap_to(self.floors[after].1).min(f64::MAX)
+                - tried.map_or(0.0, |floor| gap_to(floor.1).min(1e300));
+            if promise > most_promise && until > time && until < self.floors[after].0 {
+                // A deadline in the middle that gave nothing new suggests a single step.
+                let deadline = if tried.is_some_and(|floor| floor.0 > time * (1.0 + RESOLUTION)) {
+                    until
+                } else {
+                    (time * until).sqrt().max(until * 0.1)
+                };
+                let is_new = self.floors.iter().all(|floor| floor.0 != deadline);
+                (most_promise, next) = (promise, Some(if is_new { deadline } else { until }));
+            }
+        }
+        (widest, next)
+    }
+}

@@ -1,0 +1,165 @@
+//! Times for loads that are already chosen. Every message goes as early as it can.
+
+use loadplan_core::InputError;
+use loadplan_core::solver::guard;
+
+use crate::bandwidth::{Bandwidth, Direction};
+use crate::model::Problem;
+use crate::{Chunk, Error, Fleet, Plan, Source, Transfer};
+
+impl Plan {
+    /// Times a split of your own, given as (worker, load). The source serves the workers in this
+    /// order, each as early and as fast as it can, and takes the results as they become ready.
+    ///
+    /// # Errors
+    /// If a worker does not exist or comes twice, or a load is negative or not finite.
+    ///
+    /// # Example
+    /// ```
+    /// # use dlt_fleet::{Fleet, Plan, Source};
+    /// let machine = dlt_star::Worker::builder().transfer_rate(1.0).compute_rate(1.0).build()?;
+    /// let fleet = Fleet::new([machine.clone(), machine])?.with_source(Source::OneAtATime)?;
+    /// assert_eq!(Plan::from_loads(&fleet, [(0, 4.0), (1, 2.0)])?.makespan(), 8.0);
+    /// # Ok::<(), dlt_fleet::Error>(())
+    /// ```
+    pub fn from_loads(
+        fleet: &Fleet,
+        loads: impl IntoIterator<Item = (usize, f64)>,
+    ) -> Result<Self, Error> {
+        let mut is_served = vec![false; fleet.workers().len()];
+        let mut checked = Vec::new();
+        for (worker, load) in loads {
+            guard::count("worker", worker, 0..=is_served.len() - 1)?;
+            if std::mem::replace(&mut is_served[worker], true) {
+                let value = format_args!("{worker} twice");
+                return Err(InputError::new("worker", value, "give each one load").into());
+            }
+            // A share of an accepted load may be smaller than any accepted number.
+            if !(0.0..=guard::LARGEST).contains(&load) {
+                guard::non_negative("load", load, "amount")
+                    .map_err(|error| error.about(format_args!("worker {worker}")))?;
+            }
+            checked.push((worker, load));
+        }
+        let problem = Problem::new(fleet);
+        Ok(Self::from_valid(&problem, in_order(&problem, &checked)))
+    }
+}
+
+/// Serves the loads in their order, and takes the results as they become ready.
+pub(crate) fn in_order(problem: &Problem, loads: &[(usize, f64)]) -> Vec<Chunk> {
+    with_returns(problem, loads, |chunk| ready_to_return(problem, chunk))
+}
+
+/// As [`in_order`], with the results taken by rising `key`.
+pub(crate) fn with_returns(
+    problem: &Problem,
+    loads: &[(usize, f64)],
+    key: impl Fn(&Chunk) -> f64,
+) -> Vec<Chunk> {
+    let mut link = Link::new(problem, loads);
+    let download = |&(worker, load): &(usize, f64)| {
+        let download = link.carry(problem, worker, problem.nodes[worker].first_data(), load);
+        Chunk { worker, load, download, upload: Vec::new() }
+    };
+    let mut chunks: Vec<_> = loads.iter().filter(|share| share.1 > 0.0).map(download).collect();
+    if problem.has_results() {
+        let mut order: Vec<_> = chunks.iter_mut().map(|chunk| (key(chunk), chunk)).collect();
+        order.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for (_, chunk) in order {
+            let (ready, results) = (ready_to_return(problem, chunk), problem.ratio * chunk.load);
+            chunk.upload = link.carry(problem, chunk.worker, ready, results);
+        }
+    }
+    chunks
+}
+
+/// The soonest of a few ways to time loads that are near those of `template`.
+pub(crate) fn like(problem: &Problem, loads: &[(usize, f64)], template: &[Chunk]) -> Vec<Chunk> {
+    if problem.source == Source::Unlimited {
+        return in_order(problem, loads);
+    }
+    let mut earlier = vec![None; problem.nodes.len()];
+    template.iter().for_each(|chunk| earlier[chunk.worker] = Some(chunk));
+    let time_of =
+        |worker: usize, time: fn(&Chunk) -> f64| earlier[worker].map_or(f64::INFINITY, time);
+    let sorted = |key: &dyn Fn(usize, f64) -> f64| {
+        let mut loads = loads.to_vec();
+        loads.sort_by(|a, b| key(a.0, a.1).total_cmp(&key(b.0, b.1)));
+        loads
+    };
+    let as_before = sorted(&|worker, _| time_of(worker, Chunk::arrival));
+    let mut candidates = vec![
+        with_returns(problem, &as_before, |chunk| time_of(chunk.worker, Chunk::first_result)),
+        in_order(problem, &as_before),
+        in_order(problem, &sorted(&|worker, load| -problem.lines[worker].end_of(load))),
+    ];
+    if problem.source != Source::OneAtATime {
+        candidates.extend(stretched(loads, &earlier));
+    }
+    let makespan = |chunks: &Vec<Chunk>| problem.makespan(chunks);
+    candidates.into_iter().min_by(|a, b| makespan(a).total_cmp(&makespan(b))).unwrap_or_default()
+}
+
+/// The earlier transfers, with all of time slowed by the largest growth of a load. That keeps every rule.
+fn stretched(loads: &[(usize, f64)], earlier: &[Option<&Chunk>]) -> Option<Vec<Chunk>> {
+    let (mut chunks, mut growth) = (Vec::new(), 1.0_f64);
+    for &(worker, load) in loads.iter().filter(|share| share.1 > 0.0) {
+        let mut chunk = earlier[worker].filter(|chunk| chunk.load > 0.0)?.clone();
+        growth = growth.max(load / chunk.load);
+        chunk.scale_load(load / chunk.load);
+        chunks.push(chunk);
+    }
+    chunks.iter_mut().for_each(|chunk| chunk.scale_times(growth));
+    Some(chunks)
+}
+
+fn ready_to_return(problem: &Problem, chunk: &Chunk) -> f64 {
+    chunk.arrival() + problem.nodes[chunk.worker].turnaround(chunk.load)
+}
+
+/// What is already taken of the source.
+enum Link {
+    Unlimited,
+    Shared(Bandwidth),
+    OneAtATime { free_at: f64 },
+}
+
+impl Link {
+    fn new(problem: &Problem, loads: &[(usize, f64)]) -> Self {
+        match problem.source {
+            Source::Unlimited => Self::Unlimited,
+            Source::OneAtATime => Self::OneAtATime { free_at: 0.0 },
+            Source::Shared { transfer_rate } => {
+                let ends = loads.iter().map(|&(worker, load)| problem.lines[worker].end_of(load));
+                let data = (1.0 + problem.ratio) * loads.iter().map(|share| share.1).sum::<f64>();
+                let horizon = ends.fold(transfer_rate * data, f64::max);
+                Self::Shared(Bandwidth::new(transfer_rate, loads.len(), horizon))
+            }
+        }
+    }
+
+    /// One message whose data may flow from `ready`.
+    fn carry(
+        &mut self,
+        problem: &Problem,
+        worker: usize,
+        ready: f64,
+        amount: f64,
+    ) -> Vec<Transfer> {
+        let node = &problem.nodes[worker];
+        let from = |start: f64| Transfer::new(start..start + node.transfer * amount, amount);
+        match self {
+            Self::Shared(bandwidth) if amount > 0.0 => {
+                let start = bandwidth.round(ready, Direction::Forwards);
+                bandwidth.reserve(node, start, Direction::Forwards, amount)
+            }
+            Self::OneAtATime { free_at } => {
+                let transfer = from(ready.max(*free_at + node.startup));
+                *free_at = transfer.end;
+                vec![transfer]
+            }
+            _ => vec![from(ready)],
+        }
+    }
+}

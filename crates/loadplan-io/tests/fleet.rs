@@ -1,0 +1,63 @@
+//! Tables of rented machines.
+
+use loadplan_io::WorkerTable;
+
+/// The first worker's boot, compute start-up, price and billing step.
+fn terms(columns: &str, cells: &str) -> Result<[f64; 4], String> {
+    let table = format!("name,throughput (MB/s),{columns}\nash,5,{cells}");
+    let workers =
+        WorkerTable::default().parse_fleet_workers(&table).map_err(|error| error.to_string())?;
+    let worker = &workers[0];
+    Ok([worker.available_at(), worker.compute_startup(), worker.price(), worker.billing_step()])
+}
+
+#[test]
+fn units_are_converted_to_seconds() {
+    for (columns, cells) in [
+        ("boot (min),compute_startup (s),$/h,billing step (h)", "2,30,1800,1"),
+        (
+            "AVAILABLE_AT,Warm-up (ms),Price (USD/hour),Billing increment (minutes)",
+            "120,30000,1800,60",
+        ),
+        ("Boot time in s,model load,price_per_min,billing_step", "120,30,30,3600"),
+        ("boot,compute startup,Hourly cost (€),billing period (s)", "120,30,1800,3600"),
+        ("boot,warmup,price (W),billing_step", "120,30,0.5,3600"),
+    ] {
+        assert_eq!(terms(columns, cells), Ok([120.0, 30.0, 0.5, 3_600.0]), "{columns}");
+    }
+    let plain = WorkerTable::default().parse_fleet_workers("compute_rate,price\n1,2").unwrap();
+    assert_eq!(plain[0].price(), 2.0);
+}
+
+#[test]
+fn what_is_not_clear_is_named() {
+    for (columns, cells, complaint) in [
+        ("price", "1", "`price` is not clear; call it `$/h`"),
+        ("$/month", "1", "`$/month` is not clear"),
+        ("spot price", "1", "`spot price` is not clear"),
+        ("boot (ticks)", "1", "`boot (ticks)` is not clear"),
+        ("billing", "hourly", "`billing` is not clear"),
+        ("boot (s),available_at", "1,1", "give the same thing"),
+        ("boot (s)", "-1", "line 2, worker \"ash\": `boot (s)` is \"-1\""),
+        ("$/h,notes", ",x", "`$/h` is empty"),
+    ] {
+        let message = terms(columns, cells).unwrap_err();
+        assert!(message.contains(complaint), "{message}");
+    }
+}
+
+#[test]
+fn the_other_readers_refuse_a_delay_and_pass_over_a_price() {
+    let table = |columns: &str, cells: &str| format!("compute_rate,memory,{columns}\n1,1,{cells}");
+    let read = WorkerTable::default();
+    for delay in ["boot (min)", "compute_startup"] {
+        let text = table(delay, "2");
+        for error in [read.parse(&text).unwrap_err(), read.parse_with_memory(&text).unwrap_err()] {
+            assert!(
+                error.to_string().contains(&format!("`{delay}`; call `read_fleet_workers`")),
+                "{error}"
+            );
+        }
+    }
+    assert_eq!(read.parse(&table("$/h,boot,warmup", "0.3,uefi,0")).unwrap().len(), 1);
+}

@@ -1,0 +1,124 @@
+use std::fmt::{self, Display};
+
+use dlt_fleet::generate::mixed_workers;
+use dlt_fleet::{Plan, Schedule, Source, Worker, baseline, check, min_makespan};
+use loadplan_core::solver::{Figure, guard};
+use loadplan_core::{Budget, Solution};
+
+use super::one_round::{changed_worker, worker_in_rust};
+use super::{list, shorter};
+use crate::{Error, Family, Problem, Scheduler};
+
+/// End a load soonest on machines that start late, share a source, and may return results.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fleet {
+    fleet: dlt_fleet::Fleet,
+    load: f64,
+}
+
+impl Fleet {
+    /// An instance.
+    ///
+    /// # Errors
+    /// If the load is not finite and above 0.
+    pub fn new(fleet: dlt_fleet::Fleet, load: f64) -> Result<Self, Error> {
+        Ok(Self { fleet, load: guard::positive("load", load, "number")? })
+    }
+
+    /// The workers, their source and their results.
+    pub fn fleet(&self) -> &dlt_fleet::Fleet {
+        &self.fleet
+    }
+
+    /// The load.
+    pub fn load(&self) -> f64 {
+        self.load
+    }
+
+    /// Workers of [`mixed_workers`] on this source, without results.
+    pub fn mixed(workers: usize, source: Source, load: f64) -> Family<Self> {
+        Family::new("mixed", move |seed| {
+            let fleet = dlt_fleet::Fleet::new(mixed_workers(workers, seed)?)?;
+            Ok(Self::new(fleet.with_source(source)?, load)?)
+        })
+    }
+
+    fn rebuilt(workers: Vec<Worker>, source: Source, ratio: f64, load: f64) -> Option<Self> {
+        let fleet = dlt_fleet::Fleet::new(workers).ok()?.with_source(source).ok()?;
+        Self::new(fleet.with_result_ratio(ratio).ok()?, load).ok()
+    }
+}
+
+answers!(Fleet: Plan, Schedule => |problem: &Fleet, answer| {
+    check(&problem.fleet, problem.load, answer).map(|totals| totals.makespan())
+});
+
+impl Display for Fleet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a load of {} for {}", Figure(self.load), self.fleet)
+    }
+}
+
+impl Problem for Fleet {
+    fn bound(&self) -> Option<f64> {
+        min_makespan(&self.fleet, self.load, &Budget::default()).as_ref().map(Solution::bound).ok()
+    }
+
+    fn built_in() -> Vec<Scheduler<Self>> {
+        vec![
+            Scheduler::new("min_makespan", |p: &Self| {
+                Ok(min_makespan(&p.fleet, p.load, &Budget::default())?)
+            }),
+            Scheduler::new("equal split", |p: &Self| Ok(baseline::equal_split(&p.fleet, p.load)?)),
+            Scheduler::new("proportional split", |p: &Self| {
+                Ok(baseline::proportional_split(&p.fleet, p.load)?)
+            }),
+            Scheduler::new("greedy", |p: &Self| Ok(baseline::greedy_split(&p.fleet, p.load)?)),
+        ]
+    }
+
+    fn smaller(&self) -> impl Iterator<Item = Self> {
+        let (source, ratio) = (self.fleet.source(), self.fleet.result_ratio());
+        shorter(self.fleet.workers())
+            .filter_map(move |workers| Self::rebuilt(workers, source, ratio, self.load))
+    }
+
+    fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+        let changed = |worker: &Worker| {
+            let machine = Worker::new(changed_worker(worker.machine(), change)?);
+            let timed = machine.with_available_at(change(worker.available_at())).ok()?;
+            let timed = timed.with_compute_startup(change(worker.compute_startup())).ok()?;
+            timed.with_price(worker.price()).ok()?.with_billing_step(worker.billing_step()).ok()
+        };
+        let workers = self.fleet.workers().iter().map(changed).collect::<Option<_>>()?;
+        let source = match self.fleet.source() {
+            Source::Shared { transfer_rate } => {
+                Source::Shared { transfer_rate: change(transfer_rate) }
+            }
+            other => other,
+        };
+        Self::rebuilt(workers, source, change(self.fleet.result_ratio()), change(self.load))
+    }
+
+    fn to_rust(&self) -> String {
+        let in_rust = |worker: &Worker| {
+            let terms = [
+                ("available_at", worker.available_at()),
+                ("compute_startup", worker.compute_startup()),
+                ("price", worker.price()),
+                ("billing_step", worker.billing_step()),
+            ];
+            let set = terms.into_iter().filter(|&(_, value)| value > 0.0);
+            let setters: String =
+                set.map(|(name, value)| format!(".with_{name}({value:?})?")).collect();
+            format!("fleet::Worker::new({}){setters}", worker_in_rust(worker.machine()))
+        };
+        format!(
+            "lab::Fleet::new(fleet::Fleet::new({})?\n.with_source(fleet::Source::{:?})?.with_result_ratio({:?})?, {:?})?",
+            list(self.fleet.workers().iter().map(in_rust)),
+            self.fleet.source(),
+            self.fleet.result_ratio(),
+            self.load
+        )
+    }
+}

@@ -1,0 +1,111 @@
+//! Chooses the machines to rent for a job, and draws the plan and the cost of each deadline.
+
+mod support;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use loadplan::Budget;
+use loadplan::fleet::{self, Fleet, Plan, Source, baseline};
+use loadplan::io::WorkerTable;
+use loadplan::plot::{Gantt, LineChart, Series};
+use support::{Outcome, seconds};
+
+/// A made-up catalogue.
+const BUILT_IN: &str = "\
+type,count,throughput (MB/s),bandwidth (Gbit/s),boot (min),compute_startup (s),$/h,billing_step (s)
+gpu,4,90,10,4,30,3.06,60
+large,12,24,5,1.5,10,0.68,60
+spot,20,6,1,0.75,10,0.06,60";
+
+/// Plans a job for rented machines: the fastest plan, the cheapest by a deadline, and all between.
+#[derive(Parser)]
+#[command(allow_negative_numbers = true)]
+struct Options {
+    /// A table of workers, as in docs/files.md [default: a built-in catalogue]
+    file: Option<PathBuf>,
+    /// The size of the job
+    #[arg(long, default_value = "5e11")]
+    bytes: f64,
+    /// The size of the results over that of the input
+    #[arg(long, default_value = "0.2")]
+    result_ratio: f64,
+    /// The bytes per second that all transfers share [default: no limit]
+    #[arg(long)]
+    source_speed: Option<f64>,
+    /// The source handles one message at a time
+    #[arg(long, conflicts_with = "source_speed")]
+    one_at_a_time: bool,
+    /// In seconds [default: twice the least makespan]
+    #[arg(long)]
+    deadline: Option<f64>,
+    /// The operations that each byte needs, for a table that gives flops
+    #[arg(long, default_value = "1e4")]
+    flop_per_byte: f64,
+    /// Where to write the Gantt chart of the cheapest plan
+    #[arg(long, default_value = "plan_fleet.svg")]
+    chart: PathBuf,
+    /// Where to write the chart of cost against time
+    #[arg(long, default_value = "fleet_frontier.svg")]
+    frontier_chart: PathBuf,
+}
+
+fn main() -> ExitCode {
+    support::exit_code(run(&Options::parse()))
+}
+
+fn run(options: &Options) -> Outcome {
+    let table = WorkerTable::default().with_flop_per_byte(options.flop_per_byte);
+    let workers = match &options.file {
+        Some(file) => table.read_fleet_workers(file)?,
+        None => table.parse_fleet_workers(BUILT_IN)?,
+    };
+    let source = match options.source_speed {
+        Some(speed) => Source::shared_bytes_per_second(speed),
+        None if options.one_at_a_time => Source::OneAtATime,
+        None => Source::Unlimited,
+    };
+    let fleet =
+        Fleet::new(workers)?.with_source(source)?.with_result_ratio(options.result_ratio)?;
+    let (bytes, budget) = (options.bytes, Budget::default());
+
+    let fastest = fleet::min_makespan(&fleet, bytes, &budget)?;
+    let deadline = options.deadline.unwrap_or(2.0 * fastest.objective());
+    let cheapest = fleet::min_cost(&fleet, bytes, deadline, &budget)?;
+    let print = |name: &str, plan: &Plan, gap: Option<f64>| -> Outcome {
+        let totals = fleet::check(&fleet, bytes, plan)?;
+        let (time, cost, used) = (seconds(totals.makespan()), totals.cost(), plan.workers_used());
+        let gap = gap.map_or(String::new(), |gap| format!(", gap {:.2}%", 100.0 * gap));
+        println!("{name:<20}{time:>12}, cost {cost:.2} on {used} machines{gap}");
+        Ok(())
+    };
+    print("equal split", &baseline::equal_split(&fleet, bytes)?, None)?;
+    print("proportional split", &baseline::proportional_split(&fleet, bytes)?, None)?;
+    print("fastest", fastest.plan(), Some(fastest.gap()))?;
+    print("cheapest in time", cheapest.plan(), Some(cheapest.gap()))?;
+    for (worker, count) in cheapest.plan().types_used().into_iter().take(10) {
+        println!("  rent {count} like {}", worker.machine().name().unwrap_or("an unnamed worker"));
+    }
+    let frontier = fleet::cost_frontier(&fleet, bytes, &budget)?;
+    println!("frontier            {frontier}");
+
+    Gantt::new(&cheapest.plan().timeline())
+        .with_title(format!("The cheapest plan within {}", seconds(deadline)))
+        .with_time_label("seconds")
+        .with_kinds(["receive", "compute", "return", "start-up", "boot"])
+        .save(&options.chart)?;
+    let chart = LineChart::new()
+        .with_title("What each deadline costs")
+        .with_x_label("deadline in seconds")
+        .with_y_label("cost")
+        .with_series(Series::steps("best plan found", frontier.points().iter().copied()))
+        .with_series(Series::steps("proven floor", frontier.floors().iter().copied()));
+    if bytes > 0.0 { chart.with_log_x() } else { chart }.save(&options.frontier_chart)?;
+    println!(
+        "charts              {}, {}",
+        options.chart.display(),
+        options.frontier_chart.display()
+    );
+    Ok(())
+}
