@@ -62,9 +62,16 @@ impl Rule {
                 most: left,
             };
             let (served, steps) = source.serve(&request);
-            if let Some((load, download, upload)) = served {
-                chunks.push(Chunk { worker, load, download, upload });
-                left -= load;
+            let chunk =
+                served.map(|(load, download, upload)| Chunk { worker, load, download, upload });
+            // A departure that is counted back from a far later end can be lost to rounding.
+            let is_sound = |chunk: &Chunk| {
+                chunk.first_result()
+                    >= (chunk.arrival() + node.turnaround(chunk.load)) * (1.0 - 1e-11)
+            };
+            if let Some(chunk) = chunk.filter(is_sound) {
+                left -= chunk.load;
+                chunks.push(chunk);
             }
             if left <= 0.0 || (!meter.spend(steps) && meter.is_cut_short()) {
                 break;

@@ -10,6 +10,7 @@ use rand::{RngExt, SeedableRng};
 use super::start_meter;
 use crate::greedy::{Rule, Turn, load_of};
 use crate::model::Problem;
+use crate::price_bound::{self, Market};
 use crate::{Chunk, Error, Fleet, Plan, Source, knapsack, timing};
 
 /// The share by which a plan may pass its deadline through rounding.
@@ -19,8 +20,8 @@ const LATENESS: f64 = 1e-11;
 ///
 /// # Returns
 /// A plan and a floor on the cost. With no limit at the source it is optimal, if the budget lasts, or
-/// within one step of a machine that has over 256 billing steps. With a limit, the floor leaves out
-/// the waiting for it. Workers may end just as a billing step does, so plan for a little more load to
+/// within one step of a machine that has over 256 billing steps. With a limit, it is a local search, and the
+/// gap is usually a few percent. Workers may end just as a billing step does, so plan for a little more load to
 /// leave a margin.
 ///
 /// # Errors
@@ -120,7 +121,10 @@ impl<'a> CostSearch<'a> {
             self.best.prove(rentals.floor, &mut self.meter);
             if is_limited && self.meter.running() {
                 rule = rule.or_else(|| self.first_rule());
-                rule.iter_mut().for_each(|rule| self.vary(rule, &mut rng));
+                if let Some(rule) = &mut rule {
+                    self.use_prices(rule);
+                    self.vary(rule, &mut rng);
+                }
             }
             if !self.meter.next_round() {
                 return;
@@ -167,14 +171,16 @@ impl<'a> CostSearch<'a> {
         // Results that were placed late may go back sooner.
         let loads: Vec<_> = chunks.iter().map(|chunk| (chunk.worker, chunk.load)).collect();
         let sooner = self.problem.has_results().then(|| timing::in_order(self.problem, &loads));
-        self.meter.spend(if sooner.is_some() { 200 } else { 10 } * loads.len());
+        self.meter.spend(if sooner.is_some() { 300 } else { 20 } * loads.len());
         let is_on_time = |sooner: &Vec<Chunk>| self.problem.makespan(sooner) <= self.deadline;
         let mut cost = f64::INFINITY;
         for candidate in sooner.iter().filter(|sooner| is_on_time(sooner)).chain([&chunks]) {
             cost = cost.min(self.problem.cost(candidate));
             self.best.offer(self.problem.cost(candidate), || candidate.clone(), &mut self.meter);
         }
-        (1.0 / cost, chunks)
+        // Within one billing step, a smaller last chunk is nearer to saving it.
+        let last = chunks.last().map_or(0.0, |chunk| chunk.load / self.load);
+        (1.0 / (cost * (1.0 + 0.01 * last)), chunks)
     }
 
     /// The best of the rules that rent what the knapsack would for more and more load, since waiting
@@ -222,6 +228,36 @@ impl<'a> CostSearch<'a> {
         best.map(|(_, rule)| rule).filter(|rule| !rule.turns.is_empty())
     }
 
+    /// Proves a floor that counts the waiting, and takes the order that it suggests if that is better.
+    fn use_prices(&mut self, rule: &mut Rule) -> Option<()> {
+        let (problem, cost) = (self.problem, self.best.objective());
+        // Tuning would swamp a shorter round.
+        let work = self.meter.remaining() / 4;
+        (cost > 0.0 && cost.is_finite() && work > 10_000_000 && self.meter.running())
+            .then_some(())?;
+        let market = Market {
+            problem,
+            horizon: self.deadline,
+            load: self.load,
+            plan: self.best.plan(),
+            cost: Some(cost),
+        };
+        let prices = price_bound::tune(&market, work, &mut self.meter)?;
+        let floor = prices.least_cost(&market, &mut self.meter)?;
+        self.best.prove(floor, &mut self.meter);
+        for is_kept_to_the_end in [false, true] {
+            let mut suggested = rule.clone();
+            prices.sort_by_arrival(&mut suggested.turns, problem.nodes.len(), |turn| turn.worker);
+            if is_kept_to_the_end {
+                suggested.turns.iter_mut().for_each(|turn| turn.latest_end = f64::INFINITY);
+            }
+            if self.score(&suggested).0 > self.score(rule).0 {
+                *rule = suggested;
+            }
+        }
+        Some(())
+    }
+
     /// Varies the order, and how long each worker is kept.
     fn vary(&mut self, rule: &mut Rule, rng: &mut Xoshiro256PlusPlus) {
         let (problem, deadline) = (self.problem, self.deadline);
@@ -236,6 +272,7 @@ impl<'a> CostSearch<'a> {
                 let step = problem.nodes[turn.worker].billing_step;
                 let end = turn.latest_end.min(deadline)
                     * (1.0 + (rng.random::<f64>() - 0.5) * rng.random::<f64>());
+                let end = if rng.random_bool(0.3) { deadline } else { end };
                 let steps = (end / step + rng.random::<f64>()).floor();
                 turn.latest_end = if step > 0.0 { step * steps.max(1.0) } else { end };
             }

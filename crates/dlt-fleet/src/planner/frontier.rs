@@ -9,13 +9,10 @@ use loadplan_core::{Budget, RELATIVE_TOLERANCE, StopReason};
 use super::cost::CostSearch;
 use super::{default_work, min_makespan};
 use crate::model::Problem;
-use crate::{Error, Fleet};
+use crate::{Error, Fleet, Source};
 
 /// Deadlines that are closer than this share are not told apart.
 const RESOLUTION: f64 = 1e-6;
-
-/// The deadlines in one round. Later rounds add more.
-const DEADLINES_PER_ROUND: u64 = 200;
 
 /// The plans that no other found beats on both time and cost.
 #[derive(Clone, Debug, PartialEq)]
@@ -72,8 +69,8 @@ impl Display for Frontier {
 /// Finds what each deadline costs for `load`, from the fastest plan to the cheapest.
 ///
 /// # Returns
-/// A staircase of plans, and one of floors below it. By default it tries up to 200 deadlines, in up to a
-/// few seconds. With coarse billing steps and no limit at the source, that often finds every step.
+/// A staircase of plans, and one of floors below it. With no limit at the source it tries up to 200
+/// deadlines by default, which often finds every step. With one it tries 32, in up to about ten seconds.
 ///
 /// # Errors
 /// If the load or the target gap is negative or not finite.
@@ -90,7 +87,11 @@ impl Display for Frontier {
 /// ```
 pub fn cost_frontier(fleet: &Fleet, load: f64, budget: &Budget) -> Result<Frontier, Error> {
     let load = guard::non_negative("load", load, "amount")?;
-    let work = 2 * default_work(fleet);
+    // A limited source needs prices for each deadline, so it gets fewer and dearer ones.
+    let (deadlines, work) = match fleet.source() {
+        Source::Unlimited => (200, 2 * default_work(fleet)),
+        _ => (32, 6 * default_work(fleet)),
+    };
     let mut meter = Meter::in_rounds(budget, work)?;
     let fastest = min_makespan(fleet, load, &meter.budget_for_another())?;
     meter.heed(fastest.stop_reason());
@@ -98,7 +99,7 @@ pub fn cost_frontier(fleet: &Fleet, load: f64, budget: &Budget) -> Result<Fronti
     let mut samples = Samples {
         problem: &problem,
         load,
-        work_for_each: work / DEADLINES_PER_ROUND,
+        work_for_each: work / deadlines,
         points: vec![(fastest.objective(), fastest.plan().cost())],
         floors: Vec::new(),
     };
@@ -181,14 +182,12 @@ impl Samples<'_> {
             let promise = gap_to(self.floors[after].1).min(f64::MAX)
                 - tried.map_or(0.0, |floor| gap_to(floor.1).min(1e300));
             if promise > most_promise && until > time && until < self.floors[after].0 {
-                // A deadline in the middle that gave nothing new suggests a single step.
-                let deadline = if tried.is_some_and(|floor| floor.0 > time * (1.0 + RESOLUTION)) {
-                    until
-                } else {
-                    (time * until).sqrt().max(until * 0.1)
-                };
-                let is_new = self.floors.iter().all(|floor| floor.0 != deadline);
-                (most_promise, next) = (promise, Some(if is_new { deadline } else { until }));
+                let from = tried.map_or(time, |floor| floor.0);
+                // Two halvings that gave nothing new suggest that the cost falls in a single step.
+                let is_step =
+                    (until / from).powi(3) < until / time || until < from * (1.0 + RESOLUTION);
+                (most_promise, next) =
+                    (promise, Some(if is_step { until } else { from.sqrt() * until.sqrt() }));
             }
         }
         (widest, next)

@@ -11,7 +11,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::greedy::{Rule, load_of};
 use crate::model::{Node, Problem};
-use crate::price_bound::{PriceBound, Suggestion};
+use crate::price_bound::{self, Market, PriceBound};
 use crate::search::{Goal, Search};
 use crate::{Error, Source, sequence, timing};
 
@@ -53,12 +53,10 @@ pub(super) fn improve(search: &mut Search) {
             sequence::try_all(search);
         }
         // The bound comes even if the round's work has gone into the first plans.
-        let work = search.meter.remaining() / 4;
         if !search.meter.is_settled()
-            && let Some(prices) = PriceBound::tune(search, work)
+            && let Some(prices) = prove_by_prices(search)
         {
-            prices.prove(search);
-            rule = follow(search, &prices.suggestions, rule);
+            rule = follow(search, &prices, rule);
         }
         if let Some(rule) = rule.as_mut().filter(|_| search.meter.running()) {
             let until = search.meter.spent() + search.meter.remaining() / 3;
@@ -79,20 +77,31 @@ pub(super) fn improve(search: &mut Search) {
     }
 }
 
+fn prove_by_prices(search: &mut Search) -> Option<PriceBound> {
+    let (problem, horizon, load) = (search.problem, search.horizon(), search.load());
+    let (market, meter) = (
+        Market { problem, horizon, load, plan: search.best.plan(), cost: None },
+        &mut search.meter,
+    );
+    let prices = price_bound::tune(&market, meter.remaining() / 4, meter)?;
+    let bound = match search.goal {
+        Goal::LeastTimeFor(_) => prices.least_time(&market, search.best.bound(), meter),
+        Goal::MostLoadBy(_) => prices.most_load(&market, meter),
+    };
+    search.prove(bound?);
+    Some(prices)
+}
+
 /// Offers the plans that the prices suggest, and returns the best rule so far.
-fn follow(search: &mut Search, suggestions: &[Suggestion], rule: Option<Rule>) -> Option<Rule> {
+fn follow(search: &mut Search, prices: &PriceBound, rule: Option<Rule>) -> Option<Rule> {
     if !search.meter.running() {
         return rule;
     }
     let mut order = search.problem.usable_by(search.horizon());
-    let mut arrivals = vec![f64::INFINITY; search.problem.nodes.len()];
-    for suggestion in suggestions.iter().filter(|suggestion| suggestion.frequency > 0.3) {
-        arrivals[suggestion.worker] = suggestion.arrival;
-    }
-    order.sort_by(|&a, &b| arrivals[a].total_cmp(&arrivals[b]));
+    prices.sort_by_arrival(&mut order, search.problem.nodes.len(), |&worker| worker);
     let rule = offer_best_rule(search, vec![order], rule);
     for least in [0.5, 0.2, 0.8] {
-        let frequent = suggestions.iter().filter(|suggestion| suggestion.frequency > least);
+        let frequent = prices.suggestions.iter().filter(|suggestion| suggestion.frequency > least);
         let times: Vec<_> = frequent.map(|one| (one.worker, one.arrival, one.departure)).collect();
         if search.meter.running() {
             sequence::offer_times(search, &times);

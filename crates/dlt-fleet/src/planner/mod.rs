@@ -28,8 +28,8 @@ use crate::{Error, Fleet, Plan, Source, own_links, timing};
 /// If the load or the target gap is negative or not finite.
 ///
 /// # Complexity
-/// O(n log n) for n workers, plus the budget's work: by default up to a second for 100 workers, and a
-/// few seconds for 100,000.
+/// O(n log n) for n workers, plus the budget's work: by default about a second for 100 workers, and
+/// up to ten for 100,000.
 ///
 /// # Example
 /// ```

@@ -12,15 +12,19 @@ use super::prices::{Moment, Prices};
 use crate::Source;
 use crate::model::{Line, Problem};
 
+pub(super) const STEPS_PER_SPLIT: usize = 90;
+
 /// A worker's times, each as a line in its load.
 pub(super) struct Demand {
-    opens: f64,
+    pub opens: f64,
     download: Line,
     turnaround: Line,
     upload: Line,
     /// The share of the source that it takes while a message lasts.
     share: f64,
     has_results: bool,
+    /// The load that it pays for each unit of time until the earliest that it could end.
+    wage: f64,
 }
 
 /// A load, when it has arrived, and what that gains.
@@ -35,7 +39,7 @@ pub(super) struct Choice {
 type Region = [[OrderedFloat<f64>; 2]; 2];
 
 impl Demand {
-    pub fn new(problem: &Problem, worker: usize) -> Self {
+    pub fn new(problem: &Problem, worker: usize, load_per_cost: f64) -> Self {
         let node = &problem.nodes[worker];
         // One message at a time is relaxed to a message that may be interrupted.
         let (opens, startups, share) = match problem.source {
@@ -54,7 +58,13 @@ impl Demand {
             upload: Line { fixed: startups[1], rate: problem.ratio * node.transfer },
             share,
             has_results: problem.has_results(),
+            wage: load_per_cost * node.price,
         }
+    }
+
+    /// Otherwise the latest arrival is the best.
+    fn chooses_arrival(&self) -> bool {
+        self.has_results || self.wage > 0.0
     }
 
     pub fn departure(&self, choice: Choice) -> f64 {
@@ -94,7 +104,8 @@ impl Demand {
             let halves = |range: [f64; 2]| [[range[0], middle(range)], [middle(range), range[1]]];
             consider(&mut best, if is_rising { loads[1] } else { middle(loads) }, middle(arrivals));
             let time_per_load = self.turnaround.rate + self.download.rate + self.upload.rate;
-            if self.has_results && arrivals[1] - arrivals[0] > time_per_load * (loads[1] - loads[0])
+            if self.chooses_arrival()
+                && arrivals[1] - arrivals[0] > time_per_load * (loads[1] - loads[0])
             {
                 open.extend(
                     halves(arrivals).into_iter().filter_map(|half| window.bounded(loads, half)),
@@ -152,7 +163,7 @@ impl<'a> Window<'a> {
     /// The gain with the download by `arrivals[1]` and the computing from `arrivals[0]`, and the most
     /// that each further unit of load adds to it.
     fn gain(&self, load: f64, arrivals: [f64; 2]) -> (f64, f64) {
-        let Demand { download, turnaround, upload, share, has_results, .. } = *self.demand;
+        let Demand { download, turnaround, upload, share, has_results, wage, .. } = *self.demand;
         let (mut cost, price) = self.prices.cheapest(
             self.opens,
             self.prices.moment(arrivals[1]),
@@ -164,7 +175,9 @@ impl<'a> Window<'a> {
             let (more, price) = self.prices.cheapest(departure, self.closes, upload.end_of(load));
             (cost, marginal) = (cost + more, marginal + price * upload.rate);
         }
-        (load - share * cost, 1.0 - share * marginal)
+        let end = arrivals[0] + turnaround.end_of(load) + upload.end_of(load);
+        let slope = 1.0 - share * marginal - wage * (turnaround.rate + upload.rate);
+        (load - share * cost - wage * end, slope)
     }
 
     /// The valid choice that is nearest to these numbers.
@@ -172,7 +185,7 @@ impl<'a> Window<'a> {
         let load = load.min(self.most_load);
         let [earliest, latest] = self.arrivals(load);
         let arrival =
-            if self.demand.has_results { arrival.max(earliest).min(latest) } else { latest };
+            if self.demand.chooses_arrival() { arrival.max(earliest).min(latest) } else { latest };
         Choice { load, arrival, gain: self.gain(load, [arrival; 2]).0 }
     }
 

@@ -101,6 +101,33 @@ fn a_catalogue_is_decided_by_type() {
 }
 
 #[test]
+fn the_floor_counts_the_waiting_for_the_source() {
+    let rented =
+        Fleet::of_types([(worker((0.0, 1.0, 12.0)).with_price(1.0).unwrap(), 40)]).unwrap();
+    let budget = Budget::default().with_target_gap(0.05);
+    let best =
+        min_cost(&rented.with_source(Source::OneAtATime).unwrap(), 1_000.0, 1_200.0, &budget)
+            .unwrap();
+    // Without waiting it would cost 13,000.
+    assert!(
+        best.bound() > 25_000.0 && checked(best.plan(), 1_000.0).cost() <= 1.05 * best.bound(),
+        "{best}"
+    );
+}
+
+#[test]
+fn the_frontier_of_a_catalogue_is_close_at_every_deadline() {
+    let billed = |rate, price| {
+        worker((0.0, 0.0, rate)).with_available_at(60.0)?.with_price(price)?.with_billing_step(60.0)
+    };
+    let fleet =
+        Fleet::of_types([(billed(1.0, 30.0).unwrap(), 4), (billed(15.0, 0.6).unwrap(), 20)])
+            .unwrap();
+    let frontier = cost_frontier(&fleet, 50_000.0, &Budget::default()).unwrap();
+    assert!(frontier.gap() < 0.02, "{frontier}");
+}
+
+#[test]
 fn a_deadline_that_cannot_be_met_names_the_earliest_end() {
     let fleet = Fleet::new([worker((0.0, 0.0, 1.0)), worker((0.0, 0.0, 1.0))]).unwrap();
     // The second has the capacity, but not the bandwidth.

@@ -63,6 +63,16 @@ fn the_bound_holds_for_the_plan_of_a_long_search() {
 }
 
 #[test]
+fn equal_workers_that_saturate_the_source_get_a_close_bound() {
+    let fleet = Fleet::of_types([(worker((0.0, 1.0, 12.0)).with_available_at(5.0).unwrap(), 40)]);
+    let fleet = fleet.unwrap().with_source(Source::OneAtATime).unwrap();
+    let best = min_makespan(&fleet, 1_000.0, &Budget::default().with_target_gap(0.01)).unwrap();
+    // Each worker leaves 12/13 of the time to the rest.
+    let optimum = 5.0 + 1_000.0 / (1.0 - (12.0_f64 / 13.0).powi(40));
+    assert!(is_close(best.objective(), optimum) && best.gap() <= 0.01, "{best}");
+}
+
+#[test]
 fn a_large_fleet_on_a_grid_of_times_is_valid() {
     for ratio in [0.0, 0.5] {
         let fleet = Fleet::new(mixed_workers(4_000, 1).unwrap()).unwrap();
