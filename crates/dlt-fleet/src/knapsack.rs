@@ -91,7 +91,12 @@ pub(crate) fn cheapest(
     }
     // The bill's tolerance is what makes up for this.
     let mut knapsack = Knapsack::relax(items, load * (1.0 - 1e-13))?;
-    let floor = knapsack.search(meter);
+    let mut floor = knapsack.search(meter);
+    // A plan may fall short by a rounding error, which matters where the last bit of load is very dear.
+    let rounding = 4e-12 * load * knapsack.price;
+    if rounding > 3e-10 * floor {
+        floor -= rounding;
+    }
     Some(Rentals { ends: knapsack.ends(), floor })
 }
 

@@ -14,7 +14,7 @@ use crate::price_bound::{self, Market};
 use crate::{Chunk, Error, Fleet, Plan, Source, knapsack, timing};
 
 /// The share by which a plan may pass its deadline through rounding.
-const LATENESS: f64 = 1e-11;
+const LATENESS: f64 = 1e-12;
 
 /// Chooses the workers and their loads that end `load` by `deadline` at the least cost.
 ///
@@ -165,7 +165,7 @@ impl<'a> CostSearch<'a> {
     fn score(&mut self, rule: &Rule) -> (f64, Vec<Chunk>) {
         let chunks = rule.fill(self.problem, self.deadline, self.load, &mut self.meter);
         let done = load_of(&chunks) / self.load;
-        if done < 1.0 - 1e-12 {
+        if done < 1.0 - 1e-13 {
             return (done - 2.0, chunks);
         }
         // Results that were placed late may go back sooner.
