@@ -1,6 +1,7 @@
 //! The measurements behind `docs/performance.md`.
 
 pub mod budget;
+mod dispatch;
 pub mod dvfs;
 pub mod fleet;
 mod highs;
@@ -31,6 +32,7 @@ pub fn measures() -> Vec<Measure> {
         mapreduce::MEASURES,
         dvfs::MEASURES,
         perfmodel::MEASURES,
+        dispatch::MEASURES,
         budget::MEASURES,
     ]
     .concat()

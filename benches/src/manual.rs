@@ -36,3 +36,6 @@ struct Lab;
 
 #[doc = include_str!("../../docs/running.md")]
 struct Running;
+
+#[doc = include_str!("../../docs/dispatch.md")]
+struct Dispatch;

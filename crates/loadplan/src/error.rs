@@ -26,6 +26,9 @@ pub enum Error {
     #[cfg(any(feature = "lp", feature = "mapreduce", feature = "dvfs"))]
     #[error(transparent)]
     Lp(#[from] crate::lp::Error),
+    #[cfg(feature = "dispatch")]
+    #[error(transparent)]
+    Dispatch(#[from] crate::dispatch::Error),
     #[cfg(feature = "io")]
     #[error(transparent)]
     Io(#[from] crate::io::Error),

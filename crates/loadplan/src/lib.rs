@@ -39,6 +39,9 @@ pub use loadplan_core::{
     Budget, InputError, Level, Progress, RELATIVE_TOLERANCE, Row, Solution, Span, StopReason,
     Timeline,
 };
+#[cfg(feature = "dispatch")]
+#[doc(inline)]
+pub use loadplan_dispatch as dispatch;
 #[cfg(feature = "io")]
 #[doc(inline)]
 pub use loadplan_io as io;

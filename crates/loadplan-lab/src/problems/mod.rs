@@ -11,6 +11,8 @@ macro_rules! answers {
     };
 }
 
+#[cfg(feature = "dispatch")]
+mod dispatch;
 #[cfg(feature = "dvfs")]
 mod energy;
 #[cfg(feature = "fleet")]

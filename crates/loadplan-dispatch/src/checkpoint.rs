@@ -1,0 +1,75 @@
+use std::fmt::{self, Display};
+use std::ops::Range;
+
+use dlt_fleet::Fleet;
+
+/// What a run has done and learned so far. With the feature `serde` it can be stored.
+///
+/// Store it together with the results that it counts as done, or after them.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(
+    feature = "serde",
+    serde(try_from = "stored::StoredCheckpoint", into = "stored::StoredCheckpoint")
+)]
+pub struct Checkpoint {
+    pub(crate) records: u64,
+    pub(crate) done: Vec<Range<u64>>,
+    pub(crate) learned: Option<Fleet>,
+}
+
+impl Checkpoint {
+    /// The records whose results were kept, in order.
+    pub fn done(&self) -> &[Range<u64>] {
+        &self.done
+    }
+}
+
+impl Display for Checkpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let done: u64 = self.done.iter().map(|range| range.end - range.start).sum();
+        write!(f, "{done} of {} records done", self.records)
+    }
+}
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::InputError;
+    use loadplan_core::solver::guard;
+
+    use super::{Checkpoint, Fleet, Range};
+
+    const VERSION: u32 = 1;
+
+    #[derive(serde::Serialize, serde::Deserialize)]
+    #[serde(rename = "Checkpoint")]
+    pub(super) struct StoredCheckpoint {
+        version: u32,
+        records: u64,
+        done: Vec<Range<u64>>,
+        learned: Option<Fleet>,
+    }
+
+    impl From<Checkpoint> for StoredCheckpoint {
+        fn from(Checkpoint { records, done, learned }: Checkpoint) -> Self {
+            Self { version: VERSION, records, done, learned }
+        }
+    }
+
+    impl TryFrom<StoredCheckpoint> for Checkpoint {
+        type Error = InputError;
+
+        fn try_from(stored: StoredCheckpoint) -> Result<Self, InputError> {
+            let StoredCheckpoint { version, records, done, learned } = stored;
+            guard::version(version, VERSION)?;
+            done.iter().try_fold(0, |next, range| {
+                if next <= range.start && range.start < range.end && range.end <= records {
+                    return Ok(range.end);
+                }
+                let remedy = format!("give ranges in order, apart, and within 0..{records}");
+                Err(InputError::new("done", format_args!("a list with {range:?}"), remedy))
+            })?;
+            Ok(Self { records, done, learned })
+        }
+    }
+}

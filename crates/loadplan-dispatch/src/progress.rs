@@ -1,0 +1,35 @@
+use std::fmt::{self, Display};
+
+use loadplan_core::solver::Figure;
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Progress {
+    pub(crate) done: u64,
+    pub(crate) records: u64,
+    pub(crate) seconds_left: Option<f64>,
+}
+
+impl Progress {
+    /// The records whose results have been kept.
+    pub fn done(&self) -> u64 {
+        self.done
+    }
+
+    /// The records of the whole job.
+    pub fn records(&self) -> u64 {
+        self.records
+    }
+
+    /// The expected time from the latest event to the end; `None` until a worker has been timed.
+    pub fn seconds_left(&self) -> Option<f64> {
+        self.seconds_left
+    }
+}
+
+impl Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {} records", self.done, self.records)?;
+        self.seconds_left.map_or(Ok(()), |left| write!(f, ", about {:.2} s left", Figure(left)))
+    }
+}

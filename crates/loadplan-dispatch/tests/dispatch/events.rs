@@ -1,0 +1,117 @@
+use loadplan_dispatch::{Chunk, Dispatcher, Error, Job};
+
+use crate::fleet;
+
+fn drain(dispatcher: &mut Dispatcher, now: f64) -> Vec<Chunk> {
+    std::iter::from_fn(|| dispatcher.next_chunk(now).unwrap()).collect()
+}
+
+#[test]
+fn senseless_events_are_refused_and_change_nothing() {
+    let [mut calm, mut pestered] = [(); 2].map(|()| Dispatcher::new(100_000, 3).unwrap());
+    for dispatcher in [&mut calm, &mut pestered] {
+        drain(dispatcher, 5.0);
+        dispatcher.finish(6.0, 0, 0.5).unwrap();
+        dispatcher.lose(6.0, 2).unwrap();
+    }
+    let refusals = [
+        (pestered.finish(9.0, 99, 1.0).err(), "chunk 99 was never handed out"),
+        (pestered.finish(9.0, 0, 1.0).err(), "chunk 0 is no longer under way"),
+        (pestered.fail(9.0, 2, "late").err(), "chunk 2 is no longer under way"),
+        (pestered.finish(5.5, 1, 1.0).err(), "`now` is 5.5; time cannot run back from 6"),
+        (pestered.finish(f64::NAN, 1, 1.0).err(), "`now` is NaN"),
+        (pestered.finish(9.0, 1, f64::NAN).err(), "`compute_seconds` is NaN"),
+        (pestered.finish(9.0, 1, -1.0).err(), "`compute_seconds` is -1"),
+        (pestered.note_waiting(1, f64::INFINITY).err(), "`seconds` is inf"),
+        (pestered.next_chunk(f64::INFINITY).err(), "`now` is inf"),
+        (pestered.lose(9.0, 3).err(), "`worker` is 3"),
+        (pestered.lose(9.0, 2).err(), "it has left already"),
+        (pestered.join(9.0, None, Some(0.0)).err(), "`memory` is 0"),
+    ];
+    for (error, complaint) in refusals {
+        assert!(
+            error.as_ref().is_some_and(|error| error.to_string().contains(complaint)),
+            "{error:?}"
+        );
+    }
+    assert_eq!(calm.report(), pestered.report());
+    assert_eq!(calm.finish(7.0, 1, 0.5), pestered.finish(7.0, 1, 0.5));
+    assert_eq!(drain(&mut calm, 7.0), drain(&mut pestered, 7.0));
+}
+
+#[test]
+fn a_job_that_cannot_run_names_its_fault() {
+    let other = Dispatcher::new(7, 1).unwrap().checkpoint();
+    for (job, workers, complaint) in [
+        (Job::new(9), 0, "`workers` is 0"),
+        (Job::new(9).with_block(0), 2, "`block` is 0"),
+        (Job::of_weights([1.0, f64::NAN]), 2, "record 1"),
+        (Job::new(9).with_memories([1.0]), 2, "give one for each of the 2 workers"),
+        (Job::of_weights([1.0, 5.0]).with_memories([4.0, 2.0]), 2, "a block has a load of 5"),
+        (Job::new(9).with_hints(&fleet(&[1.0], 0.0)), 2, "`hints` is a list of 1"),
+        (Job::new(9).resuming(&other), 2, "of 7 records"),
+        (Job::new(9).with_most_failures(0), 2, "`most_failures` is 0"),
+    ] {
+        let message = Dispatcher::new(job, workers).unwrap_err().to_string();
+        assert!(message.contains(complaint), "{message}");
+    }
+}
+
+#[test]
+fn a_failed_chunk_goes_elsewhere_until_it_has_failed_too_often() {
+    let mut dispatcher = Dispatcher::new(1, 5).unwrap();
+    let mut tried = Vec::new();
+    for attempt in 0..3 {
+        let [chunk] = &drain(&mut dispatcher, 0.0)[..] else { panic!("one record is one chunk") };
+        assert!(!tried.contains(&chunk.worker()));
+        tried.push(chunk.worker());
+        dispatcher.fail(0.0, chunk.id(), format_args!("attempt {attempt}")).unwrap();
+    }
+    let error = dispatcher.next_chunk(0.0).unwrap_err();
+    assert!(matches!(error, Error::Failed { .. }));
+    assert_eq!(error.to_string(), "the records 0..1 have failed 3 times, last with: attempt 2");
+}
+
+#[test]
+fn a_silent_worker_holds_up_only_a_job_without_repeats() {
+    for (job, can_end) in [(Job::new(10_000), false), (Job::new(10_000).with_repeats(), true)] {
+        let (mut dispatcher, mut now, mut queue) =
+            (Dispatcher::new(job, 2).unwrap(), 0.0, Vec::new());
+        while !dispatcher.is_complete() {
+            queue.extend(
+                drain(&mut dispatcher, now).into_iter().filter(|chunk| chunk.worker() == 0),
+            );
+            if queue.is_empty() {
+                let Some(time) = dispatcher.wake_at() else { break };
+                now = time;
+                continue;
+            }
+            let chunk = queue.remove(0);
+            let seconds = 0.01 + 0.001 * chunk.records().count() as f64;
+            now += seconds;
+            dispatcher.finish(now, chunk.id(), seconds).unwrap();
+        }
+        assert_eq!(dispatcher.is_complete(), can_end);
+        assert!(
+            dispatcher.progress().done() > 9_900 && (now < 10.6 || !can_end),
+            "{now}: {dispatcher:?}"
+        );
+    }
+}
+
+#[test]
+fn the_noise_of_a_tiny_chunk_does_not_upset_what_was_learned() {
+    let (mut dispatcher, mut now) =
+        (Dispatcher::new(Job::new(1_000_001).with_block(1_000), 1).unwrap(), 0.0);
+    let mut queue = Vec::new();
+    while !dispatcher.is_complete() {
+        queue.extend(drain(&mut dispatcher, now));
+        let chunk = queue.remove(0);
+        let records = chunk.records().count() as f64;
+        let hiccup = if records <= 2_000.0 && now > 0.5 { 0.003 } else { 0.0 };
+        now += 1e-6 * records + 2.0 * hiccup;
+        dispatcher.finish(now, chunk.id(), 1e-6 * records + hiccup).unwrap();
+    }
+    let learned = &dispatcher.report().machines()[0];
+    assert!(learned.compute_rate() + learned.transfer_rate() < 1.5e-6, "{learned:?}");
+}

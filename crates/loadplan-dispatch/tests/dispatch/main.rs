@@ -1,0 +1,29 @@
+//! The dispatcher through its public calls.
+
+mod events;
+mod histories;
+mod quality;
+mod threads;
+
+use std::ops::Range;
+
+use dlt_fleet::{Fleet, Worker};
+
+/// Workers with these speeds, and this overhead for each chunk.
+fn fleet(speeds: &[f64], overhead: f64) -> Fleet {
+    let worker = |&speed: &f64| {
+        let machine = dlt_star::Worker::builder().throughput(speed).build().unwrap();
+        Worker::new(machine).with_compute_startup(overhead).unwrap()
+    };
+    Fleet::new(Vec::from_iter(speeds.iter().map(worker))).unwrap()
+}
+
+#[track_caller]
+fn assert_tiles(mut ranges: Vec<Range<u64>>, records: u64) {
+    ranges.sort_by_key(|range| range.start);
+    let end = ranges.iter().fold(0, |next, range| {
+        assert!(range.start == next && range.end > next, "{range:?} follows {next}");
+        range.end
+    });
+    assert_eq!(end, records);
+}

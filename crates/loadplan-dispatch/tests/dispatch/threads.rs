@@ -1,0 +1,95 @@
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use loadplan_dispatch::{Error, Job, Outcome, Threads, map_slice};
+
+use crate::{assert_tiles, fleet};
+
+fn echo(records: Range<u64>) -> Outcome<Range<u64>> {
+    Ok(records)
+}
+
+#[test]
+fn results_come_in_order() {
+    for count in [0, 1, 2, 1_000, 300_000] {
+        let items = Vec::from_iter(0..count);
+        assert_eq!(
+            map_slice(&items, |item| 3 * item).unwrap(),
+            Vec::from_iter((0..count).map(|item| 3 * item))
+        );
+    }
+}
+
+#[test]
+fn a_trillion_records_need_few_chunks() {
+    let (chunks, report) = Threads::of([echo; 8]).map(1_000_000_000_000).unwrap();
+    assert!(chunks.len() < 20_000, "{report}");
+    assert_tiles(chunks, 1_000_000_000_000);
+}
+
+#[test]
+fn workers_that_always_fail_or_panic_are_worked_around() {
+    let worker = |kind: u8| {
+        move |records| match kind {
+            0 => Err("offline".into()),
+            1 => std::panic::resume_unwind(Box::new("broken")),
+            _ => echo(records),
+        }
+    };
+    assert_tiles(Threads::of([0, 1, 2].map(worker)).map(50_000).unwrap().0, 50_000);
+}
+
+#[test]
+fn a_bad_record_ends_the_run_and_the_rest_can_be_resumed() {
+    for workers in [1, 2, 5] {
+        let picky = |records: Range<u64>| {
+            if records.contains(&4_321) { Err("a bad line".into()) } else { Ok(()) }
+        };
+        let mut kept = Vec::new();
+        let error = Threads::of(vec![picky; workers])
+            .for_each(10_000, |records, ()| kept.push(records))
+            .unwrap_err();
+        assert!(
+            matches!(&error, Error::Failed { records, cause, .. } if records.contains(&4_321) && cause == "a bad line")
+        );
+        let rest = Job::new(10_000).resuming(error.checkpoint().unwrap());
+        kept.extend(Threads::of([echo; 3]).map(rest).unwrap().0);
+        assert_tiles(kept, 10_000);
+    }
+}
+
+#[test]
+fn a_cancelled_run_can_be_resumed() {
+    let (flag, mut kept) = (Arc::new(AtomicBool::new(false)), Vec::new());
+    let work = |records: Range<u64>| Ok(flag.fetch_or(records.end > 1, Ordering::Relaxed));
+    let mut threads = Threads::of([work; 2]).with_cancel_flag(flag.clone());
+    let error = threads.for_each(1_000_000, |records, _| kept.push(records)).unwrap_err();
+    assert!(matches!(error, Error::Cancelled { .. }));
+    kept.extend(
+        Threads::of([echo; 2])
+            .map(Job::new(1_000_000).resuming(error.checkpoint().unwrap()))
+            .unwrap()
+            .0,
+    );
+    assert_tiles(kept, 1_000_000);
+}
+
+#[test]
+fn a_plan_is_carried_out_as_it_is() {
+    let plan = dlt_fleet::min_makespan(&fleet(&[1.0, 3.0], 0.0), 400.0, &Default::default())
+        .unwrap()
+        .into_plan();
+    let (ranges, mut last) = (plan.ranges(400).unwrap(), None);
+    let worker = |index: usize| move |records| Ok((index, records));
+    let done = Threads::of([0, 1].map(worker))
+        .with_progress(|progress| last = Some(progress.done()))
+        .map(Job::following(ranges.clone()));
+    assert_eq!((done.unwrap().0.as_slice(), last), (ranges.as_slice(), Some(400)));
+}
+
+#[test]
+#[should_panic = "the disk is full"]
+fn a_panic_of_the_caller_does_not_hang_the_run() {
+    _ = Threads::of([echo; 4]).for_each(1_000_000, |_, _| panic!("the disk is full"));
+}

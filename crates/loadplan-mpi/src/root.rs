@@ -1,0 +1,120 @@
+//! Rank 0: the caller's thread dispatches, one listens, and each worker has one for each direction.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::Scope;
+use std::time::{Duration, Instant};
+
+use loadplan_dispatch::{Chunk, Dispatcher, Error, Job, Outcome, Report};
+use serde::de::DeserializeOwned;
+
+use crate::wire::{self, Greeting, Order, Reply};
+
+type Parcel<Header> = (Header, Vec<u8>);
+
+pub(crate) fn run<Output: DeserializeOwned>(
+    job: Job,
+    has_left: &mut [bool],
+    input: &mut dyn FnMut(Range<u64>) -> Outcome<Vec<u8>>,
+    accept: &mut dyn FnMut(Range<u64>, Output),
+) -> Result<Report, Error> {
+    for (rank, has_left) in has_left.iter_mut().enumerate().skip(1) {
+        *has_left = *has_left || wire::receive::<Greeting>(Some(rank)).1 == Greeting::Leave;
+    }
+    let (absent, present): (Vec<_>, Vec<_>) = (1..has_left.len()).partition(|&rank| has_left[rank]);
+    let is_complete = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        // However this closure is left, dropping the outboxes ends the run on every rank.
+        let outboxes: HashMap<_, _> =
+            present.iter().map(|&rank| (rank, spawn_sender(scope, rank, &is_complete))).collect();
+        let arrivals = spawn_receivers(scope, &present);
+        let mut dispatcher = Dispatcher::new(job, has_left.len() - 1)?;
+        absent.iter().try_for_each(|rank| dispatcher.lose(0.0, rank - 1))?;
+
+        let (started, mut under_way) = (Instant::now(), HashMap::new());
+        let now = || started.elapsed().as_secs_f64();
+        while !dispatcher.is_complete() {
+            while let Some(chunk) = dispatcher.next_chunk(now())? {
+                match input(chunk.records()) {
+                    Ok(body) => {
+                        under_way.insert(chunk.id(), chunk.records());
+                        _ = outboxes[&(chunk.worker() + 1)].send((chunk, body));
+                    }
+                    Err(cause) => dispatcher.fail(now(), chunk.id(), cause)?,
+                }
+            }
+            let wait =
+                dispatcher.wake_at().map_or(3600.0, |time| (time - now()).clamp(0.0, 3600.0));
+            let Ok((reply, body)) = arrivals.recv_timeout(Duration::from_secs_f64(wait)) else {
+                continue;
+            };
+            let records = under_way.remove(&reply.chunk).unwrap_or_default();
+            let result = if reply.has_failed {
+                Err(String::from_utf8_lossy(&body).into_owned())
+            } else {
+                postcard::from_bytes(&body).map_err(|error| error.to_string())
+            };
+            dispatcher.note_waiting(reply.chunk, reply.waiting_seconds)?;
+            match result {
+                Ok(result) if dispatcher.finish(now(), reply.chunk, reply.compute_seconds)? => {
+                    accept(records, result)
+                }
+                Ok(_) => {}
+                Err(cause) => dispatcher.fail(now(), reply.chunk, cause)?,
+            }
+        }
+        is_complete.store(true, Ordering::Relaxed);
+        Ok(dispatcher.report())
+    })
+}
+
+fn spawn_sender<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    rank: usize,
+    is_complete: &'scope AtomicBool,
+) -> Sender<Parcel<Chunk>> {
+    let (outbox, parcels) = mpsc::channel::<Parcel<Chunk>>();
+    scope.spawn(move || {
+        for (chunk, body) in parcels.iter().filter(|_| !is_complete.load(Ordering::Relaxed)) {
+            let order =
+                Order::Work { chunk: chunk.id(), records: chunk.records(), bytes: body.len() };
+            wire::post(rank, &order);
+            wire::post_body(rank, &body);
+        }
+        wire::post(
+            rank,
+            if is_complete.load(Ordering::Relaxed) { &Order::Done } else { &Order::Failed },
+        );
+    });
+    outbox
+}
+
+/// They go on until every worker has said its last word, so that no message is left for the next run.
+fn spawn_receivers<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    ranks: &[usize],
+) -> Receiver<Parcel<Reply>> {
+    let (arrived, arrivals) = mpsc::channel();
+    let spawn = |&rank: &usize| {
+        let ((announced, replies), arrived) = (mpsc::channel::<Reply>(), arrived.clone());
+        scope.spawn(move || {
+            for reply in replies {
+                let body = wire::receive_body(rank, reply.bytes);
+                _ = arrived.send((reply, body));
+            }
+        });
+        (rank, announced)
+    };
+    let mut receivers: HashMap<_, _> = ranks.iter().map(spawn).collect();
+    scope.spawn(move || {
+        while !receivers.is_empty() {
+            match wire::receive::<Option<Reply>>(None) {
+                (rank, Some(reply)) => _ = receivers[&rank].send(reply),
+                (rank, None) => _ = receivers.remove(&rank),
+            }
+        }
+    });
+    arrivals
+}

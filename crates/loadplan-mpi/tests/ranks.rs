@@ -1,0 +1,102 @@
+//! Runs on four ranks. MPI starts once in a process, so these are steps of one program.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use loadplan::dispatch::policy::Queue;
+use loadplan::dispatch::{self, Job};
+use loadplan_mpi::{Error, Ranks};
+
+fn main() {
+    let mut ranks = Ranks::start().unwrap();
+    assert_eq!((ranks.workers(), Ranks::start().unwrap_err()), (3, Error::AlreadyStarted));
+    a_rank_that_panics_is_worked_around(&mut ranks);
+    a_bad_record_ends_the_run_and_the_rest_resumes(&mut ranks);
+    a_straggler_is_repeated_and_counted_once(&mut ranks);
+    a_chunk_of_several_pieces_arrives_whole(&mut ranks);
+    a_bad_job_is_an_error_everywhere(&mut ranks);
+    if ranks.rank() == 2 {
+        return;
+    }
+    squares(&mut ranks, Job::new(5_000), |_| {});
+    if ranks.rank() == 0 {
+        return println!("all steps passed");
+    }
+    for _ in 0..2 {
+        assert_eq!(ranks.run(1, |_| Ok(()), |_, ()| Ok(()), |_, ()| {}), Err(Error::EndedByRoot));
+    }
+}
+
+/// Checks that each of 5,000 records comes back once, with its square.
+fn squares(ranks: &mut Ranks, job: Job, mut before: impl FnMut(&Range<u64>)) {
+    let mut results = Vec::new();
+    let work = |records, input: Vec<u64>| {
+        before(&records);
+        Ok(Vec::from_iter(input.iter().map(|number| number * number)))
+    };
+    let accept = |records: Range<u64>, squares: Vec<u64>| results.extend(records.zip(squares));
+    let report = ranks.run(job, |records| Ok(Vec::from_iter(records)), work, accept).unwrap();
+    assert_eq!(report.is_some(), ranks.rank() == 0);
+    results.sort_unstable();
+    let records = if report.is_some() { 5_000 } else { 0 };
+    assert_eq!(results, Vec::from_iter((0..records).map(|number| (number, number * number))));
+}
+
+fn a_rank_that_panics_is_worked_around(ranks: &mut Ranks) {
+    let rank = ranks.rank();
+    squares(ranks, Job::new(5_000), |_| {
+        if rank == 1 {
+            std::panic::resume_unwind(Box::new("no GPU"));
+        }
+    });
+}
+
+fn a_bad_record_ends_the_run_and_the_rest_resumes(ranks: &mut Ranks) {
+    let mut seen = Vec::new();
+    let work = |records: Range<u64>, ()| {
+        if records.contains(&777) { Err("a bad line".into()) } else { Ok(()) }
+    };
+    let job =
+        match ranks.run(5_000, |_| Ok(()), work, |records, ()| seen.extend(records)).unwrap_err() {
+            Error::Dispatch(dispatch::Error::Failed { records, cause, checkpoint, .. }) => {
+                assert!(records.contains(&777) && cause == "a bad line");
+                Job::new(5_000).resuming(&checkpoint)
+            }
+            other => {
+                assert!(ranks.rank() > 0 && other == Error::EndedByRoot);
+                Job::new(0)
+            }
+        };
+    if ranks
+        .run(job, |_| Ok(()), |_, ()| Ok(()), |records, ()| seen.extend(records))
+        .unwrap()
+        .is_some()
+    {
+        seen.sort_unstable();
+        assert_eq!(seen, Vec::from_iter(0..5_000));
+    }
+}
+
+fn a_straggler_is_repeated_and_counted_once(ranks: &mut Ranks) {
+    let pause = Duration::from_millis(if ranks.rank() == 3 { 300 } else { 1 });
+    squares(ranks, Job::new(5_000).with_repeats(), |_| std::thread::sleep(pause));
+}
+
+fn a_chunk_of_several_pieces_arrives_whole(ranks: &mut Ranks) {
+    let text = || "0123456789a".repeat(7 << 20);
+    let job = Job::new(1).with_policy(Queue::fixed(1));
+    let mut is_whole = false;
+    let report = ranks.run(
+        job,
+        |_| Ok(text()),
+        |_, text| Ok(text),
+        |_, back: String| is_whole = back == text(),
+    );
+    assert_eq!(is_whole, report.unwrap().is_some());
+}
+
+fn a_bad_job_is_an_error_everywhere(ranks: &mut Ranks) {
+    let error =
+        ranks.run(Job::new(9).with_block(0), |_| Ok(()), |_, ()| Ok(()), |_, ()| {}).unwrap_err();
+    assert!(error.to_string().contains(if ranks.rank() == 0 { "`block` is 0" } else { "rank 0" }));
+}
