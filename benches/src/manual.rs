@@ -34,8 +34,8 @@ struct Prediction;
 #[doc = include_str!("../../docs/lab.md")]
 struct Lab;
 
-#[doc = include_str!("../../docs/running.md")]
-struct Running;
+#[doc = include_str!("../../docs/calibration.md")]
+struct Calibration;
 
 #[doc = include_str!("../../docs/dispatch.md")]
 struct Dispatch;

@@ -2,6 +2,7 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 
 use dlt_fleet::Fleet;
+use loadplan_core::InputError;
 
 /// What a run has done and learned so far. With the feature `serde` it can be stored.
 ///
@@ -19,6 +20,28 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
+    /// For a job of `records` of which you have the results of `done`, in any order, as after a crash.
+    ///
+    /// # Errors
+    /// If a range is empty, overlaps another or ends after the records.
+    pub fn new(records: u64, done: impl IntoIterator<Item = Range<u64>>) -> Result<Self, InputError> {
+        let mut done = Vec::from_iter(done);
+        done.sort_unstable_by_key(|range| range.start);
+        done.iter().try_fold(0, |next, range| {
+            if next <= range.start && range.start < range.end && range.end <= records {
+                return Ok(range.end);
+            }
+            let remedy = format!("give ranges that are apart, not empty, and within 0..{records}");
+            Err(InputError::new("done", format_args!("a list with {range:?}"), remedy))
+        })?;
+        done.dedup_by(|next, kept| {
+            let is_joined = kept.end == next.start;
+            kept.end = if is_joined { next.end } else { kept.end };
+            is_joined
+        });
+        Ok(Self { records, done, learned: None })
+    }
+
     /// The records whose results were kept, in order.
     pub fn done(&self) -> &[Range<u64>] {
         &self.done
@@ -34,10 +57,9 @@ impl Display for Checkpoint {
 
 #[cfg(feature = "serde")]
 mod stored {
-    use loadplan_core::InputError;
     use loadplan_core::solver::guard;
 
-    use super::{Checkpoint, Fleet, Range};
+    use super::{Checkpoint, Fleet, InputError, Range};
 
     const VERSION: u32 = 1;
 
@@ -62,14 +84,7 @@ mod stored {
         fn try_from(stored: StoredCheckpoint) -> Result<Self, InputError> {
             let StoredCheckpoint { version, records, done, learned } = stored;
             guard::version(version, VERSION)?;
-            done.iter().try_fold(0, |next, range| {
-                if next <= range.start && range.start < range.end && range.end <= records {
-                    return Ok(range.end);
-                }
-                let remedy = format!("give ranges in order, apart, and within 0..{records}");
-                Err(InputError::new("done", format_args!("a list with {range:?}"), remedy))
-            })?;
-            Ok(Self { records, done, learned })
+            Ok(Self { learned, ..Self::new(records, done)? })
         }
     }
 }

@@ -79,7 +79,7 @@ pub trait Problem: Clone + Debug + Display + PartialEq + Send + Sync + 'static {
         None
     }
 
-    /// Rust code that makes this instance again. For our problems it is exact, with paths from
+    /// Rust code that makes this instance again. For the problems in this crate it is exact, with paths from
     /// `loadplan` and with `?`. By default it is the `Debug` form.
     fn to_rust(&self) -> String {
         format!("{self:?}")

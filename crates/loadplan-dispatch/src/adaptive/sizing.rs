@@ -4,7 +4,7 @@
 //! that later chunks can make up for errors, and all of it once the rest is not worth an overhead. A
 //! chunk also lasts at most about the geometric mean of its overhead and the whole run: shorter ones
 //! lose more to overheads, and longer ones to a worker that slows down. The factors were chosen on
-//! seeds 1 to 3 of `benches/race`, where a change by half costs under 0.3% over all jobs.
+//! seeds 1 to 3 of `benches/race`, where a change by half costs at most about 0.3% over all jobs.
 
 use std::ops::Range;
 

@@ -3,6 +3,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use dlt_star::generate::UniformWorkers;
 use dvfs::Processor;
+use loadplan_dispatch::Scenario;
 use loadplan_lab::{
     Energy, Experiment, Family, GraphShape, ManyRounds, MapReduce, OneRound, OneRoundByDeadline,
     Problem, Report, Scaling, Scheduler,
@@ -34,6 +35,7 @@ fn every_built_in_scheduler_is_valid_and_respects_the_bound() {
     assert_all_run(OneRoundByDeadline::fast_links(8, 2.0), 9, 2);
     assert_all_run(ManyRounds::data_centre(1, 1.5e10), 2, 0);
     assert_all_run(ManyRounds::thesis(Some(6.0)), 2, 2);
+    assert_all_run(Family::new("scenarios", |seed| Ok(Scenario::random(6, seed)?)), 9, 0);
     assert_all_run(MapReduce::random(3), 9, 0);
     assert_all_run(MapReduce::reference_chain(&[1, 5]), 9, 0);
     assert_all_run(Scaling::thesis(GraphShape::GaussJordan), 1, 0);

@@ -1,5 +1,6 @@
 //! What users have stored must open in every later release, so the samples here never change.
 
+mod dispatch;
 mod dvfs;
 mod evidence;
 mod fleet;
