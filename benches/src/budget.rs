@@ -74,8 +74,11 @@ fn many_rounds() -> Result<Vec<Call>, Error> {
         call("memory::min_makespan, fewer messages", &workers, |all, budget| {
             memory::min_makespan(all, 1e14, budget)
         }),
-        call("memory::min_makespan, 60 rented workers", &rented_workers()?, |all, budget| {
+        call("memory::min_makespan, 60 rented workers", &rented_workers(15)?, |all, budget| {
             memory::min_makespan(all, 1.35e12, budget)
+        }),
+        call("memory::fewest_messages", &workers, |all, budget| {
+            memory::fewest_messages(all, 2e16, 0.01, budget)
         }),
         call("memory::exact_min_makespan", &workers, |all, budget| {
             memory::exact_min_makespan(all, 2e16, 2_000_000, budget)
@@ -89,15 +92,15 @@ fn many_rounds() -> Result<Vec<Call>, Error> {
     ])
 }
 
-/// Fifteen machines of each of four kinds, whose patterns make the sizing program dense.
-pub fn rented_workers() -> Result<Vec<memory::Worker>, Error> {
+/// Machines of four kinds, whose patterns make the sizing program dense.
+pub fn rented_workers(each: usize) -> Result<Vec<memory::Worker>, Error> {
     let mut workers = Vec::new();
     for (throughput, bits_per_second, memory) in
         [(2e6, 10e9, 4e9), (5e6, 10e9, 8e9), (12e6, 25e9, 16e9), (20e6, 25e9, 32e9)]
     {
         let link = star::Worker::builder().latency(0.05).bytes_per_second(bits_per_second / 8.0);
         workers
-            .extend(vec![memory::Worker::new(link.throughput(throughput).build()?, memory)?; 15]);
+            .extend(vec![memory::Worker::new(link.throughput(throughput).build()?, memory)?; each]);
     }
     Ok(workers)
 }
@@ -143,6 +146,16 @@ fn map_reduce() -> Result<Vec<Call>, Error> {
             "mapreduce::min_makespan, a chain from unequal mappers",
             &job,
             mapreduce::min_makespan,
+        ),
+        call(
+            "mapreduce::whole_transfers::min_makespan",
+            &mapreduce::generate::reference_system_with(2_000, 500)?,
+            mapreduce::whole_transfers::min_makespan,
+        ),
+        call(
+            "mapreduce::keys::by_hash",
+            &crate::mapreduce::zipf_keys(1_000_000, 0.8)?,
+            |keys, budget| mapreduce::keys::by_hash(keys, &[1.0; 500], 10_000, budget),
         ),
         call("mapreduce::undominated_sizes", &job, move |job, budget| {
             mapreduce::undominated_sizes(job, deadline, budget)

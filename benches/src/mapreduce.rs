@@ -3,15 +3,19 @@
 use loadplan::Budget;
 use loadplan::lp::{Program, Variable};
 use loadplan::mapreduce::generate::{reference_chain, reference_system};
-use loadplan::mapreduce::{Job, Mappers, Network, check, min_makespan, published};
+use loadplan::mapreduce::{
+    Job, Mappers, Network, Reducers, check, keys, min_makespan, published, whole_transfers,
+};
 
 use crate::timing::{median, median_seconds, seconds};
-use crate::{Measure, Outcome, Target, ensure_close, highs};
+use crate::{Measure, Outcome, Target, ensure, ensure_close, highs};
 
 pub(crate) const MEASURES: &[Measure] = &[
     ("mapreduce.reference_end", Target::AtMost(169_000.0), reference_end),
     ("mapreduce.highs_speedup", Target::AtLeast(100.0), highs_speedup),
     ("mapreduce.growth", Target::AtMost(20.0), growth),
+    ("mapreduce.keys_gap", Target::AtMost(0.005), keys_gap),
+    ("mapreduce.whole_gap", Target::AtMost(0.02), whole_gap),
 ];
 
 fn reference_end() -> Outcome<f64> {
@@ -113,4 +117,50 @@ fn growth() -> Outcome<f64> {
         Ok(time)
     };
     Ok(time(10_000)? / time(1_000)?)
+}
+
+/// Keys whose weights fall as a power of their rank.
+pub fn zipf_keys(count: u32, exponent: f64) -> Result<keys::Histogram, loadplan::Error> {
+    Ok(keys::Histogram::new(
+        (1..=count).map(|rank| (format!("key{rank}"), f64::from(rank).powf(-exponent))),
+    )?)
+}
+
+fn keys_gap() -> Outcome<f64> {
+    let speeds = Vec::from_iter((0..50).map(|reducer| 1.0 + 3.0 * f64::from(reducer) / 49.0));
+    let mut worst = 0.0_f64;
+    for exponent in [0.5, 0.8, 1.1] {
+        let all = zipf_keys(100_000, exponent)?;
+        let (best, time) =
+            median_seconds(|| keys::by_hash(&all, &speeds, 1_000, &Budget::default()));
+        let best = best?;
+        ensure_close(keys::check(&all, &speeds, best.plan())?, best.objective())?;
+        eprintln!("  exponent {exponent}, {:.0} ms: {best}", 1e3 * time);
+        worst = worst.max(best.gap());
+    }
+    Ok(worst)
+}
+
+/// Reducing takes no time, since it would only dilute the shuffle's gap.
+fn whole_gap() -> Outcome<f64> {
+    let mut worst = 0.0_f64;
+    for mapper_rate in [1e-8, 1e-7, 1e-6] {
+        for shares in [vec![1.0; 200], skewed_shares(200)] {
+            let (mappers, reducers) =
+                (Mappers::equal(1_000, mapper_rate), Reducers::new(200, 0.0).with_shares(shares));
+            let job = Job::new(1e12, mappers, [reducers], Network::new(1e-8).with_channels(100))?;
+            let (best, time) = seconds(|| whole_transfers::min_makespan(&job, &Budget::default()));
+            let best = best?;
+            ensure_close(check(&job, best.plan())?, best.objective())?;
+            let mut pairs = std::collections::HashSet::new();
+            let is_whole = best
+                .plan()
+                .transfers()
+                .all(|transfer| pairs.insert((transfer.sender(), transfer.receiver())));
+            ensure(is_whole, || "a pair has two transfers".into())?;
+            eprintln!("  {time:.2} s, {} transfers: {best}", pairs.len());
+            worst = worst.max(best.gap());
+        }
+    }
+    Ok(worst)
 }

@@ -12,6 +12,7 @@ use loadplan::star::generate::UniformWorkers;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+use crate::budget::rented_workers;
 use crate::timing::{mean, median, median_seconds, seconds};
 use crate::{Measure, Outcome, Target, ensure, ensure_close, highs};
 
@@ -22,6 +23,8 @@ pub(crate) const MEASURES: &[Measure] = &[
     ("memory.planner_speedup", Target::AtLeast(10.0), planner_speedup),
     ("memory.genetic_speedup", Target::AtLeast(3.0), genetic_speedup),
     ("memory.exact_speedup", Target::AtLeast(200.0), exact_speedup),
+    ("memory.wide_gap", Target::AtMost(0.04), wide_gap),
+    ("memory.messages", Target::AtMost(4_000.0), messages),
 ];
 
 fn eight_workers(seed: u64) -> Outcome<Vec<Worker>> {
@@ -175,4 +178,49 @@ fn exact_speedup() -> Outcome<f64> {
         ratios.push(slow / fast);
     }
     Ok(median(ratios))
+}
+
+fn wide_gap() -> Outcome<f64> {
+    let mut worst = 0.0_f64;
+    for (name, links) in
+        [("slow", UniformWorkers::slow_links()), ("fast", UniformWorkers::fast_links())]
+    {
+        for memories in [1.0, 10.0, 10_000.0] {
+            let (mut gaps, mut times) = (Vec::new(), Vec::new());
+            for seed in 1..=5 {
+                let workers = uniform_workers(&links, 1.0, 100, seed)?;
+                let load = memories * workers.iter().filter_map(Worker::memory).sum::<f64>();
+                let (best, time) =
+                    seconds(|| memory::min_makespan(&workers, load, &Budget::default()));
+                let best = best?;
+                gaps.push(memory::check(&workers, load, best.plan())? / best.bound() - 1.0);
+                times.push(time);
+            }
+            let largest = gaps.iter().copied().fold(0.0, f64::max);
+            eprintln!(
+                "  {name} links, {memories} memories: {:.4}, at most {largest:.4}; {:.2} s",
+                mean(&gaps),
+                median(times)
+            );
+            worst = worst.max(mean(&gaps));
+        }
+    }
+    Ok(worst)
+}
+
+fn messages() -> Outcome<f64> {
+    const DEADLINE: f64 = 15_439.0;
+    let (workers, load) = (rented_workers(25)?, 1.5e13);
+    for slack in [0.003, 0.01, 0.03] {
+        eprintln!(
+            "  a slack of {slack}: {}",
+            memory::fewest_messages(&workers, load, slack, &Budget::default())?
+        );
+    }
+    let best = memory::min_makespan(&workers, load, &Budget::default())?;
+    eprintln!("  by default: {best}");
+    ensure(memory::check(&workers, load, best.plan())? <= DEADLINE, || {
+        format!("{best} is too late")
+    })?;
+    Ok(best.plan().chunks().len() as f64)
 }

@@ -16,6 +16,7 @@ pub(crate) const MEASURES: &[Measure] = &[
     ("star.highs_speedup", Target::AtLeast(1_000.0), highs_speedup),
     ("star.mean_gap", Target::AtMost(0.005), mean_gap),
     ("star.growth", Target::AtMost(35.0), growth),
+    ("star.wide_gap", Target::AtMost(0.02), wide_gap),
 ];
 
 /// Workers with free transfers, and a deadline at which about half of them go unused.
@@ -132,4 +133,25 @@ fn growth() -> Outcome<f64> {
     };
     let ratios = (1..=3).map(|seed| Ok(time_for(100_000, seed)? / time_for(10_000, seed)?));
     Ok(median(ratios.collect::<Outcome<_>>()?))
+}
+
+fn wide_gap() -> Outcome<f64> {
+    let mut worst = 0.0_f64;
+    for count in [100_000, 1_000_000] {
+        let families = [
+            (UniformWorkers::free_transfers(), count as f64 / 7.0),
+            (UniformWorkers::slow_links(), 100.0),
+            (UniformWorkers::fast_links(), 100.0),
+        ];
+        for (family, deadline) in families {
+            let workers = family.draw(count, 1)?;
+            let (best, time) = seconds(|| star::max_load(&workers, deadline, &Budget::default()));
+            let best = best?;
+            eprintln!("  {time:.1} s: {best}");
+            worst = worst.max(
+                best.bound() / star::check_by_deadline(&workers, deadline, best.plan())? - 1.0,
+            );
+        }
+    }
+    Ok(worst)
 }

@@ -4,7 +4,7 @@
 //! its lane is ready. For identical mappers, and for any mappers on one lane, that is optimal.
 
 use crate::model::equal_shares;
-use crate::stage::{Machines, Stage};
+use crate::stage::Stage;
 
 /// A smaller share is lost in the rounding of the times, and not worth a machine.
 const NEGLIGIBLE_SHARE: f64 = 1e-15;
@@ -38,10 +38,11 @@ impl<'a> LaneFilling<'a> {
 
     pub fn run(self) -> FilledShares {
         let count = self.stage.count;
-        let is_idle = self.work == 0.0 && self.stage.layer > 0;
+        let is_idle =
+            self.work == 0.0 && self.stage.layer > 0 && !self.stage.has_unequal_reducers();
         if is_idle || self.cap.min(1.0) * count as f64 <= 1.0 + 1e-12 {
-            let share = 1.0 / count as f64;
-            let time = self.stage.ready(0, share) + self.work / self.lanes;
+            let slowest = if self.stage.layer > 0 { count - 1 } else { 0 };
+            let time = self.stage.ready(slowest, 1.0 / count as f64) + self.work / self.lanes;
             return FilledShares { shares: equal_shares(count), time };
         }
         let mut ready = vec![0.0; count];
@@ -53,6 +54,7 @@ impl<'a> LaneFilling<'a> {
         let (whole, fraction) = (self.lanes as usize, self.lanes.fract());
         // Above 1, so that the total still grows where it reaches the whole load.
         let mut most = self.cap.min(2.0);
+        let are_identical_reducers = self.stage.layer > 0 && !self.stage.has_unequal_reducers();
         let mut slack = 0.0;
         for rank in (0..shares.len()).rev() {
             let follower = |ahead: usize| ready.get(rank + ahead).copied().unwrap_or(time);
@@ -60,7 +62,10 @@ impl<'a> LaneFilling<'a> {
             let room = slack + near + fraction * (far - near);
             let share = self.stage.share_within(rank, room, self.work, most);
             (shares[rank], ready[rank]) = (share, self.stage.ready(rank, share).min(room));
-            if let Machines::Reducers { .. } = self.stage.machines {
+            if !are_identical_reducers && share == self.cap {
+                // One that the cap holds back sends as late as it can.
+                ready[rank] = ready[rank].max(room - self.work * share);
+            } else if are_identical_reducers {
                 let is_capped = share == self.cap;
                 slack =
                     if is_capped { (room - ready[rank] - self.work * share).max(0.0) } else { 0.0 };

@@ -1,7 +1,7 @@
 //! Plans a MapReduce job, or a chain of them: the split over mappers and reducers, and a shuffle
 //! that respects the network's limit.
 //!
-//! Mappers start one after another, fastest first. A machine sends once it has finished computing,
+//! Mappers start together, or in turn from the fastest. A machine sends once it has finished computing,
 //! to one receiver at a time, and a receiver reads one sender at a time. A layer of reducers starts
 //! when the whole shuffle into it has ended, and sorts x bytes in a time that grows as x·log₂x.
 //! Loads are always bytes, since that time depends on the unit.
@@ -20,6 +20,9 @@
 //! | Question | Call |
 //! | --- | --- |
 //! | The least time for a job | [`min_makespan`] |
+//! | The same with one unbroken transfer for each pair | [`whole_transfers`] |
+//! | Which key goes to which reducer | [`keys`] |
+//! | Which records each mapper reads | [`Plan::aligned_ranges`] |
 //! | How long my own split takes | [`Plan::new`] |
 //! | Who sends what, and when | [`Plan::transfers`] |
 //! | The fewest machines that meet a deadline | [`undominated_sizes`] |
@@ -48,6 +51,7 @@ mod check;
 mod error;
 mod fill;
 pub mod generate;
+pub mod keys;
 mod layer_program;
 mod layer_split;
 mod model;
@@ -59,9 +63,12 @@ mod slot_program;
 mod stage;
 #[cfg(feature = "serde")]
 mod stored;
+pub mod whole_transfers;
 
 pub use check::{Violation, check};
 pub use error::Error;
+#[doc(inline)]
+pub use loadplan_core::solver::Ranges;
 pub use loadplan_core::{Budget, Solution};
 pub use model::{
     Job, LoadUnit, MAX_LAYERS, MAX_MAPPERS, MAX_REDUCERS, Mappers, Network, Phases, Plan, Reducers,

@@ -70,8 +70,10 @@ fn solve(
                 let length =
                     [(shares[slot + 1], compute(slot + 1)), (shares[slot], -compute(slot))];
                 for part in reads.cover(round, slot) {
-                    program
-                        .at_least(length.into_iter().chain([(part, -read)]), -stage.startup / unit);
+                    program.at_least(
+                        length.into_iter().chain([(part, -read)]),
+                        -stage.startup_in_turn / unit,
+                    );
                 }
             } else {
                 let length = program.variable(repeats as f64 * read, ..);

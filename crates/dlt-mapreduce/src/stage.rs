@@ -1,6 +1,6 @@
 //! One layer's computing and the shuffle out of it, which is what the solvers work on.
 //!
-//! They count in shares of the layer's input, list mappers by rank (fastest first), and leave out
+//! They count in shares of the layer's input, list machines by rank (fastest first), and leave out
 //! the first start-up, which every plan pays.
 
 use std::f64::consts::LOG2_E;
@@ -17,6 +17,10 @@ pub(crate) struct Stage {
     pub layer: usize,
     pub machines: Machines,
     pub count: usize,
+    /// The part of its start-up that all machines pay at once, and the part that they pay in turn.
+    pub common_startup: f64,
+    pub startup_in_turn: f64,
+    /// Both together.
     pub startup: f64,
     pub input: f64,
     /// The bytes that cross the network.
@@ -24,16 +28,14 @@ pub(crate) struct Stage {
     pub transfer_rate: f64,
     /// No more than there are senders or receivers.
     pub channels: usize,
-    writes_one_file: bool,
+    pub writes_one_file: bool,
 }
 
 pub(crate) enum Machines {
     /// By rank: each one's index, and its time for the whole input.
     Mappers(Vec<(usize, f64)>),
-    Reducers {
-        sorting: Sorting,
-        fixed: Option<Vec<f64>>,
-    },
+    /// By rank: each one's index and time, and its share if that is fixed.
+    Reducers { ranked: Vec<(usize, Sorting)>, fixed: Option<Vec<f64>> },
 }
 
 impl Stage {
@@ -44,16 +46,27 @@ impl Stage {
 
     fn new(job: &Job, layer: usize, volumes: &[f64]) -> Self {
         let input = volumes[layer];
-        let (machines, count, startup) = match layer.checked_sub(1).map(|p| &job.reducers()[p]) {
+        let (machines, count, common_startup, startup_in_turn) = match layer
+            .checked_sub(1)
+            .map(|p| &job.reducers()[p])
+        {
             None => {
-                let mut ranked = job.mappers().ranked();
+                let (mappers, mut ranked) = (job.mappers(), job.mappers().rates.ranked());
                 ranked.iter_mut().for_each(|mapper| mapper.1 *= input);
-                (Machines::Mappers(ranked), job.mappers().count(), job.mappers().startup())
+                (
+                    Machines::Mappers(ranked),
+                    mappers.count(),
+                    mappers.common_startup(),
+                    mappers.startup(),
+                )
             }
             Some(reducers) => {
-                let (sorting, fixed) =
-                    (Sorting { rate: reducers.rate(), input }, reducers.shares());
-                (Machines::Reducers { sorting, fixed }, reducers.count(), reducers.startup())
+                let ranked = reducers.rates.ranked().into_iter();
+                let ranked =
+                    Vec::from_iter(ranked.map(|(index, rate)| (index, Sorting { rate, input })));
+                let fixed = (reducers.shares())
+                    .map(|shares| ranked.iter().map(|&(index, _)| shares[index]).collect());
+                (Machines::Reducers { ranked, fixed }, reducers.count(), reducers.startup(), 0.0)
             }
         };
         let (receivers, output) = match (job.reducers().get(layer), job.storage()) {
@@ -66,7 +79,9 @@ impl Stage {
             layer,
             machines,
             count,
-            startup,
+            common_startup,
+            startup_in_turn,
+            startup: common_startup + startup_in_turn,
             input,
             output,
             transfer_rate: job.network().transfer_rate(),
@@ -105,6 +120,11 @@ impl Stage {
         }
     }
 
+    /// Shares by rank as (when ready, time to send), if sending everything takes `work`.
+    pub fn tasks(&self, shares: &[f64], work: f64) -> impl Iterator<Item = (f64, f64)> {
+        shares.iter().enumerate().map(move |(rank, &share)| (self.ready(rank, share), work * share))
+    }
+
     /// The mappers by rank, if their speeds differ.
     pub fn unequal_mappers(&self) -> Option<&[(usize, f64)]> {
         match &self.machines {
@@ -113,23 +133,29 @@ impl Stage {
         }
     }
 
+    pub fn has_unequal_reducers(&self) -> bool {
+        matches!(&self.machines, Machines::Reducers { ranked, .. } if ranked[0].1.rate != ranked[self.count - 1].1.rate)
+    }
+
     /// When the machine of this rank has computed `share`, if all before it are started.
     pub fn ready(&self, rank: usize, share: f64) -> f64 {
         match &self.machines {
-            Machines::Mappers(ranked) => rank as f64 * self.startup + ranked[rank].1 * share,
-            Machines::Reducers { sorting, .. } => sorting.time(share),
+            Machines::Mappers(ranked) => {
+                rank as f64 * self.startup_in_turn + ranked[rank].1 * share
+            }
+            Machines::Reducers { ranked, .. } => ranked[rank].1.time(share),
         }
     }
 
     /// The largest share, up to `most`, that the machine can compute and send within `room`.
     pub fn share_within(&self, rank: usize, room: f64, work: f64, most: f64) -> f64 {
         match &self.machines {
-            Machines::Mappers(ranked) => match room - rank as f64 * self.startup {
+            Machines::Mappers(ranked) => match room - rank as f64 * self.startup_in_turn {
                 left if left < 0.0 => 0.0,
                 left if (ranked[rank].1 + work) * most <= left => most,
                 left => left / (ranked[rank].1 + work),
             },
-            Machines::Reducers { sorting, .. } => sorting.share_within(room, work, most),
+            Machines::Reducers { ranked, .. } => ranked[rank].1.share_within(room, work, most),
         }
     }
 
@@ -137,7 +163,7 @@ impl Stage {
     pub fn index(&self, rank: usize) -> usize {
         match &self.machines {
             Machines::Mappers(ranked) => ranked[rank].0,
-            Machines::Reducers { .. } => rank,
+            Machines::Reducers { ranked, .. } => ranked[rank].0,
         }
     }
 }

@@ -28,7 +28,8 @@ pub enum Violation {
 /// makespan.
 ///
 /// A chunk without a send time waits until the sender is free and the receiver has room. A chunk
-/// with one must find room at that time.
+/// with one must find room at that time. A plan's chunks all have one, so for slower workers call
+/// [`Plan::replayed_on`](crate::Plan::replayed_on) first.
 ///
 /// # Errors
 /// [`Error::InvalidSchedule`] with every violation, or [`Error::Input`] for no workers or a load

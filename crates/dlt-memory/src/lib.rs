@@ -18,10 +18,12 @@
 //! | Question | Call |
 //! | --- | --- |
 //! | The least time for a load | [`min_makespan`] |
-//! | The same with at most n messages, proven | [`exact_min_makespan`] |
+//! | Nearly that time, in few messages | [`fewest_messages`] |
+//! | The least time with at most n messages, proven | [`exact_min_makespan`] |
 //! | The best chunk sizes for my own sequence | [`size_chunks`] |
 //! | Which records go to whom | [`Plan::ranges`] |
 //! | Is this schedule valid, and how long does it take | [`check()`] |
+//! | How long does this plan take on other workers | [`Plan::replayed_on`] |
 //! | What a published algorithm gives | [`published`] |
 //! | What a plan looks like in figures | [`Measures`] |
 //!
@@ -57,6 +59,7 @@ mod simple_plans;
 mod sizing;
 #[cfg(feature = "serde")]
 mod stored;
+mod time_prices;
 
 pub use capped::CappedSolution;
 pub use check::{Violation, check};
@@ -67,6 +70,6 @@ pub use loadplan_lp::Engine;
 pub use measures::Measures;
 pub use model::job::{MAX_MESSAGES, MAX_WORKERS};
 pub use model::{Pattern, Plan, Worker};
-pub use planner::{exact_min_makespan, min_makespan};
+pub use planner::{exact_min_makespan, fewest_messages, min_makespan};
 pub use sensitivity::sensitivity;
 pub use sizing::{MAX_SIZED_MESSAGES, Sizing, size_chunks, size_chunks_with};

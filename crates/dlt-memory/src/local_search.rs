@@ -103,8 +103,11 @@ impl LocalSearch {
 }
 
 fn evaluate(search: &mut Search, mut messages: Vec<Message>) -> Option<Candidate> {
-    let (sizes, makespan) = search
-        .offer_pattern(&messages, Options::default().with_factor_limit(MOST_FACTOR_OPERATIONS))?;
+    // A program takes some 30 steps, which must not cost much more than the round has left.
+    let limit =
+        (search.meter.remaining() / 2).clamp(MOST_FACTOR_OPERATIONS / 20, MOST_FACTOR_OPERATIONS);
+    let (sizes, makespan) =
+        search.offer_pattern(&messages, Options::default().with_factor_limit(limit))?;
     let mut sizes = sizes.loads.iter();
     messages.retain(|_| sizes.next().is_some_and(|&load| load > 0.0));
     Message::normalize(&mut messages, search.job.nodes.len());

@@ -1,17 +1,14 @@
 //! The forms in which values are stored. Reading goes through the validating constructors.
 
-use std::ops::Range;
-
 use loadplan_core::InputError;
 use loadplan_core::solver::stored::{Achievement, declare};
 use loadplan_core::solver::{Sense, guard};
 use serde::{Deserialize, Serialize};
 
 use crate::sequence::{Node, chunks_by};
-use crate::{Error, Plan, Ranges, Schedule, Worker};
+use crate::{Error, Plan, Schedule, Worker};
 
 const PLAN_VERSION: u32 = 1;
-const RANGES_VERSION: u32 = 1;
 
 #[derive(Deserialize)]
 #[serde(rename = "Worker", deny_unknown_fields)]
@@ -75,48 +72,4 @@ fn load_of(plan: &Plan) -> Achievement {
         in_reach = load.max(chunks_by(&sequence, plan.makespan() * (1.0 - 1e-10)).sum());
     }
     Achievement { quantity: "load", sense: Sense::Maximize, value: load, in_reach, magnitude: load }
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename = "Ranges")]
-pub(crate) struct StoredRanges {
-    version: u32,
-    ranges: Vec<(usize, Range<u64>)>,
-    makespan: f64,
-}
-
-impl From<Ranges> for StoredRanges {
-    fn from(ranges: Ranges) -> Self {
-        Self {
-            version: RANGES_VERSION,
-            makespan: ranges.makespan(),
-            ranges: ranges.into_iter().collect(),
-        }
-    }
-}
-
-impl TryFrom<StoredRanges> for Ranges {
-    type Error = InputError;
-
-    fn try_from(
-        StoredRanges { version, ranges, makespan }: StoredRanges,
-    ) -> Result<Self, InputError> {
-        guard::version(version, RANGES_VERSION)?;
-        if !(makespan.is_finite() && makespan >= 0.0) {
-            return Err(guard::refuse("makespan", makespan, "give a finite time of 0 or more"));
-        }
-        let mut sorted: Vec<_> = ranges.iter().map(|(_, range)| range).collect();
-        sorted.sort_by_key(|range| range.start);
-        sorted.into_iter().try_fold(0, |next, range| {
-            match range.start == next && !range.is_empty() {
-                true => Ok(range.end),
-                false => Err(InputError::new(
-                    "ranges",
-                    format_args!("a list with {range:?}"),
-                    "cover each record once, from 0 on",
-                )),
-            }
-        })?;
-        Ok(Self::from_parts(ranges, makespan))
-    }
 }

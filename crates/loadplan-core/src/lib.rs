@@ -5,6 +5,7 @@
 
 mod budget;
 mod input_error;
+mod ranges;
 mod solution;
 #[doc(hidden)]
 pub mod solver;

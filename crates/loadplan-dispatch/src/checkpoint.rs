@@ -24,7 +24,10 @@ impl Checkpoint {
     ///
     /// # Errors
     /// If a range is empty, overlaps another or ends after the records.
-    pub fn new(records: u64, done: impl IntoIterator<Item = Range<u64>>) -> Result<Self, InputError> {
+    pub fn new(
+        records: u64,
+        done: impl IntoIterator<Item = Range<u64>>,
+    ) -> Result<Self, InputError> {
         let mut done = Vec::from_iter(done);
         done.sort_unstable_by_key(|range| range.start);
         done.iter().try_fold(0, |next, range| {

@@ -100,7 +100,7 @@ impl Ranks {
     /// # Errors
     /// [`Error::Dispatch`] on rank 0, where a checkpoint has exactly what `accept` has had, and then
     /// [`Error::EndedByRoot`] on the others.
-    pub fn run<Input: Serialize + DeserializeOwned, Output: Serialize + DeserializeOwned>(
+    pub fn run<Input: Serialize + DeserializeOwned + Send, Output: Serialize + DeserializeOwned>(
         &mut self,
         job: impl Into<Job>,
         mut input: impl FnMut(Range<u64>) -> Outcome<Input>,
@@ -108,7 +108,6 @@ impl Ranks {
         mut accept: impl FnMut(Range<u64>, Output),
     ) -> Result<Option<Report>, Error> {
         if self.rank() == 0 {
-            let mut input = |records| Ok(postcard::to_stdvec(&input(records)?)?);
             return Ok(Some(root::run(job.into(), &mut self.has_left, &mut input, &mut accept)?));
         }
         let mut work = |records, bytes: Vec<u8>| {

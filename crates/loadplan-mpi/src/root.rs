@@ -3,21 +3,23 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Sender};
 use std::thread::Scope;
 use std::time::{Duration, Instant};
 
-use loadplan_dispatch::{Chunk, Dispatcher, Error, Job, Outcome, Report};
+use loadplan_dispatch::{Chunk, Dispatcher, Error, Job, Outcome, Report, catching_panics};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::wire::{self, Greeting, Order, Reply};
 
-type Parcel<Header> = (Header, Vec<u8>);
+/// A reply and its body.
+type Parcel = (Reply, Vec<u8>);
 
-pub(crate) fn run<Output: DeserializeOwned>(
+pub(crate) fn run<Input: Serialize + Send, Output: DeserializeOwned>(
     job: Job,
     has_left: &mut [bool],
-    input: &mut dyn FnMut(Range<u64>) -> Outcome<Vec<u8>>,
+    input: &mut dyn FnMut(Range<u64>) -> Outcome<Input>,
     accept: &mut dyn FnMut(Range<u64>, Output),
 ) -> Result<Report, Error> {
     for (rank, has_left) in has_left.iter_mut().enumerate().skip(1) {
@@ -26,10 +28,12 @@ pub(crate) fn run<Output: DeserializeOwned>(
     let (absent, present): (Vec<_>, Vec<_>) = (1..has_left.len()).partition(|&rank| has_left[rank]);
     let is_complete = AtomicBool::new(false);
     std::thread::scope(|scope| {
+        let (arrived, arrivals) = mpsc::channel();
         // However this closure is left, dropping the outboxes ends the run on every rank.
-        let outboxes: HashMap<_, _> =
-            present.iter().map(|&rank| (rank, spawn_sender(scope, rank, &is_complete))).collect();
-        let arrivals = spawn_receivers(scope, &present);
+        let outboxes: HashMap<_, _> = (present.iter())
+            .map(|&rank| (rank, spawn_sender(scope, rank, &is_complete, arrived.clone())))
+            .collect();
+        spawn_receivers(scope, &present, &arrived);
         let mut dispatcher = Dispatcher::new(job, has_left.len() - 1)?;
         absent.iter().try_for_each(|rank| dispatcher.lose(0.0, rank - 1))?;
 
@@ -38,9 +42,9 @@ pub(crate) fn run<Output: DeserializeOwned>(
         while !dispatcher.is_complete() {
             while let Some(chunk) = dispatcher.next_chunk(now())? {
                 match input(chunk.records()) {
-                    Ok(body) => {
+                    Ok(value) => {
                         under_way.insert(chunk.id(), chunk.records());
-                        _ = outboxes[&(chunk.worker() + 1)].send((chunk, body));
+                        _ = outboxes[&(chunk.worker() + 1)].send((chunk, value));
                     }
                     Err(cause) => dispatcher.fail(now(), chunk.id(), cause)?,
                 }
@@ -70,14 +74,24 @@ pub(crate) fn run<Output: DeserializeOwned>(
     })
 }
 
-fn spawn_sender<'scope>(
+/// It encodes the input too, so that a large chunk does not hold up the other ranks' chunks.
+fn spawn_sender<'scope, Input: Serialize + Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,
     rank: usize,
     is_complete: &'scope AtomicBool,
-) -> Sender<Parcel<Chunk>> {
-    let (outbox, parcels) = mpsc::channel::<Parcel<Chunk>>();
+    arrived: Sender<Parcel>,
+) -> Sender<(Chunk, Input)> {
+    let (outbox, inputs) = mpsc::channel::<(Chunk, Input)>();
     scope.spawn(move || {
-        for (chunk, body) in parcels.iter().filter(|_| !is_complete.load(Ordering::Relaxed)) {
+        for (chunk, input) in inputs.iter().filter(|_| !is_complete.load(Ordering::Relaxed)) {
+            let body = match catching_panics(move || Ok(postcard::to_stdvec(&input)?)) {
+                Ok(body) => body,
+                Err(cause) => {
+                    let reply = Reply { chunk: chunk.id(), has_failed: true, ..Reply::default() };
+                    _ = arrived.send((reply, cause.to_string().into_bytes()));
+                    continue;
+                }
+            };
             let order =
                 Order::Work { chunk: chunk.id(), records: chunk.records(), bytes: body.len() };
             wire::post(rank, &order);
@@ -95,8 +109,8 @@ fn spawn_sender<'scope>(
 fn spawn_receivers<'scope>(
     scope: &'scope Scope<'scope, '_>,
     ranks: &[usize],
-) -> Receiver<Parcel<Reply>> {
-    let (arrived, arrivals) = mpsc::channel();
+    arrived: &Sender<Parcel>,
+) {
     let spawn = |&rank: &usize| {
         let ((announced, replies), arrived) = (mpsc::channel::<Reply>(), arrived.clone());
         scope.spawn(move || {
@@ -116,5 +130,4 @@ fn spawn_receivers<'scope>(
             }
         }
     });
-    arrivals
 }

@@ -41,7 +41,7 @@ pub(crate) enum Order {
 }
 
 /// From a worker, or `None` as its last word in a run. The body of a failure is its cause.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Reply {
     pub chunk: u64,
     pub waiting_seconds: f64,

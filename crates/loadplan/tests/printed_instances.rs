@@ -29,6 +29,10 @@ fn every_kind_of_instance_prints_as_its_own_code() -> Result<(), Box<dyn std::er
             mapreduce::Reducers::new(2, 1.0).with_startup(0.0).with_output_ratio(1.0).with_shares([0.25, 0.75]),
             mapreduce::Reducers::new(3, 1.0).with_startup(0.0).with_output_ratio(1.0).with_equal_shares(),
         ], mapreduce::Network::new(0.5).with_channels(2))?.with_storage(mapreduce::Storage::SingleFile)));
+    assert_prints_itself!(lab::MapReduce::new(mapreduce::Job::new(100.0,
+        mapreduce::Mappers::equal(2, 1.0).with_startup(1.0).with_output_ratio(0.5).with_common_startup(20.0), [
+            mapreduce::Reducers::unequal([1.0, 3.0]).with_startup(0.0).with_output_ratio(1.0),
+        ], mapreduce::Network::new(0.5))?.with_storage(mapreduce::Storage::Local)));
     assert_prints_itself!(lab::Energy::new(&dvfs::TaskGraph::new(
         [dvfs::Task::new(1.0).with_name("a"), dvfs::Task::new(0.0)],
         [dvfs::Edge::new(0, 1).with_delay_seconds(0.5).with_bytes(8.0)])?.with_bytes_per_second(4.0)?,

@@ -150,16 +150,23 @@ const ROUNDING: f64 = 1e-12;
 impl<'a> Replay<'a> {
     fn new(job: &Job, split: &'a Split, layer: usize, start: f64, input: f64) -> Self {
         let (mut senders, startup, ratio) = match layer {
-            0 => (mappers(job, split), job.mappers().startup(), job.mappers().output_ratio()),
+            0 => {
+                let first_start = job.mappers().common_startup() + job.mappers().startup();
+                (mappers(job, split), first_start, job.mappers().output_ratio())
+            }
             _ => {
                 let reducers = &job.reducers()[layer - 1];
-                let sender = |share: &f64| {
+                let sender = |(share, rate): (&f64, f64)| {
                     let bytes = share * input;
-                    let sorting = reducers.rate() * bytes * bytes.max(1.0).log2();
+                    let sorting = rate * bytes * bytes.max(1.0).log2();
                     let ready = start + reducers.startup() + sorting;
                     Sender { ready, output: bytes * reducers.output_ratio(), ..Sender::default() }
                 };
-                let senders = split.reducer_shares()[layer - 1].iter().map(sender).collect();
+                let senders = split.reducer_shares()[layer - 1]
+                    .iter()
+                    .zip(reducers.rates())
+                    .map(sender)
+                    .collect();
                 (senders, reducers.startup(), reducers.output_ratio())
             }
         };
@@ -272,8 +279,9 @@ fn mappers(job: &Job, split: &Split) -> Vec<Sender> {
     started.sort_by(|&a, &b| rates[a].total_cmp(&rates[b]));
     let mut senders = vec![Sender::default(); rates.len()];
     for (place, mapper) in (1_u32..).zip(started) {
-        senders[mapper].ready =
-            f64::from(place) * job.mappers().startup() + rates[mapper] * loads[mapper];
+        senders[mapper].ready = job.mappers().common_startup()
+            + f64::from(place) * job.mappers().startup()
+            + rates[mapper] * loads[mapper];
         senders[mapper].output = loads[mapper] * job.mappers().output_ratio();
     }
     senders

@@ -18,8 +18,8 @@ pub(super) struct Chords {
 
 impl Chords {
     pub fn new(stage: &Stage, pieces: usize) -> Option<Self> {
-        let Machines::Reducers { sorting, .. } = stage.machines else { return None };
-        Some(Self { sorting, pieces: pieces as i64, added: HashSet::new() })
+        let Machines::Reducers { ranked, .. } = &stage.machines else { return None };
+        Some(Self { sorting: ranked[0].1, pieces: pieces as i64, added: HashSet::new() })
     }
 
     pub fn add_around(&mut self, common: &mut CommonRows, shares: &[f64]) {

@@ -7,6 +7,7 @@ pub(crate) mod amounts;
 mod chords;
 mod lane_rows;
 
+use loadplan_core::InputError;
 use loadplan_core::solver::{Meter, guard};
 use loadplan_lp::{Optimum, Options, Program, Variable};
 
@@ -105,6 +106,12 @@ impl<'a> LayerProgram<'a> {
 
     pub fn solve(&self, meter: &mut Meter) -> Result<LayerSplit, Error> {
         let stage = self.stage;
+        if stage.has_unequal_reducers() {
+            let remedy = "the published programs need identical reducers; call `min_makespan`";
+            return Err(InputError::new("rates", "unequal", remedy)
+                .about(layer_name(stage.layer))
+                .into());
+        }
         let most = if stage.unequal_mappers().is_some() {
             MAX_UNEQUAL_MAPPERS
         } else {

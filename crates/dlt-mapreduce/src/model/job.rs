@@ -28,7 +28,7 @@ impl Job {
     ///
     /// # Errors
     /// [`Error::Input`], which names the layer and the field: for an empty layer, no channels,
-    /// shares that do not sum to 1, or a number that is negative or not finite.
+    /// shares that are all 0, or a number that is negative or not finite.
     pub fn new(
         load: f64,
         mappers: Mappers,
@@ -59,8 +59,8 @@ impl Job {
         self
     }
 
-    /// The same job on at most `mappers` mappers, the fastest, and `reducers` reducers in each
-    /// layer. A layer whose shares are listed keeps its size.
+    /// The same job on at most `mappers` mappers and `reducers` reducers in each layer, the
+    /// fastest. A layer whose shares are listed keeps its size.
     ///
     /// # Errors
     /// If either number is 0.

@@ -1,6 +1,7 @@
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
+use super::Rates;
 use crate::Error;
 
 /// The most mappers in a job.
@@ -9,20 +10,14 @@ pub const MAX_MAPPERS: usize = 1_000_000;
 /// The first layer of a job. [`Job::new`](crate::Job::new) checks its numbers.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
+#[cfg_attr(feature = "serde", serde(into = "crate::stored::StoredMappers"))]
+#[cfg_attr(feature = "serde", serde(from = "crate::stored::StoredMappers"))]
 #[must_use]
 pub struct Mappers {
-    rates: Rates,
+    pub(crate) rates: Rates,
     startup: f64,
+    common_startup: f64,
     output_ratio: f64,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
-enum Rates {
-    Equal { count: usize, rate: f64 },
-    Unequal(Vec<f64>),
 }
 
 impl Mappers {
@@ -36,13 +31,20 @@ impl Mappers {
         Self::of(Rates::Unequal(rates.into_iter().take(MAX_MAPPERS + 1).collect()))
     }
 
-    fn of(rates: Rates) -> Self {
-        Self { rates, startup: 0.0, output_ratio: 1.0 }
+    pub(crate) fn of(rates: Rates) -> Self {
+        Self { rates, startup: 0.0, common_startup: 0.0, output_ratio: 1.0 }
     }
 
     /// Sets the time to start one mapper; they start one after another. The default is 0.
     pub fn with_startup(mut self, time: f64) -> Self {
         self.startup = time;
+        self
+    }
+
+    /// Sets a time that all mappers need at once, before any start-up in turn, such as an executor's
+    /// launch. The default is 0.
+    pub fn with_common_startup(mut self, time: f64) -> Self {
+        self.common_startup = time;
         self
     }
 
@@ -54,18 +56,17 @@ impl Mappers {
 
     /// The number of mappers.
     pub fn count(&self) -> usize {
-        match &self.rates {
-            Rates::Equal { count, .. } => *count,
-            Rates::Unequal(rates) => rates.len(),
-        }
+        self.rates.count()
     }
 
     /// Each mapper's time per byte.
     pub fn rates(&self) -> impl ExactSizeIterator<Item = f64> + '_ {
-        (0..self.count()).map(|mapper| match &self.rates {
-            Rates::Equal { rate, .. } => *rate,
-            Rates::Unequal(rates) => rates[mapper],
-        })
+        self.rates.iter()
+    }
+
+    /// The time that all mappers need at once.
+    pub fn common_startup(&self) -> f64 {
+        self.common_startup
     }
 
     /// The time to start one mapper.
@@ -78,43 +79,16 @@ impl Mappers {
         self.output_ratio
     }
 
-    /// Each mapper's index and rate, fastest first and then by index.
-    pub(crate) fn ranked(&self) -> Vec<(usize, f64)> {
-        let mut ranked: Vec<_> = self.rates().enumerate().collect();
-        ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
-        ranked
-    }
-
     /// At most `count` of the fastest, in their present order.
     pub(crate) fn fastest(&self, count: usize) -> Self {
-        let rates = match self.rates {
-            Rates::Equal { count: available, rate } => {
-                Rates::Equal { count: count.min(available), rate }
-            }
-            Rates::Unequal(_) => {
-                let mut kept = self.ranked();
-                kept.truncate(count);
-                kept.sort_unstable_by_key(|&(index, _)| index);
-                Rates::Unequal(kept.into_iter().map(|(_, rate)| rate).collect())
-            }
-        };
-        Self { rates, ..*self }
+        Self { rates: self.rates.fastest(count), ..*self }
     }
 
     pub(crate) fn validate(&self) -> Result<(), InputError> {
-        if self.count() > MAX_MAPPERS && matches!(self.rates, Rates::Unequal(_)) {
-            let value = format!("a list of more than {MAX_MAPPERS}");
-            return Err(InputError::new("rates", value, "give fewer mappers"));
-        }
-        guard::count("count", self.count(), 1..=MAX_MAPPERS)?;
-        match &self.rates {
-            Rates::Equal { rate, .. } => _ = guard::positive("rate", *rate, "time per byte")?,
-            Rates::Unequal(rates) => {
-                for (mapper, &rate) in rates.iter().enumerate() {
-                    guard::positive(&format!("rates[{mapper}]"), rate, "time per byte")?;
-                }
-            }
-        }
+        self.rates.validate(MAX_MAPPERS, "mappers", |rate| {
+            guard::positive("rate", rate, "time per byte")
+        })?;
+        guard::non_negative("common_startup", self.common_startup, "time")?;
         guard::non_negative("startup", self.startup, "time")?;
         guard::non_negative("output_ratio", self.output_ratio, "ratio").map(drop)
     }

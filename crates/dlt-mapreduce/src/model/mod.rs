@@ -5,6 +5,8 @@ mod mappers;
 mod network;
 mod phases;
 mod plan;
+mod ranges;
+mod rates;
 mod reducers;
 mod schedule;
 mod split;
@@ -15,10 +17,12 @@ pub use mappers::{LoadUnit, MAX_MAPPERS, Mappers};
 pub use network::{Network, Storage};
 pub use phases::Phases;
 pub use plan::Plan;
+pub(crate) use rates::Rates;
+pub(crate) use reducers::Shares;
 pub use reducers::{MAX_REDUCERS, Reducers};
 pub use schedule::{Schedule, Timetable, Transfer};
 pub use split::Split;
-pub(crate) use split::{equal_shares, largest, valid_shares};
+pub(crate) use split::{equal_shares, largest, scaled_shares};
 
 /// How errors name a layer.
 pub(crate) fn layer_name(layer: usize) -> String {

@@ -16,11 +16,13 @@ pub struct Phases {
 impl Plan {
     /// How long the parts of the job last.
     pub fn phases(&self) -> Phases {
-        let (startup, shuffle_end) = (self.job().mappers().startup(), self.layer_ends()[0]);
+        let (mappers, shuffle_end) = (self.job().mappers(), self.layer_ends()[0]);
+        let first_start = mappers.common_startup() + mappers.startup();
         let finishes = || self.shuffles[0].senders.iter().map(|mapper| mapper.ready);
         Phases {
-            startup: self.mappers_used().max(1) as f64 * startup,
-            mapping: finishes().fold(startup, f64::max) - startup,
+            startup: mappers.common_startup()
+                + self.mappers_used().max(1) as f64 * mappers.startup(),
+            mapping: finishes().fold(first_start, f64::max) - first_start,
             transfer: shuffle_end - finishes().fold(shuffle_end, f64::min),
             reducing: self.makespan() - shuffle_end,
         }

@@ -1,5 +1,4 @@
 use std::fmt::{self, Display};
-use std::ops::Range;
 
 use loadplan_core::solver::Figure;
 
@@ -17,7 +16,7 @@ use crate::{Error, Job, Schedule, Split, Transfer, check};
 #[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredPlan"))]
 pub struct Plan {
     job: Job,
-    split: Split,
+    pub(crate) split: Split,
     pub(crate) shuffles: Vec<Shuffle>,
     /// When each layer starts, and last the makespan.
     pub(crate) starts: Vec<f64>,
@@ -120,30 +119,21 @@ impl Plan {
         layers.flat_map(|(shuffle, &start)| shuffle.transfers(start))
     }
 
-    /// Deals `records` equal records out to the mappers, as (mapper, records), in starting order.
-    ///
-    /// The ranges cover every record once, and each is within one record of the mapper's share.
-    pub fn ranges(&self, records: u64) -> impl Iterator<Item = (usize, Range<u64>)> + '_ {
-        let mut mappers: Vec<_> =
-            self.shuffles[0].senders.iter().map(|s| (s.index, s.input)).collect();
-        if mappers.is_empty() {
-            mappers.push((self.job.mappers().ranked()[0].0, 1.0));
-        }
-        let total: f64 = mappers.iter().map(|mapper| mapper.1).sum();
-        let (mut dealt, mut next) = (0.0, 0);
-        mappers.into_iter().filter_map(move |(mapper, load)| {
-            dealt += load;
-            let end = match dealt < total {
-                true => records.min((dealt / total * records as f64).round() as u64),
-                false => records,
-            };
-            let range = std::mem::replace(&mut next, end)..end;
-            (!range.is_empty()).then_some((mapper, range))
+    /// The first layer that waits for one heavy key, and that key. More reducers would not help such a layer.
+    /// Only a layer [with a partitioner](crate::Reducers::with_partitioner) knows its keys.
+    pub fn limiting_key(&self) -> Option<(usize, &[u8])> {
+        (1..).zip(self.job.reducers()).find_map(|(layer, reducers)| {
+            let (reducer, key) = reducers.limiting_key.as_ref()?;
+            let last =
+                self.shuffles[layer].senders.iter().max_by(|a, b| a.ready.total_cmp(&b.ready))?;
+            let holder =
+                self.shuffles[layer].senders.iter().find(|sender| sender.index == *reducer)?;
+            (holder.ready == last.ready).then_some((layer, &key[..]))
         })
     }
 }
 
-fn shuffle_of(job: &Job, split: &Split, stage: &Stage, pattern: Pattern) -> Shuffle {
+pub(crate) fn shuffle_of(job: &Job, split: &Split, stage: &Stage, pattern: Pattern) -> Shuffle {
     let layers = split.reducer_shares();
     let receivers = stage.receivers(layers.get(stage.layer).map(Vec::as_slice));
     match stage.layer {
@@ -159,9 +149,11 @@ fn shuffle_of(job: &Job, split: &Split, stage: &Stage, pattern: Pattern) -> Shuf
 impl Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "makespan {} for {}", Figure(self.makespan()), self.job)?;
-        match self.job.mappers().count() - self.mappers_used() {
-            0 => Ok(()),
-            unused => write!(f, ", with {unused} of the mappers unused"),
+        if let unused @ 1.. = self.job.mappers().count() - self.mappers_used() {
+            write!(f, ", with {unused} of the mappers unused")?;
         }
+        self.limiting_key().map_or(Ok(()), |(layer, key)| {
+            write!(f, "; the key {} is the limit of layer {layer}", crate::keys::quoted(key))
+        })
     }
 }

@@ -1,28 +1,29 @@
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
-use super::{equal_shares, valid_shares};
+use super::{Rates, equal_shares, scaled_shares};
+use crate::keys::Partitioner;
 
 /// The most reducers in one layer.
 pub const MAX_REDUCERS: usize = 100_000;
 
-/// A layer of identical reducers. [`Job::new`](crate::Job::new) checks its numbers.
+/// A layer of reducers. [`Job::new`](crate::Job::new) checks its numbers.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
+#[cfg_attr(feature = "serde", serde(into = "crate::stored::StoredReducers"))]
+#[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredReducers"))]
 #[must_use]
 pub struct Reducers {
-    count: usize,
-    rate: f64,
+    pub(crate) rates: Rates,
     startup: f64,
     output_ratio: f64,
-    shares: Shares,
+    pub(crate) shares: Shares,
+    /// The reducer whose share one key sets, and that key.
+    pub(crate) limiting_key: Option<(usize, Vec<u8>)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
-enum Shares {
+pub(crate) enum Shares {
     Free,
     Equal,
     Fixed(Vec<f64>),
@@ -31,7 +32,16 @@ enum Shares {
 impl Reducers {
     /// `count` reducers that each take `rate`·x·log₂x for x bytes, and no time below one byte.
     pub fn new(count: usize, rate: f64) -> Self {
-        Self { count, rate, startup: 0.0, output_ratio: 1.0, shares: Shares::Free }
+        Self::of(Rates::Equal { count, rate })
+    }
+
+    /// One reducer for each rate, which must be above 0. They keep their indices in a plan.
+    pub fn unequal(rates: impl IntoIterator<Item = f64>) -> Self {
+        Self::of(Rates::Unequal(rates.into_iter().take(MAX_REDUCERS + 1).collect()))
+    }
+
+    pub(crate) fn of(rates: Rates) -> Self {
+        Self { rates, startup: 0.0, output_ratio: 1.0, shares: Shares::Free, limiting_key: None }
     }
 
     /// Sets the time that the reducers need to start, all at once. The default is 0.
@@ -47,25 +57,40 @@ impl Reducers {
     }
 
     /// Gives each reducer the same share, as a plain hash does. By default the planner chooses.
-    pub fn with_equal_shares(mut self) -> Self {
-        self.shares = Shares::Equal;
-        self
+    pub fn with_equal_shares(self) -> Self {
+        Self { shares: Shares::Equal, limiting_key: None, ..self }
     }
 
-    /// Fixes each reducer's share of the layer's input. They must sum to 1.
-    pub fn with_shares(mut self, shares: impl IntoIterator<Item = f64>) -> Self {
-        self.shares = Shares::Fixed(shares.into_iter().take(MAX_REDUCERS + 1).collect());
-        self
+    /// Fixes each reducer's share of the layer's input, in any scale, such as 5, 3 and 2.
+    pub fn with_shares(self, shares: impl IntoIterator<Item = f64>) -> Self {
+        let shares = Shares::Fixed(shares.into_iter().take(MAX_REDUCERS + 1).collect());
+        Self { shares, limiting_key: None, ..self }
+    }
+
+    /// Fixes the shares as those of a partitioner, and lets the plan name its
+    /// [limiting key](crate::Plan::limiting_key).
+    pub fn with_partitioner(self, partitioner: &Partitioner) -> Self {
+        let limiting_key =
+            partitioner.limiting_key().map(|key| (partitioner.reducer(key), key.to_vec()));
+        Self { limiting_key, ..self.with_shares(partitioner.weights().iter().copied()) }
     }
 
     /// The number of reducers.
     pub fn count(&self) -> usize {
-        self.count
+        self.rates.count()
     }
 
-    /// The factor of x·log₂x in a reducer's time.
+    /// The factor of x·log₂x in a reducer's time; the least, if they differ.
     pub fn rate(&self) -> f64 {
-        self.rate
+        match &self.rates {
+            Rates::Equal { rate, .. } => *rate,
+            Rates::Unequal(rates) => rates.iter().copied().reduce(f64::min).unwrap_or(0.0),
+        }
+    }
+
+    /// That factor for each reducer.
+    pub fn rates(&self) -> impl ExactSizeIterator<Item = f64> + '_ {
+        self.rates.iter()
     }
 
     /// The time that the reducers need to start.
@@ -82,7 +107,7 @@ impl Reducers {
     pub fn shares(&self) -> Option<Vec<f64>> {
         match &self.shares {
             Shares::Free => None,
-            Shares::Equal => Some(equal_shares(self.count)),
+            Shares::Equal => Some(equal_shares(self.count())),
             Shares::Fixed(shares) => Some(shares.clone()),
         }
     }
@@ -91,19 +116,19 @@ impl Reducers {
         matches!(self.shares, Shares::Fixed(_))
     }
 
-    /// At most `count` reducers, unless their shares are listed.
+    /// At most `count` of the fastest, unless their shares are listed.
     pub(crate) fn limited_to(&self, count: usize) -> Self {
-        let count = if self.has_listed_shares() { self.count } else { count };
-        Self { count: count.min(self.count), ..self.clone() }
+        let count = if self.has_listed_shares() { self.count() } else { count };
+        Self { rates: self.rates.fastest(count), ..self.clone() }
     }
 
     pub(crate) fn validate(&mut self) -> Result<(), InputError> {
-        guard::count("count", self.count, 1..=MAX_REDUCERS)?;
-        guard::non_negative("rate", self.rate, "rate")?;
+        self.rates
+            .validate(MAX_REDUCERS, "reducers", |rate| guard::non_negative("rate", rate, "rate"))?;
         guard::non_negative("startup", self.startup, "time")?;
         guard::non_negative("output_ratio", self.output_ratio, "ratio")?;
         if let Shares::Fixed(shares) = &mut self.shares {
-            *shares = valid_shares("shares", shares, self.count)?;
+            *shares = scaled_shares("shares", shares, self.rates.count())?;
         }
         Ok(())
     }

@@ -58,7 +58,7 @@ impl Split {
         for (layer, (shares, reducers)) in (1..).zip(self.reducer_shares.iter().zip(job.reducers()))
         {
             let about = |error: InputError| error.about(layer_name(layer));
-            let shares = valid_shares("shares", shares, reducers.count()).map_err(about)?;
+            let shares = valid_parts("shares", shares, reducers.count(), 1.0).map_err(about)?;
             for (reducer, fixed) in reducers.shares().into_iter().flatten().enumerate() {
                 if (shares[reducer] - fixed).abs() > RELATIVE_TOLERANCE * fixed {
                     let remedy = format!("the job fixes it at {}", Figure(fixed).exact());
@@ -80,20 +80,21 @@ pub(crate) fn largest(values: &[f64]) -> f64 {
     values.iter().copied().fold(0.0, f64::max)
 }
 
-pub(crate) fn valid_shares(
+/// Shares in any scale, as parts of 1.
+pub(crate) fn scaled_shares(
     field: &str,
     shares: &[f64],
     count: usize,
 ) -> Result<Vec<f64>, InputError> {
-    valid_parts(field, shares, count, 1.0)
+    let sum = valid_sum(field, shares, count)?;
+    if !sum.is_normal() {
+        let value = format!("a list that sums to {}", Figure(sum));
+        return Err(InputError::new(field, value, "give shares with a finite sum above 0"));
+    }
+    Ok(scaled(shares, sum, 1.0))
 }
 
-fn valid_parts(
-    field: &str,
-    parts: &[f64],
-    count: usize,
-    whole: f64,
-) -> Result<Vec<f64>, InputError> {
+fn valid_sum(field: &str, parts: &[f64], count: usize) -> Result<f64, InputError> {
     if parts.len() != count {
         let remedy = format!("give one for each of the {count} machines");
         return Err(InputError::new(field, format!("a list of {}", parts.len()), remedy));
@@ -102,7 +103,16 @@ fn valid_parts(
         let field = format!("{field}[{index}]");
         return Err(guard::refuse(&field, parts[index], "give a finite number of 0 or more"));
     }
-    let sum: f64 = parts.iter().sum();
+    Ok(parts.iter().sum())
+}
+
+fn valid_parts(
+    field: &str,
+    parts: &[f64],
+    count: usize,
+    whole: f64,
+) -> Result<Vec<f64>, InputError> {
+    let sum = valid_sum(field, parts, count)?;
     if (sum - whole).abs() > RELATIVE_TOLERANCE * whole {
         let value = format!("a list that sums to {:.12}", Figure(sum));
         return Err(InputError::new(
@@ -111,7 +121,11 @@ fn valid_parts(
             format!("make it sum to {}", Figure(whole).exact()),
         ));
     }
+    Ok(scaled(parts, sum, whole))
+}
+
+fn scaled(parts: &[f64], sum: f64, whole: f64) -> Vec<f64> {
     // A sum that is off by rounding alone stays, so that storing a plan does not change it.
     let factor = if (sum - whole).abs() > 2e-11 * whole { whole / sum } else { 1.0 };
-    Ok(parts.iter().map(|part| part.abs() * factor).collect())
+    parts.iter().map(|part| part.abs() * factor).collect()
 }

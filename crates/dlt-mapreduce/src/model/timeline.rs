@@ -87,13 +87,14 @@ impl Plan {
     fn add_computing(&self, layer: usize, machines: &mut [Activity]) {
         let (job, start) = (self.job(), self.starts[layer]);
         for (rank, sender) in self.shuffles[layer].senders.iter().enumerate() {
-            let (waits, startup) = match layer {
-                0 => (rank as f64, job.mappers().startup()),
-                _ => (0.0, job.reducers()[layer - 1].startup()),
+            let (common, in_turn) = match layer {
+                0 => (job.mappers().common_startup(), job.mappers().startup()),
+                _ => (job.reducers()[layer - 1].startup(), 0.0),
             };
-            let started = start + (waits + 1.0) * startup;
+            let started = start + common + (rank + 1) as f64 * in_turn;
             let activity = &mut machines[sender.index];
-            activity.add("start", start + waits * startup..started);
+            activity.add("start", start..start + common);
+            activity.add("start", start + common + rank as f64 * in_turn..started);
             activity.add("compute", started..start + sender.ready);
         }
     }

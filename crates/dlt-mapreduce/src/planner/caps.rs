@@ -93,10 +93,7 @@ pub(super) fn search(stages: &[Stage], widest: &[f64], meter: &mut Meter) -> Vec
 
 fn duration(stage: &Stage, cap: f64, lanes: f64) -> f64 {
     match stage.fixed_shares() {
-        Some(shares) => lanes::end(
-            shares.iter().map(|&share| (stage.ready(0, share), stage.work() * share)),
-            lanes,
-        ),
+        Some(shares) => lanes::end(stage.tasks(shares, stage.work()), lanes),
         None => LaneFilling { cap, ..LaneFilling::new(stage, lanes) }.run().time,
     }
 }

@@ -29,7 +29,7 @@ const QUICK_STEPS: usize = 20_000_000;
 /// accepts: any loads and shares, any order of finishing, and transfers interrupted at will, with
 /// mappers started fastest first and each layer waiting for the whole shuffle into it.
 ///
-/// Plain MapReduce with local storage is solved optimally for identical mappers, and for up to 12
+/// Plain MapReduce with identical reducers and local storage is solved optimally for identical mappers, and for up to 12
 /// unequal ones. On the default budget the plan is never worse than a method of chapter 4 that
 /// keeps the channel limit, nor, up to 20 machines in each layer, than
 /// [`layer_by_layer`](crate::published::layer_by_layer).

@@ -53,15 +53,16 @@ pub(super) fn offer_layer_programs(search: &mut Search) {
                 return Err(None);
             }
             let program = LayerProgram::new(stage, receivers);
-            if !is_capped {
+            if !is_capped && !stage.has_unequal_reducers() {
                 return Ok(program.solve(search.meter)?);
             }
             let shares = best_layers[stage.layer].shares();
             let by_rank: Vec<_> = (0..stage.count).map(|rank| shares[stage.index(rank)]).collect();
             let kept = LayerSplit::free(stage, &by_rank, receivers);
-            if stage.layer == 0
-                && exact_lanes(stage, receivers).is_some()
-                && stage.unequal_mappers().is_none()
+            if stage.has_unequal_reducers()
+                || stage.layer == 0
+                    && exact_lanes(stage, receivers).is_some()
+                    && stage.unequal_mappers().is_none()
             {
                 return Ok(kept);
             }

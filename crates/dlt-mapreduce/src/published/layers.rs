@@ -3,7 +3,7 @@ use loadplan_core::solver::{Meter, guard};
 use super::LayerSplit;
 use crate::layer_program::LayerProgram;
 use crate::layer_split::backwards;
-use crate::model::{layer_name, valid_shares};
+use crate::model::{layer_name, scaled_shares};
 use crate::stage::Stage;
 use crate::{Error, Job, Plan};
 
@@ -17,7 +17,7 @@ use crate::{Error, Job, Plan};
 /// chooses the shares even if the job fixes them.
 ///
 /// # Errors
-/// [`Error::Input`] for a layer that does not exist, shares that do not fit, or a size above
+/// [`Error::Input`] for a layer that does not exist, shares that do not fit, unequal reducers, or a size above
 /// [`MAX_PROGRAM_SENDERS`](super::MAX_PROGRAM_SENDERS) or [`MAX_AMOUNTS`](super::MAX_AMOUNTS).
 ///
 /// # Complexity
@@ -113,7 +113,7 @@ pub(super) fn valid_receivers(
     next_shares: &[f64],
 ) -> Result<Vec<f64>, Error> {
     let receivers = match job.reducers().get(stage.layer) {
-        Some(next) => valid_shares("next_shares", next_shares, next.count()),
+        Some(next) => scaled_shares("next_shares", next_shares, next.count()),
         None => guard::count("next_shares.len()", next_shares.len(), 0..=0)
             .map(|()| stage.receivers(None).to_vec()),
     };

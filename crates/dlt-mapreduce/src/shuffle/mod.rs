@@ -1,11 +1,13 @@
 //! A layer's transfers, held in a few numbers per machine and worked out on demand.
 
 pub(crate) mod busy;
+pub(crate) mod in_order;
 pub(crate) mod lanes;
 pub(crate) mod matching;
 mod pipelined;
 pub(crate) mod range_max;
 pub(crate) mod slotted;
+pub(crate) mod whole;
 
 use crate::Transfer;
 use crate::model::largest;
@@ -45,6 +47,7 @@ pub(crate) struct Shuffle {
     pub pattern: Pattern,
     /// From the start of the layer to the end of its computing and sending.
     pub duration: f64,
+    computed_at: f64,
     /// Empty for a storage that takes many writers.
     receivers: Vec<f64>,
     channels: usize,
@@ -59,25 +62,30 @@ impl Shuffle {
         let mut shuffle = Self {
             layer: stage.layer,
             transfer_rate: stage.transfer_rate,
-            pattern,
-            duration: senders.iter().map(|sender| sender.ready).fold(stage.startup, f64::max),
+            pattern: Pattern::Free,
+            duration: 0.0,
+            computed_at: senders.iter().map(|sender| sender.ready).fold(stage.startup, f64::max),
             receivers: receivers.to_vec(),
             channels: stage.channels,
             lanes: stage.lanes(largest(receivers)).min(senders.len() as f64),
             senders,
         };
-        let last_transfer_end = match &shuffle.pattern {
+        shuffle.follow(pattern);
+        shuffle
+    }
+
+    pub fn follow(&mut self, pattern: Pattern) {
+        self.pattern = pattern;
+        self.duration = self.computed_at.max(match &self.pattern {
             Pattern::Listed(transfers) => {
-                let ends = transfers.iter().map(|t| t.start + t.bytes * stage.transfer_rate);
+                let ends = transfers.iter().map(|t| t.start + t.bytes * self.transfer_rate);
                 ends.fold(0.0, f64::max)
             }
-            _ if shuffle.is_silent() => 0.0,
-            Pattern::Free => lanes::end(shuffle.tasks(), shuffle.lanes),
-            Pattern::Pipelined => pipelined::end(&shuffle),
-            Pattern::Slotted => slotted::end(&shuffle),
-        };
-        shuffle.duration = shuffle.duration.max(last_transfer_end);
-        shuffle
+            _ if self.is_silent() => 0.0,
+            Pattern::Free => lanes::end(self.tasks(), self.lanes),
+            Pattern::Pipelined => pipelined::end(self),
+            Pattern::Slotted => slotted::end(self),
+        });
     }
 
     /// The transfers by start, for a layer that starts at `offset`.
@@ -129,9 +137,11 @@ fn senders(stage: &Stage, shares: &[f64]) -> Vec<Sender> {
         let (index, share) = (stage.index(rank), shares[stage.index(rank)]);
         let ready = match &stage.machines {
             Machines::Mappers(ranked) => {
-                (started + 1) as f64 * stage.startup + ranked[rank].1 * share
+                stage.common_startup
+                    + (started + 1) as f64 * stage.startup_in_turn
+                    + ranked[rank].1 * share
             }
-            Machines::Reducers { sorting, .. } => stage.startup + sorting.time(share),
+            Machines::Reducers { .. } => stage.startup + stage.ready(rank, share),
         };
         Sender { index, input: share * stage.input, output: share * stage.output, ready }
     };

@@ -37,6 +37,7 @@ fn errors_name_the_layer_and_the_field() {
         (Mappers::equal(3, 0.0), "`rate` is 0"),
         (Mappers::unequal([1.0, f64::NAN]), "`rates[1]` is NaN"),
         (mappers().with_startup(-1.0), "`startup` is -1"),
+        (mappers().with_common_startup(-1.0), "`common_startup` is -1"),
         (mappers().with_output_ratio(f64::INFINITY), "`output_ratio` is inf"),
     ] {
         assert_refused(chain(mappers.clone(), layer()), "layer 0 (the mappers): ");
@@ -47,7 +48,9 @@ fn errors_name_the_layer_and_the_field() {
         (Reducers::new(2, -1.0), "layer 2: `rate` is -1"),
         (layer().with_startup(f64::NAN), "layer 2: `startup` is NaN"),
         (layer().with_output_ratio(1e60), "layer 2: `output_ratio` is 1e60; it makes 1e62 bytes"),
-        (layer().with_shares([0.5, 0.4]), "layer 2: `shares` is a list that sums to 0.9"),
+        (layer().with_shares([0.0, 0.0]), "layer 2: `shares` is a list that sums to 0;"),
+        (layer().with_shares([f64::MAX; 2]), "layer 2: `shares` is a list that sums to inf"),
+        (Reducers::unequal([1.0, 0.0]), "layer 2: `rates[1]` is 0"),
         (layer().with_shares([1.5, -0.5]), "layer 2: `shares[1]` is -0.5"),
         (layer().with_shares([1.0]), "layer 2: `shares` is a list of 1"),
     ] {
@@ -82,7 +85,7 @@ fn each_algorithm_refuses_what_it_cannot_do() {
     let (job, budget) = (chain(mappers(), layer()).unwrap(), Budget::default());
     assert_refused(published::single_reducer(&job), "layer 1: `count` is 2");
     assert_refused(published::reducer_layer(&job, 3, &[]), "`layer` is 3; give at most 2");
-    assert_refused(published::reducer_layer(&job, 1, &[0.3, 0.3]), "layer 1: `next_shares`");
+    assert_refused(published::reducer_layer(&job, 1, &[0.3, -0.3]), "layer 1: `next_shares[1]`");
     assert_refused(published::reducer_layer(&job, 2, &[1.0]), "layer 2: `next_shares.len()` is 1");
     assert_refused(published::layer_by_layer_with(&job, 0), "`pieces` is 0");
     assert_refused(undominated_sizes(&job, f64::NAN, &budget), "`deadline` is NaN");

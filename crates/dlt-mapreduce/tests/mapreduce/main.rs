@@ -3,6 +3,7 @@
 mod bad_input;
 mod budget;
 mod checker;
+mod keys;
 mod planner;
 mod published;
 mod shuffles;
@@ -10,3 +11,4 @@ mod sizing;
 mod support;
 mod thesis;
 mod timeline;
+mod whole;

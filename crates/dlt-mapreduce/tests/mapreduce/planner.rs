@@ -7,6 +7,7 @@ use proptest::prelude::*;
 
 use crate::support::{
     assert_at_most, assert_close, cases, checked, job, plain_job, planned, split_job,
+    unless_unequal,
 };
 
 fn assert_beats_chapter_4(job: &Job, makespan: f64) {
@@ -51,7 +52,9 @@ proptest! {
     fn never_loses_to_the_thesis(job in job(7)) {
         let best = planned(&job);
         assert_beats_chapter_4(&job, best.objective());
-        assert_at_most(best.objective(), checked(&layer_by_layer(&job).unwrap()));
+        if let Some(theirs) = unless_unequal(layer_by_layer(&job)) {
+            assert_at_most(best.objective(), checked(&theirs));
+        }
     }
 
     #[test]
@@ -60,7 +63,9 @@ proptest! {
         // A bound that is too high would show as a plan that claims to be optimal and is not.
         assert_at_most(best.bound(), polished(best.plan()));
         assert_at_most(best.bound(), polished(&Plan::new(&job, &split).unwrap()));
-        assert_at_most(best.bound(), checked(&layer_by_layer_with(&job, 16).unwrap()));
+        if let Some(theirs) = unless_unequal(layer_by_layer_with(&job, 16)) {
+            assert_at_most(best.bound(), checked(&theirs));
+        }
     }
 
     #[test]
@@ -149,4 +154,55 @@ fn mappers_that_start_too_late_do_no_harm() {
             assert_at_most(on_all, planned(&job.limited_to(fewer, 3).unwrap()).objective());
         }
     }
+}
+
+#[test]
+fn executors_that_start_together_are_all_used() {
+    let job =
+        |mappers| Job::new(1e10, mappers, [Reducers::new(4, 0.0)], Network::new(0.0)).unwrap();
+    let best = planned(&job(Mappers::equal(200, 1e-6).with_common_startup(20.0)));
+    assert_close(best.objective(), 20.0 + 50.0);
+    assert_eq!((best.plan().mappers_used(), best.plan().phases().startup()), (200, 20.0));
+    assert!(best.is_optimal());
+}
+
+#[test]
+fn unequal_reducers_end_together() {
+    // 16·4·1 = 4·2·8.
+    let job =
+        Job::new(20.0, Mappers::equal(1, 1.0), [Reducers::unequal([8.0, 1.0])], Network::new(0.0))
+            .unwrap();
+    let best = planned(&job);
+    assert_close(best.objective(), 20.0 + 64.0);
+    assert_close(best.plan().split().reducer_shares()[0][1], 0.8);
+    assert!(best.is_optimal());
+    assert_eq!(job.limited_to(1, 1).unwrap().reducers()[0].rate(), 1.0);
+}
+
+#[test]
+fn realistic_jobs_on_unequal_reducers_end_near_their_bound() {
+    for (transfer_rate, channels) in [(1e-9, 10), (1e-8, 10), (1e-8, 40), (1e-7, 50)] {
+        let reducers = Reducers::unequal((0..50).map(|reducer| 1e-9 / f64::from(1 + reducer % 4)));
+        let network = Network::new(transfer_rate).with_channels(channels);
+        let best =
+            planned(&Job::new(1e11, Mappers::equal(100, 1e-7), [reducers], network).unwrap());
+        assert!(best.gap() < 0.03, "{best}");
+    }
+}
+
+#[test]
+fn shares_may_have_any_scale() {
+    let job = |shares: [f64; 3]| {
+        Job::new(
+            9.0,
+            Mappers::equal(2, 1.0),
+            [Reducers::new(3, 1.0).with_shares(shares)],
+            Network::new(1.0),
+        )
+        .unwrap()
+    };
+    assert_close(
+        planned(&job([5.0, 3.0, 2.0])).objective(),
+        planned(&job([0.5, 0.3, 0.2])).objective(),
+    );
 }

@@ -8,6 +8,7 @@ use proptest::prelude::*;
 
 use crate::support::{
     assert_at_most, assert_close, cases, checked, job, plain_job, planned, shares, split_job,
+    unless_unequal,
 };
 
 proptest! {
@@ -34,7 +35,7 @@ proptest! {
         let mappers = mapper_layer_in_order(&job, &next(0)).unwrap();
         assert_at_most(mappers.duration(), mappers.end());
         for layer in 1..=job.reducers().len() {
-            let coarse = reducer_layer(&job, layer, &next(layer)).unwrap();
+            let Some(coarse) = unless_unequal(reducer_layer(&job, layer, &next(layer))) else { continue };
             let fine = reducer_layer_with(&job, layer, &next(layer), 8).unwrap();
             assert_at_most(coarse.duration(), coarse.end());
             assert_at_most(fine.duration(), fine.end());
@@ -44,7 +45,7 @@ proptest! {
 
     #[test]
     fn layer_by_layer_is_valid(job in job(12)) {
-        checked(&layer_by_layer(&job).unwrap());
+        unless_unequal(layer_by_layer(&job)).iter().for_each(|plan| _ = checked(plan));
     }
 }
 

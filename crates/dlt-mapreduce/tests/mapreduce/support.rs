@@ -33,6 +33,14 @@ pub fn assert_at_most(low: f64, high: f64) {
     assert!(low <= high + TOLERANCE * high.abs(), "{low} is above {high}");
 }
 
+/// A published program's plan, or `None` where it refuses unequal reducers by name.
+#[track_caller]
+pub fn unless_unequal<T>(outcome: Result<T, dlt_mapreduce::Error>) -> Option<T> {
+    outcome
+        .inspect_err(|error| assert!(error.to_string().contains("`rates` is unequal"), "{error}"))
+        .ok()
+}
+
 pub fn cases(cases: u32) -> ProptestConfig {
     let cases = std::env::var("PROPTEST_CASES").map_or(cases, |text| text.parse().unwrap());
     let rng_seed = RngSeed::Fixed(1);
@@ -63,16 +71,25 @@ pub fn mappers(most: usize) -> impl Strategy<Value = Mappers> {
     let equal = (1..=most, magnitude(-1.0, 1.0)).prop_map(|(m, rate)| Mappers::equal(m, rate));
     let rate = prop_oneof![4 => magnitude(-1.0, 1.0), 1 => Just(1.0)];
     let unequal = prop::collection::vec(rate, 1..=most).prop_map(Mappers::unequal);
-    (prop_oneof![equal, unequal], cost(-2.0, 2.0), cost(-1.0, 0.5)).prop_map(
-        |(mappers, startup, ratio)| mappers.with_startup(startup).with_output_ratio(ratio),
+    (
+        prop_oneof![equal, unequal],
+        cost(-2.0, 2.0),
+        cost(-1.0, 0.5),
+        prop_oneof![2 => Just(0.0), 1 => cost(-2.0, 2.0)],
     )
+        .prop_map(|(mappers, startup, ratio, common)| {
+            mappers.with_common_startup(common).with_startup(startup).with_output_ratio(ratio)
+        })
 }
 
 pub fn reducers(most: usize) -> impl Strategy<Value = Reducers> {
     let shares = (1..=most).prop_flat_map(shares);
-    (shares, 0..8, cost(-2.0, 0.5), cost(-1.0, 1.0), cost(-1.0, 0.5)).prop_map(
-        |(shares, kind, rate, startup, ratio)| {
-            let layer = Reducers::new(shares.len(), rate).with_startup(startup);
+    let rates = prop::option::weighted(0.25, prop::collection::vec(magnitude(-1.5, 0.0), most));
+    (shares, 0..8, cost(-2.0, 0.5), cost(-1.0, 1.0), cost(-1.0, 0.5), rates).prop_map(
+        |(shares, kind, rate, startup, ratio, rates)| {
+            let unequal =
+                rates.map(|rates| Reducers::unequal(rates.into_iter().take(shares.len())));
+            let layer = unequal.unwrap_or(Reducers::new(shares.len(), rate)).with_startup(startup);
             match (kind, layer.with_output_ratio(ratio)) {
                 (0, layer) => layer.with_equal_shares(),
                 (1, layer) => layer.with_shares(shares),

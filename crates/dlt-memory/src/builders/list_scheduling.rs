@@ -4,29 +4,22 @@
 use loadplan_core::solver::Meter;
 
 use super::PricedWorkers;
+use super::lookahead::{Lookahead, Stake};
+use super::variants::{RANKINGS, RankedWorker, Start, Variant, variants_of};
 use crate::MAX_MESSAGES;
 use crate::bound::SteadyState;
 use crate::model::job::NEGLIGIBLE_SHARE;
 use crate::model::timer::Timer;
 use crate::ready_queue::ReadyQueue;
 
+/// To within this share, deadlines are tightened.
+const PRECISION: f64 = 2e-4;
+
 type Chunks = Vec<(usize, f64)>;
 
-/// A worker in the ranking, with the size of its chunks.
-#[derive(Clone, Copy, PartialEq)]
-struct RankedWorker {
-    worker: usize,
-    chunk: f64,
-}
-
-/// One way to run the list scheduler.
-#[derive(PartialEq)]
-struct Variant {
-    ranking: Vec<RankedWorker>,
-    /// The ranks from here on are served only once the others are full up to the deadline.
-    first_reserve: usize,
-    /// Whether to start with small chunks, so that everyone gets going sooner.
-    starts_small: bool,
+enum Queue {
+    Plain(ReadyQueue),
+    Lookahead(Lookahead),
 }
 
 /// The chunks of the first ranking, without a deadline.
@@ -35,7 +28,7 @@ pub(super) fn first_variant(
     load: f64,
     meter: &mut Meter,
 ) -> Option<Chunks> {
-    Some(variants(priced, false).next()?.run(priced, load, f64::INFINITY, meter)?.1)
+    Some(variants_of(priced, &RANKINGS, false).next()?.run(priced, load, f64::INFINITY, meter)?.1)
 }
 
 /// The best of a few rankings and chunk sizes. The first is run even if the round is over.
@@ -50,7 +43,7 @@ pub(super) fn best_variant(
     let share = ((2_000.0 + 100.0 * priced.members.len() as f64) / messages).min(1.0);
     let until = meter.spent() + meter.remaining() / 3;
     let mut best: Option<(f64, Chunks, Variant)> = None;
-    for variant in variants(priced, share == 1.0) {
+    for variant in variants_of(priced, &RANKINGS, share == 1.0) {
         if meter.is_cut_short() || best.is_some() && (!meter.running() || meter.spent() > until) {
             break;
         }
@@ -68,56 +61,23 @@ pub(super) fn best_variant(
     Some(variant.tighten(priced, load, floor, f64::INFINITY, meter)?.1)
 }
 
-/// The distinct variants, each made when it is asked for.
-fn variants(priced: &PricedWorkers, with_small_starts: bool) -> impl Iterator<Item = Variant> {
-    let rankings =
-        [(None, true), (None, false), (Some(1), true), (Some(1), false), (Some(2), false)];
-    let mut seen = Vec::new();
-    rankings.into_iter().flat_map(move |(fixed_parts, by_urgency)| {
-        let ranking = ranking_by(priced, fixed_parts, by_urgency);
-        let mut variants = Vec::new();
-        if !seen.contains(&ranking) {
-            let paying = ranking.partition_point(|ranked| priced.is_worth_using(ranked.worker));
-            for starts_small in [false, true].into_iter().take(1 + usize::from(with_small_starts)) {
-                for first_reserve in [paying, ranking.len()] {
-                    variants.push(Variant {
-                        ranking: ranking.clone(),
-                        first_reserve,
-                        starts_small,
-                    });
-                }
-            }
-            variants.dedup();
-            seen.push(ranking);
-        }
-        variants
-    })
-}
-
-/// The workers worth using first, and then by cost.
-fn ranking_by(
+/// Of the variants that end by `deadline`, the chunks of the one with the fewest.
+pub(crate) fn fewest_by(
     priced: &PricedWorkers,
-    fixed_parts: Option<u32>,
-    by_urgency: bool,
-) -> Vec<RankedWorker> {
-    let with_key = |&worker: &usize| {
-        let (node, parts) =
-            (&priced.nodes[worker], fixed_parts.unwrap_or_else(|| priced.best_parts(worker)));
-        let steady_state = SteadyState::of(node, parts);
-        // Either what its waiting costs over how long it makes the others wait, or its link's cost.
-        let cost = match steady_state.profit(priced.prices.sender) {
-            profit if by_urgency && profit > 0.0 => -profit / (steady_state.sending * node.memory),
-            _ => steady_state.sending,
-        };
-        (
-            priced.is_worth_using(worker),
-            cost,
-            RankedWorker { worker, chunk: node.memory / f64::from(parts) },
-        )
-    };
-    let mut ranked: Vec<_> = priced.members.iter().map(with_key).collect();
-    ranked.sort_by(|a, b| b.0.cmp(&a.0).then(a.1.total_cmp(&b.1)));
-    ranked.into_iter().map(|(.., ranked)| ranked).collect()
+    load: f64,
+    deadline: f64,
+    meter: &mut Meter,
+) -> Option<Chunks> {
+    let mut fewest: Option<Chunks> = None;
+    // The others do not heed the price of a message.
+    for variant in variants_of(priced, &RANKINGS[..2], true) {
+        if !meter.spend(50 * priced.members.len()) {
+            break;
+        }
+        let chunks = variant.run(priced, load, deadline, meter).map(|found| found.1);
+        fewest = fewest.into_iter().chain(chunks).min_by_key(Vec::len);
+    }
+    fewest
 }
 
 impl Variant {
@@ -130,13 +90,14 @@ impl Variant {
         to_beat: f64,
         meter: &mut Meter,
     ) -> Option<(f64, Chunks)> {
-        let mut best = self.run(priced, load, to_beat, meter).filter(|found| found.0 < to_beat)?;
+        // Chunks are cut to end just at the deadline, so that must be earlier.
+        let mut best = self.run(priced, load, to_beat * (1.0 - PRECISION), meter)?;
         let longest = |&(worker, chunk): &(usize, f64)| {
             priced.nodes[worker].sending(chunk) + priced.nodes[worker].compute * chunk
         };
         // Balancing the ends cannot gain more than the last chunks take.
         let mut low = floor.max(best.0 - 3.0 * best.1.iter().map(longest).fold(0.0, f64::max));
-        while best.0 - low > 2e-4 * best.0 && meter.running() {
+        while best.0 - low > PRECISION * best.0 && meter.running() {
             let deadline = 0.5 * (low + best.0);
             match self.run(priced, load, deadline, meter) {
                 Some(found) => best = found,
@@ -144,6 +105,24 @@ impl Variant {
             }
         }
         Some(best)
+    }
+
+    fn queue(&self, priced: &PricedWorkers) -> Queue {
+        if !self.looks_ahead {
+            return Queue::Plain(ReadyQueue::new(self.first_reserve));
+        }
+        let sender_price = priced.prices.sender;
+        let stake = |&RankedWorker { worker, chunk }: &RankedWorker| {
+            let node = &priced.nodes[worker];
+            let profit = SteadyState::of(node, priced.best_parts(worker)).profit(sender_price);
+            let sending = node.sending(chunk);
+            Stake {
+                sending,
+                price: profit.max(0.0),
+                regret: (sender_price * sending - chunk).max(0.0),
+            }
+        };
+        Queue::Lookahead(Lookahead::new(self.ranking.iter().map(stake).collect(), sender_price))
     }
 
     /// The makespan and the chunks, if all of `load` is done by `deadline`.
@@ -155,17 +134,28 @@ impl Variant {
         meter: &mut Meter,
     ) -> Option<(f64, Chunks)> {
         let mut timer = Timer::new(priced.nodes);
-        let mut queue = ReadyQueue::new(self.first_reserve);
-        let mut reserves = self.first_reserve..self.ranking.len();
-        let mut growth = vec![if self.starts_small { 0.25 } else { 1.0_f64 }; self.ranking.len()];
+        let mut queue = self.queue(priced);
+        let mut reserves =
+            self.first_reserve..if self.looks_ahead { 0 } else { self.ranking.len() };
+        let mut growth =
+            vec![if self.start == Start::Doubling { 0.25 } else { 1.0_f64 }; self.ranking.len()];
         let (mut chunks, mut left) = (Vec::new(), load);
         while left > load * NEGLIGIBLE_SHARE && chunks.len() < MAX_MESSAGES {
-            let Some(rank) = queue.take_best_free(timer.clock()).or_else(|| reserves.next()) else {
+            let next = match (&mut queue, self.start) {
+                (Queue::Plain(queue), Start::Ramp { .. }) => queue.take_first_free(),
+                (Queue::Plain(queue), _) => queue.take_best_free(timer.clock()),
+                (Queue::Lookahead(queue), _) => queue.take(timer.clock()),
+            };
+            let Some(rank) = next.or_else(|| reserves.next()) else {
                 break;
             };
             let RankedWorker { worker, chunk: full } = self.ranking[rank];
             let node = &priced.nodes[worker];
-            let wanted = (full * growth[rank]).min(left);
+            let size_at = |time: f64, doubled: f64| match self.start {
+                Start::Ramp { first, growth } => full.min((first + growth * time) / node.compute),
+                _ => full * doubled,
+            };
+            let wanted = size_at(timer.clock(), growth[rank]).min(left);
             let start = timer.clock().max(timer.room_at(worker, wanted));
             let in_time = ((deadline - start - node.startup) / (node.transfer + node.compute))
                 .min((deadline - timer.done_at(worker)) / node.compute);
@@ -180,12 +170,22 @@ impl Variant {
             timer.send(worker, chunk);
             chunks.push((worker, chunk));
             left -= chunk;
-            if !meter.spend(16) && meter.is_cut_short() {
+            if !meter.spend(16 + usize::from(self.looks_ahead) * Lookahead::STEPS)
+                && meter.is_cut_short()
+            {
                 return None;
             }
             growth[rank] = (2.0 * growth[rank]).min(1.0);
             if chunk == wanted {
-                queue.put(rank, timer.room_at(worker, full * growth[rank]).max(previous_done));
+                let room_at =
+                    timer.room_at(worker, size_at(timer.clock(), growth[rank])).max(previous_done);
+                match &mut queue {
+                    Queue::Plain(queue) if matches!(self.start, Start::Ramp { .. }) => {
+                        queue.put(rank, room_at.max(timer.clock()));
+                    }
+                    Queue::Plain(queue) => queue.put(rank, room_at),
+                    Queue::Lookahead(queue) => queue.put(rank, room_at, timer.done_at(worker)),
+                }
             }
         }
         meter.spend(8 * priced.nodes.len() + 50);

@@ -12,23 +12,28 @@
 mod beam;
 mod cycle;
 mod list_scheduling;
+mod lookahead;
 mod periodic;
 mod priced_workers;
+mod variants;
 
+pub(crate) use list_scheduling::fewest_by;
 use loadplan_core::solver::Meter;
-use priced_workers::PricedWorkers;
+pub(crate) use priced_workers::PricedWorkers;
 
 use crate::MAX_MESSAGES;
 use crate::local_search::{self, pattern_of};
+use crate::model::job::Job;
+use crate::model::timer::Timer;
 use crate::model::{Message, Node};
 use crate::search::Search;
 
-/// Smaller chunks are tried for as long as halving them gains this share of the makespan.
+/// Twice the messages must gain this share of the makespan.
 const WORTHWHILE_GAIN: f64 = 1e-3;
 
 /// All the workers, unless some have so little memory that using them would take too many messages.
-pub(crate) fn usable_workers(search: &Search) -> Vec<usize> {
-    let (job, most_messages) = (search.job, most_drafted(search));
+pub(crate) fn usable_workers(job: &Job, cap: usize) -> Vec<usize> {
+    let most_messages = most_drafted(cap);
     let nodes = job.finite_nodes();
     let mut usable: Vec<usize> = (0..nodes.len()).collect();
     let (mut least, largest) = (job.load * 1e-12, nodes[job.with_most_memory()].memory);
@@ -41,8 +46,8 @@ pub(crate) fn usable_workers(search: &Search) -> Vec<usize> {
 }
 
 /// A draft somewhat over a cap can still be cut down to it.
-fn most_drafted(search: &Search) -> f64 {
-    (50.0 * search.most_messages.max(100) as f64).min(MAX_MESSAGES as f64 / 2.0)
+fn most_drafted(cap: usize) -> f64 {
+    (50.0 * cap.max(100) as f64).min(MAX_MESSAGES as f64 / 2.0)
 }
 
 /// One pass of list scheduling, on any budget. Only for millions of messages does it heed the clock.
@@ -106,7 +111,13 @@ struct Draft {
 fn may_gain(search: &Search, priced: &PricedWorkers) -> bool {
     let load = search.job.load;
     load / priced.prices.throughput < search.makespan() * (1.0 + 20.0 * WORTHWHILE_GAIN)
-        && priced.messages(load) <= most_drafted(search)
+        && priced.messages(load) <= most_drafted(search.most_messages)
+}
+
+/// Nobody minds a few dozen messages, and the linear program may make more of such a draft.
+fn is_worth_its_messages(search: &Search, makespan: f64, messages: usize) -> bool {
+    let doublings = (messages as f64 / search.chunks().len().max(64) as f64).log2();
+    doublings < 0.5 || makespan * (1.0 + WORTHWHILE_GAIN * doublings) < search.makespan()
 }
 
 /// Offers each builder's plans, adds them to `drafts`, and returns their least makespan.
@@ -119,11 +130,16 @@ fn run_builders(
     let job = search.job;
     let mut shortest = f64::INFINITY;
     let mut keep = |chunks: Vec<(usize, f64)>, search: &mut Search| {
+        let makespan = Timer::time(&job.nodes, &chunks);
+        shortest = shortest.min(makespan);
+        if !is_worth_its_messages(search, makespan, chunks.len()) {
+            search.meter.spend(4 * chunks.len());
+            return;
+        }
         let is_sizable = chunks.len() <= local_search::LONGEST_PATTERN;
         let pattern = is_sizable.then(|| pattern_of(job, priced.nodes, &chunks));
         let makespan = search.offer(chunks);
         drafts.extend(pattern.map(|pattern| Draft { makespan, pattern }));
-        shortest = shortest.min(makespan);
     };
     let listed = list_scheduling::best_variant(priced, job.load, search.bound(), &mut search.meter);
     let searched = periodic::search(priced, job.load, &mut search.meter);

@@ -2,31 +2,40 @@ use crate::bound::{Prices, SteadyState};
 use crate::model::Node;
 
 /// The workers to build a plan from, with the prices of their time.
-pub(super) struct PricedWorkers<'a> {
+pub(crate) struct PricedWorkers<'a> {
     /// All the workers, with finite memories.
     pub nodes: &'a [Node],
     pub members: &'a [usize],
     /// By place in `members`.
     pub prices: Prices,
+    /// The load that a message must bring beyond the price of its time.
+    pub message_price: f64,
 }
 
 impl<'a> PricedWorkers<'a> {
     pub fn new(nodes: &'a [Node], members: &'a [usize]) -> Self {
         let prices = Prices::new(&members.iter().map(|&worker| nodes[worker]).collect::<Vec<_>>());
-        Self { nodes, members, prices }
+        Self { nodes, members, prices, message_price: 0.0 }
     }
 
     /// Into how many chunks a worker's memory is best cut in the long run: 1 or 2.
     pub fn best_parts(&self, worker: usize) -> u32 {
-        let profit = |parts| {
-            SteadyState::of(&self.nodes[worker], parts).profit(self.prices.sender * (1.0 - 1e-9))
-        };
-        if profit(2) > profit(1).max(0.0) { 2 } else { 1 }
+        if self.profit(worker, 2) > self.profit(worker, 1).max(0.0) { 2 } else { 1 }
     }
 
     /// Whether a worker is used in the long run.
     pub fn is_worth_using(&self, worker: usize) -> bool {
-        SteadyState::of(&self.nodes[worker], 1).profit(self.prices.sender * (1.0 - 1e-9)) >= 0.0
+        self.profit(worker, 1) >= 0.0
+    }
+
+    fn profit(&self, worker: usize, parts: u32) -> f64 {
+        let node = &self.nodes[worker];
+        let steady_state = SteadyState::of(node, parts);
+        // Equal workers must not all change at the same price.
+        let message_price =
+            self.message_price * (1.0 + 0.2 * worker as f64 / self.nodes.len() as f64);
+        steady_state.profit(self.prices.sender * (1.0 - 1e-9))
+            - message_price * f64::from(parts) / node.memory / steady_state.worker_time
     }
 
     /// About how many messages carry `load`.

@@ -37,6 +37,27 @@ impl Plan {
         Ok(Self::from_valid(workers, schedule.chunks().iter().copied()))
     }
 
+    /// The same chunks in the same order on other workers, such as slower ones. Each is sent as soon as the
+    /// sender is free and its receiver has room.
+    ///
+    /// # Errors
+    /// If a receiver does not exist, or a chunk does not fit its memory.
+    ///
+    /// # Example
+    /// ```
+    /// # use dlt_memory::*;
+    /// let worker = |rate| Worker::new(dlt_star::Worker::builder().compute_rate(rate).build()?, 2.0);
+    /// let plan = Plan::from_schedule(&[worker(1.0)?], Schedule::new([(0, 2.0), (0, 2.0)]))?;
+    /// assert_eq!((plan.makespan(), plan.replayed_on(&[worker(1.5)?])?.makespan()), (4.0, 6.0));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn replayed_on(&self, workers: &[Worker]) -> Result<Self, Error> {
+        Self::from_schedule(
+            workers,
+            Schedule::new(self.chunks().iter().map(|chunk| (chunk.worker(), chunk.load()))),
+        )
+    }
+
     pub(crate) fn from_valid(
         workers: &[Worker],
         chunks: impl IntoIterator<Item = impl Into<Chunk>>,

@@ -73,7 +73,7 @@ fn warm_start(search: &mut Search) -> Result<(), Error> {
     let meter = search.meter.part(100_000 * messages);
     let mut draft = Search::new(job, meter, search.most_messages, search.bound());
     draft.offer_on_any_budget(search.chunks().to_vec());
-    let usable = builders::usable_workers(&draft);
+    let usable = builders::usable_workers(job, draft.most_messages);
     let starts = builders::offer_drafts(&mut draft, &usable);
     one_round::offer_and_prove(&mut draft)?;
     LocalSearch::default().improve(&mut draft, starts, u64::MAX);

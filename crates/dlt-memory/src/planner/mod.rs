@@ -3,9 +3,11 @@
 //! reasons.
 
 mod exact;
+mod fewest;
 mod one_round;
 
 pub use exact::exact_min_makespan;
+pub use fewest::fewest_messages;
 use loadplan_core::solver::Meter;
 use loadplan_core::{Budget, Solution};
 
@@ -13,7 +15,9 @@ use crate::local_search::LocalSearch;
 use crate::model::Message;
 use crate::model::job::Job;
 use crate::search::Search;
-use crate::{Error, MAX_MESSAGES, Plan, Worker, bound, branching, builders, simple_plans};
+use crate::{
+    Error, MAX_MESSAGES, Plan, Worker, bound, branching, builders, simple_plans, time_prices,
+};
 
 /// Plans `load` in any number of rounds so that it ends soonest.
 ///
@@ -23,8 +27,8 @@ use crate::{Error, MAX_MESSAGES, Plan, Worker, bound, branching, builders, simpl
 /// BR1 to BR6, nor than [`dlt_star::min_makespan`] if no memory is smaller than the load. (BRx is
 /// not compared if it would take over 4e9 steps, which is its messages times the workers.)
 ///
-/// Without start-ups more messages always help. The planner then halves the chunks until that
-/// gains less than 0.1%.
+/// More messages often help a little. Beyond a few dozen, it takes twice as many only if that gains
+/// 0.1%. [`fewest_messages`] gives up more time for fewer.
 ///
 /// # Errors
 /// [`Error::TooManyMessages`] if the load is over [`MAX_MESSAGES`] times the largest memory.
@@ -55,11 +59,12 @@ pub fn min_makespan(
     let meter = Meter::in_rounds(budget, default_work(&job))?;
     let mut search = Search::new(&job, meter, MAX_MESSAGES, bound::quick(&job));
     if job.load > 0.0 {
-        let usable = builders::usable_workers(&search);
+        let usable = builders::usable_workers(&job, MAX_MESSAGES);
         builders::offer_first_plan(&mut search, &usable);
         let starts = builders::offer_drafts(&mut search, &usable);
         one_round::offer_and_prove(&mut search)?;
         simple_plans::offer_list_heuristics(&mut search);
+        time_prices::prove(&mut search);
         let mut local_search = LocalSearch::default();
         refine(&mut search, &mut local_search, starts);
         while search.meter.next_round() {

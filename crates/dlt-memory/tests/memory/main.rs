@@ -4,6 +4,7 @@ mod bad_input;
 mod budget;
 mod checker;
 mod exact;
+mod few_messages;
 mod planner;
 mod published;
 mod ranges;

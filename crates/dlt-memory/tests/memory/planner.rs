@@ -90,3 +90,29 @@ fn no_load_needs_no_message_and_a_small_one_needs_one() {
     let best = planned(&workers, 1.0, &Budget::default());
     assert!(best.is_optimal() && best.objective() == 6.0 && best.plan().chunks().len() == 1);
 }
+
+/// Its later rankings must get their chance, and the start must count in the bound.
+#[test]
+fn a_hundred_workers_on_fast_links_have_a_small_gap() {
+    let workers = uniform_workers(&UniformWorkers::fast_links(), 1.0, 100, 3).unwrap();
+    for (load, most) in [(50.0, 0.09), (5_000.0, 0.03)] {
+        let best = planned(&workers, load, &Budget::default());
+        assert!(best.gap() < most, "{best}");
+    }
+}
+
+proptest! {
+    #![proptest_config(cases(12))]
+
+    // With free transfers and room for all, one round is the best, and that planner proves it.
+    #[test]
+    fn the_bound_for_many_workers_never_passes_the_optimum(
+        all in prop::collection::vec((magnitude(-1.0, 0.0), Just(0.0), magnitude(-3.0, -2.0), magnitude(2.0, 3.0)), 30..60),
+        load in magnitude(0.0, 2.0),
+    ) {
+        let workers = workers(&all);
+        let machines = Vec::from_iter(workers.iter().map(|worker| worker.machine().clone()));
+        let optimum = dlt_star::min_makespan(&machines, load, &Budget::default())?.objective();
+        assert_at_most(planned(&workers, load, &Budget::default()).bound(), optimum);
+    }
+}

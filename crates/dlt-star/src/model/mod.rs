@@ -4,6 +4,5 @@ mod schedule;
 mod worker;
 
 pub use plan::Plan;
-pub use ranges::Ranges;
 pub use schedule::{Chunk, Schedule};
 pub use worker::{MAX_WORKERS, Worker, WorkerBuilder};

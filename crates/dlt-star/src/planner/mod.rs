@@ -8,6 +8,7 @@ mod ordering;
 mod potential;
 mod price_bound;
 pub(crate) mod search;
+mod shortlist;
 pub(crate) mod subset;
 
 pub use curve::{LoadCurve, load_curve};

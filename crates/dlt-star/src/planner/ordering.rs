@@ -1,8 +1,11 @@
 //! Finds a good order when none is known to be the best.
 
 use super::search::{NEGLIGIBLE_GAIN, Search};
-use super::{fluid_bound, subset};
+use super::{fluid_bound, shortlist, subset};
 use crate::sequence::{Node, Profile};
+
+/// With more workers, passes are rough, and made on a shortlist.
+const MANY_WORKERS: usize = 5_000;
 
 /// Improves the best sequence, using at most about half of the remaining work.
 pub(super) fn improve(search: &mut Search, nodes: &[Node]) {
@@ -10,8 +13,25 @@ pub(super) fn improve(search: &mut Search, nodes: &[Node]) {
         return;
     }
     let until = search.meter.spent() + search.meter.remaining() / 2;
-    let loss =
-        if nodes.len() > 5_000 { 20.0 * subset::ROUGH_LOSS } else { subset::ROUGH_LOSS / 10.0 };
+    if nodes.len() <= MANY_WORKERS {
+        return improve_among(search, nodes, until, |search| fluid_bound::prove(search, nodes));
+    }
+    let mut go_on = true;
+    while go_on && search.meter.spent() < until {
+        let Some(candidates) = shortlist::of(search, nodes) else { return };
+        let part_until = search.meter.spent() + until.saturating_sub(search.meter.spent()) / 4;
+        go_on = improves(search, |search| improve_among(search, &candidates, part_until, |_| {}));
+    }
+    fluid_bound::prove(search, nodes);
+}
+
+/// Only a bound for all workers holds, so that is left to `prove`.
+fn improve_among(search: &mut Search, nodes: &[Node], until: u64, prove: impl Fn(&mut Search)) {
+    let loss = if nodes.len() > MANY_WORKERS {
+        20.0 * subset::ROUGH_LOSS
+    } else {
+        subset::ROUGH_LOSS / 10.0
+    };
     let mut order = nodes.to_vec();
     let mut best_order = order.clone();
     for link_weight in [1.0, 0.3, 3.0, 0.0] {
@@ -24,19 +44,19 @@ pub(super) fn improve(search: &mut Search, nodes: &[Node]) {
             break;
         }
     }
-    fluid_bound::prove(search, nodes);
+    prove(search);
     let mut go_on = true;
     while go_on && search.meter.running() && search.meter.spent() < until {
         go_on = improves(search, |search| {
             sort_by_local_index(&mut best_order, search);
             subset::choose(search, &best_order, loss);
         });
-        fluid_bound::prove(search, nodes);
+        prove(search);
     }
     go_on = true;
     while go_on && search.meter.running() && search.meter.spent() < until {
         go_on = improves(search, |search| reinsert_each(search, nodes, until));
-        fluid_bound::prove(search, nodes);
+        prove(search);
     }
 }
 
@@ -90,7 +110,7 @@ fn sort_by_local_index(order: &mut [Node], search: &mut Search) {
 }
 
 /// For each worker's index, whether it is in `sequence`, a subset of `nodes`.
-fn membership(sequence: &[Node], nodes: &[Node]) -> Vec<bool> {
+pub(super) fn membership(sequence: &[Node], nodes: &[Node]) -> Vec<bool> {
     let mut used =
         vec![false; nodes.iter().chain(sequence).map(|n| n.index + 1).max().unwrap_or(0)];
     sequence.iter().for_each(|node| used[node.index] = true);

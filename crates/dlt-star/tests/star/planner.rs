@@ -215,3 +215,13 @@ fn a_dozen_nearly_equal_workers_are_proven_optimal() {
         assert!(best.is_optimal(), "{best}");
     }
 }
+
+#[test]
+fn a_shortlist_of_very_many_workers_gives_a_small_gap() {
+    for family in [UniformWorkers::slow_links(), UniformWorkers::fast_links()] {
+        let workers = family.draw(60_000, 2).unwrap();
+        let best = max_load(&workers, 100.0, &Budget::default().with_target_gap(0.005)).unwrap();
+        assert_close(check_by_deadline(&workers, 100.0, best.plan()).unwrap(), best.objective());
+        assert!(best.gap() <= 0.005, "{best}");
+    }
+}

@@ -4,12 +4,16 @@ mod figure;
 pub mod guard;
 mod incumbent;
 mod meter;
+mod rounding;
 #[cfg(feature = "serde")]
 pub mod stored;
 
 pub use figure::Figure;
 pub use incumbent::{Incumbent, Sense, report_false_bound};
 pub use meter::Meter;
+pub use rounding::{Portion, round_to_blocks};
+
+pub use crate::ranges::Ranges;
 
 /// The first few items joined for a message, and a count of the rest.
 pub fn list_briefly(items: &[impl std::fmt::Display]) -> String {

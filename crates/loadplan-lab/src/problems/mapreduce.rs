@@ -3,6 +3,7 @@ use std::fmt::{self, Display};
 use dlt_mapreduce::generate::{random_job, reference_chain, reference_system_with};
 use dlt_mapreduce::{
     Job, Mappers, Network, Plan, Reducers, Schedule, Split, check, min_makespan, published,
+    whole_transfers,
 };
 use itertools::Itertools;
 use loadplan_core::{Budget, Solution};
@@ -57,7 +58,19 @@ impl MapReduce {
     fn has_equal_mappers(&self) -> bool {
         let mappers = self.0.mappers();
         let equal = Mappers::equal(mappers.count(), mappers.rates().next().unwrap_or(0.0));
-        *mappers == equal.with_startup(mappers.startup()).with_output_ratio(mappers.output_ratio())
+        *mappers
+            == equal
+                .with_common_startup(mappers.common_startup())
+                .with_startup(mappers.startup())
+                .with_output_ratio(mappers.output_ratio())
+    }
+}
+
+/// The layer's machines alone, with each rate changed.
+fn with_rates(layer: &Reducers, mut change: impl FnMut(f64) -> f64) -> Reducers {
+    match layer.rates().all_equal() {
+        true => Reducers::new(layer.count(), change(layer.rate())),
+        false => Reducers::unequal(layer.rates().map(change)),
     }
 }
 
@@ -79,8 +92,12 @@ impl Problem for MapReduce {
             (true, rates) => format!("equal({}, {:?})", rates.len(), rates[0]),
             (false, rates) => format!("unequal({rates:?})"),
         } + &rest(given.startup(), given.output_ratio());
+        let mappers = match given.common_startup() {
+            0.0 => mappers,
+            time => format!("{mappers}.with_common_startup({time:?})"),
+        };
         let layers = list(job.reducers().iter().map(|layer| {
-            let bare = Reducers::new(layer.count(), layer.rate())
+            let bare = with_rates(layer, |rate| rate)
                 .with_startup(layer.startup())
                 .with_output_ratio(layer.output_ratio());
             let shares = match layer.shares() {
@@ -89,10 +106,12 @@ impl Problem for MapReduce {
                     shares.map_or(String::new(), |shares| format!(".with_shares({shares:?})"))
                 }
             };
+            let machines = match layer.rates().all_equal() {
+                true => format!("new({}, {:?})", layer.count(), layer.rate()),
+                false => format!("unequal({:?})", layer.rates().collect_vec()),
+            };
             format!(
-                "mapreduce::Reducers::new({}, {:?}){}{shares}",
-                layer.count(),
-                layer.rate(),
+                "mapreduce::Reducers::{machines}{}{shares}",
                 rest(layer.startup(), layer.output_ratio())
             )
         }));
@@ -114,6 +133,9 @@ impl Problem for MapReduce {
     fn built_in() -> Vec<Scheduler<Self>> {
         vec![
             Scheduler::new("min_makespan", |p: &Self| Ok(min_makespan(&p.0, &Budget::default())?)),
+            Scheduler::new("whole transfers", |p: &Self| {
+                Ok(whole_transfers::min_makespan(&p.0, &Budget::default())?)
+            }),
             Scheduler::new("single reducer", |p: &Self| Ok(published::single_reducer(&p.0)?))
                 .only_where(|p| p.0.reducers()[0].count() == 1),
             Scheduler::new("first method", |p: &Self| {
@@ -153,9 +175,12 @@ impl Problem for MapReduce {
         let mappers = mappers
             .with_startup(change(given.startup()))
             .with_output_ratio(change(given.output_ratio()));
+        let mappers = match given.common_startup() {
+            0.0 => mappers,
+            time => mappers.with_common_startup(change(time)),
+        };
         let layers = job.reducers().iter().map(|given| {
-            let layer = Reducers::new(given.count(), change(given.rate()))
-                .with_startup(change(given.startup()));
+            let layer = with_rates(given, &mut *change).with_startup(change(given.startup()));
             given
                 .shares()
                 .into_iter()

@@ -123,6 +123,11 @@ fn mapreduce() {
         assert_more_is_never_worse(100_000_000, |budget| {
             cost_of(&mapreduce::min_makespan(&job, budget).unwrap())
         });
+        if seed % 6 < 2 {
+            assert_more_is_never_worse(10_000_000, |budget| {
+                cost_of(&mapreduce::whole_transfers::min_makespan(&job, budget).unwrap())
+            });
+        }
     }
 }
 

@@ -69,6 +69,21 @@ fn mapreduce() -> Outcome {
 
 #[test]
 #[ignore = "takes seconds"]
+fn keys() -> Outcome {
+    use mapreduce::keys;
+    let weights =
+        (1..=10_000_000_u32).map(|rank| (format!("customer-{rank}"), f64::from(rank).powf(-0.5)));
+    let (all, speeds) = (keys::Histogram::new(weights)?, [1.0; 200]);
+    for best in
+        [keys::by_hash(&all, &speeds, 4_000, &Budget::default())?, keys::by_range(&all, &speeds)?]
+    {
+        assert_near_the_bound(keys::check(&all, &speeds, best.plan())?, &best, 0.001);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "takes seconds"]
 fn energy() -> Outcome {
     let (graph, processors) =
         (dvfs::generate::random_graph(200_000, 1)?, vec![dvfs::Processor::xscale(); 32]);

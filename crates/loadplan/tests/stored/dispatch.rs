@@ -8,7 +8,8 @@ const SAMPLE: &str = include_str!("dispatch_v1.json");
 fn version_1_opens_and_runs_only_what_is_missing() {
     let checkpoint: Checkpoint = open(SAMPLE, "checkpoint");
     let job = || Job::new(100).resuming(&checkpoint);
-    let (parts, _) = Threads::on_all_cores(|records| Ok(Vec::from_iter(records))).map(job()).unwrap();
+    let (parts, _) =
+        Threads::on_all_cores(|records| Ok(Vec::from_iter(records))).map(job()).unwrap();
     assert_eq!(parts.concat(), Vec::from_iter(10..40));
     let learned = Dispatcher::new(job(), 1).unwrap().report().machines();
     assert_eq!((learned[0].name(), learned[0].compute_rate()), (Some("near"), 0.5));

@@ -1,5 +1,6 @@
 use loadplan::Solution;
-use loadplan::mapreduce::{Plan, Schedule, check};
+use loadplan::mapreduce::keys::Partitioner;
+use loadplan::mapreduce::{Job, Plan, Schedule, check, min_makespan};
 
 use crate::{assert_refused, open};
 
@@ -20,11 +21,66 @@ fn version_1_opens_and_survives_a_round_trip() {
 #[test]
 fn stored_values_are_validated() {
     for (good, bad, complaint) in [
-        ("\"version\":1", "\"version\":2", "`version` is 2"),
+        ("\"version\":1", "\"version\":3", "`version` is 3"),
         ("\"count\":2,\"rate\"", "\"count\":0,\"rate\"", "(the mappers): `count` is 0"),
         ("[0.5,0.5]", "[0.5,0.6]", "sums to 1.1"),
         ("\"start\":3.0", "\"start\":2.5", "has two transfers at 2.5"),
     ] {
         assert_refused::<Plan>(&SAMPLE.replace(good, bad), "listed", complaint);
     }
+}
+
+#[test]
+fn a_job_has_version_2_only_if_it_needs_it() {
+    let sample = include_str!("mapreduce_v2.json");
+    let job: Job = open(sample, "job");
+    let plan = min_makespan(&job, &Default::default()).unwrap().into_plan();
+    assert_eq!(
+        (check(&job, &plan).unwrap(), plan.limiting_key()),
+        (5.0 + 20.0 + 64.0, Some((1, &b"a"[..])))
+    );
+    assert_eq!(serde_json::to_value(&job).unwrap()["version"], 2);
+    assert_refused::<Job>(&sample.replace("[2.0,1.0]", "[2.0]"), "job", "`rates` is a list of 1");
+
+    let old = serde_json::from_str::<serde_json::Value>(SAMPLE).unwrap()["listed"].take();
+    assert_eq!(serde_json::to_value(open::<Plan>(SAMPLE, "listed")).unwrap(), old);
+}
+
+const PARTITIONERS: &str = include_str!("partitioner_v1.json");
+
+#[test]
+fn a_stored_partitioner_sends_each_key_where_it_did() {
+    // The published XXH64 of "abc" starts with 0x44bc2cf5, and that of "" with 0xef46db37. Those are the cuts.
+    let hashed = open::<Solution<Partitioner>>(PARTITIONERS, "hashed").into_plan();
+    assert_eq!(["abc", "", "the"].map(|key| hashed.reducer(key)), [1, 2, 2]);
+    let later_cuts = PARTITIONERS.replace("[1153182965,4014398263]", "[1153182966,4014398264]");
+    let hashed = open::<Solution<Partitioner>>(&later_cuts, "hashed").into_plan();
+    assert_eq!(["abc", ""].map(|key| hashed.reducer(key)), [0, 1]);
+
+    let ranged: Partitioner = open(PARTITIONERS, "ranged");
+    assert_eq!(["fig", "g", "orange", "plum"].map(|key| ranged.reducer(key)), [0, 1, 1, 2]);
+}
+
+#[test]
+fn stored_partitioners_are_validated() {
+    for (good, bad, complaint) in [
+        ("\"version\":1", "\"version\":2", "`version` is 2"),
+        ("1153182965,", "", "`cuts` is a list of 1"),
+        ("1153182965,", "4100000000,", "numbers in order"),
+        ("101],2]", "101],3]", "is 3; give at most 2"),
+        ("101],2]", "101],2],[[116,104,101],1]", "\"the\" twice"),
+        ("2.0,8.0]", "2.0,9.0]", "does not fit the plan"),
+        ("2.0,8.0]", "-2.0,8.0]", "`weights[1]` is -2"),
+    ] {
+        assert_refused::<Solution<Partitioner>>(
+            &PARTITIONERS.replace(good, bad),
+            "hashed",
+            complaint,
+        );
+    }
+    assert_refused::<Partitioner>(
+        &PARTITIONERS.replace("[103]", "[113]"),
+        "ranged",
+        "sorts before",
+    );
 }

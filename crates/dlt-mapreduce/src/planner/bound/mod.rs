@@ -29,7 +29,7 @@ pub(super) fn plain_floor(stages: &[Stage]) -> f64 {
             Machines::Mappers(ranked) => {
                 ranked.iter().map(|mapper| mapper.1.recip()).sum::<f64>().recip()
             }
-            Machines::Reducers { sorting, .. } => sorting.time(1.0 / stage.count as f64),
+            Machines::Reducers { .. } => stage.ready(0, 1.0 / stage.count as f64),
         };
         stage.startup + computing.max(stage.work() / stage.channels as f64)
     };
@@ -140,13 +140,12 @@ impl<'a> Chain<'a> {
             Machines::Mappers(_) => {
                 LaneFilling { work, ..LaneFilling::new(stage, lanes as f64) }.run().time
             }
-            Machines::Reducers { sorting, fixed: Some(shares) } => lanes::end(
-                shares.iter().map(|&share| (sorting.time(share), work * share)),
-                lanes as f64,
-            ),
-            Machines::Reducers { sorting, fixed: None } => reducers::floor(
+            Machines::Reducers { fixed: Some(shares), .. } => {
+                lanes::end(stage.tasks(shares, work), lanes as f64)
+            }
+            Machines::Reducers { ranked, fixed: None } => reducers::floor(
                 LaneFilling { stage, lanes: lanes as f64, work, cap: largest_share.end },
-                *sorting,
+                ranked,
             ),
         };
         let mut floor = match layer {

@@ -6,10 +6,26 @@
 //! `lanes` prices pay for the end. With a reward of 1 for load, each reducer's cheapest share is
 //! then in closed form. Rising prices are all that the proof needs; good ones come from a plan.
 
-use crate::fill::LaneFilling;
-use crate::stage::Sorting;
+use crate::fill::{LaneFilling, soonest};
+use crate::stage::{Machines, Sorting, Stage};
 
-pub(super) fn floor(fill: LaneFilling, sorting: Sorting) -> f64 {
+/// Unequal reducers do no better than if none had to wait, or if all were like the fastest.
+pub(super) fn floor(fill: LaneFilling, ranked: &[(usize, Sorting)]) -> f64 {
+    let LaneFilling { stage, work, cap, .. } = fill;
+    if !stage.has_unequal_reducers() {
+        return identical_floor(fill, ranked[0].1);
+    }
+    let without_waiting =
+        soonest(stage.count, stage.ready(0, 1.0 / stage.count as f64) + work, |time, shares| {
+            let within = |rank| stage.share_within(rank, time, work, cap * (1.0 + 1e-12));
+            shares.iter_mut().enumerate().for_each(|(rank, share)| *share = within(rank));
+        });
+    let machines = Machines::Reducers { ranked: vec![ranked[0]; stage.count], fixed: None };
+    let fastest = Stage { machines, ..*stage };
+    without_waiting.time.max(identical_floor(LaneFilling { stage: &fastest, ..fill }, ranked[0].1))
+}
+
+fn identical_floor(fill: LaneFilling, sorting: Sorting) -> f64 {
     let LaneFilling { stage, work, cap, .. } = fill;
     let (lanes, equal) = (fill.lanes as usize, 1.0 / stage.count as f64);
     let plain = (sorting.time(equal) + work * equal).max(work / fill.lanes);

@@ -1,5 +1,8 @@
 //! The forms in which values are stored. Reading goes through the validating constructors.
 
+mod layers;
+
+pub(crate) use layers::{StoredMappers, StoredReducers};
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 use loadplan_core::solver::stored::{Achievement, declare};
@@ -11,6 +14,9 @@ use crate::stage::Stage;
 use crate::{Error, Job, Mappers, Network, Plan, Reducers, Schedule, Split, Storage, Transfer};
 
 const VERSION: u32 = 1;
+
+/// That of a job with a common start-up, unequal reducers or a limiting key. Others keep version 1.
+const EXTENDED_JOB_VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Job")]
@@ -25,8 +31,10 @@ pub(crate) struct StoredJob {
 
 impl From<Job> for StoredJob {
     fn from(job: Job) -> Self {
+        let is_extended =
+            job.mappers().common_startup() != 0.0 || job.reducers().iter().any(layers::is_extended);
         Self {
-            version: VERSION,
+            version: if is_extended { EXTENDED_JOB_VERSION } else { VERSION },
             load: job.load(),
             mappers: job.mappers().clone(),
             reducers: job.reducers().to_vec(),
@@ -40,7 +48,7 @@ impl TryFrom<StoredJob> for Job {
     type Error = Error;
 
     fn try_from(stored: StoredJob) -> Result<Self, Error> {
-        guard::version(stored.version, VERSION)?;
+        guard::version(stored.version, EXTENDED_JOB_VERSION)?;
         let job = Job::new(stored.load, stored.mappers, stored.reducers, stored.network)?;
         Ok(job.with_storage(stored.storage))
     }

@@ -1,0 +1,143 @@
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use loadplan_core::solver::{Incumbent, Meter, Sense, guard};
+use ordered_float::OrderedFloat;
+
+use super::cuts::{Row, running_sums};
+use super::heavy::Placement;
+use super::partitioner::{HASH_BITS, Rule, hash, makespan, valid_speeds};
+use super::{Histogram, Partitioner, bound};
+use crate::{Budget, Error, Solution};
+
+/// The most keys that a partitioner places by name.
+pub const MAX_NAMED: usize = 1_000_000;
+
+const DEFAULT_WORK: u64 = 200_000_000;
+
+/// A key under this share of the smallest reducer's part is not worth a name.
+const LIGHT: f64 = 1e-4;
+
+/// The hashes are cut between buckets, about this many for each reducer.
+const BUCKETS_EACH: usize = 16_384;
+
+/// Cuts are fitted to the known keys only if that gains this share, since even ones suit unseen keys better.
+const WORTH_FITTING: f64 = 2e-4;
+
+/// A partitioner that places up to `most_named` heavy keys by name, and gives each reducer a stretch of the
+/// hashes for all others, unseen ones included.
+///
+/// # Returns
+/// The partitioner, and a floor on the makespan of every map from keys to reducers. With 20 names for each
+/// reducer the gap is usually well under 1%.
+///
+/// # Errors
+/// If there is no speed or over [`MAX_REDUCERS`](crate::MAX_REDUCERS), one is not above 0, `most_named` is
+/// over [`MAX_NAMED`], or the budget's target gap is negative or not finite.
+///
+/// # Complexity
+/// A few passes over the keys, which are never interrupted, and the budget's work. The
+/// [module](super) has an example.
+pub fn by_hash(
+    keys: &Histogram,
+    speeds: &[f64],
+    most_named: usize,
+    budget: &Budget,
+) -> Result<Solution<Partitioner>, Error> {
+    valid_speeds(speeds)?;
+    guard::count("most_named", most_named, 0..=MAX_NAMED)?;
+    let mut meter = Meter::start(budget, DEFAULT_WORK)?;
+    let (total, speed) = (keys.total(), speeds.iter().sum::<f64>());
+    let light = LIGHT * total / speed * speeds.iter().copied().fold(f64::INFINITY, f64::min);
+    let heavy = keys
+        .iter()
+        .enumerate()
+        .filter(|&(_, (_, weight))| weight > light && !keys.is_stand_in(weight));
+    let heavy = heavy.map(|(place, (_, weight))| (Reverse(OrderedFloat(weight)), place));
+    let (mut weights, mut places): (Vec<f64>, Vec<usize>) = heavy
+        .k_smallest(most_named.max(4 * speeds.len()))
+        .map(|(weight, place)| (*weight.0, place))
+        .unzip();
+    let floor = bound::floor(&weights, total, speeds);
+    weights.truncate(most_named);
+    places.truncate(most_named);
+
+    let tail = Tail::new(keys, &places, speeds.len());
+    let build = |placement: &Placement| {
+        let by_reducer = placement.keys.iter().enumerate();
+        let named =
+            by_reducer.flat_map(|(reducer, own)| own.iter().map(move |&key| (key, reducer)));
+        let named = named.map(|(key, reducer)| (keys.key(places[key]).to_vec(), reducer)).collect();
+        Partitioner::new(
+            Rule::Hashed { named, cuts: tail.cuts(speeds, &placement.held, total) },
+            keys,
+            speeds,
+        )
+    };
+    let mut placement = Placement::new(&weights, total, speeds);
+    let first = build(&placement);
+    let first_makespan = first.makespan();
+    let mut best = Incumbent::holding(Sense::Minimize, first, first_makespan);
+    best.prove(floor, &mut meter);
+    let before = makespan(&placement.held, speeds);
+    placement.improve(floor, &mut meter);
+    if makespan(&placement.held, speeds) < before {
+        let improved = build(&placement);
+        best.offer(improved.makespan(), || improved, &mut meter);
+    }
+    let makespan = best.objective();
+    Ok(best.finish(&mut meter, |partitioner| (partitioner, makespan)))
+}
+
+/// The keys without a name, in buckets of hashes.
+struct Tail {
+    sums: Vec<f64>,
+    /// The bits of a hash below its bucket.
+    shift: u32,
+}
+
+impl Tail {
+    fn new(keys: &Histogram, named: &[usize], reducers: usize) -> Self {
+        let bits = (BUCKETS_EACH * reducers).ilog2().min(23);
+        let (mut buckets, mut unseen) = (vec![0.0; 1 << bits], 0.0);
+        let mut named = named.iter().copied().sorted_unstable().peekable();
+        for (_, (key, weight)) in
+            keys.iter().enumerate().filter(|(place, _)| named.next_if_eq(place).is_none())
+        {
+            let bucket = (hash(key) >> (HASH_BITS - bits)) as usize;
+            *(if keys.is_stand_in(weight) { &mut unseen } else { &mut buckets[bucket] }) += weight;
+        }
+        let each = unseen / buckets.len() as f64;
+        Self {
+            sums: running_sums(buckets.into_iter().map(|weight| weight + each)),
+            shift: HASH_BITS - bits,
+        }
+    }
+
+    fn cuts(&self, speeds: &[f64], held: &[f64], total: f64) -> Vec<u64> {
+        let buckets = self.sums.len() - 1;
+        let best_for = |sums: &[f64]| {
+            let row = Row { sums, speeds, held };
+            row.cuts(row.least_time())
+        };
+        let makespan_of = |cuts: &[usize]| {
+            let stretches = [0].iter().chain(cuts).chain([&buckets]).tuple_windows().zip(held);
+            makespan(
+                &stretches
+                    .map(|((&start, &end), held)| held + self.sums[end] - self.sums[start])
+                    .collect_vec(),
+                speeds,
+            )
+        };
+        // Some weight is expected among the hashes even if none has been seen there.
+        let each = self.sums[buckets].max(0.01 * total) / buckets as f64;
+        let (even, fitted) =
+            (best_for(&running_sums(std::iter::repeat_n(each, buckets))), best_for(&self.sums));
+        let cuts = if makespan_of(&fitted) * (1.0 + WORTH_FITTING) < makespan_of(&even) {
+            fitted
+        } else {
+            even
+        };
+        cuts.into_iter().map(|bucket| (bucket as u64) << self.shift).collect()
+    }
+}

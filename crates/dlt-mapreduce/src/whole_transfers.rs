@@ -1,0 +1,167 @@
+//! Plans in which each pair of machines has one transfer, which is never interrupted.
+//!
+//! That is how an engine fetches a shuffle. The plans of [`crate::min_makespan`] may serve a pair in many
+//! small pieces.
+
+use loadplan_core::InputError;
+use loadplan_core::solver::{Incumbent, Meter, Sense};
+
+use crate::fill::LaneFilling;
+use crate::layer_split::LayerSplit;
+use crate::model::largest;
+use crate::shuffle::whole::{self, PAIR_STEPS};
+use crate::shuffle::{Pattern, Shuffle};
+use crate::stage::Stage;
+use crate::{Budget, Error, Job, Plan, Solution, Split, planner};
+
+/// The most pairs in all shuffles of a job. A plan holds 40 bytes for each.
+pub const MAX_PAIRS: usize = 20_000_000;
+
+/// For trying other loads of the mappers.
+const RESPLITTING_WORK: u64 = 400_000_000;
+
+/// Below this gap, no further loads are tried.
+const NEGLIGIBLE_GAP: f64 = 1e-3;
+
+/// A mapper with less of the mean load sends next to nothing in each transfer.
+const SLIVER: f64 = 0.01;
+
+/// Finds a split and whole transfers that end `job` soon.
+///
+/// # Returns
+/// A plan, and the bound of [`crate::min_makespan`]. That covers interrupted transfers too, so the gap also
+/// holds what wholeness costs.
+///
+/// # Errors
+/// If the job has over [`MAX_PAIRS`] pairs, or the budget's target gap is negative or not finite.
+///
+/// # Complexity
+/// Near linear in the pairs. The first plan is never interrupted.
+///
+/// # Example
+/// ```
+/// # use dlt_mapreduce::*;
+/// let job = Job::new(1e10, Mappers::equal(40, 1e-7), [Reducers::new(8, 1e-9)], Network::new(1e-8).with_channels(3))?;
+/// let best = whole_transfers::min_makespan(&job, &Budget::default())?;
+/// assert_eq!(best.plan().transfers().count(), 40 * 8);
+/// assert!(best.gap() < 0.01);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn min_makespan(job: &Job, budget: &Budget) -> Result<Solution<Plan>, Error> {
+    let pair_steps = PAIR_STEPS * valid_pairs(job)?;
+    let round = planner::default_work(job) + RESPLITTING_WORK + pair_steps as u64;
+    let mut meter = Meter::start(budget, round)?;
+    meter.reserve(pair_steps);
+    // On any limit on work, so that every budget goes on from the same split.
+    let mut unbroken = Meter::in_rounds(&meter.budget_for_another(), planner::default_work(job))?;
+    let relaxed = planner::search(job, &mut unbroken, None);
+    meter.heed(unbroken.stop_reason());
+
+    let stages = Stage::all(job);
+    let mut layers = relaxed.plan().clone();
+    let receivers = layers[1].shares().to_vec();
+    let planned =
+        Vec::from_iter((0..stages[0].count).map(|rank| layers[0].shares()[stages[0].index(rank)]));
+    layers[0] = LayerSplit::free(&stages[0], &without_slivers(planned.clone()), &receivers);
+    layers.iter_mut().for_each(|layer| make_whole(&mut layer.shuffle));
+    let later_layers = layers.split_off(1);
+    let later: f64 = later_layers.iter().map(LayerSplit::duration).sum();
+    let first = layers.swap_remove(0);
+    let makespan = first.duration() + later;
+    let mut best = Incumbent::holding(Sense::Minimize, first, makespan);
+    best.prove(relaxed.bound(), &mut meter);
+
+    for shares in other_splits(&stages[0], &receivers).map(without_slivers).chain([planned]) {
+        if !meter.afford(LaneFilling::steps(&stages[0]))
+            || best.objective() <= best.bound() * (1.0 + NEGLIGIBLE_GAP)
+        {
+            break;
+        }
+        let mut layer = LayerSplit::free(&stages[0], &shares, &receivers);
+        if let Some(transfers) = whole::transfers(&layer.shuffle, &mut meter) {
+            layer.shuffle.follow(Pattern::Listed(transfers));
+            best.offer(layer.duration() + later, || layer, &mut meter);
+        }
+    }
+    Ok(best.finish(&mut meter, |first| {
+        let plan = Plan::from_layers(job, [first].into_iter().chain(later_layers).collect());
+        let makespan = plan.makespan();
+        (plan, makespan)
+    }))
+}
+
+/// Finds whole transfers for a split of your own.
+///
+/// # Errors
+/// If the split does not fit the job, or the job has over [`MAX_PAIRS`] pairs.
+///
+/// # Example
+/// ```
+/// # use dlt_mapreduce::*;
+/// let job = Job::new(8.0, Mappers::equal(2, 1.0), [Reducers::new(2, 0.0).with_shares([3.0, 1.0])], Network::new(1.0))?;
+/// // 4 to map, and 6 for the first reducer to receive.
+/// assert_eq!(whole_transfers::plan(&job, &Split::equal(&job))?.makespan(), 10.0);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn plan(job: &Job, split: &Split) -> Result<Plan, Error> {
+    valid_pairs(job)?;
+    let Plan { split, shuffles, .. } = Plan::new(job, split)?;
+    let pattern = |mut shuffle| {
+        make_whole(&mut shuffle);
+        shuffle.pattern
+    };
+    Ok(Plan::timed(job, split, shuffles.into_iter().map(pattern)))
+}
+
+fn valid_pairs(job: &Job) -> Result<usize, InputError> {
+    let counts = Vec::from_iter(
+        [job.mappers().count()].into_iter().chain(job.reducers().iter().map(|layer| layer.count())),
+    );
+    match counts.windows(2).map(|pair| pair[0] as u64 * pair[1] as u64).sum::<u64>() {
+        pairs if pairs <= MAX_PAIRS as u64 => Ok(pairs as usize),
+        pairs => Err(InputError::new(
+            "job",
+            format_args!("one of {pairs} pairs"),
+            format!("give at most {MAX_PAIRS}"),
+        )),
+    }
+}
+
+fn make_whole(shuffle: &mut Shuffle) {
+    let transfers = whole::transfers(shuffle, &mut Meter::limited_to(u64::MAX));
+    shuffle.follow(Pattern::Listed(transfers.unwrap_or_default()));
+}
+
+fn without_slivers(mut shares: Vec<f64>) -> Vec<f64> {
+    let least = SLIVER / shares.iter().filter(|&&share| share > 0.0).count() as f64;
+    let kept: f64 = shares.iter().filter(|&&share| share >= least).sum();
+    shares.iter_mut().for_each(|share| *share = if *share >= least { *share / kept } else { 0.0 });
+    shares
+}
+
+/// Whole transfers use the lanes less well, most of all at the end. So these plan for another number of lanes,
+/// or keep the last mappers' loads down.
+fn other_splits(stage: &Stage, receivers: &[f64]) -> impl Iterator<Item = Vec<f64>> {
+    let best = LaneFilling::new(stage, stage.lanes(largest(receivers)));
+    let per_lane = best.work / best.lanes;
+    let most = largest(&best.run().shares);
+    let least = 1.0 / stage.count as f64;
+    let choices = [
+        (1.0, 0.5),
+        (1.0, 0.25),
+        (1.05, 1.0),
+        (0.95, 1.0),
+        (1.0, 0.1),
+        (0.8, 1.0),
+        (1.2, 1.0),
+        (0.5, 1.0),
+        (0.0, 1.0),
+    ];
+    let capped = choices.into_iter().map(move |(slowness, cap)| LaneFilling {
+        work: slowness * best.work,
+        cap: least + cap * (most - least),
+        ..best
+    });
+    let in_single_file = LaneFilling { work: per_lane, ..LaneFilling::new(stage, 1.0) };
+    [in_single_file].into_iter().chain(capped).map(|fill| fill.run().shares)
+}

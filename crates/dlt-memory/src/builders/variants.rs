@@ -1,0 +1,137 @@
+//! The ways to run the list scheduler: rankings, chunk sizes and starts.
+
+use super::PricedWorkers;
+use crate::bound::SteadyState;
+
+/// With fewer workers in use, there is seldom a message that fits a gap.
+const FEWEST_FOR_LOOKAHEAD: usize = 4;
+
+/// A worker in the ranking, with the size of its chunks.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct RankedWorker {
+    pub worker: usize,
+    pub chunk: f64,
+}
+
+/// One way to run the list scheduler.
+#[derive(PartialEq)]
+pub(super) struct Variant {
+    pub ranking: Vec<RankedWorker>,
+    /// The ranks from here on are served only once the others are full up to the deadline.
+    pub first_reserve: usize,
+    pub start: Start,
+    pub looks_ahead: bool,
+}
+
+/// Small first chunks get everyone going sooner.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Start {
+    Full,
+    /// A quarter of each worker's chunk, and then a half.
+    Doubling,
+    /// The workers are served in turn, with chunks that last `first` plus `growth` times the time so far.
+    Ramp {
+        first: f64,
+        growth: f64,
+    },
+}
+
+/// The parts of a memory in a chunk, unless each worker has its best; and whether to rank by urgency.
+pub(super) const RANKINGS: [(Option<u32>, bool); 5] =
+    [(None, true), (None, false), (Some(1), true), (Some(1), false), (Some(2), false)];
+
+/// The distinct variants, each made when it is asked for.
+pub(super) fn variants_of(
+    priced: &PricedWorkers,
+    rankings: &[(Option<u32>, bool)],
+    with_small_starts: bool,
+) -> impl Iterator<Item = Variant> {
+    let mut seen = Vec::new();
+    let mut plain = rankings.iter().flat_map(move |&(fixed_parts, by_urgency)| {
+        let ranking = ranking_by(priced, fixed_parts, by_urgency);
+        let mut variants = Vec::new();
+        if !seen.contains(&ranking) {
+            let paying = ranking.partition_point(|ranked| priced.is_worth_using(ranked.worker));
+            for start in
+                [Start::Full, Start::Doubling].into_iter().take(1 + usize::from(with_small_starts))
+            {
+                for first_reserve in [paying, ranking.len()] {
+                    variants.push(Variant {
+                        ranking: ranking.clone(),
+                        first_reserve,
+                        start,
+                        looks_ahead: false,
+                    });
+                }
+            }
+            variants.dedup();
+            seen.push(ranking);
+        }
+        variants
+    });
+    let wide = std::iter::once_with(move || wide_variants(priced, with_small_starts)).flatten();
+    plain.next().into_iter().chain(wide).chain(plain)
+}
+
+/// Those that pay where many workers are in use.
+fn wide_variants(priced: &PricedWorkers, with_small_starts: bool) -> Vec<Variant> {
+    let ranking = ranking_by(priced, None, true);
+    let paying = ranking.partition_point(|ranked| priced.is_worth_using(ranked.worker));
+    let variant = |start, looks_ahead| Variant {
+        ranking: ranking.clone(),
+        first_reserve: paying,
+        start,
+        looks_ahead,
+    };
+    let nodes = || ranking[..paying].iter().map(|ranked| &priced.nodes[ranked.worker]);
+    // The share of the sender's time that the data takes while all compute.
+    let busy: f64 = nodes().map(|node| node.transfer / node.compute).sum();
+    let mut variants = Vec::new();
+    if busy < 0.9 {
+        let round = nodes().map(|node| node.startup).sum::<f64>() / (1.0 - busy);
+        let shortest = ranking[..paying]
+            .iter()
+            .map(|ranked| ranked.chunk * priced.nodes[ranked.worker].compute)
+            .fold(f64::INFINITY, f64::min);
+        let growth = (0.8 * (1.0 / busy - 1.0)).min(8.0);
+        let ramp = |rounds: f64| Start::Ramp {
+            first: (rounds * round).max(1e-3 * rounds * shortest),
+            growth,
+        };
+        variants.extend([128.0, 32.0, 8.0, 2.0].map(|rounds| variant(ramp(rounds), false)));
+    }
+    if paying >= FEWEST_FOR_LOOKAHEAD {
+        for start in
+            [Start::Full, Start::Doubling].into_iter().take(1 + usize::from(with_small_starts))
+        {
+            variants.push(variant(start, true));
+        }
+    }
+    variants
+}
+
+/// The workers worth using first, and then by cost.
+fn ranking_by(
+    priced: &PricedWorkers,
+    fixed_parts: Option<u32>,
+    by_urgency: bool,
+) -> Vec<RankedWorker> {
+    let with_key = |&worker: &usize| {
+        let (node, parts) =
+            (&priced.nodes[worker], fixed_parts.unwrap_or_else(|| priced.best_parts(worker)));
+        let steady_state = SteadyState::of(node, parts);
+        // Either what its waiting costs over how long it makes the others wait, or its link's cost.
+        let cost = match steady_state.profit(priced.prices.sender) {
+            profit if by_urgency && profit > 0.0 => -profit / (steady_state.sending * node.memory),
+            _ => steady_state.sending,
+        };
+        (
+            priced.is_worth_using(worker),
+            cost,
+            RankedWorker { worker, chunk: node.memory / f64::from(parts) },
+        )
+    };
+    let mut ranked: Vec<_> = priced.members.iter().map(with_key).collect();
+    ranked.sort_by(|a, b| b.0.cmp(&a.0).then(a.1.total_cmp(&b.1)));
+    ranked.into_iter().map(|(.., ranked)| ranked).collect()
+}

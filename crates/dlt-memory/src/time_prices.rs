@@ -1,0 +1,197 @@
+//! A floor for short jobs on many workers, where getting everybody started matters.
+//!
+//! The sender's time has a price that falls from cell to cell of the run. A chunk is sent before its computing
+//! starts, so it pays at least the price of that moment. Each worker then chooses its chunks alone, and the load
+//! by the end is at most the price of all time plus what each can gain. A worker's gain is bounded by a *worth*
+//! of its remaining time: a falling function, straight within each cell, that no chunk gains more than it uses up.
+
+use crate::bound::Prices;
+use crate::model::Node;
+use crate::search::Search;
+
+const CELLS: usize = 40;
+const TUNING_PASSES: usize = 60;
+
+/// With longer jobs, the start matters less than the overlaps that this bound ignores.
+const MOST_MEMORIES: f64 = 30.0;
+
+/// Branching does better on fewer.
+const FEWEST_WORKERS: usize = 12;
+
+/// Tunes the prices with up to half of the round's remaining work.
+pub(crate) fn prove(search: &mut Search) {
+    let (nodes, load) = (search.job.finite_nodes(), search.job.load);
+    let steady = Prices::new(&nodes);
+    let in_use = || nodes.iter().zip(&steady.workers).filter(|(_, price)| **price > 0.0);
+    if in_use().count() < FEWEST_WORKERS
+        || load > MOST_MEMORIES * in_use().map(|(node, _)| node.memory).sum::<f64>()
+    {
+        return;
+    }
+    let steps = nodes.len() * CELLS * CELLS;
+    let passes = TUNING_PASSES.min((search.meter.remaining() / 2) as usize / steps);
+    let level = steady.sender.max(0.1 * steady.throughput);
+    let mut prices: [f64; CELLS] =
+        std::array::from_fn(|cell| 2.0 * level * (1.0 - (cell as f64 + 0.5) / CELLS as f64));
+    let mut worths = vec![[0.0; CELLS + 1]; nodes.len()];
+    for pass in 0..passes {
+        if !search.meter.afford(steps) {
+            return;
+        }
+        let end = search.makespan().min(1.04 * search.bound());
+        let (grid, mut demands) = (Grid { prices, width: end / CELLS as f64 }, [0.0; CELLS]);
+        for (node, worth) in nodes.iter().zip(&mut worths) {
+            *worth = grid.worth(node, &mut demands);
+        }
+        search.prove(end - grid.latest_start(&nodes, &worths, load));
+
+        let (stride, blur) = (0.5 / (1.0 + pass as f64 / 4.0), 1 + 8 / (1 + pass / 5));
+        for (cell, price) in prices.iter_mut().enumerate() {
+            let near = cell.saturating_sub(blur)..(cell + blur + 1).min(CELLS);
+            let weight = |other: usize| (blur + 1 - cell.abs_diff(other)) as f64;
+            let demand = near.clone().map(|other| weight(other) * demands[other]).sum::<f64>()
+                / near.map(weight).sum::<f64>();
+            *price *= (stride * (demand / grid.width - 1.0).min(1.5)).exp();
+        }
+        // The mean of the falling curves just above and just below.
+        let (mut above, mut below) = (prices, prices);
+        (1..CELLS).rev().for_each(|cell| above[cell - 1] = above[cell - 1].max(above[cell]));
+        (1..CELLS).for_each(|cell| below[cell] = below[cell].min(below[cell - 1]));
+        prices = std::array::from_fn(|cell| 0.5 * (above[cell] + below[cell]));
+    }
+}
+
+/// A worth at the edges of the cells.
+type Worth = [f64; CELLS + 1];
+
+struct Grid {
+    prices: [f64; CELLS],
+    width: f64,
+}
+
+/// The chunk that sets a cell's worth. Places count in cells.
+#[derive(Clone, Copy, Default)]
+struct Choice {
+    /// How often the chunk counts; 0 if idling through the cell is as good.
+    times: f64,
+    sending: f64,
+    end: f64,
+}
+
+impl Grid {
+    /// The worth from the last cell backwards. It adds the sender's time that its best chunks take to `demands`.
+    ///
+    /// What a chunk gains, less the worth that it uses up, is linear until its start or its end meets an edge or it
+    /// fills the memory. So it suffices to look at the chunks that do two of those.
+    fn worth(&self, node: &Node, demands: &mut [f64; CELLS]) -> Worth {
+        let (mut worth, mut choices) = ([0.0; CELLS + 1], [Choice::default(); CELLS]);
+        let (per_cell, longest) =
+            (self.width / node.compute, node.memory * node.compute / self.width);
+        for cell in (0..CELLS).rev() {
+            let (from, next) = (cell as f64, worth[cell + 1]);
+            let mut best = (0.0, Choice::default());
+            // A chunk of this length, which lies within this cell for the part `inside` of the cell.
+            let mut consider = |length: f64, inside: f64, end: f64| {
+                let (load, end) = (length * per_cell, end.max(from + 1.0));
+                let surplus =
+                    load - self.prices[cell] * node.sending(load) + at(&worth, end) - next;
+                if surplus > best.0 * inside {
+                    best = (
+                        surplus / inside,
+                        Choice { times: 1.0 / inside, sending: node.sending(load), end },
+                    );
+                }
+            };
+            let cells_left = (CELLS - cell) as f64;
+            (1..=longest.min(cells_left) as usize)
+                .for_each(|length| consider(length as f64, 1.0, from + length as f64));
+            if longest < cells_left {
+                consider(longest, longest.min(1.0), from + longest);
+                // A sliver of the cell would only magnify rounding.
+                if longest > 1.0 && longest.fract() > 1e-9 {
+                    consider(longest, longest.fract(), from + longest.ceil());
+                }
+            }
+            (worth[cell], choices[cell]) = (next + best.0, best.1);
+        }
+
+        // How much each edge's worth counts towards the worth at the first possible start.
+        let mut weights = [0.0; CELLS + 2];
+        let spread = |weights: &mut [f64; CELLS + 2], place: f64, weight: f64| {
+            weights[place as usize] += weight * (1.0 - place.fract());
+            weights[place as usize + 1] += weight * place.fract();
+        };
+        spread(&mut weights, (node.startup / self.width).min(CELLS as f64), 1.0);
+        for (cell, choice) in choices.iter().enumerate() {
+            let weight = weights[cell].clamp(0.0, 1.0);
+            demands[cell] += weight * choice.times * choice.sending;
+            let times = choice.times.min(1.0);
+            weights[cell + 1] += weight * (1.0 - times);
+            spread(&mut weights, choice.end, weight * times);
+        }
+        worth
+    }
+
+    /// No schedule that starts later than this does `load` by the end of the grid.
+    fn latest_start(&self, nodes: &[Node], worths: &[Worth], load: f64) -> f64 {
+        let ceiling = |start: f64| {
+            let cells = self.prices.iter().enumerate();
+            let sender: f64 = cells
+                .map(|(cell, price)| price * ((cell + 1) as f64 - start).clamp(0.0, 1.0))
+                .sum();
+            let gains = nodes
+                .iter()
+                .zip(worths)
+                .map(|(node, worth)| at(worth, start + node.startup / self.width));
+            (sender * self.width + gains.sum::<f64>()) * (1.0 + 1e-8)
+        };
+        let (mut early, mut late) = (0.0, CELLS as f64);
+        for _ in 0..20 {
+            let middle = 0.5 * (early + late);
+            *(if ceiling(middle) < load { &mut late } else { &mut early }) = middle;
+        }
+        late * self.width
+    }
+}
+
+fn at(worth: &Worth, place: f64) -> f64 {
+    match place as usize {
+        CELLS.. => 0.0,
+        edge => worth[edge] + (worth[edge + 1] - worth[edge]) * place.fract(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::Xoshiro256PlusPlus;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn no_chunk_gains_more_than_the_worth_that_it_uses_up() {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+        let mut around = |middle: f64| middle * 30_f64.powf(rng.random_range(-1.0..1.0));
+        for _ in 0..300 {
+            let node = Node {
+                startup: around(0.3),
+                transfer: around(0.1),
+                compute: 1.0,
+                memory: around(3.0),
+            };
+            let mut prices: [f64; CELLS] = std::array::from_fn(|_| around(0.5));
+            prices.sort_by(|a, b| b.total_cmp(a));
+            let worth = Grid { prices, width: 1.0 }.worth(&node, &mut [0.0; CELLS]);
+            for start in (0..400).map(|step| f64::from(step) * 0.0999) {
+                let most = node.memory.min(CELLS as f64 - start);
+                for load in (1..=16).map(|part| most * f64::from(part) / 16.0) {
+                    let gain = load - prices[start as usize] * node.sending(load);
+                    assert!(
+                        gain <= at(&worth, start) - at(&worth, start + load) + 1e-9,
+                        "{node:?} at {start}"
+                    );
+                }
+            }
+        }
+    }
+}
