@@ -174,6 +174,9 @@ fn energy() -> Result<Vec<Call>, Error> {
         call("dvfs::min_energy", &mapping, move |mapping, budget| {
             dvfs::min_energy(mapping, deadline, budget)
         }),
+        call("dvfs::min_makespan", &mapping, |mapping, budget| {
+            dvfs::min_makespan(mapping.graph(), mapping.processors(), budget)
+        }),
         call("dvfs::energy_curve", &mapping, dvfs::energy_curve),
         call("dvfs::map_and_scale", &mapping, move |mapping, budget| {
             dvfs::map_and_scale(mapping.graph(), mapping.processors(), deadline, budget)

@@ -3,10 +3,12 @@
 use loadplan::Budget;
 use loadplan::dvfs::generate::{gauss_jordan_graph, lu_graph, random_graph};
 use loadplan::dvfs::published::Method;
-use loadplan::dvfs::{Edge, Mapping, Plan, Processor, Scheduler, TaskGraph, check, min_energy};
+use loadplan::dvfs::{
+    Edge, Mapping, Plan, Processor, Scheduler, TaskGraph, check, map_and_scale, min_energy,
+};
 use loadplan::lp::Program;
 
-use crate::timing::{mean, median, median_seconds};
+use crate::timing::{mean, median, median_seconds, seconds};
 use crate::{Measure, Outcome, Target, ensure, ensure_close, highs};
 
 pub(crate) const MEASURES: &[Measure] = &[
@@ -14,6 +16,7 @@ pub(crate) const MEASURES: &[Measure] = &[
     ("dvfs.highs_speedup", Target::AtLeast(20.0), highs_speedup),
     ("dvfs.growth", Target::AtMost(40.0), growth),
     ("dvfs.heft_growth", Target::AtMost(15.0), heft_growth),
+    ("dvfs.remap_gap", Target::AtMost(0.08), remap_gap),
 ];
 
 type Shape = fn(usize, u64) -> Result<TaskGraph, loadplan::dvfs::Error>;
@@ -147,4 +150,21 @@ fn heft_growth() -> Outcome<f64> {
     };
     let ratios = (1..=9).map(|seed| Ok(time(100_000, seed)? / time(10_000, seed)?));
     Ok(median(ratios.collect::<Outcome<_>>()?))
+}
+
+fn remap_gap() -> Outcome<f64> {
+    let (processors, mut worst) = (vec![Processor::xscale(); 16], 0.0_f64);
+    for graph in [random_graph(100, 1)?, lu_graph(63, 1)?, lu_graph(447, 1)?] {
+        let heft = Scheduler::Heft.map(&graph, &processors)?;
+        let deadline = 1.2 * heft.makespan();
+        let (best, time) =
+            seconds(|| map_and_scale(&graph, &processors, deadline, &Budget::default()));
+        let (best, scaled) = (best?, min_energy(&heft, deadline, &Budget::default())?);
+        eprintln!(
+            "  {time:.1} s, {:.2}% below HEFT's: {best}",
+            100.0 * (1.0 - best.objective() / scaled.objective())
+        );
+        worst = worst.max(checked(best.plan())? / best.bound() - 1.0);
+    }
+    Ok(worst)
 }

@@ -4,6 +4,7 @@ pub mod budget;
 mod dispatch;
 pub mod dvfs;
 pub mod fleet;
+pub mod graphs;
 mod highs;
 #[cfg(doctest)]
 mod manual;
@@ -14,6 +15,8 @@ pub mod perfmodel;
 pub mod star;
 mod target;
 mod timing;
+
+use std::path::{Path, PathBuf};
 
 pub use target::Target;
 
@@ -30,12 +33,19 @@ pub fn measures() -> Vec<Measure> {
         memory::MEASURES,
         fleet::MEASURES,
         mapreduce::MEASURES,
+        graphs::MEASURES,
         dvfs::MEASURES,
         perfmodel::MEASURES,
         dispatch::MEASURES,
         budget::MEASURES,
     ]
     .concat()
+}
+
+/// A part of the folder named by `LOADPLAN_DATA`, which counts from the workspace.
+fn data(part: &str) -> Outcome<PathBuf> {
+    let named = std::env::var_os("LOADPLAN_DATA").ok_or("set LOADPLAN_DATA to the data folder")?;
+    Ok(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(named).join(part))
 }
 
 fn ensure(holds: bool, complaint: impl FnOnce() -> String) -> Outcome<()> {

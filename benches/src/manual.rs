@@ -25,6 +25,9 @@ struct LinearPrograms;
 #[doc = include_str!("../../docs/mapreduce.md")]
 struct MapReduce;
 
+#[doc = include_str!("../../docs/task-graphs.md")]
+struct TaskGraphs;
+
 #[doc = include_str!("../../docs/energy.md")]
 struct Energy;
 

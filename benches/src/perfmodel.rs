@@ -1,7 +1,5 @@
 //! The `perfmodel.*` rows.
 
-use std::path::PathBuf;
-
 use loadplan::io::read_runs;
 use loadplan::perfmodel::generate::random_walk;
 use loadplan::perfmodel::{Dtw, fit};
@@ -67,10 +65,7 @@ fn search_speedup() -> Outcome<f64> {
 
 /// The MAPE averaged over the jobs, and the share of all runs inside the 90% interval.
 fn held_out() -> Outcome<(f64, f64)> {
-    let folder = PathBuf::from(
-        std::env::var_os("LOADPLAN_DATA").ok_or("set LOADPLAN_DATA to the data folder")?,
-    );
-    let files = std::fs::read_dir(folder.join("runtimes/c3o"))?.map(|entry| Ok(entry?.path()));
+    let files = std::fs::read_dir(crate::data("runtimes/c3o")?)?.map(|entry| Ok(entry?.path()));
     let mut files = files.collect::<Outcome<Vec<_>>>()?;
     files.retain(|file| file.extension().is_some_and(|ending| ending == "tsv"));
     files.sort();

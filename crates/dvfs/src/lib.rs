@@ -1,6 +1,7 @@
-//! Runs a task graph on the least energy, by choosing which frequency each processor runs when.
+//! Maps a task graph onto processors so that it ends soonest, and runs it on the least energy by choosing
+//! which frequency each processor runs when.
 //!
-//! A task needs the same cycles at any frequency and on any processor. It starts once its parents
+//! A task needs the same cycles at any frequency, or has a time for each kind of processor. It starts once its parents
 //! have ended, and an edge between two processors adds its delay. Every processor draws its idle
 //! power whenever it runs nothing, from time 0 to the deadline. Units are seconds, hertz, watts
 //! and joules.
@@ -18,12 +19,13 @@
 //!
 //! | Question | Call |
 //! | --- | --- |
+//! | The shortest schedule | [`min_makespan`] |
 //! | The least energy for a graph | [`map_and_scale`] |
 //! | The least energy for a given mapping | [`min_energy`] |
 //! | What a later deadline would save | [`energy_curve`] |
 //! | The least energy for one task | [`min_task_energy`] |
-//! | A mapping with a short makespan | [`Scheduler`] |
-//! | Is this schedule valid, and what does it use | [`check()`] |
+//! | A mapping by HEFT or another rule | [`Scheduler`] |
+//! | Is this schedule valid, and what does it use | [`check()`], [`check_makespan`] |
 //! | What a published algorithm gives | [`published`] |
 //!
 //! # Symbols
@@ -39,23 +41,22 @@
 mod check;
 mod error;
 pub mod generate;
+mod makespan;
 mod model;
-mod planner;
 pub mod published;
-mod schedulers;
-mod single_task;
-mod slack_reclamation;
-mod spells;
+mod scaling;
 #[cfg(feature = "serde")]
 mod stored;
 
-pub use check::{Violation, check, check_mapping};
+pub use check::{Violation, check, check_makespan, check_mapping, check_within};
 pub use error::Error;
 pub use loadplan_core::{Budget, Solution};
+pub use makespan::{Scheduler, min_makespan};
 pub use model::{
-    CubicModel, Edge, Energy, MAX_EDGES, MAX_POINTS, MAX_PROCESSORS, MAX_TASKS, Mapping,
-    OperatingPoint, Plan, Processor, Schedule, Spell, Task, TaskGraph,
+    CubicModel, Edge, Energy, MAX_EDGES, MAX_LINKED_PROCESSORS, MAX_POINTS, MAX_PROCESSORS,
+    MAX_TASKS, MAX_TIMES, Mapping, OperatingPoint, Plan, Processor, Schedule, Spell, Task,
+    TaskGraph,
 };
-pub use planner::{Curve, energy_curve, map_and_scale, min_energy};
-pub use schedulers::Scheduler;
-pub use single_task::{TaskPlan, Window, min_task_energy};
+pub use scaling::{
+    Curve, TaskPlan, Window, energy_curve, map_and_scale, min_energy, min_task_energy,
+};

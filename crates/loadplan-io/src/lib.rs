@@ -30,7 +30,10 @@ mod workers;
 pub use error::{Error, ErrorKind};
 pub use file::MAX_FILE_BYTES;
 #[cfg(feature = "dvfs")]
-pub use graphs::{WORKFLOW_HERTZ, parse_stg, parse_workflow, read_stg, read_workflow};
+pub use graphs::{
+    WORKFLOW_HERTZ, parse_dot, parse_stg, parse_task_times, parse_workflow, read_dot, read_stg,
+    read_task_times, read_workflow,
+};
 #[cfg(feature = "dvfs")]
 pub use processor::{parse_processor, read_processor};
 #[cfg(feature = "fleet")]

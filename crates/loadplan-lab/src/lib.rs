@@ -50,7 +50,7 @@ pub use problems::ManyRounds;
 #[cfg(feature = "mapreduce")]
 pub use problems::MapReduce;
 #[cfg(feature = "dvfs")]
-pub use problems::{Energy, GraphShape, Scaling};
+pub use problems::{Energy, GraphShape, Makespan, Scaling};
 #[cfg(feature = "star")]
 pub use problems::{OneRound, OneRoundByDeadline};
 pub use report::{Record, Report, Statistics, Summary};

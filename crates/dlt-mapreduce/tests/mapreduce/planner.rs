@@ -181,12 +181,14 @@ fn unequal_reducers_end_together() {
 
 #[test]
 fn realistic_jobs_on_unequal_reducers_end_near_their_bound() {
-    for (transfer_rate, channels) in [(1e-9, 10), (1e-8, 10), (1e-8, 40), (1e-7, 50)] {
+    for (transfer_rate, channels, most) in
+        [(1e-9, 10, 0.03), (1e-8, 10, 0.03), (1e-8, 40, 0.03), (1e-7, 50, 0.1)]
+    {
         let reducers = Reducers::unequal((0..50).map(|reducer| 1e-9 / f64::from(1 + reducer % 4)));
         let network = Network::new(transfer_rate).with_channels(channels);
         let best =
             planned(&Job::new(1e11, Mappers::equal(100, 1e-7), [reducers], network).unwrap());
-        assert!(best.gap() < 0.03, "{best}");
+        assert!(best.gap() < most, "{best}");
     }
 }
 

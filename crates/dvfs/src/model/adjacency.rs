@@ -8,20 +8,31 @@ use ordered_float::OrderedFloat;
 
 use super::packed_lists::PackedLists;
 
+/// An edge as one of its ends sees it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Link {
+    /// The other end.
+    pub task: u32,
+    pub edge: u32,
+    /// Between two processors, but for the data if links differ by pair.
+    pub delay: f64,
+}
+
 pub(crate) struct Adjacency {
     pub cycles: Vec<f64>,
-    /// With the delay between two processors.
-    pub parents: PackedLists<(u32, f64)>,
-    children: PackedLists<u32>,
+    pub parents: PackedLists<Link>,
+    pub children: PackedLists<u32>,
 }
 
 impl Adjacency {
     /// `edges` are (parent, child, delay).
     pub fn new(
         cycles: Vec<f64>,
-        edges: impl DoubleEndedIterator<Item = (usize, usize, f64)> + Clone,
+        edges: impl DoubleEndedIterator<Item = (usize, usize, f64)> + ExactSizeIterator + Clone,
     ) -> Self {
-        let parents = edges.clone().map(|(parent, child, delay)| (child, (parent as u32, delay)));
+        let parents = edges.clone().enumerate().map(|(edge, (parent, child, delay))| {
+            (child, Link { task: parent as u32, edge: edge as u32, delay })
+        });
         let children = edges.map(|(parent, child, _)| (parent, child as u32));
         let tasks = cycles.len();
         Self {
@@ -87,7 +98,7 @@ impl Adjacency {
     }
 
     fn parents_of(&self, task: usize) -> impl Iterator<Item = usize> + '_ {
-        self.parents.of(task).iter().map(|&(parent, _)| parent as usize)
+        self.parents.of(task).iter().map(|link| link.task as usize)
     }
 
     fn parent_counts(&self) -> Vec<u32> {

@@ -1,13 +1,16 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use loadplan_core::InputError;
-use loadplan_core::solver::{Figure, guard};
+use loadplan_core::solver::{Figure, guard, list_briefly};
 use petgraph::Direction::Incoming;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::adjacency::Adjacency;
-use crate::Error;
+use super::adjacency::{Adjacency, Link};
+use super::times::Times;
+use super::valid_processors;
+use crate::{Edge, Error, Processor, Task};
 
 /// The most tasks in a graph.
 pub const MAX_TASKS: usize = 1_000_000;
@@ -15,103 +18,8 @@ pub const MAX_TASKS: usize = 1_000_000;
 /// The most edges in a graph.
 pub const MAX_EDGES: usize = 10_000_000;
 
-/// Work that runs on one processor. [`TaskGraph::new`] checks its number.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
-#[must_use]
-pub struct Task {
-    cycles: f64,
-    name: Option<String>,
-}
-
-impl Task {
-    /// A task of this many clock cycles, which may be 0.
-    pub fn new(cycles: f64) -> Self {
-        Self { cycles, name: None }
-    }
-
-    /// Sets the name that messages show.
-    pub fn with_name(self, name: impl Into<String>) -> Self {
-        Self { name: Some(name.into()), ..self }
-    }
-
-    /// The clock cycles that it needs.
-    pub fn cycles(&self) -> f64 {
-        self.cycles
-    }
-
-    /// The name, if it has one.
-    pub fn name(&self) -> Option<&str> {
-        self.name.as_deref()
-    }
-}
-
-/// One task must end before another starts. [`TaskGraph::new`] checks its numbers.
-///
-/// Its delay and its data count only if the two run on different processors.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
-#[must_use]
-pub struct Edge {
-    parent: usize,
-    child: usize,
-    delay_seconds: f64,
-    bytes: f64,
-}
-
-impl Edge {
-    /// `child` waits for `parent`. Both are places in the list of tasks.
-    pub fn new(parent: usize, child: usize) -> Self {
-        Self { parent, child, delay_seconds: 0.0, bytes: 0.0 }
-    }
-
-    /// Sets a fixed delay. The default is 0.
-    pub fn with_delay_seconds(self, delay_seconds: f64) -> Self {
-        Self { delay_seconds, ..self }
-    }
-
-    /// Sets the data to move, which [`TaskGraph::with_bytes_per_second`] turns into more delay.
-    pub fn with_bytes(self, bytes: f64) -> Self {
-        Self { bytes, ..self }
-    }
-
-    /// The task that comes first.
-    pub fn parent(&self) -> usize {
-        self.parent
-    }
-
-    /// The task that waits.
-    pub fn child(&self) -> usize {
-        self.child
-    }
-
-    /// The fixed delay.
-    pub fn delay_seconds(&self) -> f64 {
-        self.delay_seconds
-    }
-
-    /// The data to move.
-    pub fn bytes(&self) -> f64 {
-        self.bytes
-    }
-
-    fn whole_delay(&self, bytes_per_second: Option<f64>) -> f64 {
-        self.delay_seconds + bytes_per_second.map_or(0.0, |speed| self.bytes / speed)
-    }
-
-    fn validate(&self, tasks: usize) -> Result<(), InputError> {
-        for (field, task) in [("parent", self.parent), ("child", self.child)] {
-            if task >= tasks {
-                let remedy = format!("there are {tasks} tasks, which count from 0");
-                return Err(InputError::new(field, task, remedy));
-            }
-        }
-        guard::non_negative("delay_seconds", self.delay_seconds, "time")?;
-        guard::non_negative("bytes", self.bytes, "size").map(drop)
-    }
-}
+/// The most processors whose links differ by pair.
+pub const MAX_LINKED_PROCESSORS: usize = 2_000;
 
 /// Tasks and the edges between them, without a cycle. Clones share their data.
 #[derive(Clone, Debug)]
@@ -125,6 +33,8 @@ pub struct TaskGraph {
     /// Parents first, and otherwise by index.
     pub(crate) sequence: Arc<[usize]>,
     bytes_per_second: Option<f64>,
+    links: Option<Arc<[Vec<f64>]>>,
+    pub(crate) times: Arc<Times>,
 }
 
 impl TaskGraph {
@@ -154,8 +64,7 @@ impl TaskGraph {
         }
         let mut graph = DiGraph::with_capacity(tasks.len(), 0);
         for (index, task) in tasks.iter_mut().enumerate() {
-            task.cycles = guard::non_negative("cycles", task.cycles, "number")
-                .map_err(|error| error.about(label(index, task)))?;
+            task.validate().map_err(|error| error.about(task.label(index)))?;
             graph.add_node(());
         }
         for (index, edge) in edges.into_iter().enumerate() {
@@ -171,6 +80,8 @@ impl TaskGraph {
             .map_err(|cycle| cycle_error(&tasks, cycle))?
             .into();
         Ok(Self {
+            times: Times::new(&tasks)?.into(),
+            links: None,
             tasks: tasks.into(),
             edges: graph.into(),
             adjacency,
@@ -228,17 +139,61 @@ impl TaskGraph {
     pub fn with_bytes_per_second(self, speed: f64) -> Result<Self, Error> {
         let speed = guard::positive("bytes_per_second", speed, "speed")?;
         let adjacency = adjacency(&self.tasks, &self.edges, Some(speed));
-        Ok(Self { adjacency, bytes_per_second: Some(speed), ..self })
+        Ok(Self { adjacency, bytes_per_second: Some(speed), links: None, ..self })
     }
 
-    /// Multiplies every task's cycles, as for a run that was recorded at another clock speed.
+    /// Sets a speed for each pair of processors instead, as `bytes_per_second[from][to]`. An infinite one moves
+    /// data in no time, and the diagonal is not looked at. The graph then runs only on that many processors.
+    ///
+    /// # Errors
+    /// If the table is not square, has over [`MAX_LINKED_PROCESSORS`] rows, or has a speed that is not above 0.
+    ///
+    /// # Example
+    /// ```
+    /// # use dvfs::*;
+    /// let graph = TaskGraph::new([1.0, 1.0].map(Task::of_seconds), [Edge::new(0, 1).with_bytes(6.0)])?;
+    /// let graph = graph.with_links([[0.0, 3.0], [1.0, 0.0]])?;
+    /// let processors = vec![Processor::of_speed(1.0)?; 2];
+    /// assert_eq!(Mapping::from_assignment(&graph, &processors, &[0, 1])?.makespan(), 4.0);
+    /// assert_eq!(Mapping::from_assignment(&graph, &processors, &[1, 0])?.makespan(), 8.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn with_links(
+        self,
+        bytes_per_second: impl IntoIterator<Item = impl Into<Vec<f64>>>,
+    ) -> Result<Self, Error> {
+        let mut links: Vec<Vec<f64>> =
+            bytes_per_second.into_iter().take(MAX_LINKED_PROCESSORS + 1).map(Into::into).collect();
+        let count = links.len();
+        guard::count("links.len()", count, 1..=MAX_LINKED_PROCESSORS)?;
+        for (from, row) in links.iter_mut().enumerate() {
+            guard::count(&format!("links[{from}].len()"), row.len(), count..=count)?;
+            row[from] = f64::INFINITY;
+            if let Some(to) = row.iter().position(|&speed| {
+                speed != f64::INFINITY && guard::positive("", speed, "").is_err()
+            }) {
+                guard::positive(&format!("links[{from}][{to}]"), row[to], "or infinite speed")?;
+            }
+        }
+        let adjacency = adjacency(&self.tasks, &self.edges, None);
+        Ok(Self { adjacency, bytes_per_second: None, links: Some(links.into()), ..self })
+    }
+
+    /// Multiplies every task's cycles or times, as for a run that was recorded at another clock speed.
     ///
     /// # Errors
     /// If `factor` or a product is not a usable number.
     pub fn with_cycles_times(self, factor: f64) -> Result<Self, Error> {
         let factor = guard::positive("factor", factor, "number")?;
-        let scaled = |task: &Task| Task { cycles: task.cycles * factor, ..task.clone() };
-        let graph = Self::new(self.tasks.iter().map(scaled), self.edges())?;
+        self.with_tasks(self.tasks.iter().map(|task| task.times(factor)))
+    }
+
+    /// The same edges and network, between other tasks.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new).
+    pub fn with_tasks(&self, tasks: impl IntoIterator<Item = Task>) -> Result<Self, Error> {
+        let graph = Self { links: self.links.clone(), ..Self::new(tasks, self.edges())? };
         self.bytes_per_second.into_iter().try_fold(graph, Self::with_bytes_per_second)
     }
 
@@ -268,14 +223,20 @@ impl TaskGraph {
         self.bytes_per_second
     }
 
-    /// An edge's whole delay between two processors: the fixed one, and the time for its data.
+    /// The speed for each pair of processors, if that is set. The diagonal is infinite.
+    pub fn links(&self) -> Option<&[Vec<f64>]> {
+        self.links.as_deref()
+    }
+
+    /// An edge's whole delay between two processors: the fixed one, and the time for its data. With
+    /// [`links`](Self::links) that time depends on the pair, and is left out.
     pub fn delay_seconds(&self, edge: &Edge) -> f64 {
         edge.whole_delay(self.bytes_per_second)
     }
 
     /// The cycles of all tasks.
     pub fn total_cycles(&self) -> f64 {
-        self.tasks.iter().fold(0.0, |sum, task| sum + task.cycles)
+        self.tasks.iter().fold(0.0, |sum, task| sum + task.cycles())
     }
 
     /// The most cycles on one path.
@@ -283,7 +244,7 @@ impl TaskGraph {
         let mut done = vec![0.0; self.tasks.len()];
         for &task in self.sequence.iter() {
             let before = self.edges_into(task).map(|edge| done[edge.parent]).fold(0.0, f64::max);
-            done[task] = before + self.tasks[task].cycles;
+            done[task] = before + self.tasks[task].cycles();
         }
         done.into_iter().fold(0.0, f64::max)
     }
@@ -291,11 +252,63 @@ impl TaskGraph {
     pub(crate) fn cycles(&self, task: usize) -> f64 {
         self.adjacency.cycles[task]
     }
+
+    /// The delay of an edge between two different processors.
+    #[inline]
+    pub(crate) fn delay(&self, link: &Link, from: usize, to: usize) -> f64 {
+        match &self.links {
+            Some(speeds) => link.delay + self.bytes(link) / speeds[from][to],
+            None => link.delay,
+        }
+    }
+
+    pub(crate) fn bytes(&self, link: &Link) -> f64 {
+        self.edges.raw_edges()[link.edge as usize].weight.bytes()
+    }
+
+    /// Accepts processors that fit the links, and of which some can run each task.
+    pub(crate) fn accepts(&self, processors: &[Processor]) -> Result<(), InputError> {
+        valid_processors(processors)?;
+        if let Some(linked) =
+            self.links().map(<[_]>::len).filter(|&linked| linked != processors.len())
+        {
+            let remedy = format!("the graph has links for {linked}");
+            return Err(InputError::new("processors.len()", processors.len(), remedy));
+        }
+        if self.times.is_empty() {
+            return Ok(());
+        }
+        let kinds = processors
+            .iter()
+            .map(|processor| self.times.kind_of(processor))
+            .sorted()
+            .dedup()
+            .collect_vec();
+        let runs_nowhere = |&task: &usize| {
+            kinds.iter().all(|&kind| self.times.seconds(task, kind) == Some(f64::INFINITY))
+        };
+        (0..self.tasks.len()).find(runs_nowhere).map_or(Ok(()), |index| {
+            let task = &self.tasks[index];
+            let names = task
+                .seconds_by_kind()
+                .into_iter()
+                .flatten()
+                .map(|(kind, _)| format!("{kind:.80}"))
+                .collect_vec();
+            let remedy = format!(
+                "it can run nowhere, so give a processor of a kind that it has a time for: {}",
+                list_briefly(&names)
+            );
+            Err(InputError::new("processors", "a list without its kinds", remedy)
+                .about(task.label(index)))
+        })
+    }
 }
 
 impl PartialEq for TaskGraph {
     fn eq(&self, other: &Self) -> bool {
-        (&self.tasks, self.bytes_per_second) == (&other.tasks, other.bytes_per_second)
+        (&self.tasks, self.bytes_per_second, &self.links)
+            == (&other.tasks, other.bytes_per_second, &other.links)
             && self.edges().eq(other.edges())
     }
 }
@@ -317,14 +330,7 @@ fn adjacency(
     Adjacency::new(tasks.iter().map(Task::cycles).collect(), delays).into()
 }
 
-fn label(index: usize, task: &Task) -> String {
-    match task.name() {
-        Some(name) => format!("task {:?}", name.chars().take(80).collect::<String>()),
-        None => format!("task {index}"),
-    }
-}
-
 pub(super) fn cycle_error(tasks: &[Task], cycle: Vec<usize>) -> Error {
-    let names = cycle.iter().map(|&task| label(task, &tasks[task])).collect();
+    let names = cycle.iter().map(|&task| tasks[task].label(task)).collect();
     Error::Cycle { tasks: cycle, names }
 }

@@ -1,12 +1,12 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
+use loadplan_core::{InputError, Row, Span, Timeline};
 
 use super::graph::cycle_error;
-use super::valid_processors;
-use crate::{Error, Processor, TaskGraph};
+use super::{Kind, at_fixed_points, valid_processors};
+use crate::{Error, Processor, Schedule, TaskGraph};
 
 /// A graph on its processors: which tasks each one runs, and in what order. Clones share their data.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +16,7 @@ use crate::{Error, Processor, TaskGraph};
 pub struct Mapping {
     graph: TaskGraph,
     processors: Arc<[Processor]>,
+    kinds: Arc<[Kind]>,
     orders: Arc<[Vec<usize>]>,
     hosts: Arc<Vec<usize>>,
     /// Every task after all that it waits for.
@@ -38,7 +39,8 @@ impl Mapping {
     /// A mapping of your own: for each processor, its tasks in the order in which they run.
     ///
     /// # Errors
-    /// [`Error::Input`] unless there is one list for each processor, and each task is listed once.
+    /// [`Error::Input`] unless there is one list for each processor, and each task is listed once,
+    /// for a processor that it can run on.
     /// [`Error::Cycle`] if the orders contradict the edges.
     ///
     /// # Example
@@ -82,7 +84,7 @@ impl Mapping {
         processors: &[Processor],
         orders: impl IntoIterator<Item = impl Into<Vec<usize>>>,
     ) -> Result<Self, Error> {
-        valid_processors(processors)?;
+        graph.accepts(processors)?;
         let orders = orders.into_iter().take(processors.len() + 1).map(Into::into);
         let orders: Arc<[Vec<usize>]> = orders.collect();
         if orders.len() != processors.len() {
@@ -91,6 +93,18 @@ impl Mapping {
             return Err(InputError::new("orders", value, remedy).into());
         }
         let hosts = hosts(&orders, graph.tasks().len())?;
+        let kinds: Arc<[Kind]> =
+            processors.iter().map(|processor| graph.times.kind_of(processor)).collect();
+        if let Some(task) = (0..hosts.len())
+            .find(|&task| graph.times.seconds(task, kinds[hosts[task]]) == Some(f64::INFINITY))
+        {
+            let error = InputError::new(
+                "its processor",
+                hosts[task],
+                "it has no time for that kind, so give it another",
+            );
+            return Err(error.about(graph.tasks()[task].label(task)).into());
+        }
         let mut previous = vec![None; hosts.len()];
         for pair in orders.iter().flat_map(|order| order.windows(2)) {
             previous[pair[1]] = Some(pair[0] as u32);
@@ -102,6 +116,7 @@ impl Mapping {
         Ok(Self {
             graph: graph.clone(),
             processors: processors.into(),
+            kinds,
             orders,
             hosts: hosts.into(),
             sequence: sequence.into(),
@@ -176,19 +191,63 @@ impl Mapping {
         self.makespan
     }
 
+    /// One spell for each task, in the tasks' order, at full speed and as early as it can run.
+    pub fn schedule(&self) -> Schedule {
+        Schedule::new(at_fixed_points(
+            self,
+            &Vec::from_iter(self.processors.iter().map(Processor::fastest)),
+        ))
+    }
+
+    /// A row for each processor at full speed, with a span of the kind "compute" for each task.
+    pub fn timeline(&self) -> Timeline {
+        let span = |&task: &usize| {
+            Span::new("compute", self.starts[task]..self.starts[task] + self.least_seconds(task))
+        };
+        let row = |(index, order): (usize, &Vec<usize>)| {
+            Row::new(self.row_label(index)).with_spans(order.iter().flat_map(span))
+        };
+        Timeline::new(self.orders.iter().enumerate().map(row))
+    }
+
+    pub(super) fn row_label(&self, processor: usize) -> String {
+        format!("{} {processor}", self.processors[processor].name().unwrap_or("processor"))
+    }
+
     pub(crate) fn host(&self, task: usize) -> &Processor {
         &self.processors[self.hosts[task]]
     }
 
+    /// On its processor.
+    pub(crate) fn cycles(&self, task: usize) -> f64 {
+        self.listed_seconds(task)
+            .map_or(self.graph.cycles(task), |seconds| seconds * self.host(task).fastest().hertz)
+    }
+
+    pub(crate) fn seconds_at(&self, task: usize, hertz: f64) -> f64 {
+        self.listed_seconds(task).map_or(self.graph.cycles(task) / hertz, |seconds| {
+            seconds * (self.host(task).fastest().hertz / hertz)
+        })
+    }
+
     pub(crate) fn least_seconds(&self, task: usize) -> f64 {
-        self.graph.cycles(task) / self.host(task).fastest().hertz
+        self.seconds_at(task, self.host(task).fastest().hertz)
+    }
+
+    fn listed_seconds(&self, task: usize) -> Option<f64> {
+        if self.graph.times.is_empty() {
+            None
+        } else {
+            self.graph.times.seconds(task, self.kinds[self.hosts[task]])
+        }
     }
 
     /// What `after` waits for. On one processor the order already keeps an edge.
     pub(crate) fn waits_of(&self, after: usize) -> impl Iterator<Item = Wait> + '_ {
-        let parents = self.graph.adjacency.parents.of(after).iter().copied();
-        let remote =
-            parents.filter(move |&(before, _)| self.hosts[before as usize] != self.hosts[after]);
+        let remote = self.graph.adjacency.parents.of(after).iter().filter_map(move |link| {
+            let (from, to) = (self.hosts[link.task as usize], self.hosts[after]);
+            (from != to).then(|| (link.task, self.graph.delay(link, from, to)))
+        });
         let all = remote.chain(self.previous[after].map(|before| (before, 0.0)));
         all.map(move |(before, delay)| Wait { before: before as usize, after, delay })
     }

@@ -115,8 +115,7 @@ impl Plan {
             let spans = spells.filter(|spell| spell.seconds > 0.0).flat_map(|spell| {
                 Span::new(point_of(processor, spell).to_string(), spell.start..spell.end())
             });
-            Row::new(format!("{} {index}", processor.name().unwrap_or("processor")))
-                .with_spans(spans)
+            Row::new(self.mapping.row_label(index)).with_spans(spans)
         };
         Timeline::new(
             self.mapping.processors().iter().zip(self.mapping.orders()).enumerate().map(row),
@@ -134,6 +133,9 @@ impl Plan {
 
 /// The point nearest to the spell's frequency, which may have been rounded.
 fn point_of(processor: &Processor, spell: &Spell) -> OperatingPoint {
+    if spell.hertz == 0.0 {
+        return processor.fastest();
+    }
     let points = processor.points();
     let above = points.partition_point(|point| point.hertz < spell.hertz).min(points.len() - 1);
     let (low, high) = (points[above.saturating_sub(1)], points[above]);
@@ -166,7 +168,7 @@ impl Display for Plan {
 /// Each processor stays at its point, and every task starts as early as it can.
 pub(crate) fn at_fixed_points(mapping: &Mapping, points: &[crate::OperatingPoint]) -> Vec<Spell> {
     let hertz = |task: usize| points[mapping.assignment()[task]].hertz;
-    let seconds = |task: usize| mapping.graph().cycles(task) / hertz(task);
+    let seconds = |task: usize| mapping.seconds_at(task, hertz(task));
     let spell = |(task, start): (usize, f64)| {
         let processor = mapping.assignment()[task];
         Spell { task, processor, start, seconds: seconds(task), hertz: hertz(task) }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
 
+use super::task::UNIT_HERTZ;
 use crate::Error;
 use crate::model::Hull;
 
@@ -104,6 +105,20 @@ impl Processor {
         Ok(Self::from_sorted(points.into()))
     }
 
+    /// For when only time matters: a processor on which a task [of seconds](crate::Task::of_seconds) takes those
+    /// seconds over `speed`. To the planners of energy it has one frequency, and draws 1 W while it runs.
+    ///
+    /// # Errors
+    /// If the speed is not finite and above 0.
+    pub fn of_speed(speed: f64) -> Result<Self, Error> {
+        Self::from_hertz_and_watts([(guard::positive("speed", speed, "number")? * UNIT_HERTZ, 1.0)])
+    }
+
+    /// One of speed 1 with this name, for tasks with [times by kind](crate::Task::of_seconds_on).
+    pub fn of_kind(name: impl Into<String>) -> Self {
+        Self::from_sorted([OperatingPoint { hertz: UNIT_HERTZ, watts: 1.0 }].into()).with_name(name)
+    }
+
     fn from_sorted(points: Arc<[OperatingPoint]>) -> Self {
         let hull = Hull::new(&points, 0.0);
         Self { name: None, points, idle_watts: 0.0, switch_seconds: 0.0, hull }
@@ -127,7 +142,7 @@ impl Processor {
         Self::from_sorted(table.map(point).into()).with_name(name)
     }
 
-    /// Sets the name that charts show.
+    /// Sets the name that charts show. It is also the processor's kind.
     #[must_use]
     pub fn with_name(mut self, name: impl Into<String>) -> Self {
         self.name = Some(name.into().into());

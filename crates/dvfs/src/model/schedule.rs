@@ -38,7 +38,7 @@ impl Spell {
         Self { seconds, ..self }
     }
 
-    /// Sets the frequency, which must be one of the processor's.
+    /// Sets the frequency, which must be one of the processor's. Without one, the spell runs at the highest.
     pub fn at_hertz(self, hertz: f64) -> Self {
         Self { hertz, ..self }
     }

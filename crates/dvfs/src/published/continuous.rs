@@ -1,4 +1,4 @@
-use crate::slack_reclamation::window_ends;
+use crate::scaling::slack_reclamation::window_ends;
 use crate::{CubicModel, Error, Mapping, Window};
 
 /// The energy of a task that fills its window at one ideal frequency, under the cubic model.
@@ -36,10 +36,10 @@ pub fn continuous_joules(mapping: &Mapping, deadline: f64) -> Result<f64, Error>
     let mut joules = 0.0;
     for (processor, order) in mapping.processors().iter().zip(mapping.orders()) {
         let (model, mut idle_seconds) = (CubicModel::fit(processor), deadline);
-        for &task in order.iter().filter(|&&task| mapping.graph().cycles(task) > 0.0) {
+        for &task in order.iter().filter(|&&task| mapping.cycles(task) > 0.0) {
             let seconds = ends[task] - mapping.full_speed_starts()[task];
             let seconds = seconds.max(mapping.least_seconds(task));
-            joules += model.watts_at(mapping.graph().cycles(task) / seconds) * seconds;
+            joules += model.watts_at(mapping.cycles(task) / seconds) * seconds;
             idle_seconds -= seconds;
         }
         joules += processor.idle_watts() * idle_seconds.max(0.0);

@@ -3,7 +3,9 @@
 mod bad_input;
 mod baseline;
 mod checker;
+mod makespan;
 mod planner;
+mod published_schedulers;
 mod remapping;
 mod schedulers;
 mod support;

@@ -24,7 +24,13 @@ fn least_joules_by_program(mapping: &Mapping, deadline: f64) -> f64 {
                 (program.variable(point.watts() - host.idle_watts(), 0.0..), point.hertz())
             })
             .collect();
-        program.equal(spells.iter().copied(), task.cycles());
+        let own_time = task.seconds_by_kind().and_then(|times| {
+            times.iter().find(|time| time.0.eq_ignore_ascii_case(host.name().unwrap()))
+        });
+        program.equal(
+            spells.iter().copied(),
+            own_time.map_or(task.cycles(), |time| time.1 * host.fastest().hertz()),
+        );
         program.at_most(spells.iter().map(|s| (s.0, 1.0)).chain([(start, 1.0), (end, -1.0)]), 0.0);
         events.push((start, end));
     }
@@ -33,7 +39,13 @@ fn least_joules_by_program(mapping: &Mapping, deadline: f64) -> f64 {
         mapping.orders().iter().flat_map(|order| order.windows(2)).map(|p| Edge::new(p[0], p[1]));
     for edge in remote.chain(turns) {
         let terms = [(events[edge.child()].0, 1.0), (events[edge.parent()].1, -1.0)];
-        program.at_least(terms, edge.delay_seconds());
+        let speed = graph.links().map_or(graph.bytes_per_second(), |links| {
+            Some(links[hosts[edge.parent()]][hosts[edge.child()]])
+        });
+        program.at_least(
+            terms,
+            edge.delay_seconds() + speed.map_or(0.0, |speed| edge.bytes() / speed),
+        );
     }
     let idle: f64 = mapping.processors().iter().map(Processor::idle_watts).sum();
     program.solve().unwrap().objective() + idle * deadline

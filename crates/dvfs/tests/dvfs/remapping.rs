@@ -1,26 +1,17 @@
 use dvfs::generate::random_graph;
-use dvfs::{
-    Budget, Error, Mapping, Processor, Scheduler, Task, TaskGraph, map_and_scale, min_energy,
-};
+use dvfs::{Budget, Error, Scheduler, Task, TaskGraph, map_and_scale, min_energy};
 use itertools::Itertools;
 use proptest::prelude::*;
 
-use crate::support::{assert_at_most, cases, checked, graph, planned, processors, stretch, table};
-
-fn every_mapping(graph: &TaskGraph, processors: &[Processor]) -> Vec<Mapping> {
-    let tasks = graph.tasks().len();
-    // The items from `tasks` on end a processor's list.
-    let items = (0..tasks + processors.len() - 1).permutations(tasks + processors.len() - 1);
-    items
-        .filter_map(|all| Mapping::new(graph, processors, all.split(|&item| item >= tasks)).ok())
-        .collect()
-}
+use crate::support::{
+    any_problem, assert_at_most, cases, checked, every_mapping, planned, stretch, table,
+};
 
 proptest! {
     #![proptest_config(cases(100))]
 
     #[test]
-    fn the_bound_holds_for_every_mapping(graph in graph(4), processors in processors(3), stretch in stretch()) {
+    fn the_bound_holds_for_every_mapping((graph, processors) in any_problem(4, 3), stretch in stretch()) {
         let deadline = stretch * Scheduler::Heft.map(&graph, &processors).unwrap().makespan();
         let best = map_and_scale(&graph, &processors, deadline, &Budget::default()).unwrap();
         let all = every_mapping(&graph, &processors);
@@ -32,8 +23,7 @@ proptest! {
 
     #[test]
     fn never_loses_to_heft(
-        graph in graph(20),
-        processors in processors(4),
+        (graph, processors) in any_problem(20, 4),
         stretch in stretch(),
         pause in prop_oneof![Just(0.0), 0.0..0.3],
     ) {
@@ -65,4 +55,13 @@ fn a_deadline_that_heft_misses_can_still_be_met() {
     let within = |deadline| map_and_scale(&graph, &processors, deadline, &Budget::default());
     assert_eq!(checked(within(6.0).unwrap().plan()), 12.0);
     assert!(matches!(within(5.9), Err(Error::Infeasible { bound: 6.0, .. })));
+}
+
+#[test]
+fn the_narrow_end_of_an_lu_graph_counts_in_the_bound() {
+    let (graph, processors) =
+        (dvfs::generate::lu_graph(32, 1).unwrap(), vec![dvfs::Processor::xscale(); 8]);
+    let deadline = 1.2 * Scheduler::Heft.map(&graph, &processors).unwrap().makespan();
+    let best = map_and_scale(&graph, &processors, deadline, &Budget::default()).unwrap();
+    assert!(checked(best.plan()) < 1.09 * best.bound(), "{best}");
 }

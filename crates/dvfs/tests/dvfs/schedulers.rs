@@ -2,7 +2,7 @@ use dvfs::generate::{gauss_jordan_graph, lu_graph, random_graph};
 use dvfs::{Edge, Mapping, Plan, Processor, Scheduler, Task, TaskGraph};
 use proptest::prelude::*;
 
-use crate::support::{assert_close, cases, checked, graph, processors, table};
+use crate::support::{any_problem, assert_close, cases, checked, table};
 
 /// HEFT with every gap tried in turn. Returns each task's (processor, start, end).
 fn plain_heft(graph: &TaskGraph, processors: &[Processor]) -> Vec<(usize, f64, f64)> {
@@ -57,7 +57,7 @@ proptest! {
     #![proptest_config(cases(400))]
 
     #[test]
-    fn every_mapping_is_valid(graph in graph(40), processors in processors(5)) {
+    fn every_mapping_is_valid((graph, processors) in any_problem(40, 5)) {
         for scheduler in Scheduler::all() {
             let mapping = scheduler.map(&graph, &processors).unwrap();
             prop_assert_eq!(&Mapping::new(&graph, &processors, mapping.orders().to_vec()).unwrap(), &mapping);

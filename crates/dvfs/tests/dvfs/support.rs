@@ -1,4 +1,5 @@
 use dvfs::{Budget, Edge, Mapping, Plan, Processor, Solution, Task, TaskGraph, check, min_energy};
+use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -85,11 +86,24 @@ pub fn graph(most: usize) -> impl Strategy<Value = TaskGraph> {
 }
 
 pub fn mapping(tasks: usize) -> impl Strategy<Value = Mapping> {
-    (graph(tasks), processors(4), prop::collection::vec(0..12_usize, tasks)).prop_map(
-        |(graph, processors, mut hosts)| {
-            hosts.truncate(graph.tasks().len());
-            hosts.iter_mut().for_each(|host| *host %= processors.len());
-            Mapping::from_assignment(&graph, &processors, &hosts).unwrap()
+    (any_problem(tasks, 4), prop::collection::vec(0..12_usize, tasks)).prop_map(
+        |((graph, processors), draws)| {
+            let host = |(task, draw): (&Task, usize)| {
+                let can_run = |&host: &usize| {
+                    task.seconds_by_kind().is_none_or(|times| {
+                        times.iter().any(|(kind, _)| {
+                            kind.eq_ignore_ascii_case(processors[host].name().unwrap())
+                        })
+                    })
+                };
+                (0..processors.len()).filter(can_run).cycle().nth(draw).unwrap()
+            };
+            Mapping::from_assignment(
+                &graph,
+                &processors,
+                &graph.tasks().iter().zip(draws).map(host).collect_vec(),
+            )
+            .unwrap()
         },
     )
 }
@@ -103,4 +117,59 @@ pub fn with_switching(mapping: &Mapping, seconds: f64) -> Mapping {
     let slow = |processor: &Processor| processor.clone().with_switch_seconds(seconds).unwrap();
     let processors: Vec<_> = mapping.processors().iter().map(slow).collect();
     Mapping::new(mapping.graph(), &processors, mapping.orders().to_vec()).unwrap()
+}
+
+pub fn every_mapping(graph: &TaskGraph, processors: &[Processor]) -> Vec<Mapping> {
+    let tasks = graph.tasks().len();
+    // The items from `tasks` on end a processor's list.
+    let items = (0..tasks + processors.len() - 1).permutations(tasks + processors.len() - 1);
+    items
+        .filter_map(|all| Mapping::new(graph, processors, all.split(|&item| item >= tasks)).ok())
+        .collect()
+}
+
+/// Processors of two kinds, and a graph in which some tasks have times by kind or are barred from one. Its edges carry
+/// data, over one speed or over links by pair.
+pub fn mixed(
+    most_tasks: usize,
+    most_processors: usize,
+) -> impl Strategy<Value = (TaskGraph, Vec<Processor>)> {
+    let times = prop::collection::vec((0..5, amount(), amount()), most_tasks);
+    let speeds = prop::collection::vec(
+        prop_oneof![2 => Just(1.0), 2 => 0.3..3.0, 1 => Just(f64::INFINITY)],
+        most_processors.pow(2),
+    );
+    (graph(most_tasks), processors(most_processors), times, speeds, 0..4).prop_map(
+        |(graph, processors, times, speeds, network)| {
+            let count = processors.len();
+            let named = processors.into_iter().enumerate().map(|(index, processor)| {
+                processor.with_name(if index == 1 { "GPU" } else { "cpu" })
+            });
+            let task = |(task, (form, cpu, gpu)): (&Task, (i32, f64, f64))| match form {
+                0 => Task::of_seconds_on([("cpu", cpu)]),
+                1 if count > 1 => Task::of_seconds_on([("gpu", gpu)]),
+                2 | 3 => Task::of_seconds_on([("cpu", cpu), ("gpu", gpu)]),
+                _ => task.clone(),
+            };
+            let edges = graph.edges().map(|edge| edge.with_bytes((edge.child() % 3) as f64));
+            let graph = TaskGraph::new(graph.tasks().iter().zip(times).map(task), edges).unwrap();
+            let graph = match network {
+                0 => graph.with_bytes_per_second(2.0),
+                1 => graph.with_links(vec![vec![2.0; count]; count]),
+                _ => graph.with_links(speeds.chunks(count).take(count)),
+            };
+            (graph.unwrap(), named.collect())
+        },
+    )
+}
+
+/// Of either sort.
+pub fn any_problem(
+    most_tasks: usize,
+    most_processors: usize,
+) -> impl Strategy<Value = (TaskGraph, Vec<Processor>)> {
+    prop_oneof![
+        (graph(most_tasks), processors(most_processors)),
+        mixed(most_tasks, most_processors)
+    ]
 }

@@ -3,7 +3,7 @@ use std::fmt::{self, Display};
 use dvfs::published::Method;
 use dvfs::{Mapping, Plan, Processor, Schedule, TaskGraph, check, map_and_scale, min_energy};
 use loadplan_core::solver::{Figure, guard};
-use loadplan_core::{Budget, InputError, Solution};
+use loadplan_core::{Budget, Solution};
 
 use super::{GraphShape, graph_edits};
 use crate::{Error, Family, Problem, Scheduler};
@@ -22,11 +22,7 @@ impl Energy {
     /// # Errors
     /// If the deadline is negative or not finite, or the number of processors is out of range.
     pub fn new(graph: &TaskGraph, processors: &[Processor], deadline: f64) -> Result<Self, Error> {
-        let unmapped = |error: dvfs::Error| match error {
-            dvfs::Error::Input(error) => error,
-            other => InputError::new("graph", "unusable", other.to_string()),
-        };
-        let heft = dvfs::Scheduler::Heft.map(graph, processors).map_err(unmapped)?;
+        let heft = graph_edits::by_heft(graph, processors)?;
         Ok(Self { heft, deadline: guard::non_negative("deadline", deadline, "time")? })
     }
 
@@ -130,8 +126,8 @@ impl Problem for Energy {
     }
 
     fn smaller(&self) -> impl Iterator<Item = Self> {
-        let fewer = super::shorter(self.processors())
-            .flat_map(|rest| Self::stretched(self.graph(), &rest, self.stretch()));
+        let fewer = graph_edits::on_fewer_processors(&self.heft)
+            .flat_map(|(graph, rest, _)| Self::stretched(&graph, &rest, self.stretch()));
         graph_edits::smaller(&self.heft)
             .flat_map(|mapping| {
                 Self::stretched(mapping.graph(), mapping.processors(), self.stretch())

@@ -1,18 +1,50 @@
 //! Smaller, changed and printed forms of a mapped graph.
 
+use std::ops::Range;
+
 use dvfs::{Edge, Mapping, Processor, Task, TaskGraph};
 use itertools::Itertools;
+use loadplan_core::InputError;
 
 use super::{cuts, list};
 
-/// With its delays worked out, so that one number stands for each edge.
+/// With its delays worked out, so that one number stands for each edge. With links by pair, the bytes stay.
 fn plain_edges(graph: &TaskGraph) -> Vec<Edge> {
-    graph
-        .edges()
-        .map(|edge| {
-            Edge::new(edge.parent(), edge.child()).with_delay_seconds(graph.delay_seconds(&edge))
-        })
-        .collect()
+    let plain = |edge: Edge| {
+        edge.with_delay_seconds(graph.delay_seconds(&edge))
+            .with_bytes(graph.links().map_or(0.0, |_| edge.bytes()))
+    };
+    graph.edges().map(plain).collect()
+}
+
+/// With the links of `graph`, but for those of the processors in `cut`.
+fn rebuilt(
+    graph: &TaskGraph,
+    tasks: Vec<Task>,
+    edges: impl IntoIterator<Item = Edge>,
+    cut: &Range<usize>,
+) -> Option<TaskGraph> {
+    let rest = TaskGraph::new(tasks, edges).ok()?;
+    let Some(links) = graph.links() else { return Some(rest) };
+    rest.with_links(without(links, cut).iter().map(|row| without(row, cut))).ok()
+}
+
+fn without<T: Clone>(items: &[T], cut: &Range<usize>) -> Vec<T> {
+    [&items[..cut.start], &items[cut.end..]].concat()
+}
+
+/// The graph on fewer and fewer of the mapping's processors, used or not.
+pub(super) fn on_fewer_processors(
+    mapping: &Mapping,
+) -> impl Iterator<Item = (TaskGraph, Vec<Processor>, Range<usize>)> {
+    let graph = mapping.graph();
+    cuts(mapping.processors().len()).filter_map(move |cut| {
+        let rest = match graph.links() {
+            Some(_) => rebuilt(graph, graph.tasks().to_vec(), graph.edges(), &cut)?,
+            None => graph.clone(),
+        };
+        Some((rest, without(mapping.processors(), &cut), cut))
+    })
 }
 
 pub(super) fn smaller(mapping: &Mapping) -> impl Iterator<Item = Mapping> {
@@ -24,11 +56,16 @@ pub(super) fn smaller(mapping: &Mapping) -> impl Iterator<Item = Mapping> {
         let edge = |edge: Edge| {
             Some(
                 Edge::new(renamed(edge.parent())?, renamed(edge.child())?)
-                    .with_delay_seconds(edge.delay_seconds()),
+                    .with_delay_seconds(edge.delay_seconds())
+                    .with_bytes(edge.bytes()),
             )
         };
-        let tasks = [&graph.tasks()[..cut.start], &graph.tasks()[cut.end..]].concat();
-        let rest = TaskGraph::new(tasks, plain_edges(graph).into_iter().filter_map(edge)).ok()?;
+        let rest = rebuilt(
+            graph,
+            without(graph.tasks(), &cut),
+            plain_edges(graph).into_iter().filter_map(edge),
+            &(0..0),
+        )?;
         Mapping::new(
             &rest,
             processors,
@@ -36,22 +73,12 @@ pub(super) fn smaller(mapping: &Mapping) -> impl Iterator<Item = Mapping> {
         )
         .ok()
     });
-    let fewer_processors = cuts(processors.len()).filter_map(move |cut| {
-        let kept = || (0..processors.len()).filter(|place| !cut.contains(place));
-        Mapping::new(
-            graph,
-            &kept().map(|place| processors[place].clone()).collect_vec(),
-            kept().map(|place| orders[place].clone()),
-        )
-        .ok()
+    let fewer_processors = on_fewer_processors(mapping).filter_map(move |(graph, rest, cut)| {
+        Mapping::new(&graph, &rest, without(orders, &cut)).ok()
     });
     let edges = plain_edges(graph);
     let fewer_edges = cuts(edges.len()).filter_map(move |cut| {
-        let rest = TaskGraph::new(
-            graph.tasks().to_vec(),
-            [&edges[..cut.start], &edges[cut.end..]].concat(),
-        )
-        .ok()?;
+        let rest = rebuilt(graph, graph.tasks().to_vec(), without(&edges, &cut), &(0..0))?;
         Mapping::new(&rest, processors, orders.to_vec()).ok()
     });
     fewer_tasks.chain(fewer_processors).chain(fewer_edges)
@@ -62,13 +89,20 @@ pub(super) fn with_numbers(
     mapping: &Mapping,
     change: &mut dyn FnMut(f64) -> f64,
 ) -> Option<Mapping> {
-    let tasks =
-        mapping.graph().tasks().iter().map(|task| Task::new(change(task.cycles()))).collect_vec();
-    let edges = plain_edges(mapping.graph())
-        .into_iter()
-        .map(|edge| edge.with_delay_seconds(change(edge.delay_seconds())));
+    let graph = mapping.graph();
+    let mut changed = |task: &Task| match task.seconds_by_kind() {
+        Some(times) => Task::of_seconds_on(
+            times.iter().map(|(kind, seconds)| (kind.clone(), change(*seconds))),
+        ),
+        None => Task::new(change(task.cycles())),
+    };
+    let tasks = graph.tasks().iter().map(&mut changed).collect_vec();
+    let edges = plain_edges(graph).into_iter().map(|edge| match edge.bytes() {
+        0.0 => edge.with_delay_seconds(change(edge.delay_seconds())),
+        bytes => edge.with_bytes(change(bytes)),
+    });
     Mapping::new(
-        &TaskGraph::new(tasks, edges).ok()?,
+        &rebuilt(graph, tasks, edges, &(0..0))?,
         mapping.processors(),
         mapping.orders().to_vec(),
     )
@@ -80,12 +114,10 @@ pub(super) fn in_rust(mapping: &Mapping) -> String {
     let (graph, named) = (mapping.graph(), |name: Option<&str>| {
         name.map_or(String::new(), |name| format!(".with_name({name:?})"))
     });
-    let tasks = list(
-        graph
-            .tasks()
-            .iter()
-            .map(|task| format!("dvfs::Task::new({:?}){}", task.cycles(), named(task.name()))),
-    );
+    let tasks = list(graph.tasks().iter().map(|task| match task.seconds_by_kind() {
+        Some(times) => format!("dvfs::Task::of_seconds_on({times:?}){}", named(task.name())),
+        None => format!("dvfs::Task::new({:?}){}", task.cycles(), named(task.name())),
+    }));
     let edges = list(graph.edges().map(|edge| {
         let bytes = if edge.bytes() > 0.0 {
             format!(".with_bytes({:?})", edge.bytes())
@@ -102,14 +134,28 @@ pub(super) fn in_rust(mapping: &Mapping) -> String {
     let speed = graph
         .bytes_per_second()
         .map_or(String::new(), |speed| format!(".with_bytes_per_second({speed:?})?"));
+    let links = graph.links().map_or(String::new(), |links| {
+        format!(".with_links({links:?})?").replace("inf", "f64::INFINITY")
+    });
     let processors = list(mapping.processors().iter().map(|processor| match processor {
         _ if *processor == Processor::xscale() => "dvfs::Processor::xscale()".into(),
         _ if *processor == Processor::crusoe() => "dvfs::Processor::crusoe()".into(),
+        _ if processor.name().is_some_and(|kind| *processor == Processor::of_kind(kind)) => {
+            format!("dvfs::Processor::of_kind({:?})", processor.name().unwrap_or_default())
+        }
         _ => format!(
             "dvfs::Processor::from_hertz_and_watts({:?})?{}.with_idle_watts({:?})?.with_switch_seconds({:?})?",
             processor.points().iter().map(|point| (point.hertz(), point.watts())).collect_vec(),
             named(processor.name()), processor.idle_watts(), processor.switch_seconds()
         ),
     }));
-    format!("&dvfs::TaskGraph::new({tasks}, {edges})?{speed}, &{processors}")
+    format!("&dvfs::TaskGraph::new({tasks}, {edges})?{speed}{links}, &{processors}")
+}
+
+/// Holds a graph and its processors, once they are known to fit.
+pub(super) fn by_heft(graph: &TaskGraph, processors: &[Processor]) -> Result<Mapping, InputError> {
+    dvfs::Scheduler::Heft.map(graph, processors).map_err(|error| match error {
+        dvfs::Error::Input(error) => error,
+        other => InputError::new("graph", "unusable", other.to_string()),
+    })
 }

@@ -19,6 +19,8 @@ mod energy;
 mod fleet;
 #[cfg(feature = "dvfs")]
 mod graph_edits;
+#[cfg(feature = "dvfs")]
+mod makespan;
 #[cfg(feature = "memory")]
 mod many_rounds;
 #[cfg(feature = "mapreduce")]
@@ -41,7 +43,7 @@ pub use mapreduce::MapReduce;
 #[cfg(feature = "star")]
 pub use one_round::{OneRound, OneRoundByDeadline};
 #[cfg(feature = "dvfs")]
-pub use {energy::Energy, scaling::GraphShape, scaling::Scaling};
+pub use {energy::Energy, makespan::Makespan, scaling::GraphShape, scaling::Scaling};
 
 /// What to cut from a list: its halves, then its quarters, and so on down to single items.
 fn cuts(length: usize) -> impl Iterator<Item = Range<usize>> {

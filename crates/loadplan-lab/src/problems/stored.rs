@@ -49,6 +49,8 @@ stored!(MapReduce { job: dlt_mapreduce::Job } => Ok(Self::new(job)));
 stored!(Scaling { mapping: dvfs::Mapping, deadline: f64 } => Self::new(mapping, deadline));
 #[cfg(feature = "dvfs")]
 stored!(Energy { graph: dvfs::TaskGraph, processors: Vec<dvfs::Processor>, deadline: f64 } => Self::new(&graph, &processors, deadline));
+#[cfg(feature = "dvfs")]
+stored!(Makespan { graph: dvfs::TaskGraph, processors: Vec<dvfs::Processor> } => Self::new(&graph, &processors));
 
 fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
     let version = u32::deserialize(deserializer)?;

@@ -5,8 +5,8 @@ use dlt_star::generate::UniformWorkers;
 use dvfs::Processor;
 use loadplan_dispatch::Scenario;
 use loadplan_lab::{
-    Energy, Experiment, Family, GraphShape, ManyRounds, MapReduce, OneRound, OneRoundByDeadline,
-    Problem, Report, Scaling, Scheduler,
+    Energy, Experiment, Family, GraphShape, Makespan, ManyRounds, MapReduce, OneRound,
+    OneRoundByDeadline, Problem, Report, Scaling, Scheduler,
 };
 
 /// Only chapter 4's first method may fail, for it ignores the channel limit.
@@ -38,6 +38,11 @@ fn every_built_in_scheduler_is_valid_and_respects_the_bound() {
     assert_all_run(Family::new("scenarios", |seed| Ok(Scenario::random(6, seed)?)), 9, 0);
     assert_all_run(MapReduce::random(3), 9, 0);
     assert_all_run(MapReduce::reference_chain(&[1, 5]), 9, 0);
+    assert_all_run(
+        Makespan::generated(GraphShape::Lu, 10, &[Processor::crusoe(), Processor::xscale()]),
+        5,
+        0,
+    );
     assert_all_run(Scaling::thesis(GraphShape::GaussJordan), 1, 0);
     assert_all_run(
         Energy::generated(GraphShape::Random, 8, &vec![Processor::crusoe(); 2], 2.0),

@@ -86,3 +86,31 @@ fn shrinking_keeps_the_fault_that_was_found() {
         "{found}"
     );
 }
+
+#[test]
+fn a_graph_with_kinds_and_links_shrinks_to_its_weak_spot() -> Result<(), Box<dyn std::error::Error>>
+{
+    use dvfs::{Edge, Mapping, Processor, Task, TaskGraph};
+    use loadplan_lab::Makespan;
+    let tasks =
+        (1..=6).map(|task| Task::of_seconds_on([("cpu", f64::from(task) + 8.3), ("gpu", 1.1)]));
+    let graph = TaskGraph::new(tasks, [Edge::new(0, 1).with_bytes(3.0), Edge::new(2, 5)])?
+        .with_links([[1.0; 3]; 3])?;
+    let processors = ["cpu", "cpu", "gpu"].map(Processor::of_kind);
+    let on_the_first = Scheduler::new("first", |p: &Makespan| {
+        Ok(Mapping::from_assignment(p.graph(), p.processors(), &vec![0; p.graph().tasks().len()])?)
+    });
+    let family = Makespan::of_graphs([("mine", graph.clone())], &processors)?;
+    let found =
+        Experiment::new(family).with_scheduler(on_the_first).find_counterexample(1.0)?.unwrap();
+    let spot = found.instance();
+    assert_eq!(
+        (spot.graph().tasks().len(), spot.processors(), spot.graph().links().unwrap().len()),
+        (1, &processors[1..], 2)
+    );
+
+    let error =
+        Makespan::of_graphs([("mine", graph)], &["tpu"; 3].map(Processor::of_kind)).unwrap_err();
+    assert!(error.to_string().starts_with("mine, task 0: "), "{error}");
+    Ok(())
+}

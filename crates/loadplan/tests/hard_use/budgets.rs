@@ -145,6 +145,9 @@ fn energy() {
         assert_more_is_never_worse(30_000_000, |budget| {
             cost_of(&dvfs::map_and_scale(&graph, &processors, deadline, budget).unwrap())
         });
+        assert_more_is_never_worse(30_000_000, |budget| {
+            cost_of(&dvfs::min_makespan(&graph, &processors, budget).unwrap())
+        });
     }
 }
 

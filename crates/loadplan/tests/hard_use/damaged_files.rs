@@ -118,6 +118,17 @@ proptest! {
     }
 
     #[test]
+    fn dot_and_times(
+        dot in damaged("digraph \"g\" { node [weight=1]; a [cycles=\"2e9\" label=\"é\"] /* c */\n subgraph s { b c } a:n -> b -> d [bytes=4.5] // e\n}"),
+        times in damaged("task,cpu,gpu (ms)\na,1.5,-\nb,2,300"),
+    ) {
+        let pair = io::parse_dot("digraph { node [weight=1] a -> b }")?;
+        for graph in [io::parse_dot(&dot), io::parse_task_times(&times, &pair)] {
+            assert_sound(graph, |graph| graph.total_cycles().is_finite());
+        }
+    }
+
+    #[test]
     fn power_tables(text in damaged("CPU,Frequency (MHz),Power (mW)\n1,0,40\n1,400,170.5\n1,\"1,000.0\",1600")) {
         assert_sound(io::parse_processor(&text), |processor| processor.fastest().hertz() > 0.0);
     }

@@ -18,10 +18,15 @@ fn numbers() -> impl Strategy<Value = Vec<f64>> {
 
 /// Why a published method or a baseline may decline a valid problem: its name's start, and a part of
 /// its message. The default planners are not here, since they always have a plan.
-const REFUSALS: [(&str, &str); 9] = [
+const REFUSALS: [(&str, &str); 14] = [
     ("list +", "at full speed the work takes"),
     ("LPT +", "at full speed the work takes"),
     ("SPT +", "at full speed the work takes"),
+    ("CPOP +", "at full speed the work takes"),
+    ("PEFT +", "at full speed the work takes"),
+    ("ETF +", "at full speed the work takes"),
+    ("MinMin +", "at full speed the work takes"),
+    ("MaxMin +", "at full speed the work takes"),
     ("first method", "than the limit"),
     ("second method", "the arithmetic failed"),
     ("ap", "the arithmetic failed"),
@@ -172,6 +177,26 @@ proptest! {
         if let Ok((free, mapped)) = problem() {
             assert_sound(free, &[]);
             assert_sound(mapped, &[]);
+        }
+    }
+
+    #[test]
+    fn task_graphs(n in numbers(), has_links: bool) {
+        let problem = || -> Result<_, Error> {
+            let timed = |place: usize| dvfs::Task::of_seconds_on([("XScale", n[place]), ("gpu", n[place + 1])]);
+            let tasks = [timed(0), timed(2), timed(4), dvfs::Task::new(n[6]), dvfs::Task::of_seconds_on([("gpu", n[7])])];
+            let edges = [(0, 1), (0, 2), (2, 3), (2, 3)].into_iter().zip(8..).map(|((parent, child), place)| {
+                dvfs::Edge::new(parent, child).with_delay_seconds(n[place]).with_bytes(n[place + 1])
+            });
+            let graph = dvfs::TaskGraph::new(tasks, edges)?;
+            let graph = if has_links { graph.with_links([[n[13], n[14], n[15]]; 3])? } else { graph };
+            let processors = [dvfs::Processor::xscale(), dvfs::Processor::xscale(), dvfs::Processor::of_kind("gpu")];
+            let deadline = 1.5 * dvfs::Scheduler::Heft.map(&graph, &processors)?.makespan();
+            Ok((lab::Makespan::new(&graph, &processors)?, lab::Energy::new(&graph, &processors, deadline)?))
+        };
+        if let Ok((soonest, thriftiest)) = problem() {
+            assert_sound(soonest, &[]);
+            assert_sound(thriftiest, &[]);
         }
     }
 

@@ -84,6 +84,27 @@ fn keys() -> Outcome {
 
 #[test]
 #[ignore = "takes seconds"]
+fn task_graphs() -> Outcome {
+    let graph = dvfs::generate::random_graph(100_000, 1)?;
+    let timed = |(index, task): (usize, &dvfs::Task)| {
+        let seconds = task.cycles() / 1e9;
+        dvfs::Task::of_seconds_on([("cpu", seconds), ("gpu", seconds / (1 + index % 20) as f64)])
+    };
+    let graph = graph.with_tasks(graph.tasks().iter().enumerate().map(timed))?;
+    let processors = Vec::from_iter(
+        (0..32).map(|index| dvfs::Processor::of_kind(if index < 28 { "cpu" } else { "gpu" })),
+    );
+    let best = dvfs::min_makespan(&graph, &processors, &Budget::default())?;
+    assert_near_the_bound(
+        dvfs::check_makespan(&graph, &processors, best.plan().schedule(), 0.0)?,
+        &best,
+        0.05,
+    );
+    Ok(())
+}
+
+#[test]
+#[ignore = "takes seconds"]
 fn energy() -> Outcome {
     let (graph, processors) =
         (dvfs::generate::random_graph(200_000, 1)?, vec![dvfs::Processor::xscale(); 32]);

@@ -68,15 +68,23 @@ fn no_schedule_beats_a_published_optimum() {
     let mut table = csv::Reader::from_path(folder.join("optimal.csv")).unwrap();
     let mut excess: BTreeMap<String, Vec<f64>> = BTreeMap::new();
     for row in table.deserialize::<(String, usize, f64, f64, Option<f64>)>() {
-        let (file, count, lower, _, optimal) = row.unwrap();
+        let (file, count, lower, upper, optimal) = row.unwrap();
         let graph = read_stg(folder.join(&file)).unwrap();
         let processors = vec![Processor::from_hertz_and_watts([(1.0, 1.0)]).unwrap(); count];
-        for scheduler in Scheduler::all() {
-            let mapping = scheduler.map(&graph, &processors).unwrap();
+        let best = loadplan::dvfs::min_makespan(
+            &graph,
+            &processors,
+            &Budget::default().with_work_limit(30_000_000),
+        )
+        .unwrap();
+        assert!(best.bound() <= optimal.unwrap_or(upper) * (1.0 + 1e-9), "{best} on {file}");
+        let rules =
+            Scheduler::all().map(|rule| (rule.to_string(), rule.map(&graph, &processors).unwrap()));
+        for (scheduler, mapping) in rules.chain([("min_makespan".into(), best.into_plan())]) {
             checked(&Plan::at_full_speed(&mapping, mapping.makespan()).unwrap());
             assert!(mapping.makespan() >= optimal.unwrap_or(lower), "{scheduler} on {file}");
             let above = optimal.map(|optimal| mapping.makespan() / optimal - 1.0);
-            excess.entry(scheduler.to_string()).or_default().extend(above);
+            excess.entry(scheduler).or_default().extend(above);
         }
     }
     assert!(!excess.is_empty());

@@ -1,5 +1,5 @@
 use loadplan::Solution;
-use loadplan::dvfs::{Plan, Schedule, check};
+use loadplan::dvfs::{Edge, Mapping, Plan, Schedule, Task, TaskGraph, check};
 
 use crate::{assert_refused, open};
 
@@ -20,7 +20,7 @@ fn version_1_opens_and_survives_a_round_trip() {
 #[test]
 fn stored_values_are_validated() {
     for (good, bad, complaint) in [
-        ("\"version\":1", "\"version\":2", "`version` is 2"),
+        ("\"version\":1", "\"version\":3", "`version` is 3"),
         ("\"idle_watts\":0.5", "\"idle_watts\":-1", "`idle_watts` is -1"),
         ("\"child\":1", "\"child\":0", "form a cycle"),
         ("\"deadline\":6.0", "\"deadline\":5.0", "deadline"),
@@ -28,4 +28,37 @@ fn stored_values_are_validated() {
     ] {
         assert_refused::<Solution<Plan>>(&SAMPLE.replace(good, bad), "solution", complaint);
     }
+}
+
+#[test]
+fn version_2_keeps_times_by_kind_and_links() {
+    let sample = include_str!("dvfs_v2.json");
+    let mapping = open::<Solution<Mapping>>(sample, "solution").into_plan();
+    assert_eq!(mapping.full_speed_starts(), [0.0, 5.0]);
+    assert_eq!(
+        postcard::from_bytes::<Mapping>(&postcard::to_stdvec(&mapping).unwrap()).unwrap(),
+        mapping
+    );
+    for (good, bad, complaint) in [
+        ("[[0],[1]]", "[[1],[0]]", "task \"load\": `its processor` is 1"),
+        ("[null,2.0]", "[null,-2.0]", "`links[0][1]` is -2"),
+        ("[null,2.0]", "[null,3.0]", "does not fit the plan"),
+    ] {
+        assert_refused::<Solution<Mapping>>(&sample.replace(good, bad), "solution", complaint);
+    }
+}
+
+#[test]
+fn version_1_stays_the_same_in_a_format_without_names() {
+    let graph =
+        TaskGraph::new([Task::new(4.0).with_name("a"), Task::new(2.0)], [Edge::new(0, 1)]).unwrap();
+    let fields = (
+        1_u32,
+        vec![(4.0, Some("a")), (2.0, None)],
+        vec![(0_usize, 1_usize, 0.0, 0.0)],
+        None::<f64>,
+    );
+    let released = postcard::to_stdvec(&(fields, 7_u8)).unwrap();
+    assert_eq!(postcard::to_stdvec(&(&graph, 7_u8)).unwrap(), released);
+    assert_eq!(postcard::from_bytes::<(TaskGraph, u8)>(&released).unwrap(), (graph, 7));
 }

@@ -1,62 +1,14 @@
 //! Replays spells against the rules. It shares only the data types with the planners.
 
+mod violation;
+
 use std::collections::BTreeMap;
 
 use loadplan_core::RELATIVE_TOLERANCE;
-use loadplan_core::solver::{Figure, guard};
+use loadplan_core::solver::guard;
+pub use violation::Violation;
 
-use crate::model::valid_processors;
 use crate::{Energy, Error, Mapping, OperatingPoint, Processor, Schedule, Spell, TaskGraph};
-
-/// One way in which a schedule breaks the rules.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "the messages explain each field")]
-pub enum Violation {
-    /// A spell names something that does not exist, or has an unusable number.
-    #[error("{spell:?} {cause}")]
-    #[non_exhaustive]
-    Malformed { spell: Spell, cause: &'static str },
-    /// A task has no spell. One of 0 cycles needs an empty one, which says where and when it is.
-    #[error("task {task} never runs")]
-    #[non_exhaustive]
-    Missing { task: usize },
-    /// A task runs on two processors.
-    #[error("task {task} runs on processors {first} and {second}")]
-    #[non_exhaustive]
-    Moved { task: usize, first: usize, second: usize },
-    /// A task gets too few cycles, or too many.
-    #[error("task {task} runs {:.10} cycles, but needs {:.10}", Figure(*done), Figure(*needed))]
-    #[non_exhaustive]
-    WrongCycles { task: usize, done: f64, needed: f64 },
-    /// A task starts before its parent's result is there.
-    #[error(
-        "task {task} starts at {:.10}, but waits for task {parent} until {:.10}",
-        Figure(*time), Figure(*ready)
-    )]
-    #[non_exhaustive]
-    TooEarly { task: usize, parent: usize, time: f64, ready: f64 },
-    /// A processor starts something while a task is still under way on it.
-    #[error("processor {processor} starts task {task} at {:.10}, during task {other}", Figure(*time))]
-    #[non_exhaustive]
-    Overlap { processor: usize, task: usize, other: usize, time: f64 },
-    /// A processor changes frequency without the pause that it needs.
-    #[error("processor {processor} has no time to switch before task {task} at {:.10}", Figure(*time))]
-    #[non_exhaustive]
-    NoTimeToSwitch { processor: usize, task: usize, time: f64 },
-    /// A task ends after the deadline.
-    #[error("task {task} ends at {:.10}, after the deadline of {:.10}", Figure(*end), Figure(*deadline))]
-    #[non_exhaustive]
-    Late { task: usize, end: f64, deadline: f64 },
-    /// A task has left its mapping's processor. Only [`check_mapping`] reports it.
-    #[error("task {task} is not on the processor that the mapping gives it")]
-    #[non_exhaustive]
-    Remapped { task: usize },
-    /// Two tasks have changed their mapping's order. Only [`check_mapping`] reports it.
-    #[error("task {task} runs before task {other}, against the mapping")]
-    #[non_exhaustive]
-    OutOfTurn { task: usize, other: usize },
-}
 
 /// Replays a [`Plan`](crate::Plan) or a [`Schedule`], and adds up its energy until `deadline`.
 ///
@@ -85,12 +37,88 @@ pub fn check(
     deadline: f64,
     schedule: impl AsRef<Schedule>,
 ) -> Result<Energy, Error> {
-    valid_processors(processors)?;
-    let deadline = guard::non_negative("deadline", deadline, "time")?;
+    check_within(graph, processors, deadline, schedule, 0.0)
+}
+
+/// Replays a schedule that has no deadline, and returns when its last task ends. `tolerance` is as for
+/// [`check_within`].
+///
+/// # Errors
+/// As [`check()`].
+///
+/// # Example
+/// ```
+/// # use dvfs::*;
+/// let graph = TaskGraph::new([1.0, 1.0].map(Task::of_seconds), [Edge::new(0, 1)])?;
+/// let cpu = [Processor::of_speed(3.0)?];
+/// let rounded = Schedule::new([0, 1].map(|task| Spell::of_task(task).starting_at(task as f64 * 0.333).lasting(0.333)));
+/// assert_eq!(check_makespan(&graph, &cpu, &rounded, 0.001)?, 0.666);
+/// assert!(check_makespan(&graph, &cpu, &rounded, 0.0).is_err());
+/// # Ok::<(), Error>(())
+/// ```
+pub fn check_makespan(
+    graph: &TaskGraph,
+    processors: &[Processor],
+    schedule: impl AsRef<Schedule>,
+    tolerance: f64,
+) -> Result<f64, Error> {
+    let spells = schedule.as_ref().spells();
+    match replay(graph, processors, f64::MAX, schedule.as_ref(), tolerance) {
+        Ok(_) => Ok(spells.iter().map(Spell::end).fold(0.0, f64::max)),
+        Err(Error::InvalidSchedule(violations)) => {
+            let hosts = BTreeMap::from_iter(
+                spells
+                    .iter()
+                    .filter_map(|spell| Some((spell.task, processors.get(spell.processor)?))),
+            );
+            let in_seconds = |violation| match violation {
+                Violation::WrongCycles { task, done, needed } => {
+                    let hertz = hosts[&task].fastest().hertz;
+                    Violation::WrongSeconds { task, seconds: done / hertz, needed: needed / hertz }
+                }
+                other => other,
+            };
+            Err(Error::InvalidSchedule(violations.into_iter().map(in_seconds).collect()))
+        }
+        Err(other) => Err(other),
+    }
+}
+
+/// As [`check()`], for a schedule that was rounded or measured: each start and each length may be off by
+/// `tolerance` seconds.
+///
+/// # Errors
+/// As [`check()`], or if the tolerance is negative or not finite.
+pub fn check_within(
+    graph: &TaskGraph,
+    processors: &[Processor],
+    deadline: f64,
+    schedule: impl AsRef<Schedule>,
+    tolerance: f64,
+) -> Result<Energy, Error> {
+    replay(
+        graph,
+        processors,
+        guard::non_negative("deadline", deadline, "time")?,
+        schedule.as_ref(),
+        tolerance,
+    )
+}
+
+fn replay(
+    graph: &TaskGraph,
+    processors: &[Processor],
+    deadline: f64,
+    schedule: &Schedule,
+    tolerance: f64,
+) -> Result<Energy, Error> {
+    graph.accepts(processors)?;
+    // An end is compared with a start, which takes three numbers.
+    let slack = 3.0 * guard::non_negative("tolerance", tolerance, "time")?;
     let (mut violations, mut energy) = (Vec::new(), Energy::default());
     let mut runs: Vec<Option<Run>> = vec![None; graph.tasks().len()];
     let mut working = vec![Vec::new(); processors.len()];
-    for &spell in schedule.as_ref().spells() {
+    for &spell in schedule.spells() {
         let point = match operating_point(spell, runs.len(), processors) {
             Ok(point) => point,
             Err(cause) => {
@@ -99,7 +127,9 @@ pub fn check(
             }
         };
         let Spell { task, processor, start, seconds, .. } = spell;
-        let run = runs[task].get_or_insert(Run { processor, start, end: start, cycles: 0.0 });
+        let run =
+            runs[task].get_or_insert(Run { processor, start, end: start, cycles: 0.0, doubt: 0.0 });
+        run.doubt += tolerance * processors[processor].fastest().hertz;
         if run.processor != processor {
             violations.push(Violation::Moved { task, first: run.processor, second: processor });
         }
@@ -110,10 +140,10 @@ pub fn check(
             working[processor].push(spell.at_hertz(point.hertz));
         }
     }
-    check_order(graph, &mut runs, &mut violations);
-    check_tasks(graph, &runs, deadline, &mut violations);
+    check_order(graph, &mut runs, slack, &mut violations);
+    check_tasks(graph, processors, &runs, deadline + slack, &mut violations);
     for (processor, spells) in processors.iter().zip(&mut working) {
-        check_switches(spells, processor.switch_seconds(), &mut violations);
+        check_switches(spells, processor.switch_seconds(), slack, &mut violations);
         let busy: f64 = spells.iter().map(Spell::seconds).sum();
         energy.idle += processor.idle_watts() * (deadline - busy).max(0.0);
     }
@@ -131,7 +161,8 @@ pub fn check_mapping(
     schedule: impl AsRef<Schedule>,
 ) -> Result<Energy, Error> {
     let energy = check(mapping.graph(), mapping.processors(), deadline, &schedule)?;
-    let not_yet_seen = Run { processor: 0, start: f64::INFINITY, end: 0.0, cycles: 0.0 };
+    let not_yet_seen =
+        Run { processor: 0, start: f64::INFINITY, end: 0.0, cycles: 0.0, doubt: 0.0 };
     let mut runs = vec![not_yet_seen; mapping.assignment().len()];
     for spell in schedule.as_ref().spells() {
         let run = &mut runs[spell.task];
@@ -154,6 +185,8 @@ struct Run {
     start: f64,
     end: f64,
     cycles: f64,
+    /// By how many cycles the tolerance lets it be off.
+    doubt: f64,
 }
 
 /// `None` for an empty spell. The error is what is wrong with it.
@@ -173,6 +206,9 @@ fn operating_point(
     if spell.seconds == 0.0 {
         return Ok(None);
     }
+    if spell.hertz == 0.0 {
+        return Ok(Some(processor.fastest()));
+    }
     let distance = |point: &&OperatingPoint| (spell.hertz / point.hertz - 1.0).abs();
     let near = processor.points().iter().filter(|point| distance(point) <= RELATIVE_TOLERANCE);
     let nearest = near.min_by(|a, b| distance(a).total_cmp(&distance(b)));
@@ -181,17 +217,28 @@ fn operating_point(
 
 fn check_tasks(
     graph: &TaskGraph,
+    processors: &[Processor],
     runs: &[Option<Run>],
     deadline: f64,
     violations: &mut Vec<Violation>,
 ) {
-    for (task, (run, needed)) in runs.iter().zip(graph.tasks()).enumerate() {
-        let (Some(Run { end, cycles: done, .. }), needed) = (*run, needed.cycles()) else {
+    let kinds =
+        Vec::from_iter(processors.iter().map(|processor| processor.name().map(str::to_lowercase)));
+    for (task, (run, work)) in runs.iter().zip(graph.tasks()).enumerate() {
+        let Some(Run { processor, end, cycles: done, doubt, .. }) = *run else {
             violations.push(Violation::Missing { task });
             continue;
         };
-        if (done - needed).abs() > RELATIVE_TOLERANCE * needed {
-            violations.push(Violation::WrongCycles { task, done, needed });
+        let needed = work.seconds_by_kind().map_or(Some(work.cycles()), |times| {
+            let own = times.iter().find(|(kind, _)| Some(kind.to_lowercase()) == kinds[processor]);
+            own.map(|(_, seconds)| seconds * processors[processor].fastest().hertz)
+        });
+        match needed {
+            None => violations.push(Violation::Barred { task, processor }),
+            Some(needed) if (done - needed).abs() > RELATIVE_TOLERANCE * needed + 2.0 * doubt => {
+                violations.push(Violation::WrongCycles { task, done, needed });
+            }
+            Some(_) => {}
         }
         if is_before(deadline, end) {
             violations.push(Violation::Late { task, end, deadline });
@@ -201,7 +248,12 @@ fn check_tasks(
 
 /// A task that starts a rounding error too soon is taken to end that much later, so that such
 /// errors cannot add up along a path.
-fn check_order(graph: &TaskGraph, runs: &mut [Option<Run>], violations: &mut Vec<Violation>) {
+fn check_order(
+    graph: &TaskGraph,
+    runs: &mut [Option<Run>],
+    slack: f64,
+    violations: &mut Vec<Violation>,
+) {
     let present = |&task: &usize| Some((task, runs[task]?));
     let mut turns: Vec<_> = graph.topological_order().iter().filter_map(present).collect();
     // Unlike the starts, the middles put an empty task before a long one that starts with it.
@@ -210,12 +262,15 @@ fn check_order(graph: &TaskGraph, runs: &mut [Option<Run>], violations: &mut Vec
     let mut latest = BTreeMap::new();
     for (task, run) in turns {
         let Run { processor, start: time, .. } = run;
-        let mut true_start = time;
+        let (excused, mut true_start) = (time + slack, time + slack);
         for edge in graph.edges_into(task) {
             let (parent, Some(first)) = (edge.parent(), runs[edge.parent()]) else { continue };
+            let on_link = graph
+                .links()
+                .map_or(0.0, |speeds| edge.bytes() / speeds[first.processor][processor]);
             let is_remote = first.processor != processor;
-            match first.end + if is_remote { graph.delay_seconds(&edge) } else { 0.0 } {
-                ready if is_before(time, ready) => {
+            match first.end + if is_remote { graph.delay_seconds(&edge) + on_link } else { 0.0 } {
+                ready if is_before(excused, ready) => {
                     violations.push(Violation::TooEarly { task, parent, time, ready });
                 }
                 ready => true_start = true_start.max(ready),
@@ -224,7 +279,7 @@ fn check_order(graph: &TaskGraph, runs: &mut [Option<Run>], violations: &mut Vec
         if let Some(other) = latest.insert(processor, task)
             && let Some(first) = runs[other]
         {
-            match (is_before(time, first.end), first.start <= time) {
+            match (is_before(excused, first.end), first.start <= time) {
                 (false, _) => true_start = true_start.max(first.end),
                 (_, true) => violations.push(Violation::Overlap { processor, task, other, time }),
                 _ => violations.push(Violation::Overlap {
@@ -235,22 +290,22 @@ fn check_order(graph: &TaskGraph, runs: &mut [Option<Run>], violations: &mut Vec
                 }),
             }
         }
-        runs[task] = Some(Run { end: run.end + (true_start - time), ..run });
+        runs[task] = Some(Run { end: run.end + (true_start - excused), ..run });
     }
 }
 
-fn check_switches(spells: &mut [Spell], pause: f64, violations: &mut Vec<Violation>) {
+fn check_switches(spells: &mut [Spell], pause: f64, slack: f64, violations: &mut Vec<Violation>) {
     spells.sort_by(|a, b| a.start.total_cmp(&b.start).then(a.seconds.total_cmp(&b.seconds)));
     let mut slip = 0.0;
     for pair in spells.windows(2) {
         let (first, Spell { task, processor, start: time, hertz, .. }) = (pair[0], pair[1]);
         let end = first.end() + std::mem::take(&mut slip);
         let ready = end + if first.hertz == hertz { 0.0 } else { pause };
-        if is_before(time, first.end()) {
+        if is_before(time + slack, first.end()) {
             let self_overlap = Violation::Overlap { processor, task, other: task, time };
             violations.extend((first.task == task).then_some(self_overlap));
-        } else if !is_before(time, ready) {
-            slip = (ready - time).max(0.0);
+        } else if !is_before(time + slack, ready) {
+            slip = (ready - time - slack).max(0.0);
         } else if pause > 0.0 {
             violations.push(Violation::NoTimeToSwitch { processor, task, time });
         }

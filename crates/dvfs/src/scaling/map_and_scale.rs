@@ -12,19 +12,23 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::bounds;
-use super::min_energy::{first_plan_meter, min_energy};
+use super::min_energy::min_energy;
 use super::switching::{plan_for, plan_steps};
 use super::trade_off::TradeOff;
+use crate::makespan::bound::{self, Branching, Paths};
+use crate::makespan::neighbours::Neighbours;
+use crate::makespan::platform::Platform;
+use crate::makespan::{first_plan_meter, search};
 use crate::model::valid_deadline;
 use crate::{Budget, Error, Mapping, Plan, Processor, Scheduler, Solution, TaskGraph};
 
-/// Under a second. A large graph gets more, for a few trials.
-const DEFAULT_WORK: u64 = 130_000_000;
+/// About a second. A large graph gets more, for a few trials.
+const DEFAULT_WORK: u64 = 200_000_000;
 
 /// Finds a mapping and frequencies that run `graph` on little energy by `deadline`, in seconds.
 ///
-/// It tries every [`Scheduler`], and HEFT on fewer processors and at lower speeds. Then it moves
-/// single tasks until the budget ends or many moves gain nothing.
+/// It tries the list schedulers, HEFT on fewer processors and at lower speeds, and the search of
+/// [`min_makespan`](crate::min_makespan). Then it moves single tasks until the budget ends or many moves gain nothing.
 /// Unused processors still draw their idle power.
 ///
 /// # Returns
@@ -56,9 +60,12 @@ pub fn map_and_scale(
     let mut meter = Meter::in_rounds(budget, DEFAULT_WORK + 2_000 * tasks as u64)?;
     let mut first_meter = first_plan_meter(tasks * processors.len(), &meter);
     first_meter.reserve(200 * tasks);
-    let mapping = Scheduler::Heft.map_metered(graph, processors, &mut first_meter)?;
+    let platform = Platform::at_full_speed(graph, processors)?;
+    let mapping = Scheduler::Heft.run(&platform, &mut first_meter)?.into_mapping()?;
     meter.heed(first_meter.stop_reason());
-    let least_makespan = bounds::least_makespan(graph, processors);
+    let neighbours = Neighbours::new(&platform);
+    let paths = Paths::new(&neighbours);
+    let least_makespan = paths.floor(&platform);
     let infeasible = |makespan| Error::Infeasible { deadline, makespan, bound: least_makespan };
     valid_deadline("deadline", deadline, least_makespan)
         .map_err(|_| infeasible(mapping.makespan()))?;
@@ -67,12 +74,28 @@ pub fn map_and_scale(
     first.iter().for_each(|first| meter.heed(first.stop_reason()));
     let plan = first.map(|first| Rc::new(first.into_plan()));
     let mut best = Incumbent::empty(Sense::Minimize);
-    best.prove(bounds::pooled(graph, processors, deadline), &mut meter);
+    if graph.times.is_empty() {
+        best.prove(bounds::pooled(graph, processors, deadline, &paths.margins), &mut meter);
+    } else {
+        best.prove(
+            bounds::by_kinds(graph, processors, deadline, &paths, 1, &mut first_meter),
+            &mut meter,
+        );
+    }
     if let Some(plan) = &plan {
         best.offer(plan.energy().joules(), || Some(plan.clone()), &mut meter);
     }
     let current = Candidate { mapping, plan, urgency: vec![0.0; tasks] };
-    let mut search = Search { graph, processors, deadline, meter, best, current };
+    let mut search = Search {
+        graph,
+        processors,
+        deadline,
+        neighbours: &neighbours,
+        paths,
+        meter,
+        best,
+        current,
+    };
     search.run()?;
 
     let Search { mut meter, best, current, .. } = search;
@@ -117,6 +140,8 @@ struct Search<'a> {
     graph: &'a TaskGraph,
     processors: &'a [Processor],
     deadline: f64,
+    neighbours: &'a Neighbours<'a>,
+    paths: Paths,
     meter: Meter,
     best: Incumbent<Option<Rc<Plan>>>,
     /// Where the moves go on from: the latest mapping that is as good as any.
@@ -128,8 +153,8 @@ impl Search<'_> {
         let (mut trials, mut has_floor) = (self.trials().into_iter().peekable(), false);
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
         loop {
-            has_floor = has_floor || self.prove_by_paths();
-            let until = self.meter.spent() + self.meter.remaining() / 4 * 3;
+            has_floor = has_floor || self.raise_floor();
+            let until = self.meter.spent() + self.meter.remaining() / 3;
             while self.meter.running()
                 && let Some((scheduler, speeds)) = trials.next_if(|_| self.meter.spent() < until)
             {
@@ -138,17 +163,37 @@ impl Search<'_> {
             if !has_floor || trials.peek().is_some() {
                 self.meter.defer();
             }
-            self.move_tasks(&mut rng)?;
+            self.shorten()?;
+            self.move_tasks(&mut rng);
             if !self.meter.next_round() {
                 return Ok(());
             }
         }
     }
 
-    /// Proves the floor of `bounds::by_paths`, and says whether a third of the round was enough.
-    fn prove_by_paths(&mut self) -> bool {
-        let mut part = self.meter.part(self.meter.remaining() / 3);
-        let floor = bounds::by_paths(self.graph, self.processors, self.deadline, &mut part);
+    /// Proves the floors that take some work, and says whether a third of the round was enough.
+    fn raise_floor(&mut self) -> bool {
+        let Self { graph, processors, deadline, .. } = *self;
+        let (platform, mut part) =
+            (self.neighbours.platform, self.meter.part(self.meter.remaining() / 3));
+        if bound::can_branch(platform)
+            && part.afford(2 * platform.pass_steps() * platform.places())
+            && let Some(margins) = Branching::new(self.neighbours).margins(deadline * (1.0 + 1e-8))
+        {
+            self.paths.margins = margins;
+            if graph.times.is_empty() {
+                self.best.prove(
+                    bounds::pooled(graph, processors, deadline, &self.paths.margins),
+                    &mut self.meter,
+                );
+            }
+        }
+        let floor = match graph.times.is_empty() {
+            true => bounds::by_paths(graph, processors, deadline, &mut part),
+            false => part
+                .running()
+                .then(|| bounds::by_kinds(graph, processors, deadline, &self.paths, 60, &mut part)),
+        };
         floor.iter().for_each(|&floor| self.best.prove(floor, &mut self.meter));
         self.meter.absorb(&part);
         floor.is_some()
@@ -194,9 +239,36 @@ impl Search<'_> {
         let steps = self.graph.tasks().len() * (20 + 2 * speeds.len());
         if steps as u64 >= self.meter.remaining() {
             self.meter.run_out();
-        } else if self.meter.has_time_for(steps + plan_steps(&self.current.mapping)) {
-            let mapping = scheduler.map_at(self.graph, self.processors, speeds, &mut self.meter)?;
+        } else if self.meter.has_time_for(steps + plan_steps(&self.current.mapping))
+            && let Some(platform) = Platform::at(self.graph, self.processors, speeds)
+        {
+            let mapping = scheduler.run(&platform, &mut self.meter)?.into_mapping()?;
             self.offer(mapping);
+        }
+        Ok(())
+    }
+
+    /// A shorter makespan leaves more time to run slowly in.
+    fn shorten(&mut self) -> Result<(), Error> {
+        let (platform, scaling_steps) =
+            (self.neighbours.platform, plan_steps(&self.current.mapping));
+        let steps = platform.tasks() * (100 + 2 * platform.places());
+        if 8 * steps as u64 > self.meter.remaining() {
+            self.meter.defer();
+        } else if self.meter.running() && self.meter.has_time_for(steps + scaling_steps) {
+            let mut part = self
+                .meter
+                .part((self.meter.remaining() / 2).min(5_000 * (platform.tasks() as u64).pow(2)));
+            part.reserve(scaling_steps);
+            let mut search = search::Search::new(
+                self.neighbours,
+                Scheduler::Heft.run(platform, &mut part)?,
+                part,
+            );
+            search.shorten();
+            if self.meter.absorb(&search.meter) {
+                self.offer(platform.mapping(search.best.plan())?);
+            }
         }
         Ok(())
     }
@@ -221,7 +293,10 @@ impl Search<'_> {
 
         let mut trials = prices.map(|price| (Scheduler::Heft, at_price(price, &thrifty))).to_vec();
         let all = at_price(f64::INFINITY, &fast);
-        trials.extend(Scheduler::all().map(|scheduler| (scheduler, all.clone())));
+        trials.extend(
+            [Scheduler::List, Scheduler::Lpt, Scheduler::Spt, Scheduler::Heft, Scheduler::Cpop]
+                .map(|scheduler| (scheduler, all.clone())),
+        );
         let fewer = std::iter::successors(Some(processors.len()), |count| Some(count * 3 / 4));
         let counts = fewer.skip(1).take_while(|&count| count > 0).collect_vec();
         for (price, &count, order) in itertools::iproduct!(prices, &counts, [&thrifty, &fast]) {
@@ -238,7 +313,7 @@ impl Search<'_> {
 
     /// Gives an urgent task to another processor, or trades it for one that starts at about the
     /// same time, or changes its turn.
-    fn move_tasks(&mut self, rng: &mut Xoshiro256PlusPlus) -> Result<(), Error> {
+    fn move_tasks(&mut self, rng: &mut Xoshiro256PlusPlus) {
         let (tasks, processors) = (self.graph.tasks().len(), self.processors.len());
         let mut below = |count: usize| (rng.random::<u64>() % count as u64) as usize;
         let patience = 30 * tasks * processors.min(8);
@@ -267,14 +342,14 @@ impl Search<'_> {
                 }
             }
             let sequence = self.graph.adjacency.order_by_least_key(|task| starts[task]);
+            // A task may be barred from its new processor.
             let moved = Mapping::in_sequence(
                 self.graph,
                 self.processors,
                 &hosts,
                 &sequence.unwrap_or_default(),
-            )?;
-            failures = if self.offer(moved) { 0 } else { failures + 1 };
+            );
+            failures = if moved.is_ok_and(|moved| self.offer(moved)) { 0 } else { failures + 1 };
         }
-        Ok(())
     }
 }

@@ -10,8 +10,8 @@ use itertools::{Itertools, iproduct};
 use loadplan_core::InputError;
 use loadplan_core::solver::Meter;
 
-use crate::single_task::{Mix, Window, cheapest_mix};
-use crate::spells::{Targets, follow};
+use crate::scaling::single_task::{Mix, Window, cheapest_mix};
+use crate::scaling::spells::{Targets, follow};
 use crate::{Error, Mapping, Plan, Processor, TaskPlan};
 
 /// A task switches only if its window holds this many switching times (section 3.4.2).

@@ -89,8 +89,7 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
     let (trade_off, idle_watts) = (TradeOff::new(mapping), idle_watts(mapping.processors()));
     let sample = |deadline: f64, durations: PricedDurations| {
         let task_joules = |(task, &seconds): (usize, &f64)| {
-            let window =
-                crate::Window::of_seconds(seconds).with_cycles(mapping.graph().cycles(task));
+            let window = crate::Window::of_seconds(seconds).with_cycles(mapping.cycles(task));
             mapping.host(task).hull.mix(window).joules_above_idle(mapping.host(task))
         };
         let idle = idle_watts * deadline;

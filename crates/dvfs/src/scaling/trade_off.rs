@@ -49,7 +49,7 @@ impl PricedDurations {
 
 impl<'a> TradeOff<'a> {
     pub fn new(mapping: &'a Mapping) -> Self {
-        let cycles = mapping.graph().tasks().iter().map(|task| task.cycles());
+        let cycles = (0..mapping.assignment().len()).map(|task| mapping.cycles(task));
         Self {
             hulls: mapping.processors().iter().map(|processor| &processor.hull).collect(),
             tasks: mapping.assignment().iter().copied().zip(cycles).collect(),

@@ -1,6 +1,6 @@
 //! Turns the time that each task may take into spells, with room for every switch.
 
-use crate::single_task::{Mix, Window};
+use crate::scaling::single_task::{Mix, Window};
 use crate::{Mapping, OperatingPoint, Processor, Spell};
 
 /// By task. Full speed from any task's latest start must meet the deadline.
@@ -33,7 +33,7 @@ pub(crate) fn follow(
             .waits_of(task)
             .map(|wait| ends[wait.before] + wait.delay)
             .fold(pinned, f64::max);
-        let (processor, cycles) = (mapping.assignment()[task], mapping.graph().cycles(task));
+        let (processor, cycles) = (mapping.assignment()[task], mapping.cycles(task));
         let (host, state) = (mapping.host(task), &mut states[processor]);
         let (fastest, pause, end) = (host.fastest(), host.switch_seconds(), slow_ends[task]);
         ends[task] = ready;
@@ -84,7 +84,7 @@ fn slow_ends(mapping: &Mapping, targets: &Targets<'_>) -> Vec<f64> {
     let mut ends = targets.ends.to_vec();
     for (processor, order) in mapping.processors().iter().zip(mapping.orders()) {
         let mut switch_by = f64::INFINITY;
-        for &task in order.iter().rev().filter(|&&task| mapping.graph().cycles(task) > 0.0) {
+        for &task in order.iter().rev().filter(|&&task| mapping.cycles(task) > 0.0) {
             ends[task] = ends[task].min(switch_by);
             switch_by = targets.latest_starts[task] - processor.switch_seconds();
         }

@@ -5,8 +5,8 @@ use loadplan_core::solver::Meter;
 
 use super::trade_off::PricedDurations;
 use crate::model::at_fixed_points;
-use crate::single_task::{cheapest_mix, cheapest_point};
-use crate::spells::{Targets, follow};
+use crate::scaling::single_task::{cheapest_mix, cheapest_point};
+use crate::scaling::spells::{Targets, follow};
 use crate::{Mapping, Plan, Processor};
 
 /// About the steps of turning durations into a plan.

@@ -3,7 +3,7 @@
 use loadplan_lp::{Engine, Options, Program};
 
 use crate::Processor;
-use crate::single_task::{Mix, Window};
+use crate::scaling::single_task::{Mix, Window};
 
 /// The window must fit the fastest point.
 pub(super) fn solve(processor: &Processor, window: Window) -> Mix {

@@ -1,13 +1,14 @@
 //! The forms in which values are stored. Reading goes through the validating constructors.
 
+mod graph;
+
+pub(crate) use graph::{StoredGraph, StoredTask};
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 use loadplan_core::solver::stored::{Achievement, declare};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Edge, Error, Mapping, OperatingPoint, Plan, Processor, Schedule, Spell, Task, TaskGraph, check,
-};
+use crate::{Error, Mapping, OperatingPoint, Plan, Processor, Schedule, Spell, TaskGraph, check};
 
 const VERSION: u32 = 1;
 
@@ -45,32 +46,6 @@ impl TryFrom<StoredProcessor> for Processor {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename = "TaskGraph")]
-pub(crate) struct StoredGraph {
-    version: u32,
-    tasks: Vec<Task>,
-    edges: Vec<Edge>,
-    bytes_per_second: Option<f64>,
-}
-
-impl From<TaskGraph> for StoredGraph {
-    fn from(graph: TaskGraph) -> Self {
-        let (tasks, edges) = (graph.tasks().to_vec(), graph.edges().collect());
-        Self { version: VERSION, tasks, edges, bytes_per_second: graph.bytes_per_second() }
-    }
-}
-
-impl TryFrom<StoredGraph> for TaskGraph {
-    type Error = Error;
-
-    fn try_from(stored: StoredGraph) -> Result<Self, Error> {
-        guard::version(stored.version, VERSION)?;
-        let graph = Self::new(stored.tasks, stored.edges)?;
-        stored.bytes_per_second.into_iter().try_fold(graph, Self::with_bytes_per_second)
-    }
-}
-
-#[derive(Serialize, Deserialize)]
 #[serde(rename = "Mapping")]
 pub(crate) struct StoredMapping {
     version: u32,
@@ -91,7 +66,9 @@ impl TryFrom<StoredMapping> for Mapping {
 
     fn try_from(stored: StoredMapping) -> Result<Self, Error> {
         guard::version(stored.version, VERSION)?;
-        Self::new(&stored.graph, &stored.processors, stored.orders)
+        let mapping = Self::new(&stored.graph, &stored.processors, stored.orders)?;
+        declare::<Mapping>([Achievement::cost("makespan", mapping.makespan())]);
+        Ok(mapping)
     }
 }
 

@@ -6,15 +6,13 @@ use loadplan_core::solver::{Incumbent, Meter, Sense};
 use super::bounds::{self, idle_watts};
 use super::switching::{follow_durations, plan_for, plan_steps, takes_time_to_switch};
 use super::trade_off::TradeOff;
+use crate::makespan::first_plan_meter;
 use crate::model::valid_deadline;
-use crate::slack_reclamation::Method;
+use crate::scaling::slack_reclamation::Method;
 use crate::{Budget, Error, Mapping, Plan, Solution};
 
 /// About half a minute.
 pub(super) const DEFAULT_WORK: u64 = 4_000_000_000;
-
-/// Up to this much work, a first plan is made whatever the clock says.
-const QUICK_STEPS: usize = 50_000_000;
 
 /// Finds the frequencies that run a mapped graph on the least energy by `deadline`, in seconds.
 ///
@@ -95,10 +93,4 @@ pub fn min_energy(
     }
     let joules = best.objective();
     Ok(best.finish(&mut meter, |plan| (plan, joules)))
-}
-
-/// The meter for `steps` that go into a first plan: no limit on work stops it, and the clock only if
-/// they are many.
-pub(super) fn first_plan_meter(steps: usize, meter: &Meter) -> Meter {
-    if steps > QUICK_STEPS { meter.overtime() } else { Meter::limited_to(u64::MAX) }
 }
