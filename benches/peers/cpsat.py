@@ -6,11 +6,11 @@ Its argument is the time limit. A speed of null means no delay.
 
 import json
 import sys
-from itertools import product
+from itertools import pairwise, permutations, product
 
 from ortools.sat.python import cp_model
 
-TICKS = 10_000_000
+TICKS = 1_000_000
 
 
 class Stopwatch(cp_model.CpSolverSolutionCallback):
@@ -35,9 +35,7 @@ def main() -> None:
     # The given mapping, timed in ticks: each pass settles at least one more task.
     first_host = {task: host for host in hosts for task in problem["orders"][host]}
     waits = [(a, b, delay(size, first_host[a], first_host[b])) for a, b, size in problem["edges"]]
-    waits += [
-        (a, b, 0) for order in problem["orders"] for a, b in zip(order, order[1:], strict=False)
-    ]
+    waits += [(a, b, 0) for order in problem["orders"] for a, b in pairwise(order)]
     first_start = [0] * len(tasks)
     for _, (a, b, wait) in product(tasks, waits):
         first_start[b] = max(first_start[b], first_start[a] + times[a][first_host[a]] + wait)
@@ -71,15 +69,23 @@ def main() -> None:
         model.add(sum(times[task][host] * is_on[task][host] for task in tasks) <= makespan)
     for parent, child, size in problem["edges"]:
         model.add(starts[child] >= ends[parent])
-        for source in hosts:
-            on_link = sum(delay(size, source, target) * is_on[child][target] for target in hosts)
-            model.add(starts[child] >= ends[parent] + on_link).only_enforce_if(
-                is_on[parent][source]
-            )
+        delays = {pair: delay(size, *pair) for pair in permutations(hosts, 2)}
+        least, is_local = min(delays.values(), default=0), model.new_bool_var("")
+        model.add_hint(is_local, first_host[parent] == first_host[child])
+        model.add(starts[child] >= ends[parent] + least).only_enforce_if(~is_local)
+        for host in hosts:
+            model.add_bool_or([~is_local, ~is_on[parent][host], is_on[child][host]])
+            model.add_bool_or([is_local, ~is_on[parent][host], ~is_on[child][host]])
+        for (source, target), wait in delays.items():
+            if wait > least:
+                on_pair = [is_on[parent][source], is_on[child][target]]
+                model.add(starts[child] >= ends[parent] + wait).only_enforce_if(on_pair)
     model.minimize(makespan)
 
     solver, stopwatch = cp_model.CpSolver(), Stopwatch()
     solver.parameters.num_workers = 1
+    # Without this, one thread leaves out the neighbourhood searches, and does worse.
+    solver.parameters.interleave_search = True
     solver.parameters.max_time_in_seconds = float(sys.argv[1])
     if solver.solve(model, stopwatch) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
         sys.exit("CP-SAT found no schedule")

@@ -70,7 +70,7 @@ def fixed(per_worker: int) -> Callable[[Queue, int], float]:
 
 
 def smallest(queue: Queue) -> float:
-    return queue.records / (256 * queue.count)
+    return float(queue.records / (256 * queue.count))
 
 
 def guided(queue: Queue, _: int) -> float:
@@ -98,7 +98,7 @@ def adaptive_factoring(queue: Queue, worker: int) -> float:
 
     known = [own for own in map(speed, queue.alive) if own]
     if not (mine := speed(worker)):
-        return queue.records / (32 * queue.count)
+        return float(queue.records / (32 * queue.count))
     return max(
         smallest(queue), queue.left() / (2 * len(queue.alive)) * mine * len(known) / sum(known)
     )

@@ -41,7 +41,7 @@ def makespan(scenario: scenarios.Scenario, policy: Callable[[], Policy]) -> floa
         def drive() -> None:
             try:
                 os.write(writer, str(run.to_end()[0]).encode())
-            except Exception:
+            except Exception:  # noqa: BLE001 - a forked child must never return
                 traceback.print_exc()
             os._exit(0)
 

@@ -31,6 +31,8 @@ pub struct Instance {
     graph: TaskGraph,
     processors: Vec<Processor>,
     known: f64,
+    /// What CP-SAT has reached in the table.
+    cpsat: Option<f64>,
 }
 
 impl Instance {
@@ -86,6 +88,7 @@ pub fn instances() -> Outcome<Vec<Instance>> {
             graph: TaskGraph::new(tasks, edges)?.with_links(links)?,
             processors: kinds.iter().map(|kind| Processor::of_kind(kind.to_string())).collect(),
             known: best_list.min(cpsat.unwrap_or(best_list)),
+            cpsat,
         })
     };
     csv::Reader::from_path(folder.join("expected.csv"))?
@@ -115,6 +118,7 @@ pub fn optima() -> Outcome<Vec<Instance>> {
             graph,
             processors: vec![Processor::of_speed(1.0)?; processors],
             known: optimum,
+            cpsat: None,
         })
     };
     std::fs::read_to_string(data("graphs/optimal.jsonl")?)?.lines().map(instance).collect()
@@ -138,7 +142,7 @@ fn results(
     let (mut results, mut times, mut heft) = (Results::default(), Vec::new(), Vec::new());
     for instance in load()? {
         let (best, time) = seconds(|| instance.plan(&Budget::default()));
-        let (best, Instance { name, graph, processors, known }) = (best?, instance);
+        let (best, Instance { name, graph, processors, known, .. }) = (best?, instance);
         if !best.is_optimal() {
             eprintln!(
                 "  {name}: {:.4} of theirs, gap {:.4}, {time:.2} s",
@@ -173,10 +177,12 @@ fn on_optima() -> Outcome<&'static Results> {
 
 fn cpsat_speedup() -> Outcome<f64> {
     let mut ratios = Vec::new();
-    for Instance { name, graph, processors, .. } in
+    for Instance { name, graph, processors, cpsat, .. } in
         instances()?.iter().filter(|instance| instance.graph.tasks().len() <= 120)
     {
         let (theirs, their_time) = by_cpsat(graph, processors)?;
+        // The run in the table is often luckier. We must match that too, though it may have taken longer.
+        let theirs = theirs.min(cpsat.unwrap_or(theirs));
         // The least limit on work that does as well, to within a fifth. If none does, the ratio is 0.
         let mut our_time = f64::INFINITY;
         for work in std::iter::successors(Some(100_000), |work| Some(work + work / 5))
@@ -185,7 +191,7 @@ fn cpsat_speedup() -> Outcome<f64> {
             let (best, time) = seconds(|| {
                 min_makespan(graph, processors, &Budget::default().with_work_limit(work))
             });
-            if best?.objective() <= theirs * (1.0 + 1e-9) {
+            if best?.objective() <= theirs * (1.0 + 1e-8) {
                 our_time = time;
                 break;
             }

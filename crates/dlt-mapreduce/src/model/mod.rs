@@ -18,6 +18,7 @@ pub use network::{Network, Storage};
 pub use phases::Phases;
 pub use plan::Plan;
 pub(crate) use rates::Rates;
+#[cfg(feature = "serde")]
 pub(crate) use reducers::Shares;
 pub use reducers::{MAX_REDUCERS, Reducers};
 pub use schedule::{Schedule, Timetable, Transfer};
