@@ -62,8 +62,8 @@ fn unusable_series() {
     ] {
         assert_refused(Dtw::default().distance(&[1.0, 2.0], other), complaint);
         assert_refused(Dtw::default().path(&[1.0, 2.0], other), complaint);
-        assert_refused(Dtw::default().nearest(&[1.0], &[&[1.0], other]), "candidate 1");
-        assert_refused(UncertainSeries::from_runs(&[&[1.0], other]), "`runs[1]");
+        assert_refused(Dtw::default().nearest(&[1.0], &[&[1.0][..], other]), "candidate 1");
+        assert_refused(UncertainSeries::from_runs(&[&[1.0][..], other]), "`runs[1]");
     }
     assert_refused(Dtw::default().distance(&[], &[]), "`left` is empty");
     assert_refused(Dtw::default().path(&vec![0.0; 40_000], &vec![0.0; 40_000]), "set a band");
