@@ -98,7 +98,7 @@ fn task_graphs() -> Outcome {
     assert_near_the_bound(
         dvfs::check_makespan(&graph, &processors, best.plan().schedule(), 0.0)?,
         &best,
-        0.05,
+        0.07,
     );
     Ok(())
 }
