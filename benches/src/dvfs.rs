@@ -15,6 +15,7 @@ pub(crate) const MEASURES: &[Measure] = &[
     ("dvfs.gain", Target::AtLeast(1.4), gain),
     ("dvfs.highs_speedup", Target::AtLeast(20.0), highs_speedup),
     ("dvfs.growth", Target::AtMost(40.0), growth),
+    ("dvfs.wide_growth", Target::AtMost(20.0), || growth_on("random", random_graph, 256)),
     ("dvfs.heft_growth", Target::AtMost(15.0), heft_growth),
     ("dvfs.remap_gap", Target::AtMost(0.08), remap_gap),
 ];
@@ -26,7 +27,7 @@ const LU: Shape = |tasks, seed| lu_graph((2 * tasks).isqrt(), seed);
 /// Deadlines over the makespan.
 const STRETCHES: [f64; 3] = [1.0, 1.2, 1.5];
 
-fn checked(plan: &Plan) -> Outcome<f64> {
+pub(crate) fn checked(plan: &Plan) -> Outcome<f64> {
     let (graph, processors) = (plan.mapping().graph(), plan.mapping().processors());
     Ok(check(graph, processors, plan.deadline(), plan)?.joules())
 }
@@ -62,8 +63,8 @@ fn gain_on(name: &str, shape: Shape) -> Outcome<f64> {
     Ok(whole / by_task)
 }
 
-fn on_sixteen(shape: Shape, tasks: usize, seed: u64) -> Outcome<Mapping> {
-    Ok(Scheduler::Heft.map(&shape(tasks, seed)?, &vec![Processor::xscale(); 16])?)
+fn on_xscales(shape: Shape, tasks: usize, seed: u64, count: usize) -> Outcome<Mapping> {
+    Ok(Scheduler::Heft.map(&shape(tasks, seed)?, &vec![Processor::xscale(); count])?)
 }
 
 /// The proven least joules, and the seconds taken to find them.
@@ -79,7 +80,7 @@ fn highs_speedup() -> Outcome<f64> {
     let least_ratio = |name: &str, shape: Shape| -> Outcome<f64> {
         let mut least = f64::INFINITY;
         for (seed, stretch) in (1..).zip(STRETCHES) {
-            let mapping = on_sixteen(shape, 2_000, seed)?;
+            let mapping = on_xscales(shape, 2_000, seed, 16)?;
             let peer = highs::solve(&whole_graph_program(&mapping, stretch).to_lp()?, 600.0)?;
             let (joules, time) = timed_optimum(&mapping, stretch)?;
             ensure_close(joules, peer.objective / 1e3)?;
@@ -124,18 +125,19 @@ fn whole_graph_program(mapping: &Mapping, stretch: f64) -> Program {
 }
 
 fn growth() -> Outcome<f64> {
-    let ratio = |name: &str, shape: Shape| -> Outcome<f64> {
-        let mut totals = [0.0; 2];
-        for (seed, stretch) in (1..).zip(STRETCHES) {
-            for (total, tasks) in totals.iter_mut().zip([2_000, 20_000]) {
-                let time = timed_optimum(&on_sixteen(shape, tasks, seed)?, stretch)?.1;
-                eprintln!("  {name}, {tasks} tasks, {stretch} makespans: {:.2} ms", time * 1e3);
-                *total += time;
-            }
+    Ok(growth_on("random", random_graph, 16)?.max(growth_on("LU", LU, 16)?))
+}
+
+fn growth_on(name: &str, shape: Shape, processors: usize) -> Outcome<f64> {
+    let mut totals = [0.0; 2];
+    for (seed, stretch) in (1..).zip(STRETCHES) {
+        for (total, tasks) in totals.iter_mut().zip([2_000, 20_000]) {
+            let time = timed_optimum(&on_xscales(shape, tasks, seed, processors)?, stretch)?.1;
+            eprintln!("  {name}, {tasks} tasks, {stretch} makespans: {:.2} ms", time * 1e3);
+            *total += time;
         }
-        Ok(totals[1] / totals[0])
-    };
-    Ok(ratio("random", random_graph)?.max(ratio("LU", LU)?))
+    }
+    Ok(totals[1] / totals[0])
 }
 
 fn heft_growth() -> Outcome<f64> {

@@ -5,6 +5,7 @@ mod dispatch;
 pub mod dvfs;
 pub mod fleet;
 pub mod graphs;
+pub mod hardware;
 mod highs;
 #[cfg(doctest)]
 mod manual;
@@ -35,6 +36,7 @@ pub fn measures() -> Vec<Measure> {
         mapreduce::MEASURES,
         graphs::MEASURES,
         dvfs::MEASURES,
+        hardware::MEASURES,
         perfmodel::MEASURES,
         dispatch::MEASURES,
         budget::MEASURES,

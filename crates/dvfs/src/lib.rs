@@ -1,10 +1,9 @@
 //! Maps a task graph onto processors so that it ends soonest, and runs it on the least energy by choosing
 //! which frequency each processor runs when.
 //!
-//! A task needs the same cycles at any frequency, or has a time for each kind of processor. It starts once its parents
-//! have ended, and an edge between two processors adds its delay. Every processor draws its idle
-//! power whenever it runs nothing, from time 0 to the deadline. Units are seconds, hertz, watts
-//! and joules.
+//! A task needs a number of cycles, or has a time for each kind of processor, or a measured [`Profile`]. It starts once its
+//! parents have ended, and an edge between two processors adds its delay. From time 0 to the deadline, a processor that runs
+//! nothing draws its idle power or [sleeps](SleepState). Units are seconds, hertz, watts and joules.
 //!
 //! ```
 //! use dvfs::{Budget, Plan, Processor, Scheduler, generate::lu_graph, min_energy};
@@ -24,6 +23,8 @@
 //! | The least energy for a given mapping | [`min_energy`] |
 //! | What a later deadline would save | [`energy_curve`] |
 //! | The least energy for one task | [`min_task_energy`] |
+//! | The mapping of a training step | [`Pipeline`] |
+//! | What to set on the machine | [`Plan::frequency_table`], [`Plan::start_frequencies`] |
 //! | A mapping by HEFT or another rule | [`Scheduler`] |
 //! | Is this schedule valid, and what does it use | [`check()`], [`check_makespan`] |
 //! | What a published algorithm gives | [`published`] |
@@ -43,6 +44,7 @@ mod error;
 pub mod generate;
 mod makespan;
 mod model;
+mod pipeline;
 pub mod published;
 mod scaling;
 #[cfg(feature = "serde")]
@@ -53,10 +55,11 @@ pub use error::Error;
 pub use loadplan_core::{Budget, Solution};
 pub use makespan::{Scheduler, min_makespan};
 pub use model::{
-    CubicModel, Edge, Energy, MAX_EDGES, MAX_LINKED_PROCESSORS, MAX_POINTS, MAX_PROCESSORS,
-    MAX_TASKS, MAX_TIMES, Mapping, OperatingPoint, Plan, Processor, Schedule, Spell, Task,
-    TaskGraph,
+    CubicModel, Edge, Energy, FrequencyChange, FrequencyUnit, MAX_EDGES, MAX_LINKED_PROCESSORS,
+    MAX_POINTS, MAX_PROCESSORS, MAX_SLEEP_STATES, MAX_TASKS, MAX_TIMES, Mapping, OperatingPoint,
+    Plan, Processor, Profile, Schedule, Sleep, SleepState, Spell, Task, TaskGraph,
 };
+pub use pipeline::{Pipeline, Stage};
 pub use scaling::{
     Curve, TaskPlan, Window, energy_curve, map_and_scale, min_energy, min_task_energy,
 };

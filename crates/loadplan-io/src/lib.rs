@@ -1,5 +1,5 @@
 //! File readers for loadplan. Each domain has a feature: `star` reads workers from a table or a
-//! SimGrid platform, `memory` reads their memory too, `dvfs` reads task graphs and power tables,
+//! SimGrid platform, `memory` reads their memory too, `dvfs` reads task graphs, power tables and profiles,
 //! and `perfmodel` reads runs, series and reports of sysstat, and stores models.
 //!
 //! A file is read as people save it, or refused with an [`Error`] that says where and why.
@@ -19,6 +19,8 @@ mod json;
 mod measured;
 #[cfg(feature = "dvfs")]
 mod processor;
+#[cfg(feature = "dvfs")]
+mod stages;
 #[cfg(feature = "perfmodel")]
 mod stored;
 #[cfg(feature = "perfmodel")]
@@ -34,8 +36,6 @@ pub use graphs::{
     WORKFLOW_HERTZ, parse_dot, parse_stg, parse_task_times, parse_workflow, read_dot, read_stg,
     read_task_times, read_workflow,
 };
-#[cfg(feature = "dvfs")]
-pub use processor::{parse_processor, read_processor};
 #[cfg(feature = "fleet")]
 pub use workers::read_fleet_workers;
 #[cfg(feature = "memory")]
@@ -47,4 +47,9 @@ pub use {
     measured::{RunTable, SeriesTable, read_runs, read_series},
     stored::{read_database, read_model, save_database, save_model},
     sysstat::{CpuSample, NetworkSample, Sysstat, parse_sysstat, read_sysstat},
+};
+#[cfg(feature = "dvfs")]
+pub use {
+    processor::{parse_processor, read_energy_model, read_processor},
+    stages::{parse_stages, read_stages},
 };

@@ -1,5 +1,6 @@
 //! Replays spells against the rules. It shares only the data types with the planners.
 
+mod clocks;
 mod violation;
 
 use std::collections::BTreeMap;
@@ -8,12 +9,12 @@ use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_core::solver::guard;
 pub use violation::Violation;
 
-use crate::{Energy, Error, Mapping, OperatingPoint, Processor, Schedule, Spell, TaskGraph};
+use crate::{Energy, Error, Mapping, OperatingPoint, Processor, Schedule, Spell, Task, TaskGraph};
 
 /// Replays a [`Plan`](crate::Plan) or a [`Schedule`], and adds up its energy until `deadline`.
 ///
-/// A task may change frequency any number of times, but keeps its processor from its first spell
-/// to its last. A processor may start at any frequency.
+/// Unless its processor forbids it, a task may change frequency any number of times, but it keeps its processor from its
+/// first spell to its last. A processor may start at any frequency, and sleeps through every gap where that is cheaper.
 ///
 /// # Errors
 /// [`Error::InvalidSchedule`] with the violations. [`Error::Input`] for a bad deadline or no
@@ -73,7 +74,7 @@ pub fn check_makespan(
             );
             let in_seconds = |violation| match violation {
                 Violation::WrongCycles { task, done, needed } => {
-                    let hertz = hosts[&task].fastest().hertz;
+                    let hertz = full_speed(&graph.tasks()[task], hosts[&task]);
                     Violation::WrongSeconds { task, seconds: done / hertz, needed: needed / hertz }
                 }
                 other => other,
@@ -119,7 +120,7 @@ fn replay(
     let mut runs: Vec<Option<Run>> = vec![None; graph.tasks().len()];
     let mut working = vec![Vec::new(); processors.len()];
     for &spell in schedule.spells() {
-        let point = match operating_point(spell, runs.len(), processors) {
+        let point = match operating_point(spell, graph, processors) {
             Ok(point) => point,
             Err(cause) => {
                 violations.push(Violation::Malformed { spell, cause });
@@ -129,13 +130,13 @@ fn replay(
         let Spell { task, processor, start, seconds, .. } = spell;
         let run =
             runs[task].get_or_insert(Run { processor, start, end: start, cycles: 0.0, doubt: 0.0 });
-        run.doubt += tolerance * processors[processor].fastest().hertz;
+        run.doubt += tolerance * full_speed(&graph.tasks()[task], &processors[processor]);
         if run.processor != processor {
             violations.push(Violation::Moved { task, first: run.processor, second: processor });
         }
         (run.start, run.end) = (run.start.min(start), run.end.max(start + seconds));
-        if let Some(point) = point {
-            run.cycles += seconds * point.hertz;
+        if let Some((point, speed)) = point {
+            run.cycles += seconds * speed;
             energy.busy += seconds * point.watts;
             working[processor].push(spell.at_hertz(point.hertz));
         }
@@ -143,10 +144,13 @@ fn replay(
     check_order(graph, &mut runs, slack, &mut violations);
     check_tasks(graph, processors, &runs, deadline + slack, &mut violations);
     for (processor, spells) in processors.iter().zip(&mut working) {
-        check_switches(spells, processor.switch_seconds(), slack, &mut violations);
-        let busy: f64 = spells.iter().map(Spell::seconds).sum();
-        energy.idle += processor.idle_watts() * (deadline - busy).max(0.0);
+        spells.sort_by(|a, b| a.start.total_cmp(&b.start).then(a.seconds.total_cmp(&b.seconds)));
+        clocks::check_switches(spells, processor, slack, &mut violations);
+        energy.idle += waiting_joules(processor, spells, deadline);
     }
+    clocks::check_domains(processors, &working, slack, &mut violations);
+    energy.platform =
+        graph.platform_watts() * schedule.spells().iter().map(Spell::end).fold(0.0, f64::max);
     if violations.is_empty() { Ok(energy) } else { Err(Error::InvalidSchedule(violations)) }
 }
 
@@ -189,30 +193,78 @@ struct Run {
     doubt: f64,
 }
 
-/// `None` for an empty spell. The error is what is wrong with it.
+/// `spells` are by start. Each gap is spent in the cheapest way.
+fn waiting_joules(processor: &Processor, spells: &[Spell], deadline: f64) -> f64 {
+    let idle_watts = processor.idle_watts();
+    if processor.sleep_states().is_empty() {
+        return idle_watts * (deadline - spells.iter().map(Spell::seconds).sum::<f64>()).max(0.0);
+    }
+    let (mut joules, mut free_since) = (0.0, 0.0);
+    for next in spells.iter().map(Some).chain([None]) {
+        let gap = (next.map_or(deadline, Spell::start) - free_since).max(0.0);
+        let mut least = idle_watts * gap;
+        for state in processor.sleep_states() {
+            let waking = next.map_or(0.0, |_| state.wake_seconds());
+            if waking <= gap {
+                least = least.min(
+                    state.entry_joules() + state.watts() * (gap - waking) + idle_watts * waking,
+                );
+            }
+        }
+        joules += least;
+        free_since = next.map_or(deadline, Spell::end);
+    }
+    joules
+}
+
+/// The task's cycles that are done in a second at full speed.
+fn full_speed(task: &Task, processor: &Processor) -> f64 {
+    match task.profile() {
+        Some(profile) => task.cycles() / profile.quickest().1,
+        None => processor.fastest().hertz * processor.work_per_cycle(),
+    }
+}
+
+/// With the task's cycles that are done in a second there. `None` for an empty spell. The error is what is wrong with it.
 fn operating_point(
     spell: Spell,
-    tasks: usize,
+    graph: &TaskGraph,
     processors: &[Processor],
-) -> Result<Option<OperatingPoint>, &'static str> {
+) -> Result<Option<(OperatingPoint, f64)>, &'static str> {
     let processor =
         processors.get(spell.processor).ok_or("names a processor that does not exist")?;
-    if spell.task >= tasks {
-        return Err("names a task that does not exist");
-    }
+    let task = graph.tasks().get(spell.task).ok_or("names a task that does not exist")?;
     if !(spell.start >= 0.0 && spell.seconds >= 0.0 && spell.end().is_finite()) {
         return Err("needs a finite start and length of 0 or more");
     }
     if spell.seconds == 0.0 {
         return Ok(None);
     }
-    if spell.hertz == 0.0 {
-        return Ok(Some(processor.fastest()));
+    if let Some(profile) = task.profile() {
+        let hertz = if spell.hertz == 0.0 { profile.quickest().0 } else { spell.hertz };
+        let (hertz, seconds, joules) = nearest(profile.options(), hertz, |option| option.0)
+            .ok_or("has a frequency that its task's profile lacks")?;
+        return Ok(Some((
+            OperatingPoint { hertz, watts: joules / seconds },
+            task.cycles() / seconds,
+        )));
     }
-    let distance = |point: &&OperatingPoint| (spell.hertz / point.hertz - 1.0).abs();
-    let near = processor.points().iter().filter(|point| distance(point) <= RELATIVE_TOLERANCE);
-    let nearest = near.min_by(|a, b| distance(a).total_cmp(&distance(b)));
-    nearest.map(|&point| Some(point)).ok_or("has a frequency that its processor lacks")
+    let highest = processor.fastest().hertz;
+    let point = nearest(
+        processor.points(),
+        if spell.hertz == 0.0 { highest } else { spell.hertz },
+        OperatingPoint::hertz,
+    )
+    .ok_or("has a frequency that its processor lacks")?;
+    let cycle_seconds = (1.0 - task.fixed_share()) / point.hertz + task.fixed_share() / highest;
+    Ok(Some((point, processor.work_per_cycle() / cycle_seconds)))
+}
+
+/// The item whose frequency is `hertz`, but for rounding.
+fn nearest<T: Copy>(items: &[T], hertz: f64, hertz_of: impl Fn(&T) -> f64) -> Option<T> {
+    let distance = |item: &&T| (hertz / hertz_of(item) - 1.0).abs();
+    let near = items.iter().filter(|item| distance(item) <= RELATIVE_TOLERANCE);
+    near.min_by(|a, b| distance(a).total_cmp(&distance(b))).copied()
 }
 
 fn check_tasks(
@@ -231,7 +283,7 @@ fn check_tasks(
         };
         let needed = work.seconds_by_kind().map_or(Some(work.cycles()), |times| {
             let own = times.iter().find(|(kind, _)| Some(kind.to_lowercase()) == kinds[processor]);
-            own.map(|(_, seconds)| seconds * processors[processor].fastest().hertz)
+            own.map(|(_, seconds)| seconds * full_speed(work, &processors[processor]))
         });
         match needed {
             None => violations.push(Violation::Barred { task, processor }),
@@ -291,24 +343,6 @@ fn check_order(
             }
         }
         runs[task] = Some(Run { end: run.end + (true_start - excused), ..run });
-    }
-}
-
-fn check_switches(spells: &mut [Spell], pause: f64, slack: f64, violations: &mut Vec<Violation>) {
-    spells.sort_by(|a, b| a.start.total_cmp(&b.start).then(a.seconds.total_cmp(&b.seconds)));
-    let mut slip = 0.0;
-    for pair in spells.windows(2) {
-        let (first, Spell { task, processor, start: time, hertz, .. }) = (pair[0], pair[1]);
-        let end = first.end() + std::mem::take(&mut slip);
-        let ready = end + if first.hertz == hertz { 0.0 } else { pause };
-        if is_before(time + slack, first.end()) {
-            let self_overlap = Violation::Overlap { processor, task, other: task, time };
-            violations.extend((first.task == task).then_some(self_overlap));
-        } else if !is_before(time + slack, ready) {
-            slip = (ready - time - slack).max(0.0);
-        } else if pause > 0.0 {
-            violations.push(Violation::NoTimeToSwitch { processor, task, time });
-        }
     }
 }
 

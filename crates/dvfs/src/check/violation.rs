@@ -58,4 +58,12 @@ pub enum Violation {
     #[error("task {task} runs for {:.10} s, but needs {:.10}", Figure(*seconds), Figure(*needed))]
     #[non_exhaustive]
     WrongSeconds { task: usize, seconds: f64, needed: f64 },
+    /// Two processors of one clock domain run at different frequencies.
+    #[error("tasks {task} and {other} share a clock, but differ in frequency at {:.10}", Figure(*time))]
+    #[non_exhaustive]
+    ClockClash { task: usize, other: usize, time: f64 },
+    /// A processor that keeps one frequency per task does not.
+    #[error("processor {processor} changes frequency within task {task} at {:.10}", Figure(*time))]
+    #[non_exhaustive]
+    SwitchWithinTask { processor: usize, task: usize, time: f64 },
 }

@@ -12,8 +12,9 @@ use crate::{Error, Mapping, Processor, TaskGraph};
 struct Host {
     processor: usize,
     kind: Kind,
+    /// The tasks' cycles that it does in a second.
     hertz: f64,
-    /// Its highest frequency over that.
+    /// Its highest frequency over the one that it runs at.
     slowdown: f64,
 }
 
@@ -51,7 +52,7 @@ impl<'a> Platform<'a> {
         let host = |&(processor, hertz): &(usize, f64)| Host {
             processor,
             kind: graph.times.kind_of(&processors[processor]),
-            hertz,
+            hertz: hertz * processors[processor].work_per_cycle(),
             slowdown: processors[processor].fastest().hertz / hertz,
         };
         let hosts = speeds.iter().map(host).collect_vec();

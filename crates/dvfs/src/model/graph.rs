@@ -1,16 +1,16 @@
+use std::collections::HashMap;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use itertools::Itertools;
 use loadplan_core::InputError;
-use loadplan_core::solver::{Figure, guard, list_briefly};
+use loadplan_core::solver::{Figure, guard};
 use petgraph::Direction::Incoming;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::adjacency::{Adjacency, Link};
 use super::times::Times;
-use super::valid_processors;
-use crate::{Edge, Error, Processor, Task};
+use crate::{Edge, Error, Task};
 
 /// The most tasks in a graph.
 pub const MAX_TASKS: usize = 1_000_000;
@@ -34,7 +34,12 @@ pub struct TaskGraph {
     pub(crate) sequence: Arc<[usize]>,
     bytes_per_second: Option<f64>,
     links: Option<Arc<[Vec<f64>]>>,
+    platform_watts: f64,
     pub(crate) times: Arc<Times>,
+    /// The first task with a profile.
+    pub(crate) first_profiled: Option<usize>,
+    /// How many different fixed shares above 0 the tasks have.
+    pub(super) fixed_shares: usize,
 }
 
 impl TaskGraph {
@@ -81,6 +86,16 @@ impl TaskGraph {
             .into();
         Ok(Self {
             times: Times::new(&tasks)?.into(),
+            first_profiled: tasks.iter().position(|task| task.profile().is_some()),
+            fixed_shares: tasks
+                .iter()
+                .map(Task::fixed_share)
+                .filter(|&share| share > 0.0)
+                .map(f64::to_bits)
+                .sorted_unstable()
+                .dedup()
+                .count(),
+            platform_watts: 0.0,
             links: None,
             tasks: tasks.into(),
             edges: graph.into(),
@@ -179,21 +194,36 @@ impl TaskGraph {
         Ok(Self { adjacency, bytes_per_second: None, links: Some(links.into()), ..self })
     }
 
+    /// Sets the power that the rest of the machine draws until the last task ends. With it, ending early can pay.
+    ///
+    /// # Errors
+    /// If it is negative or not finite.
+    pub fn with_platform_watts(self, watts: f64) -> Result<Self, Error> {
+        Ok(Self { platform_watts: guard::non_negative("platform_watts", watts, "power")?, ..self })
+    }
+
     /// Multiplies every task's cycles or times, as for a run that was recorded at another clock speed.
     ///
     /// # Errors
     /// If `factor` or a product is not a usable number.
     pub fn with_cycles_times(self, factor: f64) -> Result<Self, Error> {
         let factor = guard::positive("factor", factor, "number")?;
-        self.with_tasks(self.tasks.iter().map(|task| task.times(factor)))
+        let mut profiles = HashMap::new();
+        let tasks: Vec<_> =
+            self.tasks.iter().map(|task| task.times(factor, &mut profiles)).try_collect()?;
+        self.with_tasks(tasks)
     }
 
-    /// The same edges and network, between other tasks.
+    /// The same edges, network and platform power, between other tasks.
     ///
     /// # Errors
     /// As [`new`](Self::new).
     pub fn with_tasks(&self, tasks: impl IntoIterator<Item = Task>) -> Result<Self, Error> {
-        let graph = Self { links: self.links.clone(), ..Self::new(tasks, self.edges())? };
+        let graph = Self {
+            links: self.links.clone(),
+            platform_watts: self.platform_watts,
+            ..Self::new(tasks, self.edges())?
+        };
         self.bytes_per_second.into_iter().try_fold(graph, Self::with_bytes_per_second)
     }
 
@@ -228,6 +258,11 @@ impl TaskGraph {
         self.links.as_deref()
     }
 
+    /// The power that is drawn until the last task ends.
+    pub fn platform_watts(&self) -> f64 {
+        self.platform_watts
+    }
+
     /// An edge's whole delay between two processors: the fixed one, and the time for its data. With
     /// [`links`](Self::links) that time depends on the pair, and is left out.
     pub fn delay_seconds(&self, edge: &Edge) -> f64 {
@@ -249,6 +284,16 @@ impl TaskGraph {
         done.into_iter().fold(0.0, f64::max)
     }
 
+    /// Whether some task's time does not fall in proportion to frequency.
+    pub(crate) fn has_own_paces(&self) -> bool {
+        self.first_profiled.is_some() || self.fixed_shares > 0
+    }
+
+    /// Whether every task's time is its cycles over the speed, at any frequency.
+    pub(crate) fn counts_in_cycles(&self) -> bool {
+        self.times.is_empty() && !self.has_own_paces()
+    }
+
     pub(crate) fn cycles(&self, task: usize) -> f64 {
         self.adjacency.cycles[task]
     }
@@ -265,50 +310,12 @@ impl TaskGraph {
     pub(crate) fn bytes(&self, link: &Link) -> f64 {
         self.edges.raw_edges()[link.edge as usize].weight.bytes()
     }
-
-    /// Accepts processors that fit the links, and of which some can run each task.
-    pub(crate) fn accepts(&self, processors: &[Processor]) -> Result<(), InputError> {
-        valid_processors(processors)?;
-        if let Some(linked) =
-            self.links().map(<[_]>::len).filter(|&linked| linked != processors.len())
-        {
-            let remedy = format!("the graph has links for {linked}");
-            return Err(InputError::new("processors.len()", processors.len(), remedy));
-        }
-        if self.times.is_empty() {
-            return Ok(());
-        }
-        let kinds = processors
-            .iter()
-            .map(|processor| self.times.kind_of(processor))
-            .sorted()
-            .dedup()
-            .collect_vec();
-        let runs_nowhere = |&task: &usize| {
-            kinds.iter().all(|&kind| self.times.seconds(task, kind) == Some(f64::INFINITY))
-        };
-        (0..self.tasks.len()).find(runs_nowhere).map_or(Ok(()), |index| {
-            let task = &self.tasks[index];
-            let names = task
-                .seconds_by_kind()
-                .into_iter()
-                .flatten()
-                .map(|(kind, _)| format!("{kind:.80}"))
-                .collect_vec();
-            let remedy = format!(
-                "it can run nowhere, so give a processor of a kind that it has a time for: {}",
-                list_briefly(&names)
-            );
-            Err(InputError::new("processors", "a list without its kinds", remedy)
-                .about(task.label(index)))
-        })
-    }
 }
 
 impl PartialEq for TaskGraph {
     fn eq(&self, other: &Self) -> bool {
-        (&self.tasks, self.bytes_per_second, &self.links)
-            == (&other.tasks, other.bytes_per_second, &other.links)
+        (&self.tasks, self.bytes_per_second, &self.links, self.platform_watts)
+            == (&other.tasks, other.bytes_per_second, &other.links, other.platform_watts)
             && self.edges().eq(other.edges())
     }
 }

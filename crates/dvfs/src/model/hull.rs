@@ -14,10 +14,12 @@ pub(crate) struct Hull {
 }
 
 impl Hull {
-    /// `points` rise in frequency.
+    /// `points` do not fall in frequency.
     pub fn new(points: &[OperatingPoint], idle_watts: f64) -> Self {
         let mut hull = vec![OperatingPoint { hertz: 0.0, watts: idle_watts }];
-        for &point in points {
+        for equally_fast in points.chunk_by(|a, b| a.hertz == b.hertz) {
+            let watts = equally_fast.iter().map(|point| point.watts).fold(f64::INFINITY, f64::min);
+            let point = OperatingPoint { watts, ..equally_fast[0] };
             while let [.., before, last] = hull[..]
                 && slope(before, last) >= slope(last, point)
             {

@@ -1,15 +1,16 @@
 use std::fmt::{self, Display};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{InputError, Row, Span, Timeline};
 
 use super::graph::cycle_error;
+use super::pace::{Paces, watts_of_cores};
 use super::{Kind, at_fixed_points, valid_processors};
-use crate::{Error, Processor, Schedule, TaskGraph};
+use crate::{Error, OperatingPoint, Processor, Schedule, TaskGraph};
 
 /// A graph on its processors: which tasks each one runs, and in what order. Clones share their data.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(into = "crate::stored::StoredMapping"))]
 #[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredMapping"))]
@@ -25,6 +26,17 @@ pub struct Mapping {
     previous: Arc<Vec<Option<u32>>>,
     starts: Arc<Vec<f64>>,
     makespan: f64,
+    /// By task, where each stands for several cores that run together on one clock.
+    cores: Option<Arc<[u32]>>,
+    /// Made on first use, since only energy needs them.
+    paces: Arc<OnceLock<Paces>>,
+}
+
+impl PartialEq for Mapping {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.graph, &self.processors, &self.orders)
+            == (&other.graph, &other.processors, &other.orders)
+    }
 }
 
 /// `after` starts at least `delay` after `before` has ended.
@@ -57,15 +69,28 @@ impl Mapping {
         processors: &[Processor],
         orders: impl IntoIterator<Item = impl Into<Vec<usize>>>,
     ) -> Result<Self, Error> {
-        let mut mapping = Self::untimed(graph, processors, orders)?;
-        mapping.starts = mapping.earliest_starts(|task| mapping.least_seconds(task)).into();
-        let ends = mapping
-            .starts
-            .iter()
-            .enumerate()
-            .map(|(task, start)| start + mapping.least_seconds(task));
-        mapping.makespan = ends.fold(0.0, f64::max);
-        Ok(mapping)
+        Ok(Self::untimed(graph, processors, orders)?.with_times())
+    }
+
+    /// Each processor is a clock, and each task a stretch in which `cores` run on it. Every edge keeps its delay.
+    pub(crate) fn of_stretches(
+        graph: &TaskGraph,
+        clocks: &[Processor],
+        orders: Vec<Vec<usize>>,
+        cores: Vec<u32>,
+    ) -> Result<Self, Error> {
+        Ok(Self { cores: Some(cores.into()), ..Self::untimed(graph, clocks, orders)? }.with_times())
+    }
+
+    fn with_times(self) -> Self {
+        let starts = self.earliest_starts(|task| self.least_seconds(task));
+        let ends = starts.iter().enumerate().map(|(task, start)| start + self.least_seconds(task));
+        Self { makespan: ends.fold(0.0, f64::max), starts: starts.into(), ..self }
+    }
+
+    /// The same times at other powers. The graph's tasks and edges, and the processors' speeds, must be as they were.
+    pub(crate) fn with_powers(&self, graph: TaskGraph, processors: Vec<Processor>) -> Self {
+        Self { graph, processors: processors.into(), paces: Arc::default(), ..self.clone() }
     }
 
     /// For a scheduler, which has worked out the times at full speed already.
@@ -123,6 +148,8 @@ impl Mapping {
             previous: previous.into(),
             starts: Arc::default(),
             makespan: 0.0,
+            cores: None,
+            paces: Arc::default(),
         })
     }
 
@@ -218,20 +245,69 @@ impl Mapping {
         &self.processors[self.hosts[task]]
     }
 
-    /// On its processor.
-    pub(crate) fn cycles(&self, task: usize) -> f64 {
-        self.listed_seconds(task)
-            .map_or(self.graph.cycles(task), |seconds| seconds * self.host(task).fastest().hertz)
+    /// `None` if every task runs by its processor's table.
+    pub(super) fn paces(&self) -> Option<&Paces> {
+        (self.graph.has_own_paces() || self.cores.is_some())
+            .then(|| self.paces.get_or_init(|| Paces::new(self)))
     }
 
+    pub(super) fn cores(&self, task: usize) -> u32 {
+        self.cores.as_ref().map_or(1, |cores| cores[task])
+    }
+
+    /// The ticks of its processor's clock, at the highest frequency.
+    pub(crate) fn cycles(&self, task: usize) -> f64 {
+        let host = self.host(task);
+        self.listed_seconds(task)
+            .map_or(self.graph.cycles(task) / host.work_per_cycle(), |seconds| {
+                seconds * host.fastest().hertz
+            })
+    }
+
+    /// For a task without a profile.
     pub(crate) fn seconds_at(&self, task: usize, hertz: f64) -> f64 {
-        self.listed_seconds(task).map_or(self.graph.cycles(task) / hertz, |seconds| {
-            seconds * (self.host(task).fastest().hertz / hertz)
-        })
+        if self.graph.has_own_paces() {
+            return self.least_seconds(task)
+                * self.graph.tasks()[task].stretch(self.host(task), hertz);
+        }
+        self.proportional_seconds(task, hertz)
     }
 
     pub(crate) fn least_seconds(&self, task: usize) -> f64 {
-        self.seconds_at(task, self.host(task).fastest().hertz)
+        self.proportional_seconds(task, self.host(task).fastest().hertz)
+    }
+
+    fn proportional_seconds(&self, task: usize, hertz: f64) -> f64 {
+        let host = self.host(task);
+        self.listed_seconds(task)
+            .map_or(self.graph.cycles(task) / (hertz * host.work_per_cycle()), |seconds| {
+                seconds * (host.fastest().hertz / hertz)
+            })
+    }
+
+    /// The task's point nearest to `hertz`, which may have been rounded; at 0, that of full speed.
+    pub(crate) fn point_near(&self, task: usize, hertz: f64) -> OperatingPoint {
+        let (host, profile) = (
+            self.host(task),
+            self.graph.first_profiled.and_then(|_| self.graph.tasks()[task].profile()),
+        );
+        let wanted = if hertz == 0.0 {
+            profile.map_or(host.fastest().hertz, |own| own.quickest().0)
+        } else {
+            hertz
+        };
+        let nearer = |a: &OperatingPoint, b: &OperatingPoint| {
+            (a.hertz - wanted).abs().total_cmp(&(b.hertz - wanted).abs())
+        };
+        let nearest = match profile {
+            Some(profile) => profile.points().min_by(nearer),
+            None => {
+                let above = host.points().partition_point(|point| point.hertz < wanted);
+                host.points()[above.saturating_sub(1)..].iter().copied().take(2).min_by(nearer)
+            }
+        };
+        let point = nearest.unwrap_or(host.fastest());
+        OperatingPoint { watts: watts_of_cores(host, point.watts, self.cores(task)), ..point }
     }
 
     fn listed_seconds(&self, task: usize) -> Option<f64> {
@@ -246,7 +322,8 @@ impl Mapping {
     pub(crate) fn waits_of(&self, after: usize) -> impl Iterator<Item = Wait> + '_ {
         let remote = self.graph.adjacency.parents.of(after).iter().filter_map(move |link| {
             let (from, to) = (self.hosts[link.task as usize], self.hosts[after]);
-            (from != to).then(|| (link.task, self.graph.delay(link, from, to)))
+            (from != to || self.cores.is_some())
+                .then(|| (link.task, self.graph.delay(link, from, to)))
         });
         let all = remote.chain(self.previous[after].map(|before| (before, 0.0)));
         all.map(move |(before, delay)| Wait { before: before as usize, after, delay })
@@ -262,6 +339,12 @@ impl Mapping {
             ends[task] += starts[task];
         }
         starts
+    }
+
+    /// When the last task ends, if all start as early as they can.
+    pub(crate) fn end_with(&self, seconds: &[f64]) -> f64 {
+        let starts = self.earliest_starts(|task| seconds[task]);
+        starts.iter().zip(seconds).map(|(start, seconds)| start + seconds).fold(0.0, f64::max)
     }
 
     pub(crate) fn latest_ends(&self, deadline: f64, seconds: impl Fn(usize) -> f64) -> Vec<f64> {

@@ -20,7 +20,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Every task as early as it can and at the highest frequency: what scaling is measured against.
+    /// Every task as early as it can and at full speed: what scaling is measured against.
     ///
     /// # Errors
     /// [`Error::Infeasible`] if the deadline is below the mapping's makespan.
@@ -61,12 +61,55 @@ impl Plan {
         let processors = mapping.processors();
         let (mut busy, mut idle_seconds) = (0.0, vec![deadline; processors.len()]);
         for spell in spells.iter().filter(|spell| spell.seconds > 0.0) {
-            busy += spell.seconds * point_of(&processors[spell.processor], spell).watts;
+            busy += spell.seconds * mapping.point_near(spell.task, spell.hertz).watts;
             idle_seconds[spell.processor] -= spell.seconds;
         }
-        let idle = processors.iter().zip(idle_seconds).map(|(p, s)| p.idle_watts() * s.max(0.0));
-        let energy = Energy { busy, idle: idle.sum() };
-        Self { mapping: mapping.clone(), deadline, schedule: Schedule::new(spells), energy }
+        let mut plan = Self {
+            mapping: mapping.clone(),
+            deadline,
+            schedule: Schedule::new(spells),
+            energy: Energy::default(),
+        };
+        let waiting = |(index, (processor, seconds)): (usize, (&Processor, f64))| match processor
+            .sleep_states()
+        {
+            [] => processor.idle_watts() * seconds.max(0.0),
+            _ => plan
+                .gaps(index)
+                .map(|(start, end, must_wake)| processor.cheapest_wait(end - start, must_wake).0)
+                .sum(),
+        };
+        let idle = processors.iter().zip(idle_seconds).enumerate().map(waiting).sum();
+        plan.energy =
+            Energy { busy, idle, platform: mapping.graph().platform_watts() * plan.makespan() };
+        plan
+    }
+
+    /// The same spells, at the powers of `mapping`.
+    pub(crate) fn priced_by(self, mapping: &Mapping) -> Self {
+        Self::new(mapping, self.deadline, self.schedule.into_spells())
+    }
+
+    /// When a processor runs nothing, and whether it runs again afterwards.
+    pub(super) fn gaps(&self, processor: usize) -> impl Iterator<Item = (f64, f64, bool)> + '_ {
+        let spells = self.mapping.orders()[processor].iter().flat_map(|&task| self.spells_of(task));
+        let busy = spells
+            .filter(|spell| spell.seconds > 0.0)
+            .map(|spell| (spell.start, spell.end(), true));
+        let between = [(0.0, 0.0, true)]
+            .into_iter()
+            .chain(busy)
+            .chain([(self.deadline, 0.0, false)])
+            .tuple_windows();
+        between.map(|(before, after)| (before.1, after.0, after.2)).filter(|gap| gap.0 < gap.1)
+    }
+
+    pub(super) fn hertz_of(&self, spell: &Spell) -> f64 {
+        self.point_of(spell).hertz
+    }
+
+    fn point_of(&self, spell: &Spell) -> OperatingPoint {
+        self.mapping.point_near(spell.task, spell.hertz)
     }
 
     /// The graph, the processors, and who runs what.
@@ -109,37 +152,24 @@ impl Plan {
     /// A row for each processor, with a span for each spell. Its kind is one of
     /// [`frequency_labels`](Self::frequency_labels).
     pub fn timeline(&self) -> Timeline {
-        let row = |(index, (processor, order)): (usize, (&Processor, &Vec<usize>))| {
+        let row = |(index, order): (usize, &Vec<usize>)| {
             let spells = order.iter().flat_map(|&task| self.spells_of(task));
             // The times of a valid plan are finite and in order, so no span is refused.
             let spans = spells.filter(|spell| spell.seconds > 0.0).flat_map(|spell| {
-                Span::new(point_of(processor, spell).to_string(), spell.start..spell.end())
+                Span::new(self.point_of(spell).to_string(), spell.start..spell.end())
             });
             Row::new(self.mapping.row_label(index)).with_spans(spans)
         };
-        Timeline::new(
-            self.mapping.processors().iter().zip(self.mapping.orders()).enumerate().map(row),
-        )
+        Timeline::new(self.mapping.orders().iter().enumerate().map(row))
     }
 
     /// The frequencies in use, such as "600 MHz", from low to high: a chart's colour scale.
     pub fn frequency_labels(&self) -> Vec<String> {
         let running = self.spells().iter().filter(|spell| spell.seconds > 0.0);
-        let points = running.map(|spell| point_of(self.mapping.host(spell.task), spell));
+        let points = running.map(|spell| self.point_of(spell));
         let distinct = points.sorted_by(|a, b| a.hertz.total_cmp(&b.hertz));
         distinct.dedup_by(|a, b| a.hertz == b.hertz).map(|point| point.to_string()).collect()
     }
-}
-
-/// The point nearest to the spell's frequency, which may have been rounded.
-fn point_of(processor: &Processor, spell: &Spell) -> OperatingPoint {
-    if spell.hertz == 0.0 {
-        return processor.fastest();
-    }
-    let points = processor.points();
-    let above = points.partition_point(|point| point.hertz < spell.hertz).min(points.len() - 1);
-    let (low, high) = (points[above.saturating_sub(1)], points[above]);
-    if spell.hertz - low.hertz < high.hertz - spell.hertz { low } else { high }
 }
 
 impl AsRef<Schedule> for Plan {
@@ -157,7 +187,9 @@ impl Display for Plan {
             f,
             "{joules} J for {tasks} tasks within {deadline} s, on {used} of {all} processors"
         )?;
-        let mut processors = self.mapping.processors().iter().enumerate();
+        // Profiles take the place of the tables that the warning is about.
+        let has_profiles = self.mapping.graph().first_profiled.is_some();
+        let mut processors = self.mapping.processors().iter().enumerate().filter(|_| !has_profiles);
         match processors.find_map(|(index, processor)| Some((index, processor.idle_warning()?))) {
             Some((index, warning)) => write!(f, " (processor {index} {warning})"),
             None => Ok(()),
@@ -165,13 +197,19 @@ impl Display for Plan {
     }
 }
 
-/// Each processor stays at its point, and every task starts as early as it can.
-pub(crate) fn at_fixed_points(mapping: &Mapping, points: &[crate::OperatingPoint]) -> Vec<Spell> {
-    let hertz = |task: usize| points[mapping.assignment()[task]].hertz;
-    let seconds = |task: usize| mapping.seconds_at(task, hertz(task));
-    let spell = |(task, start): (usize, f64)| {
-        let processor = mapping.assignment()[task];
-        Spell { task, processor, start, seconds: seconds(task), hertz: hertz(task) }
+/// Each processor stays at its point, and every task starts as early as it can. One with a profile runs at full speed.
+pub(crate) fn at_fixed_points(mapping: &Mapping, points: &[OperatingPoint]) -> Vec<Spell> {
+    let graph = mapping.graph();
+    let run = |task: usize| match graph.first_profiled.and_then(|_| graph.tasks()[task].profile()) {
+        Some(profile) => (profile.quickest().0, profile.quickest().1),
+        None => {
+            let hertz = points[mapping.assignment()[task]].hertz;
+            (hertz, mapping.seconds_at(task, hertz))
+        }
     };
-    mapping.earliest_starts(seconds).into_iter().enumerate().map(spell).collect()
+    let spell = |(task, start): (usize, f64)| {
+        let (hertz, seconds) = run(task);
+        Spell { task, processor: mapping.assignment()[task], start, seconds, hertz }
+    };
+    mapping.earliest_starts(|task| run(task).1).into_iter().enumerate().map(spell).collect()
 }

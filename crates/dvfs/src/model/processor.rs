@@ -6,7 +6,7 @@ use loadplan_core::solver::{Figure, guard};
 
 use super::task::UNIT_HERTZ;
 use crate::Error;
-use crate::model::Hull;
+use crate::model::{Hardware, Hull};
 
 /// The most operating points of one processor.
 pub const MAX_POINTS: usize = 1_000;
@@ -45,7 +45,7 @@ impl Display for OperatingPoint {
     }
 }
 
-/// A processor with a clock of its own. Clones share their table, so `vec![processor; 64]` is cheap.
+/// A core or a GPU. Clones share their table, so `vec![processor; 64]` is cheap.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(into = "crate::stored::StoredProcessor"))]
@@ -55,6 +55,7 @@ pub struct Processor {
     points: Arc<[OperatingPoint]>,
     idle_watts: f64,
     switch_seconds: f64,
+    pub(crate) hardware: Hardware,
     pub(crate) hull: Hull,
 }
 
@@ -121,7 +122,19 @@ impl Processor {
 
     fn from_sorted(points: Arc<[OperatingPoint]>) -> Self {
         let hull = Hull::new(&points, 0.0);
-        Self { name: None, points, idle_watts: 0.0, switch_seconds: 0.0, hull }
+        Self {
+            name: None,
+            points,
+            idle_watts: 0.0,
+            switch_seconds: 0.0,
+            hardware: Hardware::default(),
+            hull,
+        }
+    }
+
+    /// Unchecked, for the tables that the planners derive.
+    pub(super) fn with_table(&self, points: Arc<[OperatingPoint]>, idle_watts: f64) -> Self {
+        Self { hull: Hull::new(&points, idle_watts), points, idle_watts, ..self.clone() }
     }
 
     /// The Transmeta Crusoe of Rizvandi 2013, Table 3-1, which gives no idle power.
@@ -160,7 +173,7 @@ impl Processor {
         Ok(self)
     }
 
-    /// Adds power that is drawn all the time, to every operating point and to idling. It turns a
+    /// Adds power that is drawn all the time, to every operating point, to idling and to sleep. It turns a
     /// table that was measured above idle into one of whole power.
     ///
     /// # Errors
@@ -178,7 +191,12 @@ impl Processor {
         let raised = self.points.iter().map(|point| (point.hertz, point.watts + baseline));
         let points = Self::from_hertz_and_watts(raised)?.points;
         let idle = self.idle_watts + baseline;
-        Self { points, ..self }.with_idle_watts(idle)
+        let mut raised = Self { points, ..self }.with_idle_watts(idle)?;
+        for mut state in std::mem::take(&mut raised.hardware.sleep_states).iter().copied() {
+            state.watts += baseline;
+            raised = raised.with_sleep_state(state)?;
+        }
+        Ok(raised)
     }
 
     /// Sets the pause that each change of frequency needs, within a task or between two.

@@ -38,7 +38,7 @@ impl Spell {
         Self { seconds, ..self }
     }
 
-    /// Sets the frequency, which must be one of the processor's. Without one, the spell runs at the highest.
+    /// Sets the frequency, which must be one of the processor's, or of the task's profile. Without one, the spell runs at full speed.
     pub fn at_hertz(self, hertz: f64) -> Self {
         Self { hertz, ..self }
     }
@@ -93,6 +93,10 @@ impl Schedule {
     pub fn spells(&self) -> &[Spell] {
         &self.spells
     }
+
+    pub(super) fn into_spells(self) -> Vec<Spell> {
+        self.spells
+    }
 }
 
 impl AsRef<Self> for Schedule {
@@ -106,12 +110,13 @@ impl AsRef<Self> for Schedule {
 pub struct Energy {
     pub(crate) busy: f64,
     pub(crate) idle: f64,
+    pub(crate) platform: f64,
 }
 
 impl Energy {
     /// The total.
     pub fn joules(&self) -> f64 {
-        self.busy + self.idle
+        self.busy + self.idle + self.platform
     }
 
     /// The part used while running tasks.
@@ -119,14 +124,24 @@ impl Energy {
         self.busy
     }
 
-    /// The part used while waiting or switching, and by unused processors.
+    /// The part used while waiting, sleeping or switching, and by unused processors.
     pub fn idle_joules(&self) -> f64 {
         self.idle
+    }
+
+    /// The part that the [platform](crate::TaskGraph::with_platform_watts) uses.
+    pub fn platform_joules(&self) -> f64 {
+        self.platform
     }
 }
 
 impl Display for Energy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} J, of which {} J idle", Figure(self.joules()), Figure(self.idle))
+        write!(f, "{} J, of which {} J idle", Figure(self.joules()), Figure(self.idle))?;
+        if self.platform > 0.0 {
+            write!(f, " and {} J for the platform", Figure(self.platform))
+        } else {
+            Ok(())
+        }
     }
 }

@@ -13,12 +13,12 @@ pub const MAX_TIMES: usize = 50_000_000;
 /// A processor's column in the table; `None` if no task names its kind.
 pub(crate) type Kind = Option<u32>;
 
-/// Empty unless some task has times by kind.
+/// Empty unless some task has times by kind or a profile.
 #[derive(Default)]
 pub(crate) struct Times {
     /// By name in lower case.
     columns: HashMap<String, u32>,
-    /// A row for each task. A barred kind has infinity, and a task that counts in cycles has NaN.
+    /// A row for each task, which starts with its time on kinds that no task names. A barred kind has infinity, and a task that counts in cycles has NaN.
     seconds: Vec<f64>,
 }
 
@@ -26,7 +26,7 @@ impl Times {
     pub fn new(tasks: &[Task]) -> Result<Self, InputError> {
         let (mut columns, mut by_spelling) = (HashMap::new(), HashMap::new());
         for (kind, _) in tasks.iter().filter_map(Task::seconds_by_kind).flatten() {
-            let next = columns.len() as u32;
+            let next = 1 + columns.len() as u32;
             by_spelling
                 .entry(&**kind)
                 .or_insert_with(|| *columns.entry(kind.to_lowercase()).or_insert(next));
@@ -40,10 +40,14 @@ impl Times {
                 ));
             }
         }
-        let mut seconds = vec![f64::NAN; columns.len() * tasks.len()];
+        if columns.is_empty() && tasks.iter().all(|task| task.profile().is_none()) {
+            return Ok(Self::default());
+        }
+        let mut seconds = vec![f64::NAN; (1 + columns.len()) * tasks.len()];
         for (index, (task, row)) in
-            tasks.iter().zip(seconds.chunks_mut(columns.len().max(1))).enumerate()
+            tasks.iter().zip(seconds.chunks_mut(1 + columns.len())).enumerate()
         {
+            task.profile().inspect(|profile| row.fill(profile.quickest().1));
             let Some(times) = task.seconds_by_kind() else { continue };
             row.fill(f64::INFINITY);
             for (kind, time) in times {
@@ -61,7 +65,7 @@ impl Times {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.columns.is_empty()
+        self.seconds.is_empty()
     }
 
     pub fn kind_of(&self, processor: &Processor) -> Kind {
@@ -75,8 +79,9 @@ impl Times {
     /// `None` for a task that counts in cycles, and infinite where it is barred.
     #[inline]
     pub fn seconds(&self, task: usize, kind: Kind) -> Option<f64> {
-        let seconds = *self.seconds.get(task * self.columns.len() + kind.unwrap_or(0) as usize)?;
-        (!seconds.is_nan()).then_some(if kind.is_some() { seconds } else { f64::INFINITY })
+        let seconds =
+            *self.seconds.get(task * (1 + self.columns.len()) + kind.unwrap_or(0) as usize)?;
+        (!seconds.is_nan()).then_some(seconds)
     }
 }
 

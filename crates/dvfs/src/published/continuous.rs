@@ -1,3 +1,5 @@
+use loadplan_core::InputError;
+
 use crate::scaling::slack_reclamation::window_ends;
 use crate::{CubicModel, Error, Mapping, Window};
 
@@ -30,9 +32,27 @@ pub fn continuous_task_joules(model: &CubicModel, window: Window) -> Result<f64,
 /// plan.
 ///
 /// # Errors
-/// [`Error::Infeasible`] if the deadline is below the mapping's makespan.
+/// [`Error::Infeasible`] if the deadline is below the mapping's makespan. [`Error::Input`] for what the model lacks:
+/// profiles, fixed shares, shared clocks, sleep states and platform power.
 pub fn continuous_joules(mapping: &Mapping, deadline: f64) -> Result<f64, Error> {
     let (deadline, ends) = window_ends(mapping, deadline)?;
+    let graph = mapping.graph();
+    let lacking = [
+        ("a profile or a fixed share", graph.has_own_paces()),
+        ("platform power", graph.platform_watts() > 0.0),
+        (
+            "sleep states",
+            mapping.processors().iter().any(|processor| !processor.sleep_states().is_empty()),
+        ),
+    ];
+    if let Some((what, _)) = lacking.into_iter().find(|feature| feature.1) {
+        return Err(InputError::new(
+            "mapping",
+            format!("one with {what}"),
+            "the continuous model has no place for that",
+        )
+        .into());
+    }
     let mut joules = 0.0;
     for (processor, order) in mapping.processors().iter().zip(mapping.orders()) {
         let (model, mut idle_seconds) = (CubicModel::fit(processor), deadline);

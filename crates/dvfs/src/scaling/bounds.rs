@@ -38,15 +38,30 @@ fn granting_rounding(
 
 /// For one mapping, as if no task had to wait for another processor.
 pub(super) fn by_processor(mapping: &Mapping, deadline: f64) -> f64 {
-    let cycles = |order: &Vec<usize>| order.iter().map(|&task| mapping.cycles(task)).sum();
-    let loads: Vec<f64> = mapping.orders().iter().map(cycles).collect();
+    let (mut loads, mut apart) = (
+        vec![0.0; mapping.processors().len()],
+        mapping.graph().platform_watts() * mapping.makespan() * (1.0 - ACCEPTED_LATENESS),
+    );
+    for task in 0..mapping.assignment().len() {
+        match loads.get_mut(mapping.pace_place(task)) {
+            Some(load) => *load += mapping.cycles(task),
+            None => {
+                apart += mapping.pace(task).table.hull.least_cost(
+                    mapping.cycles(task),
+                    deadline * (1.0 + ACCEPTED_LATENESS),
+                    0.0,
+                );
+            }
+        }
+    }
     granting_rounding(mapping.processors(), deadline, |seconds| {
         let hosts = mapping.processors().iter().zip(&loads);
-        hosts
-            .map(|(host, &cycles)| {
-                fill_cheapest_first(cycles, host.hull.pieces(), deadline + seconds)
-            })
-            .sum()
+        apart
+            + hosts
+                .map(|(host, &cycles)| {
+                    fill_cheapest_first(cycles, host.hull.pieces(), deadline + seconds)
+                })
+                .sum::<f64>()
     })
 }
 
@@ -72,7 +87,11 @@ pub(super) fn pooled(
 ) -> f64 {
     let kinds = processors.iter().dedup_with_count();
     let pieces = kinds.flat_map(|(count, processor)| {
-        processor.hull.pieces().map(move |(joules, hertz)| (joules, count as f64 * hertz))
+        let work = processor.work_per_cycle();
+        processor
+            .hull
+            .pieces()
+            .map(move |(joules, hertz)| (joules / work, count as f64 * hertz * work))
     });
     let pieces = pieces.sorted_by(|a, b| a.0.total_cmp(&b.0));
     let pieces = pieces.as_slice();
@@ -115,7 +134,7 @@ pub(super) fn pooled(
     floor
 }
 
-/// For every mapping of tasks with times by kind. Each kind's time has a price, and each task takes the kind
+/// For every mapping of tasks that do not all count in cycles. Each kind's time has a price, and each task takes the kind
 /// and the speed that are cheapest within its window. It tunes the prices in up to `passes`.
 pub(super) fn by_kinds(
     graph: &TaskGraph,
@@ -151,10 +170,21 @@ pub(super) fn by_kinds(
                     let cycles = graph
                         .times
                         .seconds(task, kind)
-                        .map_or(graph.cycles(task), |seconds| seconds * hertz);
+                        .map_or(graph.cycles(task) / host.work_per_cycle(), |seconds| {
+                            seconds * hertz
+                        });
+                    if cycles > hertz * window * (1.0 + 1e-12) {
+                        return None;
+                    }
+                    if graph.has_own_paces() && graph.tasks()[task].has_own_pace() {
+                        let offers = graph.tasks()[task].stretches(host).map(|(point, stretch)| {
+                            let seconds = cycles / hertz * stretch;
+                            ((point.watts - host.idle_watts() + price) * seconds, place, seconds)
+                        });
+                        return offers.min_by(|a, b| a.0.total_cmp(&b.0));
+                    }
                     let seconds = window.min(cycles / host.hull.point_at_price(price).hertz);
-                    (cycles <= hertz * window * (1.0 + 1e-12))
-                        .then(|| (host.hull.least_cost(cycles, window, price), place, seconds))
+                    Some((host.hull.least_cost(cycles, window, price), place, seconds))
                 },
             );
             let (cost, place, seconds) =
@@ -191,7 +221,10 @@ pub(super) fn by_paths(
     let above_idle = |processor: &Processor| {
         let points = processor.hull.points().iter();
         points
-            .map(|p| OperatingPoint { watts: p.watts - processor.idle_watts(), ..*p })
+            .map(|p| OperatingPoint {
+                watts: p.watts - processor.idle_watts(),
+                hertz: p.hertz * processor.work_per_cycle(),
+            })
             .collect_vec()
     };
     let points = (processors.iter().dedup().flat_map(above_idle))
@@ -202,7 +235,13 @@ pub(super) fn by_paths(
     let waits =
         edges.map(|e| Wait { before: e.parent(), after: e.child(), delay: 0.0 }).collect_vec();
     let tasks = graph.tasks().iter().map(|task| (0, task.cycles())).collect();
-    let unlimited = TradeOff { hulls: vec![&hull], tasks, sequence: &graph.sequence, waits };
+    let unlimited = TradeOff {
+        hulls: vec![&hull],
+        tasks,
+        sequence: &graph.sequence,
+        waits,
+        platform_watts: 0.0,
+    };
     let shortest = graph.critical_path_cycles() / hull.fastest().hertz;
     let durations = unlimited.solve(deadline.max(shortest), meter)?;
     Some(by_prices(&durations, processors, deadline))

@@ -9,11 +9,13 @@ use loadplan_core::{RELATIVE_TOLERANCE, StopReason};
 use ordered_float::OrderedFloat;
 
 use super::bounds::{self, idle_watts};
+use super::hardware;
 use super::min_energy::DEFAULT_WORK;
+use super::switching::horizon;
 use super::trade_off::{PricedDurations, TradeOff};
 use crate::{Budget, Error, Mapping};
 
-/// The least energy of a mapping at every deadline, with free switching.
+/// The least energy of a mapping at every deadline. See [`energy_curve`] for what it takes to be free.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Curve {
     points: Vec<(f64, f64)>,
@@ -71,7 +73,10 @@ impl Display for Curve {
 ///
 /// # Returns
 /// A curve that is exact if the budget lasts, which by default is about a second, or a dozen
-/// plans of a large graph. Switching counts as free, so with a switching time it is the bound of [`min_energy`](crate::min_energy).
+/// plans of a large graph. [`min_energy`](crate::min_energy) gives the plan at any point.
+///
+/// It is the bound of that call: switching and sleeping count as free, tasks may mix frequencies, and each processor has
+/// its own clock.
 ///
 /// # Errors
 /// If the budget's target gap is negative or not finite.
@@ -86,15 +91,20 @@ impl Display for Curve {
 /// ```
 pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> {
     let mut meter = Meter::start(budget, DEFAULT_WORK)?;
+    let mapping = &*hardware::sleeping_freely(mapping);
+    let platform_watts = mapping.graph().platform_watts();
     let (trade_off, idle_watts) = (TradeOff::new(mapping), idle_watts(mapping.processors()));
     let sample = |deadline: f64, durations: PricedDurations| {
         let task_joules = |(task, &seconds): (usize, &f64)| {
             let window = crate::Window::of_seconds(seconds).with_cycles(mapping.cycles(task));
-            mapping.host(task).hull.mix(window).joules_above_idle(mapping.host(task))
+            let table = mapping.pace(task).table;
+            table.hull.mix(window).joules_above_idle(table)
         };
         let idle = idle_watts * deadline;
+        let platform = platform_watts * horizon(mapping, deadline, &durations.seconds);
         let joules =
-            (idle + durations.seconds.iter().enumerate().map(task_joules).sum::<f64>()).max(0.0);
+            (idle + platform + durations.seconds.iter().enumerate().map(task_joules).sum::<f64>())
+                .max(0.0);
         let slope = idle_watts - durations.deadline_price;
         let proven = bounds::by_prices(&durations, mapping.processors(), deadline);
         if Sense::Minimize.refutes(joules, proven) {
@@ -103,7 +113,7 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
         }
         Sample { deadline, joules, floor: idle + durations.floor, slope }
     };
-    let (soonest, (slowest, latest)) = (mapping.makespan(), trade_off.without_deadline());
+    let (soonest, (mut slowest, mut latest)) = (mapping.makespan(), trade_off.without_deadline());
     let fastest = trade_off.solve(soonest, &mut meter).unwrap_or_else(|| {
         // Each task fills the time until the next start of the full-speed schedule.
         let (ends, starts) = (
@@ -113,6 +123,11 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
         let seconds = ends.iter().zip(starts).map(|(end, start)| end - start).collect();
         PricedDurations { seconds, ..slowest.clone() }
     });
+    if platform_watts > 0.0
+        && let Some(unhurried) = trade_off.solve(2.0 * latest, &mut meter)
+    {
+        (latest, slowest) = (mapping.end_with(&unhurried.seconds), unhurried);
+    }
     let mut samples = vec![sample(soonest, fastest)];
     let mut stretches = BinaryHeap::new();
     let stretch = |samples: &[Sample], from: usize, to: usize| {

@@ -144,6 +144,12 @@ impl Flow {
         flow
     }
 
+    /// Makes `amount` flow from one node to another, whatever the arcs ask for: a price on the time between them.
+    pub fn supply(&mut self, from: u32, to: u32, amount: i64) {
+        self.nodes[from as usize].surplus += amount;
+        self.nodes[to as usize].surplus -= amount;
+    }
+
     /// The ticks from node 0.
     pub fn time(&self, node: usize) -> i64 {
         self.nodes[node].time.wrapping_sub(self.nodes[0].time)

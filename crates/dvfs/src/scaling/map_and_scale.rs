@@ -12,8 +12,9 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::bounds;
+use super::hardware;
 use super::min_energy::min_energy;
-use super::switching::{plan_for, plan_steps};
+use super::switching::plan_steps;
 use super::trade_off::TradeOff;
 use crate::makespan::bound::{self, Branching, Paths};
 use crate::makespan::neighbours::Neighbours;
@@ -74,14 +75,14 @@ pub fn map_and_scale(
     first.iter().for_each(|first| meter.heed(first.stop_reason()));
     let plan = first.map(|first| Rc::new(first.into_plan()));
     let mut best = Incumbent::empty(Sense::Minimize);
-    if graph.times.is_empty() {
-        best.prove(bounds::pooled(graph, processors, deadline, &paths.margins), &mut meter);
-    } else {
-        best.prove(
-            bounds::by_kinds(graph, processors, deadline, &paths, 1, &mut first_meter),
-            &mut meter,
-        );
-    }
+    // The floors leave out the platform, and let every processor wait on its least power.
+    let relaxed = &*hardware::waiting_on_least(processors);
+    let platform_joules = graph.platform_watts() * least_makespan * (1.0 - 1e-8);
+    let floor = match graph.counts_in_cycles() {
+        true => bounds::pooled(graph, relaxed, deadline, &paths.margins),
+        false => bounds::by_kinds(graph, relaxed, deadline, &paths, 1, &mut first_meter),
+    };
+    best.prove(floor + platform_joules, &mut meter);
     if let Some(plan) = &plan {
         best.offer(plan.energy().joules(), || Some(plan.clone()), &mut meter);
     }
@@ -89,6 +90,8 @@ pub fn map_and_scale(
     let mut search = Search {
         graph,
         processors,
+        relaxed,
+        platform_joules,
         deadline,
         neighbours: &neighbours,
         paths,
@@ -139,6 +142,8 @@ impl Candidate {
 struct Search<'a> {
     graph: &'a TaskGraph,
     processors: &'a [Processor],
+    relaxed: &'a [Processor],
+    platform_joules: f64,
     deadline: f64,
     neighbours: &'a Neighbours<'a>,
     paths: Paths,
@@ -173,7 +178,7 @@ impl Search<'_> {
 
     /// Proves the floors that take some work, and says whether a third of the round was enough.
     fn raise_floor(&mut self) -> bool {
-        let Self { graph, processors, deadline, .. } = *self;
+        let Self { graph, relaxed: processors, platform_joules, deadline, .. } = *self;
         let (platform, mut part) =
             (self.neighbours.platform, self.meter.part(self.meter.remaining() / 3));
         if bound::can_branch(platform)
@@ -181,20 +186,21 @@ impl Search<'_> {
             && let Some(margins) = Branching::new(self.neighbours).margins(deadline * (1.0 + 1e-8))
         {
             self.paths.margins = margins;
-            if graph.times.is_empty() {
+            if graph.counts_in_cycles() {
                 self.best.prove(
-                    bounds::pooled(graph, processors, deadline, &self.paths.margins),
+                    bounds::pooled(graph, processors, deadline, &self.paths.margins)
+                        + platform_joules,
                     &mut self.meter,
                 );
             }
         }
-        let floor = match graph.times.is_empty() {
+        let floor = match graph.counts_in_cycles() {
             true => bounds::by_paths(graph, processors, deadline, &mut part),
             false => part
                 .running()
                 .then(|| bounds::by_kinds(graph, processors, deadline, &self.paths, 60, &mut part)),
         };
-        floor.iter().for_each(|&floor| self.best.prove(floor, &mut self.meter));
+        floor.iter().for_each(|&floor| self.best.prove(floor + platform_joules, &mut self.meter));
         self.meter.absorb(&part);
         floor.is_some()
     }
@@ -226,8 +232,10 @@ impl Search<'_> {
             return Some(Candidate { mapping, plan: None, urgency });
         }
         let horizon = self.deadline.max(mapping.makespan());
-        let durations = TradeOff::new(&mapping).solve(horizon, &mut self.meter)?;
-        let plan = plan_for(&mapping, self.deadline, &durations, &mut self.meter)?;
+        let relaxed = hardware::sleeping_freely(&mapping);
+        let durations = TradeOff::new(&relaxed).solve(horizon, &mut self.meter)?;
+        let plan =
+            hardware::plan_for(&mapping, &relaxed, self.deadline, &durations, &mut self.meter)?;
         Some(Candidate { mapping, plan: Some(Rc::new(plan)), urgency: durations.prices })
     }
 
@@ -287,8 +295,8 @@ impl Search<'_> {
                 .sorted_by(|&a, &b| key(&processors[a]).total_cmp(&key(&processors[b])))
                 .collect_vec()
         };
-        let thrifty = by(&|p| p.hull.joules_per_cycle(p.hull.points()[0]));
-        let fast = by(&|p| -p.fastest().hertz);
+        let thrifty = by(&|p| p.hull.joules_per_cycle(p.hull.points()[0]) / p.work_per_cycle());
+        let fast = by(&|p| -p.fastest().hertz * p.work_per_cycle());
         let prices = [f64::INFINITY, highest / 3.0, highest / 10.0, highest / 30.0, 0.0];
 
         let mut trials = prices.map(|price| (Scheduler::Heft, at_price(price, &thrifty))).to_vec();

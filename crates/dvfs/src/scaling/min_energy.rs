@@ -4,10 +4,11 @@
 use loadplan_core::solver::{Incumbent, Meter, Sense};
 
 use super::bounds::{self, idle_watts};
-use super::switching::{follow_durations, plan_for, plan_steps, takes_time_to_switch};
+use super::hardware::{self, is_ideal};
+use super::switching::plan_steps;
 use super::trade_off::TradeOff;
 use crate::makespan::first_plan_meter;
-use crate::model::valid_deadline;
+use crate::model::{shared_clocks, valid_deadline};
 use crate::scaling::slack_reclamation::Method;
 use crate::{Budget, Error, Mapping, Plan, Solution};
 
@@ -17,10 +18,11 @@ pub(super) const DEFAULT_WORK: u64 = 4_000_000_000;
 /// Finds the frequencies that run a mapped graph on the least energy by `deadline`, in seconds.
 ///
 /// # Returns
-/// A plan with at most two frequencies for each task, and its joules from time 0 to the deadline.
-/// The bound holds for every schedule of this mapping. Where switching is free the plan is optimal.
-/// Otherwise it leaves room for each switch, the bound is the optimum with free switching, and the
-/// switches cost no more than the gap. It is never worse than a [`Method`], unless the budget runs out.
+/// A plan, and its joules from time 0 to the deadline. The bound holds for every schedule of this mapping.
+///
+/// The plan is optimal, with at most two frequencies for each task, unless processors take time to switch, share a clock,
+/// sleep, or keep one frequency per task. Then it obeys those rules, the bound is the optimum without them, and they cost
+/// no more than the gap. It is never worse than a [`Method`], unless the budget runs out.
 ///
 /// # Errors
 /// [`Error::Infeasible`], with the mapping's makespan, if the deadline is below that.
@@ -50,11 +52,16 @@ pub fn min_energy(
     let points = mapping.processors().iter().map(|p| p.points().len()).max().unwrap_or(0);
     let mut first_meter =
         first_plan_meter(mapping.sequence.len() * Method::TaskOptimum.steps(points), &meter);
-    let first = Method::TaskOptimum.plan_metered(mapping, deadline, &mut first_meter)?;
+    let has_own_clocks = shared_clocks(mapping.processors()).is_none();
+    let first = match has_own_clocks {
+        true => Method::TaskOptimum.plan_metered(mapping, deadline, &mut first_meter)?,
+        false => Plan::at_full_speed(mapping, deadline)?,
+    };
     meter.heed(first_meter.stop_reason());
     let joules = first.energy().joules();
     let mut best = Incumbent::holding(Sense::Minimize, first, joules);
-    best.prove(bounds::by_processor(mapping, deadline), &mut meter);
+    let relaxed = hardware::sleeping_freely(mapping);
+    best.prove(bounds::by_processor(&relaxed, deadline), &mut meter);
     let offer = |plan: Option<Plan>, best: &mut Incumbent<Plan>, meter: &mut Meter| {
         plan.map(|plan| best.offer(plan.energy().joules(), || plan, meter));
     };
@@ -62,20 +69,32 @@ pub fn min_energy(
     let mut durations = None;
     if meter.running() && meter.has_time_for(plan_steps(mapping)) {
         let horizon = deadline.max(mapping.makespan());
-        durations = TradeOff::new(mapping).solve_in_stages(horizon, &mut meter, |so_far, meter| {
-            // An unfinished flow matters only if it may be cut short, or if switching takes time.
-            let may_matter = meter.may_be_cut_short() || meter.spent() > DEFAULT_WORK / 16;
-            if may_matter || takes_time_to_switch(mapping) {
-                offer(follow_durations(mapping, deadline, &so_far(), meter), &mut best, meter);
-            }
-        });
+        durations =
+            TradeOff::new(&relaxed).solve_in_stages(horizon, &mut meter, |so_far, meter| {
+                // An unfinished flow matters only if it may be cut short, or if its optimum cannot be run as it is.
+                let may_matter = meter.may_be_cut_short() || meter.spent() > DEFAULT_WORK / 16;
+                if may_matter || !is_ideal(mapping) {
+                    offer(
+                        hardware::rough_plan(mapping, &relaxed, deadline, &so_far(), meter),
+                        &mut best,
+                        meter,
+                    );
+                }
+            });
     }
     if let Some(durations) = &durations {
-        best.prove(bounds::by_prices(durations, mapping.processors(), deadline), &mut meter);
-        offer(plan_for(mapping, deadline, durations, &mut meter), &mut best, &mut meter);
+        best.prove(bounds::by_prices(durations, relaxed.processors(), deadline), &mut meter);
+        offer(
+            hardware::plan_for(mapping, &relaxed, deadline, durations, &mut meter),
+            &mut best,
+            &mut meter,
+        );
+        hardware::search(mapping, &relaxed, deadline, durations, &mut meter, &mut |plan, meter| {
+            offer(Some(plan), &mut best, meter);
+        });
     }
     // A switch saved can matter more than a window filled, so any method may be lucky.
-    if takes_time_to_switch(mapping) {
+    if has_own_clocks && !is_ideal(mapping) {
         for method in Method::all().filter(|&method| method != Method::TaskOptimum) {
             if meter.afford(plan_steps(mapping)) {
                 offer(
@@ -88,7 +107,7 @@ pub fn min_energy(
     }
     // What was granted for rounding is taken back as far as no plan has used it.
     if let Some(durations) = &durations {
-        let exact = idle_watts(mapping.processors()) * deadline + durations.floor;
+        let exact = idle_watts(relaxed.processors()) * deadline + durations.floor;
         best.prove(exact.min(best.objective()), &mut meter);
     }
     let joules = best.objective();

@@ -3,8 +3,11 @@
 mod bounds;
 mod curve;
 mod flow;
+mod hardware;
 mod map_and_scale;
 mod min_energy;
+mod rounding;
+mod shared_clocks;
 pub(crate) mod single_task;
 pub(crate) mod slack_reclamation;
 mod spells;

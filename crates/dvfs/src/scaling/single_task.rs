@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
 
 use crate::model::{Hull, valid_deadline};
@@ -32,6 +33,17 @@ impl Window {
         guard::non_negative("cycles", self.cycles, "number")?;
         valid_deadline("seconds", self.seconds, self.cycles / fastest_hertz)?;
         Ok(self)
+    }
+
+    /// In the processor's own cycles, once it is valid there.
+    pub(crate) fn on(self, processor: &Processor) -> Result<Self, Error> {
+        if let states @ 1.. = processor.sleep_states().len() {
+            let remedy =
+                "a plan for one task does not sleep, so give `min_energy` a graph of that task";
+            return Err(InputError::new("the number of sleep states", states, remedy).into());
+        }
+        let work = processor.work_per_cycle();
+        Ok(self.validated(processor.fastest().hertz * work)?.with_cycles(self.cycles / work))
     }
 
     pub(crate) fn fits(&self, point: &OperatingPoint) -> bool {
@@ -118,7 +130,10 @@ impl TaskPlan {
         let parts: Vec<_> = mix.parts().iter().copied().filter(|part| part.1 > 0.0).collect();
         let busy = parts.iter().fold(0.0, |sum, (point, seconds)| sum + point.watts * seconds);
         let waiting = parts.iter().fold(window.seconds, |left, part| left - part.1).max(0.0);
-        Self { parts, energy: Energy { busy, idle: waiting * processor.idle_watts() } }
+        Self {
+            parts,
+            energy: Energy { busy, idle: waiting * processor.idle_watts(), platform: 0.0 },
+        }
     }
 
     /// Up to two operating points, the slower first, with the seconds at each.
@@ -148,7 +163,7 @@ impl Display for TaskPlan {
 /// 2013, chapter 5, wrongly rules out.
 ///
 /// # Errors
-/// [`Error::Infeasible`] if the window is too short, or [`Error::Input`].
+/// [`Error::Infeasible`] if the window is too short. [`Error::Input`] for a bad number, or a processor with sleep states.
 ///
 /// # Example
 /// ```
@@ -158,12 +173,15 @@ impl Display for TaskPlan {
 /// # Ok::<(), dvfs::Error>(())
 /// ```
 pub fn min_task_energy(processor: &Processor, window: Window) -> Result<TaskPlan, Error> {
-    let window = window.validated(processor.fastest().hertz)?;
+    let window = window.on(processor)?;
     Ok(TaskPlan::new(processor, window, cheapest_mix(processor, window)))
 }
 
 /// The window must fit the fastest point.
 pub(crate) fn cheapest_mix(processor: &Processor, window: Window) -> Mix {
+    if processor.has_one_frequency_per_task() {
+        return cheapest_point(processor, window);
+    }
     let mixed = processor.hull.mix(window.after_switch(processor));
     if processor.switch_seconds() == 0.0 {
         return mixed;

@@ -1,7 +1,7 @@
 //! Turns the time that each task may take into spells, with room for every switch.
 
 use crate::scaling::single_task::{Mix, Window};
-use crate::{Mapping, OperatingPoint, Processor, Spell};
+use crate::{Mapping, Processor, Spell};
 
 /// By task. Full speed from any task's latest start must meet the deadline.
 pub(crate) struct Targets<'a> {
@@ -26,7 +26,7 @@ pub(crate) fn follow(
     let mut spells = Vec::with_capacity(2 * slow_ends.len());
     let mut ends = vec![0.0; slow_ends.len()];
     // For each processor, its frequency and when it last ran.
-    let mut states: Vec<Option<(OperatingPoint, f64)>> = vec![None; mapping.processors().len()];
+    let mut states: Vec<Option<(f64, f64)>> = vec![None; mapping.processors().len()];
     for &task in mapping.sequence.iter() {
         let pinned = if targets.are_pinned { targets.latest_starts[task] } else { 0.0 };
         let ready = mapping
@@ -34,7 +34,8 @@ pub(crate) fn follow(
             .map(|wait| ends[wait.before] + wait.delay)
             .fold(pinned, f64::max);
         let (processor, cycles) = (mapping.assignment()[task], mapping.cycles(task));
-        let (host, state) = (mapping.host(task), &mut states[processor]);
+        let (pace, state) = (mapping.pace(task), &mut states[processor]);
+        let host = pace.table;
         let (fastest, pause, end) = (host.fastest(), host.switch_seconds(), slow_ends[task]);
         ends[task] = ready;
         if cycles == 0.0 {
@@ -43,7 +44,7 @@ pub(crate) fn follow(
                 processor,
                 start: ready,
                 seconds: 0.0,
-                hertz: fastest.hertz,
+                hertz: pace.clock_of(fastest),
             });
             continue;
         }
@@ -56,7 +57,7 @@ pub(crate) fn follow(
         }
         // A task that starts at the present frequency needs no pause, and so has a longer window. Take
         // the cheapest of switching first, a mix that starts at this frequency, and staying at it.
-        if let Some((current, _)) = *state {
+        if let Some(current) = state.and_then(|(hertz, _)| pace.point_at(hertz)) {
             mix = mix.starting_with(current).unwrap_or(mix);
             if switched > ready && from(ready).fits(&fastest) {
                 let staying = (!targets.are_pinned && from(ready).fits(&current))
@@ -67,13 +68,14 @@ pub(crate) fn follow(
             }
         }
         for &(point, seconds) in mix.parts() {
+            let hertz = pace.clock_of(point);
             let start = match *state {
-                Some((current, since)) if current != point => ends[task].max(since + pause),
+                Some((current, since)) if current != hertz => ends[task].max(since + pause),
                 _ => ends[task],
             };
-            spells.push(Spell { task, processor, start, seconds, hertz: point.hertz });
+            spells.push(Spell { task, processor, start, seconds, hertz });
             ends[task] = start + seconds;
-            *state = Some((point, ends[task]));
+            *state = Some((hertz, ends[task]));
         }
     }
     spells

@@ -18,7 +18,7 @@ pub(super) fn takes_time_to_switch(mapping: &Mapping) -> bool {
     mapping.processors().iter().any(|processor| processor.switch_seconds() > 0.0)
 }
 
-fn cheaper(plan: Plan, other: Plan) -> Plan {
+pub(super) fn cheaper(plan: Plan, other: Plan) -> Plan {
     if other.energy().joules() < plan.energy().joules() { other } else { plan }
 }
 
@@ -29,7 +29,7 @@ pub(super) fn plan_for(
     durations: &PricedDurations,
     meter: &mut Meter,
 ) -> Option<Plan> {
-    let plan = follow_durations(mapping, deadline, durations, meter)?;
+    let plan = follow_durations(mapping, deadline, &durations.seconds, meter)?;
     if !takes_time_to_switch(mapping) {
         return Some(plan);
     }
@@ -38,16 +38,23 @@ pub(super) fn plan_for(
     Some(cheaper(plan, without_switching(mapping, deadline)))
 }
 
+/// When a plan with these durations should end. Where the platform draws power, they say so themselves.
+pub(super) fn horizon(mapping: &Mapping, deadline: f64, seconds: &[f64]) -> f64 {
+    let end =
+        if mapping.graph().platform_watts() > 0.0 { mapping.end_with(seconds) } else { deadline };
+    end.min(deadline).max(mapping.makespan())
+}
+
 /// The plan that takes the durations as targets. `None` if there is no time.
 pub(super) fn follow_durations(
     mapping: &Mapping,
     deadline: f64,
-    durations: &PricedDurations,
+    seconds: &[f64],
     meter: &mut Meter,
 ) -> Option<Plan> {
     meter.has_time_for(plan_steps(mapping)).then_some(())?;
-    let horizon = deadline.max(mapping.makespan());
-    let ends = mapping.latest_ends(horizon, |task| durations.seconds[task]);
+    let horizon = horizon(mapping, deadline, seconds);
+    let ends = mapping.latest_ends(horizon, |task| seconds[task]);
     let mut latest_starts = mapping.latest_ends(horizon, |task| mapping.least_seconds(task));
     (latest_starts.iter_mut().enumerate())
         .for_each(|(task, end)| *end -= mapping.least_seconds(task));
@@ -65,7 +72,7 @@ pub(super) fn follow_durations(
 
 /// For switches that are long beside the tasks: every processor keeps one frequency, which is at
 /// least some share of its highest.
-fn without_switching(mapping: &Mapping, deadline: f64) -> Plan {
+pub(super) fn without_switching(mapping: &Mapping, deadline: f64) -> Plan {
     let points = |share: f64| -> Vec<_> {
         let thriftiest = |processor: &Processor| {
             let least = share * processor.fastest().hertz;

@@ -26,15 +26,19 @@ pub(super) struct TradeOff<'a> {
     pub sequence: &'a [usize],
     /// Grouped by the task that waits, as in `sequence`.
     pub waits: Vec<Wait>,
+    /// Paid for each second until the last task ends.
+    pub platform_watts: f64,
 }
 
-/// Energies count only what is above idling.
+/// Energies count only what is above idling, and the platform's.
 #[derive(Clone)]
 pub(super) struct PricedDurations {
     /// By task.
     pub seconds: Vec<f64>,
     /// By task: the joules that a second of its time is worth.
     pub prices: Vec<f64>,
+    /// The same for each wait, in their order. Empty if all are 0.
+    pub wait_prices: Vec<f64>,
     pub floor: f64,
     /// The floor holds for any other deadline too, less this much for each second more.
     pub deadline_price: f64,
@@ -49,10 +53,11 @@ impl PricedDurations {
 
 impl<'a> TradeOff<'a> {
     pub fn new(mapping: &'a Mapping) -> Self {
-        let cycles = (0..mapping.assignment().len()).map(|task| mapping.cycles(task));
+        let task = |task| (mapping.pace_place(task), mapping.cycles(task));
         Self {
-            hulls: mapping.processors().iter().map(|processor| &processor.hull).collect(),
-            tasks: mapping.assignment().iter().copied().zip(cycles).collect(),
+            hulls: mapping.pace_tables().map(|table| &table.hull).collect(),
+            tasks: (0..mapping.assignment().len()).map(task).collect(),
+            platform_watts: mapping.graph().platform_watts(),
             sequence: &mapping.sequence,
             waits: mapping.sequence.iter().flat_map(|&task| mapping.waits_of(task)).collect(),
         }
@@ -71,7 +76,13 @@ impl<'a> TradeOff<'a> {
         }
         let (prices, floor) = (vec![0.0; seconds.len()], joules.iter().sum());
         (
-            PricedDurations { seconds, prices, floor, deadline_price: 0.0 },
+            PricedDurations {
+                seconds,
+                prices,
+                wait_prices: Vec::new(),
+                floor,
+                deadline_price: 0.0,
+            },
             ends.into_iter().fold(0.0, f64::max),
         )
     }
@@ -97,19 +108,23 @@ impl<'a> TradeOff<'a> {
         meter.has_time_for(4 * self.steps()).then_some(())?;
         meter.spend(self.steps());
         let (without_deadline, needed) = self.without_deadline();
-        if needed <= deadline {
+        if needed <= deadline && self.platform_watts * needed == 0.0 {
             return Some(without_deadline);
         }
+        // No plan gains by ending later than is needed, and a far deadline would make the ticks coarse.
+        let deadline = deadline.min(2.0 * needed);
         let tick = deadline / TOTAL_TICKS as f64;
         let busy_hulls =
             self.tasks.iter().filter(|task| task.1 > 0.0).map(|task| self.hulls[task.0]);
-        let highest = busy_hulls.map(Hull::highest_price).fold(1e-200, f64::max);
+        let highest =
+            busy_hulls.map(Hull::highest_price).fold(self.platform_watts.max(1e-200), f64::max);
         let unit = highest * self.tasks.len() as f64 / MOST_TOTAL_PRICE;
         let (curves, mut arcs) = (self.curves(tick, unit), self.arcs());
         let times = stretched_times(&curves, &arcs, 2 + 2 * self.tasks.len());
         // The deadline is an arc back from the finish, of negative length.
         arcs.push(Arc { tail: FINISH, head: ORIGIN, curve: DEADLINE, size: times[1] as f64 });
         let mut flow = Flow::new(curves, arcs, &times);
+        flow.supply(ORIGIN, FINISH, (self.platform_watts / unit) as i64);
         let mut stage_work = 16 * flow.size() as u64;
         loop {
             at_stage(&|| self.durations_of(&flow, without_deadline.clone(), tick, unit), meter);
@@ -123,7 +138,13 @@ impl<'a> TradeOff<'a> {
         flow.move_to_earliest_times();
         let (floor, deadline_price) = self.floor_of(&flow, deadline, unit);
         let floor = floor - deadline_price * deadline;
+        let is_wait = |arc: &Arc| arc.tail > FINISH && arc.tail % 2 == 1 && arc.head != FINISH;
         Some(PricedDurations {
+            wait_prices: flow
+                .arcs()
+                .filter(|(arc, _)| is_wait(arc))
+                .map(|(_, amount)| amount as f64 * unit)
+                .collect(),
             floor,
             deadline_price,
             ..self.durations_of(&flow, without_deadline, tick, unit)

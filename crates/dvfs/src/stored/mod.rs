@@ -1,31 +1,32 @@
 //! The forms in which values are stored. Reading goes through the validating constructors.
 
 mod graph;
+mod optional_end;
 
-pub(crate) use graph::{StoredGraph, StoredTask};
+pub(crate) use graph::{StoredGraph, StoredProfile, StoredTask};
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 use loadplan_core::solver::stored::{Achievement, declare};
 use serde::{Deserialize, Serialize};
 
+use self::optional_end::with_optional_end;
+use crate::model::Hardware;
 use crate::{Error, Mapping, OperatingPoint, Plan, Processor, Schedule, Spell, TaskGraph, check};
 
 const VERSION: u32 = 1;
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename = "Processor")]
-pub(crate) struct StoredProcessor {
-    version: u32,
-    name: Option<String>,
-    points: Vec<OperatingPoint>,
-    idle_watts: f64,
-    switch_seconds: f64,
-}
+// Version 2 is written only for a processor that needs it.
+with_optional_end!(StoredProcessor as "Processor" {
+    version: u32, name: Option<String>, points: Vec<OperatingPoint>, idle_watts: f64, switch_seconds: f64; hardware: Hardware
+} if version >= 2);
 
 impl From<Processor> for StoredProcessor {
     fn from(processor: Processor) -> Self {
+        let hardware =
+            Some(processor.hardware.clone()).filter(|hardware| *hardware != Hardware::default());
         Self {
-            version: VERSION,
+            version: if hardware.is_some() { 2 } else { 1 },
+            hardware,
             name: processor.name().map(String::from),
             points: processor.points().to_vec(),
             idle_watts: processor.idle_watts(),
@@ -38,10 +39,19 @@ impl TryFrom<StoredProcessor> for Processor {
     type Error = Error;
 
     fn try_from(stored: StoredProcessor) -> Result<Self, Error> {
-        guard::version(stored.version, VERSION)?;
+        guard::version(stored.version, 2)?;
         let bare = Self::from_hertz_and_watts(stored.points.iter().map(|p| (p.hertz, p.watts)))?;
         let named = stored.name.into_iter().fold(bare, Self::with_name);
-        named.with_idle_watts(stored.idle_watts)?.with_switch_seconds(stored.switch_seconds)
+        let Hardware { work_per_cycle, clock_domain, sleep_states, one_frequency_per_task } =
+            stored.hardware.unwrap_or_default();
+        let mut processor = named
+            .with_idle_watts(stored.idle_watts)?
+            .with_switch_seconds(stored.switch_seconds)?
+            .with_work_per_cycle(work_per_cycle)?;
+        processor.hardware.one_frequency_per_task = one_frequency_per_task;
+        processor =
+            clock_domain.as_deref().into_iter().try_fold(processor, Self::with_clock_domain)?;
+        sleep_states.iter().copied().try_fold(processor, Self::with_sleep_state)
     }
 }
 

@@ -3,6 +3,8 @@
 mod bad_input;
 mod baseline;
 mod checker;
+mod hardware;
+mod hardware_rules;
 mod makespan;
 mod planner;
 mod published_schedulers;

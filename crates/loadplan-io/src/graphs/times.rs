@@ -90,10 +90,10 @@ pub fn parse_task_times(text: &str, graph: &TaskGraph) -> Result<TaskGraph, Erro
                 row.refuse(names_at, "this task can run nowhere, so give it a time on some kind")
             );
         }
-        let timed = graph.tasks()[task]
-            .name()
-            .into_iter()
-            .fold(Task::of_seconds_on(times), Task::with_name);
+        let timed = graph.tasks()[task].name().into_iter().fold(
+            Task::of_seconds_on(times).with_fixed_share(graph.tasks()[task].fixed_share()),
+            Task::with_name,
+        );
         tasks[task].replace(timed).map_or(Ok(()), |_| {
             Err(row.refuse(names_at, "an earlier row has this task too, so keep one of them"))
         })

@@ -1,6 +1,7 @@
 //! A processor from a table of its power at each frequency.
 
 mod columns;
+mod energy_model;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -13,6 +14,7 @@ use crate::error::excerpt;
 use crate::table::{Row, Table, Totals};
 use crate::{Error, ErrorKind, file};
 use columns::{Column, Columns};
+pub use energy_model::read_energy_model;
 
 /// Reads a power table, as [`parse_processor`] describes, and names the processor after the file:
 /// `big-core.csv` gives "big-core".

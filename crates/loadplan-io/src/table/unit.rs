@@ -104,6 +104,15 @@ pub(crate) fn power(unit: &str) -> Option<Scale> {
     })
 }
 
+/// `None` also for `MJ`, as for `MW`.
+#[cfg(feature = "dvfs")]
+pub(crate) fn energy(unit: &str) -> Option<Scale> {
+    let ending = ["joules", "joule", "j"]
+        .into_iter()
+        .find(|ending| unit.to_ascii_lowercase().ends_with(ending))?;
+    power(&format!("{}W", &unit[..unit.len() - ending.len()]))
+}
+
 fn prefix(unit: &str) -> (f64, &str) {
     let binary = [("ki", 10), ("mi", 20), ("gi", 30), ("ti", 40)];
     let binary = binary.map(|(name, power)| (name, (1_u64 << power) as f64));

@@ -24,7 +24,8 @@ fn rebuilt(
     edges: impl IntoIterator<Item = Edge>,
     cut: &Range<usize>,
 ) -> Option<TaskGraph> {
-    let rest = TaskGraph::new(tasks, edges).ok()?;
+    let rest =
+        TaskGraph::new(tasks, edges).ok()?.with_platform_watts(graph.platform_watts()).ok()?;
     let Some(links) = graph.links() else { return Some(rest) };
     rest.with_links(without(links, cut).iter().map(|row| without(row, cut))).ok()
 }
@@ -84,19 +85,24 @@ pub(super) fn smaller(mapping: &Mapping) -> impl Iterator<Item = Mapping> {
     fewer_tasks.chain(fewer_processors).chain(fewer_edges)
 }
 
-/// The processors stay as they are.
+/// The processors, profiles and fixed shares stay as they are.
 pub(super) fn with_numbers(
     mapping: &Mapping,
     change: &mut dyn FnMut(f64) -> f64,
 ) -> Option<Mapping> {
     let graph = mapping.graph();
     let mut changed = |task: &Task| match task.seconds_by_kind() {
+        _ if task.profile().is_some() => task.clone(),
         Some(times) => Task::of_seconds_on(
             times.iter().map(|(kind, seconds)| (kind.clone(), change(*seconds))),
         ),
         None => Task::new(change(task.cycles())),
     };
-    let tasks = graph.tasks().iter().map(&mut changed).collect_vec();
+    let tasks = graph
+        .tasks()
+        .iter()
+        .map(|task| changed(task).with_fixed_share(task.fixed_share()))
+        .collect_vec();
     let edges = plain_edges(graph).into_iter().map(|edge| match edge.bytes() {
         0.0 => edge.with_delay_seconds(change(edge.delay_seconds())),
         bytes => edge.with_bytes(change(bytes)),
@@ -111,13 +117,8 @@ pub(super) fn with_numbers(
 
 /// The arguments `&graph, &processors`.
 pub(super) fn in_rust(mapping: &Mapping) -> String {
-    let (graph, named) = (mapping.graph(), |name: Option<&str>| {
-        name.map_or(String::new(), |name| format!(".with_name({name:?})"))
-    });
-    let tasks = list(graph.tasks().iter().map(|task| match task.seconds_by_kind() {
-        Some(times) => format!("dvfs::Task::of_seconds_on({times:?}){}", named(task.name())),
-        None => format!("dvfs::Task::new({:?}){}", task.cycles(), named(task.name())),
-    }));
+    let graph = mapping.graph();
+    let tasks = list(graph.tasks().iter().map(task_in_rust));
     let edges = list(graph.edges().map(|edge| {
         let bytes = if edge.bytes() > 0.0 {
             format!(".with_bytes({:?})", edge.bytes())
@@ -137,19 +138,59 @@ pub(super) fn in_rust(mapping: &Mapping) -> String {
     let links = graph.links().map_or(String::new(), |links| {
         format!(".with_links({links:?})?").replace("inf", "f64::INFINITY")
     });
-    let processors = list(mapping.processors().iter().map(|processor| match processor {
-        _ if *processor == Processor::xscale() => "dvfs::Processor::xscale()".into(),
-        _ if *processor == Processor::crusoe() => "dvfs::Processor::crusoe()".into(),
-        _ if processor.name().is_some_and(|kind| *processor == Processor::of_kind(kind)) => {
-            format!("dvfs::Processor::of_kind({:?})", processor.name().unwrap_or_default())
+    let platform = call_unless(graph.platform_watts(), 0.0, "with_platform_watts", "?");
+    let processors = list(mapping.processors().iter().map(processor_in_rust));
+    format!("&dvfs::TaskGraph::new({tasks}, {edges})?{speed}{links}{platform}, &{processors}")
+}
+
+fn named(name: Option<&str>) -> String {
+    name.map_or(String::new(), |name| format!(".with_name({name:?})"))
+}
+
+/// Nothing where `value` is the default.
+fn call_unless(value: f64, default: f64, method: &str, ending: &str) -> String {
+    if value == default { String::new() } else { format!(".{method}({value:?}){ending}") }
+}
+
+fn task_in_rust(task: &Task) -> String {
+    let work = match (task.seconds_by_kind(), task.profile()) {
+        (Some(times), _) => format!("of_seconds_on({times:?})"),
+        (_, Some(profile)) => format!(
+            "of_profile(&dvfs::Profile::from_hertz_seconds_and_joules({:?})?)",
+            profile.options()
+        ),
+        _ => format!("new({:?})", task.cycles()),
+    };
+    format!(
+        "dvfs::Task::{work}{}{}",
+        call_unless(task.fixed_share(), 0.0, "with_fixed_share", ""),
+        named(task.name())
+    )
+}
+
+fn processor_in_rust(processor: &Processor) -> String {
+    let mut text = match processor.name() {
+        _ if *processor == Processor::xscale() => return "dvfs::Processor::xscale()".into(),
+        _ if *processor == Processor::crusoe() => return "dvfs::Processor::crusoe()".into(),
+        Some(kind) if *processor == Processor::of_kind(kind) => {
+            return format!("dvfs::Processor::of_kind({kind:?})");
         }
-        _ => format!(
+        name => format!(
             "dvfs::Processor::from_hertz_and_watts({:?})?{}.with_idle_watts({:?})?.with_switch_seconds({:?})?",
             processor.points().iter().map(|point| (point.hertz(), point.watts())).collect_vec(),
-            named(processor.name()), processor.idle_watts(), processor.switch_seconds()
+            named(name),
+            processor.idle_watts(),
+            processor.switch_seconds()
         ),
+    };
+    text += &call_unless(processor.work_per_cycle(), 1.0, "with_work_per_cycle", "?");
+    text.extend(processor.clock_domain().map(|domain| format!(".with_clock_domain({domain:?})?")));
+    text.extend(processor.sleep_states().iter().map(|state| {
+        let (watts, wake, entry) = (state.watts(), state.wake_seconds(), state.entry_joules());
+        format!(".with_sleep_state(dvfs::SleepState::of_watts({watts:?}).with_wake_seconds({wake:?}).with_entry_joules({entry:?}))?")
     }));
-    format!("&dvfs::TaskGraph::new({tasks}, {edges})?{speed}{links}, &{processors}")
+    text.extend(processor.has_one_frequency_per_task().then_some(".with_one_frequency_per_task()"));
+    text
 }
 
 /// Holds a graph and its processors, once they are known to fit.

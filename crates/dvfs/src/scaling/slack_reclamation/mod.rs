@@ -10,6 +10,7 @@ use itertools::{Itertools, iproduct};
 use loadplan_core::InputError;
 use loadplan_core::solver::Meter;
 
+use crate::model::shared_clocks;
 use crate::scaling::single_task::{Mix, Window, cheapest_mix};
 use crate::scaling::spells::{Targets, follow};
 use crate::{Error, Mapping, Plan, Processor, TaskPlan};
@@ -20,7 +21,7 @@ const LEAST_SWITCHING_TIMES: f64 = 20.0;
 /// A way to slow each task within its own window.
 ///
 /// Below the lowest frequency no pair exists, so MMF, MVFS and SMFS run at that one and then idle.
-/// A task whose window is under 20 switching times gets the one frequency of RDVFS. The thesis
+/// A task that may not switch, or whose window is under 20 switching times, gets the one frequency of RDVFS. The thesis
 /// neglects the switches themselves; here each gets its pause, so that the plans are valid.
 ///
 /// # Example
@@ -61,16 +62,16 @@ impl Method {
     /// Plans one task.
     ///
     /// # Errors
-    /// [`Error::Infeasible`] if the window is too short, or [`Error::Input`].
+    /// [`Error::Infeasible`] if the window is too short. [`Error::Input`] for a bad number, or a processor with sleep states.
     pub fn plan_task(self, processor: &Processor, window: Window) -> Result<TaskPlan, Error> {
-        let window = window.validated(processor.fastest().hertz)?;
+        let window = window.on(processor)?;
         Ok(TaskPlan::new(processor, window, self.mix(processor, window)))
     }
 
     /// Plans every task of a mapping. The thesis takes the mapping's makespan as the deadline.
     ///
     /// # Errors
-    /// [`Error::Infeasible`] if the deadline is below that makespan.
+    /// [`Error::Infeasible`] if the deadline is below that makespan. [`Error::Input`] if processors share a clock.
     ///
     /// # Complexity
     /// Linear in the tasks and edges. MVFS tries every pair of points, and MFS solves a program.
@@ -114,6 +115,7 @@ impl Method {
         let running = window.after_switch(processor);
         let (slow, fast) = points.split_at(points.partition_point(|point| !running.fits(point)));
         let may_switch = window.cycles > 0.0
+            && !processor.has_one_frequency_per_task()
             && window.seconds >= LEAST_SWITCHING_TIMES * processor.switch_seconds()
             && !fast.is_empty();
         match self {
@@ -136,6 +138,16 @@ impl Method {
 /// The deadline once it is valid, and when each task's window ends.
 pub(crate) fn window_ends(mapping: &Mapping, deadline: f64) -> Result<(f64, Vec<f64>), Error> {
     let deadline = crate::model::valid_deadline("deadline", deadline, mapping.makespan())?;
+    if let Some((index, _)) = shared_clocks(mapping.processors())
+        .into_iter()
+        .flatten()
+        .enumerate()
+        .find(|(index, first)| index != first)
+    {
+        let domain = mapping.processors()[index].clock_domain().unwrap_or_default();
+        let remedy = "the published methods need a clock for each processor, so call `min_energy`";
+        return Err(InputError::new("clock_domain", format!("{domain:?}"), remedy).into());
+    }
     Ok((deadline, mapping.window_ends(mapping.full_speed_starts(), deadline)))
 }
 
