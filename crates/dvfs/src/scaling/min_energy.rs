@@ -49,7 +49,7 @@ pub fn min_energy(
 ) -> Result<Solution<Plan>, Error> {
     let deadline = valid_deadline("deadline", deadline, mapping.makespan())?;
     let mut meter = Meter::start(budget, DEFAULT_WORK)?;
-    let points = mapping.processors().iter().map(|p| p.points().len()).max().unwrap_or(0);
+    let points = mapping.pace_tables().map(|table| table.points().len()).max().unwrap_or(0);
     let mut first_meter =
         first_plan_meter(mapping.sequence.len() * Method::TaskOptimum.steps(points), &meter);
     let has_own_clocks = shared_clocks(mapping.processors()).is_none();
@@ -95,6 +95,9 @@ pub fn min_energy(
     }
     // A switch saved can matter more than a window filled, so any method may be lucky.
     if has_own_clocks && !is_ideal(mapping) {
+        if meter.afford(plan_steps(mapping)) {
+            offer(Plan::at_full_speed(mapping, deadline).ok(), &mut best, &mut meter);
+        }
         for method in Method::all().filter(|&method| method != Method::TaskOptimum) {
             if meter.afford(plan_steps(mapping)) {
                 offer(

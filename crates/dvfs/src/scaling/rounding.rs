@@ -40,7 +40,7 @@ pub(super) fn search(
     if setup > WORK || !meter.afford(setup) {
         return;
     }
-    let beam = Beam::new(mapping, horizon(mapping, deadline, &durations.seconds), durations);
+    let beam = Beam::new(mapping, deadline, durations);
     let steps = tasks * (60 + beam.slots / 4) + 2 * SHORTLIST * (tasks + edges);
     let (mut left, mut width) = (WORK, 4);
     while width <= WIDEST {
@@ -112,11 +112,13 @@ struct Beam {
 }
 
 impl Beam {
-    fn new(mapping: &Mapping, horizon: f64, durations: &PricedDurations) -> Self {
+    fn new(mapping: &Mapping, deadline: f64, durations: &PricedDurations) -> Self {
         let PricedDurations { seconds, prices, wait_prices, .. } = durations;
         let starts = mapping.earliest_starts(|task| seconds[task]);
-        let late_ends = mapping.latest_ends(horizon, |task| seconds[task]);
-        let latest_ends = mapping.latest_ends(horizon, |task| mapping.least_seconds(task));
+        let late_ends =
+            mapping.latest_ends(horizon(mapping, deadline, seconds), |task| seconds[task]);
+        let deadline = deadline.max(mapping.makespan());
+        let latest_ends = mapping.latest_ends(deadline, |task| mapping.least_seconds(task));
         let waits = mapping.sequence.iter().flat_map(|&task| mapping.waits_of(task)).enumerate();
         let waits = waits.map(|(index, wait)| {
             (wait.before, (wait.after, wait.delay, wait_prices.get(index).copied().unwrap_or(0.0)))
@@ -124,7 +126,10 @@ impl Beam {
         let followers = PackedLists::new(seconds.len(), waits.collect_vec().into_iter());
 
         let mut waiting: Vec<Option<(usize, Worth)>> = vec![None; seconds.len()];
-        let (mut slots, mut free) = (0, Vec::new());
+        // The first slot has the end of the job, for which the platform pays.
+        let (mut slots, mut free) = (1, Vec::new());
+        let finish =
+            Worth { price: mapping.graph().platform_watts(), early: 0.0, late: f64::INFINITY };
         let mut step = |task: usize| {
             let own = waiting[task];
             // Edges in parallel count as one.
@@ -143,7 +148,15 @@ impl Beam {
                 waiting[next] = Some((slot, after));
                 Follower { slot, delay, before, after }
             };
-            let followers = merged.map(&mut follower).collect();
+            let mut followers = merged.map(&mut follower).collect_vec();
+            if followers.is_empty() {
+                followers.push(Follower {
+                    slot: 0,
+                    delay: 0.0,
+                    before: Some(finish),
+                    after: finish,
+                });
+            }
             free.extend(own.map(|own| own.0));
             let choices = choices(mapping, task, seconds[task]);
             let cost =
@@ -154,7 +167,7 @@ impl Beam {
             Step {
                 task,
                 own,
-                latest_end: latest_ends[task] + 1e-13 * horizon,
+                latest_end: latest_ends[task] + 1e-13 * deadline,
                 choices,
                 shortlist,
                 followers,

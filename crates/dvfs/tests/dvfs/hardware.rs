@@ -196,7 +196,6 @@ proptest! {
 
     #[test]
     fn one_frequency_per_task_equals_brute_force(mapping in problem(5, Just(Rules { held: true, ..Rules::default() })), stretch in 1.0..2.5) {
-        let mapping = Mapping::new(&mapping.graph().clone().with_platform_watts(0.0)?, mapping.processors(), mapping.orders().to_vec())?;
         let deadline = stretch * mapping.makespan();
         let (best, expected) = (min_energy(&mapping, deadline, &Budget::default())?, by_brute_force(&mapping, deadline));
         prop_assert!((replayed(best.plan()) - expected).abs() <= 1e-8 * (1.0 + expected), "{best} is not {expected}");

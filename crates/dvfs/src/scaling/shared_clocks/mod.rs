@@ -21,7 +21,10 @@ use crate::{Mapping, Plan, Processor};
 const WORK: u64 = 100_000_000;
 
 /// Rehearsals in a row that gain nothing, for each task.
-const PATIENCE: usize = 10;
+const PATIENCE: usize = 100;
+
+/// The search goes on from a plan that is worse than the best by up to this share of a mean task's energy.
+const DETOUR: f64 = 0.05;
 
 /// With each clock at the highest speed that one of its tasks asks for, no task is later than with `seconds`.
 pub(super) fn first_plan(
@@ -46,24 +49,26 @@ pub(super) fn search(
     let until = meter.spent() + WORK;
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     let mut openings = vec![1.0, 0.0, 0.5];
-    let (mut best, mut failures) = (None::<Plan>, 0);
+    let (mut current, mut least, mut failures) = (None::<Plan>, f64::INFINITY, 0);
     while meter.running()
         && failures < PATIENCE * seconds.len()
         && (meter.spent() < until || !openings.is_empty())
     {
-        let cues = match (openings.pop(), &best) {
+        let cues = match (openings.pop(), &current) {
             (Some(deference), _) => cues_for(mapping, seconds, deference),
-            (None, Some(best)) => cues_near(best, seconds, &mut rng),
+            (None, Some(current)) => cues_near(current, seconds, &mut rng),
             (None, None) => return,
         };
         failures += 1;
-        let to_beat = best.as_ref().map_or(f64::INFINITY, |best| best.energy().joules());
-        if let Some(plan) =
-            plan_by(mapping, deadline, &cues, meter).filter(|plan| plan.energy().joules() < to_beat)
-        {
-            failures *= usize::from(plan.energy().joules() > to_beat * (1.0 - 1e-6));
+        let Some(plan) = plan_by(mapping, deadline, &cues, meter) else { continue };
+        let joules = plan.energy().joules();
+        if joules < least {
+            failures *= usize::from(joules > least * (1.0 - 1e-6));
+            least = joules;
             offer(plan.clone(), meter);
-            best = Some(plan);
+        }
+        if joules <= least * (1.0 + DETOUR / seconds.len() as f64) {
+            current = Some(plan);
         }
     }
 }
