@@ -170,7 +170,18 @@ fn energy() -> Result<Vec<Call>, Error> {
     let graph = dvfs::generate::random_graph(200_000, 1)?;
     let mapping = dvfs::Scheduler::Heft.map(&graph, &vec![dvfs::Processor::xscale(); 32])?;
     let deadline = 1.2 * mapping.makespan();
+    let on = |core: dvfs::Processor| {
+        dvfs::Mapping::new(&graph, &vec![core; 32], mapping.orders().to_vec())
+    };
+    let shared = on(dvfs::Processor::xscale().with_clock_domain("all")?)?;
+    let held = on(dvfs::Processor::xscale().with_one_frequency_per_task())?;
     Ok(vec![
+        call("dvfs::min_energy, one clock", &shared, move |mapping, budget| {
+            dvfs::min_energy(mapping, deadline, budget)
+        }),
+        call("dvfs::min_energy, one frequency per task", &held, move |mapping, budget| {
+            dvfs::min_energy(mapping, deadline, budget)
+        }),
         call("dvfs::min_energy", &mapping, move |mapping, budget| {
             dvfs::min_energy(mapping, deadline, budget)
         }),

@@ -31,6 +31,9 @@ struct TaskGraphs;
 #[doc = include_str!("../../docs/energy.md")]
 struct Energy;
 
+#[doc = include_str!("../../docs/hardware.md")]
+struct Hardware;
+
 #[doc = include_str!("../../docs/prediction.md")]
 struct Prediction;
 

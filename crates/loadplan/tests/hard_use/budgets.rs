@@ -151,6 +151,23 @@ fn energy() {
     }
 }
 
+#[test]
+fn energy_on_real_hardware() -> Result<(), Error> {
+    let (graph, state) = (
+        dvfs::generate::random_graph(30, 1)?,
+        dvfs::SleepState::of_watts(0.01).with_wake_seconds(0.002),
+    );
+    let core = dvfs::Processor::xscale().with_idle_watts(0.05)?.with_sleep_state(state)?;
+    for core in [core.clone().with_clock_domain("all")?, core.with_one_frequency_per_task()] {
+        let mapping = dvfs::Scheduler::Heft.map(&graph, &vec![core; 3])?;
+        let deadline = 1.2 * mapping.makespan();
+        assert_more_is_never_worse(10_000_000, |budget| {
+            cost_of(&dvfs::min_energy(&mapping, deadline, budget).unwrap())
+        });
+    }
+    Ok(())
+}
+
 /// Its patterns are dear to size, which must not crowd out the cheap stages.
 #[test]
 fn a_larger_limit_keeps_the_default_plan_of_a_rented_cluster() {

@@ -134,6 +134,11 @@ proptest! {
     }
 
     #[test]
+    fn profiles(text in damaged("stage,instruction,frequency,time (ms),energy\n0,forward,1400,12.5,4\n0,F,900,20,3\n0,backward,1400,25,7.5")) {
+        assert_sound(io::parse_stages(&text), |stages| stages[0].forward.quickest().1 > 0.0);
+    }
+
+    #[test]
     fn runs_and_series(text in damaged(",second,type,cpu %,Time (s)\n0,0,m4,5.5,9\n1,1,m4,7,8\n2,0,\"c 4\",1e1,7.25")) {
         assert_sound(RunTable::default().with_target("Time (s)").parse(&text), |runs| runs.iter().all(|run| run.1.is_finite()));
         assert_sound(RunTable::default().parse(&text), |runs| runs.iter().all(|run| run.1.is_finite()));

@@ -181,6 +181,35 @@ proptest! {
     }
 
     #[test]
+    fn real_hardware(n in numbers(), [shares_clock, holds, sleeps, has_profiles]: [bool; 4]) {
+        let problem = || -> Result<_, Error> {
+            let mut core = dvfs::Processor::from_hertz_and_watts([(n[0], n[1]), (n[2], n[3])])?.with_work_per_cycle(n[4])?;
+            if sleeps {
+                core = core.with_idle_watts(n[1])?.with_sleep_state(dvfs::SleepState::of_watts(n[5]).with_wake_seconds(n[6]))?;
+            }
+            core = if shares_clock { core.with_clock_domain("a")?.with_switch_seconds(n[6])? } else { core };
+            core = if holds { core.with_one_frequency_per_task() } else { core };
+            let last = match has_profiles && !shares_clock {
+                true => dvfs::Task::of_profile(&dvfs::Profile::from_hertz_seconds_and_joules([(1.0, n[7], n[8]), (2.0, n[9], n[10])])?),
+                false => dvfs::Task::new(n[7]).with_fixed_share(n[8].min(1.0)),
+            };
+            let tasks = n[9..12].iter().copied().map(dvfs::Task::new).chain([last]);
+            let graph = dvfs::TaskGraph::new(tasks, [dvfs::Edge::new(0, 3).with_delay_seconds(n[13])])?.with_platform_watts(n[14])?;
+            let mapping = dvfs::Scheduler::Heft.map(&graph, &[core.clone(), core])?;
+            let deadline = mapping.makespan() * (1.0 + n[12]);
+            Ok((dvfs::Plan::at_full_speed(&mapping, deadline)?, mapping, deadline))
+        };
+        if let Ok((full, mapping, deadline)) = problem() {
+            let (graph, cores, budget) = (mapping.graph(), mapping.processors(), Budget::default().with_work_limit(300_000));
+            dvfs::check(graph, cores, deadline, full)?;
+            for best in [dvfs::min_energy(&mapping, deadline, &budget)?, dvfs::map_and_scale(graph, cores, deadline, &budget)?] {
+                prop_assert!(dvfs::check(graph, cores, deadline, best.plan())?.joules().is_finite() && best.bound() <= best.objective());
+            }
+            prop_assert!(dvfs::energy_curve(&mapping, &budget)?.points().iter().all(|point| point.1.is_finite()));
+        }
+    }
+
+    #[test]
     fn task_graphs(n in numbers(), has_links: bool) {
         let problem = || -> Result<_, Error> {
             let timed = |place: usize| dvfs::Task::of_seconds_on([("XScale", n[place]), ("gpu", n[place + 1])]);

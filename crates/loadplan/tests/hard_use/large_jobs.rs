@@ -117,6 +117,28 @@ fn energy() -> Outcome {
 
 #[test]
 #[ignore = "takes seconds"]
+fn energy_on_real_hardware() -> Outcome {
+    let graph = dvfs::generate::random_graph(200_000, 1)?;
+    let shared = |index: usize| {
+        dvfs::Processor::xscale().with_clock_domain(&format!("cluster{}", index / 4))
+    };
+    let held = vec![dvfs::Processor::xscale().with_one_frequency_per_task(); 32];
+    for processors in [(0..32).map(shared).collect::<Result<_, _>>()?, held] {
+        let mapping = dvfs::Scheduler::Heft.map(&graph, &processors)?;
+        let deadline = 1.2 * mapping.makespan();
+        let best = dvfs::min_energy(&mapping, deadline, &Budget::default())?;
+        println!("{best}");
+        assert_near_the_bound(
+            dvfs::check(&graph, &processors, deadline, best.plan())?.joules(),
+            &best,
+            0.05,
+        );
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "takes seconds"]
 fn prediction() -> Outcome {
     let model = perfmodel::fit(&perfmodel::generate::scaling_runs(280, 1)?)?;
     assert!(model.cross_validation().mape()? < 0.04);

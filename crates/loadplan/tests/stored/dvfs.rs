@@ -62,3 +62,24 @@ fn version_1_stays_the_same_in_a_format_without_names() {
     assert_eq!(postcard::to_stdvec(&(&graph, 7_u8)).unwrap(), released);
     assert_eq!(postcard::from_bytes::<(TaskGraph, u8)>(&released).unwrap(), (graph, 7));
 }
+
+#[test]
+fn version_2_keeps_profiles_and_hardware() {
+    let sample = include_str!("dvfs_hardware_v2.json");
+    let plan: Plan = open(sample, "plan");
+    // The three tasks, 4 s of sleep, and 4.5 s of the platform.
+    assert_eq!(plan.energy().joules(), (3.0 + 4.0 + 3.0) + (0.5 + 1.0) + 9.0);
+    assert_eq!(
+        serde_json::json!({ "plan": plan }),
+        serde_json::from_str::<serde_json::Value>(sample).unwrap()
+    );
+    assert_eq!(postcard::from_bytes::<Plan>(&postcard::to_stdvec(&plan).unwrap()).unwrap(), plan);
+    for (good, bad, complaint) in [
+        ("\"profile_of\":0", "\"profile_of\":2", "`profile_of` is 2"),
+        ("[5.0,2.0,3.0]", "[5.0,-2.0,3.0]", "`seconds` is -2"),
+        ("policy0", "=policy0", "`clock_domain`"),
+        ("\"wake_seconds\":1.0", "\"wake_seconds\":-1.0", "`wake_seconds` is -1"),
+    ] {
+        assert_refused::<Plan>(&sample.replace(good, bad), "plan", complaint);
+    }
+}

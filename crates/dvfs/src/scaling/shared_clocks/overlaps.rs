@@ -145,6 +145,7 @@ impl Overlaps {
     }
 
     /// Starts each task with its first stretch, and runs it at whatever frequency its clock has in `plan`.
+    /// `None` if a setting is too brief for a time to tell its start from its end, so that a task would be late.
     pub fn spells(&self, mapping: &Mapping, plan: &Plan) -> Option<Vec<Spell>> {
         let mut spells = Vec::new();
         // By clock: each (start, end, hertz). By stretch: the first and the last of those that it is part of.
@@ -194,6 +195,8 @@ impl Overlaps {
                     break;
                 }
             }
+            (spells.last()?.end() <= plan.spells_of(last).last()?.end() * (1.0 + 1e-12))
+                .then_some(())?;
         }
         Some(spells)
     }
