@@ -101,3 +101,12 @@ fn faults_of_a_table_are_named() {
         assert_refused(parse_task_times(text, &pair()), complaint);
     }
 }
+
+#[test]
+fn a_unit_may_stand_in_any_brackets() {
+    let graph = parse_dot("digraph { a [weight=1] }").unwrap();
+    for header in ["gpu (ms)", "gpu[ms]", "gpu_ms", "gpu （ms）"] {
+        let timed = parse_task_times(&format!("task,{header}\na,500"), &graph).unwrap();
+        assert_eq!(timed.tasks()[0].seconds_by_kind(), Some(&[("gpu".into(), 0.5)][..]));
+    }
+}

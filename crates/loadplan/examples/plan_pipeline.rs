@@ -2,6 +2,7 @@
 
 mod support;
 
+use std::fmt::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -60,18 +61,18 @@ fn run(options: &Options) -> Outcome {
         100.0 * (1.0 - joules / full.energy().joules())
     );
 
+    draw(&step, best.plan(), &full, options)?;
+
     let hertz = best.plan().start_frequencies();
-    println!("stage,pass,mhz");
+    let mut table = String::from("stage,pass,mhz\n");
     for (stage, order) in step.orders().iter().enumerate() {
         for &pass in order {
-            println!(
-                "{stage},{},{:.0}",
-                step.graph().tasks()[pass].name().unwrap_or_default(),
-                hertz[pass] / 1e6
-            );
+            let name = step.graph().tasks()[pass].name().unwrap_or_default();
+            writeln!(table, "{stage},{name},{:.0}", hertz[pass] / 1e6)?;
         }
     }
-    draw(&step, best.plan(), &full, options)
+    print!("{table}");
+    Ok(())
 }
 
 /// The last stage has the most work, as when it holds the output layer.
@@ -104,6 +105,6 @@ fn draw(step: &Mapping, best: &Plan, full: &Plan, options: &Options) -> Outcome 
         .with_series(point("this plan", best))
         .with_series(point("full speed", full));
     chart.save(&options.curve)?;
-    println!("\ncharts: {} and {}", options.chart.display(), options.curve.display());
+    println!("charts: {} and {}\n", options.chart.display(), options.curve.display());
     Ok(())
 }

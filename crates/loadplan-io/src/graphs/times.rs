@@ -115,7 +115,8 @@ struct Kind {
 
 impl Kind {
     fn new((column, header): (usize, &str)) -> Self {
-        let parts = header.trim_end_matches([')', ']']).rsplit_once([' ', '_', '(', '[']);
+        let parts =
+            header.trim_end_matches([')', ']', '）']).rsplit_once([' ', '_', '(', '[', '（']);
         let with_unit = parts.and_then(|(name, unit)| {
             Some((name.trim_end(), unit::time(&unit.replace(['µ', 'μ'], "u"))?))
         });
