@@ -3,6 +3,7 @@
 pub mod budget;
 mod dispatch;
 pub mod dvfs;
+mod few_runs;
 pub mod fleet;
 pub mod graphs;
 pub mod hardware;
@@ -38,6 +39,7 @@ pub fn measures() -> Vec<Measure> {
         dvfs::MEASURES,
         hardware::MEASURES,
         perfmodel::MEASURES,
+        few_runs::MEASURES,
         dispatch::MEASURES,
         budget::MEASURES,
     ]

@@ -2,9 +2,11 @@
 
 use loadplan::io::read_runs;
 use loadplan::perfmodel::generate::random_walk;
-use loadplan::perfmodel::{Dtw, fit};
+use loadplan::perfmodel::{Configuration, Dtw, Runs, fit};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
 
-use crate::timing::{mean, median_seconds, seconds};
+use crate::timing::{mean, median, median_seconds, seconds};
 use crate::{Measure, Outcome, Target, ensure, ensure_close, peer};
 
 pub(crate) const MEASURES: &[Measure] = &[
@@ -12,6 +14,7 @@ pub(crate) const MEASURES: &[Measure] = &[
     ("perfmodel.search_speedup", Target::AtLeast(10.0), search_speedup),
     ("perfmodel.c3o_error", Target::AtMost(0.05), || Ok(held_out()?.0)),
     ("perfmodel.coverage", Target::Between(0.85, 0.97), || Ok(held_out()?.1)),
+    ("perfmodel.fit_speedup", Target::AtLeast(10.0), fit_speedup),
 ];
 
 /// The random walks from seed 1 on.
@@ -92,4 +95,50 @@ fn held_out() -> Outcome<(f64, f64)> {
         by_job.push(error);
     }
     Ok((mean(&by_job), mean(&inside)))
+}
+
+/// 200 runs of a job that slows down where its input does not fit in memory, with 5% of noise.
+fn made_up_runs(seed: u64) -> Outcome<Runs> {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let run = |_| {
+        let [machines, memory, gigabytes, iterations] = [(2, 32), (4, 64), (10, 500), (1, 20)]
+            .map(|(least, most)| f64::from(rng.random_range(least..=most)));
+        let spilled = (1.0 - machines * memory / gigabytes).max(0.0);
+        let seconds = 30.0
+            + 2.0 * machines
+            + gigabytes / machines * (4.0 + iterations * (1.0 + 2.0 * spilled));
+        let parameters = [
+            ("machines", machines),
+            ("memory", memory),
+            ("gigabytes", gigabytes),
+            ("iterations", iterations),
+        ];
+        (Configuration::from_iter(parameters), seconds * rng.random_range(0.95..1.05))
+    };
+    Ok(Runs::new("seconds", (0..200).map(run))?)
+}
+
+fn fit_speedup() -> Outcome<f64> {
+    let ratio = |seed| -> Outcome<f64> {
+        let (runs, mut lines) = (made_up_runs(seed)?, Vec::new());
+        for (fold, (_, held)) in runs.folds(5)?.enumerate() {
+            lines.extend(held.iter().map(|(configuration, seconds)| {
+                let values =
+                    Vec::from_iter(configuration.iter().map(|(_, value)| value.to_string()));
+                format!("{fold} {} {seconds}\n", values.join(" "))
+            }));
+        }
+        let answer =
+            peer::run("scikit-learn", include_str!("../peers/gaussian.py"), "", &lines.concat())?;
+        let (theirs, their_error) =
+            answer.trim().split_once(' ').ok_or("scikit-learn gave no time")?;
+        let (theirs, their_error): (f64, f64) = (theirs.parse()?, their_error.parse()?);
+        let (model, ours) = median_seconds(|| fit(&runs));
+        let error = model?.cross_validation().mape()?;
+        eprintln!(
+            "  scikit-learn {theirs:.2} s with a MAPE of {their_error:.4}; ours {ours:.3} s with {error:.4}"
+        );
+        Ok(if error > 1.1 * their_error { 0.0 } else { theirs / ours })
+    };
+    Ok(median((1..=5).map(ratio).collect::<Outcome<_>>()?))
 }

@@ -1,6 +1,6 @@
 //! File readers for loadplan. Each domain has a feature: `star` reads workers from a table or a
 //! SimGrid platform, `memory` reads their memory too, `dvfs` reads task graphs, power tables and profiles,
-//! and `perfmodel` reads runs, series and reports of sysstat, and stores models.
+//! and `perfmodel` reads runs, series, Spark logs and reports of sysstat, and stores models.
 //!
 //! A file is read as people save it, or refused with an [`Error`] that says where and why.
 
@@ -19,6 +19,8 @@ mod json;
 mod measured;
 #[cfg(feature = "dvfs")]
 mod processor;
+#[cfg(feature = "perfmodel")]
+mod spark;
 #[cfg(feature = "dvfs")]
 mod stages;
 #[cfg(feature = "perfmodel")]
@@ -45,7 +47,8 @@ pub use workers::{WorkerTable, read_workers};
 #[cfg(feature = "perfmodel")]
 pub use {
     measured::{RunTable, SeriesTable, read_runs, read_series},
-    stored::{read_database, read_model, save_database, save_model},
+    spark::{SparkLog, read_spark_log, spark_runs},
+    stored::{read_database, read_model, read_search, save_database, save_model, save_search},
     sysstat::{CpuSample, NetworkSample, Sysstat, parse_sysstat, read_sysstat},
 };
 #[cfg(feature = "dvfs")]

@@ -1,8 +1,8 @@
-//! Models and databases as JSON files.
+//! Models, databases and searches as JSON files.
 
 use std::path::Path;
 
-use perfmodel::{Database, Model};
+use perfmodel::{Database, Model, Search};
 use serde::Serialize;
 
 use crate::json::Document;
@@ -38,6 +38,22 @@ pub fn save_database(path: impl AsRef<Path>, database: &Database) -> Result<(), 
 /// As [`read_model`].
 pub fn read_database(path: impl AsRef<Path>) -> Result<Database, Error> {
     file::read(path.as_ref(), |text| Document::new(text, "a stored database").parse())
+}
+
+/// Saves a search with its results so far, and a format version. A failed save leaves the old file whole.
+///
+/// # Errors
+/// As [`save_model`].
+pub fn save_search(path: impl AsRef<Path>, search: &Search) -> Result<(), Error> {
+    save(path.as_ref(), search)
+}
+
+/// Reads what [`save_search`] wrote, in this release or an earlier one.
+///
+/// # Errors
+/// As [`read_model`].
+pub fn read_search(path: impl AsRef<Path>) -> Result<Search, Error> {
+    file::read(path.as_ref(), |text| Document::new(text, "a stored search").parse())
 }
 
 fn save(path: &Path, value: &impl Serialize) -> Result<(), Error> {

@@ -15,7 +15,8 @@
 //! | --- | --- |
 //! | How long at a new configuration, and how sure is that | [`fit`], then [`Model::predict`] |
 //! | The cheapest configuration that meets a deadline | [`Model::cheapest`] |
-//! | What one kind of model gives | [`GaussianProcess`], [`Ernest`], [`published::Polynomial`] |
+//! | Which configuration to try next | [`Search`] |
+//! | What one kind of model gives | [`Scaling`], [`GaussianProcess`], [`Ernest`], [`published::Polynomial`] |
 //! | Which parameters matter | [`published::p_values`] |
 //! | Which known job a new one resembles | [`Database::identify`], [`Database::vote`] |
 //! | How far apart two series are | [`Dtw`], [`UncertainSeries::squared_distance`] |
@@ -40,6 +41,7 @@ mod methods;
 mod model;
 pub mod published;
 mod runs;
+mod search;
 #[cfg(feature = "serde")]
 mod stored;
 
@@ -49,6 +51,7 @@ pub use error::Error;
 pub use matching::{
     Candidate, Database, Distance, Match, SquaredDistance, Trace, UncertainSeries, average_nodes,
 };
-pub use methods::{Ernest, GaussianProcess, Method};
-pub use model::{Choice, Deadline, Model, Prediction, fit, fit_among};
+pub use methods::{Ernest, GaussianProcess, Method, Scaling};
+pub use model::{Choice, Deadline, Model, Prediction, Side, fit, fit_among};
 pub use runs::{Configuration, MAX_CATEGORIES, MAX_PARAMETERS, MAX_RUNS, Runs, Value};
+pub use search::{Cheapest, MAX_CANDIDATES, MAX_TRIALS, Search, Trial, TrialResult};

@@ -11,7 +11,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::methods::gaussian::Kernel;
 use crate::methods::{Estimate, Fitted};
-use crate::{Configuration, Database, Error, Method, Model, Runs, Trace, UncertainSeries, Value};
+use crate::{
+    Configuration, Database, Error, Method, Model, Runs, Scaling, Search, Side, Trace, TrialResult,
+    UncertainSeries, Value,
+};
 
 const VERSION: u32 = 1;
 
@@ -82,21 +85,16 @@ impl TryFrom<StoredRuns> for Runs {
 
     fn try_from(stored: StoredRuns) -> Result<Self, Error> {
         guard::version(stored.version, VERSION)?;
-        Self::new(stored.target, stored.runs.0)
+        // Stored runs may hold spellings that `new` would join, and a stored model was fitted to them apart.
+        Self::keyed(stored.target, stored.runs.0.into_iter(), str::to_owned)
     }
 }
 
-/// What a search found is kept. The weights follow from it by linear algebra.
-#[derive(Serialize, Deserialize)]
-#[serde(rename = "Model")]
-pub(crate) struct StoredModel {
-    version: u32,
-    method: Method,
-    runs: Runs,
-    kernel: Option<Kernel>,
-    /// By configuration, in the order of their first runs.
-    held_out: Vec<Option<Estimate>>,
-}
+// What learning found is kept, and the weights follow from it by linear algebra. `held_out` is by configuration, in the
+// order of their first runs. Version 2 is written only for a model that scales or may extrapolate.
+loadplan_core::with_optional_end!(StoredModel as "Model" {
+    version: u32, method: Method, runs: Runs, kernel: Option<Kernel>, held_out: Vec<Option<Estimate>>; extrapolation: Vec<(String, Side)>
+} if version >= 2);
 
 impl From<Model> for StoredModel {
     fn from(model: Model) -> Self {
@@ -106,8 +104,10 @@ impl From<Model> for StoredModel {
             None
         };
         let held_out = model.runs().groups_as_given().map(|group| model.held_out[group]).collect();
+        let is_extended = matches!(model.method(), Method::Scaling(_)) || !model.trusted.is_empty();
         Self {
-            version: VERSION,
+            version: if is_extended { 2 } else { 1 },
+            extrapolation: is_extended.then(|| model.trusted.clone()),
             method: model.method().clone(),
             runs: model.runs().clone(),
             kernel,
@@ -120,8 +120,8 @@ impl TryFrom<StoredModel> for Model {
     type Error = Error;
 
     fn try_from(stored: StoredModel) -> Result<Self, Error> {
-        let StoredModel { version, method, runs, kernel, held_out } = stored;
-        guard::version(version, VERSION)?;
+        let StoredModel { version, method, runs, kernel, held_out, extrapolation } = stored;
+        guard::version(version, 2)?;
         let is_whole = held_out.len() == runs.groups.len()
             && held_out.iter().flatten().count() > 1
             && held_out.iter().flatten().all(|&estimate| estimate == estimate.bounded());
@@ -135,7 +135,11 @@ impl TryFrom<StoredModel> for Model {
             .map(|pair| pair.1)
             .collect();
         let fitted = method.solve(&runs, &runs.groups.iter().collect_vec(), kernel)?;
-        Self::assemble(method, &runs, fitted, by_group)
+        let model = Self::assemble(method, &runs, fitted, by_group)?;
+        extrapolation
+            .into_iter()
+            .flatten()
+            .try_fold(model, |model, (name, side)| model.with_extrapolation(&name, side))
     }
 }
 
@@ -184,5 +188,46 @@ impl TryFrom<StoredDatabase> for Database {
         let mut database = Self::new();
         stored.traces.into_iter().try_for_each(|(name, trace)| database.insert(name, trace))?;
         Ok(database)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Search", deny_unknown_fields)]
+pub(crate) struct StoredSearch {
+    version: u32,
+    candidates: Vec<(Configuration, f64)>,
+    scaling: Option<Scaling>,
+    deadline: Option<f64>,
+    seed: u64,
+    results: Vec<(usize, TrialResult)>,
+}
+
+impl From<Search> for StoredSearch {
+    fn from(search: Search) -> Self {
+        let Search { prices, scaling, deadline, seed, results, .. } = search;
+        Self {
+            version: VERSION,
+            candidates: prices.iter().collect(),
+            scaling,
+            deadline,
+            seed,
+            results,
+        }
+    }
+}
+
+impl TryFrom<StoredSearch> for Search {
+    type Error = Error;
+
+    fn try_from(stored: StoredSearch) -> Result<Self, Error> {
+        guard::version(stored.version, VERSION)?;
+        let mut search = Self::new(stored.candidates)?.with_seed(stored.seed);
+        search.deadline = stored
+            .deadline
+            .map(|seconds| guard::positive("deadline", seconds, "time"))
+            .transpose()?;
+        search = search.restarted(stored.scaling)?;
+        stored.results.into_iter().try_for_each(|(index, result)| search.tell(index, result))?;
+        Ok(search)
     }
 }

@@ -8,8 +8,8 @@ use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 use serde::{Deserialize, Serialize};
 
-use super::optional_end::with_optional_end;
 use crate::{Edge, Error, Profile, Task, TaskGraph};
+use loadplan_core::with_optional_end;
 
 /// In place of the cycles of a task whose work follows.
 const HAS_WORK: f64 = -1.0;

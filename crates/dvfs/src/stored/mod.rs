@@ -1,7 +1,6 @@
 //! The forms in which values are stored. Reading goes through the validating constructors.
 
 mod graph;
-mod optional_end;
 
 pub(crate) use graph::{StoredGraph, StoredProfile, StoredTask};
 use loadplan_core::InputError;
@@ -9,9 +8,9 @@ use loadplan_core::solver::guard;
 use loadplan_core::solver::stored::{Achievement, declare};
 use serde::{Deserialize, Serialize};
 
-use self::optional_end::with_optional_end;
 use crate::model::Hardware;
 use crate::{Error, Mapping, OperatingPoint, Plan, Processor, Schedule, Spell, TaskGraph, check};
+use loadplan_core::with_optional_end;
 
 const VERSION: u32 = 1;
 

@@ -4,6 +4,8 @@ mod figure;
 pub mod guard;
 mod incumbent;
 mod meter;
+#[cfg(feature = "serde")]
+pub mod optional_end;
 mod rounding;
 #[cfg(feature = "serde")]
 pub mod stored;

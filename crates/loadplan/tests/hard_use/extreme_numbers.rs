@@ -230,6 +230,23 @@ proptest! {
     }
 
     #[test]
+    fn few_runs_and_searches(n in numbers()) {
+        use perfmodel::TrialResult::{Completed, Stopped};
+        let on = |place: usize| perfmodel::Configuration::new().with("machines", n[place]).with("cores", n[place + 1]).with("rows", n[place + 2]);
+        let listed = || (0..4).map(|place| (on(place), n[place + 8]));
+        if let Ok(prediction) = perfmodel::Runs::new("seconds", listed()).and_then(|runs| perfmodel::fit(&runs)?.predict(&on(5))) {
+            prop_assert!(prediction.interval(0.9)?.contains(&prediction.value()), "{prediction}");
+        }
+        let Ok(mut search) = perfmodel::Search::new(listed()) else { return Ok(()) };
+        for result in [Stopped(n[12]), Completed(n[13]), Stopped(n[14]), Completed(n[15])] {
+            let trial = search.ask().unwrap();
+            prop_assert!(trial.expected_saving().is_none_or(|saving| (-1e-9..=1.0).contains(&saving)), "{trial}");
+            prop_assert!(trial.stop_after().is_none_or(|seconds| seconds > 0.0 && seconds.is_finite()), "{trial}");
+            let _ = search.tell(trial.index(), result);
+        }
+    }
+
+    #[test]
     fn programs_and_charts(n in numbers()) {
         let mut program = lp::Program::maximize();
         let (x, y) = (program.variable(n[0], 0.0..=n[1]), program.variable(n[2], 0.0..));

@@ -5,6 +5,7 @@ mod dvfs_files;
 mod dvfs_plans;
 mod perfmodel_runs;
 mod perfmodel_traces;
+mod spark;
 mod star;
 mod timings;
 

@@ -14,11 +14,11 @@ type Figures = [f64; 4];
 /// `nnls` gives the same for Ernest's model, and NumPy's `lstsq` for the cubic, except on C3O's
 /// k-means, whose runs do not fix its weights.
 const DOCUMENTED: [(&str, Figures, Figures); 6] = [
-    ("c3o/grep.tsv", [15.0, 39.0, 2.9, 91.0], [140.0, 60.0, 5.8, 81.0]),
+    ("c3o/grep.tsv", [15.0, 39.0, 2.9, 90.0], [140.0, 60.0, 5.7, 82.0]),
     ("c3o/kmeans.tsv", [98.0, 65.0, 9.7, 90.0], [1841.0, 61.0, 8.6, 100.0]),
-    ("c3o/sort.tsv", [18.0, 25.0, 4.6, 90.0], [316.0, 22.0, 9.3, 88.0]),
-    ("bell/grep.spark.csv", [16.0, 10.0, 3.9, 99.0], [976.0, 28.0, 8.1, 100.0]),
-    ("bell/kmeans.flink.csv", [33.0, 3.6, 2.6, 97.0], [2147.0, 6.2, 3.3, 69.0]),
+    ("c3o/sort.tsv", [18.0, 25.0, 4.7, 90.0], [316.0, 22.0, 9.4, 89.0]),
+    ("bell/grep.spark.csv", [16.0, 10.0, 4.0, 99.0], [976.0, 28.0, 7.9, 100.0]),
+    ("bell/kmeans.flink.csv", [33.0, 3.6, 2.5, 97.0], [2147.0, 6.2, 3.3, 71.0]),
     ("bell/wordcount.flink.csv", [43.0, 2.9, 2.1, 99.0], [3010.0, 6.2, 5.1, 65.0]),
 ];
 
@@ -132,5 +132,30 @@ fn coefficients_agree_with_nist() {
             .fold(0.0, f64::max);
         println!("{dataset}: off by {worst:.1e} at most");
         assert!(worst < 1e-8, "{dataset}: {found:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs LOADPLAN_DATA"]
+fn intervals_hold_most_runs_below_the_smallest_cluster() {
+    for job in ["grep", "kmeans", "sort"] {
+        let runs = read_runs(data_folder().join(format!("runtimes/c3o/{job}.tsv"))).unwrap();
+        let [many, two] = [true, false].map(|side| {
+            runs.filter(|run| (run.number("instance_count").unwrap() >= 4.0) == side).unwrap()
+        });
+        let (error, inside) = score(fit, &[(many, two)]);
+        println!("{job} on 2 machines: off by {error:.0}%, with {inside:.0}% inside");
+        assert!(inside > 50.0, "{job}");
+    }
+}
+
+#[test]
+#[ignore = "needs LOADPLAN_DATA"]
+fn a_cluster_with_stale_totals_is_flagged() {
+    let model = fit(&read_runs(data_folder().join("runtimes/c3o/sort.tsv")).unwrap()).unwrap();
+    for run in model.runs().configurations() {
+        assert!(model.predict(&run).unwrap().parameters_at_odds().is_empty());
+        let stale = run.clone().with("instance_count", run.number("instance_count").unwrap() / 2.0);
+        assert!(model.predict(&stale).unwrap().parameters_at_odds().contains(&"slots".into()));
     }
 }

@@ -43,10 +43,20 @@ fn a_table_of_sar_columns_gives_the_busy_share() {
     }
 }
 
+fn single_runs() -> Vec<(Configuration, Vec<f64>)> {
+    let table = SeriesTable::default().with_labels(["application", "machine", "size", "run"]);
+    table.read(data_folder().join("cpu-series/series.csv")).unwrap()
+}
+
+fn database<'a>(traces: impl Iterator<Item = &'a (String, Trace)>) -> Database {
+    let mut known = Database::new();
+    traces.for_each(|(name, trace)| known.insert(name, trace.clone()).unwrap());
+    known
+}
+
 /// Each application at each machine type and size, from its repeats.
 fn traces() -> Vec<(String, Trace)> {
-    let table = SeriesTable::default().with_labels(["application", "machine", "size", "run"]);
-    let runs = table.read(data_folder().join("cpu-series/series.csv")).unwrap();
+    let runs = single_runs();
     let key = |labels: &Configuration| {
         ["application", "machine", "size"].map(|name| labels.category(name).unwrap().to_owned())
     };
@@ -70,10 +80,9 @@ fn jobs_are_identified_from_other_configurations() {
     let traces = traces();
     let identified = |distance: Distance| {
         let is_identified = |(application, query): &&(String, Trace)| {
-            let mut known = Database::new();
-            let others =
-                traces.iter().filter(|other| other.1.configuration() != query.configuration());
-            others.for_each(|(name, trace)| known.insert(name, trace.clone()).unwrap());
+            let known = database(
+                traces.iter().filter(|other| other.1.configuration() != query.configuration()),
+            );
             known.identify(query, distance).unwrap().best().application() == application
         };
         let count = traces.iter().filter(is_identified).count();
@@ -88,4 +97,75 @@ fn jobs_are_identified_from_other_configurations() {
     ];
     let [.., by_thesis] = others.map(identified);
     assert!(default >= by_thesis && 2 * default > traces.len());
+}
+
+#[test]
+#[ignore = "needs LOADPLAN_DATA"]
+fn padding_does_not_matter_and_strangers_are_told_apart() {
+    let (traces, mut right, mut unknown) = (traces(), [0; 3], [0; 2]);
+    for (labels, series) in single_runs() {
+        let [application, machine, size] =
+            ["application", "machine", "size"].map(|name| labels.category(name).unwrap());
+        let own = Configuration::new().with("machine", machine).with("size", size);
+        let others = || traces.iter().filter(|other| *other.1.configuration() != own);
+        let [known, without_it] =
+            [database(others()), database(others().filter(|other| other.0 != application))];
+        let found = |known: &Database, padding: usize| {
+            let idle = Vec::from_iter([1.0, 2.0].into_iter().cycle().take(padding));
+            let series =
+                UncertainSeries::from_runs(&[[&idle[..], &series, &idle].concat()]).unwrap();
+            known.identify(&Trace::new(series), Distance::default()).unwrap()
+        };
+        for (count, padding) in right.iter_mut().zip([0, 5, 30]) {
+            *count += usize::from(found(&known, padding).best().application() == application);
+        }
+        for (count, known) in unknown.iter_mut().zip([&known, &without_it]) {
+            *count += usize::from(found(known, 0).is_unknown());
+        }
+    }
+    println!(
+        "right with 0, 5 and 30 idle samples: {right:?}; called unknown if it is known, and if not: {unknown:?}"
+    );
+    assert!(right == [right[0]; 3] && right[0] >= 55 && unknown[1] > 2 * unknown[0]);
+}
+
+/// The choice of a distance must not see the application that it is scored on.
+#[test]
+#[ignore = "needs LOADPLAN_DATA"]
+fn the_default_distance_holds_for_applications_left_out_of_the_choice() {
+    let (traces, dtw) = (traces(), Dtw::default());
+    let distances = [
+        Distance::Dtw(dtw),
+        Distance::Dtw(dtw.with_cost(Cost::Absolute)),
+        Distance::Uncertain(0.95),
+        Distance::Shape,
+    ];
+    let right = |distance: Distance, known: &[&(String, Trace)], queries: &[&(String, Trace)]| {
+        let is_right = |(application, query): &&&(String, Trace)| {
+            let others = database(
+                known
+                    .iter()
+                    .copied()
+                    .filter(|other| other.1.configuration() != query.configuration()),
+            );
+            others.identify(query, distance).unwrap().best().application() == application
+        };
+        queries.iter().filter(is_right).count()
+    };
+    let mut total = 0;
+    for application in traces.chunk_by(|a, b| a.0 == b.0).map(|own| &own[0].0) {
+        let (own, rest): (Vec<_>, Vec<_>) =
+            traces.iter().partition(|trace| trace.0 == *application);
+        let chosen = distances
+            .into_iter()
+            .min_by_key(|&distance| std::cmp::Reverse(right(distance, &rest, &rest)))
+            .unwrap();
+        let count = right(chosen, &Vec::from_iter(&traces), &own);
+        println!(
+            "without {application} the choice is {chosen}, which gets {count} of its {}",
+            own.len()
+        );
+        total += count;
+    }
+    assert!(3 * total >= 2 * traces.len(), "{total}");
 }

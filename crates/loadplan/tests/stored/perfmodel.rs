@@ -1,4 +1,4 @@
-use loadplan::perfmodel::{Configuration, Database, Model};
+use loadplan::perfmodel::{Configuration, Database, Deadline, Model, Search, TrialResult};
 
 use crate::{assert_refused, open};
 
@@ -29,7 +29,7 @@ fn version_1_opens_and_predicts_as_it_did() {
 #[test]
 fn stored_values_are_validated() {
     for (good, bad, complaint) in [
-        ("\"version\":1", "\"version\":2", "`version` is 2"),
+        ("\"version\":1", "\"version\":3", "`version` is 3"),
         ("\"trend\":", "\"trend\":-", "`kernel` is at odds with the runs"),
         ("\"spread\":", "\"spread\":-", "`held_out` is at odds with the runs"),
     ] {
@@ -40,4 +40,43 @@ fn stored_values_are_validated() {
         "database",
         "`deviations[1]` is -0.5",
     );
+}
+
+#[test]
+fn version_2_keeps_the_roles_and_the_extrapolation() {
+    let model: Model = open(include_str!("perfmodel_v2.json"), "scaling");
+    let on = Configuration::new().with("nodes", 16);
+    assert_eq!(
+        model.cheapest([on], Deadline::new(1e3), |_, _| 1.0).unwrap().prediction().to_string(),
+        "60.86 (90% within 45.01 to 82.27), outside the trained range of nodes"
+    );
+    assert_eq!(
+        postcard::from_bytes::<Model>(&postcard::to_stdvec(&model).unwrap()).unwrap(),
+        model
+    );
+}
+
+#[test]
+fn a_stored_search_goes_on_where_it_was() -> Result<(), loadplan::Error> {
+    let sample = include_str!("search_v1.json");
+    let mut search = Search::new(
+        (1..=5).map(|nodes| (Configuration::new().with("nodes", nodes), f64::from(nodes))),
+    )?;
+    search = search.with_deadline(90.0)?.with_seed(7);
+    for (index, result) in [
+        (4, TrialResult::Completed(50.0)),
+        (0, TrialResult::Stopped(90.0)),
+        (1, TrialResult::Failed),
+    ] {
+        search.tell(index, result)?;
+    }
+    assert_eq!(open::<Search>(sample, "search"), search);
+    assert_refused::<Search>(&sample.replace("[4,", "[5,"), "search", "`index` is 5");
+    Ok(())
+}
+
+#[test]
+fn stored_categories_stay_apart_in_any_spelling() {
+    let model: Model = open(&SAMPLE.replace("\"b\"", "\"A\""), "ernest");
+    assert_eq!(model.runs().configurations().len(), 7);
 }

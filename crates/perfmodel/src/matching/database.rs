@@ -7,6 +7,8 @@ use itertools::Itertools;
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
+use super::familiarity::Remembered;
+use super::series::IDLE_SHARE;
 use crate::{Candidate, Distance, Error, Match, Trace};
 
 /// The traces of known applications, one for each configuration and input size.
@@ -29,6 +31,7 @@ use crate::{Candidate, Distance, Error, Match, Trace};
 pub struct Database {
     /// Each list is sorted by key, and not empty.
     applications: BTreeMap<String, Vec<Trace>>,
+    familiarity: Remembered,
 }
 
 impl Database {
@@ -52,6 +55,7 @@ impl Database {
                 about(InputError::new("configuration", trace.configuration(), remedy)).into()
             );
         };
+        self.familiarity = Remembered::default();
         self.applications.entry(application).or_default().insert(place, trace);
         Ok(())
     }
@@ -63,6 +67,7 @@ impl Database {
         if traces.is_empty() {
             self.applications.remove(application);
         }
+        self.familiarity = Remembered::default();
         Some(removed)
     }
 
@@ -76,7 +81,8 @@ impl Database {
     /// Ranks the applications by their nearest trace (Rizvandi 2013, Figure 7-2).
     ///
     /// If every application has a trace with the query's configuration and input size, those are
-    /// compared, as in the thesis. Otherwise all traces are.
+    /// compared, as in the thesis. Otherwise all traces are. Idle samples at either end, of up to a tenth of a trace's peak, do not
+    /// count, except in the thesis's own distance. The job may be [unknown](Match::is_unknown).
     ///
     /// # Errors
     /// If the database is empty, a number of the query is invalid, and as [`Distance::between`].
@@ -110,7 +116,14 @@ impl Database {
         };
         let mut ranking = self.applications.keys().enumerate().filter_map(candidate).collect_vec();
         ranking.sort_by(|a, b| b.votes.cmp(&a.votes).then(a.distance.total_cmp(&b.distance)));
-        Ok(Match { ranking })
+        let least_peak =
+            self.iter().map(|(_, trace)| trace.series().peak()).fold(f64::MAX, f64::min);
+        let is_idle = queries
+            .iter()
+            .all(|query| (0.0..IDLE_SHARE * least_peak).contains(&query.series().peak()));
+        let is_unknown =
+            is_idle || ranking[0].distance > self.familiarity.threshold(self, distance);
+        Ok(Match { ranking, is_unknown })
     }
 
     /// The application's best known configuration: its trace with the fewest seconds, of those at
@@ -140,12 +153,12 @@ impl Database {
     ) -> Result<Vec<Vec<(f64, &Trace)>>, Error> {
         queries.iter().try_for_each(Trace::validate)?;
         let is_alike = |query| self.applications.values().all(|traces| find(traces, query).is_ok());
-        let prepare = |query| (query, is_alike(query), distance.prepared(Trace::series(query)));
+        let prepare = |query| (query, is_alike(query), distance.prepared_job(Trace::series(query)));
         let queries = queries.iter().map(prepare).collect_vec();
         let mut ballots: Vec<Vec<(f64, &Trace)>> = vec![Vec::new(); queries.len()];
         for (application, traces) in self.applications.values().enumerate() {
             for trace in traces {
-                let known = LazyCell::new(|| distance.prepared(trace.series()));
+                let known = LazyCell::new(|| distance.prepared_job(trace.series()));
                 for ((query, is_alike, series), ballot) in queries.iter().zip(&mut ballots) {
                     if *is_alike && trace.key() != query.key() {
                         continue;

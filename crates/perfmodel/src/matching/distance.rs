@@ -47,6 +47,14 @@ impl Distance {
         }
     }
 
+    /// As [`prepared`](Self::prepared), for the trace of a job, around which there may be idle samples.
+    pub(super) fn prepared_job<'a>(&self, series: &'a UncertainSeries) -> Cow<'a, UncertainSeries> {
+        match self {
+            Self::Shape | Self::Dtw(_) => Cow::Owned(self.prepared(&series.framed()).into_owned()),
+            Self::Uncertain(_) => Cow::Borrowed(series),
+        }
+    }
+
     pub(super) fn between_prepared(
         &self,
         left: &UncertainSeries,

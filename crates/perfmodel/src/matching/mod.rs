@@ -2,6 +2,7 @@
 
 mod database;
 mod distance;
+mod familiarity;
 mod series;
 mod trace;
 mod verdict;

@@ -8,6 +8,9 @@ use crate::accuracy::mean;
 use crate::dtw::validate;
 use crate::{Cost, Dtw, Error};
 
+/// Up to this share of a peak, a sample is idle.
+pub(super) const IDLE_SHARE: f64 = 0.1;
+
 /// A series whose every point has a mean and a standard deviation.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -106,6 +109,24 @@ impl UncertainSeries {
             Self { means, deviations }
         };
         Ok((along(self, |pair| pair.0), along(other, |pair| pair.1)))
+    }
+
+    pub(super) fn peak(&self) -> f64 {
+        self.means.iter().copied().fold(f64::MIN, f64::max)
+    }
+
+    /// With one sample of 0 in place of any idle ones at either end, so that it does not matter when recording began.
+    /// Only a series of use, which is never below 0, has idle samples.
+    pub(super) fn framed(&self) -> Self {
+        let idle = IDLE_SHARE * self.peak();
+        let is_busy = |&mean: &f64| mean > idle;
+        let ends = self.means.iter().position(is_busy).zip(self.means.iter().rposition(is_busy));
+        let Some((first, last)) = ends.filter(|_| self.means.iter().all(|&mean| mean >= 0.0))
+        else {
+            return self.clone();
+        };
+        let framed = |values: &[f64]| [&[0.0], &values[first..=last], &[0.0]].concat();
+        Self { means: framed(&self.means), deviations: framed(&self.deviations) }
     }
 
     /// The same shape in `length` points.

@@ -36,17 +36,24 @@ impl Candidate {
 }
 
 /// The known applications, from the most alike to the least. Some application is always the
-/// nearest, so look at the margin and the distance before you trust it.
+/// nearest, so ask whether the job [is unknown](Self::is_unknown) before you trust it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Match {
     /// Not empty.
     pub(super) ranking: Vec<Candidate>,
+    pub(super) is_unknown: bool,
 }
 
 impl Match {
     /// The one with the most votes, and of those the nearest.
     pub fn best(&self) -> &Candidate {
         &self.ranking[0]
+    }
+
+    /// Whether the job is probably none of them: it is idle beside them all, or even the best is as far away as the database's
+    /// applications are from each other, rather than as near as the traces of one.
+    pub fn is_unknown(&self) -> bool {
+        self.is_unknown
     }
 
     /// The second, unless only one application is known.
@@ -70,6 +77,7 @@ impl Match {
 impl Display for Match {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Candidate { application, votes, distance, .. } = self.best();
+        f.write_str(if self.is_unknown { "unknown; the nearest is " } else { "" })?;
         write!(f, "{application} at a distance of {:.4}", Figure(*distance))?;
         let all: usize = self.ranking.iter().map(Candidate::votes).sum();
         if all > 1 {

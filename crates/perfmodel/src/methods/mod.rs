@@ -5,6 +5,7 @@ pub(crate) mod gaussian;
 pub(crate) mod least_squares;
 pub(crate) mod polynomial;
 pub(crate) mod reduction;
+pub(crate) mod scaling;
 
 use std::fmt::{self, Display};
 
@@ -16,6 +17,7 @@ pub use ernest::Ernest;
 pub use gaussian::GaussianProcess;
 use gaussian::Kernel;
 use polynomial::Polynomial;
+pub use scaling::Scaling;
 
 /// A kind of model, with its settings.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +31,8 @@ pub enum Method {
     Ernest(Ernest),
     /// See [`GaussianProcess`].
     GaussianProcess(GaussianProcess),
+    /// See [`Scaling`].
+    Scaling(Scaling),
 }
 
 /// A prediction before its interval is calibrated. Both numbers are logs if the fit is on logs.
@@ -67,7 +71,10 @@ impl Method {
             Self::Polynomial(polynomial) => Fitted::Polynomial(polynomial.solve(runs, groups)?),
             Self::Ernest(ernest) => Fitted::Ernest(ernest.solve(runs, groups)?),
             Self::GaussianProcess(_) => {
-                Fitted::GaussianProcess(gaussian::Fitted::new(runs, groups, kernel)?)
+                Fitted::GaussianProcess(gaussian::Fitted::new(runs, groups, None, kernel)?)
+            }
+            Self::Scaling(scaling) => {
+                Fitted::GaussianProcess(gaussian::Fitted::new(runs, groups, Some(scaling), kernel)?)
             }
         })
     }
@@ -93,6 +100,10 @@ impl Fitted {
 
     pub fn is_on_logs(&self) -> bool {
         matches!(self, Self::GaussianProcess(fitted) if fitted.is_on_logs)
+    }
+
+    pub fn has_prior(&self) -> bool {
+        matches!(self, Self::GaussianProcess(fitted) if fitted.has_prior())
     }
 
     /// The fewest configurations that leave one to judge the error by.
@@ -132,7 +143,7 @@ macro_rules! as_methods {
         }
     )*};
 }
-as_methods!(Polynomial, Ernest, GaussianProcess);
+as_methods!(Polynomial, Ernest, GaussianProcess, Scaling);
 
 impl Display for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -147,6 +158,7 @@ impl Display for Method {
                 format!("Ernest's model in {machines} and {size}")
             }
             Self::GaussianProcess(_) => "a Gaussian process".into(),
+            Self::Scaling(scaling) => scaling.to_string(),
         })
     }
 }

@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
 
+use crate::runs::parameter;
 use crate::{Configuration, Error, Model, Prediction};
 
 /// A limit on a model's target, and how sure it must be.
@@ -31,6 +32,18 @@ impl Deadline {
     pub fn with_extrapolation(self) -> Self {
         Self { may_extrapolate: true, ..self }
     }
+}
+
+/// One end of a parameter's trained range.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[allow(clippy::exhaustive_enums, reason = "a range has two ends")]
+pub enum Side {
+    /// Less than in any run.
+    Below,
+    /// More than in any run.
+    Above,
 }
 
 /// The candidate that [`Model::cheapest`] chose.
@@ -71,10 +84,35 @@ impl Display for Choice {
 }
 
 impl Model {
+    /// Lets [`cheapest`](Self::cheapest) go beyond the runs on one side of one parameter, such as to more machines.
+    ///
+    /// # Errors
+    /// If the runs have no such parameter.
+    pub fn with_extrapolation(mut self, parameter: &str, side: Side) -> Result<Self, Error> {
+        parameter::place(&self.runs.parameters, parameter)?;
+        if !self.is_trusted(parameter, side) {
+            self.trusted.push((parameter.into(), side));
+        }
+        Ok(self)
+    }
+
+    fn is_trusted(&self, parameter: &str, side: Side) -> bool {
+        self.trusted.iter().any(|trusted| trusted.0 == parameter && trusted.1 == side)
+    }
+
+    fn covers(&self, configuration: &Configuration) -> bool {
+        self.runs.parameters.iter().all(|own| match configuration.number(&own.name) {
+            Some(value) if value < own.lowest => self.is_trusted(&own.name, Side::Below),
+            Some(value) if value > own.highest => self.is_trusted(&own.name, Side::Above),
+            _ => true,
+        })
+    }
+
     /// Of the candidates that meet the deadline, the first with the least `cost`.
     ///
-    /// A candidate outside the trained range counts only [on request](Deadline::with_extrapolation).
-    /// One predicted at 0 or less never does, if every run measured more.
+    /// A candidate outside the trained range counts only on request, for [one parameter](Self::with_extrapolation) or
+    /// [for all](Deadline::with_extrapolation). One whose [parameters are at odds](Prediction::parameters_at_odds) never does, nor one
+    /// predicted at 0 or less if every run measured more.
     ///
     /// # Errors
     /// [`Error::Infeasible`], with the soonest candidate, if none meets it. [`Error::Input`] if
@@ -103,6 +141,7 @@ impl Model {
         let floor = if self.runs.is_positive() { 0.0 } else { f64::NEG_INFINITY };
         guard::finite("deadline", limit)?;
         let (mut best, mut soonest): (Option<Choice>, Option<(f64, Configuration)>) = (None, None);
+        let mut at_odds = Vec::new();
         for (index, configuration) in candidates.into_iter().enumerate() {
             let about = |error: InputError| error.about(format_args!("candidate {index}"));
             let prediction = self.predict(&configuration).map_err(|error| match error {
@@ -110,7 +149,11 @@ impl Model {
                 other => other,
             })?;
             let bound = prediction.upper_bound(confidence)?;
-            if prediction.value() <= floor || (prediction.is_outside_range() && !may_extrapolate) {
+            if !prediction.parameters_at_odds().is_empty() {
+                at_odds = prediction.parameters_at_odds().to_vec();
+                continue;
+            }
+            if prediction.value() <= floor || !(may_extrapolate || self.covers(&configuration)) {
                 continue;
             }
             if bound <= limit {
@@ -130,7 +173,13 @@ impl Model {
             None => InputError::new(
                 "candidates",
                 "without one that the runs cover",
-                "give one in their range, or allow extrapolation",
+                match at_odds.is_empty() {
+                    true => "give one in their range, or allow extrapolation".into(),
+                    false => format!(
+                        "give one in which {} go together as in the runs",
+                        at_odds.join(", ")
+                    ),
+                },
             )
             .into(),
         })

@@ -11,6 +11,9 @@ pub(super) const LARGEST: f64 = 1e100;
 /// Up to this many configurations, no interval is narrower than Student's.
 const FEW_CONFIGURATIONS: usize = 10;
 
+/// A spread that comes from a prior counts as much as the errors of this many configurations.
+const PRIOR_CONFIGURATIONS: f64 = 4.0;
+
 #[derive(Debug, PartialEq)]
 pub(super) struct Intervals {
     /// Each held-out run's error over its spread, sorted.
@@ -19,6 +22,8 @@ pub(super) struct Intervals {
     typical: f64,
     configurations: usize,
     is_on_logs: bool,
+    /// Whether the spread means something even before any error has been seen.
+    has_prior: bool,
     /// Of all that was measured.
     least: f64,
 }
@@ -33,7 +38,12 @@ impl Estimate {
 }
 
 impl Intervals {
-    pub fn new(runs: &Runs, held_out: &[Option<Estimate>], is_on_logs: bool) -> Self {
+    pub fn new(
+        runs: &Runs,
+        held_out: &[Option<Estimate>],
+        is_on_logs: bool,
+        has_prior: bool,
+    ) -> Self {
         let score = |&(group, measured): &(usize, f64)| {
             let value = if is_on_logs { measured.ln() } else { measured };
             held_out[group].map(|estimate| (value - estimate.centre).abs() / estimate.spread)
@@ -46,6 +56,7 @@ impl Intervals {
             scores,
             configurations: held_out.iter().flatten().count(),
             is_on_logs,
+            has_prior,
             least: runs.rows.iter().map(|row| row.1).fold(f64::MAX, f64::min),
         }
     }
@@ -74,13 +85,15 @@ impl Intervals {
     pub fn reach(&self, share: f64) -> f64 {
         // Repeats share most of their error, so it is the configurations that count as draws.
         let draws = self.configurations as f64;
+        if self.has_prior && self.configurations <= FEW_CONFIGURATIONS {
+            let all = PRIOR_CONFIGURATIONS + draws;
+            return ((PRIOR_CONFIGURATIONS + draws * self.typical.powi(2)) / all).sqrt()
+                * student(all, share);
+        }
         let seen = draws / (draws + 1.0);
         let place = ((share / seen).min(1.0) * self.scores.len() as f64).ceil() as usize;
         let score = place.checked_sub(1).map_or(0.0, |place| self.scores[place]);
-        let Ok(chance) = StudentsT::new(0.0, 1.0, (draws - 3.0).clamp(1.0, 30.0)) else {
-            return score;
-        };
-        let student = |share: f64| -chance.inverse_cdf(0.5 * (1.0 - share).max(1e-16)).min(0.0);
+        let student = |share| student((draws - 3.0).clamp(1.0, 30.0), share);
         // Rarer errors than the worst seen follow Student's tail.
         let reach = if share > seen { score * (student(share) / student(seen)) } else { score };
         if self.configurations > FEW_CONFIGURATIONS {
@@ -89,4 +102,10 @@ impl Intervals {
         // A few errors can all be small by luck, and a model is chosen for just that.
         reach.max(self.typical * student(share))
     }
+}
+
+/// How far Student's distribution must reach on either side to hold `share`.
+fn student(degrees: f64, share: f64) -> f64 {
+    StudentsT::new(0.0, 1.0, degrees)
+        .map_or(0.0, |chance| -chance.inverse_cdf(0.5 * (1.0 - share).max(1e-16)).min(0.0))
 }

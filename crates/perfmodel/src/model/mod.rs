@@ -1,12 +1,13 @@
 //! A fitted model, whatever its kind.
 
 mod choice;
+mod dependence;
 mod intervals;
 mod prediction;
 mod select;
 
 use std::fmt::{self, Display};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 use loadplan_core::InputError;
@@ -14,7 +15,8 @@ use loadplan_core::InputError;
 use crate::methods::{Estimate, Fitted};
 use crate::runs::parameter;
 use crate::{Accuracy, Configuration, Error, Method, Runs};
-pub use choice::{Choice, Deadline};
+pub use choice::{Choice, Deadline, Side};
+use dependence::Dependence;
 use intervals::Intervals;
 pub use prediction::Prediction;
 pub use select::{fit, fit_among};
@@ -38,6 +40,20 @@ pub struct Model {
     /// By group: the estimate of a fit that left it out, if it was in the sample.
     pub(crate) held_out: Vec<Option<Estimate>>,
     intervals: Arc<Intervals>,
+    /// Found on first use, since most candidates of `fit` never predict.
+    dependence: Lazy,
+    /// Where [`cheapest`](Self::cheapest) may extrapolate, by parameter.
+    pub(crate) trusted: Vec<(String, Side)>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Lazy(Arc<OnceLock<Dependence>>);
+
+/// It follows from the runs.
+impl PartialEq for Lazy {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Model {
@@ -65,8 +81,17 @@ impl Model {
         held_out: Vec<Option<Estimate>>,
     ) -> Result<Self, Error> {
         enough(&method, &fitted, runs)?;
-        let intervals = Intervals::new(runs, &held_out, fitted.is_on_logs()).into();
-        Ok(Self { method, runs: runs.clone(), fitted: fitted.into(), held_out, intervals })
+        let intervals =
+            Intervals::new(runs, &held_out, fitted.is_on_logs(), fitted.has_prior()).into();
+        Ok(Self {
+            method,
+            runs: runs.clone(),
+            fitted: fitted.into(),
+            held_out,
+            intervals,
+            dependence: Lazy::default(),
+            trusted: Vec::new(),
+        })
     }
 
     /// Predicts one more run of a configuration.
@@ -77,11 +102,15 @@ impl Model {
     pub fn predict(&self, configuration: &Configuration) -> Result<Prediction, Error> {
         let point = parameter::point(&self.runs.parameters, configuration)?;
         let estimate = self.fitted.estimate(&point)?;
+        let at_odds =
+            self.dependence.0.get_or_init(|| Dependence::of(&self.runs)).broken_by(&point);
+        let at_odds =
+            at_odds.into_iter().map(|place| self.runs.parameters[place].name.clone()).collect();
         let parameters = self.runs.parameters.iter().zip(point);
         let outside = parameters
             .filter(|(parameter, value)| !(parameter.lowest..=parameter.highest).contains(value));
         let outside = outside.map(|(parameter, _)| parameter.name.clone()).collect();
-        Prediction::new(estimate, self.intervals.clone(), outside)
+        Prediction::new(estimate, self.intervals.clone(), outside, at_odds)
             .ok_or_else(|| overflow(configuration).into())
     }
 

@@ -17,6 +17,7 @@ pub struct Prediction {
     estimate: Estimate,
     intervals: Arc<Intervals>,
     outside: Vec<String>,
+    at_odds: Vec<String>,
 }
 
 impl Prediction {
@@ -25,8 +26,9 @@ impl Prediction {
         estimate: Estimate,
         intervals: Arc<Intervals>,
         outside: Vec<String>,
+        at_odds: Vec<String>,
     ) -> Option<Self> {
-        (!intervals.overflows(estimate)).then_some(Self { estimate, intervals, outside })
+        (!intervals.overflows(estimate)).then_some(Self { estimate, intervals, outside, at_odds })
     }
 
     /// The prediction, in the target's unit. It is always finite.
@@ -62,6 +64,12 @@ impl Prediction {
         &self.outside
     }
 
+    /// The parameters that go together in every run but not here, as when the machines were changed and their total cores
+    /// were not. If there are any, the prediction means little.
+    pub fn parameters_at_odds(&self) -> &[String] {
+        &self.at_odds
+    }
+
     fn shifted(&self, spreads: f64) -> f64 {
         self.intervals.shifted(self.estimate, spreads)
     }
@@ -72,6 +80,9 @@ impl Display for Prediction {
         let reach = self.intervals.reach(0.9);
         let [value, low, high] = [0.0, -reach, reach].map(|spreads| Figure(self.shifted(spreads)));
         write!(f, "{value:.4} (90% within {low:.4} to {high:.4})")?;
+        if !self.at_odds.is_empty() {
+            write!(f, ", but {} do not go together as in the runs", self.at_odds.join(", "))?;
+        }
         match self.is_outside_range() {
             true => write!(f, ", outside the trained range of {}", self.outside.join(", ")),
             false => Ok(()),

@@ -4,7 +4,7 @@ use loadplan_core::InputError;
 
 use crate::accuracy::mean;
 use crate::methods::polynomial::Polynomial;
-use crate::{Ernest, Error, GaussianProcess, Method, Model, Runs};
+use crate::{Ernest, Error, GaussianProcess, Method, Model, Runs, Scaling};
 
 /// Cross-validation sees neither how a polynomial runs wild outside the runs, nor a small effect
 /// of a parameter that a model leaves out. So those must win by this factor.
@@ -19,6 +19,9 @@ const CONFIGURATIONS_PER_TERM: usize = 3;
 /// and a cubic. The repeats of a configuration stay in one fold. A polynomial, or a model that
 /// leaves out a parameter, is taken only if it halves the error of the others.
 ///
+/// If the target's name says that it is a time, and a parameter's that it counts machines or cores, the process is a
+/// [`Scaling`], and any other model must halve its error. The model prints the parameters that it took for those.
+///
 /// # Returns
 /// The same model for the same runs, in any order.
 ///
@@ -26,13 +29,15 @@ const CONFIGURATIONS_PER_TERM: usize = 3;
 /// [`Error::TooFewRuns`] below three distinct configurations.
 ///
 /// # Complexity
-/// A few seconds for 1,000 distinct configurations of ten parameters. Beyond that the Gaussian process keeps a fixed
+/// About a second for 1,000 distinct configurations. Beyond that the Gaussian process keeps a fixed
 /// sample of 1,000, and the time grows linearly.
 pub fn fit(runs: &Runs) -> Result<Model, Error> {
     let ernest = Ernest::likeliest(runs).map(Method::from);
     let polynomials = [1, 3].map(|degree| Method::from(Polynomial::of_degree(degree)));
     let others = ernest.into_iter().chain(polynomials).filter_map(|method| method.fit(runs).ok());
     let varying = runs.parameters.iter().filter(|parameter| parameter.varies()).count();
+    let scaling = Scaling::recognised(runs).and_then(|scaling| scaling.fit(runs).ok());
+    let has_prior = scaling.is_some();
     let cost = |model: &Model| match model.method() {
         Method::Polynomial(_)
             if runs.groups.len() < CONFIGURATIONS_PER_TERM * (model.fitted.needed() - 1) =>
@@ -40,11 +45,13 @@ pub fn fit(runs: &Runs) -> Result<Model, Error> {
             f64::INFINITY
         }
         Method::Polynomial(_) => FACTOR_TO_WIN * error(model),
-        Method::Ernest(ernest) if ernest.parameters() < varying => FACTOR_TO_WIN * error(model),
+        Method::Ernest(ernest) if has_prior || ernest.parameters() < varying => {
+            FACTOR_TO_WIN * error(model)
+        }
         _ => error(model),
     };
     let better = |best: Model, other: Model| if cost(&other) < cost(&best) { other } else { best };
-    Ok(others.fold(GaussianProcess::default().fit(runs)?, better))
+    Ok(others.fold(scaling.map_or_else(|| GaussianProcess::default().fit(runs), Ok)?, better))
 }
 
 /// Fits each method, and keeps the first with the least cross-validated error. That is the MAPE, or

@@ -49,7 +49,8 @@ pub(crate) struct Group {
 }
 
 impl Runs {
-    /// `target` names what was measured, such as "seconds" or "bytes shuffled".
+    /// `target` names what was measured, such as "seconds" or "bytes shuffled". Categories that differ only in letter case or
+    /// Unicode form are one.
     ///
     /// # Errors
     /// If there is no run, a number is not finite, the runs differ in their parameters, a parameter
@@ -58,8 +59,16 @@ impl Runs {
         target: impl Into<String>,
         runs: impl IntoIterator<Item = (Configuration, f64)>,
     ) -> Result<Self, Error> {
-        let target = target.into();
-        let (parameters, mut sorted) = table::read(&target, runs.into_iter())?;
+        Self::keyed(target.into(), runs.into_iter(), parameter::folded)
+    }
+
+    /// Categories with one `key` are one.
+    pub(crate) fn keyed(
+        target: String,
+        runs: impl Iterator<Item = (Configuration, f64)>,
+        key: fn(&str) -> String,
+    ) -> Result<Self, Error> {
+        let (parameters, mut sorted) = table::read(&target, runs, key)?;
         // Every number is finite by now.
         sorted.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
         let mut rows = vec![(0, 0.0); sorted.len()];

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use loadplan_core::InputError;
 use loadplan_core::solver::{guard, list_briefly};
+use unicode_normalization::UnicodeNormalization;
 
 use super::configuration::Slot;
 use super::{Configuration, Value};
@@ -43,7 +44,15 @@ impl Parameter {
             }
             Some(Value::Category(name)) => match self.categories.binary_search(name) {
                 Ok(index) => return Ok(index as f64),
-                Err(_) => format!("{name:?}"),
+                Err(_) => match self
+                    .categories
+                    .iter()
+                    .map(|own| folded(own))
+                    .position(|own| own == folded(name))
+                {
+                    Some(index) => return Ok(index as f64),
+                    None => format!("{name:?}"),
+                },
             },
             Some(number) => number.to_string(),
             None => "missing".into(),
@@ -56,6 +65,11 @@ impl Parameter {
         };
         Err(InputError::new(&self.name, written, remedy))
     }
+}
+
+/// The same for names that differ only in letter case or Unicode form.
+pub(super) fn folded(name: &str) -> String {
+    name.nfkc().flat_map(char::to_lowercase).nfkc().collect()
 }
 
 /// `parameters` are sorted by name.

@@ -1,7 +1,7 @@
 //! Takes runs one at a time and keeps only their numbers, which need far less room than their
 //! configurations.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use itertools::{Itertools, izip};
@@ -13,10 +13,11 @@ use super::{Configuration, MAX_CATEGORIES, MAX_PARAMETERS, MAX_RUNS, Parameter, 
 /// A run's point, what was measured, and the run's index.
 pub(super) type Row = (Vec<f64>, f64, usize);
 
-/// The parameters, and a row for each run.
+/// The parameters, and a row for each run. Categories with one `key` are one, under the spelling that sorts first.
 pub(super) fn read(
     target: &str,
     runs: impl Iterator<Item = (Configuration, f64)>,
+    key: fn(&str) -> String,
 ) -> Result<(Vec<Parameter>, Vec<Row>), InputError> {
     let mut runs = runs.take(MAX_RUNS + 1).peekable();
     let first = runs.peek().into_iter().flat_map(|run| run.0.iter());
@@ -46,14 +47,14 @@ pub(super) fn read(
         count += 1;
     }
     guard::count("runs.len()", count, 1..=MAX_RUNS)?;
-    let parameters: Vec<_> = columns.iter().map(Column::parameter).try_collect()?;
+    let parameters: Vec<_> = columns.iter().map(|column| column.parameter(key)).try_collect()?;
     if let Some((index, configuration, measured)) = faulty {
         parameter::point(&parameters, &configuration)
             .and_then(|_| guard::finite(target, measured))
             .map_err(|error| error.about(format_args!("run {index}")))?;
     }
     let places =
-        columns.iter().zip(&parameters).map(|(column, parameter)| column.places(parameter));
+        columns.iter().zip(&parameters).map(|(column, parameter)| column.places(parameter, key));
     let places = places.collect_vec();
     for (point, _, _) in &mut rows {
         for (coordinate, places) in izip!(point, &places).filter(|(_, places)| !places.is_empty()) {
@@ -103,25 +104,32 @@ impl Column {
         }
     }
 
-    fn parameter(&self) -> Result<Parameter, InputError> {
+    fn parameter(&self, key: fn(&str) -> String) -> Result<Parameter, InputError> {
         let count = self.codes.len();
         if count > MAX_CATEGORIES {
             let remedy = format!("give at most {MAX_CATEGORIES}, or leave out a column of labels");
             return Err(InputError::new(&self.name, format!("one of {count} categories"), remedy));
         }
-        let (lowest, highest) =
-            if self.is_numeric { (self.lowest, self.highest) } else { (0.0, count as f64 - 1.0) };
-        let categories = self.codes.keys().cloned().sorted().collect_vec();
+        let mut seen = HashSet::new();
+        let categories =
+            self.codes.keys().sorted().filter(|name| seen.insert(key(name))).cloned().collect_vec();
+        let (lowest, highest) = if self.is_numeric {
+            (self.lowest, self.highest)
+        } else {
+            (0.0, categories.len() as f64 - 1.0)
+        };
         let shared = categories.iter().map(|name| Arc::new(name.as_str().into())).collect();
         Ok(Parameter { name: self.name.clone(), categories, shared, lowest, highest })
     }
 
     /// By code, the category's place in sorted order.
-    fn places(&self, parameter: &Parameter) -> Vec<usize> {
-        let mut places = vec![0; self.codes.len()];
-        for (place, category) in parameter.categories.iter().enumerate() {
-            places[self.codes[category]] = place;
-        }
-        places
+    fn places(&self, parameter: &Parameter, key: fn(&str) -> String) -> Vec<usize> {
+        let by_key: HashMap<_, _> =
+            parameter.categories.iter().map(|name| key(name)).zip(0..).collect();
+        self.codes
+            .iter()
+            .sorted_by_key(|(_, code)| **code)
+            .map(|(name, _)| by_key[&key(name)])
+            .collect()
     }
 }

@@ -114,7 +114,9 @@ fn accuracy_on_runs_is_that_of_predicting_each() {
 #[test]
 fn a_vote_averages_the_nearest_trace_to_each_query() {
     let trace = |seed: u64, x: u32| {
-        let walk: Vec<f64> = random_walk(seed).take(40 + 7 * seed as usize).collect();
+        // Below 0, so that no sample counts as idle.
+        let walk: Vec<f64> =
+            random_walk(seed).take(40 + 7 * seed as usize).map(|value| value - 50.0).collect();
         Trace::new(UncertainSeries::from_runs(&[walk]).unwrap()).with_configuration(at(x.into()))
     };
     let mut known = Database::new();

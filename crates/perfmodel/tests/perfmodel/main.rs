@@ -3,8 +3,10 @@
 mod bad_input;
 mod default;
 mod dtw;
+mod few_runs;
 mod large;
 mod matching;
 mod published;
 mod runs;
+mod search;
 mod support;

@@ -101,3 +101,55 @@ fn the_fastest_configuration_is_taken_at_the_nearest_size() {
     assert!(known.insert("sort", timed(1, 1.0, 7.0)).unwrap_err().to_string().contains("already"));
     assert_eq!(known.remove("sort", &timed(1, 1.0, 7.0)), Some(timed(1, 1.0, 5.0)));
 }
+
+/// A job that is busy in so many bursts.
+fn bursts(count: u32, length: u32) -> Vec<f64> {
+    (0..length)
+        .map(|step| {
+            60.0 + 35.0
+                * (f64::from(count * step) / f64::from(length) * std::f64::consts::TAU).sin()
+        })
+        .collect()
+}
+
+fn bursty_jobs() -> Database {
+    let mut known = Database::new();
+    for ((name, count), length) in
+        itertools::iproduct!([("one", 1), ("two", 2), ("three", 3)], [40, 55, 70])
+    {
+        known.insert(name, trace(&bursts(count, length), length)).unwrap();
+    }
+    known
+}
+
+#[test]
+fn idle_samples_around_a_job_change_nothing() {
+    for distance in [Distance::Shape, Distance::Dtw(Dtw::default())] {
+        let found = |before: usize, after: usize| {
+            bursty_jobs()
+                .identify(
+                    &trace(&[vec![1.5; before], bursts(2, 48), vec![2.0; after]].concat(), 9),
+                    distance,
+                )
+                .unwrap()
+        };
+        assert!(found(0, 0) == found(30, 5) && found(0, 0).best().application() == "two");
+    }
+}
+
+#[test]
+fn a_stranger_and_an_idle_machine_are_unknown_until_one_is_added() {
+    let mut known = bursty_jobs();
+    let identify = |known: &Database, series: &[f64]| {
+        known.identify(&trace(series, 9), Distance::Shape).unwrap()
+    };
+    assert!(!identify(&known, &bursts(3, 62)).is_unknown());
+    assert!(identify(&known, &bursts(9, 62)).is_unknown());
+    assert!(
+        identify(&known, &[1.0, 2.0, 1.0, 1.5, 1.0])
+            .to_string()
+            .starts_with("unknown; the nearest is ")
+    );
+    known.insert("nine", trace(&bursts(9, 70), 1)).unwrap();
+    assert!(!identify(&known, &bursts(9, 62)).is_unknown());
+}

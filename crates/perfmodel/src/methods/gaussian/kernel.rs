@@ -19,21 +19,31 @@ pub(super) struct Sample {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Kernel {
     /// By input. Two categories are 1 apart if they differ.
-    pub(super) numeric: Vec<bool>,
+    pub numeric: Vec<bool>,
     /// By input: one over its squared length.
-    pub(super) relevance: Vec<f64>,
+    pub relevance: Vec<f64>,
     /// The variances of the Matérn term, of the slopes, and of a configuration's own quirk.
-    pub(super) smooth: f64,
-    pub(super) trend: f64,
-    pub(super) nugget: f64,
+    pub smooth: f64,
+    pub trend: f64,
+    pub nugget: f64,
 }
 
-/// What the kernel between two points is made of.
-pub(super) struct Parts {
-    pub matern: f64,
-    /// Its derivative by the squared distance.
-    pub matern_slope: f64,
-    pub product: f64,
+pub(super) fn gap(is_numeric: bool, a: f64, b: f64) -> f64 {
+    if is_numeric { (a - b) * (a - b) } else { f64::from(a != b) }
+}
+
+pub(super) fn product(numeric: &[bool], a: &[f64], b: &[f64]) -> f64 {
+    izip!(numeric, a, b)
+        .map(|(&is_numeric, a, b)| if is_numeric { a * b } else { f64::from(a == b) })
+        .sum()
+}
+
+/// The Matérn 5/2 term at a squared distance, and its derivative by that.
+pub(super) fn matern(square: f64) -> (f64, f64) {
+    // Beyond the cap the term is 0 anyway, and its factors could overflow.
+    let reach = (5.0 * square).sqrt().min(500.0);
+    let decay = (-reach).exp();
+    ((1.0 + reach + reach * reach / 3.0) * decay, -5.0 / 6.0 * (1.0 + reach) * decay)
 }
 
 impl Kernel {
@@ -50,30 +60,10 @@ impl Kernel {
             .ok_or_else(|| InputError::new("kernel", "at odds with the runs", "fit again"))
     }
 
-    /// By input, its share of the squared distance.
-    pub(super) fn gaps(&self, a: &[f64], b: &[f64]) -> impl Iterator<Item = f64> {
-        izip!(&self.numeric, &self.relevance, a, b).map(|(&is_numeric, relevance, a, b)| {
-            relevance * if is_numeric { (a - b) * (a - b) } else { f64::from(a != b) }
-        })
-    }
-
-    pub(super) fn parts(&self, a: &[f64], b: &[f64]) -> Parts {
-        // Beyond the cap the term is 0 anyway, and its factors could overflow.
-        let reach = (5.0 * self.gaps(a, b).sum::<f64>()).sqrt().min(500.0);
-        let decay = (-reach).exp();
-        let product = |(&is_numeric, a, b): (&bool, &f64, &f64)| {
-            if is_numeric { a * b } else { f64::from(a == b) }
-        };
-        Parts {
-            matern: (1.0 + reach + reach * reach / 3.0) * decay,
-            matern_slope: -5.0 / 6.0 * (1.0 + reach) * decay,
-            product: izip!(&self.numeric, a, b).map(product).sum(),
-        }
-    }
-
-    pub(super) fn between(&self, a: &[f64], b: &[f64]) -> f64 {
-        let parts = self.parts(a, b);
-        1.0 + self.smooth * parts.matern + self.trend * parts.product
+    pub fn between(&self, a: &[f64], b: &[f64]) -> f64 {
+        let gaps = izip!(&self.numeric, &self.relevance, a, b)
+            .map(|(&is_numeric, relevance, &a, &b)| relevance * gap(is_numeric, a, b));
+        1.0 + self.smooth * matern(gaps.sum()).0 + self.trend * product(&self.numeric, a, b)
     }
 
     /// Only the lower triangle, which is all that Cholesky's method reads.

@@ -1,19 +1,27 @@
 //! The kernel that makes the samples likeliest, under a weak prior.
 
-use itertools::izip;
-use nalgebra::DMatrix;
+use itertools::{Itertools, izip};
 
-use super::kernel::{ALLOWED, Kernel, Sample, values};
+use super::kernel::{ALLOWED, Kernel, Sample, gap, matern, product};
+use super::symmetric::{Symmetric, dot};
 
 const STEPS: usize = 40;
 
-/// The prior is normal on the log of each number, around its start, with this variance.
-const PRIOR_VARIANCE: f64 = 9.0;
+/// The climb ends once this many steps in a row have added less than `NEGLIGIBLE` to the log of the likelihood.
+const PATIENCE: usize = 4;
+const NEGLIGIBLE: f64 = 0.05;
 
 /// Climbs by Rprop, which needs only the gradient's signs and so cannot be thrown off by its size.
-pub(super) fn kernel(samples: &[Sample], numeric: Vec<bool>) -> Kernel {
-    let mut start = vec![(0.5 / numeric.len() as f64).ln(); numeric.len()];
-    start.extend([1.0, 0.3, 1e-3].map(f64::ln));
+///
+/// The prior is normal on the log of each number, around that of `expected`, with `prior_variance`.
+pub(super) fn kernel(samples: &[Sample], expected: &Kernel, prior_variance: f64) -> Kernel {
+    let (numeric, pairs) = (&expected.numeric, Pairs::new(samples, &expected.numeric));
+    let start = expected
+        .relevance
+        .iter()
+        .chain([&expected.smooth, &expected.trend, &expected.nugget])
+        .map(|number| number.ln())
+        .collect_vec();
     let kernel = |logs: &[f64]| {
         let mut numbers: Vec<_> =
             logs.iter().map(|log| log.exp().clamp(*ALLOWED.start(), *ALLOWED.end())).collect();
@@ -28,14 +36,15 @@ pub(super) fn kernel(samples: &[Sample], numeric: Vec<bool>) -> Kernel {
     };
     let (mut logs, mut best) = (start.clone(), (f64::NEG_INFINITY, kernel(&start)));
     let (mut strides, mut signs) = (vec![0.5_f64; logs.len()], vec![0.0; logs.len()]);
-    for _ in 0..STEPS {
+    let mut last_gain = (0, f64::NEG_INFINITY);
+    for step in 0..STEPS {
         let tried = kernel(&logs);
-        let Some((mut score, gradient)) = likelihood(&tried, samples) else { break };
+        let Some((mut score, gradient)) = pairs.likelihood(&tried) else { break };
         for (log, start, slope, stride, sign) in
             izip!(&mut logs, &start, gradient, &mut strides, &mut signs)
         {
-            score -= 0.5 * (*log - start).powi(2) / PRIOR_VARIANCE;
-            let direction = (slope - (*log - start) / PRIOR_VARIANCE).signum();
+            score -= 0.5 * (*log - start).powi(2) / prior_variance;
+            let direction = (slope - (*log - start) / prior_variance).signum();
             (*stride, *sign) = match direction * *sign {
                 ..0.0 => (0.5 * *stride, 0.0),
                 0.0 => (*stride, direction),
@@ -46,45 +55,80 @@ pub(super) fn kernel(samples: &[Sample], numeric: Vec<bool>) -> Kernel {
         if score > best.0 {
             best = (score, tried);
         }
+        if score > last_gain.1 + NEGLIGIBLE {
+            last_gain = (step, score);
+        } else if step >= last_gain.0 + PATIENCE {
+            break;
+        }
     }
     best.1
 }
 
-/// The log of the likelihood less a constant, and its gradient by the log of each number.
-fn likelihood(kernel: &Kernel, samples: &[Sample]) -> Option<(f64, Vec<f64>)> {
-    let (factored, values) = (kernel.covariance(samples).cholesky()?, values(samples));
-    let (weights, count) = (factored.solve(&values), samples.len());
-    // The factor's inverse is a triangle too. Using that is three times as fast as `inverse`.
-    let mut halves = DMatrix::identity(count, count);
-    for first in 0..count {
-        let corner = factored.l_dirty().view_range(first.., first..);
-        corner.solve_lower_triangular_unchecked_mut(&mut halves.view_range_mut(first.., first));
-    }
-    let inverse = |row: usize, column: usize| {
-        halves.view_range(row.., row).dot(&halves.view_range(row.., column))
-    };
-    let inputs = kernel.relevance.len();
-    let mut gradient = vec![0.0; inputs + 3];
-    for (column, second) in samples.iter().enumerate() {
-        let pull = |row: usize| weights[row] * weights[column] - inverse(row, column);
-        gradient[inputs + 2] += 0.5 * pull(column) * kernel.nugget;
-        for (row, first) in samples.iter().enumerate().skip(column) {
-            let pull = if row == column { 0.5 * pull(row) } else { pull(row) };
-            let parts = kernel.parts(&first.inputs, &second.inputs);
-            for (slope, gap) in gradient.iter_mut().zip(kernel.gaps(&first.inputs, &second.inputs))
-            {
-                *slope += pull * kernel.smooth * parts.matern_slope * gap;
-            }
-            gradient[inputs] += pull * kernel.smooth * parts.matern;
-            gradient[inputs + 1] += pull * kernel.trend * parts.product;
+/// What no kernel changes about each pair of samples, in the order of a [`Symmetric`].
+struct Pairs<'a> {
+    samples: &'a [Sample],
+    /// By input.
+    gaps: Vec<Vec<f64>>,
+    products: Vec<f64>,
+}
+
+impl<'a> Pairs<'a> {
+    fn new(samples: &'a [Sample], numeric: &[bool]) -> Self {
+        let pairs = || {
+            Symmetric::places(samples.len())
+                .map(|(row, column)| (&samples[row].inputs, &samples[column].inputs))
+        };
+        let gaps = |(input, &is_numeric): (usize, &bool)| {
+            pairs().map(|(a, b)| gap(is_numeric, a[input], b[input])).collect()
+        };
+        Self {
+            samples,
+            gaps: numeric.iter().enumerate().map(gaps).collect(),
+            products: pairs().map(|(a, b)| product(numeric, a, b)).collect(),
         }
     }
-    Some((-0.5 * (values.dot(&weights) + factored.ln_determinant()), gradient))
+
+    /// The log of the likelihood less a constant, and its gradient by the log of each number.
+    fn likelihood(&self, kernel: &Kernel) -> Option<(f64, Vec<f64>)> {
+        let mut squares = vec![0.0; self.products.len()];
+        for (gaps, relevance) in self.gaps.iter().zip(&kernel.relevance) {
+            izip!(&mut squares, gaps).for_each(|(square, gap)| *square += relevance * gap);
+        }
+        let (materns, mut slopes): (Vec<_>, Vec<_>) = squares.into_iter().map(matern).unzip();
+        let entries = izip!(&materns, &self.products)
+            .map(|(matern, product)| 1.0 + kernel.smooth * matern + kernel.trend * product);
+        let mut matrix = Symmetric { size: self.samples.len(), entries: entries.collect() };
+        let diagonal = (0..matrix.size).map(|place| matrix.index(place, place)).collect_vec();
+        izip!(&diagonal, self.samples)
+            .for_each(|(&index, sample)| matrix.entries[index] += kernel.nugget + sample.noise);
+        let log_determinant = matrix.invert()?;
+        let values = self.samples.iter().map(|sample| sample.value).collect_vec();
+        let weights = matrix.times(&values);
+
+        // The derivative by each entry, which off the diagonal stands for two.
+        let (mut pulls, mut on_diagonal) = (matrix.entries, 0.0);
+        for (column, &first) in diagonal.iter().enumerate() {
+            izip!(&mut pulls[first..], &weights[column..])
+                .for_each(|(pull, weight)| *pull = weight * weights[column] - *pull);
+            pulls[first] *= 0.5;
+            on_diagonal += pulls[first];
+        }
+        izip!(&mut slopes, &pulls).for_each(|(slope, pull)| *slope *= pull * kernel.smooth);
+        let mut gradient = izip!(&self.gaps, &kernel.relevance)
+            .map(|(gaps, relevance)| relevance * dot(gaps, &slopes))
+            .collect_vec();
+        gradient.extend([
+            kernel.smooth * dot(&pulls, &materns),
+            kernel.trend * dot(&pulls, &self.products),
+            kernel.nugget * on_diagonal,
+        ]);
+        Some((-0.5 * (dot(&values, &weights) + log_determinant), gradient))
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Kernel, Sample, likelihood};
+    use super::{Kernel, Pairs, Sample};
 
     #[test]
     fn the_gradient_matches_differences() {
@@ -104,7 +148,7 @@ mod tests {
                 trend: n[3],
                 nugget: n[4],
             };
-            likelihood(&kernel, &samples).unwrap()
+            Pairs::new(&samples, &kernel.numeric).likelihood(&kernel).unwrap()
         };
         let (score, gradient) = at(5);
         for (number, slope) in gradient.into_iter().enumerate() {

@@ -2,20 +2,20 @@
 
 mod kernel;
 mod learn;
-
-use std::sync::Arc;
+mod symmetric;
+mod view;
 
 use itertools::Itertools;
 use loadplan_core::InputError;
-use loadplan_core::solver::guard;
 use nalgebra::{DMatrix, DVector};
 
-use super::Estimate;
+use super::{Estimate, Scaling};
 use crate::Runs;
 use crate::accuracy::mean;
-use crate::runs::{Group, Parameter};
+use crate::runs::Group;
 pub(crate) use kernel::Kernel;
 use kernel::Sample;
+use view::{Seen, View};
 
 /// The most configurations that predictions rest on, and the most that the kernel is learnt from.
 const MOST_USED: usize = 1_000;
@@ -34,7 +34,7 @@ pub struct GaussianProcess {}
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Fitted {
-    parameters: Arc<[Parameter]>,
+    view: View,
     pub is_on_logs: bool,
     /// The target is centred and scaled by these.
     centre: f64,
@@ -46,85 +46,71 @@ pub(crate) struct Fitted {
 }
 
 impl Fitted {
-    pub fn new(runs: &Runs, groups: &[&Group], kernel: Option<Kernel>) -> Result<Self, InputError> {
+    pub fn new(
+        runs: &Runs,
+        groups: &[&Group],
+        scaling: Option<&Scaling>,
+        kernel: Option<Kernel>,
+    ) -> Result<Self, InputError> {
+        let view = View::new(runs, groups, scaling)?;
         let (groups, is_on_logs) = (&groups[..groups.len().min(MOST_USED)], runs.is_positive());
         let values = |group: &Group| {
             group.measured.iter().map(|&y| if is_on_logs { y.ln() } else { y }).collect_vec()
         };
+        let seen: Vec<_> = groups.iter().map(|group| view.of(&group.point)).try_collect()?;
         let means = groups.iter().map(|group| mean(values(group).into_iter())).collect_vec();
-        let centre = mean(means.iter().copied());
+        let centre = mean(means.iter().zip(&seen).map(|(mean, seen)| mean - seen.expected));
         let squares_around =
             |group: &Group, at: f64| values(group).iter().map(|y| (y - at).powi(2)).sum::<f64>();
         let variance =
             mean(groups.iter().map(|group| squares_around(group, centre) / group.count()));
-        let scale =
-            variance.sqrt().max(1e-12 * if is_on_logs { 1.0 } else { centre.abs().max(1e-60) });
+        let least_scale = 1e-12 * if is_on_logs { 1.0 } else { centre.abs().max(1e-60) };
+        let scale = if view.has_prior { 1.0 } else { variance.sqrt().max(least_scale) };
         let within: f64 =
             groups.iter().zip(&means).map(|(group, &mean)| squares_around(group, mean)).sum();
         let repeats: f64 = groups.iter().map(|group| group.count() - 1.0).sum();
         let noise = within / repeats.max(1.0) / (scale * scale);
 
-        let sample = |(group, mean): (&&Group, f64)| {
-            let inputs = inputs(&runs.parameters, &group.point)?;
-            Ok::<_, InputError>(Sample {
-                inputs,
-                value: (mean - centre) / scale,
-                noise: noise / group.count(),
-            })
+        let sample = |(group, mean, Seen { inputs, expected, .. }): (&&Group, f64, Seen)| Sample {
+            inputs,
+            value: (mean - expected - centre) / scale,
+            noise: noise / group.count(),
         };
-        let samples: Vec<_> = groups.iter().zip(means).map(sample).try_collect()?;
-        let numeric = runs
-            .parameters
-            .iter()
-            .filter(|parameter| parameter.varies())
-            .map(Parameter::is_numeric)
-            .collect_vec();
+        let samples = itertools::izip!(groups, means, seen).map(sample).collect_vec();
+        let (expected, prior_variance) = view.prior(samples.len());
         let kernel = match kernel {
-            Some(kernel) => kernel.validated(&numeric)?,
-            None => learn::kernel(&samples[..samples.len().min(MOST_LEARNT_FROM)], numeric),
+            Some(kernel) => kernel.validated(&expected.numeric)?,
+            None => learn::kernel(
+                &samples[..samples.len().min(MOST_LEARNT_FROM)],
+                &expected,
+                prior_variance,
+            ),
         };
         let posterior = Posterior::new(&kernel, samples).ok_or_else(|| {
             InputError::new("kernel", "singular on these runs", "use another method")
         })?;
-        Ok(Self {
-            parameters: runs.parameters.clone(),
-            is_on_logs,
-            centre,
-            scale,
-            noise,
-            kernel,
-            posterior,
-        })
+        Ok(Self { view, is_on_logs, centre, scale, noise, kernel, posterior })
     }
 
     pub fn estimate(&self, point: &[f64]) -> Result<Estimate, InputError> {
-        let (mean, variance) = self.posterior.at(&self.kernel, &inputs(&self.parameters, point)?);
-        let spread = self.scale * (variance + self.kernel.nugget + self.noise).sqrt();
-        Ok(Estimate { centre: self.centre + self.scale * mean, spread })
+        let Seen { inputs, expected, doubt } = self.view.of(point)?;
+        let (mean, variance) = self.posterior.at(&self.kernel, &inputs);
+        let spread =
+            (self.scale * (variance + self.kernel.nugget + self.noise).sqrt()).hypot(doubt);
+        Ok(Estimate { centre: self.centre + expected + self.scale * mean, spread })
+    }
+
+    pub fn has_prior(&self) -> bool {
+        self.view.has_prior
     }
 
     pub fn centre(&self, point: &[f64]) -> Result<f64, InputError> {
-        let between = self.posterior.between(&self.kernel, &inputs(&self.parameters, point)?);
-        Ok(self.centre + self.scale * between.dot(&self.posterior.weights))
+        let Seen { inputs, expected, .. } = self.view.of(point)?;
+        Ok(self.centre
+            + expected
+            + self.scale
+                * self.posterior.between(&self.kernel, &inputs).dot(&self.posterior.weights))
     }
-}
-
-/// The parameters that vary. A number's trained range becomes -1 to 1.
-fn inputs(parameters: &[Parameter], point: &[f64]) -> Result<Vec<f64>, InputError> {
-    let input = |(parameter, &value): (&Parameter, &f64)| {
-        let Parameter { name, lowest, highest, .. } = parameter;
-        match (parameter.is_numeric(), *lowest > 0.0) {
-            (false, _) => Ok(value),
-            (_, false) => Ok(2.0 * (value - lowest) / (highest - lowest) - 1.0),
-            _ if value > 0.0 => {
-                Ok(2.0 * (value / lowest).ln() / ((highest - lowest) / lowest).ln_1p() - 1.0)
-            }
-            _ => {
-                Err(guard::refuse(name, value, "the model takes its log, so give a number above 0"))
-            }
-        }
-    };
-    parameters.iter().zip(point).filter(|(parameter, _)| parameter.varies()).map(input).collect()
 }
 
 #[derive(Clone, Debug, PartialEq)]

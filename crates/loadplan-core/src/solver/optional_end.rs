@@ -1,8 +1,12 @@
+//! Lets a stored struct gain a field.
+
 use serde::Deserialize;
 use serde::de::{Error as _, SeqAccess};
 
 /// A struct whose last field is there only if its first says so. Formats without names, such as bincode,
 /// cannot tell otherwise, and would read past the end of version 1.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! with_optional_end {
     ($form:ident as $name:literal $($strictness:ident)? { $first:ident: $first_type:ty, $($field:ident: $type:ty),+; $last:ident: $last_type:ty } if $has_last:expr) => {
         #[derive(serde::Serialize, serde::Deserialize)]
@@ -25,7 +29,7 @@ macro_rules! with_optional_end {
                 use serde::de::value::MapAccessDeserializer;
                 use serde::de::{MapAccess, SeqAccess, Visitor};
 
-                use $crate::stored::optional_end::next;
+                use $crate::solver::optional_end::next;
 
                 struct Fields;
                 impl<'de> Visitor<'de> for Fields {
@@ -52,9 +56,9 @@ macro_rules! with_optional_end {
         }
     };
 }
-pub(super) use with_optional_end;
 
-pub(super) fn next<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(
+/// The next field of a struct that is stored without names.
+pub fn next<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(
     fields: &mut A,
     name: &'static str,
 ) -> Result<T, A::Error> {

@@ -1,0 +1,150 @@
+//! The `perfmodel.*` rows for people with few runs, on `configurations` and `spark` in the data folder.
+
+use std::collections::BTreeMap;
+
+use loadplan::io::read_spark_log;
+use loadplan::perfmodel::{Configuration, Runs, Search, TrialResult, fit};
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::SliceRandom;
+use serde::Deserialize;
+
+use crate::timing::{mean, median};
+use crate::{Measure, Outcome, Target, data, ensure};
+
+pub(crate) const MEASURES: &[Measure] = &[
+    ("perfmodel.three_runs_error", Target::AtMost(0.30), || Ok(from_three_runs()?.0)),
+    ("perfmodel.three_runs_width", Target::AtMost(5.0), || Ok(from_three_runs()?.1)),
+    ("perfmodel.trials", Target::AtMost(10.0), trials),
+    ("perfmodel.spark_error", Target::AtMost(0.04), spark_error),
+];
+
+/// The seconds at which Scout's authors stopped a run.
+const TIME_LIMIT: f64 = 7_200.0;
+
+#[derive(Deserialize)]
+struct Run {
+    job: String,
+    cores: f64,
+    memory_gib: f64,
+    machines: f64,
+    price_per_hour: f64,
+    seconds: f64,
+    completed: bool,
+}
+
+impl Run {
+    fn configuration(&self) -> Configuration {
+        [("machines", self.machines), ("cores", self.cores), ("memory_gib", self.memory_gib)]
+            .into_iter()
+            .collect()
+    }
+
+    fn cost(&self, seconds: f64) -> f64 {
+        self.machines * self.price_per_hour * seconds / 3_600.0
+    }
+}
+
+fn jobs() -> Outcome<BTreeMap<String, Vec<Run>>> {
+    let mut jobs = BTreeMap::<_, Vec<_>>::new();
+    for run in csv::Reader::from_path(data("configurations/scout.csv")?)?.deserialize::<Run>() {
+        let run = run?;
+        jobs.entry(run.job.clone()).or_default().push(run);
+    }
+    Ok(jobs)
+}
+
+/// The MAPE, and the median width of the 90% intervals.
+fn from_three_runs() -> Outcome<(f64, f64)> {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+    let (mut errors, mut widths, mut inside) = (Vec::new(), Vec::new(), Vec::new());
+    for mut runs in jobs()?.into_values() {
+        runs.retain(|run| run.completed);
+        for _ in 0..50 {
+            runs.shuffle(&mut rng);
+            let model = fit(&Runs::new(
+                "seconds",
+                runs[..3].iter().map(|run| (run.configuration(), run.seconds)),
+            )?)?;
+            let mut own = Vec::new();
+            for run in &runs[3..] {
+                let prediction = model.predict(&run.configuration())?;
+                let interval = prediction.interval(0.9)?;
+                own.push((prediction.value() / run.seconds - 1.0).abs());
+                widths.push(interval.end() / interval.start());
+                inside.push(f64::from(interval.contains(&run.seconds)));
+            }
+            errors.push(mean(&own));
+        }
+    }
+    eprintln!("  the 90% intervals hold {:.1}%", 100.0 * mean(&inside));
+    Ok((mean(&errors), if mean(&inside) < 0.8 { f64::INFINITY } else { median(widths) }))
+}
+
+fn trials() -> Outcome<f64> {
+    let (mut all, mut at_the_end) = (Vec::new(), Vec::new());
+    for (name, runs) in jobs()? {
+        let least = runs
+            .iter()
+            .filter(|run| run.completed)
+            .map(|run| run.cost(run.seconds))
+            .fold(f64::MAX, f64::min);
+        let first = all.len();
+        for seed in 1..=20 {
+            let mut search =
+                Search::new(runs.iter().map(|run| (run.configuration(), run.cost(3_600.0))))?
+                    .with_seed(seed);
+            let (mut found, mut ended) = (None, None);
+            while let Some(trial) = search.ask().filter(|_| found.is_none() || ended.is_none()) {
+                let (run, count) = (&runs[trial.index()], search.results().len() as f64);
+                ended = ended.or(search
+                    .best()
+                    .filter(|_| !trial.is_worthwhile())
+                    .map(|best| (count, best.cost / least - 1.0)));
+                let result = match trial.stop_after() {
+                    Some(limit) if run.seconds > limit => TrialResult::Stopped(limit),
+                    _ if run.completed => TrialResult::Completed(run.seconds),
+                    _ if run.seconds >= TIME_LIMIT => TrialResult::Stopped(run.seconds),
+                    _ => TrialResult::Failed,
+                };
+                search.tell(trial.index(), result)?;
+                found = found.or(search
+                    .best()
+                    .filter(|best| best.cost <= 1.05 * least)
+                    .map(|_| count + 1.0));
+            }
+            all.push(found.ok_or("the search never came near the cheapest")?);
+            at_the_end.push(ended.unwrap_or((runs.len() as f64, 0.0)));
+        }
+        eprintln!("  {name}: {:.1}", mean(&all[first..]));
+    }
+    let (counts, excess): (Vec<_>, Vec<_>) = at_the_end.into_iter().unzip();
+    eprintln!(
+        "  left to itself it ends after {:.1} trials, {:.1}% above the cheapest",
+        mean(&counts),
+        100.0 * mean(&excess)
+    );
+    Ok(mean(&all))
+}
+
+fn spark_error() -> Outcome<f64> {
+    let mut logs = Vec::new();
+    for entry in data("spark")?.read_dir()? {
+        let entry = entry?;
+        if entry.file_name().to_string_lossy().contains("q52") {
+            logs.push(read_spark_log(entry.path())?);
+        }
+    }
+    ensure(logs.len() > 1, || "`spark` has no two logs of query 52".into())?;
+    let mut errors = Vec::new();
+    for (from, to) in logs
+        .iter()
+        .flat_map(|from| logs.iter().map(move |to| (from, to)))
+        .filter(|(from, to)| from != to)
+    {
+        let error = from.seconds_on(to.cores)? / to.seconds.ok_or("a log is unfinished")? - 1.0;
+        eprintln!("  from {} cores to {}: {:+.1}%", from.cores, to.cores, 100.0 * error);
+        errors.push(error.abs());
+    }
+    Ok(mean(&errors))
+}

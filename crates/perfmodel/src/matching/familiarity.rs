@@ -1,0 +1,74 @@
+//! How near a job must come to count as known.
+//!
+//! Each of a database's traces is a trial. Its distance to the nearest of its own application is what a known job gets, and
+//! that to the nearest of another is what a stranger gets. The threshold parts the two.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use itertools::Itertools;
+
+use crate::{Database, Distance};
+
+/// The most traces that are compared with each other, and the most pairs of points in all.
+const MOST_TRACES: usize = 100;
+const MOST_CELLS: usize = 100_000_000;
+
+/// The threshold lets at least this many tenths of the known jobs pass.
+const KNOWN_TENTHS: usize = 7;
+
+/// The threshold that was last learned, with its distance.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Remembered(Arc<Mutex<Option<(Distance, f64)>>>);
+
+/// It follows from the traces.
+impl PartialEq for Remembered {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Remembered {
+    /// Infinite if the database is too small to tell.
+    pub fn threshold(&self, database: &Database, distance: Distance) -> f64 {
+        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = last.filter(|last| last.0 == distance);
+        last.insert(known.unwrap_or_else(|| (distance, learn(database, distance)))).1
+    }
+}
+
+fn learn(database: &Database, distance: Distance) -> f64 {
+    // In pairs, so that a trace keeps a neighbour of its own application.
+    let all = database.iter().collect_vec();
+    let sample = all.chunks(2).step_by(all.len().div_ceil(MOST_TRACES).max(1)).flatten();
+    let mut points = 0;
+    let traces = sample
+        .map(|(application, trace)| (application, distance.prepared_job(trace.series())))
+        .take_while(|(_, series)| {
+            points += series.means().len();
+            points <= (2 * MOST_CELLS).isqrt()
+        })
+        .collect_vec();
+    // By trace: the nearest of another application, and of its own.
+    let mut nearest = vec![[f64::INFINITY; 2]; traces.len()];
+    for (first, second) in
+        (0..traces.len()).flat_map(|first| (0..first).map(move |second| (first, second)))
+    {
+        let apart =
+            distance.between_prepared(&traces[first].1, &traces[second].1).unwrap_or(f64::INFINITY);
+        for trace in [first, second] {
+            let least = &mut nearest[trace][usize::from(traces[first].0 == traces[second].0)];
+            *least = least.min(apart);
+        }
+    }
+    let [strangers, known] = [0, 1].map(|side| {
+        nearest.iter().map(|own| own[side]).filter(|apart| apart.is_finite()).collect_vec()
+    });
+    let above = |tenths: usize, all: &[f64]| {
+        all.iter().copied().sorted_by(f64::total_cmp).nth(all.len() * tenths / 10)
+    };
+    match (above(KNOWN_TENTHS, &known), above(5, &strangers)) {
+        (Some(known), Some(stranger)) => known.max(known.midpoint(stranger)),
+        (Some(known), None) => 2.0 * known,
+        (None, stranger) => stranger.unwrap_or(f64::INFINITY),
+    }
+}

@@ -1,0 +1,146 @@
+//! Parameters that follow from others in every run, as the total cores do from the machines and their type. The runs cannot
+//! say what happens where such a tie is broken.
+
+use itertools::Itertools;
+use nalgebra::DVector;
+
+use crate::Runs;
+
+/// Ties are sought in this many configurations, and then tested on all.
+const SAMPLE: usize = 400;
+
+/// Categories are left out once there would be more columns than this.
+const MOST_COLUMNS: usize = 200;
+
+/// A tie counts only if this many more configurations keep it than any numbers could be made to.
+const EVIDENCE: usize = 3;
+
+/// What rounding may leave of a tie, and what breaks it, as shares of the column's range.
+const KEPT: f64 = 2e-3;
+const BROKEN: f64 = 2e-2;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Column {
+    One,
+    Is {
+        place: usize,
+        category: f64,
+    },
+    /// It is shifted and scaled to lie from 0 to 1.
+    Number {
+        place: usize,
+        is_log: bool,
+        low: f64,
+        range: f64,
+    },
+}
+
+impl Column {
+    fn at(self, point: &[f64]) -> f64 {
+        match self {
+            Self::One => 1.0,
+            Self::Is { place, category } => f64::from(point[place] == category),
+            Self::Number { place, is_log, low, range } => {
+                (if is_log { point[place].ln() } else { point[place] } - low) / range
+            }
+        }
+    }
+
+    fn place(self) -> Option<usize> {
+        match self {
+            Self::One => None,
+            Self::Is { place, .. } | Self::Number { place, .. } => Some(place),
+        }
+    }
+}
+
+/// Weighted columns that add up to 0 in every run.
+#[derive(Clone, Debug, PartialEq)]
+struct Tie {
+    /// The index of the column that follows from the others.
+    follower: usize,
+    terms: Vec<(Column, f64)>,
+}
+
+impl Tie {
+    fn holds(&self, point: &[f64], within: f64) -> bool {
+        self.terms.iter().map(|(column, weight)| weight * column.at(point)).sum::<f64>().abs()
+            <= within
+    }
+}
+
+/// Sums and products, sorted by follower.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Dependence(Vec<Tie>);
+
+impl Dependence {
+    pub fn of(runs: &Runs) -> Self {
+        let all = [false, true].into_iter().flat_map(|on_logs| ties(runs, &columns(runs, on_logs)));
+        let kept =
+            all.filter(|tie| runs.groups.iter().all(|group| tie.holds(&group.point, BROKEN)));
+        Self(kept.sorted_by_key(|tie| tie.follower).collect())
+    }
+
+    /// The places of the parameters in each tie that `point` breaks. Where the runs fit a sum and a product, either will do.
+    pub fn broken_by(&self, point: &[f64]) -> Vec<usize> {
+        let alternatives = self.0.chunk_by(|a, b| a.follower == b.follower);
+        let broken = alternatives.filter(|ties| !ties.iter().any(|tie| tie.holds(point, BROKEN)));
+        let simplest = broken.filter_map(|ties| ties.iter().min_by_key(|tie| tie.terms.len()));
+        simplest
+            .flat_map(|tie| &tie.terms)
+            .filter_map(|term| term.0.place())
+            .sorted()
+            .dedup()
+            .collect()
+    }
+}
+
+/// The categories come first, so that numbers are found to follow from them.
+fn columns(runs: &Runs, on_logs: bool) -> Vec<Column> {
+    let varying = || runs.parameters.iter().enumerate().filter(|(_, own)| own.varies());
+    let mut columns = vec![Column::One];
+    for (place, own) in varying() {
+        if columns.len() + own.categories.len() + runs.parameters.len() <= MOST_COLUMNS {
+            columns.extend(
+                (1..own.categories.len())
+                    .map(|category| Column::Is { place, category: category as f64 }),
+            );
+        }
+    }
+    columns.extend(varying().filter(|(_, own)| own.is_numeric()).map(|(place, own)| {
+        let is_log = on_logs && own.lowest > 0.0 && own.lowest.ln() < own.highest.ln();
+        let [low, high] = [own.lowest, own.highest].map(|end| if is_log { end.ln() } else { end });
+        Column::Number { place, is_log, low, range: high - low }
+    }));
+    columns
+}
+
+/// By Gram and Schmidt's method, which keeps for each direction the weights of the columns that make it.
+fn ties(runs: &Runs, columns: &[Column]) -> Vec<Tie> {
+    let sample = &runs.groups[..runs.groups.len().min(SAMPLE)];
+    let (mut directions, mut ties) = (Vec::<(DVector<f64>, DVector<f64>)>::new(), Vec::new());
+    for (follower, column) in columns.iter().enumerate() {
+        let mut rest = DVector::from_iterator(
+            sample.len(),
+            sample.iter().map(|group| column.at(&group.point)),
+        );
+        let mut weights = DVector::from_fn(columns.len(), |place, _| f64::from(place == follower));
+        for (direction, parts) in &directions {
+            let overlap = direction.dot(&rest);
+            rest.axpy(-overlap, direction, 1.0);
+            weights.axpy(-overlap, parts, 1.0);
+        }
+        if rest.amax() > KEPT {
+            let length = rest.norm();
+            directions.push((rest / length, weights / length));
+        } else if sample.len() >= directions.len() + EVIDENCE {
+            let terms = columns
+                .iter()
+                .copied()
+                .zip(weights.iter().copied())
+                .filter(|term| term.1.abs() > KEPT);
+            ties.push(Tie { follower, terms: terms.collect() });
+        }
+    }
+    ties
+}

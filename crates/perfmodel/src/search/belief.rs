@@ -1,0 +1,94 @@
+//! What the trials so far say about the log of every candidate's time: a Gaussian process that takes one result at a time.
+
+use itertools::{Itertools, izip};
+use statrs::distribution::{Continuous, ContinuousCDF, Normal};
+
+use crate::methods::gaussian::Kernel;
+
+/// Beyond this many deviations, the normal's tail is replaced by its limit.
+const FAR_TAIL: f64 = 8.0;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Belief {
+    inputs: Vec<Vec<f64>>,
+    kernel: Kernel,
+    /// By candidate. Until the first result they are right only up to a constant.
+    pub means: Vec<f64>,
+    variances: Vec<f64>,
+    /// By result. The covariance is the kernel less the outer square of each.
+    removed: Vec<Vec<f64>>,
+}
+
+impl Belief {
+    /// The kernel is fixed, since a handful of trials cannot teach one. It is wide, because the cheapest cluster often lies just
+    /// past a cliff, where the job first fits in memory.
+    pub fn new(inputs: Vec<Vec<f64>>, numeric: Vec<bool>, means: Vec<f64>) -> Self {
+        let kernel = Kernel {
+            relevance: vec![0.25; numeric.len()],
+            numeric,
+            smooth: 0.36,
+            trend: 0.0625,
+            nugget: 0.01,
+        };
+        let variances = inputs.iter().map(|own| kernel.between(own, own) + kernel.nugget).collect();
+        Self { inputs, kernel, means, variances, removed: Vec::new() }
+    }
+
+    pub fn deviation(&self, candidate: usize) -> f64 {
+        self.variances[candidate].max(self.kernel.nugget).sqrt()
+    }
+
+    pub fn learn_exactly(&mut self, candidate: usize, value: f64) {
+        self.anchor(candidate, value);
+        self.update(candidate, value, 1.0);
+    }
+
+    /// Takes the mean and the variance of what is left above `floor`.
+    pub fn learn_at_least(&mut self, candidate: usize, floor: f64) {
+        self.anchor(candidate, floor);
+        let (mean, deviation, normal) =
+            (self.means[candidate], self.deviation(candidate), Normal::standard());
+        let reach = (floor - mean) / deviation;
+        if reach > FAR_TAIL {
+            return self.update(candidate, floor, 1.0);
+        }
+        let hazard = normal.pdf(reach) / normal.sf(reach);
+        self.update(
+            candidate,
+            mean + deviation * hazard,
+            (hazard * (hazard - reach)).clamp(0.0, 1.0),
+        );
+    }
+
+    /// The first result sets the level, so that the unit of time does not matter.
+    fn anchor(&mut self, candidate: usize, value: f64) {
+        if self.removed.is_empty() {
+            let shift = value - self.means[candidate];
+            self.means.iter_mut().for_each(|mean| *mean += shift);
+        }
+    }
+
+    /// `certainty` is the share of the candidate's variance that goes.
+    fn update(&mut self, candidate: usize, value: f64, certainty: f64) {
+        let mut covariances = self
+            .inputs
+            .iter()
+            .map(|other| self.kernel.between(other, &self.inputs[candidate]))
+            .collect_vec();
+        covariances[candidate] += self.kernel.nugget;
+        for removed in &self.removed {
+            izip!(&mut covariances, removed)
+                .for_each(|(covariance, own)| *covariance -= own * removed[candidate]);
+        }
+        let deviation = self.deviation(candidate);
+        let surprise = (value - self.means[candidate]) / deviation.powi(2);
+        for (mean, variance, covariance) in
+            izip!(&mut self.means, &mut self.variances, &mut covariances)
+        {
+            *mean += *covariance * surprise;
+            *covariance *= certainty.sqrt() / deviation;
+            *variance -= covariance.powi(2);
+        }
+        self.removed.push(covariances);
+    }
+}

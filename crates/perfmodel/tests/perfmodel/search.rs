@@ -1,0 +1,100 @@
+use perfmodel::{Configuration, Error, Scaling, Search, TrialResult};
+
+fn candidates() -> Vec<(Configuration, f64)> {
+    let cluster = |(machines, (cores, memory)): (u32, (u32, u32))| {
+        let parameters = [("machines", machines), ("cores", cores), ("memory", memory)];
+        (Configuration::from_iter(parameters), f64::from(machines * (8 * cores + memory)) / 200.0)
+    };
+    itertools::iproduct!(
+        [2, 3, 4, 6, 8, 12, 16, 24, 32],
+        [(2, 4), (2, 16), (4, 8), (4, 32), (8, 16), (8, 64)]
+    )
+    .map(cluster)
+    .collect()
+}
+
+/// It spills below `needed` gigabytes, and crashes with a quarter of that.
+fn seconds(cluster: &Configuration, needed: f64) -> Option<f64> {
+    let [machines, cores, memory] =
+        ["machines", "cores", "memory"].map(|name| cluster.number(name).unwrap());
+    let fitting = (machines * memory / needed).min(1.0);
+    (fitting > 0.25).then(|| 60.0 + 20_000.0 * (4.0 - 3.0 * fitting) / (machines * cores))
+}
+
+#[test]
+fn it_ends_near_what_brute_force_finds_in_under_half_the_trials() -> Result<(), Error> {
+    let (all, mut trials, mut searches) = (candidates(), 0, 0);
+    for (seed, needed, deadline) in itertools::iproduct!(1..=5, [10.0, 100.0, 400.0], [1e9, 500.0])
+    {
+        let mut search = Search::new(all.clone())?.with_seed(seed).with_deadline(deadline)?;
+        while let Some(trial) = search.ask().filter(perfmodel::Trial::is_worthwhile) {
+            let limit = trial.stop_after().unwrap();
+            let result = match seconds(trial.configuration(), needed) {
+                Some(seconds) if seconds > limit => TrialResult::Stopped(limit),
+                other => other.map_or(TrialResult::Failed, TrialResult::Completed),
+            };
+            search.tell(trial.index(), result)?;
+        }
+        let cost = |(cluster, price): &(Configuration, f64)| {
+            Some(seconds(cluster, needed).filter(|&own| own <= deadline)? * price / 3_600.0)
+        };
+        let (best, least) =
+            (search.best().unwrap(), all.iter().filter_map(cost).fold(f64::MAX, f64::min));
+        assert!(
+            best.seconds <= deadline && (0.999..1.1).contains(&(best.cost / least)),
+            "{search} for {least}"
+        );
+        (trials, searches) = (trials + search.results().len(), searches + 1);
+    }
+    assert!(2 * trials < searches * all.len(), "{trials}");
+    Ok(())
+}
+
+#[test]
+fn only_a_completed_run_can_be_the_best() -> Result<(), Error> {
+    let mut search = Search::new(candidates()[..3].to_vec())?;
+    search.tell(0, TrialResult::Failed)?;
+    search.tell(1, TrialResult::Stopped(1.0))?;
+    let last = search.ask().unwrap();
+    assert_eq!(
+        (search.best(), last.index(), last.stop_after(), last.is_worthwhile()),
+        (None, 2, None, true)
+    );
+    search.tell(2, TrialResult::Completed(3_000.0))?;
+    search.tell(2, TrialResult::Completed(4_200.0))?;
+    let best = search.best().unwrap();
+    assert!((best.index, search.ask()) == (2, None) && (best.cost - 0.4).abs() < 1e-12);
+    Ok(())
+}
+
+#[test]
+fn the_seed_picks_the_first_trial_and_failures_do_not_end_the_search() -> Result<(), Error> {
+    let first = |seed| Search::new(candidates()).unwrap().with_seed(seed).ask();
+    assert!(first(1) == first(1) && first(1) != first(2));
+    let mut search = Search::new((1..=5).map(|x| (Configuration::new().with("x", x), 1.0)))?;
+    while let Some(trial) = search.ask() {
+        search.tell(trial.index(), TrialResult::Failed)?;
+    }
+    assert_eq!(search.to_string(), "5 trials among 5 candidates; none has completed in time");
+    Ok(())
+}
+
+#[test]
+fn bad_input_is_refused_and_changes_nothing() -> Result<(), Error> {
+    let mut search = Search::new(candidates())?;
+    for (error, complaint) in [
+        (Search::new([]).err(), "`candidates.len()` is 0"),
+        (
+            Search::new([(Configuration::new(), f64::NAN)]).err(),
+            "candidate 0: `price_per_hour` is NaN",
+        ),
+        (search.clone().with_deadline(-1.0).err(), "`deadline` is -1"),
+        (search.clone().with_scaling(Scaling::new("pods")).err(), "`pods` is not a parameter"),
+        (search.tell(54, TrialResult::Failed).err(), "`index` is 54"),
+        (search.tell(0, TrialResult::Completed(0.0)).err(), "`seconds` is 0"),
+    ] {
+        assert!(error.as_ref().unwrap().to_string().contains(complaint), "{error:?}");
+    }
+    assert_eq!(search, Search::new(candidates())?);
+    Ok(())
+}
