@@ -45,3 +45,9 @@ struct Calibration;
 
 #[doc = include_str!("../../docs/dispatch.md")]
 struct Dispatch;
+
+#[doc = include_str!("../../docs/scaling-up.md")]
+struct ScalingUp;
+
+#[doc = include_str!("../../docs/storing.md")]
+struct Storing;

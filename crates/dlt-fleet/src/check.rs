@@ -1,5 +1,7 @@
 //! Replays a schedule. It shares only the data types with the planners.
 
+use std::fmt::{self, Display};
+
 use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_core::solver::{Figure, guard};
 
@@ -66,6 +68,13 @@ impl Totals {
     /// The bills of all workers with a chunk.
     pub fn cost(&self) -> f64 {
         self.cost
+    }
+}
+
+impl Display for Totals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [load, makespan, cost] = [self.load, self.makespan, self.cost].map(Figure);
+        write!(f, "makespan {makespan} and cost {cost} for load {load}")
     }
 }
 
@@ -274,4 +283,18 @@ fn is_before(time: f64, other: f64) -> bool {
 
 fn differs(amount: f64, expected: f64) -> bool {
     (amount - expected).abs() > RELATIVE_TOLERANCE * expected
+}
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(Totals { load: f64, makespan: f64, cost: f64 }, |totals| {
+        results::amounts("load", [totals.load])?;
+        results::amounts("makespan", [totals.makespan])?;
+        results::amounts("cost", [totals.cost])
+    });
 }

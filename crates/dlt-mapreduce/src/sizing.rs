@@ -83,6 +83,17 @@ impl Sizes {
     }
 }
 
+impl Display for Sizes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.sizes.as_slice() {
+            [] => f.write_str("no size")?,
+            [only] => write!(f, "{only}")?,
+            [first, .., last] => write!(f, "{} sizes, from {first} to {last}", self.sizes.len())?,
+        }
+        f.write_str(if self.is_complete() { "" } else { "; the budget ran out" })
+    }
+}
+
 /// The pairs of mappers and reducers that meet `deadline`, and from which neither can be spared.
 ///
 /// # Arguments
@@ -228,4 +239,29 @@ fn first_true(count: usize, mut holds: impl FnMut(usize) -> Option<bool>) -> Opt
         stride = stride.saturating_mul(2).min(count);
     }
     Some(low)
+}
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(Sizes { sizes: Vec<Size>, stop_reason: StopReason }, |_| Ok(()));
+    store_fields!(
+        Size { mappers: usize, reducers: usize, fixed_reducers: usize, makespan: f64, bound: f64 },
+        |size| {
+            let layers = [
+                ("mappers", size.mappers),
+                ("reducers", size.reducers),
+                ("fixed_reducers", size.fixed_reducers),
+            ];
+            for (field, machines) in layers {
+                guard::count(field, machines, 0..=u32::MAX as usize / 4)?;
+            }
+            results::amounts("makespan", [size.makespan])
+                .and(results::amounts("bound", [size.bound]))
+        },
+    );
 }

@@ -80,3 +80,19 @@ pub(crate) fn capped_job(
     job.within(1.0, crate::MAX_MESSAGES)?;
     Ok(job)
 }
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(CappedSolution { solution: Solution<Plan>, uncapped_bound: f64 }, |capped| {
+        if capped.uncapped_bound > capped.solution.bound() {
+            let remedy = "it is above the bound under the cap, so plan again";
+            return Err(loadplan_core::solver::guard::refuse("uncapped_bound", capped.uncapped_bound, remedy));
+        }
+        results::amounts("uncapped_bound", [capped.uncapped_bound])
+    });
+}

@@ -1,3 +1,5 @@
+use std::fmt::{self, Display};
+
 use loadplan_core::RELATIVE_TOLERANCE;
 
 use crate::Plan;
@@ -106,6 +108,17 @@ impl Measures {
     /// The share of the chunks that fill their receiver's memory.
     pub fn full_share(&self) -> f64 {
         share(self.full_chunks as f64, self.messages() as f64)
+    }
+}
+
+impl Display for Measures {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (messages, least, used) = (self.messages(), self.least_messages, self.workers_used());
+        let full = 100.0 * self.full_share();
+        write!(
+            f,
+            "{messages} messages (at least {least}) to {used} workers; {full:.0}% fill a memory"
+        )
     }
 }
 

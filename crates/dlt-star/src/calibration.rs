@@ -262,3 +262,25 @@ impl Display for Calibration {
         Ok(())
     }
 }
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(
+        Calibration { worker: Worker, transfer: Option<LineFit>, computation: LineFit, has_large_fixed_cost: bool },
+        |_| Ok(()),
+    );
+    store_fields!(
+        LineFit { offset: f64, rate: f64, median_error: f64, worst_error: f64 },
+        |line| {
+            results::amounts("offset", [line.offset])?;
+            results::amounts("rate", [line.rate])?;
+            results::amounts("median_error", [line.median_error])?;
+            results::amounts("worst_error", [line.worst_error])
+        }
+    );
+}

@@ -164,3 +164,17 @@ impl Display for Spread {
         )
     }
 }
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(Spread { nominal: f64, makespans: Vec<f64> }, |spread| {
+        results::amounts("nominal", [spread.nominal])?;
+        results::not_empty("makespans", &spread.makespans)?;
+        results::rising("makespans", spread.makespans.iter().copied())
+    });
+}

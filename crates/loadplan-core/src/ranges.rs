@@ -1,8 +1,10 @@
+use std::fmt::{self, Display};
 use std::iter::Cloned;
 use std::ops::Range;
 use std::{slice, vec};
 
 use crate::InputError;
+use crate::solver::Figure;
 
 type Entry = (usize, Range<u64>);
 
@@ -49,6 +51,14 @@ impl Ranges {
     /// The same pairs, one by one.
     pub fn iter(&self) -> Cloned<slice::Iter<'_, (usize, Range<u64>)>> {
         self.entries.iter().cloned()
+    }
+}
+
+impl Display for Ranges {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let records = self.entries.iter().map(|(_, range)| range.end).max().unwrap_or(0);
+        let (count, makespan) = (self.entries.len(), Figure(self.makespan));
+        write!(f, "{records} records in {count} ranges, with makespan {makespan}")
     }
 }
 

@@ -98,9 +98,12 @@ impl Row {
 }
 
 /// An activity over a stretch of time. Spans of one kind are drawn in one colour.
-#[derive(Clone, Debug, PartialEq)]
+///
+/// Two are equal if their kinds and times are, whatever their names.
+#[derive(Clone, Debug)]
 pub struct Span {
     kind: Cow<'static, str>,
+    name: Option<Box<str>>,
     start: f64,
     end: f64,
 }
@@ -112,7 +115,19 @@ impl Span {
     /// If a time is negative or not finite, or the span ends before it starts.
     pub fn new(kind: impl Into<Cow<'static, str>>, time: Range<f64>) -> Result<Self, InputError> {
         let start = at_least("start", time.start, 0.0)?;
-        Ok(Self { kind: kind.into(), start, end: at_least("end", time.end, start)? })
+        Ok(Self { kind: kind.into(), name: None, start, end: at_least("end", time.end, start)? })
+    }
+
+    /// Names what is worked on, such as a task.
+    #[must_use]
+    pub fn with_name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into().into());
+        self
+    }
+
+    /// The name of what is worked on, if it has one.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
     }
 
     /// What is being done.
@@ -128,6 +143,12 @@ impl Span {
     /// When it ends.
     pub fn end(&self) -> f64 {
         self.end
+    }
+}
+
+impl PartialEq for Span {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.kind, self.start, self.end) == (&other.kind, other.start, other.end)
     }
 }
 

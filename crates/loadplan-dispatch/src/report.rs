@@ -2,8 +2,8 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 
 use dlt_fleet::Fleet;
-use loadplan_core::solver::Figure;
-use loadplan_core::{Row, Span, Timeline};
+use loadplan_core::solver::{Figure, guard};
+use loadplan_core::{InputError, Row, Span, Timeline};
 
 use crate::state::{State, Worker};
 
@@ -11,6 +11,8 @@ use crate::state::{State, Worker};
 const MOST_SPANS: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 pub(crate) enum Fate {
     Kept,
     Discarded,
@@ -56,6 +58,8 @@ pub struct Report {
     records: u64,
     chunks: u64,
     logs: Vec<(Option<String>, Log)>,
+    /// The workers whose figures in `fleet` are not their own, in order.
+    untimed: Vec<usize>,
     fleet: Option<Fleet>,
 }
 
@@ -78,6 +82,9 @@ impl Report {
             records: state.scale.records,
             chunks: state.ledger.next_id,
             logs: state.workers.iter().map(log_of).collect(),
+            untimed: Vec::from_iter(
+                (0..state.workers.len()).filter(|&index| !is_timed(&state.workers[index])),
+            ),
             fleet: learned_fleet(state),
         }
     }
@@ -110,6 +117,18 @@ impl Report {
     /// has the mean figures of the others. For `dlt_star` or `dlt_memory`, take [`machines`](Self::machines).
     pub fn fleet(&self) -> Option<&Fleet> {
         self.fleet.as_ref()
+    }
+
+    /// One worker as it was measured, to stand for its type in a [`Fleet::of_types`].
+    ///
+    /// # Errors
+    /// If the run had no such worker, or nothing is known of its speed.
+    pub fn worker(&self, index: usize) -> Result<dlt_fleet::Worker, InputError> {
+        guard::count("worker", index, 0..=self.logs.len().saturating_sub(1))?;
+        let fleet = self.fleet.as_ref().filter(|_| self.untimed.binary_search(&index).is_err());
+        fleet.and_then(|fleet| fleet.workers().get(index)).cloned().ok_or_else(|| {
+            InputError::new("worker", index, "it has returned no chunk, so run a longer job")
+        })
     }
 
     /// The same workers for the planners that know no fixed time of computing. It is added to each
@@ -169,17 +188,57 @@ impl Display for Report {
     }
 }
 
+fn is_timed(worker: &Worker) -> bool {
+    worker.estimate.compute.rate > 0.0
+}
+
 pub(crate) fn learned_fleet(state: &State) -> Option<Fleet> {
-    let estimates = || state.workers.iter().map(|worker| worker.estimate);
-    let timed = || estimates().filter(|estimate| estimate.compute.rate > 0.0);
+    let timed =
+        || state.workers.iter().filter(|worker| is_timed(worker)).map(|worker| worker.estimate);
     let mut typical = timed().next()?;
     let count = timed().count() as f64;
     typical.compute.rate = count / timed().map(|estimate| 1.0 / estimate.compute.rate).sum::<f64>();
     typical.compute.offset = timed().map(|estimate| estimate.compute.offset).sum::<f64>() / count;
     let learned = |worker: &Worker| {
-        let estimate = if worker.estimate.compute.rate > 0.0 { worker.estimate } else { typical };
+        let estimate = if is_timed(worker) { worker.estimate } else { typical };
         estimate.to_worker(worker.name.as_deref(), state.costs.mean())
     };
     let workers = state.workers.iter().map(learned).collect::<Result<Vec<_>, _>>();
     workers.and_then(Fleet::new).and_then(|fleet| fleet.with_result_ratio(state.result_ratio)).ok()
+}
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(
+        Report {
+            seconds: f64,
+            done: u64,
+            records: u64,
+            chunks: u64,
+            logs: Vec<(Option<String>, Log)>,
+            untimed: Vec<usize>,
+            fleet: Option<Fleet>,
+        },
+        |report| results::amounts("seconds", [report.seconds]),
+    );
+    store_fields!(
+        Log {
+            joined_at: f64,
+            #[serde(with = "loadplan_core::solver::results::unbounded")]
+            left_at: f64,
+            spans: Vec<(Range<f64>, Fate)>,
+            busy_seconds: f64,
+        },
+        |log| {
+            results::amounts("joined_at", [log.joined_at])?;
+            results::amounts("left_at", [log.left_at.min(f64::MAX)])?;
+            results::amounts("busy_seconds", [log.busy_seconds])?;
+            log.spans.iter().try_for_each(|(time, _)| results::rising("spans", [time.start, time.end].into_iter()))
+        },
+    );
 }

@@ -1,10 +1,11 @@
 //! Draws every kind of chart, small and large, into the folder given as the first argument.
+//! Those that end in "-8cm" are for one column of a paper.
 
 use std::path::PathBuf;
 use std::time::Instant;
 
 use loadplan_core::{InputError, Level, Row, Span, Timeline};
-use loadplan_plot::{Error, Gantt, LineChart, Series};
+use loadplan_plot::{CM, Error, Gantt, LineChart, POINT, Series};
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{RngExt, SeedableRng};
 
@@ -14,31 +15,38 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let save = |name: &str, draw: &dyn Fn() -> Result<String, Error>| {
         let start = Instant::now();
         let svg = draw()?;
-        println!("{name:24}{:6} kB{:6} ms", svg.len().div_ceil(1000), start.elapsed().as_millis());
+        println!("{name:28}{:6} kB{:6} ms", svg.len().div_ceil(1000), start.elapsed().as_millis());
         std::fs::write(folder.join(format!("{name}.svg")), svg)
             .map_err(Box::<dyn std::error::Error>::from)
+    };
+    let save_gantt = |name: &str, chart: Gantt| {
+        save(name, &|| chart.to_svg())?;
+        let chart = chart.with_size(8.0 * CM, 7.0 * CM).with_font_size(7.0 * POINT);
+        save(&format!("{name}-8cm"), &|| chart.to_svg())
     };
     let random = &mut Random::seed_from_u64(1);
 
     for rows in [5, 60, 1_500, 100_000] {
         let timeline = one_round(rows, random)?;
         let chart = Gantt::new(&timeline).with_title(format!("One round on {rows} workers"));
-        save(&format!("one-round-{rows}"), &|| chart.clone().with_time_label("time (s)").to_svg())?;
+        save_gantt(&format!("one-round-{rows}"), chart.with_time_label("time (s)"))?;
     }
     for rows in [5, 60, 1_500] {
         let timeline = many_rounds(rows, random)?;
         let chart = Gantt::new(&timeline).with_title("Many rounds under memory limits");
-        save(&format!("many-rounds-{rows}"), &|| chart.to_svg())?;
+        save_gantt(&format!("many-rounds-{rows}"), chart.with_deadline(65.0))?;
     }
     let frequencies: Vec<_> = (6..31).map(|step| format!("{step}00 MHz")).collect();
     for (rows, tasks) in [(8, 25), (320, 3_125)] {
         let timeline = scaled_tasks(rows, tasks, &frequencies, random)?;
         let chart = Gantt::new(&timeline).with_title("Frequencies").with_colour_scale(&frequencies);
-        save(&format!("frequencies-{}", rows * tasks), &|| chart.to_svg())?;
+        save_gantt(&format!("frequencies-{}", rows * tasks), chart)?;
     }
     for (name, chart) in line_charts(random) {
         let chart = chart.with_title(name).with_x_label("workers").with_y_label("time (s)");
         save(name, &|| chart.to_svg())?;
+        let chart = chart.with_size(8.0 * CM, 7.0 * CM).with_font_size(7.0 * POINT);
+        save(&format!("{name}-8cm"), &|| chart.to_svg())?;
     }
     Ok(())
 }
@@ -87,7 +95,7 @@ fn scaled_tasks(
 ) -> Result<Timeline, InputError> {
     let row = |index| {
         let mut time = 0.0;
-        let task = |_| {
+        let task = |task: usize| {
             let start = time;
             time += random.random_range(0.001..0.02);
             let frequency = &frequencies[random.random_range(0..frequencies.len())];
@@ -95,6 +103,7 @@ fn scaled_tasks(
                 if random.random_bool(0.15) { "idle".to_owned() } else { frequency.clone() },
                 start..time,
             )
+            .map(|span| span.with_name(task.to_string()))
         };
         let spans = (0..tasks).map(task).collect::<Result<Vec<_>, _>>()?;
         Ok(Row::new(format!("core {index}")).with_spans(spans))
@@ -135,8 +144,11 @@ fn line_charts(random: &mut Random) -> Vec<(&'static str, LineChart)> {
         .fold(LineChart::new(), LineChart::with_series);
     let cloud = (0..1_000_000)
         .map(|_| (random.random(), random.random::<f64>() * random.random::<f64>() * 1e15));
+    let named = model().step_by(4).map(|(x, y)| (format!("{x} nodes"), x, y));
+    let zoomed = forms.clone().with_series(Series::labelled_points("", named));
     vec![
         ("all-forms", forms),
+        ("zoomed", zoomed.with_x_range(4.0..28.0).with_y_range(35.0..80.0)),
         ("log-axes", powers),
         ("one-point", LineChart::new().with_series(Series::line("only", [(3.0, 1e15)]))),
         ("million-points", long),

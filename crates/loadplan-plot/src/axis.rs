@@ -1,5 +1,8 @@
 //! From values to positions, and round values to mark.
 
+use std::ops::Range;
+
+use loadplan_core::InputError;
 use loadplan_core::solver::Figure;
 
 use crate::text::Label;
@@ -44,6 +47,29 @@ impl Axis {
         }
     }
 
+    /// An axis over a range that the user has given as `field`.
+    pub fn over(scale: Scale, field: &str, range: &Range<f64>) -> Result<Self, InputError> {
+        let Range { start, end } = *range;
+        let remedy = match scale {
+            _ if !(start.is_finite() && end.is_finite() && start < end) => {
+                "give finite ends, the lower one first"
+            }
+            Scale::Log if start <= 0.0 => "start above 0, or use a linear axis",
+            _ => return Ok(Self::new(scale, start, end)),
+        };
+        let value = format!("{}..{}", Figure(start).exact(), Figure(end).exact());
+        Err(InputError::new(field, value, remedy))
+    }
+
+    pub fn contains(self, value: f64) -> bool {
+        (self.low..=self.high).contains(&value)
+    }
+
+    /// Whether any of the stretch from `start` up to `end` is on the axis.
+    pub fn meets(self, start: f64, end: f64) -> bool {
+        start < self.high && end > self.low
+    }
+
     /// An axis that holds `values` with a margin. The margin does not cross 0.
     pub fn around(scale: Scale, values: impl Iterator<Item = f64>) -> Self {
         const MARGIN: f64 = 0.04;
@@ -67,6 +93,11 @@ impl Axis {
 
     /// Where `value` lies, from 0 at the low end to 1 at the high end.
     pub fn share(self, value: f64) -> f64 {
+        self.unclamped_share(value).clamp(0.0, 1.0)
+    }
+
+    /// As [`share`](Self::share), but beyond the ends for a value that is. It stays finite.
+    pub fn unclamped_share(self, value: f64) -> f64 {
         let Self { scale, low, high } = self;
         let share = match scale {
             // Over so short a stretch a logarithm is straight, and would only lose digits.
@@ -76,7 +107,7 @@ impl Axis {
             // Halved, so that no difference overflows.
             _ => (value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0),
         };
-        share.clamp(0.0, 1.0)
+        if self.contains(value) { share.clamp(0.0, 1.0) } else { share.clamp(-1e12, 1e12) }
     }
 
     /// Round values on an axis `length` pixels long, as many as leave each label its `room`.
@@ -118,7 +149,7 @@ impl Axis {
                 .map(|multiple| decimal(multiple * digit, exponent))
                 .collect()
         };
-        values.retain(|value| (self.low..=self.high).contains(value));
+        values.retain(|value| self.contains(*value));
         values
     }
 

@@ -39,6 +39,13 @@ impl Colour {
         Self::hex(VIRIDIS[below]).towards(Self::hex(VIRIDIS[below + 1]), position - below as f64)
     }
 
+    /// Whether white text is easier to read on it than black.
+    pub fn is_dark(self) -> bool {
+        // WCAG's relative luminance, and the value at which both contrasts are equal.
+        let linear = self.0.map(|channel| (f64::from(channel) / 255.0).powf(2.2));
+        0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2] < 0.179
+    }
+
     pub fn towards(self, other: Self, share: f64) -> Self {
         Self(std::array::from_fn(|channel| {
             let (from, to) = (f64::from(self.0[channel]), f64::from(other.0[channel]));

@@ -3,16 +3,14 @@
 use svg::node::element::Group;
 
 use crate::colour::Colour;
-use crate::page::{MARGIN, Page, WIDTH};
+use crate::format::USUAL_WIDTH;
+use crate::page::Page;
 use crate::shape::{Area, Tiles, rounded};
-use crate::text::Label;
+use crate::text::{LINE_HEIGHT, Label};
 
 /// A symbol is drawn within this area, which the legend moves into place.
 pub(crate) const SYMBOL: Area = Area { left: 0.0, top: -6.0, width: 24.0, height: 12.0 };
-const ROOM: f64 = WIDTH - 2.0 * MARGIN;
-const LINE_HEIGHT: f64 = 20.0;
 const TEXT_OFFSET: f64 = SYMBOL.width + 6.0;
-const SPACING: f64 = 16.0;
 
 pub(crate) struct Entry {
     pub symbol: Group,
@@ -27,20 +25,22 @@ impl Entry {
     }
 }
 
-/// Draws the entries on one line if they fit, and otherwise in columns.
+/// Draws the entries in columns, or one after another if they fit on a line or room is scarce.
 pub(crate) fn draw(page: &mut Page, entries: Vec<Entry>) {
     let fewest_columns = if entries.len() > 8 { 4.0 } else { 2.0 };
-    let room = ROOM / fewest_columns - TEXT_OFFSET - SPACING;
+    let (spacing, line_height) = (4.0 + page.spacing(12.0), LINE_HEIGHT + page.spacing(4.0));
+    let column = (page.room().max(USUAL_WIDTH - 40.0) / fewest_columns).min(page.room());
+    let room = column - TEXT_OFFSET - spacing;
     let labels: Vec<_> = entries.iter().map(|entry| Label::new(&entry.name, room)).collect();
-    let width = |label: &Label| (TEXT_OFFSET + label.width() + SPACING).floor();
-    let one_line = labels.iter().map(width).sum::<f64>() <= ROOM;
+    let width = |label: &Label| (TEXT_OFFSET + label.width() + spacing).floor();
+    let flows = page.is_narrow() || labels.iter().map(width).sum::<f64>() <= page.room();
     let widest = labels.iter().map(width).fold(0.0, f64::max);
 
     let (mut x, mut y) = (f64::INFINITY, 0.0);
     for (entry, label) in entries.into_iter().zip(&labels) {
-        let advance = if one_line { width(label) } else { widest };
-        if x + advance > MARGIN + ROOM {
-            (x, y) = (MARGIN, page.take(LINE_HEIGHT) + LINE_HEIGHT / 2.0);
+        let advance = if flows { width(label) } else { widest };
+        if x + advance > page.margin() + page.room() {
+            (x, y) = (page.margin(), page.take(line_height) + line_height / 2.0);
         }
         page.add(
             entry.symbol.set("transform", format!("translate({} {})", rounded(x), rounded(y))),

@@ -19,6 +19,7 @@
 mod axis;
 mod colour;
 mod error;
+mod format;
 mod gantt;
 mod legend;
 mod line_chart;
@@ -27,5 +28,6 @@ mod shape;
 mod text;
 
 pub use error::Error;
+pub use format::{CM, POINT};
 pub use gantt::Gantt;
 pub use line_chart::{LineChart, Series};

@@ -2,37 +2,76 @@
 
 use std::path::Path;
 
+use loadplan_core::InputError;
+use loadplan_core::solver::guard;
 use svg::node::element::{Group, Rectangle};
 use svg::{Document, Node};
 
 use crate::Error;
 use crate::axis::{Axis, Tick};
 use crate::colour::{AXIS, GRID, TEXT, WHITE};
-use crate::shape::{Area, Tiles};
-use crate::text::{LINE_HEIGHT, Label};
+use crate::format::Format;
+use crate::shape::{Area, Tiles, rounded};
+use crate::text::{FONT_SIZE, LINE_HEIGHT, Label};
 
-pub(crate) const WIDTH: f64 = 1000.0;
-pub(crate) const MARGIN: f64 = 20.0;
 /// Between an axis and its labels.
 pub(crate) const GAP: f64 = 8.0;
-/// Where the data ends. The last tick's label may reach beyond.
-pub(crate) const RIGHT: f64 = WIDTH - 2.0 * MARGIN;
+const LOWEST_PLOT: f64 = 3.0 * LINE_HEIGHT;
+const NARROW: f64 = 600.0;
 
 pub(crate) struct Page {
+    format: Format,
     content: Group,
+    width: f64,
+    /// How much is taken so far.
     height: f64,
+    /// The lines below the data, each with the room above it.
+    captions: Vec<(f64, Label)>,
 }
 
 impl Page {
-    pub fn new(title: &str) -> Self {
-        let mut page = Self { content: Group::new(), height: MARGIN - 4.0 };
-        if !title.is_empty() {
-            // Bold letters are wider by about a seventh.
-            let label = Label::sized(title, (WIDTH - 2.0 * MARGIN) / 1.15, 16.0);
-            let top = page.take(28.0);
-            page.add(label.at(MARGIN, top + 10.0, "start").set("font-weight", "bold"));
+    pub fn new(format: Format, title: &str) -> Result<Self, InputError> {
+        format.check()?;
+        let width = format.width / format.scale();
+        let mut page =
+            Self { format, content: Group::new(), width, height: 0.0, captions: Vec::new() };
+        page.take(page.end_margin());
+        let size = if page.is_narrow() { FONT_SIZE } else { 16.0 };
+        // Bold letters are wider by about a seventh.
+        let lines = Label::wrapped(title, page.room() / 1.15, size);
+        for line in &lines {
+            let top = page.take(size + 4.0);
+            page.add(
+                line.at(page.margin(), top + size / 2.0 + 2.0, "start").set("font-weight", "bold"),
+            );
         }
-        page
+        page.take(if lines.is_empty() { 0.0 } else { page.spacing(8.0) });
+        Ok(page)
+    }
+
+    /// Whether room is scarce, as in a column of a paper.
+    pub fn is_narrow(&self) -> bool {
+        self.width < NARROW
+    }
+
+    /// The `usual` pixels of white space, or fewer where room is scarce.
+    pub fn spacing(&self, usual: f64) -> f64 {
+        if self.is_narrow() { (usual / 3.0).floor() } else { usual }
+    }
+
+    /// At the left and the right.
+    pub fn margin(&self) -> f64 {
+        self.spacing(20.0)
+    }
+
+    /// At the top and the bottom.
+    fn end_margin(&self) -> f64 {
+        self.margin() - 4.0
+    }
+
+    /// The width between the margins.
+    pub fn room(&self) -> f64 {
+        self.width - 2.0 * self.margin()
     }
 
     /// Claims the next `height` pixels, and returns their top.
@@ -41,10 +80,53 @@ impl Page {
         self.height - height
     }
 
-    /// Claims the area for the data, and the line below it for tick labels.
+    /// Adds `text`, if there is any, to the lines that will stand below the data.
+    pub fn caption(&mut self, text: &str) {
+        for (index, line) in Label::wrapped(text, self.room(), FONT_SIZE).into_iter().enumerate() {
+            self.captions.push((if index == 0 { self.spacing(6.0) } else { 0.0 }, line));
+        }
+    }
+
+    /// The height that is left for the data, or `None` if the page grows as needed.
+    pub fn plot_height(&self) -> Result<Option<f64>, InputError> {
+        let Some(height) = self.format.height else { return Ok(None) };
+        let captions: f64 = self.captions.iter().map(|(above, _)| above + LINE_HEIGHT).sum();
+        let frame =
+            self.height + self.above_plot() + GAP + LINE_HEIGHT + captions + self.end_margin();
+        let least = (frame + LOWEST_PLOT) * self.format.scale();
+        if height < least {
+            let remedy = format!(
+                "the title, legend and labels leave no room for the data; give at least {} pixels, or a smaller font",
+                least.ceil()
+            );
+            return Err(guard::refuse("height", height, remedy));
+        }
+        Ok(Some((height / self.format.scale() - frame).floor()))
+    }
+
+    /// Half of the highest tick's label reaches above the data.
+    fn above_plot(&self) -> f64 {
+        LINE_HEIGHT / 2.0 + self.spacing(4.0)
+    }
+
+    /// Claims the area for the data and the line for tick labels, and writes the captions below.
     pub fn take_plot(&mut self, left: f64, height: f64) -> Area {
-        let top = self.take(12.0 + height + GAP + LINE_HEIGHT) + 12.0;
-        Area { left: left.ceil(), top, width: RIGHT - left.ceil(), height }
+        self.take(self.above_plot());
+        let top = self.take(height + GAP + LINE_HEIGHT);
+        // The last tick's label may reach beyond the data.
+        let right = (self.width - 2.0 * self.margin()).floor();
+        let left = left.ceil().min(right - LINE_HEIGHT);
+        let plot = Area { left, top, width: right - left, height };
+        for (above, line) in std::mem::take(&mut self.captions) {
+            let y = self.take(above + LINE_HEIGHT) + above + LINE_HEIGHT / 2.0;
+            self.add(line.at(self.on_page(&line, plot.left + plot.width / 2.0), y, "middle"));
+        }
+        plot
+    }
+
+    /// The place nearest to `x` on which `label` can be centred.
+    fn on_page(&self, label: &Label, x: f64) -> f64 {
+        x.min(self.width - label.width() / 2.0).max(label.width() / 2.0)
     }
 
     pub fn add(&mut self, node: impl Node) {
@@ -55,12 +137,12 @@ impl Page {
     pub fn x_axis(&mut self, plot: Area, axis: Axis) {
         let mut lines = Tiles::default();
         lines.add(plot.lines(plot.height, 1.0), AXIS);
-        for Tick { share, label } in axis.ticks(plot.width, |label| label.width() + 24.0) {
+        let between = self.spacing(24.0);
+        for Tick { share, label } in axis.ticks(plot.width, |label| label.width() + between) {
             let line = plot.columns((share * (plot.width - 1.0)).round(), 1.0);
             lines.add(line, GRID);
             lines.add(line.lines(plot.height + 1.0, 4.0), AXIS);
-            let half = label.width() / 2.0;
-            let x = (line.left + 0.5).clamp(half, WIDTH - half);
+            let x = self.on_page(&label, line.left + 0.5);
             self.add(
                 label
                     .at(x, plot.bottom() + GAP + LINE_HEIGHT / 2.0, "middle")
@@ -83,23 +165,22 @@ impl Page {
         self.add(lines.into_group());
     }
 
-    /// Writes `text`, if there is any, on the next line and centred on `plot`.
-    pub fn caption(&mut self, plot: Area, text: &str) {
-        if !text.is_empty() {
-            let y = self.take(LINE_HEIGHT + 6.0) + 6.0 + LINE_HEIGHT / 2.0;
-            self.add(Label::new(text, plot.width).at(plot.left + plot.width / 2.0, y, "middle"));
-        }
-    }
-
     pub fn finish(self) -> String {
-        let height = self.height + MARGIN - 4.0;
+        let (width, scale) = (self.width, self.format.scale());
+        let height =
+            self.format.height.map_or(self.height + self.end_margin(), |height| height / scale);
         Document::new()
-            .set("width", WIDTH)
-            .set("height", height)
-            .set("viewBox", (0.0, 0.0, WIDTH, height))
+            .set("width", rounded(width * scale))
+            .set("height", rounded(height * scale))
+            .set("viewBox", (0.0, 0.0, rounded(width), rounded(height)))
             .set("font-family", "Helvetica, Arial, sans-serif")
             .set("fill", TEXT)
-            .add(Rectangle::new().set("width", WIDTH).set("height", height).set("fill", WHITE))
+            .add(
+                Rectangle::new()
+                    .set("width", width.ceil())
+                    .set("height", height.ceil())
+                    .set("fill", WHITE),
+            )
             .add(self.content)
             .to_string()
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use svg::node::element::path::Data;
-use svg::node::element::{Group, Path};
+use svg::node::element::{Group, Path, Rectangle};
 
 use crate::colour::Colour;
 
@@ -24,6 +24,28 @@ impl Area {
 
     pub fn bottom(self) -> f64 {
         self.top + self.height
+    }
+
+    /// The area of this size around `centre`.
+    pub fn around(centre: Point, width: f64, height: f64) -> Self {
+        Self { left: centre.0 - width / 2.0, top: centre.1 - height / 2.0, width, height }
+    }
+
+    pub fn contains(self, (x, y): Point) -> bool {
+        (self.left..=self.right()).contains(&x) && (self.top..=self.bottom()).contains(&y)
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.left < other.right()
+            && other.left < self.right()
+            && self.top < other.bottom()
+            && other.top < self.bottom()
+    }
+
+    pub fn rectangle(self) -> Rectangle {
+        (Rectangle::new().set("x", rounded(self.left)).set("y", rounded(self.top)))
+            .set("width", rounded(self.width))
+            .set("height", rounded(self.height))
     }
 
     /// The part that is `width` wide and starts `offset` from the left edge.

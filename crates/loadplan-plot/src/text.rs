@@ -9,6 +9,7 @@ pub(crate) const FONT_SIZE: f64 = 12.0;
 /// The least distance between two lines of text.
 pub(crate) const LINE_HEIGHT: f64 = 16.0;
 const TOOLTIP_CHARACTERS: usize = 500;
+const MOST_LINES: usize = 4;
 
 /// One line of text that is no wider than it was allowed to be.
 pub(crate) struct Label {
@@ -35,6 +36,30 @@ impl Label {
         Self { shown, tooltip: Some(characters().take(TOOLTIP_CHARACTERS).collect()), size }
     }
 
+    /// Lines broken at spaces, of which the last is cut if it must be; none for no text.
+    pub fn wrapped(text: &str, room: f64, size: f64) -> Vec<Self> {
+        let (mut lines, mut rest) = (Vec::new(), text);
+        while !rest.is_empty() {
+            let mut width = 0.0;
+            let overflow = rest.char_indices().find(|&(_, character)| {
+                width += ems(legal(character)) * size;
+                width > room
+            });
+            let space =
+                overflow.filter(|_| lines.len() + 1 < MOST_LINES).and_then(|(at, character)| {
+                    if character == ' ' { Some(at) } else { rest[..at].rfind(' ') }
+                });
+            let (line, next) = space.map_or((rest, ""), |at| (&rest[..at], &rest[at + 1..]));
+            lines.push(Self::sized(line, room, size));
+            rest = next;
+        }
+        lines
+    }
+
+    pub fn is_cut(&self) -> bool {
+        self.tooltip.is_some()
+    }
+
     pub fn width(&self) -> f64 {
         self.shown.chars().map(ems).sum::<f64>() * self.size
     }
@@ -53,6 +78,12 @@ impl Label {
             None => text,
         }
     }
+}
+
+/// A tooltip of these parts, which share the room that one may take.
+pub(crate) fn tooltip(parts: &[&str]) -> Title {
+    let each = TOOLTIP_CHARACTERS / parts.len();
+    Title::new(String::from_iter(parts.iter().flat_map(|part| part.chars().take(each).map(legal))))
 }
 
 /// The `svg` crate escapes markup, but XML has no escape for most control characters.

@@ -59,7 +59,9 @@ fn run(options: &Options) -> Outcome {
     let best = compare_methods(&mapping, deadline)?;
 
     let timeline = best.timeline();
-    let chart = Gantt::new(&timeline).with_colour_scale(best.frequency_labels());
+    let chart = Gantt::new(&timeline)
+        .with_colour_scale(best.frequency_labels())
+        .with_deadline(best.deadline());
     chart.with_title(best.to_string()).with_time_label("seconds").save(&options.chart)?;
     draw_curve(&mapping, &best, &options.curve)?;
     println!("\ncharts: {} and {}", options.chart.display(), options.curve.display());

@@ -93,6 +93,7 @@ fn run(options: &Options) -> Outcome {
     Gantt::new(&cheapest.plan().timeline())
         .with_title(format!("The cheapest plan within {}", seconds(deadline)))
         .with_time_label("seconds")
+        .with_deadline(deadline)
         .with_kinds(["receive", "compute", "return", "start-up", "boot"])
         .save(&options.chart)?;
     let chart = LineChart::new()

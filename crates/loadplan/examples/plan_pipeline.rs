@@ -92,7 +92,9 @@ fn made_up_stages() -> Outcome<Vec<Stage>> {
 
 fn draw(step: &Mapping, best: &Plan, full: &Plan, options: &Options) -> Outcome {
     let timeline = best.timeline();
-    let chart = Gantt::new(&timeline).with_colour_scale(best.frequency_labels());
+    let chart = Gantt::new(&timeline)
+        .with_colour_scale(best.frequency_labels())
+        .with_deadline(best.deadline());
     chart.with_title(best.to_string()).with_time_label("seconds").save(&options.chart)?;
     let curve = energy_curve(step, &Budget::default().with_target_gap(1e-4))?;
     let point =

@@ -96,3 +96,18 @@ pub(crate) fn mean(mut values: impl Iterator<Item = f64>) -> f64 {
         values.fold((0.0, 1.0), |(sum, count), value| (sum + (value - first), count + 1.0));
     first + sum / count
 }
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(Accuracy { pairs: Vec<(f64, f64)> }, |accuracy| {
+        results::not_empty("pairs", &accuracy.pairs)?;
+        accuracy.pairs.iter().try_for_each(|&(observed, predicted)| {
+            guard::finite("observed", observed).and(guard::bounded("predicted", predicted)).map(drop)
+        })
+    });
+}

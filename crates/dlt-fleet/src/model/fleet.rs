@@ -71,6 +71,13 @@ impl Fleet {
         Self::new(types.into_iter().flat_map(|(worker, count)| std::iter::repeat_n(worker, count)))
     }
 
+    pub(crate) fn only(&self, workers: &[usize]) -> Self {
+        Self {
+            workers: workers.iter().map(|&index| self.workers[index].clone()).collect(),
+            ..*self
+        }
+    }
+
     /// Sets the source.
     ///
     /// # Errors

@@ -31,9 +31,10 @@ impl Plan {
     ///
     /// # Errors
     /// As [`check`](crate::check()).
-    pub fn from_schedule(fleet: &Fleet, schedule: Schedule) -> Result<Self, Error> {
-        crate::check::check_rules(fleet, &schedule)?;
-        Ok(Self::from_valid(&Problem::new(fleet), schedule.0))
+    pub fn from_schedule(fleet: &Fleet, schedule: impl AsRef<Schedule>) -> Result<Self, Error> {
+        let schedule = schedule.as_ref();
+        crate::check::check_rules(fleet, schedule)?;
+        Ok(Self::from_valid(&Problem::new(fleet), schedule.0.clone()))
     }
 
     /// The fleet that it is for.
@@ -44,6 +45,41 @@ impl Plan {
     /// A chunk for each worker that is used, in the order in which their downloads start.
     pub fn chunks(&self) -> &[Chunk] {
         self.schedule.chunks()
+    }
+
+    /// The chunks, as a schedule that you can change and check.
+    pub fn schedule(&self) -> &Schedule {
+        &self.schedule
+    }
+
+    /// The fleet's workers, used or not.
+    pub fn workers(&self) -> &[Worker] {
+        self.fleet.workers()
+    }
+
+    /// Whether no worker gets anything.
+    pub fn is_empty(&self) -> bool {
+        self.chunks().is_empty()
+    }
+
+    /// The same plan for a fleet of only the workers that it uses, which keep their order and are
+    /// numbered from 0: the machines to start. An empty plan stays as it is.
+    #[must_use]
+    pub fn without_unused_workers(&self) -> Self {
+        if self.is_empty() {
+            return self.clone();
+        }
+        let (used, mut chunks) = (self.sorted_workers_used(), self.chunks().to_vec());
+        for chunk in &mut chunks {
+            chunk.worker = used.partition_point(|&worker| worker < chunk.worker);
+        }
+        Self { fleet: self.fleet.only(&used), schedule: Schedule(chunks), ..*self }
+    }
+
+    fn sorted_workers_used(&self) -> Vec<usize> {
+        let mut used: Vec<_> = self.chunks().iter().map(Chunk::worker).collect();
+        used.sort_unstable();
+        used
     }
 
     /// The load of all chunks.
@@ -69,8 +105,7 @@ impl Plan {
     /// What to rent: for each type of machine that is used, its first worker and the number used.
     /// Workers are of one type if they differ at most in their names.
     pub fn types_used(&self) -> Vec<(&Worker, usize)> {
-        let mut used: Vec<_> = self.chunks().iter().map(Chunk::worker).collect();
-        used.sort_unstable();
+        let used = self.sorted_workers_used();
         let (mut types, mut places) = (Vec::new(), BTreeMap::new());
         for worker in used.into_iter().map(|index| &self.fleet.workers()[index]) {
             let machine = worker.machine();

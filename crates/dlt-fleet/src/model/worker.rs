@@ -33,6 +33,12 @@ impl Worker {
         Self { machine, available_at: 0.0, compute_startup: 0.0, price: 0.0, billing_step: 0.0 }
     }
 
+    /// Names its machine.
+    #[must_use]
+    pub fn with_name(self, name: impl AsRef<str>) -> Self {
+        Self { machine: self.machine.with_name(name), ..self }
+    }
+
     /// Sets when it has booted, so that its download can start.
     ///
     /// # Errors
@@ -63,6 +69,11 @@ impl Worker {
             Some(name) => error.about(format_args!("worker {name:?}")),
             None => error,
         })
+    }
+
+    /// Its machine's name, if that has one.
+    pub fn name(&self) -> Option<&str> {
+        self.machine.name()
     }
 
     /// Its name, link and speed.

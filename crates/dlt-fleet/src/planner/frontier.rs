@@ -193,3 +193,26 @@ impl Samples<'_> {
         (widest, next)
     }
 }
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(
+        Frontier {
+            points: Vec<(f64, f64)>,
+            floors: Vec<(f64, f64)>,
+            #[serde(with = "loadplan_core::solver::results::unbounded")]
+            gap: f64,
+            stop_reason: StopReason,
+        },
+        |frontier| {
+            results::curve("points", &frontier.points)?;
+            results::amounts("floors", frontier.floors.iter().flat_map(|floor| [floor.0, floor.1]))?;
+            results::gap(frontier.gap)
+        },
+    );
+}

@@ -58,3 +58,18 @@ impl Display for Phases {
         write!(f, "start-up {startup}, mapping {mapping}, transfer {transfer}, reducing {reducing}")
     }
 }
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(Phases { startup: f64, mapping: f64, transfer: f64, reducing: f64 }, |phases| {
+        results::amounts("startup", [phases.startup])?;
+        results::amounts("mapping", [phases.mapping])?;
+        results::amounts("transfer", [phases.transfer])?;
+        results::amounts("reducing", [phases.reducing])
+    });
+}

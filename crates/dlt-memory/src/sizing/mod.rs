@@ -3,7 +3,9 @@
 mod program;
 mod repair;
 
-use loadplan_core::solver::Meter;
+use std::fmt::{self, Display};
+
+use loadplan_core::solver::{Figure, Meter};
 use loadplan_lp::{Engine, Optimum, Options, Program};
 
 use crate::model::Message;
@@ -47,6 +49,12 @@ impl Sizing {
     /// The plan alone.
     pub fn into_plan(self) -> Plan {
         self.plan
+    }
+}
+
+impl Display for Sizing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "makespan {} for {} messages", Figure(self.makespan), self.loads.len())
     }
 }
 
@@ -210,4 +218,17 @@ pub(crate) fn pattern_makespan(job: &Job, messages: &[Message], loads: &[f64]) -
         makespan = makespan.max(finished);
     }
     makespan
+}
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(Sizing { loads: Vec<f64>, makespan: f64, plan: Plan }, |sizing| {
+        results::amounts("loads", sizing.loads.iter().copied())?;
+        results::amounts("makespan", [sizing.makespan])
+    });
 }

@@ -35,6 +35,12 @@ impl Worker {
         WorkerBuilder::default()
     }
 
+    /// The same worker under this name.
+    #[must_use]
+    pub fn with_name(self, name: impl AsRef<str>) -> Self {
+        Self { name: Some(name.as_ref().into()), ..self }
+    }
+
     /// The name, if it was given one.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()

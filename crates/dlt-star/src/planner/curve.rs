@@ -1,4 +1,6 @@
-use loadplan_core::solver::{Meter, guard, report_false_bound};
+use std::fmt::{self, Display};
+
+use loadplan_core::solver::{Figure, Meter, guard, report_false_bound};
 use loadplan_core::{Budget, RELATIVE_TOLERANCE, StopReason};
 
 use super::search::{Search, default_work};
@@ -56,6 +58,14 @@ impl LoadCurve {
     /// Why the search ended.
     pub fn stop_reason(&self) -> StopReason {
         self.stop_reason
+    }
+}
+
+impl Display for LoadCurve {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (time, load) = self.points.last().copied().unwrap_or_default();
+        let [time, load, gap] = [time, load, 100.0 * self.gap].map(Figure);
+        write!(f, "{} points, up to load {load} by {time}; gap {gap:.2}%", self.points.len())
     }
 }
 
@@ -256,4 +266,23 @@ fn interpolate(points: &[(f64, f64)], x: f64, axes: fn((f64, f64)) -> (f64, f64)
     }
     let (x0, y0) = axes(points[index.checked_sub(1)?]);
     Some(y0 + (y1 - y0) * ((x - x0) / (x1 - x0)))
+}
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(
+        LoadCurve {
+            points: Vec<(f64, f64)>,
+            ceiling: Vec<(f64, f64)>,
+            #[serde(with = "loadplan_core::solver::results::unbounded")]
+            gap: f64,
+            stop_reason: StopReason,
+        },
+        |it| results::curve("points", &it.points).and(results::curve("ceiling", &it.ceiling)).and(results::gap(it.gap)),
+    );
 }

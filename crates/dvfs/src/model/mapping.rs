@@ -230,11 +230,16 @@ impl Mapping {
     pub fn timeline(&self) -> Timeline {
         let span = |&task: &usize| {
             Span::new("compute", self.starts[task]..self.starts[task] + self.least_seconds(task))
+                .map(|span| span.with_name(self.span_name(task)))
         };
         let row = |(index, order): (usize, &Vec<usize>)| {
             Row::new(self.row_label(index)).with_spans(order.iter().flat_map(span))
         };
         Timeline::new(self.orders.iter().enumerate().map(row))
+    }
+
+    pub(super) fn span_name(&self, task: usize) -> String {
+        self.graph.tasks()[task].name().map_or_else(|| task.to_string(), Into::into)
     }
 
     pub(super) fn row_label(&self, processor: usize) -> String {

@@ -157,6 +157,7 @@ impl Plan {
             // The times of a valid plan are finite and in order, so no span is refused.
             let spans = spells.filter(|spell| spell.seconds > 0.0).flat_map(|spell| {
                 Span::new(self.point_of(spell).to_string(), spell.start..spell.end())
+                    .map(|span| span.with_name(self.mapping.span_name(spell.task)))
             });
             Row::new(self.mapping.row_label(index)).with_spans(spans)
         };

@@ -145,3 +145,17 @@ impl Display for Energy {
         }
     }
 }
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(Energy { busy: f64, idle: f64, platform: f64 }, |energy| {
+        results::amounts("busy", [energy.busy])?;
+        results::amounts("idle", [energy.idle])?;
+        results::amounts("platform", [energy.platform])
+    });
+}

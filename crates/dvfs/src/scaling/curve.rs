@@ -198,3 +198,22 @@ fn widest_gap(first: Sample, second: Sample) -> (f64, f64) {
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .unwrap_or_default()
 }
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(
+        Curve {
+            points: Vec<(f64, f64)>,
+            idle_watts: f64,
+            #[serde(with = "loadplan_core::solver::results::unbounded")]
+            gap: f64,
+            stop_reason: StopReason,
+        },
+        |it| results::curve("points", &it.points).and(results::amounts("idle_watts", [it.idle_watts])).and(results::gap(it.gap)),
+    );
+}

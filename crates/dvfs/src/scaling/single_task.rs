@@ -196,3 +196,15 @@ pub(crate) fn cheapest_point(processor: &Processor, window: Window) -> Mix {
         window.at(point).or_cheaper(best, processor)
     })
 }
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(TaskPlan { parts: Vec<(OperatingPoint, f64)>, energy: Energy }, |plan| {
+        results::amounts("parts", plan.parts.iter().map(|part| part.1))
+    });
+}

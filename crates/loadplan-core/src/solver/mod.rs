@@ -6,6 +6,8 @@ mod incumbent;
 mod meter;
 #[cfg(feature = "serde")]
 pub mod optional_end;
+#[cfg(feature = "serde")]
+pub mod results;
 mod rounding;
 #[cfg(feature = "serde")]
 pub mod stored;

@@ -3,6 +3,7 @@
 mod events;
 mod histories;
 mod quality;
+mod scaling_up;
 mod threads;
 
 use std::ops::Range;

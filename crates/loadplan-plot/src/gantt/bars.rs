@@ -5,6 +5,7 @@ use svg::node::element::Group;
 
 use super::inks::Inks;
 use super::lanes::{self, Bar};
+use super::notes::Notes;
 use super::{blend, offset};
 use crate::axis::Axis;
 use crate::shape::{Area, Tiles};
@@ -21,22 +22,25 @@ pub(super) struct Bars<'a> {
     tiles: Tiles,
     /// Bars widened to a pixel. They lie on top of their neighbours.
     slivers: Tiles,
+    notes: Notes<'a>,
 }
 
 impl<'a> Bars<'a> {
-    pub fn new(inks: &'a Inks<'a>, time: Axis) -> Self {
-        Self { inks, time, tiles: Tiles::default(), slivers: Tiles::default() }
+    pub fn new(inks: &'a Inks<'a>, time: Axis, notes: Notes<'a>) -> Self {
+        Self { inks, time, tiles: Tiles::default(), slivers: Tiles::default(), notes }
     }
 
-    pub fn add(&mut self, band: &[Row], strip: Area) {
+    pub fn add(&mut self, band: &'a [Row], strip: Area) {
         let (inks, time) = (self.inks, self.time);
-        let bar = |span: &Span| Bar {
+        let bar = |(index, span): (usize, &Span)| Bar {
+            span: index,
             ink: inks.of(span),
             start: offset(time, strip, span.start()),
             end: offset(time, strip, span.end()),
         };
-        let spans = band.iter().flat_map(Row::spans);
-        let lasting = spans.filter(|span| span.end() > span.start()).map(bar);
+        let spans = band.iter().flat_map(Row::spans).enumerate();
+        let shows = |span: &Span| span.end() > span.start() && time.meets(span.start(), span.end());
+        let lasting = spans.filter(|(_, span)| shows(span)).map(bar);
         let [row] = band else {
             return self.add_blended(lasting, band.len(), strip);
         };
@@ -52,7 +56,9 @@ impl<'a> Bars<'a> {
             let top = (index as f64 * pitch).round() + if index > 0 { gap } else { 0.0 };
             let strip = strip.lines(top, ((index + 1) as f64 * pitch).round() - top);
             if lane.count() as f64 * PIXELS_PER_BAR <= strip.width {
-                self.add_each(&Vec::from_iter(lane.bars()), strip);
+                let bars = Vec::from_iter(lane.bars());
+                self.add_each(&bars, strip);
+                self.notes.add(row, &bars, strip);
             } else {
                 self.add_blended(lane.bars(), 1, strip);
             }
@@ -89,6 +95,9 @@ impl<'a> Bars<'a> {
 
     pub fn into_group(self) -> Group {
         let group = Group::new().set("class", "spans");
-        group.add(self.tiles.into_group()).add(self.slivers.into_group())
+        group
+            .add(self.tiles.into_group())
+            .add(self.slivers.into_group())
+            .add(self.notes.into_group())
     }
 }

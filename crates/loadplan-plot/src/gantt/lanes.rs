@@ -7,6 +7,8 @@ use itertools::Itertools;
 /// A span as drawn: its ink, and its ends in pixels from the left edge.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Bar {
+    /// Its place among the spans of its rows.
+    pub span: usize,
     pub ink: usize,
     pub start: f64,
     pub end: f64,

@@ -24,10 +24,17 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn new(rows: usize, has_levels: bool) -> Self {
-        let rows_per_band = rows.div_ceil(TALLEST_PLOT / THINNEST_BAND).max(1);
+    /// Fills `height` as nearly as whole pixels can or, without one, takes what the rows need.
+    pub fn new(rows: usize, has_levels: bool, height: Option<f64>) -> Self {
+        let tallest = height.map_or(TALLEST_PLOT, |height| (height as usize).max(THINNEST_BAND));
+        let rows_per_band = rows.div_ceil(tallest / THINNEST_BAND).max(1);
         let bands = rows.div_ceil(rows_per_band).max(1);
-        let pitch = (TALLEST_PLOT / bands).min(if has_levels { 64 } else { 40 }) as f64;
+        let widest = match height {
+            Some(_) => tallest,
+            None if has_levels => 64,
+            None => 40,
+        };
+        let pitch = (tallest / bands).min(widest) as f64;
         let padding = if pitch >= THINNEST_WITH_GAP { (pitch / 8.0).floor() } else { 0.0 };
         let levels_beside = has_levels && pitch < THINNEST_WITH_LEVEL;
         let level_height = if has_levels && !levels_beside { (pitch * 0.3).round() } else { 0.0 };
@@ -43,7 +50,7 @@ impl Layout {
         if !self.levels_beside {
             return (plot, plot);
         }
-        let (beside, gap) = ((plot.width * 0.3).round(), 48.0);
+        let (beside, gap) = ((plot.width * 0.3).round(), (plot.width * 0.15).round().min(48.0));
         (plot.columns(0.0, plot.width - beside - gap), plot.columns(plot.width - beside, beside))
     }
 
@@ -67,7 +74,8 @@ impl Layout {
     }
 
     /// Evenly spaced labels that do not touch, each with its distance from the top.
-    pub fn labels(&self, rows: &[Row]) -> Vec<(f64, Label)> {
+    pub fn labels(&self, rows: &[Row], page_width: f64) -> Vec<(f64, Label)> {
+        let room = LABEL_ROOM.min(page_width * 0.3);
         let row_height = self.pitch / self.rows_per_band as f64;
         let stride = if row_height >= LINE_HEIGHT - 2.0 {
             1
@@ -76,9 +84,7 @@ impl Layout {
         };
         let labelled = rows.iter().enumerate().step_by(stride);
         labelled
-            .map(|(index, row)| {
-                ((index as f64 + 0.5) * row_height, Label::new(row.label(), LABEL_ROOM))
-            })
+            .map(|(index, row)| ((index as f64 + 0.5) * row_height, Label::new(row.label(), room)))
             .collect()
     }
 }

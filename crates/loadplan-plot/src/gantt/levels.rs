@@ -68,7 +68,10 @@ impl<'a> Levels<'a> {
 
     fn raise(&self, peaks: &mut [f64], level: &Level, strip: Area) {
         let full = level.capacity().unwrap_or(self.highest[level.kind()]);
-        for (start, end, value) in stretches(level).filter(|stretch| stretch.2 > 0.0) {
+        let shown = stretches(level).filter(|&(start, end, value)| {
+            value > 0.0 && (self.time.meets(start, end) || self.time.contains(start))
+        });
+        for (start, end, value) in shown {
             let first = (offset(self.time, strip, start).round() as usize).min(peaks.len() - 1);
             let past = (offset(self.time, strip, end).round() as usize).max(first + 1);
             peaks[first..past].iter_mut().for_each(|peak| *peak = peak.max(value / full));

@@ -1,27 +1,34 @@
 mod bars;
 mod blend;
+mod deadline;
 mod inks;
 mod lanes;
 mod layout;
 mod levels;
+mod notes;
 
+use std::ops::Range;
 use std::path::Path;
 
-use loadplan_core::{Level, Row, Span, Timeline};
+use loadplan_core::solver::guard;
+use loadplan_core::{InputError, Level, Row, Span, Timeline};
 
 use crate::axis::{Axis, Scale};
-use crate::page::{self, GAP, MARGIN, Page};
+use crate::format::Format;
+use crate::page::{self, GAP, Page};
 use crate::shape::Area;
 use crate::{Error, legend};
 use bars::Bars;
 use inks::Inks;
 use layout::Layout;
 use levels::Levels;
+use notes::Notes;
 
 /// A Gantt chart of a [`Timeline`], with a legend of its kinds of span.
 ///
 /// Spans that overlap within a row get a lane each. Where rows or spans are thinner than a pixel,
-/// their colours are blended by the time they take.
+/// their colours are blended by the time they take. A span shows its name where that fits, and has
+/// a tooltip with its times.
 ///
 /// ```
 /// use loadplan_core::{Row, Span, Timeline};
@@ -40,6 +47,9 @@ pub struct Gantt<'a> {
     time_label: String,
     kinds: Vec<String>,
     scale: Vec<String>,
+    deadline: Option<f64>,
+    time_range: Option<Range<f64>>,
+    format: Format,
 }
 
 impl<'a> Gantt<'a> {
@@ -51,6 +61,9 @@ impl<'a> Gantt<'a> {
             time_label: "time".to_owned(),
             kinds: Vec::new(),
             scale: Vec::new(),
+            deadline: None,
+            time_range: None,
+            format: Format::default(),
         }
     }
 
@@ -86,30 +99,59 @@ impl<'a> Gantt<'a> {
         self
     }
 
+    /// Draws a line at this time, and extends the axis to it.
+    #[must_use]
+    pub fn with_deadline(mut self, deadline: f64) -> Self {
+        self.deadline = Some(deadline);
+        self
+    }
+
+    /// Sets the ends of the time axis. What lies beyond them is cut off.
+    #[must_use]
+    pub fn with_time_range(mut self, range: Range<f64>) -> Self {
+        self.time_range = Some(range);
+        self
+    }
+
+    /// Sets the size of the whole chart in pixels, or in multiples of [`CM`](crate::CM).
+    #[must_use]
+    pub fn with_size(mut self, width: f64, height: f64) -> Self {
+        (self.format.width, self.format.height) = (width, Some(height));
+        self
+    }
+
+    /// Sets the size of the text in pixels, or in multiples of [`POINT`](crate::POINT). It is 12
+    /// pixels by default. Lines and markers keep their proportion to it.
+    #[must_use]
+    pub fn with_font_size(mut self, size: f64) -> Self {
+        self.format.font_size = size;
+        self
+    }
+
     /// The chart as an SVG document.
     ///
     /// # Errors
-    /// None at present: every timeline can be drawn.
+    /// If the deadline is negative or not finite, the range is empty, or the size does not suit the
+    /// font. Every timeline can be drawn.
     pub fn to_svg(&self) -> Result<String, Error> {
         let rows = self.timeline.rows();
-        let time = time_axis(self.timeline);
+        let time = self.time_axis()?;
+        let deadline = self.deadline.filter(|&deadline| time.contains(deadline));
         let inks = Inks::new(rows, &self.kinds, &self.scale);
         let levels = Levels::new(rows, time);
-        let layout = Layout::new(rows.len(), levels.is_some());
-        let labels = layout.labels(rows);
+        let (mut page, layout) = self.lay_out(&inks, levels.as_ref(), deadline.is_some())?;
 
-        let mut page = Page::new(&self.title);
-        let level_entries = levels.iter().flat_map(|levels| levels.legend(layout.levels_beside));
-        legend::draw(&mut page, inks.legend().chain(level_entries).collect());
+        let labels = layout.labels(rows, page.room());
         let widest = labels.iter().map(|(_, label)| label.width()).fold(0.0, f64::max);
-        let plot = page.take_plot(MARGIN + widest + GAP, layout.height());
+        let plot = page.take_plot(page.margin() + widest + GAP, layout.height());
         for (offset, label) in labels {
             page.add(label.at(plot.left - GAP, plot.top + offset, "end").set("class", "row"));
         }
 
         let (span_panel, level_panel) = layout.panels(plot);
+        let deadline = deadline.map(|deadline| offset(time, span_panel, deadline));
         page.x_axis(span_panel, time);
-        let mut bars = Bars::new(&inks, time);
+        let mut bars = Bars::new(&inks, time, Notes::new(&inks, deadline));
         for (index, band) in rows.chunks(layout.rows_per_band).enumerate() {
             bars.add(band, layout.span_strip(span_panel, index));
         }
@@ -122,13 +164,8 @@ impl<'a> Gantt<'a> {
             let strips = bands.map(|(index, band)| (band, layout.level_strip(level_panel, index)));
             page.add(levels.draw(strips, layout.levels_beside));
         }
-
-        page.caption(plot, &self.time_label);
-        if layout.rows_per_band > 1 {
-            page.caption(
-                plot,
-                &format!("{} rows, blended {} to a line", rows.len(), layout.rows_per_band),
-            );
+        if let Some(offset) = deadline {
+            page.add(deadline::line(span_panel, offset));
         }
         Ok(page.finish())
     }
@@ -136,20 +173,54 @@ impl<'a> Gantt<'a> {
     /// Writes the chart to an SVG file, replacing any that is there.
     ///
     /// # Errors
-    /// If the file cannot be written.
+    /// As for [`to_svg`](Self::to_svg), or if the file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         page::save(path.as_ref(), self.to_svg()?)
     }
-}
 
-fn time_axis(timeline: &Timeline) -> Axis {
-    let rows = timeline.rows();
-    let steps = || rows.iter().filter_map(Row::level).flat_map(Level::steps).map(|step| step.0);
-    let end = steps().fold(timeline.end(), f64::max);
-    let start =
-        rows.iter().flat_map(Row::spans).map(Span::start).chain(steps()).fold(end, f64::min);
-    // From 0, unless that would leave the chart nearly blank, as clock times do.
-    Axis::new(Scale::Linear, if start > 0.9 * end { start } else { 0.0 }, end)
+    /// The page with its title, legend and captions, and the rows in the room that they leave.
+    ///
+    /// The legend and captions tell how the rows are laid out, so each depends on the other. The
+    /// room only ever shrinks, which ends the search.
+    fn lay_out(
+        &self,
+        inks: &Inks,
+        levels: Option<&Levels>,
+        has_deadline: bool,
+    ) -> Result<(Page, Layout), InputError> {
+        let rows = self.timeline.rows().len();
+        let mut height = Page::new(self.format, &self.title)?.plot_height().unwrap_or(Some(0.0));
+        loop {
+            let layout = Layout::new(rows, levels.is_some(), height);
+            let mut page = Page::new(self.format, &self.title)?;
+            let of_levels = levels.iter().flat_map(|levels| levels.legend(layout.levels_beside));
+            let entries = inks.legend().chain(of_levels).chain(has_deadline.then(deadline::legend));
+            legend::draw(&mut page, entries.collect());
+            page.caption(&self.time_label);
+            if layout.rows_per_band > 1 {
+                page.caption(&format!("{rows} rows, blended {} to a line", layout.rows_per_band));
+            }
+            match page.plot_height()? {
+                left if left < height => height = left,
+                _ => return Ok((page, layout)),
+            }
+        }
+    }
+
+    fn time_axis(&self) -> Result<Axis, InputError> {
+        let deadline = guard::non_negative("deadline", self.deadline.unwrap_or(0.0), "time")?;
+        if let Some(range) = &self.time_range {
+            return Axis::over(Scale::Linear, "time_range", range);
+        }
+        let rows = self.timeline.rows();
+        let steps = || rows.iter().filter_map(Row::level).flat_map(Level::steps).map(|step| step.0);
+        let end = steps().fold(self.timeline.end(), f64::max);
+        let starts = rows.iter().flat_map(Row::spans).map(Span::start).chain(steps());
+        let start = starts.chain(self.deadline).fold(end, f64::min);
+        // From 0, unless that would leave the chart nearly blank, as clock times do.
+        let start = if start > 0.9 * end { start } else { 0.0 };
+        Ok(Axis::new(Scale::Linear, start, end.max(deadline)))
+    }
 }
 
 /// How many pixels from the left edge of `strip` a moment lies.

@@ -1,10 +1,11 @@
-//! Names beside points, kept clear of each other.
+//! Names beside points, kept clear of each other and of the data.
 
 use itertools::iproduct;
 use svg::node::element::path::Data;
 use svg::node::element::{Group, Path};
 
-use crate::colour::OTHER;
+use super::covered::{self, Covered};
+use crate::colour::{OTHER, WHITE};
 use crate::shape::{Area, Point, polyline};
 use crate::text::{FONT_SIZE, Label};
 
@@ -24,49 +25,62 @@ const DIRECTIONS: [Point; 8] = [
     (0.0, 1.0),
 ];
 
-/// Each label takes the nearest free place, with a line to its point if that is not next to it.
-pub(super) fn draw(labelled: &[(&str, Point)], plot: Area) -> Group {
-    let around = |(x, y): Point, width: f64, height: f64| Area {
-        left: x - width / 2.0,
-        top: y - height / 2.0,
-        width,
-        height,
-    };
-    let mut taken: Vec<_> = labelled.iter().map(|&(_, point)| around(point, 8.0, 8.0)).collect();
-    let mut group = Group::new();
-    for &(text, (x, y)) in labelled {
-        let label = Label::new(text, WIDEST);
-        let places = iproduct!(0..12, DIRECTIONS).map(|(ring, (right, down))| {
-            let reach = 7.0 + 12.0 * f64::from(ring);
-            let edge = (x + right * reach, y + down * reach);
-            let centre = (
-                edge.0 + right.round() * label.width() / 2.0,
-                edge.1 + down.round() * FONT_SIZE / 2.0,
-            );
-            (ring, edge, centre, around(centre, label.width(), FONT_SIZE))
-        });
-        let overlaps = |a: &Area, b: &Area| {
-            a.left < b.right() && b.left < a.right() && a.top < b.bottom() && b.top < a.bottom()
+const RINGS: u32 = 12;
+
+/// A place for a label.
+struct Place {
+    area: Area,
+    /// Where a line from the point ends, if the label is not next to it.
+    leader: Option<Point>,
+}
+
+/// Each label takes the nearest free place. It lies on white, so that neither the grid nor a line
+/// that it could not avoid strikes through it.
+pub(super) fn draw(labelled: &[(&str, Point)], plot: Area, mut covered: Covered) -> Group {
+    let markers = labelled.iter().map(|&(_, point)| Area::around(point, 8.0, 8.0));
+    let markers: Vec<_> = markers.collect();
+    let mut taken: Vec<Area> = Vec::new();
+    let (mut leaders, mut texts) = (Group::new().set("class", "leaders"), Group::new());
+    for &(text, point) in labelled {
+        let label = Label::new(text, WIDEST.min(plot.width / 2.0));
+        let clashes = |place: &Place| {
+            let overlapped =
+                markers.iter().chain(&taken).filter(|other| other.overlaps(place.area));
+            let crosses_a_label = place.leader.is_some_and(|end| {
+                covered::along(point, end).any(|at| taken.iter().any(|other| other.contains(at)))
+            });
+            (overlapped.count(), covered.count(place.area), crosses_a_label)
         };
-        let is_inside = |area: &Area| {
-            area.left >= plot.left
-                && area.right() <= plot.right()
-                && area.top >= plot.top
-                && area.bottom() <= plot.bottom()
-        };
-        let clashes = |area: &Area| taken.iter().filter(|other| overlaps(area, other)).count();
-        let Some((ring, edge, centre, area)) =
-            places.filter(|place| is_inside(&place.3)).min_by_key(|place| clashes(&place.3))
-        else {
+        let Some(Place { area, leader }) = places(point, &label, plot).min_by_key(clashes) else {
             continue;
         };
         taken.push(area);
-        if ring > 0 {
-            group = group.add(
-                Path::new().set("d", polyline(Data::new(), [(x, y), edge])).set("stroke", OTHER),
-            );
+        if let Some(end) = leader {
+            covered.add_line(&[point, end]);
+            let line = polyline(Data::new(), [point, end]);
+            leaders = leaders.add(Path::new().set("d", line).set("stroke", OTHER));
         }
-        group = group.add(label.at(centre.0, centre.1, "middle"));
+        let centre = (area.left + area.width / 2.0, area.top + area.height / 2.0);
+        texts = texts
+            .add(area.rectangle().set("fill", WHITE).set("class", "label-ground"))
+            .add(label.at(centre.0, centre.1, "middle"));
     }
-    group
+    Group::new().add(leaders).add(texts)
+}
+
+/// The places within `plot` for the label of the point (x, y), from near to far.
+fn places((x, y): Point, label: &Label, plot: Area) -> impl Iterator<Item = Place> {
+    let place = move |(ring, (right, down)): (u32, Point)| {
+        let reach = 9.0 + 12.0 * f64::from(ring);
+        let edge = (x + right * reach, y + down * reach);
+        let centre =
+            (edge.0 + right.round() * label.width() / 2.0, edge.1 + down.round() * FONT_SIZE / 2.0);
+        Place {
+            area: Area::around(centre, label.width(), FONT_SIZE),
+            leader: (ring > 0).then_some(edge),
+        }
+    };
+    iproduct!(0..RINGS, DIRECTIONS).map(place).filter(move |Place { area, .. }| {
+        plot.contains((area.left, area.top)) && plot.contains((area.right(), area.bottom()))
+    })
 }

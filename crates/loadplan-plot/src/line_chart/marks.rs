@@ -4,13 +4,15 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use svg::Node;
-use svg::node::element::{Group, Path};
+use svg::node::element::Group;
 
+use super::clip;
+use super::covered::Covered;
 use super::series::{Form, Series};
 use super::style::{DISTINCT, Style};
 use super::thin::{self, Occupied};
 use crate::legend::{Entry, SYMBOL};
-use crate::shape::Point;
+use crate::shape::{Area, Point};
 
 /// The most corners in all lines of a distinct style, and again in all grey ones.
 const CORNERS: usize = 120_000;
@@ -70,7 +72,7 @@ impl<'a> Marks<'a> {
                     (0.0, bottom),
                 ])),
                 Form::Line | Form::Steps => {
-                    symbol.append(style.line(vec![(0.0, 0.0), (right, 0.0)]));
+                    symbol.append(style.line(vec![vec![(0.0, 0.0), (right, 0.0)]]));
                 }
                 Form::Points => {}
             }
@@ -81,8 +83,13 @@ impl<'a> Marks<'a> {
         symbol
     }
 
-    /// `place` maps a point to pixels.
-    pub fn draw(&self, place: impl Fn(Point) -> Point) -> Group {
+    /// `place` maps a point to pixels. What is drawn is added to `covered`.
+    pub fn draw(
+        &self,
+        plot: Area,
+        place: impl Fn(Point) -> Point,
+        mut covered: Option<&mut Covered>,
+    ) -> Group {
         let pixels = |points: &[Point]| {
             let mut points = points.to_vec();
             // Adding 0 makes -0 equal to 0.
@@ -94,15 +101,22 @@ impl<'a> Marks<'a> {
         let mut paths = Vec::new();
         for &(series, style) in self.styled.iter().filter(|(series, _)| !series.points.is_empty()) {
             let points = pixels(&series.points);
-            if has_markers(series, style) {
-                let shown =
-                    points.iter().copied().filter(|&point| !self.crowded || occupied.claim(point));
-                let shown: Vec<_> = shown.collect();
-                paths.extend((!shown.is_empty()).then(|| style.markers(&shown, self.crowded)));
-            }
+            let marked = if has_markers(series, style) { &points[..] } else { &[] };
+            let markers: Vec<_> = (marked.iter().copied())
+                .filter(|&point| plot.contains(point) && (!self.crowded || occupied.claim(point)))
+                .collect();
             let sharing = if style.is_distinct() { distinct } else { self.styled.len() - distinct };
             let most = (CORNERS / sharing).max(16);
-            paths.extend(outline(series.form, style, &points, &pixels(&series.upper_edge), most));
+            let lines = outline(series.form, &points, &pixels(&series.upper_edge), plot, most);
+            if let Some(covered) = &mut covered {
+                markers.iter().for_each(|&point| covered.add(Area::around(point, 8.0, 8.0)));
+                lines.iter().for_each(|line| covered.add_line(line));
+            }
+            paths.extend((!markers.is_empty()).then(|| style.markers(&markers, self.crowded)));
+            paths.extend((!lines.is_empty()).then(|| match series.form {
+                Form::Band => style.band(lines.concat()),
+                _ => style.line(lines),
+            }));
         }
         paths.into_iter().rev().fold(Group::new().set("class", "series"), Group::add)
     }
@@ -118,26 +132,31 @@ fn has_markers(series: &Series, style: Style) -> bool {
     }
 }
 
+/// The pieces of a line that show, or the edges of a band, in at most about `most` corners.
 fn outline(
     form: Form,
-    style: Style,
     points: &[Point],
     upper_edge: &[Point],
+    plot: Area,
     most: usize,
-) -> Option<Path> {
+) -> Vec<Vec<Point>> {
+    let line = |points| clip::pieces(&thin::line(&clip::between_sides(points, plot), most), plot);
+    let edge = |points, outer| {
+        clip::flattened(&thin::edge(&clip::between_sides(points, plot), most / 2, outer), plot)
+    };
     match form {
-        Form::Points => None,
-        Form::Line => Some(style.line(thin::line(points, most))),
+        Form::Points => Vec::new(),
+        Form::Line => line(points),
         Form::Steps => {
             let corners = points.windows(2).flat_map(|pair| [pair[0], (pair[1].0, pair[0].1)]);
-            let corners: Vec<_> = corners.chain(points.last().copied()).collect();
-            Some(style.line(thin::line(&corners, most)))
+            line(&Vec::from_iter(corners.chain(points.last().copied())))
         }
         Form::Band => {
             // y grows downwards, so the lower edge keeps its largest.
-            let mut outline = thin::edge(points, most / 2, f64::max);
-            outline.extend(thin::edge(upper_edge, most / 2, f64::min).into_iter().rev());
-            Some(style.band(outline))
+            let mut edges = vec![edge(points, f64::max), edge(upper_edge, f64::min)];
+            edges[1].reverse();
+            edges.retain(|edge| !edge.is_empty());
+            edges
         }
     }
 }

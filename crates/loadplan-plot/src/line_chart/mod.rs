@@ -1,17 +1,23 @@
+mod clip;
+mod covered;
 mod labels;
 mod marks;
 mod series;
 mod style;
 mod thin;
 
+use std::ops::Range;
 use std::path::Path;
 
 use loadplan_core::InputError;
 
 use crate::axis::{Axis, Scale};
-use crate::page::{self, GAP, MARGIN, Page};
-use crate::text::{LINE_HEIGHT, Label};
+use crate::format::Format;
+use crate::page::{self, GAP, Page};
+use crate::shape::{Area, Point};
+use crate::text::{FONT_SIZE, LINE_HEIGHT, Label};
 use crate::{Error, legend};
+use covered::Covered;
 use marks::Marks;
 pub use series::Series;
 
@@ -42,6 +48,9 @@ pub struct LineChart {
     notes: Vec<String>,
     x_scale: Scale,
     y_scale: Scale,
+    x_range: Option<Range<f64>>,
+    y_range: Option<Range<f64>>,
+    format: Format,
     series: Vec<Series>,
 }
 
@@ -93,6 +102,35 @@ impl LineChart {
         self
     }
 
+    /// Sets the ends of the x axis. What lies beyond them is cut off.
+    #[must_use]
+    pub fn with_x_range(mut self, range: Range<f64>) -> Self {
+        self.x_range = Some(range);
+        self
+    }
+
+    /// Sets the ends of the y axis. What lies beyond them is cut off.
+    #[must_use]
+    pub fn with_y_range(mut self, range: Range<f64>) -> Self {
+        self.y_range = Some(range);
+        self
+    }
+
+    /// Sets the size of the whole chart in pixels, or in multiples of [`CM`](crate::CM).
+    #[must_use]
+    pub fn with_size(mut self, width: f64, height: f64) -> Self {
+        (self.format.width, self.format.height) = (width, Some(height));
+        self
+    }
+
+    /// Sets the size of the text in pixels, or in multiples of [`POINT`](crate::POINT). It is 12
+    /// pixels by default. Lines and markers keep their proportion to it.
+    #[must_use]
+    pub fn with_font_size(mut self, size: f64) -> Self {
+        self.format.font_size = size;
+        self
+    }
+
     /// Adds a series. One with an empty name is left out of the legend.
     #[must_use]
     pub fn with_series(mut self, series: Series) -> Self {
@@ -104,46 +142,36 @@ impl LineChart {
     ///
     /// # Errors
     /// If a number is not finite, or not above 0 on a logarithmic axis; if a band's `high` is below
-    /// its `low`; or if there are more than 10,000 series. Points are counted from 0.
+    /// its `low`; if there are more than 10,000 series; if a range is empty; or if the size does not
+    /// suit the font. Points are counted from 0.
     pub fn to_svg(&self) -> Result<String, Error> {
         self.check()?;
-        let points =
-            || self.series.iter().flat_map(|series| series.points.iter().chain(&series.upper_edge));
-        let x_axis = Axis::around(self.x_scale, points().map(|point| point.0));
-        let y_axis = Axis::around(self.y_scale, points().map(|point| point.1));
+        let (x_axis, y_axis) = self.axes()?;
         let marks = Marks::new(&self.series);
-
-        let mut page = Page::new(&self.title);
+        let mut page = Page::new(self.format, &self.title)?;
         legend::draw(&mut page, marks.legend());
-        let y_ticks = y_axis.ticks(PLOT_HEIGHT, |_| 2.0 * LINE_HEIGHT);
-        let widest = y_ticks.iter().map(|tick| tick.label.width()).fold(0.0, f64::max);
-        let label_room = if self.y_label.is_empty() { 0.0 } else { LINE_HEIGHT + GAP };
-        let plot = page.take_plot(MARGIN + label_room + widest + GAP, PLOT_HEIGHT);
-        page.y_axis(plot, &y_ticks);
-        page.x_axis(plot, x_axis);
-        page.caption(plot, &self.x_label);
-        self.notes.iter().for_each(|note| page.caption(plot, note));
-        if !self.y_label.is_empty() {
-            let (x, y) = (MARGIN + LINE_HEIGHT / 2.0, plot.top + plot.height / 2.0);
-            let label = Label::new(&self.y_label, plot.height).at(x, y, "middle");
-            page.add(label.set("transform", format!("rotate(-90 {x} {y})")));
-        }
+        page.caption(&self.x_label);
+        self.notes.iter().for_each(|note| page.caption(note));
+        let plot = self.draw_axes(&mut page, x_axis, y_axis)?;
+
         let place = |(x, y)| {
             (
-                plot.left + x_axis.share(x) * plot.width,
-                plot.bottom() - y_axis.share(y) * plot.height,
+                plot.left + x_axis.unclamped_share(x) * plot.width,
+                plot.bottom() - y_axis.unclamped_share(y) * plot.height,
             )
         };
         let labelled =
             self.series.iter().flat_map(|series| series.labels.iter().zip(&series.points));
         let labelled: Vec<_> = labelled
-            .take(labels::MOST_LABELS)
             .map(|(text, &point)| (text.as_str(), place(point)))
+            .filter(|&(_, point)| plot.contains(point))
+            .take(labels::MOST_LABELS)
             .collect();
-        if !labelled.is_empty() {
-            page.add(labels::draw(&labelled, plot));
+        let mut covered = (!labelled.is_empty()).then(|| Covered::new(plot));
+        page.add(marks.draw(plot, place, covered.as_mut()));
+        if let Some(covered) = covered {
+            page.add(labels::draw(&labelled, plot, covered));
         }
-        page.add(marks.draw(place));
         Ok(page.finish())
     }
 
@@ -153,6 +181,47 @@ impl LineChart {
     /// As for [`to_svg`](Self::to_svg), or if the file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         page::save(path.as_ref(), self.to_svg()?)
+    }
+
+    /// An axis without a range fits the points that the other one shows, or all if it shows none.
+    fn axes(&self) -> Result<(Axis, Axis), InputError> {
+        let over = |scale, field, range: &Option<_>| {
+            range.as_ref().map(|range| Axis::over(scale, field, range)).transpose()
+        };
+        let x_axis = over(self.x_scale, "x_range", &self.x_range)?;
+        let y_axis = over(self.y_scale, "y_range", &self.y_range)?;
+        let points =
+            || self.series.iter().flat_map(|series| series.points.iter().chain(&series.upper_edge));
+        let shows = |&&(x, y): &&Point| {
+            x_axis.is_none_or(|axis| axis.contains(x)) && y_axis.is_none_or(|axis| axis.contains(y))
+        };
+        let none_shows = !points().any(|point| shows(&point));
+        let fitted = || points().filter(|point| none_shows || shows(point));
+        Ok((
+            x_axis.unwrap_or_else(|| Axis::around(self.x_scale, fitted().map(|point| point.0))),
+            y_axis.unwrap_or_else(|| Axis::around(self.y_scale, fitted().map(|point| point.1))),
+        ))
+    }
+
+    /// Returns the area for the data.
+    fn draw_axes(&self, page: &mut Page, x_axis: Axis, y_axis: Axis) -> Result<Area, InputError> {
+        let height = page.plot_height()?.unwrap_or(PLOT_HEIGHT);
+        let y_ticks = y_axis.ticks(height, |_| LINE_HEIGHT + page.spacing(LINE_HEIGHT));
+        let widest = y_ticks.iter().map(|tick| tick.label.width()).fold(0.0, f64::max);
+        let y_label = Label::wrapped(&self.y_label, height + LINE_HEIGHT, FONT_SIZE);
+        let label_room = match y_label.len() {
+            0 => 0.0,
+            lines => lines as f64 * LINE_HEIGHT + page.spacing(GAP),
+        };
+        let plot = page.take_plot(page.margin() + label_room + widest + GAP, height);
+        page.y_axis(plot, &y_ticks);
+        page.x_axis(plot, x_axis);
+        for (index, line) in y_label.iter().enumerate() {
+            let x = page.margin() + (index as f64 + 0.5) * LINE_HEIGHT;
+            let y = plot.top + plot.height / 2.0;
+            page.add(line.at(x, y, "middle").set("transform", format!("rotate(-90 {x} {y})")));
+        }
+        Ok(plot)
     }
 
     fn check(&self) -> Result<(), InputError> {

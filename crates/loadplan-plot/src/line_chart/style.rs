@@ -45,9 +45,10 @@ impl Style {
             .set("stroke-linejoin", "round")
     }
 
-    pub fn line(self, points: Vec<Point>) -> Path {
+    pub fn line(self, pieces: Vec<Vec<Point>>) -> Path {
         let width = if self.is_distinct() { 2.0 } else { 0.6 };
-        let path = self.stroked(polyline(Data::new(), points), width).set("fill", "none");
+        let path =
+            self.stroked(pieces.into_iter().fold(Data::new(), polyline), width).set("fill", "none");
         path.set("stroke-dasharray", DASHES[self.0 / COLOURS.len() % DASHES.len()])
     }
 

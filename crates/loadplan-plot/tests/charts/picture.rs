@@ -31,7 +31,7 @@ impl<'a> Picture<'a> {
         number(self.0.root_element(), "height")
     }
 
-    fn of_class(&self, class: &str) -> impl Iterator<Item = Node<'_, 'a>> {
+    pub fn of_class(&self, class: &str) -> impl Iterator<Item = Node<'_, 'a>> {
         self.0.descendants().filter(move |node| node.attribute("class") == Some(class))
     }
 
@@ -77,6 +77,29 @@ impl<'a> Picture<'a> {
         tiles
     }
 
+    /// The straight pieces of the lines in a group.
+    pub fn segments(&self, class: &str) -> Vec<[(f64, f64); 2]> {
+        let mut segments = Vec::new();
+        for piece in
+            self.paths(class).iter().flat_map(|path| path.attribute("d").unwrap().split('M'))
+        {
+            let words = piece.split(['z', ',', ' ']).filter(|word| !word.is_empty());
+            let numbers: Vec<f64> = words.map(|word| word.parse().unwrap()).collect();
+            let ends = numbers.windows(4).step_by(2);
+            segments.extend(ends.map(|ends| [(ends[0], ends[1]), (ends[2], ends[3])]));
+        }
+        segments
+    }
+
+    /// As [`x_of`](Self::x_of), for the y axis.
+    pub fn y_of(&self, value: f64) -> f64 {
+        let ticks = self.texts("y-tick");
+        // A label's baseline lies this far below its tick.
+        let [(y0, v0), (y1, v1)] =
+            [&ticks[0], &ticks[ticks.len() - 1]].map(|tick| (tick.y - 4.7, tick.value()));
+        y0 + (value - v0) / (v1 - v0) * (y1 - y0)
+    }
+
     /// Where a reader who goes by the ticks of a linear x axis finds `value`.
     pub fn x_of(&self, value: f64) -> f64 {
         let ticks = self.texts("x-tick");
@@ -101,6 +124,6 @@ pub fn coordinates(path: Node) -> Vec<f64> {
     words.filter(|word| !word.is_empty()).map(|word| word.parse().unwrap()).collect()
 }
 
-fn number(node: Node, name: &str) -> f64 {
+pub fn number(node: Node, name: &str) -> f64 {
     node.attribute(name).unwrap().parse().unwrap()
 }

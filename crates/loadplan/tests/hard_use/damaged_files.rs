@@ -1,5 +1,7 @@
 //! Fuzzes each parser with edits to a valid file.
 
+use std::path::{Path, PathBuf};
+
 use loadplan::io::{self, RunTable, SeriesTable, WorkerTable};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -93,8 +95,65 @@ const SAR: &str = "Linux 6.1 (node)\n\n11:59:58 AM CPU %user %iowait %idle\n11:5
 const SADF: &str = "# hostname;interval;timestamp;CPU;%iowait;%idle\nn;1;2024-03-15 11:59:59 UTC;-1;0.25;87.50\nn;-1;1710504000;LINUX-RESTART\n\
     # hostname;interval;timestamp;IFACE;rxkB/s;txkB/s\nn;2;1710504000;eth0;1.5;0.5";
 
+const FLEET: &str = "type,count,throughput (MB/s),boot (min),warmup,billing_step,$/h\nsmall,2,4.5,1.5,30,60,0.10\nlarge,1,18,2,30,1,0.34";
+const SPARK: &str = r#"{"Event":"SparkListenerLogStart","Spark Version":"3.5.1"}
+{"Event":"SparkListenerApplicationStart","App Name":"a","Timestamp":10}
+{"Event":"SparkListenerExecutorAdded","Executor ID":"0","Executor Info":{"Total Cores":2}}
+{"Event":"SparkListenerTaskEnd","Stage ID":0,"Task Info":{"Launch Time":20,"Finish Time":900},"Task Metrics":{"Executor Run Time":800}}
+{"Event":"SparkListenerStageCompleted","Stage Info":{"Stage ID":0,"Submission Time":20,"Completion Time":900}}
+{"Event":"SparkListenerApplicationEnd","Timestamp":1000}
+"#;
+const SEARCH: &str = r#"{"version":1,"candidates":[[{"nodes":{"number":1.0}},1.0],[{"nodes":{"number":2.0}},2.0],[{"nodes":{"number":3.0}},3.0],[{"nodes":{"number":4.0}},4.0],[{"nodes":{"number":5.0}},5.0]],
+"scaling":{"scale_out":"nodes","cores":null,"memory":null,"size":null},"deadline":90.0,"seed":7,
+"results":[[4,{"completed":50.0}],[0,{"stopped":90.0}],[1,"failed"]]}"#;
+const ENERGY_MODEL: [(&str, &str); 5] = [
+    ("cpu0/cpus", "0-1,3"),
+    ("cpu0/flags", "0x3"),
+    ("cpu0/ps_500000/frequency", "500000"),
+    ("cpu0/ps_500000/power", "40000"),
+    ("cpu0/ps_500000/performance", "128"),
+];
+
+fn saved(name: &str, text: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("damaged").join(name);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(&path, text).unwrap();
+    path
+}
+
 proptest! {
     #![proptest_config(cases(2_000))]
+
+    #[test]
+    fn fleets(text in damaged(FLEET)) {
+        prop_assert_eq!(WorkerTable::default().parse_fleet_workers(FLEET)?.len(), 3);
+        assert_sound(WorkerTable::default().parse_fleet_workers(&text), |all| !all.is_empty());
+    }
+
+    #[test]
+    fn spark_logs(text in damaged(SPARK)) {
+        prop_assert!(io::read_spark_log(saved("whole.log", SPARK))?.seconds_on(2)? > 0.0);
+        assert_sound(io::read_spark_log(saved("spark.log", &text)), |log| {
+            !log.to_string().contains("NaN") && log.seconds_on(7).ok().is_none_or(|seconds| (0.0..f64::MAX).contains(&seconds))
+        });
+    }
+
+    #[test]
+    fn energy_models((name, text) in select(&ENERGY_MODEL).prop_flat_map(|(name, text)| (Just(name), damaged(text)))) {
+        let files = ENERGY_MODEL.map(|(name, text)| saved(&format!("energy/{name}"), text));
+        let folder = files[0].ancestors().nth(2).unwrap();
+        prop_assert_eq!(io::read_energy_model(folder)?.len(), 3);
+        saved(&format!("energy/{name}"), &text);
+        assert_sound(io::read_energy_model(folder), |cpus| cpus[0].fastest().hertz() > 0.0);
+    }
+
+    #[test]
+    fn searches(text in damaged(SEARCH)) {
+        prop_assert!(io::read_search(saved("whole.json", SEARCH))?.best().is_some());
+        assert_sound(io::read_search(saved("search.json", &text)), |search| {
+            !format!("{search} {:?}", search.ask()).contains("NaN")
+        });
+    }
 
     #[test]
     fn workers(text in damaged(WORKERS)) {

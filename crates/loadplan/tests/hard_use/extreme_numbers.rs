@@ -146,6 +146,10 @@ proptest! {
         // Within a tenth of each other, or the heuristics would send too many messages for a test.
         let most = workers.iter().filter_map(memory::Worker::memory).fold(0.0, f64::max);
         let workers: Vec<_> = workers.into_iter().filter(|worker| worker.memory() > Some(most / 10.0)).collect();
+        if let Ok(best) = memory::min_makespan(&workers, chunks * most, &Budget::default()) {
+            let few = memory::fewest_messages(&workers, chunks * most, 0.05, &Budget::default())?;
+            prop_assert!(memory::check(&workers, chunks * most, few.plan())? <= 1.050_001 * best.objective());
+        }
         lab::ManyRounds::new(workers, chunks * most).into_iter().for_each(|problem| assert_sound(problem, &["GA", "branch and bound in 5"]));
     }
 
@@ -161,6 +165,36 @@ proptest! {
                 Err(error) => prop_assert!(!is_accepted(n[14]) && error.to_string().contains("`deadline`"), "{error}"),
             }
             assert_sound(lab::MapReduce::new(job), &[]);
+        }
+    }
+
+    #[test]
+    fn keys(n in numbers()) {
+        use mapreduce::keys::{Histogram, by_hash, by_range, check};
+        let keys = Histogram::new(n[3..].iter().enumerate().map(|(key, &weight)| ([key as u8], weight)));
+        for best in keys.iter().flat_map(|keys| [by_range(keys, &n[..3]), by_hash(keys, &n[..3], 4, &Budget::default())]) {
+            match best {
+                Ok(best) => {
+                    let checked = check(keys.as_ref().unwrap(), &n[..3], best.plan())?;
+                    prop_assert!((checked - best.objective()).abs() <= 1e-9 * checked && best.bound() <= checked * (1.0 + 1e-9), "{best}");
+                }
+                Err(error) => prop_assert!(!n[..3].iter().copied().all(is_accepted), "{error}"),
+            }
+        }
+    }
+
+    #[test]
+    fn dispatched_runs(n in numbers(), has_hints: bool) {
+        if let Ok(all) = fleet::Fleet::new(machines(&n)) {
+            let scenario = dispatch::Scenario::new(all.clone(), 200);
+            let job = if has_hints { scenario.job().with_hints(&all) } else { scenario.job() };
+            match scenario.run(job.with_repeats()) {
+                Ok(report) => {
+                    prop_assert!(report.records_done() == 200 && report.seconds() >= scenario.floor() * (1.0 - 1e-9), "{report}");
+                    prop_assert!(!(plot::Gantt::new(&report.timeline()).to_svg()? + &report.to_string()).contains("NaN"));
+                }
+                Err(error) => prop_assert!(matches!(error, dispatch::Error::Input(_)) && n.iter().any(|&number| number > 1e50), "{error}"),
+            }
         }
     }
 
@@ -262,7 +296,10 @@ proptest! {
             Err(error) => prop_assert!(matches!(error, lp::Error::Numerical { .. }) && spread(&n[..9]) > 1e16, "{error}"),
         }
         let chart = plot::LineChart::new().with_series(plot::Series::labelled_points("a", n.chunks(2).map(|pair| ("b", pair[0], pair[1]))));
-        for (chart, is_logarithmic) in [(chart.clone(), false), (chart.with_log_x().with_log_y(), true)] {
+        let zoomed = (chart.clone().with_series(plot::Series::line("c", n.chunks(2).map(|pair| (pair[0], pair[1])))))
+            .with_x_range(-1.0..n[0])
+            .with_y_range(-1.0..n[5]);
+        for (chart, is_logarithmic) in [(chart.clone(), false), (zoomed, false), (chart.with_log_x().with_log_y(), true)] {
             match chart.to_svg() {
                 Ok(svg) => prop_assert!(!svg.contains("NaN") && !svg.contains("inf")),
                 Err(error) => prop_assert!(n.iter().any(|&number| number > 1e300) || (is_logarithmic && n.contains(&0.0)), "{error}"),

@@ -47,6 +47,17 @@ fn fleets() -> Outcome {
 
 #[test]
 #[ignore = "takes seconds"]
+fn dispatch() -> Outcome {
+    let workers = fleet::Fleet::new(fleet::generate::mixed_workers(10_000, 1)?)?;
+    let scenario = dispatch::Scenario::new(workers, 1_000_000_000).with_noise(0.1, 1)?;
+    let report = scenario.run(scenario.job())?;
+    assert_eq!(report.records_done(), 1_000_000_000);
+    assert!(report.seconds() <= 1.2 * scenario.floor(), "{report} for {}", scenario.floor());
+    Ok(())
+}
+
+#[test]
+#[ignore = "takes seconds"]
 fn many_rounds() -> Outcome {
     let workers = memory::generate::data_centre(1_000, 1)?;
     let best = memory::min_makespan(&workers, 2e16, &Budget::default())?;

@@ -8,6 +8,7 @@ mod lab;
 mod mapreduce;
 mod memory;
 mod perfmodel;
+mod results;
 mod star;
 
 use std::fmt::Debug;

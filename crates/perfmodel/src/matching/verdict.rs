@@ -91,3 +91,22 @@ impl Display for Match {
         }
     }
 }
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(Match { ranking: Vec<Candidate>, is_unknown: bool }, |found| {
+        results::not_empty("ranking", &found.ranking)
+    });
+    store_fields!(
+        Candidate { application: String, votes: usize, distance: f64, nearest: Trace },
+        |candidate| {
+            loadplan_core::solver::guard::count("votes", candidate.votes, 0..=u32::MAX as usize)?;
+            loadplan_core::solver::guard::bounded("distance", candidate.distance).map(drop)
+        },
+    );
+}

@@ -185,3 +185,15 @@ impl Model {
         })
     }
 }
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(
+        Choice { index: usize, configuration: Configuration, prediction: Prediction, cost: f64 },
+        |choice| guard::bounded("cost", choice.cost).map(drop),
+    );
+}

@@ -109,3 +109,20 @@ fn student(degrees: f64, share: f64) -> f64 {
     StudentsT::new(0.0, 1.0, degrees)
         .map_or(0.0, |chance| -chance.inverse_cdf(0.5 * (1.0 - share).max(1e-16)).min(0.0))
 }
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(
+        Intervals { scores: Vec<f64>, typical: f64, configurations: usize, is_on_logs: bool, has_prior: bool, least: f64 },
+        |intervals| {
+            results::rising("scores", intervals.scores.iter().copied())?;
+            results::amounts("typical", [intervals.typical])?;
+            loadplan_core::solver::guard::bounded("least", intervals.least).map(drop)
+        },
+    );
+}

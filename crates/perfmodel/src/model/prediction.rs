@@ -95,3 +95,22 @@ impl Debug for Prediction {
         f.debug_tuple("Prediction").field(&format_args!("{self}")).finish()
     }
 }
+
+#[cfg(feature = "serde")]
+mod stored {
+    use loadplan_core::solver::results;
+    use loadplan_core::store_fields;
+
+    use super::*;
+
+    store_fields!(
+        Prediction { estimate: Estimate, intervals: Arc<Intervals>, outside: Vec<String>, at_odds: Vec<String> },
+        |Prediction { estimate, intervals, .. }| {
+            results::amounts("spread", [estimate.spread])?;
+            match intervals.overflows(*estimate) {
+                true => Err(guard::refuse("centre", estimate.centre, "it overflows, so predict again")),
+                false => Ok(()),
+            }
+        },
+    );
+}

@@ -312,3 +312,19 @@ impl Display for Search {
         }
     }
 }
+
+impl Display for Cheapest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (seconds, cost) = (Figure(self.seconds), Figure(self.cost));
+        write!(f, "{}: {seconds} s, at a cost of {cost}", self.configuration)
+    }
+}
+
+#[cfg(feature = "serde")]
+loadplan_core::store_fields!(
+    Cheapest { index: usize, configuration: Configuration, seconds: f64, cost: f64 },
+    |cheapest| {
+        use loadplan_core::solver::results::amounts;
+        amounts("seconds", [cheapest.seconds]).and(amounts("cost", [cheapest.cost]))
+    },
+);

@@ -1,0 +1,52 @@
+//! From a run to a plan, and back to a run.
+
+use dlt_fleet::{Budget, Fleet, Worker, check, min_cost};
+use loadplan_dispatch::{Dispatcher, Job, Scenario};
+
+fn machine(name: &str) -> Worker {
+    let speed = if name == "large" { 80.0 } else { 20.0 };
+    let machine = dlt_star::Worker::builder().throughput(speed).build().unwrap();
+    Worker::new(machine).with_compute_startup(0.2).unwrap()
+}
+
+#[test]
+fn a_small_run_forecasts_one_a_hundred_times_as_large_on_the_cheapest_fleet() {
+    let types = [("small", 1.0, 40), ("large", 3.0, 8)];
+    let small = Scenario::new(Fleet::new(types.map(|(name, ..)| machine(name))).unwrap(), 3_000);
+    let trial = small.run(Job::new(3_000)).unwrap();
+    let on_offer = types.into_iter().enumerate().map(|(index, (name, price, count))| {
+        (trial.worker(index).unwrap().with_name(name).with_price(price).unwrap(), count)
+    });
+    let on_offer = Fleet::of_types(on_offer).unwrap();
+    let cheapest = min_cost(&on_offer, 300_000.0, 305.0, &Budget::default()).unwrap().into_plan();
+
+    // By then a large one does 24,384 records, and a small one 6,096 at a higher cost for each.
+    let plan = cheapest.without_unused_workers();
+    let rented =
+        plan.types_used().into_iter().map(|(worker, count)| (worker.name().unwrap(), count));
+    assert_eq!(Vec::from_iter(rented), [("small", 18), ("large", 8)]);
+    let totals = check(plan.fleet(), 300_000.0, &plan).unwrap();
+    assert!((totals.cost() / cheapest.cost() - 1.0).abs() < 1e-9);
+
+    let real = Fleet::new(plan.workers().iter().map(|worker| machine(worker.name().unwrap())));
+    let large = Scenario::new(real.unwrap(), 300_000);
+    let followed = large.run(Job::following(plan.ranges(300_000).unwrap())).unwrap();
+    let adapted = large.run(Job::new(300_000).with_hints(plan.fleet())).unwrap();
+    for report in [followed, adapted] {
+        assert!((report.seconds() / plan.makespan() - 1.0).abs() < 0.02, "{report} for {plan}");
+    }
+}
+
+#[test]
+fn a_worker_that_was_never_timed_is_not_guessed() {
+    let mut dispatcher = Dispatcher::new(Job::new(1), 2).unwrap();
+    let chunk = dispatcher.next_chunk(0.0).unwrap().unwrap();
+    dispatcher.finish(1.0, chunk.id(), 1.0).unwrap();
+    let (report, idle) = (dispatcher.report(), 1 - chunk.worker());
+    assert!(report.worker(chunk.worker()).is_ok());
+    assert_eq!(
+        report.worker(idle).unwrap_err().to_string(),
+        format!("`worker` is {idle}; it has returned no chunk, so run a longer job")
+    );
+    assert!(report.worker(2).unwrap_err().to_string().starts_with("`worker` is 2"));
+}
