@@ -139,13 +139,7 @@ fn lowtime_speedup() -> Outcome<f64> {
     Ok(theirs.parse::<f64>()? / ours)
 }
 
-fn shared_clock_kept() -> Outcome<f64> {
-    let (mut own, mut shared) = (Vec::new(), Vec::new());
-    for (first, count) in [(1, 4), (4, 3), (7, 1)] {
-        let core = io::read_processor(data(&format!("power/cores/sm8150-cpu{first}.csv"))?)?;
-        shared.extend(vec![core.clone().with_clock_domain(&format!("cluster{first}"))?; count]);
-        own.extend(vec![core; count]);
-    }
+pub(crate) fn workflow_files() -> Outcome<Vec<std::path::PathBuf>> {
     let mut files = data("workflows")?
         .read_dir()?
         .map(|entry| Ok(entry?.path()))
@@ -156,8 +150,18 @@ fn shared_clock_kept() -> Outcome<f64> {
     files.dedup_by_key(|file| {
         file.file_name().and_then(|name| Some(name.to_str()?.split('.').next()?.to_owned()))
     });
+    Ok(files)
+}
+
+fn shared_clock_kept() -> Outcome<f64> {
+    let (mut own, mut shared) = (Vec::new(), Vec::new());
+    for (first, count) in [(1, 4), (4, 3), (7, 1)] {
+        let core = io::read_processor(data(&format!("power/cores/sm8150-cpu{first}.csv"))?)?;
+        shared.extend(vec![core.clone().with_clock_domain(&format!("cluster{first}"))?; count]);
+        own.extend(vec![core; count]);
+    }
     let mut kept = Vec::new();
-    for file in files {
+    for file in workflow_files()? {
         let graph = io::read_workflow(&file)?.with_bytes_per_second(125e6)?;
         let heft = Scheduler::Heft.map(&graph, &own)?;
         let deadline = 1.1 * heft.makespan();

@@ -15,6 +15,7 @@ pub mod memory;
 mod peer;
 pub mod perfmodel;
 pub mod star;
+pub mod tables;
 mod target;
 mod timing;
 

@@ -97,8 +97,8 @@ fn held_out() -> Outcome<(f64, f64)> {
     Ok((mean(&by_job), mean(&inside)))
 }
 
-/// 200 runs of a job that slows down where its input does not fit in memory, with 5% of noise.
-fn made_up_runs(seed: u64) -> Outcome<Runs> {
+/// Runs of a job that slows down where its input does not fit in memory, with 5% of noise.
+pub(crate) fn made_up_runs(count: usize, seed: u64) -> Outcome<Runs> {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let run = |_| {
         let [machines, memory, gigabytes, iterations] = [(2, 32), (4, 64), (10, 500), (1, 20)]
@@ -115,12 +115,12 @@ fn made_up_runs(seed: u64) -> Outcome<Runs> {
         ];
         (Configuration::from_iter(parameters), seconds * rng.random_range(0.95..1.05))
     };
-    Ok(Runs::new("seconds", (0..200).map(run))?)
+    Ok(Runs::new("seconds", (0..count).map(run))?)
 }
 
 fn fit_speedup() -> Outcome<f64> {
     let ratio = |seed| -> Outcome<f64> {
-        let (runs, mut lines) = (made_up_runs(seed)?, Vec::new());
+        let (runs, mut lines) = (made_up_runs(200, seed)?, Vec::new());
         for (fold, (_, held)) in runs.folds(5)?.enumerate() {
             lines.extend(held.iter().map(|(configuration, seconds)| {
                 let values =
