@@ -171,11 +171,16 @@ impl Estimate {
         let accepted =
             |time: f64| if time < guard::SMALLEST { 0.0 } else { time.min(guard::LARGEST) };
         let messages = if self.return_share > 0.0 { 2.0 } else { 1.0 };
+        // Round trips that took no time were counted as the shortest.
+        let has_link =
+            self.largest == 0.0 || self.trip.seconds(self.largest) > 100.0 * SHORTEST_TIME;
+        let (latency, sending_rate) =
+            if has_link { (self.latency(), self.sending_rate()) } else { (0.0, 0.0) };
         let machine = (name
             .into_iter()
             .fold(dlt_star::Worker::builder(), |builder, name| builder.name(name)))
-        .startup(accepted(2.0 * self.latency() / messages))
-        .transfer_rate(accepted(self.sending_rate()))
+        .startup(accepted(2.0 * latency / messages))
+        .transfer_rate(accepted(sending_rate))
         .compute_rate(accepted(self.compute.rate * mean_cost).max(guard::SMALLEST));
         dlt_fleet::Worker::new(machine.build()?).with_compute_startup(accepted(self.compute.offset))
     }

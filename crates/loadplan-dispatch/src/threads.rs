@@ -189,7 +189,8 @@ impl<T> Debug for Threads<'_, T> {
 
 struct Board {
     dispatcher: Dispatcher,
-    inboxes: Vec<VecDeque<Chunk>>,
+    /// Each chunk with the time at which it was handed out.
+    inboxes: Vec<VecDeque<(Chunk, f64)>>,
     is_over: bool,
 }
 
@@ -216,10 +217,11 @@ impl Shared<'_> {
         while !board.is_over {
             let is_due =
                 !board.dispatcher.is_complete() && !self.cancel_flag.load(Ordering::Relaxed);
-            match is_due.then(|| board.dispatcher.next_chunk(self.now())) {
+            let now = self.now();
+            match is_due.then(|| board.dispatcher.next_chunk(now)) {
                 Some(Ok(Some(chunk))) => {
                     self.bells[chunk.worker()].notify_one();
-                    board.inboxes[chunk.worker()].push_back(chunk);
+                    board.inboxes[chunk.worker()].push_back((chunk, now));
                 }
                 Some(Ok(None)) => return board.dispatcher.wake_at(),
                 _ => self.end(board),
@@ -245,7 +247,9 @@ impl Shared<'_> {
             let mut board = self.bells[index]
                 .wait_while(self.lock(), is_idle)
                 .unwrap_or_else(PoisonError::into_inner);
-            let Some(chunk) = board.inboxes[index].pop_front().filter(|_| !board.is_over) else {
+            let Some((chunk, sent_at)) =
+                board.inboxes[index].pop_front().filter(|_| !board.is_over)
+            else {
                 return;
             };
             drop(board);
@@ -254,12 +258,14 @@ impl Shared<'_> {
             let seconds = started.elapsed().as_secs_f64();
 
             let mut board = self.lock();
+            let now = self.now();
             // These cannot be refused: the chunk is under way, and the clock is monotonic.
+            // A thread has no link. Its time to wake would pass for one, so all but the work is waiting.
+            _ = board.dispatcher.note_waiting(chunk.id(), (now - sent_at - seconds).max(0.0));
             let kept = match outcome {
-                Ok(result) => (board.dispatcher.finish(self.now(), chunk.id(), seconds)
-                    == Ok(true))
-                .then_some(result),
-                Err(cause) => board.dispatcher.fail(self.now(), chunk.id(), cause).ok().and(None),
+                Ok(result) => (board.dispatcher.finish(now, chunk.id(), seconds) == Ok(true))
+                    .then_some(result),
+                Err(cause) => board.dispatcher.fail(now, chunk.id(), cause).ok().and(None),
             };
             self.hand_out(&mut board);
             drop(board);

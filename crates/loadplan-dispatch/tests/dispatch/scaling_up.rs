@@ -1,7 +1,7 @@
 //! From a run to a plan, and back to a run.
 
 use dlt_fleet::{Budget, Fleet, Worker, check, min_cost};
-use loadplan_dispatch::{Dispatcher, Job, Scenario};
+use loadplan_dispatch::{Dispatcher, Job, Scenario, Threads};
 
 fn machine(name: &str) -> Worker {
     let speed = if name == "large" { 80.0 } else { 20.0 };
@@ -49,4 +49,16 @@ fn a_worker_that_was_never_timed_is_not_guessed() {
         format!("`worker` is {idle}; it has returned no chunk, so run a longer job")
     );
     assert!(report.worker(2).unwrap_err().to_string().starts_with("`worker` is 2"));
+}
+
+#[test]
+fn a_thread_is_not_taken_to_have_a_link() {
+    let work = |records: std::ops::Range<u64>| {
+        std::thread::sleep(std::time::Duration::from_micros(10 * (records.end - records.start)));
+        Ok(())
+    };
+    let (_, report) = Threads::of([work; 2]).map(2_000).unwrap();
+    for machine in report.fleet().unwrap().workers().iter().map(Worker::machine) {
+        assert_eq!((machine.startup(), machine.transfer_rate()), (0.0, 0.0));
+    }
 }
