@@ -49,10 +49,15 @@ fn fleets() -> Outcome {
 #[ignore = "takes seconds"]
 fn dispatch() -> Outcome {
     let workers = fleet::Fleet::new(fleet::generate::mixed_workers(10_000, 1)?)?;
+    // No worker goes faster than the slower of its link and its processor.
+    let speed = |worker: &fleet::Worker| {
+        1.0 / worker.machine().compute_rate().max(worker.machine().transfer_rate())
+    };
+    let floor = 1e9 / workers.workers().iter().map(speed).sum::<f64>();
     let scenario = dispatch::Scenario::new(workers, 1_000_000_000).with_noise(0.1, 1)?;
     let report = scenario.run(scenario.job())?;
     assert_eq!(report.records_done(), 1_000_000_000);
-    assert!(report.seconds() <= 1.2 * scenario.floor(), "{report} for {}", scenario.floor());
+    assert!(report.seconds() <= 1.05 * floor, "{report} for {floor}");
     Ok(())
 }
 
