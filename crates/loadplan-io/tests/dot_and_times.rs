@@ -32,6 +32,7 @@ fn faults_of_a_graph_are_named() {
     for (text, complaint) in [
         ("digraph { a [weight=1] a -> bb }", "task \"bb\": give it one of `weight`"),
         ("digraph { subgraph { node [weight=1] a } b }", "task \"b\""),
+        ("\n// nothing yet\n", "the text is empty"),
         ("digraph { a [weight=-1] }", "task \"a\": `weight` is \"-1\""),
         (
             "digraph { node [weight=1] a -> b [bytes=\"1,5\"] }",
@@ -71,6 +72,7 @@ fn every_spelling_of_a_table_gives_those_times() {
     for text in [
         "task,cpu,gpu\nload,2.5,\ntrain,60,0.5",
         "Measured times\n\nTask Name;cpu [s];gpu_ms\r\ntrain;60;500\r\n;;\r\nload;2,5;N/A\r\n",
+        "task,cpu,gpu,Remarks\nload,2.5,,checked\ntrain,60,0.5,12",
         "id\tcpu\ttask\tgpu (µs)\n7\t2.5\tload\tinf\n9\t60\ttrain\t500000",
     ] {
         assert_eq!(

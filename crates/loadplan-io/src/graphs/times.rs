@@ -16,6 +16,10 @@ use crate::{Error, ErrorKind, file};
 /// The first that a table has names its tasks.
 const TASK_COLUMNS: [&str; 5] = ["task", "taskname", "taskid", "name", "id"];
 
+/// Columns for people, which are no kind of processor.
+const REMARKS: [&str; 7] =
+    ["note", "notes", "comment", "comments", "remark", "remarks", "description"];
+
 const BARRED: [&str; 7] = ["", "-", "n/a", "na", "inf", "infinity", "∞"];
 
 /// Reads a table of times, as [`parse_task_times`] describes.
@@ -29,7 +33,7 @@ pub fn read_task_times(path: impl AsRef<Path>, graph: &TaskGraph) -> Result<Task
 
 /// Gives the tasks of `graph` their times by kind of processor, from a table with a row for each.
 ///
-/// The column `task` has its name or, if it has none, its index. Every other column is a kind, in seconds unless
+/// The column `task` has its name or, if it has none, its index. Every other column but `notes` and its like is a kind, in seconds unless
 /// it ends with a unit, as in `gpu (ms)`. A cell that is empty, `-`, `n/a` or `inf` bars the task from that kind.
 ///
 /// # Errors
@@ -62,6 +66,7 @@ pub fn parse_task_times(text: &str, graph: &TaskGraph) -> Result<TaskGraph, Erro
             .names()
             .enumerate()
             .filter(|(_, name)| !name.is_empty() && rank(name).is_none())
+            .filter(|(_, name)| !REMARKS.iter().any(|word| Label::new(name).is(word)))
             .map(Kind::new),
     );
     check_kinds(&table, &kinds, graph.tasks().len())?;

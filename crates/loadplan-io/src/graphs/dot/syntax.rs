@@ -26,6 +26,9 @@ pub(super) fn parse(text: &str) -> Result<(Vec<Stmt>, bool), Error> {
         .filter(|text| text.len() <= MOST_BYTES)
         .ok_or_else(too_large)?;
     let Scan { code, breaks } = Scan::of(text).ok_or_else(too_large)?;
+    if code.trim().is_empty() {
+        return Err(Error::new(ErrorKind::Format, "the text is empty; give a `digraph`"));
+    }
     let complaint = match DotParser::new(&code).process() {
         Ok(graph) => return Ok((graph.list.list, code.trim_start().starts_with("strict"))),
         Err(complaint) => complaint,
