@@ -47,7 +47,6 @@ const FIRST_ERROR: f64 = 0.15;
 pub struct Dispatcher {
     state: State,
     method: Sizing,
-    most_failures: usize,
     /// The caller's times of the first call and of the latest.
     origin: Option<(f64, f64)>,
     /// When the last result was kept.
@@ -113,8 +112,12 @@ impl Dispatcher {
             && job.records / job.block >= (32 * SAMPLES).max(8 * workers) as u64
             && hints
                 .is_none_or(|fleet| can_afford_samples(fleet, scale.total(), job.sender_overhead));
+        let ledger = Ledger::new(job.records, job.resumed.as_ref().map_or(&[], Checkpoint::done));
         let mut state = State {
-            ledger: Ledger::new(job.records, job.resumed.as_ref().map_or(&[], Checkpoint::done)),
+            resumed: ledger.done.count,
+            ledger,
+            most_failures: job.most_failures,
+            failures: 0,
             costs: Costs::new(scale.total(), is_surveyed),
             heavy: scale.heavy_blocks(workers),
             scale,
@@ -142,14 +145,7 @@ impl Dispatcher {
                 Sizing::Plan(ByPlan { ranges: ranges.into_iter().collect() })
             }
         };
-        let mut dispatcher = Self {
-            state,
-            method,
-            most_failures: job.most_failures,
-            origin: None,
-            ended_at: 0.0,
-            failure: None,
-        };
+        let mut dispatcher = Self { state, method, origin: None, ended_at: 0.0, failure: None };
         (0..workers).for_each(|worker| dispatcher.notice(worker));
         Ok(dispatcher)
     }
@@ -247,20 +243,22 @@ impl Dispatcher {
         Ok(())
     }
 
-    /// Reports that a chunk has failed. Its records go to another worker, if there is one.
+    /// Reports that a chunk has failed. Its records go to another worker, or back to this one while all others are busy.
     ///
     /// # Errors
     /// [`Error::UnknownChunk`] or [`Error::NotUnderWay`].
     pub fn fail(&mut self, now: f64, chunk: u64, cause: impl Display) -> Result<(), Error> {
         let flight = self.land(now, chunk, |ledger| ledger.abandon(chunk, true))?;
-        if flight.is_live && flight.failed_on.len() >= self.most_failures {
+        if flight.is_live && flight.failed_on.len() >= self.state.most_failures {
             self.failure.get_or_insert_with(|| {
                 (flight.range.clone(), flight.failed_on.len(), cause.to_string())
             });
         }
         // Records that have failed elsewhere too say little about this worker.
         self.state.workers[flight.worker].failures_in_a_row +=
-            usize::from(flight.failed_on.len() <= 1);
+            usize::from(flight.failed_on.iter().all(|&worker| worker == flight.worker));
+        self.state.workers[flight.worker].last_failure = flight.sent_at..self.state.now;
+        self.state.failures += 1;
         self.give_up(chunk, &flight);
         self.notice(flight.worker);
         Ok(())

@@ -56,7 +56,9 @@ pub struct Report {
     seconds: f64,
     done: u64,
     records: u64,
+    resumed: u64,
     chunks: u64,
+    failures: u64,
     logs: Vec<(Option<String>, Log)>,
     /// The workers whose figures in `fleet` are not their own, in order.
     untimed: Vec<usize>,
@@ -80,7 +82,9 @@ impl Report {
             seconds,
             done: state.ledger.done.count,
             records: state.scale.records,
+            resumed: state.resumed,
             chunks: state.ledger.next_id,
+            failures: state.failures,
             logs: state.workers.iter().map(log_of).collect(),
             untimed: Vec::from_iter(
                 (0..state.workers.len()).filter(|&index| !is_timed(&state.workers[index])),
@@ -104,6 +108,11 @@ impl Report {
         self.chunks
     }
 
+    /// How many of them failed.
+    pub fn failures(&self) -> u64 {
+        self.failures
+    }
+
     /// For each worker, the time in which it was there but did not compute.
     pub fn idle_seconds(&self) -> Vec<f64> {
         self.logs
@@ -112,9 +121,9 @@ impl Report {
             .collect()
     }
 
-    /// Every worker as it was measured, for the planners of `dlt_fleet` or as the next run's hints; `None`
+    /// Every worker as it was measured, for the planners of `fleet` or as the next run's hints; `None`
     /// if none has returned a chunk. The unit of load is the job's, and a worker that has returned nothing
-    /// has the mean figures of the others. For `dlt_star` or `dlt_memory`, take [`machines`](Self::machines).
+    /// has the mean figures of the others. For `star` or `memory`, take [`machines`](Self::machines).
     pub fn fleet(&self) -> Option<&Fleet> {
         self.fleet.as_ref()
     }
@@ -181,10 +190,15 @@ impl Display for Report {
         };
         let (records, seconds, chunks, workers) =
             (self.records, Figure(self.seconds), self.chunks, self.logs.len());
-        write!(
-            f,
-            "{records} records in {seconds:.4} s, as {chunks} chunks on {workers} workers; {idle:.1}% idle"
-        )
+        write!(f, "{records} records")?;
+        if self.resumed > 0 {
+            write!(f, " ({} done before)", self.resumed)?;
+        }
+        write!(f, " in {seconds:.4} s, as {chunks} chunks on {workers} workers; {idle:.1}% idle")?;
+        if self.failures > 0 {
+            write!(f, "; {} of the chunks failed", self.failures)?;
+        }
+        Ok(())
     }
 }
 
@@ -219,7 +233,9 @@ mod stored {
             seconds: f64,
             done: u64,
             records: u64,
+            resumed: u64,
             chunks: u64,
+            failures: u64,
             logs: Vec<(Option<String>, Log)>,
             untimed: Vec<usize>,
             fleet: Option<Fleet>,

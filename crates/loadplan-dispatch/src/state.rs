@@ -9,8 +9,8 @@ use crate::ledger::{Flight, Ledger, Origin, Resend};
 use crate::report::Log;
 use crate::scale::Scale;
 
-/// A worker that has failed this often in a row gets nothing while another is sound.
-const MOST_FAILURES_IN_A_ROW: usize = 3;
+/// A worker that has failed this often in a row gets only a rare probe while another is sound.
+pub(crate) const MOST_FAILURES_IN_A_ROW: usize = 3;
 
 pub(crate) struct Worker {
     pub name: Option<String>,
@@ -21,6 +21,8 @@ pub(crate) struct Worker {
     pub memory: f64,
     pub is_present: bool,
     pub failures_in_a_row: usize,
+    /// From the sending of its latest failed chunk until that failed.
+    pub last_failure: Range<f64>,
     pub chunks_sent: u64,
     pub log: Log,
 }
@@ -48,6 +50,11 @@ pub(crate) struct State {
     /// How many of them have not left.
     pub present: usize,
     pub may_repeat: bool,
+    /// How often some records may fail, and how many chunks have.
+    pub most_failures: usize,
+    pub failures: u64,
+    /// The records that were done before this run.
+    pub resumed: u64,
     pub result_ratio: f64,
     pub sender_overhead: f64,
     pub sender_free_at: f64,
@@ -70,6 +77,7 @@ impl State {
             memory,
             is_present: true,
             failures_in_a_row: 0,
+            last_failure: 0.0..0.0,
             chunks_sent: 0,
             log: Log::new(self.now),
         });

@@ -5,6 +5,7 @@
 //! Sending a chunk as planned does not move that end.
 
 mod forecast;
+mod recovery;
 mod sizing;
 
 use std::collections::BTreeSet;
@@ -41,7 +42,8 @@ impl Adaptive {
     }
 
     pub fn next(&mut self, state: &mut State) -> Option<(usize, Pick)> {
-        let is_stuck = state.ledger.flights.is_empty() && self.agenda.is_empty();
+        let is_stuck = state.ledger.flights.is_empty()
+            && self.agenda.first().is_none_or(|entry| *entry.0 > state.now);
         if self.events_until_review == 0
             || is_stuck
             || self.next_review.is_some_and(|time| time <= state.now)
@@ -130,7 +132,7 @@ impl Adaptive {
         if state.ledger.has_waiting() {
             self.entries.resize(state.workers.len(), None);
             for worker in 0..state.workers.len() {
-                if state.workers[worker].chunks.is_empty() && state.workers[worker].is_sound() {
+                if state.workers[worker].chunks.is_empty() && state.workers[worker].is_present {
                     self.schedule(state, worker, Some(state.now));
                 }
             }

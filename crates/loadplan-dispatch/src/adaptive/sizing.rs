@@ -6,9 +6,11 @@
 //! lose more to overheads, and longer ones to a worker that slows down. The factors were chosen on
 //! seeds 1 to 3 of `benches/race`, where a change by half costs at most about 0.3% over all jobs.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::forecast::{Forecast, Outlook};
+use super::recovery;
 use crate::estimate::SHORTEST_TIME;
 use crate::ledger::Origin;
 use crate::state::{Pick, State};
@@ -42,12 +44,18 @@ pub(crate) enum Decision {
 pub(crate) fn decide(state: &State, forecast: &Forecast, worker: usize) -> Decision {
     let receiver = &state.workers[worker];
     let (estimate, in_hand) = (&receiver.estimate, receiver.chunks.len());
-    if !receiver.is_sound() || !state.ledger.has_waiting() || in_hand >= MOST_IN_HAND {
+    if !receiver.is_present || !state.ledger.has_waiting() || in_hand >= MOST_IN_HAND {
         return Decision::Nothing;
+    }
+    if !receiver.is_sound() {
+        return recovery::probation(state, forecast, worker);
     }
     let is_known = estimate.compute.is_known && receiver.failures_in_a_row == 0;
     let Some(end) = forecast.common_end.filter(|_| is_known) else {
-        return probe(state, forecast, worker).map_or(Decision::Nothing, Decision::Send);
+        let again = || recovery::own_failed_block(state, worker).filter(|_| in_hand == 0);
+        return probe(state, forecast, worker)
+            .or_else(again)
+            .map_or(Decision::Nothing, Decision::Send);
     };
     let outlook = forecast.outlook(state, worker);
     if state.now > outlook.overdue_at {
@@ -171,10 +179,15 @@ impl<'a> Sizer<'a> {
     fn pick(&self) -> Option<Pick> {
         let state = self.state;
         let resend = |is_repeat: bool| {
-            let mut resends = state.ledger.resends.iter().enumerate();
-            let (place, resend) = resends.find(|(_, resend)| {
+            let resends = state.ledger.resends.iter().enumerate();
+            let mut suitable = resends.filter(|(_, resend)| {
                 resend.original.is_some() == is_repeat && state.suits(resend, self.worker)
-            })?;
+            });
+            // The fewer workers are left for some records, the sooner they must go.
+            let (place, resend) = match is_repeat {
+                true => suitable.next(),
+                false => suitable.min_by_key(|(_, resend)| Reverse(resend.failed_on.len())),
+            }?;
             Some(Pick {
                 range: self.head_of(&resend.range)?,
                 origin: Origin::Resend(place),
@@ -188,11 +201,20 @@ impl<'a> Sizer<'a> {
                 is_sample: false,
             })
         };
+        let again = || {
+            let (place, resend) = recovery::second_chance(state, self.worker)?;
+            Some(Pick {
+                range: self.head_of(&resend.range)?,
+                origin: Origin::Resend(place),
+                is_sample: false,
+            })
+        };
         // A repeat comes last, since its original may yet come back.
         resend(false)
             .or_else(|| self.heavy())
             .or_else(|| self.sample())
             .or_else(unsent)
+            .or_else(again)
             .or_else(|| resend(true))
     }
 

@@ -1,4 +1,6 @@
 use loadplan_dispatch::{Chunk, Dispatcher, Error, Job};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
 
 use crate::fleet;
 
@@ -114,4 +116,62 @@ fn the_noise_of_a_tiny_chunk_does_not_upset_what_was_learned() {
     }
     let learned = &dispatcher.report().machines()[0];
     assert!(learned.compute_rate() + learned.transfer_rate() < 1.5e-6, "{learned:?}");
+}
+
+/// A job of 100 s for worker 0, which is `ratio` times as fast as worker 1. A call of it fails at once
+/// if `fails` says so, by its number and time.
+fn run_with_failures(ratio: f64, fails: impl Fn(u64, f64) -> bool) -> loadplan_dispatch::Report {
+    let mut dispatcher = Dispatcher::new(100_000, 2).unwrap();
+    let (mut now, mut free_at, mut calls, mut returns) = (0.0, [0.0_f64; 2], 0, Vec::new());
+    while !dispatcher.is_complete() {
+        for chunk in drain(&mut dispatcher, now) {
+            let worker = chunk.worker();
+            calls += u64::from(worker == 0);
+            let seconds = 0.01 + [0.001, 0.001 * ratio][worker] * chunk.records().count() as f64;
+            let seconds = Some(seconds).filter(|_| worker == 1 || !fails(calls, now));
+            free_at[worker] = free_at[worker].max(now) + seconds.unwrap_or(0.001);
+            returns.push((free_at[worker], chunk.id(), seconds));
+        }
+        returns.sort_by(|a, b| b.0.total_cmp(&a.0));
+        if let Some(time) = dispatcher.wake_at().filter(|&time| time < returns.last().unwrap().0) {
+            now = time;
+            continue;
+        }
+        let (back, id, seconds) = returns.pop().unwrap();
+        now = back;
+        match seconds {
+            Some(seconds) => assert!(dispatcher.finish(now, id, seconds).unwrap()),
+            None => dispatcher.fail(now, id, "down").unwrap(),
+        }
+    }
+    dispatcher.report()
+}
+
+#[test]
+fn a_fast_worker_that_fails_now_and_then_does_not_leave_the_job_to_a_slow_one() {
+    let mut total = 0.0;
+    for seed in 1..=20 {
+        let fails =
+            |call, _| Xoshiro256PlusPlus::seed_from_u64(1_000 * seed + call).random_bool(0.15);
+        let report = run_with_failures(10.0, fails);
+        let failures = format!("; {} of the chunks failed", report.failures());
+        assert!(report.to_string().ends_with(&failures), "{report}");
+        total += report.seconds();
+    }
+    // Without failures it takes 91 s. The slow one would need 150 s for what fails once.
+    assert!(total / 20.0 < 110.0, "{total}");
+}
+
+#[test]
+fn a_worker_that_has_broken_down_is_soon_left_alone() {
+    let report = run_with_failures(4.0, |call, _| call > 8);
+    assert!(report.failures() <= 12 && report.seconds() < 405.0, "{report}");
+}
+
+#[test]
+fn a_worker_is_used_again_after_an_outage() {
+    for outage in [0.0..5.0, 20.0..25.0] {
+        let report = run_with_failures(10.0, |_, time| outage.contains(&time));
+        assert!(report.failures() >= 3 && report.seconds() < 110.0, "{report}");
+    }
 }
