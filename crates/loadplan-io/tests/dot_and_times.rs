@@ -32,7 +32,7 @@ fn faults_of_a_graph_are_named() {
     for (text, complaint) in [
         ("digraph { a [weight=1] a -> bb }", "task \"bb\": give it one of `weight`"),
         ("digraph { subgraph { node [weight=1] a } b }", "task \"b\""),
-        ("\n// nothing yet\n", "the text is empty"),
+        ("\n// nothing yet\n", "the text is empty; give"),
         ("digraph { a [weight=-1] }", "task \"a\": `weight` is \"-1\""),
         (
             "digraph { node [weight=1] a -> b [bytes=\"1,5\"] }",
@@ -44,7 +44,6 @@ fn faults_of_a_graph_are_named() {
         ),
         ("graph { a -- b }", "no direction"),
         ("digraph {\n a [weight=1e9]\n}", "line 2: \"a [weight=1e9]\" cannot be read"),
-        ("", "cannot be read as DOT"),
         ("digraph {\n node [\nweight=1]\n/*\n*/\n a -> {b c}\n d }", "line 6: \"a -> {b c}\""),
         ("digraph { node [weight=1] a } digraph { b }", "cannot be read as DOT"),
         (

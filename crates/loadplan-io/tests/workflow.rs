@@ -42,7 +42,12 @@ fn every_version_gives_the_same_graph() {
 #[test]
 fn faults_say_where() {
     for (text, old, new, words) in [
-        (SPLIT, "1.5", "2.0", r#"`schemaVersion` is "2.0"; give WfFormat "1.0" or a later 1.x"#),
+        (
+            SPLIT,
+            "1.5",
+            "2.0",
+            r#"`schemaVersion` is "2.0"; give WfFormat "1.0" to "1.5", or a later 1.x"#,
+        ),
         (SPLIT, "schemaVersion", "version", "`schemaVersion` is missing"),
         (SPLIT, r#"["a", "a"]"#, r#"["z"]"#, r#"task "b": `parents` holds "z", which is no task"#),
         (SPLIT, r#""b", "c""#, r#""z""#, r#"task "a": `children` holds "z", which is no task"#),

@@ -1,7 +1,7 @@
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
-use super::{Rates, equal_shares, scaled_shares};
+use super::{Rates, equal_shares, listed_shares};
 use crate::keys::Partitioner;
 
 /// The most reducers in one layer.
@@ -61,7 +61,8 @@ impl Reducers {
         Self { shares: Shares::Equal, limiting_key: None, ..self }
     }
 
-    /// Fixes each reducer's share of the layer's input, in any scale, such as 5, 3 and 2.
+    /// Fixes each reducer's share of the layer's input, in any scale, such as 5, 3 and 2. A sum between 0.5
+    /// and 1 looks like fractions with one missing, and is refused.
     pub fn with_shares(self, shares: impl IntoIterator<Item = f64>) -> Self {
         let shares = Shares::Fixed(shares.into_iter().take(MAX_REDUCERS + 1).collect());
         Self { shares, limiting_key: None, ..self }
@@ -72,7 +73,11 @@ impl Reducers {
     pub fn with_partitioner(self, partitioner: &Partitioner) -> Self {
         let limiting_key =
             partitioner.limiting_key().map(|key| (partitioner.reducer(key), key.to_vec()));
-        Self { limiting_key, ..self.with_shares(partitioner.weights().iter().copied()) }
+        let total: f64 = partitioner.weights().iter().sum();
+        Self {
+            limiting_key,
+            ..self.with_shares(partitioner.weights().iter().map(|weight| weight / total))
+        }
     }
 
     /// The number of reducers.
@@ -128,7 +133,7 @@ impl Reducers {
         guard::non_negative("startup", self.startup, "time")?;
         guard::non_negative("output_ratio", self.output_ratio, "ratio")?;
         if let Shares::Fixed(shares) = &mut self.shares {
-            *shares = scaled_shares("shares", shares, self.rates.count())?;
+            *shares = listed_shares("shares", shares, self.rates.count())?;
         }
         Ok(())
     }

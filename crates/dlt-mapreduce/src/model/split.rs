@@ -80,6 +80,21 @@ pub(crate) fn largest(values: &[f64]) -> f64 {
     values.iter().copied().fold(0.0, f64::max)
 }
 
+/// Shares that a person has written. Fractions that fall short of 1 are more likely a slip than a scale.
+pub(crate) fn listed_shares(
+    field: &str,
+    shares: &[f64],
+    count: usize,
+) -> Result<Vec<f64>, InputError> {
+    let sum = valid_sum(field, shares, count)?;
+    if sum > 0.5 && sum < 1.0 - RELATIVE_TOLERANCE {
+        let value = format!("a list that sums to {:.12}", Figure(sum));
+        let remedy = "make it sum to 1 or, if only the ratios count, multiply each by 10";
+        return Err(InputError::new(field, value, remedy));
+    }
+    scaled_shares(field, shares, count)
+}
+
 /// Shares in any scale, as parts of 1.
 pub(crate) fn scaled_shares(
     field: &str,

@@ -3,7 +3,7 @@ use loadplan_core::solver::{Meter, guard};
 use super::LayerSplit;
 use crate::layer_program::LayerProgram;
 use crate::layer_split::backwards;
-use crate::model::{layer_name, scaled_shares};
+use crate::model::{layer_name, listed_shares};
 use crate::stage::Stage;
 use crate::{Error, Job, Plan};
 
@@ -113,7 +113,7 @@ pub(super) fn valid_receivers(
     next_shares: &[f64],
 ) -> Result<Vec<f64>, Error> {
     let receivers = match job.reducers().get(stage.layer) {
-        Some(next) => scaled_shares("next_shares", next_shares, next.count()),
+        Some(next) => listed_shares("next_shares", next_shares, next.count()),
         None => guard::count("next_shares.len()", next_shares.len(), 0..=0)
             .map(|()| stage.receivers(None).to_vec()),
     };

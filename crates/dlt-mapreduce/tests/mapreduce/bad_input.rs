@@ -48,6 +48,7 @@ fn errors_name_the_layer_and_the_field() {
         (Reducers::new(2, -1.0), "layer 2: `rate` is -1"),
         (layer().with_startup(f64::NAN), "layer 2: `startup` is NaN"),
         (layer().with_output_ratio(1e60), "layer 2: `output_ratio` is 1e60; it makes 1e62 bytes"),
+        (layer().with_shares([0.5, 0.4]), "layer 2: `shares` is a list that sums to 0.9;"),
         (layer().with_shares([0.0, 0.0]), "layer 2: `shares` is a list that sums to 0;"),
         (layer().with_shares([f64::MAX; 2]), "layer 2: `shares` is a list that sums to inf"),
         (Reducers::unequal([1.0, 0.0]), "layer 2: `rates[1]` is 0"),

@@ -20,8 +20,8 @@ pub(super) const TOTAL_TICKS: i64 = 1 << 56;
 /// The least gap of a direction that no flow can take.
 const CLOSED: i64 = -(1 << 61);
 
-/// The meter's steps for a node or an arc, which is seldom in the cache.
-const STEPS_PER_VISIT: usize = 2;
+/// Beyond this size, a node or an arc is seldom in the cache, and a visit counts as two of the meter's steps.
+const MOST_IN_CACHE: usize = 50_000;
 
 const NO_ARC: u32 = u32::MAX;
 
@@ -168,6 +168,7 @@ impl Flow {
     /// counted to `until`, and goes on from there when it is called again.
     pub fn balance(&mut self, meter: &mut Meter, until: u64) -> bool {
         let count = self.nodes.len().next_power_of_two() as u32;
+        let steps_per_visit = if self.size() > MOST_IN_CACHE { 2 } else { 1 };
         while self.turn > 0 || self.nodes.iter().any(|node| node.surplus > 0) {
             // Spread out, since going in order would push a growing surplus along.
             let node = self.turn.reverse_bits() >> (count.leading_zeros() + 1);
@@ -177,12 +178,12 @@ impl Flow {
                 }
                 let steps = self.route(node);
                 self.steps_before_sweep = self.steps_before_sweep.saturating_sub(steps);
-                meter.spend(STEPS_PER_VISIT * steps);
+                meter.spend(steps_per_visit * steps);
                 // On a wide graph, searches from one node stop being local.
                 if self.steps_before_sweep == 0 && meter.has_time_for(12 * self.size()) {
                     self.sweep::<OUTWARDS>();
                     self.sweep::<INWARDS>();
-                    meter.spend(STEPS_PER_VISIT * 3 * self.size());
+                    meter.spend(steps_per_visit * 3 * self.size());
                     self.steps_before_sweep = self.size();
                 }
             }

@@ -199,7 +199,7 @@ fn wide_graphs_take_little_work() {
         let best = min_energy(
             &mapping,
             1.1 * mapping.makespan(),
-            &Budget::default().with_work_limit(4_000_000),
+            &Budget::default().with_work_limit(2_000_000),
         )
         .unwrap();
         assert!(best.is_optimal(), "{best}");

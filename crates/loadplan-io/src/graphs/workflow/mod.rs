@@ -109,8 +109,9 @@ impl<'a> Workflow<'a> {
             Some(..5) => flat::read(document, document.parse::<Body<_>>()?.workflow),
             Some(_) => split::read(document, document.parse::<Body<_>>()?.workflow),
             None => {
-                let message =
-                    format!("`schemaVersion` is {version}; give WfFormat \"1.0\" or a later 1.x");
+                let message = format!(
+                    "`schemaVersion` is {version}; give WfFormat \"1.0\" to \"1.5\", or a later 1.x"
+                );
                 Err(Error::new(ErrorKind::Format, message))
             }
         }?;
