@@ -34,7 +34,8 @@ impl<'a> Inks<'a> {
             scale.iter().map(String::as_str).filter(|&kind| seen.insert(kind)).collect();
         let others = first.iter().map(String::as_str).chain(appearing);
         let mut others: Vec<_> = others.filter(|&kind| seen.insert(kind)).collect();
-        if scale.is_empty() && others.len() > DISTINCT.len() {
+        let are_amounts = scale.is_empty() && first.is_empty() && sort_by_amount(&mut others);
+        if are_amounts || scale.is_empty() && others.len() > DISTINCT.len() {
             scale = std::mem::take(&mut others);
         }
 
@@ -85,4 +86,20 @@ impl<'a> Inks<'a> {
     pub fn legend(&self) -> impl Iterator<Item = Entry> {
         self.inks.iter().filter(|ink| ink.used).map(|ink| Entry::swatch(ink.colour, &ink.name))
     }
+}
+
+/// Sorts kinds such as "800 MHz", and says whether they are several amounts of one unit.
+fn sort_by_amount(kinds: &mut [&str]) -> bool {
+    fn parts(kind: &str) -> Option<(f64, &str)> {
+        let (amount, unit) = kind.split_once(' ')?;
+        Some((amount.parse().ok()?, unit))
+    }
+    let unit = |kind| parts(kind).map(|parts| parts.1);
+    let are_amounts = kinds.len() > 1
+        && kinds.iter().all(|kind| unit(kind).is_some() && unit(kind) == unit(kinds[0]));
+    if are_amounts {
+        let amount = |kind| parts(kind).map_or(0.0, |parts| parts.0);
+        kinds.sort_by(|a, b| amount(a).total_cmp(&amount(b)));
+    }
+    are_amounts
 }

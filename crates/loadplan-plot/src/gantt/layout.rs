@@ -1,6 +1,8 @@
 //! Where each row goes. A band is a strip of whole pixels that holds a whole number of rows;
 //! fractions of either would beat against the screen's pixels.
 
+use std::collections::HashSet;
+
 use loadplan_core::Row;
 
 use crate::shape::Area;
@@ -73,7 +75,7 @@ impl Layout {
         panel.lines(band as f64 * self.pitch + self.padding, self.pitch - 2.0 * self.padding)
     }
 
-    /// Evenly spaced labels that do not touch, each with its distance from the top.
+    /// Labels that do not touch, each with its distance from the top.
     pub fn labels(&self, rows: &[Row], page_width: f64) -> Vec<(f64, Label)> {
         let room = LABEL_ROOM.min(page_width * 0.3);
         let row_height = self.pitch / self.rows_per_band as f64;
@@ -82,7 +84,17 @@ impl Layout {
         } else {
             round_up((LINE_HEIGHT + 2.0) / row_height)
         };
-        let labelled = rows.iter().enumerate().step_by(stride);
+        let mut shown = HashSet::new();
+        let mut next = 0;
+        let labelled = std::iter::from_fn(|| {
+            // Where rows share labels, as machines of a type do, one that has not been shown is worth a small shift.
+            let near = next..rows.len().min(next + stride);
+            let is_new = |&index: &usize| !shown.contains(rows[index].label());
+            let index = near.clone().find(is_new).or(near.min())?;
+            shown.insert(rows[index].label());
+            next = index + stride;
+            Some((index, &rows[index]))
+        });
         labelled
             .map(|(index, row)| ((index as f64 + 0.5) * row_height, Label::new(row.label(), room)))
             .collect()

@@ -245,3 +245,23 @@ fn saving_writes_the_chart_or_names_the_path() {
     let error = chart.save(path.join("below-a-file.svg")).unwrap_err();
     assert!(matches!(error, Error::Write { .. }) && error.to_string().contains("below-a-file.svg"));
 }
+
+#[test]
+fn thinned_labels_do_not_hide_a_type_of_machine() {
+    for rare in 0..100 {
+        let label = |row| if row == rare { "fast" } else { "slow" };
+        let svg =
+            draw((0..100).map(|row| Row::new(label(row)).with_spans([span("compute", 0.0..1.0)])));
+        // Near the top, the first label of the other type is in its way.
+        assert!(rare < 5 || svg.contains(">fast<") || svg.contains(">\nfast\n<"), "{rare}");
+    }
+}
+
+#[test]
+fn amounts_of_one_unit_go_on_the_scale_in_rising_order() {
+    let kinds = ["1000 MHz", "710.4 MHz", "2016 MHz"];
+    let timeline =
+        Timeline::new([one_row((0..3).map(|at| span(kinds[at], at as f64..at as f64 + 1.0)))]);
+    let scaled = Gantt::new(&timeline).with_colour_scale(["710.4 MHz", "1000 MHz", "2016 MHz"]);
+    assert_eq!(Gantt::new(&timeline).to_svg().unwrap(), scaled.to_svg().unwrap());
+}
