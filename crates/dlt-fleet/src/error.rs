@@ -15,8 +15,7 @@ pub enum Error {
     InvalidSchedule(Vec<Violation>),
     /// No plan was found that meets the deadline.
     #[error(
-        "the deadline of {} cannot be met: the earliest end found is {}, and none is before {}",
-        Figure(*deadline), Figure(*makespan), Figure(*bound)
+        "the deadline of {} cannot be met: {}", Figure(*deadline), earliest_end(*makespan, *bound)
     )]
     #[non_exhaustive]
     Infeasible {
@@ -35,5 +34,12 @@ impl From<dlt_star::Error> for Error {
             dlt_star::Error::Input(error) => error.into(),
             other => InputError::new("workers", "unusable", other.to_string()).into(),
         }
+    }
+}
+
+fn earliest_end(makespan: f64, bound: f64) -> String {
+    match [makespan, bound].map(|time| Figure(time).to_string()) {
+        [found, floor] if found == floor => format!("the earliest end is {found}"),
+        [found, floor] => format!("the earliest end found is {found}, and none is before {floor}"),
     }
 }

@@ -47,7 +47,7 @@ pub struct Fleet {
 }
 
 impl Fleet {
-    /// These workers, or those of `dlt_star`, with no limit at the source and no results.
+    /// These workers, or those of `star`, with no limit at the source and no results.
     ///
     /// # Errors
     /// If there is no worker, or there are over [`MAX_WORKERS`].

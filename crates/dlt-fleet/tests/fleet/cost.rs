@@ -137,9 +137,7 @@ fn a_deadline_that_cannot_be_met_names_the_earliest_end() {
         let error = min_cost(&fleet.clone().with_source(source).unwrap(), 6.0, deadline, &brief());
         assert_eq!(
             error.unwrap_err().to_string(),
-            format!(
-                "the deadline of {deadline} cannot be met: the earliest end found is {earliest}, and none is before {earliest}"
-            )
+            format!("the deadline of {deadline} cannot be met: the earliest end is {earliest}")
         );
     }
 }

@@ -191,7 +191,9 @@ impl Display for Plan {
         // Profiles take the place of the tables that the warning is about.
         let has_profiles = self.mapping.graph().first_profiled.is_some();
         let mut processors = self.mapping.processors().iter().enumerate().filter(|_| !has_profiles);
-        match processors.find_map(|(index, processor)| Some((index, processor.idle_warning()?))) {
+        let warning =
+            |processor: &Processor| processor.idle_warning().or_else(|| processor.table_warning());
+        match processors.find_map(|(index, processor)| Some((index, warning(processor)?))) {
             Some((index, warning)) => write!(f, " (processor {index} {warning})"),
             None => Ok(()),
         }

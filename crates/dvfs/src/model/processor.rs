@@ -239,6 +239,12 @@ impl Processor {
         self.points.iter().copied().filter(|point| !self.hull.points().contains(point)).collect()
     }
 
+    /// What to tell the user if the table is that of `of_speed` or `of_kind`.
+    pub(crate) fn table_warning(&self) -> Option<String> {
+        matches!(*self.points, [OperatingPoint { watts: 1.0, .. }])
+            .then(|| "has no table of powers, and counts as 1 W".into())
+    }
+
     /// What to tell the user if idling draws more than running, as when the table leaves out the
     /// idle power.
     pub(crate) fn idle_warning(&self) -> Option<String> {

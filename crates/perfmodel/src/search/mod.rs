@@ -13,6 +13,7 @@ use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
 use self::belief::Belief;
 use crate::methods::scaling::Roles;
+use crate::runs::parameter::point;
 use crate::{Configuration, Error, Runs, Scaling};
 
 /// The most candidates of a [`Search`].
@@ -172,6 +173,23 @@ impl Search {
     /// If one is not a parameter with numbers above 0.
     pub fn with_scaling(self, scaling: Scaling) -> Result<Self, Error> {
         self.restarted(Some(scaling))
+    }
+
+    /// Tells the search of runs that you have already, in seconds.
+    ///
+    /// # Errors
+    /// For a run that is not one of the candidates, and as [`tell`](Self::tell).
+    pub fn with_runs(mut self, runs: &Runs) -> Result<Self, Error> {
+        for (configuration, seconds) in runs.iter() {
+            let own = point(&self.prices.parameters, &configuration)?;
+            let index =
+                self.prices.rows.iter().position(|row| self.prices.groups[row.0].point == own);
+            let absent = || {
+                InputError::new("run", &configuration, "add it to the candidates, with its price")
+            };
+            self.tell(index.ok_or_else(absent)?, TrialResult::Completed(seconds))?;
+        }
+        Ok(self)
     }
 
     pub(crate) fn restarted(self, scaling: Option<Scaling>) -> Result<Self, Error> {

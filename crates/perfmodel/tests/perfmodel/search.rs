@@ -98,3 +98,21 @@ fn bad_input_is_refused_and_changes_nothing() -> Result<(), Error> {
     assert_eq!(search, Search::new(candidates())?);
     Ok(())
 }
+
+#[test]
+fn earlier_runs_count_as_trials() -> Result<(), Error> {
+    let (all, earlier) = (candidates(), [(40, 90.0), (3, 700.0), (40, 94.0)]);
+    let runs =
+        perfmodel::Runs::new("seconds", earlier.map(|(index, time)| (all[index].0.clone(), time)))?;
+    let search = Search::new(all.clone())?.with_runs(&runs)?;
+    assert_eq!(
+        search.results(),
+        earlier.map(|(index, time)| (index, TrialResult::Completed(time)))
+    );
+    let error = Search::new(all[..20].to_vec())?.with_runs(&runs).unwrap_err().to_string();
+    assert!(
+        error.contains("machines = 16") && error.contains("add it to the candidates"),
+        "{error}"
+    );
+    Ok(())
+}
