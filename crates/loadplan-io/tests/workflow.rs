@@ -66,6 +66,7 @@ fn faults_say_where() {
         (FLAT, r#""runtime": 2,"#, "", r#"task "a": `runtimeInSeconds` or `runtime` is missing"#),
         (FLAT, r#", "size": 20"#, "", r#"task "a": in the file "log", `sizeInBytes` or `size`"#),
         (FLAT, r#""log""#, r#""f""#, "`size` is both 100.0 and 20.0"),
+        (FLAT, r#"["a"]"#, r#"["ID1"]"#, "which is this task itself"),
         (FLAT, r#"["a"]"#, r#"["ID2"]"#, "or its `name` before schema 1.5"),
         (FLAT, "output", "out", "unknown variant `out`"),
         (FLAT, r#""jobs": ["#, r#""jobs": [], "old": ["#, "the workflow has no tasks"),

@@ -170,7 +170,8 @@ impl<'a> Sizer<'a> {
             worker,
             outlook,
             end,
-            work: seconds.max(0.0) / rate,
+            // A share below the clock's last digit rounds to 0, and would go out block by block.
+            work: seconds.max(f64::EPSILON * state.now) / rate,
             is_last,
             most_load,
         }

@@ -209,3 +209,19 @@ proptest! {
         play(&setting);
     }
 }
+
+#[test]
+fn records_that_take_less_than_the_clock_shows_do_not_go_one_by_one() {
+    play(&Setting {
+        records: u64::MAX,
+        workers: 5,
+        block: 1,
+        may_repeat: false,
+        has_weights: false,
+        has_hints: true,
+        memory: None,
+        method: 5,
+        wildness: 2.0,
+        seed: 15_539_467_528_255_797_485,
+    });
+}

@@ -23,6 +23,9 @@ pub(super) fn parents<'a>(
     for (place, job) in jobs.iter().enumerate() {
         let find = |field: &str, Name(name): Name<'_>| {
             let fault = match places.get(&*name) {
+                Some(&Some(found)) if found == place && *name != *job.name => {
+                    "which is this task itself; give another's `id`, or its `name` before schema 1.5"
+                }
                 Some(&Some(found)) => return Ok(found),
                 Some(None) => "which could be several tasks; give an `id` that only one has",
                 None => "which is no task; give a task's `id`, or its `name` before schema 1.5",
