@@ -277,6 +277,8 @@ impl<'a> Sizer<'a> {
             .costs
             .load_for(state.scale.position(stretch.start), self.work)
             .min(self.most_load);
+        // Past 2^53 records, the costs cannot tell a shorter range from none.
+        let load = load.max(f64::EPSILON * state.scale.total());
         // A small remnant would cost somebody an overhead of its own.
         let leeway = if self.is_last { 1.1 } else { 1.3 };
         let load = if state.scale.load(stretch) <= leeway * load { f64::INFINITY } else { load };

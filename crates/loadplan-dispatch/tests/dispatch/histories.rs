@@ -211,17 +211,21 @@ proptest! {
 }
 
 #[test]
-fn records_that_take_less_than_the_clock_shows_do_not_go_one_by_one() {
-    play(&Setting {
-        records: u64::MAX,
-        workers: 5,
-        block: 1,
-        may_repeat: false,
-        has_weights: false,
-        has_hints: true,
-        memory: None,
-        method: 5,
-        wildness: 2.0,
-        seed: 15_539_467_528_255_797_485,
-    });
+fn records_too_small_for_the_last_digit_do_not_go_one_by_one() {
+    for (workers, wildness, seed) in
+        [(5, 2.0, 15_539_467_528_255_797_485), (1, 12.0, 3_428_749_335_601_707_914)]
+    {
+        play(&Setting {
+            records: u64::MAX,
+            workers,
+            block: 1,
+            may_repeat: false,
+            has_weights: false,
+            has_hints: true,
+            memory: None,
+            method: 5,
+            wildness,
+            seed,
+        });
+    }
 }
