@@ -77,7 +77,10 @@ fn mapreduce_by_size() -> Outcome<()> {
 }
 
 fn large_shuffle() -> Outcome<()> {
-    let job = reference_system_with(10_000, 1_000)?;
+    let wide = reference_system_with(10_000, 1_000)?;
+    let (mappers, reducers) = (wide.mappers().clone(), wide.reducers().to_vec());
+    let job =
+        mapreduce::Job::new(wide.load(), mappers, reducers, wide.network().with_channels(100))?;
     let (best, time) = median_seconds(|| mapreduce::min_makespan(&job, &Budget::default()));
     let best = best?;
     let (replayed, replay_time) = seconds(|| mapreduce::check(&job, best.plan()));
