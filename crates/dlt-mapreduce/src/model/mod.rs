@@ -23,7 +23,9 @@ pub(crate) use reducers::Shares;
 pub use reducers::{MAX_REDUCERS, Reducers};
 pub use schedule::{Schedule, Timetable, Transfer};
 pub use split::Split;
-pub(crate) use split::{equal_shares, largest, listed_shares, scaled_shares};
+#[cfg(feature = "serde")]
+pub(crate) use split::scaled_shares;
+pub(crate) use split::{equal_shares, largest, listed_shares};
 
 /// How errors name a layer.
 pub(crate) fn layer_name(layer: usize) -> String {
