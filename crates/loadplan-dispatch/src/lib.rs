@@ -36,6 +36,7 @@ mod progress;
 mod queue;
 mod report;
 mod scale;
+mod setup;
 mod simulation;
 mod state;
 mod threads;
