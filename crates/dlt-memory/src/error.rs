@@ -4,7 +4,7 @@ use loadplan_core::solver::{Figure, list_briefly};
 use crate::Violation;
 
 /// Why a call gave no answer.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// An argument cannot be used.
@@ -43,6 +43,8 @@ pub enum Error {
     #[error(transparent)]
     OneRound(dlt_star::Error),
 }
+
+loadplan_core::debug_as_message!(Error);
 
 impl From<dlt_star::Error> for Error {
     fn from(error: dlt_star::Error) -> Self {

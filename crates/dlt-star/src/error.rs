@@ -3,7 +3,7 @@ use loadplan_core::InputError;
 use crate::Violation;
 
 /// Why a call gave no answer.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// An argument cannot be used.
@@ -25,3 +25,5 @@ pub enum Error {
         position: usize,
     },
 }
+
+loadplan_core::debug_as_message!(Error);

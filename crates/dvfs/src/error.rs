@@ -4,7 +4,7 @@ use loadplan_core::solver::{Figure, list_briefly};
 use crate::Violation;
 
 /// Why a call gave no answer.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// An argument cannot be used.
@@ -38,3 +38,5 @@ pub enum Error {
         bound: f64,
     },
 }
+
+loadplan_core::debug_as_message!(Error);

@@ -1,10 +1,26 @@
 use std::fmt::{self, Display};
 
+/// Makes `Debug` print an error's message, since that is what `unwrap`, and `?` in `main` or in a
+/// test, show to the user.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! debug_as_message {
+    ($error:ty) => {
+        impl std::fmt::Debug for $error {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                std::fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}
+
 /// A value that cannot be used: which field of what, the value, and what to give instead.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 pub struct InputError(Box<Details>);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+debug_as_message!(InputError);
+
+#[derive(Clone, PartialEq, Eq)]
 struct Details {
     subject: Option<String>,
     field: String,

@@ -5,7 +5,7 @@ use loadplan_core::InputError;
 use crate::Checkpoint;
 
 /// Why an event was refused, or why a run has ended early. A refused event changes nothing.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages explain each field")]
 pub enum Error {
@@ -33,6 +33,8 @@ pub enum Error {
     #[non_exhaustive]
     Cancelled { checkpoint: Box<Checkpoint> },
 }
+
+loadplan_core::debug_as_message!(Error);
 
 impl Error {
     /// What was done before a run ended early, for [`Job::resuming`](crate::Job::resuming).

@@ -3,9 +3,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 /// Why a file could not be read. It prints the place, the value and what to change.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Error(Box<Details>);
+
+loadplan_core::debug_as_message!(Error);
 
 /// The cause of an [`Error`], for a program to act on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use loadplan_core::InputError;
 
 /// Why a call gave no answer. What goes wrong in a scheduler is a [`Failure`](crate::Failure).
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// An argument cannot be used.
@@ -30,3 +30,5 @@ pub enum Error {
         source: std::io::Error,
     },
 }
+
+loadplan_core::debug_as_message!(Error);

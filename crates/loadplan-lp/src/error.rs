@@ -2,7 +2,7 @@ use crate::Engine;
 use loadplan_core::InputError;
 
 /// Why a [`Program`](crate::Program) has no [`Optimum`](crate::Optimum).
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The first number, bound or variable of the program that cannot be used.
@@ -51,3 +51,5 @@ pub enum Error {
         engine: Engine,
     },
 }
+
+loadplan_core::debug_as_message!(Error);

@@ -35,7 +35,7 @@ use serde::de::DeserializeOwned;
 use wire::{Greeting, Order};
 
 /// Why MPI did not start, or a run has ended early.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// MPI starts only once in a process.
@@ -54,6 +54,8 @@ pub enum Error {
     #[error("rank 0 has ended the run early")]
     EndedByRoot,
 }
+
+loadplan_core::debug_as_message!(Error);
 
 /// This process's part in MPI, which ends when this is dropped.
 pub struct Ranks {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use loadplan_core::InputError;
 
 /// Why a chart could not be drawn or saved.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A value has no place on the chart. The error's subject names the series and the point.
@@ -20,3 +20,5 @@ pub enum Error {
         cause: io::Error,
     },
 }
+
+loadplan_core::debug_as_message!(Error);

@@ -1,5 +1,5 @@
 /// Any error of the library, so that `?` works across its modules.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant is named after its module")]
 pub enum Error {
@@ -42,3 +42,5 @@ pub enum Error {
     #[error(transparent)]
     Scheduler(#[from] crate::lab::Failure),
 }
+
+loadplan_core::debug_as_message!(Error);

@@ -4,7 +4,7 @@ use loadplan_core::solver::Figure;
 use crate::Configuration;
 
 /// Why a call gave no answer.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// An argument cannot be used.
@@ -40,3 +40,5 @@ pub enum Error {
         configuration: Configuration,
     },
 }
+
+loadplan_core::debug_as_message!(Error);
