@@ -38,6 +38,20 @@ impl Options {
         self
     }
 
+    /// Asks for a vertex, whose values lie exactly on the bounds that bind. Slow on thousands of rows.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_exact_vertex(self) -> Self {
+        self.with_engine(Engine::Microlp)
+    }
+
+    /// Asks for a vertex of a program with two or three rows. Goes with the feature `tiny-programs`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_tiny_program(self) -> Self {
+        self.with_engine(Engine::Minilp)
+    }
+
     /// Limits the time of the whole call, retries included. The default is no limit.
     ///
     /// A step that could not end in time is not started, so [`Error::TimeLimit`](crate::Error::TimeLimit)

@@ -129,7 +129,7 @@ pub(crate) fn solve(
     let is_for_simplex = program.row_count() <= simplex_rows;
     meter.spend(if is_for_simplex { 2 * work } else { work });
     if is_for_simplex {
-        match program.solve_metered(options.clone().with_engine(Engine::Microlp), meter) {
+        match program.solve_metered(options.clone().for_exact_vertex(), meter) {
             Err(loadplan_lp::Error::Numerical { .. }) => {}
             result => return result,
         }
