@@ -1,7 +1,9 @@
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
+
+use crate::StopReason;
 
 type Observer = Arc<dyn Fn(&Progress) + Send + Sync>;
 
@@ -30,12 +32,14 @@ pub struct Budget {
     pub(crate) time_limit: Option<Duration>,
     pub(crate) cancel_flag: Option<Arc<AtomicBool>>,
     pub(crate) observer: Option<Observer>,
+    /// Set by a planner that calls another one, so that both stop together.
+    pub(crate) shared_stop: Option<Arc<OnceLock<StopReason>>>,
 }
 
 impl Budget {
     /// Stops once the plan is proven within `gap` of the best; 0.01 means 1%.
     ///
-    /// A gap that is negative or not finite makes the planner return an error.
+    /// A gap that is negative, or is 1 or more, makes the planner return an error.
     pub fn with_target_gap(mut self, gap: f64) -> Self {
         self.target_gap = gap;
         self
@@ -92,8 +96,12 @@ impl Budget {
 
     /// Whether the cancel flag has been raised.
     pub fn is_cancelled(&self) -> bool {
-        self.cancel_flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed))
+        self.cancel_flag.as_deref().is_some_and(is_raised)
     }
+}
+
+pub(crate) fn is_raised(flag: &AtomicBool) -> bool {
+    flag.load(Ordering::Relaxed)
 }
 
 impl fmt::Debug for Budget {

@@ -1,5 +1,6 @@
 //! Tools for the loadplan crates themselves. Not part of the public API.
 
+mod clock;
 mod figure;
 pub mod guard;
 mod incumbent;
@@ -11,7 +12,10 @@ pub mod results;
 mod rounding;
 #[cfg(feature = "serde")]
 pub mod stored;
+#[cfg(feature = "serde")]
+pub mod versions;
 
+pub use clock::Clock;
 pub use figure::Figure;
 pub use incumbent::{Incumbent, Sense, report_false_bound};
 pub use meter::Meter;

@@ -1,8 +1,9 @@
 //! Checks a stored [`Solution`] against its plan.
 //!
 //! `Solution<Plan>` can be read for any `Plan` that can, so no trait can ask a plan what it
-//! achieves. Instead a plan of ours leaves that here while it is being read, and the solution
-//! around it picks it up. Plans of other types leave nothing, and are taken at their word.
+//! achieves. Instead, while a plan of ours is being read, it leaves its achievements in a thread-local
+//! list, and the solution around it picks them up. A user's own type of plan is taken at its word,
+//! since its objective may be anything.
 
 use std::any::type_name;
 use std::cell::RefCell;
@@ -15,9 +16,12 @@ use crate::{InputError, RELATIVE_TOLERANCE, Solution, StopReason};
 /// A reader of decimal numbers may round every figure of the plan once more.
 const TOLERANCE: f64 = 10.0 * RELATIVE_TOLERANCE;
 
+/// The name of a plan's type, and what the plan achieves.
+type PlanRead = (&'static str, Vec<Achievement>);
+
 thread_local! {
-    /// The type of the plan that was read last, and its achievements.
-    static LAST_READ: RefCell<(&'static str, Vec<Achievement>)> = const { RefCell::new(("", Vec::new())) };
+    /// While a solution is being read: each plan of ours in it.
+    static PLANS_READ: RefCell<Option<Vec<PlanRead>>> = const { RefCell::new(None) };
 }
 
 /// One quantity of a plan that a planner optimises.
@@ -50,7 +54,11 @@ impl Achievement {
 
 /// Tells the solution that is being read, if any, what the `Plan` in it achieves.
 pub fn declare<Plan>(achievements: impl Into<Vec<Achievement>>) {
-    LAST_READ.set((type_name::<Plan>(), achievements.into()));
+    PLANS_READ.with_borrow_mut(|plans| {
+        if let Some(plans) = plans {
+            plans.push((type_name::<Plan>(), achievements.into()));
+        }
+    });
 }
 
 #[derive(serde::Deserialize)]
@@ -66,11 +74,15 @@ struct StoredSolution<Plan> {
 
 impl<'de, Plan: Deserialize<'de>> Deserialize<'de> for Solution<Plan> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let StoredSolution { plan, objective, bound, stop_reason } =
-            StoredSolution::deserialize(deserializer)?;
-        let (plan_type, achievements) = LAST_READ.take();
-        if plan_type == type_name::<Plan>() {
-            compare(&achievements, objective, bound).map_err(Error::custom)?;
+        let of_outer_solution = PLANS_READ.replace(Some(Vec::new()));
+        let stored = StoredSolution::deserialize(deserializer);
+        let mut plans = PLANS_READ.replace(of_outer_solution).unwrap_or_default();
+        let StoredSolution { plan, objective, bound, stop_reason } = stored?;
+        // `Plan` may be one of ours inside wrappers, as in `Option<Arc<star::Plan>>`.
+        let innermost = type_name::<Plan>().trim_end_matches('>').rsplit(['<', ' ']).next();
+        plans.retain(|&(plan_type, _)| Some(plan_type) == innermost);
+        if let [(_, achievements)] = plans.as_slice() {
+            compare(achievements, objective, bound).map_err(Error::custom)?;
         }
         Ok(Self { plan, objective, bound, stop_reason })
     }

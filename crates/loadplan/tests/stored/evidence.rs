@@ -1,6 +1,8 @@
 //! A stored solution's objective and bound must fit its plan.
 
+use std::borrow::Cow;
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use loadplan::*;
 use serde::Serialize;
@@ -67,6 +69,21 @@ fn a_changed_rate_no_longer_fits_the_objective_or_the_bound() {
     let most = serde_json::to_string(&star::max_load(&workers, 400.0, &budget).unwrap()).unwrap();
     let message = complaint::<star::Plan>(&most.replace("5e-7", "5e-6"));
     assert!(message.starts_with("`bound` is"), "{message}");
+}
+
+#[test]
+fn a_wrapper_does_not_hide_a_plan() {
+    let best = star::min_makespan(&readme_workers(), 5e9, &Budget::default()).unwrap();
+    let mut stored = json!(best);
+    serde_json::from_value::<Solution<Arc<star::Plan>>>(stored.clone()).unwrap();
+    (stored["objective"], stored["bound"]) = (json!(0.5), json!(0.5));
+    for complaint in [
+        complaint::<Arc<star::Plan>>,
+        complaint::<Cow<star::Plan>>,
+        complaint::<Option<Box<star::Plan>>>,
+    ] {
+        assert!(complaint(&stored.to_string()).starts_with("`objective` is 0.5"));
+    }
 }
 
 #[test]
