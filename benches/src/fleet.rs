@@ -122,10 +122,10 @@ fn knapsack_program(fleet: &Fleet, load: f64, deadline: f64) -> Program {
     for worker in fleet.workers() {
         let (machine, step) = (worker.machine(), worker.billing_step());
         let fixed = worker.available_at() + machine.startup() + worker.compute_startup();
-        let mut choices = Vec::new();
+        let (price, mut choices) = (worker.price().expect("drawn workers have prices"), Vec::new());
         for end in (1..=(deadline / step).ceil() as u32).map(|steps| step * f64::from(steps)) {
             if end.min(deadline) > fixed {
-                let choice = program.integer(worker.price() * end, 0.0..=1.0);
+                let choice = program.integer(price * end, 0.0..=1.0);
                 loads.push((
                     choice,
                     (end.min(deadline) - fixed)

@@ -11,7 +11,7 @@ use crate::{Chunk, Error, Fleet, Schedule, Source, Transfer, Worker};
 const LARGEST_NUMBER: f64 = 1e250;
 
 /// One way in which a schedule breaks the rules.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages explain each field")]
 pub enum Violation {
@@ -51,12 +51,14 @@ pub enum Violation {
     WrongTotal { sent: f64, load: f64 },
 }
 
+loadplan_core::debug_as_message!(Violation);
+
 /// What a valid schedule achieves.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Totals {
-    load: f64,
-    makespan: f64,
-    cost: f64,
+    pub(crate) load: f64,
+    pub(crate) makespan: f64,
+    pub(crate) cost: f64,
 }
 
 impl Totals {
@@ -65,7 +67,7 @@ impl Totals {
         self.makespan
     }
 
-    /// The bills of all workers with a chunk.
+    /// The bills of all workers with a chunk. It is infinite if one of them has no price.
     pub fn cost(&self) -> f64 {
         self.cost
     }
@@ -74,7 +76,10 @@ impl Totals {
 impl Display for Totals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [load, makespan, cost] = [self.load, self.makespan, self.cost].map(Figure);
-        write!(f, "makespan {makespan} and cost {cost} for load {load}")
+        match self.cost.is_finite() {
+            true => write!(f, "makespan {makespan} and cost {cost} for load {load}"),
+            false => write!(f, "makespan {makespan} for load {load}"),
+        }
     }
 }
 
@@ -139,7 +144,7 @@ impl<'a> Replay<'a> {
         match fleet.source() {
             Source::Unlimited => {}
             Source::Shared { transfer_rate } => replay.share_bandwidth(&sound, transfer_rate),
-            Source::OneAtATime => replay.take_turns(&sound),
+            _ => replay.take_turns(&sound),
         }
         replay
     }
@@ -147,8 +152,9 @@ impl<'a> Replay<'a> {
     fn follow(&mut self, chunk: &Chunk, worker: &Worker) {
         let arrived =
             self.message(chunk.worker, &chunk.download, chunk.load, worker.available_at());
-        let mut end =
-            arrived + worker.compute_startup() + worker.machine().compute_rate() * chunk.load;
+        let batches = 1.0 + worker.largest_batch().map_or(0.0, |largest| chunk.load / largest);
+        let fixed = worker.compute_startup() + worker.batch_overhead() * batches;
+        let mut end = arrived + fixed + worker.machine().compute_rate() * chunk.load;
         if self.fleet.result_ratio() > 0.0 {
             let results = self.fleet.result_ratio() * chunk.load;
             end = self.message(chunk.worker, &chunk.upload, results, end);
@@ -159,7 +165,7 @@ impl<'a> Replay<'a> {
         };
         self.totals.load += chunk.load;
         self.totals.makespan = self.totals.makespan.max(end);
-        self.totals.cost += worker.price() * billed;
+        self.totals.cost += worker.price().map_or(f64::INFINITY, |price| price * billed);
     }
 
     /// Returns when it has ended. Rounding is carried on, so that it cannot add up.
@@ -283,18 +289,4 @@ fn is_before(time: f64, other: f64) -> bool {
 
 fn differs(amount: f64, expected: f64) -> bool {
     (amount - expected).abs() > RELATIVE_TOLERANCE * expected
-}
-
-#[cfg(feature = "serde")]
-mod stored {
-    use loadplan_core::solver::results;
-    use loadplan_core::store_fields;
-
-    use super::*;
-
-    store_fields!(Totals { load: f64, makespan: f64, cost: f64 }, |totals| {
-        results::amounts("load", [totals.load])?;
-        results::amounts("makespan", [totals.makespan])?;
-        results::amounts("cost", [totals.cost])
-    });
 }

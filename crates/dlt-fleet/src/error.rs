@@ -14,9 +14,7 @@ pub enum Error {
     #[error("the schedule is invalid: {}", list_briefly(.0))]
     InvalidSchedule(Vec<Violation>),
     /// No plan was found that meets the deadline.
-    #[error(
-        "the deadline of {} cannot be met: {}", Figure(*deadline), earliest_end(*makespan, *bound)
-    )]
+    #[error("{}", explain_lateness(*deadline, *makespan, *bound))]
     #[non_exhaustive]
     Infeasible {
         /// The deadline that was asked for.
@@ -39,9 +37,12 @@ impl From<dlt_star::Error> for Error {
     }
 }
 
-fn earliest_end(makespan: f64, bound: f64) -> String {
-    match [makespan, bound].map(|time| Figure(time).to_string()) {
+fn explain_lateness(deadline: f64, makespan: f64, bound: f64) -> String {
+    let verdict =
+        if bound > deadline { "cannot be met" } else { "is met by no plan that was found" };
+    let earliest = match [makespan, bound].map(|time| Figure(time).to_string()) {
         [found, floor] if found == floor => format!("the earliest end is {found}"),
         [found, floor] => format!("the earliest end found is {found}, and none is before {floor}"),
-    }
+    };
+    format!("the deadline of {} {verdict}: {earliest}", Figure(deadline))
 }

@@ -9,7 +9,7 @@
 //! use dlt_fleet::{Budget, Fleet, Worker, min_cost, min_makespan};
 //!
 //! let machine = dlt_star::Worker::builder().throughput(1.0).build()?;
-//! let rented = Worker::new(machine).with_available_at(60.0)?.with_price(0.01)?;
+//! let rented = Worker::new(machine).with_available_at(60.0)?.with_price_per_hour(0.34)?;
 //! let fleet = Fleet::of_types([(rented, 10)])?;
 //! assert_eq!(min_makespan(&fleet, 1_000.0, &Budget::default())?.objective(), 160.0);
 //! let thrifty = min_cost(&fleet, 1_000.0, 600.0, &Budget::default())?;
@@ -34,6 +34,7 @@ mod check;
 mod error;
 pub mod generate;
 mod greedy;
+mod input;
 mod items;
 mod knapsack;
 mod model;
@@ -51,8 +52,10 @@ pub use check::{Totals, Violation, check};
 pub use dlt_star::Ranges;
 pub use error::Error;
 pub use items::{Assignment, MAX_ITEMS};
+#[doc(inline)]
+pub use loadplan_cluster::{Fleet, MAX_WORKERS, Source, Worker};
 pub use loadplan_core::{Budget, Solution};
-pub use model::{Chunk, Fleet, MAX_WORKERS, Plan, Schedule, Source, Transfer, Worker};
+pub use model::{Chunk, Plan, Schedule, Transfer};
 pub use planner::{
     Frontier, assign_items, cost_frontier, max_load, min_cost, min_makespan, split_items,
 };

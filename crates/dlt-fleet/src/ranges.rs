@@ -1,16 +1,27 @@
 //! A plan in whole records.
 
-use loadplan_core::solver::guard;
+use std::ops::Range;
+
+use loadplan_core::InputError;
+use loadplan_core::solver::{Figure, Portion, guard, round_to_blocks};
 
 use crate::model::Problem;
-use crate::{Error, Plan, Ranges, timing};
+use crate::{Chunk, Error, Plan, Ranges, input, timing};
+
+/// Keeps the ranges within 240 MB.
+const MOST_RANGES: u64 = 10_000_000;
 
 impl Plan {
     /// Turns the plan into ranges that cover `0..records`, taking its load as that many equal records.
-    /// They come in the order of the downloads, and are rounded as in [`dlt_star::Plan::ranges`].
+    ///
+    /// They come in the order of the downloads. A worker gets one range, or one for each batch if it has a
+    /// largest batch. Loads are rounded as in [`dlt_star::Plan::ranges`], except that a worker who would
+    /// start another billing step is rounded down, where the share of the cost that this saves is larger
+    /// than the share of time that it adds.
     ///
     /// # Errors
-    /// If there are records but the plan holds no load.
+    /// If there are records but the plan holds no load, a record is larger than a worker's largest batch,
+    /// or there would be over 10 million batches.
     ///
     /// # Example
     /// ```
@@ -28,32 +39,90 @@ impl Plan {
     /// As [`ranges`](Self::ranges), in whole blocks: every range starts at a multiple of `block`.
     ///
     /// # Errors
-    /// If `block` is 0, or there are records but the plan holds no load.
+    /// As [`ranges`](Self::ranges), with a block in place of a record; and if `block` is 0.
     pub fn aligned_ranges(&self, records: u64, block: u64) -> Result<Ranges, Error> {
-        let load = self.load();
-        Ranges::check_request(load, records, block)?;
-        if records == 0 {
-            return Ok(Ranges::from_parts(Vec::new(), 0.0));
+        Ranges::check_request(self.load(), records, block)?;
+        let mut problem = Problem::new(self.fleet());
+        let record_load = self.load() / records as f64;
+        let shares = self.round(&problem, records, block);
+        let (mut batches, mut loads, mut template) = (Vec::new(), Vec::new(), self.chunks());
+        for (worker, Range { start, end }) in shares {
+            let size = self.batch_size(worker, end - start, record_load, block)?;
+            let count = (end - start).div_ceil(size);
+            if count > MOST_RANGES - batches.len() as u64 {
+                let remedy = format!(
+                    "that makes over {MOST_RANGES} batches, so plan a part of them at a time"
+                );
+                return Err(InputError::new("records", records, remedy).into());
+            }
+            let firsts = (0..count).map(|batch| start + batch * size);
+            batches
+                .extend(firsts.map(|first| (worker, first..end.min(first.saturating_add(size)))));
+            loads.push((worker, (end - start) as f64 * record_load));
+            if count > 1 && problem.shrink_batches(worker, size as f64 * record_load) {
+                // The plan's own times leave too little room for the further batches.
+                template = &[];
+            }
         }
-        // For rounding, only each worker's share and its time for a further record matter.
-        let problem = Problem::new(self.fleet());
-        let stand_in = |chunk: &crate::Chunk| {
-            let rate = problem.lines[chunk.worker].rate.min(guard::LARGEST);
-            dlt_star::Worker::builder().compute_rate(rate).build()
+        let makespan = problem.makespan(&timing::like(&problem, &loads, template));
+        Ok(Ranges::from_parts(batches, makespan))
+    }
+
+    /// One range for each worker whose load does not round to nothing.
+    fn round(&self, problem: &Problem, records: u64, block: u64) -> Ranges {
+        let (chunks, block_load) = (self.chunks(), self.load() / records as f64 * block as f64);
+        // A worker is taken to wait for the source as long as in the plan.
+        let end_with = |chunk: &Chunk, load: f64| {
+            problem.end_of(chunk) + problem.lines[chunk.worker].rate * (load - chunk.load)
         };
-        let stand_ins = self.chunks().iter().map(stand_in).collect::<Result<Vec<_>, _>>()?;
-        let shares = self.chunks().iter().map(|chunk| chunk.load / load).enumerate();
-        let rounded = dlt_star::Plan::from_schedule(&stand_ins, dlt_star::Schedule::new(shares))?
-            .aligned_ranges(records, block)?;
-        let entries: Vec<_> = rounded
-            .into_iter()
-            .map(|(place, range)| (self.chunks()[place].worker, range))
-            .collect();
-        let load_of = |(worker, range): &(usize, std::ops::Range<u64>)| {
-            (*worker, (range.end - range.start) as f64 / records as f64 * load)
+        let bill_with =
+            |chunk: &Chunk, load: f64| problem.nodes[chunk.worker].bill(end_with(chunk, load));
+        let time_times_cost = |loads: &[f64]| {
+            let used = chunks.iter().zip(loads).filter(|&(_, &load)| load > 0.0);
+            let (time, cost) = used.fold((0.0_f64, 0.0), |(time, cost), (chunk, &load)| {
+                (time.max(end_with(chunk, load)), cost + bill_with(chunk, load))
+            });
+            if cost > 0.0 && self.cost().is_finite() { time * (cost / self.cost()) } else { time }
         };
-        let chunks =
-            timing::like(&problem, &entries.iter().map(load_of).collect::<Vec<_>>(), self.chunks());
-        Ok(Ranges::from_parts(entries, problem.makespan(&chunks)))
+        let [plain, thrifty] = [false, true].map(|spares_full_steps| {
+            let portion = |chunk: &Chunk| {
+                let rounded_up = (chunk.load / block_load).ceil() * block_load;
+                let is_spared = spares_full_steps
+                    && problem.nodes[chunk.worker].billing_step > 0.0
+                    && bill_with(chunk, rounded_up) > bill_with(chunk, chunk.load);
+                // Leftover blocks go where they cause the least delay, so the largest rate repels them.
+                let rate = if is_spared { f64::MAX } else { problem.lines[chunk.worker].rate };
+                Portion { worker: chunk.worker, load: chunk.load, rate }
+            };
+            let portions = Vec::from_iter(chunks.iter().map(portion));
+            round_to_blocks(&portions, self.load(), records, block, time_times_cost)
+        });
+        // Until they are timed, the ranges hold their score in place of a makespan.
+        if thrifty.makespan() < plain.makespan() { thrifty } else { plain }
+    }
+
+    /// The records in each full batch of a worker who gets `records` in all.
+    fn batch_size(
+        &self,
+        worker: usize,
+        records: u64,
+        record_load: f64,
+        block: u64,
+    ) -> Result<u64, InputError> {
+        let Some(largest) = self.workers()[worker].largest_batch() else { return Ok(records) };
+        // The margin keeps the rounding of the plan's load from costing a record.
+        let fitting = (largest / record_load * (1.0 + 1e-10)) as u64;
+        if fitting >= records {
+            return Ok(records);
+        }
+        if fitting < block {
+            let needed = Figure(block as f64 * record_load);
+            let remedy = format!(
+                "a block of {block} records has a load of {needed}, so give smaller blocks or more records"
+            );
+            return Err(guard::refuse("largest_batch", largest, remedy)
+                .about(input::label(self.fleet(), worker)));
+        }
+        Ok(fitting - fitting % block)
     }
 }

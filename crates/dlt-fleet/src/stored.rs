@@ -2,65 +2,14 @@
 
 use loadplan_core::InputError;
 use loadplan_core::solver::stored::{Achievement, declare};
-use loadplan_core::solver::{Sense, guard};
-use serde::{Deserialize, Serialize};
+use loadplan_core::solver::versions::{self, Versioned};
+use loadplan_core::solver::{Sense, guard, results};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Assignment, Error, Fleet, Plan, Schedule, Source, Worker};
+use crate::{Assignment, Error, Fleet, Plan, Schedule, Totals};
 
 const VERSION: u32 = 1;
-
-#[derive(Deserialize)]
-#[serde(rename = "Worker", deny_unknown_fields)]
-pub(crate) struct StoredWorker {
-    machine: dlt_star::Worker,
-    #[serde(default)]
-    available_at: f64,
-    #[serde(default)]
-    compute_startup: f64,
-    #[serde(default)]
-    price: f64,
-    #[serde(default)]
-    billing_step: f64,
-}
-
-impl TryFrom<StoredWorker> for Worker {
-    type Error = InputError;
-
-    fn try_from(stored: StoredWorker) -> Result<Self, InputError> {
-        Self::new(stored.machine)
-            .with_available_at(stored.available_at)?
-            .with_compute_startup(stored.compute_startup)?
-            .with_price(stored.price)?
-            .with_billing_step(stored.billing_step)
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename = "Fleet")]
-pub(crate) struct StoredFleet {
-    version: u32,
-    workers: Vec<Worker>,
-    source: Source,
-    result_ratio: f64,
-}
-
-impl From<Fleet> for StoredFleet {
-    fn from(fleet: Fleet) -> Self {
-        let (source, result_ratio) = (fleet.source(), fleet.result_ratio());
-        Self { version: VERSION, workers: fleet.workers().to_vec(), source, result_ratio }
-    }
-}
-
-impl TryFrom<StoredFleet> for Fleet {
-    type Error = InputError;
-
-    fn try_from(stored: StoredFleet) -> Result<Self, InputError> {
-        guard::version(stored.version, VERSION)?;
-        Self::new(stored.workers)?
-            .with_source(stored.source)?
-            .with_result_ratio(stored.result_ratio)
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Plan")]
@@ -82,11 +31,14 @@ impl TryFrom<StoredPlan> for Plan {
     fn try_from(stored: StoredPlan) -> Result<Self, Error> {
         guard::version(stored.version, VERSION)?;
         let plan = Self::from_schedule(&stored.fleet, stored.chunks)?;
-        declare::<Self>([
+        let mut achievements = vec![
             Achievement::cost("makespan", plan.makespan()),
             Achievement::cost("cost", plan.cost()),
             Achievement { sense: Sense::Maximize, ..Achievement::cost("load", plan.load()) },
-        ]);
+        ];
+        // The cost is infinite if a price is missing, and would then match any objective.
+        achievements.retain(|achieved| achieved.value.is_finite());
+        declare::<Self>(achievements);
         Ok(plan)
     }
 }
@@ -117,5 +69,49 @@ impl TryFrom<StoredAssignment> for Assignment {
         }
         declare::<Self>([Achievement::cost("makespan", plan.makespan())]);
         Ok(Self { plan, owners })
+    }
+}
+
+/// Since version 2 the cost is an option, which is `None` if a price is missing.
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Totals")]
+struct StoredTotals<Cost> {
+    #[serde(skip_deserializing)]
+    version: u32,
+    load: f64,
+    makespan: f64,
+    cost: Cost,
+}
+
+impl Serialize for Totals {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { load, makespan, cost } = *self;
+        let cost = cost.is_finite().then_some(cost);
+        StoredTotals { version: Self::NEWEST, load, makespan, cost }.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Totals {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        versions::deserialize(deserializer)
+    }
+}
+
+impl Versioned for Totals {
+    const NAME: &'static str = "Totals";
+    const NEWEST: u32 = 2;
+    const FIELDS: &'static [&'static str] = &["version", "load", "makespan", "cost"];
+
+    fn read<'de, D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
+        let (load, makespan, cost) = match version {
+            1 => StoredTotals::deserialize(fields)
+                .map(|old| (old.load, old.makespan, Some(old.cost))),
+            _ => StoredTotals::deserialize(fields).map(|new| (new.load, new.makespan, new.cost)),
+        }?;
+        results::amounts("load", [load])
+            .and(results::amounts("makespan", [makespan]))
+            .and(results::amounts("cost", cost))
+            .map_err(D::Error::custom)?;
+        Ok(Self { load, makespan, cost: cost.unwrap_or(f64::INFINITY) })
     }
 }

@@ -129,13 +129,13 @@ impl Link {
     fn new(problem: &Problem, loads: &[(usize, f64)]) -> Self {
         match problem.source {
             Source::Unlimited => Self::Unlimited,
-            Source::OneAtATime => Self::OneAtATime { free_at: 0.0 },
             Source::Shared { transfer_rate } => {
                 let ends = loads.iter().map(|&(worker, load)| problem.lines[worker].end_of(load));
                 let data = (1.0 + problem.ratio) * loads.iter().map(|share| share.1).sum::<f64>();
                 let horizon = ends.fold(transfer_rate * data, f64::max);
                 Self::Shared(Bandwidth::new(transfer_rate, loads.len(), horizon))
             }
+            _ => Self::OneAtATime { free_at: 0.0 },
         }
     }
 

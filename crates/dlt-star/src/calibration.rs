@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
 
-use crate::{Error, Worker};
+use crate::{Error, Worker, WorkerBuilder};
 
 const MAX_SAMPLES: usize = 1_000_000;
 
@@ -232,6 +232,28 @@ impl Calibration {
     /// The line through the computations.
     pub fn computation(&self) -> &LineFit {
         &self.computation
+    }
+}
+
+/// A fleet's worker, which keeps the fixed time of computing apart from the start-up of a message.
+///
+/// ```
+/// # use loadplan_cluster as fleet;
+/// let timings = dlt_star::Timings::default().with_computations([(10.0, 31.0), (100.0, 40.0)]);
+/// let worker = fleet::Worker::try_from(&timings.calibrate()?)?;
+/// assert_eq!((worker.machine().startup(), worker.compute_startup().round()), (0.0, 30.0));
+/// # Ok::<(), dlt_star::Error>(())
+/// ```
+impl TryFrom<&Calibration> for loadplan_cluster::Worker {
+    type Error = InputError;
+
+    fn try_from(calibration: &Calibration) -> Result<Self, InputError> {
+        let Calibration { worker, transfer, computation, .. } = calibration;
+        let machine = (worker.name().into_iter().fold(Worker::builder(), WorkerBuilder::name))
+            .startup(transfer.map_or(0.0, |line| line.offset))
+            .transfer_rate(worker.transfer_rate())
+            .compute_rate(worker.compute_rate());
+        Self::new(machine.build()?).with_compute_startup(computation.offset)
     }
 }
 

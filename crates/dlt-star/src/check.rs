@@ -12,7 +12,7 @@ use crate::{Error, Schedule, Worker, input};
 const LARGEST_NUMBER: f64 = 1e200;
 
 /// One way in which a schedule breaks the rules. `chunk` is a place in the sending order.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each field is explained by its variant's message")]
 pub enum Violation {
@@ -45,6 +45,8 @@ pub enum Violation {
     #[non_exhaustive]
     SecondChunk { chunk: usize, worker: usize },
 }
+
+loadplan_core::debug_as_message!(Violation);
 
 /// Replays a [`Schedule`] or a [`Plan`](crate::Plan) that should process `load`, and returns its
 /// makespan.

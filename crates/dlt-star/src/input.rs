@@ -3,7 +3,10 @@
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
-use crate::{MAX_WORKERS, Worker};
+use crate::Worker;
+
+/// The largest number of workers that a call accepts.
+pub const MAX_WORKERS: usize = 2_000_000;
 
 pub(crate) fn workers(workers: &[Worker]) -> Result<(), InputError> {
     guard::worker_count(workers.len(), MAX_WORKERS)

@@ -59,10 +59,13 @@ mod stored;
 pub use calibration::{Calibration, LineFit, Timings};
 pub use check::{Violation, check, check_by_deadline, check_one_round};
 pub use error::Error;
+pub use input::MAX_WORKERS;
+#[doc(inline)]
+pub use loadplan_cluster::{Machine as Worker, MachineBuilder as WorkerBuilder};
 #[doc(inline)]
 pub use loadplan_core::solver::Ranges;
 pub use loadplan_core::{Budget, Solution};
-pub use model::{Chunk, MAX_WORKERS, Plan, Schedule, Worker, WorkerBuilder};
+pub use model::{Chunk, Plan, Schedule};
 pub use planner::{LoadCurve, in_order, load_curve, max_load, min_makespan};
 pub use sensitivity::{Noise, Spread, sensitivity};
 pub use stopwatch::time_at_sizes;

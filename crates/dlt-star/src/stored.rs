@@ -1,6 +1,5 @@
 //! The forms in which values are stored. Reading goes through the validating constructors.
 
-use loadplan_core::InputError;
 use loadplan_core::solver::stored::{Achievement, declare};
 use loadplan_core::solver::{Sense, guard};
 use serde::{Deserialize, Serialize};
@@ -9,31 +8,6 @@ use crate::sequence::{Node, chunks_by};
 use crate::{Error, Plan, Schedule, Worker};
 
 const PLAN_VERSION: u32 = 1;
-
-#[derive(Deserialize)]
-#[serde(rename = "Worker", deny_unknown_fields)]
-pub(crate) struct StoredWorker {
-    #[serde(default)]
-    name: Option<String>,
-    #[serde(default)]
-    startup: f64,
-    #[serde(default)]
-    transfer_rate: f64,
-    compute_rate: f64,
-}
-
-impl TryFrom<StoredWorker> for Worker {
-    type Error = InputError;
-
-    fn try_from(stored: StoredWorker) -> Result<Self, InputError> {
-        let builder = stored.name.map_or_else(Worker::builder, |name| Worker::builder().name(name));
-        builder
-            .startup(stored.startup)
-            .transfer_rate(stored.transfer_rate)
-            .compute_rate(stored.compute_rate)
-            .build()
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Plan")]

@@ -1,5 +1,7 @@
 //! A fleet as the solvers see it.
 
+use loadplan_core::RELATIVE_TOLERANCE;
+
 use crate::{Chunk, Fleet, Source, Worker};
 
 /// A bill is not rounded up for less than this share of the time; half of the checker's.
@@ -14,27 +16,32 @@ pub(crate) struct Node {
     pub return_startup: f64,
     /// No faster than a shared source.
     pub transfer: f64,
+    /// The time to compute a unit of load, with its share of the overhead of a full batch.
     pub compute: f64,
+    /// The fixed time of computing, with the overhead of one batch.
     pub compute_startup: f64,
+    /// Only searches for the least cost read this, and they refuse a fleet that lacks a price.
     pub price: f64,
     pub billing_step: f64,
 }
 
 impl Node {
-    fn new(worker: &Worker, fleet: &Fleet) -> Self {
+    pub fn new(worker: &Worker, fleet: &Fleet) -> Self {
         let machine = worker.machine();
         let source_rate = match fleet.source() {
             Source::Shared { transfer_rate } => transfer_rate,
             _ => 0.0,
         };
+        let overhead = worker.batch_overhead();
         Self {
             available: worker.available_at(),
             startup: machine.startup(),
             return_startup: if fleet.result_ratio() > 0.0 { machine.startup() } else { 0.0 },
             transfer: machine.transfer_rate().max(source_rate),
-            compute: machine.compute_rate(),
-            compute_startup: worker.compute_startup(),
-            price: worker.price(),
+            compute: machine.compute_rate()
+                + worker.largest_batch().map_or(0.0, |largest| overhead / largest),
+            compute_startup: worker.compute_startup() + overhead,
+            price: worker.price().unwrap_or(0.0),
             billing_step: worker.billing_step(),
         }
     }
@@ -99,6 +106,16 @@ impl<'a> Problem<'a> {
         }
     }
 
+    /// Charges a worker for batches of only `load`, where whole blocks cannot fill its largest batch.
+    /// Says whether that slows the worker by more than rounding.
+    pub fn shrink_batches(&mut self, worker: usize, load: f64) -> bool {
+        let described = &self.fleet.workers()[worker];
+        let compute = described.machine().compute_rate() + described.batch_overhead() / load;
+        let added = compute - std::mem::replace(&mut self.nodes[worker].compute, compute);
+        self.lines[worker].rate += added;
+        added > RELATIVE_TOLERANCE * compute
+    }
+
     pub fn has_results(&self) -> bool {
         self.ratio > 0.0
     }
@@ -119,8 +136,12 @@ impl<'a> Problem<'a> {
         chunks.iter().map(|chunk| self.end_of(chunk)).fold(0.0, f64::max)
     }
 
+    /// Infinite if a worker with a chunk has no price.
     pub fn cost(&self, chunks: &[Chunk]) -> f64 {
-        let bill = |chunk: &Chunk| self.nodes[chunk.worker].bill(self.end_of(chunk));
+        let bill = |chunk: &Chunk| match self.fleet.workers()[chunk.worker].price() {
+            Some(_) => self.nodes[chunk.worker].bill(self.end_of(chunk)),
+            None => f64::INFINITY,
+        };
         chunks.iter().map(bill).fold(0.0, |sum, bill| sum + bill)
     }
 }

@@ -3,9 +3,8 @@ use std::fmt::{self, Display};
 
 use loadplan_core::solver::Figure;
 use loadplan_core::{Row, Span, Timeline};
-use ordered_float::OrderedFloat;
 
-use super::Problem;
+use super::{Node, Problem};
 use crate::{Chunk, Error, Fleet, Schedule, Worker};
 
 /// A valid schedule, with its fleet.
@@ -92,7 +91,7 @@ impl Plan {
         self.makespan
     }
 
-    /// The bills of the workers that are used.
+    /// The bills of the workers that are used. It is infinite if one of them has no price.
     pub fn cost(&self) -> f64 {
         self.cost
     }
@@ -109,9 +108,18 @@ impl Plan {
         let (mut types, mut places) = (Vec::new(), BTreeMap::new());
         for worker in used.into_iter().map(|index| &self.fleet.workers()[index]) {
             let machine = worker.machine();
-            let rates = [machine.startup(), machine.transfer_rate(), machine.compute_rate()];
-            let times = [worker.available_at(), worker.compute_startup(), worker.billing_step()];
-            let key = [rates, times, [worker.price(); 3]].map(|numbers| numbers.map(OrderedFloat));
+            let settings = [
+                machine.startup(),
+                machine.transfer_rate(),
+                machine.compute_rate(),
+                worker.available_at(),
+                worker.compute_startup(),
+                worker.largest_batch().unwrap_or(f64::INFINITY),
+                worker.batch_overhead(),
+                worker.price().unwrap_or(f64::INFINITY),
+                worker.billing_step(),
+            ];
+            let key = settings.map(f64::to_bits);
             let place = *places.entry(key).or_insert(types.len());
             if place == types.len() {
                 types.push((worker, 0));
@@ -129,8 +137,8 @@ impl Plan {
 
     fn row(&self, chunk: &Chunk) -> Row {
         let worker = &self.fleet.workers()[chunk.worker];
-        let machine = worker.machine();
-        let started = chunk.arrival() + worker.compute_startup();
+        let (machine, node) = (worker.machine(), Node::new(worker, &self.fleet));
+        let started = chunk.arrival() + node.compute_startup;
         let mut spans = vec![("boot", 0.0..worker.available_at())];
         let add_message = |spans: &mut Vec<(_, std::ops::Range<f64>)>, kind, transfers: &[_]| {
             for (place, &crate::Transfer { start, end, .. }) in transfers.iter().enumerate() {
@@ -143,7 +151,7 @@ impl Plan {
         };
         add_message(&mut spans, "receive", &chunk.download);
         spans.push(("start-up", chunk.arrival()..started));
-        spans.push(("compute", started..started + machine.compute_rate() * chunk.load));
+        spans.push(("compute", started..started + node.compute * chunk.load));
         add_message(&mut spans, "return", &chunk.upload);
         let label = machine.name().map_or_else(|| format!("worker {}", chunk.worker), Into::into);
         let lasting = spans.into_iter().filter(|(_, time)| !time.is_empty());
@@ -160,7 +168,7 @@ impl AsRef<Schedule> for Plan {
 impl Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "makespan {}", Figure(self.makespan))?;
-        if self.cost > 0.0 {
+        if self.cost > 0.0 && self.cost.is_finite() {
             write!(f, " and cost {}", Figure(self.cost))?;
         }
         let (used, offered) = (self.workers_used(), self.fleet.workers().len());

@@ -11,7 +11,7 @@ use super::start_meter;
 use crate::greedy::{Rule, Turn, load_of};
 use crate::model::Problem;
 use crate::price_bound::{self, Market};
-use crate::{Chunk, Error, Fleet, Plan, Source, knapsack, timing};
+use crate::{Chunk, Error, Fleet, Plan, Source, input, knapsack, timing};
 
 /// The share by which a plan may pass its deadline through rounding.
 const LATENESS: f64 = 1e-12;
@@ -26,7 +26,7 @@ const LATENESS: f64 = 1e-12;
 ///
 /// # Errors
 /// [`Error::Infeasible`], with the earliest end, if the deadline cannot be met. [`Error::Input`] if a
-/// number is negative or not finite.
+/// number is negative or not finite, a worker has no price, or every price is 0.
 ///
 /// # Complexity
 /// O(n log n) for n workers, plus the budget's work. Equal workers are decided together.
@@ -50,6 +50,7 @@ pub fn min_cost(
 ) -> Result<Solution<Plan>, Error> {
     let load = guard::non_negative("load", load, "amount")?;
     let deadline = guard::non_negative("deadline", deadline, "time")?;
+    input::prices(fleet)?;
     let (meter, problem) = (start_meter(fleet, budget)?, Problem::new(fleet));
     let mut search = CostSearch::new(&problem, load, deadline, meter);
     search.start();

@@ -9,7 +9,7 @@ use loadplan_core::{Budget, RELATIVE_TOLERANCE, StopReason};
 use super::cost::CostSearch;
 use super::{default_work, min_makespan};
 use crate::model::Problem;
-use crate::{Error, Fleet, Source};
+use crate::{Error, Fleet, Source, input};
 
 /// Deadlines that are closer than this share are not told apart.
 const RESOLUTION: f64 = 1e-6;
@@ -73,7 +73,7 @@ impl Display for Frontier {
 /// deadlines by default, which often finds every step. With one it tries 32, in up to about ten seconds.
 ///
 /// # Errors
-/// If the load or the target gap is negative or not finite.
+/// If the load or the target gap is negative or not finite, a worker has no price, or every price is 0.
 ///
 /// # Example
 /// ```
@@ -87,6 +87,7 @@ impl Display for Frontier {
 /// ```
 pub fn cost_frontier(fleet: &Fleet, load: f64, budget: &Budget) -> Result<Frontier, Error> {
     let load = guard::non_negative("load", load, "amount")?;
+    input::prices(fleet)?;
     // A limited source needs prices for each deadline, so it gets fewer and dearer ones.
     let (deadlines, work) = match fleet.source() {
         Source::Unlimited => (200, 2 * default_work(fleet)),

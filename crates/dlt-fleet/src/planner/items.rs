@@ -7,7 +7,7 @@ use loadplan_core::{Budget, Solution};
 use super::{default_work, min_makespan};
 use crate::items::{self, Assignment, ItemSearch, contiguous, free};
 use crate::model::{Line, Problem};
-use crate::{Chunk, Error, Fleet, Plan, Source, timing};
+use crate::{Chunk, Error, Fleet, Plan, Source, input, timing};
 
 /// Gives each whole item to a worker, so that the last ends soonest. An item's weight is its load.
 ///
@@ -17,7 +17,7 @@ use crate::{Chunk, Error, Fleet, Plan, Source, timing};
 ///
 /// # Errors
 /// If there are no items or over [`MAX_ITEMS`](crate::MAX_ITEMS), a weight is negative or not finite, or
-/// all are 0.
+/// all are 0. Also if a worker's largest batch is below the weight of all items.
 ///
 /// # Complexity
 /// O(m log m + n log n) time and about 50 bytes for each of m items, plus the budget's work.
@@ -71,6 +71,7 @@ fn plan(
     solve: fn(&mut ItemSearch),
 ) -> Result<Solution<Assignment>, Error> {
     let total = items::total_weight(weights)?;
+    input::no_batches(fleet, total)?;
     let mut meter = Meter::in_rounds(budget, default_work(fleet) / 2 + 10 * weights.len() as u64)?;
     meter.reserve(10 * weights.len() + 40 * fleet.workers().len());
     let problem = Problem::new(fleet);

@@ -9,7 +9,7 @@ mod shared;
 
 use std::collections::HashSet;
 
-use loadplan_lp::{Engine, Error, Optimum, Options, Program, Variable};
+use loadplan_lp::{Error, Optimum, Options, Program, Variable};
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 
@@ -118,8 +118,9 @@ impl Sizing {
         if !search.meter.afford(steps_for(size)) {
             return Err(Error::Cancelled);
         }
-        let engine = if size <= 200 { Engine::Microlp } else { Engine::Automatic };
-        self.program.solve_metered(Options::default().with_engine(engine), &mut search.meter)
+        let options =
+            if size <= 200 { Options::default().for_exact_vertex() } else { Options::default() };
+        self.program.solve_metered(options, &mut search.meter)
     }
 
     /// The loads that are not 0, in the order of their arrival.

@@ -17,8 +17,11 @@ fn brute_force(workers: &[Worker], load: f64, deadline: f64, chosen: &mut Vec<(f
     };
     let machine = worker.machine();
     let fixed = worker.available_at() + machine.startup() + worker.compute_startup();
-    let (rate, step, price) =
-        (machine.transfer_rate() + machine.compute_rate(), worker.billing_step(), worker.price());
+    let (rate, step, price) = (
+        machine.transfer_rate() + machine.compute_rate(),
+        worker.billing_step(),
+        worker.price().unwrap(),
+    );
     let load_by = |end: f64| (end.min(deadline) - fixed).max(0.0) / rate;
     let options: Vec<_> = match step {
         0.0 => vec![(0.0, 0.0, 0.0), (price * fixed, price * rate, load_by(deadline))],

@@ -57,7 +57,7 @@ pub fn fleets(count: RangeInclusive<usize>) -> impl Strategy<Value = Fleet> {
 }
 
 pub fn is_close(found: f64, expected: f64) -> bool {
-    (found - expected).abs() <= 1e-8 * expected.abs()
+    found == expected || (found - expected).abs() <= 1e-8 * expected.abs()
 }
 
 /// The checker's totals, once they agree with the plan's.

@@ -88,7 +88,12 @@ impl Problem for Fleet {
             let machine = Worker::new(changed_worker(worker.machine(), change)?);
             let timed = machine.with_available_at(change(worker.available_at())).ok()?;
             let timed = timed.with_compute_startup(change(worker.compute_startup())).ok()?;
-            timed.with_price(worker.price()).ok()?.with_billing_step(worker.billing_step()).ok()
+            let timed = timed.with_batch_overhead(change(worker.batch_overhead())).ok()?;
+            let batched = timed
+                .with_largest_batch(worker.largest_batch().map_or(f64::INFINITY, &mut *change))
+                .ok()?;
+            let billed = batched.with_billing_step(worker.billing_step()).ok()?;
+            worker.price().into_iter().try_fold(billed, Worker::with_price).ok()
         };
         let workers = self.fleet.workers().iter().map(changed).collect::<Option<_>>()?;
         let source = match self.fleet.source() {
@@ -102,13 +107,16 @@ impl Problem for Fleet {
 
     fn to_rust(&self) -> String {
         let in_rust = |worker: &Worker| {
+            let unless_zero = |time: f64| (time > 0.0).then_some(time);
             let terms = [
-                ("available_at", worker.available_at()),
-                ("compute_startup", worker.compute_startup()),
+                ("available_at", unless_zero(worker.available_at())),
+                ("compute_startup", unless_zero(worker.compute_startup())),
+                ("largest_batch", worker.largest_batch()),
+                ("batch_overhead", unless_zero(worker.batch_overhead())),
                 ("price", worker.price()),
-                ("billing_step", worker.billing_step()),
+                ("billing_step", unless_zero(worker.billing_step())),
             ];
-            let set = terms.into_iter().filter(|&(_, value)| value > 0.0);
+            let set = terms.into_iter().filter_map(|(name, value)| Some((name, value?)));
             let setters: String =
                 set.map(|(name, value)| format!(".with_{name}({value:?})?")).collect();
             format!("fleet::Worker::new({}){setters}", worker_in_rust(worker.machine()))

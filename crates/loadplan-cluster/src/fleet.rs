@@ -4,12 +4,12 @@ use std::sync::Arc;
 use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
 
-use crate::Worker;
+use crate::worker::Worker;
 
 /// The most workers in a fleet.
 pub const MAX_WORKERS: usize = 1_000_000;
 
-/// What the place that holds the input, and takes the results, can do at once.
+/// The server or store that holds the input and takes the results, described by what it can do at once.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
@@ -18,8 +18,8 @@ pub enum Source {
     /// Only the workers' own links limit, as with a large object store.
     #[default]
     Unlimited,
-    /// Transfers run together. Each keeps to its own link, and all together, in both directions, to
-    /// this rate. A message's start-up takes none of it.
+    /// Transfers run at the same time, and share the source's bandwidth in both directions. Each is also
+    /// limited by its worker's link. A message's start-up uses no bandwidth.
     Shared {
         /// The time for one unit of load at the source's full speed.
         transfer_rate: f64,
@@ -37,9 +37,6 @@ impl Source {
 
 /// The workers that a job may use, their source, and how much they send back to it.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredFleet"))]
-#[cfg_attr(feature = "serde", serde(into = "crate::stored::StoredFleet"))]
 pub struct Fleet {
     workers: Arc<[Worker]>,
     source: Source,
@@ -47,7 +44,7 @@ pub struct Fleet {
 }
 
 impl Fleet {
-    /// These workers, or those of `star`, with no limit at the source and no results.
+    /// A fleet of these workers or bare machines, with no limit at the source and no results.
     ///
     /// # Errors
     /// If there is no worker, or there are over [`MAX_WORKERS`].
@@ -71,7 +68,9 @@ impl Fleet {
         Self::new(types.into_iter().flat_map(|(worker, count)| std::iter::repeat_n(worker, count)))
     }
 
-    pub(crate) fn only(&self, workers: &[usize]) -> Self {
+    /// For dlt-fleet: the same fleet with only these workers, of which there must be at least one.
+    #[doc(hidden)]
+    pub fn only(&self, workers: &[usize]) -> Self {
         Self {
             workers: workers.iter().map(|&index| self.workers[index].clone()).collect(),
             ..*self
@@ -84,13 +83,13 @@ impl Fleet {
     /// If a shared source's rate is not finite and above 0.
     pub fn with_source(self, source: Source) -> Result<Self, InputError> {
         if let Source::Shared { transfer_rate } = source {
-            guard::positive("transfer_rate", transfer_rate, "time per unit")
+            guard::positive("transfer_rate", transfer_rate, "time per unit (1 over the speed)")
                 .map_err(|error| error.about("the source"))?;
         }
         Ok(Self { source, ..self })
     }
 
-    /// Sets the size of the results, as a multiple of the input. Above 0, each worker returns its own
+    /// Sets the size of the results, as a multiple of the input. Above 0, each worker returns its results
     /// in a second message over the same link.
     ///
     /// # Errors
@@ -121,7 +120,7 @@ impl Display for Fleet {
         match self.source {
             Source::Unlimited => {}
             Source::Shared { transfer_rate } => {
-                write!(f, " that share a transfer rate of {}", Figure(transfer_rate))?;
+                write!(f, " that share a source of {} units/s", Figure(1.0 / transfer_rate))?;
             }
             Source::OneAtATime => f.write_str(" served one at a time")?,
         }

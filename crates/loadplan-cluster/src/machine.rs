@@ -4,38 +4,34 @@ use std::sync::Arc;
 use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
 
-/// The largest number of workers that a call accepts.
-pub const MAX_WORKERS: usize = 2_000_000;
-
-/// A machine and its link from the sender.
+/// A machine and its link from the sender. The one-round planners call it `Worker`.
 ///
 /// A chunk of size x takes `startup + transfer_rate * x` to send and, once all of it has arrived,
 /// `compute_rate * x` to compute. A rate is time per unit of load, so smaller is faster.
 ///
 /// ```
-/// # use dlt_star::Worker;
+/// # use loadplan_cluster::Machine as Worker;
 /// let in_rates = Worker::builder().startup(0.5).transfer_rate(0.02).compute_rate(0.25).build()?;
 /// let in_speeds = Worker::builder().latency(0.5).bytes_per_second(50.0).throughput(4.0).build()?;
 /// assert_eq!(in_rates, in_speeds);
+/// assert_eq!(in_rates.to_string(), "worker (computes 4 units/s, receives 50 units/s, 0.5 s per message)");
 /// # Ok::<(), loadplan_core::InputError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredWorker"))]
-pub struct Worker {
+pub struct Machine {
     name: Option<Arc<str>>,
     startup: f64,
     transfer_rate: f64,
     compute_rate: f64,
 }
 
-impl Worker {
-    /// Starts describing a worker. Only its speed of computing is required.
-    pub fn builder() -> WorkerBuilder {
-        WorkerBuilder::default()
+impl Machine {
+    /// Starts describing a machine. Only its speed of computing is required.
+    pub fn builder() -> MachineBuilder {
+        MachineBuilder::default()
     }
 
-    /// The same worker under this name.
+    /// The same machine under this name.
     #[must_use]
     pub fn with_name(self, name: impl AsRef<str>) -> Self {
         Self { name: Some(name.as_ref().into()), ..self }
@@ -46,7 +42,7 @@ impl Worker {
         self.name.as_deref()
     }
 
-    /// The time that every message to this worker costs the sender, whatever its size.
+    /// The time that every message to this machine costs the sender, whatever its size.
     pub fn startup(&self) -> f64 {
         self.startup
     }
@@ -60,24 +56,38 @@ impl Worker {
     pub fn compute_rate(&self) -> f64 {
         self.compute_rate
     }
-}
 
-impl Display for Worker {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [startup, transfer, compute] =
-            [self.startup, self.transfer_rate, self.compute_rate].map(Figure);
-        let name = self.name().unwrap_or("worker");
-        write!(f, "{name} (start-up {startup}, transfer rate {transfer}, compute rate {compute})")
+    /// The same machine with further time for each message, and for computing each unit of load.
+    pub(crate) fn slowed_by(&self, startup: f64, compute_rate: f64) -> Self {
+        Self {
+            startup: (self.startup + startup).min(guard::LARGEST),
+            compute_rate: (self.compute_rate + compute_rate).min(guard::LARGEST),
+            ..self.clone()
+        }
     }
 }
 
-/// Describes a [`Worker`] by named numbers, as rates or in the units of a data sheet.
+impl Display for Machine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.name().unwrap_or("worker");
+        write!(f, "{name} (computes {} units/s", Figure(1.0 / self.compute_rate))?;
+        if self.transfer_rate > 0.0 {
+            write!(f, ", receives {} units/s", Figure(1.0 / self.transfer_rate))?;
+        }
+        if self.startup > 0.0 {
+            write!(f, ", {} s per message", Figure(self.startup))?;
+        }
+        f.write_str(")")
+    }
+}
+
+/// Describes a [`Machine`] by named numbers, as rates or in the units of a data sheet.
 ///
 /// [`bytes_per_second`](Self::bytes_per_second) and [`flops`](Self::flops) mean that loads are in
 /// bytes and times in seconds.
 #[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct WorkerBuilder {
+pub struct MachineBuilder {
     name: Option<Arc<str>>,
     startup: f64,
     latency: f64,
@@ -89,7 +99,7 @@ pub struct WorkerBuilder {
     flop_per_byte: Option<f64>,
 }
 
-impl WorkerBuilder {
+impl MachineBuilder {
     /// A name for charts and error messages.
     pub fn name(mut self, name: impl AsRef<str>) -> Self {
         self.name = Some(name.as_ref().into());
@@ -145,23 +155,23 @@ impl WorkerBuilder {
         self
     }
 
-    /// Checks the numbers and makes the worker.
+    /// Checks the numbers and makes the machine.
     ///
     /// # Errors
-    /// Names the worker and the field if a number is negative, not finite, or beyond the range
+    /// Names the machine and the field if a number is negative, not finite, or beyond the range
     /// 1e-60 to 1e60; if a speed or the compute rate is 0; or if a rate is missing or given in two
     /// ways.
-    pub fn build(self) -> Result<Worker, InputError> {
+    pub fn build(self) -> Result<Machine, InputError> {
         self.checked().map_err(|error| match &self.name {
             Some(name) => error.about(format_args!("worker {name:?}")),
             None => error,
         })
     }
 
-    fn checked(&self) -> Result<Worker, InputError> {
+    fn checked(&self) -> Result<Machine, InputError> {
         let startup = guard::non_negative("startup", self.startup, "time")?
             + guard::non_negative("latency", self.latency, "time")?;
-        Ok(Worker {
+        Ok(Machine {
             name: self.name.clone(),
             startup: guard::non_negative("startup", startup, "time")?,
             transfer_rate: guard::non_negative("transfer_rate", self.transfer()?, "time per unit")?,

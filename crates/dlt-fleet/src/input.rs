@@ -1,0 +1,51 @@
+//! Checks that a fleet has the settings that a call needs, and none that the call cannot honour.
+
+use loadplan_core::InputError;
+use loadplan_core::solver::{Figure, guard};
+
+use crate::Fleet;
+
+/// Accepts a fleet whose cost can be minimised: every worker has a price, and not all are free.
+pub(crate) fn prices(fleet: &Fleet) -> Result<(), InputError> {
+    const SETTERS: &str = "`with_price_per_hour` or `with_price`";
+    let workers = fleet.workers();
+    let unpriced = workers.iter().position(|worker| worker.price().is_none());
+    if workers.iter().all(|worker| worker.price().is_none_or(|price| price == 0.0)) {
+        let value =
+            if unpriced.is_some() { "missing or 0 for every worker" } else { "0 for every worker" };
+        let remedy = format!(
+            "no worker has a price, so there is no cost to minimise; set prices with {SETTERS}, or call `min_makespan`"
+        );
+        return Err(InputError::new("price", value, remedy));
+    }
+    unpriced.map_or(Ok(()), |worker| {
+        let remedy = format!(
+            "the least cost depends on it, so set it with {SETTERS}, to 0 if the worker is free"
+        );
+        Err(InputError::new("price", "missing", remedy).about(label(fleet, worker)))
+    })
+}
+
+/// Accepts a fleet in which every worker could take all the items, of weight `total`, as one batch. How
+/// many batches whole items need depends on how they are packed, which the planners do not choose.
+pub(crate) fn no_batches(fleet: &Fleet, total: f64) -> Result<(), InputError> {
+    for (index, worker) in fleet.workers().iter().enumerate() {
+        if let Some(largest) = worker.largest_batch().filter(|&largest| largest < total) {
+            let remedy = format!(
+                "whole items, which weigh {} in all, are not packed into batches; plan their weight with \
+                 `min_makespan`, or lift the limit with `with_largest_batch(f64::INFINITY)`",
+                Figure(total)
+            );
+            return Err(guard::refuse("largest_batch", largest, remedy).about(label(fleet, index)));
+        }
+    }
+    Ok(())
+}
+
+/// How an error refers to a worker.
+pub(crate) fn label(fleet: &Fleet, worker: usize) -> String {
+    match fleet.workers()[worker].name() {
+        Some(name) => format!("worker {worker} ({name:?})"),
+        None => format!("worker {worker}"),
+    }
+}
