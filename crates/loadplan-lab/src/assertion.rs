@@ -18,7 +18,7 @@ pub struct Counterexample<P> {
     origin: String,
     instance: P,
     reference: Reference,
-    /// The error is a failure, and otherwise it is the gap.
+    /// The gap that is too wide, or the failure.
     fault: Result<f64, Failure>,
 }
 
@@ -75,8 +75,8 @@ impl<P: Problem> Experiment<P> {
             }
         }
         match is_tested.iter().position(|is_tested| !is_tested) {
-            Some(place) => {
-                let name = format!("{:?}", self.schedulers[place].name());
+            Some(untested) => {
+                let name = format!("{:?}", self.schedulers[untested].name());
                 Err(loadplan_core::InputError::new(
                     "scheduler",
                     name,
@@ -148,15 +148,15 @@ impl<P: Problem> Counterexample<P> {
             (self.fault, self.instance) = found;
         }
         let mut tries = 0..TRIES;
-        for (place, &number) in numbers(&self.instance).iter().enumerate() {
+        for (index, &number) in numbers(&self.instance).iter().enumerate() {
             let rounded =
                 (0..3).filter_map(|decimals| format!("{number:.decimals$e}").parse().ok());
             let plainer =
                 [0.0, 1.0].into_iter().chain(rounded).take_while(|&other| other != number);
             let replaced = |(other, _)| {
-                let mut places = 0..;
+                let mut indices = 0..;
                 self.instance.with_numbers(&mut |kept| {
-                    if places.next() == Some(place) { other } else { kept }
+                    if indices.next() == Some(index) { other } else { kept }
                 })
             };
             if let Some(found) = plainer.zip(&mut tries).filter_map(replaced).find_map(breaks) {
@@ -166,7 +166,8 @@ impl<P: Problem> Counterexample<P> {
     }
 }
 
-/// A failure without its numbers, whose exponents have an `e`.
+/// What stays the same in a failure while the instance shrinks: its kind, and the first letters of its
+/// message. The letter `e` is left out, since it occurs in numbers.
 fn signature(failure: &Failure) -> (FailureKind, String) {
     let letters = failure.message().chars().filter(|&c| c.is_ascii_alphabetic() && c != 'e');
     (failure.kind(), letters.take(32).collect())

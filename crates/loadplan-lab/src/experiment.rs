@@ -9,10 +9,11 @@ use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
 use crate::problem::bound_of;
-use crate::{Error, Family, Problem, Record, Report, Scheduler};
+use crate::report::gap;
+use crate::{Error, Failure, Family, Problem, Record, Report, Scheduler};
 
 /// The most instances in an experiment.
-pub const MAX_INSTANCES: usize = 10_000_000;
+const MAX_INSTANCES: usize = 10_000_000;
 
 const DEFAULT_COUNT: usize = 30;
 
@@ -31,9 +32,13 @@ pub struct Experiment<P> {
     cancel_flag: Arc<AtomicBool>,
 }
 
-/// What a thread reports: an instance's index, and then why it is missing, or a scheduler's place
-/// and its record if it applied.
-type Event = (usize, Result<(usize, Option<Record>), String>);
+/// What a thread reports about the instance with a given index.
+enum Event {
+    /// The family could not make the instance, for this reason.
+    Missing(String),
+    /// The scheduler at this position has had its turn. There is no record if it does not apply.
+    Turn(usize, Option<Record>),
+}
 
 impl<P: Problem> Experiment<P> {
     /// With 30 instances from seed 1, one thread, and no scheduler yet.
@@ -104,17 +109,17 @@ impl<P: Problem> Experiment<P> {
     pub fn run_with(&self, mut observe: impl FnMut(&Record, f64)) -> Result<Report, Error> {
         let (instances, next) = (self.instances()?, AtomicUsize::new(0));
         let (mut records, mut missing, mut turns) = (Vec::new(), Vec::new(), vec![0; instances]);
-        let (each, mut done) = (self.schedulers.len(), 0);
-        let mut receive = |(index, event): Event| match event {
-            Ok((place, record)) => {
+        let (turns_each, mut done) = (self.schedulers.len(), 0);
+        let mut receive = |(index, event): (usize, Event)| match event {
+            Event::Turn(position, record) => {
                 (done, turns[index]) = (done + 1, turns[index] + 1);
-                record
-                    .iter()
-                    .for_each(|record| observe(record, done as f64 / (instances * each) as f64));
-                records.extend(record.map(|record| (place, record)));
+                record.iter().for_each(|record| {
+                    observe(record, done as f64 / (instances * turns_each) as f64)
+                });
+                records.extend(record.map(|record| (position, record)));
             }
-            Err(cause) => {
-                done += each;
+            Event::Missing(cause) => {
+                done += turns_each;
                 missing.push((index, cause));
             }
         };
@@ -136,8 +141,8 @@ impl<P: Problem> Experiment<P> {
             });
         }
         missing.sort();
-        records.sort_by_key(|(place, record)| (record.index, *place));
-        let (family, was_cancelled) = (self.family.name(), done < instances * each);
+        records.sort_by_key(|(position, record)| (record.index, *position));
+        let (family, was_cancelled) = (self.family.name(), done < instances * turns_each);
         if records.is_empty() && !was_cancelled {
             return Err(match missing.into_iter().next() {
                 Some((index, cause)) => Error::Instance { family: family.into(), index, cause },
@@ -150,15 +155,18 @@ impl<P: Problem> Experiment<P> {
         let (records, unfinished) = records
             .into_iter()
             .map(|(_, record)| record)
-            .partition(|record| turns[record.index] == each);
-        let mut report =
-            Report::new(family, turns.iter().filter(|&&taken| taken == each).count(), records);
+            .partition(|record| turns[record.index] == turns_each);
+        let mut report = Report::new(
+            family,
+            turns.iter().filter(|&&taken| taken == turns_each).count(),
+            records,
+        );
         (report.unfinished, report.missing, report.was_cancelled) =
             (unfinished, missing, was_cancelled);
         Ok(report)
     }
 
-    /// Their number, once the settings are valid.
+    /// Checks the settings, and gives the number of instances.
     pub(crate) fn instances(&self) -> Result<usize, Error> {
         guard::count("schedulers.len()", self.schedulers.len(), 1..=usize::MAX)?;
         guard::count("threads", self.threads, 1..=1_024)?;
@@ -183,7 +191,12 @@ impl<P: Problem> Experiment<P> {
     }
 
     /// Takes instances until none is left, or `send` says that nobody listens.
-    fn work(&self, next: &AtomicUsize, instances: usize, send: &mut dyn FnMut(Event) -> bool) {
+    fn work(
+        &self,
+        next: &AtomicUsize,
+        instances: usize,
+        send: &mut dyn FnMut((usize, Event)) -> bool,
+    ) {
         let is_cancelled = || self.cancel_flag.load(Ordering::Relaxed);
         while let index = next.fetch_add(1, Ordering::Relaxed)
             && index < instances
@@ -192,13 +205,13 @@ impl<P: Problem> Experiment<P> {
             let made = self.family.make(self.seed, index);
             let (bound, problem) = match made.and_then(|made| Ok((bound_of(&made)?, made))) {
                 Ok(bounded) => bounded,
-                Err(cause) => match send((index, Err(cause))) {
+                Err(cause) => match send((index, Event::Missing(cause))) {
                     true => continue,
                     false => return,
                 },
             };
-            for (place, scheduler) in self.schedulers.iter().enumerate() {
-                let record = |(result, seconds)| Record {
+            for (position, scheduler) in self.schedulers.iter().enumerate() {
+                let record = |(result, seconds): (Result<f64, Failure>, f64)| Record {
                     family: self.family.name().into(),
                     seed: self.seed,
                     index,
@@ -206,17 +219,30 @@ impl<P: Problem> Experiment<P> {
                     draw: self.family.draw(index),
                     parameter: self.family.value(index),
                     scheduler: scheduler.name().into(),
-                    result,
+                    result: result.and_then(|objective| within_bound::<P>(objective, bound)),
                     bound,
                     seconds,
                     is_maximised: P::IS_MAXIMISED,
                 };
                 if is_cancelled()
-                    || !send((index, Ok((place, scheduler.attempt(&problem).map(record)))))
+                    || !send((
+                        index,
+                        Event::Turn(position, scheduler.attempt(&problem).map(record)),
+                    ))
                 {
                     return;
                 }
             }
         }
+    }
+}
+
+/// An objective past the bound shows that the answer, the checker or the bound is wrong. It is no win.
+fn within_bound<P: Problem>(objective: f64, bound: Option<f64>) -> Result<f64, Failure> {
+    match bound.filter(|&bound| gap(objective, bound, P::IS_MAXIMISED) < 0.0) {
+        Some(bound) => Err(Failure::invalid(format!(
+            "its objective of {objective} beats the bound of {bound}, so the answer or the bound is false"
+        ))),
+        None => Ok(objective),
     }
 }

@@ -5,10 +5,12 @@ use loadplan_core::solver::guard;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use crate::scheduler::guarded;
+use crate::failure::guarded;
 use crate::{Error, Outcome, Problem};
 
-/// Takes a swept value, a seed, and which draw of that value it is.
+/// Makes an instance from the swept value, a seed, and the number of the draw.
+///
+/// A *draw* is one instance for each value of a sweep, or a single instance without a sweep.
 type Make<P> = dyn Fn(f64, u64, usize) -> Outcome<P> + Send + Sync;
 
 /// A source of instances. A family, a seed and an index name an instance for good.
@@ -16,11 +18,11 @@ type Make<P> = dyn Fn(f64, u64, usize) -> Outcome<P> + Send + Sync;
 #[must_use]
 pub struct Family<P> {
     name: String,
-    /// Of a sweep.
+    /// The values of the swept parameter, if this is a sweep.
     values: Option<Vec<f64>>,
-    /// The distinct draws that it has of each value.
+    /// How many distinct draws there are, unless they never run out.
     limit: Option<usize>,
-    /// By index; empty if its instances have none.
+    /// By index. Empty if the instances have no names.
     instance_names: Arc<[String]>,
     make: Arc<Make<P>>,
 }
@@ -42,7 +44,7 @@ impl<P: Problem> Family<P> {
 
     /// Makes instances for each value of one parameter, after which the family is named.
     ///
-    /// Indices go round the values. Each round shares its seed, so that only the parameter differs.
+    /// Consecutive instances take the values in turn and share a seed, so that only the parameter differs.
     pub fn sweep(
         parameter: impl Into<String>,
         values: impl IntoIterator<Item = f64>,
@@ -100,7 +102,7 @@ impl<P: Problem> Family<P> {
     /// # Errors
     /// If the family's settings are invalid, or its closure fails or panics.
     pub fn instance(&self, seed: u64, index: usize) -> Result<P, Error> {
-        self.width()?;
+        self.instances_per_draw()?;
         self.make(seed, index).map_err(|cause| Error::Instance {
             family: self.name.clone(),
             index,
@@ -123,17 +125,18 @@ impl<P: Problem> Family<P> {
         index / self.values.as_ref().map_or(1, |values| values.len().max(1))
     }
 
-    /// The instances in `count` draws of each value. Without a count, all or else `default`.
+    /// The number of instances in `count` draws. Without a count, a limited family gives all its draws, and
+    /// any other gives `default` draws.
     pub(crate) fn size(&self, count: Option<usize>, default: usize) -> Result<usize, Error> {
         let draws = count.or(self.limit).unwrap_or(default).min(self.limit.unwrap_or(usize::MAX));
-        Ok(draws.saturating_mul(self.width()?))
+        Ok(draws.saturating_mul(self.instances_per_draw()?))
     }
 
     pub(crate) fn value(&self, index: usize) -> Option<f64> {
         self.values.as_ref().and_then(|values| Some(values[index.checked_rem(values.len())?]))
     }
 
-    fn width(&self) -> Result<usize, Error> {
+    fn instances_per_draw(&self) -> Result<usize, Error> {
         let Some(values) = &self.values else { return Ok(1) };
         guard::count("values.len()", values.len(), 1..=usize::MAX)?;
         values.iter().try_for_each(|&value| guard::bounded(&self.name, value).map(drop))?;

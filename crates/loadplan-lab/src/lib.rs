@@ -28,9 +28,11 @@
     allow(dead_code, unused_imports, unused_macros)
 )]
 
+mod answer;
 mod assertion;
 mod error;
 mod experiment;
+mod failure;
 mod family;
 mod problem;
 mod problems;
@@ -38,11 +40,13 @@ mod report;
 mod scheduler;
 mod weak_spot;
 
+pub use answer::Answer;
 pub use assertion::Counterexample;
 pub use error::Error;
-pub use experiment::{Experiment, MAX_INSTANCES};
+pub use experiment::Experiment;
+pub use failure::{Failure, FailureKind, Outcome};
 pub use family::Family;
-pub use problem::{Answer, Problem};
+pub use problem::Problem;
 #[cfg(feature = "fleet")]
 pub use problems::Fleet;
 #[cfg(feature = "memory")]
@@ -54,5 +58,5 @@ pub use problems::{Energy, GraphShape, Makespan, Scaling};
 #[cfg(feature = "star")]
 pub use problems::{OneRound, OneRoundByDeadline};
 pub use report::{Record, Report, Statistics, Summary};
-pub use scheduler::{Failure, FailureKind, Outcome, Scheduler};
+pub use scheduler::Scheduler;
 pub use weak_spot::{WeakSpot, WeakSpotSearch};

@@ -1,13 +1,15 @@
-//! The two traits through which every kind of problem, ours or yours, enters the lab.
+//! The trait through which every kind of problem, ours or yours, enters the lab.
 
 use std::fmt::{Debug, Display};
 
-use loadplan_core::Solution;
+use itertools::Itertools;
+use loadplan_core::InputError;
 
-use crate::scheduler::guarded;
-use crate::{Outcome, Scheduler};
+use crate::answer::amount;
+use crate::failure::guarded;
+use crate::{Error, Scheduler};
 
-/// One instance of a kind of problem. Its checker is [`Answer`], and every item here is optional.
+/// One instance of a kind of problem. Its checker is [`Answer`](crate::Answer), and every item here is optional.
 ///
 /// # Example
 /// ```
@@ -86,28 +88,25 @@ pub trait Problem: Clone + Debug + Display + PartialEq + Send + Sync + 'static {
     }
 }
 
-/// What a scheduler for `P` may return. For our problems that is the domain's `Schedule` or `Plan`.
-/// A [`Solution`] that holds an answer is one too.
-pub trait Answer<P>: 'static {
-    /// The objective, finite and 0 or more, worked out without trusting the scheduler.
+impl<P: Problem> Scheduler<P> {
+    /// Every algorithm of the library for this kind of problem, the default planner first.
+    pub fn all_built_in() -> Vec<Self> {
+        P::built_in()
+    }
+
+    /// One built-in algorithm, by its name in any letter case.
     ///
     /// # Errors
-    /// If the answer breaks a rule of the problem.
-    fn check(&self, problem: &P) -> Outcome<f64>;
-}
-
-impl<P, A: Answer<P>> Answer<P> for Solution<A> {
-    fn check(&self, problem: &P) -> Outcome<f64> {
-        self.plan().check(problem)
-    }
-}
-
-/// Distances are ratios, which mean nothing for other numbers.
-pub(crate) fn amount(name: &str, value: f64) -> Outcome<f64> {
-    if value.is_finite() && value >= 0.0 {
-        Ok(value)
-    } else {
-        Err(format!("the {name} is {value}; give a finite number of 0 or more").into())
+    /// If there is none; the error lists the names.
+    pub fn built_in(name: &str) -> Result<Self, Error> {
+        P::built_in()
+            .into_iter()
+            .find(|scheduler| scheduler.name().eq_ignore_ascii_case(name))
+            .ok_or_else(|| {
+                let remedy =
+                    format!("give one of {}", P::built_in().iter().map(Self::name).format(", "));
+                InputError::new("name", format!("{name:?}"), remedy).into()
+            })
     }
 }
 

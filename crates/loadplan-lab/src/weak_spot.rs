@@ -12,7 +12,7 @@ use crate::problem::numbers;
 use crate::report::gap;
 use crate::{Error, Family, Problem, Scheduler};
 
-/// The instances from which it climbs, at first side by side.
+/// How many of the family's instances the search starts from.
 const STARTS: usize = 16;
 
 /// No number moves further than this factor, or the search would end up probing rounding.
@@ -81,7 +81,7 @@ impl<P: Problem> WeakSpotSearch<P> {
                 InputError::new("family", format!("{:?}", self.family.name()), remedy).into()
             );
         }
-        // Each round halves the climbers, and gives those that are left the same work.
+        // Each round shares the same work among the climbers, and then drops the worse half of them.
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
         let rounds = climbers.len().next_power_of_two().ilog2() as usize + 1;
         for _ in 0..rounds {
@@ -114,10 +114,10 @@ impl<P: Problem> WeakSpotSearch<P> {
 fn nudged<P: Problem>(problem: &P, start: &[f64], rng: &mut Xoshiro256PlusPlus) -> Option<P> {
     let (stride, chance) =
         (2.0 / f64::from(1 << rng.random_range(0..10)), (2.0 / start.len() as f64).min(1.0));
-    let (certain, mut places) =
+    let (certain, mut starts) =
         (rng.random_range(0..start.len().max(1) as u32) as usize, start.iter().enumerate());
-    problem.with_numbers(&mut |number| match places.next() {
-        Some((place, first)) if place == certain || rng.random_bool(chance) => {
+    problem.with_numbers(&mut |number| match starts.next() {
+        Some((index, first)) if index == certain || rng.random_bool(chance) => {
             let step = stride * rng.sample::<f64, _>(StandardNormal);
             // Not `exp`, which differs between platforms.
             (if step > 0.0 { number * (1.0 + step) } else { number / (1.0 - step) })

@@ -4,14 +4,14 @@ use loadplan_plot::{LineChart, Series};
 use super::{Record, Report, Summary};
 
 impl Report {
-    /// The schedulers that solved every instance, and that no such one beats on both mean time and
-    /// mean distance from the bound; the fastest first. If no instance has a bound, this and the
-    /// charts measure from the best.
+    /// Of the schedulers that solved every instance, those that no other beats on both mean time and
+    /// mean distance from the bound. The fastest comes first. If no instance has a bound, this call and
+    /// the charts measure from the best scheduler.
     pub fn undominated(&self) -> Vec<&Summary> {
         self.front().map(|(summary, _)| summary).collect()
     }
 
-    /// The undominated ones, with (seconds, ratio).
+    /// The undominated schedulers, each with its mean seconds and its mean ratio.
     fn front(&self) -> impl Iterator<Item = (&Summary, (f64, f64))> {
         let mut least = f64::INFINITY;
         let by_time =
@@ -129,7 +129,7 @@ impl Report {
         if self.has_bounds() { "bound" } else { "best" }
     }
 
-    /// With (seconds, ratio).
+    /// The schedulers that solved every instance, each with its mean seconds and its mean ratio.
     fn complete(&self) -> impl Iterator<Item = (&Summary, (f64, f64))> {
         self.summaries.iter().filter_map(|summary| Some((summary, self.point_of(summary)?)))
     }

@@ -9,10 +9,9 @@ use serde::Serialize;
 use super::{Record, Report};
 use crate::Error;
 
-/// Version 2 adds the field `instance`. A record without a name is still written as version 1.
-const VERSIONS: [u32; 2] = [1, 2];
+const VERSION: u32 = 2;
 
-const NAMED_CSV_HEADER: &str = "version,family,seed,index,parameter,scheduler,objective,bound,gap,\
+const CSV_HEADER: &str = "version,family,seed,index,parameter,scheduler,objective,bound,gap,\
     seconds,failure,message,instance";
 
 #[derive(Serialize)]
@@ -30,20 +29,13 @@ struct Row {
     seconds: f64,
     failure: Option<String>,
     message: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     instance: Option<String>,
 }
 
 impl Record {
-    /// The first line of a CSV file, for rows from [`to_csv`](Self::to_csv) whose instances have no
-    /// names.
-    pub const CSV_HEADER: &str =
-        "version,family,seed,index,parameter,scheduler,objective,bound,gap,seconds,failure,message";
-
-    /// The first line of a CSV file for this record and the others of its family. Named instances
-    /// add a last column, `instance`.
+    /// The first line of a CSV file of rows from [`to_csv`](Self::to_csv).
     pub fn csv_header(&self) -> &'static str {
-        if self.instance_name.is_some() { NAMED_CSV_HEADER } else { Self::CSV_HEADER }
+        CSV_HEADER
     }
 
     /// Its row, without a line end. Text is in quotes, and if a spreadsheet could take it for a
@@ -79,7 +71,7 @@ impl Record {
 
     fn row(&self, text: impl Fn(&str) -> String) -> Row {
         Row {
-            version: VERSIONS[usize::from(self.instance_name.is_some())],
+            version: VERSION,
             family: text(&self.family),
             seed: self.seed.to_string(),
             index: self.index,
@@ -124,10 +116,8 @@ impl Report {
     }
 
     fn csv_parts(&self) -> impl Iterator<Item = String> {
-        let records = || self.records.iter().chain(&self.unfinished);
-        let header = records().next().map_or(Record::CSV_HEADER, Record::csv_header);
-        std::iter::once(header.to_owned())
-            .chain(records().map(Record::to_csv))
+        std::iter::once(CSV_HEADER.to_owned())
+            .chain(self.records.iter().chain(&self.unfinished).map(Record::to_csv))
             .map(|line| line + "\n")
     }
 
@@ -138,7 +128,7 @@ impl Report {
     }
 }
 
-/// Part by part, since the text of millions of records takes more room than they do.
+/// Writes part by part, since the text of millions of records takes more room than they do.
 fn save(path: &Path, mut parts: impl Iterator<Item = String>) -> Result<(), Error> {
     let written = File::create(path).map(BufWriter::new).and_then(|mut file| {
         parts.try_for_each(|part| file.write_all(part.as_bytes()))?;

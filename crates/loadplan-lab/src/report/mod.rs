@@ -16,16 +16,16 @@ pub use summary::{Statistics, Summary};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Report {
     family: String,
-    /// Those on which every scheduler has had its turn.
+    /// The number of instances on which every scheduler has had its turn.
     instances: usize,
     records: Vec<Record>,
     pub(crate) unfinished: Vec<Record>,
     pub(crate) missing: Vec<(usize, String)>,
-    /// By record.
+    /// For each record, its distance from the best scheduler on its instance.
     from_best: Vec<Option<f64>>,
     summaries: Vec<Summary>,
-    /// By scheduler, the places of its records.
-    places: BTreeMap<String, Vec<usize>>,
+    /// For each scheduler, the indices of its records.
+    indices: BTreeMap<String, Vec<usize>>,
     pub(crate) was_cancelled: bool,
 }
 
@@ -43,32 +43,32 @@ impl Report {
                 rivals.iter().map(move |record| Some(gap(record.objective()?, best?, is_maximised)))
             })
             .collect();
-        let mut places: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        let mut indices: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         records
             .iter()
             .enumerate()
-            .for_each(|(place, record)| places.entry(&record.scheduler).or_default().push(place));
-        let summary = |(&scheduler, places): (&&str, &Vec<usize>)| {
+            .for_each(|(index, record)| indices.entry(&record.scheduler).or_default().push(index));
+        let summary = |(&scheduler, indices): (&&str, &Vec<usize>)| {
             let (runs, behind) = (
-                || places.iter().map(|&place| &records[place]),
+                || indices.iter().map(|&index| &records[index]),
                 || {
-                    places
+                    indices
                         .iter()
-                        .filter_map(|&place| Some((records[place].draw, from_best[place]?)))
+                        .filter_map(|&index| Some((records[index].draw, from_best[index]?)))
                 },
             );
             let summary = Summary {
                 scheduler: scheduler.into(),
-                runs: places.len(),
+                runs: indices.len(),
                 wins: behind().filter(|(_, gap)| *gap == 0.0).count(),
                 failures: runs().filter_map(Record::failure).count(),
-                mean_seconds: runs().map(Record::seconds).sum::<f64>() / places.len() as f64,
+                mean_seconds: runs().map(Record::seconds).sum::<f64>() / indices.len() as f64,
                 from_bound: Statistics::new(runs().filter_map(|run| Some((run.draw, run.gap()?)))),
                 from_best: Statistics::new(behind()),
             };
-            (summary, places[0])
+            (summary, indices[0])
         };
-        let mut summaries: Vec<_> = places.iter().map(summary).collect();
+        let mut summaries: Vec<_> = indices.iter().map(summary).collect();
         // Skipping or failing the hard instances must not lead the table.
         let rank = |(summary, first): &(Summary, usize)| {
             (
@@ -80,7 +80,8 @@ impl Report {
         summaries
             .sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
         let summaries = summaries.into_iter().map(|(summary, _)| summary).collect();
-        let places = places.into_iter().map(|(name, places)| (name.to_owned(), places)).collect();
+        let indices =
+            indices.into_iter().map(|(name, indices)| (name.to_owned(), indices)).collect();
         Self {
             family: family.into(),
             instances,
@@ -89,7 +90,7 @@ impl Report {
             missing: Vec::new(),
             from_best,
             summaries,
-            places,
+            indices,
             was_cancelled: false,
         }
     }
@@ -127,7 +128,7 @@ impl Report {
 
     /// One scheduler's records, each with its distance from the best.
     fn records_of(&self, scheduler: &str) -> impl Iterator<Item = (&Record, Option<f64>)> {
-        let places = self.places.get(scheduler).into_iter().flatten();
-        places.map(|&place| (&self.records[place], self.from_best[place]))
+        let indices = self.indices.get(scheduler).into_iter().flatten();
+        indices.map(|&index| (&self.records[index], self.from_best[index]))
     }
 }

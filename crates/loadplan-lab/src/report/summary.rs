@@ -25,12 +25,12 @@ impl Summary {
         self.runs
     }
 
-    /// Those on which no scheduler did better. A tie is a win for each.
+    /// The instances on which no scheduler did better. A tie is a win for each.
     pub fn wins(&self) -> usize {
         self.wins
     }
 
-    /// Those on which it failed.
+    /// The instances on which it failed.
     pub fn failures(&self) -> usize {
         self.failures
     }
@@ -51,7 +51,7 @@ impl Summary {
     }
 }
 
-/// Some distances, in brief.
+/// The mean, median and worst of some distances.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Statistics {
     mean: f64,
@@ -74,8 +74,9 @@ impl Statistics {
         let count = draws.len() as f64;
         let variance =
             draws.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
-        let chance = StudentsT::new(0.0, 1.0, count - 1.0).ok().filter(|_| variance.is_finite());
-        let half_width = chance.map(|chance| chance.inverse_cdf(0.975) * (variance / count).sqrt());
+        let student = StudentsT::new(0.0, 1.0, count - 1.0).ok().filter(|_| variance.is_finite());
+        let half_width =
+            student.map(|student| student.inverse_cdf(0.975) * (variance / count).sqrt());
         Some(Self {
             mean,
             half_width,

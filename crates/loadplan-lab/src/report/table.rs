@@ -100,7 +100,7 @@ fn cells(summary: &Summary, instances: usize) -> Vec<String> {
     .concat()
 }
 
-/// Short, and on one line.
+/// The user's text, cut short and on one line.
 fn plain(text: &str) -> String {
     let mut characters = text.chars().map(|c| if c.is_control() { ' ' } else { c });
     let start: String = characters.by_ref().take(160).collect();

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use loadplan_core::{Solution, StopReason};
 use loadplan_lab::{
-    Answer, Experiment, FailureKind, Family, Outcome, Problem, Record, Scheduler, WeakSpotSearch,
+    Answer, Experiment, FailureKind, Family, Outcome, Problem, Scheduler, WeakSpotSearch,
 };
 
 /// Pick the most valuable item.
@@ -79,7 +79,7 @@ fn names_reach_the_files() {
     let report = experiment(None).run().unwrap();
     let csv = report.to_csv();
     let lines: Vec<_> = csv.lines().collect();
-    assert_eq!(lines[0], format!("{},instance", Record::CSV_HEADER));
+    assert!(lines[0] == report.records()[0].csv_header() && lines[0].ends_with(",instance"));
     assert!(lines[1].starts_with("2,") && lines[1].ends_with(r#","'=easy""#), "{csv}");
     assert!(report.records()[2].to_json().ends_with(r#""instance":"hard"}"#));
 }
@@ -99,6 +99,14 @@ fn a_false_bound_does_not_pass_for_success() {
         let error = experiment(Some(bound)).find_counterexample(0.1).unwrap_err().to_string();
         assert!(error.contains(complaint), "{error}");
     }
+}
+
+#[test]
+fn an_answer_past_the_bound_is_no_win() {
+    let report = experiment(Some(3.0)).run().unwrap();
+    let best = report.summary("best").unwrap();
+    assert_eq!((best.wins(), best.failures()), (0, 2));
+    assert!(report.to_string().contains("objective of 4 beats the bound of 3"), "{report}");
 }
 
 #[test]
