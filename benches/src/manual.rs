@@ -51,3 +51,6 @@ struct ScalingUp;
 
 #[doc = include_str!("../../docs/storing.md")]
 struct Storing;
+
+#[doc = include_str!("../released-manual.md")]
+struct ReleasedManual;
