@@ -8,15 +8,12 @@ use loadplan_core::InputError;
 ///
 /// Store it together with the results that it counts as done, or after them.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(
-    feature = "serde",
-    serde(try_from = "stored::StoredCheckpoint", into = "stored::StoredCheckpoint")
-)]
 pub struct Checkpoint {
     pub(crate) records: u64,
     pub(crate) done: Vec<Range<u64>>,
     pub(crate) learned: Option<Fleet>,
+    /// A hash of the job's weights; `None` if the checkpoint was not made by a run.
+    pub(crate) weights_hash: Option<u32>,
 }
 
 impl Checkpoint {
@@ -42,7 +39,7 @@ impl Checkpoint {
             kept.end = if is_joined { next.end } else { kept.end };
             is_joined
         });
-        Ok(Self { records, done, learned: None })
+        Ok(Self { records, done, learned: None, weights_hash: None })
     }
 
     /// The records whose results were kept, in order.
@@ -60,34 +57,58 @@ impl Display for Checkpoint {
 
 #[cfg(feature = "serde")]
 mod stored {
-    use loadplan_core::solver::guard;
+    use loadplan_core::solver::versions::{self, Versioned};
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use super::{Checkpoint, Fleet, InputError, Range};
+    use super::{Checkpoint, Fleet, Range};
 
-    const VERSION: u32 = 1;
-
-    #[derive(serde::Serialize, serde::Deserialize)]
+    #[derive(Serialize, Deserialize)]
     #[serde(rename = "Checkpoint")]
-    pub(super) struct StoredCheckpoint {
+    struct StoredCheckpoint {
+        #[serde(skip_deserializing)]
         version: u32,
+        records: u64,
+        done: Vec<Range<u64>>,
+        learned: Option<Fleet>,
+        weights_hash: Option<u32>,
+    }
+
+    #[derive(Deserialize)]
+    struct CheckpointV1 {
         records: u64,
         done: Vec<Range<u64>>,
         learned: Option<Fleet>,
     }
 
-    impl From<Checkpoint> for StoredCheckpoint {
-        fn from(Checkpoint { records, done, learned }: Checkpoint) -> Self {
-            Self { version: VERSION, records, done, learned }
+    impl Versioned for Checkpoint {
+        const NAME: &'static str = "Checkpoint";
+        const NEWEST: u32 = 2;
+        const FIELDS: &'static [&'static str] =
+            &["version", "records", "done", "learned", "weights_hash"];
+
+        fn read<'de, D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
+            let StoredCheckpoint { records, done, learned, weights_hash, .. } = if version == 1 {
+                let CheckpointV1 { records, done, learned } = Deserialize::deserialize(fields)?;
+                StoredCheckpoint { version, records, done, learned, weights_hash: None }
+            } else {
+                Deserialize::deserialize(fields)?
+            };
+            Ok(Self { learned, weights_hash, ..Self::new(records, done).map_err(Error::custom)? })
         }
     }
 
-    impl TryFrom<StoredCheckpoint> for Checkpoint {
-        type Error = InputError;
+    impl Serialize for Checkpoint {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            let Self { records, done, learned, weights_hash } = self.clone();
+            StoredCheckpoint { version: Self::NEWEST, records, done, learned, weights_hash }
+                .serialize(serializer)
+        }
+    }
 
-        fn try_from(stored: StoredCheckpoint) -> Result<Self, InputError> {
-            let StoredCheckpoint { version, records, done, learned } = stored;
-            guard::version(version, VERSION)?;
-            Ok(Self { learned, ..Self::new(records, done)? })
+    impl<'de> Deserialize<'de> for Checkpoint {
+        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+            versions::deserialize(deserializer)
         }
     }
 }

@@ -43,6 +43,7 @@ use crate::{Checkpoint, Error, Job, MAX_WORKERS, Progress, Report};
 pub struct Dispatcher {
     state: State,
     method: Sizing,
+    weights_hash: u32,
     /// The caller's times of the first call and of the latest.
     origin: Option<(f64, f64)>,
     /// When the last result was kept.
@@ -88,7 +89,9 @@ impl Dispatcher {
     /// # Errors
     /// If a number is out of range, a list does not fit the workers, or no worker can hold some block.
     pub fn new(job: impl Into<Job>, workers: usize) -> Result<Self, Error> {
-        let (state, method) = setup::first_state(job.into(), workers)?;
+        let job = job.into();
+        let weights_hash = job.weights_hash();
+        let (state, method) = setup::first_state(job, workers)?;
         let method = match method {
             Method::Adaptive => Sizing::Adaptive(Adaptive::default()),
             Method::Queue(policy) => Sizing::Policy(ByPolicy::new(policy)),
@@ -96,7 +99,8 @@ impl Dispatcher {
                 Sizing::Plan(ByPlan { ranges: ranges.into_iter().collect() })
             }
         };
-        let mut dispatcher = Self { state, method, origin: None, ended_at: 0.0, failure: None };
+        let mut dispatcher =
+            Self { state, method, weights_hash, origin: None, ended_at: 0.0, failure: None };
         (0..workers).for_each(|worker| dispatcher.notice(worker));
         Ok(dispatcher)
     }
@@ -279,7 +283,12 @@ impl Dispatcher {
     /// What has been done and learned, for [`Job::resuming`].
     pub fn checkpoint(&self) -> Checkpoint {
         let (records, done) = (self.state.scale.records, self.state.ledger.done.iter().collect());
-        Checkpoint { records, done, learned: report::learned_fleet(&self.state) }
+        Checkpoint {
+            records,
+            done,
+            learned: report::learned_fleet(&self.state),
+            weights_hash: Some(self.weights_hash),
+        }
     }
 
     /// The run so far.

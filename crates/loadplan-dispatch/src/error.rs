@@ -46,4 +46,15 @@ impl Error {
             _ => None,
         }
     }
+
+    /// The same error, with a checkpoint that counts only `done` as done.
+    pub(crate) fn keeping_only(mut self, done: Vec<Range<u64>>) -> Self {
+        if let Self::Failed { checkpoint, .. }
+        | Self::NoWorkerLeft { checkpoint }
+        | Self::Cancelled { checkpoint } = &mut self
+        {
+            checkpoint.done = done;
+        }
+        self
+    }
 }

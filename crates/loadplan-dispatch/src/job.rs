@@ -116,6 +116,12 @@ impl Job {
         Self { method: Method::Queue(Box::new(policy)), ..self }
     }
 
+    /// The 32-bit FNV-1a hash of the weights. Checkpoints store it, so it must never change.
+    pub(crate) fn weights_hash(&self) -> u32 {
+        let bytes = self.weights.iter().flatten().flat_map(|weight| weight.abs().to_le_bytes());
+        bytes.fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+    }
+
     pub(crate) fn validate(&self, workers: usize) -> Result<(), InputError> {
         guard::count("workers", workers, 1..=MAX_WORKERS)?;
         guard::count("most_failures", self.most_failures, 1..=1_000)?;
@@ -150,6 +156,10 @@ impl Job {
                     format_args!("of {} records", checkpoint.records),
                     remedy,
                 ));
+            }
+            if checkpoint.weights_hash.is_some_and(|hash| hash != self.weights_hash()) {
+                let remedy = "resume it with the same records in the same order";
+                return Err(InputError::new("checkpoint", "of a job with other weights", remedy));
             }
             starts.extend(checkpoint.done.iter().flat_map(|range| [range.start, range.end]));
         }

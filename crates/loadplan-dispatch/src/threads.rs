@@ -107,9 +107,13 @@ impl<'a, T: Send> Threads<'a, T> {
     ///
     /// # Errors
     /// As [`for_each`](Self::for_each), which you need in order to keep the results of a run that ends early.
+    /// Here they are dropped, so the error's checkpoint does not count them as done.
     pub fn map(&mut self, job: impl Into<Job>) -> Result<(Vec<T>, Report), Error> {
-        let mut results = Vec::new();
-        let report = self.for_each(job, |records, result| results.push((records.start, result)))?;
+        let (job, mut results) = (job.into(), Vec::new());
+        let done_before = job.resumed.as_ref().map_or(Vec::new(), |earlier| earlier.done.clone());
+        let report = self
+            .for_each(job, |records, result| results.push((records.start, result)))
+            .map_err(|error| error.keeping_only(done_before))?;
         results.sort_unstable_by_key(|&(start, _)| start);
         Ok((results.into_iter().map(|(_, result)| result).collect(), report))
     }

@@ -1,46 +1,63 @@
 //! The dispatcher for any language: it reads one JSON event on each line, and answers each with one
 //! line. `docs/dispatch.md` has the protocol.
 
-mod support;
+use std::collections::HashMap;
+use std::error::Error;
+use std::io::{self, BufRead, Write};
 
-use std::io::{BufRead, Write};
-use std::process::ExitCode;
-
-use loadplan::dispatch::{Dispatcher, Job};
-use loadplan::fleet::{Fleet, Worker};
+use loadplan::dispatch::{Chunk, Dispatcher, Job};
+use loadplan::fleet::{Fleet, Source, Worker};
 use loadplan::star;
 use serde::{Deserialize, Serialize};
-use support::Outcome;
 
-#[derive(Deserialize)]
-struct Timed {
-    time: f64,
-    #[serde(flatten)]
-    event: Event,
-}
+type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
+/// Unknown fields are refused, so that a misspelt option is not passed over.
 #[derive(Deserialize)]
-#[serde(tag = "event", rename_all = "lowercase")]
+#[serde(tag = "event", rename_all = "lowercase", deny_unknown_fields)]
 enum Event {
     Start(Start),
-    Done { chunk: u64, compute_seconds: f64 },
-    Failed { chunk: u64, cause: Option<String> },
-    Lost { worker: usize },
-    Join,
-    Wake,
+    Done {
+        time: f64,
+        chunk: u64,
+        compute_seconds: f64,
+        worker: Option<usize>,
+        start: Option<u64>,
+        end: Option<u64>,
+    },
+    Failed {
+        time: f64,
+        chunk: u64,
+        worker: Option<usize>,
+        cause: Option<String>,
+    },
+    Lost {
+        time: f64,
+        worker: usize,
+    },
+    Join {
+        time: f64,
+    },
+    Wake {
+        time: f64,
+    },
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Start {
+    time: f64,
     records: u64,
     workers: Vec<Hint>,
     repeats: Option<bool>,
     bytes_per_record: Option<f64>,
     result_bytes_per_record: Option<f64>,
+    sender_bytes_per_second: Option<f64>,
     sender_overhead: Option<f64>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields)]
 struct Hint {
     records_per_second: Option<f64>,
     bytes_per_second: Option<f64>,
@@ -59,66 +76,165 @@ struct Answer {
     error: Option<String>,
 }
 
-fn main() -> ExitCode {
-    support::exit_code(serve())
+struct Run {
+    dispatcher: Dispatcher,
+    sent: HashMap<u64, Chunk>,
 }
 
-fn serve() -> Outcome {
-    let (mut dispatcher, mut output) = (None, std::io::stdout().lock());
-    for line in std::io::stdin().lock().lines() {
-        let mut answer = Answer::default();
-        answer.error =
-            respond(&mut dispatcher, &line?, &mut answer).err().map(|error| error.to_string());
-        answer.wake = dispatcher.as_ref().and_then(Dispatcher::wake_at);
-        answer.complete = dispatcher.as_ref().is_some_and(Dispatcher::is_complete);
-        writeln!(output, "{}", serde_json::to_string(&answer)?)?;
+fn main() -> io::Result<()> {
+    let (mut run, mut output) = (None, io::stdout().lock());
+    for line in io::stdin().lock().lines() {
+        writeln!(output, "{}", serde_json::to_string(&answer(&mut run, &line?))?)?;
         output.flush()?;
     }
     Ok(())
 }
 
-fn respond(dispatcher: &mut Option<Dispatcher>, line: &str, answer: &mut Answer) -> Outcome {
-    let Timed { time, event } = serde_json::from_str(line)?;
+fn answer(run: &mut Option<Run>, line: &str) -> Answer {
+    let mut answer = Answer::default();
+    answer.error = apply(run, line, &mut answer).err().map(|error| error.to_string());
+    if let Some(Run { dispatcher, .. }) = run {
+        (answer.wake, answer.complete) = (dispatcher.wake_at(), dispatcher.is_complete());
+    }
+    answer
+}
+
+fn apply(run: &mut Option<Run>, line: &str, answer: &mut Answer) -> Outcome {
+    let event = serde_json::from_str(line)?;
     if let Event::Start(start) = &event {
-        *dispatcher = Some(Dispatcher::new(job(start)?, start.workers.len())?);
+        let dispatcher = Dispatcher::new(start.job()?, start.workers.len())?;
+        *run = Some(Run { dispatcher, sent: HashMap::new() });
     }
-    let dispatcher = dispatcher.as_mut().ok_or("the first event must be `start`")?;
-    match event {
-        Event::Done { chunk, compute_seconds } => {
-            answer.keep = Some(dispatcher.finish(time, chunk, compute_seconds)?);
+    let run = run.as_mut().ok_or("the first event must be `start`")?;
+    let time = match event {
+        Event::Done { time, chunk, compute_seconds, worker, start, end } => {
+            run.check(chunk, worker, start, end)?;
+            answer.keep = Some(run.dispatcher.finish(time, chunk, compute_seconds)?);
+            run.sent.remove(&chunk);
+            time
         }
-        Event::Failed { chunk, cause } => {
-            dispatcher.fail(time, chunk, cause.as_deref().unwrap_or("no cause given"))?;
+        Event::Failed { time, chunk, worker, cause } => {
+            run.check(chunk, worker, None, None)?;
+            run.dispatcher.fail(time, chunk, cause.as_deref().unwrap_or("no cause given"))?;
+            run.sent.remove(&chunk);
+            time
         }
-        Event::Lost { worker } => dispatcher.lose(time, worker)?,
-        Event::Join => _ = dispatcher.join(time, None, None)?,
-        Event::Start(_) | Event::Wake => {}
-    }
-    while let Some(chunk) = dispatcher.next_chunk(time)? {
+        Event::Lost { time, worker } => run.dispatcher.lose(time, worker).map(|()| time)?,
+        Event::Join { time } => run.dispatcher.join(time, None, None).map(|_| time)?,
+        Event::Start(Start { time, .. }) | Event::Wake { time } => time,
+    };
+    while let Some(chunk) = run.dispatcher.next_chunk(time)? {
         answer.send.push((chunk.worker(), chunk.records().start, chunk.records().end));
+        run.sent.insert(chunk.id(), chunk);
     }
     Ok(())
 }
 
-fn job(start: &Start) -> Outcome<Job> {
-    let bytes = start.bytes_per_record.unwrap_or(0.0);
-    let ratio =
-        if bytes > 0.0 { start.result_bytes_per_record.unwrap_or(0.0) / bytes } else { 0.0 };
-    let job = Job::new(start.records)
-        .with_result_ratio(ratio)
-        .with_sender_overhead(start.sender_overhead.unwrap_or(0.0));
-    let job = if start.repeats.unwrap_or(true) { job.with_repeats() } else { job };
-    let hinted = |hint: &Hint| {
+impl Run {
+    /// Refuses an event that describes its chunk wrongly, as when the caller has miscounted.
+    fn check(
+        &self,
+        id: u64,
+        worker: Option<usize>,
+        start: Option<u64>,
+        end: Option<u64>,
+    ) -> Outcome {
+        let Some(chunk) = self.sent.get(&id) else { return Ok(()) };
+        let (sent_to, records) = (chunk.worker(), chunk.records());
+        if worker.is_none_or(|worker| worker == sent_to)
+            && start.is_none_or(|start| start == records.start)
+            && end.is_none_or(|end| end == records.end)
+        {
+            return Ok(());
+        }
+        Err(format!("chunk {id} was sent to worker {sent_to} with the records {records:?}").into())
+    }
+}
+
+impl Start {
+    fn job(&self) -> Outcome<Job> {
+        let ratio = match self.result_bytes_per_record {
+            Some(bytes) if bytes != 0.0 => bytes / self.bytes("result_bytes_per_record")?,
+            _ => 0.0,
+        };
+        let mut job = Job::new(self.records)
+            .with_result_ratio(ratio)
+            .with_sender_overhead(self.sender_overhead.unwrap_or(0.0));
+        if self.repeats == Some(true) {
+            job = job.with_repeats();
+        }
+        if self.workers.iter().all(|hint| *hint == Hint::default()) {
+            return Ok(job);
+        }
+        let workers = self.workers.iter().map(|hint| self.worker(hint));
+        let source = match self.sender_bytes_per_second {
+            Some(speed) => {
+                Source::shared_bytes_per_second(speed / self.bytes("sender_bytes_per_second")?)
+            }
+            None => Source::Unlimited,
+        };
+        Ok(job.with_hints(&Fleet::new(workers.collect::<Outcome<Vec<_>>>()?)?.with_source(source)?))
+    }
+
+    fn worker(&self, hint: &Hint) -> Outcome<Worker> {
+        let speed =
+            hint.records_per_second.ok_or("hints need `records_per_second` for every worker")?;
+        let transfer_rate = match hint.bytes_per_second {
+            Some(speed) => self.bytes("bytes_per_second")? / speed,
+            None => 0.0,
+        };
         let machine = star::Worker::builder()
-            .throughput(hint.records_per_second?)
+            .throughput(speed)
             .latency(hint.latency.unwrap_or(0.0))
-            .transfer_rate(hint.bytes_per_second.map_or(0.0, |speed| bytes / speed));
-        Some(machine.build().and_then(|machine| {
-            Worker::new(machine).with_compute_startup(hint.chunk_overhead.unwrap_or(0.0))
-        }))
-    };
-    Ok(match start.workers.iter().map(hinted).collect::<Option<Result<Vec<_>, _>>>() {
-        Some(workers) => job.with_hints(&Fleet::new(workers?)?),
-        None => job,
-    })
+            .transfer_rate(transfer_rate);
+        Ok(Worker::new(machine.build()?)
+            .with_compute_startup(hint.chunk_overhead.unwrap_or(0.0))?)
+    }
+
+    /// The size of a record, without which `field` means nothing.
+    fn bytes(&self, field: &str) -> Outcome<f64> {
+        let bytes = self.bytes_per_record.filter(|&bytes| bytes > 0.0);
+        Ok(bytes.ok_or_else(|| format!("`{field}` needs a `bytes_per_record` above 0"))?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn start(fields: &str) -> String {
+        format!(r#"{{"event":"start","time":0,"records":2,{fields}}}"#)
+    }
+
+    #[test]
+    fn a_field_that_would_be_passed_over_is_refused() {
+        for (fields, complaint) in [
+            (r#""workers":[{}],"repeat":false"#, "unknown field `repeat`"),
+            (r#""workers":[{"memory":10}]"#, "unknown field `memory`"),
+            (r#""workers":[{"records_per_second":5},{}]"#, "for every worker"),
+            (r#""workers":[{"latency":1}]"#, "for every worker"),
+            (r#""workers":[{}],"result_bytes_per_record":8"#, "needs a `bytes_per_record`"),
+        ] {
+            assert!(answer(&mut None, &start(fields)).error.unwrap().contains(complaint));
+        }
+        let mut run = None;
+        answer(&mut run, &start(r#""workers":[{}]"#));
+        for (event, complaint) in [
+            (r#"{"event":"join","time":1,"memory":10}"#, "unknown field `memory`"),
+            (r#"{"event":"failed","time":1,"chunk":0,"worker":1}"#, "sent to worker 0"),
+        ] {
+            assert!(answer(&mut run, event).error.unwrap().contains(complaint));
+        }
+    }
+
+    #[test]
+    fn repeats_are_off_unless_asked_for() {
+        for (option, is_repeated) in [("", false), (r#","repeats":true"#, true)] {
+            let (mut run, hint) = (None, r#"{"records_per_second":1}"#);
+            answer(&mut run, &start(&format!(r#""workers":[{hint},{hint}]{option}"#)));
+            answer(&mut run, r#"{"event":"done","time":1,"chunk":0,"compute_seconds":1}"#);
+            let later = answer(&mut run, r#"{"event":"wake","time":100}"#);
+            assert_eq!(!later.send.is_empty(), is_repeated);
+        }
+    }
 }

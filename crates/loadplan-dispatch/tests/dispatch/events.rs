@@ -175,3 +175,21 @@ fn a_worker_is_used_again_after_an_outage() {
         assert!(report.failures() >= 3 && report.seconds() < 110.0, "{report}");
     }
 }
+
+#[test]
+fn a_checkpoint_fits_only_records_of_the_same_weights() {
+    let rising = Vec::from_iter((1..=200).map(f64::from));
+    let falling = Vec::from_iter(rising.iter().rev().copied());
+    let jobs = || [Job::of_weights(&rising[..]), Job::of_weights(&falling[..]), Job::new(200)];
+    for (first, job) in jobs().into_iter().enumerate() {
+        let checkpoint = Dispatcher::new(job, 2).unwrap().checkpoint();
+        for (second, job) in jobs().into_iter().enumerate() {
+            match Dispatcher::new(job.resuming(&checkpoint), 2) {
+                Ok(_) => assert_eq!(first, second),
+                Err(error) => {
+                    assert!(first != second && error.to_string().contains("other weights"))
+                }
+            }
+        }
+    }
+}

@@ -4,6 +4,8 @@ mod events;
 mod histories;
 mod quality;
 mod scaling_up;
+#[cfg(feature = "serde")]
+mod stored;
 mod threads;
 
 use std::ops::Range;

@@ -2,7 +2,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use loadplan_dispatch::{Error, Job, Outcome, Threads, map_slice};
+use loadplan_dispatch::{Checkpoint, Error, Job, Outcome, Threads, map_slice};
 
 use crate::{assert_tiles, fleet};
 
@@ -92,4 +92,20 @@ fn a_plan_is_carried_out_as_it_is() {
 #[should_panic = "the disk is full"]
 fn a_panic_of_the_caller_does_not_hang_the_run() {
     _ = Threads::of([echo; 4]).for_each(1_000_000, |_, _| panic!("the disk is full"));
+}
+
+#[test]
+fn resuming_a_failed_map_does_again_what_it_dropped() {
+    let sum = |records: Range<u64>| Ok(records.sum::<u64>());
+    let picky = |records: Range<u64>| {
+        if records.contains(&900) { Err("a bad line".into()) } else { sum(records) }
+    };
+    let earlier = Checkpoint::new(1_000, std::iter::once(0..100)).unwrap();
+    for (job, expected) in
+        [(Job::new(1_000), 499_500), (Job::new(1_000).resuming(&earlier), 494_550)]
+    {
+        let error = Threads::of([picky; 2]).map(job).unwrap_err();
+        let rest = Job::new(1_000).resuming(error.checkpoint().unwrap());
+        assert_eq!(Threads::of([sum; 2]).map(rest).unwrap().0.iter().sum::<u64>(), expected);
+    }
 }

@@ -24,7 +24,7 @@ fn a_checkpoint_follows_from_the_ranges_of_stored_results() {
 #[test]
 fn stored_values_are_validated() {
     for (good, bad, complaint) in [
-        ("\"version\":1,\"records\"", "\"version\":2,\"records\"", "`version` is 2"),
+        ("\"version\":1,\"records\"", "\"version\":9,\"records\"", "`version` is 9"),
         ("\"start\":40", "\"start\":9", "a list with 9..100"),
         ("\"records\":100", "\"records\":99", "within 0..99"),
     ] {
