@@ -32,7 +32,7 @@ use mpi::environment::Universe;
 use mpi::traits::Communicator;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use wire::{Greeting, Order};
+use wire::{Greeting, Order, Wire};
 
 /// Why MPI did not start, or a run has ended early.
 #[derive(Clone, PartialEq, thiserror::Error)]
@@ -59,23 +59,25 @@ loadplan_core::debug_as_message!(Error);
 
 /// This process's part in MPI, which ends when this is dropped.
 pub struct Ranks {
+    // Declared first, since the communicator must be freed before MPI ends.
+    wire: Wire,
     universe: Universe,
     /// By rank, whether it is known to have dropped its `Ranks`.
     has_left: Vec<bool>,
 }
 
 impl Ranks {
-    /// Starts MPI. Your own messages may use any tag below 32,000.
+    /// Starts MPI. Runs use a communicator of their own, so the world's is free for your messages.
     ///
     /// # Errors
     /// [`Error::AlreadyStarted`], [`Error::NoThreads`] or [`Error::OneRank`].
     pub fn start() -> Result<Self, Error> {
-        let (universe, threading) =
+        let (universe, _) =
             mpi::initialize_with_threading(Threading::Multiple).ok_or(Error::AlreadyStarted)?;
+        let wire = Wire::open(&universe).ok_or(Error::NoThreads)?;
         match universe.world().size() {
-            _ if threading < Threading::Multiple => Err(Error::NoThreads),
             1 => Err(Error::OneRank),
-            size => Ok(Self { universe, has_left: vec![false; size as usize] }),
+            size => Ok(Self { wire, universe, has_left: vec![false; size as usize] }),
         }
     }
 
@@ -110,14 +112,21 @@ impl Ranks {
         mut accept: impl FnMut(Range<u64>, Output),
     ) -> Result<Option<Report>, Error> {
         if self.rank() == 0 {
-            return Ok(Some(root::run(job.into(), &mut self.has_left, &mut input, &mut accept)?));
+            return Ok(Some(root::run(
+                &self.wire,
+                job.into(),
+                &mut self.has_left,
+                &mut input,
+                &mut accept,
+            )?));
         }
         let mut work = |records, bytes: Vec<u8>| {
             let input = postcard::from_bytes(&bytes)?;
             drop(bytes);
             Ok(postcard::to_stdvec(&work(records, input)?)?)
         };
-        let ending = if self.has_left[0] { Order::Leave } else { worker::serve(&mut work) };
+        let ending =
+            if self.has_left[0] { Order::Leave } else { worker::serve(&self.wire, &mut work) };
         self.has_left[0] = ending == Order::Leave;
         if ending == Order::Done { Ok(None) } else { Err(Error::EndedByRoot) }
     }
@@ -127,8 +136,9 @@ impl Ranks {
 impl Drop for Ranks {
     fn drop(&mut self) {
         match self.rank() {
-            0 => (1..=self.workers()).for_each(|rank| wire::post(rank, &Order::Leave)),
-            _ => wire::post(0, &Greeting::Leave),
+            0 => root::leave(&self.wire, &self.has_left),
+            _ if self.has_left[0] => {}
+            _ => self.wire.post(0, &Greeting::Leave),
         }
     }
 }

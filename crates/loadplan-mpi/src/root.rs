@@ -11,19 +11,21 @@ use loadplan_dispatch::{Chunk, Dispatcher, Error, Job, Outcome, Report, catching
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::wire::{self, Greeting, Order, Reply};
+use crate::wire::{Greeting, Order, Reply, Wire};
 
 /// A reply and its body.
 type Parcel = (Reply, Vec<u8>);
 
 pub(crate) fn run<Input: Serialize + Send, Output: DeserializeOwned>(
+    wire: &Wire,
     job: Job,
     has_left: &mut [bool],
     input: &mut dyn FnMut(Range<u64>) -> Outcome<Input>,
     accept: &mut dyn FnMut(Range<u64>, Output),
 ) -> Result<Report, Error> {
-    for (rank, has_left) in has_left.iter_mut().enumerate().skip(1) {
-        *has_left = *has_left || wire::receive::<Greeting>(Some(rank)).1 == Greeting::Leave;
+    for _ in 0..present_workers(has_left) {
+        let (rank, greeting) = wire.receive::<Greeting>();
+        has_left[rank] = greeting == Greeting::Leave;
     }
     let (absent, present): (Vec<_>, Vec<_>) = (1..has_left.len()).partition(|&rank| has_left[rank]);
     let is_complete = AtomicBool::new(false);
@@ -31,9 +33,9 @@ pub(crate) fn run<Input: Serialize + Send, Output: DeserializeOwned>(
         let (arrived, arrivals) = mpsc::channel();
         // However this closure is left, dropping the outboxes ends the run on every rank.
         let outboxes: HashMap<_, _> = (present.iter())
-            .map(|&rank| (rank, spawn_sender(scope, rank, &is_complete, arrived.clone())))
+            .map(|&rank| (rank, spawn_sender(scope, wire, rank, &is_complete, arrived.clone())))
             .collect();
-        spawn_receivers(scope, &present, &arrived);
+        spawn_receivers(scope, wire, &present, &arrived);
         let mut dispatcher = Dispatcher::new(job, has_left.len() - 1)?;
         absent.iter().try_for_each(|rank| dispatcher.lose(0.0, rank - 1))?;
 
@@ -74,9 +76,24 @@ pub(crate) fn run<Input: Serialize + Send, Output: DeserializeOwned>(
     })
 }
 
-/// It encodes the input too, so that a large chunk does not hold up the other ranks' chunks.
+/// Waits until each worker has left or has entered another run, and ends that run.
+pub(crate) fn leave(wire: &Wire, has_left: &[bool]) {
+    for _ in 0..present_workers(has_left) {
+        if let (rank, Greeting::Ready) = wire.receive() {
+            wire.post(rank, &Order::Leave);
+            wire.receive::<Option<Reply>>();
+        }
+    }
+}
+
+fn present_workers(has_left: &[bool]) -> usize {
+    has_left[1..].iter().filter(|&&has_left| !has_left).count()
+}
+
+/// The thread encodes the input too, so that a large chunk does not hold up the other ranks' chunks.
 fn spawn_sender<'scope, Input: Serialize + Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,
+    wire: &'scope Wire,
     rank: usize,
     is_complete: &'scope AtomicBool,
     arrived: Sender<Parcel>,
@@ -94,10 +111,10 @@ fn spawn_sender<'scope, Input: Serialize + Send + 'scope>(
             };
             let order =
                 Order::Work { chunk: chunk.id(), records: chunk.records(), bytes: body.len() };
-            wire::post(rank, &order);
-            wire::post_body(rank, &body);
+            wire.post(rank, &order);
+            wire.post_body(rank, &body);
         }
-        wire::post(
+        wire.post(
             rank,
             if is_complete.load(Ordering::Relaxed) { &Order::Done } else { &Order::Failed },
         );
@@ -105,9 +122,10 @@ fn spawn_sender<'scope, Input: Serialize + Send + 'scope>(
     outbox
 }
 
-/// They go on until every worker has said its last word, so that no message is left for the next run.
+/// The threads go on until every worker has sent its last message, so that no message is left for the next run.
 fn spawn_receivers<'scope>(
     scope: &'scope Scope<'scope, '_>,
+    wire: &'scope Wire,
     ranks: &[usize],
     arrived: &Sender<Parcel>,
 ) {
@@ -115,7 +133,7 @@ fn spawn_receivers<'scope>(
         let ((announced, replies), arrived) = (mpsc::channel::<Reply>(), arrived.clone());
         scope.spawn(move || {
             for reply in replies {
-                let body = wire::receive_body(rank, reply.bytes);
+                let body = wire.receive_body(rank, reply.bytes);
                 _ = arrived.send((reply, body));
             }
         });
@@ -124,7 +142,7 @@ fn spawn_receivers<'scope>(
     let mut receivers: HashMap<_, _> = ranks.iter().map(spawn).collect();
     scope.spawn(move || {
         while !receivers.is_empty() {
-            match wire::receive::<Option<Reply>>(None) {
+            match wire.receive::<Option<Reply>>() {
                 (rank, Some(reply)) => _ = receivers[&rank].send(reply),
                 (rank, None) => _ = receivers.remove(&rank),
             }

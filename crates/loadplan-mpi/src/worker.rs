@@ -7,11 +7,14 @@ use std::time::Instant;
 
 use loadplan_dispatch::{Outcome, catching_panics};
 
-use crate::wire::{self, Greeting, Order, Reply};
+use crate::wire::{Greeting, Order, Reply, Wire};
 
 /// Returns the order that ended the run.
-pub(crate) fn serve(work: &mut dyn FnMut(Range<u64>, Vec<u8>) -> Outcome<Vec<u8>>) -> Order {
-    wire::post(0, &Greeting::Ready);
+pub(crate) fn serve(
+    wire: &Wire,
+    work: &mut dyn FnMut(Range<u64>, Vec<u8>) -> Outcome<Vec<u8>>,
+) -> Order {
+    wire.post(0, &Greeting::Ready);
     let ((inputs, inbox), (results, outbox)) =
         (mpsc::channel(), mpsc::channel::<(Reply, Vec<u8>)>());
     let (is_over, mut ending) = (&AtomicBool::new(false), Order::Failed);
@@ -19,12 +22,12 @@ pub(crate) fn serve(work: &mut dyn FnMut(Range<u64>, Vec<u8>) -> Outcome<Vec<u8>
         let ending = &mut ending;
         scope.spawn(move || {
             *ending = loop {
-                match wire::receive(Some(0)).1 {
+                match wire.receive().1 {
                     Order::Work { chunk, records, bytes } => {
                         _ = inputs.send((
                             chunk,
                             records,
-                            wire::receive_body(0, bytes),
+                            wire.receive_body(0, bytes),
                             Instant::now(),
                         ));
                     }
@@ -35,10 +38,10 @@ pub(crate) fn serve(work: &mut dyn FnMut(Range<u64>, Vec<u8>) -> Outcome<Vec<u8>
         });
         scope.spawn(move || {
             for (reply, body) in outbox {
-                wire::post(0, &Some(reply));
-                wire::post_body(0, &body);
+                wire.post(0, &Some(reply));
+                wire.post_body(0, &body);
             }
-            wire::post(0, &None::<Reply>);
+            wire.post(0, &None::<Reply>);
         });
         for (chunk, records, input, arrived) in
             inbox.iter().take_while(|_| !is_over.load(Ordering::Relaxed))

@@ -6,10 +6,13 @@ use std::time::Duration;
 use loadplan::dispatch::policy::Queue;
 use loadplan::dispatch::{self, Job};
 use loadplan_mpi::{Error, Ranks};
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::{Communicator, Destination, Source};
 
 fn main() {
     let mut ranks = Ranks::start().unwrap();
     assert_eq!((ranks.workers(), Ranks::start().unwrap_err()), (3, Error::AlreadyStarted));
+    the_users_messages_never_meet_ours(&mut ranks);
     a_rank_that_panics_is_worked_around(&mut ranks);
     a_bad_record_ends_the_run_and_the_rest_resumes(&mut ranks);
     a_straggler_is_repeated_and_counted_once(&mut ranks);
@@ -19,8 +22,11 @@ fn main() {
         return;
     }
     squares(&mut ranks, Job::new(5_000), |_| {});
-    if ranks.rank() == 0 {
-        return println!("all steps passed");
+    // Rank 0 leaves while rank 1 enters another run and rank 3 does not.
+    match ranks.rank() {
+        0 => return println!("all steps passed"),
+        3 => return,
+        _ => {}
     }
     for _ in 0..2 {
         assert_eq!(ranks.run(1, |_| Ok(()), |_, ()| Ok(()), |_, ()| {}), Err(Error::EndedByRoot));
@@ -40,6 +46,31 @@ fn squares(ranks: &mut Ranks, job: Job, mut before: impl FnMut(&Range<u64>)) {
     results.sort_unstable();
     let records = if report.is_some() { 5_000 } else { 0 };
     assert_eq!(results, Vec::from_iter((0..records).map(|number| (number, number * number))));
+}
+
+fn the_users_messages_never_meet_ours(ranks: &mut Ranks) {
+    let (world, rank) = (SimpleCommunicator::world(), ranks.rank());
+    let gather = || {
+        let mut all = [(); 3].map(|()| world.any_process().receive_vec::<u64>().0);
+        all.sort();
+        assert_eq!(all, [[1], [2], [3]]);
+    };
+    let (root, message) = (world.process_at_rank(0), [rank as u64]);
+    if rank == 0 {
+        gather();
+        (0..2).for_each(|_| squares(ranks, Job::new(5_000), |_| {}));
+        return gather();
+    }
+    // Rank 1 has entered the run by the time that rank 3 sends.
+    std::thread::sleep(Duration::from_millis(100 * rank as u64));
+    root.send(&message[..]);
+    squares(ranks, Job::new(5_000), |_| {});
+    // This message, whose tag a run uses too, stays unreceived throughout the next run.
+    mpi::request::scope(|scope| {
+        let sending = root.immediate_send_with_tag(scope, &message[..], rank as i32);
+        squares(ranks, Job::new(5_000), |_| {});
+        sending.wait();
+    });
 }
 
 fn a_rank_that_panics_is_worked_around(ranks: &mut Ranks) {
