@@ -1,33 +1,34 @@
-//! A recorded application, run again on another number of slots.
+//! A recorded application, run again on another number of cores. Times are in milliseconds.
 //!
-//! A stage waits for every stage that had ended when it was submitted, and then for as long as the driver took. Its tasks take free
-//! slots in the order in which they were launched. A slot's first task of a stage is slower, while code is loaded and compiled.
+//! A stage waits for every stage that had ended when it was submitted, and then for as long as the
+//! driver took. Its tasks take free slots in the order in which they were launched. A slot's first
+//! task of a stage is slower, while code is loaded and compiled. Slots grow in proportion to cores.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
-/// In the log's milliseconds.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Attempt {
-    pub launched: u64,
-    pub finished: u64,
+use super::executors::Slots;
+
+pub(super) struct RecordedStage {
+    pub submitted: u64,
+    /// When it ended, unless it was abandoned, so that nothing waited for it.
+    pub awaited_end: Option<u64>,
+    pub slots: Slots,
+    /// All its tasks must run at once.
+    pub is_barrier: bool,
+    /// The length of each task, by launch.
+    pub tasks: Vec<u64>,
 }
 
-#[derive(Default)]
-pub(super) struct Stage {
-    /// When it was submitted and completed, if the log says.
-    pub span: Option<(u64, u64)>,
-    pub attempts: Vec<Attempt>,
-}
-
-/// In milliseconds.
 #[derive(Clone, PartialEq)]
-struct Step {
-    /// It waits for so many stages, in the order of their ends.
-    after: usize,
-    pause: u64,
-    /// Its own place in that order.
-    rank: usize,
+struct Stage {
+    /// It waits for this many stages, the first in the order of their ends.
+    waits_for: usize,
+    driver_time: u64,
+    /// Its position in the order of the ends, if it is waited for.
+    end_rank: Option<usize>,
+    slots: Slots,
+    least_slots: usize,
     warm_up: u64,
     /// Without the warm-up.
     tasks: Vec<u64>,
@@ -36,77 +37,124 @@ struct Step {
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Replay {
     /// By submission.
-    steps: Vec<Step>,
+    stages: Vec<Stage>,
+    recorded_cores: usize,
 }
 
 impl Replay {
-    pub fn new(started: u64, stages: HashMap<(i64, i64), Stage>, slots: usize) -> Self {
-        let timed = stages.into_iter().filter_map(|(id, Stage { span, mut attempts })| {
-            attempts.sort_unstable();
-            let (first, last) = (
-                attempts.first()?.launched,
-                attempts.iter().map(|attempt| attempt.finished).max()?,
-            );
-            let (submitted, completed) = span.unwrap_or((first, last));
-            // An end after the start keeps a stage from waiting for itself.
-            Some((submitted, completed.max(submitted.saturating_add(1)), id, attempts))
-        });
-        let mut stages = Vec::from_iter(timed);
-        stages.sort_unstable_by_key(|stage| (stage.0, stage.2));
-        let mut ends = Vec::from_iter(stages.iter().map(|stage| (stage.1, stage.2)));
-        ends.sort_unstable();
-        let step = |(submitted, completed, id, attempts): (u64, u64, (i64, i64), Vec<Attempt>)| {
-            let (after, rank) = (
-                ends.partition_point(|end| end.0 <= submitted),
-                ends.partition_point(|&end| end < (completed, id)),
-            );
-            let pause =
-                submitted.saturating_sub(after.checked_sub(1).map_or(started, |last| ends[last].0));
-            let (warm_up, tasks) = warmed(&attempts, slots);
-            Step { after: after.min(rank), pause, rank, warm_up, tasks }
+    pub fn new(started: u64, mut stages: Vec<RecordedStage>, recorded_cores: usize) -> Self {
+        stages.sort_by_key(|stage| stage.submitted);
+        // An end after the start keeps a stage from waiting for itself.
+        let end_of = |index: usize, stage: &RecordedStage| {
+            Some((stage.awaited_end?.max(stage.submitted.saturating_add(1)), index))
         };
-        Self { steps: stages.into_iter().map(step).collect() }
-    }
-
-    /// More slots than this are never used.
-    pub fn tasks(&self) -> usize {
-        self.steps.iter().map(|step| step.tasks.len()).sum()
-    }
-
-    /// When the last stage ends.
-    pub fn seconds_on(&self, slots: usize) -> f64 {
-        let mut free = BinaryHeap::from(vec![Reverse(0_u64); slots.min(self.tasks()).max(1)]);
-        // By rank; and the latest of the first `waited` of them, which only grow in number.
-        let (mut ends, mut waited, mut latest) = (vec![0; self.steps.len()], 0, 0);
-        for step in &self.steps {
-            latest = ends[waited..step.after.max(waited)].iter().copied().fold(latest, u64::max);
-            waited = waited.max(step.after);
-            let ready = latest.saturating_add(step.pause);
-            for (turn, &length) in step.tasks.iter().enumerate() {
-                let Some(mut slot) = free.peek_mut() else { break };
-                slot.0 = slot.0.max(ready).saturating_add(length).saturating_add(if turn < slots {
-                    step.warm_up
+        let ends = stages.iter().enumerate().filter_map(|(index, stage)| end_of(index, stage));
+        let mut ends = Vec::from_iter(ends);
+        ends.sort_unstable();
+        let stages = stages.into_iter().enumerate().map(|(index, mut stage)| {
+            let waits_for = ends.partition_point(|end| end.0 <= stage.submitted);
+            let last_end = ends[..waits_for].last().map_or(started, |end| end.0);
+            Stage {
+                waits_for,
+                driver_time: stage.submitted.saturating_sub(last_end),
+                end_rank: end_of(index, &stage).and_then(|end| ends.binary_search(&end).ok()),
+                slots: stage.slots,
+                least_slots: if stage.is_barrier {
+                    stage.tasks.len().min(stage.slots.count)
                 } else {
-                    0
-                });
-                ends[step.rank] = ends[step.rank].max(slot.0);
+                    1
+                },
+                warm_up: remove_warm_up(&mut stage.tasks, stage.slots.count),
+                tasks: stage.tasks,
+            }
+        });
+        Self { stages: stages.collect(), recorded_cores }
+    }
+
+    /// The fewest cores on which every stage can run.
+    pub fn least_cores(&self) -> usize {
+        self.cores_for(|stage| stage.least_slots)
+    }
+
+    /// The cores on which no task waits for a slot.
+    pub fn ample_cores(&self) -> usize {
+        let tasks = self.stages.iter().map(|stage| stage.tasks.len()).sum();
+        self.cores_for(|_| tasks)
+    }
+
+    fn cores_for(&self, slots: impl Fn(&Stage) -> usize) -> usize {
+        let cores = self.stages.iter().map(|stage| {
+            (slots(stage) as u128 * self.recorded_cores as u128).div_ceil(stage.slots.count as u128)
+        });
+        cores.fold(1, u128::max).try_into().unwrap_or(usize::MAX)
+    }
+
+    /// When the last stage that is waited for ends. The recorded cores must not be 0.
+    pub fn seconds_on(&self, cores: usize) -> f64 {
+        let mut pools = HashMap::new();
+        let mut ends = vec![0; self.stages.len()];
+        // Each stage waits for all that the one before it did, so their latest end is kept.
+        let (mut waited_for, mut latest_end) = (0, 0);
+        for stage in &self.stages {
+            latest_end =
+                ends[waited_for..stage.waits_for].iter().copied().fold(latest_end, u64::max);
+            waited_for = stage.waits_for;
+            let ready = latest_end.saturating_add(stage.driver_time);
+            let slots = stage.slots.count as u128 * cores as u128 / self.recorded_cores as u128;
+            let slots = slots.clamp(1, Pool::MOST_SLOTS) as usize;
+            let pool = pools.entry(stage.slots.pool).or_insert_with(Pool::idle);
+            for (turn, &length) in stage.tasks.iter().enumerate() {
+                let warm_up = if turn < slots { stage.warm_up } else { 0 };
+                let end = pool.run(slots, ready, length.saturating_add(warm_up));
+                if let Some(rank) = stage.end_rank {
+                    ends[rank] = ends[rank].max(end);
+                }
             }
         }
         ends.into_iter().max().unwrap_or(0) as f64 / 1e3
     }
 }
 
-/// By how much the first wave of tasks was slower than the rest, and each task's length without that.
-fn warmed(attempts: &[Attempt], slots: usize) -> (u64, Vec<u64>) {
-    let mut lengths =
-        Vec::from_iter(attempts.iter().map(|attempt| attempt.finished - attempt.launched));
-    let (first, rest) = lengths.split_at_mut(slots.min(attempts.len()));
+/// A pool of executors, as shares of the whole that each become free at some time. Shares let
+/// stages whose slots differ in size run side by side.
+struct Pool(BinaryHeap<Reverse<(u64, u64)>>);
+
+impl Pool {
+    const WHOLE: u64 = 1 << 62;
+    /// More than any log has tasks, and few enough that rounding a share never makes room for another.
+    const MOST_SLOTS: u128 = 1 << 30;
+
+    fn idle() -> Self {
+        Self(BinaryHeap::from([Reverse((0, Self::WHOLE))]))
+    }
+
+    /// Runs a task on one of `slots` equal shares as soon as one is free, and returns its end.
+    fn run(&mut self, slots: usize, ready: u64, length: u64) -> u64 {
+        let needed = Self::WHOLE / slots as u64;
+        let (mut gathered, mut free_at) = (0, 0);
+        while gathered < needed {
+            let Some(Reverse((time, share))) = self.0.pop() else { break };
+            (gathered, free_at) = (gathered + share, time);
+        }
+        if gathered > needed {
+            self.0.push(Reverse((free_at, gathered - needed)));
+        }
+        let end = free_at.max(ready).saturating_add(length);
+        self.0.push(Reverse((end, needed)));
+        end
+    }
+}
+
+/// Shortens the first wave of tasks by how much slower it was than the rest, and returns that time.
+fn remove_warm_up(lengths: &mut [u64], slots: usize) -> u64 {
+    let (first, rest) = lengths.split_at_mut(slots.min(lengths.len()));
     let mean = |lengths: &[u64]| {
         lengths.iter().map(|&length| length as f64).sum::<f64>() / lengths.len() as f64
     };
-    // A few late tasks say little. No task can have spent longer warming up than it ran.
+    // Less than half a wave of later tasks is too little to compare with.
     let excess = if 2 * rest.len() >= first.len() { (mean(first) - mean(rest)) as u64 } else { 0 };
+    // No task can have spent longer warming up than it ran.
     let warm_up = first.iter().copied().fold(excess, u64::min);
     first.iter_mut().for_each(|length| *length -= warm_up);
-    (warm_up, lengths)
+    warm_up
 }

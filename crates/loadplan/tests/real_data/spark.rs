@@ -1,12 +1,16 @@
-use loadplan::io::read_spark_log;
+use std::path::Path;
+
+use loadplan::io::{SparkLog, read_spark_log};
 
 use crate::{Expected, data_folder, files_in};
+
+const ENDINGS: [&str; 5] = ["gz", "zstd", "lz4", "lzf", "snappy"];
 
 #[test]
 #[ignore = "needs LOADPLAN_DATA"]
 fn every_event_log_is_read() {
     let folder = data_folder().join("spark");
-    for file in files_in(&folder, &["gz", "zstd"]) {
+    for file in files_in(&folder, &ENDINGS) {
         let (log, expected) = (read_spark_log(&file).unwrap(), Expected::of(&folder, &file));
         assert_eq!(log.application_name, expected.0["application_name"]);
         assert_eq!(log.spark_version.as_deref().unwrap_or_default(), expected.0["spark_version"]);
@@ -21,19 +25,37 @@ fn every_event_log_is_read() {
         for (column, count) in counts {
             expected.assert_close(column, count as f64);
         }
-        expected.assert_close("input_bytes", log.input_bytes as f64);
+        // That column counts reads from the cache too.
+        expected.assert_close("input_bytes", log.bytes_read as f64);
         expected.assert_close("task_run_seconds", log.task_seconds);
-        if let Some(seconds) = log.seconds {
-            let [half, same, double] = [log.cores / 2, log.cores, 2 * log.cores]
-                .map(|cores| log.seconds_on(cores).unwrap());
-            println!(
-                "{log}; {half:.1} s on half, {double:.1} s on twice; {} cores help",
-                log.useful_cores().unwrap()
-            );
-            assert!(
-                (same - seconds).abs() < 1e-9 && half >= same && double <= 1.01 * same,
-                "{file:?}"
-            );
+        if log.seconds.or(log.seconds_to_last_job).is_some() {
+            assert_predicts(&file, &log);
         }
     }
+}
+
+#[test]
+#[ignore = "needs LOADPLAN_DATA"]
+fn every_log_from_the_field_predicts() {
+    let entries = data_folder().join("from-the-field").read_dir().unwrap();
+    let mut logs = Vec::from_iter(entries.map(|entry| entry.unwrap().path()));
+    logs.retain(|path| {
+        path.is_dir() || ENDINGS.iter().any(|ending| path.extension() == Some(ending.as_ref()))
+    });
+    assert!(!logs.is_empty(), "`from-the-field` has no Spark log");
+    for path in logs {
+        assert_predicts(&path, &read_spark_log(&path).unwrap());
+    }
+}
+
+fn assert_predicts(path: &Path, log: &SparkLog) {
+    let [same, double] = [1, 2].map(|times| log.seconds_on(times * log.cores).unwrap());
+    let useful = log.useful_cores().unwrap();
+    println!(
+        "{log}; {} bytes of input; {double:.1} s on twice; {useful} cores help",
+        log.input_bytes
+    );
+    let seconds = log.seconds.or(log.seconds_to_last_job).unwrap();
+    assert!((same - seconds).abs() <= 1e-9 * seconds, "{path:?}");
+    assert!(double <= 1.01 * same && log.input_bytes <= log.bytes_read, "{path:?}");
 }

@@ -1,0 +1,166 @@
+//! Gathers the events of a log into a [`SparkLog`].
+
+use std::path::Path;
+
+use super::events::{self, ExecutorChange, StageChange, TaskEnd, parse};
+use super::executors::Executors;
+use super::jobs::Jobs;
+use super::lines::{self, Ending};
+use super::log::SparkLog;
+use super::replay::Replay;
+use super::stages::{End, Stages};
+use crate::{Error, ErrorKind};
+
+const MAX_TASKS: usize = 20_000_000;
+
+/// The most stages, and likewise jobs, queries, executors and resource profiles.
+const MAX_OTHERS: usize = 1_000_000;
+
+/// The most bytes of an executor's name.
+const MAX_NAME_BYTES: usize = 256;
+
+/// Reads a Spark event log as a stream: a file, or the folder of a log that Spark or Databricks has
+/// rolled over. Names that end in `.zstd`, `.lz4`, `.lzf`, `.snappy` or `.gz` are decompressed.
+///
+/// Unknown events are passed over. A log that is unfinished or cut short is read as far as it goes,
+/// and has no [`seconds`](SparkLog::seconds).
+///
+/// # Errors
+/// If it cannot be read, is no event log, is damaged before its end, fails a checksum, lacks a
+/// part, or is past a limit.
+pub fn read_spark_log(path: impl AsRef<Path>) -> Result<SparkLog, Error> {
+    let (path, mut collector) = (path.as_ref(), Collector::default());
+    let ending = lines::for_each(path, |line| collector.add(line))?;
+    collector.finish(ending).map_err(|error| error.in_file(path))
+}
+
+/// What the events so far have said.
+#[derive(Default)]
+struct Collector {
+    log: SparkLog,
+    started: Option<u64>,
+    ended: Option<u64>,
+    /// The number of the latest part, if Databricks wrote the log.
+    databricks_part: Option<u64>,
+    executors: Executors,
+    jobs: Jobs,
+    stages: Stages,
+}
+
+impl Collector {
+    fn add(&mut self, line: &[u8]) -> Result<(), Error> {
+        let events::Event { kind } = parse(line)?;
+        match kind.strip_prefix("SparkListener").unwrap_or(&kind) {
+            "LogStart" => self.log.spark_version = parse::<events::LogStart>(line)?.version,
+            "DBCEventLoggingListenerMetadata" => self.start_databricks_part(parse(line)?)?,
+            "EnvironmentUpdate" => {
+                for (key, value) in parse::<events::Environment>(line)?.properties {
+                    value.map_or(Ok(()), |value| self.executors.add_property(&key, &value))?;
+                }
+            }
+            "ApplicationStart" => self.start(parse(line)?)?,
+            "ApplicationEnd" => {
+                let events::ApplicationEnd { time, exit_code } = parse(line)?;
+                (self.ended, self.log.exit_code) = (Some(time), exit_code.or(self.log.exit_code));
+            }
+            "ResourceProfileAdded" => self.executors.add_profile(parse(line)?),
+            "ExecutorAdded" | "ExecutorRemoved" => {
+                let change: ExecutorChange = parse(line)?;
+                at_most(MAX_NAME_BYTES, "bytes in an executor's name", change.name.len())?;
+                self.executors.change(change);
+            }
+            "JobStart" => self.jobs.start(parse(line)?),
+            "JobEnd" => self.jobs.end(parse(line)?),
+            "org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd" => {
+                self.jobs.end_query(parse(line)?);
+            }
+            "StageSubmitted" => self.stages.describe(parse::<StageChange>(line)?.info, false),
+            "StageCompleted" => {
+                self.stages.describe(parse::<StageChange>(line)?.info, true);
+                self.log.stages += 1;
+            }
+            "UnpersistRDD" => self.stages.unpersist(parse::<events::Unpersist>(line)?.rdd),
+            "TaskEnd" => self.end_task(parse(line)?),
+            _ => return Ok(()),
+        }
+        at_most(MAX_TASKS, "tasks", self.log.tasks)?;
+        at_most(MAX_OTHERS, "stages", self.stages.count())?;
+        at_most(MAX_OTHERS, "jobs or queries", self.jobs.count())?;
+        at_most(MAX_OTHERS, "executors", self.executors.additions())?;
+        at_most(MAX_OTHERS, "resource profiles", self.executors.profile_count())
+    }
+
+    fn start(&mut self, start: events::ApplicationStart) -> Result<(), Error> {
+        if self.started.replace(start.time).is_some() {
+            let message = "a second application starts here; give each a log of its own";
+            return Err(Error::new(ErrorKind::Value, message));
+        }
+        self.log.application_name = start.name;
+        Ok(())
+    }
+
+    fn start_databricks_part(&mut self, part: events::DatabricksPart) -> Result<(), Error> {
+        let expected = self.databricks_part.map_or(0, |latest| latest + 1);
+        self.databricks_part = Some(expected);
+        let Some(number) = part.number.filter(|&number| number != expected) else { return Ok(()) };
+        let message = format!(
+            "part {number} of a Databricks log starts here, where part {expected} should; \
+             give a folder with all the parts of one log"
+        );
+        Err(Error::new(ErrorKind::Value, message))
+    }
+
+    fn end_task(&mut self, task: TaskEnd) {
+        let Some(end) = End::of(&task) else { return };
+        self.log.tasks += 1;
+        self.log.failed_tasks += usize::from(end != End::Succeeded);
+        if let Some(metrics) = &task.metrics {
+            let bytes = metrics.input.as_ref().map_or(0, |input| input.bytes.max(0) as u64);
+            self.log.bytes_read = self.log.bytes_read.saturating_add(bytes);
+            self.log.task_seconds += metrics.running.max(0) as f64 / 1e3;
+        }
+        self.stages.add_attempt(task, end);
+    }
+
+    fn finish(self, ending: Ending) -> Result<SparkLog, Error> {
+        let Self { log, executors, jobs, stages, .. } = self;
+        let refuse = |message| Error::new(ErrorKind::Format, message);
+        let started = self.started.ok_or_else(|| {
+            refuse(
+                "no application starts in it, so it is no Spark event log, or has lost its start; \
+                 for a log in several parts, give their folder",
+            )
+        })?;
+        let seconds_to = |end: Option<u64>| match end.filter(|_| ending == Ending::Whole) {
+            Some(end) if end < started => Err(refuse("the application ends before it starts")),
+            end => Ok(end.map(|end| (end - started) as f64 / 1e3)),
+        };
+        let outcome = jobs.outcome(|stage| self.ended.is_some() && stages.is_incomplete(stage));
+        let has_no_end_event = self.databricks_part.is_some() && self.ended.is_none();
+        let cores = executors.peak_cores();
+        Ok(SparkLog {
+            seconds: seconds_to(self.ended)?,
+            seconds_to_last_job: seconds_to(outcome.idle_since.filter(|_| has_no_end_event))?,
+            executors: executors.distinct(),
+            cores,
+            input_bytes: stages.input_bytes(),
+            failed_jobs: outcome.failed,
+            ends_in_failure: outcome.ends_in_failure,
+            missing_tasks: stages.missing_tasks(),
+            supply: executors.supply(stages.backlogs()),
+            replay: Replay::new(
+                started,
+                stages.recorded(&executors, &outcome.abandoned_stages),
+                cores,
+            ),
+            ..log
+        })
+    }
+}
+
+fn at_most(limit: usize, what: &str, count: usize) -> Result<(), Error> {
+    if count <= limit {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::TooLarge, format!("the log is past the limit of {limit} {what}")))
+}
