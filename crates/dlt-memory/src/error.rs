@@ -29,7 +29,8 @@ pub enum Error {
     },
     /// The job, or the algorithm chosen for it, needs more messages than its limit.
     #[error(
-        "this needs more than {limit} messages, which is the limit; plan a part of the load and repeat it"
+        "this needs more than {limit} messages, which is the limit; check that the memories are in \
+         the unit of the load, or plan a part of the load and repeat it"
     )]
     #[non_exhaustive]
     TooManyMessages {

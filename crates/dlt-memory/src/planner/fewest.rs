@@ -27,7 +27,7 @@ const MOST_TRIED: usize = 8;
 /// a cap of one less.
 ///
 /// # Errors
-/// As `min_makespan`, or if `slack` is negative or not finite.
+/// As `min_makespan`, or unless `slack` is from 0 to 1, where 0.05 means 5%.
 ///
 /// # Complexity
 /// About twice that of `min_makespan`. Each half has the budget's work, and half of its time.
@@ -48,12 +48,19 @@ pub fn fewest_messages(
     budget: &Budget,
 ) -> Result<Solution<Plan>, Error> {
     let (job, slack) = (Job::new(workers, load)?, guard::non_negative("slack", slack, "share")?);
+    if slack > 1.0 {
+        let remedy = "it is a share of the makespan from 0 to 1, so for 5% give 0.05";
+        return Err(guard::refuse("slack", slack, remedy).into());
+    }
     let quiet = budget.clone().with_target_gap(0.0);
     let meter = Meter::in_rounds(&quiet, 2 * default_work(&job))?;
     let first_half = budget
         .time_limit()
         .map_or(budget.clone(), |limit| budget.clone().with_time_limit(limit / 2));
     let fastest = min_makespan(workers, load, &first_half)?;
+    if fastest.stop_reason() == StopReason::Cancelled {
+        return Ok(fastest);
+    }
     let (deadline, bound, first_stop) =
         (fastest.objective() * (1.0 + slack), fastest.bound(), fastest.stop_reason());
     let chunks =

@@ -68,6 +68,9 @@ pub enum Heuristic {
     BrLp(u32),
 }
 
+/// BRx compares all workers for every message and takes no budget, so its work has a limit.
+const MOST_COMPARISONS: u64 = 100_000_000_000;
+
 const NAMES: [(Heuristic, &str); 14] = [
     (Heuristic::Rnd1, "Rnd1"),
     (Heuristic::Rnd2, "Rnd2"),
@@ -96,7 +99,8 @@ impl Heuristic {
     ///
     /// # Errors
     /// [`Error::TooManyMessages`] past [`MAX_MESSAGES`], or past [`MAX_SIZED_MESSAGES`] for those
-    /// that find the best sizes. [`Error::Input`] for no workers, a bad load, or an x of 0.
+    /// that find the best sizes, or if BRx needs over 1e11 messages times workers. [`Error::Input`]
+    /// for no workers, a bad load, or an x of 0.
     ///
     /// # Complexity
     /// For n messages and m workers, O(n·m) for BRx and O(n log m) for the others, plus one linear
@@ -146,8 +150,11 @@ impl Heuristic {
                 Err(InputError::new("x", 0, "cut each memory into 1 part or more").into())
             }
             Self::Br(parts) => {
-                job.within(f64::from(parts), MAX_MESSAGES)?;
-                as_sent(best_rate(&job, parts, Cutoff::AT_THE_LIMIT, meter))
+                let limit =
+                    (MOST_COMPARISONS / workers.len() as u64).min(MAX_MESSAGES as u64) as usize;
+                job.within(f64::from(parts), limit)?;
+                let chunks = best_rate(&job, parts, Cutoff::new(f64::INFINITY, limit), meter);
+                Ok(Plan::from_valid(workers, chunks.ok_or(Error::TooManyMessages { limit })?))
             }
             Self::BrLp(parts) => resized(Self::Br(parts), parts),
         }

@@ -67,6 +67,7 @@ impl Display for Sizing {
 /// [`Error::Infeasible`], with what it can hold, if the pattern cannot hold the load.
 /// [`Error::TooManyMessages`] above [`MAX_SIZED_MESSAGES`]. [`Error::Input`] for a bad load, a
 /// receiver that does not exist, or overlaps so deep that the program would pass 5 million terms.
+/// [`Error::Solver`] if the arithmetic of every engine fails.
 ///
 /// # Complexity
 /// One linear program with a few variables and rows per message.
@@ -87,10 +88,10 @@ pub fn size_chunks(workers: &[Worker], load: f64, pattern: &Pattern) -> Result<S
     size_chunks_with(workers, load, pattern, Engine::Automatic)
 }
 
-/// As [`size_chunks`], with an LP engine of the caller's choice.
+/// As [`size_chunks`], with an LP engine of the caller's choice. If that fails, another one answers.
 ///
 /// # Errors
-/// As [`size_chunks`], or [`Error::Solver`] if the engine fails.
+/// As [`size_chunks`].
 pub fn size_chunks_with(
     workers: &[Worker],
     load: f64,

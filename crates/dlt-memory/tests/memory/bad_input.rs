@@ -59,6 +59,9 @@ fn too_many_messages_are_refused() {
     let (workers, budget) = (one_worker(), Budget::default());
     assert_says(min_makespan(&workers, 1e15, &budget), "more than 10000000 messages");
     assert_says(Heuristic::Br(u32::MAX).plan(&workers, 1.0, 0), "more than 10000000 messages");
+    assert_says(min_makespan(&workers, 200e9, &budget), "memories are in the unit of the load");
+    let many = vec![workers[0].clone(); 100_000];
+    assert_says(Heuristic::Br(1).plan(&many, 1e7, 0), "more than 1000000 messages");
     assert_says(Heuristic::ApA.plan(&workers, 1e6, 0), "more than 100000 messages");
     assert_says(coupled(&workers[0], 1e6), "more than 100000 messages");
     assert_says(exact_min_makespan(&workers, 9.0, 4, &budget), "can hold at most 8");

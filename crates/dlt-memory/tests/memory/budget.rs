@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use dlt_memory::generate::uniform_workers;
 use dlt_memory::published::{Genetic, branch_and_bound};
-use dlt_memory::{Budget, Worker, check, exact_min_makespan, min_makespan};
+use dlt_memory::{Budget, Worker, check, exact_min_makespan, fewest_messages, min_makespan};
 use dlt_star::generate::UniformWorkers;
 use loadplan_core::StopReason;
 
@@ -26,6 +26,7 @@ fn each_limit_returns_a_plan_from_every_search() {
     ] {
         for solution in [
             min_makespan(&workers, LOAD, &budget).unwrap(),
+            fewest_messages(&workers, LOAD, 0.01, &budget).unwrap(),
             exact_min_makespan(&workers, LOAD, 40, &budget).unwrap().under_cap().clone(),
             branch_and_bound(&workers, LOAD, 40, &budget).unwrap().under_cap().clone(),
             Genetic::default().run(&workers, LOAD, &budget).unwrap().solution().clone(),

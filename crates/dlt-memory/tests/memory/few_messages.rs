@@ -38,6 +38,8 @@ fn a_plan_is_replayed_on_slower_workers() {
 fn a_bad_slack_is_named() {
     let error = fewest_messages(&rented(1.0), 1.0, f64::NAN, &Budget::default()).unwrap_err();
     assert!(error.to_string().starts_with("`slack` is NaN"), "{error}");
+    let error = fewest_messages(&rented(1.0), 1.0, 5.0, &Budget::default()).unwrap_err();
+    assert!(error.to_string().ends_with("for 5% give 0.05"), "{error}");
     assert!(fewest_messages(&rented(1.0), 0.0, 0.1, &Budget::default()).unwrap().plan().is_empty());
 }
 
