@@ -2,6 +2,7 @@
 
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
+use ordered_float::OrderedFloat;
 
 use crate::bandwidth::{Bandwidth, Direction};
 use crate::model::Problem;
@@ -74,20 +75,24 @@ pub(crate) fn with_returns(
     chunks
 }
 
-/// The soonest of a few ways to time loads that are near those of `template`.
+/// The soonest of a few ways to time loads that are near those of `template`. Without a template, the
+/// source serves the workers as they become available.
 pub(crate) fn like(problem: &Problem, loads: &[(usize, f64)], template: &[Chunk]) -> Vec<Chunk> {
     if problem.source == Source::Unlimited {
         return in_order(problem, loads);
+    }
+    let sorted = |key: &dyn Fn(usize, f64) -> f64| {
+        let mut loads = loads.to_vec();
+        loads.sort_by_cached_key(|&(worker, load)| OrderedFloat(key(worker, load)));
+        loads
+    };
+    if template.is_empty() {
+        return in_order(problem, &sorted(&|worker, _| problem.nodes[worker].available));
     }
     let mut earlier = vec![None; problem.nodes.len()];
     template.iter().for_each(|chunk| earlier[chunk.worker] = Some(chunk));
     let time_of =
         |worker: usize, time: fn(&Chunk) -> f64| earlier[worker].map_or(f64::INFINITY, time);
-    let sorted = |key: &dyn Fn(usize, f64) -> f64| {
-        let mut loads = loads.to_vec();
-        loads.sort_by(|a, b| key(a.0, a.1).total_cmp(&key(b.0, b.1)));
-        loads
-    };
     let as_before = sorted(&|worker, _| time_of(worker, Chunk::arrival));
     let mut candidates = vec![
         with_returns(problem, &as_before, |chunk| time_of(chunk.worker, Chunk::first_result)),

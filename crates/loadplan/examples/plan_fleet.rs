@@ -2,7 +2,7 @@
 
 mod support;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -71,31 +71,45 @@ fn run(options: &Options) -> Outcome {
     let (bytes, budget) = (options.bytes, Budget::default());
 
     let fastest = fleet::min_makespan(&fleet, bytes, &budget)?;
-    let deadline = options.deadline.unwrap_or(2.0 * fastest.objective());
-    let cheapest = fleet::min_cost(&fleet, bytes, deadline, &budget)?;
     let print = |name: &str, plan: &Plan, gap: Option<f64>| -> Outcome {
         let totals = fleet::check(&fleet, bytes, plan)?;
-        let (time, cost, used) = (seconds(totals.makespan()), totals.cost(), plan.workers_used());
+        let (time, used) = (seconds(totals.makespan()), plan.workers_used());
+        let cost = match totals.cost() {
+            f64::INFINITY => "no price,".to_owned(),
+            cost => format!("cost {cost:.2}"),
+        };
         let gap = gap.map_or(String::new(), |gap| format!(", gap {:.2}%", 100.0 * gap));
-        println!("{name:<20}{time:>12}, cost {cost:.2} on {used} machines{gap}");
+        println!("{name:<20}{time:>12}, {cost} on {used} machines{gap}");
         Ok(())
     };
     print("equal split", &baseline::equal_split(&fleet, bytes)?, None)?;
     print("proportional split", &baseline::proportional_split(&fleet, bytes)?, None)?;
     print("fastest", fastest.plan(), Some(fastest.gap()))?;
+    if fleet.workers().iter().all(|worker| worker.price().is_none()) && options.deadline.is_none() {
+        save_gantt(
+            fastest.plan(),
+            "The fastest plan".to_owned(),
+            fastest.objective(),
+            &options.chart,
+        )?;
+        println!(
+            "chart               {} (add a column `$/h` to plan for cost)",
+            options.chart.display()
+        );
+        return Ok(());
+    }
+
+    let deadline = options.deadline.unwrap_or(2.0 * fastest.objective());
+    let cheapest = fleet::min_cost(&fleet, bytes, deadline, &budget)?;
     print("cheapest in time", cheapest.plan(), Some(cheapest.gap()))?;
     for (worker, count) in cheapest.plan().types_used().into_iter().take(10) {
-        println!("  rent {count} like {}", worker.machine().name().unwrap_or("an unnamed worker"));
+        println!("  rent {count} like {}", worker.name().unwrap_or("an unnamed worker"));
     }
     let frontier = fleet::cost_frontier(&fleet, bytes, &budget)?;
     println!("frontier            {frontier}");
 
-    Gantt::new(&cheapest.plan().timeline())
-        .with_title(format!("The cheapest plan within {}", seconds(deadline)))
-        .with_time_label("seconds")
-        .with_deadline(deadline)
-        .with_kinds(["receive", "compute", "return", "start-up", "boot"])
-        .save(&options.chart)?;
+    let title = format!("The cheapest plan within {}", seconds(deadline));
+    save_gantt(cheapest.plan(), title, deadline, &options.chart)?;
     let chart = LineChart::new()
         .with_title("What each deadline costs")
         .with_x_label("deadline in seconds")
@@ -109,4 +123,13 @@ fn run(options: &Options) -> Outcome {
         options.frontier_chart.display()
     );
     Ok(())
+}
+
+fn save_gantt(plan: &Plan, title: String, deadline: f64, path: &Path) -> Outcome {
+    Ok(Gantt::new(&plan.timeline())
+        .with_title(title)
+        .with_time_label("seconds")
+        .with_deadline(deadline)
+        .with_kinds(["receive", "compute", "return", "start-up", "boot"])
+        .save(path)?)
 }

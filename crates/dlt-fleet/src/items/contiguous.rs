@@ -16,22 +16,31 @@ const MOST_COMPARED: usize = 48;
 /// The steps of finding where one worker's range ends.
 const STEPS_PER_RANGE: usize = 12;
 
-struct Items<'a> {
+/// Once the budget is spent, the first plan's bisection goes on only until its ends are this close.
+const HASTY_PRECISION: f64 = 1e-3;
+
+pub(super) struct Items<'a> {
     lines: &'a [Line],
     /// The weight before each item, and last the total.
     before: Vec<f64>,
 }
 
-pub(crate) fn solve(search: &mut ItemSearch) {
+/// Offers the plan in which the workers take their ranges in the order of the fleet. It needs no sorting.
+pub(super) fn offer_in_fleet_order<'a>(search: &mut ItemSearch<'a>) -> Items<'a> {
     let sums = search.weights.iter().scan(0.0, |sum, weight| {
         *sum += weight;
         Some(*sum)
     });
     let items = Items { lines: search.lines, before: [0.0].into_iter().chain(sums).collect() };
-    let mut order: Vec<usize> = (0..search.lines.len()).collect();
     let alone =
         search.lines.iter().map(|line| line.end_of(items.total())).fold(f64::INFINITY, f64::min);
-    items.offer_order(search, &order, 2.0 * alone);
+    items.offer_order(search, &Vec::from_iter(0..search.lines.len()), 2.0 * alone);
+    items
+}
+
+pub(crate) fn solve(search: &mut ItemSearch) {
+    let items = offer_in_fleet_order(search);
+    let mut order: Vec<usize> = (0..search.lines.len()).collect();
     order.retain(|&worker| search.lines[worker].fixed < search.best.objective());
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     while search.meter.running() {
@@ -46,7 +55,7 @@ pub(crate) fn solve(search: &mut ItemSearch) {
             let (floor, best) = (search.best.bound(), search.best.objective());
             let time = best * (1.0 - 1e-9) - (best - floor) * rng.random::<f64>().powi(4);
             tries_without_gain += 1;
-            if items.arrange(&mut order, time, &mut rng) {
+            if items.arrange(search, &mut order, time, &mut rng) {
                 items.offer_order(search, &order, time);
                 tries_without_gain = 0;
             }
@@ -73,7 +82,12 @@ impl Items<'_> {
     fn reach(&self, worker: usize, first: usize, time: f64) -> usize {
         let room = self.lines[worker].load_by(time * (1.0 + 1e-15));
         let most = (self.before[first] + room) * (1.0 + 1e-13);
-        let end = first + self.before[first + 1..].partition_point(|&sum| sum <= most);
+        // A range is short beside the whole list, so a window that doubles keeps the search in the cache.
+        let (rest, mut window) = (&self.before[first + 1..], 8);
+        while rest.get(window).is_some_and(|&sum| sum <= most) {
+            window *= 2;
+        }
+        let end = first + rest[..window.min(rest.len())].partition_point(|&sum| sum <= most);
         if room > 0.0 && self.before[end] > self.before[first] { end } else { first }
     }
 
@@ -84,7 +98,9 @@ impl Items<'_> {
     /// Offers the earliest end of `order`, which ends by `late`.
     fn offer_order(&self, search: &mut ItemSearch, order: &[usize], mut late: f64) {
         let mut early = search.best.bound() * (1.0 - 1e-12);
-        while late - early > 1e-11 * late {
+        while late - early
+            > late * if search.meter.is_cut_short() { HASTY_PRECISION } else { 1e-11 }
+        {
             let time = 0.5 * (early + late);
             let end = order.iter().fold(0, |first, &worker| self.reach(worker, first, time));
             *(if self.is_done(end) { &mut late } else { &mut early }) = time;
@@ -98,10 +114,21 @@ impl Items<'_> {
     }
 
     /// Reorders the workers for `time`, and says whether they then take every item.
-    fn arrange(&self, order: &mut [usize], time: f64, rng: &mut Xoshiro256PlusPlus) -> bool {
+    fn arrange(
+        &self,
+        search: &mut ItemSearch,
+        order: &mut [usize],
+        time: f64,
+        rng: &mut Xoshiro256PlusPlus,
+    ) -> bool {
         let mut first = 0;
         let noise = rng.random::<f64>();
         for place in 0..order.len() {
+            if place % 1_024 == 1_023
+                && search.must_stop_before(1_024 * MOST_COMPARED * STEPS_PER_RANGE)
+            {
+                return false;
+            }
             let (mut least, mut chosen) = (f64::INFINITY, (place, first));
             for other in place..order.len().min(place + MOST_COMPARED) {
                 order.swap(other, rng.random_range(other..order.len()));

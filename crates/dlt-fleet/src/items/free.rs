@@ -7,7 +7,7 @@ use ordered_float::OrderedFloat;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::ItemSearch;
+use super::{ItemSearch, contiguous};
 use crate::model::Line;
 
 const MOST_SEARCHED_ITEMS: usize = 30;
@@ -15,13 +15,25 @@ const MOST_SEARCHED_ITEMS: usize = 30;
 /// Of a worker's items, about this many are tried in one exchange.
 const MOST_TRIED: usize = 128;
 
+/// This many items are sorted, or handed out, between two looks at the clock.
+const ITEMS_AT_ONCE: usize = 250_000;
+
+const STEPS_PER_ITEM: usize = 30;
+
 pub(crate) fn solve(search: &mut ItemSearch) {
     let weights = search.weights;
+    // Sorting so many items takes too long for a first plan, which nothing may interrupt.
+    if weights.len() > ITEMS_AT_ONCE {
+        contiguous::offer_in_fleet_order(search);
+    }
+    if search.must_stop_before(STEPS_PER_ITEM * weights.len()) {
+        return;
+    }
     let mut heaviest_first: Vec<_> =
         (0..).zip(weights).map(|(item, &weight)| (weight, item)).collect();
-    heaviest_first.sort_unstable_by(|a: &(f64, u32), b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-    heaviest_first.truncate(heaviest_first.partition_point(|item| item.0 > 0.0));
-    let first = by_most_room(search, &heaviest_first);
+    heaviest_first.retain(|item| item.0 > 0.0);
+    let sorted = sort_by_falling_weight(search, &mut heaviest_first);
+    let Some(first) = sorted.and_then(|()| by_most_room(search, &heaviest_first)) else { return };
     search.offer(first);
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     while search.meter.running() && search.meter.has_time_for(20 * weights.len()) {
@@ -42,7 +54,23 @@ pub(crate) fn solve(search: &mut ItemSearch) {
     }
 }
 
-fn by_most_room(search: &ItemSearch, heaviest_first: &[(f64, u32)]) -> Vec<u32> {
+/// `None` if the search must stop first.
+fn sort_by_falling_weight(search: &mut ItemSearch, items: &mut [(f64, u32)]) -> Option<()> {
+    let order = |a: &(f64, u32), b: &(f64, u32)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
+    if search.must_stop_before(STEPS_PER_ITEM * items.len()) {
+        return None;
+    }
+    if items.len() <= ITEMS_AT_ONCE {
+        items.sort_unstable_by(order);
+        return Some(());
+    }
+    let (heavier, _, lighter) = items.select_nth_unstable_by(items.len() / 2, order);
+    sort_by_falling_weight(search, heavier)?;
+    sort_by_falling_weight(search, lighter)
+}
+
+/// `None` if the search must stop first.
+fn by_most_room(search: &mut ItemSearch, heaviest_first: &[(f64, u32)]) -> Option<Vec<u32>> {
     let time = search.best.bound() * (1.0 + 1e-10);
     let room = |(line, worker): (&Line, u32)| {
         (OrderedFloat((time - line.fixed) / line.rate), std::cmp::Reverse(worker))
@@ -50,13 +78,18 @@ fn by_most_room(search: &ItemSearch, heaviest_first: &[(f64, u32)]) -> Vec<u32> 
     let started = search.lines.iter().zip(0..).filter(|(line, _)| line.fixed <= time);
     let mut rooms: BinaryHeap<_> = started.map(room).collect();
     let mut owners = vec![0; search.weights.len()];
-    for &(weight, item) in heaviest_first {
-        if let Some(mut roomiest) = rooms.peek_mut() {
-            roomiest.0 -= weight;
-            owners[item as usize] = roomiest.1.0;
+    for items in heaviest_first.chunks(ITEMS_AT_ONCE) {
+        if search.must_stop_before(STEPS_PER_ITEM * items.len()) {
+            return None;
+        }
+        for &(weight, item) in items {
+            if let Some(mut roomiest) = rooms.peek_mut() {
+                roomiest.0 -= weight;
+                owners[item as usize] = roomiest.1.0;
+            }
         }
     }
-    owners
+    Some(owners)
 }
 
 struct Exchanges<'a> {

@@ -89,6 +89,11 @@ pub(crate) struct ItemSearch<'a> {
 }
 
 impl ItemSearch<'_> {
+    /// Whether to give up rather than start `steps` that are not counted. There must be a plan first.
+    fn must_stop_before(&mut self, steps: usize) -> bool {
+        self.best.objective().is_finite() && !self.meter.has_time_for(steps)
+    }
+
     fn makespan_of(&mut self, owners: &[u32]) -> f64 {
         self.meter.spend(owners.len() + self.lines.len());
         let loads = loads(self.lines.len(), self.weights, owners);

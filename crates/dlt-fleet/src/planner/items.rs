@@ -9,6 +9,10 @@ use crate::items::{self, Assignment, ItemSearch, contiguous, free};
 use crate::model::{Line, Problem};
 use crate::{Chunk, Error, Fleet, Plan, Source, input, timing};
 
+/// Following the divisible plan means timing the loads in several ways. For more workers than this, that
+/// takes too long once the search has been stopped.
+const MANY_WORKERS: usize = 20_000;
+
 /// Gives each whole item to a worker, so that the last ends soonest. An item's weight is its load.
 ///
 /// # Returns
@@ -87,7 +91,8 @@ fn plan(
         let makespan = assignment.plan.makespan();
         (assignment, makespan)
     };
-    if problem.source == Source::Unlimited {
+    let is_large = fleet.workers().len() > MANY_WORKERS;
+    if problem.source == Source::Unlimited || (is_large && !meter.running()) {
         let (best, mut meter) = search(&problem.lines, meter);
         return Ok(best.finish(&mut meter, |owners| build(owners, &[])));
     }
@@ -101,7 +106,9 @@ fn plan(
     for (lines, is_relaxation) in [(&guided, false), (&problem.lines, true)] {
         let part = Meter::in_rounds(&meter.budget_for_another(), default_work(fleet) / 8)?;
         let (found, part) = search(lines, part);
-        let (assignment, makespan) = build(found.plan().clone(), divisible.plan().chunks());
+        let template =
+            if is_large && part.is_cut_short() { &[] } else { divisible.plan().chunks() };
+        let (assignment, makespan) = build(found.plan().clone(), template);
         best.offer(makespan, || Some(assignment), &mut Meter::limited_to(u64::MAX));
         best.prove(if is_relaxation { found.bound() } else { 0.0 }, &mut meter);
         meter.heed(part.stop_reason());

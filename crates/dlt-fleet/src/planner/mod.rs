@@ -86,6 +86,14 @@ fn search<'a>(
     if problem.source != Source::Unlimited && search.load() > 0.0 {
         limited::improve(&mut search);
     }
+    // A search that was stopped early has no better bound than that all data must pass the source.
+    if let Source::Shared { transfer_rate } = problem.source {
+        let time_per_load = transfer_rate * (1.0 + problem.ratio);
+        search.prove(match goal {
+            Goal::LeastTimeFor(load) => load * time_per_load,
+            Goal::MostLoadBy(deadline) => deadline / time_per_load,
+        });
+    }
     Ok(search)
 }
 

@@ -20,6 +20,9 @@ fn a_bad_number_is_named() {
         assert_refused(ash().with_available_at(bad), "worker \"ash\": `available_at` is");
         assert_refused(ash().with_compute_startup(bad), "`compute_startup` is");
         assert_refused(ash().with_price(bad), "`price` is");
+        assert_refused(ash().with_price_per_hour(bad), "`price_per_hour` is");
+        assert_refused(ash().with_batch_overhead(bad), "`batch_overhead` is");
+        assert_refused(ash().with_largest_batch(-bad.abs()), "`largest_batch` is");
         assert_refused(ash().with_billing_step(bad), "`billing_step` is");
         assert_refused(fleet().with_result_ratio(bad), "`result_ratio` is");
         assert_refused(
@@ -34,6 +37,7 @@ fn a_bad_number_is_named() {
         assert_refused(Plan::from_loads(&fleet(), [(0, bad)]), "worker 0: `load` is");
         assert_refused(assign_items(&fleet(), &[1.0, bad], &budget), "item 1: `weight` is");
     }
+    assert_refused(ash().with_largest_batch(0.0), "`largest_batch` is 0");
     assert_refused(split_items(&fleet(), &[], &budget), "`weights.len()` is 0");
     assert_refused(split_items(&fleet(), &[0.0], &budget), "sum of the weights");
     assert_refused(Plan::from_loads(&fleet(), [(0, 1.0), (0, 1.0)]), "0 twice");

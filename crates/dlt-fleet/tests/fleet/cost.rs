@@ -132,7 +132,7 @@ fn the_frontier_of_a_catalogue_is_close_at_every_deadline() {
 
 #[test]
 fn a_deadline_that_cannot_be_met_names_the_earliest_end() {
-    let fleet = Fleet::new([worker((0.0, 0.0, 1.0)), worker((0.0, 0.0, 1.0))]).unwrap();
+    let fleet = Fleet::of_types([(worker((0.0, 0.0, 1.0)).with_price(1.0).unwrap(), 2)]).unwrap();
     // The second has the capacity, but not the bandwidth.
     for (source, deadline, earliest) in
         [(Source::Unlimited, 2.0, 3), (Source::Shared { transfer_rate: 1.0 }, 7.0, 8)]

@@ -1,8 +1,13 @@
 //! Fleets as their users meet them.
 
 mod bad_input;
+mod budget;
 mod checker;
 mod cost;
 mod items;
 mod planner;
+mod ranges;
+mod settings;
+#[cfg(feature = "serde")]
+mod stored;
 mod support;

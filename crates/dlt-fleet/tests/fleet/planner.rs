@@ -32,19 +32,6 @@ proptest! {
             prop_assert!(checked(&split, load).makespan() >= best.bound() * (1.0 - 1e-9));
         }
     }
-
-    #[test]
-    fn ranges_cover_every_record_once(fleet in fleets(1..=6), records in 1..u64::MAX, block in 1..50_u64, shift in 0..64_u32) {
-        let records = u64::max(records >> shift, 1);
-        let best = min_makespan(&fleet, 50.0, &Budget::default().with_work_limit(1_000_000))?;
-        let ranges = best.plan().aligned_ranges(records, block)?;
-        let mut sorted: Vec<_> = ranges.iter().map(|(_, range)| range).collect();
-        sorted.sort_by_key(|range| range.start);
-        let end = sorted.iter().try_fold(0, |next, range| (range.start == next && next % block == 0).then_some(range.end));
-        prop_assert_eq!(end, Some(records));
-        prop_assert!(ranges.makespan() >= best.bound() * (1.0 - 1e-9));
-        prop_assert!(records < 1 << 50 || ranges.makespan() <= best.objective() * (1.0 + 1e-4));
-    }
 }
 
 #[test]

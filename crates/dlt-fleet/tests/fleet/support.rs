@@ -43,7 +43,12 @@ pub fn workers(count: RangeInclusive<usize>) -> impl Strategy<Value = Vec<Worker
     let repeated = (one.prop_map(Result::unwrap), prop_oneof![4 => Just(1), 1 => 2..5_usize]);
     prop::collection::vec(repeated, count.clone()).prop_map(move |types| {
         let all = types.into_iter().flat_map(|(worker, copies)| vec![worker; copies]);
-        all.take(*count.end()).collect()
+        let mut all: Vec<_> = all.take(*count.end()).collect();
+        // A fleet that is all free has no cost to minimise.
+        if all.iter().all(|worker| worker.price() == Some(0.0)) {
+            all[0] = all[0].clone().with_price(1.0).unwrap();
+        }
+        all
     })
 }
 
@@ -57,7 +62,7 @@ pub fn fleets(count: RangeInclusive<usize>) -> impl Strategy<Value = Fleet> {
 }
 
 pub fn is_close(found: f64, expected: f64) -> bool {
-    found == expected || (found - expected).abs() <= 1e-8 * expected.abs()
+    found == expected || (found / expected - 1.0).abs() <= 1e-8
 }
 
 /// The checker's totals, once they agree with the plan's.

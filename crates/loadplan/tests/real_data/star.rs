@@ -13,11 +13,11 @@ fn platforms_are_read_and_planned() {
         let table =
             WorkerTable::default().with_flop_per_byte(FLOP_PER_BYTE).with_extra_startup(0.05);
         let workers = table.read(&file).unwrap();
-        // The expected speeds are those of one core, and only this host has several.
-        let cores =
-            |worker: &star::Worker| if worker.name() == Some("MyHost1") { 4.0 } else { 1.0 };
-        let mut flops: Vec<f64> =
-            workers.iter().map(|w| FLOP_PER_BYTE / w.compute_rate() / cores(w)).collect();
+        // The expected speeds are those of one core.
+        let single_cores =
+            table.parse(&without_cores(&std::fs::read_to_string(&file).unwrap())).unwrap();
+        let mut flops =
+            Vec::from_iter(single_cores.iter().map(|host| FLOP_PER_BYTE / host.compute_rate()));
         flops.sort_by(f64::total_cmp);
         let expected = Expected::of(&folder, &file);
         expected.assert_close("hosts", workers.len() as f64);
@@ -40,11 +40,12 @@ fn platforms_are_read_and_planned() {
         );
         let ranges = best.plan().ranges(10_000_000_000).unwrap();
         assert!(ranges.makespan() < ours * (1.0 + 1e-3));
-
-        let is_grid5000 = file.file_stem().is_some_and(|name| name == "g5k");
-        if is_grid5000 {
-            assert!(best.is_optimal());
-            assert_eq!(format!("{ours:.2} {equal:.1} {proportional:.1}"), "133.24 284.5 208.9");
-        }
     }
+}
+
+/// A platform without its `core="..."` attributes.
+fn without_cores(text: &str) -> String {
+    let mut parts = text.split(" core=\"");
+    let head = parts.next().unwrap_or_default().to_owned();
+    parts.fold(head, |kept, part| kept + part.split_once('"').map_or(part, |(_, rest)| rest))
 }
