@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, Portion, guard, round_to_blocks};
+use loadplan_core::{InputError, RELATIVE_TOLERANCE};
 
 use crate::model::Problem;
 use crate::{Chunk, Error, Plan, Ranges, input, timing};
@@ -15,9 +15,9 @@ impl Plan {
     /// Turns the plan into ranges that cover `0..records`, taking its load as that many equal records.
     ///
     /// They come in the order of the downloads. A worker gets one range, or one for each batch if it has a
-    /// largest batch. Loads are rounded as in [`dlt_star::Plan::ranges`], except that a worker who would
-    /// start another billing step is rounded down, where the share of the cost that this saves is larger
-    /// than the share of time that it adds.
+    /// largest batch. Loads are rounded as in [`dlt_star::Plan::ranges`], except that a worker who ends
+    /// just as a billing step does is rounded down, if that saves a larger share of the cost than it adds
+    /// to the time.
     ///
     /// # Errors
     /// If there are records but the plan holds no load, a record is larger than a worker's largest batch,
@@ -70,35 +70,38 @@ impl Plan {
 
     /// One range for each worker whose load does not round to nothing.
     fn round(&self, problem: &Problem, records: u64, block: u64) -> Ranges {
-        let (chunks, block_load) = (self.chunks(), self.load() / records as f64 * block as f64);
+        let chunks = self.chunks();
         // A worker is taken to wait for the source as long as in the plan.
         let end_with = |chunk: &Chunk, load: f64| {
             problem.end_of(chunk) + problem.lines[chunk.worker].rate * (load - chunk.load)
         };
-        let bill_with =
-            |chunk: &Chunk, load: f64| problem.nodes[chunk.worker].bill(end_with(chunk, load));
-        let time_times_cost = |loads: &[f64]| {
+        let fills_its_last_step = |chunk: &Chunk| {
+            let (node, end) = (&problem.nodes[chunk.worker], problem.end_of(chunk));
+            node.billing_step > 0.0 && node.bill(end * (1.0 + RELATIVE_TOLERANCE)) > node.bill(end)
+        };
+        let is_cost_at_stake = self.cost().is_finite() && chunks.iter().any(fills_its_last_step);
+        let score = |loads: &[f64]| {
             let used = chunks.iter().zip(loads).filter(|&(_, &load)| load > 0.0);
             let (time, cost) = used.fold((0.0_f64, 0.0), |(time, cost), (chunk, &load)| {
-                (time.max(end_with(chunk, load)), cost + bill_with(chunk, load))
+                let end = end_with(chunk, load);
+                (time.max(end), cost + problem.nodes[chunk.worker].bill(end))
             });
-            if cost > 0.0 && self.cost().is_finite() { time * (cost / self.cost()) } else { time }
+            if is_cost_at_stake { time * (cost / self.cost()) } else { time }
         };
-        let [plain, thrifty] = [false, true].map(|spares_full_steps| {
+        let round_sparing = |is_spared: &dyn Fn(&Chunk) -> bool| {
             let portion = |chunk: &Chunk| {
-                let rounded_up = (chunk.load / block_load).ceil() * block_load;
-                let is_spared = spares_full_steps
-                    && problem.nodes[chunk.worker].billing_step > 0.0
-                    && bill_with(chunk, rounded_up) > bill_with(chunk, chunk.load);
                 // Leftover blocks go where they cause the least delay, so the largest rate repels them.
-                let rate = if is_spared { f64::MAX } else { problem.lines[chunk.worker].rate };
+                let rate =
+                    if is_spared(chunk) { f64::MAX } else { problem.lines[chunk.worker].rate };
                 Portion { worker: chunk.worker, load: chunk.load, rate }
             };
             let portions = Vec::from_iter(chunks.iter().map(portion));
-            round_to_blocks(&portions, self.load(), records, block, time_times_cost)
-        });
-        // Until they are timed, the ranges hold their score in place of a makespan.
-        if thrifty.makespan() < plain.makespan() { thrifty } else { plain }
+            round_to_blocks(&portions, self.load(), records, block, score)
+        };
+        let plain = round_sparing(&|_| false);
+        let thrifty = is_cost_at_stake.then(|| round_sparing(&fills_its_last_step));
+        // Until they are timed, ranges hold their score in place of a makespan.
+        thrifty.filter(|thrifty| thrifty.makespan() < plain.makespan()).unwrap_or(plain)
     }
 
     /// The records in each full batch of a worker who gets `records` in all.
