@@ -1,7 +1,7 @@
 //! Maps a task graph onto processors so that it ends soonest, and runs it on the least energy by choosing
 //! which frequency each processor runs when.
 //!
-//! A task needs a number of cycles, or has a time for each kind of processor, or a measured [`Profile`]. It starts once its
+//! A task has seconds or cycles, a time for each kind of processor, or a measured [`Profile`]. It starts once its
 //! parents have ended, and an edge between two processors adds its delay. From time 0 to the deadline, a processor that runs
 //! nothing draws its idle power or [sleeps](SleepState). Units are seconds, hertz, watts and joules.
 //!
@@ -40,26 +40,36 @@
 //! | T | [`Window::of_seconds`] | the time that a task may take |
 
 mod check;
-mod error;
+mod energy;
 pub mod generate;
+mod graph;
 mod makespan;
-mod model;
 mod pipeline;
 pub mod published;
-mod scaling;
 #[cfg(feature = "serde")]
 mod stored;
 
-pub use check::{Violation, check, check_makespan, check_mapping, check_within};
-pub use error::Error;
+pub use check::calls::{check, check_makespan, check_mapping, check_within};
+pub use energy::cubic::CubicModel;
+pub use energy::curve::{Curve, energy_curve};
+pub use energy::map_and_scale::map_and_scale;
+pub use energy::min_energy::min_energy;
+pub use energy::plan::Plan;
+pub use energy::settings::{FrequencyChange, FrequencyUnit, Sleep};
+pub use energy::single_task::{TaskPlan, Window, min_task_energy};
+pub use graph::edge::Edge;
+pub use graph::error::Error;
+pub use graph::limits::{MAX_EDGES, MAX_POINTS, MAX_PROCESSORS, MAX_TASKS, MAX_TIMES};
+pub use graph::mapping::Mapping;
+pub use graph::operating_point::OperatingPoint;
+pub use graph::processor::Processor;
+pub use graph::profile::Profile;
+pub use graph::schedule::{Energy, Schedule, Spell};
+pub use graph::sleep_state::SleepState;
+pub use graph::task::Task;
+pub use graph::task_graph::TaskGraph;
+pub use graph::violation::Violation;
 pub use loadplan_core::{Budget, Solution};
-pub use makespan::{Scheduler, min_makespan};
-pub use model::{
-    CubicModel, Edge, Energy, FrequencyChange, FrequencyUnit, MAX_EDGES, MAX_LINKED_PROCESSORS,
-    MAX_POINTS, MAX_PROCESSORS, MAX_SLEEP_STATES, MAX_TASKS, MAX_TIMES, Mapping, OperatingPoint,
-    Plan, Processor, Profile, Schedule, Sleep, SleepState, Spell, Task, TaskGraph,
-};
+pub use makespan::min_makespan::min_makespan;
+pub use makespan::schedulers::scheduler::Scheduler;
 pub use pipeline::{Pipeline, Stage};
-pub use scaling::{
-    Curve, TaskPlan, Window, energy_curve, map_and_scale, min_energy, min_task_energy,
-};

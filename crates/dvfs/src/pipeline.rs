@@ -35,11 +35,12 @@ pub enum Pipeline {
 impl Pipeline {
     /// One step, with each stage on a copy of `gpu`. Data moves in no time.
     ///
-    /// `orders()[stage]` of the result lists a stage's passes, which have names such as "forward 3".
+    /// `orders()[stage]` of the result lists a stage's passes, which have names such as "forward 3". Each pass is
+    /// [pinned](Task::pinned_to) to its stage's GPU, which alone holds its layers.
     ///
     /// # Errors
-    /// If there are no stages or microbatches, or more passes than [`MAX_TASKS`]; or if `gpu` has a switching time or a
-    /// clock domain.
+    /// If there are no stages or microbatches, or more passes than [`MAX_TASKS`]; or if `gpu` has a switching time, a
+    /// clock domain, or a table without any frequency of some profile.
     ///
     /// # Example
     /// ```
@@ -59,11 +60,17 @@ impl Pipeline {
         guard::count("stages.len()", stages.len(), 1..=MAX_PROCESSORS)?;
         guard::count("microbatches", microbatches, 1..=MAX_TASKS / (2 * stages.len()))?;
         let forward = |stage: usize, batch: usize| 2 * (stage * microbatches + batch);
-        let tasks = iproduct!(stages, 0..microbatches).flat_map(|(stage, batch)| {
-            [("forward", &stage.forward), ("backward", &stage.backward)].map(|(pass, profile)| {
-                Task::of_profile(profile).with_name(format!("{pass} {batch}"))
-            })
-        });
+        let tasks = iproduct!(stages.iter().enumerate(), 0..microbatches).flat_map(
+            |((gpu, stage), batch)| {
+                [("forward", &stage.forward), ("backward", &stage.backward)].map(
+                    |(pass, profile)| {
+                        Task::of_profile(profile)
+                            .with_name(format!("{pass} {batch}"))
+                            .pinned_to([gpu])
+                    },
+                )
+            },
+        );
         let edges = (0..microbatches).flat_map(|batch| {
             let down = (0..stages.len()).map(move |stage| forward(stage, batch));
             let there_and_back = down.clone().chain(down.rev().map(|task| task + 1));

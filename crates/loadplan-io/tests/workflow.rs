@@ -1,6 +1,6 @@
 //! Workflows in WfFormat.
 
-use dvfs::{Edge, Task, TaskGraph};
+use dvfs::{Edge, Processor, Scheduler, Task, TaskGraph};
 use loadplan_io::{ErrorKind, parse_workflow, read_workflow};
 
 const SPLIT: &str = r#"{"workflow": {"specification": {"tasks": [
@@ -203,4 +203,31 @@ fn ids_tell_tasks_of_one_name_apart() {
     assert_eq!(edges(&with_parents(&["2"])), [(1, 2, 0.0)]);
     let error = parse_workflow(&with_parents(&["trim"])).unwrap_err();
     assert!(error.to_string().contains("which could be several tasks"), "{error}");
+}
+
+#[test]
+fn a_task_keeps_the_clock_of_the_machine_that_ran_it() {
+    let machines = r#""machines": [{"nodeName": "x", "cpu": {"speedInMHz": 2400}}, {"nodeName": "y", "cpu": {"speedInMHz": 1200}},
+        {"nodeName": "unread", "cpu": {"speedInMHz": 0}}, {"nodeName": "bare"}]"#;
+    let split = (SPLIT.replace(r#""execution": {"#, &format!(r#""execution": {{{machines}, "#)))
+        .replace("3.5}", r#"3.5, "machines": ["x"]}"#)
+        .replace(": 2}", r#": 2, "machines": ["y", "bare"]}"#);
+    let flat = (FLAT
+        .replace(r#""jobs""#, &format!(r#"{}, "jobs""#, machines.replace("InMHz", ""))))
+    .replace("3.5,", r#"3.5, "machine": "x","#)
+    .replace(": 2,", r#": 2, "machine": "y","#);
+    for text in [split, flat] {
+        let graph = parse_workflow(&text).unwrap();
+        let clocks = Vec::from_iter(graph.tasks().iter().map(Task::recorded_hertz));
+        assert_eq!(clocks, [Some(2.4e9), Some(1.2e9), Some(1.8e9)]);
+        let seconds_on = |graph: &TaskGraph, processor| {
+            Scheduler::Heft.map(graph, &[processor]).unwrap().makespan()
+        };
+        let core = Processor::from_hertz_and_watts([(1e9, 1.0), (2.4e9, 9.0)]).unwrap();
+        assert_eq!(seconds_on(&graph, core.clone()), 3.5 + 1.0);
+        assert_eq!(seconds_on(&graph, Processor::of_speed(1.0).unwrap()), 3.5 + 2.0);
+        assert_eq!(seconds_on(&graph.with_cycles_times(2.4).unwrap(), core), 3.5 + 2.0);
+        let message = parse_workflow(&text.replace("2400", "2.4")).unwrap_err().to_string();
+        assert!(message.contains(r#"machine "x": its speed is 2.4; give it in MHz"#), "{message}");
+    }
 }

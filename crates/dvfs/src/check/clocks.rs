@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Violation, is_before};
-use crate::{Processor, Spell};
+use super::order::is_before;
+use crate::{Processor, Spell, Violation};
 
-/// `spells` are one processor's, by start.
+/// Checks that one processor's `spells`, which are sorted by start, leave time for each change of frequency.
 pub(super) fn check_switches(
     spells: &[Spell],
     host: &Processor,
@@ -13,6 +13,7 @@ pub(super) fn check_switches(
     violations: &mut Vec<Violation>,
 ) {
     let pause = host.switch_seconds();
+    // By how much the previous spell started too soon, within rounding. Carrying it on keeps such errors from adding up.
     let mut slip = 0.0;
     for pair in spells.windows(2) {
         let (first, Spell { task, processor, start: time, hertz, .. }) = (pair[0], pair[1]);
@@ -32,7 +33,7 @@ pub(super) fn check_switches(
     }
 }
 
-/// `working` has each processor's spells.
+/// Checks that cores on one clock agree on its frequency. `working` has each processor's spells.
 pub(super) fn check_domains(
     processors: &[Processor],
     working: &[Vec<Spell>],

@@ -1,7 +1,8 @@
 //! A graph's edges from both ends, so that one piece of code can run forwards or backwards in time.
 
 use super::platform::Platform;
-use crate::model::{Link, PackedLists};
+use crate::graph::adjacency::Link;
+use crate::graph::packed_lists::PackedLists;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Direction {
@@ -10,13 +11,13 @@ pub(crate) enum Direction {
 }
 
 pub(crate) struct Neighbours<'a> {
-    pub platform: &'a Platform<'a>,
+    pub platform: &'a Platform,
     children: PackedLists<Link>,
 }
 
 impl<'a> Neighbours<'a> {
-    pub fn new(platform: &'a Platform<'a>) -> Self {
-        let parents = &platform.graph.adjacency.parents;
+    pub fn new(platform: &'a Platform) -> Self {
+        let parents = &platform.graph().adjacency.parents;
         let reversed = (0..platform.tasks()).flat_map(|child| {
             parents
                 .of(child)
@@ -30,7 +31,7 @@ impl<'a> Neighbours<'a> {
     #[inline]
     pub fn before(&self, direction: Direction, task: usize) -> &[Link] {
         match direction {
-            Direction::Forwards => self.platform.graph.adjacency.parents.of(task),
+            Direction::Forwards => self.platform.graph().parents(task),
             Direction::Backwards => self.children.of(task),
         }
     }
@@ -46,7 +47,7 @@ impl<'a> Neighbours<'a> {
 
     /// Every task after those that it waits for.
     pub fn tasks(&self, direction: Direction) -> impl Iterator<Item = usize> + use<'a> {
-        let sequence = &self.platform.graph.sequence;
+        let sequence = self.platform.graph().topological_order();
         (0..sequence.len()).map(move |turn| {
             sequence
                 [if direction == Direction::Forwards { turn } else { sequence.len() - 1 - turn }]

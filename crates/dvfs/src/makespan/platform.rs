@@ -1,89 +1,111 @@
 //! A graph on processors that run at fixed speeds: all that mapping needs to know.
+//!
+//! A *host* is a processor that a scheduler may use. Hosts are numbered from 0, but not as the caller numbers the
+//! processors: they may be only some of those, and in another order. Hosts on which every task takes the same time form
+//! a *class*.
 
 use std::collections::HashMap;
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
+use ordered_float::OrderedFloat;
 
-use crate::model::{Kind, Link};
+use crate::graph::adjacency::Link;
+use crate::graph::instance::Instance;
 use crate::{Error, Mapping, Processor, TaskGraph};
 
-/// A processor that may be used. The solvers know it by its *place* among those.
 #[derive(Clone, Copy)]
 struct Host {
     processor: usize,
-    kind: Kind,
     /// The tasks' cycles that it does in a second.
-    hertz: f64,
+    cycles_per_second: f64,
     /// Its highest frequency over the one that it runs at.
     slowdown: f64,
 }
 
-pub(crate) struct Platform<'a> {
-    pub graph: &'a TaskGraph,
-    pub processors: &'a [Processor],
-    hosts: Vec<Host>,
-    /// By place. Each task takes as long on all places of a class.
-    pub class_of: Vec<usize>,
-    /// By class: its first place, and how many it has.
-    pub classes: Vec<(usize, usize)>,
+#[derive(Clone, Copy)]
+pub(crate) struct Class {
+    pub first_host: usize,
+    pub count: usize,
 }
 
-impl<'a> Platform<'a> {
-    pub fn at_full_speed(graph: &'a TaskGraph, processors: &'a [Processor]) -> Result<Self, Error> {
-        graph.accepts(processors)?;
-        let speeds = processors.iter().map(|processor| processor.fastest().hertz).enumerate();
-        Ok(Self::new(graph, processors, &speeds.collect_vec()))
+pub(crate) struct Platform {
+    pub instance: Instance,
+    hosts: Vec<Host>,
+    /// By processor.
+    host_of: Vec<Option<usize>>,
+    pub classes: Vec<Class>,
+    /// By host.
+    pub class_of: Vec<usize>,
+}
+
+impl Platform {
+    /// All the processors. Schedulers break ties by the lowest host, so the hosts are sorted by speed and then by their
+    /// links. A makespan therefore does not depend on the order in which the caller lists the processors.
+    pub fn at_full_speed(graph: &TaskGraph, processors: &[Processor]) -> Result<Self, Error> {
+        let instance = Instance::new(graph, processors)?;
+        instance.refuse_numbered_kinds()?;
+        let seconds_per_byte = |processor: usize| {
+            let speeds = graph.links().map_or(Vec::new(), |links| {
+                let both_ways =
+                    links.iter().map(|row| row[processor]).chain(links[processor].iter().copied());
+                both_ways.map(|speed| OrderedFloat(1.0 / speed)).sorted_unstable().collect()
+            });
+            (speeds.iter().sum::<OrderedFloat<f64>>(), speeds)
+        };
+        let in_order = (0..processors.len()).sorted_by_cached_key(|&processor| {
+            (instance.timings[processor], seconds_per_byte(processor))
+        });
+        let speeds =
+            in_order.map(|processor| (processor, processors[processor].full_speed_hertz()));
+        Ok(Self::new(instance, &speeds.collect_vec()))
     }
 
-    /// Only the processors in `speeds`, as if they ran at those hertz. `None` if some task needs another.
-    pub fn at(
-        graph: &'a TaskGraph,
-        processors: &'a [Processor],
-        speeds: &[(usize, f64)],
-    ) -> Option<Self> {
-        let platform = Self::new(graph, processors, speeds);
-        let can_run = |task| {
-            platform.classes.iter().any(|&(place, _)| platform.seconds(task, place).is_finite())
-        };
-        (graph.times.is_empty() || (0..platform.tasks()).all(can_run)).then_some(platform)
+    /// Only the processors in `speeds`, as if they ran at those hertz. `None` if some task needs another processor.
+    pub fn at(instance: &Instance, speeds: &[(usize, f64)]) -> Option<Self> {
+        let platform = Self::new(instance.clone(), speeds);
+        let can_run = |task| platform.times_of(task).next().is_some();
+        (platform.uniform_cycles().is_some() || (0..platform.tasks()).all(can_run))
+            .then_some(platform)
     }
 
-    fn new(graph: &'a TaskGraph, processors: &'a [Processor], speeds: &[(usize, f64)]) -> Self {
-        let host = |&(processor, hertz): &(usize, f64)| Host {
-            processor,
-            kind: graph.times.kind_of(&processors[processor]),
-            hertz: hertz * processors[processor].work_per_cycle(),
-            slowdown: processors[processor].fastest().hertz / hertz,
-        };
-        let hosts = speeds.iter().map(host).collect_vec();
-        let (mut known, mut classes) = (HashMap::new(), Vec::new());
-        let mut class_of = |(place, host): (usize, &Host)| {
+    fn new(instance: Instance, speeds: &[(usize, f64)]) -> Self {
+        let (mut hosts, mut host_of) = (Vec::new(), vec![None; instance.processors.len()]);
+        let (mut classes, mut class_of, mut known) =
+            (Vec::<Class>::new(), Vec::new(), HashMap::new());
+        for (host, &(processor, hertz)) in speeds.iter().enumerate() {
+            let settings = &instance.processors[processor];
+            let slowdown = settings.full_speed_hertz() / hertz;
+            hosts.push(Host {
+                processor,
+                cycles_per_second: hertz * settings.work_per_cycle(),
+                slowdown,
+            });
+            host_of[processor] = Some(host);
             let class = *known
-                .entry((host.kind, host.hertz.to_bits(), host.slowdown.to_bits()))
+                .entry((instance.timings[processor], slowdown.to_bits()))
                 .or_insert(classes.len());
-            classes.resize(known.len(), (place, 0));
-            classes[class].1 += 1;
-            class
-        };
-        Self {
-            graph,
-            processors,
-            class_of: hosts.iter().enumerate().map(&mut class_of).collect(),
-            classes,
-            hosts,
+            classes.resize(known.len(), Class { first_host: host, count: 0 });
+            classes[class].count += 1;
+            class_of.push(class);
         }
+        Self { instance, hosts, host_of, classes, class_of }
+    }
+
+    pub fn graph(&self) -> &TaskGraph {
+        &self.instance.graph
     }
 
     pub fn tasks(&self) -> usize {
-        self.graph.tasks().len()
+        self.graph().tasks().len()
     }
 
-    pub fn places(&self) -> usize {
+    pub fn hosts(&self) -> usize {
         self.hosts.len()
     }
 
-    pub fn processor(&self, place: usize) -> usize {
-        self.hosts[place].processor
+    /// The host's index in the caller's list of processors.
+    pub fn processor(&self, host: usize) -> usize {
+        self.hosts[host].processor
     }
 
     pub fn is_at_full_speed(&self) -> bool {
@@ -91,114 +113,137 @@ impl<'a> Platform<'a> {
     }
 
     pub fn has_uniform_links(&self) -> bool {
-        self.graph.links().is_none()
+        self.graph().links().is_none()
     }
 
-    /// Infinite where the task is barred.
+    /// By task, if every task runs on every host and takes these cycles over the host's speed.
+    pub fn uniform_cycles(&self) -> Option<&[f64]> {
+        self.instance.uniform_cycles.as_deref()
+    }
+
+    pub fn cycles_per_second(&self, host: usize) -> f64 {
+        self.hosts[host].cycles_per_second
+    }
+
+    /// The hosts that a task is pinned to, if it is pinned.
+    pub fn pinned_hosts(&self, task: usize) -> Option<impl Iterator<Item = usize> + '_> {
+        let pins = self.uniform_cycles().is_none().then(|| self.graph().tasks()[task].pins())??;
+        Some(pins.iter().filter_map(|&processor| self.host_of[processor]))
+    }
+
+    /// The task's time on the host. It is infinite where the task may not run.
     #[inline]
-    pub fn seconds(&self, task: usize, place: usize) -> f64 {
-        let host = &self.hosts[place];
-        match self.graph.times.seconds(task, host.kind) {
-            Some(seconds) => seconds * host.slowdown,
-            None => self.graph.cycles(task) / host.hertz,
+    pub fn seconds(&self, task: usize, host: usize) -> f64 {
+        let host = &self.hosts[host];
+        match self.uniform_cycles() {
+            Some(cycles) => cycles[task] / host.cycles_per_second,
+            None => self.instance.seconds(task, host.processor) * host.slowdown,
         }
     }
 
-    pub fn cycle_seconds(&self, place: usize) -> f64 {
-        self.hosts[place].hertz.recip()
+    /// Each time that the task can take, with the number of hosts on which it takes that time.
+    fn times_of(&self, task: usize) -> impl Iterator<Item = (f64, usize)> + '_ {
+        let hosts = match self.pinned_hosts(task) {
+            Some(pinned) => Either::Left(pinned.map(|host| (host, 1))),
+            None => Either::Right(self.classes.iter().map(|class| (class.first_host, class.count))),
+        };
+        hosts
+            .map(move |(host, count)| (self.seconds(task, host), count))
+            .filter(|time| time.0.is_finite())
     }
 
+    /// By task: its mean time over the hosts that can run it.
+    pub fn mean_seconds(&self) -> Vec<f64> {
+        if let Some(cycles) = self.uniform_cycles() {
+            let per_cycle = self.hosts.iter().map(|host| 1.0 / host.cycles_per_second).sum::<f64>()
+                / self.hosts() as f64;
+            return cycles.iter().map(|cycles| cycles * per_cycle).collect();
+        }
+        let mean = |task: usize| {
+            let add = |(sum, hosts), (seconds, count): (f64, usize)| {
+                (sum + seconds * count as f64, hosts + count)
+            };
+            let (sum, hosts) = self.times_of(task).fold((0.0, 0), add);
+            sum / hosts as f64
+        };
+        (0..self.tasks()).map(mean).collect()
+    }
+
+    /// By task: its time on the host that is quickest for it.
+    pub fn least_seconds(&self) -> Vec<f64> {
+        if let Some(cycles) = self.uniform_cycles() {
+            let fastest = self.hosts.iter().map(|host| host.cycles_per_second).fold(0.0, f64::max);
+            return cycles.iter().map(|cycles| cycles / fastest).collect();
+        }
+        let least = |task| self.times_of(task).map(|time| time.0).fold(f64::INFINITY, f64::min);
+        (0..self.tasks()).map(least).collect()
+    }
+
+    /// An edge's delay from a parent on one host to a child on another.
     #[inline]
     pub fn delay(&self, link: &Link, from: usize, to: usize) -> f64 {
         if from == to {
             0.0
         } else {
-            self.graph.delay(link, self.hosts[from].processor, self.hosts[to].processor)
+            self.graph().delay(link, self.processor(from), self.processor(to))
         }
     }
 
-    /// By task, over the places that can run it.
-    pub fn mean_seconds(&self) -> Vec<f64> {
-        let per_cycle =
-            self.hosts.iter().map(|host| 1.0 / host.hertz).sum::<f64>() / self.places() as f64;
-        let mean = |task: usize| {
-            if self.graph.times.seconds(task, None).is_none() {
-                return self.graph.cycles(task) * per_cycle;
-            }
-            let times = self
-                .classes
-                .iter()
-                .map(|&(place, count)| (self.seconds(task, place), count as f64));
-            let (sum, count) = times
-                .filter(|time| time.0.is_finite())
-                .fold((0.0, 0.0), |sums, (seconds, count)| {
-                    (sums.0 + seconds * count, sums.1 + count)
-                });
-            sum / count
-        };
-        (0..self.tasks()).map(mean).collect()
-    }
-
-    pub fn least_seconds(&self, task: usize) -> f64 {
-        self.classes
-            .iter()
-            .map(|&(place, _)| self.seconds(task, place))
-            .fold(f64::INFINITY, f64::min)
-    }
-
-    /// An edge's mean delay over the pairs of different places.
+    /// An edge's mean delay over the pairs of different hosts.
     pub fn mean_delays(&self) -> impl Fn(&Link) -> f64 + '_ {
-        let per_byte = self.graph.links().map(|speeds| {
-            let pairs = self.hosts.iter().flat_map(|from| {
-                self.hosts.iter().map(|to| 1.0 / speeds[from.processor][to.processor])
-            });
-            pairs.sum::<f64>() / (self.places() * (self.places() - 1)).max(1) as f64
+        let per_byte = self.graph().links().map(|speeds| {
+            let pairs = self.hosts.iter().cartesian_product(&self.hosts);
+            let total: f64 =
+                pairs.map(|(from, to)| 1.0 / speeds[from.processor][to.processor]).sum();
+            total / (self.hosts() * (self.hosts() - 1)).max(1) as f64
         });
-        move |link| link.delay + per_byte.map_or(0.0, |per_byte| per_byte * self.graph.bytes(link))
+        move |link| {
+            link.delay + per_byte.map_or(0.0, |per_byte| per_byte * self.graph().bytes(link))
+        }
     }
 
     pub fn mapping(&self, arrangement: &Arrangement) -> Result<Mapping, Error> {
-        let mut orders = vec![Vec::new(); self.processors.len()];
-        for &task in &arrangement.sequence {
-            orders[self.processor(arrangement.places[task as usize] as usize)].push(task as usize);
+        let mut orders = vec![Vec::new(); self.instance.processors.len()];
+        for task in arrangement.sequence.iter().map(|&task| task as usize) {
+            orders[self.processor(arrangement.host(task))].push(task);
         }
-        Mapping::new(self.graph, self.processors, orders)
+        Mapping::of_orders(&self.instance, orders)
     }
 
-    /// Sets each task's end if all run as early as they can, and returns the last.
+    /// Fills in each task's end if all run as early as they can, and returns the makespan.
     pub fn time(&self, arrangement: &Arrangement, ends: &mut [f64]) -> f64 {
-        let mut free = vec![0.0; self.places()];
-        for &task in &arrangement.sequence {
-            let (task, place) = (task as usize, arrangement.places[task as usize] as usize);
+        let mut free = vec![0.0; self.hosts()];
+        for task in arrangement.sequence.iter().map(|&task| task as usize) {
+            let host = arrangement.host(task);
             let arrival = |link: &Link| {
-                ends[link.task as usize]
-                    + self.delay(link, arrangement.places[link.task as usize] as usize, place)
+                let parent = link.task as usize;
+                ends[parent] + self.delay(link, arrangement.host(parent), host)
             };
-            let start = self
-                .graph
-                .adjacency
-                .parents
-                .of(task)
-                .iter()
-                .map(arrival)
-                .fold(free[place], f64::max);
-            ends[task] = start + self.seconds(task, place);
-            free[place] = ends[task];
+            let start = self.graph().parents(task).iter().map(arrival).fold(free[host], f64::max);
+            ends[task] = start + self.seconds(task, host);
+            free[host] = ends[task];
         }
         free.into_iter().fold(0.0, f64::max)
     }
 
     /// About the steps of one pass over the graph.
     pub fn pass_steps(&self) -> usize {
-        50 + 4 * self.tasks() + 2 * self.graph.edges().len() + self.places()
+        50 + 4 * self.tasks() + 2 * self.graph().edges().len() + self.hosts()
     }
 }
 
-/// A mapping as the searches hold it. Each place runs its tasks as they stand in the sequence.
+/// A mapping as the searches hold it. Each host runs its tasks in the order that they have in the sequence.
 #[derive(Clone, Default)]
 pub(crate) struct Arrangement {
     /// By task.
-    pub places: Vec<u32>,
+    pub hosts: Vec<u32>,
     /// Every task after its parents.
     pub sequence: Vec<u32>,
+}
+
+impl Arrangement {
+    #[inline]
+    pub fn host(&self, task: usize) -> usize {
+        self.hosts[task] as usize
+    }
 }

@@ -4,15 +4,16 @@ use loadplan_core::solver::{Incumbent, Meter, Sense};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::Scheduler;
 use super::annealing::Annealer;
 use super::bound::{self, Branching, Paths, Verdict};
 use super::neighbours::Neighbours;
 use super::platform::{Arrangement, Platform};
-use super::schedulers::{Board, upward_ranks};
+use super::schedulers::board::Board;
+use super::schedulers::ranks::upward_ranks;
+use crate::Scheduler;
 
 pub(crate) struct Search<'a> {
-    platform: &'a Platform<'a>,
+    platform: &'a Platform,
     neighbours: &'a Neighbours<'a>,
     pub meter: Meter,
     pub best: Incumbent<Arrangement>,
@@ -51,9 +52,9 @@ impl<'a> Search<'a> {
 
     /// Those that compare all ready tasks may take `most_steps`. Only the clock or a cancellation stops the others.
     pub fn offer_schedulers(&mut self, most_steps: u64) {
-        let steps = self.platform.pass_steps() * self.platform.places().div_ceil(2);
+        let steps = self.platform.pass_steps() * self.platform.hosts().div_ceil(2);
         for scheduler in Scheduler::all().filter(|&scheduler| scheduler != Scheduler::Heft) {
-            let mut clock = self.meter.overtime().part(if scheduler.compares_all_ready() {
+            let mut clock = self.meter.clock_only().part(if scheduler.compares_all_ready() {
                 most_steps
             } else {
                 u64::MAX
@@ -69,7 +70,6 @@ impl<'a> Search<'a> {
                     &mut self.meter,
                 );
             }
-            self.meter.heed(clock.stop_reason());
         }
     }
 
@@ -111,7 +111,7 @@ impl<'a> Search<'a> {
             self.prices = Some(prices.iter().map(|price| price / dearest).collect());
             self.prove(floor);
         }
-        self.meter.absorb(&part);
+        self.meter.spend_part(&part);
     }
 
     /// HEFT with shaken ranks, in which a task also pays for the time that it takes from others.
@@ -133,19 +133,15 @@ impl<'a> Search<'a> {
             };
             let seconds = Vec::from_iter(means.iter().zip(&self.paths.seconds).map(blend));
             let ranks = upward_ranks(platform, &seconds, |link| talk * delay(link));
-            let sequence = platform
-                .graph
-                .adjacency
-                .order_by_least_key(|task| -ranks[task])
-                .unwrap_or_default();
-            let price = |place: usize| {
-                self.prices.as_ref().map_or(1.0, |prices| prices[platform.class_of[place]])
+            let sequence = platform.graph().order_by(|task| -ranks[task]);
+            let price = |host: usize| {
+                self.prices.as_ref().map_or(1.0, |prices| prices[platform.class_of[host]])
             };
             let weight = thrift * thrift / (1.01 - thrift);
             let mut board = Board::new(platform, true);
-            board.place_all(
+            board.book_all(
                 &sequence,
-                |task, place| weight * price(place) * platform.seconds(task, place).min(f64::MAX),
+                |task, host| weight * price(host) * platform.seconds(task, host).min(f64::MAX),
                 &mut self.meter,
             );
             self.best.offer(board.makespan(), || board.into_arrangement(), &mut self.meter);
@@ -196,7 +192,7 @@ impl<'a> Search<'a> {
 
     /// Says whether it has ruled the deadline out or has met it.
     fn decide(&mut self, deadline: f64, work: u64) -> bool {
-        if !self.meter.afford(self.platform.pass_steps() * self.platform.places()) {
+        if !self.meter.afford(self.platform.pass_steps() * self.platform.hosts()) {
             return false;
         }
         let mut part = self.meter.part(work);
@@ -217,7 +213,7 @@ impl<'a> Search<'a> {
             }
             Verdict::Unknown => false,
         };
-        self.meter.absorb(&part);
+        self.meter.spend_part(&part);
         is_decided
     }
 

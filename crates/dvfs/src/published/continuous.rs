@@ -1,6 +1,6 @@
 use loadplan_core::InputError;
 
-use crate::scaling::slack_reclamation::window_ends;
+use crate::energy::slack_reclamation::window_ends;
 use crate::{CubicModel, Error, Mapping, Window};
 
 /// The energy of a task that fills its window at one ideal frequency, under the cubic model.
@@ -36,9 +36,10 @@ pub fn continuous_task_joules(model: &CubicModel, window: Window) -> Result<f64,
 /// profiles, fixed shares, shared clocks, sleep states and platform power.
 pub fn continuous_joules(mapping: &Mapping, deadline: f64) -> Result<f64, Error> {
     let (deadline, ends) = window_ends(mapping, deadline)?;
+    mapping.require_powers()?;
     let graph = mapping.graph();
     let lacking = [
-        ("a profile or a fixed share", graph.has_own_paces()),
+        ("a profile or a fixed share", !graph.index.all_follow_the_clock()),
         ("platform power", graph.platform_watts() > 0.0),
         (
             "sleep states",
@@ -49,17 +50,19 @@ pub fn continuous_joules(mapping: &Mapping, deadline: f64) -> Result<f64, Error>
         return Err(InputError::new(
             "mapping",
             format!("one with {what}"),
-            "the continuous model has no place for that",
+            "the continuous model cannot express that",
         )
         .into());
     }
     let mut joules = 0.0;
     for (processor, order) in mapping.processors().iter().zip(mapping.orders()) {
         let (model, mut idle_seconds) = (CubicModel::fit(processor), deadline);
-        for &task in order.iter().filter(|&&task| mapping.cycles(task) > 0.0) {
+        for &task in order.iter().filter(|&&task| mapping.least_seconds(task) > 0.0) {
             let seconds = ends[task] - mapping.full_speed_starts()[task];
             let seconds = seconds.max(mapping.least_seconds(task));
-            joules += model.watts_at(mapping.cycles(task) / seconds) * seconds;
+            joules += model
+                .watts_at(processor.fastest().hertz * mapping.least_seconds(task) / seconds)
+                * seconds;
             idle_seconds -= seconds;
         }
         joules += processor.idle_watts() * idle_seconds.max(0.0);

@@ -35,13 +35,36 @@ fn problem(tasks: usize, rules: impl Strategy<Value = Rules>) -> impl Strategy<V
         prop::collection::vec((prop_oneof![Just(1.0), 0.3..3.0], 0.0..0.3, 0.0..1.5, 0.0..0.2), 4);
     (support::mapping(tasks), rules, works, cores, prop_oneof![Just(0.0), 0.0..3.0]).prop_map(
         |(mapping, rules, works, cores, platform_watts)| {
-            let task = |(task, (share, profile)): (&Task, (f64, Option<Profile>))| match profile {
-                Some(profile) if !rules.shared && !rules.switches => Task::of_profile(&profile),
-                _ => task.clone().with_fixed_share(share),
-            };
+            // A profile holds as measured if it has an even number of options. Otherwise it is moved to the frequencies of
+            // the task's processor, with one more that no processor has.
+            let task =
+                |(index, (task, (share, profile))): (usize, (&Task, (f64, Option<Profile>)))| {
+                    match profile {
+                        Some(profile) if !rules.shared && !rules.switches => {
+                            if profile.options().len() % 2 == 0 {
+                                return Task::of_profile(&profile).with_times_as_measured();
+                            }
+                            let points = mapping.processors()[mapping.assignment()[index]].points();
+                            let moved = points
+                                .iter()
+                                .zip(profile.options())
+                                .map(|(point, option)| (point.hertz(), option.1, option.2));
+                            Task::of_profile(
+                                &Profile::from_hertz_seconds_and_joules(
+                                    moved.chain([(99.0, 0.1, 0.1)]),
+                                )
+                                .unwrap(),
+                            )
+                        }
+                        _ if task.seconds_by_kind().is_some() => {
+                            task.clone().with_fixed_share(share).with_times_as_measured()
+                        }
+                        _ => task.clone().with_fixed_share(share),
+                    }
+                };
             let graph = mapping
                 .graph()
-                .with_tasks(mapping.graph().tasks().iter().zip(works).map(task))
+                .with_tasks(mapping.graph().tasks().iter().zip(works).enumerate().map(task))
                 .unwrap();
             let core = |index: usize| -> Result<Processor, Error> {
                 let first = if rules.shared { index / 3 * 3 } else { index };
@@ -106,7 +129,17 @@ fn options(mapping: &Mapping, task: usize) -> Vec<(f64, f64, f64)> {
     };
     work.profile().map_or_else(
         || host.points().iter().map(option).collect(),
-        |profile| profile.options().to_vec(),
+        |profile| {
+            let speed = if work.has_times_as_measured() { 1.0 } else { host.work_per_cycle() };
+            let is_offered = |hertz| {
+                work.has_times_as_measured()
+                    || host.points().iter().any(|point| point.hertz() == hertz)
+            };
+            let offered = profile.options().iter().filter(|option| is_offered(option.0));
+            offered
+                .map(|&(hertz, seconds, joules)| (hertz, seconds / speed, joules / speed))
+                .collect()
+        },
     )
 }
 

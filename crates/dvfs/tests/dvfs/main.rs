@@ -10,5 +10,8 @@ mod planner;
 mod published_schedulers;
 mod remapping;
 mod schedulers;
+mod settings;
+#[cfg(feature = "serde")]
+mod stored;
 mod support;
 mod thesis;

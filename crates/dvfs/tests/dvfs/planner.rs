@@ -131,7 +131,7 @@ fn the_target_gap_and_the_limit_on_work_stop_the_search() {
     let stop =
         |budget| min_energy(&mapping, 1.1 * mapping.makespan(), &budget).unwrap().stop_reason();
     assert_eq!(stop(Budget::default().with_work_limit(100)), StopReason::WorkLimit);
-    assert_eq!(stop(Budget::default().with_target_gap(9.0)), StopReason::TargetReached);
+    assert_eq!(stop(Budget::default().with_target_gap(0.99)), StopReason::TargetReached);
     let rough = energy_curve(&mapping, &Budget::default().with_target_gap(0.01)).unwrap();
     assert!(rough.gap() <= 0.01 && rough.points().len() < 20, "{rough}");
 }
@@ -205,4 +205,32 @@ fn wide_graphs_take_little_work() {
         assert!(best.is_optimal(), "{best}");
         checked(best.plan());
     }
+}
+
+#[test]
+fn a_raised_flag_is_seen_before_the_tables_of_many_fixed_shares_are_made() -> Result<(), dvfs::Error>
+{
+    let core = Processor::from_hertz_and_watts(
+        (1..=1_000).map(|step| (f64::from(step), f64::from(step).powi(3))),
+    )?;
+    let tasks = (1..=50_000).map(|task| Task::new(1e3).with_fixed_share(f64::from(task) / 1e5));
+    let (graph, processors) = (TaskGraph::new(tasks, [])?, vec![core; 8]);
+    let mapping = dvfs::Scheduler::Heft.map(&graph, &processors)?;
+    let (deadline, cancelled) = (
+        2.0 * mapping.makespan(),
+        Budget::default().with_cancel_flag(std::sync::Arc::new(true.into())),
+    );
+    // With the tables, the first plan would slow tasks down, and there would be a bound.
+    let full_speed = Plan::at_full_speed(&mapping, deadline)?.energy().joules();
+    for best in [
+        min_energy(&mapping, deadline, &cancelled)?,
+        dvfs::map_and_scale(&graph, &processors, deadline, &cancelled)?,
+    ] {
+        assert_eq!(
+            (checked(best.plan()), best.bound(), best.stop_reason()),
+            (full_speed, 0.0, StopReason::Cancelled)
+        );
+    }
+    assert_eq!(dvfs::energy_curve(&mapping, &cancelled)?.points().len(), 1);
+    Ok(())
 }

@@ -104,3 +104,33 @@ fn a_seed_names_a_graph_for_good() {
     let graph = random_graph(100, 1).unwrap();
     assert_eq!((graph.edges().len(), graph.total_cycles()), (182, 763_688_278.0));
 }
+
+proptest! {
+    #![proptest_config(crate::support::cases(300))]
+
+    #[test]
+    fn the_order_of_the_processors_changes_no_makespan(
+        graph in crate::support::graph(20), speeds in prop::collection::vec(prop::sample::select(&[1e-9, 2e-9, 4e-9]), 1..5),
+    ) {
+        let processors = Vec::from_iter(speeds.iter().map(|&speed| Processor::of_speed(speed).unwrap()));
+        let reversed = Vec::from_iter(processors.iter().rev().cloned());
+        for scheduler in Scheduler::all() {
+            prop_assert_eq!(scheduler.map(&graph, &processors)?.makespan(), scheduler.map(&graph, &reversed)?.makespan());
+        }
+    }
+}
+
+#[test]
+fn every_scheduler_gives_a_lone_task_its_quickest_processor() {
+    let by_speed = [1.0, 4.0].map(|speed| Processor::of_speed(speed).unwrap());
+    let by_kind = Task::of_seconds_on([("cpu", 4.0), ("gpu", 1.0)]);
+    for (task, mut processors) in
+        [(Task::of_seconds(4.0), by_speed), (by_kind, ["cpu", "gpu"].map(Processor::of_kind))]
+    {
+        let graph = TaskGraph::new([task], []).unwrap();
+        for scheduler in Scheduler::all().flat_map(|scheduler| [scheduler; 2]) {
+            processors.reverse();
+            assert_eq!(scheduler.map(&graph, &processors).unwrap().makespan(), 1.0, "{scheduler}");
+        }
+    }
+}

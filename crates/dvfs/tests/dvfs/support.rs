@@ -90,11 +90,12 @@ pub fn mapping(tasks: usize) -> impl Strategy<Value = Mapping> {
         |((graph, processors), draws)| {
             let host = |(task, draw): (&Task, usize)| {
                 let can_run = |&host: &usize| {
-                    task.seconds_by_kind().is_none_or(|times| {
-                        times.iter().any(|(kind, _)| {
-                            kind.eq_ignore_ascii_case(processors[host].name().unwrap())
+                    task.pins().is_none_or(|pins| pins.contains(&host))
+                        && task.seconds_by_kind().is_none_or(|times| {
+                            times.iter().any(|(kind, _)| {
+                                kind.eq_ignore_ascii_case(processors[host].name().unwrap())
+                            })
                         })
-                    })
                 };
                 (0..processors.len()).filter(can_run).cycle().nth(draw).unwrap()
             };
@@ -128,13 +129,13 @@ pub fn every_mapping(graph: &TaskGraph, processors: &[Processor]) -> Vec<Mapping
         .collect()
 }
 
-/// Processors of two kinds, and a graph in which some tasks have times by kind or are barred from one. Its edges carry
+/// Processors of two kinds, and a graph in which some tasks have times by kind, are barred from one, or are pinned. Its edges carry
 /// data, over one speed or over links by pair.
 pub fn mixed(
     most_tasks: usize,
     most_processors: usize,
 ) -> impl Strategy<Value = (TaskGraph, Vec<Processor>)> {
-    let times = prop::collection::vec((0..5, amount(), amount()), most_tasks);
+    let times = prop::collection::vec((0..7, amount(), amount()), most_tasks);
     let speeds = prop::collection::vec(
         prop_oneof![2 => Just(1.0), 2 => 0.3..3.0, 1 => Just(f64::INFINITY)],
         most_processors.pow(2),
@@ -149,6 +150,8 @@ pub fn mixed(
                 0 => Task::of_seconds_on([("cpu", cpu)]),
                 1 if count > 1 => Task::of_seconds_on([("gpu", gpu)]),
                 2 | 3 => Task::of_seconds_on([("cpu", cpu), ("gpu", gpu)]),
+                4 => task.clone().pinned_to([cpu as usize % count]),
+                5 => task.clone().pinned_to([cpu as usize % count, gpu as usize % count]),
                 _ => task.clone(),
             };
             let edges = graph.edges().map(|edge| edge.with_bytes((edge.child() % 3) as f64));

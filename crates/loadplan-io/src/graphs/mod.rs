@@ -1,24 +1,13 @@
 //! Task graphs from files.
 
 mod dot;
+mod errors;
 mod stg;
 mod times;
 mod workflow;
 
 pub use dot::*;
+use errors::{graph_error, too_many};
 pub use stg::*;
 pub use times::*;
 pub use workflow::*;
-
-use crate::{Error, ErrorKind};
-
-/// Restates an error of `TaskGraph::new`. The readers have checked every number and index by then,
-/// which leaves a cycle or a size past the limits.
-fn graph_error(error: &dvfs::Error) -> Error {
-    let is_cycle = matches!(error, dvfs::Error::Cycle { .. });
-    Error::new(if is_cycle { ErrorKind::Value } else { ErrorKind::TooLarge }, error)
-}
-
-fn too_many(things: &str, most: usize) -> Error {
-    Error::new(ErrorKind::TooLarge, format!("the graph is past the limit of {most} {things}"))
-}

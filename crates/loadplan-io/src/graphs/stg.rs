@@ -5,7 +5,7 @@ use std::path::Path;
 use dvfs::{Edge, MAX_EDGES, MAX_TASKS, Task, TaskGraph};
 use loadplan_core::solver::guard;
 
-use super::{graph_error, too_many};
+use super::errors::{graph_error, too_many};
 use crate::error::excerpt;
 use crate::{Error, ErrorKind, file};
 

@@ -17,17 +17,37 @@ fn plain_edges(graph: &TaskGraph) -> Vec<Edge> {
     graph.edges().map(plain).collect()
 }
 
-/// With the links of `graph`, but for those of the processors in `cut`.
+/// Other tasks and edges on the network of `graph`, once the processors in `cut` are gone.
 fn rebuilt(
     graph: &TaskGraph,
     tasks: Vec<Task>,
     edges: impl IntoIterator<Item = Edge>,
     cut: &Range<usize>,
 ) -> Option<TaskGraph> {
-    let rest =
-        TaskGraph::new(tasks, edges).ok()?.with_platform_watts(graph.platform_watts()).ok()?;
-    let Some(links) = graph.links() else { return Some(rest) };
+    let renumbered = |task: Task| match task
+        .pins()
+        .map(|pins| Vec::from_iter(pins.iter().filter_map(|&pin| renumber(pin, cut))))
+    {
+        Some(pins) => task.pinned_to(pins),
+        None => task,
+    };
+    let rest = TaskGraph::new(tasks.into_iter().map(renumbered), edges)
+        .ok()?
+        .with_platform_watts(graph.platform_watts())
+        .ok()?;
+    let Some(links) = graph.links() else {
+        return graph
+            .bytes_per_second()
+            .into_iter()
+            .try_fold(rest, TaskGraph::with_bytes_per_second)
+            .ok();
+    };
     rest.with_links(without(links, cut).iter().map(|row| without(row, cut))).ok()
+}
+
+/// An index once those in `cut` are gone, unless it is one of them.
+fn renumber(index: usize, cut: &Range<usize>) -> Option<usize> {
+    (!cut.contains(&index)).then(|| if index < cut.start { index } else { index - cut.len() })
 }
 
 fn without<T: Clone>(items: &[T], cut: &Range<usize>) -> Vec<T> {
@@ -40,10 +60,7 @@ pub(super) fn on_fewer_processors(
 ) -> impl Iterator<Item = (TaskGraph, Vec<Processor>, Range<usize>)> {
     let graph = mapping.graph();
     cuts(mapping.processors().len()).filter_map(move |cut| {
-        let rest = match graph.links() {
-            Some(_) => rebuilt(graph, graph.tasks().to_vec(), graph.edges(), &cut)?,
-            None => graph.clone(),
-        };
+        let rest = rebuilt(graph, graph.tasks().to_vec(), graph.edges(), &cut)?;
         Some((rest, without(mapping.processors(), &cut), cut))
     })
 }
@@ -51,9 +68,7 @@ pub(super) fn on_fewer_processors(
 pub(super) fn smaller(mapping: &Mapping) -> impl Iterator<Item = Mapping> {
     let (graph, processors, orders) = (mapping.graph(), mapping.processors(), mapping.orders());
     let fewer_tasks = cuts(graph.tasks().len()).filter_map(move |cut| {
-        let renamed = |task: usize| {
-            (!cut.contains(&task)).then(|| if task < cut.start { task } else { task - cut.len() })
-        };
+        let renamed = |task: usize| renumber(task, &cut);
         let edge = |edge: Edge| {
             Some(
                 Edge::new(renamed(edge.parent())?, renamed(edge.child())?)
@@ -85,24 +100,32 @@ pub(super) fn smaller(mapping: &Mapping) -> impl Iterator<Item = Mapping> {
     fewer_tasks.chain(fewer_processors).chain(fewer_edges)
 }
 
-/// The processors, profiles and fixed shares stay as they are.
+/// Only the tasks' times and the edges' numbers change. Profiles stay as they are.
 pub(super) fn with_numbers(
     mapping: &Mapping,
     change: &mut dyn FnMut(f64) -> f64,
 ) -> Option<Mapping> {
     let graph = mapping.graph();
-    let mut changed = |task: &Task| match task.seconds_by_kind() {
-        _ if task.profile().is_some() => task.clone(),
-        Some(times) => Task::of_seconds_on(
-            times.iter().map(|(kind, seconds)| (kind.clone(), change(*seconds))),
-        ),
-        None => Task::new(change(task.cycles())),
-    };
-    let tasks = graph
-        .tasks()
-        .iter()
-        .map(|task| changed(task).with_fixed_share(task.fixed_share()))
-        .collect_vec();
+    let mut changed =
+        |task: &Task| match (task.seconds_by_kind(), task.seconds(), task.recorded_hertz()) {
+            (Some(times), ..) => {
+                let timed = task.clone().with_seconds_on(
+                    times.iter().map(|(kind, seconds)| (kind.clone(), change(*seconds))),
+                );
+                if task.has_times_as_measured() { timed.with_times_as_measured() } else { timed }
+            }
+            (_, Some(seconds), Some(hertz)) => {
+                task.clone().with_seconds(change(seconds)).with_recorded_hertz(hertz)
+            }
+            (_, Some(_), None) => {
+                let timed = Task::new(change(task.cycles())).with_fixed_share(task.fixed_share());
+                task.pins()
+                    .into_iter()
+                    .fold(timed, |timed, pins| timed.pinned_to(pins.iter().copied()))
+            }
+            _ => task.clone(),
+        };
+    let tasks = graph.tasks().iter().map(&mut changed).collect_vec();
     let edges = plain_edges(graph).into_iter().map(|edge| match edge.bytes() {
         0.0 => edge.with_delay_seconds(change(edge.delay_seconds())),
         bytes => edge.with_bytes(change(bytes)),
@@ -132,9 +155,9 @@ pub(super) fn in_rust(mapping: &Mapping) -> String {
             edge.delay_seconds()
         )
     }));
-    let speed = graph
-        .bytes_per_second()
-        .map_or(String::new(), |speed| format!(".with_bytes_per_second({speed:?})?"));
+    let speed = graph.bytes_per_second().map_or(String::new(), |speed| {
+        format!(".with_bytes_per_second({speed:?})?").replace("inf", "f64::INFINITY")
+    });
     let links = graph.links().map_or(String::new(), |links| {
         format!(".with_links({links:?})?").replace("inf", "f64::INFINITY")
     });
@@ -143,8 +166,8 @@ pub(super) fn in_rust(mapping: &Mapping) -> String {
     format!("&dvfs::TaskGraph::new({tasks}, {edges})?{speed}{links}{platform}, &{processors}")
 }
 
-fn named(name: Option<&str>) -> String {
-    name.map_or(String::new(), |name| format!(".with_name({name:?})"))
+fn call_with_text(method: &str, text: Option<&str>) -> String {
+    text.map_or(String::new(), |text| format!(".{method}({text:?})"))
 }
 
 /// Nothing where `value` is the default.
@@ -159,30 +182,40 @@ fn task_in_rust(task: &Task) -> String {
             "of_profile(&dvfs::Profile::from_hertz_seconds_and_joules({:?})?)",
             profile.options()
         ),
-        _ => format!("new({:?})", task.cycles()),
+        _ => match task.seconds().zip(task.recorded_hertz()) {
+            Some((seconds, hertz)) => {
+                format!("of_seconds({seconds:?}).with_recorded_hertz({hertz:?})")
+            }
+            None => format!("new({:?})", task.cycles()),
+        },
     };
-    format!(
-        "dvfs::Task::{work}{}{}",
-        call_unless(task.fixed_share(), 0.0, "with_fixed_share", ""),
-        named(task.name())
-    )
+    let mut text = format!("dvfs::Task::{work}");
+    text.extend(task.has_times_as_measured().then_some(".with_times_as_measured()"));
+    text += &call_unless(task.fixed_share(), 0.0, "with_fixed_share", "");
+    text.extend(task.pins().map(|pins| format!(".pinned_to({pins:?})")));
+    text + &call_with_text("with_name", task.name()) + &call_with_text("with_label", task.label())
 }
 
 fn processor_in_rust(processor: &Processor) -> String {
-    let mut text = match processor.name() {
+    // A name and a kind each stand in for the other, so one was given only if giving it again changes nothing.
+    let name = processor.name().filter(|&name| processor.clone().with_name(name) == *processor);
+    let kind = processor.kind().filter(|&kind| processor.clone().with_kind(kind) == *processor);
+    let mut text = match (processor.speed(), kind) {
         _ if *processor == Processor::xscale() => return "dvfs::Processor::xscale()".into(),
         _ if *processor == Processor::crusoe() => return "dvfs::Processor::crusoe()".into(),
-        Some(kind) if *processor == Processor::of_kind(kind) => {
-            return format!("dvfs::Processor::of_kind({kind:?})");
+        (Some(1.0), Some(kind)) => format!("dvfs::Processor::of_kind({kind:?})"),
+        (Some(speed), _) => {
+            format!("dvfs::Processor::of_speed({speed:?})?{}", call_with_text("with_kind", kind))
         }
-        name => format!(
-            "dvfs::Processor::from_hertz_and_watts({:?})?{}.with_idle_watts({:?})?.with_switch_seconds({:?})?",
+        (None, _) => format!(
+            "dvfs::Processor::from_hertz_and_watts({:?})?{}",
             processor.points().iter().map(|point| (point.hertz(), point.watts())).collect_vec(),
-            named(name),
-            processor.idle_watts(),
-            processor.switch_seconds()
+            call_with_text("with_kind", kind)
         ),
     };
+    text += &call_with_text("with_name", name);
+    text += &call_unless(processor.idle_watts(), 0.0, "with_idle_watts", "?");
+    text += &call_unless(processor.switch_seconds(), 0.0, "with_switch_seconds", "?");
     text += &call_unless(processor.work_per_cycle(), 1.0, "with_work_per_cycle", "?");
     text.extend(processor.clock_domain().map(|domain| format!(".with_clock_domain({domain:?})?")));
     text.extend(processor.sleep_states().iter().map(|state| {

@@ -1,5 +1,7 @@
-use loadplan::dvfs::{OperatingPoint, TaskGraph};
-use loadplan::io::{WORKFLOW_HERTZ, read_processor, read_stg, read_workflow};
+use std::path::{Path, PathBuf};
+
+use loadplan::dvfs::{OperatingPoint, Task, TaskGraph};
+use loadplan::io::{read_processor, read_stg, read_workflow};
 
 use crate::{Expected, data_folder, files_in};
 
@@ -23,6 +25,8 @@ fn workflows_are_read() {
             let above = graph.edges_into(task).map(|edge| levels[edge.parent()]).max();
             levels[task] = above.unwrap_or(0) + 1;
         }
+        let seconds = graph.tasks().iter().map(|task| Task::new(task.seconds().unwrap()));
+        let in_seconds = graph.with_tasks(seconds).unwrap();
         let instant = graph.tasks().iter().filter(|task| task.cycles() == 0.0);
         for (column, found) in [
             ("tasks", graph.tasks().len() as f64),
@@ -31,8 +35,8 @@ fn workflows_are_read() {
             ("exit_tasks", exits),
             ("levels", levels.into_iter().fold(0, u32::max).into()),
             ("zero_runtime_tasks", instant.count() as f64),
-            ("total_runtime_seconds", graph.total_cycles() / WORKFLOW_HERTZ),
-            ("critical_path_seconds", graph.critical_path_cycles() / WORKFLOW_HERTZ),
+            ("total_runtime_seconds", in_seconds.total_cycles()),
+            ("critical_path_seconds", in_seconds.critical_path_cycles()),
         ] {
             expected.assert_close(column, found);
         }
@@ -41,12 +45,25 @@ fn workflows_are_read() {
     }
 }
 
+/// Those of the folder `stg`, and of the folders in it.
+pub(crate) fn stg_files() -> Vec<PathBuf> {
+    let top = data_folder().join("stg");
+    let entries =
+        |folder: &Path| folder.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path());
+    let below = entries(&top).flat_map(|folder| entries(&folder));
+    let mut files = Vec::from_iter(
+        entries(&top).chain(below).filter(|file| file.extension().is_some_and(|end| end == "stg")),
+    );
+    assert!(!files.is_empty(), "{top:?} has no graphs");
+    files.sort();
+    files
+}
+
 #[test]
 #[ignore = "needs LOADPLAN_DATA"]
 fn standard_task_graphs_are_read() {
     let folder = data_folder().join("stg");
-    for file in ["50", "applications"].iter().flat_map(|set| files_in(&folder.join(set), &["stg"]))
-    {
+    for file in stg_files() {
         let (graph, expected) = (read_stg(&file).unwrap(), Expected::of(&folder, &file));
         let ([entries, exits], edges) = (entries_and_exits(&graph), graph.edges().len() as f64);
         expected.assert_close("tasks", graph.tasks().len() as f64);

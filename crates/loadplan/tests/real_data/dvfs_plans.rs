@@ -41,10 +41,8 @@ fn every_graph_is_planned() {
         let graph = read_workflow(&file).unwrap().with_bytes_per_second(125e6).unwrap();
         plan_every_way(&file, &graph, &processors);
     }
-    for set in ["stg/50", "stg/applications"] {
-        for file in files_in(&data_folder().join(set), &["stg"]) {
-            plan_every_way(&file, &read_stg(&file).unwrap(), &processors);
-        }
+    for file in crate::dvfs_files::stg_files() {
+        plan_every_way(&file, &read_stg(&file).unwrap(), &processors);
     }
 }
 

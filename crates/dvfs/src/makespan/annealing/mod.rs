@@ -11,11 +11,12 @@ use window::{Choice, Cooling, Draft, Edge, Window, below};
 
 use super::neighbours::{Direction, Neighbours};
 use super::platform::Arrangement;
+use crate::graph::adjacency::Link;
 
-/// The places of a window beyond those that its tasks are on.
-const MOST_NEW_PLACES: usize = 16;
+/// The hosts of a window beyond those that its tasks are on.
+const MOST_NEW_HOSTS: usize = 16;
 
-/// Each sweep draws one of these: the tasks in a window, and the weight of the places' mean end.
+/// Each sweep draws one of these: the tasks in a window, and the weight of the hosts' mean end.
 const SIZES: [usize; 4] = [12, 24, 48, 96];
 const EVENNESSES: [f64; 4] = [0.0, 0.1, 0.3, 0.6];
 
@@ -37,7 +38,7 @@ pub(crate) struct Annealer<'a> {
 
 impl<'a> Annealer<'a> {
     pub fn new(neighbours: &'a Neighbours<'a>, current: Arrangement) -> Self {
-        let count = current.places.len();
+        let count = current.hosts.len();
         let mut ends = vec![0.0; count];
         let makespan = neighbours.platform.time(&current, &mut ends);
         let rng = Xoshiro256PlusPlus::seed_from_u64(1);
@@ -74,32 +75,32 @@ impl<'a> Annealer<'a> {
             (0.05 * moves as f64 / (size * size) as f64) / f64::from(1 << below(&mut self.rng, 5));
         let evenness = EVENNESSES[below(&mut self.rng, 4)];
 
-        // By place: its tasks that are still to come, from the last.
-        let mut coming = vec![Vec::new(); platform.places()];
+        // By host: its tasks that are still to come, from the last.
+        let mut coming = vec![Vec::new(); platform.hosts()];
         for &task in self.current.sequence.iter().rev() {
-            coming[self.current.places[task as usize] as usize].push(task as usize);
+            coming[self.current.hosts[task as usize] as usize].push(task as usize);
         }
-        let (mut free, mut start, mut taken) = (vec![0.0; platform.places()], 0, 0);
+        let (mut free, mut start, mut taken) = (vec![0.0; platform.hosts()], 0, 0);
         let mut end = if size == count { count } else { size / 2 + below(&mut self.rng, size / 2) };
         while start < count {
             for &task in &self.current.sequence[taken..end] {
-                coming[self.current.places[task as usize] as usize].pop();
+                coming[self.current.hosts[task as usize] as usize].pop();
             }
             if meter.running() {
-                let places = self.places_for(start..end);
+                let hosts = self.hosts_for(start..end);
                 let window = self.window(
                     start..end,
-                    &places,
+                    &hosts,
                     &free,
-                    places
+                    hosts
                         .iter()
-                        .map(|&place| coming[place].last().map_or(0.0, |&task| self.tails[task]))
+                        .map(|&host| coming[host].last().map_or(0.0, |&task| self.tails[task]))
                         .collect(),
                     meter,
                 );
                 self.anneal(
                     start..end,
-                    &places,
+                    &hosts,
                     &window,
                     Cooling { moves, temperature: heat, evenness },
                     meter,
@@ -108,11 +109,11 @@ impl<'a> Annealer<'a> {
             let next = if end == count { count } else { (start + end).div_ceil(2) };
             for turn in start..next {
                 let task = self.current.sequence[turn] as usize;
-                let place = self.current.places[task] as usize;
+                let host = self.current.hosts[task] as usize;
                 self.ends[task] =
-                    self.margin(Direction::Forwards, task, place, |_| true).max(free[place])
-                        + platform.seconds(task, place);
-                free[place] = self.ends[task];
+                    self.margin(Direction::Forwards, task, host, |_| true).max(free[host])
+                        + platform.seconds(task, host);
+                free[host] = self.ends[task];
             }
             (start, taken, end) = (next, end, count.min(next + size));
         }
@@ -122,14 +123,14 @@ impl<'a> Annealer<'a> {
     /// Works out the tails, and sorts the tasks by a moment between their earliest and their latest time.
     fn sort(&mut self) {
         let platform = self.neighbours.platform;
-        let mut after = vec![0.0_f64; platform.places()];
+        let mut after = vec![0.0_f64; platform.hosts()];
         for turn in (0..self.turns.len()).rev() {
             let task = self.current.sequence[turn] as usize;
-            let place = self.current.places[task] as usize;
+            let host = self.current.hosts[task] as usize;
             self.tails[task] =
-                self.margin(Direction::Backwards, task, place, |_| true).max(after[place])
-                    + platform.seconds(task, place);
-            after[place] = self.tails[task];
+                self.margin(Direction::Backwards, task, host, |_| true).max(after[host])
+                    + platform.seconds(task, host);
+            after[host] = self.tails[task];
         }
         // Ends never fall along the arrangement and tails never rise, so a stable sort keeps it.
         let lateness: f64 = self.rng.random();
@@ -144,12 +145,12 @@ impl<'a> Annealer<'a> {
             .for_each(|(turn, &task)| self.turns[task as usize] = turn);
     }
 
-    /// What the neighbours that `counts` accepts add before or after a task on `place`.
+    /// What the neighbours that `counts` accepts add before or after a task on `host`.
     fn margin(
         &self,
         direction: Direction,
         task: usize,
-        place: usize,
+        host: usize,
         counts: impl Fn(usize) -> bool,
     ) -> f64 {
         let times = if direction == Direction::Forwards { &self.ends } else { &self.tails };
@@ -158,28 +159,28 @@ impl<'a> Annealer<'a> {
             .before(direction, task)
             .iter()
             .filter(|link| counts(link.task as usize));
-        let through = |link: &crate::model::Link| {
+        let through = |link: &Link| {
             times[link.task as usize]
                 + self.neighbours.delay(
                     direction,
                     link,
-                    self.current.places[link.task as usize] as usize,
-                    place,
+                    self.current.hosts[link.task as usize] as usize,
+                    host,
                 )
         };
         links.map(through).fold(0.0, f64::max)
     }
 
     /// In order.
-    fn places_for(&mut self, turns: std::ops::Range<usize>) -> Vec<usize> {
-        let count = self.neighbours.platform.places();
-        if count <= MOST_NEW_PLACES {
+    fn hosts_for(&mut self, turns: std::ops::Range<usize>) -> Vec<usize> {
+        let count = self.neighbours.platform.hosts();
+        if count <= MOST_NEW_HOSTS {
             return (0..count).collect();
         }
         let own = self.current.sequence[turns]
             .iter()
-            .map(|&task| self.current.places[task as usize] as usize);
-        own.chain((0..MOST_NEW_PLACES).map(|_| below(&mut self.rng, count)))
+            .map(|&task| self.current.hosts[task as usize] as usize);
+        own.chain((0..MOST_NEW_HOSTS).map(|_| below(&mut self.rng, count)))
             .sorted_unstable()
             .dedup()
             .collect()
@@ -188,7 +189,7 @@ impl<'a> Annealer<'a> {
     fn window(
         &self,
         turns: std::ops::Range<usize>,
-        places: &[usize],
+        hosts: &[usize],
         free: &[f64],
         after: Vec<f64>,
         meter: &mut Meter,
@@ -196,31 +197,31 @@ impl<'a> Annealer<'a> {
         let (platform, tasks) = (self.neighbours.platform, &self.current.sequence[turns.clone()]);
         let is_outside = |task: usize| !turns.contains(&self.turns[task]);
         let mut window = Window {
-            free: places.iter().map(|&place| free[place]).collect(),
+            free: hosts.iter().map(|&host| free[host]).collect(),
             after,
             ..Window::default()
         };
         window.children.resize(tasks.len(), Vec::new());
         for (own, task) in tasks.iter().map(|&task| task as usize).enumerate() {
-            window.choices.extend(places.iter().map(|&place| Choice {
-                seconds: platform.seconds(task, place),
-                release: self.margin(Direction::Forwards, task, place, is_outside),
-                tail: self.margin(Direction::Backwards, task, place, is_outside),
+            window.choices.extend(hosts.iter().map(|&host| Choice {
+                seconds: platform.seconds(task, host),
+                release: self.margin(Direction::Forwards, task, host, is_outside),
+                tail: self.margin(Direction::Backwards, task, host, is_outside),
             }));
             let [parents, children] = [Direction::Forwards, Direction::Backwards]
                 .map(|direction| self.neighbours.before(direction, task));
-            meter.spend(20 + places.len() * (2 + parents.len() + children.len()));
+            meter.spend(20 + hosts.len() * (2 + parents.len() + children.len()));
             let inside = parents.iter().filter(|link| !is_outside(link.task as usize));
-            let edge = |link: &crate::model::Link| Edge {
+            let edge = |link: &Link| Edge {
                 task: self.turns[link.task as usize] - turns.start,
                 delay: link.delay,
-                bytes: platform.graph.bytes(link),
+                bytes: platform.graph().bytes(link),
             };
             window.parents.push(inside.map(edge).collect());
             window.parents[own].iter().for_each(|edge| window.children[edge.task].push(own));
         }
-        if let Some(speeds) = platform.graph.links() {
-            let pairs = places.iter().cartesian_product(places);
+        if let Some(speeds) = platform.graph().links() {
+            let pairs = hosts.iter().cartesian_product(hosts);
             window.seconds_per_byte = pairs
                 .map(|(&from, &to)| 1.0 / speeds[platform.processor(from)][platform.processor(to)])
                 .collect();
@@ -232,32 +233,32 @@ impl<'a> Annealer<'a> {
     fn anneal(
         &mut self,
         turns: std::ops::Range<usize>,
-        places: &[usize],
+        hosts: &[usize],
         window: &Window,
         cooling: Cooling,
         meter: &mut Meter,
     ) {
         let tasks = self.current.sequence[turns.clone()].to_vec();
-        let place_of = |&task: &u32| {
-            places.partition_point(|&place| place < self.current.places[task as usize] as usize)
+        let host_of = |&task: &u32| {
+            hosts.partition_point(|&host| host < self.current.hosts[task as usize] as usize)
         };
         let start = Draft {
             sequence: (0..tasks.len()).collect(),
-            places: tasks.iter().map(place_of).collect(),
+            hosts: tasks.iter().map(host_of).collect(),
         };
         let seconds: f64 = start
-            .places
+            .hosts
             .iter()
             .enumerate()
-            .map(|(task, place)| window.choices[task * places.len() + place].seconds)
+            .map(|(task, host)| window.choices[task * hosts.len() + host].seconds)
             .sum();
         let cooling =
             Cooling { temperature: cooling.temperature * seconds / tasks.len() as f64, ..cooling };
         let best = window.anneal(start, cooling, &mut self.rng, meter);
         for (turn, &own) in turns.zip(&best.sequence) {
             let task = tasks[own] as usize;
-            (self.current.sequence[turn], self.current.places[task], self.turns[task]) =
-                (task as u32, places[best.places[own]] as u32, turn);
+            (self.current.sequence[turn], self.current.hosts[task], self.turns[task]) =
+                (task as u32, hosts[best.hosts[own]] as u32, turn);
         }
     }
 }

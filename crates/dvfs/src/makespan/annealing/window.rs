@@ -7,7 +7,7 @@ use loadplan_core::solver::Meter;
 use rand::Rng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-/// What it costs to run one task on one place.
+/// What it costs to run one task on one host.
 #[derive(Clone, Copy)]
 pub(super) struct Choice {
     pub seconds: f64,
@@ -23,26 +23,26 @@ pub(super) struct Edge {
     pub bytes: f64,
 }
 
-/// Tasks and places are numbered within the window.
+/// Tasks and hosts are numbered within the window.
 #[derive(Default)]
 pub(super) struct Window {
-    /// By task and then by place.
+    /// By task and then by host.
     pub choices: Vec<Choice>,
-    /// By place: when it is free, and the longest path from the start of its next task after the window.
+    /// By host: when it is free, and the longest path from the start of its next task after the window.
     pub free: Vec<f64>,
     pub after: Vec<f64>,
-    /// By pair of places, or empty if the edges' delays are all.
+    /// By pair of hosts, or empty if the edges' delays are all.
     pub seconds_per_byte: Vec<f64>,
     /// By task.
     pub parents: Vec<Vec<Edge>>,
     pub children: Vec<Vec<usize>>,
 }
 
-/// The tasks in their turns, and by task its place.
+/// The tasks in their turns, and by task its host.
 #[derive(Clone)]
 pub(super) struct Draft {
     pub sequence: Vec<usize>,
-    pub places: Vec<usize>,
+    pub hosts: Vec<usize>,
 }
 
 /// How to anneal.
@@ -51,7 +51,7 @@ pub(super) struct Cooling {
     pub moves: usize,
     /// In seconds.
     pub temperature: f64,
-    /// The weight of the places' mean end, beside the longest path. It tells equal makespans apart.
+    /// The weight of the hosts' mean end, beside the longest path. It tells equal makespans apart.
     pub evenness: f64,
 }
 
@@ -61,7 +61,7 @@ struct Walk<'a> {
     draft: Draft,
     /// By task.
     ends: Vec<f64>,
-    /// By place, while a draft is timed.
+    /// By host, while a draft is timed.
     free: Vec<f64>,
     steps: usize,
 }
@@ -117,37 +117,36 @@ impl Window {
 impl Draft {
     fn copy_from(&mut self, other: &Self) {
         self.sequence.copy_from_slice(&other.sequence);
-        self.places.copy_from_slice(&other.places);
+        self.hosts.copy_from_slice(&other.hosts);
     }
 }
 
 impl Walk<'_> {
     /// Times the draft from the turn `first` on. It is infinite once it must pass `most`.
     fn cost(&mut self, first: usize, most: f64) -> f64 {
-        let Self { window, draft: Draft { sequence, places }, ends, free, .. } = self;
+        let Self { window, draft: Draft { sequence, hosts }, ends, free, .. } = self;
         let (count, mut longest) = (free.len(), 0.0);
         free.copy_from_slice(&window.free);
         for &task in &sequence[..first] {
-            free[places[task]] = ends[task];
-            longest =
-                larger(longest, ends[task] + window.choices[task * count + places[task]].tail);
+            free[hosts[task]] = ends[task];
+            longest = larger(longest, ends[task] + window.choices[task * count + hosts[task]].tail);
         }
         let (per_byte, too_long) = (&window.seconds_per_byte[..], most / (1.0 - self.evenness));
         for &task in &sequence[first..] {
-            let place = places[task];
-            let choice = window.choices[task * count + place];
-            let mut start = larger(choice.release, free[place]);
+            let host = hosts[task];
+            let choice = window.choices[task * count + host];
+            let mut start = larger(choice.release, free[host]);
             for edge in &window.parents[task] {
-                let from = places[edge.task];
+                let from = hosts[edge.task];
                 let on_link =
-                    per_byte.get(from * count + place).map_or(0.0, |seconds| seconds * edge.bytes);
+                    per_byte.get(from * count + host).map_or(0.0, |seconds| seconds * edge.bytes);
                 start = larger(
                     start,
-                    ends[edge.task] + (edge.delay + on_link) * f64::from(u8::from(from != place)),
+                    ends[edge.task] + (edge.delay + on_link) * f64::from(u8::from(from != host)),
                 );
             }
             self.steps += 2 + window.parents[task].len();
-            (ends[task], free[place]) = (start + choice.seconds, start + choice.seconds);
+            (ends[task], free[host]) = (start + choice.seconds, start + choice.seconds);
             longest = larger(longest, ends[task] + choice.tail);
             if longest > too_long {
                 return f64::INFINITY;
@@ -161,28 +160,28 @@ impl Walk<'_> {
 
     /// Makes a random change, and returns the first turn that it affects.
     fn change(&mut self, rng: &mut Xoshiro256PlusPlus) -> Option<usize> {
-        let (count, places) = (self.draft.sequence.len(), self.free.len());
+        let (count, hosts) = (self.draft.sequence.len(), self.free.len());
         let turn = below(rng, count);
         let task = self.draft.sequence[turn];
-        let own = self.draft.places[task];
+        let own = self.draft.hosts[task];
         match below(rng, 16) {
             0..5 => {
-                self.draft.places[task] = self.likely_place(task, rng);
+                self.draft.hosts[task] = self.likely_host(task, rng);
                 let first =
                     if below(rng, 2) == 0 { turn } else { self.shift(turn, below(rng, count)) };
-                (self.draft.places[task] != own || self.draft.sequence[turn] != task)
+                (self.draft.hosts[task] != own || self.draft.sequence[turn] != task)
                     .then_some(first)
             }
             5..8 => Some(self.shift(turn, below(rng, count)))
                 .filter(|_| self.draft.sequence[turn] != task),
             8..13 => {
-                let reach = if below(rng, 2) == 0 { count } else { 2 * places };
+                let reach = if below(rng, 2) == 0 { count } else { 2 * hosts };
                 let near = turn.saturating_sub(reach)..count.min(turn + reach);
                 let other_turn = near.start + below(rng, near.len());
                 let (early, late) = (turn.min(other_turn), turn.max(other_turn));
                 let other = self.draft.sequence[other_turn];
-                (self.draft.places[other] != own).then_some(())?;
-                self.draft.places.swap(task, other);
+                (self.draft.hosts[other] != own).then_some(())?;
+                self.draft.hosts.swap(task, other);
                 if below(rng, 4) > 0 {
                     let moved = self.draft.sequence[early];
                     let first = self.shift(late, early);
@@ -193,32 +192,32 @@ impl Walk<'_> {
             }
             13..15 => {
                 // With the neighbours that it would otherwise have to exchange data with.
-                let (place, mut member) = (self.likely_place(task, rng), task);
-                (place != own).then_some(())?;
-                self.draft.places[task] = place;
+                let (host, mut member) = (self.likely_host(task, rng), task);
+                (host != own).then_some(())?;
+                self.draft.hosts[task] = host;
                 for _ in 0..=below(rng, 3) {
                     member = self
                         .neighbour(member, rng)
-                        .filter(|&other| self.draft.places[other] == own)
+                        .filter(|&other| self.draft.hosts[other] == own)
                         .unwrap_or(member);
-                    self.draft.places[member] = place;
+                    self.draft.hosts[member] = host;
                 }
                 Some(0)
             }
             _ => {
                 let (other, end) = (
-                    below(rng, places),
+                    below(rng, hosts),
                     if below(rng, 2) == 0 { count } else { turn + 1 + below(rng, count - turn) },
                 );
                 (other != own).then_some(())?;
                 for &task in &self.draft.sequence[turn..end] {
-                    let place = &mut self.draft.places[task];
-                    *place = if *place == own {
+                    let host = &mut self.draft.hosts[task];
+                    *host = if *host == own {
                         other
-                    } else if *place == other {
+                    } else if *host == other {
                         own
                     } else {
-                        *place
+                        *host
                     };
                 }
                 Some(turn)
@@ -226,9 +225,9 @@ impl Walk<'_> {
         }
     }
 
-    fn likely_place(&self, task: usize, rng: &mut Xoshiro256PlusPlus) -> usize {
+    fn likely_host(&self, task: usize, rng: &mut Xoshiro256PlusPlus) -> usize {
         let near = (below(rng, 4) == 0).then(|| self.neighbour(task, rng)).flatten();
-        near.map_or_else(|| below(rng, self.free.len()), |other| self.draft.places[other])
+        near.map_or_else(|| below(rng, self.free.len()), |other| self.draft.hosts[other])
     }
 
     fn neighbour(&self, task: usize, rng: &mut Xoshiro256PlusPlus) -> Option<usize> {

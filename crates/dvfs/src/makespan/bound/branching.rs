@@ -1,4 +1,4 @@
-//! Decides whether any schedule ends by a deadline: it branches on the places first, and on the orders second
+//! Decides whether any schedule ends by a deadline: it branches on the hosts first, and on the orders second
 //! (Orr and Sinnen 2020). Each node is narrowed, and the load is priced where that has paid at the same depth.
 
 use itertools::Itertools;
@@ -22,11 +22,11 @@ pub(crate) enum Verdict {
 
 pub(crate) struct Branching<'a> {
     narrowing: Narrowing<'a>,
-    /// By place: the first that it can trade all its tasks with.
+    /// By host: the first that it can trade all its tasks with.
     twins: Vec<usize>,
-    /// By task: how much its place matters.
+    /// By task: how much its host matters.
     weights: Vec<f64>,
-    /// By place, from the latest pricing of the load.
+    /// By host, from the latest pricing of the load.
     prices: Vec<f64>,
     /// By depth: how often the load was priced, and how often that ruled the node out.
     pricings: Vec<(u32, u32)>,
@@ -37,15 +37,15 @@ pub(crate) struct Branching<'a> {
 impl<'a> Branching<'a> {
     pub fn new(neighbours: &'a Neighbours<'a>) -> Self {
         let platform = neighbours.platform;
-        let count = platform.places();
+        let count = platform.hosts();
         let are_twins = |a: usize, b: usize| {
-            let traded = |place| {
-                platform.processor(if place == a {
+            let traded = |host| {
+                platform.processor(if host == a {
                     b
-                } else if place == b {
+                } else if host == b {
                     a
                 } else {
-                    place
+                    host
                 })
             };
             let is_kept = |speeds: &[Vec<f64>], (from, to)| {
@@ -53,7 +53,7 @@ impl<'a> Branching<'a> {
                     == speeds[traded(from)][traded(to)]
             };
             platform.class_of[a] == platform.class_of[b]
-                && platform.graph.links().is_none_or(|speeds| {
+                && platform.graph().links().is_none_or(|speeds| {
                     (0..count)
                         .flat_map(|other| [(a, other), (other, a)])
                         .all(|pair| is_kept(speeds, pair))
@@ -69,13 +69,13 @@ impl<'a> Branching<'a> {
         Self {
             narrowing: Narrowing::new(neighbours),
             twins: (0..count)
-                .map(|place| (0..place).find(|&other| are_twins(other, place)).unwrap_or(place))
+                .map(|host| (0..host).find(|&other| are_twins(other, host)).unwrap_or(host))
                 .collect(),
             weights: (0..platform.tasks()).map(weight).collect(),
             prices: (0..count)
-                .map(|place| {
+                .map(|host| {
                     (0..platform.tasks())
-                        .map(|task| platform.seconds(task, place))
+                        .map(|task| platform.seconds(task, host))
                         .filter(|seconds| seconds.is_finite())
                         .sum::<f64>()
                         .recip()
@@ -97,21 +97,21 @@ impl<'a> Branching<'a> {
         let (mut node, count) = (self.narrowing.root(), self.narrowing.count);
         self.narrowing.narrow(&mut node, deadline, 1)?;
         let least = |margins: &Vec<f64>| {
-            let rows = margins.chunks(count).zip(&node.places);
-            rows.map(|(row, &places)| {
-                members(places).map(|place| row[place]).fold(f64::INFINITY, f64::min)
+            let rows = margins.chunks(count).zip(&node.hosts);
+            rows.map(|(row, &hosts)| {
+                members(hosts).map(|host| row[host]).fold(f64::INFINITY, f64::min)
             })
             .collect()
         };
         Some(node.margins.each_ref().map(least))
     }
 
-    /// `used` are the places that a branch has given a task. The others still equal their twins.
+    /// `used` are the hosts that a branch has given a task. The others still equal their twins.
     fn explore(&mut self, node: &mut Node, used: u64, depth: usize, meter: &mut Meter) -> Verdict {
-        let is_placed = |node: &Node| node.places.iter().all(|places| places.is_power_of_two());
+        let is_placed = |node: &Node| node.hosts.iter().all(|hosts| hosts.is_power_of_two());
         let mut outcome = self.narrowing.narrow(node, self.deadline, 2);
         if outcome.is_some() && is_placed(node) {
-            outcome = self.narrowing.narrow(node, self.deadline, node.places.len());
+            outcome = self.narrowing.narrow(node, self.deadline, node.hosts.len());
         }
         meter.spend(30 + std::mem::take(&mut self.narrowing.steps) * 2 / 3);
         if outcome.is_none() {
@@ -136,20 +136,20 @@ impl<'a> Branching<'a> {
             !matches!(verdict, Verdict::None)
         };
         if let Some(task) = self.next_task(node) {
-            let is_first_twin = |&place: &usize| {
-                used >> place & 1 == 1
-                    || (0..place).all(|other| {
-                        used >> other & 1 == 1 || self.twins[other] != self.twins[place]
+            let is_first_twin = |&host: &usize| {
+                used >> host & 1 == 1
+                    || (0..host).all(|other| {
+                        used >> other & 1 == 1 || self.twins[other] != self.twins[host]
                     })
             };
-            let path = |place: &usize| self.path(node, task, *place);
-            let places = members(node.places[task])
+            let path = |host: &usize| self.path(node, task, *host);
+            let hosts = members(node.hosts[task])
                 .filter(is_first_twin)
                 .sorted_by(|a, b| path(a).total_cmp(&path(b)));
-            places.into_iter().any(|place| {
-                is_settled(self, used | 1 << place, &|child| child.places[task] = 1 << place)
+            hosts.into_iter().any(|host| {
+                is_settled(self, used | 1 << host, &|child| child.hosts[task] = 1 << host)
             });
-        } else if node.order[0].len() < node.places.len() {
+        } else if node.order[0].len() < node.hosts.len() {
             verdict = Verdict::Unknown;
         } else if let Some((first, second)) = self.tightest_overlap(node) {
             [(first, second), (second, first)].into_iter().any(|(first, second)| {
@@ -162,32 +162,31 @@ impl<'a> Branching<'a> {
         verdict
     }
 
-    fn path(&self, node: &Node, task: usize, place: usize) -> f64 {
-        let pair = task * self.narrowing.count + place;
+    fn path(&self, node: &Node, task: usize, host: usize) -> f64 {
+        let pair = task * self.narrowing.count + host;
         node.margins[0][pair] + self.narrowing.seconds[pair] + node.margins[1][pair]
     }
 
     fn next_task(&self, node: &Node) -> Option<usize> {
-        let urgency = |task: usize| self.weights[task] / f64::from(node.places[task].count_ones());
-        let open = (0..node.places.len()).filter(|&task| !node.places[task].is_power_of_two());
+        let urgency = |task: usize| self.weights[task] / f64::from(node.hosts[task].count_ones());
+        let open = (0..node.hosts.len()).filter(|&task| !node.hosts[task].is_power_of_two());
         open.map(|task| (urgency(task), task))
             .max_by(|a, b| a.0.total_cmp(&b.0))
             .map(|(_, task)| task)
     }
 
-    /// The (head, seconds, tail) of a task with one place.
+    /// The (head, seconds, tail) of a task with one host.
     fn timing(&self, node: &Node, task: usize) -> (f64, f64, f64) {
-        let pair = task * self.narrowing.count + node.places[task].trailing_zeros() as usize;
+        let pair = task * self.narrowing.count + node.hosts[task].trailing_zeros() as usize;
         (node.margins[0][pair], self.narrowing.seconds[pair], node.margins[1][pair])
     }
 
     /// Two tasks in no order that would overlap if both started as early as they can, the more promising first.
     fn tightest_overlap(&mut self, node: &Node) -> Option<(usize, usize)> {
         let mut tightest = (f64::NEG_INFINITY, None);
-        self.narrowing.steps += node.places.len().pow(2) / 2;
-        for (a, b) in (0..node.places.len()).tuple_combinations() {
-            if node.places[a] != node.places[b]
-                || (node.order[0][a] | node.order[1][a]) >> b & 1 == 1
+        self.narrowing.steps += node.hosts.len().pow(2) / 2;
+        for (a, b) in (0..node.hosts.len()).tuple_combinations() {
+            if node.hosts[a] != node.hosts[b] || (node.order[0][a] | node.order[1][a]) >> b & 1 == 1
             {
                 continue;
             }
@@ -212,35 +211,28 @@ impl<'a> Branching<'a> {
             let (head, seconds, _) = self.timing(node, task);
             head + seconds / 2.0
         };
-        let sequence = self
-            .narrowing
-            .neighbours
-            .platform
-            .graph
-            .adjacency
-            .order_by_least_key(middle)
-            .unwrap_or_default();
+        let sequence = self.narrowing.neighbours.platform.graph().order_by(middle);
         Arrangement {
-            places: node.places.iter().map(|places| places.trailing_zeros()).collect(),
+            hosts: node.hosts.iter().map(|hosts| hosts.trailing_zeros()).collect(),
             sequence: sequence.into_iter().map(|task| task as u32).collect(),
         }
     }
 
-    /// The load at the latest prices, against each place's time between its first and its last possible task.
+    /// The load at the latest prices, against each host's time between its first and its last possible task.
     fn is_overloaded(&mut self, node: &Node) -> bool {
         let (count, seconds) = (self.narrowing.count, &self.narrowing.seconds);
-        let (mut work, mut edges) = (0.0, [[f64::INFINITY; super::narrowing::MOST_PLACES]; 2]);
+        let (mut work, mut edges) = (0.0, [[f64::INFINITY; super::narrowing::MOST_HOSTS]; 2]);
         let mut earliest = [Vec::new(), Vec::new()];
         let are_alike = self.narrowing.neighbours.platform.classes.len() == 1;
-        for (task, &places) in node.places.iter().enumerate() {
+        for (task, &hosts) in node.hosts.iter().enumerate() {
             let mut least = [f64::INFINITY; 3];
-            for place in members(places) {
-                let pair = task * count + place;
+            for host in members(hosts) {
+                let pair = task * count + host;
                 least[2] =
-                    least[2].min(seconds[pair] * if are_alike { 1.0 } else { self.prices[place] });
+                    least[2].min(seconds[pair] * if are_alike { 1.0 } else { self.prices[host] });
                 for side in [0, 1] {
                     least[side] = least[side].min(node.margins[side][pair]);
-                    edges[side][place] = edges[side][place].min(node.margins[side][pair]);
+                    edges[side][host] = edges[side][host].min(node.margins[side][pair]);
                 }
             }
             work += least[2];
@@ -249,19 +241,17 @@ impl<'a> Branching<'a> {
                 .filter(|_| are_alike)
                 .for_each(|side| earliest[side].push(least[side]));
         }
-        self.narrowing.steps += seconds.len() + 10 * node.places.len();
-        let room = |edges: &[[f64; 64]; 2], place: usize| {
-            (self.deadline - edges[0][place] - edges[1][place]).max(0.0)
+        self.narrowing.steps += seconds.len() + 10 * node.hosts.len();
+        let room = |edges: &[[f64; 64]; 2], host: usize| {
+            (self.deadline - edges[0][host] - edges[1][host]).max(0.0)
         };
         if !are_alike {
             return work
                 > (1.0 + 1e-12)
-                    * (0..count)
-                        .map(|place| self.prices[place] * room(&edges, place))
-                        .sum::<f64>();
+                    * (0..count).map(|host| self.prices[host] * room(&edges, host)).sum::<f64>();
         }
-        let by_place: f64 = (0..count).map(|place| room(&edges, place)).sum();
-        // Each place in use starts with a task of its own, and ends with one.
+        let by_place: f64 = (0..count).map(|host| room(&edges, host)).sum();
+        // Each host in use starts with a task of its own, and ends with one.
         for (edges, earliest) in edges.iter_mut().zip(&mut earliest) {
             edges[..count].sort_unstable_by(f64::total_cmp);
             earliest.sort_unstable_by(f64::total_cmp);
@@ -271,7 +261,7 @@ impl<'a> Branching<'a> {
                 .zip(earliest)
                 .for_each(|(edge, margin)| *edge = edge.max(*margin));
         }
-        work > (1.0 + 1e-12) * by_place.min((0..count).map(|place| room(&edges, place)).sum())
+        work > (1.0 + 1e-12) * by_place.min((0..count).map(|host| room(&edges, host)).sum())
     }
 
     fn is_overpriced(&mut self, node: &Node, depth: usize, meter: &mut Meter) -> bool {
@@ -282,7 +272,7 @@ impl<'a> Branching<'a> {
         }
         let count = self.narrowing.count;
         let demand = |pair: usize| Demand {
-            seconds: if node.places[pair / count] >> (pair % count) & 1 == 1 {
+            seconds: if node.hosts[pair / count] >> (pair % count) & 1 == 1 {
                 self.narrowing.seconds[pair]
             } else {
                 f64::INFINITY

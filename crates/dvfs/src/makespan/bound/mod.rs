@@ -10,15 +10,15 @@ use load::{Demand, Load};
 use loadplan_core::solver::Meter;
 
 use super::neighbours::{Direction, Neighbours};
-use super::platform::Platform;
+use super::platform::{Class, Platform};
 
-/// The most tasks times places, or classes, that the tables of a floor may have.
+/// The most tasks times hosts, or classes, that the tables of a floor may have.
 const MOST_BRANCHED_PAIRS: usize = 200_000;
 const MOST_PRICED_PAIRS: usize = 5_000_000;
 
 pub(crate) fn can_branch(platform: &Platform) -> bool {
-    platform.places() <= narrowing::MOST_PLACES
-        && (platform.tasks() + platform.graph.edges().len()) * platform.places()
+    platform.hosts() <= narrowing::MOST_HOSTS
+        && (platform.tasks() + platform.graph().edges().len()) * platform.hosts()
             <= 3 * MOST_BRANCHED_PAIRS
 }
 
@@ -35,19 +35,7 @@ pub(crate) struct Paths {
 
 impl Paths {
     pub fn new(neighbours: &Neighbours) -> Self {
-        let platform = neighbours.platform;
-        let fastest = |a: &usize, b: &usize| {
-            platform.cycle_seconds(*a).total_cmp(&platform.cycle_seconds(*b))
-        };
-        let seconds = match (0..platform.places())
-            .min_by(fastest)
-            .filter(|_| platform.graph.times.is_empty())
-        {
-            Some(place) => {
-                (0..platform.tasks()).map(|task| platform.seconds(task, place)).collect_vec()
-            }
-            None => (0..platform.tasks()).map(|task| platform.least_seconds(task)).collect(),
-        };
+        let seconds = neighbours.platform.least_seconds();
         Self {
             margins: [Direction::Forwards, Direction::Backwards]
                 .map(|direction| neighbours.least_margins(direction, &seconds)),
@@ -62,14 +50,14 @@ impl Paths {
             .zip(&self.seconds)
             .map(|(head, seconds)| head + seconds)
             .fold(0.0, f64::max);
-        let load = match platform.graph.times.is_empty() {
-            true => {
-                platform.graph.total_cycles()
-                    / (0..platform.places())
-                        .map(|place| platform.cycle_seconds(place).recip())
+        let load = match platform.uniform_cycles() {
+            Some(cycles) => {
+                cycles.iter().sum::<f64>()
+                    / (0..platform.hosts())
+                        .map(|host| platform.cycles_per_second(host))
                         .sum::<f64>()
             }
-            false => self.seconds.iter().sum::<f64>() / platform.places() as f64,
+            None => self.seconds.iter().sum::<f64>() / platform.hosts() as f64,
         };
         path.max(load)
     }
@@ -83,15 +71,15 @@ impl Paths {
     ) -> Option<(f64, Vec<f64>)> {
         let pairs = platform.tasks() * platform.classes.len();
         (pairs <= MOST_PRICED_PAIRS && meter.afford(40 * pairs)).then_some(())?;
-        let demand = |(task, &(place, _))| Demand {
-            seconds: platform.seconds(task, place),
+        let demand = |(task, class): (usize, &Class)| Demand {
+            seconds: platform.seconds(task, class.first_host),
             head: self.margins[0][task],
             tail: self.margins[1][task],
         };
         let demands =
             (0..platform.tasks()).cartesian_product(&platform.classes).map(demand).collect_vec();
         let mut load = Load::new(
-            platform.classes.iter().map(|class| class.1 as f64).collect(),
+            platform.classes.iter().map(|class| class.count as f64).collect(),
             &demands,
             known,
         );
@@ -126,9 +114,8 @@ pub(crate) fn grain(platform: &Platform, makespan: f64) -> f64 {
     let seconds = tasks
         .clone()
         .cartesian_product(&platform.classes)
-        .map(|(task, &(place, _))| platform.seconds(task, place));
-    let delays =
-        tasks.flat_map(|task| platform.graph.adjacency.parents.of(task)).map(|link| link.delay);
+        .map(|(task, class)| platform.seconds(task, class.first_host));
+    let delays = tasks.flat_map(|task| platform.graph().parents(task)).map(|link| link.delay);
     let unit = 10_f64.powi(makespan.log10().floor() as i32 - 6);
     // A longer one is in no better schedule.
     let mut times = seconds.chain(delays).filter(|&time| time <= makespan).map(|time| time / unit);

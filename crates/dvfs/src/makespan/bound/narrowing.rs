@@ -1,16 +1,17 @@
 //! What follows for every schedule that ends by a deadline: where a task can run, and how much time it has before
 //! and after it there.
 
+use crate::graph::adjacency::Link;
+use crate::graph::packed_lists::PackedLists;
 use crate::makespan::neighbours::{Direction, Neighbours};
-use crate::model::{Link, PackedLists};
 
-/// A set of places is one word.
-pub(super) const MOST_PLACES: usize = 64;
+/// A set of hosts is one word.
+pub(super) const MOST_HOSTS: usize = 64;
 
 /// So is a set of tasks, in graphs that are small enough to have their orders searched.
 pub(super) const MOST_ORDERED: usize = 128;
 
-/// More of the tasks that are sure to be on one place are not compared.
+/// More of the tasks that are sure to be on one host are not compared.
 const MOST_FIXED: usize = 48;
 
 const DIRECTIONS: [Direction; 2] = [Direction::Forwards, Direction::Backwards];
@@ -18,9 +19,9 @@ const DIRECTIONS: [Direction; 2] = [Direction::Forwards, Direction::Backwards];
 /// A set of schedules. Each pair of lists is for the two directions.
 #[derive(Default)]
 pub(super) struct Node {
-    /// By task, the places that it may have.
-    pub places: Vec<u64>,
-    /// By task and then by place: the least time before its start, and after its end.
+    /// By task, the hosts that it may have.
+    pub hosts: Vec<u64>,
+    /// By task and then by host: the least time before its start, and after its end.
     pub margins: [Vec<f64>; 2],
     /// By task, those that come before it and after it. Empty in a large graph.
     pub order: [Vec<u128>; 2],
@@ -28,7 +29,7 @@ pub(super) struct Node {
 
 impl Node {
     pub fn copy_from(&mut self, other: &Self) {
-        self.places.clone_from(&other.places);
+        self.hosts.clone_from(&other.hosts);
         self.margins.clone_from(&other.margins);
         self.order.clone_from(&other.order);
     }
@@ -37,7 +38,7 @@ impl Node {
     pub fn put_before(&mut self, first: usize, second: usize) {
         let (early, late) =
             (self.order[0][first] | 1 << first, self.order[1][second] | 1 << second);
-        for task in 0..self.places.len() {
+        for task in 0..self.hosts.len() {
             self.order[0][task] |= if late >> task & 1 == 1 { early } else { 0 };
             self.order[1][task] |= if early >> task & 1 == 1 { late } else { 0 };
         }
@@ -49,7 +50,7 @@ pub(super) fn members(set: u64) -> impl Iterator<Item = usize> {
     rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
 }
 
-/// A task that is sure to be on a place.
+/// A task that is sure to be on a host.
 #[derive(Clone, Copy)]
 struct Fixed {
     task: usize,
@@ -61,13 +62,13 @@ struct Fixed {
 pub(super) struct Narrowing<'a> {
     pub neighbours: &'a Neighbours<'a>,
     pub count: usize,
-    /// By task and then by place.
+    /// By task and then by host.
     pub seconds: Vec<f64>,
     /// With one edge for each pair of tasks.
     links: [PackedLists<Link>; 2],
-    /// By place, in the order of their heads.
+    /// By host, in the order of their heads.
     fixed: Vec<Vec<Fixed>>,
-    /// By task: its soonest end, the place of that, and its soonest end on another.
+    /// By task: its soonest end, the host of that, and its soonest end on another.
     soonest: Vec<(f64, usize, f64)>,
     /// The (arrival from elsewhere, head here, seconds here) of some neighbours.
     inputs: Vec<(f64, f64, f64)>,
@@ -77,7 +78,7 @@ pub(super) struct Narrowing<'a> {
 impl<'a> Narrowing<'a> {
     pub fn new(neighbours: &'a Neighbours<'a>) -> Self {
         let platform = neighbours.platform;
-        let (tasks, count) = (platform.tasks(), platform.places());
+        let (tasks, count) = (platform.tasks(), platform.hosts());
         let links = DIRECTIONS.map(|direction| {
             let all = (0..tasks).flat_map(|task| {
                 neighbours.before(direction, task).iter().map(move |&link| (task, link))
@@ -120,7 +121,7 @@ impl<'a> Narrowing<'a> {
             sets
         });
         Node {
-            places: self.seconds.chunks(self.count).map(allowed).collect(),
+            hosts: self.seconds.chunks(self.count).map(allowed).collect(),
             margins: [(); 2].map(|()| vec![0.0; self.seconds.len()]),
             order,
         }
@@ -138,32 +139,32 @@ impl<'a> Narrowing<'a> {
         Some(())
     }
 
-    /// Raises the margins on one side, and says whether a task has lost a place or a fixed one has moved.
+    /// Raises the margins on one side, and says whether a task has lost a host or a fixed one has moved.
     fn pass(&mut self, node: &mut Node, side: usize, deadline: f64) -> Option<bool> {
         self.gather_fixed(node, side, deadline)?;
         let mut has_changed = false;
         for task in self.neighbours.tasks(DIRECTIONS[side]) {
-            let (allowed, mut soonest) = (node.places[task], (f64::INFINITY, 0, f64::INFINITY));
-            for place in members(allowed) {
-                let pair = task * self.count + place;
-                let head = self.after_inputs(node, side, task, place);
-                let head = self.after_fixed(node, side, task, place, head, deadline);
+            let (allowed, mut soonest) = (node.hosts[task], (f64::INFINITY, 0, f64::INFINITY));
+            for host in members(allowed) {
+                let pair = task * self.count + host;
+                let head = self.after_inputs(node, side, task, host);
+                let head = self.after_fixed(node, side, task, host, head, deadline);
                 let end = head + self.seconds[pair];
                 has_changed |= allowed.is_power_of_two() && head > node.margins[side][pair];
                 node.margins[side][pair] = head;
                 if end + node.margins[1 - side][pair] > deadline {
-                    node.places[task] &= !(1 << place);
+                    node.hosts[task] &= !(1 << host);
                     has_changed = true;
                 } else {
                     soonest = if end < soonest.0 {
-                        (end, place, soonest.0)
+                        (end, host, soonest.0)
                     } else {
                         (soonest.0, soonest.1, soonest.2.min(end))
                     };
                 }
             }
             self.soonest[task] = soonest;
-            if node.places[task] == 0 {
+            if node.hosts[task] == 0 {
                 return None;
             }
         }
@@ -173,19 +174,19 @@ impl<'a> Narrowing<'a> {
     /// Also checks that those from each head on fit before the deadline.
     fn gather_fixed(&mut self, node: &Node, side: usize, deadline: f64) -> Option<()> {
         self.fixed.iter_mut().for_each(Vec::clear);
-        for (task, places) in
-            node.places.iter().enumerate().filter(|(_, places)| places.is_power_of_two())
+        for (task, hosts) in
+            node.hosts.iter().enumerate().filter(|(_, hosts)| hosts.is_power_of_two())
         {
-            let place = places.trailing_zeros() as usize;
-            let pair = task * self.count + place;
-            self.fixed[place].push(Fixed {
+            let host = hosts.trailing_zeros() as usize;
+            let pair = task * self.count + host;
+            self.fixed[host].push(Fixed {
                 task,
                 head: node.margins[side][pair],
                 seconds: self.seconds[pair],
                 tail: node.margins[1 - side][pair],
             });
         }
-        self.steps += node.places.len();
+        self.steps += node.hosts.len();
         for fixed in &mut self.fixed {
             if fixed.len() > MOST_FIXED {
                 fixed.select_nth_unstable_by(MOST_FIXED, |a, b| b.seconds.total_cmp(&a.seconds));
@@ -207,28 +208,28 @@ impl<'a> Narrowing<'a> {
     }
 
     /// Each input either comes from elsewhere with its delay, or is computed here, one after another.
-    fn after_inputs(&mut self, node: &Node, side: usize, task: usize, place: usize) -> f64 {
+    fn after_inputs(&mut self, node: &Node, side: usize, task: usize, host: usize) -> f64 {
         let (heads, direction) = (&node.margins[side], DIRECTIONS[side]);
-        let mut head = heads[task * self.count + place];
+        let mut head = heads[task * self.count + host];
         self.inputs.clear();
         for link in self.links[side].of(task) {
             let (other, row) = (link.task as usize, link.task as usize * self.count);
             let remote = if self.neighbours.platform.has_uniform_links() {
                 let (end, there, second) = self.soonest[other];
-                link.delay + if there == place { second } else { end }
+                link.delay + if there == host { second } else { end }
             } else {
                 self.steps += self.count;
                 let from = |from: usize| {
                     heads[row + from]
                         + self.seconds[row + from]
-                        + self.neighbours.delay(direction, link, from, place)
+                        + self.neighbours.delay(direction, link, from, host)
                 };
-                members(node.places[other] & !(1 << place)).map(from).fold(f64::INFINITY, f64::min)
+                members(node.hosts[other] & !(1 << host)).map(from).fold(f64::INFINITY, f64::min)
             };
-            if node.places[other] >> place & 1 == 0 {
+            if node.hosts[other] >> host & 1 == 0 {
                 head = head.max(remote);
             } else if remote > head {
-                self.inputs.push((remote, heads[row + place], self.seconds[row + place]));
+                self.inputs.push((remote, heads[row + host], self.seconds[row + host]));
             }
         }
         self.steps += 4
@@ -253,16 +254,16 @@ impl<'a> Narrowing<'a> {
         node: &Node,
         side: usize,
         task: usize,
-        place: usize,
+        host: usize,
         head: f64,
         deadline: f64,
     ) -> f64 {
         let (seconds, tail) = (
-            self.seconds[task * self.count + place],
-            node.margins[1 - side][task * self.count + place],
+            self.seconds[task * self.count + host],
+            node.margins[1 - side][task * self.count + host],
         );
         let earlier = node.order[side].get(task).copied().unwrap_or(0);
-        let others = || self.fixed[place].iter().filter(|other| other.task != task);
+        let others = || self.fixed[host].iter().filter(|other| other.task != task);
         let mut end = 0.0_f64;
         for other in others() {
             if earlier >> (other.task % MOST_ORDERED) & 1 == 1
@@ -276,7 +277,7 @@ impl<'a> Narrowing<'a> {
             (work, least_tail) = (work + other.seconds, least_tail.min(other.tail));
             head.min(other.head) + work + least_tail > deadline
         });
-        self.steps += self.fixed[place].len();
+        self.steps += self.fixed[host].len();
         if is_overfull { f64::INFINITY } else { head }
     }
 }

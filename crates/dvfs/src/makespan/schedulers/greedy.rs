@@ -6,85 +6,110 @@ use loadplan_core::solver::Meter;
 use ordered_float::OrderedFloat;
 
 use super::board::{Arrivals, Board};
-use super::{Scheduler, upward_ranks};
+use super::ranks::upward_ranks;
+
+/// Which of the ready tasks is booked next.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Pick {
+    /// The task that can start first. Of equal hosts it takes the one on which it ends first.
+    EarliestStart,
+    EarliestEnd,
+    /// The task whose earliest end is the latest.
+    LatestEnd,
+}
+
+/// A host for a task. A smaller offer is a better one.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+struct Offer {
+    /// The task's start or its end, whichever the rule compares; and then its end.
+    times: (f64, f64),
+    host: usize,
+}
 
 struct Ready {
     task: usize,
     arrivals: Arrivals,
-    /// Its soonest start or end, and the place of that. Booking another place cannot change it.
-    best: (f64, usize),
+    /// Booking a task on another host cannot change this, since offers only get worse.
+    best: Offer,
 }
 
-/// It gives up its rule once the meter stops.
-pub(super) fn place_all(rule: Scheduler, board: &mut Board, meter: &mut Meter) {
-    let (platform, adjacency) = (board.platform, &board.platform.graph.adjacency);
-    let levels = match rule {
-        Scheduler::Etf => upward_ranks(platform, &platform.mean_seconds(), |_| 0.0),
+/// Once the meter stops, the remaining tasks are booked in topological order instead.
+pub(super) fn book_all(pick: Pick, board: &mut Board, meter: &mut Meter) {
+    let (platform, graph) = (board.platform, board.platform.graph());
+    let ranks = match pick {
+        Pick::EarliestStart => upward_ranks(platform, &platform.mean_seconds(), |_| 0.0),
         _ => vec![0.0; platform.tasks()],
     };
-    // Nothing is sooner than `floor`.
-    let best_place = |board: &Board,
-                      task: usize,
-                      arrivals: &Arrivals,
-                      (floor, last): (f64, usize),
-                      steps: &mut usize| {
-        let mut best = (f64::INFINITY, 0);
-        // An equal time can only be on a later place than the last best.
-        for place in (last..platform.places()).chain(0..last) {
-            let seconds = platform.seconds(task, place);
-            let start = board.slot(place, arrivals.at(place), seconds).start;
-            let time =
-                if rule == Scheduler::Etf && seconds.is_finite() { start } else { start + seconds };
-            (best, *steps) = (if (time, place) < best { (time, place) } else { best }, *steps + 1);
-            if time <= floor {
-                break;
-            }
-        }
-        best
-    };
-    let mut waits =
-        Vec::from_iter((0..platform.tasks()).map(|task| adjacency.parents.of(task).len()));
-    let mut arrived = Vec::from_iter((0..waits.len()).filter(|&task| waits[task] == 0));
-    let (mut ready, mut is_placed) = (Vec::<Ready>::new(), vec![false; waits.len()]);
-    let mut steps = 0;
-    while meter
-        .spend(std::mem::take(&mut steps) + ready.len() + (arrived.len() + 1) * platform.places())
-    {
-        for task in arrived.drain(..) {
-            let arrivals = board.arrivals(task);
+    let mut unbooked_parents =
+        Vec::from_iter((0..platform.tasks()).map(|task| graph.parents(task).len()));
+    let mut newly_ready =
+        Vec::from_iter((0..platform.tasks()).filter(|&task| unbooked_parents[task] == 0));
+    let (mut ready, mut is_booked, mut steps) =
+        (Vec::<Ready>::new(), vec![false; platform.tasks()], 0);
+    while meter.spend(
+        std::mem::take(&mut steps) + ready.len() + (newly_ready.len() + 1) * platform.hosts(),
+    ) {
+        for task in newly_ready.drain(..) {
+            let (arrivals, none_yet) =
+                (board.arrivals(task), Offer { times: (-1.0, -1.0), host: 0 });
             ready.push(Ready {
                 task,
-                best: best_place(board, task, &arrivals, (-1.0, 0), &mut 0),
+                best: best_offer(pick, board, task, &arrivals, none_yet, &mut 0),
                 arrivals,
             });
         }
-        let sign = if rule == Scheduler::MaxMin { -1.0 } else { 1.0 };
+        let sign = if pick == Pick::LatestEnd { -1.0 } else { 1.0 };
         let key = |ready: &Ready| {
             (
-                OrderedFloat(sign * ready.best.0),
-                Reverse(OrderedFloat(levels[ready.task])),
+                OrderedFloat(sign * ready.best.times.0),
+                Reverse(OrderedFloat(ranks[ready.task])),
                 ready.task,
             )
         };
         let Some((chosen, _)) = ready.iter().enumerate().min_by_key(|(_, ready)| key(ready)) else {
             return;
         };
-        let Ready { task, arrivals, best: (_, place) } = ready.swap_remove(chosen);
-        board.book(
-            task,
-            place,
-            board.slot(place, arrivals.at(place), platform.seconds(task, place)),
-        );
-        is_placed[task] = true;
-        for other in ready.iter_mut().filter(|other| other.best.1 == place) {
-            other.best = best_place(board, other.task, &other.arrivals, other.best, &mut steps);
+        let Ready { task, arrivals, best: Offer { host, .. } } = ready.swap_remove(chosen);
+        board.book(task, host, board.slot(host, arrivals.on(host), platform.seconds(task, host)));
+        is_booked[task] = true;
+        for other in ready.iter_mut().filter(|other| other.best.host == host) {
+            other.best =
+                best_offer(pick, board, other.task, &other.arrivals, other.best, &mut steps);
         }
-        for &child in adjacency.children.of(task) {
-            waits[child as usize] -= 1;
-            arrived.extend((waits[child as usize] == 0).then_some(child as usize));
+        for child in graph.adjacency.children.of(task).iter().map(|&child| child as usize) {
+            unbooked_parents[child] -= 1;
+            newly_ready.extend((unbooked_parents[child] == 0).then_some(child));
         }
     }
     let rest =
-        Vec::from_iter(platform.graph.sequence.iter().copied().filter(|&task| !is_placed[task]));
-    board.place_all(&rest, |_, _| 0.0, meter);
+        Vec::from_iter(graph.topological_order().iter().copied().filter(|&task| !is_booked[task]));
+    board.book_all(&rest, |_, _| 0.0, meter);
+}
+
+/// No offer can be better than the task's `previous` best, and an equal one can only come from a later host. So the
+/// search starts at that host, and ends at the first equal offer.
+fn best_offer(
+    pick: Pick,
+    board: &Board,
+    task: usize,
+    arrivals: &Arrivals,
+    previous: Offer,
+    steps: &mut usize,
+) -> Offer {
+    let mut best = Offer { times: (f64::INFINITY, f64::INFINITY), host: 0 };
+    for host in (previous.host..board.platform.hosts()).chain(0..previous.host) {
+        let seconds = board.platform.seconds(task, host);
+        let start = board.slot(host, arrivals.on(host), seconds).start;
+        let end = start + seconds;
+        let compared = if pick == Pick::EarliestStart && end.is_finite() { start } else { end };
+        let offer = Offer { times: (compared, end), host };
+        *steps += 1;
+        if offer < best {
+            best = offer;
+        }
+        if offer.times <= previous.times {
+            break;
+        }
+    }
+    best
 }

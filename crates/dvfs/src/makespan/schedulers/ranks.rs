@@ -2,9 +2,9 @@
 
 use loadplan_core::InputError;
 
-use crate::MAX_TIMES;
-use crate::makespan::platform::Platform;
-use crate::model::Link;
+use crate::graph::adjacency::Link;
+use crate::graph::limits::MAX_TIMES;
+use crate::makespan::platform::{Class, Platform};
 
 /// For each task, the longest path from its start to the end.
 pub(crate) fn upward_ranks(
@@ -13,24 +13,24 @@ pub(crate) fn upward_ranks(
     delay: impl Fn(&Link) -> f64,
 ) -> Vec<f64> {
     let mut ranks = vec![0.0_f64; platform.tasks()];
-    for &task in platform.graph.sequence.iter().rev() {
+    for &task in platform.graph().topological_order().iter().rev() {
         ranks[task] += seconds[task];
-        for link in platform.graph.adjacency.parents.of(task) {
+        for link in platform.graph().parents(task) {
             ranks[link.task as usize] = ranks[link.task as usize].max(delay(link) + ranks[task]);
         }
     }
     ranks
 }
 
-/// By task: the longest path through it, and for those on one critical path, the place that runs it soonest. They
-/// have none if no place can run them all.
+/// By task: the longest path through it, and for those on one critical path, the host that runs it soonest. They
+/// have none if no host can run them all.
 pub(super) fn critical_path(platform: &Platform) -> (Vec<f64>, Vec<Option<usize>>) {
     let (seconds, delay) = (platform.mean_seconds(), platform.mean_delays());
     let mut priorities = upward_ranks(platform, &seconds, &delay);
     // By task: the longest path before it, and its parent on that.
     let mut before = vec![(0.0, None); seconds.len()];
-    for &task in platform.graph.sequence.iter() {
-        for link in platform.graph.adjacency.parents.of(task) {
+    for &task in platform.graph().topological_order().iter() {
+        for link in platform.graph().parents(task) {
             let parent = link.task as usize;
             let arrival = before[parent].0 + seconds[parent] + delay(link);
             if before[task].1.is_none() || arrival > before[task].0 {
@@ -42,8 +42,8 @@ pub(super) fn critical_path(platform: &Platform) -> (Vec<f64>, Vec<Option<usize>
     let end = |&task: &usize| before[task].0 + seconds[task];
     let last = (0..seconds.len()).rev().max_by(|a, b| end(a).total_cmp(&end(b)));
     let path = Vec::from_iter(std::iter::successors(last, |&task| before[task].1));
-    let on = |&(place, _): &(usize, usize)| {
-        (path.iter().map(|&task| platform.seconds(task, place)).sum::<f64>(), place)
+    let on = |&Class { first_host: host, .. }: &Class| {
+        (path.iter().map(|&task| platform.seconds(task, host)).sum::<f64>(), host)
     };
     let best = platform
         .classes
@@ -56,14 +56,14 @@ pub(super) fn critical_path(platform: &Platform) -> (Vec<f64>, Vec<Option<usize>
     (priorities, pinned)
 }
 
-/// PEFT's table: the least time that follows a task on a class of places, if every place were free.
+/// PEFT's table: the least time that follows a task on a class of hosts, if every host were free.
 pub(super) struct OptimisticCosts<'a> {
-    platform: &'a Platform<'a>,
+    platform: &'a Platform,
     costs: Vec<f64>,
 }
 
 impl<'a> OptimisticCosts<'a> {
-    pub fn new(platform: &'a Platform<'a>) -> Result<Self, InputError> {
+    pub fn new(platform: &'a Platform) -> Result<Self, InputError> {
         let (classes, delay) = (platform.classes.len(), platform.mean_delays());
         if classes * platform.tasks() > MAX_TIMES {
             let remedy =
@@ -76,12 +76,12 @@ impl<'a> OptimisticCosts<'a> {
         }
         let (mut costs, mut from_start) =
             (vec![0.0_f64; classes * platform.tasks()], vec![0.0; classes]);
-        for &task in platform.graph.sequence.iter().rev() {
-            for (class, &(place, _)) in platform.classes.iter().enumerate() {
-                from_start[class] = costs[task * classes + class] + platform.seconds(task, place);
+        for &task in platform.graph().topological_order().iter().rev() {
+            for (class, &Class { first_host: host, .. }) in platform.classes.iter().enumerate() {
+                from_start[class] = costs[task * classes + class] + platform.seconds(task, host);
             }
             let least = from_start.iter().copied().fold(f64::INFINITY, f64::min);
-            for link in platform.graph.adjacency.parents.of(task) {
+            for link in platform.graph().parents(task) {
                 let row = &mut costs[link.task as usize * classes..][..classes];
                 row.iter_mut()
                     .zip(&from_start)
@@ -91,8 +91,8 @@ impl<'a> OptimisticCosts<'a> {
         Ok(Self { platform, costs })
     }
 
-    pub fn after(&self, task: usize, place: usize) -> f64 {
-        self.costs[task * self.platform.classes.len() + self.platform.class_of[place]]
+    pub fn after(&self, task: usize, host: usize) -> f64 {
+        self.costs[task * self.platform.classes.len() + self.platform.class_of[host]]
     }
 
     pub fn mean(&self, task: usize) -> f64 {
@@ -100,7 +100,7 @@ impl<'a> OptimisticCosts<'a> {
             .platform
             .classes
             .iter()
-            .map(|&(place, count)| count as f64 * self.after(task, place));
-        weighted.sum::<f64>() / self.platform.places() as f64
+            .map(|class| class.count as f64 * self.after(task, class.first_host));
+        weighted.sum::<f64>() / self.platform.hosts() as f64
     }
 }

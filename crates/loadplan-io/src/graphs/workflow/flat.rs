@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use super::amount::{agree, amount};
+use super::machines::Clocks;
 use super::{Job, Workflow, invalid, quoted};
 use crate::Error;
 use crate::json::{Document, Name, Unparsed};
@@ -15,6 +16,8 @@ use crate::json::{Document, Name, Unparsed};
 pub(super) struct Layout<'a> {
     #[serde(borrow, alias = "jobs")]
     tasks: Unparsed<'a>,
+    #[serde(borrow)]
+    machines: Option<Unparsed<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -27,6 +30,8 @@ struct Task<'a> {
     parents: Option<Unparsed<'a>>,
     children: Option<Unparsed<'a>>,
     files: Option<Unparsed<'a>>,
+    #[serde(alias = "machines")]
+    machine: Option<Unparsed<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -59,7 +64,10 @@ struct Files<'a> {
 
 pub(super) fn read<'a>(document: Document<'a>, layout: Layout<'a>) -> Result<Workflow<'a>, Error> {
     let (mut workflow, mut known) = (Workflow::default(), Files::default());
-    document.for_each(Some(layout.tasks), |task| workflow.add(job(document, task, &mut known)?))?;
+    let clocks = Clocks::read(document, layout.machines)?;
+    document.for_each(Some(layout.tasks), |task| {
+        workflow.add(job(document, task, &clocks, &mut known)?)
+    })?;
     workflow.files.resize(known.places.len(), Cow::default());
     known.places.into_iter().for_each(|(name, place)| workflow.files[place] = name);
     supply_missing_paths(&mut workflow, &known.with_path)?;
@@ -70,9 +78,19 @@ pub(super) fn read<'a>(document: Document<'a>, layout: Layout<'a>) -> Result<Wor
 fn job<'a>(
     document: Document<'a>,
     task: Task<'a>,
+    clocks: &Clocks,
     known: &mut Files<'a>,
 ) -> Result<Job<'a>, Error> {
-    let Task { name: Name(name), id, runtime, runtime_in_seconds, parents, children, files } = task;
+    let Task {
+        name: Name(name),
+        id,
+        runtime,
+        runtime_in_seconds,
+        parents,
+        children,
+        files,
+        machine,
+    } = task;
     let seconds = renamed(("runtimeInSeconds", runtime_in_seconds), ("runtime", runtime))
         .map_err(|fault| invalid("task", &name, fault))?;
     let (mut inputs, mut outputs, mut sizes) = (Vec::new(), Vec::new(), HashMap::new());
@@ -89,7 +107,16 @@ fn job<'a>(
         agree("size", sizes.insert((place, file.link), bytes), bytes).map_err(about)
     })?;
     let aliases = id.into_iter().map(|id| id.0).collect();
-    Ok(Job { name, aliases, seconds, parents, children, inputs, outputs })
+    Ok(Job {
+        name,
+        aliases,
+        seconds,
+        hertz: clocks.of(machine),
+        parents,
+        children,
+        inputs,
+        outputs,
+    })
 }
 
 impl<'a> Files<'a> {

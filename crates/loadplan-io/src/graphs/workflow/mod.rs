@@ -5,6 +5,7 @@ mod edges;
 mod flat;
 mod implied;
 mod listed;
+mod machines;
 mod split;
 
 use std::borrow::Cow;
@@ -17,9 +18,7 @@ use super::{graph_error, too_many};
 use crate::json::{Document, Unparsed};
 use crate::{Error, ErrorKind, file};
 
-/// The clock speed at which a workflow's runtimes count as recorded: 1 GHz.
-///
-/// For a run on other machines, pass their speed over this to [`TaskGraph::with_cycles_times`].
+/// The clock at which a runtime counts as recorded if the workflow names none: 1 GHz.
 pub const WORKFLOW_HERTZ: f64 = 1e9;
 
 /// Reads a WfFormat file, as [`parse_workflow`] describes.
@@ -34,11 +33,13 @@ pub fn read_workflow(path: impl AsRef<Path>) -> Result<TaskGraph, Error> {
 /// Reads a recorded workflow in any 1.x version of WfFormat, the JSON of the WfCommons project.
 ///
 /// Tasks keep the file's order. They go by their `id` or, before 1.5, by their `name`, with `_` and
-/// the id added if it repeats. A task's cycles are its seconds times [`WORKFLOW_HERTZ`].
+/// the id added if it repeats. A task takes its recorded seconds on a processor of speed 1. On a processor
+/// with frequencies it takes them at the clock of the machine that ran it. If the file does not say which machine
+/// that was, the mean of its machines' clocks counts; and if it gives no clock, [`WORKFLOW_HERTZ`].
 ///
 /// An edge is a distinct pair from `parents` or `children`, or a file's writer and reader that
 /// those lists leave in no order. It carries the bytes of the files that the parent writes and the
-/// child reads.
+/// child reads, so give the graph a speed with [`TaskGraph::with_bytes_per_second`] before you plan it.
 ///
 /// # Errors
 /// For JSON that is invalid or cut short, another schema version, a repeated id, an unknown parent
@@ -62,7 +63,12 @@ pub fn parse_workflow(text: &str) -> Result<TaskGraph, Error> {
     let mut parents = listed::parents(document, &workflow.jobs)?;
     implied::add_parents(&workflow, &writers, &mut parents)?;
     let edges = edges::between(&workflow.jobs, &writers, &parents);
-    let task = |job: Job<'_>| Task::new(job.seconds * WORKFLOW_HERTZ).with_name(job.name);
+    let task = |job: Job<'_>| {
+        job.hertz
+            .into_iter()
+            .fold(Task::of_seconds(job.seconds), Task::with_recorded_hertz)
+            .with_name(job.name)
+    };
     TaskGraph::new(workflow.jobs.into_iter().map(task), edges).map_err(|error| graph_error(&error))
 }
 
@@ -79,6 +85,8 @@ struct Job<'a> {
     /// What else `parents` and `children` may call it. Other jobs may share these.
     aliases: Vec<Cow<'a, str>>,
     seconds: f64,
+    /// The clock at which it ran, if the file gives one.
+    hertz: Option<f64>,
     parents: Option<Unparsed<'a>>,
     children: Option<Unparsed<'a>>,
     /// Distinct files, sorted.

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use serde::Deserialize;
 
 use super::amount::{agree, amount};
+use super::machines::Clocks;
 use super::{Job, Workflow, invalid, quoted};
 use crate::Error;
 use crate::json::{Document, Name, Unparsed};
@@ -22,6 +23,7 @@ pub(super) struct Layout<'a> {
 struct Lists<'a> {
     tasks: Unparsed<'a>,
     files: Option<Unparsed<'a>>,
+    machines: Option<Unparsed<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -41,31 +43,46 @@ struct Entry<'a> {
     id: Name<'a>,
     size_in_bytes: Option<Unparsed<'a>>,
     runtime_in_seconds: Option<Unparsed<'a>>,
+    #[serde(alias = "machine")]
+    machines: Option<Unparsed<'a>>,
 }
 
-/// Each distinct id's place in its list, and its number.
-type Numbers<'a> = HashMap<Cow<'a, str>, (usize, f64)>;
+/// What the first entry with some id says.
+#[derive(Clone, Copy)]
+struct Listed<'a> {
+    /// Among the distinct ids of its list.
+    index: usize,
+    /// A size or a runtime.
+    number: f64,
+    machines: Option<Unparsed<'a>>,
+}
+
+type Numbers<'a> = HashMap<Cow<'a, str>, Listed<'a>>;
 
 pub(super) fn read<'a>(document: Document<'a>, layout: Layout<'a>) -> Result<Workflow<'a>, Error> {
-    let Lists { tasks, files } = layout.specification;
+    let Lists { tasks, files, .. } = layout.specification;
     let sizes = by_id(document, files, ("file", "sizeInBytes"), |file| file.size_in_bytes)?;
+    let clocks =
+        Clocks::read(document, layout.execution.as_ref().and_then(|execution| execution.machines))?;
     let runs = layout.execution.map(|execution| execution.tasks);
     let runtimes =
         by_id(document, runs, ("task", "runtimeInSeconds"), |run| run.runtime_in_seconds)?;
     let mut workflow = Workflow::default();
-    document.for_each(Some(tasks), |task| workflow.add(job(document, task, &runtimes, &sizes)?))?;
+    document.for_each(Some(tasks), |task| {
+        workflow.add(job(document, task, &runtimes, &sizes, &clocks)?)
+    })?;
 
     let ids: HashSet<_> = workflow.jobs.iter().map(|job| &job.name).collect();
     let unknown = runtimes.iter().filter(|(id, _)| !ids.contains(id));
     // A repeated id hides the task that it replaced, and has a better message of its own.
     if ids.len() == workflow.jobs.len()
-        && let Some((id, _)) = unknown.min_by_key(|(_, (place, _))| place)
+        && let Some((id, _)) = unknown.min_by_key(|(_, run)| run.index)
     {
         let message = "it ran, but is not in `specification.tasks`; add it or remove its run";
         return Err(invalid("task", id, message));
     }
     workflow.files.resize(sizes.len(), Cow::default());
-    sizes.into_iter().for_each(|(id, (place, _))| workflow.files[place] = id);
+    sizes.into_iter().for_each(|(id, file)| workflow.files[file.index] = id);
     Ok(workflow)
 }
 
@@ -74,8 +91,9 @@ fn job<'a>(
     Task { id: Name(name), parents, children, input_files, output_files }: Task<'a>,
     runtimes: &Numbers<'a>,
     sizes: &Numbers<'a>,
+    clocks: &Clocks,
 ) -> Result<Job<'a>, Error> {
-    let Some(&(_, seconds)) = runtimes.get(&name) else {
+    let Some(&Listed { number: seconds, machines, .. }) = runtimes.get(&name) else {
         let message = "its runtime is missing; give `runtimeInSeconds` in `execution.tasks`";
         return Err(invalid("task", &name, message));
     };
@@ -89,9 +107,20 @@ fn job<'a>(
         })
     };
     let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
-    document.for_each(input_files, |file| sized(file).map(|(place, _)| inputs.push(place)))?;
-    document.for_each(output_files, |file| sized(file).map(|output| outputs.push(output)))?;
-    Ok(Job { name, aliases: Vec::new(), seconds, parents, children, inputs, outputs })
+    document.for_each(input_files, |file| sized(file).map(|input| inputs.push(input.index)))?;
+    document.for_each(output_files, |file| {
+        sized(file).map(|output| outputs.push((output.index, output.number)))
+    })?;
+    Ok(Job {
+        name,
+        aliases: Vec::new(),
+        seconds,
+        hertz: clocks.of(machines),
+        parents,
+        children,
+        inputs,
+        outputs,
+    })
 }
 
 fn by_id<'a>(
@@ -104,8 +133,12 @@ fn by_id<'a>(
     document.for_each(list, |entry: Entry<'a>| {
         let about = |fault| invalid(noun, &entry.id.0, fault);
         let (number, next) = (amount(field, value(&entry)).map_err(about)?, numbers.len());
-        let (_, first) = *numbers.entry(entry.id.0.clone()).or_insert((next, number));
-        agree(field, Some(first), number).map_err(about)
+        let first = numbers.entry(entry.id.0.clone()).or_insert(Listed {
+            index: next,
+            number,
+            machines: entry.machines,
+        });
+        agree(field, Some(first.number), number).map_err(about)
     })?;
     Ok(numbers)
 }

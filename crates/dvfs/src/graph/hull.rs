@@ -1,0 +1,96 @@
+//! The operating points that are worth mixing.
+
+use std::sync::Arc;
+
+use crate::OperatingPoint;
+
+/// The lower convex hull of a processor's operating points and of idling (0 Hz at the idle power). Idling itself is
+/// not listed, so the first point has the least energy per cycle above idling, and the last is the fastest.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Hull {
+    points: Arc<[OperatingPoint]>,
+    idle_watts: f64,
+    prices: Arc<[f64]>,
+}
+
+impl Hull {
+    /// `points` do not fall in frequency.
+    pub fn new(points: &[OperatingPoint], idle_watts: f64) -> Self {
+        let mut hull = vec![OperatingPoint { hertz: 0.0, watts: idle_watts }];
+        for equally_fast in points.chunk_by(|a, b| a.hertz == b.hertz) {
+            let watts = equally_fast.iter().map(|point| point.watts).fold(f64::INFINITY, f64::min);
+            let point = OperatingPoint { watts, ..equally_fast[0] };
+            while let [.., before, last] = hull[..]
+                && slope(before, last) >= slope(last, point)
+            {
+                hull.pop();
+            }
+            hull.push(point);
+        }
+        let mut price = 0.0_f64;
+        // Prices rise along a convex hull. The running maximum keeps them rising under rounding too.
+        let price_of_step = |pair: &[OperatingPoint]| {
+            price =
+                price.max(slope(pair[0], pair[1]) * pair[0].hertz - (pair[0].watts - idle_watts));
+            price
+        };
+        let prices = std::iter::once(0.0).chain(hull[1..].windows(2).map(price_of_step)).collect();
+        Self { points: hull[1..].into(), idle_watts, prices }
+    }
+
+    pub fn points(&self) -> &[OperatingPoint] {
+        &self.points
+    }
+
+    pub fn fastest(&self) -> OperatingPoint {
+        self.points[self.points.len() - 1]
+    }
+
+    /// Joules above idling for each cycle at `point`.
+    pub fn joules_per_cycle(&self, point: OperatingPoint) -> f64 {
+        (point.watts - self.idle_watts) / point.hertz
+    }
+
+    /// For each point, the joules that a second saved must be worth to change up to it. The first
+    /// is 0. They are the same for every task, whatever its size.
+    pub fn prices(&self) -> &[f64] {
+        &self.prices
+    }
+
+    pub fn highest_price(&self) -> f64 {
+        self.prices[self.prices.len() - 1]
+    }
+
+    /// The point to run at if a second is worth `price` joules. `None` if the hull is empty.
+    pub fn point_at_price(&self, price: f64) -> Option<OperatingPoint> {
+        self.points.get(self.index_at_price(price)).copied()
+    }
+
+    fn index_at_price(&self, price: f64) -> usize {
+        self.prices[1..].partition_point(|&step| step < price)
+    }
+
+    /// The least joules above idling plus `price` for each second, for `cycles` within `seconds`.
+    /// A point that is too slow for that is never priced, since rounding could swamp its cost.
+    pub fn least_cost(&self, cycles: f64, seconds: f64, price: f64) -> f64 {
+        let cost = |point| cycles * (self.joules_per_cycle(point) + price / point.hertz);
+        let too_slow = self.points.partition_point(|point| point.hertz * seconds < cycles);
+        let (cheapest, slowest) = (self.index_at_price(price), too_slow.min(self.points.len() - 1));
+        if cheapest >= slowest {
+            return cost(self.points[cheapest]);
+        }
+        let (point, step) = (self.points[slowest], self.prices[slowest]);
+        cost(point) - (step - price) * (seconds - cycles / point.hertz).max(0.0)
+    }
+
+    /// The pieces of the hull from idling up, as (joules per further cycle, further hertz).
+    pub fn pieces(&self) -> impl Iterator<Item = (f64, f64)> + '_ {
+        let idle = OperatingPoint { hertz: 0.0, watts: self.idle_watts };
+        let starts = std::iter::once(idle).chain(self.points.iter().copied());
+        starts.zip(self.points.iter()).map(|(from, &to)| (slope(from, to), to.hertz - from.hertz))
+    }
+}
+
+fn slope(from: OperatingPoint, to: OperatingPoint) -> f64 {
+    (to.watts - from.watts) / (to.hertz - from.hertz)
+}

@@ -1,0 +1,363 @@
+//! A graph together with its processors. This is the one place that decides whether the two fit, and how long a task
+//! takes on a processor, so every planner and scheduler honours the same settings.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use loadplan_core::InputError;
+use loadplan_core::solver::{guard, list_briefly};
+use ordered_float::OrderedFloat;
+
+use super::clock_domains::{self, first_on_shared_clock, refuse_domain};
+use super::limits::{MAX_PROCESSORS, MAX_TIMES};
+use super::task::{CYCLES_PER_SECOND_AT_SPEED_1, Work};
+use crate::{OperatingPoint, Processor, Task, TaskGraph};
+
+/// A graph, and processors on which each of its tasks can run somewhere.
+#[derive(Clone, Debug)]
+pub(crate) struct Instance {
+    pub graph: TaskGraph,
+    pub processors: Arc<[Processor]>,
+    /// By processor.
+    pub timings: Arc<[Timing]>,
+    /// By task, if every task runs everywhere and takes these cycles over the processor's cycles per second.
+    pub uniform_cycles: Option<Arc<[f64]>>,
+    /// By set of frequencies and then by profile: the (hertz, seconds) of the quickest option in the set, if any.
+    quickest_options: Arc<QuickestOptions>,
+}
+
+/// All that the tasks' times depend on in a processor. What no task of the graph depends on has its default.
+///
+/// The order of the fields sorts the fastest processors first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Timing {
+    cycles_per_second: Reverse<OrderedFloat<f64>>,
+    kind_column: Option<usize>,
+    /// What a time by kind, and the time of a profile, is divided by.
+    kind_speed: OrderedFloat<f64>,
+    profile_speed: OrderedFloat<f64>,
+    /// Whether a task's recorded clock counts, as it does on a processor with frequencies.
+    heeds_recorded_clock: bool,
+    frequency_set: usize,
+    pin_group: usize,
+}
+
+/// The first set of frequencies rules nothing out.
+const ANY_FREQUENCY: usize = 0;
+
+impl Instance {
+    pub fn new(graph: &TaskGraph, processors: &[Processor]) -> Result<Self, InputError> {
+        guard::count("processors.len()", processors.len(), 1..=MAX_PROCESSORS)?;
+        clock_domains::validate(processors)?;
+        validate_graph(graph, processors.len())?;
+        validate_clocks_for_profiles(graph, processors)?;
+        let index = &graph.index;
+        let (frequency_sets, quickest_options) = quickest_options(graph, processors)?;
+        let timing = |(number, processor): (usize, &Processor)| {
+            let speed = processor.speed().unwrap_or(1.0) * processor.work_per_cycle();
+            let kind_column = processor.kind().and_then(|kind| index.kinds.column(kind));
+            let speed_if = |matters: bool| OrderedFloat(if matters { speed } else { 1.0 });
+            Timing {
+                cycles_per_second: Reverse(processor.cycles_per_second().into()),
+                kind_column,
+                kind_speed: speed_if(kind_column.is_some() && !processor.has_table()),
+                profile_speed: speed_if(!index.profiles.is_empty()),
+                heeds_recorded_clock: index.has_recorded_clocks && processor.has_table(),
+                frequency_set: frequency_sets[number],
+                pin_group: index.pin_groups.get(number).copied().unwrap_or(0),
+            }
+        };
+        let timings: Arc<[Timing]> = processors.iter().enumerate().map(timing).collect();
+        let instance = Self {
+            uniform_cycles: uniform_cycles(graph, &timings),
+            graph: graph.clone(),
+            processors: processors.into(),
+            timings,
+            quickest_options: quickest_options.into(),
+        };
+        if instance.uniform_cycles.is_none() {
+            instance.validate_kinds()?;
+            instance.validate_that_each_task_can_run()?;
+        }
+        Ok(instance)
+    }
+
+    /// The task's time at full speed. It is infinite where the task may not run.
+    #[inline]
+    pub fn seconds(&self, task: usize, processor: usize) -> f64 {
+        let (timing, index) = (&self.timings[processor], &self.graph.index);
+        let cycles_per_second = timing.cycles_per_second.0.0;
+        if let Some(cycles) = &self.uniform_cycles {
+            return cycles[task] / cycles_per_second;
+        }
+        let settings = &self.graph.tasks()[task];
+        if settings.pins().is_some_and(|pins| pins.binary_search(&processor).is_err()) {
+            return f64::INFINITY;
+        }
+        match settings.work {
+            Work::ByKind(_) => {
+                index.kinds.seconds(task, timing.kind_column)
+                    / unless_as_measured(settings, timing.kind_speed)
+            }
+            Work::Profiled(_) => {
+                self.quickest_option(task, processor).map_or(f64::INFINITY, |(_, seconds)| {
+                    seconds / unless_as_measured(settings, timing.profile_speed)
+                })
+            }
+            Work::Seconds(seconds) if !timing.heeds_recorded_clock => {
+                seconds * CYCLES_PER_SECOND_AT_SPEED_1 / cycles_per_second
+            }
+            _ => index.cycles[task] / cycles_per_second,
+        }
+    }
+
+    /// The frequency at which the task runs at full speed, or 0 if neither it nor the processor has frequencies.
+    pub fn full_speed_hertz(&self, task: usize, processor: usize) -> f64 {
+        let by_profile =
+            self.graph.tasks()[task].profile().and_then(|_| self.quickest_option(task, processor));
+        by_profile.map_or(self.processors[processor].fastest().hertz, |(hertz, _)| hertz)
+    }
+
+    /// Each frequency that the task can run at on the processor, with the power there, and the task's time there over
+    /// its time at full speed.
+    pub fn stretches(&self, task: usize, processor: usize) -> Vec<(OperatingPoint, f64)> {
+        let (settings, host) = (&self.graph.tasks()[task], &self.processors[processor]);
+        let Some(profile) = settings.profile() else {
+            let stretch =
+                |point: &OperatingPoint| settings.stretch(point.hertz, host.fastest().hertz);
+            return host.points().iter().map(|point| (*point, stretch(point))).collect();
+        };
+        let (_, least_seconds) = self.quickest_option(task, processor).unwrap_or_default();
+        (profile.options().iter())
+            .filter(|&&(hertz, ..)| settings.has_times_as_measured() || host.offers(hertz))
+            .map(|&(hertz, seconds, joules)| {
+                (OperatingPoint { hertz, watts: joules / seconds }, seconds / least_seconds)
+            })
+            .collect()
+    }
+
+    fn quickest_option(&self, task: usize, processor: usize) -> Option<(f64, f64)> {
+        let is_as_measured = self.graph.tasks()[task].has_times_as_measured();
+        let set =
+            if is_as_measured { ANY_FREQUENCY } else { self.timings[processor].frequency_set };
+        self.quickest_options[set][self.graph.index.profile_of[task] as usize]
+    }
+
+    /// Accepts a task and a processor of which at least one says what power the task draws.
+    pub fn require_power(&self, task: usize, processor: usize) -> Result<(), InputError> {
+        if self.processors[processor].has_table() || self.graph.tasks()[task].profile().is_some() {
+            return Ok(());
+        }
+        let remedy = format!(
+            "the energy of {} depends on it, so make the processor by `from_hertz_and_watts`; time alone needs only `min_makespan` and `check_makespan`",
+            self.graph.describe(task)
+        );
+        Err(InputError::new("its table of powers", "missing", remedy)
+            .about(format_args!("processor {processor}")))
+    }
+
+    /// Why the task may not run on the processor, given that it may not.
+    pub fn why_barred(&self, task: usize, processor: usize) -> String {
+        let settings = &self.graph.tasks()[task];
+        match (settings.pins(), settings.seconds_by_kind()) {
+            (Some(pins), _) if !pins.contains(&processor) => {
+                format!("it is pinned to {}", list_briefly(pins))
+            }
+            (_, Some(times)) => {
+                let kinds = times.iter().map(|(kind, _)| format!("{kind:.80}")).collect_vec();
+                format!("it has times only for the kinds {}", list_briefly(&kinds))
+            }
+            _ => "its profile has none of the processor's frequencies".into(),
+        }
+    }
+
+    /// For a planner that chooses processors. A processor called "gpu0" was surely meant to be of the kind "gpu", and
+    /// would otherwise stand idle in a plan that is called optimal.
+    pub fn refuse_numbered_kinds(&self) -> Result<(), InputError> {
+        for (index, (processor, timing)) in self.processors.iter().zip(&*self.timings).enumerate() {
+            if let (Some(name), None, None) = (&processor.name, &processor.kind, timing.kind_column)
+                && let stem = name.trim_end_matches(|letter: char| !letter.is_alphabetic())
+                && self.graph.index.kinds.column(stem).is_some()
+            {
+                let remedy = format!(
+                    "no task has a time for its name {:?}, so say its kind, as in `with_kind({stem:?})`",
+                    format!("{name:.80}")
+                );
+                return Err(InputError::new("kind", "missing", remedy)
+                    .about(format_args!("processor {index}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// One time for a kind cannot hold on processors of that kind that differ in their work per cycle.
+    fn validate_kinds(&self) -> Result<(), InputError> {
+        let mut first_of_kind = HashMap::new();
+        let unlike = self.processors.iter().enumerate().find_map(|(index, processor)| {
+            let column = self.timings[index].kind_column.filter(|_| processor.has_table())?;
+            let first = *first_of_kind.entry(column).or_insert(index);
+            (processor.work_per_cycle() != self.processors[first].work_per_cycle())
+                .then_some((index, first))
+        });
+        let depends_on_it =
+            |task: &Task| task.seconds_by_kind().is_some() && !task.has_times_as_measured();
+        match unlike.filter(|_| self.graph.tasks().iter().any(depends_on_it)) {
+            Some((index, first)) => {
+                let remedy = format!(
+                    "processor {first} has the same kind but not the same work per cycle, so give each its own kind"
+                );
+                let error = guard::refuse(
+                    "work_per_cycle",
+                    self.processors[index].work_per_cycle(),
+                    remedy,
+                );
+                Err(error.about(format_args!("processor {index}")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn validate_that_each_task_can_run(&self) -> Result<(), InputError> {
+        // Only a kind or a set of frequencies can bar a task that is not pinned, so one processor of each is enough.
+        let key = |&processor: &usize| {
+            (self.timings[processor].kind_column, self.timings[processor].frequency_set)
+        };
+        let unlike = (0..self.processors.len())
+            .sorted_by_key(key)
+            .dedup_by(|a, b| key(a) == key(b))
+            .collect_vec();
+        for (task, settings) in self.graph.tasks().iter().enumerate() {
+            let candidates = settings.pins().unwrap_or(&unlike);
+            let highest = candidates[candidates.len() - 1];
+            let error = if highest >= self.processors.len() {
+                let remedy =
+                    format!("there are {} processors, which count from 0", self.processors.len());
+                InputError::new("pinned_to", highest, remedy)
+            } else if candidates
+                .iter()
+                .all(|&processor| self.seconds(task, processor).is_infinite())
+            {
+                let value = match (settings.pins(), settings.profile()) {
+                    (Some(_), _) => "a list in which its pins do not suit it",
+                    (_, Some(_)) => "a list without its frequencies",
+                    _ => "a list without its kinds",
+                };
+                let remedy =
+                    format!("it can run nowhere, since {}", self.why_barred(task, highest));
+                InputError::new("processors", value, remedy)
+            } else {
+                continue;
+            };
+            return Err(error.about(self.graph.describe(task)));
+        }
+        Ok(())
+    }
+}
+
+fn unless_as_measured(task: &Task, speed: OrderedFloat<f64>) -> f64 {
+    if task.has_times_as_measured() { 1.0 } else { speed.0 }
+}
+
+/// Accepts a graph that has said all that a time depends on.
+fn validate_graph(graph: &TaskGraph, processors: usize) -> Result<(), InputError> {
+    if let Some(task) = graph.index.first_untimed {
+        let remedy =
+            "give the graph its times with `read_task_times`, or with `Task::with_seconds`";
+        return Err(InputError::new("its time", "missing", remedy).about(graph.describe(task)));
+    }
+    // On one processor no data moves.
+    if processors > 1
+        && let Some(edge) = graph.edge_without_speed()
+    {
+        let remedy = format!(
+            "{} sends data to {}, so give the network's speed to `with_bytes_per_second`, or `f64::INFINITY` if data moves in no time",
+            graph.describe(edge.parent()),
+            graph.describe(edge.child())
+        );
+        return Err(InputError::new("bytes_per_second", "missing", remedy));
+    }
+    match graph.links().map(<[_]>::len).filter(|&linked| linked != processors) {
+        Some(linked) => Err(InputError::new(
+            "processors.len()",
+            processors,
+            format!("the graph has links for {linked}"),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Profiles differ in their quickest frequencies, so even full speed needs a free choice of frequency for each task.
+fn validate_clocks_for_profiles(
+    graph: &TaskGraph,
+    processors: &[Processor],
+) -> Result<(), InputError> {
+    if graph.index.profiles.is_empty() {
+        return Ok(());
+    }
+    let task = graph.tasks().iter().position(|task| task.profile().is_some()).unwrap_or(0);
+    let remedy = format!(
+        "{} has a profile, which needs processors that have clocks of their own and switch in no time",
+        graph.describe(task)
+    );
+    if let Some(index) = first_on_shared_clock(processors) {
+        return Err(refuse_domain(processors, index, &remedy));
+    }
+    match processors.iter().position(|processor| processor.switch_seconds() > 0.0) {
+        Some(index) => {
+            Err(guard::refuse("switch_seconds", processors[index].switch_seconds(), remedy)
+                .about(format_args!("processor {index}")))
+        }
+        None => Ok(()),
+    }
+}
+
+type QuickestOptions = Vec<Vec<Option<(f64, f64)>>>;
+
+/// Each processor's set of frequencies, and the table for [`Instance::quickest_options`].
+fn quickest_options(
+    graph: &TaskGraph,
+    processors: &[Processor],
+) -> Result<(Vec<usize>, QuickestOptions), InputError> {
+    let profiles = &graph.index.profiles;
+    let frequencies = |processor: &Processor| {
+        let points = if profiles.is_empty() { &[] } else { processor.points() };
+        points.iter().map(|point| OrderedFloat(point.hertz)).collect_vec()
+    };
+    // Sorted, so that the numbering does not depend on the order of the processors.
+    let mut sets = BTreeMap::from([(Vec::new(), None)]);
+    for processor in processors {
+        sets.entry(frequencies(processor)).or_insert(Some(processor));
+    }
+    let options: usize = profiles.iter().map(|profile| profile.options().len()).sum();
+    if sets.len() > 2 && sets.len() * options > MAX_TIMES {
+        let remedy =
+            format!("keep their number times the profiles' {options} options within {MAX_TIMES}");
+        return Err(InputError::new("the number of different tables", sets.len() - 1, remedy));
+    }
+    let quickest_on = |processor: &Option<&Processor>| {
+        let is_offered = |hertz| processor.is_none_or(|processor| processor.offers(hertz));
+        let quickest = profiles.iter().map(|profile| profile.quickest_where(is_offered));
+        quickest.map(|option| option.map(|(hertz, seconds, _)| (hertz, seconds))).collect()
+    };
+    let keys = sets.keys().collect_vec();
+    let set_of = |processor| keys.binary_search(&&frequencies(processor)).unwrap_or(ANY_FREQUENCY);
+    Ok((processors.iter().map(set_of).collect(), sets.values().map(quickest_on).collect()))
+}
+
+fn uniform_cycles(graph: &TaskGraph, timings: &[Timing]) -> Option<Arc<[f64]>> {
+    let index = &graph.index;
+    (index.kinds.is_empty() && index.profiles.is_empty() && index.pin_groups.is_empty())
+        .then_some(())?;
+    let heeds_clocks =
+        timings.iter().map(|timing| timing.heeds_recorded_clock).all_equal_value().ok()?;
+    if heeds_clocks || !index.has_recorded_clocks {
+        return Some(index.cycles.clone());
+    }
+    let at_speed_1 = |task: &Task| match task.work {
+        Work::Seconds(seconds) => seconds * CYCLES_PER_SECOND_AT_SPEED_1,
+        _ => task.cycles(),
+    };
+    Some(graph.tasks().iter().map(at_speed_1).collect())
+}

@@ -1,0 +1,346 @@
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use loadplan_core::solver::{Figure, guard};
+use loadplan_core::{InputError, Row, Span, Timeline};
+
+use super::instance::Instance;
+use super::limits::DEADLINE_TOLERANCE;
+use super::task_graph::cycle_error;
+use crate::{Error, Processor, Schedule, Spell, TaskGraph};
+
+/// A graph on its processors: which tasks each one runs, and in what order. Clones share their data.
+#[derive(Clone, Debug)]
+pub struct Mapping {
+    pub(crate) instance: Instance,
+    orders: Arc<[Vec<usize>]>,
+    assignment: Arc<Vec<usize>>,
+    /// Every task after all that it waits for.
+    pub(crate) sequence: Arc<Vec<usize>>,
+    /// By task: the task before it on its processor.
+    previous: Arc<Vec<Option<u32>>>,
+    starts: Arc<Vec<f64>>,
+    makespan: f64,
+    /// Whether an edge keeps its delay even within one processor, as when a processor stands for several cores.
+    delays_every_edge: bool,
+}
+
+impl PartialEq for Mapping {
+    fn eq(&self, other: &Self) -> bool {
+        (self.graph(), self.processors(), &self.orders)
+            == (other.graph(), other.processors(), &other.orders)
+    }
+}
+
+/// `after` starts at least `delay` after `before` has ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Wait {
+    pub before: usize,
+    pub after: usize,
+    pub delay: f64,
+}
+
+impl Mapping {
+    /// A mapping of your own: for each processor, its tasks in the order in which they run.
+    ///
+    /// # Errors
+    /// [`Error::Input`] unless there is one list for each processor, and each task is listed once,
+    /// for a processor that it can run on.
+    /// [`Error::Cycle`] if the orders contradict the edges.
+    ///
+    /// # Example
+    /// ```
+    /// # use dvfs::{Edge, Mapping, Processor, Task, TaskGraph};
+    /// let graph = TaskGraph::new([1e9, 2e9].map(Task::new), [Edge::new(0, 1).with_delay_seconds(0.5)])?;
+    /// let processors = vec![Processor::xscale(); 2];
+    /// assert_eq!(Mapping::new(&graph, &processors, [[0], [1]])?.makespan(), 3.5);
+    /// assert_eq!(Mapping::new(&graph, &processors, [vec![0, 1], vec![]])?.makespan(), 3.0);
+    /// # Ok::<(), dvfs::Error>(())
+    /// ```
+    pub fn new(
+        graph: &TaskGraph,
+        processors: &[Processor],
+        orders: impl IntoIterator<Item = impl Into<Vec<usize>>>,
+    ) -> Result<Self, Error> {
+        let orders = orders.into_iter().take(processors.len() + 1).map(Into::into);
+        Self::of_orders(&Instance::new(graph, processors)?, orders.collect())
+    }
+
+    /// A mapping from each task's processor. A processor runs its tasks by index, parents first.
+    ///
+    /// # Errors
+    /// Unless each task has one processor, which exists and can run it.
+    pub fn from_assignment(
+        graph: &TaskGraph,
+        processors: &[Processor],
+        assignment: &[usize],
+    ) -> Result<Self, Error> {
+        let (instance, tasks) = (Instance::new(graph, processors)?, graph.tasks().len());
+        guard::count("assignment.len()", assignment.len(), tasks..=tasks)?;
+        if let Some(task) = assignment.iter().position(|&host| host >= processors.len()) {
+            let field = format!("assignment[{task}]");
+            guard::count(&field, assignment[task], 0..=processors.len() - 1)?;
+        }
+        Self::in_sequence(&instance, assignment, graph.topological_order())
+    }
+
+    /// Each processor runs its tasks in the order that they have in `sequence`.
+    pub(crate) fn in_sequence(
+        instance: &Instance,
+        assignment: &[usize],
+        sequence: &[usize],
+    ) -> Result<Self, Error> {
+        let mut orders = vec![Vec::new(); instance.processors.len()];
+        sequence.iter().for_each(|&task| orders[assignment[task]].push(task));
+        Self::of_orders(instance, orders)
+    }
+
+    pub(crate) fn of_orders(instance: &Instance, orders: Vec<Vec<usize>>) -> Result<Self, Error> {
+        Ok(Self::without_starts(instance, orders)?.with_earliest_starts())
+    }
+
+    /// For a scheduler, which has worked out the times at full speed already.
+    pub(crate) fn with_known_starts(
+        instance: &Instance,
+        orders: Vec<Vec<usize>>,
+        starts: Vec<f64>,
+        makespan: f64,
+    ) -> Result<Self, Error> {
+        Ok(Self { starts: starts.into(), makespan, ..Self::without_starts(instance, orders)? })
+    }
+
+    /// Each processor stands for all the cores on one clock, so an edge within it keeps its delay.
+    pub(crate) fn on_clocks(instance: &Instance, orders: Vec<Vec<usize>>) -> Result<Self, Error> {
+        Ok(Self { delays_every_edge: true, ..Self::without_starts(instance, orders)? }
+            .with_earliest_starts())
+    }
+
+    /// The same times at other powers. The graph's tasks and edges, and the processors' speeds, must be as they were.
+    pub(crate) fn with_powers(&self, graph: TaskGraph, processors: Vec<Processor>) -> Self {
+        let mut mapping = self.clone();
+        (mapping.instance.graph, mapping.instance.processors) = (graph, processors.into());
+        mapping
+    }
+
+    fn without_starts(instance: &Instance, orders: Vec<Vec<usize>>) -> Result<Self, Error> {
+        let (graph, count) = (&instance.graph, instance.processors.len());
+        if orders.len() != count {
+            let value = if orders.len() < count { "too short" } else { "too long" };
+            let remedy = format!("give one list for each of the {count} processors");
+            return Err(InputError::new("orders", value, remedy).into());
+        }
+        let assignment = assignment(&orders, graph.tasks().len())?;
+        let is_barred = |&task: &usize| instance.seconds(task, assignment[task]).is_infinite();
+        if let Some(task) =
+            (0..assignment.len()).take_while(|_| instance.uniform_cycles.is_none()).find(is_barred)
+        {
+            let remedy =
+                format!("{}, so give it another", instance.why_barred(task, assignment[task]));
+            let error = InputError::new("its processor", assignment[task], remedy);
+            return Err(error.about(graph.describe(task)).into());
+        }
+        let mut previous = vec![None; assignment.len()];
+        for pair in orders.iter().flat_map(|order| order.windows(2)) {
+            previous[pair[1]] = Some(pair[0] as u32);
+        }
+        let sequence = graph.adjacency.order_with_predecessors(&previous);
+        Ok(Self {
+            sequence: sequence.map_err(|cycle| cycle_error(graph.tasks(), cycle))?.into(),
+            instance: instance.clone(),
+            orders: orders.into(),
+            assignment: assignment.into(),
+            previous: previous.into(),
+            starts: Arc::default(),
+            makespan: 0.0,
+            delays_every_edge: false,
+        })
+    }
+
+    fn with_earliest_starts(self) -> Self {
+        let starts = self.earliest_starts(|task| self.least_seconds(task));
+        let ends = starts.iter().enumerate().map(|(task, start)| start + self.least_seconds(task));
+        Self { makespan: ends.fold(0.0, f64::max), starts: starts.into(), ..self }
+    }
+
+    /// The graph.
+    pub fn graph(&self) -> &TaskGraph {
+        &self.instance.graph
+    }
+
+    /// The processors, unused ones too.
+    pub fn processors(&self) -> &[Processor] {
+        &self.instance.processors
+    }
+
+    /// For each processor, its tasks in the order in which they run.
+    pub fn orders(&self) -> &[Vec<usize>] {
+        &self.orders
+    }
+
+    /// For each task, its processor.
+    pub fn assignment(&self) -> &[usize] {
+        &self.assignment
+    }
+
+    /// The number of processors that have a task.
+    pub fn processors_used(&self) -> usize {
+        self.orders.iter().filter(|order| !order.is_empty()).count()
+    }
+
+    /// For each task, when it starts if all run at full speed and as early as they can.
+    pub fn full_speed_starts(&self) -> &[f64] {
+        &self.starts
+    }
+
+    /// The seconds that the graph takes at full speed: the shortest deadline that it can meet.
+    pub fn makespan(&self) -> f64 {
+        self.makespan
+    }
+
+    /// One spell for each task, in the tasks' order, at full speed and as early as it can run.
+    pub fn schedule(&self) -> Schedule {
+        Schedule::new(self.assignment.iter().enumerate().map(|(task, &processor)| Spell {
+            task,
+            processor,
+            start: self.starts[task],
+            seconds: self.least_seconds(task),
+            hertz: self.instance.full_speed_hertz(task, processor),
+        }))
+    }
+
+    /// A row for each processor at full speed, with a span of the kind "compute" for each task.
+    pub fn timeline(&self) -> Timeline {
+        let span = |&task: &usize| {
+            Span::new("compute", self.starts[task]..self.starts[task] + self.least_seconds(task))
+                .map(|span| span.with_name(self.span_name(task)))
+        };
+        let row = |(index, order): (usize, &Vec<usize>)| {
+            Row::new(self.row_label(index)).with_spans(order.iter().flat_map(span))
+        };
+        Timeline::new(self.orders.iter().enumerate().map(row))
+    }
+
+    pub(crate) fn span_name(&self, task: usize) -> String {
+        let settings = &self.graph().tasks()[task];
+        settings.label().or(settings.name()).map_or_else(|| task.to_string(), Into::into)
+    }
+
+    pub(crate) fn row_label(&self, processor: usize) -> String {
+        format!("{} {processor}", self.processors()[processor].name().unwrap_or("processor"))
+    }
+
+    /// Accepts a mapping in which the power of every task is known.
+    pub(crate) fn require_powers(&self) -> Result<(), InputError> {
+        self.assignment
+            .iter()
+            .enumerate()
+            .try_for_each(|(task, &processor)| self.instance.require_power(task, processor))
+    }
+
+    /// The processor that runs the task.
+    pub(crate) fn host(&self, task: usize) -> &Processor {
+        &self.processors()[self.assignment[task]]
+    }
+
+    /// The task's time at full speed.
+    pub(crate) fn least_seconds(&self, task: usize) -> f64 {
+        self.instance.seconds(task, self.assignment[task])
+    }
+
+    /// The time at one of its processor's frequencies, for a task without a profile.
+    pub(crate) fn seconds_at(&self, task: usize, hertz: f64) -> f64 {
+        self.least_seconds(task)
+            * self.graph().tasks()[task].stretch(hertz, self.host(task).fastest().hertz)
+    }
+
+    /// What `after` waits for: its parents on other processors, and the task before it on its own. The order on a
+    /// processor already keeps the edges within it.
+    pub(crate) fn waits_of(&self, after: usize) -> impl Iterator<Item = Wait> + '_ {
+        let remote = self.graph().parents(after).iter().filter_map(move |link| {
+            let (from, to) = (self.assignment[link.task as usize], self.assignment[after]);
+            (from != to || self.delays_every_edge)
+                .then(|| (link.task, self.graph().delay(link, from, to)))
+        });
+        let all = remote.chain(self.previous[after].map(|before| (before, 0.0)));
+        all.map(move |(before, delay)| Wait { before: before as usize, after, delay })
+    }
+
+    /// When each task starts, if the tasks take these `seconds` and start as early as they can.
+    pub(crate) fn earliest_starts(&self, seconds: impl Fn(usize) -> f64) -> Vec<f64> {
+        let mut starts = vec![0.0; self.assignment.len()];
+        // Each entry holds the task's length until its start is known and added.
+        let mut ends: Vec<_> = (0..starts.len()).map(seconds).collect();
+        for &task in self.sequence.iter() {
+            starts[task] =
+                self.waits_of(task).map(|wait| ends[wait.before] + wait.delay).fold(0.0, f64::max);
+            ends[task] += starts[task];
+        }
+        starts
+    }
+
+    /// When the last task ends, if all start as early as they can.
+    pub(crate) fn end_with(&self, seconds: &[f64]) -> f64 {
+        let starts = self.earliest_starts(|task| seconds[task]);
+        starts.iter().zip(seconds).map(|(start, seconds)| start + seconds).fold(0.0, f64::max)
+    }
+
+    /// When each task must end at the latest, if the tasks take these `seconds`.
+    pub(crate) fn latest_ends(&self, deadline: f64, seconds: impl Fn(usize) -> f64) -> Vec<f64> {
+        let mut ends = vec![deadline; self.assignment.len()];
+        for &task in self.sequence.iter().rev() {
+            let start = ends[task] - seconds(task);
+            self.waits_of(task)
+                .for_each(|wait| ends[wait.before] = ends[wait.before].min(start - wait.delay));
+        }
+        ends
+    }
+
+    /// For each task, when it must end so that no other has to move from `starts`.
+    pub(crate) fn window_ends(&self, starts: &[f64], deadline: f64) -> Vec<f64> {
+        let mut ends = vec![deadline; starts.len()];
+        for wait in (0..starts.len()).flat_map(|task| self.waits_of(task)) {
+            ends[wait.before] = ends[wait.before].min(starts[wait.after] - wait.delay);
+        }
+        ends
+    }
+}
+
+impl Display for Mapping {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (tasks, used, all) =
+            (self.assignment.len(), self.processors_used(), self.processors().len());
+        let makespan = Figure(self.makespan());
+        write!(f, "{tasks} tasks on {used} of {all} processors take {makespan} s at full speed")
+    }
+}
+
+/// For each task, the processor in whose order it stands.
+fn assignment(orders: &[Vec<usize>], tasks: usize) -> Result<Vec<usize>, InputError> {
+    const UNLISTED: usize = usize::MAX;
+    let mut hosts = vec![UNLISTED; tasks];
+    for (processor, order) in orders.iter().enumerate() {
+        for (turn, &task) in order.iter().enumerate() {
+            let remedy = match hosts.get_mut(task).map(|host| std::mem::replace(host, processor)) {
+                Some(UNLISTED) => continue,
+                Some(first) => format!("that task is already listed for processor {first}"),
+                None => format!("there are {tasks} tasks, which count from 0"),
+            };
+            return Err(InputError::new(format!("orders[{processor}][{turn}]"), task, remedy));
+        }
+    }
+    match hosts.iter().position(|&host| host == UNLISTED) {
+        Some(task) => {
+            Err(InputError::new("orders", format!("without task {task}"), "list every task"))
+        }
+        None => Ok(hosts),
+    }
+}
+
+/// Accepts a deadline that work of `makespan` seconds meets, give or take rounding.
+pub(crate) fn valid_deadline(field: &str, deadline: f64, makespan: f64) -> Result<f64, Error> {
+    let deadline = guard::non_negative(field, deadline, "time")?;
+    match makespan <= deadline * (1.0 + DEADLINE_TOLERANCE) {
+        true => Ok(deadline),
+        false => Err(Error::Infeasible { deadline, makespan, bound: makespan }),
+    }
+}

@@ -1,0 +1,20 @@
+//! Tasks, processors, links and mappings: what both jobs are about. Nothing here searches.
+
+pub(crate) mod adjacency;
+pub(crate) mod clock_domains;
+pub(crate) mod edge;
+pub(crate) mod error;
+pub(crate) mod hull;
+pub(crate) mod instance;
+pub(crate) mod limits;
+pub(crate) mod mapping;
+pub(crate) mod operating_point;
+pub(crate) mod packed_lists;
+pub(crate) mod processor;
+pub(crate) mod profile;
+pub(crate) mod schedule;
+pub(crate) mod sleep_state;
+pub(crate) mod task;
+pub(crate) mod task_graph;
+mod task_index;
+pub(crate) mod violation;

@@ -1,0 +1,342 @@
+use std::collections::HashMap;
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use loadplan_core::InputError;
+use loadplan_core::solver::{Figure, guard};
+use petgraph::Direction::Incoming;
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::adjacency::{Adjacency, Link};
+use super::limits::{MAX_EDGES, MAX_LINKED_PROCESSORS, MAX_TASKS};
+use super::task::Work;
+use super::task_index::TaskIndex;
+use crate::{Edge, Error, Task};
+
+/// Tasks and the edges between them, without a cycle. Clones share their data.
+#[derive(Clone, Debug)]
+pub struct TaskGraph {
+    tasks: Arc<[Task]>,
+    edges: Arc<DiGraph<(), Edge>>,
+    bytes_per_second: Option<f64>,
+    links: Option<Arc<[Vec<f64>]>>,
+    platform_watts: f64,
+    pub(crate) adjacency: Arc<Adjacency>,
+    pub(crate) index: Arc<TaskIndex>,
+    topological_order: Arc<[usize]>,
+}
+
+impl TaskGraph {
+    /// A graph of these tasks, in any order and in any number of parts.
+    ///
+    /// # Errors
+    /// [`Error::Cycle`] with the tasks on it. [`Error::Input`] for an edge to a task that does not
+    /// exist, a number that is negative or not finite, or a size above the limits.
+    ///
+    /// # Example
+    /// ```
+    /// # use dvfs::{Edge, Task, TaskGraph};
+    /// let graph = TaskGraph::new([4e9, 9e9, 8e9].map(Task::new), [Edge::new(0, 1), Edge::new(0, 2)])?;
+    /// assert_eq!(graph.critical_path_cycles(), 13e9);
+    /// # Ok::<(), dvfs::Error>(())
+    /// ```
+    pub fn new(
+        tasks: impl IntoIterator<Item = Task>,
+        edges: impl IntoIterator<Item = Edge>,
+    ) -> Result<Self, Error> {
+        let too_many = |field, most| {
+            InputError::new(field, format!("a list of more than {most}"), "give fewer").into()
+        };
+        let tasks: Vec<_> = tasks.into_iter().take(MAX_TASKS + 1).collect();
+        if tasks.len() > MAX_TASKS {
+            return Err(too_many("tasks", MAX_TASKS));
+        }
+        let mut graph = DiGraph::with_capacity(tasks.len(), 0);
+        for (index, task) in tasks.iter().enumerate() {
+            task.validate().map_err(|error| error.about(task.describe(index)))?;
+            graph.add_node(());
+        }
+        for (index, edge) in edges.into_iter().enumerate() {
+            if index == MAX_EDGES {
+                return Err(too_many("edges", MAX_EDGES));
+            }
+            edge.validate(tasks.len()).map_err(|e| e.about(format_args!("edge {index}")))?;
+            graph.add_edge(NodeIndex::new(edge.parent), NodeIndex::new(edge.child), edge);
+        }
+        let adjacency = adjacency(&tasks, &graph, None);
+        let order = adjacency.order_by_least_key(|_| 0.0);
+        Ok(Self {
+            topological_order: order.map_err(|cycle| cycle_error(&tasks, cycle))?.into(),
+            index: TaskIndex::new(&tasks)?.into(),
+            platform_watts: 0.0,
+            links: None,
+            tasks: tasks.into(),
+            edges: graph.into(),
+            adjacency,
+            bytes_per_second: None,
+        })
+    }
+
+    /// Converts a directed graph of petgraph 0.8. It needs the feature `petgraph`.
+    ///
+    /// Task i is the graph's i-th node. `edge` gets the bare [`Edge`], to add a delay or data to.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new).
+    ///
+    /// # Example
+    /// ```
+    /// # use dvfs::{Task, TaskGraph};
+    /// let mut jobs = petgraph::graph::DiGraph::new();
+    /// let (load, train) = (jobs.add_node(2e9), jobs.add_node(7e9));
+    /// jobs.add_edge(load, train, 5e6);
+    /// let graph =
+    ///     TaskGraph::from_petgraph(&jobs, |&cycles| Task::new(cycles), |edge, &b| edge.with_bytes(b))?;
+    /// assert_eq!(graph.critical_path_cycles(), 9e9);
+    /// # Ok::<(), dvfs::Error>(())
+    /// ```
+    #[cfg(feature = "petgraph")]
+    pub fn from_petgraph<G>(
+        graph: G,
+        mut task: impl FnMut(&G::NodeWeight) -> Task,
+        mut edge: impl FnMut(Edge, &G::EdgeWeight) -> Edge,
+    ) -> Result<Self, Error>
+    where
+        G: petgraph::visit::IntoNodeReferences
+            + petgraph::visit::IntoEdgeReferences
+            + petgraph::visit::NodeIndexable
+            + petgraph::visit::GraphProp<EdgeType = petgraph::Directed>,
+    {
+        use petgraph::visit::{EdgeRef, NodeRef};
+        // A stable graph's indices can have holes.
+        let mut indices = vec![0; graph.node_bound()];
+        for (index, node) in graph.node_references().enumerate() {
+            indices[graph.to_index(node.id())] = index;
+        }
+        let index = |node| indices[graph.to_index(node)];
+        let edges = (graph.edge_references())
+            .map(|arc| edge(Edge::new(index(arc.source()), index(arc.target())), arc.weight()));
+        Self::new(graph.node_references().map(|node| task(node.weight())), edges)
+    }
+
+    /// Sets the speed at which data moves between processors. A graph whose edges carry bytes cannot be planned without
+    /// one. With `f64::INFINITY`, data moves in no time.
+    ///
+    /// # Errors
+    /// If it is not above 0.
+    pub fn with_bytes_per_second(self, speed: f64) -> Result<Self, Error> {
+        validate_speed(|| "bytes_per_second".into(), speed)?;
+        let adjacency = adjacency(&self.tasks, &self.edges, Some(speed));
+        Ok(Self { adjacency, bytes_per_second: Some(speed), links: None, ..self })
+    }
+
+    /// Sets a speed for each pair of processors instead, as `bytes_per_second[from][to]`. An infinite one moves
+    /// data in no time, and the diagonal is not looked at. The graph then runs only on that many processors.
+    ///
+    /// # Errors
+    /// If the table is not square, has over 2,000 rows, or has a speed that is not above 0.
+    ///
+    /// # Example
+    /// ```
+    /// # use dvfs::*;
+    /// let graph = TaskGraph::new([1.0, 1.0].map(Task::of_seconds), [Edge::new(0, 1).with_bytes(6.0)])?;
+    /// let graph = graph.with_links([[0.0, 3.0], [1.0, 0.0]])?;
+    /// let processors = vec![Processor::of_speed(1.0)?; 2];
+    /// assert_eq!(Mapping::from_assignment(&graph, &processors, &[0, 1])?.makespan(), 4.0);
+    /// assert_eq!(Mapping::from_assignment(&graph, &processors, &[1, 0])?.makespan(), 8.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn with_links(
+        self,
+        bytes_per_second: impl IntoIterator<Item = impl Into<Vec<f64>>>,
+    ) -> Result<Self, Error> {
+        let mut links: Vec<Vec<f64>> =
+            bytes_per_second.into_iter().take(MAX_LINKED_PROCESSORS + 1).map(Into::into).collect();
+        let count = links.len();
+        guard::count("links.len()", count, 1..=MAX_LINKED_PROCESSORS)?;
+        for (from, row) in links.iter_mut().enumerate() {
+            guard::count(&format!("links[{from}].len()"), row.len(), count..=count)?;
+            row[from] = f64::INFINITY;
+            for (to, &speed) in row.iter().enumerate() {
+                validate_speed(|| format!("links[{from}][{to}]"), speed)?;
+            }
+        }
+        let adjacency = adjacency(&self.tasks, &self.edges, None);
+        Ok(Self { adjacency, bytes_per_second: None, links: Some(links.into()), ..self })
+    }
+
+    /// Sets the power that the rest of the machine draws until the last task ends. With it, ending early can pay.
+    ///
+    /// # Errors
+    /// If it is negative or not finite.
+    pub fn with_platform_watts(self, watts: f64) -> Result<Self, Error> {
+        Ok(Self { platform_watts: guard::non_negative("platform_watts", watts, "power")?, ..self })
+    }
+
+    /// Multiplies every task's cycles or times. A task of seconds gets the cycles of a run at `factor` GHz, which takes
+    /// the place of any [clock that was recorded](Task::with_recorded_hertz) for it.
+    ///
+    /// # Errors
+    /// If `factor` or a product is not a usable number.
+    pub fn with_cycles_times(self, factor: f64) -> Result<Self, Error> {
+        let factor = guard::positive("factor", factor, "number")?;
+        let mut profiles = HashMap::new();
+        let tasks: Vec<_> =
+            self.tasks.iter().map(|task| task.scaled(factor, &mut profiles)).try_collect()?;
+        self.with_tasks(tasks)
+    }
+
+    /// The same edges, network and platform power, between other tasks.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new).
+    pub fn with_tasks(&self, tasks: impl IntoIterator<Item = Task>) -> Result<Self, Error> {
+        let graph = Self {
+            links: self.links.clone(),
+            platform_watts: self.platform_watts,
+            ..Self::new(tasks, self.edges())?
+        };
+        self.bytes_per_second.into_iter().try_fold(graph, Self::with_bytes_per_second)
+    }
+
+    /// The tasks, as they were given.
+    pub fn tasks(&self) -> &[Task] {
+        &self.tasks
+    }
+
+    /// The edges, as they were given.
+    pub fn edges(&self) -> impl ExactSizeIterator<Item = Edge> + '_ {
+        self.edges.raw_edges().iter().map(|edge| edge.weight)
+    }
+
+    /// The edges that `task` waits for; none if it does not exist.
+    pub fn edges_into(&self, task: usize) -> impl Iterator<Item = Edge> + '_ {
+        let node = NodeIndex::new(task.min(self.tasks.len()));
+        self.edges.edges_directed(node, Incoming).map(|edge| *edge.weight())
+    }
+
+    /// Every task after its parents, and otherwise by index.
+    pub fn topological_order(&self) -> &[usize] {
+        &self.topological_order
+    }
+
+    /// The speed at which data moves, if it is set.
+    pub fn bytes_per_second(&self) -> Option<f64> {
+        self.bytes_per_second
+    }
+
+    /// The speed for each pair of processors, if that is set. The diagonal is infinite.
+    pub fn links(&self) -> Option<&[Vec<f64>]> {
+        self.links.as_deref()
+    }
+
+    /// The power that is drawn until the last task ends.
+    pub fn platform_watts(&self) -> f64 {
+        self.platform_watts
+    }
+
+    /// An edge's whole delay between two processors: the fixed one, and the time for its data. With
+    /// [`links`](Self::links) that time depends on the pair, and is left out.
+    pub fn delay_seconds(&self, edge: &Edge) -> f64 {
+        edge.whole_delay(self.bytes_per_second)
+    }
+
+    /// The cycles of all tasks.
+    pub fn total_cycles(&self) -> f64 {
+        self.tasks.iter().fold(0.0, |sum, task| sum + task.cycles())
+    }
+
+    /// The most cycles on one path.
+    pub fn critical_path_cycles(&self) -> f64 {
+        let mut done = vec![0.0; self.tasks.len()];
+        for &task in self.topological_order() {
+            let before = self.edges_into(task).map(|edge| done[edge.parent]).fold(0.0, f64::max);
+            done[task] = before + self.tasks[task].cycles();
+        }
+        done.into_iter().fold(0.0, f64::max)
+    }
+
+    /// The first edge with bytes, if the graph has no speed for them.
+    pub(crate) fn edge_without_speed(&self) -> Option<Edge> {
+        let lacks_speed = self.bytes_per_second.is_none() && self.links.is_none();
+        self.edges().take_while(|_| lacks_speed).find(|edge| edge.bytes() > 0.0)
+    }
+
+    /// The tasks by rising `key`, but each after its parents. Ties go to the lowest index.
+    pub(crate) fn order_by(&self, key: impl Fn(usize) -> f64) -> Vec<usize> {
+        // The only error is a cycle, which `new` has ruled out.
+        self.adjacency.order_by_least_key(key).unwrap_or_default()
+    }
+
+    /// The edges into `task`, as the solvers walk them.
+    #[inline]
+    pub(crate) fn parents(&self, task: usize) -> &[Link] {
+        self.adjacency.parents.of(task)
+    }
+
+    /// How messages name a task.
+    pub(crate) fn describe(&self, task: usize) -> String {
+        self.tasks[task].describe(task)
+    }
+
+    /// The delay of an edge between two different processors.
+    #[inline]
+    pub(crate) fn delay(&self, link: &Link, from: usize, to: usize) -> f64 {
+        match &self.links {
+            Some(speeds) => link.delay + self.bytes(link) / speeds[from][to],
+            None => link.delay,
+        }
+    }
+
+    pub(crate) fn bytes(&self, link: &Link) -> f64 {
+        self.edges.raw_edges()[link.edge as usize].weight.bytes()
+    }
+}
+
+impl PartialEq for TaskGraph {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.tasks, self.bytes_per_second, &self.links, self.platform_watts)
+            == (&other.tasks, other.bytes_per_second, &other.links, other.platform_watts)
+            && self.edges().eq(other.edges())
+    }
+}
+
+impl Display for TaskGraph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (tasks, edges) = (self.tasks.len(), self.edges.edge_count());
+        write!(f, "{tasks} tasks with {edges} edges")?;
+        let seconds =
+            |task: &Task| task.seconds().filter(|_| !matches!(task.work, Work::Cycles(_)));
+        if self.tasks.iter().all(|task| matches!(task.work, Work::Cycles(_))) {
+            write!(f, " and {} cycles", Figure(self.total_cycles()))
+        } else if let Some(total) = self.tasks.iter().map(seconds).sum::<Option<f64>>() {
+            write!(f, " and {} s of work", Figure(total))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// `field` is built only for an error, since a table of links can have millions of speeds.
+fn validate_speed(field: impl Fn() -> String, speed: f64) -> Result<(), InputError> {
+    if speed == f64::INFINITY || guard::positive("", speed, "").is_ok() {
+        return Ok(());
+    }
+    guard::positive(&field(), speed, "or infinite speed").map(drop)
+}
+
+fn adjacency(
+    tasks: &[Task],
+    graph: &DiGraph<(), Edge>,
+    bytes_per_second: Option<f64>,
+) -> Arc<Adjacency> {
+    let edges = graph.raw_edges().iter().map(|edge| edge.weight);
+    let delays = edges.map(|edge| (edge.parent, edge.child, edge.whole_delay(bytes_per_second)));
+    Adjacency::new(tasks.len(), delays).into()
+}
+
+pub(super) fn cycle_error(tasks: &[Task], cycle: Vec<usize>) -> Error {
+    let names = cycle.iter().map(|&task| tasks[task].describe(task)).collect();
+    Error::Cycle { tasks: cycle, names }
+}

@@ -1,0 +1,60 @@
+use loadplan_core::solver::Meter;
+
+use super::first_plan::first_plan_meter;
+use super::neighbours::Neighbours;
+use super::platform::Platform;
+use super::search::Search;
+use crate::{Budget, Error, Mapping, Processor, Scheduler, Solution, TaskGraph};
+
+/// For a scheduler that compares all ready tasks.
+const MOST_SCHEDULER_STEPS: u64 = 300_000_000;
+
+/// Finds the mapping that ends `graph` soonest at full speed.
+///
+/// # Returns
+/// The mapping, with its makespan in seconds as the objective, and a proven floor on every schedule's. It searches
+/// locally at every size, and often proves optimality up to about 30 tasks.
+///
+/// Unless it is cancelled or out of time, it is never worse than a [`Scheduler`]. (ETF, MinMin and MaxMin are not
+/// compared beyond 3e8 steps, which is about the tasks times those that are ready at once times the processors.)
+///
+/// # Errors
+/// As [`Scheduler::map`], or if the budget's target gap is out of range.
+///
+/// # Complexity
+/// That of the schedulers, plus the budget's work: by default up to about two seconds. The problem is NP-hard.
+///
+/// # Example
+/// ```
+/// # use dvfs::*;
+/// let graph = TaskGraph::new([3.0, 3.0, 2.0, 2.0, 2.0].map(Task::of_seconds), [])?;
+/// let processors = vec![Processor::of_speed(1.0)?; 2];
+/// let best = min_makespan(&graph, &processors, &Budget::default())?;
+/// assert!(best.is_optimal() && best.objective() == 6.0);
+/// assert_eq!(Scheduler::Heft.map(&graph, &processors)?.makespan(), 7.0);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn min_makespan(
+    graph: &TaskGraph,
+    processors: &[Processor],
+    budget: &Budget,
+) -> Result<Solution<Mapping>, Error> {
+    let platform = Platform::at_full_speed(graph, processors)?;
+    let tasks = platform.tasks() as u64;
+    let mut meter = Meter::in_rounds(
+        budget,
+        (500_000 * tasks * tasks).clamp(1_000_000, 400_000_000) + 2_000 * tasks,
+    )?;
+    meter.clock.reserve(20 * platform.pass_steps());
+    let mut first_meter = first_plan_meter(platform.tasks() * platform.hosts(), &meter);
+    let first = Scheduler::Heft.run(&platform, &mut first_meter)?;
+
+    let neighbours = Neighbours::new(&platform);
+    let mut search = Search::new(&neighbours, first, meter);
+    search.offer_schedulers(MOST_SCHEDULER_STEPS);
+    search.run();
+    let Search { best, mut meter, .. } = search;
+    let mapping = platform.mapping(best.plan())?;
+    let makespan = mapping.makespan();
+    Ok(best.finish(&mut meter, |_| (mapping, makespan)))
+}
