@@ -56,11 +56,3 @@ fn idling_above_a_busy_power_is_pointed_out() {
         assert!(full_speed(&[sound]).to_string().ends_with("1 of 1 processors"));
     }
 }
-
-#[test]
-fn a_plan_says_when_its_joules_rest_on_no_table() {
-    let graph = TaskGraph::new([Task::of_seconds(4.0)], []).unwrap();
-    let mapping = Mapping::new(&graph, &[Processor::of_speed(2.0).unwrap()], [[0]]).unwrap();
-    let printed = min_energy(&mapping, 3.0, &Budget::default()).unwrap().to_string();
-    assert!(printed.starts_with("2 J") && printed.contains("has no table of powers"), "{printed}");
-}

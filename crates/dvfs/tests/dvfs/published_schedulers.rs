@@ -77,7 +77,9 @@ fn plain_greedy(rule: Scheduler, graph: &TaskGraph, speeds: &[f64]) -> Vec<usize
             Some((if rule == Scheduler::Etf { start } else { end }, task, host, end))
         };
         let best = |task| {
-            (0..speeds.len()).filter_map(|host| on(task, host)).min_by(|a, b| a.0.total_cmp(&b.0))
+            (0..speeds.len())
+                .filter_map(|host| on(task, host))
+                .min_by(|a, b| a.0.total_cmp(&b.0).then(a.3.total_cmp(&b.3)))
         };
         let sign = if rule == Scheduler::MaxMin { -1.0 } else { 1.0 };
         let ready = (0..placed.len()).filter(|&task| placed[task].is_none()).filter_map(best);

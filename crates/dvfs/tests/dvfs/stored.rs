@@ -101,23 +101,6 @@ fn the_newest_form_keeps_every_setting() -> Result<(), Error> {
     let mapping = Mapping::new(&TaskGraph::new([Task::new(4e8)], [])?, &processors[2..], [[0]])?;
     let curve = energy_curve(&mapping, &Budget::default())?;
     let fresh = (tasks, graphs, processors);
-    // TEMP-BEGIN
-    if NEWEST.len() < 9 {
-        fn both<T: Serialize>(value: &T) -> String {
-            let hex: String =
-                postcard::to_stdvec(value).unwrap().iter().map(|b| format!("{b:02x}")).collect();
-            format!(
-                "{{\"json\": {}, \"postcard\": \"{hex}\"}}",
-                serde_json::to_string(value).unwrap()
-            )
-        }
-        std::fs::write(
-            "tests/dvfs/stored_v3.json",
-            format!("{{\n\"settings\": {},\n\"curve\": {}\n}}\n", both(&fresh), both(&curve)),
-        )
-        .unwrap();
-    }
-    // TEMP-END
     assert_eq!(open::<(Vec<Task>, Vec<TaskGraph>, Vec<Processor>)>(NEWEST, "settings"), fresh);
     assert_eq!(
         (open::<Curve>(NEWEST, "curve").is_reachable(), curve.is_reachable()),
