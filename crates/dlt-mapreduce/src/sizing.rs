@@ -192,7 +192,7 @@ impl Sizer<'_> {
         let best = search(&job, &mut part, deadline);
         let (makespan, fixed_reducers) = (best.objective(), fixed_reducers(self.job));
         let bound = best.finish(&mut part, |_| ((), makespan)).bound();
-        self.meter.absorb(&part).then_some(Size {
+        self.meter.spend_part(&part).then_some(Size {
             mappers,
             reducers,
             fixed_reducers,

@@ -3,12 +3,15 @@
 //! That is how an engine fetches a shuffle. The plans of [`crate::min_makespan`] may serve a pair in many
 //! small pieces.
 
+use std::convert::Infallible;
+use std::rc::Rc;
+
 use loadplan_core::InputError;
 use loadplan_core::solver::{Incumbent, Meter, Sense};
 
 use crate::fill::LaneFilling;
-use crate::layer_split::LayerSplit;
-use crate::model::largest;
+use crate::layer_split::{LayerSplit, backwards};
+use crate::model::{equal_shares, largest};
 use crate::shuffle::whole::{self, PAIR_STEPS};
 use crate::shuffle::{Pattern, Shuffle};
 use crate::stage::Stage;
@@ -36,7 +39,7 @@ const SLIVER: f64 = 0.01;
 /// If the job has over [`MAX_PAIRS`] pairs, or the budget's target gap is negative or not finite.
 ///
 /// # Complexity
-/// Near linear in the pairs. The first plan is never interrupted.
+/// Near linear in the pairs.
 ///
 /// # Example
 /// ```
@@ -51,11 +54,10 @@ pub fn min_makespan(job: &Job, budget: &Budget) -> Result<Solution<Plan>, Error>
     let pair_steps = PAIR_STEPS * valid_pairs(job)?;
     let round = planner::default_work(job) + RESPLITTING_WORK + pair_steps as u64;
     let mut meter = Meter::start(budget, round)?;
-    meter.reserve(pair_steps);
+    meter.clock.reserve(pair_steps);
     // On any limit on work, so that every budget goes on from the same split.
-    let mut unbroken = Meter::in_rounds(&meter.budget_for_another(), planner::default_work(job))?;
+    let mut unbroken = Meter::in_rounds(&meter.clock.budget(), planner::default_work(job))?;
     let relaxed = planner::search(job, &mut unbroken, None);
-    meter.heed(unbroken.stop_reason());
 
     let stages = Stage::all(job);
     let mut layers = relaxed.plan().clone();
@@ -63,31 +65,48 @@ pub fn min_makespan(job: &Job, budget: &Budget) -> Result<Solution<Plan>, Error>
     let planned =
         Vec::from_iter((0..stages[0].count).map(|rank| layers[0].shares()[stages[0].index(rank)]));
     layers[0] = LayerSplit::free(&stages[0], &without_slivers(planned.clone()), &receivers);
-    layers.iter_mut().for_each(|layer| make_whole(&mut layer.shuffle));
-    let later_layers = layers.split_off(1);
-    let later: f64 = later_layers.iter().map(LayerSplit::duration).sum();
-    let first = layers.swap_remove(0);
-    let makespan = first.duration() + later;
-    let mut best = Incumbent::holding(Sense::Minimize, first, makespan);
+    let mut clock = meter.clock_only();
+    let first = whole_layers(layers, &mut clock);
+    let (later_layers, first_makespan) = (first[1..].to_vec(), makespan(&first));
+    let mut best = Incumbent::holding(Sense::Minimize, first, first_makespan);
     best.prove(relaxed.bound(), &mut meter);
 
-    for shares in other_splits(&stages[0], &receivers).map(without_slivers).chain([planned]) {
-        if !meter.afford(LaneFilling::steps(&stages[0]))
-            || best.objective() <= best.bound() * (1.0 + NEGLIGIBLE_GAP)
-        {
-            break;
-        }
-        let mut layer = LayerSplit::free(&stages[0], &shares, &receivers);
-        if let Some(transfers) = whole::transfers(&layer.shuffle, &mut meter) {
-            layer.shuffle.follow(Pattern::Listed(transfers));
-            best.offer(layer.duration() + later, || layer, &mut meter);
-        }
+    let resplit = |shares: Vec<f64>| vec![LayerSplit::free(&stages[0], &shares, &receivers)];
+    let other_loads = other_splits(&stages[0], &receivers).map(without_slivers).chain([planned]);
+    let mut candidates =
+        std::iter::once_with(|| equal_layers(&stages)).chain(other_loads.map(resplit));
+    while meter.afford(LaneFilling::steps(&stages[0]))
+        && best.objective() > best.bound() * (1.0 + NEGLIGIBLE_GAP)
+        && let Some(layers) = candidates.next()
+    {
+        let mut layers = whole_layers(layers, &mut meter);
+        layers.extend_from_slice(&later_layers[layers.len() - 1..]);
+        best.offer(makespan(&layers), || layers, &mut meter);
     }
-    Ok(best.finish(&mut meter, |first| {
-        let plan = Plan::from_layers(job, [first].into_iter().chain(later_layers).collect());
+    drop(later_layers);
+    Ok(best.finish(&mut meter, |layers| {
+        let plan = Plan::from_layers(job, layers.into_iter().map(Rc::unwrap_or_clone).collect());
         let makespan = plan.makespan();
         (plan, makespan)
     }))
+}
+
+/// The layers with whole transfers. Candidates share the layers that they leave unchanged.
+fn whole_layers(mut layers: Vec<LayerSplit>, meter: &mut Meter) -> Vec<Rc<LayerSplit>> {
+    layers.iter_mut().for_each(|layer| make_whole(&mut layer.shuffle, meter));
+    layers.into_iter().map(Rc::new).collect()
+}
+
+fn makespan(layers: &[Rc<LayerSplit>]) -> f64 {
+    layers.iter().map(|layer| layer.duration()).sum()
+}
+
+/// Equal shares wherever the job leaves them free, which suits the rotation best.
+fn equal_layers(stages: &[Stage]) -> Vec<LayerSplit> {
+    let Ok(layers) = backwards(stages, |stage, receivers| {
+        Ok::<_, Infallible>(LayerSplit::free(stage, &equal_shares(stage.count), receivers))
+    });
+    layers
 }
 
 /// Finds whole transfers for a split of your own.
@@ -107,7 +126,7 @@ pub fn plan(job: &Job, split: &Split) -> Result<Plan, Error> {
     valid_pairs(job)?;
     let Plan { split, shuffles, .. } = Plan::new(job, split)?;
     let pattern = |mut shuffle| {
-        make_whole(&mut shuffle);
+        make_whole(&mut shuffle, &mut Meter::limited_to(u64::MAX));
         shuffle.pattern
     };
     Ok(Plan::timed(job, split, shuffles.into_iter().map(pattern)))
@@ -127,9 +146,8 @@ fn valid_pairs(job: &Job) -> Result<usize, InputError> {
     }
 }
 
-fn make_whole(shuffle: &mut Shuffle) {
-    let transfers = whole::transfers(shuffle, &mut Meter::limited_to(u64::MAX));
-    shuffle.follow(Pattern::Listed(transfers.unwrap_or_default()));
+fn make_whole(shuffle: &mut Shuffle, meter: &mut Meter) {
+    shuffle.follow(Pattern::Listed(whole::transfers(shuffle, meter)));
 }
 
 fn without_slivers(mut shares: Vec<f64>) -> Vec<f64> {

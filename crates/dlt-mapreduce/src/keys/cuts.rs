@@ -9,8 +9,12 @@ pub(super) struct Row<'a> {
 }
 
 impl Row<'_> {
-    /// The least time within which the stretches fit. A reducer that holds more already takes no part.
-    pub fn least_time(&self) -> f64 {
+    /// About the steps that [`least_time`](Self::least_time) takes for each reducer.
+    pub const STEPS_EACH: usize = 1_000;
+
+    /// The least time within which the stretches fit, or one that is longer by at most the share
+    /// `tolerance`. A reducer that already needs longer for what it holds takes no stretch.
+    pub fn least_time(&self, tolerance: f64) -> f64 {
         let places = self.sums.len() - 1;
         let fits = |time| {
             (0..self.speeds.len()).fold(0, |start, reducer| self.reach(start, reducer, time))
@@ -18,7 +22,7 @@ impl Row<'_> {
         };
         // The bits of positive numbers sort as the numbers do.
         let (mut low, mut high) = (0, f64::MAX.to_bits());
-        while low < high {
+        while f64::from_bits(low) < f64::from_bits(high) * (1.0 - tolerance) {
             let middle = low + (high - low) / 2;
             (low, high) =
                 if fits(f64::from_bits(middle)) { (low, middle) } else { (middle + 1, high) };
@@ -55,7 +59,12 @@ impl Row<'_> {
     /// The furthest end of a stretch from `start`.
     fn reach(&self, start: usize, reducer: usize, time: f64) -> usize {
         let most = self.sums[start] + self.room(reducer, time);
-        start + self.sums[start + 1..].partition_point(|&sum| sum <= most)
+        // A stretch is a small part of the row, so a search from its start stays in the cache.
+        let (later, mut length) = (&self.sums[start + 1..], 1);
+        while later.get(length).is_some_and(|&sum| sum <= most) {
+            length *= 2;
+        }
+        start + later[..length.min(later.len())].partition_point(|&sum| sum <= most)
     }
 }
 

@@ -15,11 +15,20 @@ pub const MAX_NAMED: usize = 1_000_000;
 
 const DEFAULT_WORK: u64 = 200_000_000;
 
+/// About the steps to find one key's reducer.
+const STEPS_PER_KEY: usize = 20;
+
 /// A key under this share of the smallest reducer's part is not worth a name.
 const LIGHT: f64 = 1e-4;
 
 /// The hashes are cut between buckets, about this many for each reducer.
 const BUCKETS_EACH: usize = 16_384;
+
+/// The most buckets, as a power of two.
+const MOST_BUCKET_BITS: u32 = 23;
+
+/// The share of the makespan that the search for the cuts may give away.
+const CUT_TOLERANCE: f64 = 1e-7;
 
 /// Cuts are fitted to the known keys only if that gains this share, since even ones suit unseen keys better.
 const WORTH_FITTING: f64 = 2e-4;
@@ -63,26 +72,28 @@ pub fn by_hash(
     places.truncate(most_named);
 
     let tail = Tail::new(keys, &places, speeds.len());
-    let build = |placement: &Placement| {
+    let build = |placement: &Placement, clock: &mut Meter| {
         let by_reducer = placement.keys.iter().enumerate();
         let named =
             by_reducer.flat_map(|(reducer, own)| own.iter().map(move |&key| (key, reducer)));
         let named = named.map(|(key, reducer)| (keys.key(places[key]).to_vec(), reducer)).collect();
         Partitioner::new(
-            Rule::Hashed { named, cuts: tail.cuts(speeds, &placement.held, total) },
+            Rule::Hashed { named, cuts: tail.cuts(speeds, &placement.held, total, clock) },
             keys,
             speeds,
         )
     };
     let mut placement = Placement::new(&weights, total, speeds);
-    let first = build(&placement);
+    let mut clock = meter.clock_only();
+    let first = build(&placement, &mut clock);
     let first_makespan = first.makespan();
     let mut best = Incumbent::holding(Sense::Minimize, first, first_makespan);
     best.prove(floor, &mut meter);
     let before = makespan(&placement.held, speeds);
     placement.improve(floor, &mut meter);
-    if makespan(&placement.held, speeds) < before {
-        let improved = build(&placement);
+    let build_steps = 2 * Row::STEPS_EACH * speeds.len() + STEPS_PER_KEY * keys.iter().len();
+    if makespan(&placement.held, speeds) < before && meter.has_time_for(build_steps) {
+        let improved = build(&placement, &mut meter);
         best.offer(improved.makespan(), || improved, &mut meter);
     }
     let makespan = best.objective();
@@ -98,7 +109,7 @@ struct Tail {
 
 impl Tail {
     fn new(keys: &Histogram, named: &[usize], reducers: usize) -> Self {
-        let bits = (BUCKETS_EACH * reducers).ilog2().min(23);
+        let bits = (BUCKETS_EACH * reducers).ilog2().min(MOST_BUCKET_BITS);
         let (mut buckets, mut unseen) = (vec![0.0; 1 << bits], 0.0);
         let mut named = named.iter().copied().sorted_unstable().peekable();
         for (_, (key, weight)) in
@@ -114,11 +125,12 @@ impl Tail {
         }
     }
 
-    fn cuts(&self, speeds: &[f64], held: &[f64], total: f64) -> Vec<u64> {
+    /// Cuts for evenly spread keys, or those fitted to the known keys if `clock` leaves time for them.
+    fn cuts(&self, speeds: &[f64], held: &[f64], total: f64, clock: &mut Meter) -> Vec<u64> {
         let buckets = self.sums.len() - 1;
         let best_for = |sums: &[f64]| {
             let row = Row { sums, speeds, held };
-            row.cuts(row.least_time())
+            row.cuts(row.least_time(CUT_TOLERANCE))
         };
         let makespan_of = |cuts: &[usize]| {
             let stretches = [0].iter().chain(cuts).chain([&buckets]).tuple_windows().zip(held);
@@ -131,13 +143,11 @@ impl Tail {
         };
         // Some weight is expected among the hashes even if none has been seen there.
         let each = self.sums[buckets].max(0.01 * total) / buckets as f64;
-        let (even, fitted) =
-            (best_for(&running_sums(std::iter::repeat_n(each, buckets))), best_for(&self.sums));
-        let cuts = if makespan_of(&fitted) * (1.0 + WORTH_FITTING) < makespan_of(&even) {
-            fitted
-        } else {
-            even
-        };
+        let even = best_for(&running_sums(std::iter::repeat_n(each, buckets)));
+        let cuts = (clock.has_time_for(Row::STEPS_EACH * speeds.len()))
+            .then(|| best_for(&self.sums))
+            .filter(|fitted| makespan_of(fitted) * (1.0 + WORTH_FITTING) < makespan_of(&even))
+            .unwrap_or(even);
         cuts.into_iter().map(|bucket| (bucket as u64) << self.shift).collect()
     }
 }

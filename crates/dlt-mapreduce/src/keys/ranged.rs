@@ -29,7 +29,7 @@ pub fn by_range(keys: &Histogram, speeds: &[f64]) -> Result<Solution<Partitioner
     valid_speeds(speeds)?;
     let sums = running_sums(keys.iter().map(|(_, weight)| weight));
     let row = Row { sums: &sums, speeds, held: &vec![0.0; speeds.len()] };
-    let time = row.least_time();
+    let time = row.least_time(0.0);
     let boundary = |place: usize| {
         let Some(before) = place.checked_sub(1).map(|before| keys.key(before)) else {
             return Vec::new();

@@ -6,6 +6,7 @@
 
 use itertools::Itertools;
 use loadplan_core::InputError;
+use loadplan_core::solver::Meter;
 use loadplan_lp::{Optimum, Variable};
 
 use super::{CommonRows, ENGINE_TOLERANCE, MAX_AMOUNTS, value};
@@ -31,10 +32,12 @@ impl Amounts {
         may_send: impl Fn(usize, usize) -> bool,
     ) -> Result<Self, InputError> {
         let (mut classes, count) = (classes(receivers), stage.count);
-        let size = count * (count + 1) / 2 * classes.len();
+        // The program has an amount for each interval, sender and class, and its result one for each pair.
+        let size = (count * (count + 1) / 2 * classes.len()).max(count * receivers.len());
         if size > MAX_AMOUNTS {
             let remedy = format!(
-                "with {} distinct shares in the next layer that makes {size} amounts, and the limit is {MAX_AMOUNTS}; call `min_makespan`",
+                "with {} receivers and {} distinct shares among them that makes {size} amounts, and the limit is {MAX_AMOUNTS}; call `min_makespan`",
+                receivers.len(),
                 classes.len()
             );
             return Err(InputError::new("count", count, remedy));
@@ -104,14 +107,15 @@ impl Amounts {
     }
 
     /// Keeps only how each pair's data is spread over the intervals, and times it afresh, so that
-    /// the engine's rounding breaks no rule. `order` has the machines' indices.
+    /// the engine's rounding breaks no rule. `order` has the machines' indices. `None` if `clock` stops it.
     pub fn timed(
         &self,
         optimum: &Optimum,
         stage: &Stage,
         shuffle: &Shuffle,
         order: &[usize],
-    ) -> Pattern {
+        clock: &mut Meter,
+    ) -> Option<Pattern> {
         let sender_at =
             |place: usize| shuffle.senders.iter().find(|sender| sender.index == order[place]);
         let mut intervals = vec![Vec::new(); order.len()];
@@ -129,16 +133,16 @@ impl Amounts {
                 }
             }
         }
-        let (mut transfers, mut clock) = (Vec::new(), 0.0_f64);
+        let (mut transfers, mut now) = (Vec::new(), 0.0_f64);
         for (place, amounts) in intervals.iter().enumerate() {
-            clock = clock.max(sender_at(place).map_or(0.0, |sender| sender.ready));
-            let (timed, length) = time_amounts(amounts, stage.channels, stage.transfer_rate);
-            transfers.extend(
-                timed.iter().map(|t| t.from_layer(stage.layer).starting_at(clock + t.start)),
-            );
-            clock += length;
+            now = now.max(sender_at(place).map_or(0.0, |sender| sender.ready));
+            let (timed, length) = time_amounts(amounts, stage.channels, stage.transfer_rate, clock);
+            clock.running().then_some(())?;
+            transfers
+                .extend(timed.iter().map(|t| t.from_layer(stage.layer).starting_at(now + t.start)));
+            now += length;
         }
-        Pattern::Listed(transfers)
+        Some(Pattern::Listed(transfers))
     }
 }
 

@@ -207,7 +207,9 @@ impl<'a> LayerProgram<'a> {
         let mut split = LayerSplit::free(stage, &shares, self.receivers);
         if let Some(amounts) = amounts {
             let senders: Vec<_> = self.order.iter().map(|&rank| stage.index(rank)).collect();
-            let pattern = amounts.timed(&optimum, stage, &split.shuffle, &senders);
+            let pattern =
+                amounts.timed(&optimum, stage, &split.shuffle, &senders, &mut meter.clock_only());
+            let pattern = pattern.ok_or(loadplan_lp::Error::TimeLimit)?;
             split = split.or_sooner(LayerSplit::new(stage, &shares, self.receivers, pattern));
         }
         Ok(Some(split.ending(stage.startup + optimum.objective() * common.unit)))

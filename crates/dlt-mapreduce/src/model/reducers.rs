@@ -1,5 +1,5 @@
-use loadplan_core::InputError;
-use loadplan_core::solver::guard;
+use loadplan_core::solver::{Figure, guard};
+use loadplan_core::{InputError, RELATIVE_TOLERANCE};
 
 use super::{Rates, equal_shares, listed_shares};
 use crate::keys::Partitioner;
@@ -115,6 +115,17 @@ impl Reducers {
             Shares::Equal => Some(equal_shares(self.count())),
             Shares::Fixed(shares) => Some(shares.clone()),
         }
+    }
+
+    /// Accepts a share for each reducer, unless the layer fixes other shares.
+    pub(crate) fn admit(&self, field: &str, shares: Vec<f64>) -> Result<Vec<f64>, InputError> {
+        for (reducer, fixed) in self.shares().into_iter().flatten().enumerate() {
+            if (shares[reducer] - fixed).abs() > RELATIVE_TOLERANCE * fixed {
+                let remedy = format!("the job fixes it at {}", Figure(fixed).exact());
+                return Err(guard::refuse(&format!("{field}[{reducer}]"), shares[reducer], remedy));
+            }
+        }
+        Ok(shares)
     }
 
     pub(crate) fn has_listed_shares(&self) -> bool {

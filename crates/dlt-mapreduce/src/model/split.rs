@@ -59,14 +59,7 @@ impl Split {
         {
             let about = |error: InputError| error.about(layer_name(layer));
             let shares = valid_parts("shares", shares, reducers.count(), 1.0).map_err(about)?;
-            for (reducer, fixed) in reducers.shares().into_iter().flatten().enumerate() {
-                if (shares[reducer] - fixed).abs() > RELATIVE_TOLERANCE * fixed {
-                    let remedy = format!("the job fixes it at {}", Figure(fixed).exact());
-                    let field = format!("shares[{reducer}]");
-                    return Err(about(guard::refuse(&field, shares[reducer], remedy)));
-                }
-            }
-            reducer_shares.push(shares);
+            reducer_shares.push(reducers.admit("shares", shares).map_err(about)?);
         }
         Ok(Self { mapper_loads, reducer_shares })
     }

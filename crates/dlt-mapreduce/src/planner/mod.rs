@@ -50,7 +50,7 @@ const QUICK_STEPS: usize = 20_000_000;
 /// ```
 pub fn min_makespan(job: &Job, budget: &Budget) -> Result<Solution<Plan>, Error> {
     let mut meter = Meter::in_rounds(budget, default_work(job))?;
-    meter.reserve(
+    meter.clock.reserve(
         40 * job.reducers().iter().fold(job.mappers().count(), |sum, layer| sum + layer.count()),
     );
     Ok(search(job, &mut meter, None).finish(&mut meter, |layers| {
@@ -98,16 +98,16 @@ impl<'a> Search<'a> {
         if self.stages.iter().map(LaneFilling::steps).sum::<usize>() > QUICK_STEPS {
             self.offer_on_any_budget(by_speed(self.stages));
             self.best.prove(bound::plain_floor(self.stages), self.meter);
-            first_meter = self.meter.overtime();
+            first_meter = self.meter.clock_only();
         }
         // Leaves out the swapping of mappers.
-        first_meter.run_out();
+        first_meter.end_round();
         let chain = with_caps(self.stages, widest, &mut first_meter).and_then(|layers| {
             self.offer_on_any_budget(layers);
             bound::Chain::new(self.stages, &mut first_meter)
         });
         chain.iter().for_each(|chain| self.best.prove(chain.floor(), self.meter));
-        self.meter.absorb(&first_meter);
+        self.meter.spend_part(&first_meter);
         chain
     }
 

@@ -31,7 +31,7 @@ pub(super) fn offer_second_method(search: &mut Search) {
     }
     let steps = 40_000 * stage.count;
     if steps as u64 >= search.meter.remaining() {
-        search.meter.defer();
+        search.meter.skip_stage();
     } else if search.meter.spend(steps)
         && let Ok(shares) = slotted_shares(stage, reducers, search.meter)
     {

@@ -109,7 +109,7 @@ pub fn single_reducer(job: &Job) -> Result<Plan, Error> {
 /// takes no time has a speed-up of 1.
 ///
 /// # Errors
-/// As [`first_method`].
+/// As [`first_method`], or if its plan breaks the job's limit on channels.
 ///
 /// # References
 /// Berlińska 2011, section 4.5.
@@ -121,6 +121,11 @@ pub fn speedup(job: &Job) -> Result<f64, Error> {
     let reducers = job.reducers().iter().map(one_reducer);
     let alone = Job::new(job.load(), job.mappers().fastest(1), reducers, *job.network())?;
     let alone = single_reducer(&alone.with_storage(job.storage()))?.makespan();
-    let together = first_method(job)?.plan().makespan();
+    let pipeline = first_method(job)?;
+    if let Some(channels) = job.network().channels().filter(|_| pipeline.breaks_channel_limit()) {
+        let remedy = "the first method needs more, so give a channel for each reducer";
+        return Err(InputError::new("channels", channels, remedy).about("the network").into());
+    }
+    let together = pipeline.plan().makespan();
     Ok(if together > 0.0 { alone / together } else { 1.0 })
 }

@@ -10,11 +10,12 @@ use crate::{Error, Job, Plan};
 /// Splits one layer of reducers so that its shuffle ends soonest, for given shares of the next.
 ///
 /// # Arguments
-/// `layer` counts from 1. `next_shares` is empty for the last layer, which stores its results.
+/// `layer` counts from 1. `next_shares` is empty for the last layer, which stores its results. If the
+/// job fixes the next layer's shares, they must be those.
 ///
 /// # Returns
-/// The optimum of the program, in which sorting time is interpolated between powers of two. It
-/// chooses the shares even if the job fixes them.
+/// The optimum of the program, in which sorting time is interpolated between powers of two. Shares
+/// that the job fixes are kept, and only timed.
 ///
 /// # Errors
 /// [`Error::Input`] for a layer that does not exist, shares that do not fit, unequal reducers, or a size above
@@ -52,9 +53,11 @@ pub fn reducer_layer_with(
     guard::count("layer", layer, 1..=job.reducers().len())?;
     let stage = Stage::all(job).swap_remove(layer);
     let receivers = valid_receivers(job, &stage, next_shares)?;
-    LayerProgram::new(&stage, &receivers)
-        .with_pieces(pieces)?
-        .solve(&mut Meter::limited_to(u64::MAX))
+    let program = LayerProgram::new(&stage, &receivers).with_pieces(pieces)?;
+    match stage.fixed_shares() {
+        Some(shares) => Ok(LayerSplit::free(&stage, shares, &receivers)),
+        None => program.solve(&mut Meter::limited_to(u64::MAX)),
+    }
 }
 
 /// Splits the mappers' load, for mappers that begin to send in their starting order (FIFO).
@@ -113,7 +116,8 @@ pub(super) fn valid_receivers(
     next_shares: &[f64],
 ) -> Result<Vec<f64>, Error> {
     let receivers = match job.reducers().get(stage.layer) {
-        Some(next) => listed_shares("next_shares", next_shares, next.count()),
+        Some(next) => listed_shares("next_shares", next_shares, next.count())
+            .and_then(|shares| next.admit("next_shares", shares)),
         None => guard::count("next_shares.len()", next_shares.len(), 0..=0)
             .map(|()| stage.receivers(None).to_vec()),
     };

@@ -14,6 +14,8 @@ use crate::{Budget, Error, Job, Solution};
 /// The most mappers in the mixed-integer program. A proof is usually within reach up to 6.
 pub const MAX_ORDERED_MAPPERS: usize = 12;
 
+const DEFAULT_WORK: u64 = 2_000_000_000;
+
 /// With more receivers, even the program for one order must heed the clock.
 const FEW_RECEIVERS: usize = 32;
 
@@ -54,7 +56,7 @@ pub fn mapper_layer_any_order(
     let about = |error: loadplan_core::InputError| error.about(layer_name(0));
     guard::count("count", stage.count, 1..=MAX_ORDERED_MAPPERS).map_err(about)?;
     let receivers = valid_receivers(job, &stage, next_shares)?;
-    let mut meter = Meter::start(budget, 2_000_000_000)?;
+    let mut meter = Meter::start(budget, DEFAULT_WORK)?;
     let without_waiting = LaneFilling::new(&stage, stage.count as f64).run().time;
     let last_start = stage.startup + stage.ready(stage.count - 1, 0.0);
     let first = size(&stage, &receivers, (0..stage.count).collect(), &mut meter)?
@@ -65,8 +67,8 @@ pub fn mapper_layer_any_order(
     if meter.running() {
         let (program, has_finished) = build(&stage, &receivers, unit).map_err(about)?;
         let node_steps = program.row_count() * program.variable_count() * 4;
-        let options =
-            Options::default().with_node_limit(meter.steps_to_limit() / node_steps as u64);
+        let steps_left = budget.work_limit().unwrap_or(DEFAULT_WORK).saturating_sub(meter.spent());
+        let options = Options::default().with_node_limit(steps_left / node_steps as u64);
         let is_proven = match program.solve_metered(options, &mut meter) {
             Ok(optimum) => {
                 let intervals_ready = |&mapper: &usize| {
@@ -84,7 +86,7 @@ pub fn mapper_layer_any_order(
         };
         if !is_proven {
             // Reads the clock and the cancel flag before it blames the limit on work.
-            meter.spend(meter.steps_to_limit() as usize);
+            meter.spend(steps_left as usize);
         }
     }
     let end = best.objective();
@@ -99,9 +101,8 @@ fn size(
     meter: &mut Meter,
 ) -> Result<Option<LayerSplit>, Error> {
     let is_quick = receivers.len() <= FEW_RECEIVERS;
-    let mut clock = if is_quick { Meter::limited_to(u64::MAX) } else { meter.overtime() };
+    let mut clock = if is_quick { Meter::limited_to(u64::MAX) } else { meter.clock_only() };
     let split = LayerProgram::new(stage, receivers).with_order(order).solve(&mut clock);
-    meter.heed(clock.stop_reason());
     if clock.is_cut_short() { Ok(split.ok()) } else { split.map(Some) }
 }
 

@@ -1,4 +1,4 @@
-use loadplan_core::solver::guard;
+use loadplan_core::solver::{Meter, guard};
 
 use super::MAX_AMOUNTS;
 use crate::shuffle::matching::time_amounts;
@@ -42,5 +42,7 @@ pub fn timed_transfers(
         guard::non_negative("bytes", bytes, "size")
             .map_err(|error| error.about(format_args!("from {sender} to {receiver}")))?;
     }
-    Ok(time_amounts(amounts, network.channels().unwrap_or(usize::MAX), network.transfer_rate()).0)
+    let (channels, mut meter) =
+        (network.channels().unwrap_or(usize::MAX), Meter::limited_to(u64::MAX));
+    Ok(time_amounts(amounts, channels, network.transfer_rate(), &mut meter).0)
 }

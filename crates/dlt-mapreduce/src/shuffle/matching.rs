@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use itertools::Itertools;
+use loadplan_core::solver::Meter;
 use petgraph::stable_graph::{EdgeIndex, NodeIndex, StableDiGraph};
 use petgraph::visit::EdgeRef;
 
@@ -34,8 +35,12 @@ pub(crate) fn least_time(amounts: &[((usize, usize), f64)], channels: usize) -> 
     busiest(|pair| pair.0).max(busiest(|pair| pair.1)).max(total / channels as f64)
 }
 
-/// The pieces by start, and the time that they fill. An amount of 0 gets none.
-pub(crate) fn decompose(amounts: &[((usize, usize), f64)], channels: usize) -> (Vec<Piece>, f64) {
+/// The pieces by start, and the time that they fill. An amount of 0 gets none. If the meter stops, pieces are missing.
+pub(crate) fn decompose(
+    amounts: &[((usize, usize), f64)],
+    channels: usize,
+    meter: &mut Meter,
+) -> (Vec<Piece>, f64) {
     let length = least_time(amounts, channels);
     if length == 0.0 {
         return (Vec::new(), 0.0);
@@ -43,7 +48,7 @@ pub(crate) fn decompose(amounts: &[((usize, usize), f64)], channels: usize) -> (
     let ticks: Vec<u64> =
         amounts.iter().map(|amount| (amount.1 / length * TICKS).ceil() as u64).collect();
     let (graph, senders, horizon) = padded_graph(amounts, &ticks, channels);
-    let mut stretches = Matching::new(graph).run(senders);
+    let mut stretches = Matching::new(graph).run(senders, meter);
     stretches.sort_by_key(|&(_, start, _)| start);
     let mut sent = vec![0; amounts.len()];
     let piece = |(amount, start, end): (usize, u64, u64)| {
@@ -145,9 +150,14 @@ impl Matching {
         }
     }
 
-    fn run(mut self, mut free: Vec<NodeIndex>) -> Vec<(usize, u64, u64)> {
+    fn run(mut self, mut free: Vec<NodeIndex>, meter: &mut Meter) -> Vec<(usize, u64, u64)> {
         loop {
-            free.drain(..).for_each(|sender| self.augment(sender));
+            for sender in free.drain(..) {
+                if !meter.spend(self.graph.node_count()) {
+                    return self.stretches;
+                }
+                self.augment(sender);
+            }
             let Some(&Reverse((next, _))) = self.expiries.peek() else { return self.stretches };
             self.now = next;
             while let Some(&Reverse((time, sender))) = self.expiries.peek()
@@ -208,13 +218,14 @@ impl Matching {
     }
 }
 
-/// The transfers, and when they end.
+/// The transfers, and when they end. If the meter stops, transfers are missing.
 pub(crate) fn time_amounts(
     amounts: &[((usize, usize), f64)],
     channels: usize,
     rate: f64,
+    meter: &mut Meter,
 ) -> (Vec<crate::Transfer>, f64) {
-    let (pieces, length) = decompose(amounts, channels);
+    let (pieces, length) = decompose(amounts, channels, meter);
     let transfer = |piece: Piece| {
         let (pair, bytes) = amounts[piece.amount];
         crate::Transfer::new(pair, bytes * (piece.part[1] - piece.part[0]))

@@ -114,6 +114,16 @@ impl Shuffle {
         self.senders.iter().all(|sender| sender.output == 0.0)
     }
 
+    /// The receivers that get anything, as (index, share), from the largest share down. A storage
+    /// counts as one receiver.
+    fn receivers_by_share(&self) -> Vec<(usize, f64)> {
+        let shares = if self.receivers.is_empty() { &[1.0][..] } else { &self.receivers };
+        let mut receivers = Vec::from_iter(shares.iter().copied().enumerate());
+        receivers.retain(|receiver| receiver.1 > 0.0);
+        receivers.sort_by(|a, b| b.1.total_cmp(&a.1));
+        receivers
+    }
+
     /// `share` of a sender's output.
     fn transfer(&self, sender: &Sender, receiver: usize, share: f64, start: f64) -> Transfer {
         Transfer {

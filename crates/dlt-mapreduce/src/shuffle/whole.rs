@@ -1,7 +1,9 @@
 //! A shuffle with one unbroken transfer for each pair.
 //!
-//! It is an open shop with release times and a limit on channels. No channel stands idle while a free sender
-//! owes a free receiver, and the machines with the most left to do go first.
+//! It is an open shop with release times and a limit on channels. Two rules are tried. The greedy
+//! rule leaves no channel idle while a free sender owes a free receiver, and serves the machines with
+//! the most left to do first. Where transfers are about equally long, it can strand the last few
+//! pairs, and a fixed rotation ends sooner.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
@@ -9,7 +11,7 @@ use std::collections::{BTreeSet, BinaryHeap};
 use loadplan_core::solver::Meter;
 use ordered_float::OrderedFloat;
 
-use super::Shuffle;
+use super::{Shuffle, in_order};
 use crate::Transfer;
 
 /// The steps for one pair.
@@ -107,13 +109,25 @@ fn next_pair(sides: &mut [Side; 2]) -> Option<(usize, usize)> {
     }
 }
 
+/// The transfers by start, from the rule that ends sooner. If the meter cuts the greedy rule short,
+/// they are those of the rotation, which takes a fraction of the time.
+pub(crate) fn transfers(shuffle: &Shuffle, meter: &mut Meter) -> Vec<Transfer> {
+    let end = |transfer: Transfer| transfer.start + transfer.bytes * shuffle.transfer_rate;
+    let beats_rotation = |greedy: &Vec<Transfer>| {
+        let greedy_end = greedy.iter().copied().map(end).fold(0.0, f64::max);
+        in_order::rotation(shuffle).any(|transfer| end(transfer) >= greedy_end)
+    };
+    greedy(shuffle, meter).filter(beats_rotation).unwrap_or_else(|| {
+        let mut transfers = Vec::with_capacity(shuffle.senders.len() * shuffle.receivers.len());
+        transfers.extend(in_order::rotation(shuffle));
+        transfers.sort_unstable_by(|a, b| a.start.total_cmp(&b.start));
+        transfers
+    })
+}
+
 /// The transfers by start, unless the meter is cut short.
-pub(crate) fn transfers(shuffle: &Shuffle, meter: &mut Meter) -> Option<Vec<Transfer>> {
-    let is_storage = shuffle.receivers.is_empty();
-    let shares = if is_storage { &[1.0][..] } else { &shuffle.receivers };
-    let mut receivers =
-        Vec::from_iter(shares.iter().copied().enumerate().filter(|receiver| receiver.1 > 0.0));
-    receivers.sort_by(|a, b| b.1.total_cmp(&a.1));
+fn greedy(shuffle: &Shuffle, meter: &mut Meter) -> Option<Vec<Transfer>> {
+    let (is_storage, receivers) = (shuffle.receivers.is_empty(), shuffle.receivers_by_share());
     let mut senders = Vec::from_iter(shuffle.senders.iter().filter(|sender| sender.output > 0.0));
     senders.sort_by(|a, b| b.output.total_cmp(&a.output));
     let sending =

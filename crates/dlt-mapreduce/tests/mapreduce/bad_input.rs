@@ -103,6 +103,9 @@ fn each_algorithm_refuses_what_it_cannot_do() {
     assert_refused(ordered, "`count` is 13; give at most 12");
     assert_refused(published::second_method(&many(1_000_000)), "give at most 20000");
     assert_refused(published::mapper_layer_in_order(&many(1_000), &[0.1, 0.9]), "amounts");
+    let wide = Job::new(1.0, mappers(), [Reducers::new(50_000, 0.0)], *job.network()).unwrap();
+    let one_large = [vec![1e5], vec![1.0; 49_999]].concat();
+    assert_refused(published::mapper_layer_in_order(&wide, &one_large), "with 50000 receivers");
 }
 
 fn extreme() -> impl Strategy<Value = f64> + Clone {

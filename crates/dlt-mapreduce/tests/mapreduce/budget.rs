@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use dlt_mapreduce::generate::reference_chain;
 use dlt_mapreduce::published::mapper_layer_any_order;
-use dlt_mapreduce::{Budget, Job, Mappers, Network, Reducers, min_makespan, time_curve};
+use dlt_mapreduce::{
+    Budget, Job, Mappers, Network, Reducers, keys, min_makespan, time_curve, whole_transfers,
+};
 use loadplan_core::StopReason;
 
 use crate::support::checked;
@@ -35,6 +37,25 @@ fn each_limit_returns_what_there_is() {
         let curve = time_curve(&hard_chain(), &[2, 4, 8], &budget).unwrap();
         assert_eq!((curve.is_complete(), curve.stop_reason()), (false, reason));
     }
+}
+
+#[test]
+fn a_raised_flag_leaves_only_the_quick_first_answer() {
+    let cancelled = Budget::default().with_cancel_flag(Arc::new(AtomicBool::new(true)));
+    let weights = (1..=2_000_u32).map(|rank| (rank.to_be_bytes(), f64::from(rank).powf(-0.3)));
+    let (keys, speeds) = (keys::Histogram::new(weights).unwrap(), [1.0; 100]);
+    let [quick, full] = [&cancelled, &Budget::default()]
+        .map(|budget| keys::by_hash(&keys, &speeds, 0, budget).unwrap());
+    assert_eq!(quick.stop_reason(), StopReason::Cancelled);
+    assert_eq!(keys::check(&keys, &speeds, quick.plan()), Ok(quick.objective()));
+    assert!(quick.objective() > full.objective());
+
+    let reducers = Reducers::new(30, 0.0).with_shares((1..=30).map(f64::from));
+    let job = Job::new(1e3, Mappers::equal(40, 1.0), [reducers], Network::new(1.0)).unwrap();
+    let [quick, full] = [&cancelled, &Budget::default()]
+        .map(|budget| whole_transfers::min_makespan(&job, budget).unwrap());
+    assert_eq!(quick.stop_reason(), StopReason::Cancelled);
+    assert!(checked(quick.plan()) > full.objective());
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod checker;
 mod keys;
 mod planner;
 mod published;
+mod settings;
 mod shuffles;
 mod sizing;
 mod support;

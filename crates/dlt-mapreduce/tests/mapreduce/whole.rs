@@ -76,6 +76,58 @@ fn wholeness_costs_little_for_equal_and_for_skewed_shares() {
     }
 }
 
+fn equal_job(mappers: usize, reducers: Reducers, channels: usize) -> Job {
+    let network = Network::new(1e-8).with_channels(channels);
+    Job::new(1e10, Mappers::equal(mappers, 1e-9), [reducers], network).unwrap()
+}
+
+#[test]
+fn equal_square_shuffles_are_no_slower_than_a_rotation() {
+    for count in 1..=50 {
+        let job = equal_job(count, Reducers::new(count, 1e-11), count);
+        let best = whole_transfers::min_makespan(&job, &Budget::default()).unwrap();
+        let bytes = 1e10 / count as f64;
+        assert_close(checked_as_whole(best.plan()), bytes * (1e-9 + 1e-8 + 1e-11 * bytes.log2()));
+    }
+}
+
+#[test]
+fn equal_transfers_take_the_fewest_steps_in_any_shape() {
+    for (mappers, reducers) in itertools::iproduct!(1..=12_usize, 1..=12) {
+        for channels in 1..=mappers.min(reducers) {
+            let (job, pairs) =
+                (equal_job(mappers, Reducers::new(reducers, 0.0), channels), mappers * reducers);
+            let least =
+                10.0 / mappers as f64 + pairs.div_ceil(channels) as f64 * 100.0 / pairs as f64;
+            assert_close(
+                checked_as_whole(&whole_transfers::plan(&job, &Split::equal(&job)).unwrap()),
+                least,
+            );
+            assert_at_most(
+                whole_transfers::min_makespan(&job, &Budget::default()).unwrap().objective(),
+                least,
+            );
+        }
+    }
+}
+
+#[test]
+fn nearly_equal_shuffles_end_near_their_bound() {
+    let near_one = |index: usize| 1.0 + 0.01 * (index * index % 7) as f64 / 7.0;
+    for (mappers, reducers) in [(3, 3), (6, 6), (10, 10), (7, 5), (5, 7), (12, 11), (33, 33)] {
+        let mappers = Mappers::unequal((0..mappers).map(|index| 1e-9 * near_one(index + 3)));
+        let reducers = Reducers::new(reducers, 1e-11).with_shares((0..reducers).map(near_one));
+        let job =
+            Job::new(1e10, mappers.with_startup(1e-3), [reducers], Network::new(1e-8)).unwrap();
+        let best = whole_transfers::min_makespan(&job, &Budget::default()).unwrap();
+        let by_rotation = whole_transfers::plan(&job, &Split::equal(&job)).unwrap().makespan();
+        let by_pieces = Plan::new(&job, &Split::equal(&job)).unwrap().makespan();
+        // The search ends within 0.1% of its bound.
+        assert_at_most(checked_as_whole(best.plan()), by_rotation.max(1.001 * best.bound()));
+        assert_at_most(by_rotation, 1.01 * by_pieces);
+    }
+}
+
 #[test]
 fn too_many_pairs_are_refused_at_once() {
     let job = Job::new(

@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use itertools::Either;
+use loadplan_core::solver::Meter;
 
 use super::between;
 use crate::shuffle::matching;
@@ -153,7 +154,7 @@ fn matched_moves(bins: &[Bin], lanes: f64) -> Vec<Vec<Move>> {
     let amounts: Vec<_> = itertools::iproduct!(0..count, 0..bins.len())
         .map(|(lane, bin)| ((lane, bin), (lanes - lane as f64).min(1.0) * bins[bin].share))
         .collect();
-    let (pieces, length) = matching::decompose(&amounts, count);
+    let (pieces, length) = matching::decompose(&amounts, count, &mut Meter::limited_to(u64::MAX));
     let mut moves = vec![Vec::new(); count];
     for piece in pieces {
         let (lane, bin) = amounts[piece.amount].0;
