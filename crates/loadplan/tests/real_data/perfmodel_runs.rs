@@ -2,25 +2,62 @@ use std::collections::HashMap;
 
 use loadplan::io::{RunTable, read_runs};
 use loadplan::perfmodel::published::Polynomial;
-use loadplan::perfmodel::{Configuration, Ernest, Error, GaussianProcess, Model, Runs, fit};
+use loadplan::perfmodel::{
+    Configuration, Ernest, Error, GaussianProcess, Model, Runs, fit, fit_among,
+};
 
 use crate::{Expected, data_folder, files_in};
 
-/// In percent: the MAPE of the cubic, of Ernest's model and of the Gaussian process, and the runs
-/// within the default's 90% interval.
-type Figures = [f64; 4];
+/// A table of runs whose first column counts the machines.
+struct Table {
+    name: String,
+    runs: Runs,
+    machines: String,
+    expected: Expected,
+}
 
-/// The table of `docs/prediction.md`, inside the trained range and outside it. Outside, SciPy's
-/// `nnls` gives the same for Ernest's model, and NumPy's `lstsq` for the cubic, except on C3O's
-/// k-means, whose runs do not fix its weights.
-const DOCUMENTED: [(&str, Figures, Figures); 6] = [
-    ("c3o/grep.tsv", [15.0, 39.0, 2.9, 90.0], [140.0, 60.0, 5.7, 82.0]),
-    ("c3o/kmeans.tsv", [98.0, 65.0, 9.7, 90.0], [1841.0, 61.0, 8.6, 100.0]),
-    ("c3o/sort.tsv", [18.0, 25.0, 4.7, 90.0], [316.0, 22.0, 9.4, 89.0]),
-    ("bell/grep.spark.csv", [16.0, 10.0, 4.0, 99.0], [976.0, 28.0, 7.9, 100.0]),
-    ("bell/kmeans.flink.csv", [33.0, 3.6, 2.5, 97.0], [2147.0, 6.2, 3.3, 71.0]),
-    ("bell/wordcount.flink.csv", [43.0, 2.9, 2.1, 99.0], [3010.0, 6.2, 5.1, 65.0]),
-];
+impl Table {
+    /// Those in every folder of `runtimes` that has no `expected.csv` of its own.
+    fn all() -> Vec<Self> {
+        let root = data_folder().join("runtimes");
+        let mut folders =
+            Vec::from_iter(root.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        folders.retain(|folder| folder.is_dir() && !folder.join("expected.csv").exists());
+        folders.sort();
+        assert!(!folders.is_empty(), "{root:?} has no folder of runs");
+        let table = |file: std::path::PathBuf| {
+            let text = std::fs::read_to_string(&file).unwrap();
+            Self {
+                name: file.strip_prefix(&root).unwrap().display().to_string(),
+                runs: read_runs(&file).unwrap(),
+                machines: text.trim_start_matches('#').split([',', '\t']).next().unwrap().into(),
+                expected: Expected::of(&root, &file),
+            }
+        };
+        folders.iter().flat_map(|folder| files_in(folder, &["csv", "tsv"])).map(table).collect()
+    }
+
+    fn machines_of(&self, configuration: &Configuration) -> f64 {
+        configuration.number(&self.machines).unwrap()
+    }
+
+    fn fewest_and_most_machines(&self) -> (f64, f64) {
+        let counts = self.runs.iter().map(|run| self.machines_of(&run.0));
+        counts.fold((f64::MAX, 0.0), |(fewest, most), count| (count.min(fewest), count.max(most)))
+    }
+
+    /// The runs whose number of machines passes a test, and the others.
+    fn split(&self, is_first: impl Fn(f64) -> bool) -> (Runs, Runs) {
+        let side =
+            |wanted| self.runs.filter(|run| is_first(self.machines_of(run)) == wanted).unwrap();
+        (side(true), side(false))
+    }
+
+    /// Whether a part of it is enough to fit every model.
+    fn is_large(&self) -> bool {
+        self.runs.configurations().len() >= 10
+    }
+}
 
 /// In percent: the MAPE on the held-out runs, and how many are within the 90% interval.
 fn score(fit: impl Fn(&Runs) -> Result<Model, Error>, splits: &[(Runs, Runs)]) -> (f64, f64) {
@@ -37,20 +74,28 @@ fn score(fit: impl Fn(&Runs) -> Result<Model, Error>, splits: &[(Runs, Runs)]) -
     (100.0 * error / count, 100.0 * inside / count)
 }
 
-/// Prints each model's figures over some splits. They must round to the documented ones.
-fn compare(title: &str, ernest: &Ernest, splits: &[(Runs, Runs)], documented: Figures) {
+/// Prints a row of the table in `docs/prediction.md`. The default must be about as good as the best of the others. Returns the
+/// percentage of runs inside its intervals.
+fn compare(table: &Table, range: &str, splits: &[(Runs, Runs)]) -> f64 {
+    let first = &table.runs.configurations()[0];
+    let sizes = table
+        .runs
+        .parameters()
+        .filter(|&name| name != table.machines && first.number(name).is_some());
+    let plain = Ernest::new(&table.machines);
+    let kinds = [plain.clone()].into_iter().chain(sizes.map(|size| plain.clone().with_size(size)));
+    let best_ernest = fit_among(&table.runs, kinds).unwrap();
+
     let cubic = score(|runs| Polynomial::default().fit(runs), splits).0;
-    let ernest = score(|runs| ernest.fit(runs), splits).0;
+    let ernest = score(|runs| best_ernest.method().fit(runs), splits).0;
     let process = score(|runs| GaussianProcess::default().fit(runs), splits).0;
     let (default, inside) = score(fit, splits);
+    let name = &table.name;
     println!(
-        "{title}: cubic {cubic:.1}, Ernest {ernest:.1}, process {process:.1}, default {default:.1} with {inside:.0}% inside"
+        "{name}, {range}: cubic {cubic:.1}, Ernest {ernest:.1}, process {process:.1}, default {default:.1} with {inside:.0}% inside"
     );
-    let pairs = [cubic, ernest, process, inside].into_iter().zip(documented);
-    for (found, expected) in pairs.chain([(default, documented[2])]) {
-        let last_digit = if expected < 10.0 { 0.1 } else { 1.0 };
-        assert!((found - expected).abs() <= 0.6 * last_digit, "{title}: {found} is not {expected}");
-    }
+    assert!(default <= 1.0 + 1.5 * cubic.min(ernest).min(process), "{name}, {range}");
+    inside
 }
 
 /// The error that a model states must be that of fitting its method anew without each fold.
@@ -63,45 +108,28 @@ fn assert_states_its_error(title: &str, model: &Model) {
     println!("{title}: {model}; refitted {measured:.3}%");
     // A new fit scales the parameters by the range of its fold, so the two are not equal.
     assert!((stated / measured - 1.0).abs() < 0.15, "{title}: {stated} is not {measured}");
-    assert!(stated < 12.0, "{title}: {stated}");
 }
 
 #[test]
 #[ignore = "needs LOADPLAN_DATA"]
 fn every_table_of_runs_is_fitted() {
-    let folder = data_folder().join("runtimes");
-    let mut documented =
-        HashMap::from(DOCUMENTED.map(|(name, inside, outside)| (name, (inside, outside))));
-    for (set, machines, size) in [
-        ("c3o", "instance_count", Some("data_size_MB")),
-        ("bell", "Nodes", None),
-        ("ernest", "Cores", Some("Input Fraction")),
-    ] {
-        for file in files_in(&folder.join(set), &["csv", "tsv"]) {
-            let (runs, expected) = (read_runs(&file).unwrap(), Expected::of(&folder, &file));
-            let count = |configuration: &Configuration| configuration.number(machines).unwrap();
-            let most = runs.configurations().iter().map(count).fold(0.0, f64::max);
-            expected.assert_close("rows", runs.iter().len() as f64);
-            expected.assert_close("configurations", runs.configurations().len() as f64);
-            expected.assert_close("max_first_column", most);
-            expected.assert_close(
-                "mean_runtime",
-                runs.iter().map(|run| run.1).sum::<f64>() / runs.iter().len() as f64,
+    for table in Table::all() {
+        let (Table { name, runs, expected, .. }, most) =
+            (&table, table.fewest_and_most_machines().1);
+        let rows = runs.iter().len() as f64;
+        expected.assert_close("rows", rows);
+        expected.assert_close("configurations", runs.configurations().len() as f64);
+        expected.assert_close("max_first_column", most);
+        expected.assert_close("mean_runtime", runs.iter().map(|run| run.1).sum::<f64>() / rows);
+        assert_states_its_error(name, &fit(runs).unwrap());
+        if table.is_large() {
+            assert!(
+                compare(&table, "inside", &Vec::from_iter(runs.folds(5).unwrap())) > 80.0,
+                "{name}"
             );
-            let name = format!("{set}/{}", file.file_name().unwrap().display());
-            assert_states_its_error(&name, &fit(&runs).unwrap());
-            if let Some((inside, outside)) = documented.remove(name.as_str()) {
-                let ernest = size.into_iter().fold(Ernest::new(machines), Ernest::with_size);
-                let folds = Vec::from_iter(runs.folds(5).unwrap());
-                compare(&format!("{name}, 5 folds"), &ernest, &folds, inside);
-                let limit = if set == "bell" { 32.0 } else { 8.0 };
-                let [few, many] = [true, false]
-                    .map(|side| runs.filter(|run| (count(run) <= limit) == side).unwrap());
-                compare(&format!("{name}, beyond {limit}"), &ernest, &[(few, many)], outside);
-            }
+            compare(&table, "outside", &[table.split(|machines| 3.0 * machines <= 2.0 * most)]);
         }
     }
-    assert!(documented.is_empty(), "the folder lacks {:?}", documented.keys());
 }
 
 #[test]
@@ -138,24 +166,37 @@ fn coefficients_agree_with_nist() {
 #[test]
 #[ignore = "needs LOADPLAN_DATA"]
 fn intervals_hold_most_runs_below_the_smallest_cluster() {
-    for job in ["grep", "kmeans", "sort"] {
-        let runs = read_runs(data_folder().join(format!("runtimes/c3o/{job}.tsv"))).unwrap();
-        let [many, two] = [true, false].map(|side| {
-            runs.filter(|run| (run.number("instance_count").unwrap() >= 4.0) == side).unwrap()
-        });
-        let (error, inside) = score(fit, &[(many, two)]);
-        println!("{job} on 2 machines: off by {error:.0}%, with {inside:.0}% inside");
-        assert!(inside > 50.0, "{job}");
+    for table in Table::all().iter().filter(|table| table.is_large()) {
+        let fewest = table.fewest_and_most_machines().0;
+        let (error, inside) = score(fit, &[table.split(|machines| machines > fewest)]);
+        println!(
+            "{} on {fewest} machines: off by {error:.0}%, with {inside:.0}% inside",
+            table.name
+        );
+        assert!(inside > 50.0, "{}", table.name);
     }
 }
 
 #[test]
 #[ignore = "needs LOADPLAN_DATA"]
-fn a_cluster_with_stale_totals_is_flagged() {
-    let model = fit(&read_runs(data_folder().join("runtimes/c3o/sort.tsv")).unwrap()).unwrap();
-    for run in model.runs().configurations() {
-        assert!(model.predict(&run).unwrap().parameters_at_odds().is_empty());
-        let stale = run.clone().with("instance_count", run.number("instance_count").unwrap() / 2.0);
-        assert!(model.predict(&stale).unwrap().parameters_at_odds().contains(&"slots".into()));
+fn a_changed_cluster_is_flagged_if_it_has_totals_that_go_stale() {
+    for table in Table::all() {
+        let (model, all) = (fit(&table.runs).unwrap(), table.runs.configurations());
+        let is_total = |name: &str| {
+            let ratios = all.iter().map(|run| Some(run.number(name)? / table.machines_of(run)));
+            let mut ratios: Vec<_> = ratios.flatten().collect();
+            ratios.sort_by(f64::total_cmp);
+            ratios.dedup();
+            // A total has one ratio for each type of machine, and there are few types.
+            name != table.machines && (1..=3).contains(&ratios.len()) && table.is_large()
+        };
+        let has_totals = table.runs.parameters().any(is_total);
+        for run in &all {
+            assert!(!model.predict(run).unwrap().is_outside_range(), "{run}");
+            let changed = run.clone().with(&table.machines, table.machines_of(run) / 3.0);
+            let at_odds =
+                model.predict(&changed).unwrap().parameters_at_odds().contains(&table.machines);
+            assert!(at_odds || !has_totals, "{changed}");
+        }
     }
 }

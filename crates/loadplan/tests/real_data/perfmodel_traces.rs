@@ -126,7 +126,11 @@ fn padding_does_not_matter_and_strangers_are_told_apart() {
     println!(
         "right with 0, 5 and 30 idle samples: {right:?}; called unknown if it is known, and if not: {unknown:?}"
     );
-    assert!(right == [right[0]; 3] && right[0] >= 55 && unknown[1] > 2 * unknown[0]);
+    assert!(
+        right == [right[0]; 3]
+            && 4 * right[0] >= 3 * single_runs().len()
+            && unknown[1] > 2 * unknown[0]
+    );
 }
 
 /// The choice of a distance must not see the application that it is scored on.

@@ -11,6 +11,13 @@ use super::familiarity::Remembered;
 use super::series::IDLE_SHARE;
 use crate::{Candidate, Distance, Error, Match, Trace};
 
+/// Warping brings a flat trace or a ramp near to many jobs. So a trace is no match for one that strays this many times as far
+/// from a straight line.
+const ROUGHNESS_RATIO: f64 = 3.0;
+
+/// A trace that strays less, as a share of its peak, is straight but for noise.
+const STRAIGHT: f64 = 0.02;
+
 /// The traces of known applications, one for each configuration and input size.
 ///
 /// # Example
@@ -118,11 +125,13 @@ impl Database {
         ranking.sort_by(|a, b| b.votes.cmp(&a.votes).then(a.distance.total_cmp(&b.distance)));
         let least_peak =
             self.iter().map(|(_, trace)| trace.series().peak()).fold(f64::MAX, f64::min);
-        let is_idle = queries
-            .iter()
-            .all(|query| (0.0..IDLE_SHARE * least_peak).contains(&query.series().peak()));
-        let is_unknown =
-            is_idle || ranking[0].distance > self.familiarity.threshold(self, distance);
+        let best_roughness = ranking[0].nearest.series().roughness();
+        let is_featureless = |query: &Trace| {
+            (0.0..IDLE_SHARE * least_peak).contains(&query.series().peak())
+                || ROUGHNESS_RATIO * query.series().roughness().max(STRAIGHT) < best_roughness
+        };
+        let is_unknown = queries.iter().all(is_featureless)
+            || ranking[0].distance > self.familiarity.threshold(self, distance);
         Ok(Match { ranking, is_unknown })
     }
 

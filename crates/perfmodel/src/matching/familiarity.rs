@@ -13,6 +13,9 @@ use crate::{Database, Distance};
 const MOST_TRACES: usize = 100;
 const MOST_CELLS: usize = 100_000_000;
 
+/// This many are compared however long they are.
+const FEWEST_TRACES: usize = 4;
+
 /// The threshold lets at least this many tenths of the known jobs pass.
 const KNOWN_TENTHS: usize = 7;
 
@@ -28,7 +31,7 @@ impl PartialEq for Remembered {
 }
 
 impl Remembered {
-    /// Infinite if the database is too small to tell.
+    /// 0 if the database has a single trace, which says nothing of how far traces stray.
     pub fn threshold(&self, database: &Database, distance: Distance) -> f64 {
         let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let known = last.filter(|last| last.0 == distance);
@@ -40,12 +43,12 @@ fn learn(database: &Database, distance: Distance) -> f64 {
     // In pairs, so that a trace keeps a neighbour of its own application.
     let all = database.iter().collect_vec();
     let sample = all.chunks(2).step_by(all.len().div_ceil(MOST_TRACES).max(1)).flatten();
-    let mut points = 0;
+    let (mut count, mut points) = (0, 0);
     let traces = sample
         .map(|(application, trace)| (application, distance.prepared_job(trace.series())))
         .take_while(|(_, series)| {
-            points += series.means().len();
-            points <= (2 * MOST_CELLS).isqrt()
+            (count, points) = (count + 1, points + series.means().len());
+            count <= FEWEST_TRACES || points <= (2 * MOST_CELLS).isqrt()
         })
         .collect_vec();
     // By trace: the nearest of another application, and of its own.
@@ -69,6 +72,6 @@ fn learn(database: &Database, distance: Distance) -> f64 {
     match (above(KNOWN_TENTHS, &known), above(5, &strangers)) {
         (Some(known), Some(stranger)) => known.max(known.midpoint(stranger)),
         (Some(known), None) => 2.0 * known,
-        (None, stranger) => stranger.unwrap_or(f64::INFINITY),
+        (None, stranger) => stranger.unwrap_or(0.0) / 2.0,
     }
 }

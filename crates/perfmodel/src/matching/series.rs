@@ -1,4 +1,5 @@
 use std::fmt::{self, Display};
+use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 use loadplan_core::InputError;
@@ -115,18 +116,36 @@ impl UncertainSeries {
         self.means.iter().copied().fold(f64::MIN, f64::max)
     }
 
-    /// With one sample of 0 in place of any idle ones at either end, so that it does not matter when recording began.
-    /// Only a series of use, which is never below 0, has idle samples.
-    pub(super) fn framed(&self) -> Self {
+    /// The samples from the first busy one to the last. `None` if a value is below 0: only a measure of use has idle samples.
+    fn busy_range(&self) -> Option<RangeInclusive<usize>> {
         let idle = IDLE_SHARE * self.peak();
         let is_busy = |&mean: &f64| mean > idle;
-        let ends = self.means.iter().position(is_busy).zip(self.means.iter().rposition(is_busy));
-        let Some((first, last)) = ends.filter(|_| self.means.iter().all(|&mean| mean >= 0.0))
-        else {
-            return self.clone();
-        };
-        let framed = |values: &[f64]| [&[0.0], &values[first..=last], &[0.0]].concat();
+        let range = self.means.iter().position(is_busy)?..=self.means.iter().rposition(is_busy)?;
+        self.means.iter().all(|&mean| mean >= 0.0).then_some(range)
+    }
+
+    /// With one sample of 0 in place of any idle ones at either end, so that it does not matter when recording began.
+    pub(super) fn framed(&self) -> Self {
+        let Some(busy) = self.busy_range() else { return self.clone() };
+        let framed = |values: &[f64]| [&[0.0], &values[busy.clone()], &[0.0]].concat();
         Self { means: framed(&self.means), deviations: framed(&self.deviations) }
+    }
+
+    /// How far the busy samples stray from their best straight line, as a share of the largest.
+    pub(super) fn roughness(&self) -> f64 {
+        let values = self.busy_range().map_or(&self.means[..], |busy| &self.means[busy]);
+        let largest =
+            values.iter().fold(f64::MIN_POSITIVE, |largest, value| value.abs().max(largest));
+        let (level, middle) = (mean(values.iter().copied()), (values.len() - 1) as f64 / 2.0);
+        let points = || {
+            values
+                .iter()
+                .enumerate()
+                .map(|(index, value)| (index as f64 - middle, (value - level) / largest))
+        };
+        let slope = mean(points().map(|(x, y)| x * y))
+            / mean(points().map(|(x, _)| x * x)).max(f64::MIN_POSITIVE);
+        mean(points().map(|(x, y)| (y - slope * x).powi(2))).sqrt()
     }
 
     /// The same shape in `length` points.

@@ -50,8 +50,9 @@ impl Match {
         &self.ranking[0]
     }
 
-    /// Whether the job is probably none of them: it is idle beside them all, or even the best is as far away as the database's
-    /// applications are from each other, rather than as near as the traces of one.
+    /// Whether the database cannot name the job. That is so if even the best match is nearly as far away as the applications are
+    /// from each other, if the job is idle, or if its trace is a straight line where the best match has phases. A database of a
+    /// single trace has nothing to judge a distance by, and knows only that very trace.
     pub fn is_unknown(&self) -> bool {
         self.is_unknown
     }

@@ -2,7 +2,9 @@
 
 mod ernest;
 pub(crate) mod gaussian;
+pub(crate) mod guess;
 pub(crate) mod least_squares;
+pub(crate) mod names;
 pub(crate) mod polynomial;
 pub(crate) mod reduction;
 pub(crate) mod scaling;

@@ -10,60 +10,22 @@ use loadplan_core::solver::guard;
 use crate::Runs;
 use crate::runs::{Parameter, parameter};
 
-const MACHINES: [&str; 12] = [
-    "machines",
-    "machine_count",
-    "nodes",
-    "node_count",
-    "instances",
-    "instance_count",
-    "workers",
-    "executors",
-    "hosts",
-    "servers",
-    "vms",
-    "scale_out",
-];
-const CORES: [&str; 7] = ["cores", "cpus", "vcpus", "slots", "threads", "processors", "gpus"];
-const MEMORY: [&str; 3] = ["memory", "mem", "ram"];
-const SIZES: [&str; 12] = [
-    "input",
-    "data",
-    "dataset",
-    "gigabytes",
-    "megabytes",
-    "terabytes",
-    "bytes",
-    "gb",
-    "size",
-    "rows",
-    "records",
-    "lines",
-];
-/// With one of these, a name is not that of the input's size.
-const OTHER_SIZES: [&str; 8] =
-    ["batch", "block", "buffer", "cache", "chunk", "cluster", "disk", "heap"];
-const TIMES: [&str; 13] = [
-    "seconds",
-    "secs",
-    "s",
-    "ms",
-    "milliseconds",
-    "minutes",
-    "hours",
-    "time",
-    "runtime",
-    "duration",
-    "elapsed",
-    "makespan",
-    "latency",
-];
+/// The power by which time is expected to fall with the cores and to grow with the input.
+pub(super) const EXPECTED_POWER: f64 = 0.8;
+
+/// With this many configurations for each parameter that varies, the runs know better than any prior.
+const ENOUGH_PER_PARAMETER: usize = 6;
+
+pub(super) fn has_few_runs(runs: &Runs) -> bool {
+    let varying = runs.parameters.iter().filter(|parameter| parameter.varies());
+    runs.groups.len() < ENOUGH_PER_PARAMETER * varying.count()
+}
 
 /// A [Gaussian process](crate::GaussianProcess) that starts from what is known of most jobs, so that three runs are enough.
 ///
 /// It expects time to fall as the total cores to the power 0.8, and to grow as the input to the power 0.8. The runs correct
 /// that, and from six configurations for each parameter that varies it is the plain process. Its intervals widen below the smallest cluster that was tried, where
-/// a job may no longer fit in memory. [`fit`](crate::fit) takes it where it knows the parameters by their names.
+/// a job may no longer fit in memory. [`fit`](crate::fit) takes it where it can tell the roles from the names and the runs.
 ///
 /// # Example
 /// ```
@@ -79,10 +41,10 @@ const TIMES: [&str; 13] = [
 #[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
 #[must_use]
 pub struct Scaling {
-    scale_out: String,
-    cores: Option<String>,
-    memory: Option<String>,
-    size: Option<String>,
+    pub(super) scale_out: String,
+    pub(super) cores: Option<String>,
+    pub(super) memory: Option<String>,
+    pub(super) size: Option<String>,
 }
 
 impl Scaling {
@@ -104,55 +66,6 @@ impl Scaling {
     /// Names the parameter that holds the size of the input.
     pub fn with_size(self, size: impl Into<String>) -> Self {
         Self { size: Some(size.into()), ..self }
-    }
-
-    /// By the parameters' names, if the target's says that it is a time.
-    pub(crate) fn recognised(runs: &Runs) -> Option<Self> {
-        let words = words(runs.target());
-        let is_rate = runs.target().contains('/')
-            || words.iter().any(|word| ["per", "cpu", "core"].contains(&&**word));
-        Self::by_names(runs)
-            .filter(|_| !is_rate && words.iter().any(|word| TIMES.contains(&&**word)))
-    }
-
-    pub(crate) fn by_names(runs: &Runs) -> Option<Self> {
-        let named = |names: &[&str], but_not: &[&str]| {
-            let usable = || {
-                runs.parameters
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, own)| own.is_numeric() && own.lowest > 0.0)
-            };
-            let has = |own: &Parameter, name: &&str| {
-                format!("_{}_", words(&own.name).join("_")).contains(&format!("_{name}_"))
-            };
-            let mut found =
-                names.iter().flat_map(|name| usable().filter(move |(_, own)| has(own, name)));
-            found
-                .find(|(_, own)| !but_not.iter().any(|other| has(own, other)))
-                .map(|(place, _)| place)
-        };
-        let machines = named(&MACHINES, &[&CORES[..], &MEMORY, &["per", "price", "cost"]].concat());
-        let (cores, memory) = (named(&CORES, &MEMORY), named(&MEMORY, &["fraction"]));
-        let is_total = |cores: usize, machines: usize| {
-            let mut per_machine =
-                runs.groups.iter().map(|group| group.point[cores] / group.point[machines]);
-            runs.parameters[cores].varies() && per_machine.all(|count| count.fract() == 0.0)
-        };
-        let name = |place: usize| runs.parameters[place].name.clone();
-        let scaling = match (machines, cores) {
-            (Some(machines), cores) if !cores.is_some_and(|cores| is_total(cores, machines)) => {
-                Self {
-                    cores: cores.map(name),
-                    memory: memory.map(name),
-                    ..Self::new(name(machines))
-                }
-            }
-            (_, cores) => Self::new(name(cores?)),
-        };
-        let size =
-            named(&SIZES, &[&MACHINES[..], &CORES, &MEMORY, &OTHER_SIZES].concat()).map(name);
-        Some(Self { size, ..scaling })
     }
 
     pub(crate) fn roles(&self, parameters: &Arc<[Parameter]>) -> Result<Roles, InputError> {
@@ -192,18 +105,6 @@ impl Display for Scaling {
         )?;
         self.size.iter().try_for_each(|size| write!(f, " and {size}"))
     }
-}
-
-/// In lower case, from `numNodes`, `num_nodes` or `Num nodes`.
-fn words(name: &str) -> Vec<String> {
-    let letters = name.chars().collect_vec();
-    let parts = letters.chunk_by(|a, b| {
-        a.is_alphabetic() == b.is_alphabetic() && !(a.is_lowercase() && b.is_uppercase())
-    });
-    parts
-        .filter(|part| part[0].is_alphabetic())
-        .map(|part| String::from_iter(part).to_lowercase())
-        .collect()
 }
 
 /// Turns a point into the inputs of a kernel, in natural logs, so that one prior suits every job.

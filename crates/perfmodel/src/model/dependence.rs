@@ -1,10 +1,13 @@
 //! Parameters that follow from others in every run, as the total cores do from the machines and their type. The runs cannot
 //! say what happens where such a tie is broken.
 
-use itertools::Itertools;
+use std::ops::RangeInclusive;
+
+use itertools::{Itertools, iproduct};
 use nalgebra::DVector;
 
 use crate::Runs;
+use crate::methods::names::Hint;
 
 /// Ties are sought in this many configurations, and then tested on all.
 const SAMPLE: usize = 400;
@@ -60,35 +63,99 @@ struct Tie {
     /// The index of the column that follows from the others.
     follower: usize,
     terms: Vec<(Column, f64)>,
+    /// The largest sum, in size, that any run gives.
+    worst_error: f64,
 }
 
 impl Tie {
-    fn holds(&self, point: &[f64], within: f64) -> bool {
+    fn error(&self, point: &[f64]) -> f64 {
         self.terms.iter().map(|(column, weight)| weight * column.at(point)).sum::<f64>().abs()
-            <= within
+    }
+
+    fn holds(&self, point: &[f64]) -> bool {
+        // On a range of 1 to 1,000 machines, 2 in place of 6 is a large change, though a small share of the range.
+        let size = |&(column, weight): &(Column, f64)| match column {
+            Column::Number { place, is_log: false, range, .. } => {
+                (weight * point[place] / range).abs()
+            }
+            Column::Number { .. } => 1.0,
+            Column::One | Column::Is { .. } => 0.0,
+        };
+        let largest = self.terms.iter().map(size).reduce(f64::max).filter(|&size| size > 0.0);
+        self.error(point) <= self.worst_error.max(BROKEN * largest.unwrap_or(1.0).min(1.0))
     }
 }
 
-/// Sums and products, sorted by follower.
+/// Cores or memory that grow with the machines. The names make this likely, so it needs neither many runs nor an exact tie.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Dependence(Vec<Tie>);
+struct Total {
+    total: usize,
+    machines: usize,
+    /// The log of the amount on one machine, over all runs.
+    per_machine: RangeInclusive<f64>,
+}
+
+impl Total {
+    fn all(runs: &Runs) -> impl Iterator<Item = Self> {
+        let named = runs.parameters.iter().enumerate().filter_map(|(index, parameter)| {
+            let is_amount = parameter.is_numeric() && parameter.varies() && parameter.lowest > 0.0;
+            Some((index, Hint::of(&parameter.name).filter(|_| is_amount)?.0))
+        });
+        let (machines, amounts): (Vec<_>, Vec<_>) =
+            named.partition(|&(_, hint)| hint == Hint::Machines);
+        iproduct!(machines, amounts).filter_map(|((machines, _), (total, hint))| {
+            let ratios =
+                runs.groups.iter().map(|group| (group.point[total] / group.point[machines]).ln());
+            let (least, most) = ratios.minmax().into_option()?;
+            let spread_of_machines =
+                (runs.parameters[machines].highest / runs.parameters[machines].lowest).ln();
+            let allowed_spread = match hint {
+                Hint::Cores | Hint::Memory if runs.groups.len() < 2 * EVIDENCE => KEPT,
+                Hint::Cores | Hint::Memory | Hint::CoresInAll | Hint::MemoryInAll => {
+                    spread_of_machines / 2.0
+                }
+                _ => return None,
+            };
+            let per_machine = least - BROKEN..=most + BROKEN;
+            (most - least <= allowed_spread).then_some(Self { total, machines, per_machine })
+        })
+    }
+
+    fn holds(&self, point: &[f64]) -> bool {
+        self.per_machine.contains(&(point[self.total] / point[self.machines]).ln())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Dependence {
+    /// Sums and products, sorted by follower.
+    ties: Vec<Tie>,
+    totals: Vec<Total>,
+}
 
 impl Dependence {
     pub fn of(runs: &Runs) -> Self {
         let all = [false, true].into_iter().flat_map(|on_logs| ties(runs, &columns(runs, on_logs)));
-        let kept =
-            all.filter(|tie| runs.groups.iter().all(|group| tie.holds(&group.point, BROKEN)));
-        Self(kept.sorted_by_key(|tie| tie.follower).collect())
+        let kept = all.filter_map(|tie| {
+            let errors = runs.groups.iter().map(|group| tie.error(&group.point));
+            let worst_error = errors.fold(0.0, f64::max);
+            (worst_error <= BROKEN).then_some(Tie { worst_error, ..tie })
+        });
+        Self {
+            ties: kept.sorted_by_key(|tie| tie.follower).collect(),
+            totals: Total::all(runs).collect(),
+        }
     }
 
-    /// The places of the parameters in each tie that `point` breaks. Where the runs fit a sum and a product, either will do.
+    /// The indices of the parameters in each tie that `point` breaks. Where the runs fit a sum and a product, either will do.
     pub fn broken_by(&self, point: &[f64]) -> Vec<usize> {
-        let alternatives = self.0.chunk_by(|a, b| a.follower == b.follower);
-        let broken = alternatives.filter(|ties| !ties.iter().any(|tie| tie.holds(point, BROKEN)));
+        let alternatives = self.ties.chunk_by(|a, b| a.follower == b.follower);
+        let broken = alternatives.filter(|ties| !ties.iter().any(|tie| tie.holds(point)));
         let simplest = broken.filter_map(|ties| ties.iter().min_by_key(|tie| tie.terms.len()));
-        simplest
-            .flat_map(|tie| &tie.terms)
-            .filter_map(|term| term.0.place())
+        let in_ties = simplest.flat_map(|tie| &tie.terms).filter_map(|term| term.0.place());
+        let stale = self.totals.iter().filter(|total| !total.holds(point));
+        in_ties
+            .chain(stale.flat_map(|stale| [stale.total, stale.machines]))
             .sorted()
             .dedup()
             .collect()
@@ -139,7 +206,7 @@ fn ties(runs: &Runs, columns: &[Column]) -> Vec<Tie> {
                 .copied()
                 .zip(weights.iter().copied())
                 .filter(|term| term.1.abs() > KEPT);
-            ties.push(Tie { follower, terms: terms.collect() });
+            ties.push(Tie { follower, terms: terms.collect(), worst_error: 0.0 });
         }
     }
     ties

@@ -54,12 +54,13 @@ impl Prediction {
         Ok(self.shifted(self.intervals.reach(share.abs()).copysign(share)))
     }
 
-    /// Whether any parameter is below or above all its values in the runs.
+    /// Whether the configuration is beyond what the runs have tested: a parameter is below or above all its values in them, or
+    /// some are [at odds](Self::parameters_at_odds).
     pub fn is_outside_range(&self) -> bool {
-        !self.outside.is_empty()
+        !(self.outside.is_empty() && self.at_odds.is_empty())
     }
 
-    /// The names of those parameters.
+    /// The parameters that are below or above all their values in the runs.
     pub fn parameters_outside_range(&self) -> &[String] {
         &self.outside
     }
@@ -83,10 +84,10 @@ impl Display for Prediction {
         if !self.at_odds.is_empty() {
             write!(f, ", but {} do not go together as in the runs", self.at_odds.join(", "))?;
         }
-        match self.is_outside_range() {
-            true => write!(f, ", outside the trained range of {}", self.outside.join(", ")),
-            false => Ok(()),
+        if !self.outside.is_empty() {
+            write!(f, ", outside the trained range of {}", self.outside.join(", "))?;
         }
+        Ok(())
     }
 }
 

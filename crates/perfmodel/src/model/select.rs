@@ -3,8 +3,9 @@
 use loadplan_core::InputError;
 
 use crate::accuracy::mean;
+use crate::methods::guess;
 use crate::methods::polynomial::Polynomial;
-use crate::{Ernest, Error, GaussianProcess, Method, Model, Runs, Scaling};
+use crate::{Ernest, Error, GaussianProcess, Method, Model, Runs};
 
 /// Cross-validation sees neither how a polynomial runs wild outside the runs, nor a small effect
 /// of a parameter that a model leaves out. So those must win by this factor.
@@ -19,8 +20,9 @@ const CONFIGURATIONS_PER_TERM: usize = 3;
 /// and a cubic. The repeats of a configuration stay in one fold. A polynomial, or a model that
 /// leaves out a parameter, is taken only if it halves the error of the others.
 ///
-/// If the target's name says that it is a time, and a parameter's that it counts machines or cores, the process is a
-/// [`Scaling`], and any other model must halve its error. The model prints the parameters that it took for those.
+/// If the target's name says that it is a time, and a parameter seems to count machines or cores, the process is a
+/// [`Scaling`](crate::Scaling), and any other model must halve its error. Names suggest each parameter's role, and the runs can
+/// overrule them. The model prints the roles that it took.
 ///
 /// # Returns
 /// The same model for the same runs, in any order.
@@ -36,7 +38,7 @@ pub fn fit(runs: &Runs) -> Result<Model, Error> {
     let polynomials = [1, 3].map(|degree| Method::from(Polynomial::of_degree(degree)));
     let others = ernest.into_iter().chain(polynomials).filter_map(|method| method.fit(runs).ok());
     let varying = runs.parameters.iter().filter(|parameter| parameter.varies()).count();
-    let scaling = Scaling::recognised(runs).and_then(|scaling| scaling.fit(runs).ok());
+    let scaling = guess::from_times(runs).and_then(|scaling| scaling.fit(runs).ok());
     let has_prior = scaling.is_some();
     let cost = |model: &Model| match model.method() {
         Method::Polynomial(_)

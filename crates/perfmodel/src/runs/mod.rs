@@ -49,8 +49,8 @@ pub(crate) struct Group {
 }
 
 impl Runs {
-    /// `target` names what was measured, such as "seconds" or "bytes shuffled". Categories that differ only in letter case or
-    /// Unicode form are one.
+    /// `target` names what was measured, such as "seconds" or "bytes shuffled". Letter case counts in a category, so `100Mb/s`
+    /// is not `100MB/s`. Two encodings of one text, such as `ü` as one character or as two, are one category.
     ///
     /// # Errors
     /// If there is no run, a number is not finite, the runs differ in their parameters, a parameter
@@ -59,7 +59,7 @@ impl Runs {
         target: impl Into<String>,
         runs: impl IntoIterator<Item = (Configuration, f64)>,
     ) -> Result<Self, Error> {
-        Self::keyed(target.into(), runs.into_iter(), parameter::folded)
+        Self::keyed(target.into(), runs.into_iter(), parameter::composed)
     }
 
     /// Categories with one `key` are one.

@@ -47,8 +47,8 @@ impl Parameter {
                 Err(_) => match self
                     .categories
                     .iter()
-                    .map(|own| folded(own))
-                    .position(|own| own == folded(name))
+                    .map(|own| composed(own))
+                    .position(|own| own == composed(name))
                 {
                     Some(index) => return Ok(index as f64),
                     None => format!("{name:?}"),
@@ -67,9 +67,9 @@ impl Parameter {
     }
 }
 
-/// The same for names that differ only in letter case or Unicode form.
-pub(super) fn folded(name: &str) -> String {
-    name.nfkc().flat_map(char::to_lowercase).nfkc().collect()
+/// The same for all ways to encode one text, such as `ü` as one character or as two.
+pub(super) fn composed(name: &str) -> String {
+    name.nfc().collect()
 }
 
 /// `parameters` are sorted by name.

@@ -13,6 +13,7 @@ use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
 use self::belief::Belief;
 use crate::methods::scaling::Roles;
+use crate::methods::{guess, names};
 use crate::runs::parameter::point;
 use crate::{Configuration, Error, Runs, Scaling};
 
@@ -129,7 +130,7 @@ pub struct Cheapest {
 
 impl Search {
     /// Takes each candidate with the price of an hour on the whole cluster. Parameters that count machines, cores or memory
-    /// are known by their names, as in [`fit`](crate::fit).
+    /// are known by their names, as in [`fit`](crate::fit). Where a name leaves doubt, the prices decide.
     ///
     /// # Errors
     /// If there is no candidate or more than [`MAX_CANDIDATES`], if they differ in their parameters, or if a price is not above 0.
@@ -141,7 +142,7 @@ impl Search {
                 .map_err(|error| error.about(format_args!("candidate {index}")))?;
         }
         let prices = Runs::new("price_per_hour", candidates)?;
-        let scaling = Scaling::by_names(&prices);
+        let scaling = guess::from_prices(&prices);
         Ok(Self {
             belief: prior(&prices, scaling.as_ref())?,
             prices,
@@ -175,19 +176,21 @@ impl Search {
         self.restarted(Some(scaling))
     }
 
-    /// Tells the search of runs that you have already, in seconds.
+    /// Tells the search of runs that you have already. They are in the unit that their target names, as in `time (ms)` or
+    /// `runtime_min`, and otherwise in seconds.
     ///
     /// # Errors
-    /// For a run that is not one of the candidates, and as [`tell`](Self::tell).
+    /// If the target is a rate or has a unit that is no time, for a run that is not one of the candidates, and as [`tell`](Self::tell).
     pub fn with_runs(mut self, runs: &Runs) -> Result<Self, Error> {
-        for (configuration, seconds) in runs.iter() {
+        let unit = names::seconds_per_unit(runs.target())?;
+        for (configuration, time) in runs.iter() {
             let own = point(&self.prices.parameters, &configuration)?;
             let index =
                 self.prices.rows.iter().position(|row| self.prices.groups[row.0].point == own);
             let absent = || {
                 InputError::new("run", &configuration, "add it to the candidates, with its price")
             };
-            self.tell(index.ok_or_else(absent)?, TrialResult::Completed(seconds))?;
+            self.tell(index.ok_or_else(absent)?, TrialResult::Completed(time * unit))?;
         }
         Ok(self)
     }

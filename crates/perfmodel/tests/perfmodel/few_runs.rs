@@ -67,7 +67,10 @@ fn intervals_are_wider_below_the_runs_than_above() -> Result<(), Error> {
 fn roles_are_known_by_name() {
     let method = |target: &str, columns: &[(&str, [u32; 3])]| {
         let run = |run: usize| {
-            (columns.iter().map(|(name, values)| (*name, values[run])).collect(), 9.0 - run as f64)
+            (
+                columns.iter().map(|(name, values)| (*name, values[run])).collect(),
+                [9.0, 6.0, 3.0][run],
+            )
         };
         fit(&Runs::new(target, (0..3).map(run)).unwrap()).unwrap().method().clone()
     };
@@ -159,17 +162,102 @@ fn a_stale_parameter_is_flagged_and_passed_over() -> Result<(), Error> {
 }
 
 #[test]
-fn spellings_of_one_category_are_one() -> Result<(), Error> {
+fn encodings_of_one_text_are_one_category() -> Result<(), Error> {
     let run = |(zone, machines)| (on(machines, 1).with("zone", zone), 9.0 / f64::from(machines));
-    let runs = Runs::new(
-        "seconds",
-        [("Zürich", 1), ("zu\u{308}rich", 1), ("ＺÜＲＩＣＨ", 2), ("Bern", 3)].map(run),
-    )?;
-    assert_eq!(
-        runs.configurations(),
-        [("Zürich", 1), ("Zürich", 2), ("Bern", 3)].map(|own| run(own).0)
-    );
-    let model = fit(&runs)?;
-    assert_eq!(model.predict(&run(("BERN", 2)).0)?, model.predict(&run(("Bern", 2)).0)?);
+    let given = [("Zürich", 1), ("Zu\u{308}rich", 1), ("Zürich", 2), ("Bern", 3)].map(run);
+    let model = fit(&Runs::new("seconds", given.clone())?)?;
+    assert_eq!(model.runs().configurations().len(), 3);
+    assert_eq!(model.predict(&given[0].0)?, model.predict(&given[1].0)?);
     Ok(())
+}
+
+#[test]
+fn categories_that_differ_in_case_or_in_form_stay_apart() -> Result<(), Error> {
+    for (slow, fast) in [("100Mb/s", "100MB/s"), ("mW", "MW"), ("10²", "102")] {
+        let run = |(machines, (link, factor)): (u32, (&str, f64))| {
+            (on(machines, 1).with("link", link), factor * (20.0 + 800.0 / f64::from(machines)))
+        };
+        let all = itertools::iproduct!([2, 4, 8, 16], [(slow, 8.0), (fast, 1.0)]).map(run);
+        let runs = Runs::new("seconds", all)?;
+        let model = fit(&runs)?;
+        for (link, expected) in [(slow, 1_760.0), (fast, 220.0)] {
+            let found = model.predict(&on(4, 1).with("link", link))?.value();
+            assert!((found / expected - 1.0).abs() < 0.05, "{found} for {link}");
+        }
+        let only_slow = fit(&runs.filter(|run| run.category("link") == Some(slow))?)?;
+        let refusal = only_slow.predict(&on(4, 1).with("link", fast)).unwrap_err();
+        assert!(refusal.to_string().ends_with(&format!("the runs have: {slow}")), "{refusal}");
+    }
+    Ok(())
+}
+
+/// Fits `time` at some values of two parameters, and requires a prediction within a fifth of it at `query`.
+#[track_caller]
+fn assert_predicts(
+    names: [&str; 2],
+    tried: &[[u32; 2]],
+    query: [u32; 2],
+    time: fn([f64; 2]) -> f64,
+) {
+    let run = |values: [u32; 2]| {
+        (Configuration::from_iter(names.into_iter().zip(values)), time(values.map(f64::from)))
+    };
+    let model = fit(&Runs::new("seconds", tried.iter().copied().map(run)).unwrap()).unwrap();
+    let (found, expected) = (model.predict(&run(query).0).unwrap().value(), run(query).1);
+    assert!((found / expected - 1.0).abs() < 0.2, "{found} is not {expected}: {model}");
+}
+
+#[test]
+fn the_runs_say_whether_cores_are_those_of_one_machine_or_of_all() {
+    let tried = [[2, 4], [4, 4], [4, 8]];
+    for cores in ["cores_per_machine", "spark.executor.cores", "cores", "threads", "vCPUs", "c"] {
+        assert_predicts(["machines", cores], &tried, [16, 8], |[machines, cores]| {
+            20.0 + 6_400.0 / (machines * cores)
+        });
+    }
+    for cores in ["total_cores", "cores", "slots"] {
+        assert_predicts(["machines", cores], &tried, [8, 16], |[_, cores]| 50.0 + 6_400.0 / cores);
+    }
+    // With one number of machines, only the name can tell.
+    let tried = [[2, 4], [2, 8], [2, 16]];
+    assert_predicts(["nodes", "cpus_per_node"], &tried, [4, 8], |[nodes, cpus]| {
+        50.0 + 6_400.0 / (nodes * cpus)
+    });
+    assert_predicts(["nodes", "total_cpus"], &tried, [4, 8], |[_, cpus]| 50.0 + 6_400.0 / cpus);
+}
+
+#[test]
+fn the_runs_overrule_misleading_names_and_find_unknown_ones() {
+    let tried = [[2, 1_000], [8, 1_000], [4, 4_000], [8, 8_000]];
+    for names in
+        [["threads", "nodes"], ["workers", "instances"], ["Knoten", "Zeilen"], ["size", "rows"]]
+    {
+        assert_predicts(names, &tried, [16, 8_000], |[parallel, input]| {
+            10.0 + 0.5 * input / parallel
+        });
+    }
+}
+
+#[test]
+fn stale_totals_are_flagged_in_few_runs_on_wide_ranges_and_where_the_tie_is_loose() {
+    for (total, tried) in [
+        ("slots", &[[2, 16], [6, 48], [12, 96]][..]),
+        ("memory_gb", &[[2, 16], [6, 48], [12, 96]]),
+        ("ranks", &[[1, 8], [6, 48], [30, 240], [200, 1_600], [1_000, 8_000]]),
+        ("total_cores", &[[2, 16], [4, 16], [6, 48], [12, 48]]),
+        ("cores", &[[2, 12], [4, 28], [6, 44], [8, 64], [10, 76], [12, 96]]),
+    ] {
+        let on = |values: [u32; 2]| {
+            Configuration::from_iter(["machines", total].into_iter().zip(values))
+        };
+        let runs = tried.iter().map(|&values| (on(values), 20.0 + 4_000.0 / f64::from(values[1])));
+        let model = fit(&Runs::new("seconds", runs).unwrap()).unwrap();
+        let (stale, sound) =
+            (model.predict(&on([2, 48])).unwrap(), model.predict(&on([5, 40])).unwrap());
+        assert!(
+            stale.is_outside_range() && stale.parameters_at_odds().len() == 2,
+            "{total}: {stale}"
+        );
+        assert!(!sound.is_outside_range(), "{total}: {sound}");
+    }
 }

@@ -153,3 +153,34 @@ fn a_stranger_and_an_idle_machine_are_unknown_until_one_is_added() {
     known.insert("nine", trace(&bursts(9, 70), 1)).unwrap();
     assert!(!identify(&known, &bursts(9, 62)).is_unknown());
 }
+
+#[test]
+fn plain_shapes_get_no_name_from_a_small_database() {
+    let identify = |known: &Database, series: &[f64]| {
+        known.identify(&trace(series, 9), Distance::Shape).unwrap()
+    };
+    let sort = [60.0, 61.0, 58.0, 15.0, 12.0, 14.0, 45.0];
+    let mut one = Database::new();
+    one.insert("sort", trace(&[90.0, 85.0, 20.0, 25.0, 70.0], 1)).unwrap();
+    let mut two = one.clone();
+    two.insert("grep", trace(&[10.0, 95.0, 95.0, 95.0, 5.0], 1)).unwrap();
+    assert!(identify(&one, &sort).is_unknown() && !identify(&two, &sort).is_unknown());
+
+    let shapes: [fn(f64) -> f64; 5] = [
+        |_| 50.0,
+        |part| 50.0 + (99.0 * part).sin(),
+        |part| 10.0 + 85.0 * part,
+        |part| 95.0 - 85.0 * part,
+        |part| if (4.0 * part).fract() < 0.5 { 90.0 } else { 15.0 },
+    ];
+    for (known, shape, length) in itertools::iproduct!([&one, &two], shapes, [8, 16, 60, 400]) {
+        let series =
+            Vec::from_iter((0..length).map(|step| shape(f64::from(step) / f64::from(length))));
+        assert!(identify(known, &series).is_unknown(), "{series:?}");
+    }
+
+    // A job that is steady itself is still found.
+    two.insert("steady", trace(&[70.0, 71.0, 70.0].repeat(20), 1)).unwrap();
+    let found = identify(&two, &[50.0; 55]);
+    assert!(!found.is_unknown() && found.best().application() == "steady", "{found}");
+}

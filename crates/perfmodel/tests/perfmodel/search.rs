@@ -116,3 +116,49 @@ fn earlier_runs_count_as_trials() -> Result<(), Error> {
     );
     Ok(())
 }
+
+#[test]
+fn earlier_runs_are_in_the_unit_that_their_target_names() -> Result<(), Error> {
+    let told = |target: &str| {
+        let runs = perfmodel::Runs::new(target, [(candidates()[0].0.clone(), 2.0)])?;
+        Ok::<_, Error>(Search::new(candidates())?.with_runs(&runs)?.results()[0].1)
+    };
+    for (targets, seconds) in [
+        (
+            &["time (ms)", "runtime_ms", "elapsedMillis", "Time/ms", "min time [ms]", "ms_total"][..],
+            2e-3,
+        ),
+        (&["latency (µs)"], 2e-6),
+        (&["Dauer (min)", "runtime_min", "minutes"], 120.0),
+        (&["wall time (h)"], 7_200.0),
+        (&["runtime", "y", "min_time", "seconds_min", "seconds (mean)"], 2.0),
+    ] {
+        for target in targets {
+            assert_eq!(told(target)?, TrialResult::Completed(seconds), "{target}");
+        }
+    }
+    for target in ["shuffled (GB)", "rows/s", "time (ticks)", "ms per record"] {
+        assert!(told(target).unwrap_err().to_string().starts_with("`target` is"), "{target}");
+    }
+    Ok(())
+}
+
+#[test]
+fn prices_say_whether_cores_are_those_of_one_machine_or_of_all() -> Result<(), Error> {
+    let clusters = |price: fn(u32, u32) -> u32| {
+        itertools::iproduct!([1, 2, 4], [4, 8, 16]).map(move |(machines, cores)| {
+            (
+                Configuration::from_iter([("machines", machines), ("cores", cores)]),
+                f64::from(price(machines, cores)),
+            )
+        })
+    };
+    let each = Search::new(clusters(|machines, cores| machines * cores))?;
+    assert_eq!(
+        each.clone().with_scaling(Scaling::new("machines").with_cores_per_machine("cores"))?,
+        each
+    );
+    let all = Search::new(clusters(|_, cores| cores))?;
+    assert_eq!(all.clone().with_scaling(Scaling::new("cores"))?, all);
+    Ok(())
+}

@@ -8,13 +8,10 @@ use loadplan_core::solver::guard;
 
 use super::Kernel;
 use crate::Runs;
-use crate::methods::scaling::{Placed, Roles, Scaling};
+use crate::methods::scaling::{EXPECTED_POWER, Placed, Roles, Scaling, has_few_runs};
 use crate::runs::{Group, Parameter};
 
-/// The power by which time is expected to fall with the cores and to grow with the input.
-const EXPECTED_POWER: f64 = 0.8;
-
-/// The deviation of that power.
+/// The deviation of the power by which time follows the cores and the input.
 const POWER_DOUBT: f64 = 0.25;
 
 /// The deviation that is added to the log of the time, for each unit of the log of the cores below the fewest that were tried.
@@ -22,9 +19,6 @@ const DOUBT_BELOW: f64 = 0.5;
 
 /// The variance of the prior on the log of each of a kernel's numbers, where the runs are left to decide.
 const WEAK_PRIOR: f64 = 9.0;
-
-/// With this many configurations for each parameter that varies, the runs know better than any prior.
-const ENOUGH_PER_PARAMETER: usize = 6;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct View {
@@ -73,9 +67,8 @@ impl View {
             .collect_vec();
         let fewest_cores = placed.iter().map(|own| own[0]).fold(f64::MAX, f64::min);
         let is_zero = |role: usize| f64::from(placed.iter().all(|own| own[role] == 0.0));
-        let varying = parameters.iter().filter(|own| own.varies()).count();
         Ok(Self {
-            has_prior: runs.groups.len() < ENOUGH_PER_PARAMETER * varying,
+            has_prior: has_few_runs(runs),
             scaling: Some(Scaled { roles, fewest_cores, untested: [0, 1].map(is_zero) }),
             parameters,
         })
