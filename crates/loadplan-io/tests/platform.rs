@@ -48,21 +48,82 @@ fn summary(table: WorkerTable, text: &str) -> Vec<String> {
     table.parse(text).unwrap().iter().map(line).collect()
 }
 
+/// A hundred hosts that can take more than their backbone gives.
+const CLUSTER: &str = r#"<cluster id="c" prefix="n" suffix="" radical="0-99" speed="1Gf" bw="125MBps" lat="1ms"
+    bb_bw="2.25GBps" bb_lat="2ms"/>"#;
+
+/// Two clusters with fast links, and a slow one between them.
+const TWO_SITES: &str = r#"<platform version="4.1"><zone id="world" routing="Full">
+  <cluster id="a" prefix="a" suffix="" radical="1-2" speed="1Gf" bw="1GBps" lat="0" router_id="ra"/>
+  <cluster id="b" prefix="b" suffix="" radical="1-2" speed="1Gf" bw="1GBps" lat="0" router_id="rb"/>
+  <link id="wan" bandwidth="4MBps" latency="100ms"/>
+  <zoneRoute src="a" dst="b" gw_src="ra" gw_dst="rb"><link_ctn id="wan"/></zoneRoute>
+</zone></platform>"#;
+
+fn platform(tags: &str) -> String {
+    format!("<platform version='4.1'><zone id='all' routing='Full'>{tags}</zone></platform>")
+}
+
 #[test]
-fn hosts_have_their_private_links() {
-    let expected =
-        ["a1.org 2 100 1", "a2.org 2 100 1", "a7.org 2 100 1", "b0 4 50 4", "big 8 200 8"];
+fn joined_zones_are_reached_from_the_first_host() {
+    assert_eq!(
+        summary(table(), TWO_SITES),
+        ["a1 1 inf 0", "a2 1 1000 0", "b1 1 4 100", "b2 1 4 100"]
+    );
     let version_3 = SITE.replace("speed", "power").replace("zoneRoute", "ASroute");
     for text in [
         SITE.into(),
         format!("\u{feff}\n{}", SITE.replace('\n', "\r\n").replace("1-2,7", "1 - 2; 7")),
-        version_3.replace("zone", "AS").replace("4.1", "3"),
+        version_3.replace("zone", "AS").replace("4.1", "3").replace("core", "state='ON' core"),
     ] {
-        assert_eq!(summary(table(), &text), expected, "{text}");
+        assert_eq!(table().parse(&text), table().with_sender("a1.org").parse(SITE), "{text}");
     }
-    assert_eq!(summary(table().with_extra_startup(0.05), SITE)[0], "a1.org 2 100 51");
-    let limited = SITE.replace("bb_bw", r#"limiter_link="60MBps" bb_bw"#);
-    assert_eq!(summary(table(), &limited)[0], "a1.org 2 60 1");
+    assert_eq!(summary(table().with_extra_startup(0.05), SITE)[1], "a2.org 2 100 54");
+}
+
+#[test]
+fn the_load_enters_a_lone_cluster_at_its_router() {
+    let first = |tags: &str| summary(table(), &platform(tags)).remove(0);
+    assert_eq!(first(CLUSTER), "n0 1 125 3");
+    assert_eq!(first(&CLUSTER.replace("2.25G", "50M")), "n0 1 50 3");
+    assert_eq!(first(&CLUSTER.replace("bb_bw", "limiter_link='60MBps' bb_bw")), "n0 1 60 3");
+    let apart =
+        format!("{CLUSTER}<zone id='apart' routing='Full'><host id='h' speed='1f'/></zone>");
+    assert_eq!(table().parse(&platform(&apart)), table().parse(&platform(CLUSTER)));
+    let error = table().with_sender("n0").parse(&platform(&apart)).unwrap_err();
+    assert!(error.to_string().contains("no route leads from \"n0\" to \"h\""), "{error}");
+}
+
+#[test]
+fn a_bypass_replaces_the_route_one_way() {
+    let bypass = r#"<bypassRoute src="x" dst="y"><link_ctn id="slow"/></bypassRoute></zone>"#;
+    let text = HOSTS.replace("</zone>", bypass);
+    assert_eq!(summary(table(), &text)[1], "y 2 10 4");
+    assert_eq!(summary(table().with_sender("y"), &text)[0], "x 1 100 1");
+}
+
+#[test]
+fn latency_follows_hops_and_coordinates() {
+    for (wiring, host, expected) in [
+        ("topology='TORUS' topo_parameters='10,10'", 59, "n59 1 125 6"),
+        ("topology='FAT_TREE' topo_parameters='2;10,10;1,2;1,1'", 10, "n10 1 125 4"),
+        ("topology='DRAGONFLY' topo_parameters='2,1;5,1;5,1;2'", 99, "n99 1 125 6"),
+    ] {
+        let text = platform(&CLUSTER.replace("bb_bw", &format!("{wiring} bb_bw")));
+        assert_eq!(summary(table().with_sender("n0"), &text)[host], expected);
+    }
+    let peers = r#"<platform><zone id="net" routing="Vivaldi">
+        <peer id="p" speed="1Gf" bw_in="9MBps" bw_out="2MBps" coordinates="0 0 1"/>
+        <peer id="q" speed="1Gf" bw_in="8MBps" bw_out="1MBps" coordinates="30 -40 2"/></zone></platform>"#;
+    assert_eq!(summary(table(), peers), ["p 1 inf 0", "q 1 2 53"]);
+}
+
+#[test]
+fn factors_of_the_file_scale_links_and_hosts() {
+    let config = r#"<config><prop id="network/bandwidth-factor" value="0.5"/>
+        <prop id="network/latency_factor" value="10"/><prop id="tracing" value="yes"/></config><zone"#;
+    let text = HOSTS.replace("<zone", config).replace(r#""2Gf""#, r#""2Gf" availability="0.5""#);
+    assert_eq!(summary(table(), &text)[1], "y 1 50 10");
 }
 
 #[test]
@@ -84,7 +145,7 @@ fn hosts_without_private_links_are_reached_from_the_first() {
     assert_eq!(summary(table(), &HOSTS.replace("Full", "Floyd"))[2], "z 1 100 2");
     assert_eq!(summary(table().with_sender("z"), HOSTS), ["x 1 10 6", "y 2 100 1", "z 1 inf 0"]);
     let one_way = HOSTS.replace(r#"src="y" dst="x""#, r#"src="y" dst="x" symmetrical="NO""#);
-    assert_eq!(summary(table(), &one_way)[1], "y 2 10 7");
+    assert_eq!(summary(table(), &one_way.replace("Full", "Floyd"))[1], "y 2 10 7");
     let unlinked = r#"<platform><host id="x" speed="1Gf"/><host id="y" speed="2Gf"/></platform>"#;
     assert_eq!(summary(table(), unlinked), ["x 1 inf 0", "y 2 inf 0"]);
 }
@@ -124,7 +185,7 @@ fn faults_say_where() {
         (SITE, " bw=\"100MBps\"", "", "`bw` is missing"),
         (SITE, "1ms", "-1ms", "`lat` is \"-1ms\"; give a time of 0 or more"),
         (SITE, "1-2,7", "2-1", "give numbers and rising ranges"),
-        (SITE, "1-2,7", "1-2,2", "two hosts are called \"a2.org\""),
+        (SITE, "1-2,7", "1-2,2", "two hosts or routers are called \"a2.org\""),
         (SITE, "1-2,7", "0-4000000000", "past the limit of 2000000 workers"),
         (SITE, "\"b\" suffix=\"", &format!("\"b\" suffix=\"{}", "x".repeat(256)), "256 bytes"),
         (SITE, "core=\"8", "core=\"0", "`core` is \"0\"; give a whole number of 1 or more"),
@@ -144,18 +205,44 @@ fn faults_say_where() {
         (HOSTS, "pstate=\"1", "pstate=\"2", "`pstate` is \"2\"; give 0 to 1"),
         (HOSTS, "dst=\"z\"", "dst=\"w\"", "`dst` is \"w\"; give the name of a host or a router"),
         (HOSTS, "<link ", "<host id='w' speed='1f'/><link ", "no route leads from \"x\" to \"w\""),
-        (HOSTS, "Full", "Vivaldi", "`routing` is \"Vivaldi\"; such paths are not worked out"),
-        (HOSTS, "<route ", "<bypassRoute/><route ", "such paths are not worked out"),
+        (HOSTS, "Full", "RuleBased", "`routing` is \"RuleBased\"; give one of Full, Floyd"),
+        (HOSTS, "Full", "Cluster", "takes no routes"),
+        (HOSTS, "src=\"y\" dst=\"z\"", "src='y' dst='x'", "an earlier route has the same ends"),
+        (HOSTS, "4.1", "2", "`simgrid_update_xml`"),
+        (
+            HOSTS,
+            "<host ",
+            "<host state_file='off.txt' ",
+            "`state_file` is \"off.txt\"; a plan needs",
+        ),
+        (HOSTS, "<host ", "<host speed_file='a' ", "`speed_file`"),
+        (HOSTS, "<host ", "<host availability_file='a' ", "`availability_file`"),
+        (HOSTS, "<host ", "<host state='OFF' ", "`state` is \"OFF\""),
+        (HOSTS, "<link ", "<link bandwidth_file='a' ", "`bandwidth_file`"),
+        (HOSTS, "<link ", "<link latency_file='a' ", "`latency_file`"),
+        (HOSTS, "<link ", "<link sharing_policy='WIFI' ", "`sharing_policy` is \"WIFI\""),
+        (
+            HOSTS,
+            "<link ",
+            "<trace_connect trace='t' element='x'/><link ",
+            "<trace_connect>: a plan needs",
+        ),
+        (SITE, "bb_bw", "state_file='a' bb_bw", "`state_file`"),
+        (SITE, "bb_bw", "topology='TORUS' topo_parameters='2,2' bb_bw", "a TORUS with the 3 hosts"),
+        (SITE, "gw_dst=\"gate", "gw_dst=\"a1.org", "give a host or a router within `dst`"),
+        (SITE, "dst=\"b", "dst=\"c", "give the `id` of a zone"),
+        (
+            SITE,
+            "<router",
+            "<host id='h' speed='1f'/><router",
+            "no route leads from \"a1.org\" to \"h\"",
+        ),
         ("<platform/>", "", "", "it has no hosts"),
         ("<?xml version='1.0'?><Workbook/>", "", "", "this XML is no platform of SimGrid"),
     ] {
         let error = table().parse(&text.replacen(old, new, 1)).expect_err(words);
         assert!(error.to_string().contains(words), "{words}: {error}");
     }
-    let torus = SITE.replace("bb_bw", r#"topology="TORUS" bb_bw"#);
-    assert_eq!(table().parse(&torus), table().parse(SITE));
-    let error = table().with_sender("big").parse(&torus).unwrap_err();
-    assert!(error.to_string().contains("`topology` is \"TORUS\""), "{error}");
 }
 
 #[test]

@@ -12,13 +12,12 @@ fn platforms_are_read_and_planned() {
     for file in files_in(&folder, &["csv", "xml"]) {
         let table =
             WorkerTable::default().with_flop_per_byte(FLOP_PER_BYTE).with_extra_startup(0.05);
-        let workers = table.read(&file).unwrap();
         // The expected speeds are those of one core.
-        let single_cores =
-            table.parse(&without_cores(&std::fs::read_to_string(&file).unwrap())).unwrap();
-        let mut flops =
-            Vec::from_iter(single_cores.iter().map(|host| FLOP_PER_BYTE / host.compute_rate()));
+        let single_cores = table.parse(&without_cores(&std::fs::read_to_string(&file).unwrap()));
+        let mut flops: Vec<f64> =
+            single_cores.unwrap().iter().map(|core| FLOP_PER_BYTE / core.compute_rate()).collect();
         flops.sort_by(f64::total_cmp);
+        let workers = table.read(&file).unwrap();
         let expected = Expected::of(&folder, &file);
         expected.assert_close("hosts", workers.len() as f64);
         expected.assert_close("min_flops", flops[0]);
@@ -43,9 +42,10 @@ fn platforms_are_read_and_planned() {
     }
 }
 
-/// A platform without its `core="..."` attributes.
+/// The text with the value of each attribute `core` taken out, which leaves the default of 1.
 fn without_cores(text: &str) -> String {
-    let mut parts = text.split(" core=\"");
-    let head = parts.next().unwrap_or_default().to_owned();
-    parts.fold(head, |kept, part| kept + part.split_once('"').map_or(part, |(_, rest)| rest))
+    let mut parts = text.split("core=");
+    let start = parts.next().unwrap_or_default().to_owned();
+    let after_value = |part| str::splitn(part, 3, ['"', '\'']).last().unwrap_or_default();
+    parts.fold(start, |text, part| text + "core=''" + after_value(part))
 }

@@ -1,86 +1,121 @@
-//! The links and backbones of a platform.
+//! The links of a platform.
 
 use std::collections::HashMap;
-
-use roxmltree::NodeId;
+use std::ops::Index;
 
 use super::element::Element;
 use super::quantity;
-use crate::Error;
+use crate::error::Error;
 
-/// One link, or several in a row.
+/// An index into [`Links`]. Routes hold millions of them, so it is small.
+pub(super) type LinkId = u32;
+
 #[derive(Clone, Copy)]
 pub(super) struct Link {
     pub bytes_per_second: f64,
     pub latency: f64,
+    /// Whether transfers divide the bandwidth among them. In a `FATPIPE`, each has all of it.
+    pub is_shared: bool,
 }
 
 impl Link {
-    pub const FREE: Self = Self { bytes_per_second: f64::INFINITY, latency: 0.0 };
-
-    pub fn read(element: Element<'_>, bandwidth: &str, latency: &str) -> Result<Self, Error> {
+    /// The link that three attributes describe.
+    pub fn read(
+        element: Element<'_>,
+        [bandwidth, latency, policy]: [&str; 3],
+    ) -> Result<Self, Error> {
+        // Both directions of a duplex link are taken as one, since the load flows only one way.
+        let policy = element.one_of(policy, &["SHARED", "SPLITDUPLEX", "FULLDUPLEX", "FATPIPE"])?;
         Ok(Self {
             bytes_per_second: quantity::bytes_per_second(element, bandwidth)?,
             latency: quantity::seconds(element, latency)?,
+            is_shared: policy != "FATPIPE",
         })
     }
 
-    pub fn then(self, next: Self) -> Self {
-        Self { latency: self.latency + next.latency, ..self.at_most(next.bytes_per_second) }
-    }
-
-    pub fn at_most(self, bytes_per_second: f64) -> Self {
-        Self { bytes_per_second: self.bytes_per_second.min(bytes_per_second), ..self }
+    /// A link that takes time but limits no bandwidth.
+    pub fn delay(latency: f64) -> Self {
+        Self { bytes_per_second: f64::INFINITY, latency, is_shared: false }
     }
 }
 
+/// What a message crosses on its way to a host.
 #[derive(Default)]
+pub(super) struct Path {
+    /// In no particular order.
+    pub links: Vec<LinkId>,
+    /// From the distance in a Vivaldi zone, or the hops in a torus and its like.
+    pub extra_latency: f64,
+}
+
 pub(super) struct Links<'a> {
-    by_id: HashMap<&'a str, Link>,
-    /// By their cluster or zone.
-    backbones: HashMap<NodeId, Link>,
+    all: Vec<Link>,
+    by_name: HashMap<&'a str, LinkId>,
+    bandwidth_factor: f64,
+    latency_factor: f64,
 }
 
 impl<'a> Links<'a> {
+    /// Those that have a tag of their own. Clusters add theirs later.
     pub fn read(platform: Element<'a>) -> Result<Self, Error> {
-        let mut links = Self::default();
-        for element in platform.descendants() {
-            match element.tag() {
-                "link" | "backbone" => links.add(element)?,
-                "cluster" if element.optional("bb_bw").is_some() => {
-                    links.backbones.insert(element.key(), Link::read(element, "bb_bw", "bb_lat")?);
-                }
-                _ => {}
+        let mut links = Self {
+            all: Vec::new(),
+            by_name: HashMap::new(),
+            bandwidth_factor: factor(platform, "network/bandwidth-factor")?,
+            latency_factor: factor(platform, "network/latency-factor")?,
+        };
+        for element in platform.descendants().filter(|tag| matches!(tag.tag(), "link" | "backbone"))
+        {
+            let link = links.add(Link::read(element, ["bandwidth", "latency", "sharing_policy"])?);
+            if links.by_name.insert(element.required("id")?, link).is_some() {
+                return Err(element.refuse("id", "an earlier link is called so too; rename one"));
             }
         }
         Ok(links)
     }
 
-    fn add(&mut self, element: Element<'a>) -> Result<(), Error> {
-        let link = Link::read(element, "bandwidth", "latency")?;
-        if element.tag() == "backbone" {
-            self.backbones.insert(element.parent().key(), link);
-        }
-        match self.by_id.insert(element.required("id")?, link) {
-            Some(_) => Err(element.refuse("id", "an earlier link is called so too; rename one")),
-            None => Ok(()),
-        }
+    pub fn add(&mut self, mut link: Link) -> LinkId {
+        link.bytes_per_second *= self.bandwidth_factor;
+        self.all.push(link);
+        (self.all.len() - 1) as LinkId
     }
 
-    /// Whether the platform has no `link` tag and no `backbone` tag.
     pub fn is_empty(&self) -> bool {
-        self.by_id.is_empty()
+        self.all.is_empty()
     }
 
     /// The link that an attribute names. SimGrid splits a duplex link into `_UP` and `_DOWN`.
-    pub fn named_by(&self, element: Element<'_>, attribute: &str) -> Result<Link, Error> {
-        let id = element.required(attribute)?;
-        let duplex = || self.by_id.get(id.strip_suffix("_UP").or(id.strip_suffix("_DOWN"))?);
-        let link = self.by_id.get(id).or_else(duplex).copied();
+    pub fn named_by(&self, element: Element<'_>, attribute: &str) -> Result<LinkId, Error> {
+        let name = element.required(attribute)?;
+        let duplex = || self.by_name.get(name.strip_suffix("_UP").or(name.strip_suffix("_DOWN"))?);
+        let link = self.by_name.get(name).or_else(duplex).copied();
         link.ok_or_else(|| element.refuse(attribute, "give the `id` of a link"))
     }
 
-    pub fn backbone(&self, switch: NodeId) -> Link {
-        self.backbones.get(&switch).copied().unwrap_or(Link::FREE)
+    /// The least bandwidth on a path, which is infinite if it has no links.
+    pub fn bytes_per_second(&self, path: &Path) -> f64 {
+        path.links.iter().map(|&link| self[link].bytes_per_second).fold(f64::INFINITY, f64::min)
     }
+
+    pub fn latency(&self, path: &Path) -> f64 {
+        let of_links: f64 = path.links.iter().map(|&link| self[link].latency).sum();
+        (of_links + path.extra_latency) * self.latency_factor
+    }
+}
+
+impl Index<LinkId> for Links<'_> {
+    type Output = Link;
+
+    fn index(&self, link: LinkId) -> &Link {
+        &self.all[link as usize]
+    }
+}
+
+/// The factor that the platform's `config` sets for every link, or 1.
+fn factor(platform: Element<'_>, name: &str) -> Result<f64, Error> {
+    let configs = platform.children().filter(|child| child.tag() == "config");
+    let is_named =
+        |prop: &Element<'_>| prop.optional("id").is_some_and(|id| id.replace('_', "-") == name);
+    let prop = configs.flat_map(Element::children).filter(is_named).last();
+    prop.map_or(Ok(1.0), |prop| quantity::factor(prop, "value"))
 }

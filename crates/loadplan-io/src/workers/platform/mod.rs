@@ -1,37 +1,119 @@
-//! Workers from a platform file of SimGrid.
+//! Workers and fleets from a platform file of SimGrid.
 
+mod delivery;
 mod element;
-mod hosts;
 mod links;
+mod network;
 mod quantity;
 mod routes;
+#[cfg(feature = "fleet")]
+mod sharing;
+mod topology;
 
+#[cfg(feature = "fleet")]
+use dlt_fleet::{Fleet, Source};
 use dlt_star::Worker;
 use roxmltree::{Document, ParsingOptions};
 
-use super::WorkerTable;
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind};
+use delivery::{Delivery, deliveries};
 use element::Element;
-use hosts::Hosts;
-use links::{Link, Links};
+use network::Network;
 
 /// The parsed tree takes up to 30 times its text.
 const MAX_BYTES: usize = 64 << 20;
 
-/// A Markdown table may start with markup too.
+/// Looks beyond the first `<`, since a Markdown table may start with markup too.
 pub(super) fn is_xml(text: &str) -> bool {
     let start = without_padding(text);
     start.starts_with("<?xml") || (start.starts_with('<') && start.contains("<platform"))
 }
 
-pub(super) fn parse(text: &str, options: &WorkerTable) -> Result<Vec<Worker>, Error> {
-    let xml = without_padding(text);
-    let lines_above = text[..text.len() - xml.len()].matches('\n').count();
-    let read = document(xml).and_then(|document| workers(Element::root(&document)?, options));
-    read.map_err(|error| match error.line() {
-        Some(line) => error.on_line(line + lines_above),
-        None => error,
-    })
+pub(super) fn parse(text: &str, table: &super::WorkerTable) -> Result<Vec<Worker>, Error> {
+    let (flop_per_byte, extra_startup) = (table.flop_per_byte, table.extra_startup);
+    Reader { flop_per_byte, extra_startup, sender: table.sender.as_deref() }.workers(text)
+}
+
+/// The options of `WorkerTable` that apply to a platform.
+pub(super) struct Reader<'a> {
+    pub flop_per_byte: Option<f64>,
+    pub extra_startup: f64,
+    pub sender: Option<&'a str>,
+}
+
+impl Reader<'_> {
+    /// Workers that are served one at a time, so that each has the whole bandwidth of its path.
+    pub fn workers(&self, text: &str) -> Result<Vec<Worker>, Error> {
+        self.read(text, |network, deliveries| {
+            let worker =
+                |to: &Delivery| self.worker(network, to, network.links.bytes_per_second(&to.path));
+            deliveries.iter().map(worker).collect()
+        })
+    }
+
+    #[cfg(feature = "fleet")]
+    pub fn fleet(&self, text: &str) -> Result<Fleet, Error> {
+        self.read(text, |network, deliveries| {
+            let sharing = sharing::Sharing::of(deliveries, &network.links, self.flop_per_byte()?);
+            let rates = deliveries.iter().zip(sharing.bytes_per_second);
+            let workers: Result<Vec<_>, _> =
+                rates.map(|(to, rate)| self.worker(network, to, rate)).collect();
+            let fleet =
+                Fleet::new(workers?).map_err(|error| Error::new(ErrorKind::TooLarge, error))?;
+            let source = sharing.source.map_or(Source::Unlimited, Source::shared_bytes_per_second);
+            fleet.with_source(source).map_err(|error| Error::new(ErrorKind::Value, error))
+        })
+    }
+
+    #[cfg(feature = "fleet")]
+    pub fn fleet_workers(&self, text: &str) -> Result<Vec<dlt_fleet::Worker>, Error> {
+        let fleet = self.fleet(text)?;
+        if fleet.source() != Source::Unlimited {
+            let message = "all hosts of this platform share a link, which a list of workers would \
+                           lose; call `read_fleet`, which makes that link the fleet's source";
+            return Err(Error::new(ErrorKind::Options, message));
+        }
+        Ok(fleet.workers().to_vec())
+    }
+
+    fn read<T>(
+        &self,
+        text: &str,
+        finish: impl FnOnce(&Network<'_>, &[Delivery]) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let xml = without_padding(text);
+        let lines_above = text[..text.len() - xml.len()].matches('\n').count();
+        let outcome = document(xml).and_then(|document| {
+            let network = Network::read(Element::root(&document)?)?;
+            finish(&network, &deliveries(&network, self.sender)?)
+        });
+        outcome.map_err(|error| match error.line() {
+            Some(line) => error.on_line(line + lines_above),
+            None => error,
+        })
+    }
+
+    fn flop_per_byte(&self) -> Result<f64, Error> {
+        let message = "a platform gives flops, which need the job's operations per byte; \
+                       call `WorkerTable::default().with_flop_per_byte(..).read(path)`";
+        self.flop_per_byte.ok_or_else(|| Error::new(ErrorKind::Options, message))
+    }
+
+    fn worker(
+        &self,
+        network: &Network<'_>,
+        to: &Delivery,
+        bytes_per_second: f64,
+    ) -> Result<Worker, Error> {
+        let host = &network.points[to.host];
+        let mut builder =
+            Worker::builder().name(&host.name).flops(to.flops).flop_per_byte(self.flop_per_byte()?);
+        if bytes_per_second.is_finite() {
+            builder = builder.bytes_per_second(bytes_per_second);
+        }
+        let builder = builder.startup(self.extra_startup).latency(network.links.latency(&to.path));
+        builder.build().map_err(|error| host.element.error(ErrorKind::Value, error))
+    }
 }
 
 fn without_padding(text: &str) -> &str {
@@ -60,54 +142,4 @@ fn document(xml: &str) -> Result<Document<'_>, Error> {
             Error::new(ErrorKind::Format, message).on_line(error.pos().row as usize)
         }
     })
-}
-
-fn workers(platform: Element<'_>, options: &WorkerTable) -> Result<Vec<Worker>, Error> {
-    let links = Links::read(platform)?;
-    let hosts = Hosts::read(platform, &links)?;
-    let Some(flop_per_byte) = options.flop_per_byte else {
-        let message = "a platform gives flops, which need the job's operations per byte; \
-                       call `WorkerTable::default().with_flop_per_byte(..).read(path)`";
-        return Err(Error::new(ErrorKind::Options, message));
-    };
-    let paths = paths(platform, &hosts, &links, options.sender.as_deref())?;
-    let worker = |(host, path): (&hosts::Host<'_>, Link)| {
-        let mut builder = Worker::builder().name(&host.name).flops(host.flops);
-        if path.bytes_per_second.is_finite() {
-            builder = builder.bytes_per_second(path.bytes_per_second);
-        }
-        let builder = builder.startup(options.extra_startup).latency(path.latency);
-        let built = builder.flop_per_byte(flop_per_byte).build();
-        built.map_err(|error| host.element.error(ErrorKind::Value, error))
-    };
-    hosts.all.iter().zip(paths).map(worker).collect()
-}
-
-/// What a message crosses on its way to each host.
-fn paths(
-    platform: Element<'_>,
-    hosts: &Hosts<'_>,
-    links: &Links<'_>,
-    sender: Option<&str>,
-) -> Result<Vec<Link>, Error> {
-    let private_link = |host: &hosts::Host<'_>| match &host.port {
-        _ if sender.is_some() => None,
-        Some(port) => Some(port.down.at_most(links.backbone(port.switch).bytes_per_second)),
-        None => links.is_empty().then_some(Link::FREE),
-    };
-    if let Some(all) = hosts.all.iter().map(private_link).collect() {
-        return Ok(all);
-    }
-    let sender = sender.unwrap_or(&hosts.all[0].name);
-    let routed = routes::from(sender, platform, hosts, links)?;
-    let path = |(host, route): (&hosts::Host<'_>, Option<Link>)| {
-        private_link(host).or(route).ok_or_else(|| {
-            let message = format!(
-                "no route leads from {sender:?} to {:?}; add one, or name another sender",
-                host.name
-            );
-            host.element.error(ErrorKind::Value, message)
-        })
-    };
-    hosts.all.iter().zip(routed).map(path).collect()
 }

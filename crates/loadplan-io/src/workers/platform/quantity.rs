@@ -3,15 +3,20 @@
 use loadplan_core::solver::guard;
 
 use super::element::Element;
-use crate::Error;
+use crate::error::Error;
 
 const SHORT_PREFIXES: [&str; 9] = ["", "k", "M", "G", "T", "P", "E", "Z", "Y"];
 const LONG_PREFIXES: [&str; 9] =
     ["", "kilo", "mega", "giga", "tera", "peta", "exa", "zetta", "yotta"];
 const BINARY_PREFIXES: [&str; 9] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "Zi", "Yi"];
 
-/// The flops of one core, in the power state that the host starts in.
-pub(super) fn flops(element: Element<'_>) -> Result<f64, Error> {
+/// The flops of all of a host's cores together.
+pub(super) fn flops(host: Element<'_>) -> Result<f64, Error> {
+    Ok(flops_per_core(host)? * whole(host, "core", 1)? as f64 * factor(host, "availability")?)
+}
+
+/// In the power state that the host starts in.
+fn flops_per_core(element: Element<'_>) -> Result<f64, Error> {
     // Up to version 3 of the format, the speed is called `power`.
     let is_old = element.optional("speed").is_none() && element.optional("power").is_some();
     let name = if is_old { "power" } else { "speed" };
@@ -69,13 +74,29 @@ pub(super) fn seconds(element: Element<'_>, name: &str) -> Result<f64, Error> {
     })
 }
 
+/// 1 if the attribute is absent.
+pub(super) fn factor(element: Element<'_>, name: &str) -> Result<f64, Error> {
+    let factor = element.optional(name).unwrap_or("1").parse().ok().and_then(positive);
+    factor.ok_or_else(|| element.refuse(name, "give one number above 0"))
+}
+
 /// A count that is at least `least`, which is also its value if the attribute is absent.
-pub(super) fn whole(element: Element<'_>, name: &str, least: usize) -> Result<usize, Error> {
+fn whole(element: Element<'_>, name: &str, least: usize) -> Result<usize, Error> {
     let Some(text) = element.optional(name) else { return Ok(least) };
     let number = text.strip_suffix(".0").unwrap_or(text).parse().ok();
     number
         .filter(|&number| number >= least)
         .ok_or_else(|| element.refuse(name, format!("give a whole number of {least} or more")))
+}
+
+/// A point of a Vivaldi zone: x, y and a height, in milliseconds.
+pub(super) fn coordinates(element: Element<'_>) -> Result<[f64; 3], Error> {
+    let number = |text: &str| text.parse().ok().filter(|number: &f64| number.is_finite());
+    let numbers: Option<Vec<_>> =
+        element.required("coordinates")?.split_whitespace().map(number).collect();
+    let point = numbers.and_then(|numbers| numbers.try_into().ok());
+    point
+        .ok_or_else(|| element.refuse("coordinates", "give three numbers with spaces between them"))
 }
 
 fn split(text: &str) -> (Option<f64>, &str) {

@@ -1,174 +1,225 @@
-//! The path from a sender to every host, over the routes that a platform declares.
+//! The path between two hosts or routers, found zone by zone as SimGrid finds it.
+//!
+//! The innermost zone around both ends gives a way between its two members that hold them. That
+//! way starts and ends at gateways, which leaves two smaller questions: from the start to the first
+//! gateway, and from the last gateway to the end.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
-use roxmltree::NodeId;
+use super::links::Path;
+use super::network::{Network, PointId, Route, Routing};
+use super::quantity;
+use crate::error::{Error, ErrorKind};
 
-use super::element::Element;
-use super::hosts::Hosts;
-use super::links::{Link, Links};
-use crate::error::excerpt;
-use crate::{Error, ErrorKind};
+/// A step is a link or a zone on some path. Two million hosts that are 20 links away stay below it.
+const MAX_STEPS: usize = 100_000_000;
 
-/// Kinds of zone whose paths follow from their routes and ports alone.
-const ROUTINGS: [&str; 6] = ["Full", "Floyd", "Dijkstra", "DijkstraCache", "Cluster", "None"];
+/// For each member of a zone, the last leg of its chain of routes from one start.
+type Tree<'a> = HashMap<PointId, Leg<'a>>;
 
-/// For each host, the links from `sender` to it, if any lead there.
-pub(super) fn from(
-    sender: &str,
-    platform: Element<'_>,
-    hosts: &Hosts<'_>,
-    links: &Links<'_>,
-) -> Result<Vec<Option<Link>>, Error> {
-    platform.descendants().try_for_each(check_routable)?;
-    let network = Network::read(platform, hosts, links)?;
-    let start = network.point(sender).ok_or_else(|| {
-        let message = format!(
-            "the sender is {:?}; name a host or a router of the platform, such as {:?}",
-            excerpt(sender),
-            hosts.all[0].name
-        );
-        Error::new(ErrorKind::Options, message)
-    })?;
-    let mut paths = network.shortest_paths(start);
-    paths.truncate(hosts.all.len());
-    Ok(paths)
-}
-
-fn check_routable(element: Element<'_>) -> Result<(), Error> {
-    const REMEDY: &str = "such paths are not worked out, so name no sender and give every host a \
-                          private link, or list the workers in a table";
-    let is_outside = |attribute, known: &[&str]| {
-        let value = element.optional(attribute);
-        value.is_some_and(|value| !known.iter().any(|name| name.eq_ignore_ascii_case(value)))
-    };
-    match element.tag() {
-        "cluster" if is_outside("topology", &["FLAT"]) => Err(element.refuse("topology", REMEDY)),
-        "zone" | "AS" if is_outside("routing", &ROUTINGS) => Err(element.refuse("routing", REMEDY)),
-        tag if tag.starts_with("bypass") => Err(element.error(ErrorKind::Format, REMEDY)),
-        _ => Ok(()),
-    }
-}
-
-/// Its points are the hosts, in their order, and then the routers and switches.
-struct Network<'a> {
-    hosts: &'a Hosts<'a>,
-    routers: HashMap<String, usize>,
-    switches: HashMap<NodeId, usize>,
-    /// By the point that they leave.
-    hops: Vec<Vec<Hop>>,
-}
-
-struct Hop {
-    to: usize,
-    link: Link,
+#[derive(Clone, Copy)]
+struct Leg<'a> {
+    from: PointId,
+    route: &'a Route,
+    /// The links on the whole chain.
     length: usize,
 }
 
-impl<'a> Network<'a> {
-    fn read(platform: Element<'_>, hosts: &'a Hosts<'a>, links: &Links<'_>) -> Result<Self, Error> {
-        let hops = hosts.all.iter().map(|_| Vec::new()).collect();
-        let mut network = Self { hosts, routers: HashMap::new(), switches: HashMap::new(), hops };
-        for (place, host) in hosts.all.iter().enumerate() {
-            if let Some(port) = host.port {
-                network.plug(place, port.switch, [port.up, port.down], links);
-            }
-        }
-        for element in platform.descendants() {
-            let (name, switch) = match element.tag() {
-                "router" => (element.required("id")?.into(), element.parent().key()),
-                "cluster" => (cluster_router(element), element.key()),
-                _ => continue,
-            };
-            let router = network.add_point();
-            network.routers.insert(name, router);
-            if network.switches.contains_key(&switch) {
-                network.plug(router, switch, [Link::FREE; 2], links);
-            }
-        }
-        for element in platform.descendants() {
-            match element.tag() {
-                "route" => network.add_route(element, ["src", "dst"], links)?,
-                "zoneRoute" | "ASroute" => {
-                    network.add_route(element, ["gw_src", "gw_dst"], links)?;
-                }
-                _ => {}
-            }
-        }
-        Ok(network)
-    }
-
-    fn point(&self, name: &str) -> Option<usize> {
-        self.hosts.places.get(name).or_else(|| self.routers.get(name)).copied()
-    }
-
-    fn add_point(&mut self) -> usize {
-        self.hops.push(Vec::new());
-        self.hops.len() - 1
-    }
-
-    /// The backbone counts on the way out of a switch, and so once on every path through it.
-    fn plug(&mut self, point: usize, switch: NodeId, [up, down]: [Link; 2], links: &Links<'_>) {
-        let centre = self.switches.get(&switch).copied().unwrap_or_else(|| self.add_point());
-        self.switches.insert(switch, centre);
-        self.hops[point].push(Hop { to: centre, link: up, length: 1 });
-        self.hops[centre].push(Hop {
-            to: point,
-            link: links.backbone(switch).then(down),
-            length: 1,
-        });
-    }
-
-    fn add_route(
-        &mut self,
-        route: Element<'_>,
-        ends: [&str; 2],
-        links: &Links<'_>,
-    ) -> Result<(), Error> {
-        let [from, to] = ends.map(|end| {
-            let point = self.point(route.required(end)?);
-            point.ok_or_else(|| route.refuse(end, "give the name of a host or a router"))
-        });
-        let (from, to, mut link, mut count) = (from?, to?, Link::FREE, 0);
-        for step in route.children().filter(|child| child.tag() == "link_ctn") {
-            (link, count) = (link.then(links.named_by(step, "id")?), count + 1);
-        }
-        // A `Full` zone lists the route for each pair. The others take the fewest links.
-        let routing = route.parent().optional("routing").unwrap_or_default();
-        let length = if routing.eq_ignore_ascii_case("Full") { 1 } else { count };
-        self.hops[from].push(Hop { to, link, length });
-        match route.optional("symmetrical").unwrap_or("yes") {
-            "yes" | "YES" => self.hops[to].push(Hop { to: from, link, length }),
-            "no" | "NO" => {}
-            _ => return Err(route.refuse("symmetrical", "give YES or NO")),
-        }
-        Ok(())
-    }
-
-    /// Dijkstra's algorithm.
-    fn shortest_paths(&self, start: usize) -> Vec<Option<Link>> {
-        let mut best = vec![None; self.hops.len()];
-        best[start] = Some((0, Link::FREE));
-        let mut queue = BinaryHeap::from([Reverse((0, start))]);
-        while let Some(Reverse((length, point))) = queue.pop() {
-            let Some((_, path)) = best[point].filter(|&(least, _)| least == length) else {
-                continue;
-            };
-            for hop in &self.hops[point] {
-                let further = length + hop.length;
-                if best[hop.to].is_none_or(|(least, _)| further < least) {
-                    best[hop.to] = Some((further, path.then(hop.link)));
-                    queue.push(Reverse((further, hop.to)));
-                }
-            }
-        }
-        best.into_iter().map(|found| found.map(|(_, path)| path)).collect()
-    }
+pub(super) struct PathFinder<'a> {
+    network: &'a Network<'a>,
+    /// By their start.
+    trees: HashMap<PointId, Tree<'a>>,
+    steps: usize,
 }
 
-fn cluster_router(cluster: Element<'_>) -> String {
-    let [prefix, id, suffix] =
-        ["prefix", "id", "suffix"].map(|name| cluster.optional(name).unwrap_or(""));
-    cluster.optional("router_id").map_or_else(|| format!("{prefix}{id}_router{suffix}"), Into::into)
+impl<'a> PathFinder<'a> {
+    pub fn new(network: &'a Network<'a>) -> Self {
+        Self { network, trees: HashMap::new(), steps: 0 }
+    }
+
+    /// `None` if no route leads there.
+    pub fn find(&mut self, from: PointId, to: PointId) -> Result<Option<Path>, Error> {
+        let (mut path, mut gaps) = (Path::default(), vec![[from, to]]);
+        while let Some([mut start, end]) = gaps.pop() {
+            if start == end {
+                continue;
+            }
+            let (zone, lineages) = self.common_zone(start, end)?;
+            let members = [0, 1].map(|side| lineages[side][lineages[side].len() - 1]);
+            let routes = match self.bypass(zone, &lineages)? {
+                Some(bypass) => vec![bypass],
+                None if members == [start, end]
+                    && self.joins_directly(zone, members, &mut path)? =>
+                {
+                    continue;
+                }
+                None => self.chain(zone, members)?,
+            };
+            if routes.is_empty() {
+                return Ok(None);
+            }
+            for route in routes {
+                self.spend(route.links.len() + 1)?;
+                path.links.extend(route.links.iter());
+                gaps.push([start, route.gateways[0]]);
+                start = route.gateways[1];
+            }
+            gaps.push([start, end]);
+        }
+        Ok((from == to || !path.links.is_empty() || path.extra_latency > 0.0).then_some(path))
+    }
+
+    /// The innermost zone around two points. With it, for each point, the point itself and the
+    /// zones around it that lie within that zone, from the inside out.
+    fn common_zone(
+        &mut self,
+        from: PointId,
+        to: PointId,
+    ) -> Result<(PointId, [Vec<PointId>; 2]), Error> {
+        let points = &self.network.points;
+        let (mut lineages, mut tops) = ([vec![from], vec![to]], [from, to]);
+        while points[tops[0]].zone != points[tops[1]].zone {
+            self.spend(1)?;
+            let deeper = usize::from(points[tops[1]].depth > points[tops[0]].depth);
+            tops[deeper] = points[tops[deeper]].zone;
+            lineages[deeper].push(tops[deeper]);
+        }
+        Ok((points[tops[0]].zone, lineages))
+    }
+
+    /// The zone's bypass between the innermost zones of the two lineages that have one.
+    fn bypass(
+        &mut self,
+        zone: PointId,
+        [from, to]: &[Vec<PointId>; 2],
+    ) -> Result<Option<&'a Route>, Error> {
+        let bypasses = &self.network.bypasses;
+        if bypasses.range((zone, [0; 2])..(zone + 1, [0; 2])).next().is_none() {
+            return Ok(None);
+        }
+        self.spend(from.len().saturating_mul(to.len()))?;
+        let levels = (0..from.len()).flat_map(|i| (0..to.len()).map(move |j| (i, j)));
+        let found =
+            levels.filter_map(|(i, j)| Some((i, j, bypasses.get(&(zone, [from[i], to[j]]))?)));
+        Ok(found.min_by_key(|&(i, j, _)| (i.max(j), i.min(j))).map(|(.., route)| route))
+    }
+
+    /// Whether two hosts or routers of a zone are joined without a declared route. If so, adds
+    /// what lies between them to `path`.
+    fn joins_directly(
+        &self,
+        zone: PointId,
+        ends: [PointId; 2],
+        path: &mut Path,
+    ) -> Result<bool, Error> {
+        let Network { points, zones, links, routes, .. } = self.network;
+        let [from, to] = ends.map(|end| &points[end]);
+        match &zones[&zone].routing {
+            // As in SimGrid, a leg that a `Full` zone does not declare is free. Platforms rely on
+            // this for the leg between a zone's gateway and its hosts.
+            Routing::Full => return Ok(!routes.contains_key(&ends)),
+            Routing::Floyd | Routing::Dijkstra => return Ok(false),
+            Routing::Star
+                if [from, to]
+                    .iter()
+                    .any(|end| end.port.is_none() && end.element.tag() == "host") =>
+            {
+                return Ok(false);
+            }
+            Routing::Star => {}
+            Routing::Vivaldi => {
+                let [a, b] =
+                    [quantity::coordinates(from.element)?, quantity::coordinates(to.element)?];
+                path.extra_latency +=
+                    ((a[0] - b[0]).hypot(a[1] - b[1]) + a[2].abs() + b[2].abs()) / 1e3;
+            }
+            Routing::Wired(topology) => {
+                let hops = topology.hops(ends[0] - zone - 1, ends[1] - zone - 1);
+                let latency = from.port.map_or(0.0, |[up, _]| links[up].latency);
+                // The two private links stand for two of the hops.
+                path.extra_latency += (hops as f64 - 2.0) * latency;
+            }
+        }
+        let (up, down) = (from.port.map(|[up, _]| up), to.port.map(|[_, down]| down));
+        let backbone = zones[&zone].backbone.filter(|_| up.or(down).is_some());
+        path.links.extend([up, backbone, down].into_iter().flatten());
+        Ok(true)
+    }
+
+    /// The declared routes that lead from one member of a zone to another, in order. Empty if none do.
+    fn chain(&mut self, zone: PointId, [from, to]: [PointId; 2]) -> Result<Vec<&'a Route>, Error> {
+        let routing = &self.network.zones[&zone].routing;
+        if !matches!(routing, Routing::Floyd | Routing::Dijkstra) {
+            return Ok(Vec::from_iter(self.network.routes.get(&[from, to])));
+        }
+        if !self.trees.contains_key(&from) {
+            let tree = self.shortest_chains(from, matches!(routing, Routing::Floyd))?;
+            self.trees.insert(from, tree);
+        }
+        let tree = &self.trees[&from];
+        let legs = std::iter::successors(tree.get(&to), |leg| tree.get(&leg.from));
+        let mut routes = Vec::from_iter(legs.map(|leg| leg.route));
+        routes.reverse();
+        Ok(routes)
+    }
+
+    /// Dijkstra's algorithm. Of two equally long chains, SimGrid's `Dijkstra` zones keep the one
+    /// that is found first, and its `Floyd` zones the one that [`Self::floyd_prefers`].
+    fn shortest_chains(&mut self, start: PointId, is_floyd: bool) -> Result<Tree<'a>, Error> {
+        /// A route costs more time and memory here than a link on a path does.
+        const STEPS_PER_ROUTE: usize = 10;
+        let network = self.network;
+        let (mut tree, mut queue) = (Tree::new(), BinaryHeap::from([Reverse((0, 0, start))]));
+        while let Some(Reverse((reached, _, from))) = queue.pop() {
+            if tree.get(&from).is_some_and(|leg| leg.length < reached) {
+                continue;
+            }
+            for (&[_, to], route) in network.routes.range([from, 0]..[from + 1, 0]) {
+                self.spend(STEPS_PER_ROUTE)?;
+                let length = reached + route.links.len().max(1);
+                match tree.get(&to) {
+                    _ if to == start => continue,
+                    Some(best) if best.length < length => continue,
+                    Some(best) if best.length == length => {
+                        if !(is_floyd && self.floyd_prefers(&tree, from, best.from)?) {
+                            continue;
+                        }
+                    }
+                    _ => queue.push(Reverse((length, network.mentions[&to], to))),
+                }
+                tree.insert(to, Leg { from, route, length });
+            }
+        }
+        Ok(tree)
+    }
+
+    /// Whether Floyd's algorithm goes through `new` rather than `old`. It admits stops in the file's
+    /// order, so it avoids the last stop in that order that lies on only one of the two chains.
+    fn floyd_prefers(
+        &mut self,
+        tree: &Tree<'a>,
+        new: PointId,
+        old: PointId,
+    ) -> Result<bool, Error> {
+        let length = |point| tree.get(&point).map_or(0, |leg| leg.length);
+        let (mut stops, mut last_stops) = ([new, old], [0, 0]);
+        while stops[0] != stops[1] {
+            self.spend(1)?;
+            let further = usize::from(length(stops[1]) > length(stops[0]));
+            last_stops[further] = last_stops[further].max(stops[further]);
+            stops[further] = tree[&stops[further]].from;
+        }
+        Ok(last_stops[0] < last_stops[1])
+    }
+
+    fn spend(&mut self, steps: usize) -> Result<(), Error> {
+        self.steps = self.steps.saturating_add(steps);
+        if self.steps <= MAX_STEPS {
+            return Ok(());
+        }
+        let message =
+            format!("finding the platform's routes is past the limit of {MAX_STEPS} steps");
+        Err(Error::new(ErrorKind::TooLarge, message))
+    }
 }

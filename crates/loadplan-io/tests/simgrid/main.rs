@@ -1,0 +1,63 @@
+//! Compares the speeds and times read from random platforms with those that SimGrid simulates. The
+//! ignored test needs Debian's `python3-simgrid`.
+#![cfg(feature = "star")]
+
+#[path = "../dice/mod.rs"]
+mod dice;
+mod random;
+
+use std::process::Command;
+
+use loadplan_io::WorkerTable;
+
+#[test]
+fn every_host_of_a_joined_platform_is_read_in_order() {
+    for seed in 0..200 {
+        let (xml, hosts) = random::platform(seed);
+        let workers = WorkerTable::default().with_flop_per_byte(1.0).parse(&xml).unwrap();
+        assert!(workers.iter().map(|worker| worker.name().unwrap()).eq(&hosts), "{xml}");
+    }
+}
+
+#[test]
+#[ignore = "needs python3-simgrid"]
+fn simgrid_agrees_on_speeds_and_transfer_times() {
+    const BYTES: f64 = 1e8;
+    let file = format!("{}/platform.xml", env!("CARGO_TARGET_TMPDIR"));
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/simgrid/measure.py");
+    let mut compared = 0;
+    for seed in 0..200 {
+        let (xml, hosts) = random::platform(seed);
+        let sender = dice::Dice(seed).pick(&hosts);
+        std::fs::write(&file, &xml).unwrap();
+        let arguments = [script, &file, &sender, &BYTES.to_string()];
+        let output = Command::new("/usr/bin/python3").args(arguments).output().unwrap();
+        assert!(
+            output.status.success(),
+            "seed {seed}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        let printed = String::from_utf8(output.stdout).unwrap();
+        assert_eq!(printed.lines().count(), hosts.len() - 1, "seed {seed}");
+
+        let table = WorkerTable::default().with_flop_per_byte(1.0).with_sender(&sender);
+        let workers = table.parse(&xml).unwrap();
+        for line in printed.lines() {
+            let mut fields = line.split(' ');
+            let name = fields.next();
+            let worker = workers.iter().find(|worker| worker.name() == name).unwrap();
+            let seconds_for = |bytes: f64| worker.startup() + bytes * worker.transfer_rate();
+            let ours = [1.0 / worker.compute_rate(), seconds_for(1.0), seconds_for(BYTES)];
+            // SimGrid's clock counts nanoseconds.
+            let is_close = |(ours, theirs): (&f64, &str)| {
+                (ours - theirs.parse::<f64>().unwrap()).abs() <= 1e-9 * ours + 1e-8
+            };
+            assert!(
+                ours.iter().zip(fields).all(is_close),
+                "seed {seed}, from {sender}: {ours:?} against {line}"
+            );
+            compared += 1;
+        }
+    }
+    println!("{compared} routes");
+}
