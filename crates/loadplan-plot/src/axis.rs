@@ -1,4 +1,4 @@
-//! From values to positions, and round values to mark.
+//! An axis turns values into positions, and chooses round values for its ticks.
 
 use std::ops::Range;
 
@@ -28,16 +28,21 @@ pub(crate) struct Tick {
 }
 
 /// Values closer than this share of their size differ by rounding only.
-const CONSTANT: f64 = 1e-13;
-/// Below this, a step between ticks would lose digits.
+const ROUNDING_SHARE: f64 = 1e-13;
+/// On a narrower axis, the step between ticks would lose digits.
 const NARROWEST: f64 = 1e-305;
+/// Below this ratio between its ends, a logarithmic axis is as good as linear, and taking logarithms
+/// would only lose digits.
+const LEAST_LOG_RATIO: f64 = 1.000_001;
+/// How many lengths of the axis a value may lie beyond its ends, so that clipping cannot overflow.
+const FARTHEST_SHARE: f64 = 1e12;
 const SMALLEST_POSITIVE: f64 = f64::from_bits(1);
 
 impl Axis {
     /// An axis from `low` to `high`, widened if they are equal. Both are finite.
     pub fn new(scale: Scale, low: f64, high: f64) -> Self {
         let size = low.abs().max(high.abs());
-        if high - low > (size * CONSTANT).max(NARROWEST) {
+        if high - low > (size * ROUNDING_SHARE).max(NARROWEST) {
             return Self { scale, low, high };
         }
         match scale {
@@ -96,18 +101,21 @@ impl Axis {
         self.unclamped_share(value).clamp(0.0, 1.0)
     }
 
-    /// As [`share`](Self::share), but beyond the ends for a value that is. It stays finite.
+    /// As [`share`](Self::share), but below 0 or above 1 for a value that is off the axis.
     pub fn unclamped_share(self, value: f64) -> f64 {
         let Self { scale, low, high } = self;
         let share = match scale {
-            // Over so short a stretch a logarithm is straight, and would only lose digits.
-            Scale::Log if high / low > 1.000_001 => {
+            Scale::Log if high / low > LEAST_LOG_RATIO => {
                 (value.ln() - low.ln()) / (high.ln() - low.ln())
             }
             // Halved, so that no difference overflows.
             _ => (value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0),
         };
-        if self.contains(value) { share.clamp(0.0, 1.0) } else { share.clamp(-1e12, 1e12) }
+        if self.contains(value) {
+            share.clamp(0.0, 1.0)
+        } else {
+            share.clamp(-FARTHEST_SHARE, FARTHEST_SHARE)
+        }
     }
 
     /// Round values on an axis `length` pixels long, as many as leave each label its `room`.
@@ -153,7 +161,7 @@ impl Axis {
         values
     }
 
-    /// Writes all values in one notation.
+    /// Ticks for these values, whose labels all use the same notation.
     fn labelled(self, values: &[f64]) -> Vec<Tick> {
         let plain = values.iter().all(|&value| !Figure(value).exact().contains('e'));
         let decimals =

@@ -9,7 +9,7 @@ pub(crate) const WHITE: Colour = Colour::hex(0xffffff);
 pub(crate) const TEXT: Colour = Colour::hex(0x24292f);
 pub(crate) const AXIS: Colour = Colour::hex(0x656d76);
 pub(crate) const GRID: Colour = Colour::hex(0xe6e8eb);
-/// For whatever is left when the colours run out.
+/// The grey for whatever is left when the colours run out.
 pub(crate) const OTHER: Colour = Colour::hex(0xbbbbbb);
 
 // The palette of Okabe and Ito.
@@ -41,7 +41,7 @@ impl Colour {
 
     /// Whether white text is easier to read on it than black.
     pub fn is_dark(self) -> bool {
-        // WCAG's relative luminance, and the value at which both contrasts are equal.
+        // At a relative luminance (WCAG) of 0.179, black and white text have equal contrast.
         let linear = self.0.map(|channel| (f64::from(channel) / 255.0).powf(2.2));
         0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2] < 0.179
     }

@@ -1,3 +1,5 @@
+//! The error of drawing and saving charts.
+
 use std::io;
 use std::path::PathBuf;
 

@@ -14,15 +14,15 @@ pub const CM: f64 = 96.0 / 2.54;
 pub const POINT: f64 = 96.0 / 72.0;
 
 pub(crate) const USUAL_WIDTH: f64 = 1000.0;
-/// In font sizes. A narrower chart has no room for data beside its labels.
+/// The least width, in font sizes. A narrower chart has no room for data beside its labels.
 const NARROWEST: f64 = 15.0;
-/// In font sizes. Memory grows with the area.
+/// The greatest width or height, in font sizes. It bounds the memory, which grows with the area.
 const LONGEST_SIDE: f64 = 500.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Format {
     pub width: f64,
-    /// `None` to take what the data needs.
+    /// `None` if the chart is as high as its data needs.
     pub height: Option<f64>,
     pub font_size: f64,
 }

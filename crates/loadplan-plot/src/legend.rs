@@ -1,4 +1,4 @@
-//! The key to the colours. It has lines of its own above the data.
+//! The key to the colours, which stands between the title and the data.
 
 use svg::node::element::Group;
 
@@ -33,12 +33,12 @@ pub(crate) fn draw(page: &mut Page, entries: Vec<Entry>) {
     let room = column - TEXT_OFFSET - spacing;
     let labels: Vec<_> = entries.iter().map(|entry| Label::new(&entry.name, room)).collect();
     let width = |label: &Label| (TEXT_OFFSET + label.width() + spacing).floor();
-    let flows = page.is_narrow() || labels.iter().map(width).sum::<f64>() <= page.room();
+    let is_packed = page.is_narrow() || labels.iter().map(width).sum::<f64>() <= page.room();
     let widest = labels.iter().map(width).fold(0.0, f64::max);
 
     let (mut x, mut y) = (f64::INFINITY, 0.0);
     for (entry, label) in entries.into_iter().zip(&labels) {
-        let advance = if flows { width(label) } else { widest };
+        let advance = if is_packed { width(label) } else { widest };
         if x + advance > page.margin() + page.room() {
             (x, y) = (page.margin(), page.take(line_height) + line_height / 2.0);
         }

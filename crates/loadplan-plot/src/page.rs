@@ -7,25 +7,26 @@ use loadplan_core::solver::guard;
 use svg::node::element::{Group, Rectangle};
 use svg::{Document, Node};
 
-use crate::Error;
 use crate::axis::{Axis, Tick};
 use crate::colour::{AXIS, GRID, TEXT, WHITE};
+use crate::error::Error;
 use crate::format::Format;
 use crate::shape::{Area, Tiles, rounded};
 use crate::text::{FONT_SIZE, LINE_HEIGHT, Label};
 
-/// Between an axis and its labels.
+/// The pixels between an axis and its labels.
 pub(crate) const GAP: f64 = 8.0;
 const LOWEST_PLOT: f64 = 3.0 * LINE_HEIGHT;
+/// On a page narrower than this many pixels, white space shrinks.
 const NARROW: f64 = 600.0;
 
 pub(crate) struct Page {
     format: Format,
     content: Group,
     width: f64,
-    /// How much is taken so far.
+    /// The pixels from the top that are filled so far.
     height: f64,
-    /// The lines below the data, each with the room above it.
+    /// The lines of text below the data, each with the white space above it.
     captions: Vec<(f64, Label)>,
 }
 
@@ -59,12 +60,12 @@ impl Page {
         if self.is_narrow() { (usual / 3.0).floor() } else { usual }
     }
 
-    /// At the left and the right.
+    /// The white space at the left and the right.
     pub fn margin(&self) -> f64 {
         self.spacing(20.0)
     }
 
-    /// At the top and the bottom.
+    /// The white space at the top and the bottom.
     fn end_margin(&self) -> f64 {
         self.margin() - 4.0
     }
@@ -104,7 +105,7 @@ impl Page {
         Ok(Some((height / self.format.scale() - frame).floor()))
     }
 
-    /// Half of the highest tick's label reaches above the data.
+    /// The white space above the data, into which half of the highest tick's label reaches.
     fn above_plot(&self) -> f64 {
         LINE_HEIGHT / 2.0 + self.spacing(4.0)
     }
@@ -119,13 +120,17 @@ impl Page {
         let plot = Area { left, top, width: right - left, height };
         for (above, line) in std::mem::take(&mut self.captions) {
             let y = self.take(above + LINE_HEIGHT) + above + LINE_HEIGHT / 2.0;
-            self.add(line.at(self.on_page(&line, plot.left + plot.width / 2.0), y, "middle"));
+            self.add(line.at(
+                self.centre_on_page(&line, plot.left + plot.width / 2.0),
+                y,
+                "middle",
+            ));
         }
         plot
     }
 
-    /// The place nearest to `x` on which `label` can be centred.
-    fn on_page(&self, label: &Label, x: f64) -> f64 {
+    /// The position nearest to `x` at which `label` can be centred without leaving the page.
+    fn centre_on_page(&self, label: &Label, x: f64) -> f64 {
         x.min(self.width - label.width() / 2.0).max(label.width() / 2.0)
     }
 
@@ -142,7 +147,7 @@ impl Page {
             let line = plot.columns((share * (plot.width - 1.0)).round(), 1.0);
             lines.add(line, GRID);
             lines.add(line.lines(plot.height + 1.0, 4.0), AXIS);
-            let x = self.on_page(&label, line.left + 0.5);
+            let x = self.centre_on_page(&label, line.left + 0.5);
             self.add(
                 label
                     .at(x, plot.bottom() + GAP + LINE_HEIGHT / 2.0, "middle")

@@ -58,7 +58,7 @@ impl Area {
         Self { top: self.top + offset, height, ..self }
     }
 
-    /// Given a value per column of pixels, the parts over which the value stays the same.
+    /// Splits the area into parts with one value each, given a value for each column of pixels.
     pub fn runs<T: Copy + PartialEq>(self, columns: &[T]) -> impl Iterator<Item = (Self, T)> {
         columns.chunk_by(|left, right| left == right).scan(0.0, move |offset, run| {
             let part = self.columns(*offset, run.len() as f64);
@@ -77,7 +77,7 @@ pub(crate) fn rounded(pixels: f64) -> f64 {
 pub(crate) fn polyline(data: Data, points: impl IntoIterator<Item = Point>) -> Data {
     let coordinates: Vec<f32> =
         points.into_iter().flat_map(|(x, y)| [x, y]).map(|value| rounded(value) as f32).collect();
-    // In SVG, the pairs after the first of a move are lines.
+    // SVG draws lines to all points of a move command after the first.
     if coordinates.is_empty() { data } else { data.move_to(coordinates) }
 }
 
@@ -92,7 +92,7 @@ impl Tiles {
             return;
         }
         let (left, right) = (rounded(area.left), rounded(area.right()));
-        // A thick line takes half the bytes of an outline.
+        // The rectangle is written as a thick line, which takes half the bytes of an outline.
         let data = self.0.entry((colour, area.height as u32)).or_default();
         *data = std::mem::take(data)
             .move_to((left, area.top + area.height / 2.0))

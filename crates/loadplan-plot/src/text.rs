@@ -9,7 +9,7 @@ pub(crate) const FONT_SIZE: f64 = 12.0;
 /// The least distance between two lines of text.
 pub(crate) const LINE_HEIGHT: f64 = 16.0;
 const TOOLTIP_CHARACTERS: usize = 500;
-const MOST_LINES: usize = 4;
+const MAX_LINES: usize = 4;
 
 /// One line of text that is no wider than it was allowed to be.
 pub(crate) struct Label {
@@ -36,7 +36,8 @@ impl Label {
         Self { shown, tooltip: Some(characters().take(TOOLTIP_CHARACTERS).collect()), size }
     }
 
-    /// Lines broken at spaces, of which the last is cut if it must be; none for no text.
+    /// Breaks `text` at spaces into a few lines, and cuts the last if it is too long. Empty text
+    /// gives no line.
     pub fn wrapped(text: &str, room: f64, size: f64) -> Vec<Self> {
         let (mut lines, mut rest) = (Vec::new(), text);
         while !rest.is_empty() {
@@ -46,7 +47,7 @@ impl Label {
                 width > room
             });
             let space =
-                overflow.filter(|_| lines.len() + 1 < MOST_LINES).and_then(|(at, character)| {
+                overflow.filter(|_| lines.len() + 1 < MAX_LINES).and_then(|(at, character)| {
                     if character == ' ' { Some(at) } else { rest[..at].rfind(' ') }
                 });
             let (line, next) = space.map_or((rest, ""), |at| (&rest[..at], &rest[at + 1..]));
@@ -80,7 +81,7 @@ impl Label {
     }
 }
 
-/// A tooltip of these parts, which share the room that one may take.
+/// A tooltip that joins `parts`, each cut to an equal share of the allowed characters.
 pub(crate) fn tooltip(parts: &[&str]) -> Title {
     let each = TOOLTIP_CHARACTERS / parts.len();
     Title::new(String::from_iter(parts.iter().flat_map(|part| part.chars().take(each).map(legal))))
@@ -96,7 +97,8 @@ fn legal(character: char) -> char {
     }
 }
 
-/// The viewer picks the font, so these widths suit a wide one, DejaVu Sans.
+/// A character's width as a share of the font size. The viewer picks the font, so these widths
+/// suit a wide one, DejaVu Sans.
 fn ems(character: char) -> f64 {
     match character {
         ' ' | 'i' | 'j' | 'l' | 'I' | '.' | ',' | ':' | ';' | '\'' => 0.34,
@@ -113,6 +115,7 @@ fn ems(character: char) -> f64 {
     }
 }
 
+/// As many of the first `characters` as fit into `room`, which is in font sizes.
 fn leading(characters: impl Iterator<Item = char>, mut room: f64) -> String {
     characters
         .take_while(|&character| {

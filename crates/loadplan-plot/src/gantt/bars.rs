@@ -3,40 +3,41 @@
 use loadplan_core::{Row, Span};
 use svg::node::element::Group;
 
-use super::inks::Inks;
+use super::blend;
 use super::lanes::{self, Bar};
 use super::notes::Notes;
-use super::{blend, offset};
+use super::palette::Palette;
 use crate::axis::Axis;
 use crate::shape::{Area, Tiles};
 
 const THINNEST_LANE: f64 = 3.0;
-/// A lane with fewer pixels per bar is blended: at a pixel each, its short bars would mislead.
+/// A lane with fewer pixels per bar is blended, since widening its short bars to a pixel each would
+/// overstate their time.
 const PIXELS_PER_BAR: f64 = 4.0;
 /// A narrower bar cannot spare a pixel to set it off from the next.
 const NARROWEST_WITH_GAP: f64 = 4.0;
 
 pub(super) struct Bars<'a> {
-    inks: &'a Inks<'a>,
+    palette: &'a Palette<'a>,
     time: Axis,
     tiles: Tiles,
-    /// Bars widened to a pixel. They lie on top of their neighbours.
+    /// Bars that were widened to a pixel, and so are drawn on top of their neighbours.
     slivers: Tiles,
     notes: Notes<'a>,
 }
 
 impl<'a> Bars<'a> {
-    pub fn new(inks: &'a Inks<'a>, time: Axis, notes: Notes<'a>) -> Self {
-        Self { inks, time, tiles: Tiles::default(), slivers: Tiles::default(), notes }
+    pub fn new(palette: &'a Palette<'a>, time: Axis, notes: Notes<'a>) -> Self {
+        Self { palette, time, tiles: Tiles::default(), slivers: Tiles::default(), notes }
     }
 
     pub fn add(&mut self, band: &'a [Row], strip: Area) {
-        let (inks, time) = (self.inks, self.time);
+        let (palette, time) = (self.palette, self.time);
         let bar = |(index, span): (usize, &Span)| Bar {
             span: index,
-            ink: inks.of(span),
-            start: offset(time, strip, span.start()),
-            end: offset(time, strip, span.end()),
+            swatch: palette.swatch_of(span),
+            start: time.share(span.start()) * strip.width,
+            end: time.share(span.end()) * strip.width,
         };
         let spans = band.iter().flat_map(Row::spans).enumerate();
         let shows = |span: &Span| span.end() > span.start() && time.meets(span.start(), span.end());
@@ -66,7 +67,7 @@ impl<'a> Bars<'a> {
     }
 
     fn add_blended(&mut self, bars: impl Iterator<Item = Bar>, rows: usize, strip: Area) {
-        let colours = blend::columns(bars, rows, strip.width as usize, self.inks);
+        let colours = blend::columns(bars, rows, strip.width as usize, self.palette);
         for (columns, colour) in strip.runs(&colours) {
             if let Some(colour) = colour {
                 self.tiles.add(columns, colour);
@@ -77,16 +78,16 @@ impl<'a> Bars<'a> {
     fn add_each(&mut self, lane: &[Bar], strip: Area) {
         let mut free_from = 0.0;
         for (index, bar) in lane.iter().enumerate() {
-            let colour = self.inks.colour(bar.ink);
+            let colour = self.palette.colour(bar.swatch);
             if bar.width() < 1.0 {
-                // Moved aside a little, so that two slivers in one pixel both show.
+                // A sliver moves right by up to two pixels, so that it does not hide the one before.
                 let left = bar.start.max(free_from).min(bar.start + 2.0).min(strip.width - 1.0);
                 self.slivers.add(strip.columns(left, 1.0), colour);
                 free_from = left + 1.0;
                 continue;
             }
             let touches_next = lane.get(index + 1).is_some_and(|next| {
-                next.start - bar.end < 1.0 && self.inks.look_alike(bar.ink, next.ink)
+                next.start - bar.end < 1.0 && self.palette.look_alike(bar.swatch, next.swatch)
             });
             let gap = if touches_next && bar.width() >= NARROWEST_WITH_GAP { 1.0 } else { 0.0 };
             self.tiles.add(strip.columns(bar.start, bar.width() - gap), colour);

@@ -1,13 +1,16 @@
 //! Merges bars into one colour per column of pixels.
 
-use super::inks::Inks;
 use super::lanes::Bar;
+use super::palette::Palette;
 use crate::colour::Colour;
 
-/// A lone mark gets at least this many pixels' worth of ink, or brief transfers would vanish.
-const LEAST_INK: f64 = 1.5;
+/// Columns of one colour between idle ones are darkened until they cover this many pixels in all.
+/// Otherwise a brief transfer would vanish.
+const LEAST_COVERAGE: f64 = 1.5;
 /// The least strength of a colour, so that one straggler among hundreds of idle rows still shows.
 const FAINTEST: f64 = 0.25;
+/// A column that one colour covers to this share gets that colour unmixed.
+const FULL: f64 = 0.999;
 /// Mixtures are rounded to this step in each channel, so that more neighbours can be joined.
 const CHANNEL_STEP: f64 = 5.0;
 
@@ -16,21 +19,21 @@ pub(super) fn columns(
     bars: impl Iterator<Item = Bar>,
     rows: usize,
     width: usize,
-    inks: &Inks,
+    palette: &Palette,
 ) -> Vec<Option<Colour>> {
-    let mut by_ink: Vec<Option<Coverage>> = vec![None; inks.count()];
+    let mut by_swatch: Vec<Option<Coverage>> = vec![None; palette.count()];
     for bar in bars {
-        by_ink[bar.ink].get_or_insert_with(|| Coverage::new(width)).add(bar);
+        by_swatch[bar.swatch].get_or_insert_with(|| Coverage::new(width)).add(bar);
     }
-    let layers: Vec<_> = (by_ink.into_iter().enumerate())
-        .filter_map(|(ink, coverage)| Some((inks.colour(ink), coverage?.shares(rows))))
+    let layers: Vec<_> = (by_swatch.into_iter().enumerate())
+        .filter_map(|(swatch, coverage)| Some((palette.colour(swatch), coverage?.shares(rows))))
         .collect();
     (0..width)
         .map(|column| mix(layers.iter().map(|(colour, shares)| (*colour, shares[column]))))
         .collect()
 }
 
-/// How much of each column one ink covers. Adding a bar costs the same at any length.
+/// How much of each column one colour covers. Adding a bar costs the same at any length.
 #[derive(Clone)]
 struct Coverage {
     partial: Vec<f64>,
@@ -63,9 +66,9 @@ impl Coverage {
             *share = (*share + crossing as f64) / rows as f64;
         }
         for mark in shares.split_mut(|&share| share == 0.0) {
-            let ink: f64 = mark.iter().sum();
-            if ink < LEAST_INK {
-                mark.iter_mut().for_each(|share| *share *= LEAST_INK / ink);
+            let coverage: f64 = mark.iter().sum();
+            if coverage < LEAST_COVERAGE {
+                mark.iter_mut().for_each(|share| *share *= LEAST_COVERAGE / coverage);
             }
         }
         shares
@@ -76,7 +79,7 @@ fn mix(parts: impl Iterator<Item = (Colour, f64)> + Clone) -> Option<Colour> {
     let present = parts.filter(|part| part.1 > 0.0);
     let (first, _) = present.clone().next()?;
     let busy: f64 = present.clone().map(|part| part.1).sum();
-    if busy > 0.999 && present.clone().count() == 1 {
+    if busy > FULL && present.clone().count() == 1 {
         return Some(first);
     }
     let strength = FAINTEST + (1.0 - FAINTEST) * busy.min(1.0);

@@ -1,4 +1,4 @@
-//! The line at a deadline. The legend names it, so that it has no label to cross.
+//! The line at a deadline. The legend names it, so no label stands among the bars.
 
 use svg::node::element::path::Data;
 use svg::node::element::{Group, Path};
@@ -17,7 +17,7 @@ pub(super) fn line(panel: Area, offset: f64) -> Group {
     dashes([(x, panel.top - 6.0), (x, panel.bottom())]).set("class", "deadline")
 }
 
-/// Black on white, to show on any colour.
+/// Black dashes on a white line, which show on any colour.
 fn dashes(ends: [Point; 2]) -> Group {
     let path = Path::new().set("d", polyline(Data::new(), ends)).set("stroke-width", 1.5);
     Group::new()

@@ -4,18 +4,18 @@ use std::borrow::Cow;
 
 use itertools::Itertools;
 
-/// A span as drawn: its ink, and its ends in pixels from the left edge.
+/// A span as drawn: its swatch in the palette, and its ends in pixels from the left edge.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Bar {
-    /// Its place among the spans of its rows.
+    /// The span's index among all spans of its band.
     pub span: usize,
-    pub ink: usize,
+    pub swatch: usize,
     pub start: f64,
     pub end: f64,
 }
 
 /// An overlap of fewer pixels than this is taken for rounding.
-const SLACK: f64 = 1e-5;
+const ROUNDING: f64 = 1e-5;
 
 impl Bar {
     pub fn width(self) -> f64 {
@@ -23,12 +23,12 @@ impl Bar {
     }
 
     fn is_before(self, next: Self) -> bool {
-        self.end <= next.start + SLACK
+        self.end <= next.start + ROUNDING
     }
 }
 
-/// Bars of one ink that do not overlap, in order of time. A row can hold millions, so they are
-/// copied only if the ink overlaps itself.
+/// Bars of one colour that do not overlap, in order of time. A row can hold millions, so they are
+/// copied only if that colour needs several tracks.
 type Track<'a> = Cow<'a, [Bar]>;
 
 /// Tracks that do not overlap each other.
@@ -53,9 +53,9 @@ impl Lane<'_> {
 ///
 /// A kind keeps to one lane unless it overlaps itself, so that the eye can follow it.
 pub(super) fn split(bars: &mut [Bar], most: usize) -> Option<Vec<Lane<'_>>> {
-    bars.sort_by(|a, b| a.ink.cmp(&b.ink).then_with(|| by_time(a, b)));
+    bars.sort_by(|a, b| a.swatch.cmp(&b.swatch).then_with(|| by_time(a, b)));
     let mut lanes: Vec<Lane> = Vec::new();
-    for kind in bars.chunk_by(|a, b| a.ink == b.ink) {
+    for kind in bars.chunk_by(|a, b| a.swatch == b.swatch) {
         for track in tracks(kind, most)? {
             match lanes.iter_mut().find(|lane| lane.has_room_for(&track)) {
                 Some(lane) => lane.0.push(track),
@@ -69,10 +69,11 @@ pub(super) fn split(bars: &mut [Bar], most: usize) -> Option<Vec<Lane<'_>>> {
     Some(lanes)
 }
 
-/// By start, but a bar of no width goes before a longer one that starts a rounding error earlier.
+/// Orders bars by their start. A bar of no width also goes before a longer bar that starts only a
+/// rounding error earlier.
 fn by_time(a: &Bar, b: &Bar) -> std::cmp::Ordering {
-    (a.start + a.width().min(4.0 * SLACK) / 2.0)
-        .total_cmp(&(b.start + b.width().min(4.0 * SLACK) / 2.0))
+    (a.start + a.width().min(4.0 * ROUNDING) / 2.0)
+        .total_cmp(&(b.start + b.width().min(4.0 * ROUNDING) / 2.0))
 }
 
 fn tracks(bars: &[Bar], most: usize) -> Option<Vec<Track<'_>>> {
@@ -94,7 +95,7 @@ fn tracks(bars: &[Bar], most: usize) -> Option<Vec<Track<'_>>> {
 
 fn merged<'a, 'b: 'a>(tracks: impl Iterator<Item = &'a Track<'b>>) -> impl Iterator<Item = Bar> {
     let tracks = tracks.map(|track| track.iter().copied());
-    tracks.kmerge_by(|a, b| by_time(a, b).then(a.ink.cmp(&b.ink)).is_lt())
+    tracks.kmerge_by(|a, b| by_time(a, b).then(a.swatch.cmp(&b.swatch)).is_lt())
 }
 
 fn are_apart(bars: impl Iterator<Item = Bar>) -> bool {

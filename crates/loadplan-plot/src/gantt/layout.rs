@@ -1,5 +1,5 @@
-//! Where each row goes. A band is a strip of whole pixels that holds a whole number of rows;
-//! fractions of either would beat against the screen's pixels.
+//! Where each row goes. A band is a strip that is a whole number of pixels high and holds a whole
+//! number of rows. With fractions of either, the chart would show stripes that are not in the data.
 
 use std::collections::HashSet;
 
@@ -17,9 +17,10 @@ const LABEL_ROOM: f64 = 220.0;
 
 pub(super) struct Layout {
     pub rows_per_band: usize,
-    /// Levels have a panel of their own, for want of room below the spans.
+    /// Whether levels have a panel to the right, because there is no room below the spans.
     pub levels_beside: bool,
     bands: usize,
+    /// The pixels from one band's top to the next one's.
     pitch: f64,
     padding: f64,
     level_height: f64,
@@ -31,12 +32,12 @@ impl Layout {
         let tallest = height.map_or(TALLEST_PLOT, |height| (height as usize).max(THINNEST_BAND));
         let rows_per_band = rows.div_ceil(tallest / THINNEST_BAND).max(1);
         let bands = rows.div_ceil(rows_per_band).max(1);
-        let widest = match height {
+        let greatest_pitch = match height {
             Some(_) => tallest,
             None if has_levels => 64,
             None => 40,
         };
-        let pitch = (tallest / bands).min(widest) as f64;
+        let pitch = (tallest / bands).min(greatest_pitch) as f64;
         let padding = if pitch >= THINNEST_WITH_GAP { (pitch / 8.0).floor() } else { 0.0 };
         let levels_beside = has_levels && pitch < THINNEST_WITH_LEVEL;
         let level_height = if has_levels && !levels_beside { (pitch * 0.3).round() } else { 0.0 };
@@ -87,7 +88,8 @@ impl Layout {
         let mut shown = HashSet::new();
         let mut next = 0;
         let labelled = std::iter::from_fn(|| {
-            // Where rows share labels, as machines of a type do, one that has not been shown is worth a small shift.
+            // Rows may share a label, as machines of one type do. Among the next few rows, prefer
+            // one whose label has not been shown yet.
             let near = next..rows.len().min(next + stride);
             let is_new = |&index: &usize| !shown.contains(rows[index].label());
             let index = near.clone().find(is_new).or(near.min())?;

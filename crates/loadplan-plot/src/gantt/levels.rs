@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use loadplan_core::{Level, RELATIVE_TOLERANCE, Row};
 use svg::node::element::Group;
 
-use super::offset;
 use crate::axis::Axis;
 use crate::colour::Colour;
 use crate::legend::{Entry, SYMBOL};
@@ -18,7 +17,7 @@ const SHADES: f64 = 16.0;
 
 pub(super) struct Levels<'a> {
     time: Axis,
-    /// By kind; it stands in for a missing capacity.
+    /// The highest value of each kind of level, which counts as full where no capacity is given.
     highest: BTreeMap<&'a str, f64>,
     all_have_capacity: bool,
     any_excess: bool,
@@ -46,8 +45,8 @@ impl<'a> Levels<'a> {
         add_strip(&mut tiles, SYMBOL, &ramp, shaded);
         let kinds = self.highest.keys().copied().collect::<Vec<_>>().join(", ");
         let full = if self.all_have_capacity { "capacity" } else { "peak" };
-        let place = if shaded { " (right)" } else { "" };
-        let name = format!("{kinds}, 0 to {full}{place}");
+        let position = if shaded { " (right)" } else { "" };
+        let name = format!("{kinds}, 0 to {full}{position}");
         let excess = self.any_excess.then(|| Entry::swatch(EXCESS, "over capacity"));
         [Entry { symbol: tiles.into_group(), name }].into_iter().chain(excess).collect()
     }
@@ -66,20 +65,22 @@ impl<'a> Levels<'a> {
         tiles.into_group().set("class", "levels")
     }
 
+    /// Raises the peak of each column to the share of its capacity that `level` reaches there.
     fn raise(&self, peaks: &mut [f64], level: &Level, strip: Area) {
         let full = level.capacity().unwrap_or(self.highest[level.kind()]);
         let shown = stretches(level).filter(|&(start, end, value)| {
             value > 0.0 && (self.time.meets(start, end) || self.time.contains(start))
         });
         for (start, end, value) in shown {
-            let first = (offset(self.time, strip, start).round() as usize).min(peaks.len() - 1);
-            let past = (offset(self.time, strip, end).round() as usize).max(first + 1);
+            let column = |time| (self.time.share(time) * strip.width).round() as usize;
+            let first = column(start).min(peaks.len() - 1);
+            let past = column(end).max(first + 1);
             peaks[first..past].iter_mut().for_each(|peak| *peak = peak.max(value / full));
         }
     }
 }
 
-/// The (start, end, value) of each step that lasts.
+/// The (start, end, value) of each step that lasts for some time.
 fn stretches(level: &Level) -> impl Iterator<Item = (f64, f64, f64)> {
     let ends = level.steps().iter().skip(1).map(|step| step.0).chain([f64::INFINITY]);
     let all = level.steps().iter().zip(ends).map(|(&(start, value), end)| (start, end, value));

@@ -1,11 +1,13 @@
+//! The Gantt chart: its settings, and the order in which its parts are drawn.
+
 mod bars;
 mod blend;
 mod deadline;
-mod inks;
 mod lanes;
 mod layout;
 mod levels;
 mod notes;
+mod palette;
 
 use std::ops::Range;
 use std::path::Path;
@@ -14,15 +16,15 @@ use loadplan_core::solver::guard;
 use loadplan_core::{InputError, Level, Row, Span, Timeline};
 
 use crate::axis::{Axis, Scale};
+use crate::error::Error;
 use crate::format::Format;
+use crate::legend;
 use crate::page::{self, GAP, Page};
-use crate::shape::Area;
-use crate::{Error, legend};
 use bars::Bars;
-use inks::Inks;
 use layout::Layout;
 use levels::Levels;
 use notes::Notes;
+use palette::Palette;
 
 /// A Gantt chart of a [`Timeline`], with a legend of its kinds of span.
 ///
@@ -137,9 +139,9 @@ impl<'a> Gantt<'a> {
         let rows = self.timeline.rows();
         let time = self.time_axis()?;
         let deadline = self.deadline.filter(|&deadline| time.contains(deadline));
-        let inks = Inks::new(rows, &self.kinds, &self.scale);
+        let palette = Palette::new(rows, &self.kinds, &self.scale);
         let levels = Levels::new(rows, time);
-        let (mut page, layout) = self.lay_out(&inks, levels.as_ref(), deadline.is_some())?;
+        let (mut page, layout) = self.lay_out(&palette, levels.as_ref(), deadline.is_some())?;
 
         let labels = layout.labels(rows, page.room());
         let widest = labels.iter().map(|(_, label)| label.width()).fold(0.0, f64::max);
@@ -149,9 +151,9 @@ impl<'a> Gantt<'a> {
         }
 
         let (span_panel, level_panel) = layout.panels(plot);
-        let deadline = deadline.map(|deadline| offset(time, span_panel, deadline));
+        let deadline = deadline.map(|deadline| time.share(deadline) * span_panel.width);
         page.x_axis(span_panel, time);
-        let mut bars = Bars::new(&inks, time, Notes::new(&inks, deadline));
+        let mut bars = Bars::new(&palette, time, Notes::new(&palette, deadline));
         for (index, band) in rows.chunks(layout.rows_per_band).enumerate() {
             bars.add(band, layout.span_strip(span_panel, index));
         }
@@ -180,11 +182,11 @@ impl<'a> Gantt<'a> {
 
     /// The page with its title, legend and captions, and the rows in the room that they leave.
     ///
-    /// The legend and captions tell how the rows are laid out, so each depends on the other. The
-    /// room only ever shrinks, which ends the search.
+    /// The legend and captions describe the layout of the rows, and also take room from the rows. So
+    /// both are worked out again until the room stops shrinking.
     fn lay_out(
         &self,
-        inks: &Inks,
+        palette: &Palette,
         levels: Option<&Levels>,
         has_deadline: bool,
     ) -> Result<(Page, Layout), InputError> {
@@ -194,7 +196,8 @@ impl<'a> Gantt<'a> {
             let layout = Layout::new(rows, levels.is_some(), height);
             let mut page = Page::new(self.format, &self.title)?;
             let of_levels = levels.iter().flat_map(|levels| levels.legend(layout.levels_beside));
-            let entries = inks.legend().chain(of_levels).chain(has_deadline.then(deadline::legend));
+            let entries =
+                palette.legend().chain(of_levels).chain(has_deadline.then(deadline::legend));
             legend::draw(&mut page, entries.collect());
             page.caption(&self.time_label);
             if layout.rows_per_band > 1 {
@@ -217,13 +220,8 @@ impl<'a> Gantt<'a> {
         let end = steps().fold(self.timeline.end(), f64::max);
         let starts = rows.iter().flat_map(Row::spans).map(Span::start).chain(steps());
         let start = starts.chain(self.deadline).fold(end, f64::min);
-        // From 0, unless that would leave the chart nearly blank, as clock times do.
+        // The axis starts at 0, unless that would leave the chart nearly blank, as clock times do.
         let start = if start > 0.9 * end { start } else { 0.0 };
         Ok(Axis::new(Scale::Linear, start, end.max(deadline)))
     }
-}
-
-/// How many pixels from the left edge of `strip` a moment lies.
-fn offset(time: Axis, strip: Area, moment: f64) -> f64 {
-    time.share(moment) * strip.width
 }

@@ -5,22 +5,24 @@ use loadplan_core::{Row, Span};
 use svg::Node;
 use svg::node::element::Group;
 
-use super::inks::Inks;
 use super::lanes::Bar;
+use super::palette::Palette;
 use crate::colour::{BLACK, WHITE};
 use crate::shape::Area;
 use crate::text::{self, FONT_SIZE, Label};
 
-/// Each takes ten times the bytes of its bar.
-const MOST_TOOLTIPS: usize = 10_000;
+/// A tooltip takes ten times the bytes of its bar, so only the widest bars get one.
+const MAX_TOOLTIPS: usize = 10_000;
 /// A pointer cannot be held on a thinner bar.
 const THINNEST_WITH_TOOLTIP: f64 = 4.0;
-/// Of a name that is cut to less, too little is left to tell it by.
+/// A name that is cut to fewer pixels could not be recognised, and is left out.
 const NARROWEST_CUT_NAME: f64 = 6.0 * FONT_SIZE;
+/// Bars that are fewer pixels apart count as touching.
+const TOUCHING: f64 = 0.01;
 const PADDING: f64 = 2.0;
 
 pub(super) struct Notes<'a> {
-    inks: &'a Inks<'a>,
+    palette: &'a Palette<'a>,
     /// The deadline's line, in pixels from the left edge.
     deadline: Option<f64>,
     names: Group,
@@ -28,8 +30,8 @@ pub(super) struct Notes<'a> {
 }
 
 impl<'a> Notes<'a> {
-    pub fn new(inks: &'a Inks<'a>, deadline: Option<f64>) -> Self {
-        Self { inks, deadline, names: Group::new(), tooltips: Vec::new() }
+    pub fn new(palette: &'a Palette<'a>, deadline: Option<f64>) -> Self {
+        Self { palette, deadline, names: Group::new(), tooltips: Vec::new() }
     }
 
     /// `lane` holds bars of `row`, in order of time.
@@ -41,11 +43,11 @@ impl<'a> Notes<'a> {
         if strip.height < FONT_SIZE {
             return;
         }
-        let inks = self.inks;
-        let look = |bar: &Bar| (row.spans()[bar.span].name(), inks.colour(bar.ink).is_dark());
+        let palette = self.palette;
+        let look = |bar: &Bar| (row.spans()[bar.span].name(), palette.colour(bar.swatch).is_dark());
         // A task that changes its frequency has several bars, which share its name.
         for bars in
-            lane.chunk_by(|bar, next| look(bar) == look(next) && next.start - bar.end < 0.01)
+            lane.chunk_by(|bar, next| look(bar) == look(next) && next.start - bar.end < TOUCHING)
         {
             if let (Some(name), is_dark) = look(&bars[0]) {
                 self.add_name(name, is_dark, (bars[0].start, bars[bars.len() - 1].end), strip);
@@ -73,9 +75,9 @@ impl<'a> Notes<'a> {
     }
 
     pub fn into_group(mut self) -> Group {
-        if self.tooltips.len() > MOST_TOOLTIPS {
+        if self.tooltips.len() > MAX_TOOLTIPS {
             self.tooltips.sort_by(|a, b| b.0.width.total_cmp(&a.0.width));
-            self.tooltips.truncate(MOST_TOOLTIPS);
+            self.tooltips.truncate(MAX_TOOLTIPS);
         }
         let mut tooltips =
             Group::new().set("class", "tooltips").set("fill", "none").set("pointer-events", "all");

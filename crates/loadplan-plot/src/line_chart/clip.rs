@@ -11,23 +11,23 @@ pub(super) fn between_sides(points: &[Point], plot: Area) -> Vec<Point> {
 
 /// The pieces of a line that lie between the plot's top and bottom.
 pub(super) fn pieces(points: &[Point], plot: Area) -> Vec<Vec<Point>> {
-    let points = with_level_crossings(points, plot);
+    let points = with_top_and_bottom_crossings(points, plot);
     let inside = points.split(|&point| !plot.contains(point));
     inside.filter(|piece| !piece.is_empty()).map(<[Point]>::to_vec).collect()
 }
 
 /// The edge of a band, which runs along the plot's top or bottom where it would pass them.
 pub(super) fn flattened(points: &[Point], plot: Area) -> Vec<Point> {
-    let points = with_level_crossings(points, plot).into_iter();
+    let points = with_top_and_bottom_crossings(points, plot).into_iter();
     points.map(|(x, y)| (x, y.clamp(plot.top, plot.bottom()))).collect()
 }
 
-fn with_level_crossings(points: &[Point], plot: Area) -> Vec<Point> {
+fn with_top_and_bottom_crossings(points: &[Point], plot: Area) -> Vec<Point> {
     let swapped = |points: &[Point]| Vec::from_iter(points.iter().map(|&(x, y)| (y, x)));
     swapped(&with_crossing(&with_crossing(&swapped(points), plot.top), plot.bottom()))
 }
 
-/// The line with a corner wherever its first coordinate passes `edge`.
+/// Adds a corner to the line wherever its first coordinate passes `edge`.
 fn with_crossing(points: &[Point], edge: f64) -> Vec<Point> {
     let mut corners = Vec::from_iter(points.first().copied());
     for pair in points.windows(2) {

@@ -5,15 +5,17 @@ use svg::node::element::path::Data;
 use svg::node::element::{Group, Path};
 
 use super::covered::{self, Covered};
+use super::style::marker_area;
 use crate::colour::{OTHER, WHITE};
 use crate::shape::{Area, Point, polyline};
 use crate::text::{FONT_SIZE, Label};
 
-/// More would not fit on a chart.
-pub(super) const MOST_LABELS: usize = 200;
+/// More labels would not fit on a chart.
+pub(super) const MAX_LABELS: usize = 200;
 
 const WIDEST: f64 = 180.0;
-/// Aslant first, since level lines often run through the points.
+/// Where a label may lie, seen from its point. Diagonals come first, since horizontal lines often
+/// run through the points.
 const DIRECTIONS: [Point; 8] = [
     (0.7, -0.7),
     (-0.7, -0.7),
@@ -25,6 +27,7 @@ const DIRECTIONS: [Point; 8] = [
     (0.0, 1.0),
 ];
 
+/// How many distances from its point are tried for a label.
 const RINGS: u32 = 12;
 
 /// A place for a label.
@@ -34,10 +37,10 @@ struct Place {
     leader: Option<Point>,
 }
 
-/// Each label takes the nearest free place. It lies on white, so that neither the grid nor a line
-/// that it could not avoid strikes through it.
+/// Each label takes the nearest free place. A label has a white background, so that neither the
+/// grid nor a line strikes through it.
 pub(super) fn draw(labelled: &[(&str, Point)], plot: Area, mut covered: Covered) -> Group {
-    let markers = labelled.iter().map(|&(_, point)| Area::around(point, 8.0, 8.0));
+    let markers = labelled.iter().map(|&(_, point)| marker_area(point));
     let markers: Vec<_> = markers.collect();
     let mut taken: Vec<Area> = Vec::new();
     let (mut leaders, mut texts) = (Group::new().set("class", "leaders"), Group::new());

@@ -9,16 +9,16 @@ use svg::node::element::Group;
 use super::clip;
 use super::covered::Covered;
 use super::series::{Form, Series};
-use super::style::{DISTINCT, Style};
+use super::style::{DISTINCT, Style, marker_area};
 use super::thin::{self, Occupied};
 use crate::legend::{Entry, SYMBOL};
 use crate::shape::{Area, Point};
 
-/// The most corners in all lines of a distinct style, and again in all grey ones.
-const CORNERS: usize = 120_000;
-const MOST_MARKED_ON_LINE: usize = 20;
+/// The lines with distinct styles share this many corners, and the grey lines share as many again.
+const MAX_CORNERS: usize = 120_000;
+const MAX_MARKED_ON_LINE: usize = 20;
 /// With more markers than this, all are small dots, and those that would be hidden are dropped.
-const MOST_FULL_MARKERS: usize = 1_000;
+const MAX_FULL_MARKERS: usize = 1_000;
 
 pub(super) struct Marks<'a> {
     /// From front to back.
@@ -40,7 +40,7 @@ impl<'a> Marks<'a> {
         styled.sort_by_key(|&(series, style)| Reverse((style.is_distinct(), series.form, style)));
         let marked = styled.iter().filter(|&&(series, style)| has_markers(series, style));
         let crowded =
-            marked.map(|(series, _)| series.points.len()).sum::<usize>() > MOST_FULL_MARKERS;
+            marked.map(|(series, _)| series.points.len()).sum::<usize>() > MAX_FULL_MARKERS;
         Self { styled, names, crowded }
     }
 
@@ -83,18 +83,18 @@ impl<'a> Marks<'a> {
         symbol
     }
 
-    /// `place` maps a point to pixels. What is drawn is added to `covered`.
+    /// Draws all series, and adds what they cover to `covered`.
     pub fn draw(
         &self,
         plot: Area,
-        place: impl Fn(Point) -> Point,
+        to_pixels: impl Fn(Point) -> Point,
         mut covered: Option<&mut Covered>,
     ) -> Group {
         let pixels = |points: &[Point]| {
             let mut points = points.to_vec();
             // Adding 0 makes -0 equal to 0.
             points.sort_by(|a, b| (a.0 + 0.0).total_cmp(&(b.0 + 0.0)));
-            points.into_iter().map(&place).collect::<Vec<_>>()
+            points.into_iter().map(&to_pixels).collect::<Vec<_>>()
         };
         let distinct = self.styled.iter().filter(|(_, style)| style.is_distinct()).count();
         let mut occupied = Occupied::default();
@@ -106,10 +106,10 @@ impl<'a> Marks<'a> {
                 .filter(|&point| plot.contains(point) && (!self.crowded || occupied.claim(point)))
                 .collect();
             let sharing = if style.is_distinct() { distinct } else { self.styled.len() - distinct };
-            let most = (CORNERS / sharing).max(16);
+            let most = (MAX_CORNERS / sharing).max(16);
             let lines = outline(series.form, &points, &pixels(&series.upper_edge), plot, most);
             if let Some(covered) = &mut covered {
-                markers.iter().for_each(|&point| covered.add(Area::around(point, 8.0, 8.0)));
+                markers.iter().for_each(|&point| covered.add(marker_area(point)));
                 lines.iter().for_each(|line| covered.add_line(line));
             }
             paths.extend((!markers.is_empty()).then(|| style.markers(&markers, self.crowded)));
@@ -126,8 +126,8 @@ fn has_markers(series: &Series, style: Style) -> bool {
     match series.form {
         Form::Points => true,
         Form::Band => false,
-        Form::Line if style.is_distinct() && series.points.len() <= MOST_MARKED_ON_LINE => true,
-        // A line of no length would not show.
+        Form::Line if style.is_distinct() && series.points.len() <= MAX_MARKED_ON_LINE => true,
+        // A line whose points all coincide would not show without a marker.
         Form::Line | Form::Steps => series.points.windows(2).all(|pair| pair[0] == pair[1]),
     }
 }
@@ -152,7 +152,7 @@ fn outline(
             line(&Vec::from_iter(corners.chain(points.last().copied())))
         }
         Form::Band => {
-            // y grows downwards, so the lower edge keeps its largest.
+            // Since y grows downwards, the lower edge keeps the largest y of each column.
             let mut edges = vec![edge(points, f64::max), edge(upper_edge, f64::min)];
             edges[1].reverse();
             edges.retain(|edge| !edge.is_empty());

@@ -1,3 +1,5 @@
+//! The line chart: its settings, its axes, and the order in which its parts are drawn.
+
 mod clip;
 mod covered;
 mod labels;
@@ -12,18 +14,19 @@ use std::path::Path;
 use loadplan_core::InputError;
 
 use crate::axis::{Axis, Scale};
+use crate::error::Error;
 use crate::format::Format;
+use crate::legend;
 use crate::page::{self, GAP, Page};
 use crate::shape::{Area, Point};
 use crate::text::{FONT_SIZE, LINE_HEIGHT, Label};
-use crate::{Error, legend};
 use covered::Covered;
 use marks::Marks;
 pub use series::Series;
 
 const PLOT_HEIGHT: f64 = 440.0;
-/// Each series takes some bytes however much it is thinned.
-const MOST_SERIES: usize = 10_000;
+/// This bounds the file's size, since a series takes some bytes however many points are dropped.
+const MAX_SERIES: usize = 10_000;
 
 /// Lines, markers, staircases and bands over two axes that fit the data.
 ///
@@ -154,7 +157,7 @@ impl LineChart {
         self.notes.iter().for_each(|note| page.caption(note));
         let plot = self.draw_axes(&mut page, x_axis, y_axis)?;
 
-        let place = |(x, y)| {
+        let to_pixels = |(x, y)| {
             (
                 plot.left + x_axis.unclamped_share(x) * plot.width,
                 plot.bottom() - y_axis.unclamped_share(y) * plot.height,
@@ -163,12 +166,12 @@ impl LineChart {
         let labelled =
             self.series.iter().flat_map(|series| series.labels.iter().zip(&series.points));
         let labelled: Vec<_> = labelled
-            .map(|(text, &point)| (text.as_str(), place(point)))
+            .map(|(text, &point)| (text.as_str(), to_pixels(point)))
             .filter(|&(_, point)| plot.contains(point))
-            .take(labels::MOST_LABELS)
+            .take(labels::MAX_LABELS)
             .collect();
         let mut covered = (!labelled.is_empty()).then(|| Covered::new(plot));
-        page.add(marks.draw(plot, place, covered.as_mut()));
+        page.add(marks.draw(plot, to_pixels, covered.as_mut()));
         if let Some(covered) = covered {
             page.add(labels::draw(&labelled, plot, covered));
         }
@@ -183,7 +186,8 @@ impl LineChart {
         page::save(path.as_ref(), self.to_svg()?)
     }
 
-    /// An axis without a range fits the points that the other one shows, or all if it shows none.
+    /// An axis without a range fits the points within the other axis' range. If that range holds no
+    /// point, it fits all points.
     fn axes(&self) -> Result<(Axis, Axis), InputError> {
         let over = |scale, field, range: &Option<_>| {
             range.as_ref().map(|range| Axis::over(scale, field, range)).transpose()
@@ -203,7 +207,7 @@ impl LineChart {
         ))
     }
 
-    /// Returns the area for the data.
+    /// Draws both axes and the label of the y axis, and returns the area for the data.
     fn draw_axes(&self, page: &mut Page, x_axis: Axis, y_axis: Axis) -> Result<Area, InputError> {
         let height = page.plot_height()?.unwrap_or(PLOT_HEIGHT);
         let y_ticks = y_axis.ticks(height, |_| LINE_HEIGHT + page.spacing(LINE_HEIGHT));
@@ -225,8 +229,8 @@ impl LineChart {
     }
 
     fn check(&self) -> Result<(), InputError> {
-        if self.series.len() > MOST_SERIES {
-            let (count, remedy) = (self.series.len(), format!("give at most {MOST_SERIES}"));
+        if self.series.len() > MAX_SERIES {
+            let (count, remedy) = (self.series.len(), format!("give at most {MAX_SERIES}"));
             return Err(InputError::new("series", format_args!("a list of {count}"), remedy));
         }
         self.series.iter().try_for_each(|series| series.check(self.x_scale, self.y_scale))

@@ -1,3 +1,5 @@
+//! The data of a line chart, and the checks on its numbers.
+
 use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{InputError, RELATIVE_TOLERANCE};
 
@@ -12,11 +14,11 @@ use crate::shape::Point;
 pub struct Series {
     pub(super) name: String,
     pub(super) form: Form,
-    /// The lower edge, for a band.
+    /// For a band, these are its lower edge.
     pub(super) points: Vec<Point>,
     /// Empty, except for a band.
     pub(super) upper_edge: Vec<Point>,
-    /// By point, or empty.
+    /// One for each point, or none at all.
     pub(super) labels: Vec<String>,
 }
 
@@ -84,7 +86,7 @@ impl Series {
         };
         check_value("low", y, y_scale)?;
         check_value("high", high, y_scale)?;
-        // A bound that meets its plan may pass it by rounding.
+        // A band often runs from a bound to a plan's value, and rounding may swap two equal ones.
         if y - high <= y.abs() * RELATIVE_TOLERANCE {
             return Ok(());
         }

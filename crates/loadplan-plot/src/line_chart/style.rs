@@ -4,7 +4,7 @@ use svg::node::element::Path;
 use svg::node::element::path::Data;
 
 use crate::colour::{BLACK, BLUE, Colour, GREEN, ORANGE, OTHER, PINK, SKY, VERMILION};
-use crate::shape::{Point, polyline};
+use crate::shape::{Area, Point, polyline};
 
 // No yellow: as a thin line it fades into the background.
 const COLOURS: [Colour; 7] = [BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, BLACK];
@@ -17,10 +17,15 @@ const MARKERS: [&[Point]; 4] = [
     &[(0.0, -4.0), (3.6, 0.0), (0.0, 4.0), (-3.6, 0.0)],
 ];
 
+/// The area that the largest marker takes at `point`.
+pub(super) fn marker_area(point: Point) -> Area {
+    Area::around(point, 8.0, 8.0)
+}
+
 /// How many names get a look of their own.
 pub(super) const DISTINCT: usize = COLOURS.len() * DASHES.len();
 
-/// The look of the name with this rank. From [`DISTINCT`] on, all are thin and grey.
+/// The look of the n-th name in a chart. From [`DISTINCT`] on, all series are thin and grey.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Style(usize);
 

@@ -45,12 +45,12 @@ fn extremes(column: &[Point]) -> Vec<Point> {
     indices.into_iter().map(|index| column[index]).collect()
 }
 
-/// The places, two pixels square, that hold a marker already.
+/// The cells of two by two pixels that hold a marker already.
 #[derive(Default)]
 pub(super) struct Occupied(HashSet<(u32, u32)>);
 
 impl Occupied {
-    /// Takes the place of `point`, and tells whether it was free.
+    /// Marks the cell of `point` as taken, and tells whether it was free.
     pub fn claim(&mut self, (x, y): Point) -> bool {
         self.0.insert(((x / 2.0) as u32, (y / 2.0) as u32))
     }

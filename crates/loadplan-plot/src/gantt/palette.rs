@@ -1,4 +1,4 @@
-//! Which colour each kind of span gets. An ink is a colour with its entry in the legend.
+//! Which colour each kind of span gets. A swatch is a colour with its entry in the legend.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,23 +8,27 @@ use crate::colour::{BLACK, BLUE, Colour, GREEN, ORANGE, OTHER, PINK, SKY, VERMIL
 use crate::legend::Entry;
 
 const DISTINCT: [Colour; 8] = [ORANGE, BLUE, GREEN, VERMILION, SKY, PINK, YELLOW, BLACK];
+/// For kinds that are not on the scale, in a chart that has one.
 const OFF_SCALE: [Colour; 4] = [OTHER, VERMILION, PINK, BLACK];
 const OFF_SCALE_REST: Colour = Colour::hex(0x777777);
-/// On a longer scale, neighbours share a colour.
-const MOST_SHADES: usize = 32;
+/// Colours that differ by less in every channel are hard to tell apart.
+const LEAST_CONTRAST: u8 = 48;
+/// On a scale with more kinds than this, neighbours share a colour.
+const MAX_SHADES: usize = 32;
 
-struct Ink {
+struct Swatch {
     colour: Colour,
     name: String,
     used: bool,
 }
 
-pub(super) struct Inks<'a> {
-    inks: Vec<Ink>,
+pub(super) struct Palette<'a> {
+    swatches: Vec<Swatch>,
     by_kind: HashMap<&'a str, usize>,
 }
 
-impl<'a> Inks<'a> {
+impl<'a> Palette<'a> {
+    /// The kinds in `first` get the first colours, and those in `scale` go from light to dark.
     pub fn new(rows: &'a [Row], first: &'a [String], scale: &'a [String]) -> Self {
         let mut used = HashSet::new();
         let kinds = rows.iter().flat_map(Row::spans).map(Span::kind);
@@ -39,56 +43,63 @@ impl<'a> Inks<'a> {
             scale = std::mem::take(&mut others);
         }
 
-        let mut this = Self { inks: Vec::new(), by_kind: HashMap::new() };
+        let mut this = Self { swatches: Vec::new(), by_kind: HashMap::new() };
         let mut add = |kinds: &[&'a str], colour| {
             let name = match kinds {
                 [] => return,
                 [only] => (*only).to_owned(),
                 [first, .., last] => format!("{first} to {last}"),
             };
-            this.by_kind.extend(kinds.iter().map(|&kind| (kind, this.inks.len())));
-            this.inks.push(Ink {
+            this.by_kind.extend(kinds.iter().map(|&kind| (kind, this.swatches.len())));
+            this.swatches.push(Swatch {
                 colour,
                 name,
                 used: kinds.iter().any(|kind| used.contains(kind)),
             });
         };
-        let shades = scale.chunks(scale.len().div_ceil(MOST_SHADES).max(1));
+        let shades = scale.chunks(scale.len().div_ceil(MAX_SHADES).max(1));
         let darkest = shades.len().saturating_sub(1).max(1) as f64;
         for (index, kinds) in shades.enumerate() {
             add(kinds, Colour::sequential(index as f64 / darkest));
         }
-        let palette: &[Colour] = if scale.is_empty() { &DISTINCT } else { &OFF_SCALE };
-        for (&kind, &colour) in others.iter().zip(palette) {
+        let colours: &[Colour] = if scale.is_empty() { &DISTINCT } else { &OFF_SCALE };
+        for (&kind, &colour) in others.iter().zip(colours) {
             add(&[kind], colour);
         }
-        add(others.get(palette.len()..).unwrap_or_default(), OFF_SCALE_REST);
+        add(others.get(colours.len()..).unwrap_or_default(), OFF_SCALE_REST);
         this
     }
 
     pub fn count(&self) -> usize {
-        self.inks.len()
+        self.swatches.len()
     }
 
-    pub fn of(&self, span: &Span) -> usize {
+    pub fn swatch_of(&self, span: &Span) -> usize {
         self.by_kind[span.kind()]
     }
 
-    pub fn colour(&self, ink: usize) -> Colour {
-        self.inks[ink].colour
+    pub fn colour(&self, swatch: usize) -> Colour {
+        self.swatches[swatch].colour
     }
 
     /// Whether the border between the two is hard to see, as between neighbours on the scale.
     pub fn look_alike(&self, one: usize, other: usize) -> bool {
-        self.colour(one).0.iter().zip(self.colour(other).0).all(|(a, b)| a.abs_diff(b) < 48)
+        self.colour(one)
+            .0
+            .iter()
+            .zip(self.colour(other).0)
+            .all(|(a, b)| a.abs_diff(b) < LEAST_CONTRAST)
     }
 
     pub fn legend(&self) -> impl Iterator<Item = Entry> {
-        self.inks.iter().filter(|ink| ink.used).map(|ink| Entry::swatch(ink.colour, &ink.name))
+        self.swatches
+            .iter()
+            .filter(|swatch| swatch.used)
+            .map(|swatch| Entry::swatch(swatch.colour, &swatch.name))
     }
 }
 
-/// Sorts kinds such as "800 MHz", and says whether they are several amounts of one unit.
+/// If the kinds are several amounts of one unit, such as "800 MHz", sorts them and returns true.
 fn sort_by_amount(kinds: &mut [&str]) -> bool {
     fn parts(kind: &str) -> Option<(f64, &str)> {
         let (amount, unit) = kind.split_once(' ')?;
