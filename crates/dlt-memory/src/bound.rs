@@ -3,7 +3,9 @@
 use crate::model::Node;
 use crate::model::job::Job;
 
-/// The larger of the floors below.
+const PRICE_PRECISION: f64 = 1e-14;
+
+/// The larger of the thesis's floor and the floor from the steady state.
 pub(crate) fn quick(job: &Job) -> f64 {
     if job.load == 0.0 {
         return 0.0;
@@ -20,7 +22,7 @@ pub(crate) fn thesis_floor(job: &Job) -> f64 {
     if job.load > 0.0 { sending.max(job.load / speed + startup) } else { 0.0 }
 }
 
-/// A way to feed a worker for ever, per unit of load.
+/// The times per unit of load when a worker is fed equal chunks for ever.
 #[derive(Clone, Copy)]
 pub(crate) struct SteadyState {
     /// The sender's time.
@@ -49,7 +51,9 @@ impl SteadyState {
     }
 }
 
-/// What a unit of each one's time is worth, in load, in a schedule without start or end.
+/// What a unit of the sender's time and of each worker's time is worth, in load, in a schedule
+/// without start or end. A worker *has a price* if that is above 0, which means that the best such
+/// schedule keeps it busy.
 ///
 /// Whatever its chunks, a worker does no better than a mix of full chunks and halves (see
 /// `docs/methods.md`). So at any price on the sender's time, that price plus each worker's best
@@ -80,7 +84,7 @@ impl Prices {
             let wanted = steady_states
                 .iter()
                 .map(|&pair| best(pair, price))
-                .filter(|r| r.profit(price) > 0.0);
+                .filter(|steady_state| steady_state.profit(price) > 0.0);
             wanted.map(|steady_state| steady_state.sending / steady_state.worker_time).sum()
         };
         let (mut low, mut high) =
@@ -88,7 +92,7 @@ impl Prices {
         if demand(0.0) <= 1.0 {
             high = 0.0;
         }
-        while high - low > 1e-14 * high && high > f64::MIN_POSITIVE {
+        while high - low > PRICE_PRECISION * high && high > f64::MIN_POSITIVE {
             let middle = if low > 0.0 { 0.5 * (low + high) } else { high / 16.0 };
             *(if demand(middle) > 1.0 { &mut low } else { &mut high }) = middle;
         }
@@ -97,9 +101,9 @@ impl Prices {
         Self { sender: high, throughput: high + workers.iter().sum::<f64>(), workers }
     }
 
-    /// The least load that one message to this worker loses against the ceiling, beyond what the
-    /// worker's own price covers. It is 0 for a worker that has a price.
-    pub fn regret(&self, node: &Node) -> f64 {
+    /// Each message to this worker lowers the load that a schedule can do by at least this much,
+    /// compared with the ceiling. It is 0 for a worker that has a price.
+    pub fn least_loss(&self, node: &Node) -> f64 {
         let full = self.sender * node.sending(node.memory) - node.memory;
         full.min(self.sender * node.startup).max(0.0)
     }

@@ -7,7 +7,7 @@ use loadplan_core::{InputError, RELATIVE_TOLERANCE, Solution};
 use crate::model::job::Job;
 use crate::{Error, Plan, Worker};
 
-/// A few seconds.
+/// The default limit on steps, which takes a few seconds.
 pub(crate) const DEFAULT_WORK: u64 = 1_000_000_000;
 
 /// The best plan under a cap on messages, and what is known beyond the cap.

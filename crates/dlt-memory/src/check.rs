@@ -3,26 +3,8 @@
 use std::collections::VecDeque;
 
 use loadplan_core::RELATIVE_TOLERANCE;
-use loadplan_core::solver::Figure;
 
-use crate::{Chunk, Error, Schedule, Worker};
-
-/// One way in which a schedule breaks the rules. `chunk` is a place in the sending order.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Violation {
-    /// A rule that holds with any memory.
-    #[error(transparent)]
-    General(dlt_star::Violation),
-    /// A message starts when its receiver has no room for it.
-    #[error(
-        "chunk {chunk} makes worker {worker} hold {:.10} at time {:.10}, but its memory is {:.10}",
-        Figure(*held), Figure(*time), Figure(*memory)
-    )]
-    #[non_exhaustive]
-    #[allow(missing_docs, reason = "the message explains each field")]
-    Overfull { chunk: usize, worker: usize, time: f64, held: f64, memory: f64 },
-}
+use crate::{Chunk, Error, Schedule, Violation, Worker};
 
 /// Replays a [`Schedule`] or a [`Plan`](crate::Plan) that should process `load`, and returns its
 /// makespan.
@@ -68,7 +50,7 @@ fn replay<T>(
     let mut memories = vec![Memory::default(); workers.len()];
     let mut overfull = Vec::new();
     let mut clock = 0.0_f64;
-    let mut follow = |(place, chunk): (usize, &Chunk)| {
+    let mut follow = |(position, chunk): (usize, &Chunk)| {
         let (index, load) = (chunk.worker(), chunk.load());
         let Some(worker) = workers.get(index).filter(|_| load.is_finite() && load >= 0.0) else {
             return *chunk;
@@ -87,7 +69,7 @@ fn replay<T>(
         if !fits(state.held()) {
             let held = state.held() + load;
             overfull.push(Violation::Overfull {
-                chunk: place,
+                chunk: position,
                 worker: index,
                 time: clock,
                 held,

@@ -43,6 +43,7 @@ pub fn thesis_job(seed: u64) -> Result<(Vec<Worker>, f64), Error> {
 ///
 /// # Errors
 /// Unless that load is above 0 and at most 100.
+#[doc(hidden)]
 pub fn short_thesis_job(load: Option<f64>, mut seed: u64) -> Result<(Vec<Worker>, f64), Error> {
     if let Some(load) = load.filter(|&load| !(1e-60..=100.0).contains(&load)) {
         return Err(guard::refuse("load", load, "give a number above 0 and at most 100").into());

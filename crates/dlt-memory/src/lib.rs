@@ -60,9 +60,11 @@ mod sizing;
 #[cfg(feature = "serde")]
 mod stored;
 mod time_prices;
+mod tolerance;
+mod violation;
 
 pub use capped::CappedSolution;
-pub use check::{Violation, check};
+pub use check::check;
 pub use dlt_star::{Chunk, Noise, Ranges, Schedule, Spread};
 pub use error::Error;
 pub use loadplan_core::{Budget, Solution};
@@ -73,3 +75,4 @@ pub use model::{Pattern, Plan, Worker};
 pub use planner::{exact_min_makespan, fewest_messages, min_makespan};
 pub use sensitivity::sensitivity;
 pub use sizing::{MAX_SIZED_MESSAGES, Sizing, size_chunks, size_chunks_with};
+pub use violation::Violation;

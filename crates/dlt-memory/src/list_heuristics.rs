@@ -4,12 +4,12 @@
 use loadplan_core::solver::Meter;
 
 use crate::MAX_MESSAGES;
+use crate::model::Chunks;
 use crate::model::Node;
-use crate::model::job::{Job, NEGLIGIBLE_SHARE};
+use crate::model::job::Job;
 use crate::model::timer::Timer;
 use crate::ready_queue::ReadyQueue;
-
-type Chunks = Vec<(usize, f64)>;
+use crate::tolerance::{NEGLIGIBLE_SHARE, ROUNDING};
 
 /// Where a heuristic gives up.
 #[derive(Clone, Copy)]
@@ -85,7 +85,7 @@ pub(crate) fn best_rate(
     }
     let offer = |node: &Node| {
         let chunk = node.memory / f64::from(parts);
-        let duration = node.sending(chunk) + node.compute * chunk;
+        let duration = node.duration(chunk);
         Offer { chunk, duration, earliest_end: duration }
     };
     let mut offers: Vec<Offer> = sized_nodes(job).iter().map(offer).collect();
@@ -100,7 +100,7 @@ pub(crate) fn best_rate(
             let time = offer.duration.max(offer.earliest_end - now);
             // A rate within rounding of the best is a tie, which the lowest index wins.
             if time < best.0 * offer.chunk {
-                best = (time / offer.chunk * (1.0 - 1e-12), worker);
+                best = (time / offer.chunk * (1.0 - ROUNDING), worker);
             }
         }
         Some((best.1, offers[best.1].chunk))

@@ -5,25 +5,26 @@
 
 use std::collections::HashSet;
 
+use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_lp::Options;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use crate::model::Message;
-use crate::model::Node;
 use crate::model::job::Job;
 use crate::model::timer::Timer;
+use crate::model::{Message, Node};
 use crate::search::Search;
 use crate::sizing;
+use crate::tolerance::ROUNDING;
 
 /// Longer patterns take seconds to size, and have little to gain from it.
 pub(crate) const LONGEST_PATTERN: usize = 20_000;
 
-/// A pattern is left out if one step of its program takes more multiply-adds, since that would keep
-/// a cancellation waiting.
+/// A pattern is left out if one factorization of its program takes more multiply-adds than this,
+/// since the cancel flag is not read meanwhile.
 const MOST_FACTOR_OPERATIONS: u64 = 200_000_000;
 
-/// What one more message must gain, as a share of the makespan.
+/// One more message must shorten the makespan by this share.
 const MESSAGE_PENALTY: f64 = 1e-5;
 
 struct Candidate {
@@ -31,7 +32,7 @@ struct Candidate {
     cost: f64,
 }
 
-/// Each call goes on with the random numbers where the last one left off.
+/// Holds the random numbers, so that each call continues where the last one stopped.
 pub(crate) struct LocalSearch {
     rng: Xoshiro256PlusPlus,
 }
@@ -43,7 +44,8 @@ impl Default for LocalSearch {
 }
 
 impl LocalSearch {
-    /// Sizes the best plan so far and some of `starts`, and searches on from the best of them.
+    /// Sizes the best plan so far and some of `starts`, and searches on from the best of them until
+    /// the meter has counted to `until`.
     pub fn improve(&mut self, search: &mut Search, starts: Vec<Vec<Message>>, until: u64) {
         let job = search.job;
         if search.chunks().len() > LONGEST_PATTERN || !search.meter.running() {
@@ -54,7 +56,7 @@ impl LocalSearch {
             search.meter.running() && sizing::expected_work(messages) <= search.meter.remaining()
         };
         if sizing::expected_work(&best_pattern) > search.meter.remaining() && until == u64::MAX {
-            search.meter.run_out();
+            search.meter.end_round();
         }
         let sizing_until = search.meter.spent()
             + until.saturating_sub(search.meter.spent()).min(search.meter.remaining()) / 2;
@@ -93,9 +95,10 @@ impl LocalSearch {
             }
             if tried.insert(messages.clone())
                 && let Some(found) = evaluate(search, messages)
-                && found.cost <= current.cost * (1.0 + 1e-12)
+                && found.cost <= current.cost * (1.0 + ROUNDING)
             {
-                edits_without_gain *= usize::from(found.cost >= current.cost * (1.0 - 1e-9));
+                edits_without_gain *=
+                    usize::from(found.cost >= current.cost * (1.0 - RELATIVE_TOLERANCE));
                 current = found;
             }
         }
@@ -103,7 +106,8 @@ impl LocalSearch {
 }
 
 fn evaluate(search: &mut Search, mut messages: Vec<Message>) -> Option<Candidate> {
-    // A program takes some 30 steps, which must not cost much more than the round has left.
+    // Solving takes some 30 factorizations, which together must not cost much more than the round
+    // has left.
     let limit =
         (search.meter.remaining() / 2).clamp(MOST_FACTOR_OPERATIONS / 20, MOST_FACTOR_OPERATIONS);
     let (sizes, makespan) =
@@ -116,13 +120,14 @@ fn evaluate(search: &mut Search, mut messages: Vec<Message>) -> Option<Candidate
 
 pub(crate) fn edit(messages: &mut Vec<Message>, workers: usize, rng: &mut Xoshiro256PlusPlus) {
     let count = messages.len();
-    // The beam search has done the middle well, but knows little about the ends.
-    let mut place = |count: usize| match rng.random_range(0..4) {
+    // Edits favour both ends of the pattern, since the beam search has already done the middle
+    // well.
+    let mut position = |count: usize| match rng.random_range(0..4) {
         0 => rng.random_range(0..count.min(3)),
         1 | 2 => count - 1 - rng.random_range(0..count.min(4)),
         _ => rng.random_range(0..count),
     };
-    let (here, there, gap) = (place(count), place(count), place(count + 1));
+    let (here, there, gap) = (position(count), position(count), position(count + 1));
     let worker = match rng.random_bool(0.5) {
         true => messages[rng.random_range(0..count)].worker,
         false => rng.random_range(0..workers),
@@ -167,8 +172,8 @@ fn floor(job: &Job, messages: &[Message]) -> f64 {
     }
 }
 
-/// The overlaps that `chunks` have within the memories of `nodes`, and more where those are only
-/// a part of the real ones.
+/// The pattern of `chunks` when they are timed on `nodes`, whose memories may be smaller than the
+/// job's. Where the real memory is at least twice as large, the pattern allows more overlap.
 pub(crate) fn pattern_of(job: &Job, nodes: &[Node], chunks: &[(usize, f64)]) -> Vec<Message> {
     let mut timer = Timer::new(nodes);
     let message = |&(worker, load): &(usize, f64)| {

@@ -4,6 +4,7 @@ use loadplan_core::RELATIVE_TOLERANCE;
 
 use crate::Plan;
 use crate::model::job::messages_for;
+use crate::tolerance::SOLVER_ERROR;
 
 /// The figures by which Berlińska 2011, section 3.4, describes a schedule. Shares are 0 for an
 /// empty plan. The section's bound is [`published::lower_bound`](crate::published::lower_bound).
@@ -31,7 +32,7 @@ impl Measures {
     /// Measures `plan`, in time near linear in its size.
     pub fn of(plan: &Plan) -> Self {
         let memories: Vec<_> =
-            plan.workers().iter().map(|w| w.memory().unwrap_or(f64::INFINITY)).collect();
+            plan.workers().iter().map(|worker| worker.memory().unwrap_or(f64::INFINITY)).collect();
         let mut measures = Self {
             loads: vec![0.0; memories.len()],
             counts: vec![0.0; memories.len()],
@@ -44,7 +45,7 @@ impl Measures {
             measures.counts[chunk.worker()] += 1.0;
             // An interior-point solver leaves a full chunk short by about this much.
             measures.full_chunks +=
-                usize::from(chunk.load() >= memories[chunk.worker()] * (1.0 - 1e-6));
+                usize::from(chunk.load() >= memories[chunk.worker()] * (1.0 - SOLVER_ERROR));
             measures.overlap_counts.resize(measures.overlap_counts.len().max(overlap + 1), 0);
             measures.overlap_counts[overlap] += 1;
         }

@@ -6,7 +6,7 @@ use ordered_float::OrderedFloat;
 /// The workers that wait for a chunk, each known by its rank, where 0 is the best.
 pub(crate) struct ReadyQueue {
     by_time: BinaryHeap<Reverse<(OrderedFloat<f64>, usize)>>,
-    /// Those that were found free, by rank.
+    /// The workers that `take_best_free` has already found free, by rank.
     free: BinaryHeap<Reverse<usize>>,
 }
 

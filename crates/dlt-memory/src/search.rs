@@ -4,9 +4,11 @@ use loadplan_core::Solution;
 use loadplan_core::solver::{Incumbent, Meter, Sense};
 use loadplan_lp::Options;
 
+use crate::model::Chunks;
 use crate::model::Message;
-use crate::model::job::{Job, NEGLIGIBLE_SHARE};
+use crate::model::job::Job;
 use crate::model::timer::Timer;
+use crate::tolerance::{NEGLIGIBLE_SHARE, SAME_TIME};
 use crate::{Plan, sizing};
 
 /// The steps that building a [`Plan`] takes for each message.
@@ -18,8 +20,8 @@ pub(crate) struct Search<'a> {
     pub meter: Meter,
     /// No plan with more messages is kept.
     pub most_messages: usize,
-    best: Incumbent<Vec<(usize, f64)>>,
-    /// The messages for whose building time has been set aside.
+    best: Incumbent<Chunks>,
+    /// Time has been set aside for building a plan of this many messages.
     reserved: usize,
 }
 
@@ -57,23 +59,25 @@ impl<'a> Search<'a> {
         self.best.bound()
     }
 
-    /// What has to be beaten, allowing for the target gap and for rounding.
+    /// The makespan that a branch must be able to beat, allowing for the target gap and for
+    /// rounding.
     pub fn cutoff(&self) -> f64 {
-        self.makespan() / (1.0 + self.meter.target_gap().max(4.0 * NEGLIGIBLE_SHARE))
+        self.makespan() / (1.0 + self.meter.budget().target_gap().max(4.0 * NEGLIGIBLE_SHARE))
     }
 
     /// Times `chunks`, keeps them if they are the best so far, and returns their makespan. That is
     /// infinite once the budget has cut the search short.
-    pub fn offer(&mut self, chunks: Vec<(usize, f64)>) -> f64 {
+    pub fn offer(&mut self, chunks: Chunks) -> f64 {
         if self.meter.is_cut_short() { f64::INFINITY } else { self.offer_on_any_budget(chunks) }
     }
 
-    /// As [`offer`](Self::offer), for chunks that every larger budget would consider too.
-    pub fn offer_on_any_budget(&mut self, chunks: Vec<(usize, f64)>) -> f64 {
+    /// As [`offer`](Self::offer), but even after the budget has cut the search short. Use it only
+    /// for chunks that every larger budget would offer too, so that more budget is never worse.
+    pub fn offer_on_any_budget(&mut self, chunks: Chunks) -> f64 {
         let (makespan, messages) = (Timer::time(&self.job.nodes, &chunks), chunks.len());
-        if makespan < self.makespan() * (1.0 - 1e-13) && messages <= self.most_messages {
+        if makespan < self.makespan() * (1.0 - SAME_TIME) && messages <= self.most_messages {
             self.best.offer_on_any_budget(makespan, || chunks, &mut self.meter);
-            self.meter.reserve(BUILDING_STEPS * messages.saturating_sub(self.reserved));
+            self.meter.clock.reserve(BUILDING_STEPS * messages.saturating_sub(self.reserved));
             self.reserved = self.reserved.max(messages);
         }
         self.meter.spend(4 * messages + self.job.nodes.len());

@@ -28,14 +28,8 @@ pub fn sensitivity(
     crate::check::check_rules(workers, schedule)?;
     let machines: Vec<_> = workers.iter().map(|worker| worker.machine().clone()).collect();
     noise.spread(&machines, schedule, |machines, schedule| {
-        let with_memory = |(machine, worker): (&dlt_star::Worker, &Worker)| match worker.memory() {
-            Some(memory) => Worker::new(machine.clone(), memory),
-            None => Ok(Worker::unlimited(machine.clone())),
-        };
-        check(
-            &machines.iter().zip(workers).map(with_memory).collect::<Result<Vec<_>, _>>()?,
-            load,
-            schedule,
-        )
+        let noisy = (machines.iter().zip(workers))
+            .map(|(machine, worker)| Worker::with_limit(machine.clone(), worker.memory()));
+        check(&noisy.collect::<Result<Vec<_>, _>>()?, load, schedule)
     })
 }

@@ -4,28 +4,29 @@ use loadplan_core::solver::Meter;
 
 use crate::bound::{Prices, SteadyState};
 use crate::list_heuristics::{self, Cutoff};
+use crate::model::Chunks;
 use crate::model::job::{Job, messages_for};
 use crate::search::Search;
 
-/// BRx takes its messages times the workers, and is left out above this.
+/// BRx takes a step for each message and worker, and is left out above this many.
 const MOST_STEPS: f64 = 4e9;
 
-/// Under a cap, the simple plans are made on any budget for up to this much work.
+/// Under a cap on messages, the simple plans get this much work, whatever the budget.
 const CAPPED_WORK: u64 = 20_000_000;
 
-/// Up to this many workers, every number of them is tried under a cap.
+/// Under a cap on messages, every count of workers up to this one is tried.
 const FEW_WORKERS: usize = 40;
 
-/// Offers FF and BR1 to BR6. Only the clock or a cancellation stops this, since it is a promise.
+/// Offers FF and BR1 to BR6. The planner promises never to lose to them, so the limit on work does
+/// not stop this.
 pub(crate) fn offer_list_heuristics(search: &mut Search) {
-    let mut meter = search.meter.overtime();
+    let mut meter = search.meter.clock_only();
     let everyone = Vec::from_iter(0..search.job.nodes.len());
     offer_among(search, &everyone, &mut meter);
-    search.meter.heed(meter.stop_reason());
 }
 
-/// Offers the best single worker, and the list heuristics on fewer and fewer of the largest
-/// memories, since small ones waste the messages that the cap allows.
+/// Offers the best single worker. Then runs the list heuristics on the workers with the largest
+/// memories only, since small memories waste the messages that the cap allows.
 pub(crate) fn offer_under_cap(search: &mut Search) {
     let job = search.job;
     if job.load == 0.0 {
@@ -46,7 +47,7 @@ pub(crate) fn offer_under_cap(search: &mut Search) {
 }
 
 /// The load in equal chunks to the one worker that ends it soonest within `most_messages`.
-fn best_alone(job: &Job, most_messages: usize) -> Vec<(usize, f64)> {
+fn best_alone(job: &Job, most_messages: usize) -> Chunks {
     let messages = |worker: usize| messages_for(job.load, job.nodes[worker].memory);
     let time = |worker: usize| {
         let node = &job.nodes[worker];
@@ -67,7 +68,7 @@ fn offer_among(search: &mut Search, members: &[usize], meter: &mut Meter) {
     }
     let job = search.job.among(members);
     let cutoff = |search: &Search| Cutoff::new(search.makespan(), search.most_messages);
-    let offer = |search: &mut Search, chunks: Option<Vec<(usize, f64)>>| {
+    let offer = |search: &mut Search, chunks: Option<Chunks>| {
         if let Some(mut chunks) = chunks {
             chunks.iter_mut().for_each(|chunk| chunk.0 = members[chunk.0]);
             search.offer_on_any_budget(chunks);

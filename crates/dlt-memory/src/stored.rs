@@ -1,76 +1,79 @@
 //! The forms in which values are stored. Reading goes through the validating constructors.
 
-use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 use loadplan_core::solver::stored::{Achievement, declare};
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Error, Pattern, Plan, Schedule, Worker};
+use crate::{Pattern, Plan, Schedule, Worker};
 
 const VERSION: u32 = 1;
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(rename = "Worker", deny_unknown_fields)]
-pub(crate) struct StoredWorker {
+struct StoredWorker {
     machine: dlt_star::Worker,
     memory: Option<f64>,
 }
 
-impl TryFrom<StoredWorker> for Worker {
-    type Error = InputError;
+impl Serialize for Worker {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        StoredWorker { machine: self.machine().clone(), memory: self.memory() }
+            .serialize(serializer)
+    }
+}
 
-    fn try_from(stored: StoredWorker) -> Result<Self, InputError> {
-        match stored.memory {
-            Some(memory) => Worker::new(stored.machine, memory),
-            None => Ok(Worker::unlimited(stored.machine)),
-        }
+impl<'de> Deserialize<'de> for Worker {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let StoredWorker { machine, memory } = StoredWorker::deserialize(deserializer)?;
+        Self::with_limit(machine, memory).map_err(D::Error::custom)
     }
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Pattern")]
-pub(crate) struct StoredPattern {
+struct StoredPattern {
     version: u32,
     receivers: Vec<usize>,
     overlaps: Vec<usize>,
 }
 
-impl From<Pattern> for StoredPattern {
-    fn from(pattern: Pattern) -> Self {
-        Self { version: VERSION, receivers: pattern.receivers(), overlaps: pattern.overlaps() }
+impl Serialize for Pattern {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (receivers, overlaps) = (self.receivers(), self.overlaps());
+        StoredPattern { version: VERSION, receivers, overlaps }.serialize(serializer)
     }
 }
 
-impl TryFrom<StoredPattern> for Pattern {
-    type Error = InputError;
-
-    fn try_from(stored: StoredPattern) -> Result<Self, InputError> {
-        guard::version(stored.version, VERSION)?;
-        Pattern::new(stored.receivers, stored.overlaps)
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let stored = StoredPattern::deserialize(deserializer)?;
+        guard::version(stored.version, VERSION).map_err(D::Error::custom)?;
+        Self::new(stored.receivers, stored.overlaps).map_err(D::Error::custom)
     }
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Plan")]
-pub(crate) struct StoredPlan {
+struct StoredPlan {
     version: u32,
     workers: Vec<Worker>,
     chunks: Schedule,
 }
 
-impl From<Plan> for StoredPlan {
-    fn from(plan: Plan) -> Self {
-        Self { version: VERSION, workers: plan.workers().to_vec(), chunks: plan.schedule().clone() }
+impl Serialize for Plan {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (workers, chunks) = (self.workers().to_vec(), self.schedule().clone());
+        StoredPlan { version: VERSION, workers, chunks }.serialize(serializer)
     }
 }
 
-impl TryFrom<StoredPlan> for Plan {
-    type Error = Error;
-
-    fn try_from(stored: StoredPlan) -> Result<Self, Error> {
-        guard::version(stored.version, VERSION)?;
-        let plan = Plan::from_schedule(&stored.workers, stored.chunks)?;
-        declare::<Plan>([Achievement::cost("makespan", plan.makespan())]);
+impl<'de> Deserialize<'de> for Plan {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let stored = StoredPlan::deserialize(deserializer)?;
+        guard::version(stored.version, VERSION).map_err(D::Error::custom)?;
+        let plan = Self::from_schedule(&stored.workers, stored.chunks).map_err(D::Error::custom)?;
+        declare::<Self>([Achievement::cost("makespan", plan.makespan())]);
         Ok(plan)
     }
 }

@@ -1,9 +1,13 @@
 //! A floor for short jobs on many workers, where getting everybody started matters.
 //!
-//! The sender's time has a price that falls from cell to cell of the run. A chunk is sent before its computing
-//! starts, so it pays at least the price of that moment. Each worker then chooses its chunks alone, and the load
-//! by the end is at most the price of all time plus what each can gain. A worker's gain is bounded by a *worth*
-//! of its remaining time: a falling function, straight within each cell, that no chunk gains more than it uses up.
+//! The run is cut into cells of equal length, and the sender's time gets a price in each, which
+//! falls from cell to cell. A chunk is sent before its computing starts, so it pays at least the
+//! price of that moment. At these prices each worker chooses its chunks alone. The load that can be
+//! done by the end is at most the price of all the sender's time, plus each worker's best gain.
+//! That gain is bounded by a *time value*: a falling function of time, linear within each cell,
+//! such that no chunk gains more than the function falls while the chunk is computed.
+
+use loadplan_core::RELATIVE_TOLERANCE;
 
 use crate::bound::Prices;
 use crate::model::Node;
@@ -12,10 +16,14 @@ use crate::search::Search;
 const CELLS: usize = 40;
 const TUNING_PASSES: usize = 60;
 
-/// With longer jobs, the start matters less than the overlaps that this bound ignores.
+/// Covers the rounding in the sum of all cells and workers.
+const SAFETY_MARGIN: f64 = 1e-8;
+
+/// The bound is tried for loads up to this many times the memory in use. In longer jobs the start
+/// matters less than the overlaps, which this bound ignores.
 const MOST_MEMORIES: f64 = 30.0;
 
-/// Branching does better on fewer.
+/// With fewer workers in use, branching gives a better bound.
 const FEWEST_WORKERS: usize = 12;
 
 /// Tunes the prices with up to half of the round's remaining work.
@@ -33,27 +41,27 @@ pub(crate) fn prove(search: &mut Search) {
     let level = steady.sender.max(0.1 * steady.throughput);
     let mut prices: [f64; CELLS] =
         std::array::from_fn(|cell| 2.0 * level * (1.0 - (cell as f64 + 0.5) / CELLS as f64));
-    let mut worths = vec![[0.0; CELLS + 1]; nodes.len()];
+    let mut time_values = vec![[0.0; CELLS + 1]; nodes.len()];
     for pass in 0..passes {
         if !search.meter.afford(steps) {
             return;
         }
         let end = search.makespan().min(1.04 * search.bound());
         let (grid, mut demands) = (Grid { prices, width: end / CELLS as f64 }, [0.0; CELLS]);
-        for (node, worth) in nodes.iter().zip(&mut worths) {
-            *worth = grid.worth(node, &mut demands);
+        for (node, time_value) in nodes.iter().zip(&mut time_values) {
+            *time_value = grid.time_value(node, &mut demands);
         }
-        search.prove(end - grid.latest_start(&nodes, &worths, load));
+        search.prove(end - grid.latest_start(&nodes, &time_values, load));
 
-        let (stride, blur) = (0.5 / (1.0 + pass as f64 / 4.0), 1 + 8 / (1 + pass / 5));
+        let (step_size, radius) = (0.5 / (1.0 + pass as f64 / 4.0), 1 + 8 / (1 + pass / 5));
         for (cell, price) in prices.iter_mut().enumerate() {
-            let near = cell.saturating_sub(blur)..(cell + blur + 1).min(CELLS);
-            let weight = |other: usize| (blur + 1 - cell.abs_diff(other)) as f64;
+            let near = cell.saturating_sub(radius)..(cell + radius + 1).min(CELLS);
+            let weight = |other: usize| (radius + 1 - cell.abs_diff(other)) as f64;
             let demand = near.clone().map(|other| weight(other) * demands[other]).sum::<f64>()
                 / near.map(weight).sum::<f64>();
-            *price *= (stride * (demand / grid.width - 1.0).min(1.5)).exp();
+            *price *= (step_size * (demand / grid.width - 1.0).min(1.5)).exp();
         }
-        // The mean of the falling curves just above and just below.
+        // Prices must fall, so take the mean of the falling curves just above and just below them.
         let (mut above, mut below) = (prices, prices);
         (1..CELLS).rev().for_each(|cell| above[cell - 1] = above[cell - 1].max(above[cell]));
         (1..CELLS).for_each(|cell| below[cell] = below[cell].min(below[cell - 1]));
@@ -61,15 +69,15 @@ pub(crate) fn prove(search: &mut Search) {
     }
 }
 
-/// A worth at the edges of the cells.
-type Worth = [f64; CELLS + 1];
+/// What a worker can still gain from each edge of a cell to the end of the run.
+type TimeValue = [f64; CELLS + 1];
 
 struct Grid {
     prices: [f64; CELLS],
     width: f64,
 }
 
-/// The chunk that sets a cell's worth. Places count in cells.
+/// The chunk that sets a cell's time value. Its `end` is measured in cells.
 #[derive(Clone, Copy, Default)]
 struct Choice {
     /// How often the chunk counts; 0 if idling through the cell is as good.
@@ -79,22 +87,25 @@ struct Choice {
 }
 
 impl Grid {
-    /// The worth from the last cell backwards. It adds the sender's time that its best chunks take to `demands`.
+    /// Works out a worker's time value, from the last cell backwards. Adds the sender's time that
+    /// the worker's best chunks take to `demands`.
     ///
-    /// What a chunk gains, less the worth that it uses up, is linear until its start or its end meets an edge or it
-    /// fills the memory. So it suffices to look at the chunks that do two of those.
-    fn worth(&self, node: &Node, demands: &mut [f64; CELLS]) -> Worth {
-        let (mut worth, mut choices) = ([0.0; CELLS + 1], [Choice::default(); CELLS]);
+    /// A chunk's gain, less the time value that it uses up, changes linearly until its start or its
+    /// end meets an edge, or it fills the memory. So only chunks that meet two of those conditions
+    /// are compared.
+    fn time_value(&self, node: &Node, demands: &mut [f64; CELLS]) -> TimeValue {
+        let (mut time_value, mut choices) = ([0.0; CELLS + 1], [Choice::default(); CELLS]);
         let (per_cell, longest) =
             (self.width / node.compute, node.memory * node.compute / self.width);
         for cell in (0..CELLS).rev() {
-            let (from, next) = (cell as f64, worth[cell + 1]);
+            let (from, next) = (cell as f64, time_value[cell + 1]);
             let mut best = (0.0, Choice::default());
             // A chunk of this length, which lies within this cell for the part `inside` of the cell.
             let mut consider = |length: f64, inside: f64, end: f64| {
                 let (load, end) = (length * per_cell, end.max(from + 1.0));
-                let surplus =
-                    load - self.prices[cell] * node.sending(load) + at(&worth, end) - next;
+                let surplus = load - self.prices[cell] * node.sending(load)
+                    + value_at(&time_value, end)
+                    - next;
                 if surplus > best.0 * inside {
                     best = (
                         surplus / inside,
@@ -108,18 +119,19 @@ impl Grid {
             if longest < cells_left {
                 consider(longest, longest.min(1.0), from + longest);
                 // A sliver of the cell would only magnify rounding.
-                if longest > 1.0 && longest.fract() > 1e-9 {
+                if longest > 1.0 && longest.fract() > RELATIVE_TOLERANCE {
                     consider(longest, longest.fract(), from + longest.ceil());
                 }
             }
-            (worth[cell], choices[cell]) = (next + best.0, best.1);
+            (time_value[cell], choices[cell]) = (next + best.0, best.1);
         }
 
-        // How much each edge's worth counts towards the worth at the first possible start.
+        // How much each edge's time value counts towards the value at the worker's first possible
+        // start.
         let mut weights = [0.0; CELLS + 2];
-        let spread = |weights: &mut [f64; CELLS + 2], place: f64, weight: f64| {
-            weights[place as usize] += weight * (1.0 - place.fract());
-            weights[place as usize + 1] += weight * place.fract();
+        let spread = |weights: &mut [f64; CELLS + 2], position: f64, weight: f64| {
+            weights[position as usize] += weight * (1.0 - position.fract());
+            weights[position as usize + 1] += weight * position.fract();
         };
         spread(&mut weights, (node.startup / self.width).min(CELLS as f64), 1.0);
         for (cell, choice) in choices.iter().enumerate() {
@@ -129,11 +141,11 @@ impl Grid {
             weights[cell + 1] += weight * (1.0 - times);
             spread(&mut weights, choice.end, weight * times);
         }
-        worth
+        time_value
     }
 
     /// No schedule that starts later than this does `load` by the end of the grid.
-    fn latest_start(&self, nodes: &[Node], worths: &[Worth], load: f64) -> f64 {
+    fn latest_start(&self, nodes: &[Node], time_values: &[TimeValue], load: f64) -> f64 {
         let ceiling = |start: f64| {
             let cells = self.prices.iter().enumerate();
             let sender: f64 = cells
@@ -141,9 +153,9 @@ impl Grid {
                 .sum();
             let gains = nodes
                 .iter()
-                .zip(worths)
-                .map(|(node, worth)| at(worth, start + node.startup / self.width));
-            (sender * self.width + gains.sum::<f64>()) * (1.0 + 1e-8)
+                .zip(time_values)
+                .map(|(node, time_value)| value_at(time_value, start + node.startup / self.width));
+            (sender * self.width + gains.sum::<f64>()) * (1.0 + SAFETY_MARGIN)
         };
         let (mut early, mut late) = (0.0, CELLS as f64);
         for _ in 0..20 {
@@ -154,10 +166,10 @@ impl Grid {
     }
 }
 
-fn at(worth: &Worth, place: f64) -> f64 {
-    match place as usize {
+fn value_at(time_value: &TimeValue, position: f64) -> f64 {
+    match position as usize {
         CELLS.. => 0.0,
-        edge => worth[edge] + (worth[edge + 1] - worth[edge]) * place.fract(),
+        edge => time_value[edge] + (time_value[edge + 1] - time_value[edge]) * position.fract(),
     }
 }
 
@@ -169,7 +181,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_chunk_gains_more_than_the_worth_that_it_uses_up() {
+    fn no_chunk_gains_more_than_the_value_of_its_time() {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
         let mut around = |middle: f64| middle * 30_f64.powf(rng.random_range(-1.0..1.0));
         for _ in 0..300 {
@@ -181,13 +193,14 @@ mod tests {
             };
             let mut prices: [f64; CELLS] = std::array::from_fn(|_| around(0.5));
             prices.sort_by(|a, b| b.total_cmp(a));
-            let worth = Grid { prices, width: 1.0 }.worth(&node, &mut [0.0; CELLS]);
+            let time_value = Grid { prices, width: 1.0 }.time_value(&node, &mut [0.0; CELLS]);
             for start in (0..400).map(|step| f64::from(step) * 0.0999) {
                 let most = node.memory.min(CELLS as f64 - start);
                 for load in (1..=16).map(|part| most * f64::from(part) / 16.0) {
                     let gain = load - prices[start as usize] * node.sending(load);
                     assert!(
-                        gain <= at(&worth, start) - at(&worth, start + load) + 1e-9,
+                        gain <= value_at(&time_value, start) - value_at(&time_value, start + load)
+                            + 1e-9,
                         "{node:?} at {start}"
                     );
                 }

@@ -1,6 +1,7 @@
-//! JSON, with faults in the reader's own terms.
+//! Parses JSON, and words its errors for the user of a reader.
 //!
-//! A parsed list takes many times its text. So readers leave lists as text, and walk through them.
+//! A parsed list takes many times the memory of its text, so readers leave long lists as text and
+//! visit their items one by one.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -14,7 +15,7 @@ use serde_json::value::RawValue;
 use crate::error::excerpt;
 use crate::{Error, ErrorKind};
 
-/// A value that is still text, and a part of the document's.
+/// A value that has not been parsed yet. It borrows from the text of the document.
 pub(crate) type Unparsed<'a> = &'a RawValue;
 
 #[derive(Clone, Copy)]
@@ -33,7 +34,7 @@ impl<'a> Document<'a> {
         serde_json::from_str(self.text).map_err(|error| self.fault(self.text, &error))
     }
 
-    /// The values of files that were joined one after another.
+    /// Parses several JSON values that follow each other, as when files have been concatenated.
     #[cfg(feature = "perfmodel")]
     pub fn parse_each<T: Deserialize<'a>>(self) -> impl Iterator<Item = Result<T, Error>> {
         let values = serde_json::Deserializer::from_str(self.text).into_iter();
@@ -53,7 +54,8 @@ impl<'a> Document<'a> {
             .map_err(|error| refusal.unwrap_or_else(|| self.fault(list, &error)))
     }
 
-    /// Restates an error that came from parsing `part` of the text.
+    /// Restates an error from parsing `part`, a slice of the text, with its line and column in the
+    /// whole text.
     fn fault(self, part: &str, error: &serde_json::Error) -> Error {
         let Self { text, format } = self;
         let lines_above = part.split_inclusive('\n').take(error.line().saturating_sub(1));

@@ -1,8 +1,9 @@
-//! Estimates of the steps that an engine cannot interrupt, so that none is started that would break
-//! a limit. They follow from the fill of the factors, which an ordering shows without computing them.
+//! Estimates the time and memory of the steps that an engine cannot interrupt, so that no step is
+//! started that would break a limit. The estimates follow from the number of entries in the
+//! factors, which a fill-reducing ordering gives without computing them.
 
 use crate::Program;
-use crate::engine::Halt;
+use crate::halt::Halt;
 use crate::limits::Limits;
 use std::time::{Duration, Instant};
 
@@ -20,7 +21,8 @@ struct Factors {
 }
 
 impl Factors {
-    /// With the variables or the rows eliminated first, and all that is left dense.
+    /// An upper estimate: all variables or all rows are eliminated first, and what is left is taken
+    /// as dense.
     fn at_most(program: &Program) -> Self {
         let side = program.rows.len().min(program.columns.len()) as f64;
         let terms = program.terms.len() as f64;
@@ -55,7 +57,8 @@ fn bound_count(program: &Program) -> usize {
     ends.filter(|end| end.is_finite()).count()
 }
 
-/// Succeeds if `accept` does for the program's factors. It must refuse larger factors too.
+/// Asks `accept` about the program's factors, with cheap estimates first. Whatever `accept`
+/// refuses, it must also refuse when larger.
 fn judge(
     program: &Program,
     limits: &Limits,
@@ -65,8 +68,8 @@ fn judge(
         return Ok(());
     }
     accept(Factors { entries: program.terms.len() as f64, operations: 0.0 })?;
-    // An ordering cannot be interrupted either. Each part shows how long the next would take, and
-    // a part that is already too large saves ordering the rest.
+    // An ordering cannot be interrupted either, so ever longer parts of the program are ordered.
+    // Each shows how long the next would take, and one that is too large ends the check.
     let mut terms = QUICKLY_ORDERED_TERMS;
     loop {
         let rows = program.rows.partition_point(|row| row.span().end <= terms);
@@ -102,8 +105,8 @@ pub(crate) fn admit_factorization(program: &Program, limits: &Limits) -> Result<
     let terms = program.terms.len() as f64;
     let lines = (program.rows.len() + program.columns.len() + bound_count(program)) as f64;
     judge(program, limits, |Factors { entries, operations }| {
-        // Less than the setup and the ten or so iterations that a fast machine needs, and enough
-        // that the first of them ends in time on a slow one.
+        // This time is less than a fast machine needs for the setup and about ten iterations. It is
+        // also enough for a slow machine to end the first iteration.
         let least = 8.0 * operations + 100.0 * entries + 400.0 * terms + 2_000.0 * lines;
         limits.check_room_for(nanoseconds(least))?;
         at_most(16.0 * entries + 200.0 * terms + 500.0 * lines, MOST_BYTES, "bytes of memory")?;
@@ -135,7 +138,7 @@ pub(crate) fn admit_simplex(program: &Program, limits: &Limits) -> Result<(), Ha
     })
 }
 
-/// minilp cannot be stopped at all, so under a limit it gets only what it solves at once.
+/// minilp cannot be stopped at all, so under a limit it gets only programs that it solves at once.
 pub(crate) fn admit_minilp(program: &Program, limits: &Limits) -> Result<(), Halt> {
     let is_small =
         program.rows.len() <= 200 && program.terms.len() + program.columns.len() <= 10_000;

@@ -2,9 +2,10 @@
 
 use crate::program::{Column, Program, Term};
 use crate::sum::Sum;
+use crate::tolerance::DATA_ROUNDING;
 
-/// The share by which bounds may cross, or miss a whole number, through the rounding of the data.
-const ROUNDING: f64 = 1e-9;
+/// A bound that moves by less than this share is not worth another pass.
+const SMALL_MOVE: f64 = 1e-3;
 
 /// Narrows `columns` without excluding any solution whose objective is at most `cutoff`. False if
 /// there is no such solution.
@@ -46,18 +47,18 @@ impl Narrowing<'_> {
             coefficient * columns[term.column].least_end(coefficient)
         };
         // The largest term is kept apart: taking it out of a sum again would lose the others.
-        let (mut room, mut largest, mut place) = (Sum::default(), 0.0_f64, usize::MAX);
+        let (mut room, mut largest, mut position) = (Sum::default(), 0.0_f64, usize::MAX);
         room.add(sign * limit);
         for (index, term) in terms.iter().enumerate() {
             let mut part = least(term, self.columns);
             if part.abs() > largest.abs() {
-                (largest, part, place) = (part, largest, index);
+                (largest, part, position) = (part, largest, index);
             }
             room.add(-part);
         }
         for (index, term) in terms.iter().enumerate() {
             let mut room = room;
-            if index != place {
+            if index != position {
                 room.add(-largest);
                 room.add(least(term, self.columns));
             }
@@ -72,13 +73,13 @@ impl Narrowing<'_> {
     /// Imposes sign · variable ≤ end.
     fn limit(&mut self, index: usize, sign: f64, end: f64) {
         let column = &mut self.columns[index];
-        let end = if column.integer { (end + ROUNDING).floor() } else { end };
+        let end = if column.integer { (end + DATA_ROUNDING).floor() } else { end };
         let opposite = sign * column.least_end(sign);
-        let leniency = if column.integer { 0.0 } else { ROUNDING * end.abs() };
+        let leniency = if column.integer { 0.0 } else { DATA_ROUNDING * end.abs() };
         self.crossed |= end + leniency < opposite;
         let bound = if sign > 0.0 { &mut column.upper } else { &mut column.lower };
         if end.max(opposite) < sign * *bound {
-            self.changed |= column.integer || sign * *bound - end > 1e-3 * end.abs();
+            self.changed |= column.integer || sign * *bound - end > SMALL_MOVE * end.abs();
             *bound = sign * end.max(opposite);
         }
     }

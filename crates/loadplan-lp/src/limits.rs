@@ -1,7 +1,7 @@
 //! The limits on time, work and memory that every step of one call shares.
 
 use crate::Options;
-use crate::engine::Halt;
+use crate::halt::Halt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};

@@ -1,7 +1,8 @@
 //! Solves a program without integers: each engine and scaling in turn, until there is evidence.
 
-use crate::engine::{Halt, Pace};
+use crate::engine::Pace;
 use crate::evidence::Precision;
+use crate::halt::Halt;
 use crate::limits::Limits;
 use crate::loose::LooseLimits;
 use crate::scale::{Scaled, Scaling, balanced_exponents, has_like_columns, has_narrow_ranges};
@@ -40,7 +41,8 @@ fn without_loose_limits(
             Ok(ref optimum) if loose.restore_broken(&optimum.values) => {}
             Err(Halt::Unbounded(ref direction)) if loose.restore_blocking(direction) => {}
             Err(Halt::Unbounded(_)) if !loose.is_empty() => {
-                // The direction needs a solution to start from, which the omitted limits may forbid.
+                // An endless direction proves nothing without a solution to start from, and the
+                // omitted limits may forbid every solution.
                 solve(&program.without_costs(), Engine::Automatic, limits)?;
                 return result;
             }
@@ -101,7 +103,8 @@ fn by_any_engine(
     })
 }
 
-/// Leaves in `imprecise` the best of the answers that pass the checks but are not precise.
+/// The first precise answer of any engine and scaling. The best answer that passes the checks
+/// without being precise is left in `imprecise`.
 fn first_precise(
     program: &Program,
     exponents: Option<&[i32]>,

@@ -1,6 +1,6 @@
-//! A limit far above the others would set the scale, and drown the rest in the engine's tolerances.
-//! So it is left out until an answer shows that it binds. An optimum that meets the limits that were
-//! left out is an optimum with them too.
+//! Leaves out limits that are far above the others. Such a limit would set the scale, and push the
+//! other numbers below the engine's tolerances. It is restored only if an answer breaks it, since
+//! an optimum that meets the omitted limits is an optimum with them too.
 
 use crate::program::{Program, Relation};
 use crate::scale::{SizeHint, Source, groups, size_hints};
@@ -12,7 +12,7 @@ const TIER_BITS: i32 = 16;
 /// The limits and bounds that are left out.
 pub(crate) struct LooseLimits<'a> {
     program: &'a Program,
-    /// Each with the group of variables whose limits it can be compared with.
+    /// Each omitted limit, with the group of connected variables that it belongs to.
     omitted: Vec<(SizeHint, usize)>,
 }
 
@@ -26,7 +26,8 @@ impl<'a> LooseLimits<'a> {
                     (size_hint, groups.as_ref().map_or(0, |groups| groups[size_hint.column]))
                 })
                 .collect();
-        // Values must reach the largest demand, and may well reach the smallest capacity.
+        // A limit is loose if it is far above both the largest demand of its group, which the
+        // values must reach, and the smallest limit, which they may well reach.
         let mut ranges = vec![(i32::MIN, i32::MAX); groups.map_or(1, |groups| groups.len())];
         for &(size_hint, group) in &omitted {
             let (demand, least) = &mut ranges[group];
@@ -91,7 +92,8 @@ impl<'a> LooseLimits<'a> {
         });
     }
 
-    /// In each group, restores the nearest limit that `point` passes, and the others of its tier.
+    /// In each group, restores the smallest limit that `point` passes, and those within `TIER_BITS`
+    /// of it. `level` maps a limit to the number that `point` is compared with.
     fn restore_passed(&mut self, point: &[f64], level: impl Fn(f64) -> f64) -> bool {
         if self.is_empty() {
             return false;

@@ -13,11 +13,11 @@ impl Program {
         if meter.is_cut_short() {
             return Err(Error::Cancelled);
         }
-        let (time_limit, cancel_flag) = (meter.time_left(), meter.cancel_flag());
+        let (time_limit, cancel_flag) = (meter.clock.time_left(), meter.clock.cancel_flag());
         let result = self.solve_with(&Options { time_limit, cancel_flag, ..options });
         match result {
-            Err(Error::TimeLimit) => meter.heed(StopReason::TimeLimit),
-            Err(Error::Cancelled) => meter.heed(StopReason::Cancelled),
+            Err(Error::TimeLimit) => meter.clock.stop(StopReason::TimeLimit),
+            Err(Error::Cancelled) => meter.clock.stop(StopReason::Cancelled),
             _ => {}
         }
         result

@@ -6,7 +6,7 @@ use crate::{Engine, Variable};
 pub struct Optimum {
     pub(crate) values: Vec<f64>,
     pub(crate) objective: f64,
-    /// As the evidence gives it.
+    /// The checked bound, which is not rounded to the objective.
     pub(crate) bound: f64,
     pub(crate) is_proven: bool,
     pub(crate) engine: Engine,

@@ -1,7 +1,42 @@
-use crate::Engine;
+use std::fmt::{self, Display};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
+
+/// The solver behind a program.
+///
+/// Clarabel and minilp are the default features `clarabel` and `minilp`. Without one, microlp answers
+/// in its place.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Engine {
+    /// microlp for small and for integer programs, and Clarabel for the rest. If the arithmetic of
+    /// one fails on a program without integers, the other takes over, up to 4,000 rows.
+    #[default]
+    Automatic,
+    /// The simplex method of minilp, for small programs with numbers of like size.
+    ///
+    /// It gives no prices, so another engine supplies those that prove its values. It cannot be
+    /// stopped, so under a time limit or a cancel flag it is replaced above 200 rows. It has no
+    /// guard against cycling. Its panics count as failures, after the process's panic hook has run.
+    Minilp,
+    /// The simplex method and branch and bound of microlp. It returns a vertex.
+    Microlp,
+    /// The interior-point method of Clarabel. Among equally good solutions it returns one from
+    /// the middle, and a value that belongs on a bound comes back only near it.
+    Clarabel,
+}
+
+impl Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Automatic => "automatic",
+            Self::Minilp => "minilp",
+            Self::Microlp => "microlp",
+            Self::Clarabel => "Clarabel",
+        })
+    }
+}
 
 /// The engine and the limits for [`Program::solve_with`](crate::Program::solve_with).
 #[derive(Clone, Debug)]

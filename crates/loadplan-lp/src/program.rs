@@ -132,7 +132,7 @@ impl Program {
         };
         if lower > upper {
             let fault = refuse_bounds(given, "give a range that holds a whole number");
-            self.keep(fault, "variable", self.columns.len());
+            self.note_fault(fault, "variable", self.columns.len());
         }
         self.push_column(Column { cost, lower, upper, integer: true })
     }
@@ -185,8 +185,8 @@ impl Program {
     pub(crate) fn remove_term(&mut self, row: usize, column: usize) {
         let row = &mut self.rows[row];
         let terms = &mut self.terms[row.span()];
-        if let Some(place) = terms.iter().position(|term| term.column == column) {
-            terms[place..].rotate_left(1);
+        if let Some(position) = terms.iter().position(|term| term.column == column) {
+            terms[position..].rotate_left(1);
             row.end -= 1;
         }
     }
@@ -209,11 +209,11 @@ impl Program {
         let index = self.columns.len();
         let Column { cost, lower, upper, .. } = column;
         if !cost.is_finite() {
-            self.keep(refuse("cost", cost, FINITE), "variable", index);
+            self.note_fault(refuse("cost", cost, FINITE), "variable", index);
         }
         if !(lower <= upper && lower < f64::INFINITY && upper > f64::NEG_INFINITY) {
             let fault = refuse_bounds((lower, upper), "give a range that holds a finite number");
-            self.keep(fault, "variable", index);
+            self.note_fault(fault, "variable", index);
         }
         self.columns.push(column);
         Variable(index)
@@ -245,10 +245,10 @@ impl Program {
             }
             if column >= self.columns.len() {
                 let fault = InputError::new("variable", column, "use a variable of this program");
-                self.keep(fault, "row", index);
+                self.note_fault(fault, "row", index);
             } else if !coefficient.is_finite() {
                 let remedy = format!("{FINITE} for variable {column}");
-                self.keep(refuse("coefficient", coefficient, remedy), "row", index);
+                self.note_fault(refuse("coefficient", coefficient, remedy), "row", index);
             } else if coefficient != 0.0 {
                 self.terms[end] = Term { column, coefficient };
                 end += 1;
@@ -256,13 +256,13 @@ impl Program {
         }
         self.terms.truncate(end);
         if !limit.is_finite() {
-            self.keep(refuse("limit", limit, FINITE), "row", index);
+            self.note_fault(refuse("limit", limit, FINITE), "row", index);
         }
         self.rows.push(Row { start, end, relation, limit });
     }
 
     #[cold]
-    fn keep(&mut self, fault: InputError, kind: &str, index: usize) {
+    fn note_fault(&mut self, fault: InputError, kind: &str, index: usize) {
         self.fault.get_or_insert_with(|| fault.about(format_args!("{kind} {index}")));
     }
 }

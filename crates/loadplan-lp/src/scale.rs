@@ -1,13 +1,12 @@
 //! Engines have absolute tolerances, so they get a copy of the program with numbers near 1. All
 //! factors are powers of two, which change no digit: a check of the copy holds for the original.
 //!
-//! Integers keep the unit 1. Their coefficients are often deliberately huge, so they have no say in
-//! the scale of a row that also has real variables.
+//! Integers keep the unit 1. Their coefficients are often deliberately huge, so a row that also has
+//! real variables is scaled by the real ones alone.
 
-use crate::engine::Halt;
+use crate::halt::Halt;
 use crate::limits::Limits;
 use crate::program::{Program, Row, Term};
-use petgraph::unionfind::UnionFind;
 
 /// How the unit of each variable is chosen.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -99,8 +98,8 @@ impl Scaled {
     }
 }
 
-/// Whether one unit can serve all variables: each weighs in some row that it shares. A tiny
-/// coefficient here and there does no harm.
+/// Whether one unit can serve all variables. That needs each variable to have, in some row with
+/// others, a coefficient within a factor of 2^10 of that row's largest.
 pub(crate) fn has_like_columns(program: &Program) -> bool {
     let mut weights = vec![None; program.columns.len()];
     for row in program.rows.iter().filter(|row| row.span().len() > 1) {
@@ -215,6 +214,8 @@ fn uniform_exponent(program: &Program) -> i32 {
 /// mean, in the sense of least squares.
 pub(crate) fn balanced_exponents(program: &Program, limits: &Limits) -> Result<Vec<i32>, Halt> {
     const MOST_STEPS: usize = 200;
+    // The exponents are rounded in the end, so a rough solution will do.
+    const SETTLED: f64 = 1e-3;
     let width = program.columns.len();
     // Sums, for each column, how far its entries stand above the means of their rows.
     let deviations = |entry: &dyn Fn(&Term) -> f64| {
@@ -234,7 +235,7 @@ pub(crate) fn balanced_exponents(program: &Program, limits: &Limits) -> Result<V
     let mut direction = residual.clone();
     let mut size = dot(&residual, &residual);
     for _ in 0..MOST_STEPS {
-        if size < 1e-3 {
+        if size < SETTLED {
             break;
         }
         limits.check()?;
@@ -252,8 +253,9 @@ pub(crate) fn balanced_exponents(program: &Program, limits: &Limits) -> Result<V
     Ok(exponents.iter().map(|exponent| exponent.round().clamp(-1e4, 1e4) as i32).collect())
 }
 
-/// The coefficients leave one factor open for each group of variables that rows connect. Limits
-/// and bounds settle it; a group with neither gets costs as large as those of the others.
+/// Shifts the balanced exponents. Balancing leaves one common factor open for each group of
+/// variables that rows connect, and the group's limits and bounds settle it. A group without any is
+/// scaled so that its costs are as large as those of the other groups.
 fn fitted_to_hints(program: &Program, mut exponents: Vec<i32>, scaling: Scaling) -> Vec<i32> {
     let groups = groups(program);
     let mut hints = vec![GroupHints::default(); groups.len()];
@@ -280,13 +282,22 @@ fn fitted_to_hints(program: &Program, mut exponents: Vec<i32>, scaling: Scaling)
 
 /// For each column, one column that stands for all those connected to it.
 pub(crate) fn groups(program: &Program) -> Vec<usize> {
-    let mut groups = UnionFind::new(program.columns.len());
+    // A union-find forest, in which every column points to a lower one or to itself.
+    let mut groups = Vec::from_iter(0..program.columns.len());
+    let root = |groups: &mut [usize], mut column: usize| {
+        while groups[column] != column {
+            groups[column] = groups[groups[column]];
+            column = groups[column];
+        }
+        column
+    };
     for row in &program.rows {
         for (left, right) in real_terms(program, row).zip(real_terms(program, row).skip(1)) {
-            groups.union(left.column, right.column);
+            let (left, right) = (root(&mut groups, left.column), root(&mut groups, right.column));
+            groups[left.max(right)] = left.min(right);
         }
     }
-    groups.into_labeling()
+    (0..groups.len()).map(|column| root(&mut groups, column)).collect()
 }
 
 /// log2 |number|, rounded down.

@@ -1,5 +1,5 @@
-//! A limit can be written as an equation with a variable that takes up what is left. If the limit is
-//! loose, that variable is huge, and would set the scale. As an inequality it can be left out.
+//! Turns equations with a slack variable into inequalities. A loose limit that is written that way
+//! has a huge slack, which would set the scale. As an inequality it can be left out.
 
 use crate::program::{Program, Relation, Term};
 use crate::sum::Sum;

@@ -1,4 +1,4 @@
-use crate::engine::Halt;
+use crate::halt::Halt;
 use crate::limits::Limits;
 use crate::{Engine, Error, Optimum, Options, Program, effort, integer, linear};
 

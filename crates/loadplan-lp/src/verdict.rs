@@ -1,10 +1,16 @@
 //! Engines say "infeasible" or "unbounded" when their arithmetic breaks down, too. A claim stands
 //! only with a proof, which comes from a second program that always has an optimum.
 
-use crate::engine::{Answer, Engine, Halt, Pace};
+use crate::Engine;
+use crate::engine::{Answer, Pace};
 use crate::evidence::{self, dual_bound};
+use crate::halt::Halt;
 use crate::limits::Limits;
 use crate::program::{Program, Relation};
+use crate::tolerance::without_noise;
+
+/// Guesses at the share of a direction's largest entry below which an entry is noise.
+const NOISE_SHARES: [f64; 4] = [1e-12, 0.0, 1e-9, 1e-6];
 
 /// Returns an engine's `claim` about a scaled program once it is proven, or else what is known.
 pub(crate) fn confirm(claim: Halt, program: &Program, limits: &Limits) -> Halt {
@@ -40,8 +46,7 @@ fn unbounded(program: &Program, limits: &Limits) -> Result<(), Halt> {
         return infeasible(program, limits);
     }
     let proves = |answer: &mut Answer| {
-        let directions =
-            [1e-12, 0.0, 1e-9, 1e-6].map(|share| evidence::without_noise(&answer.values, share));
+        let directions = NOISE_SHARES.map(|share| without_noise(&answer.values, share));
         let descends = |direction: &Vec<f64>| evidence::descends_endlessly(program, direction);
         Ok(directions.into_iter().find(descends).map(Halt::Unbounded))
     };

@@ -3,16 +3,18 @@
 
 use std::ops::RangeInclusive;
 
-use loadplan_lp::{Error, Options, Program, Variable};
+use loadplan_core::RELATIVE_TOLERANCE;
+use loadplan_lp::{Program, Variable};
 
-use super::orders::Order;
-use super::{Branch, Expansion};
+use super::branch::{self, Counts, Expansion, FIRST, LAST, MESSAGES};
 use crate::bound::Prices;
 use crate::model::Node;
 use crate::search::Search;
-use crate::sizing;
 
-/// The rows about conflicts are dense, so more workers than this make one solve too slow.
+use crate::tolerance::SOLVER_ERROR;
+
+/// The rows about workers that wait for each other's messages are dense, so more workers than this
+/// make one solve too slow.
 const MOST_WORKERS: usize = 40;
 
 /// With more workers in steady use, conflicts average out and the relaxation adds next to nothing.
@@ -21,25 +23,17 @@ const MOST_PRICED: usize = 24;
 pub(super) struct Relaxation {
     /// The workers that a better plan may use, in units of `load_unit` and `time_unit`.
     pub nodes: Vec<Node>,
-    /// Their places in the caller's list.
+    /// Each node's index among the job's workers.
     pub indices: Vec<usize>,
-    /// Whether each is busy enough for its own time to need describing closely.
+    /// Whether each worker is busy enough to get the detailed rows on its overlap and idle time.
     busy: Vec<bool>,
-    /// The least sending time per unit of the workers left out. They count as one that needs no
-    /// time to compute.
+    /// The least sending time per unit of load among the workers that are left out. Together they
+    /// count as one worker that needs no time to compute.
     others_rate: Option<f64>,
     pub load: f64,
     pub time_unit: f64,
     lengths: RangeInclusive<usize>,
 }
-
-/// For each worker, ranges for its messages and for whether it is first and last.
-#[derive(Clone)]
-pub(super) struct Counts(Vec<[(f64, f64); 3]>);
-
-const MESSAGES: usize = 0;
-const FIRST: usize = 1;
-const LAST: usize = 2;
 
 #[derive(Clone, Copy)]
 struct Variables {
@@ -50,18 +44,19 @@ struct Variables {
 }
 
 impl Relaxation {
-    /// Drops the workers that no better plan can use. `None` if too many have a price.
+    /// The relaxation and its root, without the workers that no better plan can use. `None` if too
+    /// many workers have a price.
     pub fn new(search: &mut Search, lengths: RangeInclusive<usize>) -> Option<(Self, Counts)> {
         let (job, makespan) = (search.job, search.makespan());
         let all = job.finite_nodes();
         let prices = Prices::new(&all);
-        let affordable_regret =
-            (prices.throughput * makespan - job.load).max(0.0) + 1e-9 * job.load;
+        let affordable_loss =
+            (prices.throughput * makespan - job.load).max(0.0) + RELATIVE_TOLERANCE * job.load;
         let most_messages = |node: &Node| {
-            let by_regret = affordable_regret / prices.regret(node);
+            let by_loss = affordable_loss / prices.least_loss(node);
             // With a margin for rounding, so that the best plan so far stays among those covered.
-            let by_startups = makespan * (1.0 + 1e-9) / node.startup;
-            by_startups.min(by_regret).min(*lengths.end() as f64).floor()
+            let by_startups = makespan * (1.0 + RELATIVE_TOLERANCE) / node.startup;
+            by_startups.min(by_loss).min(*lengths.end() as f64).floor()
         };
         let mut indices: Vec<usize> =
             (0..all.len()).filter(|&index| most_messages(&all[index]) >= 1.0).collect();
@@ -71,22 +66,16 @@ impl Relaxation {
         }
         let mut others_rate = None;
         if indices.len() > MOST_WORKERS {
-            let rate = |&index: &usize| all[index].sending(all[index].memory) / all[index].memory;
+            let rate = |&index: &usize| all[index].least_sending_rate();
             indices.sort_by(|a, b| rate(a).total_cmp(&rate(b)));
             others_rate = Some(rate(&indices[MOST_WORKERS]));
             indices.truncate(MOST_WORKERS);
         }
         let count = search.chunks().len().max(job.least_messages()) as f64;
         let (load_unit, time_unit) = (job.load / count, makespan / count);
-        let scaled = |&index: &usize| Node {
-            startup: all[index].startup / time_unit,
-            transfer: all[index].transfer * load_unit / time_unit,
-            compute: all[index].compute * load_unit / time_unit,
-            memory: all[index].memory / load_unit,
-        };
         let mut occupied = vec![0.0; all.len()];
         for &(worker, load) in search.chunks() {
-            occupied[worker] += all[worker].sending(load) + all[worker].compute * load;
+            occupied[worker] += all[worker].duration(load);
         }
         let range = |&index: &usize| {
             let most = most_messages(&all[index]);
@@ -94,10 +83,10 @@ impl Relaxation {
         };
         let root = Counts(indices.iter().map(range).collect());
         let relaxation = Self {
-            nodes: indices.iter().map(scaled).collect(),
+            nodes: indices.iter().map(|&index| all[index].in_units(load_unit, time_unit)).collect(),
             busy: indices
                 .iter()
-                .map(|&i| prices.workers[i] > 0.0 || occupied[i] > 0.4 * makespan)
+                .map(|&index| prices.workers[index] > 0.0 || occupied[index] > 0.4 * makespan)
                 .collect(),
             indices,
             others_rate: others_rate.map(|rate| rate * load_unit / time_unit),
@@ -108,26 +97,21 @@ impl Relaxation {
         Some((relaxation, root))
     }
 
-    /// Solves the relaxation, and branches on a fractional count. If all are whole and few, it hands
-    /// them to `orders`. Otherwise it branches on who is last, who is first, and who is used.
+    /// Solves the relaxation, and branches on a fractional count of messages. If the counts are
+    /// whole and small, their orders become a branch. Otherwise it branches on who is last, who is
+    /// first, and who is used.
     pub fn split(&self, counts: Counts, longest_order: usize, search: &mut Search) -> Expansion {
         let (program, unknowns) = self.program(&counts);
-        // Its rows about conflicts are dense.
+        // The rows on idle time are dense, and cost more than `solve` counts.
         search
             .meter
             .spend(150 * self.nodes.len() * self.busy.iter().filter(|&&busy| busy).count().pow(2));
-        let optimum = match sizing::solve(
-            &program,
-            super::SIMPLEX_ROWS,
-            Options::default(),
-            &mut search.meter,
-        ) {
+        let optimum = match branch::solve(&program, search) {
             Ok(optimum) => optimum,
-            Err(Error::Infeasible) => return Expansion::EMPTY,
-            Err(_) => return Expansion::UNKNOWN,
+            Err(expansion) => return expansion,
         };
         let value = |worker: usize, which: usize| {
-            unknowns[worker].map_or(0.0, |u| optimum.value(u.integers[which]))
+            unknowns[worker].map_or(0.0, |variables| optimum.value(variables.integers[which]))
         };
         let workers = 0..self.nodes.len();
         let most_fractional = |which: usize| {
@@ -135,20 +119,23 @@ impl Relaxation {
                 |&worker: &usize| (value(worker, which) - value(worker, which).round()).abs();
             let worker = workers.clone().max_by(|a, b| distance(a).total_cmp(&distance(b)))?;
             let below = value(worker, which).floor();
-            (distance(&worker) > 1e-6).then(|| counts.cut(worker, which, &[below]))
+            (distance(&worker) > SOLVER_ERROR).then(|| counts.cut(worker, which, &[below]))
         };
-        let is_short =
-            workers.clone().map(|w| value(w, MESSAGES)).sum::<f64>() < longest_order as f64 + 0.5;
+        let is_short = workers.clone().map(|worker| value(worker, MESSAGES)).sum::<f64>()
+            < longest_order as f64 + 0.5;
         let children = most_fractional(MESSAGES).or_else(|| {
             if is_short && self.others_rate.is_none() {
-                let open =
-                    workers.clone().filter(|&w| counts.0[w][MESSAGES].0 < counts.0[w][MESSAGES].1);
-                let messages = workers.clone().map(|w| value(w, MESSAGES).round());
+                let open = workers
+                    .clone()
+                    .filter(|&worker| counts.0[worker][MESSAGES].0 < counts.0[worker][MESSAGES].1);
+                let messages = workers.clone().map(|worker| value(worker, MESSAGES).round());
                 return Some(counts.all_but(open, &messages.collect::<Vec<_>>()));
             }
             // The rows about a worker's own first and last chunk apply once it is sure to be used.
-            let unsure = |&w: &usize| {
-                self.busy[w] && counts.0[w][MESSAGES].0 == 0.0 && value(w, MESSAGES) > 0.5
+            let unsure = |&worker: &usize| {
+                self.busy[worker]
+                    && counts.0[worker][MESSAGES].0 == 0.0
+                    && value(worker, MESSAGES) > 0.5
             };
             let used =
                 || workers.clone().find(unsure).map(|worker| counts.cut(worker, MESSAGES, &[0.0]));
@@ -165,30 +152,48 @@ impl Relaxation {
             integers: ranges.map(|(least, most)| program.variable(0.0, least..=most)),
             end_chunks: [(); 2].map(|()| program.variable(0.0, 0.0..)),
         };
-        let unknowns: Vec<_> =
-            counts.0.iter().map(|r| (r[MESSAGES].1 > 0.0).then(|| declare(r))).collect();
-        let present: Vec<(usize, &Node, Variables)> =
-            (0..self.nodes.len()).filter_map(|w| Some((w, &self.nodes[w], unknowns[w]?))).collect();
-        let each =
-            |pick: fn(&Variables) -> Variable| present.iter().map(move |(.., u)| (pick(u), 1.0));
+        let unknowns: Vec<_> = counts
+            .0
+            .iter()
+            .map(|ranges| (ranges[MESSAGES].1 > 0.0).then(|| declare(ranges)))
+            .collect();
+        let present: Vec<(usize, &Node, Variables)> = (0..self.nodes.len())
+            .filter_map(|worker| Some((worker, &self.nodes[worker], unknowns[worker]?)))
+            .collect();
+        let each = |pick: fn(&Variables) -> Variable| {
+            present.iter().map(move |(.., variables)| (pick(variables), 1.0))
+        };
         let others = self.others_rate.map(|rate| (program.variable(0.0, 0.0..), rate));
-        program.equal(each(|u| u.load).chain(others.map(|(load, _)| (load, 1.0))), self.load);
+        program.equal(
+            each(|variables| variables.load).chain(others.map(|(load, _)| (load, 1.0))),
+            self.load,
+        );
         if others.is_none() {
-            program.equal(each(|u| u.integers[FIRST]), 1.0);
-            program.equal(each(|u| u.integers[LAST]), 1.0);
-            program.at_least(each(|u| u.integers[MESSAGES]), *self.lengths.start() as f64);
+            program.equal(each(|variables| variables.integers[FIRST]), 1.0);
+            program.equal(each(|variables| variables.integers[LAST]), 1.0);
+            program.at_least(
+                each(|variables| variables.integers[MESSAGES]),
+                *self.lengths.start() as f64,
+            );
         } else {
-            program.at_most(each(|u| u.integers[FIRST]).chain(each(|u| u.integers[LAST])), 0.0);
+            program.at_most(
+                each(|variables| variables.integers[FIRST])
+                    .chain(each(|variables| variables.integers[LAST])),
+                0.0,
+            );
         }
         if *self.lengths.end() < crate::MAX_MESSAGES {
-            program.at_most(each(|u| u.integers[MESSAGES]), *self.lengths.end() as f64);
+            program.at_most(
+                each(|variables| variables.integers[MESSAGES]),
+                *self.lengths.end() as f64,
+            );
         }
         // The sender's time, and then the last chunk's computing.
-        let sender = present.iter().flat_map(|(_, node, u)| {
+        let sender = present.iter().flat_map(|(_, node, variables)| {
             [
-                (u.integers[MESSAGES], node.startup),
-                (u.load, node.transfer),
-                (u.end_chunks[1], node.compute),
+                (variables.integers[MESSAGES], node.startup),
+                (variables.load, node.transfer),
+                (variables.end_chunks[1], node.compute),
             ]
         });
         program.at_most(sender.chain(others).chain([(makespan, -1.0)]), 0.0);
@@ -223,8 +228,9 @@ impl Relaxation {
             }
             let is_used = counts.0[worker][MESSAGES].0 >= 1.0;
             span.push((overlap(&mut program, node, variables, is_used), -1.0));
-            // While another's message lasts longer than this worker's memory does, it stands idle.
-            // Choosing those others by their empty or their full messages gives two rows.
+            // A worker stands idle while another's message outlasts the work that fits in its
+            // memory. Whether a message does is judged once as if it were empty, and once as if it
+            // were full, which gives two rows.
             let memory_lasts = node.compute * memory;
             let others = || present.iter().filter(|other| other.0 != worker);
             let stalls =
@@ -232,16 +238,16 @@ impl Relaxation {
             let rows_differ =
                 others().any(|(_, other, _)| stalls(other, 0.0) != stalls(other, 1.0));
             for share in [0.0, 1.0].into_iter().take(1 + usize::from(rows_differ)) {
-                let idle = others().flat_map(|(_, other, u)| match stalls(other, share) {
+                let idle = others().flat_map(|(_, other, variables)| match stalls(other, share) {
                     true => [
-                        (u.integers[MESSAGES], other.startup - memory_lasts),
-                        (u.load, other.transfer),
-                        (u.integers[FIRST], memory_lasts),
+                        (variables.integers[MESSAGES], other.startup - memory_lasts),
+                        (variables.load, other.transfer),
+                        (variables.integers[FIRST], memory_lasts),
                     ],
                     false => [
-                        (u.integers[FIRST], other.startup),
-                        (u.end_chunks[0], other.transfer),
-                        (u.load, 0.0),
+                        (variables.integers[FIRST], other.startup),
+                        (variables.end_chunks[0], other.transfer),
+                        (variables.load, 0.0),
                     ],
                 });
                 program.at_most(span.iter().copied().chain(idle), 0.0);
@@ -255,14 +261,15 @@ impl Relaxation {
 fn overlap(program: &mut Program, node: &Node, variables: Variables, is_used: bool) -> Variable {
     let Node { startup, transfer, compute, memory } = *node;
     let (load, messages) = (variables.load, variables.integers[MESSAGES]);
-    // Its own first and last chunk. Unless it is sure to be used, both are taken as absent.
+    // The sizes of this worker's first and last chunk. Both are 0 unless the worker is sure to be
+    // used.
     let present = f64::from(is_used);
     let [first, last] = [(); 2].map(|()| program.variable(0.0, 0.0..=present * memory));
     let overlap = program.variable(0.0, 0.0..);
     let mut at_most = |terms: &[(Variable, f64)], constant: f64| {
         program.at_least(terms.iter().copied().chain([(overlap, -1.0)]), -constant * present);
     };
-    // Not during its first message, and not while it computes its last chunk.
+    // There is no overlap during its first message, nor while it computes its last chunk.
     at_most(&[(messages, startup), (load, transfer), (first, -transfer)], -startup);
     at_most(&[(load, compute), (last, -compute)], 0.0);
     // A message overlaps at most the work that fits beside it.
@@ -278,41 +285,4 @@ fn overlap(program: &mut Program, node: &Node, variables: Variables, is_used: bo
     ];
     at_most(&pairs, -rate * memory);
     overlap
-}
-
-impl Counts {
-    pub fn bytes(&self) -> usize {
-        size_of_val(&self.0[..])
-    }
-
-    /// Splits one range just above each of `cuts`.
-    fn cut(&self, worker: usize, which: usize, cuts: &[f64]) -> Vec<Branch> {
-        let (mut least, most) = self.0[worker][which];
-        let mut parts = Vec::new();
-        for &end in cuts.iter().chain([&most]) {
-            if least <= end.min(most) {
-                let mut part = self.clone();
-                part.0[worker][which] = (least, end.min(most));
-                parts.push(Branch::Counts(part));
-            }
-            least = least.max(end + 1.0);
-        }
-        parts
-    }
-
-    /// The orders of exactly these `messages`, and branches for all the other counts.
-    fn all_but(&self, open: impl Iterator<Item = usize>, messages: &[f64]) -> Vec<Branch> {
-        let mut rest = self.clone();
-        let mut parts = Vec::new();
-        for worker in open {
-            let count = messages[worker];
-            let differs = |part: &Branch| !matches!(part, Branch::Counts(c) if c.0[worker][MESSAGES] == (count, count));
-            parts.extend(
-                rest.cut(worker, MESSAGES, &[count - 1.0, count]).into_iter().filter(differs),
-            );
-            rest.0[worker][MESSAGES] = (count, count);
-        }
-        parts.push(Branch::Order(Order::of(messages.iter().map(|&count| count as usize))));
-        parts
-    }
 }

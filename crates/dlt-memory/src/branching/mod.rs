@@ -5,6 +5,7 @@
 //! from a linear relaxation. So the least of those floors bounds every plan, at any moment.
 //! `docs/methods.md` outlines the relaxations.
 
+mod branch;
 mod counts;
 mod orders;
 
@@ -13,43 +14,12 @@ use std::collections::BTreeMap;
 
 use ordered_float::OrderedFloat;
 
-use self::counts::{Counts, Relaxation};
-use self::orders::Order;
+use self::branch::Branch;
+use self::counts::Relaxation;
 use crate::search::Search;
-
-/// Branching needs a vertex, which is worth the simplex method's time up to this size.
-const SIMPLEX_ROWS: usize = 400;
 
 /// The open branches may take about this much memory.
 const MOST_OPEN_BYTES: usize = 1 << 29;
-
-/// A set of plans.
-enum Branch {
-    Counts(Counts),
-    Order(Order),
-}
-
-impl Branch {
-    fn bytes(&self) -> usize {
-        2 * size_of::<Self>()
-            + match self {
-                Self::Counts(counts) => counts.bytes(),
-                Self::Order(order) => order.bytes(),
-            }
-    }
-}
-
-/// What solving a branch's relaxation gave.
-struct Expansion {
-    floor: f64,
-    /// `None` if it cannot be split further.
-    children: Option<Vec<Branch>>,
-}
-
-impl Expansion {
-    const EMPTY: Self = Self { floor: f64::INFINITY, children: Some(Vec::new()) };
-    const UNKNOWN: Self = Self { floor: 0.0, children: None };
-}
 
 /// Searches the plans whose number of messages is in `lengths`, lowest floor first, and returns a
 /// floor for them. Orders are searched up to `longest_order` messages. It ends when the meter
@@ -97,6 +67,7 @@ pub(crate) fn close_gap(
             open.insert(key(floor, serial), branch);
         }
     }
-    // Among all plans is the best one, so a floor above that is false, and must not be hidden.
+    // When all plans are covered, a floor above the best makespan is a fault, which the incumbent
+    // must see.
     if covers_all { settled_floor } else { settled_floor.min(search.makespan()) }
 }

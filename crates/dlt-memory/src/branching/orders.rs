@@ -5,31 +5,13 @@
 //! completion. Once the order is whole, the shortest run of chunks that overfills a memory is split:
 //! it fits, or its first chunk is done before its last is sent.
 
-use loadplan_lp::{Error, Optimum, Options, Program, Variable};
+use loadplan_core::RELATIVE_TOLERANCE;
+use loadplan_lp::{Optimum, Options, Program, Variable};
 
+use super::branch::{self, Branch, Decision, Expansion, Order};
 use super::counts::Relaxation;
-use super::{Branch, Expansion};
 use crate::model::Message;
 use crate::search::Search;
-use crate::sizing;
-
-#[derive(Clone)]
-pub(super) struct Order {
-    /// The worker of each chunk; a worker's chunks stand together, in their order.
-    owners: Vec<usize>,
-    /// The chunks sent first, in order, and those sent last, backwards.
-    head: Vec<usize>,
-    tail: Vec<usize>,
-    decisions: Vec<Decision>,
-}
-
-/// A worker's chunks `first..=last` either fit together, or `first` is done before `last` is sent.
-#[derive(Clone, Copy)]
-struct Decision {
-    first: usize,
-    last: usize,
-    fit: bool,
-}
 
 #[derive(Clone, Copy)]
 struct Variables {
@@ -39,15 +21,6 @@ struct Variables {
 }
 
 impl Order {
-    pub fn of(counts: impl Iterator<Item = usize>) -> Self {
-        let owners = counts.enumerate().flat_map(|(worker, count)| vec![worker; count]).collect();
-        Self { owners, head: Vec::new(), tail: Vec::new(), decisions: Vec::new() }
-    }
-
-    pub fn bytes(&self) -> usize {
-        3 * size_of_val(&self.owners[..]) + size_of_val(&self.decisions[..])
-    }
-
     pub fn split(mut self, relaxation: &Relaxation, search: &mut Search) -> Expansion {
         // Once the rest belongs to one worker, its order is known.
         let middle: Vec<usize> = self.middle().collect();
@@ -56,15 +29,9 @@ impl Order {
             self.head.extend(self.tail.drain(..).rev());
         }
         let (program, unknowns) = self.program(relaxation);
-        let optimum = match sizing::solve(
-            &program,
-            super::SIMPLEX_ROWS,
-            Options::default(),
-            &mut search.meter,
-        ) {
+        let optimum = match branch::solve(&program, search) {
             Ok(optimum) => optimum,
-            Err(Error::Infeasible) => return Expansion::EMPTY,
-            Err(_) => return Expansion::UNKNOWN,
+            Err(expansion) => return expansion,
         };
         let floor = optimum.certified_bound() * relaxation.time_unit;
         if self.head.len() < self.owners.len() {
@@ -89,24 +56,25 @@ impl Order {
             .filter(|chunk| !self.head.contains(chunk) && !self.tail.contains(chunk))
     }
 
-    /// Each way to place one more chunk, at the ends in turn.
+    /// The branches that fix one more chunk, alternately at the tail and at the head. Of equal
+    /// workers only the first is tried.
     fn extensions(&self, relaxation: &Relaxation) -> Vec<Branch> {
         let middle: Vec<usize> = self.middle().collect();
         let by_worker: Vec<&[usize]> =
             middle.chunk_by(|&a, &b| self.owners[a] == self.owners[b]).collect();
         let count = |unplaced: &[usize]| {
-            self.owners.iter().filter(|&&w| w == self.owners[unplaced[0]]).count()
+            self.owners.iter().filter(|&&worker| worker == self.owners[unplaced[0]]).count()
         };
         let is_untouched = |unplaced: &[usize]| unplaced.len() == count(unplaced);
         let node = |unplaced: &[usize]| relaxation.nodes[self.owners[unplaced[0]]];
         let mut children = Vec::new();
-        for (place, unplaced) in by_worker.iter().enumerate() {
+        for (position, unplaced) in by_worker.iter().enumerate() {
             let is_twin = |other: &&[usize]| {
                 is_untouched(other)
                     && other.len() == unplaced.len()
                     && node(other) == node(unplaced)
             };
-            if is_untouched(unplaced) && by_worker[..place].iter().any(is_twin) {
+            if is_untouched(unplaced) && by_worker[..position].iter().any(is_twin) {
                 continue;
             }
             let mut child = self.clone();
@@ -130,15 +98,16 @@ impl Order {
             done: program.variable(0.0, 0.0..),
         };
         let unknowns: Vec<Variables> = (0..self.owners.len()).map(declare).collect();
-        program.equal(unknowns.iter().map(|u| (u.size, 1.0)), relaxation.load);
-        // `later` comes after the message `from`, if any, and then the messages `between`.
+        program.equal(unknowns.iter().map(|variables| (variables.size, 1.0)), relaxation.load);
+        // Adds a row: the time `later` comes after the message `from`, if any, and after the
+        // messages `between`.
         let mut sends = |from: Option<usize>, between: &[usize], later: Variable| {
             let chunks = || from.iter().chain(between).copied();
             let transfers = chunks().map(|chunk| (unknowns[chunk].size, -node(chunk).transfer));
             let start = from.map(|chunk| (unknowns[chunk].sent, -1.0));
             program.at_least(
                 transfers.chain(start).chain([(later, 1.0)]),
-                chunks().map(|c| node(c).startup).sum(),
+                chunks().map(|chunk| node(chunk).startup).sum(),
             );
         };
         let middle: Vec<usize> = self.middle().collect();
@@ -156,38 +125,45 @@ impl Order {
                 sends(Some(unplaced[unplaced.len() - 1]), &[], end);
             }
         }
-        for (chunk, u) in unknowns.iter().enumerate() {
-            let (this, same) =
+        for (chunk, variables) in unknowns.iter().enumerate() {
+            let (receiver, same) =
                 (node(chunk), |other| self.owners.get(other) == Some(&self.owners[chunk]));
             program.at_least(
-                [(u.done, 1.0), (u.sent, -1.0), (u.size, -this.transfer - this.compute)],
-                this.startup,
+                [
+                    (variables.done, 1.0),
+                    (variables.sent, -1.0),
+                    (variables.size, -receiver.transfer - receiver.compute),
+                ],
+                receiver.startup,
             );
             if !same(chunk + 1) {
-                program.at_least([(makespan, 1.0), (u.done, -1.0)], 0.0);
+                program.at_least([(makespan, 1.0), (variables.done, -1.0)], 0.0);
                 continue;
             }
             let next = unknowns[chunk + 1];
-            program.at_least([(next.done, 1.0), (u.done, -1.0), (next.size, -this.compute)], 0.0);
-            // The two limits on overlap that the relaxation of counts has in sum.
-            program.at_most(
-                [(u.done, 1.0), (next.sent, -1.0), (next.size, this.compute)],
-                this.compute * this.memory,
+            program.at_least(
+                [(next.done, 1.0), (variables.done, -1.0), (next.size, -receiver.compute)],
+                0.0,
             );
-            let per_spare = this.startup / this.memory;
+            // The two limits on overlap from `counts::overlap`, here for one pair of chunks.
+            program.at_most(
+                [(variables.done, 1.0), (next.sent, -1.0), (next.size, receiver.compute)],
+                receiver.compute * receiver.memory,
+            );
+            let per_spare = receiver.startup / receiver.memory;
             let sizes = [
-                (next.size, this.transfer + this.compute + per_spare),
-                (u.size, this.transfer + per_spare),
+                (next.size, receiver.transfer + receiver.compute + per_spare),
+                (variables.size, receiver.transfer + per_spare),
             ];
             program.at_most(
-                sizes.into_iter().chain([(next.done, -1.0), (u.done, 1.0)]),
-                this.sending(this.memory),
+                sizes.into_iter().chain([(next.done, -1.0), (variables.done, 1.0)]),
+                receiver.sending(receiver.memory),
             );
         }
         for &Decision { first, last, fit } in &self.decisions {
             if fit {
                 program.at_most(
-                    unknowns[first..=last].iter().map(|u| (u.size, 1.0)),
+                    unknowns[first..=last].iter().map(|variables| (variables.size, 1.0)),
                     node(first).memory,
                 );
             } else {
@@ -204,19 +180,26 @@ impl Order {
         optimum: &Optimum,
         unknowns: &[Variables],
     ) -> (Vec<Message>, Option<(usize, usize)>) {
-        const ROUNDING: f64 = 1e-9;
         let mut overflows = Vec::new();
         let read_message = |&last: &usize| {
             let worker = self.owners[last];
-            let sent = optimum.value(unknowns[last].sent) + ROUNDING * optimum.objective();
+            let sent =
+                optimum.value(unknowns[last].sent) + RELATIVE_TOLERANCE * optimum.objective();
             let (mut depth, mut held) = (0, optimum.value(unknowns[last].size));
             for first in (0..last).rev().take_while(|&first| self.owners[first] == worker) {
-                let decided = self.decisions.iter().find(|d| (d.first, d.last) == (first, last));
-                if optimum.value(unknowns[first].done) <= sent || decided.is_some_and(|d| !d.fit) {
+                let decided = self
+                    .decisions
+                    .iter()
+                    .find(|decision| (decision.first, decision.last) == (first, last));
+                if optimum.value(unknowns[first].done) <= sent
+                    || decided.is_some_and(|decision| !decision.fit)
+                {
                     break;
                 }
                 (depth, held) = (depth + 1, held + optimum.value(unknowns[first].size));
-                if held > relaxation.nodes[worker].memory * (1.0 + ROUNDING) && decided.is_none() {
+                if held > relaxation.nodes[worker].memory * (1.0 + RELATIVE_TOLERANCE)
+                    && decided.is_none()
+                {
                     overflows.push((first, last));
                 }
             }

@@ -5,8 +5,9 @@
 use loadplan_core::solver::Meter;
 
 use super::PricedWorkers;
+use crate::model::Chunks;
 use crate::model::Node;
-use crate::model::job::NEGLIGIBLE_SHARE;
+use crate::tolerance::{NEGLIGIBLE_SHARE, ROUNDING};
 
 /// With more workers in use, conflicts average out and list scheduling does as well.
 const MOST_WORKERS: usize = 24;
@@ -39,11 +40,7 @@ struct Step {
 }
 
 /// A few good schedules that differ in their endings, the best first.
-pub(super) fn search(
-    priced: &PricedWorkers,
-    load: f64,
-    meter: &mut Meter,
-) -> Vec<Vec<(usize, f64)>> {
+pub(super) fn search(priced: &PricedWorkers, load: f64, meter: &mut Meter) -> Vec<Chunks> {
     let Some(members) = shortlist(priced) else { return Vec::new() };
     let stages = (1.5 * priced.messages(load)).ceil() as usize + 2;
     let work_per_state = members.len() * (members.len() + 40);
@@ -60,7 +57,7 @@ pub(super) fn search(
     beam.expand(0, 0);
     for stage in 1..=stages {
         let mut steps = std::mem::take(&mut beam.waiting[stage]);
-        for step in best_distinct(&mut steps, width, 1e-12 * load) {
+        for step in best_distinct(&mut steps, width, ROUNDING * load) {
             let state = beam.take(step);
             beam.expand(state, stage);
             if !meter.spend(work_per_state) {
@@ -72,20 +69,22 @@ pub(super) fn search(
     best_distinct(&mut endings, ENDINGS_KEPT, 0.0).map(|ending| beam.chunks_up_to(ending)).collect()
 }
 
-/// The workers with a price, and those nearest to having one.
+/// The workers that have a price, and the six with the next cheapest links. `None` if those are too
+/// many.
 fn shortlist(priced: &PricedWorkers) -> Option<Vec<Member>> {
     let member =
         |(&worker, &price): (&usize, &f64)| Member { worker, node: priced.nodes[worker], price };
     let mut members: Vec<Member> =
         priced.members.iter().zip(&priced.prices.workers).map(member).collect();
     let with_price = members.iter().filter(|member| member.price > 0.0).count();
-    let cost = |member: &Member| member.node.sending(member.node.memory) / member.node.memory;
-    members.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
+
+    members.sort_by(|a, b| a.node.least_sending_rate().total_cmp(&b.node.least_sending_rate()));
     members.truncate(with_price + 6);
     (members.len() <= MOST_WORKERS).then_some(members)
 }
 
-/// The highest scores. Equal ones are nearly always the same messages in another order.
+/// The steps with the highest scores. Of those with equal scores only one is kept, since they are
+/// nearly always the same messages in another order.
 fn best_distinct(
     steps: &mut Vec<Step>,
     count: usize,
@@ -105,7 +104,8 @@ struct Beam {
     members: Vec<Member>,
     sender_price: f64,
     load: f64,
-    /// The states kept so far, and each one's last chunks side by side.
+    /// The step that led to each state kept so far. `last_chunks` has one entry for each state and
+    /// member.
     steps: Vec<Step>,
     last_chunks: Vec<LastChunk>,
     /// Candidates by how much they have sent.
@@ -135,7 +135,8 @@ impl Beam {
             self.members.iter().zip(last_chunks).enumerate()
         {
             let alone = clock.max(last.done_at);
-            // A chunk may fill just the time until a worker with a price wants its next one.
+            // One option is a chunk whose message ends just when a worker with a price needs its
+            // next one.
             let wanting =
                 self.members.iter().zip(last_chunks).filter(|(other, _)| other.price > 0.0);
             let next_wanted =
@@ -186,7 +187,7 @@ impl Beam {
         }
     }
 
-    fn chunks_up_to(&self, last: Step) -> Vec<(usize, f64)> {
+    fn chunks_up_to(&self, last: Step) -> Chunks {
         let path = std::iter::successors(Some(last), |step| {
             (step.parent > 0).then(|| self.steps[step.parent])
         });

@@ -10,26 +10,24 @@ use rand::{RngExt, SeedableRng};
 
 use super::PricedWorkers;
 use crate::local_search::edit;
-use crate::model::Message;
-use crate::model::Node;
+use crate::model::Chunks;
+use crate::model::{Message, Node};
 use crate::sizing;
+use crate::tolerance::SOLVER_ERROR;
 
 const LONGEST_CYCLE: usize = 9;
 const MOST_WORKERS: usize = 5;
 
+/// Where there are no start-ups, this small cost keeps chunks from shrinking for nothing.
+const MESSAGE_COST: f64 = 1e-5;
+
 /// One turn of the best cycle found, as (worker, size), using up to `work` steps.
-pub(super) fn search(
-    priced: &PricedWorkers,
-    work: u64,
-    meter: &mut Meter,
-) -> Option<Vec<(usize, f64)>> {
+pub(super) fn search(priced: &PricedWorkers, work: u64, meter: &mut Meter) -> Option<Chunks> {
     if priced.prices.workers.iter().filter(|&&price| price > 0.0).count() >= MOST_WORKERS {
         return None;
     }
     let mut members = priced.members.to_vec();
-    let cost = |worker: usize| {
-        priced.nodes[worker].sending(priced.nodes[worker].memory) / priced.nodes[worker].memory
-    };
+    let cost = |worker: usize| priced.nodes[worker].least_sending_rate();
     members.sort_by(|&a, &b| cost(a).total_cmp(&cost(b)));
     // A worker with a short start-up is worth having too, since it fits into small gaps.
     let quickest = members
@@ -72,15 +70,17 @@ pub(super) fn search(
             cycle[turn..]
                 .iter()
                 .chain(&cycle[..turn])
-                .map(|m| (m.worker, m.depth))
+                .map(|message| (message.worker, message.depth))
                 .collect::<Vec<_>>()
         };
         let throughput = *throughputs.entry((0..cycle.len()).map(key).min()).or_insert_with(|| {
             repeats_in_a_row = 0;
             let (throughput, sizes) = size(&nodes, &cycle, meter).unwrap_or_default();
-            if throughput > best.0 * (1.0 + 1e-6) {
-                let chunks =
-                    cycle.iter().zip(sizes).map(|(m, size)| (members[m.worker], size * load_unit));
+            if throughput > best.0 * (1.0 + SOLVER_ERROR) {
+                let chunks = cycle
+                    .iter()
+                    .zip(sizes)
+                    .map(|(message, size)| (members[message.worker], size * load_unit));
                 best = (throughput, chunks.filter(|chunk| chunk.1 > 0.0).collect());
             }
             throughput
@@ -106,22 +106,22 @@ fn might_reach(nodes: &[Node], cycle: &[Message], throughput: f64) -> bool {
 /// Sizes and times are multiplied by `turns`, which makes the ratio linear.
 fn size(nodes: &[Node], cycle: &[Message], meter: &mut Meter) -> Option<(f64, Vec<f64>)> {
     let mut program = Program::maximize();
-    // The small cost keeps chunks from shrinking for nothing where there are no start-ups.
-    let turns = program.variable(-1e-5 * cycle.len() as f64, 0.0..);
+
+    let turns = program.variable(-MESSAGE_COST * cycle.len() as f64, 0.0..);
     let unknowns: Vec<_> =
         cycle.iter().map(|_| [1.0, 0.0, 0.0].map(|gain| program.variable(gain, 0.0..))).collect();
     let count = cycle.len();
-    for (place, (message, &[size, sent, done])) in cycle.iter().zip(&unknowns).enumerate() {
+    for (position, (message, &[size, sent, done])) in cycle.iter().zip(&unknowns).enumerate() {
         let node = &nodes[message.worker];
         let sending = [(sent, 1.0), (turns, node.startup), (size, node.transfer)];
-        let next_sent = (unknowns[(place + 1) % count][1], -1.0);
-        program.at_most(sending.into_iter().chain([next_sent]), f64::from(place + 1 == count));
+        let next_sent = (unknowns[(position + 1) % count][1], -1.0);
+        program.at_most(sending.into_iter().chain([next_sent]), f64::from(position + 1 == count));
         program.at_most(sending.into_iter().chain([(size, node.compute), (done, -1.0)]), 0.0);
         // This worker's earlier chunks, each with how many periods back it lies.
-        let places = (1..).map(|back: usize| {
-            ((place + count - back % count) % count, (back + count - 1 - place) / count)
+        let positions = (1..).map(|back: usize| {
+            ((position + count - back % count) % count, (back + count - 1 - position) / count)
         });
-        let earlier = places.filter(|&(other, _)| cycle[other].worker == message.worker);
+        let earlier = positions.filter(|&(other, _)| cycle[other].worker == message.worker);
         let earlier: Vec<_> = earlier
             .map(|(other, periods)| (unknowns[other], periods as f64))
             .take(message.depth + 1)
@@ -140,7 +140,7 @@ fn size(nodes: &[Node], cycle: &[Message], meter: &mut Meter) -> Option<(f64, Ve
     let size = |(message, unknowns): (&Message, &[_; 3])| {
         let memory = nodes[message.worker].memory;
         Some((optimum.value(unknowns[0]) / turns).min(memory))
-            .filter(|&size| size > 1e-6 * memory)
+            .filter(|&size| size > SOLVER_ERROR * memory)
             .unwrap_or(0.0)
     };
     Some((optimum.objective(), cycle.iter().zip(&unknowns).map(size).collect()))

@@ -1,21 +1,21 @@
 //! List scheduling in O(log m) per message: whenever the sender is free, it serves the best-ranked
 //! worker that has room. Chunks are cut to end by a deadline, which is then tightened.
 
+use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_core::solver::Meter;
 
 use super::PricedWorkers;
-use super::lookahead::{Lookahead, Stake};
+use super::lookahead::{Candidate, Lookahead};
 use super::variants::{RANKINGS, RankedWorker, Start, Variant, variants_of};
 use crate::MAX_MESSAGES;
 use crate::bound::SteadyState;
-use crate::model::job::NEGLIGIBLE_SHARE;
+use crate::model::Chunks;
 use crate::model::timer::Timer;
 use crate::ready_queue::ReadyQueue;
+use crate::tolerance::NEGLIGIBLE_SHARE;
 
-/// To within this share, deadlines are tightened.
+/// Deadlines are tightened to within this share.
 const PRECISION: f64 = 2e-4;
-
-type Chunks = Vec<(usize, f64)>;
 
 enum Queue {
     Plain(ReadyQueue),
@@ -38,7 +38,8 @@ pub(super) fn best_variant(
     floor: f64,
     meter: &mut Meter,
 ) -> Option<Chunks> {
-    // A long job is compared on a part of it, over enough rounds for the ends not to decide.
+    // For a long job, the variants are compared on a part of the load, which has enough rounds that
+    // its start and end do not decide.
     let messages = priced.messages(load);
     let share = ((2_000.0 + 100.0 * priced.members.len() as f64) / messages).min(1.0);
     let until = meter.spent() + meter.remaining() / 3;
@@ -69,7 +70,7 @@ pub(crate) fn fewest_by(
     meter: &mut Meter,
 ) -> Option<Chunks> {
     let mut fewest: Option<Chunks> = None;
-    // The others do not heed the price of a message.
+    // Only the first two rankings respond to the price of a message.
     for variant in variants_of(priced, &RANKINGS[..2], true) {
         if !meter.spend(50 * priced.members.len()) {
             break;
@@ -90,11 +91,10 @@ impl Variant {
         to_beat: f64,
         meter: &mut Meter,
     ) -> Option<(f64, Chunks)> {
-        // Chunks are cut to end just at the deadline, so that must be earlier.
+        // Chunks are cut to end exactly at the deadline, so the deadline must lie before the
+        // makespan to beat.
         let mut best = self.run(priced, load, to_beat * (1.0 - PRECISION), meter)?;
-        let longest = |&(worker, chunk): &(usize, f64)| {
-            priced.nodes[worker].sending(chunk) + priced.nodes[worker].compute * chunk
-        };
+        let longest = |&(worker, chunk): &(usize, f64)| priced.nodes[worker].duration(chunk);
         // Balancing the ends cannot gain more than the last chunks take.
         let mut low = floor.max(best.0 - 3.0 * best.1.iter().map(longest).fold(0.0, f64::max));
         while best.0 - low > PRECISION * best.0 && meter.running() {
@@ -112,17 +112,17 @@ impl Variant {
             return Queue::Plain(ReadyQueue::new(self.first_reserve));
         }
         let sender_price = priced.prices.sender;
-        let stake = |&RankedWorker { worker, chunk }: &RankedWorker| {
+        let candidate = |&RankedWorker { worker, chunk }: &RankedWorker| {
             let node = &priced.nodes[worker];
             let profit = SteadyState::of(node, priced.best_parts(worker)).profit(sender_price);
             let sending = node.sending(chunk);
-            Stake {
+            Candidate {
                 sending,
                 price: profit.max(0.0),
-                regret: (sender_price * sending - chunk).max(0.0),
+                loss: (sender_price * sending - chunk).max(0.0),
             }
         };
-        Queue::Lookahead(Lookahead::new(self.ranking.iter().map(stake).collect(), sender_price))
+        Queue::Lookahead(Lookahead::new(self.ranking.iter().map(candidate).collect(), sender_price))
     }
 
     /// The makespan and the chunks, if all of `load` is done by `deadline`.
@@ -160,9 +160,10 @@ impl Variant {
             let in_time = ((deadline - start - node.startup) / (node.transfer + node.compute))
                 .min((deadline - timer.done_at(worker)) / node.compute);
             let chunk = wanted.min(in_time);
-            // A sliver would cost the others more than it brings.
+            // A tiny last chunk would delay the other workers by more than it gains.
             if chunk < wanted
-                && chunk * (node.transfer + node.compute) <= 0.25 * node.startup + 1e-9 * deadline
+                && chunk * (node.transfer + node.compute)
+                    <= 0.25 * node.startup + RELATIVE_TOLERANCE * deadline
             {
                 continue;
             }

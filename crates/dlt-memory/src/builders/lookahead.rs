@@ -1,107 +1,121 @@
-//! Chooses the next receiver with an eye on those that are about to run dry.
+//! Chooses the next receiver, allowing for the workers that are about to run out of work.
 //!
-//! A fast worker loses much by waiting for the end of another's message. So among the workers with room, one
-//! whose message fits the time until then may go first, or the sender may wait.
+//! A fast worker loses much if it runs out while the sender is busy with another's message. So a
+//! worker whose message ends before that moment may go first, or the sender may wait.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use ordered_float::OrderedFloat;
 
-/// The workers with room that are compared, and the others that are heeded.
+/// Each choice compares this many of the best-ranked workers, and allows for delaying this many
+/// that are about to run out of work.
 const MOST_COMPARED: usize = 32;
-const MOST_HEEDED: usize = 8;
+const MOST_ENDANGERED: usize = 8;
 
-/// For how many messages a worker that is passed over is expected to wait.
-const PATIENCE: f64 = 6.0;
+/// A worker that is passed over is expected to wait for this many messages.
+const EXPECTED_WAIT: f64 = 6.0;
 
-/// What it means to send one worker its usual chunk, in load at the bound's prices.
+/// The cost of sending one worker its usual chunk. Values are in load, at the bound's prices.
 #[derive(Clone, Copy)]
-pub(super) struct Stake {
+pub(super) struct Candidate {
     pub sending: f64,
     /// What a unit of the worker's time is worth.
     pub price: f64,
-    /// What the message takes of the sender beyond its load.
-    pub regret: f64,
+    /// By how much the price of the message's sending time exceeds its load.
+    pub loss: f64,
 }
 
 pub(super) struct Lookahead {
-    /// By rank, as all below.
-    stakes: Vec<Stake>,
+    /// This and `times` are indexed by rank.
+    candidates: Vec<Candidate>,
     sender_price: f64,
-    /// That wait, in time.
-    patience: f64,
-    /// How far ahead a message can reach.
-    reach: f64,
-    /// When each has room, and when its message must start for it not to run dry.
+    /// [`EXPECTED_WAIT`] as a time.
+    expected_wait: f64,
+    /// The length of the longest useful message. Workers that have room only after it do not matter
+    /// yet.
+    horizon: f64,
+    /// When each worker has room, and when its message must start so that it does not run out of
+    /// work.
     times: Vec<(f64, f64)>,
     distant: BinaryHeap<Reverse<(OrderedFloat<f64>, usize)>>,
-    /// Those that have room within reach, from the worst rank to the best.
+    /// The workers that have room within the horizon, from the worst rank to the best. All others
+    /// are in `distant`.
     near: Vec<Reverse<usize>>,
-    heeded: Vec<usize>,
+    endangered: Vec<usize>,
 }
 
 impl Lookahead {
     /// The steps for one choice.
     pub const STEPS: usize = 60;
 
-    pub fn new(stakes: Vec<Stake>, sender_price: f64) -> Self {
-        let paying = || stakes.iter().filter(|stake| stake.price > 0.0).map(|stake| stake.sending);
+    pub fn new(candidates: Vec<Candidate>, sender_price: f64) -> Self {
+        let useful = || {
+            candidates
+                .iter()
+                .filter(|candidate| candidate.price > 0.0)
+                .map(|candidate| candidate.sending)
+        };
         Self {
             sender_price,
-            patience: PATIENCE * paying().sum::<f64>() / paying().count().max(1) as f64,
-            reach: paying().fold(0.0, f64::max),
-            times: vec![(0.0, 0.0); stakes.len()],
+            expected_wait: EXPECTED_WAIT * useful().sum::<f64>() / useful().count().max(1) as f64,
+            horizon: useful().fold(0.0, f64::max),
+            times: vec![(0.0, 0.0); candidates.len()],
             distant: BinaryHeap::new(),
-            near: (0..stakes.len()).rev().map(Reverse).collect(),
-            heeded: Vec::new(),
-            stakes,
+            near: (0..candidates.len()).rev().map(Reverse).collect(),
+            endangered: Vec::new(),
+            candidates,
         }
     }
 
     pub fn put(&mut self, rank: usize, room_at: f64, done_at: f64) {
-        self.times[rank] = (room_at, room_at.max(done_at - self.stakes[rank].sending));
+        self.times[rank] = (room_at, room_at.max(done_at - self.candidates[rank].sending));
         self.distant.push(Reverse((OrderedFloat(room_at), rank)));
     }
 
     pub fn take(&mut self, now: f64) -> Option<usize> {
         while let Some(&Reverse((OrderedFloat(room_at), rank))) = self.distant.peek()
-            && (room_at <= now + self.reach || self.near.is_empty())
+            && (room_at <= now + self.horizon || self.near.is_empty())
         {
             self.distant.pop();
-            let place = self.near.partition_point(|&other| other < Reverse(rank));
-            self.near.insert(place, Reverse(rank));
+            let position = self.near.partition_point(|&other| other < Reverse(rank));
+            self.near.insert(position, Reverse(rank));
         }
         let compared = || self.near.iter().map(|rank| rank.0).enumerate().rev().take(MOST_COMPARED);
         let mut best_urgency = 0.0_f64;
-        self.heeded.clear();
+        self.endangered.clear();
         for (_, rank) in compared() {
-            let stake = &self.stakes[rank];
+            let candidate = &self.candidates[rank];
             if self.times[rank].1 <= now {
-                best_urgency = best_urgency.max(stake.price / stake.sending);
-            } else if self.heeded.len() < MOST_HEEDED {
-                self.heeded.push(rank);
+                best_urgency = best_urgency.max(candidate.price / candidate.sending);
+            } else if self.endangered.len() < MOST_ENDANGERED {
+                self.endangered.push(rank);
             }
         }
         let cost = |rank: usize| {
-            let (Stake { sending, price, regret }, (room_at, due_at)) =
-                (self.stakes[rank], self.times[rank]);
+            let (Candidate { sending, price, loss }, (room_at, due_at)) =
+                (self.candidates[rank], self.times[rank]);
             let (wait, end) = ((room_at - now).max(0.0), room_at.max(now) + sending);
             let stalled = |&other: &usize| {
                 if other == rank {
                     0.0
                 } else {
-                    self.stakes[other].price * (end - self.times[other].1).max(0.0)
+                    self.candidates[other].price * (end - self.times[other].1).max(0.0)
                 }
             };
-            // It grows while the worker waits, or one whose message fits no gap would starve.
-            let relief =
-                if room_at > now { 0.0 } else { price * (self.patience + now - due_at).max(0.0) };
-            let delay = self.sender_price * wait + best_urgency * self.patience * (end - now);
-            regret + delay - relief + self.heeded.iter().map(stalled).sum::<f64>()
+            // The saving grows while the worker waits. Otherwise one whose message fits no gap
+            // would never be served.
+            let saved = if room_at > now {
+                0.0
+            } else {
+                price * (self.expected_wait + now - due_at).max(0.0)
+            };
+            let delay = self.sender_price * wait + best_urgency * self.expected_wait * (end - now);
+            loss + delay - saved + self.endangered.iter().map(stalled).sum::<f64>()
         };
-        let costs = compared().map(|(place, rank)| (OrderedFloat(cost(rank)), Reverse(place)));
-        let (_, Reverse(place)) = costs.min()?;
-        Some(self.near.remove(place).0)
+        let costs =
+            compared().map(|(position, rank)| (OrderedFloat(cost(rank)), Reverse(position)));
+        let (_, Reverse(position)) = costs.min()?;
+        Some(self.near.remove(position).0)
     }
 }

@@ -23,12 +23,14 @@ pub(crate) use priced_workers::PricedWorkers;
 
 use crate::MAX_MESSAGES;
 use crate::local_search::{self, pattern_of};
+use crate::model::Chunks;
 use crate::model::job::Job;
 use crate::model::timer::Timer;
 use crate::model::{Message, Node};
 use crate::search::Search;
+use crate::tolerance::ROUNDING;
 
-/// Twice the messages must gain this share of the makespan.
+/// A plan with twice the messages must shorten the makespan by this share.
 const WORTHWHILE_GAIN: f64 = 1e-3;
 
 /// All the workers, unless some have so little memory that using them would take too many messages.
@@ -36,7 +38,7 @@ pub(crate) fn usable_workers(job: &Job, cap: usize) -> Vec<usize> {
     let most_messages = most_drafted(cap);
     let nodes = job.finite_nodes();
     let mut usable: Vec<usize> = (0..nodes.len()).collect();
-    let (mut least, largest) = (job.load * 1e-12, nodes[job.with_most_memory()].memory);
+    let (mut least, largest) = (job.load * ROUNDING, nodes[job.with_most_memory()].memory);
     while least < largest && PricedWorkers::new(&nodes, &usable).messages(job.load) > most_messages
     {
         least = (4.0 * least).min(largest);
@@ -45,21 +47,21 @@ pub(crate) fn usable_workers(job: &Job, cap: usize) -> Vec<usize> {
     usable
 }
 
-/// A draft somewhat over a cap can still be cut down to it.
+/// The most messages in a draft. It may pass the cap, since sizing can empty many of its chunks.
 fn most_drafted(cap: usize) -> f64 {
     (50.0 * cap.max(100) as f64).min(MAX_MESSAGES as f64 / 2.0)
 }
 
-/// One pass of list scheduling, on any budget. Only for millions of messages does it heed the clock.
+/// Offers one pass of list scheduling, whatever the budget. The time limit and the cancel flag stop
+/// it only in a job of millions of messages.
 pub(crate) fn offer_first_plan(search: &mut Search, usable: &[usize]) {
     let (job, nodes) = (search.job, search.job.finite_nodes());
     let priced = PricedWorkers::new(&nodes, usable);
     let is_long = priced.messages(job.load) > 2e6;
-    let mut meter = if is_long { search.meter.overtime() } else { Meter::limited_to(u64::MAX) };
+    let mut meter = if is_long { search.meter.clock_only() } else { Meter::limited_to(u64::MAX) };
     if let Some(chunks) = list_scheduling::first_variant(&priced, job.load, &mut meter) {
         search.offer_on_any_budget(chunks);
     }
-    search.meter.heed(meter.stop_reason());
     search.ensure_plan();
 }
 
@@ -90,7 +92,7 @@ pub(crate) fn offer_drafts(search: &mut Search, usable: &[usize]) -> Vec<Vec<Mes
             break;
         }
         if search.meter.spent() > until {
-            search.meter.defer();
+            search.meter.skip_stage();
             break;
         }
         for node in &mut nodes {
@@ -114,7 +116,8 @@ fn may_gain(search: &Search, priced: &PricedWorkers) -> bool {
         && priced.messages(load) <= most_drafted(search.most_messages)
 }
 
-/// Nobody minds a few dozen messages, and the linear program may make more of such a draft.
+/// Whether a draft gains enough for its extra messages. Up to a few dozen are always accepted,
+/// since sizing may still improve such a draft.
 fn is_worth_its_messages(search: &Search, makespan: f64, messages: usize) -> bool {
     let doublings = (messages as f64 / search.chunks().len().max(64) as f64).log2();
     doublings < 0.5 || makespan * (1.0 + WORTHWHILE_GAIN * doublings) < search.makespan()
@@ -129,7 +132,7 @@ fn run_builders(
 ) -> f64 {
     let job = search.job;
     let mut shortest = f64::INFINITY;
-    let mut keep = |chunks: Vec<(usize, f64)>, search: &mut Search| {
+    let mut keep = |chunks: Chunks, search: &mut Search| {
         let makespan = Timer::time(&job.nodes, &chunks);
         shortest = shortest.min(makespan);
         if !is_worth_its_messages(search, makespan, chunks.len()) {

@@ -1,21 +1,19 @@
-//! Searches a short job outright, and a long one for a cycle to repeat.
+//! Runs the beam search on a short job as a whole. For a long job it searches a sample, and repeats
+//! a part of the result.
 
 use loadplan_core::solver::Meter;
 
 use super::{PricedWorkers, beam};
 use crate::MAX_MESSAGES;
-use crate::model::job::NEGLIGIBLE_SHARE;
+use crate::model::Chunks;
 use crate::model::timer::Timer;
+use crate::tolerance::NEGLIGIBLE_SHARE;
 
 /// About the most messages that are searched one by one.
 const MOST_SEARCHED_MESSAGES: f64 = 250.0;
 const LONGEST_CYCLE: usize = 60;
 
-pub(super) fn search(
-    priced: &PricedWorkers,
-    load: f64,
-    meter: &mut Meter,
-) -> Vec<Vec<(usize, f64)>> {
+pub(super) fn search(priced: &PricedWorkers, load: f64, meter: &mut Meter) -> Vec<Chunks> {
     let messages = priced.messages(load);
     if messages <= MOST_SEARCHED_MESSAGES {
         return beam::search(priced, load, meter);
@@ -24,12 +22,9 @@ pub(super) fn search(
     Vec::from_iter(samples.first().and_then(|sample| stretch(priced, sample, load, meter)))
 }
 
-/// Repeats `cycle` until it carries `load`, from the starting place that ends soonest.
-pub(super) fn repeat(
-    priced: &PricedWorkers,
-    cycle: &[(usize, f64)],
-    load: f64,
-) -> Option<Vec<(usize, f64)>> {
+/// Repeats `cycle` until it carries `load`, starting at whichever of its messages ends the job
+/// soonest.
+pub(super) fn repeat(priced: &PricedWorkers, cycle: &[(usize, f64)], load: f64) -> Option<Chunks> {
     let turns = load / cycle.iter().map(|chunk| chunk.1).sum::<f64>();
     if (turns + 1.0) * cycle.len() as f64 > MAX_MESSAGES as f64 {
         return None;
@@ -56,7 +51,7 @@ fn stretch(
     sample: &[(usize, f64)],
     load: f64,
     meter: &mut Meter,
-) -> Option<Vec<(usize, f64)>> {
+) -> Option<Chunks> {
     let carried = |chunks: &[(usize, f64)]| chunks.iter().map(|chunk| chunk.1).sum::<f64>();
     let start = sample.len() / 4;
     let time_per_load = |cycle: &[(usize, f64)]| {
@@ -66,7 +61,8 @@ fn stretch(
             timer.clock()
         });
         let (warm, last) = (laps.nth(1).unwrap_or(0.0), laps.last().unwrap_or(0.0));
-        // A worker that never has to be waited for may still be falling behind.
+        // A worker with a large memory may fall behind without ever blocking the sender, so its
+        // computing counts too.
         let busiest = |&(worker, _): &(usize, f64)| {
             cycle.iter().filter(|chunk| chunk.0 == worker).map(|chunk| chunk.1).sum::<f64>()
                 * priced.nodes[worker].compute

@@ -1,3 +1,5 @@
+use loadplan_core::RELATIVE_TOLERANCE;
+
 use crate::bound::{Prices, SteadyState};
 use crate::model::Node;
 
@@ -6,9 +8,9 @@ pub(crate) struct PricedWorkers<'a> {
     /// All the workers, with finite memories.
     pub nodes: &'a [Node],
     pub members: &'a [usize],
-    /// By place in `members`.
+    /// The prices of the workers are in the order of `members`.
     pub prices: Prices,
-    /// The load that a message must bring beyond the price of its time.
+    /// A charge for each message, in load, which favours fewer and larger chunks.
     pub message_price: f64,
 }
 
@@ -31,10 +33,11 @@ impl<'a> PricedWorkers<'a> {
     fn profit(&self, worker: usize, parts: u32) -> f64 {
         let node = &self.nodes[worker];
         let steady_state = SteadyState::of(node, parts);
-        // Equal workers must not all change at the same price.
+        // The charge varies a little by worker, so that equal workers do not all switch at the same
+        // price.
         let message_price =
             self.message_price * (1.0 + 0.2 * worker as f64 / self.nodes.len() as f64);
-        steady_state.profit(self.prices.sender * (1.0 - 1e-9))
+        steady_state.profit(self.prices.sender * (1.0 - RELATIVE_TOLERANCE))
             - message_price * f64::from(parts) / node.memory / steady_state.worker_time
     }
 
@@ -46,10 +49,11 @@ impl<'a> PricedWorkers<'a> {
             (time / SteadyState::of(node, parts).worker_time).min(load) * f64::from(parts)
                 / node.memory
         };
-        let paying = || self.members.iter().filter(|&&worker| self.is_worth_using(worker));
-        // Equal workers at the margin would each be counted as if all were used.
+        let useful = || self.members.iter().filter(|&&worker| self.is_worth_using(worker));
+        // The sum counts every worker that is only just worth using as if it were always busy, so
+        // it is capped at the count for half chunks of the smallest memory.
         let smallest =
-            paying().map(|&worker| self.nodes[worker].memory).fold(f64::INFINITY, f64::min);
-        paying().map(each).sum::<f64>().min(2.0 * load / smallest).max(1.0)
+            useful().map(|&worker| self.nodes[worker].memory).fold(f64::INFINITY, f64::min);
+        useful().map(each).sum::<f64>().min(2.0 * load / smallest).max(1.0)
     }
 }

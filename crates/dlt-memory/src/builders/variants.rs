@@ -3,7 +3,7 @@
 use super::PricedWorkers;
 use crate::bound::SteadyState;
 
-/// With fewer workers in use, there is seldom a message that fits a gap.
+/// With fewer workers in use than this, lookahead seldom finds a message that fits a gap.
 const FEWEST_FOR_LOOKAHEAD: usize = 4;
 
 /// A worker in the ranking, with the size of its chunks.
@@ -36,7 +36,8 @@ pub(super) enum Start {
     },
 }
 
-/// The parts of a memory in a chunk, unless each worker has its best; and whether to rank by urgency.
+/// Each ranking: into how many chunks a memory is cut, or `None` for each worker's best number; and
+/// whether workers are ranked by urgency rather than by the speed of their link.
 pub(super) const RANKINGS: [(Option<u32>, bool); 5] =
     [(None, true), (None, false), (Some(1), true), (Some(1), false), (Some(2), false)];
 
@@ -51,11 +52,11 @@ pub(super) fn variants_of(
         let ranking = ranking_by(priced, fixed_parts, by_urgency);
         let mut variants = Vec::new();
         if !seen.contains(&ranking) {
-            let paying = ranking.partition_point(|ranked| priced.is_worth_using(ranked.worker));
+            let useful = ranking.partition_point(|ranked| priced.is_worth_using(ranked.worker));
             for start in
                 [Start::Full, Start::Doubling].into_iter().take(1 + usize::from(with_small_starts))
             {
-                for first_reserve in [paying, ranking.len()] {
+                for first_reserve in [useful, ranking.len()] {
                     variants.push(Variant {
                         ranking: ranking.clone(),
                         first_reserve,
@@ -73,23 +74,23 @@ pub(super) fn variants_of(
     plain.next().into_iter().chain(wide).chain(plain)
 }
 
-/// Those that pay where many workers are in use.
+/// The variants that help when many workers are in use: ramps and lookahead.
 fn wide_variants(priced: &PricedWorkers, with_small_starts: bool) -> Vec<Variant> {
     let ranking = ranking_by(priced, None, true);
-    let paying = ranking.partition_point(|ranked| priced.is_worth_using(ranked.worker));
+    let useful = ranking.partition_point(|ranked| priced.is_worth_using(ranked.worker));
     let variant = |start, looks_ahead| Variant {
         ranking: ranking.clone(),
-        first_reserve: paying,
+        first_reserve: useful,
         start,
         looks_ahead,
     };
-    let nodes = || ranking[..paying].iter().map(|ranked| &priced.nodes[ranked.worker]);
+    let nodes = || ranking[..useful].iter().map(|ranked| &priced.nodes[ranked.worker]);
     // The share of the sender's time that the data takes while all compute.
     let busy: f64 = nodes().map(|node| node.transfer / node.compute).sum();
     let mut variants = Vec::new();
     if busy < 0.9 {
         let round = nodes().map(|node| node.startup).sum::<f64>() / (1.0 - busy);
-        let shortest = ranking[..paying]
+        let shortest = ranking[..useful]
             .iter()
             .map(|ranked| ranked.chunk * priced.nodes[ranked.worker].compute)
             .fold(f64::INFINITY, f64::min);
@@ -100,7 +101,7 @@ fn wide_variants(priced: &PricedWorkers, with_small_starts: bool) -> Vec<Variant
         };
         variants.extend([128.0, 32.0, 8.0, 2.0].map(|rounds| variant(ramp(rounds), false)));
     }
-    if paying >= FEWEST_FOR_LOOKAHEAD {
+    if useful >= FEWEST_FOR_LOOKAHEAD {
         for start in
             [Start::Full, Start::Doubling].into_iter().take(1 + usize::from(with_small_starts))
         {
@@ -110,7 +111,7 @@ fn wide_variants(priced: &PricedWorkers, with_small_starts: bool) -> Vec<Variant
     variants
 }
 
-/// The workers worth using first, and then by cost.
+/// Ranks the workers that are worth using first, and within each half by cost.
 fn ranking_by(
     priced: &PricedWorkers,
     fixed_parts: Option<u32>,
@@ -120,7 +121,8 @@ fn ranking_by(
         let (node, parts) =
             (&priced.nodes[worker], fixed_parts.unwrap_or_else(|| priced.best_parts(worker)));
         let steady_state = SteadyState::of(node, parts);
-        // Either what its waiting costs over how long it makes the others wait, or its link's cost.
+        // Urgency is the cost of this worker's waiting, over the time for which its message makes
+        // the others wait.
         let cost = match steady_state.profit(priced.prices.sender) {
             profit if by_urgency && profit > 0.0 => -profit / (steady_state.sending * node.memory),
             _ => steady_state.sending,

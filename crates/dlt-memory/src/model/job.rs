@@ -4,6 +4,7 @@ use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
 use super::Node;
+use crate::tolerance::NEGLIGIBLE_SHARE;
 use crate::{Error, Worker};
 
 /// The most messages that a planner or a heuristic will make.
@@ -11,9 +12,6 @@ pub const MAX_MESSAGES: usize = 10_000_000;
 
 /// The largest number of workers that a call accepts.
 pub const MAX_WORKERS: usize = 100_000;
-
-/// A load counts as sent when no more than this share of it is left.
-pub(crate) const NEGLIGIBLE_SHARE: f64 = 2e-10;
 
 /// Checked workers and a load that they can take within the limit on messages.
 pub(crate) struct Job<'a> {

@@ -13,3 +13,6 @@ pub use pattern::Pattern;
 pub(crate) use pattern::{Message, memory_groups};
 pub use plan::Plan;
 pub use worker::Worker;
+
+/// The receiver and the load of each message, in sending order.
+pub(crate) type Chunks = Vec<(usize, f64)>;

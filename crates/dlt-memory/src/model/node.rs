@@ -17,6 +17,26 @@ impl Node {
         self.startup + self.transfer * chunk
     }
 
+    /// How long `chunk` takes from the start of its message until it is computed, without waits.
+    pub fn duration(&self, chunk: f64) -> f64 {
+        self.sending(chunk) + self.compute * chunk
+    }
+
+    /// The sender's time per unit of load, in chunks that fill the memory.
+    pub fn least_sending_rate(&self) -> f64 {
+        self.sending(self.memory) / self.memory
+    }
+
+    /// This worker in other units of load and time.
+    pub fn in_units(&self, load: f64, time: f64) -> Self {
+        Self {
+            startup: self.startup / time,
+            transfer: self.transfer * load / time,
+            compute: self.compute * load / time,
+            memory: self.memory / load,
+        }
+    }
+
     /// This worker with no more memory than `limit`.
     pub fn holding(&self, limit: f64) -> Self {
         Self { memory: self.memory.min(limit), ..*self }

@@ -25,11 +25,6 @@ use crate::{Error, Worker};
 /// # References
 /// Berlińska 2011, section 3.3, whose chunks are numbered from 1.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(
-    feature = "serde",
-    serde(try_from = "crate::stored::StoredPattern", into = "crate::stored::StoredPattern")
-)]
 pub struct Pattern {
     pub(crate) messages: Vec<Message>,
 }
@@ -79,17 +74,18 @@ impl Pattern {
         }
     }
 
-    /// `front` gets a message's place and the least front that it can have.
+    /// Builds a pattern by asking `front` about each message. It gets the message's position and
+    /// the least front that the message can have.
     pub(crate) fn decode(receivers: &[usize], front: impl Fn(usize, usize) -> usize) -> Self {
         let mut messages: Vec<_> =
             receivers.iter().map(|&worker| Message { worker, depth: 0 }).collect();
-        for places in by_worker(&messages) {
+        for positions in by_worker(&messages) {
             let mut reached = 0;
-            for (chunk, &message) in places.iter().enumerate() {
+            for (chunk, &message) in positions.iter().enumerate() {
                 let base = reached.max(chunk);
-                reached = front(message, base).min(places.len() - 1);
+                reached = front(message, base).min(positions.len() - 1);
                 for later in base + 1..=reached {
-                    messages[places[later]].depth = later - chunk;
+                    messages[positions[later]].depth = later - chunk;
                 }
             }
         }
@@ -144,12 +140,12 @@ impl Pattern {
 
     fn encode(&self, code: fn(usize, usize) -> usize) -> Vec<usize> {
         let mut codes = vec![0; self.len()];
-        for places in by_worker(&self.messages) {
+        for positions in by_worker(&self.messages) {
             let mut front = 0;
-            for (chunk, &message) in places.iter().enumerate() {
+            for (chunk, &message) in positions.iter().enumerate() {
                 let base = front.max(chunk);
                 front = base;
-                while places
+                while positions
                     .get(front + 1)
                     .is_some_and(|&next| front + 1 - self.messages[next].depth <= chunk)
                 {
@@ -163,7 +159,8 @@ impl Pattern {
 }
 
 impl Message {
-    /// Sizes that carry the most: a full chunk whenever the last full one must be gone.
+    /// The sizes that carry the most load. A chunk fills the memory if the worker's last full chunk
+    /// must be gone by then, and is empty otherwise.
     pub fn fullest(messages: &[Self], nodes: &[Node]) -> impl Iterator<Item = f64> {
         let mut since_full = vec![usize::MAX; nodes.len()];
         messages.iter().map(move |message| {
@@ -184,23 +181,23 @@ impl Message {
     }
 }
 
-/// The places of each worker's messages.
+/// The positions of each worker's messages.
 fn by_worker(messages: &[Message]) -> impl Iterator<Item = Vec<usize>> + use<> {
-    let mut places = BTreeMap::<_, Vec<_>>::new();
-    for (place, message) in messages.iter().enumerate() {
-        places.entry(message.worker).or_default().push(place);
+    let mut positions = BTreeMap::<_, Vec<_>>::new();
+    for (position, message) in messages.iter().enumerate() {
+        positions.entry(message.worker).or_default().push(position);
     }
-    places.into_values()
+    positions.into_values()
 }
 
 /// Calls `visit` with each worker and each largest group of its chunks that may be in memory
 /// together.
 pub(crate) fn memory_groups(messages: &[Message], mut visit: impl FnMut(usize, &[usize])) {
-    for places in by_worker(messages) {
-        for (chunk, &place) in places.iter().enumerate() {
-            let Message { worker, depth } = messages[place];
-            if places.get(chunk + 1).is_none_or(|&next| messages[next].depth <= depth) {
-                visit(worker, &places[chunk - depth..=chunk]);
+    for positions in by_worker(messages) {
+        for (chunk, &position) in positions.iter().enumerate() {
+            let Message { worker, depth } = messages[position];
+            if positions.get(chunk + 1).is_none_or(|&next| messages[next].depth <= depth) {
+                visit(worker, &positions[chunk - depth..=chunk]);
             }
         }
     }

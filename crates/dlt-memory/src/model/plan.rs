@@ -11,11 +11,6 @@ use crate::{Chunk, Error, Pattern, Schedule, Worker};
 
 /// A valid schedule together with its workers. Every chunk has its send time.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(
-    feature = "serde",
-    serde(try_from = "crate::stored::StoredPlan", into = "crate::stored::StoredPlan")
-)]
 pub struct Plan {
     workers: Vec<Worker>,
     schedule: Schedule,

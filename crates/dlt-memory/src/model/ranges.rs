@@ -7,10 +7,11 @@ use ordered_float::OrderedFloat;
 
 use super::Message;
 use crate::model::Node;
-use crate::model::timer::{MEMORY_TOLERANCE, Timer};
+use crate::model::timer::Timer;
+use crate::tolerance::MEMORY_TOLERANCE;
 use crate::{Error, MAX_MESSAGES, Plan, Ranges};
 
-/// A share of the makespan that is not worth another way of rounding.
+/// Rounding that delays the plan by less than this share is not worth a second try.
 const NEGLIGIBLE_DELAY: f64 = 1e-4;
 
 impl Plan {
@@ -46,7 +47,8 @@ impl Plan {
         let messages = self.pattern().messages;
         let round = |most_extra| self.round(&messages, records, block, most_extra);
         let (mut best, mut extra) = round(u64::MAX)?;
-        // Spreading the squeezed records wider shortens the computing, but costs start-ups.
+        // Records that do not fit their chunk can be spread over more messages, which shortens the
+        // computing but costs start-ups.
         while extra > block
             && best.makespan() > self.makespan() * (1.0 + NEGLIGIBLE_DELAY)
             && let Ok(wider) = round((extra / block).div_ceil(4) * block)
@@ -57,8 +59,8 @@ impl Plan {
         Ok(best)
     }
 
-    /// The ranges in which no message takes over more than `most_extra` records from other workers,
-    /// and the most that one did take.
+    /// Rounds the plan so that no message takes more than `most_extra` records that were meant for
+    /// other workers. Also returns the most that any message did take.
     fn round(
         &self,
         messages: &[Message],
@@ -83,21 +85,22 @@ impl Plan {
             }
             count
         };
-        let mut last_places = vec![None; nodes.len()];
-        for (place, message) in messages.iter().enumerate() {
-            last_places[message.worker] = Some(place);
+        let mut last_positions = vec![None; nodes.len()];
+        for (position, message) in messages.iter().enumerate() {
+            last_positions[message.worker] = Some(position);
         }
-        // A worker makes up for its own rounding, and passes on only what its last chunk leaves.
+        // A worker's later chunks make up for the rounding of its earlier ones. Only what its last
+        // chunk leaves over is passed on to other workers.
         let mut owed = vec![0.0; nodes.len()];
         let (mut passed_on, mut left, mut largest_extra) = (0.0_f64, records, 0);
-        for (place, (chunk, &Message { worker, depth })) in
+        for (position, (chunk, &Message { worker, depth })) in
             self.chunks().iter().zip(messages).enumerate()
         {
             owed[worker] += chunk.load() / record_load;
-            let is_last = last_places[worker] == Some(place);
+            let is_last = last_positions[worker] == Some(position);
             let extra = if is_last { passed_on.min(most_extra as f64) } else { 0.0 };
             let mut wanted = (owed[worker] + extra + 0.5 * block as f64) as u64;
-            if place + 1 == messages.len() && passed_on <= most_extra as f64 {
+            if position + 1 == messages.len() && passed_on <= most_extra as f64 {
                 wanted = left;
             }
             let room = timer.room_beside(worker, depth);
@@ -114,7 +117,7 @@ impl Plan {
             let start = timer.done_at(worker).max(timer.clock());
             Reverse((OrderedFloat(start + node.sending(load) + node.compute * load), worker))
         };
-        let used = (0..nodes.len()).filter(|&worker| last_places[worker].is_some());
+        let used = (0..nodes.len()).filter(|&worker| last_positions[worker].is_some());
         let mut soonest: BinaryHeap<_> = used.map(|worker| ending(&timer, worker)).collect();
         for _ in 0..MAX_MESSAGES {
             if left == 0 {

@@ -3,9 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::model::Node;
-
-/// The share by which a memory may be overfilled through rounding; half of the checker's.
-pub(crate) const MEMORY_TOLERANCE: f64 = 5e-10;
+use crate::tolerance::{MEMORY_TOLERANCE, SAME_TIME};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Times {
@@ -87,7 +85,7 @@ impl<'a> Timer<'a> {
         let sent = self.clock.max(self.room_at(worker, load));
         let (node, buffer) = (&self.nodes[worker], &mut self.buffers[worker]);
         while let Some(&(done, size)) = buffer.chunks.front()
-            && done <= sent * (1.0 + 1e-13)
+            && done <= sent * (1.0 + SAME_TIME)
         {
             buffer.chunks.pop_front();
             buffer.held -= size;

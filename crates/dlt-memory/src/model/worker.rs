@@ -5,8 +5,6 @@ use loadplan_core::solver::{Figure, guard};
 
 /// A [`dlt_star::Worker`] with a limit on the load that it can hold at once, or without one.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredWorker"))]
 pub struct Worker {
     machine: dlt_star::Worker,
     memory: Option<f64>,
@@ -29,6 +27,16 @@ impl Worker {
     /// A worker that can hold any load.
     pub fn unlimited(machine: dlt_star::Worker) -> Self {
         Self { machine, memory: None }
+    }
+
+    pub(crate) fn with_limit(
+        machine: dlt_star::Worker,
+        memory: Option<f64>,
+    ) -> Result<Self, InputError> {
+        match memory {
+            Some(memory) => Self::new(machine, memory),
+            None => Ok(Self::unlimited(machine)),
+        }
     }
 
     /// The name, start-up and rates.

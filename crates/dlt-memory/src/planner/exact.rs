@@ -51,10 +51,11 @@ pub fn exact_min_makespan(
     warm_start(&mut search)?;
     let under_cap = close_gap(&mut search, 0..=max_messages, LONGEST_ORDER, u64::MAX);
     search.prove(under_cap);
-    // Orders that are too long to search leave work over.
+    // If the orders were too long to search, work is left for the local search.
     LocalSearch::default().improve(&mut search, Vec::new(), u64::MAX);
 
-    // The main meter stops at a closed gap, so the second proof gets its own.
+    // The main meter stops once the gap under the cap is closed, so the proof beyond the cap gets a
+    // meter of its own.
     let work = search.meter.spent().clamp(5_000_000, 50_000_000);
     let mut beyond = Search::to_beat(search.makespan(), &job, search.meter.part(work), 0, floor);
     let beyond = close_gap(&mut beyond, max_messages.saturating_add(1)..=usize::MAX, 10, u64::MAX);
@@ -79,6 +80,6 @@ fn warm_start(search: &mut Search) -> Result<(), Error> {
     LocalSearch::default().improve(&mut draft, starts, u64::MAX);
     search.offer_on_any_budget(draft.chunks().to_vec());
     search.prove(draft.bound());
-    search.meter.absorb(&draft.meter);
+    search.meter.spend_part(&draft.meter);
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Trades a little time for fewer messages.
 
+use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_core::solver::{Meter, guard};
 use loadplan_core::{Budget, Solution, StopReason};
 use loadplan_lp::Options;
@@ -7,16 +8,18 @@ use loadplan_lp::Options;
 use super::{default_work, min_makespan};
 use crate::builders::{self, PricedWorkers};
 use crate::local_search::pattern_of;
+use crate::model::Chunks;
 use crate::model::Message;
 use crate::model::job::Job;
 use crate::model::timer::Timer;
 use crate::search::Search;
+use crate::tolerance::ROUNDING;
 use crate::{Error, MAX_MESSAGES, Plan, Worker, branching, sizing};
 
 /// Up to this many messages, every shorter plan is searched, as far as the work allows.
 const MOST_FOR_BRANCHING: usize = 10;
 
-/// The smallest chunks that are tried for dropping, each time.
+/// Dropping messages ends once none of this many smallest chunks can go.
 const MOST_TRIED: usize = 8;
 
 /// Plans `load` in few messages, and at most a share `slack` later than [`min_makespan`] on this budget.
@@ -52,8 +55,8 @@ pub fn fewest_messages(
         let remedy = "it is a share of the makespan from 0 to 1, so for 5% give 0.05";
         return Err(guard::refuse("slack", slack, remedy).into());
     }
-    let quiet = budget.clone().with_target_gap(0.0);
-    let meter = Meter::in_rounds(&quiet, 2 * default_work(&job))?;
+    let without_target = budget.clone().with_target_gap(0.0);
+    let meter = Meter::in_rounds(&without_target, 2 * default_work(&job))?;
     let first_half = budget
         .time_limit()
         .map_or(budget.clone(), |limit| budget.clone().with_time_limit(limit / 2));
@@ -84,13 +87,13 @@ pub fn fewest_messages(
 struct Thinning<'a> {
     job: &'a Job<'a>,
     deadline: f64,
-    /// The fewest so far that end by the deadline.
-    chunks: Vec<(usize, f64)>,
+    /// The plan with the fewest messages so far that ends by the deadline.
+    chunks: Chunks,
     meter: Meter,
 }
 
 impl Thinning<'_> {
-    fn offer(&mut self, chunks: Vec<(usize, f64)>) -> bool {
+    fn offer(&mut self, chunks: Chunks) -> bool {
         let is_better = chunks.len() < self.chunks.len()
             && Timer::time(&self.job.nodes, &chunks) <= self.deadline;
         if is_better {
@@ -99,13 +102,14 @@ impl Thinning<'_> {
         is_better
     }
 
-    fn is_open(&mut self) -> bool {
+    fn may_gain(&mut self) -> bool {
         self.chunks.len() > self.job.least_messages() && self.meter.running()
     }
 
-    /// Bisects on the price of a message, which turns half chunks into full ones and leaves small memories out.
+    /// Bisects on a price for each message. A higher price turns half chunks into full ones, and
+    /// leaves small memories out.
     fn price_messages(&mut self) {
-        if !self.is_open() {
+        if !self.may_gain() {
             return;
         }
         let (job, nodes) = (self.job, self.job.finite_nodes());
@@ -113,30 +117,34 @@ impl Thinning<'_> {
         let mut priced = PricedWorkers::new(&nodes, &usable);
         let mut meter = self.meter.part(self.meter.remaining() / 2);
         let largest = job.largest_memory().min(job.load);
-        let (mut low, mut high) = (1e-9 * largest, largest);
+        let (mut low, mut high) = (RELATIVE_TOLERANCE * largest, largest);
         while high > 1.002 * low && meter.running() {
             priced.message_price = (low * high).sqrt();
-            let chunks =
-                builders::fewest_by(&priced, job.load, self.deadline * (1.0 - 1e-12), &mut meter);
+            let chunks = builders::fewest_by(
+                &priced,
+                job.load,
+                self.deadline * (1.0 - ROUNDING),
+                &mut meter,
+            );
             *(if chunks.is_some() { &mut low } else { &mut high }) = priced.message_price;
             chunks.into_iter().for_each(|chunks| _ = self.offer(chunks));
         }
-        self.meter.absorb(&meter);
+        self.meter.spend_part(&meter);
     }
 
     /// Leaves out the smallest chunks and sizes the rest, many at a time for as long as that works.
     fn drop_messages(&mut self) {
-        let (mut count, mut passed_over) = (self.chunks.len().div_ceil(4), 0);
-        while self.is_open() && passed_over < MOST_TRIED.min(self.chunks.len()) {
+        let (mut count, mut skipped) = (self.chunks.len().div_ceil(4), 0);
+        while self.may_gain() && skipped < MOST_TRIED.min(self.chunks.len()) {
             let mut by_size = Vec::from_iter(0..self.chunks.len());
             by_size.sort_by(|&a, &b| self.chunks[a].1.total_cmp(&self.chunks[b].1));
-            let mut dropped = Vec::from_iter(by_size.into_iter().skip(passed_over).take(count));
+            let mut dropped = Vec::from_iter(by_size.into_iter().skip(skipped).take(count));
             dropped.sort_unstable();
             let pattern =
                 pattern_of(self.job, &self.job.nodes, &self.chunks).into_iter().enumerate();
             let mut messages = Vec::from_iter(
                 pattern
-                    .filter(|(place, _)| dropped.binary_search(place).is_err())
+                    .filter(|(position, _)| dropped.binary_search(position).is_err())
                     .map(|entry| entry.1),
             );
             if sizing::expected_work(&messages) > self.meter.remaining() / 8 {
@@ -150,20 +158,20 @@ impl Thinning<'_> {
                 let sizes = sizing::metered(self.job, &messages, options, &mut self.meter);
                 sizes.is_ok_and(|sizes| self.offer(sizing::chunks(&messages, &sizes.loads)))
             });
-            (count, passed_over) = match (has_gained, count) {
+            (count, skipped) = match (has_gained, count) {
                 (true, _) => (count.min(self.chunks.len().div_ceil(4)), 0),
-                (false, 1) => (1, passed_over + 1),
+                (false, 1) => (1, skipped + 1),
                 (false, _) => (count / 2, 0),
             };
         }
     }
 
     fn branch(&mut self) {
-        while self.is_open() && self.chunks.len() <= MOST_FOR_BRANCHING {
+        while self.may_gain() && self.chunks.len() <= MOST_FOR_BRANCHING {
             let (cap, meter) = (self.chunks.len() - 1, self.meter.part(u64::MAX));
             let mut search = Search::to_beat(self.deadline, self.job, meter, cap, 0.0);
             branching::close_gap(&mut search, 1..=cap, cap, u64::MAX);
-            self.meter.absorb(&search.meter);
+            self.meter.spend_part(&search.meter);
             if search.chunks().is_empty() || !self.offer(search.chunks().to_vec()) {
                 return;
             }

@@ -105,14 +105,15 @@ fn try_every_overlap(search: &mut Search, sequence: &[usize]) -> f64 {
                     .map_or(0.0, |sized| sized.0.floor),
             );
         }
-        let can_deepen = |&place: &usize| {
-            let previous =
-                messages[..place].iter().rfind(|earlier| earlier.worker == messages[place].worker);
-            previous.is_some_and(|previous| messages[place].depth <= previous.depth)
+        let can_deepen = |&position: &usize| {
+            let previous = messages[..position]
+                .iter()
+                .rfind(|earlier| earlier.worker == messages[position].worker);
+            previous.is_some_and(|previous| messages[position].depth <= previous.depth)
         };
-        let Some(place) = (0..messages.len()).rfind(can_deepen) else { return floor };
-        messages[place].depth += 1;
-        messages[place + 1..].iter_mut().for_each(|later| later.depth = 0);
+        let Some(position) = (0..messages.len()).rfind(can_deepen) else { return floor };
+        messages[position].depth += 1;
+        messages[position + 1..].iter_mut().for_each(|later| later.depth = 0);
     }
     0.0
 }

@@ -9,6 +9,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use super::appender::appender;
 use super::random_heuristics::{enough_receivers, lengthened, random_chunks};
 use crate::list_heuristics::{Cutoff, best_rate, first_free};
+use crate::model::Chunks;
 use crate::model::Node;
 use crate::model::job::Job;
 use crate::{Error, MAX_MESSAGES, MAX_SIZED_MESSAGES, Pattern, Plan, Worker, size_chunks};
@@ -109,7 +110,7 @@ impl Heuristic {
         let job = Job::new(workers, load)?;
         let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seed);
         let meter = &mut Meter::limited_to(u64::MAX);
-        let as_sent = |chunks: Option<Vec<(usize, f64)>>| {
+        let as_sent = |chunks: Option<Chunks>| {
             Ok(Plan::from_valid(
                 workers,
                 chunks.ok_or(Error::TooManyMessages { limit: MAX_MESSAGES })?,
@@ -141,7 +142,7 @@ impl Heuristic {
             Self::ApS => appended(|node| node.startup),
             Self::ApB => appended(|node| -node.memory),
             Self::ApSbc => appended(|node| node.sending(node.memory)),
-            Self::ApSbca => appended(|node| node.sending(node.memory) + node.compute * node.memory),
+            Self::ApSbca => appended(|node| node.duration(node.memory)),
             Self::ApSbcr => appended(|node| node.startup / node.memory + node.transfer),
             Self::ApSbcar => {
                 appended(|node| node.startup / node.memory + node.transfer + node.compute)

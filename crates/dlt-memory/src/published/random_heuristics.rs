@@ -4,6 +4,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::MAX_SIZED_MESSAGES;
 use crate::list_heuristics::{Cutoff, fill, sized_nodes};
+use crate::model::Chunks;
 use crate::model::job::Job;
 
 /// Rnd1's receivers: random workers until their memories add up to the load.
@@ -37,7 +38,7 @@ pub(super) fn random_chunks(
     job: &Job,
     rng: &mut Xoshiro256PlusPlus,
     meter: &mut Meter,
-) -> Option<Vec<(usize, f64)>> {
+) -> Option<Chunks> {
     let nodes = sized_nodes(job);
     fill(job, Cutoff::AT_THE_LIMIT, meter, 16, |_, _| {
         let worker = rng.random_range(0..nodes.len());

@@ -8,6 +8,7 @@ use std::fmt::{self, Display};
 use loadplan_core::solver::{Figure, Meter};
 use loadplan_lp::{Engine, Optimum, Options, Program};
 
+use crate::model::Chunks;
 use crate::model::Message;
 use crate::model::job::Job;
 use crate::{Error, Pattern, Plan, Worker};
@@ -15,7 +16,7 @@ use crate::{Error, Pattern, Plan, Worker};
 /// The most messages whose sizes come from one linear program.
 pub const MAX_SIZED_MESSAGES: usize = 100_000;
 
-/// The best sizes for a pattern.
+/// The best sizes for a pattern, with their proof.
 pub(crate) struct Sizes {
     pub loads: Vec<f64>,
     /// No sizes end the pattern sooner.
@@ -143,7 +144,8 @@ pub(crate) fn expected_work(messages: &[Message]) -> u64 {
     work_for(3 * messages.len()) + fill_in_work(messages)
 }
 
-/// Rows that reach back over many other workers' messages make the factors of the program dense.
+/// The extra steps of a pattern with many workers. Its rows span many messages, which makes the
+/// factors of the program dense.
 fn fill_in_work(messages: &[Message]) -> u64 {
     let mut workers: Vec<usize> = messages.iter().map(|message| message.worker).collect();
     workers.sort_unstable();
@@ -200,7 +202,7 @@ pub(crate) fn proportional(job: &Job, messages: &[Message]) -> Result<Vec<f64>, 
 }
 
 /// The messages that are not empty, as (worker, load).
-pub(crate) fn chunks(messages: &[Message], loads: &[f64]) -> Vec<(usize, f64)> {
+pub(crate) fn chunks(messages: &[Message], loads: &[f64]) -> Chunks {
     let all = messages.iter().zip(loads).map(|(message, &load)| (message.worker, load));
     all.filter(|&(_, load)| load > 0.0).collect()
 }

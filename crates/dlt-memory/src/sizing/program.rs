@@ -7,20 +7,19 @@
 use loadplan_core::InputError;
 use loadplan_lp::{Program, Variable};
 
-use crate::model::Node;
 use crate::model::job::Job;
-use crate::model::{Message, memory_groups};
+use crate::model::{Message, Node, memory_groups};
 
 const MOST_TERMS: usize = 5_000_000;
 
 /// Beyond this mean number of messages spanned by a row, sums of waits make the program too dense.
 const LONGEST_MEAN_SPAN: usize = 12;
 
-/// The chunk `earlier` must be done before something happens at message `later`.
+/// The chunk `earlier` must be done before the message `later` is sent, or before it is computed.
 struct Conflict {
     earlier: usize,
     later: usize,
-    /// Whether that is the start of its computing, rather than of its message.
+    /// True if it is the computing of `later` that must wait, and false if it is its message.
     queues: bool,
 }
 
@@ -33,14 +32,10 @@ pub(super) fn build(
 ) -> Result<(Program, Vec<(Variable, f64)>), InputError> {
     let count = messages.len();
     let (load_unit, time_unit) = (load / count as f64, time / count as f64);
-    let scale = |node: Node| Node {
-        startup: node.startup / time_unit,
-        transfer: node.transfer * load_unit / time_unit,
-        compute: node.compute * load_unit / time_unit,
-        memory: node.memory.min(load) / load_unit,
-    };
-    let nodes: Vec<Node> =
-        messages.iter().map(|message| scale(job.nodes[message.worker])).collect();
+    let nodes: Vec<Node> = messages
+        .iter()
+        .map(|message| job.nodes[message.worker].holding(load).in_units(load_unit, time_unit))
+        .collect();
     let mut startups = vec![0.0];
     for node in &nodes {
         startups.push(startups[startups.len() - 1] + node.startup);
@@ -52,9 +47,9 @@ pub(super) fn build(
     let mut program = Program::minimize();
     let cost = |rate: f64| if uses_single_waits { rate } else { 0.0 };
     let sizes: Vec<_> =
-        nodes.iter().map(|n| program.variable(cost(n.transfer), 0.0..=n.memory)).collect();
-    // With single waits, these are the waits before each message and before the end. Otherwise they are the
-    // running sums of the waits and the transfers, up to each message's start.
+        nodes.iter().map(|node| program.variable(cost(node.transfer), 0.0..=node.memory)).collect();
+    // If `uses_single_waits`, these are the waits before each message and before the end. Otherwise
+    // they are the running sums of all waits and transfers up to the start of each message.
     let mut waits = vec![None; count + 1];
     let mut queues = vec![None; count];
     for conflict in &conflicts {
@@ -65,17 +60,17 @@ pub(super) fn build(
         }
     }
     if !uses_single_waits {
-        for place in 1..=count {
-            let sum = program.variable(f64::from(place == count), 0.0..);
-            let previous = waits[place - 1].map(|sum| (sum, -1.0));
-            let transfer = (sizes[place - 1], -nodes[place - 1].transfer);
+        for position in 1..=count {
+            let sum = program.variable(f64::from(position == count), 0.0..);
+            let previous = waits[position - 1].map(|sum| (sum, -1.0));
+            let transfer = (sizes[position - 1], -nodes[position - 1].transfer);
             program.at_least([(sum, 1.0), transfer].into_iter().chain(previous), 0.0);
-            waits[place] = Some(sum);
+            waits[position] = Some(sum);
         }
     }
     let mut terms = Vec::new();
     for &Conflict { earlier, later, queues: is_queue } in &conflicts {
-        let transfer = |place: usize| (sizes[place], nodes[place].transfer);
+        let transfer = |position: usize| (sizes[position], nodes[position].transfer);
         if uses_single_waits {
             terms.extend((earlier + 1..later).map(transfer));
             terms.extend(waits[earlier + 1..=later].iter().flatten().map(|&wait| (wait, 1.0)));
@@ -102,7 +97,7 @@ pub(super) fn build(
             window_terms += window.len();
             if window_terms <= MOST_TERMS {
                 program.at_most(
-                    window.iter().map(|&place| (sizes[place], 1.0)),
+                    window.iter().map(|&position| (sizes[position], 1.0)),
                     nodes[window[0]].memory,
                 );
             }
@@ -134,21 +129,25 @@ fn conflicts(
             found.push(Conflict { earlier, later, queues });
         }
     };
-    let mut places = vec![Vec::<usize>::new(); workers];
-    for (place, message) in messages.iter().enumerate() {
-        let previous_places = &mut places[message.worker];
-        if let Some(&previous) = previous_places.last() {
+    let mut positions = vec![Vec::<usize>::new(); workers];
+    for (position, message) in messages.iter().enumerate() {
+        let previous_positions = &mut positions[message.worker];
+        if let Some(&previous) = previous_positions.last() {
             if message.depth > 0 {
-                consider(previous, place, true);
+                consider(previous, position, true);
             }
-            // Otherwise the previous message has waited for the same chunk already.
+            // With a greater depth, the previous message has already waited for the same chunk.
             if message.depth <= messages[previous].depth {
-                consider(previous_places[previous_places.len() - 1 - message.depth], place, false);
+                consider(
+                    previous_positions[previous_positions.len() - 1 - message.depth],
+                    position,
+                    false,
+                );
             }
         }
-        previous_places.push(place);
+        previous_positions.push(position);
     }
-    for &last in places.iter().filter_map(|previous_places| previous_places.last()) {
+    for &last in positions.iter().filter_map(|previous_positions| previous_positions.last()) {
         consider(last, messages.len(), false);
     }
     found

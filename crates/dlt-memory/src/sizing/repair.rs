@@ -1,8 +1,10 @@
-//! An engine's sizes may be off by its tolerance. Two chunks that overfill a memory by a hair could
-//! not overlap at all, and a chunk of a hair would pay a start-up, so both are put right.
+//! Repairs an engine's sizes, which may be off by its tolerance. Two chunks that overfill a memory
+//! ever so slightly could not overlap at all, and a chunk that is nearly empty would still pay a
+//! start-up.
 
 use crate::model::job::Job;
 use crate::model::{Message, memory_groups};
+use crate::tolerance::NEGLIGIBLE_SHARE;
 
 /// A chunk below this share of the mean chunk, or of its memory, is an engine's way of saying 0.
 const ZERO_CHUNK_SHARE: f64 = 1e-8;
@@ -28,23 +30,24 @@ pub(super) fn restore(
         if memory >= load {
             return;
         }
-        let held: f64 = window.iter().map(|&place| loads[place]).sum();
-        for &place in window {
-            loads[place] *= (memory / held).min(1.0);
-            spare[place] = spare[place].min((memory - held).max(0.0) / window.len() as f64);
+        let held: f64 = window.iter().map(|&position| loads[position]).sum();
+        for &position in window {
+            loads[position] *= (memory / held).min(1.0);
+            spare[position] = spare[position].min((memory - held).max(0.0) / window.len() as f64);
         }
     });
     let missing = |loads: &[f64]| load - loads.iter().sum::<f64>();
     let short = missing(loads);
     if short > 0.0 {
-        // In proportion to size, so that no slow worker's small chunk grows much.
-        let weight = |place: usize| loads[place].min(spare[place]);
+        // The missing load is shared in proportion to size, so that the small chunk of a slow
+        // worker does not grow much.
+        let weight = |position: usize| loads[position].min(spare[position]);
         let weights: Vec<f64> = (0..loads.len()).map(weight).collect();
         let share = (short / weights.iter().sum::<f64>()).min(1.0);
         loads.iter_mut().zip(weights).for_each(|(size, weight)| *size += share * weight);
     }
     let short = missing(loads);
-    if short > 1e-10 * load {
+    if short > 0.5 * NEGLIGIBLE_SHARE * load {
         let share = (short / (short - missing(fullest))).min(1.0);
         loads.iter_mut().zip(fullest).for_each(|(size, full)| *size += share * (full - *size));
     } else if short < 0.0 {

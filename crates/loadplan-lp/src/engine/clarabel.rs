@@ -1,11 +1,15 @@
-use super::{Answer, Halt, Pace};
+use super::adapter::{Answer, Pace};
+use crate::halt::Halt;
 use crate::limits::Limits;
 use crate::program::{Column, Program, Relation};
+use crate::tolerance::ENGINE_ERROR;
 use clarabel::algebra::CscMatrix;
 use clarabel::solver::{
     DefaultInfo, DefaultSettings, DefaultSolver, IPSolver, SolverStatus, SupportedConeT,
 };
 use std::time::Instant;
+
+const CAREFUL_ERROR: f64 = 1e-11;
 
 pub(super) fn run(program: &Program, pace: Pace, limits: &Limits) -> Result<Answer, Halt> {
     let started = Instant::now();
@@ -39,9 +43,9 @@ pub(super) fn run(program: &Program, pace: Pace, limits: &Limits) -> Result<Answ
         SolverStatus::CallbackTerminated => Err(limits.check().err().unwrap_or(Halt::TimeLimit)),
         // A run that stalls short of its own tolerances often passes the checks all the same.
         _ => {
-            let rows = program.rows.iter().zip(&form.places);
-            let prices = rows.map(|(row, place)| {
-                place.map_or(0.0, |place| -sign(row.relation) * solution.z[place])
+            let rows = program.rows.iter().zip(&form.positions);
+            let prices = rows.map(|(row, position)| {
+                position.map_or(0.0, |position| -sign(row.relation) * solution.z[position])
             });
             Ok(Answer { prices: prices.collect(), values: solution.x })
         }
@@ -50,7 +54,7 @@ pub(super) fn run(program: &Program, pace: Pace, limits: &Limits) -> Result<Answ
 
 fn settings(pace: Pace) -> DefaultSettings<f64> {
     let careful = pace == Pace::Careful;
-    let tolerance = if careful { 1e-11 } else { 1e-9 };
+    let tolerance = if careful { CAREFUL_ERROR } else { ENGINE_ERROR };
     DefaultSettings {
         verbose: false,
         // Named, since another dependent's features can change what "auto" picks.
@@ -62,7 +66,7 @@ fn settings(pace: Pace) -> DefaultSettings<f64> {
         max_step_fraction: if careful { 0.99 } else { 0.999 },
         equilibrate_enable: careful,
         iterative_refinement_enable: careful,
-        // It only drops limits from 1e20 up, which people write for "none".
+        // Presolving only drops limits from 1e20 up, which people write for "none".
         presolve_enable: true,
         ..DefaultSettings::default()
     }
@@ -74,24 +78,25 @@ struct ConicForm {
     limits: Vec<f64>,
     equalities: usize,
     /// Where each row of the program went, unless it is empty.
-    places: Vec<Option<usize>>,
+    positions: Vec<Option<usize>>,
 }
 
 impl ConicForm {
     fn of(program: &Program) -> Self {
         let mut limits = Vec::with_capacity(program.rows.len() + 2 * program.columns.len());
         let mut entries = Vec::with_capacity(program.terms.len() + 2 * program.columns.len());
-        let mut places = vec![None; program.rows.len()];
+        let mut positions = vec![None; program.rows.len()];
         let mut equalities = 0;
         for equal in [true, false] {
             equalities = limits.len();
             let wanted = |relation| (relation == Relation::Equal) == equal;
-            for (row, place) in program.rows.iter().zip(&mut places) {
+            for (row, position) in program.rows.iter().zip(&mut positions) {
                 if wanted(row.relation) && !row.span().is_empty() {
                     let sign = sign(row.relation);
-                    let place = *place.insert(limits.len());
+                    let position = *position.insert(limits.len());
                     let terms = program.terms_of(row).iter();
-                    entries.extend(terms.map(|term| (place, term.column, sign * term.coefficient)));
+                    entries
+                        .extend(terms.map(|term| (position, term.column, sign * term.coefficient)));
                     limits.push(sign * row.limit);
                 }
             }
@@ -103,7 +108,7 @@ impl ConicForm {
             }
         }
         let matrix = by_column(&entries, limits.len(), program.columns.len());
-        Self { matrix, limits, equalities, places }
+        Self { matrix, limits, equalities, positions }
     }
 }
 

@@ -1,6 +1,8 @@
-use super::{Answer, Halt, Pace, contain_panic};
+use super::adapter::{Answer, Pace, contain_panic};
+use crate::halt::Halt;
 use crate::limits::Limits;
 use crate::program::{Program, Relation};
+use crate::tolerance::ENGINE_ERROR;
 use microlp::{
     ComparisonOp, Error, OptimizationDirection, Problem, Solution, SolutionStatus, SolveOptions,
     SolveOutcome, TerminationReason, Variable,
@@ -19,7 +21,7 @@ pub(crate) struct Basis {
 }
 
 impl Basis {
-    /// Takes integers for real variables.
+    /// Solves the program with its integers relaxed to real variables.
     pub fn solve(program: &Program, pace: Pace, limits: &Limits) -> Result<Self, Halt> {
         contain_panic(|| {
             let (problem, variables) = translate(program, false);
@@ -64,15 +66,16 @@ pub(crate) struct Proposal {
     pub open_bound: Option<f64>,
 }
 
-/// Searches for whole numbers. Once it has some, it leaves most of the time for checking them.
+/// Searches for whole numbers. Once it has a solution, it uses at most a third of the time, and
+/// leaves the rest for checking it.
 pub(crate) fn propose(program: &Program, limits: &Limits) -> Result<Proposal, Halt> {
     contain_panic(|| {
         let (problem, variables) = translate(program, true);
-        let patience = limits.time_left().map(|left| left / 3);
+        let search_time = limits.time_left().map(|left| left / 3);
         let mut options = options(Pace::Careful, limits);
-        options.time_limit = options.time_limit.into_iter().chain(patience).min();
-        let content_at = patience.map(|patience| Instant::now() + patience);
-        let solution = finish(problem.solve_with(options), limits, content_at)?;
+        options.time_limit = options.time_limit.into_iter().chain(search_time).min();
+        let accept_from = search_time.map(|search_time| Instant::now() + search_time);
+        let solution = finish(problem.solve_with(options), limits, accept_from)?;
         Ok(Proposal {
             values: values(&solution, &variables),
             open_bound: (solution.status() != SolutionStatus::Optimal)
@@ -112,29 +115,30 @@ fn values(solution: &Solution, variables: &[Variable]) -> Vec<f64> {
 
 fn options(pace: Pace, limits: &Limits) -> SolveOptions {
     let mut options = SolveOptions::default();
-    options.time_limit = next_stretch(limits, Duration::ZERO);
+    options.time_limit = next_slice(limits, Duration::ZERO);
     options.node_limit = Some(limits.nodes);
     options.presolve = pace == Pace::Careful;
     // Well below the check's tolerance, so that rounding the integers keeps the rows.
-    options.int_tol = 1e-9;
-    options.tolerances.feasibility = 1e-9;
+    options.int_tol = ENGINE_ERROR;
+    options.tolerances.feasibility = ENGINE_ERROR;
     options
 }
 
-/// Resumes until there is a result or a limit is reached. From `content_at` on, any values will do.
+/// Resumes until there is a result or a limit is reached. From the time `accept_from` on, a
+/// solution is returned even if it is not optimal.
 fn finish(
     outcome: Result<SolveOutcome, Error>,
     limits: &Limits,
-    content_at: Option<Instant>,
+    accept_from: Option<Instant>,
 ) -> Result<Solution, Halt> {
     let started = Instant::now();
     let mut outcome = outcome.map_err(halt_for)?;
     while outcome.termination_reason() == TerminationReason::TimeLimit && limits.check().is_ok() {
-        if outcome.solution().is_some() && content_at.is_some_and(|time| time <= Instant::now()) {
+        if outcome.solution().is_some() && accept_from.is_some_and(|time| time <= Instant::now()) {
             break;
         }
         let mut options = outcome.last_resume_options();
-        options.time_limit = next_stretch(limits, started.elapsed());
+        options.time_limit = next_slice(limits, started.elapsed());
         options.node_limit = Some(limits.nodes.saturating_sub(outcome.stats().nodes_solved));
         outcome = outcome.resume_with(options).map_err(halt_for)?;
     }
@@ -144,11 +148,11 @@ fn finish(
     })
 }
 
-/// microlp has no callback, so the limits are read between stretches. They lengthen with the run,
-/// so that each one makes progress.
-fn next_stretch(limits: &Limits, elapsed: Duration) -> Option<Duration> {
-    let stretch = (elapsed / 20).clamp(Duration::from_millis(100), Duration::from_millis(300));
-    limits.can_interrupt().then(|| limits.time_left().map_or(stretch, |left| left.min(stretch)))
+/// microlp has no callback, so it runs in slices of time, and the limits are read between them.
+/// Slices grow with the run, so that each one makes progress.
+fn next_slice(limits: &Limits, elapsed: Duration) -> Option<Duration> {
+    let slice = (elapsed / 20).clamp(Duration::from_millis(100), Duration::from_millis(300));
+    limits.can_interrupt().then(|| limits.time_left().map_or(slice, |left| left.min(slice)))
 }
 
 fn halt_for(error: Error) -> Halt {

@@ -1,4 +1,4 @@
-use super::Halt;
+use crate::halt::Halt;
 use crate::program::{Program, Relation};
 use minilp::{ComparisonOp, Error, LinearExpr, OptimizationDirection, Problem};
 

@@ -1,19 +1,20 @@
-//! The bound that prices give: the rows' limits at their prices, and each variable at whichever of
-//! its bounds is cheapest for the cost that the prices leave over. Any prices give a valid bound, so
+//! The dual bound. It values each row's limit at that row's price, and puts each variable at
+//! whichever of its bounds is cheapest for its reduced cost. Any prices give a valid bound, so
 //! nothing here trusts an engine.
 
+use super::prices::{reduced_costs, signed};
 #[cfg(feature = "clarabel")]
 use super::reprice::{Pinned, reprice};
-use super::without_noise;
-use crate::engine::Halt;
+
+use crate::halt::Halt;
 use crate::implied;
 use crate::limits::Limits;
-use crate::program::{Column, Program, Relation, Row};
+use crate::program::{Column, Program};
 use crate::sum::Sum;
+use crate::tolerance::{GAP, SUM_ROUNDING, without_noise};
 
-/// A reduced cost up to this share of its terms is rounding. No prices in `f64` make it exactly 0,
-/// and any other number times a missing bound is infinite.
-const ROUNDED_COST: f64 = 1e-13;
+/// Guesses at the share of the largest price below which a price is noise.
+const NOISE_SHARES: [f64; 3] = [SUM_ROUNDING, 1e-8, 1.0];
 
 #[derive(Clone, Copy)]
 pub(crate) struct DualBound {
@@ -36,8 +37,8 @@ impl DualBound {
     }
 }
 
-/// The bound within the bounds of `columns`. `values` are the engine's, and serve only as the size
-/// of the variables whose reduced cost is rounding.
+/// The dual bound when the variables have the ranges in `columns`. The engine's `values` only say
+/// how large a variable is likely to be, where its reduced cost is mere rounding.
 pub(crate) fn at(
     program: &Program,
     columns: &[Column],
@@ -52,9 +53,10 @@ pub(crate) fn at(
         columns.iter().zip(values).zip(reduced_costs(program, prices))
     {
         let mut end = column.least_end(reduced.total());
-        if reduced.total().abs() <= ROUNDED_COST * reduced.size {
-            let reach = value.abs().max(if column.integer { 1.0 } else { 0.0 });
-            end = end.clamp(value - reach, value + reach);
+        // No prices make a reduced cost exactly 0, and its rounding times a missing bound is infinite.
+        if reduced.total().abs() <= SUM_ROUNDING * reduced.size {
+            let radius = value.abs().max(if column.integer { 1.0 } else { 0.0 });
+            end = end.clamp(value - radius, value + radius);
         }
         bound.add(reduced.total() * end);
         size_at_values += reduced.size * value.abs();
@@ -69,7 +71,8 @@ pub(crate) fn at(
     }
 }
 
-/// The best bound from these prices and ever dearer corrections of them, until it reaches `wanted`.
+/// The best bound from these prices. Until it reaches `wanted`, ever more costly corrections of the
+/// prices are tried.
 pub(crate) fn improved(
     program: &Program,
     values: &[f64],
@@ -84,7 +87,7 @@ pub(crate) fn improved(
     limits.check()?;
     // The optimum is either above the cutoff or within the bounds that the cutoff implies.
     let objective = Sum::of_objective(program, values);
-    let cutoff = objective.total() + 1e-6 * objective.size;
+    let cutoff = objective.total() + GAP * objective.size;
     let mut columns = program.columns.clone();
     if !implied::narrow(program, &mut columns, cutoff) {
         columns.clone_from(&program.columns);
@@ -95,7 +98,7 @@ pub(crate) fn improved(
         best.reaches(wanted)
     };
     if is_enough(prices)
-        || [1e-13, 1e-8, 1.0].iter().any(|&share| is_enough(&without_noise(prices, share)))
+        || NOISE_SHARES.iter().any(|&share| is_enough(&without_noise(prices, share)))
     {
         return Ok(best);
     }
@@ -124,28 +127,4 @@ pub(super) fn corrected(
     let mut prices = prices.to_vec();
     reprice(program, values, &mut prices, Pinned::Interior, limits)
         .map_or(DualBound::NONE, |()| at(program, &program.columns, values, &prices))
-}
-
-/// For each variable, its cost less its coefficients times the prices of their rows.
-pub(super) fn reduced_costs(program: &Program, prices: &[f64]) -> Vec<Sum> {
-    let mut sums: Vec<_> =
-        program.columns.iter().map(|column| Sum::of([column.cost].into_iter())).collect();
-    for (row, &price) in program.rows.iter().zip(prices) {
-        let price = signed(row, price);
-        if price != 0.0 {
-            for term in program.terms_of(row) {
-                sums[term.column].add(-price * term.coefficient);
-            }
-        }
-    }
-    sums
-}
-
-/// The price, or 0 if its sign is one that the row cannot have.
-pub(super) fn signed(row: &Row, price: f64) -> f64 {
-    match row.relation {
-        Relation::AtMost => price.min(0.0),
-        Relation::AtLeast => price.max(0.0),
-        Relation::Equal => price,
-    }
 }

@@ -3,28 +3,36 @@
 //! choice of units can make an answer pass.
 
 pub(crate) mod dual_bound;
+mod prices;
 #[cfg(feature = "clarabel")]
 mod reprice;
 mod rows;
 
-use crate::engine::{Answer, Halt};
+use crate::engine::Answer;
+use crate::halt::Halt;
 use crate::limits::Limits;
 use crate::program::Program;
 use crate::scale::groups;
 use crate::sum::Sum;
+use crate::tolerance::{GAP, largest};
 use dual_bound::DualBound;
 
-/// The share of its terms by which the objective may stand off the bound that the prices give.
-const GAP_TOLERANCE: f64 = 1e-6;
 /// The share by which coefficients may have to move for a direction to be exactly endless.
 const DIRECTION_TOLERANCE: f64 = 1e-11;
 /// The gap that is worth a correction of the prices, as a share of the objective.
 const TIGHT_GAP: f64 = 5e-11;
+/// A value of a scaled program below this may be an interior-point method's version of 0.
+const NEARLY_ZERO: f64 = 1e-8;
+/// An objective below this share of its terms is mostly terms that cancel.
+const CANCELLED_OUT: f64 = 1e-3;
+/// A gain below this share of its terms is rounding.
+const NO_GAIN: f64 = 1e-14;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Precision {
     Full,
-    /// The gap is small only beside large terms that cancel. Other values may do without them.
+    /// The gap is small only beside large terms that cancel. Another attempt may find values
+    /// without such terms.
     Imprecise,
 }
 
@@ -38,7 +46,8 @@ pub(crate) fn optimal(
     if values.iter().any(|value| !value.is_finite()) {
         return Err(Halt::failed("a value is not finite"));
     }
-    // Far enough out, rounding hides any limit, and even an infeasible program has answers.
+    // With values this large, rounding hides every limit, so even an infeasible program seems
+    // solved.
     if largest(values) > 1e9 * limit_sizes(program).fold(1.0, f64::max) {
         return Err(Halt::failed("its values dwarf every limit and bound"));
     }
@@ -51,7 +60,7 @@ pub(crate) fn optimal(
         rows::check(program, values)
             .map_err(|index| Halt::Failed(format!("its answer breaks row {index}")))?;
         let objective = Sum::of_objective(program, values);
-        let tolerance = GAP_TOLERANCE * objective.size;
+        let tolerance = GAP * objective.size;
         let wanted = objective.total() - 0.1 * tolerance;
         let mut bound = dual_bound::improved(program, values, prices, wanted, limits)?;
         // An objective below the bound has gained from the tolerance of a row.
@@ -63,14 +72,14 @@ pub(crate) fn optimal(
         if gap(bound) > tolerance + bound.rounding {
             return Err(Halt::failed("its prices do not show its answer to be optimal"));
         }
-        let is_precise = gap(bound) <= GAP_TOLERANCE * bound.size
-            || gap(bound) <= GAP_TOLERANCE * least_objective_size(program);
+        let is_precise =
+            gap(bound) <= GAP * bound.size || gap(bound) <= GAP * least_objective_size(program);
         let precision = if is_precise { Precision::Full } else { Precision::Imprecise };
         Ok((bound.value, precision))
     };
     // An interior-point method only comes near an optimum at 0.
     match check(0.0) {
-        Err(Halt::Failed(cause)) => check(1e-8).map_err(|halt| match halt {
+        Err(Halt::Failed(cause)) => check(NEARLY_ZERO).map_err(|halt| match halt {
             Halt::Failed(_) => Halt::Failed(cause),
             limit => limit,
         }),
@@ -78,11 +87,12 @@ pub(crate) fn optimal(
     }
 }
 
-/// Puts back to 0 each group of connected variables that gains nothing by leaving it. An engine may
-/// stop anywhere between 0 and a distant limit, where the terms' rounding swamps the objective.
+/// Sets each group of connected variables to 0 if its values gain nothing over that. An engine may
+/// stop anywhere between 0 and a distant limit, where the rounding of large terms swamps the
+/// objective.
 fn zero_gainless_groups(program: &Program, values: &mut [f64]) {
     let objective = Sum::of_objective(program, values);
-    if objective.total().abs() >= 1e-3 * objective.size {
+    if objective.total().abs() >= CANCELLED_OUT * objective.size {
         return;
     }
     let groups = groups(program);
@@ -99,7 +109,7 @@ fn zero_gainless_groups(program: &Program, values: &mut [f64]) {
         }
     }
     for (value, &group) in values.iter_mut().zip(&groups) {
-        if parts[group].is_some_and(|part| part.total() >= -1e-14 * part.size) {
+        if parts[group].is_some_and(|part| part.total() >= -NO_GAIN * part.size) {
             *value = 0.0;
         }
     }
@@ -118,13 +128,6 @@ pub(crate) fn descends_endlessly(program: &Program, direction: &[f64]) -> bool {
     clears_bounds && clears_rows && change.total() < -DIRECTION_TOLERANCE * change.size
 }
 
-/// The vector with its entries up to `share` of the largest at 0. Proofs allow no absolute slack, so
-/// what belongs at 0 must be exactly 0. Any vector that passes is a proof, so it is safe to guess.
-pub(crate) fn without_noise(vector: &[f64], share: f64) -> Vec<f64> {
-    let noise = share * largest(vector);
-    vector.iter().map(|&entry| if entry.abs() > noise { entry } else { 0.0 }).collect()
-}
-
 fn limit_sizes(program: &Program) -> impl Iterator<Item = f64> {
     let bounds = program.columns.iter().flat_map(|column| [column.lower, column.upper]);
     let limits = program.rows.iter().map(|row| row.limit).chain(bounds);
@@ -135,8 +138,4 @@ fn limit_sizes(program: &Program) -> impl Iterator<Item = f64> {
 fn least_objective_size(program: &Program) -> f64 {
     let costs: f64 = program.columns.iter().map(|column| column.cost.abs()).sum();
     costs * limit_sizes(program).fold(1.0, f64::min)
-}
-
-fn largest(numbers: &[f64]) -> f64 {
-    numbers.iter().fold(0.0, |largest, number| largest.max(number.abs()))
 }

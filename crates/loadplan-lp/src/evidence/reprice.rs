@@ -1,26 +1,30 @@
-//! An interior-point method leaves reduced costs near 1e-9 where they belong at 0, and times a
-//! distant bound that proves nothing. The least relative change of the prices removes them.
+//! Corrects an interior-point method's prices. They leave reduced costs near 1e-9 that should be 0,
+//! and such a cost times a distant bound ruins the dual bound. The correction is the least relative
+//! change of the prices that brings those costs to 0.
 
-use super::dual_bound::{reduced_costs, signed};
+use super::prices::{reduced_costs, signed};
 use crate::effort;
-use crate::engine::Halt;
+use crate::halt::Halt;
 use crate::limits::Limits;
 use crate::program::{Program, Relation};
 use crate::sum::Sum;
+use crate::tolerance::ENGINE_ERROR;
 use clarabel::algebra::CscMatrix;
 use clarabel::qdldl::{QDLDLFactorisation, QDLDLSettings};
 
 /// On the diagonal of the least-squares system, so that it can be factored in any order.
 const DAMPING: f64 = 1e-6;
 const REFINEMENTS: usize = 4;
+/// A price that a correction shrinks to this share of itself was noise.
+const VANISHED: f64 = 1e-6;
 
 /// The variables whose reduced costs are brought to 0.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Pinned {
-    /// All that are off their bounds, while rows with slack lose their price. This gives the exact
-    /// prices, if the answer shows clearly which those are.
+    /// All variables that are not at a bound; rows with slack then lose their price. This gives the
+    /// exact prices, if the answer shows clearly which bounds and rows bind.
     Interior,
-    /// Only those of them that lack a bound, which leaves the prices more freedom.
+    /// Only the variables that also lack a bound, which leaves the prices more freedom.
     OpenEnded,
 }
 
@@ -36,7 +40,7 @@ pub(super) fn reprice(
     let reduced = reduced_costs(program, prices);
     for (row, price) in program.rows.iter().zip(&mut *prices) {
         let slack = -row.excess(Sum::of_row(program, row, values).total());
-        let noise = if row.relation == Relation::Equal { 1e-9 } else { slack };
+        let noise = if row.relation == Relation::Equal { ENGINE_ERROR } else { slack };
         let is_idle = pinned == Pinned::Interior && price.abs() < noise;
         *price = if is_idle { 0.0 } else { signed(row, *price) };
     }
@@ -67,8 +71,8 @@ pub(super) fn reprice(
         factors.solve(&mut changes);
         for ((&index, weight), change) in rows.iter().zip(&weights).zip(&changes[columns.len()..]) {
             let price = signed(&program.rows[index], prices[index] + weight * change);
-            // A price that all but vanishes was noise.
-            prices[index] = if price.abs() > 1e-6 * weight { price } else { 0.0 };
+
+            prices[index] = if price.abs() > VANISHED * weight { price } else { 0.0 };
         }
     }
     Ok(())
@@ -82,17 +86,17 @@ fn factor(
     rows: &[usize],
     weights: &[f64],
 ) -> Option<QDLDLFactorisation> {
-    let mut places = vec![None; sizes.len()];
-    for (place, &index) in columns.iter().enumerate() {
-        places[index] = Some(place);
+    let mut positions = vec![None; sizes.len()];
+    for (position, &index) in columns.iter().enumerate() {
+        positions[index] = Some(position);
     }
     let mut starts: Vec<_> = (0..=columns.len()).collect();
     let mut indices: Vec<_> = (0..columns.len()).collect();
     let mut entries = vec![-DAMPING; columns.len()];
     for (&index, weight) in rows.iter().zip(weights) {
         for term in program.terms_of(&program.rows[index]) {
-            if let Some(place) = places[term.column] {
-                indices.push(place);
+            if let Some(position) = positions[term.column] {
+                indices.push(position);
                 entries.push(weight * term.coefficient / sizes[term.column]);
             }
         }
@@ -101,7 +105,7 @@ fn factor(
         starts.push(indices.len());
     }
     let size = columns.len() + rows.len();
-    let signs = (0..size).map(|place| if place < columns.len() { -1 } else { 1 }).collect();
+    let signs = (0..size).map(|position| if position < columns.len() { -1 } else { 1 }).collect();
     let settings =
         QDLDLSettings { Dsigns: Some(signs), amd_dense_scale: 1.5, ..QDLDLSettings::default() };
     QDLDLFactorisation::new(&CscMatrix::new(size, size, starts, indices, entries), Some(settings))

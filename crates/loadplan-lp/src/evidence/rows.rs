@@ -1,24 +1,25 @@
 //! Whether values meet the rows.
 
-use super::largest;
 use crate::program::{Program, Row, Term};
 use crate::sum::Sum;
+use crate::tolerance::{ENGINE_ERROR, largest};
 
 /// The share of its terms by which a row may be broken.
 const ROW_TOLERANCE: f64 = 1e-7;
-/// The most noise in a row of a scaled program.
-const NOISE: f64 = 1e-9;
+/// A row that is broken by this share of its terms holds nothing but noise.
+const ALL_NOISE: f64 = 1e-3;
 
 /// How far a variable can move down and up.
 type Moves = [f64; 2];
 
 /// Fails with the first row that is broken.
 ///
-/// A row whose terms all belong at 0 has only noise to be relative to. It passes if mending it would
-/// matter nowhere else. If it rules out 0, it is also mended, since the caller has asked for a value.
+/// A row whose terms should all be 0 holds only noise, so no relative tolerance covers it. Such a
+/// row passes if mending it would change no other row and not the objective. If the row forbids its
+/// sum to be 0, the values are mended too, since the caller has asked for that small amount.
 pub(crate) fn check(program: &Program, values: &mut [f64]) -> Result<(), usize> {
     const MOST_MENDINGS: usize = 4;
-    let noise = NOISE * largest(values).min(1.0);
+    let noise = ENGINE_ERROR * largest(values).min(1.0);
     let mut mendings = 0;
     loop {
         let breaches = breaches(program, values);
@@ -54,13 +55,13 @@ pub(crate) fn check(program: &Program, values: &mut [f64]) -> Result<(), usize> 
     }
 }
 
-/// A row that shows some of the excused noise to be needed: a value cannot both belong at 0 and
-/// meet a demand, however small.
+/// Finds a row whose demand is met only by values that the `excused` rows treat as noise. Such an
+/// answer is wrong, since a value cannot both be 0 and meet a demand, however small.
 fn demand_on_noise(program: &Program, values: &[f64], excused: &[Breach]) -> Option<usize> {
     let mut quiet = values.to_vec();
     for &Breach { row: index, sign, excess } in excused {
         let row = &program.rows[index];
-        if excess < 1e-3 * Sum::of_row(program, row, values).size {
+        if excess < ALL_NOISE * Sum::of_row(program, row, values).size {
             continue;
         }
         let pushes = |term: &&Term| sign * term.coefficient * values[term.column] > 0.0;
@@ -78,7 +79,7 @@ fn demand_on_noise(program: &Program, values: &[f64], excused: &[Breach]) -> Opt
     })
 }
 
-/// sign · sum passes sign · limit by the tolerance and by `excess` more.
+/// A broken row: sign · sum is above sign · limit by the tolerance, and by `excess` more.
 struct Breach {
     row: usize,
     sign: f64,
@@ -108,8 +109,8 @@ fn relief(term: &Term, sign: f64, moves: &[Moves]) -> f64 {
     term.coefficient.abs() * moves[term.column][usize::from(sign * term.coefficient < 0.0)]
 }
 
-/// The moves that keep the bounds, and the tolerances of the objective and of the rows. In a row
-/// whose limit is 0 the other variables may follow, as far as they can move in their turn.
+/// How far each variable can move within its bounds, and within the tolerances of the objective and
+/// the rows. In a row whose limit is 0, the other variables may move along to make room.
 fn harmless_moves(program: &Program, values: &[f64]) -> Vec<Moves> {
     const MOST_PASSES: usize = 16;
     let objective = ROW_TOLERANCE * Sum::of_objective(program, values).size;

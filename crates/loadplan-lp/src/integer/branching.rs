@@ -2,9 +2,10 @@
 //! that a branch moved the variable.
 
 use crate::program::Column;
+use crate::tolerance::ENGINE_ERROR;
 
-/// Values nearer than this to a whole number are no reason to branch.
-const WHOLE_TOLERANCE: f64 = 1e-9;
+/// Keeps a branch that has never gained from hiding the gain of its sibling in their product.
+const LEAST_RATE: f64 = 1e-6;
 
 #[derive(Clone, Copy, Default)]
 struct Mean {
@@ -25,7 +26,7 @@ impl Pseudocosts {
 
     /// Notes that moving a variable by `distance`, which has a sign, raised the bound by `gain`.
     pub fn record(&mut self, column: usize, distance: f64, gain: f64) {
-        if gain.is_finite() && distance.abs() > WHOLE_TOLERANCE {
+        if gain.is_finite() && distance.abs() > ENGINE_ERROR {
             for mean in
                 [&mut self.by_column[column][usize::from(distance > 0.0)], &mut self.overall]
             {
@@ -44,13 +45,12 @@ impl Pseudocosts {
             let gains =
                 self.by_column[index].iter().zip([below, 1.0 - below]).map(|(mean, distance)| {
                     let rate = if mean.count > 0.0 { mean.sum / mean.count / usual } else { 1.0 };
-                    rate.max(1e-6) * distance
+                    rate.max(LEAST_RATE) * distance
                 });
             gains.product::<f64>()
         };
         let fractional = (0..columns.len()).filter(|&index| {
-            columns[index].integer
-                && (values[index] - values[index].round()).abs() > WHOLE_TOLERANCE
+            columns[index].integer && (values[index] - values[index].round()).abs() > ENGINE_ERROR
         });
         fractional
             .map(|index| (index, score(index)))

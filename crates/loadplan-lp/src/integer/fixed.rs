@@ -1,10 +1,11 @@
 //! Solves for the other variables once some integers are fixed. Their terms move into the limits, so
 //! that a large coefficient neither sets the scale nor widens the tolerance of its row.
 
-use crate::engine::Halt;
+use crate::halt::Halt;
 use crate::limits::Limits;
 use crate::program::{Column, Program, Row};
 use crate::sum::Sum;
+use crate::tolerance::DATA_ROUNDING;
 use crate::{Engine, Optimum, linear};
 
 /// The optimum within the bounds of `columns`, with the integers that are not fixed taken as real.
@@ -40,12 +41,12 @@ pub(super) fn solve(
     Ok(Optimum::proven(values, objective, bound, Engine::Microlp))
 }
 
-/// The row's limit less the fixed terms. What only the rounding of the data leaves over is 0, so that
-/// 0.1 + 0.2 is at most 0.3.
+/// The row's limit less its fixed terms. A remainder within the rounding of the data counts as 0,
+/// so that 0.1 + 0.2 is at most 0.3.
 fn remaining_limit(program: &Program, row: &Row, columns: &[Column]) -> f64 {
     let mut limit = Sum::of([row.limit].into_iter());
     let (mut rounding, mut least) = (inexact(row.limit), f64::INFINITY);
-    let mut is_closed = true;
+    let mut is_all_fixed = true;
     for term in program.terms_of(row) {
         let column = &columns[term.column];
         if column.is_fixed_integer() {
@@ -53,11 +54,11 @@ fn remaining_limit(program: &Program, row: &Row, columns: &[Column]) -> f64 {
             rounding += inexact(term.coefficient) * column.lower.abs();
             least = least.min(term.coefficient.abs());
         } else {
-            is_closed = false;
+            is_all_fixed = false;
         }
     }
-    if is_closed && least.is_finite() {
-        rounding = rounding.max(1e-9 * least);
+    if is_all_fixed && least.is_finite() {
+        rounding = rounding.max(DATA_ROUNDING * least);
     }
     if limit.total().abs() <= rounding { 0.0 } else { limit.total() }
 }

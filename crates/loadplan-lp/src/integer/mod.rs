@@ -7,7 +7,7 @@ mod proposer;
 mod search;
 mod tighten;
 
-use crate::engine::Halt;
+use crate::halt::Halt;
 use crate::limits::Limits;
 use crate::{Engine, Optimum, Program, linear};
 use proposer::Proposer;
@@ -32,7 +32,8 @@ fn minimize(program: &Program, limits: &Limits) -> Result<Optimum, Halt> {
         Ok(root) => Some(root),
         Err(Halt::Failed(_)) => None,
         Err(unbounded @ Halt::Unbounded(_)) => {
-            // The direction's steps are rational, so from any solution it leads to others.
+            // The direction is rational, so it leads from one whole-number solution to others. It
+            // remains to show that there is one.
             minimize(&program.without_costs(), limits)?;
             return Err(unbounded);
         }
@@ -65,7 +66,8 @@ fn propose_and_prove(
         // Rounding up opens every switch that the relaxation uses at all.
         search.offer(&root.values.iter().map(|value| value.ceil()).collect::<Vec<_>>())?;
     }
-    // A known objective bounds the variables that have costs, and so the switches that they need.
+    // A known objective bounds the variables that have costs, which lets the coefficients of their
+    // switches shrink further.
     if search.cutoff().is_finite() {
         tight = tightened(program, search.cutoff(), limits)?.unwrap_or(tight);
     }

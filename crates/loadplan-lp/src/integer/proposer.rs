@@ -2,7 +2,8 @@
 //! it can leave out loose limits without asking whether they bind.
 
 use crate::engine::microlp::{self, Basis, Proposal};
-use crate::engine::{Answer, Halt, Pace};
+use crate::engine::{Answer, Pace};
+use crate::halt::Halt;
 use crate::limits::Limits;
 use crate::loose::LooseLimits;
 use crate::scale::{Scaled, Scaling, balanced_exponents};

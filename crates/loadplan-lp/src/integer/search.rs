@@ -5,18 +5,26 @@ use super::branching::Pseudocosts;
 use super::fixed;
 use super::proposer::Proposer;
 use super::tighten::common_step;
-use crate::engine::Halt;
 use crate::engine::microlp::Basis;
-use crate::evidence::{dual_bound, without_noise};
+use crate::evidence::dual_bound;
+use crate::halt::Halt;
 use crate::limits::Limits;
 use crate::program::{Column, Program, Relation};
 use crate::sum::Sum;
+use crate::tolerance::{DATA_ROUNDING, SUM_ROUNDING, without_noise};
 use crate::{Optimum, implied};
 use std::rc::Rc;
 
 /// A node that could improve the objective by less than this share of its terms is closed.
 const NEGLIGIBLE_GAIN: f64 = 1e-9;
-/// The terms, rows and variables in all the bases along one path: some hundreds of megabytes.
+/// This many negligible gains make the gap within which an objective counts as proven.
+const MARGIN: f64 = 1e3;
+/// The share by which a dual bound may be too high through rounding.
+const BOUND_ROUNDING: f64 = 1e-12;
+/// An integer that is further than this from its range is outside it.
+const OUTSIDE: f64 = 1e-6;
+/// The most terms, rows and variables in all the bases that are kept along one path of the search.
+/// They take some hundreds of megabytes.
 const MOST_STORED: usize = 2_000_000;
 
 pub(super) struct Search<'a> {
@@ -79,7 +87,7 @@ impl<'a> Search<'a> {
 
     /// A little above the best objective so far, so that the best values stay within it.
     pub fn cutoff(&self) -> f64 {
-        self.best.as_ref().map_or(f64::INFINITY, |best| best.objective + 1e3 * self.tolerance())
+        self.best.as_ref().map_or(f64::INFINITY, |best| best.objective + MARGIN * self.tolerance())
     }
 
     fn tolerance(&self) -> f64 {
@@ -87,13 +95,15 @@ impl<'a> Search<'a> {
         NEGLIGIBLE_GAIN * self.best.as_ref().map_or(0.0, size)
     }
 
-    /// The bound from which a node is of no interest.
+    /// A node whose bound reaches this threshold is closed.
     fn threshold(&self, target: f64) -> f64 {
         self.best.as_ref().map_or(target, |best| best.objective.min(target)) - self.tolerance()
     }
 
     fn rounded_up(&self, bound: f64) -> f64 {
-        let up = |step: f64| ((bound - 1e-12 * bound.abs()) / step - 1e-9).ceil() * step;
+        let up = |step: f64| {
+            ((bound - BOUND_ROUNDING * bound.abs()) / step - DATA_ROUNDING).ceil() * step
+        };
         self.step.map_or(bound, |step| up(step).max(bound))
     }
 
@@ -105,7 +115,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// As `offer`, and returns the bound for these integers.
+    /// As `offer`, and returns the dual bound for the program with these integers fixed.
     fn complete(&mut self, values: &[f64]) -> Result<f64, Halt> {
         let mut columns = self.program.columns.clone();
         for (column, value) in columns.iter_mut().zip(values).filter(|(column, _)| column.integer) {
@@ -123,8 +133,8 @@ impl<'a> Search<'a> {
         Ok(bound)
     }
 
-    /// Raises the floor to `target` or to the best objective, whichever is less. `tight` has all
-    /// solutions that beat the best.
+    /// Raises the floor to `target` or to the best objective, whichever is less. The tightened
+    /// program `tight` must keep every solution that beats the best.
     pub fn prove(&mut self, tight: &Program, target: f64) -> Result<(), Halt> {
         self.floor = self.rounded_up(self.floor);
         if self.floor >= self.threshold(target) {
@@ -213,7 +223,7 @@ impl<'a> Search<'a> {
             }));
         }
         // A part that could not be solved matters only if it may hold something better.
-        let is_covered = *closed >= self.threshold(target) - 1e3 * self.tolerance();
+        let is_covered = *closed >= self.threshold(target) - MARGIN * self.tolerance();
         failure.filter(|_| !is_covered).map_or(Ok(()), Err)
     }
 
@@ -252,7 +262,7 @@ impl<'a> Search<'a> {
                 |prices: &[f64]| dual_bound::at(tight, columns, &answer.values, prices).value;
             let mut bound = bound_at(&answer.prices);
             if bound.is_infinite() {
-                bound = bound_at(&without_noise(&answer.prices, 1e-13));
+                bound = bound_at(&without_noise(&answer.prices, SUM_ROUNDING));
             }
             let threshold = self.threshold(target);
             let needs_branching = tight.objective_at(&answer.values) < threshold
@@ -279,11 +289,11 @@ impl<'a> Search<'a> {
         Ok(Relaxation { bound: optimum.bound, values: Some(optimum.values), is_closed })
     }
 
-    /// An integer that is outside its bounds, which a basis does not know when they are implied, or
-    /// else the best fractional one.
+    /// The integer to branch on. First comes one outside its range, which happens because a basis
+    /// knows nothing of implied bounds. Otherwise it is the most promising fractional one.
     fn unsettled(&self, columns: &[Column], values: &[f64]) -> Option<usize> {
         let is_outside = |(column, value): (&Column, &f64)| {
-            column.integer && (value - value.clamp(column.lower, column.upper)).abs() > 1e-6
+            column.integer && (value - value.clamp(column.lower, column.upper)).abs() > OUTSIDE
         };
         columns
             .iter()
@@ -304,7 +314,7 @@ impl<'a> Search<'a> {
         })?;
         let (Column { lower, upper, .. }, from) = (columns[index], value(index));
         let branch = |lower, upper| Branch { column: index, lower, upper, from };
-        if (from - from.clamp(lower, upper)).abs() > 1e-6 {
+        if (from - from.clamp(lower, upper)).abs() > OUTSIDE {
             return Some([branch(1.0, 0.0), branch(lower, upper)]);
         }
         let split = from.floor().min(upper - 1.0).max(lower);

@@ -1,11 +1,16 @@
-//! A program with the same whole-number solutions and a closer relaxation. With a ≤ 10, the row
-//! a ≤ 1e12·p becomes a ≤ 10·p, which a p within an engine's tolerance of 0 no longer opens.
+//! Tightens a program: the same whole-number solutions, and a closer relaxation. With a ≤ 10, the
+//! row a ≤ 1e12·p becomes a ≤ 10·p. Such a p is called a switch. Before the change, a p that an
+//! engine takes for 0 would have allowed any a.
 
-use crate::engine::Halt;
+use crate::halt::Halt;
 use crate::implied;
 use crate::limits::Limits;
 use crate::program::{Column, Program, Relation, Row, Term};
 use crate::sum::Sum;
+use crate::tolerance::DATA_ROUNDING;
+
+/// A coefficient is not cut below this share of the others, or tolerances would swallow it.
+const LEAST_COEFFICIENT: f64 = 1e-3;
 
 /// Keeps every solution whose objective is at most `cutoff`. `None` if there is none.
 pub(super) fn tightened(
@@ -33,7 +38,8 @@ pub(super) fn tightened(
     Ok(Some(tight))
 }
 
-/// A sum of whole multiples of one number is such a multiple. False if the row asks for another.
+/// Rounds the limit of a row whose sum can only be a multiple of one whole number. Returns false if
+/// the row is an equation that no such multiple meets.
 fn round_limit(row: &mut Row, terms: &[Term], columns: &[Column]) -> bool {
     let Some(step) =
         common_step(terms.iter().map(|term| (term.coefficient, &columns[term.column])))
@@ -42,7 +48,7 @@ fn round_limit(row: &mut Row, terms: &[Term], columns: &[Column]) -> bool {
     };
     // The remainder is exact, where a quotient would be rounded.
     let below = row.limit.rem_euclid(step);
-    let leniency = 1e-9 * step + 4.0 * f64::EPSILON * row.limit.abs();
+    let leniency = DATA_ROUNDING * step + 4.0 * f64::EPSILON * row.limit.abs();
     if below.min(step - below) <= leniency {
         return true;
     }
@@ -65,8 +71,9 @@ pub(super) fn common_step<'a>(terms: impl Iterator<Item = (f64, &'a Column)>) ->
     (step > 0.0).then_some(step)
 }
 
-/// If one step of an integer from its worst bound frees the row, its coefficient need be no more
-/// than the most by which the row can be broken.
+/// Cuts down large coefficients of integers. If moving an integer by 1 from its worst bound already
+/// satisfies the row, its coefficient need be no larger than the most by which the row can be
+/// broken.
 fn shrink_switches(row: &mut Row, terms: &mut [Term], columns: &[Column]) {
     let &[sign] = row.relation.signs() else { return };
     let worst_end = |term: &Term| columns[term.column].least_end(-sign * term.coefficient);
@@ -86,8 +93,8 @@ fn shrink_switches(row: &mut Row, terms: &mut [Term], columns: &[Column]) {
         }
         return;
     }
-    // A coefficient far below the others would be lost in the tolerances in its turn.
-    let needed = needed.max(1e-3 * rounded_size).max(1e-3 * least);
+
+    let needed = needed.max(LEAST_COEFFICIENT * rounded_size.max(least));
     let mut limit = Sum::of([row.limit].into_iter());
     for term in terms.iter_mut().filter(|term| columns[term.column].integer) {
         if term.coefficient.abs() > 2.0 * needed {

@@ -8,15 +8,12 @@ use loadplan_lp::Options;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use self::population::Population;
+use self::population::{Population, Rates};
 use crate::model::Message;
 use crate::model::job::Job;
 use crate::search::Search;
+use crate::tolerance::SOLVER_ERROR;
 use crate::{Error, MAX_SIZED_MESSAGES, Pattern, Plan, Worker, bound, sizing};
-
-/// Makespans closer than this share count as equal, so that a solver's rounding cannot steer the
-/// search.
-const TIE_TOLERANCE: f64 = 1e-6;
 
 const MOST_GENES: usize = 50_000_000;
 
@@ -38,8 +35,7 @@ const MOST_GENES: usize = 50_000_000;
 #[must_use]
 pub struct Genetic {
     population: usize,
-    crossover_probability: f64,
-    mutation_probability: f64,
+    rates: Rates,
     generations: usize,
     patience: usize,
     max_messages: usize,
@@ -50,8 +46,7 @@ impl Default for Genetic {
     fn default() -> Self {
         Self {
             population: 20,
-            crossover_probability: 0.8,
-            mutation_probability: 0.1,
+            rates: Rates { crossover: 0.8, mutation: 0.1 },
             generations: 100,
             patience: 10,
             max_messages: 1_000,
@@ -93,12 +88,12 @@ impl Genetic {
 
     /// The share of each generation that is offspring, the rest being the elite; 0.8 by default.
     pub fn with_crossover_probability(self, crossover_probability: f64) -> Self {
-        Self { crossover_probability, ..self }
+        Self { rates: Rates { crossover: crossover_probability, ..self.rates }, ..self }
     }
 
     /// The chance that each gene of an offspring mutates; 0.1 by default.
     pub fn with_mutation_probability(self, mutation_probability: f64) -> Self {
-        Self { mutation_probability, ..self }
+        Self { rates: Rates { mutation: mutation_probability, ..self.rates }, ..self }
     }
 
     /// The number of generations, it₁; 100 by default.
@@ -154,6 +149,7 @@ impl Genetic {
     ///
     /// # Errors
     /// As [`run`](Self::run).
+    #[doc(hidden)]
     pub fn run_with(
         &self,
         workers: &[Worker],
@@ -176,7 +172,10 @@ impl Genetic {
         let mut search =
             Search::new(&job, Meter::start(budget, u64::MAX)?, usize::MAX, bound::quick(&job));
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
-        let mut population = Population::random(self, &job, &mut rng, &mut search.meter);
+        let fresh = |rng: &mut _, meter: &Meter| {
+            Population::random(self.population, self.max_messages, &job, rng, meter)
+        };
+        let mut population = fresh(&mut rng, &search.meter);
         let first = population.first_pattern();
         let (mut history, mut record) = (Vec::new(), f64::INFINITY);
         let (mut since_restart, mut stalled) = (f64::INFINITY, 0);
@@ -186,7 +185,7 @@ impl Genetic {
                 let pattern = &is_running.then(decode)?;
                 let makespan = makespan_of(&job, pattern, &mut search.meter);
                 let makespan = makespan.filter(|&makespan| makespan > 0.0)?;
-                if makespan < record * (1.0 - TIE_TOLERANCE) {
+                if makespan < record * (1.0 - SOLVER_ERROR) {
                     record = makespan;
                     search.offer_pattern(&pattern.messages, Options::default());
                 }
@@ -194,7 +193,7 @@ impl Genetic {
             });
             history.extend(record.is_finite().then_some(record));
             let least = makespans.iter().copied().fold(f64::INFINITY, f64::min);
-            (since_restart, stalled) = if least < since_restart * (1.0 - TIE_TOLERANCE) {
+            (since_restart, stalled) = if least < since_restart * (1.0 - SOLVER_ERROR) {
                 (least, 0)
             } else {
                 (since_restart, stalled + 1)
@@ -202,13 +201,13 @@ impl Genetic {
             if record.is_infinite() || search.meter.is_cut_short() {
                 break;
             } else if stalled >= self.patience || least.is_infinite() {
-                (since_restart, population) =
-                    (f64::INFINITY, Population::random(self, &job, &mut rng, &mut search.meter));
+                (since_restart, population) = (f64::INFINITY, fresh(&mut rng, &search.meter));
             } else if search.meter.has_time_for(4 * population.genes()) {
-                population = population.breed(self, &makespans, job.nodes.len(), &mut rng);
+                population = population.breed(self.rates, &makespans, job.nodes.len(), &mut rng);
             }
         }
-        // A larger budget gives the same chromosome its best sizes, and so does no worse.
+        // If nothing was judged in time, the first chromosome gets rough sizes. A larger budget
+        // gives it its best sizes, and so is never worse.
         if search.makespan().is_infinite()
             && let Ok(loads) = sizing::proportional(&job, &first.messages)
         {
@@ -218,8 +217,8 @@ impl Genetic {
     }
 
     fn validate(&self) -> Result<(), InputError> {
-        guard::probability("crossover_probability", self.crossover_probability)?;
-        guard::probability("mutation_probability", self.mutation_probability)?;
+        guard::probability("crossover_probability", self.rates.crossover)?;
+        guard::probability("mutation_probability", self.rates.mutation)?;
         guard::count("max_messages", self.max_messages, 1..=MAX_SIZED_MESSAGES)?;
         guard::count(
             "population",

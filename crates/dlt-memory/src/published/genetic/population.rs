@@ -2,9 +2,9 @@ use loadplan_core::solver::Meter;
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::{Genetic, TIE_TOLERANCE};
 use crate::Pattern;
 use crate::model::job::Job;
+use crate::tolerance::SOLVER_ERROR;
 
 #[derive(Clone, Copy)]
 struct Gene {
@@ -12,23 +12,31 @@ struct Gene {
     overlap: usize,
 }
 
+/// The chances of crossover and of mutation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Rates {
+    pub crossover: f64,
+    pub mutation: f64,
+}
+
 pub(super) struct Population(Vec<Vec<Gene>>);
 
 impl Population {
-    /// It has fewer chromosomes if the clock or the cancel flag stops it, but at least one.
+    /// A feasible population of `size`. If the time limit or the cancel flag stops it, it is
+    /// smaller, but never empty.
     pub fn random(
-        settings: &Genetic,
+        size: usize,
+        max_messages: usize,
         job: &Job,
         rng: &mut Xoshiro256PlusPlus,
-        meter: &mut Meter,
+        meter: &Meter,
     ) -> Self {
-        let (mut clock, mut chromosomes) = (meter.overtime(), Vec::new());
-        for _ in 0..settings.population {
-            let genes = feasible(job, settings.max_messages, rng);
+        let (mut clock, mut chromosomes) = (meter.clock_only(), Vec::new());
+        for _ in 0..size {
+            let genes = feasible(job, max_messages, rng);
             let is_in_time = clock.spend(4 * (genes.len() + job.nodes.len()));
             chromosomes.push(genes);
             if !is_in_time {
-                meter.heed(clock.stop_reason());
                 break;
             }
         }
@@ -57,15 +65,16 @@ impl Population {
         self.0.iter().map(|genes| judge(genes).unwrap_or(f64::INFINITY)).collect()
     }
 
-    /// The elite, and mutated offspring of parents drawn by roulette. One must be feasible.
+    /// The next generation: the elite, and mutated offspring of parents drawn by roulette. At least
+    /// one chromosome must be feasible.
     pub fn breed(
         self,
-        settings: &Genetic,
+        rates: Rates,
         makespans: &[f64],
         workers: usize,
         rng: &mut Xoshiro256PlusPlus,
     ) -> Self {
-        let offspring = (self.0.len() as f64 * settings.crossover_probability).round() as usize;
+        let offspring = (self.0.len() as f64 * rates.crossover).round() as usize;
         let least = makespans.iter().copied().fold(f64::INFINITY, f64::min);
         let mut next: Vec<_> = ranking(makespans)
             .into_iter()
@@ -88,7 +97,7 @@ impl Population {
                 [[mother_head, father_tail].concat(), [father_head, mother_tail].concat()]
             {
                 for gene in &mut child {
-                    if rng.random_bool(settings.mutation_probability) {
+                    if rng.random_bool(rates.mutation) {
                         gene.worker = rng.random_range(0..workers);
                         gene.overlap = (gene.overlap + rng.random_range(0..3)).saturating_sub(1);
                     }
@@ -101,19 +110,20 @@ impl Population {
     }
 }
 
-/// Places by makespan, and by place among ties.
+/// Indices sorted by makespan. Makespans within a solver's error are sorted by index, so that
+/// rounding cannot steer the search.
 fn ranking(makespans: &[f64]) -> Vec<usize> {
-    let mut places: Vec<usize> = (0..makespans.len()).collect();
-    places.sort_by(|&a, &b| makespans[a].total_cmp(&makespans[b]));
-    places
-        .chunk_by_mut(|&a, &b| makespans[b] <= makespans[a] * (1.0 + TIE_TOLERANCE))
+    let mut positions: Vec<usize> = (0..makespans.len()).collect();
+    positions.sort_by(|&a, &b| makespans[a].total_cmp(&makespans[b]));
+    positions
+        .chunk_by_mut(|&a, &b| makespans[b] <= makespans[a] * (1.0 + SOLVER_ERROR))
         .for_each(<[_]>::sort_unstable);
-    places
+    positions
 }
 
 fn decode(genes: &[Gene]) -> Pattern {
     let receivers: Vec<usize> = genes.iter().map(|gene| gene.worker).collect();
-    Pattern::decode(&receivers, |place, base| base + genes[place].overlap)
+    Pattern::decode(&receivers, |position, base| base + genes[position].overlap)
 }
 
 /// Random genes with overlap 0 or 1, as few as hold the load.
