@@ -32,6 +32,7 @@ struct Details {
     path: Option<PathBuf>,
     line: Option<usize>,
     subject: Option<String>,
+    column: Option<String>,
 }
 
 impl Error {
@@ -50,9 +51,21 @@ impl Error {
         self.0.line
     }
 
+    /// The name of the table's column at fault, as [`Columns`](crate::Columns) takes it.
+    pub fn column(&self) -> Option<&str> {
+        self.0.column.as_deref()
+    }
+
     pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
         let message = message.to_string();
-        Self(Box::new(Details { kind, message, path: None, line: None, subject: None }))
+        Self(Box::new(Details {
+            kind,
+            message,
+            path: None,
+            line: None,
+            subject: None,
+            column: None,
+        }))
     }
 
     pub(crate) fn in_file(mut self, path: &Path) -> Self {
@@ -62,6 +75,11 @@ impl Error {
 
     pub(crate) fn on_line(mut self, line: usize) -> Self {
         self.0.line = Some(line);
+        self
+    }
+
+    pub(crate) fn in_column(mut self, name: &str) -> Self {
+        self.0.column = Some(name.into());
         self
     }
 

@@ -2,7 +2,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind};
 
 /// The size of the largest file that a reader accepts: 256 MiB.
 pub const MAX_FILE_BYTES: usize = 256 << 20;
@@ -34,7 +34,8 @@ fn bytes(path: &Path) -> Result<Vec<u8>, Error> {
     Ok(bytes)
 }
 
-/// Writes a new file beside the old one, which it replaces only once it is whole.
+/// Writes a new file beside the old one, which it replaces only once it is whole. A symbolic link stays, and
+/// its target is replaced.
 #[cfg(feature = "perfmodel")]
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     use std::io::Write;
@@ -42,7 +43,18 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
         let message = format!("it would pass the limit of {} MiB", MAX_FILE_BYTES >> 20);
         return Err(Error::new(ErrorKind::TooLarge, message).in_file(path));
     }
-    atomic_write_file::AtomicWriteFile::open(path)
-        .and_then(|mut file| file.write_all(bytes).and_then(|()| file.commit()))
-        .map_err(|error| Error::new(ErrorKind::Io(error.kind()), error).in_file(path))
+    /// As many links as Linux follows.
+    const MOST_LINKS: usize = 40;
+    let followed = |link: &std::path::PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    let target = std::iter::successors(Some(path.into()), followed)
+        .take(MOST_LINKS)
+        .last()
+        .unwrap_or_default();
+    // A pipe or a device cannot be replaced. A circle of links fails here too.
+    let written = match (path.exists() && !path.is_file()) || target.is_symlink() {
+        true => std::fs::write(path, bytes),
+        false => atomic_write_file::AtomicWriteFile::open(target)
+            .and_then(|mut file| file.write_all(bytes).and_then(|()| file.commit())),
+    };
+    written.map_err(|error| Error::new(ErrorKind::Io(error.kind()), error).in_file(path))
 }

@@ -8,7 +8,12 @@ fn terms(columns: &str, cells: &str) -> Result<[f64; 4], String> {
     let workers =
         WorkerTable::default().parse_fleet_workers(&table).map_err(|error| error.to_string())?;
     let worker = &workers[0];
-    Ok([worker.available_at(), worker.compute_startup(), worker.price(), worker.billing_step()])
+    Ok([
+        worker.available_at(),
+        worker.compute_startup(),
+        worker.price().unwrap_or(f64::NAN),
+        worker.billing_step(),
+    ])
 }
 
 #[test]
@@ -26,18 +31,18 @@ fn units_are_converted_to_seconds() {
         assert_eq!(terms(columns, cells), Ok([120.0, 30.0, 0.5, 3_600.0]), "{columns}");
     }
     let plain = WorkerTable::default().parse_fleet_workers("compute_rate,price\n1,2").unwrap();
-    assert_eq!(plain[0].price(), 2.0);
+    assert_eq!(plain[0].price(), Some(2.0));
 }
 
 #[test]
 fn what_is_not_clear_is_named() {
     for (columns, cells, complaint) in [
-        ("price", "1", "`price` is not clear; call it `$/h`"),
-        ("$/month", "1", "`$/month` is not clear"),
-        ("spot price", "1", "`spot price` is not clear"),
-        ("boot (ticks)", "1", "`boot (ticks)` is not clear"),
-        ("billing", "hourly", "`billing` is not clear"),
-        ("boot (s),available_at", "1,1", "give the same thing"),
+        ("price", "1", "`price` has no clear unit"),
+        ("$/month", "1", "`$/month` may give a price"),
+        ("spot price", "1", "`spot price` may give a price"),
+        ("boot (ticks)", "1", "Columns::with(\"boot (ticks)\", \"boot (s)\")"),
+        ("billing", "hourly", "Columns::without(\"billing\")"),
+        ("boot (s),available_at", "1,1", "both give"),
         ("boot (s)", "-1", "line 2, worker \"ash\": `boot (s)` is \"-1\""),
         ("$/h,notes", ",x", "`$/h` is empty"),
     ] {

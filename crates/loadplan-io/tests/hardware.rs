@@ -19,6 +19,18 @@ fn a_profile_reads_the_same_as_people_save_it() {
 }
 
 #[test]
+fn the_gpus_of_a_stage_give_one_profile() {
+    let text = "rank,dp_rank,pp_rank,tp_rank,stage,instruction,frequency,time,energy\n\
+        0,0,0,0,0,forward,1400,1,10\n0,0,0,0,0,backward,1400,2,20\n\
+        1,1,0,0,0,forward,1400,1.5,12\n1,1,0,0,0,backward,1400,2,20\n\
+        2,0,1,0,1,forward,1400,3,30\n2,0,1,0,1,backward,1400,4,40";
+    let stages = parse_stages(text).unwrap();
+    assert_eq!(stages.len(), 2);
+    assert_eq!(stages[0].forward.options(), [(1.4e9, 1.5, 11.0)]);
+    assert_eq!(stages[1].backward.options(), [(1.4e9, 4.0, 40.0)]);
+}
+
+#[test]
 fn a_bad_profile_is_refused_with_its_cause() {
     for (good, bad, complaint) in [
         ("0.125", "NaN", "`time` is \"NaN\""),
@@ -27,7 +39,8 @@ fn a_bad_profile_is_refused_with_its_cause() {
         ("1000", "1400", "an earlier row"),
         ("1000", "1000000", "unlikely in MHz"),
         ("0,backward", "0,update", "give `forward` or `backward`"),
-        ("energy", "energy (MJ)", "no column gives the energy"),
+        ("energy", "energy (MJ)", "`energy (MJ)` has no clear unit"),
+        ("0.125,40", "0.012,0", "line 2: `energy` is \"0\"; give a finite energy above 0"),
     ] {
         let message = parse_stages(&CLEAN.replace(good, bad)).unwrap_err().to_string();
         assert!(message.contains(complaint), "{message}");
@@ -84,6 +97,31 @@ fn an_energy_model_gives_each_cpu_its_clock_table_and_work() {
             900.0
         );
     }
+}
+
+#[test]
+fn an_older_energy_model_needs_the_capacity_of_unlike_cores() {
+    let mut changes =
+        vec![("cpu0/ps_1000000/performance", None), ("cpu2/ps_2000000/performance", None)];
+    let message = read_energy_model(energy_model("older", &changes)).unwrap_err().to_string();
+    assert!(
+        message.contains("copy /sys/devices/system/cpu/cpu0/cpu_capacity into it"),
+        "{message}"
+    );
+    changes.extend([("cpu0/cpu_capacity", Some("128")), ("cpu2/cpu_capacity", Some("1024"))]);
+    let cpus = read_energy_model(energy_model("older", &changes)).unwrap();
+    assert_eq!(Vec::from_iter(cpus.iter().map(|cpu| cpu.work_per_cycle())), [0.25, 0.25, 1.0]);
+
+    // Linux 5.19 has `flags` and milliwatts.
+    let powers = ["cpu0/ps_500000/power", "cpu0/ps_1000000/power", "cpu2/ps_2000000/power"];
+    changes.extend(powers.into_iter().zip(["40", "125", "900"].map(Some)));
+    let message = read_energy_model(energy_model("older", &changes)).unwrap_err().to_string();
+    assert!(message.contains("may be in either unit"), "{message}");
+    changes.extend([("cpu0/units", Some("milliWatts")), ("cpu2/units", Some("milliWatts"))]);
+    assert_eq!(
+        read_energy_model(energy_model("older", &changes)).unwrap()[2].fastest().watts(),
+        0.9
+    );
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Tables of runs and of series, and stored models.
 
 use loadplan_io::{
-    ErrorKind, RunTable, SeriesTable, read_database, read_model, save_database, save_model,
+    Columns, ErrorKind, RunTable, SeriesTable, read_database, read_model, save_database, save_model,
 };
 use perfmodel::{Configuration, Database, Runs, Trace, UncertainSeries, fit, generate};
 
@@ -16,7 +16,7 @@ fn runs_are_read_however_they_are_saved() {
         "nodes,type,Time (s)\n2,m4,7.5\n2,m4,8\n4,c4,5",
         "#nodes, type, Time (s)\n2, m4, 7.5\n2, m4, 8\n4, c4, 5",
         "Sort, in March, on our cluster\r\n\r\nTime (s);Run no.;type;nodes\r\n7,5;1;m4;2\r\n8;2;m4;2\r\n;;;\r\n5;1;c4;4",
-        ",nodes,type,Time (s),notes\n0,2,m4,7.5,\n1,2,m4,8,slow disk\n5,4,c4,5,",
+        ",nodes,type,Time (s),Remarks\n0,2,m4,7.5,\n1,2,m4,8,slow disk\n5,4,c4,5,",
     ] {
         assert_eq!(RunTable::default().parse(text).as_ref(), Ok(&runs), "{text}");
     }
@@ -36,9 +36,57 @@ fn options_choose_the_columns() {
 }
 
 #[test]
+fn the_unit_of_a_target_ends_up_in_its_name() {
+    for (cells, meaning, target, value) in [
+        ("time (ms)\n1,250", None, "time (ms)", 250.0),
+        ("time (ms)\n1,2 s", None, "time (ms)", 2000.0),
+        ("runtime\n1,250 ms", None, "runtime (ms)", 250.0),
+        ("Elapsed\n1,1-00:01:30", None, "Elapsed (s)", 86_490.0),
+        ("Dauer\n1,250", Some("runtime (ms)"), "Dauer (ms)", 250.0),
+    ] {
+        let columns =
+            meaning.iter().fold(Columns::default(), |all, meaning| all.with("Dauer", *meaning));
+        let runs = RunTable::default()
+            .with_columns(columns)
+            .parse(&format!("nodes,{cells}"))
+            .expect(cells);
+        assert_eq!((runs.target(), runs.iter().next().unwrap().1), (target, value));
+    }
+}
+
+#[test]
+fn case_is_folded_only_where_no_unit_can_be_meant() {
+    for (cells, categories) in [
+        (["m4.large", "M4.Large"], 1),
+        (["c4.2xlarge", "C4.2XLARGE"], 1),
+        (["SSD", "ssd"], 1),
+        (["M", "m"], 1),
+        (["100Mb/s", "100MB/s"], 2),
+        (["eth 1 Gbps", "eth 1 GBps"], 2),
+        (["cap-5mW", "cap-5MW"], 2),
+        (["rows-1m", "rows-1M"], 2),
+    ] {
+        let runs = RunTable::default()
+            .parse(&format!("kind,time\n{},1\n{},8", cells[0], cells[1]))
+            .unwrap();
+        let kinds =
+            Vec::from_iter(runs.iter().map(|(run, _)| run.category("kind").unwrap().to_owned()));
+        assert_eq!(kinds, [cells[0], cells[categories - 1]]);
+    }
+}
+
+#[test]
+fn runs_that_only_look_like_totals_or_sizes_are_read() {
+    let text = "gpu,nodes,time\n1080Ti,1,1\nT4,1,1\nT4,1,1\nT4,1,1\nV100,4,4";
+    assert_eq!(RunTable::default().parse(text).unwrap().iter().count(), 5);
+    let runs = RunTable::default().with_categorical("query").parse("query,time\nsum,1\nmean,2");
+    assert_eq!(runs.unwrap().iter().count(), 2);
+}
+
+#[test]
 fn faults_in_runs_name_their_line() {
     for (text, line, words) in [
-        ("nodes,runtime,seconds\n1,2,3", 1, "`runtime` and `seconds` could both be the target"),
+        ("nodes,runtime,seconds\n1,2,3", 1, "`runtime` and `seconds` both give the target"),
         ("nodes,nodes,runtime\n1,2,3", 1, "two columns are called `nodes`"),
         ("nodes,runtime\n", 1, "no runs"),
         ("nodes,runtime\n1,2\nn/a,3", 3, "`nodes` is \"n/a\""),
@@ -46,8 +94,8 @@ fn faults_in_runs_name_their_line() {
         ("nodes,runtime\n1,1e200", 2, "choose units"),
         ("type,runtime\nm4,2\n,3", 3, "`type` is empty"),
         ("nodes,iteration,runtime\n1,1,2", 1, "may count repeats"),
-        ("heap,runtime\n4g,2", 2, "move the unit to the header"),
-        ("size,runtime\n9 GB,2", 2, "move the unit to the header"),
+        ("heap,runtime\n4g,2", 1, "move the unit to the header"),
+        ("size,runtime\n9 GB,2", 1, "move the unit to the header"),
         ("nodes,,runtime\n1,7,2", 2, "column 2 has a value but no name"),
         ("type,runtime\nm4,2\nAverage,2", 3, "a row of totals"),
     ] {
@@ -55,7 +103,7 @@ fn faults_in_runs_name_their_line() {
         assert!(error.line() == Some(line) && error.to_string().contains(words), "{text}: {error}");
     }
     assert!(
-        RunTable::default().parse("x,y\n1,2").unwrap_err().to_string().contains("name the target")
+        RunTable::default().parse("x,y\n1,2").unwrap_err().to_string().contains("`runtime (s)`")
     );
 }
 
@@ -85,7 +133,7 @@ fn series_keep_their_order() {
         ("time;cpu\n1,5;5\n0,5;7", "time must advance"),
         ("time,CPU,%idle\n0,-1,80", "may be a CPU's number"),
         ("second,cpu\n0,5\n1,", "`cpu` is empty"),
-        ("cpu_user,cpu_system\n1,2", "could both be the values"),
+        ("cpu_user,cpu_system\n1,2", "both give the values"),
         ("second,cpu\n", "no samples"),
     ] {
         let error = SeriesTable::default().parse(text).expect_err(text);
@@ -128,6 +176,24 @@ fn a_save_never_writes_into_the_old_file() {
     save_database(&path, &Database::new()).unwrap();
     assert_eq!(std::fs::read_to_string(&link).unwrap(), "old");
     assert_eq!(read_database(&path), Ok(Database::new()));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_save_goes_through_a_symbolic_link() {
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("links");
+    std::fs::remove_dir_all(&folder).unwrap_or_default();
+    std::fs::create_dir_all(&folder).unwrap();
+    for (link, target) in [("latest", "middle"), ("middle", "real.json"), ("circle", "circle")] {
+        std::os::unix::fs::symlink(target, folder.join(link)).unwrap();
+    }
+    // The first save finds no file at the end of the links, and the second replaces one.
+    for _ in 0..2 {
+        save_database(folder.join("latest"), &Database::new()).unwrap();
+        assert!(folder.join("latest").is_symlink() && folder.join("middle").is_symlink());
+        assert_eq!(read_database(folder.join("real.json")), Ok(Database::new()));
+    }
+    assert!(save_database(folder.join("circle"), &Database::new()).is_err());
 }
 
 #[test]

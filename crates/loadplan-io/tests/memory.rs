@@ -81,12 +81,11 @@ fn a_missing_or_unclear_column_is_named() {
         "total_memory_gb",
         "mem_used_mb",
     ] {
-        assert_refused(&format!("gflops,{column}\n1,2"), 1, &format!("`{column}` is not clear"));
+        assert_refused(&format!("gflops,{column}\n1,2"), 1, &format!("Columns::with({column:?}, "));
     }
-    assert_refused("throughput,frame\n1,2", 1, "add a column `memory`, in the rates' unit");
-    assert_refused("gflops\n1", 1, "add a column `memory_bytes`");
-    assert_refused("throughput,ram,buffer\n1,2,3", 1, "`ram` and `buffer` give the same");
-    assert_refused("memory\n1", 1, "add a column `compute_rate`");
+    assert_refused("throughput,frame\n1,2", 1, "add `memory`");
+    assert_refused("throughput,ram,buffer\n1,2,3", 1, "`ram` and `buffer` both give");
+    assert_refused("memory\n1", 1, "add `throughput`");
     assert_eq!(limits("gflops,mem_used_mb,mem_mb\n1,2,3"), Ok(vec![Some(3e6)]));
 }
 
@@ -96,7 +95,7 @@ fn a_cell_is_a_size_or_unlimited() {
     for cell in ["unlimited", " Unlimited ", "inf", "INF", "Infinity", "∞", "No limit"] {
         assert_eq!(limits(&table(cell)), Ok(vec![None]), "{cell}");
     }
-    for cell in ["0", "-1", "NaN", "-inf", "1e999", "1e305", "none", "-", "16 GB", "unlimted"] {
+    for cell in ["0", "-1", "NaN", "-inf", "1e999", "1e305", "none", "-", "16 s", "unlimted"] {
         assert_refused(&table(cell), 2, &format!("worker \"ash\": `RAM (GB)` is {cell:?}; give"));
     }
     assert_refused(&table(""), 2, "`RAM (GB)` is empty; give a number, or write `unlimited`");
@@ -108,7 +107,7 @@ fn memory_takes_part_in_the_tables_notation_and_totals() {
     let expected = vec![Some(1234.0), None, Some(2500.5)];
     assert_eq!(limits("throughput;memory\n1;1.234\n1;inf\n1;2.500,5"), Ok(expected));
     assert_refused("throughput;memory\n1;1,234", 2, "write 1,2340 or 1234");
-    assert_refused("name,throughput,memory\na,1,8\nb,2,inf\nc,4,8\nRazem,7,16", 5, "last row sums");
+    assert_refused("name,throughput,memory\na,1,8\nb,2,inf\nc,4,8\nRazem,7,16", 5, "row of totals");
 }
 
 #[test]

@@ -232,3 +232,21 @@ fn other_output_is_named() {
         assert_refused(text, words);
     }
 }
+
+#[test]
+fn samples_that_go_back_in_time_are_refused() {
+    let sadf = |[first, second]: [&str; 2]| {
+        parse_sysstat(&format!(
+            "# hostname;interval;timestamp;CPU;%idle\nn;1;{first};-1;90\nn;1;{second};-1;80"
+        ))
+    };
+    for stamps in [["2024-03-16 02:00:00", "2024-03-15 03:00:00"], ["1710504001", "1710504000"]] {
+        let message = sadf(stamps).unwrap_err().to_string();
+        assert!(message.starts_with("line 3: this sample is older"), "{message}");
+    }
+    let sar = |date| format!("Linux 6.1 (n) {date}\n\n10:00:00 CPU %idle\n10:00:01 all 90\n");
+    assert!(parse_sysstat(&(sar("2024-03-16") + &sar("2024-03-15"))).is_err());
+    for dates in [["31/01/24", "01/02/24"], ["12/01/24", "13/01/24"], ["01/31/24", "02/01/24"]] {
+        assert_eq!(parse_sysstat(&dates.map(sar).concat()).unwrap().cpu().len(), 2);
+    }
+}

@@ -61,6 +61,7 @@ fn layouts_give_the_same_workers() {
         each_line("|", "|").replace(',', " | ").replacen('\n', "\n|---|---|--:|---|\n", 1),
         CLEAN.replacen('\n', ",notes\n", 1),
         format!("#{CLEAN}"),
+        CLEAN.replace(',', "   "),
         format!("\u{feff}sep=:\r\n{}", CLEAN.replace(',', ":")),
         format!("Workers\nYear,2024\n\"Draft\n# throughput, by host\n,,,\nAbout,Times,,\n{CLEAN}"),
         format!("```csv\n{CLEAN}```\n"),
@@ -148,9 +149,9 @@ fn an_unclear_column_is_never_passed_over() {
         assert_refused(&format!("name,{column},compute_rate\na,1,1"), 1, &format!("`{column}`"));
     }
     assert_refused("name,startup,Start-up,compute_rate\na,1,1,1", 1, "`startup` and `Start-up`");
-    assert_refused("compute_rate,throughput\n1,1", 1, "keep one");
-    assert_refused("name,speed\na,1", 1, "`throughput` for load per unit of time");
-    assert_refused("name,rack\na,1", 1, "add a column `compute_rate`");
+    assert_refused("compute_rate,throughput\n1,1", 1, "both give how fast a worker computes");
+    assert_refused("name,speed\na,1", 1, "`speed` may give how fast a worker computes");
+    assert_refused("name,rack\na,1", 1, "add `throughput` or `compute_rate` or `flops`");
 }
 
 #[test]
@@ -188,12 +189,11 @@ fn rows_that_are_not_workers_are_refused() {
         ("Total,0.5,1.375,1252.5", "row of totals"),
         ("Grand total:,,,9", "row of totals"),
         ("AVERAGE,0.25,0.6875,626.25", "row of totals"),
-        (",0,1,1252.5", "has no name"),
-        ("Yhteensä,0.5,1.375,1252.5", "last row sums"),
+        ("Yhteensä,0.5,1.375,1252.5", "row of totals"),
         ("oak,0,5,1,2", "names 4 columns, but the row \"oak,0,5,1,2\" has 5"),
         ("oak,0,5,1,", "has 5"),
         ("oak,1,2", "has 3"),
-        (",ms,ms,ms", "unit in the header"),
+        (",ms,ms,ms", "give a finite number"),
         ("#3,1,1,1", "may start a comment"),
         ("#REF!,#REF!,#REF!,#REF!", "may start a comment"),
         ("\"oak,1,1,1\n\"fir,1,1,1", "does not close"),
@@ -203,7 +203,16 @@ fn rows_that_are_not_workers_are_refused() {
     assert_refused("name,compute_rate,\na,1,5", 2, "has 3");
     assert_refused("compute_rate,notes\n1,\"old\n2,new\n", 2, "does not close");
     assert_refused("a,1\nname,compute_rate\nz,2", 1, "data above the header");
+    assert_refused("throughput latency (ms)\n1 2", 2, "put commas between the columns");
     assert_eq!(parse("name,throughput\n\"#1\",1\nsum-2,2\nc,3").unwrap().len(), 3);
+}
+
+#[test]
+fn a_row_is_a_total_only_if_its_label_says_so() {
+    let six = "name,throughput\n".to_owned() + &"cpu,1\n".repeat(6);
+    for last in ["gpu,6", ",6", "mean machine,6"] {
+        assert_eq!(parse(&format!("{six}{last}")).expect(last)[6].compute_rate(), 1.0 / 6.0);
+    }
 }
 
 #[test]
@@ -217,7 +226,7 @@ fn a_bad_value_names_its_place() {
     assert_eq!(error.to_string(), format!("{}, {message}", path.display()));
     assert_eq!((error.kind(), error.path()), (ErrorKind::Value, Some(&*path)));
     for column in ["startup", "latency", "transfer_rate", "bytes/s", "count"] {
-        for value in ["NaN", "inf", "1e999", "-1", "n/a", "5 ms", "０．５", "1.2.3", "#DIV/0!", ""]
+        for value in ["NaN", "inf", "1e999", "-1", "n/a", "5 W", "０．５", "1.2.3", "#DIV/0!", ""]
         {
             let text = format!("name,{column},throughput\ra,{value},1");
             assert_refused(&text, 2, &format!("worker \"a\": `{column}` is"));

@@ -10,7 +10,7 @@ use loadplan::Budget;
 use loadplan::io::WorkerTable;
 use loadplan::plot::{Gantt, LineChart, Series};
 use loadplan::star::{self, baseline};
-use support::{Outcome, seconds};
+use support::{ColumnFlags, Outcome, seconds};
 
 /// A made-up lab: three generations of machines, and a few behind a slow link.
 const BUILT_IN: &str = "\
@@ -27,18 +27,20 @@ laptop,3,1e10,1e6,8";
 struct Options {
     /// A table of workers or a SimGrid platform, as in docs/files.md [default: a built-in cluster]
     file: Option<PathBuf>,
+    #[command(flatten)]
+    columns: ColumnFlags,
     /// The host or router of a platform that holds the job, so that the routes from it count
     #[arg(long)]
     sender: Option<String>,
-    /// The size of the job
+    /// The size of the job; in the table's own unit of load, if it has one
     #[arg(long, default_value = "1e10")]
     bytes: f64,
     /// The operations that each byte needs, for a platform or a table that gives flops
     #[arg(long, default_value = "1e4")]
     flop_per_byte: f64,
-    /// Seconds to start a worker, added to its link's latency
-    #[arg(long, default_value = "0.05")]
-    startup: f64,
+    /// Seconds to start a worker, added to its link's latency [default: 0, or 0.05 for the built-in cluster]
+    #[arg(long)]
+    startup: Option<f64>,
     /// Stop once the plan is proven within this share of the best
     #[arg(long, default_value = "0")]
     gap: f64,
@@ -55,23 +57,28 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Outcome {
-    if !(options.startup.is_finite() && options.startup >= 0.0) {
-        return Err(format!("--startup is {}; give a time of 0 or more", options.startup).into());
+    let startup = options.startup.unwrap_or(if options.file.is_some() { 0.0 } else { 0.05 });
+    if !(startup.is_finite() && startup >= 0.0) {
+        return Err(format!("--startup is {startup}; give a time of 0 or more").into());
     }
     let mut table = WorkerTable::default()
         .with_flop_per_byte(options.flop_per_byte)
-        .with_extra_startup(options.startup);
+        .with_extra_startup(startup);
     if let Some(sender) = &options.sender {
         table = table.with_sender(sender);
     }
     let workers = match &options.file {
-        Some(file) => table.read(file)?,
-        None => table.parse(BUILT_IN)?,
+        Some(file) => options.columns.read(|columns| table.with_columns(columns).read(file))?,
+        None => options.columns.read(|columns| table.with_columns(columns).parse(BUILT_IN))?,
     };
     let budget = || support::with_progress_bar(Budget::default().with_target_gap(options.gap));
     let best = star::min_makespan(&workers, options.bytes, &budget()?)?;
     let makespan = star::check(&workers, options.bytes, best.plan())?;
 
+    let Options { bytes, flop_per_byte, .. } = options;
+    println!(
+        "job                 --bytes {bytes:e} --flop-per-byte {flop_per_byte:e} --startup {startup}"
+    );
     println!("makespan            {}", seconds(makespan));
     println!(
         "gap                 {:.4}% (no plan ends before {})",

@@ -1,10 +1,9 @@
 //! The time of a sample in a table, as far as is needed to tell that it advances.
 
-use crate::date;
+use crate::date::Day;
 
 pub(super) struct Moment {
-    /// For each way to read the date, if there is one.
-    days: [Option<i64>; 3],
+    day: Option<Day>,
     /// Numbers that sort as the rest of the time does.
     parts: Vec<f64>,
 }
@@ -16,29 +15,23 @@ impl Moment {
             return number.is_finite().then(|| Self::on(date, vec![number]));
         }
         let (start, rest) = time.split_once([' ', 'T']).unwrap_or((time, ""));
-        if date::day(start).is_some() {
+        if Day::parse(start).is_some() {
             return Some(Self::on(start, parts(rest)));
         }
         Some(Self::on(date, parts(time))).filter(|moment| !moment.parts.is_empty())
     }
 
     fn on(date: &str, parts: Vec<f64>) -> Self {
-        Self { days: date::readings(date), parts }
+        Self { day: Day::parse(date), parts }
     }
 
-    /// 03/04 may be March or April, so any reading in which time advances will do.
     pub fn follows(&self, earlier: &Self) -> bool {
         let is_past_midnight =
             matches!((&earlier.parts[..], &self.parts[..]), ([23.0, _, ..], [0.0, _, ..]));
         let is_later_in_day = earlier.parts < self.parts || is_past_midnight;
-        let days = earlier.days.iter().zip(&self.days);
-        let mut days = days.filter_map(|(earlier, day)| earlier.zip(*day)).peekable();
-        match days.peek() {
-            Some(_) => {
-                days.any(|(earlier, day)| earlier < day || (earlier == day && is_later_in_day))
-            }
-            None => is_later_in_day,
-        }
+        self.day
+            .zip(earlier.day)
+            .map_or(is_later_in_day, |(day, earlier)| day.may_follow(earlier, is_later_in_day))
     }
 }
 

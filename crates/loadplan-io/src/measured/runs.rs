@@ -1,47 +1,47 @@
+//! A table with a row for each run of a job.
+
 use std::path::Path;
 
-use perfmodel::{MAX_PARAMETERS, MAX_RUNS, Runs};
+use perfmodel::{MAX_CATEGORIES, MAX_PARAMETERS, MAX_RUNS, Runs};
 
-use super::packed::PackedRuns;
-use super::{Column, column_name, is_called, named_column, only_column};
-use crate::table::{Label, Table, Totals, unit};
-use crate::{Error, ErrorKind, file};
+use super::parameter::{self, CATEGORY, NUMERIC, Parameters};
+use crate::error::{Error, ErrorKind};
+use crate::file;
+use crate::table::cells::Amount;
+use crate::table::column::Column;
+use crate::table::columns::Columns;
+use crate::table::heading::{REMARKS, lists};
+use crate::table::layout::Layout;
+use crate::table::role::{Ask, Holds, Role};
+use crate::table::rows::RowLimit;
+use crate::table::unit::Quantity::{Bytes, Frequency, Percent, Time};
 
-const TIMES: [&str; 9] = [
+const RUNTIME: Role = Role::text(
     "runtime",
-    "runningtime",
-    "time",
-    "duration",
-    "elapsed",
-    "elapsedtime",
-    "makespan",
-    "walltime",
-    "",
-];
-const QUALIFIERS: [&str; 7] = ["", "gross", "net", "total", "job", "execution", "completion"];
+    "the target",
+    "runtime runningtime time duration elapsed elapsedtime makespan walltime",
+)
+.also("_", "gross net total job execution completion")
+.of(&[Time], "s")
+.asked(Ask::IfAbsent, "time")
+.required();
 
-/// As parameters, these would make every repeat a configuration of its column.
-const LABELS: [&str; 15] = [
+/// A target that need not be a time.
+const TARGET: Role = Role { holds: Holds::Numbers, ..Role::text("target", "the target", "") };
+
+/// As parameters, these would make every repeat a configuration of its own.
+const RUN_LABEL: Role = Role::text(
     "run",
-    "repeat",
-    "repetition",
-    "rep",
-    "trial",
-    "attempt",
-    "index",
-    "no",
-    "id",
-    "jobid",
-    "date",
-    "timestamp",
-    "note",
-    "notes",
-    "comment",
-];
-const LABEL_ENDINGS: [&str; 6] = ["", "id", "no", "nr", "number", "index"];
+    "a run's label",
+    "run repeat repetition rep trial attempt index no id jobid date timestamp",
+)
+.also("", "id no nr number index")
+.unread();
 
-/// A count of repeats as often as a setting of the job.
-const AMBIGUOUS: [&str; 4] = ["iteration", "iter", "round", "sample"];
+const ROLES: [Role; 5] = [RUNTIME, TARGET, NUMERIC, CATEGORY, RUN_LABEL];
+
+/// These count repeats as often as they are a setting of the job.
+const AMBIGUOUS: &str = "iteration iter round sample";
 
 /// Reads a table of runs whose target is its one column of times. [`RunTable`] has the options.
 ///
@@ -55,7 +55,8 @@ pub fn read_runs(path: impl AsRef<Path>) -> Result<Runs, Error> {
 ///
 /// Every column but the target is a parameter, named as in the header: numeric if it holds a
 /// number, and otherwise categorical. Columns that only label a run, such as `run`, `id`, `date`
-/// and `notes`, are passed over. Units are not converted.
+/// and `notes`, are passed over. Units are not converted: the target's stays in its name. Categories that
+/// differ only in letter case are one, except in a word that may be a unit, as in `100Mb/s`.
 ///
 /// # Example
 /// ```
@@ -64,15 +65,21 @@ pub fn read_runs(path: impl AsRef<Path>) -> Result<Runs, Error> {
 /// assert_eq!(runs.to_string(), "3 runs of 2 configurations: shuffled (GB) by nodes, type");
 /// # Ok::<(), loadplan_io::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct RunTable {
     target: Option<String>,
     parameters: Option<Vec<String>>,
     categorical: Vec<String>,
+    columns: Columns,
 }
 
 impl RunTable {
+    /// Says what columns are: `target` or `runtime`, either with a unit, `parameter` or `category`.
+    pub fn with_columns(self, columns: Columns) -> Self {
+        Self { columns, ..self }
+    }
+
     /// Names the column that was measured. By default it is the one with a name such as `runtime`,
     /// `seconds` or `Time (s)`.
     pub fn with_target(self, name: impl Into<String>) -> Self {
@@ -105,136 +112,128 @@ impl RunTable {
     /// If the target is missing or ambiguous, a cell is empty, a column mixes numbers and text, or
     /// a limit of [`Runs`] is passed.
     pub fn parse(&self, text: &str) -> Result<Runs, Error> {
-        let is_target = |name: &str| {
-            self.target.as_ref().map_or_else(|| is_time(name), |target| is_called(name, target))
-        };
-        let wanted = self
-            .target
-            .as_ref()
-            .map_or("a column such as `runtime`, or name the target".into(), |target| {
-                format!("`{target}`")
-            });
-        let table = Table::new(text, is_target, &wanted)?.with_max_rows(MAX_RUNS, "runs");
-        let target = match &self.target {
-            Some(name) => named_column(&table, name)?,
-            None => only_column(&table, "the target", is_time)?,
-        };
-        let mut columns = Column::all(&table, &self.parameter_columns(&table, target)?)?;
-        for name in &self.categorical {
-            let index = named_column(&table, name)?;
-            columns
-                .iter_mut()
-                .filter(|column| column.index == index)
-                .for_each(|column| (column.is_numeric, column.is_declared) = (false, true));
+        let listed = self.parameters.iter().flatten().map(|name| (name, NUMERIC));
+        let named = listed.chain(self.categorical.iter().map(|name| (name, CATEGORY)));
+        let options =
+            self.columns.after(named.chain(self.target.iter().map(|name| (name, TARGET))));
+        let mut layout = Layout::new(text, &options, &ROLES, RowLimit(MAX_RUNS, "runs"))?;
+        self.assign_parameters(&mut layout)?;
+        layout.confirm()?;
+        let target = layout.required(&RUNTIME)?;
+        let mut parameters = Parameters::new(&layout, MAX_CATEGORIES)?;
+        if parameters.count() > MAX_PARAMETERS {
+            let message =
+                format!("{} parameters are past the limit of {MAX_PARAMETERS}", parameters.count());
+            return Err(layout.table.error(ErrorKind::TooLarge, message));
         }
-        let numeric: Vec<_> = columns
-            .iter()
-            .filter(|column| column.is_numeric)
-            .map(|column| column.index)
-            .chain([target])
-            .collect();
-        let (mut runs, mut totals) = (PackedRuns::new(&columns, target), Totals::default());
-        table.for_each_row(&numeric, |row| {
-            Totals::check_label(row, None)?;
-            totals.add(row, false, &runs.push(row)?)
+        let mut rows = Vec::new();
+        layout.for_each_row(|row| {
+            row.refuse_total(None, layout.columns[0].declared.is_some())?;
+            rows.push((parameters.read(row)?, target.read_unconverted(row)?));
+            Ok(())
         })?;
-        totals.finish(&table)?;
-        if runs.is_empty() {
-            return Err(
-                table.error(ErrorKind::Format, "the table has no runs; add a row for each".into())
-            );
+        if rows.is_empty() {
+            return Err(layout.refuse("the table has no runs; add a row for each".into()));
         }
-        Runs::new(column_name(&table, target), runs.unpack())
-            .map_err(|error| Error::new(ErrorKind::TooLarge, error))
+        let runs = rows.into_iter().map(|(cells, value)| (parameters.configuration(&cells), value));
+        Runs::new(target_name(target), runs).map_err(|error| Error::new(ErrorKind::TooLarge, error))
     }
 
-    fn parameter_columns(&self, table: &Table<'_>, target: usize) -> Result<Vec<usize>, Error> {
-        let columns: Vec<_> = match &self.parameters {
-            Some(names) => {
-                names.iter().map(|name| named_column(table, name)).collect::<Result<_, _>>()?
-            }
-            None => {
-                refuse_unnamed_data(table)?;
-                if let Some(column) = table
-                    .names()
-                    .position(|name| AMBIGUOUS.iter().any(|word| Label::new(name).is(word)))
-                {
-                    let message = format!(
-                        "{} may count repeats or be a parameter; call it `run`, or name the parameters",
-                        table.name(column)
-                    );
-                    return Err(table.error(ErrorKind::Format, message));
-                }
-                let is_label = |name: &str| {
-                    name.trim_start_matches('#').is_empty()
-                        || LABELS.iter().any(|label| {
-                            LABEL_ENDINGS
-                                .iter()
-                                .any(|end| Label::new(name).is(&[*label, end].concat()))
-                        })
-                };
-                table
-                    .names()
-                    .enumerate()
-                    .filter(|&(column, name)| column != target && !is_label(name))
-                    .map(|(column, _)| column)
-                    .collect()
-            }
-        };
-        if columns.contains(&target) {
-            return Err(table.error(
-                ErrorKind::Options,
-                format!("{} is the target, so it is no parameter", table.name(target)),
-            ));
+    fn assign_parameters(&self, layout: &mut Layout<'_>) -> Result<(), Error> {
+        if layout.get(&RUNTIME).is_none() {
+            return Ok(());
         }
-        if columns.len() > MAX_PARAMETERS {
-            let message =
-                format!("{} parameters are past the limit of {MAX_PARAMETERS}", columns.len());
-            return Err(table.error(ErrorKind::TooLarge, message));
+        let listed = self.parameters.iter().flatten().map(|name| layout.find(name));
+        let listed = listed.collect::<Result<Vec<_>, _>>()?;
+        if let Some(target) = layout.get(&RUNTIME).filter(|target| listed.contains(&target.index)) {
+            let message = format!("{} is the target, so it is no parameter", target.quoted());
+            return Err(layout.table.error(ErrorKind::Options, message));
         }
-        Ok(columns)
+        let takes_all = self.parameters.is_none();
+        if takes_all {
+            refuse_unnamed_data(layout)?;
+        }
+        for index in 0..layout.columns.len() {
+            let column = &layout.columns[index];
+            let is_taken = takes_all
+                && column.is_free()
+                && !parameter::name(column).is_empty()
+                && !column.heading.is(REMARKS);
+            if is_taken && column.heading.is(AMBIGUOUS) {
+                let doubt = "may count repeats or be a parameter";
+                return Err(layout.ask(column, doubt, &[NUMERIC.name.into()]));
+            }
+            let is_parameter = column.is(&NUMERIC) || column.is(&CATEGORY);
+            if is_parameter && !takes_all && !listed.contains(&index) {
+                layout.columns[index].exclude();
+            } else if is_taken || column.is(&NUMERIC) {
+                parameter::assign(&mut layout.columns[index]);
+                layout.columns[index].declared = None;
+            }
+        }
+        refuse_amounts_as_categories(layout)
     }
 }
 
-/// A column without a name may be empty, or count the rows, as data frames save it.
-fn refuse_unnamed_data(table: &Table<'_>) -> Result<(), Error> {
-    let unnamed: Vec<_> = table
-        .names()
-        .enumerate()
-        .filter(|(_, name)| name.is_empty())
-        .map(|(column, _)| column)
-        .collect();
-    if unnamed.is_empty() {
-        return Ok(());
-    }
-    let mut last_index = None;
-    table.for_each_row(&[], |row| {
-        let index = row.text(0).parse::<u64>().ok();
-        let counts = index > std::mem::replace(&mut last_index, index);
-        match unnamed
-            .iter()
-            .take_while(|&&column| column < row.width())
-            .find(|&&column| !(row.text(column).is_empty() || (column == 0 && counts)))
-        {
-            Some(column) => Err(row.error(
-                ErrorKind::Format,
-                format!("column {} has a value but no name; name it or remove it", column + 1),
-            )),
-            None => Ok(()),
+/// The header, with the unit in place of its own where that comes from the cells or from the user.
+fn target_name(target: &Column) -> String {
+    let written = target.heading.unit.as_ref().map(|unit| &unit.symbol);
+    let is_from_elsewhere = target.declared.is_some() || target.has_unit_in_cells;
+    match target.unit.as_ref().filter(|unit| is_from_elsewhere && Some(&unit.symbol) != written) {
+        Some(unit) => {
+            format!("{} ({})", target.heading.written_stem(""), unit.symbol).trim().into()
         }
+        None => parameter::name(target).into(),
+    }
+}
+
+/// As categories, `9 GB` and `16 GB` would lose their order.
+fn refuse_amounts_as_categories(layout: &Layout<'_>) -> Result<(), Error> {
+    let is_amount = |cell: &str| {
+        Amount::split(cell).is_some_and(|amount| {
+            let is_size = amount
+                .unit()
+                .0
+                .is_some_and(|unit| [Bytes, Time, Frequency, Percent].contains(&unit.quantity));
+            is_size || lists("k m g t", amount.after.trim())
+        })
+    };
+    let mut suspects = layout.all(&CATEGORY);
+    suspects.retain(|column| column.declared.is_none() && column.cells.has_amount());
+    if !suspects.is_empty() {
+        layout.table.scan(|row| {
+            suspects.retain(|column| is_amount(row.text(column.index)));
+            Ok(())
+        })?;
+    }
+    suspects.first().map_or(Ok(()), |column| {
+        let doubt = "has units in its cells, so move the unit to the header if they are numbers";
+        Err(layout.ask(column, doubt, &[CATEGORY.name.into()]))
     })
 }
 
-fn is_time(name: &str) -> bool {
-    let label = Label::new(name);
-    // A bare `s` or `h` could be anything.
-    let fits = |start: String| match label.unit_after(&start) {
-        Some(rest) if start.is_empty() => rest.len() > 3 && unit::time(rest).is_some(),
-        Some(rest) => {
-            (rest.is_empty() && !QUALIFIERS.contains(&&*start))
-                || (!rest.is_empty() && unit::time(rest).is_some())
-        }
-        None => false,
+/// A column without a name may be empty, or count the rows, as data frames save it.
+fn refuse_unnamed_data(layout: &Layout<'_>) -> Result<(), Error> {
+    let is_unnamed = |index: usize| {
+        layout
+            .columns
+            .get(index)
+            .is_some_and(|column| column.heading.text.is_empty() && column.is_free())
     };
-    QUALIFIERS.iter().any(|qualifier| TIMES.iter().any(|time| fits([*qualifier, time].concat())))
+    if !(0..layout.columns.len()).any(is_unnamed) {
+        return Ok(());
+    }
+    let mut last_number = None;
+    layout.for_each_row(|row| {
+        let number = row.text(0).parse::<u64>().ok();
+        let counts_rows = number > std::mem::replace(&mut last_number, number);
+        let is_data = |&(index, cell): &(usize, &str)| {
+            !(cell.is_empty() || (index == 0 && counts_rows)) && is_unnamed(index)
+        };
+        row.cells().enumerate().find(is_data).map_or(Ok(()), |(index, _)| {
+            let message =
+                format!("column {} has a value but no name; name it or remove it", index + 1);
+            Err(row.error(ErrorKind::Format, message))
+        })
+    })
 }

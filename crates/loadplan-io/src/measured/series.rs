@@ -1,29 +1,41 @@
+//! A table with a row for each sample of one or more series.
+
 use std::collections::HashMap;
 use std::path::Path;
 
 use perfmodel::Configuration;
 
 use super::moment::Moment;
-use super::{Column, is_called, named_column, number, only_column};
-use crate::table::{Label, MAX_ROWS, Row, Table, Totals, unit};
-use crate::{Error, ErrorKind, file};
+use super::parameter::{self, Parameters};
+use crate::error::{Error, ErrorKind};
+use crate::file;
+use crate::table::column::Column;
+use crate::table::columns::Columns;
+use crate::table::heading::{Heading, lists};
+use crate::table::layout::Layout;
+use crate::table::role::{Called, Holds, Role, Several};
+use crate::table::rows::{MAX_ROWS, Row, RowLimit};
+use crate::table::unit::Quantity::{Percent, Time};
 
-const VALUES: [&str; 6] = ["cpu", "value", "usage", "utilisation", "utilization", "busy"];
-const OTHER_STATES: [&str; 11] = [
-    "idle",
-    "iowait",
-    "free",
-    "count",
-    "id",
-    "cores",
-    "temperature",
-    "mem",
-    "memory",
-    "disk",
-    "net",
-];
-const CLOCKS: [&str; 8] =
-    ["t", "time", "timestamp", "second", "seconds", "elapsed", "sample", "step"];
+const VALUES: Role = Role {
+    called: Called::Test(holds_values),
+    holds: Holds::Numbers,
+    ..Role::text("value", "the values", "").required()
+};
+
+/// The values are 100 less this, where the table has none.
+const IDLE: Role = Role::text("idle", "the idle share", "percentidle").of(&[Percent], "%");
+
+const CLOCK: Role = Role {
+    called: Called::Test(is_clock),
+    ..Role::text("time", "the time", "").several(Several::EarliestNameCounts)
+};
+
+const DATE: Role = Role::text("date", "the date", "date").several(Several::EarliestNameCounts);
+
+const LABEL: Role = Role::text("label", "a label", "").several(Several::AllCount);
+
+const ROLES: [Role; 5] = [VALUES, IDLE, CLOCK, DATE, LABEL];
 
 /// Series times columns of labels. Each label is kept with its name, in hundreds of bytes.
 const MAX_LABELS: usize = 1_000_000;
@@ -48,24 +60,15 @@ pub fn read_series(path: impl AsRef<Path>) -> Result<Vec<f64>, Error> {
 /// assert_eq!((all[0].0.category("job"), &all[0].1), (Some("sort"), &vec![80.0, 95.0]));
 /// # Ok::<(), loadplan_io::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct SeriesTable {
     values: Option<String>,
     labels: Vec<String>,
-}
-
-struct Columns {
-    values: usize,
-    /// Whether the series is 100 less the values.
-    is_idle_share: bool,
-    labels: Vec<Column>,
-    clock: Option<usize>,
-    date: Option<usize>,
+    columns: Columns,
 }
 
 /// A series as it is being read.
-#[derive(Default)]
 struct Partial {
     labels: Configuration,
     values: Vec<f64>,
@@ -73,6 +76,11 @@ struct Partial {
 }
 
 impl SeriesTable {
+    /// Says what columns are: `value`, `idle` for 100 less the value, `time`, `date` or `label`.
+    pub fn with_columns(self, columns: Columns) -> Self {
+        Self { columns, ..self }
+    }
+
     /// Names the column of values. By default it is the one with a name such as `cpu_percent`,
     /// `value` or `utilisation`; without one, the values are 100 less the column `%idle`.
     pub fn with_values(self, name: impl Into<String>) -> Self {
@@ -98,74 +106,82 @@ impl SeriesTable {
     /// # Errors
     /// If a column is missing or ambiguous, a cell is empty, time does not advance, or there is no row.
     pub fn parse(&self, text: &str) -> Result<Vec<(Configuration, Vec<f64>)>, Error> {
-        let is_wanted = |name: &str| match &self.values {
-            Some(values) => is_called(name, values),
-            None => holds_values(name) || is_idle(name),
-        };
-        let wanted = match &self.values {
-            Some(values) => format!("`{values}`"),
-            None => "a column such as `cpu_percent`, or name the values".into(),
-        };
-        let table = Table::new(text, is_wanted, &wanted)?.with_max_rows(MAX_ROWS, "samples");
-        let columns = self.columns(&table)?;
-        let numeric = columns.labels.iter().filter(|label| label.is_numeric);
-        let numeric: Vec<_> = numeric.map(|label| label.index).chain([columns.values]).collect();
-
-        let (mut all, mut places) = (Vec::<Partial>::new(), HashMap::new());
-        table.for_each_row(&numeric, |row| {
-            Totals::check_label(row, None)?;
-            let labels: Vec<_> =
-                columns.labels.iter().map(|column| column.value(row)).collect::<Result<_, _>>()?;
-            let key = labels.iter().map(|(_, value)| format!("{value:?}")).collect::<String>();
-            let place = *places.entry(key).or_insert(all.len());
-            if place == all.len() {
-                check_count(row, all.len() + 1, labels.len())?;
-                all.push(Partial { labels: labels.into_iter().collect(), ..Partial::default() });
+        let labels = self.labels.iter().map(|name| (name, LABEL));
+        let options =
+            self.columns.after(labels.chain(self.values.iter().map(|name| (name, VALUES))));
+        let mut layout = Layout::new(text, &options, &ROLES, RowLimit(MAX_ROWS.0, "samples"))?;
+        let is_idle_share = choose_values(&mut layout)?;
+        layout.columns.iter_mut().filter(|column| column.is(&LABEL)).for_each(parameter::assign);
+        layout.confirm()?;
+        let (values, clock, date) =
+            (layout.required(&VALUES)?, layout.get(&CLOCK), layout.get(&DATE));
+        let mut labels = Parameters::new(&layout, MAX_LABELS + 1)?;
+        let (mut all, mut positions) = (Vec::<Partial>::new(), HashMap::new());
+        layout.for_each_row(|row| {
+            row.refuse_total(None, layout.columns[0].declared.is_some())?;
+            let cells = labels.read(row)?;
+            let position = *positions
+                .entry(Vec::from_iter(cells.iter().map(|cell| cell.to_bits())))
+                .or_insert(all.len());
+            if position == all.len() {
+                check_count(row, all.len() + 1, labels.count())?;
+                all.push(Partial {
+                    labels: labels.configuration(&cells),
+                    values: Vec::new(),
+                    last_time: None,
+                });
             }
-            all[place].push(row, &columns)
+            all[position].values.push(match values.read_unconverted(row)? {
+                value if !is_idle_share => value,
+                idle @ 0.0..=100.0 => 100.0 - idle,
+                _ => return Err(row.refuse(values.index, "give 0 to 100")),
+            });
+            clock.map_or(Ok(()), |clock| all[position].advance(row, clock, date))
         })?;
         if all.is_empty() {
-            return Err(table
-                .error(ErrorKind::Format, "the table has no samples; add a row for each".into()));
+            return Err(layout.refuse("the table has no samples; add a row for each".into()));
         }
         Ok(all.into_iter().map(|series| (series.labels, series.values)).collect())
     }
+}
 
-    fn columns(&self, table: &Table<'_>) -> Result<Columns, Error> {
-        let is_idle_share =
-            self.values.is_none() && !table.names().any(holds_values) && table.names().any(is_idle);
-        let values = match &self.values {
-            Some(name) => named_column(table, name)?,
-            None if is_idle_share => only_column(table, "the idle share", is_idle)?,
-            None => default_values(table)?,
-        };
-        let labels = self.labels.iter().map(|name| named_column(table, name));
-        let labels = labels.collect::<Result<Vec<_>, _>>()?;
-        let unused = |matches: fn(&str) -> bool| {
-            let mut names = table.names().enumerate();
-            names.position(|(i, name)| i != values && !labels.contains(&i) && matches(name))
-        };
-        let (clock, date) = (unused(is_clock), unused(|name| Label::new(name).is("date")));
-        let mut labels = Column::all(table, &labels)?;
-        labels.iter_mut().for_each(|label| label.is_declared = true);
-        Ok(Columns { values, is_idle_share, labels, clock, date })
+/// Leaves one column of values, and returns whether it is the idle share.
+fn choose_values(layout: &mut Layout<'_>) -> Result<bool, Error> {
+    let is_declared = |role| layout.get(role).is_some_and(|column| column.declared.is_some());
+    let is_idle_share =
+        layout.get(&VALUES).is_none() || (is_declared(&IDLE) && !is_declared(&VALUES));
+    // In tables made from sysstat, a bare `CPU` holds the CPU's number.
+    let has_states = layout.columns.iter().any(|column| column.heading.has_word("idle user usr"));
+    if let Some(cpu) = layout.get(&VALUES).filter(|values| {
+        values.heading.is("cpu") && values.declared.is_none() && has_states && !is_idle_share
+    }) {
+        let doubt =
+            "may be a CPU's number, as in the output of `sadf -d`, which `read_sysstat` takes";
+        return Err(layout.ask(cpu, doubt, &[VALUES.name.into(), LABEL.name.into()]));
     }
+    for column in &mut layout.columns {
+        if column.is(if is_idle_share { &VALUES } else { &IDLE }) {
+            column.exclude();
+        } else if column.is(&IDLE) {
+            (column.role, column.shown_as) = (Some(VALUES), Some(IDLE.name.into()));
+        }
+    }
+    Ok(is_idle_share)
 }
 
 impl Partial {
-    fn push(&mut self, row: &Row<'_>, columns: &Columns) -> Result<(), Error> {
-        self.values.push(match number(row, columns.values)? {
-            value if !columns.is_idle_share => value,
-            idle @ 0.0..=100.0 => 100.0 - idle,
-            _ => return Err(row.refuse(columns.values, "give 0 to 100")),
-        });
-        let Some(clock) = columns.clock else { return Ok(()) };
-        let time = Moment::new(columns.date.map_or("", |date| row.text(date)), row.text(clock))
-            .ok_or_else(|| row.refuse(clock, "give the sample's time"))?;
+    fn advance(
+        &mut self,
+        row: &Row<'_>,
+        clock: &Column,
+        date: Option<&Column>,
+    ) -> Result<(), Error> {
+        let time = Moment::new(date.map_or("", |date| row.text(date.index)), row.text(clock.index))
+            .ok_or_else(|| row.refuse(clock.index, "give the sample's time"))?;
         let advances = self.last_time.as_ref().is_none_or(|last| time.follows(last));
         self.last_time = Some(time);
         let remedy = "time must advance, so sort the rows, or name the columns that tell several series apart";
-        advances.then_some(()).ok_or_else(|| row.refuse(clock, remedy))
+        advances.then_some(()).ok_or_else(|| row.refuse(clock.index, remedy))
     }
 }
 
@@ -180,37 +196,15 @@ fn check_count(row: &Row<'_>, series: usize, labels: usize) -> Result<(), Error>
     Ok(())
 }
 
-/// In tables made from sysstat, a bare `CPU` holds the CPU's number.
-fn default_values(table: &Table<'_>) -> Result<usize, Error> {
-    let column = only_column(table, "the values", holds_values)?;
-    let is_state =
-        |name| ["idle", "user", "usr"].iter().any(|word| Label::new(name).has_word(word));
-    if table.names().nth(column).is_some_and(|name| Label::new(name).is("cpu"))
-        && table.names().any(is_state)
-    {
-        let message = format!(
-            "{} may be a CPU's number; name the column of values, or give the output of `sadf -d` to `read_sysstat`",
-            table.name(column)
-        );
-        return Err(table.error(ErrorKind::Format, message));
-    }
-    Ok(column)
+fn holds_values(heading: &Heading) -> bool {
+    let is_about_use = heading.has_word("cpu value usage utilisation utilization busy")
+        || heading.is("cpupercent");
+    is_about_use
+        && !heading.has_word("idle iowait free count id cores temperature mem memory disk net")
 }
 
-fn holds_values(name: &str) -> bool {
-    let label = Label::new(name);
-    let has_any = |words: &[&str]| words.iter().any(|word| label.has_word(word));
-    (has_any(&VALUES) || label.is("cpupercent")) && !has_any(&OTHER_STATES)
-}
-
-fn is_idle(name: &str) -> bool {
-    Label::new(name).is("percentidle")
-}
-
-fn is_clock(name: &str) -> bool {
-    let label = Label::new(name);
-    CLOCKS
-        .iter()
-        .filter_map(|clock| label.unit_after(clock))
-        .any(|rest| rest.is_empty() || unit::time(rest).is_some())
+fn is_clock(heading: &Heading) -> bool {
+    const NAMES: &str = "t time timestamp second seconds elapsed sample step";
+    let has_time_unit = heading.unit.as_ref().is_some_and(|unit| unit.quantity == Time);
+    heading.is(NAMES) || (has_time_unit && lists(NAMES, heading.stem().trim_end_matches("in")))
 }

@@ -5,58 +5,67 @@ use std::path::{Path, PathBuf};
 
 use dvfs::{MAX_PROCESSORS, Processor};
 
-use crate::error::excerpt;
-use crate::{Error, ErrorKind, file};
+use crate::error::{Error, ErrorKind, excerpt};
+use crate::file;
 
 /// Bits of `flags`.
 const IN_MICROWATTS: u64 = 1;
 const ARTIFICIAL: u64 = 1 << 2;
+
+/// The largest power that a kernel which counts in milliwatts accepts.
+const MOST_MILLIWATTS: f64 = 65_535.0;
 
 /// Reads every CPU, by rising number, from a copy of `/sys/kernel/debug/energy_model`.
 ///
 /// Each performance domain becomes a [clock domain](Processor::with_clock_domain) that is named as cpufreq names it: "policy4"
 /// if its first CPU is 4. That is also its CPUs' kind. Other devices are passed over. The model has no idle power.
 ///
-/// Powers are in µW where there is a file `flags` (Linux 6.0 and later), and otherwise in mW. Linux 5.19 alone has `flags`
-/// and mW: add a file `units` that holds `milliWatts`. From Linux 6.9 the files `performance` give the work per cycle,
-/// which is 1 for the cores that do the most. Without them it is 1 for all.
+/// The work per cycle is 1 for the cores that do the most. It comes from the files `performance`, which Linux has
+/// from 6.9. Before that, unlike domains each need their file `cpu_capacity`, copied into their folder.
 ///
 /// # Errors
-/// If the folder has no CPUs, a file is missing or invalid, the powers are on an abstract scale, or a CPU is in two domains.
+/// If the folder has no CPUs, a file is missing or invalid, the powers are on an abstract scale or in a unit
+/// that is not clear, or a CPU is in two domains.
 pub fn read_energy_model(folder: impl AsRef<Path>) -> Result<Vec<Processor>, Error> {
     let folder = folder.as_ref();
     let paths = entries(folder)?.into_iter().filter(|path| path.join("cpus").exists());
     let domains = paths.map(Domain::read).collect::<Result<Vec<_>, _>>()?;
-    let most_work = domains.iter().filter_map(|domain| domain.work_per_cycle).reduce(f64::max);
+    if domains.is_empty() {
+        let message =
+            "no folder in it has a file `cpus`; give a copy of /sys/kernel/debug/energy_model";
+        return Err(Error::new(ErrorKind::Format, message).in_file(folder));
+    }
+    // Linux 5.19 has the same `flags` as later versions, but counts in milliwatts.
+    let is_after_5_19 = domains.iter().any(|domain| {
+        domain.has_performance || domain.states.iter().any(|&(_, power)| power > MOST_MILLIWATTS)
+    });
+    let are_alike = domains
+        .iter()
+        .all(|domain| domain.states == domains[0].states && domain.work_per_cycle.is_none());
+    let most_work = domains.iter().filter_map(|domain| domain.work_per_cycle).fold(0.0, f64::max);
     let mut cpus = BTreeMap::new();
-    for Domain { path, members, core, work_per_cycle } in &domains {
+    for Domain { path, members, states, work_per_cycle, .. } in &domains {
         let refuse = |message: String| Error::new(ErrorKind::Value, message).in_file(path);
-        let work = match (work_per_cycle, most_work) {
-            (Some(own), Some(most)) => own / most,
-            (None, Some(_)) => {
-                return Err(refuse(
-                    "this domain has no `performance`, but another has; copy it again".into(),
-                ));
-            }
-            _ => 1.0,
-        };
-        let name = format!("policy{}", members.iter().min().unwrap_or(&0));
-        let core = core
-            .clone()
-            .with_name(&name)
-            .with_clock_domain(&name)
-            .and_then(|core| core.with_work_per_cycle(work));
-        let core = core.map_err(|error| refuse(error.to_string()))?;
+        let first = members.iter().min().unwrap_or(&0);
+        let work = work_per_cycle.map(|work| work / most_work).or(are_alike.then_some(1.0)).ok_or_else(|| {
+            refuse(format!(
+                "this domain has no `performance`, so nothing says how much its cores do in a cycle; \
+                 copy /sys/devices/system/cpu/cpu{first}/cpu_capacity into it"
+            ))
+        })?;
+        let (name, units_per_watt) =
+            (format!("policy{first}"), units_per_watt(path, is_after_5_19)?);
+        let core = Processor::from_hertz_and_watts(
+            states.iter().map(|&(hertz, power)| (hertz, power / units_per_watt)),
+        )
+        .and_then(|core| core.with_name(&name).with_kind(&name).with_clock_domain(&name))
+        .and_then(|core| core.with_work_per_cycle(work))
+        .map_err(|error| refuse(error.to_string()))?;
         if let Some(twice) = members.iter().find(|&&cpu| cpus.insert(cpu, core.clone()).is_some()) {
             return Err(refuse(format!(
                 "CPU {twice} is listed twice, but can be in only one domain"
             )));
         }
-    }
-    if cpus.is_empty() {
-        let message =
-            "no folder in it has a file `cpus`; give a copy of /sys/kernel/debug/energy_model";
-        return Err(Error::new(ErrorKind::Format, message).in_file(folder));
     }
     Ok(cpus.into_values().collect())
 }
@@ -64,58 +73,66 @@ pub fn read_energy_model(folder: impl AsRef<Path>) -> Result<Vec<Processor>, Err
 struct Domain {
     path: PathBuf,
     members: Vec<usize>,
-    core: Processor,
-    /// On the kernel's scale of performance.
+    /// Hertz, and the power in the kernel's unit.
+    states: Vec<(f64, f64)>,
+    has_performance: bool,
+    /// On the kernel's scale of capacity, on which the fastest core has 1,024 at its top frequency.
     work_per_cycle: Option<f64>,
 }
 
 impl Domain {
     fn read(path: PathBuf) -> Result<Self, Error> {
-        let members = value(
-            &path.join("cpus"),
-            cpu_list,
-            &format!("numbers below {MAX_PROCESSORS} and rising ranges, as in 0-3,6"),
-        )?;
-        let units_per_watt = units_per_watt(&path)?;
-        let whole = |file: PathBuf| {
-            value(&file, |text| text.parse::<u64>().ok(), "a whole number")
-                .map(|number| number as f64)
+        let wanted = format!("numbers below {MAX_PROCESSORS} and rising ranges, as in 0-3,6");
+        let members = value(&path.join("cpus"), cpu_list, &wanted)?;
+        let whole = |file: &Path| {
+            Ok::<_, Error>(value(file, |text| text.parse::<u64>().ok(), "a whole number")? as f64)
         };
-        let mut states = Vec::new();
+        let (mut states, mut top_hertz, mut performance) = (Vec::new(), 0.0, PathBuf::new());
         // They are called `ps:300000`, or `cs:300000` in old kernels, and some copies change the colon.
         for state in entries(&path)?.into_iter().filter(|state| state.is_dir()) {
-            let (hertz, watts) = (
-                1e3 * whole(state.join("frequency"))?,
-                whole(state.join("power"))? / units_per_watt,
-            );
-            states.push((hertz, watts, state.join("performance")));
+            let hertz = 1e3 * whole(&state.join("frequency"))?;
+            states.push((hertz, whole(&state.join("power"))?));
+            if hertz > top_hertz {
+                (top_hertz, performance) = (hertz, state.join("performance"));
+            }
         }
-        let core = Processor::from_hertz_and_watts(states.iter().map(|state| (state.0, state.1)))
-            .map_err(|error| Error::new(ErrorKind::Value, error).in_file(&path))?;
-        let fastest =
-            states.into_iter().find(|state| state.0 == core.fastest().hertz() && state.2.exists());
+        // The last is where the capacity is if the model is read in place, and not from a copy.
+        let in_sysfs = format!("../../../../devices/system/cpu/cpu{}/cpu_capacity", members[0]);
+        let has_performance = performance.exists();
+        let capacity = [performance, path.join("cpu_capacity"), path.join(in_sysfs)]
+            .into_iter()
+            .find(|file| file.exists());
         let work_per_cycle =
-            fastest.map(|(hertz, _, file)| Ok(whole(file)? / hertz)).transpose()?;
-        Ok(Self { path, members, core, work_per_cycle })
+            capacity.map(|file| whole(&file)).transpose()?.map(|capacity| capacity / top_hertz);
+        Ok(Self { path, members, states, has_performance, work_per_cycle })
     }
 }
 
-fn units_per_watt(domain: &Path) -> Result<f64, Error> {
+/// Up to Linux 5.18 a domain has milliwatts, and may have a file `units`. Later ones have `flags` instead.
+fn units_per_watt(domain: &Path, is_after_5_19: bool) -> Result<f64, Error> {
     let (units, flags) = (domain.join("units"), domain.join("flags"));
+    let refuse = |file, message| Err(Error::new(ErrorKind::Value, message).in_file(file));
+    let is_abstract = "this says that the powers are on an abstract scale, not in watts; measure a table of powers instead";
+    if units.exists() {
+        return match value(&units, |text| Some(text.to_lowercase()), "")?.as_str() {
+            "milliwatts" => Ok(1e3),
+            "microwatts" => Ok(1e6),
+            _ => refuse(&units, is_abstract),
+        };
+    }
+    if !flags.exists() {
+        return Ok(1e3);
+    }
     let hexadecimal = |text: &str| u64::from_str_radix(text.trim_start_matches("0x"), 16).ok();
-    let (file, scale) = match (units.exists(), flags.exists()) {
-        (true, _) => (
-            &units,
-            value(&units, |text| Some(text.eq_ignore_ascii_case("milliWatts")), "")?.then_some(1e3),
+    match value(&flags, hexadecimal, "a number such as 0x1")? & (IN_MICROWATTS | ARTIFICIAL) {
+        IN_MICROWATTS if is_after_5_19 => Ok(1e6),
+        IN_MICROWATTS => refuse(
+            &flags,
+            "powers this small may be in either unit; beside this file, add one called `units` that holds \
+             `milliWatts` for Linux 5.19, or `microWatts` for a later one",
         ),
-        (_, true) => {
-            let bits = value(&flags, hexadecimal, "a number such as 0x1")?;
-            (&flags, (bits & (IN_MICROWATTS | ARTIFICIAL) == IN_MICROWATTS).then_some(1e6))
-        }
-        _ => return Ok(1e3),
-    };
-    let message = "this says that the powers are on an abstract scale, not in watts; measure a table of powers instead";
-    scale.ok_or_else(|| Error::new(ErrorKind::Value, message).in_file(file))
+        _ => refuse(&flags, is_abstract),
+    }
 }
 
 fn cpu_list(text: &str) -> Option<Vec<usize>> {

@@ -2,8 +2,9 @@
 
 use super::malformed;
 use super::report::When;
+use crate::Error;
+use crate::date::Day;
 use crate::error::excerpt;
-use crate::{Error, date};
 
 pub(super) const DAY: u32 = 86_400;
 
@@ -16,8 +17,8 @@ const ENDINGS: [&str; 4] = ["", "秒", "초", "Z"];
 /// The end of a sample's interval.
 #[derive(Clone, Copy)]
 pub(super) struct Stamp {
-    /// From 1970 or, where a report has no dates, from its start.
-    pub day: i64,
+    /// Where a report has no dates, days are numbered from its start.
+    pub day: Day,
     pub when: When,
 }
 
@@ -41,11 +42,11 @@ pub(super) fn split_time(text: &str) -> Option<(u32, &str)> {
 }
 
 /// The day, if there is one, and the time of day in `2019-04-18 13:20:19 UTC` or in seconds from 1970.
-pub(super) fn timestamp(field: &str, date: &str, time: &str) -> Result<(Option<i64>, u32), Error> {
+pub(super) fn timestamp(field: &str, date: &str, time: &str) -> Result<(Option<Day>, u32), Error> {
     if let Ok(seconds) = time.parse::<u32>() {
-        return Ok((Some((seconds / DAY).into()), seconds % DAY));
+        return Ok((Some(Day::numbered((seconds / DAY).into())), seconds % DAY));
     }
-    let day = date::day(date);
+    let day = Day::parse(date);
     let clock = split_time(time).filter(|(_, rest)| rest.split_whitespace().all(is_zone));
     match clock {
         Some((time_of_day, _)) if day.is_some() || date.is_empty() => Ok((day, time_of_day)),

@@ -22,6 +22,7 @@ pub(super) struct Collector {
     interfaces: HashMap<Arc<str>, (Arc<str>, u32)>,
     /// With the second at which each sample ends.
     seen: HashSet<(Source, i64)>,
+    latest: HashMap<Source, Stamp>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -79,6 +80,7 @@ impl Collector {
             }
         };
         self.admit(source, stamp)?;
+        self.check_order(source, stamp)?;
         let sample = CpuSample { when: stamp.when, busy: 100.0 - idle, iowait };
         match source {
             Source::Cpu(number) => self.report.per_cpu.push((number, sample)),
@@ -120,6 +122,15 @@ impl Collector {
         self.report.cpu.len() + self.report.per_cpu.len() + self.report.network.len()
     }
 
+    /// A CPU's samples make a series, whereas traffic is only summed.
+    fn check_order(&mut self, source: Source, stamp: Stamp) -> Result<(), Error> {
+        let is_in_order = self.latest.insert(source, stamp).is_none_or(|earlier| {
+            stamp.day.may_follow(earlier.day, earlier.when.time_of_day <= stamp.when.time_of_day)
+        });
+        let message = "this sample is older than the one before it; sort the rows by time, or join the reports in order";
+        is_in_order.then_some(()).ok_or_else(|| malformed(message))
+    }
+
     fn admit(&mut self, source: Source, Stamp { day, when }: Stamp) -> Result<(), Error> {
         if self.samples() == MAX_SAMPLES {
             let message = format!("the report is past the limit of {MAX_SAMPLES} samples");
@@ -127,7 +138,8 @@ impl Collector {
         }
         let time = when.time_of_day;
         // An interval of no length covers no time.
-        if when.interval == 0 || self.seen.insert((source, day * i64::from(DAY) + i64::from(time)))
+        if when.interval == 0
+            || self.seen.insert((source, day.likeliest() * i64::from(DAY) + i64::from(time)))
         {
             return Ok(());
         }

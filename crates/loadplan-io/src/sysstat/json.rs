@@ -7,6 +7,7 @@ use super::clock::{Midnights, Stamp, timestamp};
 use super::collector::{Collector, KILOBYTE, Shares};
 use super::report::When;
 use crate::Error;
+use crate::date::Day;
 use crate::json::{Document, Name, Unparsed};
 
 #[derive(Deserialize)]
@@ -122,7 +123,7 @@ fn read_record<'a>(
     };
     let (day, time_of_day) =
         timestamp("`time`", date.as_ref().map_or("", |date| &date.0), &time.0)?;
-    let day = day.unwrap_or_else(|| midnights.advance(time_of_day));
+    let day = day.unwrap_or_else(|| Day::numbered(midnights.advance(time_of_day)));
     let stamp = Stamp { day, when: When { time_of_day, interval } };
     document.for_each(record.cpu_load, |row: Cpu<'a>| {
         let Cpu { cpu, idle, iowait, user, nice, system, steal, irq, soft, guest, gnice } = row;

@@ -36,7 +36,7 @@ pub(super) fn read_line<'a>(
     })?;
     let (date, time) = stamp.split_once([' ', 'T']).unwrap_or(("", stamp));
     let (day, time_of_day) = timestamp("the timestamp", date, time.trim_start())?;
-    let stamp = Stamp { day: day.unwrap_or(0), when: When { time_of_day, interval } };
+    let stamp = Stamp { day: day.unwrap_or_default(), when: When { time_of_day, interval } };
     let columns = columns::latest(columns)?;
     if columns.is_wanted() { columns.read_row(rest, stamp, collector) } else { Ok(()) }
 }

@@ -7,8 +7,9 @@ use super::collector::Collector;
 use super::columns::{self, Columns, is_wanted, number};
 use super::malformed;
 use super::report::When;
+use crate::Error;
+use crate::date::Day;
 use crate::error::excerpt;
-use crate::{Error, date};
 
 /// Over midnight, a longer interval is more likely a clock that was set back.
 const LONGEST_OVER_MIDNIGHT: u32 = 6 * 3_600;
@@ -18,7 +19,7 @@ const PLAIN_TIMES: &str = "run sar with LC_ALL=C";
 #[derive(Default)]
 pub(super) struct Reader {
     /// That of the latest first line.
-    first_day: i64,
+    first_day: Day,
     when: When,
     /// For the CPU and for the network, whose tables follow one another or take turns.
     progress: [Progress; 2],
@@ -77,7 +78,7 @@ impl Reader {
         columns: &Columns<'_>,
         collector: &mut Collector,
     ) -> Result<(), Error> {
-        let earlier = self.when;
+        let (earlier, first_day) = (self.when, self.first_day);
         let elapsed = (time + DAY - earlier.time_of_day % DAY) % DAY;
         // The rows of one instant share its interval.
         let interval = if elapsed == 0 { earlier.interval } else { elapsed };
@@ -89,7 +90,7 @@ impl Reader {
             return Err(malformed(message));
         }
         table.next_header = NextHeader::GoesOnAtSameTime;
-        let day = table.midnights.advance(time) + self.first_day;
+        let day = first_day.plus(table.midnights.advance(time));
         columns.read_row(cells, Stamp { day, when: self.when }, collector)
     }
 
@@ -104,9 +105,9 @@ impl Reader {
         if let ["Linux", _, host, rest @ ..] | ["SunOS" | "AIX" | "HP-UX", host, _, rest @ ..] =
             &cells[..]
         {
-            let spaced = || rest.windows(3).find_map(|words| date::day(&words.concat()));
-            let day = rest.iter().find_map(|word| date::day(word)).or_else(spaced);
-            *self = Self { first_day: day.unwrap_or(0), when: self.when, ..Self::default() };
+            let spaced = || rest.windows(3).find_map(|words| Day::parse(&words.concat()));
+            let day = rest.iter().find_map(|word| Day::parse(word)).or_else(spaced);
+            *self = Self { first_day: day.unwrap_or_default(), when: self.when, ..Self::default() };
             return collector.set_host(host.trim_matches(['(', ')']));
         }
         let table = columns.and_then(|columns| self.progress_of(columns));

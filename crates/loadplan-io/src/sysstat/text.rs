@@ -4,7 +4,7 @@ use super::collector::Collector;
 use super::columns::number;
 use super::{malformed, sadf, sar};
 use crate::Error;
-use crate::table::check_line_lengths;
+use crate::table::records::check_line_lengths;
 
 /// How other output of sysstat's programs shows itself beside `%idle`, and what to do about it.
 const OTHER_FORMS: [(&str, &str); 4] = [

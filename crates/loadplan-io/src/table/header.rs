@@ -23,7 +23,18 @@ pub(super) struct Header {
 /// Of the lines above the data, takes the one with the most known names under any separator.
 pub(super) fn find(text: &str, is_known: impl Fn(&str) -> bool) -> Option<Header> {
     let text = &text[..text.floor_char_boundary(SEARCHED_BYTES)];
-    let separators = declared_separator(text).map_or(SEPARATORS.to_vec(), |one| vec![one]);
+    match declared_separator(text) {
+        Some(separator) => best_header(text, &[separator], &is_known),
+        // Names have spaces too, so spaces separate columns only where nothing else does, as in
+        // the output of `kubectl` and `sinfo`.
+        None => best_header(text, &SEPARATORS, &is_known).or_else(|| {
+            let is_plain = |name: &str| !name.bytes().any(|byte| SEPARATORS.contains(&byte));
+            best_header(text, b" ", &is_known).filter(|header| header.names.iter().all(is_plain))
+        }),
+    }
+}
+
+fn best_header(text: &str, separators: &[u8], is_known: impl Fn(&str) -> bool) -> Option<Header> {
     let mut best: Option<(_, Header)> = None;
     let (mut above, mut above_best) = (None, None);
     for line in line_starts(text).take(SEARCHED_LINES) {
@@ -39,7 +50,7 @@ pub(super) fn find(text: &str, is_known: impl Fn(&str) -> bool) -> Option<Header
                 break;
             }
         }
-        for &separator in &separators {
+        for &separator in separators {
             let names = Records::first(line, separator);
             let known = names.iter().filter(|name| is_known(name)).count();
             let offset = text.len() - line.len();

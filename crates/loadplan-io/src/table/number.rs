@@ -40,11 +40,7 @@ impl Notation {
             }
             [Some(value), _] | [_, Some(value)] => return Ok(value),
             _ if text.is_empty() => return Err("give a number".into()),
-            _ => {
-                return Err(
-                    "give a finite number in digits 0-9, with any unit in the header".into()
-                );
-            }
+            _ => return Err("give a finite number in digits 0-9".into()),
         };
         match (self.decimal[mark], self.thousands[mark]) {
             (true, false) => Ok(small),

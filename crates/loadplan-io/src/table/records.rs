@@ -4,7 +4,19 @@ use std::io::{Read, Take};
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 
-use super::MAX_LINE_BYTES;
+use crate::error::{Error, ErrorKind};
+
+pub(super) const MAX_LINE_BYTES: usize = 1 << 20;
+
+/// A line is split into cells that take many times its bytes, so its length has to be bounded.
+pub(crate) fn check_line_lengths(text: &str) -> Result<(), Error> {
+    if text.as_bytes().split(|byte| b"\r\n".contains(byte)).any(|line| line.len() > MAX_LINE_BYTES)
+    {
+        let message = format!("a line is longer than the limit of {} MiB", MAX_LINE_BYTES >> 20);
+        return Err(Error::new(ErrorKind::TooLarge, message));
+    }
+    Ok(())
+}
 
 /// A cursor over the records of a text.
 pub(super) struct Records<'a> {
@@ -81,7 +93,9 @@ impl<'a> Records<'a> {
 
     fn trim_cells(&mut self) {
         self.cells.clear();
-        let mut pieces = self.untrimmed.iter();
+        // A run of spaces is one separator.
+        let mut pieces =
+            self.untrimmed.iter().filter(|piece| self.separator != b' ' || !piece.is_empty());
         while let Some(piece) = pieces.next() {
             // `csv` takes a quote after padding for plain text, and splits inside it.
             let padded = piece.starts_with(char::is_whitespace);

@@ -29,11 +29,6 @@ pub(super) fn is_xml(text: &str) -> bool {
     start.starts_with("<?xml") || (start.starts_with('<') && start.contains("<platform"))
 }
 
-pub(super) fn parse(text: &str, table: &super::WorkerTable) -> Result<Vec<Worker>, Error> {
-    let (flop_per_byte, extra_startup) = (table.flop_per_byte, table.extra_startup);
-    Reader { flop_per_byte, extra_startup, sender: table.sender.as_deref() }.workers(text)
-}
-
 /// The options of `WorkerTable` that apply to a platform.
 pub(super) struct Reader<'a> {
     pub flop_per_byte: Option<f64>,
