@@ -1,35 +1,41 @@
 //! The share of a shared source that is still free at each moment, and reservations of it.
 //!
-//! Data is counted as *work*: the time that it takes at the source's full speed. In a large fleet
-//! every time is rounded to a grid, always on the safe side, which bounds the number of segments.
+//! Time is cut into segments, in each of which the free share is constant. Data is counted as *work*: the
+//! time that it takes at the source's full speed. In a large fleet, transfers start and end on a grid of
+//! times, which limits the number of segments. Rounding to the grid never makes a plan invalid.
 
 use crate::Transfer;
 use crate::model::Node;
+use crate::tolerance::{NEGLIGIBLE_SHARE, SUM_ROUNDING};
 
-/// Less of the source than this counts as none.
-const NEGLIGIBLE_SHARE: f64 = 1e-9;
+/// A smaller share of the source counts as none.
+const LEAST_FREE_SHARE: f64 = 1e-9;
+
+/// A time within this share of a cell from a point of the grid counts as on it.
+const ON_THE_GRID: f64 = 1e-10;
 
 /// Up to this many workers, times are not rounded.
 const MOST_EXACT_WORKERS: usize = 400;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Direction {
+    #[default]
     Forwards,
     Backwards,
 }
 
 pub(crate) struct Bandwidth {
-    /// (start, free share). The first starts at 0, and the last never ends.
+    /// Each segment as (start, free share). The first starts at 0, and the last never ends.
     segments: Vec<(f64, f64)>,
     source_rate: f64,
-    /// The width of the grid, or 0.
+    /// The time between two points of the grid, or 0 without a grid.
     grid: f64,
-    /// The segments visited so far.
+    /// The steps of work done, for the caller to pass on to its meter.
     pub steps: usize,
 }
 
 impl Bandwidth {
-    /// For about this many workers, who end by about `horizon`.
+    /// A source that is all free. The number of workers and their expected end choose the grid.
     pub fn new(source_rate: f64, workers: usize, horizon: f64) -> Self {
         let grid = match workers {
             ..=MOST_EXACT_WORKERS => 0.0,
@@ -39,18 +45,18 @@ impl Bandwidth {
         Self { segments: vec![(0.0, 1.0)], source_rate, grid, steps: 0 }
     }
 
-    /// The next time on the grid.
+    /// The nearest time on the grid in this direction.
     pub fn round(&self, time: f64, direction: Direction) -> f64 {
         match direction {
             _ if self.grid == 0.0 => time,
-            Direction::Forwards => (time / self.grid - 1e-10).ceil().max(0.0) * self.grid,
-            Direction::Backwards => (time / self.grid + 1e-10).floor() * self.grid,
+            Direction::Forwards => (time / self.grid - ON_THE_GRID).ceil().max(0.0) * self.grid,
+            Direction::Backwards => (time / self.grid + ON_THE_GRID).floor() * self.grid,
         }
     }
 
     /// The first moment from `time` at which some of the source is free.
     pub fn first_free(&self, time: f64) -> f64 {
-        let free = self.segments[self.place_of(time)..].iter().find(|segment| segment.1 > 0.0);
+        let free = self.segments[self.index_at(time)..].iter().find(|segment| segment.1 > 0.0);
         free.map_or(time, |segment| segment.0.max(time))
     }
 
@@ -66,15 +72,17 @@ impl Bandwidth {
         work / self.source_rate
     }
 
-    /// The most load that `node` can download as early as possible from `from`, compute, and return
-    /// `ratio` times as late as possible by `until`. At a ratio of 0, it must have turned round by then.
+    /// The most load that `node` can download, compute and return between two times. The download goes as
+    /// early as it can, and the results, `ratio` times as large, as late as they can. At a ratio of 0, the
+    /// worker need only be ready to return results by `until`.
     pub fn largest_load(&mut self, node: &Node, from: f64, until: f64, ratio: f64) -> f64 {
         let mut down = self.walk(node, from, Direction::Forwards);
         let mut up = self.walk(node, until, Direction::Backwards);
         let computing = node.compute / self.source_rate;
         let (mut work, mut down_time, mut up_time) = (0.0, 0.0, 0.0);
         let room = until - from - node.turnaround(0.0);
-        // Both ends of the window close in, through segments in which the speeds are constant.
+        // As the load grows, the download extends forwards and the upload backwards. Each turn grows it until
+        // one of them enters another segment, or just enough time for computing is left between them.
         while down.skip_to_free() && (ratio == 0.0 || up.skip_to_free()) {
             let left = room - down.elapsed - up.elapsed - computing * work;
             if left <= 0.0 {
@@ -102,8 +110,8 @@ impl Bandwidth {
         work.max(0.0) / self.source_rate
     }
 
-    /// Takes all that `node` can use, from a time on the grid, until `amount` has flowed. Returns the
-    /// transfers in order of time.
+    /// Reserves as much bandwidth as `node` can use, going from the grid time `from` in `direction`, until
+    /// `amount` has flowed. Returns the transfers in order of time.
     pub fn reserve(
         &mut self,
         node: &Node,
@@ -116,38 +124,37 @@ impl Bandwidth {
         let (mut edge, mut last_share) = (self.split(from), 0.0);
         while left > 0.0 && (forwards || edge > 0) {
             self.steps += 2;
-            let mut place = if forwards { edge } else { edge - 1 };
+            let mut index = if forwards { edge } else { edge - 1 };
             let near = self.segments[edge].0;
             edge = if forwards { edge + 1 } else { edge - 1 };
             let mut far = self.segments.get(edge).map_or(f64::INFINITY, |segment| segment.0);
-            let mut share = link.min(self.segments[place].1);
+            let mut share = link.min(self.segments[index].1);
             if share == 0.0 {
                 last_share = 0.0;
                 continue;
             }
             let mut moved = share * (far - near).abs() / self.source_rate;
-            // With a margin, so that a rounding error does not have to wait for the next free segment.
-            if left <= moved + 1e-12 * amount {
+            // The margin keeps a rest that is only a rounding error from waiting for the next free segment.
+            if left <= moved + NEGLIGIBLE_SHARE * amount {
                 let time = left * self.source_rate / share;
                 far = match forwards {
                     true => self.round(near + time, direction).clamp(near, far),
                     false => self.round(near - time, direction).clamp(far, near),
                 };
                 let cut = self.split(far);
-                place = if forwards { place } else { cut };
+                index = if forwards { index } else { cut };
                 share =
                     if far == near { 0.0 } else { share.min(share * time / (far - near).abs()) };
+                // On a grid the last part is stretched to a grid time, so NaN keeps it a transfer of its own.
                 (moved, last_share) = (left, if self.grid > 0.0 { f64::NAN } else { last_share });
             }
-            let free = &mut self.segments[place].1;
-            *free = Some(*free - share).filter(|&free| free > NEGLIGIBLE_SHARE).unwrap_or(0.0);
+            let free = &mut self.segments[index].1;
+            *free = Some(*free - share).filter(|&free| free > LEAST_FREE_SHARE).unwrap_or(0.0);
             let (start, end) = (near.min(far), near.max(far));
             match transfers.last_mut() {
-                Some(last) if (share - last_share).abs() <= 1e-13 * share => {
-                    *last = Transfer::new(
-                        last.start.min(start)..last.end.max(end),
-                        last.amount + moved,
-                    );
+                Some(last) if (share - last_share).abs() <= SUM_ROUNDING * share => {
+                    (last.start, last.end) = (last.start.min(start), last.end.max(end));
+                    last.amount += moved;
                 }
                 _ => transfers.push(Transfer::new(start..end, moved)),
             }
@@ -159,48 +166,48 @@ impl Bandwidth {
         transfers
     }
 
-    fn place_of(&self, time: f64) -> usize {
+    fn index_at(&self, time: f64) -> usize {
         self.segments.partition_point(|segment| segment.0 <= time).saturating_sub(1)
     }
 
-    /// The place of a segment that starts at `time`.
+    /// Makes a segment start at `time`, and returns its index.
     fn split(&mut self, time: f64) -> usize {
-        let place = self.place_of(time);
-        let (start, free) = self.segments[place];
+        let index = self.index_at(time);
+        let (start, free) = self.segments[index];
         if start >= time {
-            return place;
+            return index;
         }
-        self.segments.insert(place + 1, (time, free));
-        place + 1
+        self.segments.insert(index + 1, (time, free));
+        index + 1
     }
 
     fn walk(&self, node: &Node, from: f64, direction: Direction) -> Walk<'_> {
-        let (link, next) = (self.source_rate / node.transfer, Some(self.place_of(from)));
-        let segments = &self.segments[..];
+        let (link, next) = (self.source_rate / node.transfer, Some(self.index_at(from)));
         Walk {
-            segments,
+            segments: &self.segments,
             direction,
             link,
             next,
             edge: from,
-            left: 0.0,
-            share: 0.0,
-            elapsed: 0.0,
             steps: 8,
+            ..Walk::default()
         }
     }
 }
 
-/// Goes through the segments from some time, as one worker can use them.
+/// Goes through the segments from some time on, and sees how much of each one worker can use.
+#[derive(Default)]
 struct Walk<'a> {
     segments: &'a [(f64, f64)],
     direction: Direction,
+    /// The share of the source that the worker's link can carry.
     link: f64,
     next: Option<usize>,
-    /// Where the next segment is entered.
+    /// The time at which the next segment is entered.
     edge: f64,
-    /// The time that is left in the current segment, and the share of the source in it.
+    /// The time that is left in the current segment.
     left: f64,
+    /// The share of the source that the worker can use in the current segment.
     share: f64,
     elapsed: f64,
     steps: usize,
@@ -208,15 +215,15 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn advance(&mut self) -> bool {
-        let Some(place) = self.next else { return false };
-        let (start, free) = self.segments[place];
-        let far = match (self.direction, self.segments.get(place + 1)) {
+        let Some(index) = self.next else { return false };
+        let (start, free) = self.segments[index];
+        let far = match (self.direction, self.segments.get(index + 1)) {
             (Direction::Forwards, following) => {
-                self.next = following.map(|_| place + 1);
+                self.next = following.map(|_| index + 1);
                 following.map_or(f64::INFINITY, |segment| segment.0)
             }
             (Direction::Backwards, _) => {
-                self.next = place.checked_sub(1);
+                self.next = index.checked_sub(1);
                 start
             }
         };
@@ -225,7 +232,7 @@ impl Walk<'_> {
         true
     }
 
-    /// Says whether there is any more free time.
+    /// Moves on to a time at which some of the source is free, and says whether there is one.
     fn skip_to_free(&mut self) -> bool {
         while self.left <= 0.0 || self.share == 0.0 {
             self.pass(self.left);

@@ -3,12 +3,12 @@
 use loadplan_core::solver::guard;
 
 use crate::model::Problem;
-use crate::{Error, Fleet, Plan, own_links, timing};
+use crate::{Error, Fleet, Plan, closed_form, timing};
 
 /// The same load for every worker.
 ///
 /// # Errors
-/// Here and in the others: if the load is negative or not finite.
+/// If the load is negative or not finite. The other splits have the same error.
 pub fn equal_split(fleet: &Fleet, load: f64) -> Result<Plan, Error> {
     in_proportion(fleet, load, |problem| vec![1.0; problem.nodes.len()])
 }
@@ -24,10 +24,9 @@ pub fn proportional_split(fleet: &Fleet, load: f64) -> Result<Plan, Error> {
 pub fn greedy_split(fleet: &Fleet, load: f64) -> Result<Plan, Error> {
     in_proportion(fleet, load, |problem| {
         let mut weights = vec![0.0; problem.nodes.len()];
-        own_links::split(&problem.lines, load)
-            .1
-            .into_iter()
-            .for_each(|(worker, load)| weights[worker] = load);
+        for (worker, load) in closed_form::split(&problem.lines, load).1 {
+            weights[worker] = load;
+        }
         weights
     })
 }
@@ -43,8 +42,6 @@ fn in_proportion(
     }
     let weights = weights(&problem);
     let total: f64 = weights.iter().sum();
-    let mut loads: Vec<_> =
-        weights.iter().map(|weight| load * (weight / total)).enumerate().collect();
-    loads.sort_by(|a, b| problem.nodes[a.0].available.total_cmp(&problem.nodes[b.0].available));
-    Ok(Plan::from_valid(&problem, timing::in_order(&problem, &loads)))
+    let loads = weights.iter().map(|weight| load * (weight / total)).enumerate();
+    Ok(Plan::from_valid(&problem, timing::by_availability(&problem, loads.collect())))
 }

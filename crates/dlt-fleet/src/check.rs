@@ -1,57 +1,15 @@
-//! Replays a schedule. It shares only the data types with the planners.
+//! Replays a schedule. It shares only the data types with the planners, so that a wrong formula cannot
+//! approve itself.
 
 use std::fmt::{self, Display};
 
 use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_core::solver::{Figure, guard};
 
-use crate::{Chunk, Error, Fleet, Schedule, Source, Transfer, Worker};
+use crate::{Chunk, Error, Fleet, Schedule, Source, Transfer, Violation, Worker};
 
 // Far above any plan for accepted input, and low enough that no sum overflows.
 const LARGEST_NUMBER: f64 = 1e250;
-
-/// One way in which a schedule breaks the rules.
-#[derive(Clone, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "the messages explain each field")]
-pub enum Violation {
-    /// A chunk names a worker that cannot take it, or has an unusable number or transfer.
-    #[error("the chunk of worker {worker} {cause}")]
-    #[non_exhaustive]
-    Malformed { worker: usize, cause: &'static str },
-    /// A message, with its start-up, begins before the worker has booted or has computed.
-    #[error(
-        "worker {worker} starts a message at {:.10}, but is not ready until {:.10}",
-        Figure(*time), Figure(*ready)
-    )]
-    #[non_exhaustive]
-    TooEarly { worker: usize, time: f64, ready: f64 },
-    /// Data flows faster than the worker's link.
-    #[error(
-        "a transfer of worker {worker} ends at {:.10}, but its link needs until {:.10}",
-        Figure(*end), Figure(*needed)
-    )]
-    #[non_exhaustive]
-    TooFast { worker: usize, end: f64, needed: f64 },
-    /// A message does not carry the chunk's load, or its results.
-    #[error("a message of worker {worker} carries {:.10}, but must carry {:.10}", Figure(*sent), Figure(*owed))]
-    #[non_exhaustive]
-    WrongAmount { worker: usize, sent: f64, owed: f64 },
-    /// The source has two messages at once, or more data than its bandwidth.
-    #[error("the source is overloaded at {:.10}", Figure(*time))]
-    #[non_exhaustive]
-    SourceBusy { time: f64 },
-    /// A source that takes one message at a time gets results before its last download has ended.
-    #[error("worker {worker} returns results at {:.10}, before the last download", Figure(*time))]
-    #[non_exhaustive]
-    ResultsTooEarly { worker: usize, time: f64 },
-    /// The chunks do not add up to the load.
-    #[error("the chunks add up to {:.10}, but the load is {:.10}", Figure(*sent), Figure(*load))]
-    #[non_exhaustive]
-    WrongTotal { sent: f64, load: f64 },
-}
-
-loadplan_core::debug_as_message!(Violation);
 
 /// What a valid schedule achieves.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -129,7 +87,7 @@ impl<'a> Replay<'a> {
     fn run(fleet: &'a Fleet, schedule: &Schedule) -> Self {
         let mut replay = Self { fleet, totals: Totals::default(), violations: Vec::new() };
         let mut is_served = vec![false; fleet.workers().len()];
-        let mut sound = Vec::new();
+        let mut well_formed = Vec::new();
         for chunk in schedule.chunks() {
             match malformation(fleet, chunk, &mut is_served) {
                 Some(cause) => {
@@ -137,14 +95,14 @@ impl<'a> Replay<'a> {
                 }
                 None => {
                     replay.follow(chunk, &fleet.workers()[chunk.worker]);
-                    sound.push(chunk);
+                    well_formed.push(chunk);
                 }
             }
         }
         match fleet.source() {
             Source::Unlimited => {}
-            Source::Shared { transfer_rate } => replay.share_bandwidth(&sound, transfer_rate),
-            _ => replay.take_turns(&sound),
+            Source::Shared { transfer_rate } => replay.share_bandwidth(&well_formed, transfer_rate),
+            _ => replay.take_turns(&well_formed),
         }
         replay
     }
@@ -168,7 +126,8 @@ impl<'a> Replay<'a> {
         self.totals.cost += worker.price().map_or(f64::INFINITY, |price| price * billed);
     }
 
-    /// Returns when it has ended. Rounding is carried on, so that it cannot add up.
+    /// Replays one message, and returns when it ends. A transfer that is too short by a rounding error is
+    /// forgiven but delays the next, so that such errors cannot add up.
     fn message(&mut self, worker: usize, transfers: &[Transfer], owed: f64, ready: f64) -> f64 {
         let machine = self.fleet.workers()[worker].machine();
         let mut clock = ready + machine.startup();
@@ -193,9 +152,10 @@ impl<'a> Replay<'a> {
         clock
     }
 
-    /// The backlog is the source's time that it owes. Only rounding may leave one.
+    /// Sweeps through time. The backlog is the work that the source was given beyond its bandwidth and has
+    /// not yet made up for. It may be no more than a rounding error.
     fn share_bandwidth(&mut self, chunks: &[&Chunk], rate: f64) {
-        // (time, change in the share of the source, time that is needed at once)
+        // Each event is (time, change in the share of the source in use, work that did not fit the transfer).
         let mut events = Vec::new();
         for transfer in chunks.iter().flat_map(|chunk| chunk.download.iter().chain(&chunk.upload)) {
             let (needed, duration) = (rate * transfer.amount, transfer.end - transfer.start);
@@ -205,8 +165,8 @@ impl<'a> Replay<'a> {
         }
         events.sort_by(|a, b| a.0.total_cmp(&b.0));
         let (mut clock, mut share, mut backlog) = (0.0, 0.0, 0.0_f64);
-        for (time, change, at_once) in events {
-            backlog = (backlog + (share - 1.0) * (time - clock)).max(0.0) + at_once;
+        for (time, change, overflow) in events {
+            backlog = (backlog + (share - 1.0) * (time - clock)).max(0.0) + overflow;
             if backlog > RELATIVE_TOLERANCE * time {
                 return self.violations.push(Violation::SourceBusy { time: clock });
             }
@@ -220,14 +180,11 @@ impl<'a> Replay<'a> {
         for is_upload in [false, true] {
             let message = |chunk: &&Chunk| {
                 let transfer = if is_upload { &chunk.upload } else { &chunk.download }.first()?;
-                Some((
-                    *transfer,
-                    self.fleet.workers()[chunk.worker].machine().startup(),
-                    chunk.worker,
-                ))
+                let machine = self.fleet.workers()[chunk.worker].machine();
+                Some((*transfer, machine.startup(), chunk.worker))
             };
             let mut messages: Vec<_> = chunks.iter().filter_map(message).collect();
-            // Unlike the starts, the middles put an instant message before a long one beside it.
+            // A message of no length may start together with a long one. Sorting by the middles puts it first.
             let middle = |(transfer, startup, _): &(Transfer, f64, _)| {
                 transfer.start - startup + transfer.end
             };
@@ -248,17 +205,14 @@ impl<'a> Replay<'a> {
     }
 
     fn verdict(self) -> Result<Totals, Error> {
-        if self.violations.is_empty() {
-            Ok(self.totals)
-        } else {
-            Err(Error::InvalidSchedule(self.violations))
-        }
+        let Self { totals, violations, .. } = self;
+        if violations.is_empty() { Ok(totals) } else { Err(Error::InvalidSchedule(violations)) }
     }
 }
 
 fn malformation(fleet: &Fleet, chunk: &Chunk, is_served: &mut [bool]) -> Option<&'static str> {
     let messages = [&chunk.download, &chunk.upload];
-    let is_sound = |&Transfer { start, end, amount }: &Transfer| {
+    let is_well_formed = |&Transfer { start, end, amount }: &Transfer| {
         [start, end, amount].into_iter().all(is_amount) && start <= end
     };
     let Some(was_served) = is_served.get_mut(chunk.worker) else {
@@ -266,7 +220,7 @@ fn malformation(fleet: &Fleet, chunk: &Chunk, is_served: &mut [bool]) -> Option<
     };
     Some(if std::mem::replace(was_served, true) {
         "is not its first"
-    } else if !is_amount(chunk.load) || !messages.into_iter().flatten().all(is_sound) {
+    } else if !is_amount(chunk.load) || !messages.into_iter().flatten().all(is_well_formed) {
         "needs finite numbers of 0 or more, and no end before its start"
     } else if chunk.download.is_empty() {
         "has no download"

@@ -1,8 +1,6 @@
 use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, list_briefly};
 
-use crate::Violation;
-
 /// Why a call gave no answer.
 #[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -27,6 +25,49 @@ pub enum Error {
 }
 
 loadplan_core::debug_as_message!(Error);
+
+/// One way in which a schedule breaks the rules.
+#[derive(Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages explain each field")]
+pub enum Violation {
+    /// A chunk names a worker that cannot take it, or has an unusable number or transfer.
+    #[error("the chunk of worker {worker} {cause}")]
+    #[non_exhaustive]
+    Malformed { worker: usize, cause: &'static str },
+    /// A message, with its start-up, begins before the worker has booted or has computed.
+    #[error(
+        "worker {worker} starts a message at {:.10}, but is not ready until {:.10}",
+        Figure(*time), Figure(*ready)
+    )]
+    #[non_exhaustive]
+    TooEarly { worker: usize, time: f64, ready: f64 },
+    /// Data flows faster than the worker's link.
+    #[error(
+        "a transfer of worker {worker} ends at {:.10}, but its link needs until {:.10}",
+        Figure(*end), Figure(*needed)
+    )]
+    #[non_exhaustive]
+    TooFast { worker: usize, end: f64, needed: f64 },
+    /// A message does not carry the chunk's load, or its results.
+    #[error("a message of worker {worker} carries {:.10}, but must carry {:.10}", Figure(*sent), Figure(*owed))]
+    #[non_exhaustive]
+    WrongAmount { worker: usize, sent: f64, owed: f64 },
+    /// The source has two messages at once, or more data than its bandwidth.
+    #[error("the source is overloaded at {:.10}", Figure(*time))]
+    #[non_exhaustive]
+    SourceBusy { time: f64 },
+    /// A source that takes one message at a time gets results before its last download has ended.
+    #[error("worker {worker} returns results at {:.10}, before the last download", Figure(*time))]
+    #[non_exhaustive]
+    ResultsTooEarly { worker: usize, time: f64 },
+    /// The chunks do not add up to the load.
+    #[error("the chunks add up to {:.10}, but the load is {:.10}", Figure(*sent), Figure(*load))]
+    #[non_exhaustive]
+    WrongTotal { sent: f64, load: f64 },
+}
+
+loadplan_core::debug_as_message!(Violation);
 
 impl From<dlt_star::Error> for Error {
     fn from(error: dlt_star::Error) -> Self {

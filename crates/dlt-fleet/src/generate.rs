@@ -48,7 +48,7 @@ pub fn item_weights(count: usize, seed: u64) -> Result<Vec<f64>, Error> {
         .collect())
 }
 
-/// Hides the last digits, in which platforms differ.
+/// Drops the last digits, in which `powf` and `exp` differ between platforms.
 fn rounded(number: f64) -> f64 {
     (number * 1e5).ceil() / 1e5
 }

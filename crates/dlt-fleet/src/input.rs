@@ -1,9 +1,22 @@
-//! Checks that a fleet has the settings that a call needs, and none that the call cannot honour.
+//! Checks on arguments. A fleet must have the settings that a call needs, and none that it cannot honour.
 
 use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
 
 use crate::Fleet;
+
+/// The most items in one call.
+pub const MAX_ITEMS: usize = 20_000_000;
+
+/// Checks the weights of items, and returns their sum.
+pub(crate) fn total_weight(weights: &[f64]) -> Result<f64, InputError> {
+    guard::count("weights.len()", weights.len(), 1..=MAX_ITEMS)?;
+    for (item, &weight) in weights.iter().enumerate() {
+        guard::non_negative("weight", weight, "amount")
+            .map_err(|error| error.about(format_args!("item {item}")))?;
+    }
+    guard::positive("the sum of the weights", weights.iter().sum(), "amount")
+}
 
 /// Accepts a fleet whose cost can be minimised: every worker has a price, and not all are free.
 pub(crate) fn prices(fleet: &Fleet) -> Result<(), InputError> {

@@ -1,16 +1,20 @@
-//! The cheapest machines for a load by a deadline, where nobody waits for the source: a
-//! multiple-choice knapsack over how long each is kept.
+//! The cheapest workers for a load by a deadline, if none waits for the source. This is a multiple-choice
+//! knapsack problem, in which the choice for each worker is how long to rent it.
 //!
-//! Of equal machines, all but one are unused, kept to their last whole billing step, or kept to the
-//! deadline, so they are decided in a few bundles. The linear relaxation gives a price for load. Items
-//! are then taken in order of how near they are to changing at that price, and only the undominated
-//! (cost, load) states that could still beat the best are kept (after Pisinger 1995).
+//! Among equal workers, at most one needs to end at an odd time. Each of the others is unused, rented to
+//! its last whole billing step before the deadline, or rented to the deadline. So equal workers are
+//! decided in a few *bundles*, and those three rentals are a bundle's *corners*.
+//!
+//! The linear relaxation puts each bundle at a corner, and gives a price for a unit of load. The search
+//! then reconsiders the bundles one by one, first those that come nearest to changing at that price. It keeps
+//! only the (cost, load) states that no other dominates and that could still beat the best (after Pisinger 1995).
 
 use loadplan_core::solver::Meter;
 
 use crate::model::{Line, Node, Problem};
+use crate::tolerance::{NEGLIGIBLE_GAIN, NEGLIGIBLE_SHARE, SUM_ROUNDING};
 
-/// A machine with more billing steps counts as billed continuously in the bound.
+/// A worker with more billing steps than this before the deadline is bounded as if billed continuously.
 const MOST_STEPS: f64 = 256.0;
 
 /// Keeps the states within about 200 MB.
@@ -20,7 +24,7 @@ const NONE: u32 = u32::MAX;
 
 /// The cheapest choice found, and a floor on the cost of any.
 pub(crate) struct Rentals {
-    /// Each used worker, and until when it is kept.
+    /// Each used worker, and until when it is rented.
     pub ends: Vec<(usize, f64)>,
     pub floor: f64,
 }
@@ -32,36 +36,39 @@ struct Rental {
     load: f64,
 }
 
-/// Equal machines that are all kept for as long.
-struct Item<'a> {
+/// Equal workers that are all rented until the same time.
+struct Bundle<'a> {
     workers: &'a [usize],
     node: &'a Node,
     line: Line,
-    /// Unused, to the last whole step, and to the deadline. The second may equal the first.
+    /// Unused, rented to the last whole step, and rented to the deadline. Two of them may be equal.
     corners: [Rental; 3],
-    /// Whether it is the one machine of its type that may end anywhere.
+    /// Whether it is the one worker of its type that may end at any time.
     is_flexible: bool,
-    /// Its corner in the relaxation.
+    /// The index of the corner that the relaxation chose.
     base: usize,
 }
 
+/// A rental for every bundle: that of the relaxation, unless a decision says otherwise.
 #[derive(Clone, Copy)]
 struct State {
     cost: f64,
     load: f64,
-    /// The item that takes just what is missing; its fixed time is in `cost`.
+    /// A finely billed worker who takes just the load that is still missing, or `NONE`. `cost` includes
+    /// that worker's fixed time, but not its time for the load.
     filler: u32,
     last_decision: u32,
 }
 
+/// That one bundle is rented until `end`. The decisions of a state form a linked list.
 #[derive(Clone, Copy)]
 struct Decision {
     previous: u32,
-    item: u32,
+    bundle: u32,
     end: f64,
 }
 
-/// `None` if the machines cannot end `load` in time. It stops early with the meter.
+/// `None` if the workers cannot end `load` in time. If the meter stops, the result is the best so far.
 pub(crate) fn cheapest(
     problem: &Problem,
     load: f64,
@@ -72,35 +79,31 @@ pub(crate) fn cheapest(
     let node = |&worker: &usize| &problem.nodes[worker];
     usable.sort_by(|a, b| node(a).partial_cmp(node(b)).unwrap_or(std::cmp::Ordering::Equal));
     meter.spend(100 * usable.len() + problem.nodes.len());
-    let mut items = Vec::with_capacity(usable.len());
+    let mut bundles = Vec::with_capacity(usable.len());
     for equal in usable.chunk_by(|a, b| node(a) == node(b)) {
         let (line, mut taken) = (problem.lines[equal[0]], 0);
-        // Any three-way split of a number can be made of bundles that grow by at most a half.
+        // If each bundle is at most about half of all before it, any split among the three corners is possible.
         while taken < equal.len() {
             let size = (1 + taken.saturating_sub(1) / 2).min(equal.len() - taken);
             let workers = &equal[taken..taken + size];
-            items.push(Item::new(
-                workers,
-                node(&equal[0]),
-                line,
-                deadline.min(line.end_of(load).next_up()),
-                taken == 0,
-            ));
+            let latest_end = deadline.min(line.end_of(load).next_up());
+            bundles.push(Bundle::new(workers, node(&equal[0]), line, latest_end, taken == 0));
             taken += size;
         }
     }
-    // The bill's tolerance is what makes up for this.
-    let mut knapsack = Knapsack::relax(items, load * (1.0 - 1e-13))?;
+    // The load is cut by a rounding error. Spreading that over the workers later starts no billing step.
+    let mut knapsack = Knapsack::relax(bundles, load * (1.0 - SUM_ROUNDING))?;
     let mut floor = knapsack.search(meter);
-    // A plan may fall short by a rounding error, which matters where the last bit of load is very dear.
-    let rounding = 4e-12 * load * knapsack.price;
-    if rounding > 3e-10 * floor {
+    // A valid plan may lack a rounding error of the load. If the last bit of load is very dear, that saves
+    // enough to refute the floor.
+    let rounding = 4.0 * NEGLIGIBLE_SHARE * load * knapsack.price;
+    if rounding > 3.0 * NEGLIGIBLE_GAIN * floor {
         floor -= rounding;
     }
     Some(Rentals { ends: knapsack.ends(), floor })
 }
 
-impl<'a> Item<'a> {
+impl<'a> Bundle<'a> {
     fn new(
         workers: &'a [usize],
         node: &'a Node,
@@ -108,13 +111,13 @@ impl<'a> Item<'a> {
         deadline: f64,
         is_flexible: bool,
     ) -> Self {
-        let mut item =
+        let mut bundle =
             Self { workers, node, line, corners: Default::default(), is_flexible, base: 0 };
         let step = node.billing_step;
         let whole =
             if step > 0.0 { (step * (deadline / step).floor()).min(deadline) } else { deadline };
-        item.corners = [Rental::default(), item.until(whole), item.until(deadline)];
-        item
+        bundle.corners = [Rental::default(), bundle.until(whole), bundle.until(deadline)];
+        bundle
     }
 
     fn until(&self, end: f64) -> Rental {
@@ -131,7 +134,8 @@ impl<'a> Item<'a> {
         (to.load > from.load).then(|| (to.cost - from.cost) / (to.load - from.load))
     }
 
-    /// The least that more load costs, and the most that less load saves, for each unit.
+    /// Starting from the relaxation's corner: the least that a further unit of load costs, and the most that
+    /// dropping a unit saves.
     fn margins(&self) -> (f64, f64) {
         let more = (0..3).filter_map(|corner| self.rate(self.base, corner));
         let less = (0..3).filter_map(|corner| self.rate(corner, self.base));
@@ -143,6 +147,7 @@ impl<'a> Item<'a> {
             && self.corners[1].load > 0.0
     }
 
+    /// The corners and, for a flexible worker, each earlier billing step.
     fn rentals(&self) -> impl Iterator<Item = Rental> {
         let step = self.node.billing_step;
         let has_steps = self.is_flexible && !self.is_finely_billed() && step > 0.0;
@@ -156,52 +161,55 @@ impl<'a> Item<'a> {
 }
 
 struct Knapsack<'a> {
-    items: Vec<Item<'a>>,
+    bundles: Vec<Bundle<'a>>,
     wanted: f64,
-    /// Of a unit of load, in the relaxation.
+    /// The cost of the last unit of load in the relaxation.
     price: f64,
+    /// The relaxation without its last step, which is the only fractional one.
     start: State,
     decisions: Vec<Decision>,
-    /// A state that ends the load, and what that really costs.
+    /// The cheapest state so far that does the whole load, and its true cost.
     best: (State, f64),
 }
 
 impl<'a> Knapsack<'a> {
-    /// Takes the cheapest steps along the items' lower hulls, until the next would pass the load.
-    fn relax(mut items: Vec<Item<'a>>, wanted: f64) -> Option<Self> {
-        let mut steps = Vec::with_capacity(2 * items.len());
-        for (index, item) in items.iter().enumerate() {
-            match (item.rate(0, 1), item.rate(1, 2)) {
+    /// Solves the relaxation. It moves bundles to later corners, in order of cost per unit of load, until the
+    /// next move would complete the load.
+    fn relax(mut bundles: Vec<Bundle<'a>>, wanted: f64) -> Option<Self> {
+        let mut steps = Vec::with_capacity(2 * bundles.len());
+        for (index, bundle) in bundles.iter().enumerate() {
+            match (bundle.rate(0, 1), bundle.rate(1, 2)) {
                 (Some(first), Some(second)) if first <= second => {
                     steps.extend([(first, index, 1), (second, index, 2)]);
                 }
-                _ => steps.extend(item.rate(0, 2).map(|rate| (rate, index, 2))),
+                _ => steps.extend(bundle.rate(0, 2).map(|rate| (rate, index, 2))),
             }
         }
         steps.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then((a.1, a.2).cmp(&(b.1, b.2))));
         let mut start = State { cost: 0.0, load: 0.0, filler: NONE, last_decision: NONE };
         for (price, index, corner) in steps {
-            let item = &mut items[index];
-            let (from, to) = (item.corners[item.base], item.corners[corner]);
+            let bundle = &mut bundles[index];
+            let (from, to) = (bundle.corners[bundle.base], bundle.corners[corner]);
             let (cost, load) = (start.cost + to.cost - from.cost, start.load + to.load - from.load);
             if load >= wanted {
-                let decisions = vec![Decision { previous: NONE, item: index as u32, end: to.end }];
+                let decisions =
+                    vec![Decision { previous: NONE, bundle: index as u32, end: to.end }];
                 let best = (State { cost, load, last_decision: 0, ..start }, cost);
-                return Some(Self { items, wanted, price, start, decisions, best });
+                return Some(Self { bundles, wanted, price, start, decisions, best });
             }
-            (item.base, start.cost, start.load) = (corner, cost, load);
+            (bundle.base, start.cost, start.load) = (corner, cost, load);
         }
         None
     }
 
-    /// Returns the floor.
+    /// Improves `best`, and returns a floor on the cost.
     fn search(&mut self, meter: &mut Meter) -> f64 {
         let price = self.price;
         let relaxed = self.start.cost + price * (self.wanted - self.start.load);
-        let mut order: Vec<_> = self.items.iter().map(Item::margins).zip(0..).collect();
+        let mut order: Vec<_> = self.bundles.iter().map(Bundle::margins).zip(0..).collect();
         let distance = |&((more, less), _): &((f64, f64), u32)| (more - price).min(price - less);
         order.sort_unstable_by(|a, b| distance(a).total_cmp(&distance(b)).then(a.1.cmp(&b.1)));
-        // From here on, each entry has the margins of all the items after it.
+        // Replaces each bundle's margins by the most favourable ones among the bundles after it.
         let mut after = (f64::INFINITY, 0.0_f64);
         for (margins, _) in order.iter_mut().rev() {
             let (more, less) = std::mem::replace(margins, after);
@@ -212,7 +220,7 @@ impl<'a> Knapsack<'a> {
             if states.is_empty() {
                 break;
             }
-            if floor * (1.0 + meter.target_gap()) >= self.best.1
+            if floor * (1.0 + meter.budget().target_gap()) >= self.best.1
                 || self.decisions.len() > MOST_DECISIONS
             {
                 return floor;
@@ -228,8 +236,8 @@ impl<'a> Knapsack<'a> {
         floor
     }
 
-    /// The states after one more item, in which no change costs more than `slack` beyond the price.
-    /// `None` if the meter stops.
+    /// The states after deciding one more bundle, or `None` if the meter stops. A rental is tried only if it
+    /// costs less than `slack` more than its load is worth at the relaxation's price.
     fn decide(
         &mut self,
         states: &[State],
@@ -238,26 +246,26 @@ impl<'a> Knapsack<'a> {
         slack: f64,
         meter: &mut Meter,
     ) -> Option<Vec<State>> {
-        let item = &self.items[index as usize];
-        let base = item.corners[item.base];
+        let bundle = &self.bundles[index as usize];
+        let base = bundle.corners[bundle.base];
         let is_promising = |rental: &Rental| {
             rental.cost - base.cost - self.price * (rental.load - base.load) < slack
         };
-        let mut changes: Vec<_> = item
+        let mut changes: Vec<_> = bundle
             .rentals()
             .filter(|rental| rental.load != base.load && is_promising(rental))
             .map(|rental| (rental, NONE))
             .collect();
-        let idle = Rental { end: f64::NAN, cost: item.node.price * item.line.fixed, load: 0.0 };
-        if item.is_flexible
-            && item.is_finely_billed()
-            && (is_promising(&idle) || is_promising(&item.corners[1]))
+        let idle = Rental { end: f64::NAN, cost: bundle.node.price * bundle.line.fixed, load: 0.0 };
+        if bundle.is_flexible
+            && bundle.is_finely_billed()
+            && (is_promising(&idle) || is_promising(&bundle.corners[1]))
         {
             changes.push((idle, index));
         }
         meter.afford(20 + 12 * states.len() * (1 + changes.len())).then_some(())?;
 
-        // Each candidate has the end that it decides, unless it keeps the base.
+        // Each candidate comes with the bundle's new end, or `None` if the bundle stays at its corner.
         let mut candidates: Vec<(State, Option<f64>)> =
             states.iter().map(|&state| (state, None)).collect();
         for (rental, filler) in changes {
@@ -265,7 +273,7 @@ impl<'a> Knapsack<'a> {
                 let (cost, load) =
                     (state.cost + rental.cost - base.cost, state.load + rental.load - base.load);
                 let changed = State { cost, load, filler: filler.min(state.filler), ..*state };
-                if self.floor_of(&changed, margins) < self.best.1 * (1.0 - 1e-10) {
+                if self.floor_of(&changed, margins) < self.best.1 * (1.0 - NEGLIGIBLE_GAIN) {
                     candidates.push((changed, Some(rental.end)));
                 }
             }
@@ -278,7 +286,7 @@ impl<'a> Knapsack<'a> {
         let mut kept = Vec::with_capacity(candidates.len());
         for (mut state, end) in candidates {
             if let Some(end) = end {
-                self.decisions.push(Decision { previous: state.last_decision, item: index, end });
+                self.decisions.push(Decision { previous: state.last_decision, bundle: index, end });
                 state.last_decision = self.decisions.len() as u32 - 1;
             }
             if let Some(cost) = self.real_cost(&state).filter(|&cost| cost < self.best.1) {
@@ -286,15 +294,15 @@ impl<'a> Knapsack<'a> {
             }
             kept.push(state);
         }
-        kept.retain(|state| self.floor_of(state, margins) < self.best.1 * (1.0 - 1e-10));
+        kept.retain(|state| self.floor_of(state, margins) < self.best.1 * (1.0 - NEGLIGIBLE_GAIN));
         Some(kept)
     }
 
-    /// With the items to come at their margins.
+    /// A floor on the final cost of `state`, if the undecided bundles can add or drop load at these margins.
     fn floor_of(&self, state: &State, (more, less): (f64, f64)) -> f64 {
         let settle = |missing: f64| if missing > 0.0 { more * missing } else { less * missing };
         let missing = self.wanted - state.load;
-        let Some(filler) = self.items.get(state.filler as usize) else {
+        let Some(filler) = self.bundles.get(state.filler as usize) else {
             return state.cost + settle(missing);
         };
         let (rate, most) = (filler.node.price * filler.line.rate, filler.corners[1].load);
@@ -303,12 +311,13 @@ impl<'a> Knapsack<'a> {
         state.cost + costs.into_iter().fold(f64::INFINITY, f64::min)
     }
 
-    /// `None` unless it ends the load.
+    /// The cost with the filler's true bill, or `None` if the state does not do the whole load.
     fn real_cost(&self, state: &State) -> Option<f64> {
         let missing = self.wanted - state.load;
-        match self.items.get(state.filler as usize) {
+        match self.bundles.get(state.filler as usize) {
             None => (missing <= 0.0).then_some(state.cost),
-            Some(Item { node, line, corners, .. }) => (missing > 0.0 && missing <= corners[1].load)
+            Some(Bundle { node, line, corners, .. }) => (missing > 0.0
+                && missing <= corners[1].load)
                 .then(|| state.cost - node.price * line.fixed + node.bill(line.end_of(missing))),
         }
     }
@@ -316,15 +325,16 @@ impl<'a> Knapsack<'a> {
     fn ends(&self) -> Vec<(usize, f64)> {
         let (state, _) = self.best;
         let mut ends: Vec<f64> =
-            self.items.iter().map(|item| item.corners[item.base].end).collect();
+            self.bundles.iter().map(|bundle| bundle.corners[bundle.base].end).collect();
         let mut next = state.last_decision;
         while let Some(decision) = self.decisions.get(next as usize) {
-            (ends[decision.item as usize], next) = (decision.end, decision.previous);
+            (ends[decision.bundle as usize], next) = (decision.end, decision.previous);
         }
-        if let Some(filler) = self.items.get(state.filler as usize) {
+        if let Some(filler) = self.bundles.get(state.filler as usize) {
             ends[state.filler as usize] = filler.line.end_of(self.wanted - state.load).next_up();
         }
-        let used = self.items.iter().zip(ends).filter(|&(_, end)| end > 0.0);
-        used.flat_map(|(item, end)| item.workers.iter().map(move |&worker| (worker, end))).collect()
+        let used = self.bundles.iter().zip(ends).filter(|&(_, end)| end > 0.0);
+        used.flat_map(|(bundle, end)| bundle.workers.iter().map(move |&worker| (worker, end)))
+            .collect()
     }
 }

@@ -28,17 +28,19 @@
 //! | The time and cost of my own split | [`Plan::from_loads`], [`baseline`] |
 //! | Is this schedule valid | [`check()`] |
 
+mod assignment;
 mod bandwidth;
 pub mod baseline;
 mod check;
+mod closed_form;
 mod error;
+mod free_source;
 pub mod generate;
 mod greedy;
 mod input;
 mod items;
 mod knapsack;
 mod model;
-mod own_links;
 mod planner;
 mod price_bound;
 mod ranges;
@@ -47,11 +49,13 @@ mod sequence;
 #[cfg(feature = "serde")]
 mod stored;
 mod timing;
+mod tolerance;
 
-pub use check::{Totals, Violation, check};
+pub use assignment::Assignment;
+pub use check::{Totals, check};
 pub use dlt_star::Ranges;
-pub use error::Error;
-pub use items::{Assignment, MAX_ITEMS};
+pub use error::{Error, Violation};
+pub use input::MAX_ITEMS;
 #[doc(inline)]
 pub use loadplan_cluster::{Fleet, MAX_WORKERS, Source, Worker};
 pub use loadplan_core::{Budget, Solution};

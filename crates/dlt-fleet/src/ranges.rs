@@ -6,6 +6,7 @@ use loadplan_core::solver::{Figure, Portion, guard, round_to_blocks};
 use loadplan_core::{InputError, RELATIVE_TOLERANCE};
 
 use crate::model::Problem;
+use crate::tolerance::NEGLIGIBLE_GAIN;
 use crate::{Chunk, Error, Plan, Ranges, input, timing};
 
 /// Keeps the ranges within 240 MB.
@@ -64,7 +65,7 @@ impl Plan {
                 template = &[];
             }
         }
-        let makespan = problem.makespan(&timing::like(&problem, &loads, template));
+        let makespan = problem.makespan(&timing::following(&problem, &loads, template));
         Ok(Ranges::from_parts(batches, makespan))
     }
 
@@ -114,7 +115,7 @@ impl Plan {
     ) -> Result<u64, InputError> {
         let Some(largest) = self.workers()[worker].largest_batch() else { return Ok(records) };
         // The margin keeps the rounding of the plan's load from costing a record.
-        let fitting = (largest / record_load * (1.0 + 1e-10)) as u64;
+        let fitting = (largest / record_load * (1.0 + NEGLIGIBLE_GAIN)) as u64;
         if fitting >= records {
             return Ok(records);
         }

@@ -1,11 +1,17 @@
-//! What every search for time or load keeps. Both goals are searched as the most load by a time.
+//! The state of a search for the least time or the most load.
+//!
+//! Both are searched in the same way, for a plan that does more than some load by some horizon.
 
 use loadplan_core::Solution;
 use loadplan_core::solver::{Incumbent, Meter, Sense};
 
-use crate::greedy::{Rule, load_of};
-use crate::model::Problem;
+use crate::greedy::{Judge, Rule};
+use crate::model::{Problem, load_of};
+use crate::tolerance::TIME_PRECISION;
 use crate::{Chunk, Plan};
+
+/// Each plan for a large fleet is slow, and a grid of times blurs it anyway, so its time is found less exactly.
+const LARGE_FLEET_PRECISION: f64 = 2e-4;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Goal {
@@ -49,7 +55,7 @@ impl<'a> Search<'a> {
         self.best.offer(self.objective_of(&chunks), || chunks, &mut self.meter);
     }
 
-    /// As [`offer`](Self::offer), for chunks that are tried on any budget.
+    /// As [`offer`](Self::offer), for a first plan, which is kept even if the budget is spent.
     pub fn offer_first(&mut self, chunks: Vec<Chunk>) {
         self.best.offer_on_any_budget(self.objective_of(&chunks), || chunks, &mut self.meter);
     }
@@ -65,12 +71,13 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// All that `rule` can do by `time`.
+    /// The plan in which `rule` does as much as it can by `time`.
     pub fn fill(&mut self, rule: &Rule, time: f64) -> Vec<Chunk> {
-        rule.fill(self.problem, time, f64::INFINITY, &mut self.meter)
+        rule.plan(self.problem, time, f64::INFINITY, &mut self.meter)
     }
 
-    /// Offers the plan of `rule`: for the least time, at the earliest horizon by which it does the load.
+    /// Offers the plan of `rule`. For the least time, it first finds the earliest horizon by which the rule
+    /// does the whole load.
     pub fn offer_rule(&mut self, rule: &Rule) {
         let mut late = self.horizon();
         let mut chunks = self.fill(rule, late);
@@ -81,8 +88,9 @@ impl<'a> Search<'a> {
         }
         let mut early = self.best.bound();
         let mut shortfall = (load - load_of(&self.fill(rule, early))).max(0.0);
-        let precision = if rule.turns.len() > 1_000 { 2e-4 } else { 1e-11 };
-        // Regula falsi, in which the end that stays counts for less each time.
+        let precision =
+            if rule.turns.len() > 1_000 { LARGE_FLEET_PRECISION } else { TIME_PRECISION };
+        // Regula falsi, in the Illinois form: an end of the interval that stays twice has its weight halved.
         let mut was_enough = None;
         while late - early > precision * late && load_of(&chunks) > load * (1.0 + precision) {
             let share = (shortfall / (shortfall + surplus)).clamp(1e-3, 1.0 - 1e-3);
@@ -109,5 +117,17 @@ impl<'a> Search<'a> {
         let objective = self.best.objective();
         self.best
             .finish(&mut self.meter, |chunks| (Plan::from_valid(self.problem, chunks), objective))
+    }
+}
+
+impl Judge for Search<'_> {
+    fn meter(&mut self) -> &mut Meter {
+        &mut self.meter
+    }
+
+    /// The load that the rule does by the horizon.
+    fn score(&mut self, rule: &Rule) -> (f64, Vec<Chunk>) {
+        let chunks = self.fill(rule, self.horizon());
+        (load_of(&chunks), chunks)
     }
 }

@@ -1,5 +1,7 @@
 //! The forms in which values are stored. Reading goes through the validating constructors.
 
+use std::collections::BTreeSet;
+
 use loadplan_core::InputError;
 use loadplan_core::solver::stored::{Achievement, declare};
 use loadplan_core::solver::versions::{self, Versioned};
@@ -7,30 +9,30 @@ use loadplan_core::solver::{Sense, guard, results};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Assignment, Error, Fleet, Plan, Schedule, Totals};
+use crate::{Assignment, Fleet, Plan, Schedule, Totals};
 
-const VERSION: u32 = 1;
+const PLAN_VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Plan")]
-pub(crate) struct StoredPlan {
+struct StoredPlan<F, S> {
     version: u32,
-    fleet: Fleet,
-    chunks: Schedule,
+    fleet: F,
+    chunks: S,
 }
 
-impl From<Plan> for StoredPlan {
-    fn from(plan: Plan) -> Self {
-        Self { version: VERSION, fleet: plan.fleet().clone(), chunks: plan.as_ref().clone() }
+impl Serialize for Plan {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (fleet, chunks) = (self.fleet(), self.schedule());
+        StoredPlan { version: PLAN_VERSION, fleet, chunks }.serialize(serializer)
     }
 }
 
-impl TryFrom<StoredPlan> for Plan {
-    type Error = Error;
-
-    fn try_from(stored: StoredPlan) -> Result<Self, Error> {
-        guard::version(stored.version, VERSION)?;
-        let plan = Self::from_schedule(&stored.fleet, stored.chunks)?;
+impl<'de> Deserialize<'de> for Plan {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let stored = StoredPlan::<Fleet, Schedule>::deserialize(deserializer)?;
+        guard::version(stored.version, PLAN_VERSION).map_err(D::Error::custom)?;
+        let plan = Self::from_schedule(&stored.fleet, stored.chunks).map_err(D::Error::custom)?;
         let mut achievements = vec![
             Achievement::cost("makespan", plan.makespan()),
             Achievement::cost("cost", plan.cost()),
@@ -43,29 +45,22 @@ impl TryFrom<StoredPlan> for Plan {
     }
 }
 
-/// Its version is that of its plan.
+/// It has no version apart from that of its plan.
 #[derive(Deserialize)]
 #[serde(rename = "Assignment")]
-pub(crate) struct StoredAssignment {
+struct StoredAssignment {
     plan: Plan,
     owners: Vec<u32>,
 }
 
-impl TryFrom<StoredAssignment> for Assignment {
-    type Error = InputError;
-
-    fn try_from(StoredAssignment { plan, owners }: StoredAssignment) -> Result<Self, InputError> {
-        let mut used: Vec<_> = plan.chunks().iter().map(|chunk| chunk.worker() as u32).collect();
-        let mut named = owners.clone();
-        [&mut used, &mut named].into_iter().for_each(|workers| workers.sort_unstable());
-        named.dedup();
-        if named != used {
-            let value = format_args!("a list of {} workers", named.len());
-            return Err(InputError::new(
-                "owners",
-                value,
-                "they are not those of the plan, so plan again",
-            ));
+impl<'de> Deserialize<'de> for Assignment {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let StoredAssignment { plan, owners } = StoredAssignment::deserialize(deserializer)?;
+        let named = BTreeSet::from_iter(owners.iter().map(|&worker| worker as usize));
+        if named != plan.chunks().iter().map(|chunk| chunk.worker).collect() {
+            let value = format!("a list of {} workers", named.len());
+            let remedy = "they are not those of the plan, so plan again";
+            return Err(D::Error::custom(InputError::new("owners", value, remedy)));
         }
         declare::<Self>([Achievement::cost("makespan", plan.makespan())]);
         Ok(Self { plan, owners })

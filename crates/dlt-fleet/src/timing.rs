@@ -35,7 +35,7 @@ impl Plan {
                 let value = format_args!("{worker} twice");
                 return Err(InputError::new("worker", value, "give each one load").into());
             }
-            // A share of an accepted load may be smaller than any accepted number.
+            // Tiny loads are accepted, since a share of a valid load may be below the least valid number.
             if !(0.0..=guard::LARGEST).contains(&load) {
                 guard::non_negative("load", load, "amount")
                     .map_err(|error| error.about(format_args!("worker {worker}")))?;
@@ -52,15 +52,21 @@ pub(crate) fn in_order(problem: &Problem, loads: &[(usize, f64)]) -> Vec<Chunk> 
     with_returns(problem, loads, |chunk| ready_to_return(problem, chunk))
 }
 
-/// As [`in_order`], with the results taken by rising `key`.
+/// As [`in_order`], serving the workers in the order in which they become available.
+pub(crate) fn by_availability(problem: &Problem, mut loads: Vec<(usize, f64)>) -> Vec<Chunk> {
+    loads.sort_by_cached_key(|&(worker, _)| OrderedFloat(problem.nodes[worker].available));
+    in_order(problem, &loads)
+}
+
+/// As [`in_order`], with the results taken in order of rising `key`.
 pub(crate) fn with_returns(
     problem: &Problem,
     loads: &[(usize, f64)],
     key: impl Fn(&Chunk) -> f64,
 ) -> Vec<Chunk> {
-    let mut link = Link::new(problem, loads);
+    let mut source = SourceUse::new(problem, loads);
     let download = |&(worker, load): &(usize, f64)| {
-        let download = link.carry(problem, worker, problem.nodes[worker].first_data(), load);
+        let download = source.carry(problem, worker, problem.nodes[worker].first_data(), load);
         Chunk { worker, load, download, upload: Vec::new() }
     };
     let mut chunks: Vec<_> = loads.iter().filter(|share| share.1 > 0.0).map(download).collect();
@@ -69,15 +75,19 @@ pub(crate) fn with_returns(
         order.sort_by(|a, b| a.0.total_cmp(&b.0));
         for (_, chunk) in order {
             let (ready, results) = (ready_to_return(problem, chunk), problem.ratio * chunk.load);
-            chunk.upload = link.carry(problem, chunk.worker, ready, results);
+            chunk.upload = source.carry(problem, chunk.worker, ready, results);
         }
     }
     chunks
 }
 
-/// The soonest of a few ways to time loads that are near those of `template`. Without a template, the
-/// source serves the workers as they become available.
-pub(crate) fn like(problem: &Problem, loads: &[(usize, f64)], template: &[Chunk]) -> Vec<Chunk> {
+/// Times loads that are close to those of the plan `template`. It tries a few orders, most of them taken
+/// from that plan, and keeps the one that ends soonest. The template may be empty.
+pub(crate) fn following(
+    problem: &Problem,
+    loads: &[(usize, f64)],
+    template: &[Chunk],
+) -> Vec<Chunk> {
     if problem.source == Source::Unlimited {
         return in_order(problem, loads);
     }
@@ -87,12 +97,12 @@ pub(crate) fn like(problem: &Problem, loads: &[(usize, f64)], template: &[Chunk]
         loads
     };
     if template.is_empty() {
-        return in_order(problem, &sorted(&|worker, _| problem.nodes[worker].available));
+        return by_availability(problem, loads.to_vec());
     }
-    let mut earlier = vec![None; problem.nodes.len()];
-    template.iter().for_each(|chunk| earlier[chunk.worker] = Some(chunk));
+    let mut planned = vec![None; problem.nodes.len()];
+    template.iter().for_each(|chunk| planned[chunk.worker] = Some(chunk));
     let time_of =
-        |worker: usize, time: fn(&Chunk) -> f64| earlier[worker].map_or(f64::INFINITY, time);
+        |worker: usize, time: fn(&Chunk) -> f64| planned[worker].map_or(f64::INFINITY, time);
     let as_before = sorted(&|worker, _| time_of(worker, Chunk::arrival));
     let mut candidates = vec![
         with_returns(problem, &as_before, |chunk| time_of(chunk.worker, Chunk::first_result)),
@@ -100,17 +110,18 @@ pub(crate) fn like(problem: &Problem, loads: &[(usize, f64)], template: &[Chunk]
         in_order(problem, &sorted(&|worker, load| -problem.lines[worker].end_of(load))),
     ];
     if problem.source != Source::OneAtATime {
-        candidates.extend(stretched(loads, &earlier));
+        candidates.extend(stretched(loads, &planned));
     }
     let makespan = |chunks: &Vec<Chunk>| problem.makespan(chunks);
     candidates.into_iter().min_by(|a, b| makespan(a).total_cmp(&makespan(b))).unwrap_or_default()
 }
 
-/// The earlier transfers, with all of time slowed by the largest growth of a load. That keeps every rule.
-fn stretched(loads: &[(usize, f64)], earlier: &[Option<&Chunk>]) -> Option<Vec<Chunk>> {
+/// The template's transfers, with every time multiplied by the largest factor by which a load has grown.
+/// That keeps them valid. `None` if a worker has a load now but had none in the template.
+fn stretched(loads: &[(usize, f64)], planned: &[Option<&Chunk>]) -> Option<Vec<Chunk>> {
     let (mut chunks, mut growth) = (Vec::new(), 1.0_f64);
     for &(worker, load) in loads.iter().filter(|share| share.1 > 0.0) {
-        let mut chunk = earlier[worker].filter(|chunk| chunk.load > 0.0)?.clone();
+        let mut chunk = planned[worker].filter(|chunk| chunk.load > 0.0)?.clone();
         growth = growth.max(load / chunk.load);
         chunk.scale_load(load / chunk.load);
         chunks.push(chunk);
@@ -123,14 +134,14 @@ fn ready_to_return(problem: &Problem, chunk: &Chunk) -> f64 {
     chunk.arrival() + problem.nodes[chunk.worker].turnaround(chunk.load)
 }
 
-/// What is already taken of the source.
-enum Link {
+/// What the messages so far have taken of the source.
+enum SourceUse {
     Unlimited,
     Shared(Bandwidth),
     OneAtATime { free_at: f64 },
 }
 
-impl Link {
+impl SourceUse {
     fn new(problem: &Problem, loads: &[(usize, f64)]) -> Self {
         match problem.source {
             Source::Unlimited => Self::Unlimited,
@@ -144,7 +155,7 @@ impl Link {
         }
     }
 
-    /// One message whose data may flow from `ready`.
+    /// Places one message as early as it can go, given that its data may flow from `ready` on.
     fn carry(
         &mut self,
         problem: &Problem,

@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
 
+use crate::sequence::NEGLIGIBLE_SHARE;
 use crate::{Error, Worker, WorkerBuilder};
 
 const MAX_SAMPLES: usize = 1_000_000;
@@ -70,27 +71,20 @@ impl Timings {
 
     /// Fits both lines. The start-up is the sum of their offsets; a fleet's worker keeps them apart.
     ///
-    /// Each size counts with its median time, and a line has the least sum of errors relative to
-    /// those. So small loads fix the offset, and a stray slow sample is passed over. A stray fast
-    /// one is only if its size was timed three times.
+    /// Each size counts with its median time, and the line has the least sum of relative errors. So small
+    /// loads decide the offset, and a stray slow sample is passed over. A stray fast sample is passed over
+    /// only if its size was timed at least three times.
     ///
     /// # Errors
     /// If either kind has fewer than two sizes or over a million samples, a time is not above 0,
     /// or computing takes no longer for a larger load.
     pub fn calibrate(&self) -> Result<Calibration, Error> {
-        let transfer = self
-            .transfers
-            .as_ref()
-            .map(|samples| LineFit::new("transfers", samples))
-            .transpose()?;
+        let fit_transfers = |samples| LineFit::new("transfers", samples);
+        let transfer = self.transfers.as_deref().map(fit_transfers).transpose()?;
         let computation = LineFit::new("computations", &self.computations)?;
         if computation.rate == 0.0 {
-            return Err(InputError::new(
-                "computations",
-                "no longer for larger loads",
-                "time some much larger ones",
-            )
-            .into());
+            let (value, remedy) = ("no longer for larger loads", "time some much larger ones");
+            return Err(InputError::new("computations", value, remedy).into());
         }
         let (latency, transfer_rate) = transfer.map_or((0.0, 0.0), |line| (line.offset, line.rate));
         let builder = self.name.iter().fold(Worker::builder(), |builder, name| builder.name(name));
@@ -116,51 +110,35 @@ impl LineFit {
             let value = samples
                 .first()
                 .map_or("empty".into(), |sample| format!("all of the size {}", Figure(sample.0)));
-            return Err(InputError::new(
-                field,
-                value,
-                "time a very small load and a large one, to tell start-up from rate",
-            ));
+            let remedy = "time a very small load and a large one, to tell start-up from rate";
+            return Err(InputError::new(field, value, remedy));
         }
         let (all, samples) = (samples, &medians(samples)[..]);
-        // The error is convex in the rate, and the bits of a positive number sort as it does.
-        let steepest = samples
-            .iter()
-            .filter(|sample| sample.0 > 0.0)
-            .map(|sample| sample.1 / sample.0)
-            .fold(0.0, f64::max);
+        // The error is convex in the rate, so bisect on its slope. Positive floats sort as their bits do, so
+        // bisecting on the bits reaches the last digit in 64 steps.
+        let loaded = samples.iter().filter(|sample| sample.0 > 0.0);
+        let steepest = loaded.map(|sample| sample.1 / sample.0).fold(0.0, f64::max);
         let (mut low, mut high) = (0, steepest.to_bits());
         while high - low > 1 {
             let middle = low + (high - low) / 2;
-            *(if at_rate(samples, f64::from_bits(middle)).1 < 0.0 {
-                &mut low
-            } else {
-                &mut high
-            }) = middle;
+            let (_, slope) = at_rate(samples, f64::from_bits(middle));
+            if slope < 0.0 { low = middle } else { high = middle }
         }
         let rate = f64::from_bits(high);
         let offset = at_rate(samples, rate).0;
-        // What is left of a true 0 is rounding.
-        let unless_negligible = |value: f64, part: &dyn Fn(f64) -> f64| {
-            if samples.iter().all(|sample| part(sample.0) <= 1e-12 * sample.1) {
-                0.0
-            } else {
-                value
-            }
+        // An offset or a rate that adds only a rounding error to every time is really 0.
+        let is_negligible = |offset: f64, rate: f64| {
+            samples.iter().all(|&(load, time)| offset + rate * load <= NEGLIGIBLE_SHARE * time)
         };
-        let (offset, rate) =
-            (unless_negligible(offset, &|_| offset), unless_negligible(rate, &|load| rate * load));
+        let offset = if is_negligible(offset, 0.0) { 0.0 } else { offset };
+        let rate = if is_negligible(0.0, rate) { 0.0 } else { rate };
         let error = |&(load, time): &(f64, f64)| ((offset + rate * load) / time - 1.0).abs();
         let mut errors: Vec<_> = samples.iter().map(error).collect();
         errors.sort_by(f64::total_cmp);
-        // The line can pass through two sizes whatever they are, so those prove nothing.
+        // A line fits any two sizes exactly, so this is the median of the other errors.
         let median_error = errors[errors.len().div_ceil(2)];
-        Ok(Self {
-            offset,
-            rate,
-            median_error,
-            worst_error: all.iter().map(error).fold(0.0, f64::max),
-        })
+        let worst_error = all.iter().map(error).fold(0.0, f64::max);
+        Ok(Self { offset, rate, median_error, worst_error })
     }
 
     /// The time for a load of 0.
@@ -178,7 +156,7 @@ impl LineFit {
         self.median_error
     }
 
-    /// The same for the sample that is furthest off.
+    /// How far the line is from the sample that it fits worst, as a share of its time.
     pub fn worst_error(&self) -> f64 {
         self.worst_error
     }
@@ -191,26 +169,28 @@ fn medians(samples: &[(f64, f64)]) -> Vec<(f64, f64)> {
     sorted.chunk_by(|a, b| a.0 == b.0).map(|same| same[(same.len() - 1) / 2]).collect()
 }
 
-/// The best offset for a rate, which is a weighted median; and the slope of the error by the rate.
+/// The best offset for this rate, and how the error changes as the rate rises. The offset is the median of
+/// the residuals (time less rate times load), each weighted by 1 over its time.
 fn at_rate(samples: &[(f64, f64)], rate: f64) -> (f64, f64) {
-    let mut rests: Vec<_> =
+    let mut residuals: Vec<_> =
         samples.iter().map(|&(load, time)| (time - rate * load, load, 1.0 / time)).collect();
-    // Of equal rests, a higher rate lowers that of the larger load more.
-    rests.sort_by(|a, b| a.0.total_cmp(&b.0).then(b.1.total_cmp(&a.1)));
-    let mut half = rests.iter().map(|rest| rest.2).sum::<f64>() / 2.0;
-    let is_middle = |rest: &(f64, f64, f64)| {
-        half -= rest.2;
+    // Ties are ordered as they would be at a slightly higher rate.
+    residuals.sort_by(|a, b| a.0.total_cmp(&b.0).then(b.1.total_cmp(&a.1)));
+    let mut half = residuals.iter().map(|residual| residual.2).sum::<f64>() / 2.0;
+    let is_middle = |residual: &(f64, f64, f64)| {
+        half -= residual.2;
         half <= 0.0
     };
-    let middle = rests.iter().position(is_middle).unwrap_or(rests.len() - 1);
-    // The line turns about that sample, or about the origin if its offset would be negative.
-    let (offset, pivot, below) = match rests[middle] {
-        (rest, load, _) if rest > 0.0 => (rest, load, middle),
-        _ => (0.0, 0.0, rests.partition_point(|rest| rest.0 <= 0.0)),
+    let middle = residuals.iter().position(is_middle).unwrap_or(residuals.len() - 1);
+    // As the rate rises, the line turns about the median sample, or about the origin if its offset would be negative.
+    let (offset, pivot, below) = match residuals[middle] {
+        (residual, load, _) if residual > 0.0 => (residual, load, middle),
+        _ => (0.0, 0.0, residuals.partition_point(|residual| residual.0 <= 0.0)),
     };
-    let pull =
-        |part: &[(f64, f64, f64)]| part.iter().map(|rest| (rest.1 - pivot) * rest.2).sum::<f64>();
-    (offset, pull(&rests[..below]) - pull(&rests[below..]))
+    let pull = |part: &[(f64, f64, f64)]| {
+        part.iter().map(|residual| (residual.1 - pivot) * residual.2).sum::<f64>()
+    };
+    (offset, pull(&residuals[..below]) - pull(&residuals[below..]))
 }
 
 impl Calibration {

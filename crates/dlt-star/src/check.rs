@@ -4,49 +4,11 @@
 use std::collections::HashSet;
 
 use loadplan_core::RELATIVE_TOLERANCE;
-use loadplan_core::solver::Figure;
 
-use crate::{Error, Schedule, Worker, input};
+use crate::{Error, Schedule, Violation, Worker, input};
 
 // Far above any plan for accepted input, and low enough that no time overflows.
 const LARGEST_NUMBER: f64 = 1e200;
-
-/// One way in which a schedule breaks the rules. `chunk` is a place in the sending order.
-#[derive(Clone, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each field is explained by its variant's message")]
-pub enum Violation {
-    /// A chunk names a worker that is not in the list.
-    #[error("chunk {chunk} goes to worker {worker}, who does not exist")]
-    #[non_exhaustive]
-    UnknownWorker { chunk: usize, worker: usize },
-    /// A chunk's load is negative, not a number, or absurdly large.
-    #[error("chunk {chunk} has load {}, which is not between 0 and 1e200", Figure(*load).exact())]
-    #[non_exhaustive]
-    BadLoad { chunk: usize, load: f64 },
-    /// A chunk's send time is negative, not a number, or absurdly large.
-    #[error("chunk {chunk} has send time {}, which is not between 0 and 1e200", Figure(*time).exact())]
-    #[non_exhaustive]
-    BadSendTime { chunk: usize, time: f64 },
-    /// A message starts before the one before it has ended.
-    #[error("chunk {chunk} is sent at {:.10}, but the sender is busy until {:.10}", Figure(*time), Figure(*free))]
-    #[non_exhaustive]
-    SenderBusy { chunk: usize, time: f64, free: f64 },
-    /// The chunks do not add up to the load.
-    #[error("the chunks add up to {:.10}, but the load is {:.10}", Figure(*sent), Figure(*load))]
-    #[non_exhaustive]
-    WrongTotal { sent: f64, load: f64 },
-    /// A chunk is finished after the deadline.
-    #[error("chunk {chunk} ends at {:.10}, after the deadline of {:.10}", Figure(*end), Figure(*deadline))]
-    #[non_exhaustive]
-    Late { chunk: usize, end: f64, deadline: f64 },
-    /// A worker gets load twice. Only [`check_one_round`] reports it.
-    #[error("worker {worker} gets a second chunk, but there is one round")]
-    #[non_exhaustive]
-    SecondChunk { chunk: usize, worker: usize },
-}
-
-loadplan_core::debug_as_message!(Violation);
 
 /// Replays a [`Schedule`] or a [`Plan`](crate::Plan) that should process `load`, and returns its
 /// makespan.
@@ -71,7 +33,7 @@ loadplan_core::debug_as_message!(Violation);
 /// # Ok::<(), dlt_star::Error>(())
 /// ```
 pub fn check(workers: &[Worker], load: f64, schedule: impl AsRef<Schedule>) -> Result<f64, Error> {
-    // Wider than the planners' range, so that the load of any plan for a deadline is accepted.
+    // A plan for a deadline can hold more load than a planner accepts as input, so the range here is wider.
     if !is_amount(load) {
         input::load(load)?;
     }
@@ -152,7 +114,7 @@ impl Replay {
                 Some(time) if time < clock * (1.0 - RELATIVE_TOLERANCE) => {
                     report(Violation::SenderBusy { chunk, time, free: clock });
                 }
-                // Never backwards, or the tolerance would add up over many chunks.
+                // The clock never goes back, or the forgiven rounding errors of many chunks would add up.
                 Some(time) => clock = time.max(clock),
                 None => {}
             }

@@ -1,8 +1,9 @@
 //! The best subset of stages in a fixed order, for a whole range of times at once.
 //!
-//! With time t left, taking a stage gains an affine function of t and leaves an affine function
-//! of t. So each subset's value is a line in t, and the best value from stage i on is the upper
-//! envelope F_i(t) = max(F_{i+1}(t), gain(t) + F_{i+1}(next(t))), one linear merge per stage.
+//! A *stage* is a worker, or an item of a half-product. With time t left, taking a stage gains an affine
+//! function of t, and leaves a time that is another. So the value of each subset is a line in t. The best value
+//! from stage i on is their upper envelope, F_i(t) = max(F_{i+1}(t), gain(t) + F_{i+1}(next(t))), which takes
+//! one linear merge for each stage. Lines that add little are pruned, at a known loss.
 
 use std::ops::RangeInclusive;
 
@@ -10,10 +11,10 @@ use loadplan_core::solver::Meter;
 
 use crate::sequence::Node;
 
-/// A share of the value that is within the tolerance, yet above the noise of rounding.
+/// A loss of this share still counts as optimal, yet is large enough to prune lines that differ by rounding.
 pub(crate) const EXACT_LOSS: f64 = 1e-10;
 
-/// 800 MB. Only a search without a limit on work gets this far.
+/// Keeps the flips within 800 MB. Only a search without a limit on work gets this far.
 const MOST_FLIPS: usize = 100_000_000;
 
 /// `slope * t - offset`.
@@ -41,7 +42,7 @@ impl Line {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stage {
     pub gain: Line,
-    /// Never above the time it starts from.
+    /// The time that is left after the stage, which is never more than before it.
     pub next: Line,
 }
 
@@ -59,7 +60,7 @@ impl Stage {
 impl From<&Node> for Stage {
     fn from(node: &Node) -> Self {
         let line = |slope| Line { slope, offset: slope * node.startup };
-        Self { gain: line(node.speed), next: line(node.keeps()) }
+        Self { gain: line(node.speed), next: line(node.computing_share()) }
     }
 }
 
@@ -85,12 +86,14 @@ pub(crate) struct Envelope {
     /// For each stage from the last to the first, the times at which the decision flips, starting
     /// from "skip". This is far smaller than a link from each line to its parent.
     flips: Vec<f64>,
+    /// Where each stage's flips end.
     flips_end: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
 struct MarkedLine {
     line: Line,
+    /// Whether its subset has the stage that was merged last.
     taken: bool,
 }
 
@@ -118,11 +121,11 @@ impl Envelope {
             merge(&envelope.lines, stage, &mut spare);
             std::mem::swap(&mut envelope.lines, &mut spare);
             envelope.narrow(floor, request.enough);
-            // Charged heavily, so that the limit on work is a limit on memory too.
+            // Each stored flip counts as many steps, so that the limit on work limits the memory too.
             meter.spend(16 * envelope.record_flips());
             if envelope.lines.len() >= prune_at {
-                // The value only grows, so this much of the allowance is certain. What earlier
-                // stages did not use carries over, which lets rare, coarse prunings do the work.
+                // Each stage earns an equal part of the allowed loss, as a share of the value so far, which
+                // can only grow. Unused parts carry over, so that a few coarse prunings are enough.
                 let earned = request.loss * (done + 1) as f64 / stages.len() as f64;
                 let allowed = earned * envelope.at_top().min(request.enough) - envelope.error;
                 envelope.error += prune(&mut envelope.lines, allowed.max(0.0));

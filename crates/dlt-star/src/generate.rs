@@ -1,6 +1,5 @@
 //! Seeded random workers, for tests and benchmarks.
 
-use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -62,11 +61,7 @@ impl UniformWorkers {
     /// # Errors
     /// If `count` is above [`MAX_WORKERS`], or an upper end is not valid for a [`Worker`].
     pub fn draw(&self, count: usize, seed: u64) -> Result<Vec<Worker>, Error> {
-        if count > MAX_WORKERS {
-            return Err(
-                InputError::new("count", count, format!("give at most {MAX_WORKERS}")).into()
-            );
-        }
+        guard::count("count", count, 0..=MAX_WORKERS)?;
         let startup = guard::non_negative("max_startup", self.startup, "time")?;
         let transfer = guard::non_negative("max_transfer_rate", self.transfer_rate, "rate")?;
         let compute = guard::positive("max_compute_rate", self.compute_rate, "rate")?;

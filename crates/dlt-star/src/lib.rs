@@ -39,6 +39,8 @@
 //! | T | `deadline`, makespan | time | from the first message to the last result |
 //! | α | [`Chunk::load`] | load | the size of one chunk |
 //! | m | `workers.len()` | | the number of workers |
+//!
+//! Numbers such as (2.34) refer to the equations of that thesis.
 
 pub mod baseline;
 mod calibration;
@@ -57,15 +59,14 @@ mod stopwatch;
 mod stored;
 
 pub use calibration::{Calibration, LineFit, Timings};
-pub use check::{Violation, check, check_by_deadline, check_one_round};
-pub use error::Error;
+pub use check::{check, check_by_deadline, check_one_round};
+pub use error::{Error, Violation};
 pub use input::MAX_WORKERS;
-#[doc(inline)]
-pub use loadplan_cluster::{Machine as Worker, MachineBuilder as WorkerBuilder};
 #[doc(inline)]
 pub use loadplan_core::solver::Ranges;
 pub use loadplan_core::{Budget, Solution};
-pub use model::{Chunk, Plan, Schedule};
+#[doc(inline)]
+pub use model::{Chunk, Plan, Schedule, Worker, WorkerBuilder};
 pub use planner::{LoadCurve, in_order, load_curve, max_load, min_makespan};
 pub use sensitivity::{Noise, Spread, sensitivity};
 pub use stopwatch::time_at_sizes;

@@ -9,7 +9,7 @@ use rand_distr::StandardNormal;
 
 use crate::{Chunk, Error, Schedule, Worker, check};
 
-/// Trials times workers and chunks: about a minute.
+/// The limit on trials times the number of workers and chunks. It takes about a minute.
 const MAX_STEPS: usize = 1_000_000_000;
 
 /// How wrong the workers' numbers may be.
@@ -63,19 +63,16 @@ impl Noise {
         let (nominal, mut rng) =
             (makespan(workers, &untimed)?, Xoshiro256PlusPlus::seed_from_u64(self.seed));
         let mut trial = || {
-            let mut off = |value: f64| {
+            let mut perturbed = |value: f64| {
                 let factor = (self.error * rng.sample::<f64, _>(StandardNormal)).exp();
-                if value > 0.0 {
-                    (value * factor).clamp(guard::SMALLEST, guard::LARGEST)
-                } else {
-                    0.0
-                }
+                let least = if value > 0.0 { guard::SMALLEST } else { 0.0 };
+                (value * factor).clamp(least, guard::LARGEST)
             };
             let wrong = workers.iter().map(|worker| {
                 let link = Worker::builder()
-                    .startup(off(worker.startup()))
-                    .transfer_rate(off(worker.transfer_rate()));
-                link.compute_rate(off(worker.compute_rate())).build()
+                    .startup(perturbed(worker.startup()))
+                    .transfer_rate(perturbed(worker.transfer_rate()));
+                link.compute_rate(perturbed(worker.compute_rate())).build()
             });
             makespan(&wrong.collect::<Result<Vec<_>, _>>().map_err(Error::from)?, &untimed)
         };
@@ -86,12 +83,8 @@ impl Noise {
 
     fn validate(&self, size: usize) -> Result<(), Error> {
         if !(0.0..=1.0).contains(&self.error) {
-            return Err(guard::refuse(
-                "error",
-                self.error,
-                "give a share from 0 to 1, such as 0.1 for 10%",
-            )
-            .into());
+            let remedy = "give a share from 0 to 1, such as 0.1 for 10%";
+            return Err(guard::refuse("error", self.error, remedy).into());
         }
         Ok(guard::count("trials", self.trials, 1..=MAX_STEPS / size.max(100))?)
     }
@@ -131,12 +124,12 @@ impl Spread {
         self.nominal
     }
 
-    /// That of each trial, from the shortest to the longest.
+    /// The makespan of each trial, from the shortest to the longest.
     pub fn makespans(&self) -> &[f64] {
         &self.makespans
     }
 
-    /// Their mean.
+    /// The mean makespan of the trials.
     pub fn mean(&self) -> f64 {
         self.makespans.iter().sum::<f64>() / self.makespans.len() as f64
     }

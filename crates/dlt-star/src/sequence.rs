@@ -4,10 +4,14 @@ use loadplan_core::InputError;
 
 use crate::{Plan, Schedule, Worker, input};
 
-/// A worker as the solvers see it.
+/// A smaller share of a time or a load is taken for rounding.
+pub(crate) const NEGLIGIBLE_SHARE: f64 = 1e-12;
+
+/// A worker as the solvers see it. In its methods, `left` is the time from the start of its message to the
+/// common end.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Node {
-    /// The place in the caller's list.
+    /// Its index in the caller's list.
     pub index: usize,
     pub startup: f64,
     pub transfer: f64,
@@ -20,13 +24,8 @@ impl Node {
     pub fn new(workers: &[Worker], index: usize) -> Self {
         let worker = &workers[index];
         let (transfer, compute) = (worker.transfer_rate(), worker.compute_rate());
-        Self {
-            index,
-            startup: worker.startup(),
-            transfer,
-            compute,
-            speed: 1.0 / (transfer + compute),
-        }
+        let speed = 1.0 / (transfer + compute);
+        Self { index, startup: worker.startup(), transfer, compute, speed }
     }
 
     pub fn all(workers: &[Worker]) -> Vec<Self> {
@@ -39,35 +38,35 @@ impl Node {
         (left - self.startup) * self.speed
     }
 
-    /// The time left for the others after that chunk is sent.
+    /// The time that is left for the later workers once that chunk is sent.
     #[inline]
-    pub fn leaves(&self, left: f64) -> f64 {
-        (left - self.startup) * self.keeps()
+    pub fn left_after(&self, left: f64) -> f64 {
+        (left - self.startup) * self.computing_share()
     }
 
-    /// The share of its time that this worker computes, during which the sender is free.
+    /// The share of a chunk's time, after the start-up, that goes into computing. The sender is free for that long.
     #[inline]
-    pub fn keeps(&self) -> f64 {
+    pub fn computing_share(&self) -> f64 {
         self.compute * self.speed
     }
 
     /// How long the sender is occupied by `chunk`.
     #[inline]
-    pub fn sending(&self, chunk: f64) -> f64 {
+    pub fn sending_time(&self, chunk: f64) -> f64 {
         self.startup + self.transfer * chunk
     }
 
-    /// S·A: the start-up per unit of computing speed.
+    /// S·A: the start-up divided by the speed of computing. With equal links, the smallest goes first.
     #[inline]
     pub fn overhead(&self) -> f64 {
         self.startup * self.compute
     }
 
-    /// The load that one more unit of time adds from this worker on, given that it adds `after`
-    /// from the next one on.
+    /// How much more load this worker and all later ones do in one more unit of time, given that the later
+    /// ones alone would do `after` more.
     #[inline]
     pub fn slope_before(&self, after: f64) -> f64 {
-        self.speed + self.keeps() * after
+        self.speed + self.computing_share() * after
     }
 
     pub fn is_like(&self, other: &Self) -> bool {
@@ -102,7 +101,7 @@ impl Goal {
             }
             Self::LeastTimeFor(load) => match (first_chunk_for(sequence, load), sequence.first()) {
                 ((used @ 1.., chunk), Some(first)) => {
-                    (used, first.sending(chunk) + first.compute * chunk)
+                    (used, first.sending_time(chunk) + first.compute * chunk)
                 }
                 _ => (0, if load > 0.0 { f64::INFINITY } else { 0.0 }),
             },
@@ -123,7 +122,7 @@ impl Goal {
     pub fn best_alone(self, nodes: &[Node]) -> Option<Node> {
         let cost = |node: &Node| match self {
             Self::MostLoadBy(deadline) => -node.chunk(deadline),
-            Self::LeastTimeFor(load) => node.sending(load) + node.compute * load,
+            Self::LeastTimeFor(load) => node.sending_time(load) + node.compute * load,
         };
         nodes.iter().copied().min_by(|a, b| cost(a).total_cmp(&cost(b)))
     }
@@ -133,14 +132,14 @@ impl Goal {
 pub(crate) fn chunks_by(sequence: &[Node], deadline: f64) -> impl Iterator<Item = f64> {
     sequence.iter().scan(deadline, |left, node| {
         let chunk = node.chunk(*left);
-        *left = node.leaves(*left);
-        // Without start-ups chunks shrink for ever, and subnormal arithmetic is slow.
+        *left = node.left_after(*left);
+        // Without start-ups the chunks never reach 0. Stop before they are subnormal, which is slow.
         (chunk >= f64::MIN_POSITIVE).then_some(chunk)
     })
 }
 
-/// Each chunk as (factor, loss) in `factor * first_chunk - loss`. Relative to the first chunk
-/// rather than the makespan, so that a load that is tiny beside the start-ups is not rounded away.
+/// Each chunk's size as `factor * first_chunk - loss`, given as (factor, loss). Sizes in terms of the
+/// makespan would lose a load that is tiny beside the start-ups to rounding.
 fn chunks_from_first(sequence: &[Node]) -> impl Iterator<Item = (f64, f64)> {
     let later = sequence.windows(2).scan((1.0, 0.0), |(factor, loss), pair| {
         *factor *= pair[0].compute * pair[1].speed;
@@ -177,7 +176,7 @@ fn chunks_for(sequence: &[Node], load: f64) -> Vec<f64> {
     }
 }
 
-/// What a sequence looks like from each place between its workers, both ends included.
+/// The time left and its price, before each worker of a sequence and after the last.
 #[derive(Default)]
 pub(crate) struct Profile {
     /// The time left. It goes negative where a start-up does not fit.
@@ -200,12 +199,12 @@ impl Profile {
         self.slope.resize(count + 1, 0.0);
         let (mut left, mut slope) = (deadline, 0.0);
         (self.left[0], self.slope[count]) = (left, slope);
-        // Both directions in one loop, so that the two chains of dependent steps overlap.
+        // One loop runs both ways, so that the CPU can overlap the two chains of dependent operations.
         let forward = sequence.iter().zip(&mut self.left[1..]);
         let backward = sequence.iter().zip(&mut self.slope[..count]).rev();
-        for ((early, left_after), (late, slope_before)) in forward.zip(backward) {
-            (left, slope) = (early.leaves(left), late.slope_before(slope));
-            (*left_after, *slope_before) = (left, slope);
+        for ((early, next_left), (late, slope_before)) in forward.zip(backward) {
+            (left, slope) = (early.left_after(left), late.slope_before(slope));
+            (*next_left, *slope_before) = (left, slope);
         }
     }
 }

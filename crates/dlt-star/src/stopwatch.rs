@@ -21,7 +21,7 @@ pub fn time_at_sizes<T>(
     let sizes: Vec<_> = sizes.into_iter().collect();
     let mut time = |&size: &u64| {
         let start = Instant::now();
-        // Or the compiler could drop work whose result is not used.
+        // Without `black_box`, the compiler could drop work whose result is not used.
         let _result = black_box(work(black_box(size)));
         // A coarse clock can read 0, which no calibration accepts.
         (size as f64, start.elapsed().as_secs_f64().max(1e-9))

@@ -2,48 +2,49 @@
 
 use loadplan_core::solver::stored::{Achievement, declare};
 use loadplan_core::solver::{Sense, guard};
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::envelope::EXACT_LOSS;
 use crate::sequence::{Node, chunks_by};
-use crate::{Error, Plan, Schedule, Worker};
+use crate::{Plan, Schedule, Worker};
 
 const PLAN_VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Plan")]
-pub(crate) struct StoredPlan {
+struct StoredPlan<W, S> {
     version: u32,
-    workers: Vec<Worker>,
-    chunks: Schedule,
+    workers: W,
+    chunks: S,
 }
 
-impl From<Plan> for StoredPlan {
-    fn from(plan: Plan) -> Self {
-        let (workers, chunks) = (plan.workers().to_vec(), plan.schedule().clone());
-        Self { version: PLAN_VERSION, workers, chunks }
+impl Serialize for Plan {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (workers, chunks) = (self.workers(), self.schedule());
+        StoredPlan { version: PLAN_VERSION, workers, chunks }.serialize(serializer)
     }
 }
 
-impl TryFrom<StoredPlan> for Plan {
-    type Error = Error;
-
-    fn try_from(stored: StoredPlan) -> Result<Self, Error> {
-        guard::version(stored.version, PLAN_VERSION)?;
-        let plan = Plan::from_schedule(&stored.workers, stored.chunks)?;
-        declare::<Plan>([Achievement::cost("makespan", plan.makespan()), load_of(&plan)]);
+impl<'de> Deserialize<'de> for Plan {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let stored = StoredPlan::<Vec<Worker>, Schedule>::deserialize(deserializer)?;
+        guard::version(stored.version, PLAN_VERSION).map_err(D::Error::custom)?;
+        let plan = Self::from_schedule(&stored.workers, stored.chunks).map_err(D::Error::custom)?;
+        declare::<Self>([Achievement::cost("makespan", plan.makespan()), load_of(&plan)]);
         Ok(plan)
     }
 }
 
-/// The deadline is not stored, but it is no earlier than the makespan. So what the same workers
-/// could do by then is in reach, and shows up a changed rate, which leaves the load as it was.
+/// The plan's load, and the load that the same workers could reach by its makespan. No true bound is below
+/// that, since the deadline was no earlier. This exposes an edited rate, which the load alone would not.
 fn load_of(plan: &Plan) -> Achievement {
     let load = plan.load();
     let mut in_reach = load;
     if plan.workers_used() == plan.chunks().len() {
         let node = |chunk: &crate::Chunk| Node::new(plan.workers(), chunk.worker());
         let sequence: Vec<_> = plan.chunks().iter().map(node).collect();
-        in_reach = load.max(chunks_by(&sequence, plan.makespan() * (1.0 - 1e-10)).sum());
+        in_reach = load.max(chunks_by(&sequence, plan.makespan() * (1.0 - EXACT_LOSS)).sum());
     }
     Achievement { quantity: "load", sense: Sense::Maximize, value: load, in_reach, magnitude: load }
 }

@@ -115,7 +115,7 @@ fn run(options: &Options) -> Outcome {
         .with_x_label("deadline in seconds")
         .with_y_label("cost")
         .with_series(Series::steps("best plan found", frontier.points().iter().copied()))
-        .with_series(Series::steps("proven floor", frontier.floors().iter().copied()));
+        .with_series(Series::steps("proven floor", frontier.bound_points().iter().copied()));
     if bytes > 0.0 { chart.with_log_x() } else { chart }.save(&options.frontier_chart)?;
     println!(
         "charts              {}, {}",

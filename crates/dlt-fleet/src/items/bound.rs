@@ -1,38 +1,39 @@
 //! A floor on the makespan of whole items, however they are assigned.
 
+use crate::closed_form;
 use crate::model::Line;
-use crate::own_links;
+use crate::tolerance::{FEW_ROUNDINGS, SUM_ROUNDING, TIME_PRECISION};
 
 /// The heaviest items that are looked at one by one.
 const HEAVIEST: usize = 64;
 
-/// The least time by which the load would fit if it could be cut, the k heaviest items fit on the k
-/// roomiest workers, and there are enough places for items as light as the lightest.
+/// The least time that passes three tests, where a worker's *room* is the load that it can end by then.
+/// All the room must hold the total weight. For each k, the k largest rooms must hold the k heaviest items.
+/// And the rooms must hold as many items as there are, even if all were as light as the lightest.
 pub(crate) fn floor(lines: &[Line], weights: &[f64], total: f64) -> f64 {
     let mut heaviest: Vec<f64> = weights.iter().copied().filter(|&weight| weight > 0.0).collect();
     let (count, lightest) =
         (heaviest.len() as f64, heaviest.iter().copied().fold(f64::INFINITY, f64::min));
     keep_largest(&mut heaviest);
     let may_fit = |time: f64| {
-        // With a margin for the rounding of a time less a start.
-        let rooms = lines.iter().map(|line| line.load_by(time * (1.0 + 1e-14)));
+        let rooms = lines.iter().map(|line| line.load_by(time * (1.0 + FEW_ROUNDINGS)));
         let mut rooms: Vec<f64> = rooms.filter(|&room| room >= lightest).collect();
-        let places: f64 = rooms.iter().map(|room| (room / lightest).floor()).sum();
+        let slots: f64 = rooms.iter().map(|room| (room / lightest).floor()).sum();
         let all: f64 = rooms.iter().sum();
         keep_largest(&mut rooms);
         let mut spare = 0.0;
         let top_fits = heaviest.iter().enumerate().all(|(rank, weight)| {
             spare += rooms.get(rank).unwrap_or(&0.0) - weight;
-            spare >= -1e-13 * total
+            spare >= -SUM_ROUNDING * total
         });
-        places >= count && all >= total * (1.0 - 1e-11) && top_fits
+        slots >= count && all >= total * (1.0 - TIME_PRECISION) && top_fits
     };
-    let (mut early, _) = own_links::split(lines, total);
+    let (mut early, _) = closed_form::split(lines, total);
     if may_fit(early) {
         return early;
     }
     let mut late = lines.iter().map(|line| line.end_of(total)).fold(f64::INFINITY, f64::min);
-    while late - early > 1e-11 * late {
+    while late - early > TIME_PRECISION * late {
         let middle =
             if late > 2.0 * early { early.sqrt() * late.sqrt() } else { 0.5 * (early + late) };
         *(if may_fit(middle) { &mut late } else { &mut early }) = middle;

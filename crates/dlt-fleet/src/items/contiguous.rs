@@ -1,16 +1,23 @@
-//! One range of items for each worker. By a given time, a worker takes all the next items that it can,
-//! so a plan is an order of the workers, and its makespan is found by bisection. A few workers try
-//! every order, by subsets. More choose, at each place, a worker that wastes little of its room.
+//! Each worker gets one range of neighbouring items.
+//!
+//! For a given end time, each worker in turn takes as many of the next items as it can. So a plan is just an
+//! order of the workers, and bisection finds its makespan. For a few workers, a dynamic program over their
+//! subsets covers every order. For more, each position goes to a worker who leaves little of its time unused.
 
+use loadplan_core::RELATIVE_TOLERANCE;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::ItemSearch;
+use super::search::ItemSearch;
 use crate::model::Line;
+use crate::tolerance::{
+    NEGLIGIBLE_GAIN, NEGLIGIBLE_SHARE, ONE_ROUNDING, SUM_ROUNDING, TIME_PRECISION,
+};
 
+/// Up to this many workers, every order is covered.
 const MOST_SUBSET_WORKERS: usize = 16;
 
-/// The workers that are compared for one place in the order.
+/// How many workers are compared for one position in the order.
 const MOST_COMPARED: usize = 48;
 
 /// The steps of finding where one worker's range ends.
@@ -21,8 +28,8 @@ const HASTY_PRECISION: f64 = 1e-3;
 
 pub(super) struct Items<'a> {
     lines: &'a [Line],
-    /// The weight before each item, and last the total.
-    before: Vec<f64>,
+    /// For each item, the weight of all items before it. The last entry is the total.
+    prefix_sums: Vec<f64>,
 }
 
 /// Offers the plan in which the workers take their ranges in the order of the fleet. It needs no sorting.
@@ -31,7 +38,7 @@ pub(super) fn offer_in_fleet_order<'a>(search: &mut ItemSearch<'a>) -> Items<'a>
         *sum += weight;
         Some(*sum)
     });
-    let items = Items { lines: search.lines, before: [0.0].into_iter().chain(sums).collect() };
+    let items = Items { lines: search.lines, prefix_sums: [0.0].into_iter().chain(sums).collect() };
     let alone =
         search.lines.iter().map(|line| line.end_of(items.total())).fold(f64::INFINITY, f64::min);
     items.offer_order(search, &Vec::from_iter(0..search.lines.len()), 2.0 * alone);
@@ -53,7 +60,8 @@ pub(crate) fn solve(search: &mut ItemSearch) {
             && search.meter.afford(MOST_COMPARED.min(order.len()) * STEPS_PER_RANGE * order.len())
         {
             let (floor, best) = (search.best.bound(), search.best.objective());
-            let time = best * (1.0 - 1e-9) - (best - floor) * rng.random::<f64>().powi(4);
+            let time =
+                best * (1.0 - RELATIVE_TOLERANCE) - (best - floor) * rng.random::<f64>().powi(4);
             tries_without_gain += 1;
             if items.arrange(search, &mut order, time, &mut rng) {
                 items.offer_order(search, &order, time);
@@ -61,7 +69,7 @@ pub(crate) fn solve(search: &mut ItemSearch) {
             }
         }
         if order.len() <= MOST_SUBSET_WORKERS {
-            search.meter.defer();
+            search.meter.skip_stage();
         }
         if !search.meter.next_round() {
             return;
@@ -71,36 +79,35 @@ pub(crate) fn solve(search: &mut ItemSearch) {
 
 impl Items<'_> {
     fn count(&self) -> usize {
-        self.before.len() - 1
+        self.prefix_sums.len() - 1
     }
 
     fn total(&self) -> f64 {
-        self.before[self.count()]
+        self.prefix_sums[self.count()]
     }
 
-    /// Where the range of `worker` from `first` ends. It is never short through rounding.
+    /// The end of the longest range from `first` that `worker` can do by `time`. Rounding errs on the long side.
     fn reach(&self, worker: usize, first: usize, time: f64) -> usize {
-        let room = self.lines[worker].load_by(time * (1.0 + 1e-15));
-        let most = (self.before[first] + room) * (1.0 + 1e-13);
+        let room = self.lines[worker].load_by(time * (1.0 + ONE_ROUNDING));
+        let most = (self.prefix_sums[first] + room) * (1.0 + SUM_ROUNDING);
         // A range is short beside the whole list, so a window that doubles keeps the search in the cache.
-        let (rest, mut window) = (&self.before[first + 1..], 8);
+        let (rest, mut window) = (&self.prefix_sums[first + 1..], 8);
         while rest.get(window).is_some_and(|&sum| sum <= most) {
             window *= 2;
         }
         let end = first + rest[..window.min(rest.len())].partition_point(|&sum| sum <= most);
-        if room > 0.0 && self.before[end] > self.before[first] { end } else { first }
+        if room > 0.0 && self.prefix_sums[end] > self.prefix_sums[first] { end } else { first }
     }
 
     fn is_done(&self, first: usize) -> bool {
-        self.before[first] == self.total()
+        self.prefix_sums[first] == self.total()
     }
 
-    /// Offers the earliest end of `order`, which ends by `late`.
+    /// Offers the best plan for `order`, which is known to take all items by `late`.
     fn offer_order(&self, search: &mut ItemSearch, order: &[usize], mut late: f64) {
-        let mut early = search.best.bound() * (1.0 - 1e-12);
-        while late - early
-            > late * if search.meter.is_cut_short() { HASTY_PRECISION } else { 1e-11 }
-        {
+        let mut early = search.best.bound() * (1.0 - NEGLIGIBLE_SHARE);
+        let precision = |is_cut_short| if is_cut_short { HASTY_PRECISION } else { TIME_PRECISION };
+        while late - early > late * precision(search.meter.is_cut_short()) {
             let time = 0.5 * (early + late);
             let end = order.iter().fold(0, |first, &worker| self.reach(worker, first, time));
             *(if self.is_done(end) { &mut late } else { &mut early }) = time;
@@ -123,25 +130,26 @@ impl Items<'_> {
     ) -> bool {
         let mut first = 0;
         let noise = rng.random::<f64>();
-        for place in 0..order.len() {
-            if place % 1_024 == 1_023
+        for position in 0..order.len() {
+            if position % 1_024 == 1_023
                 && search.must_stop_before(1_024 * MOST_COMPARED * STEPS_PER_RANGE)
             {
                 return false;
             }
-            let (mut least, mut chosen) = (f64::INFINITY, (place, first));
-            for other in place..order.len().min(place + MOST_COMPARED) {
+            let (mut least, mut chosen) = (f64::INFINITY, (position, first));
+            for other in position..order.len().min(position + MOST_COMPARED) {
                 order.swap(other, rng.random_range(other..order.len()));
                 let (end, room) =
                     (self.reach(order[other], first, time), self.lines[order[other]].load_by(time));
-                // A roomy worker may waste more, so that the small ones are left to fill the end.
-                let waste = (room - (self.before[end] - self.before[first])) / room.sqrt()
+                // Waste counts for less in a worker with much room, which leaves the small workers to fill the end.
+                let waste = (room - (self.prefix_sums[end] - self.prefix_sums[first]))
+                    / room.sqrt()
                     * (1.0 + noise * rng.random::<f64>());
                 if end > first && waste < least {
                     (least, chosen) = (waste, (other, end));
                 }
             }
-            order.swap(place, chosen.0);
+            order.swap(position, chosen.0);
             first = chosen.1;
             if self.is_done(first) {
                 return true;
@@ -150,11 +158,12 @@ impl Items<'_> {
         false
     }
 
-    /// Bisects on the time. A set of workers gets furthest if one of them follows the best order of the rest.
+    /// Bisects on the time. For each time, `furthest[set]` is how many items that set of workers can take, and
+    /// which of them goes last. The workers before the last are best in the order that takes them furthest.
     fn try_every_order(&self, search: &mut ItemSearch, workers: &[usize]) {
         let mut furthest = vec![(0, 0); 1 << workers.len()];
         let (mut early, mut late) = (search.best.bound(), search.best.objective());
-        while late - early > 2e-10 * late
+        while late - early > 2.0 * NEGLIGIBLE_GAIN * late
             && search.meter.afford(STEPS_PER_RANGE * workers.len() * furthest.len() / 2)
         {
             let time = 0.5 * (early + late);

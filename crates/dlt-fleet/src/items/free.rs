@@ -1,5 +1,7 @@
-//! Items assigned freely: the heaviest first to the worker with the most room, then exchanges that
-//! relieve the worker who ends last, and for a few items a complete search.
+//! Any item may go to any worker.
+//!
+//! The items are first handed out from the heaviest down, each to the worker with the most room left. Then
+//! exchanges of items relieve the worker who ends last. For a few items, a complete search follows.
 
 use std::collections::{BTreeSet, BinaryHeap};
 
@@ -7,10 +9,16 @@ use ordered_float::OrderedFloat;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::{ItemSearch, contiguous};
+use super::contiguous;
+use super::search::ItemSearch;
 use crate::model::Line;
+use crate::tolerance::{NEGLIGIBLE_GAIN, SUM_ROUNDING};
 
+/// Up to this many items, every assignment is searched.
 const MOST_SEARCHED_ITEMS: usize = 30;
+
+/// The complete search drops a branch only if its room falls short by this share, far more than rounding.
+const ROOM_MARGIN: f64 = 1e-6;
 
 /// Of a worker's items, about this many are tried in one exchange.
 const MOST_TRIED: usize = 128;
@@ -39,12 +47,8 @@ pub(crate) fn solve(search: &mut ItemSearch) {
     while search.meter.running() && search.meter.has_time_for(20 * weights.len()) {
         Exchanges::new(search, &heaviest_first).improve(search, &mut rng);
         if heaviest_first.len() <= MOST_SEARCHED_ITEMS && search.meter.running() {
-            let mut all = Enumeration {
-                items: &heaviest_first,
-                loads: vec![0.0; search.lines.len()],
-                owners: search.best.plan().clone(),
-            };
-            if all.extend(search, 0) {
+            let (loads, owners) = (vec![0.0; search.lines.len()], search.best.plan().clone());
+            if (Enumeration { items: &heaviest_first, loads, owners }).extend(search, 0) {
                 search.best.prove(search.best.objective(), &mut search.meter);
             }
         }
@@ -54,7 +58,7 @@ pub(crate) fn solve(search: &mut ItemSearch) {
     }
 }
 
-/// `None` if the search must stop first.
+/// Sorts in pieces, and gives `None` if the search must stop between two of them.
 fn sort_by_falling_weight(search: &mut ItemSearch, items: &mut [(f64, u32)]) -> Option<()> {
     let order = |a: &(f64, u32), b: &(f64, u32)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
     if search.must_stop_before(STEPS_PER_ITEM * items.len()) {
@@ -69,9 +73,9 @@ fn sort_by_falling_weight(search: &mut ItemSearch, items: &mut [(f64, u32)]) -> 
     sort_by_falling_weight(search, lighter)
 }
 
-/// `None` if the search must stop first.
+/// Gives each item to the worker with the most room before the bound. `None` if the search must stop first.
 fn by_most_room(search: &mut ItemSearch, heaviest_first: &[(f64, u32)]) -> Option<Vec<u32>> {
-    let time = search.best.bound() * (1.0 + 1e-10);
+    let time = search.best.bound() * (1.0 + NEGLIGIBLE_GAIN);
     let room = |(line, worker): (&Line, u32)| {
         (OrderedFloat((time - line.fixed) / line.rate), std::cmp::Reverse(worker))
     };
@@ -92,9 +96,14 @@ fn by_most_room(search: &mut ItemSearch, heaviest_first: &[(f64, u32)]) -> Optio
     Some(owners)
 }
 
+fn weight_of(items: &[(f64, u32)]) -> f64 {
+    items.iter().fold(0.0, |sum, item| sum + item.0)
+}
+
+/// A local search that moves and swaps items.
 struct Exchanges<'a> {
     lines: &'a [Line],
-    /// By worker, its (weight, item), the lightest first.
+    /// Each worker's items as (weight, item), the lightest first.
     held: Vec<Vec<(f64, u32)>>,
     loads: Vec<f64>,
     /// The workers that have items or could take some, by when they end.
@@ -108,27 +117,28 @@ impl<'a> Exchanges<'a> {
         for &item in heaviest_first.iter().rev() {
             held[search.best.plan()[item.1 as usize] as usize].push(item);
         }
-        let loads: Vec<f64> =
-            held.iter().map(|items| items.iter().fold(0.0, |sum, item| sum + item.0)).collect();
+        let loads = Vec::from_iter(held.iter().map(|items| weight_of(items)));
         let by_end = (0..lines.len())
             .map(|worker| (OrderedFloat(lines[worker].end_of(loads[worker])), worker))
             .collect();
         Self { lines, held, loads, by_end }
     }
 
-    /// Exchanges until the last worker cannot be relieved, shakes the others up, and goes on.
+    /// Makes exchanges until none relieves the worker who ends last. It then makes a few random ones, which
+    /// may open new ways, and starts again.
     fn improve(mut self, search: &mut ItemSearch, rng: &mut Xoshiro256PlusPlus) {
         let patience = 20 * search.weights.len().min(500);
         let until = search.meter.spent() + search.meter.remaining() / 2;
         let mut shakes_without_gain = 0;
         while shakes_without_gain < patience && search.meter.running() {
             let Some((end, last)) = self.last() else { return };
-            let is_due = end <= search.best.bound() * (1.0 + search.meter.target_gap().max(1e-10));
-            if search.meter.spent() < until && !is_due && self.relieve(last, end, search) {
+            let target_gap = search.meter.budget().target_gap().max(NEGLIGIBLE_GAIN);
+            let is_good_enough = end <= search.best.bound() * (1.0 + target_gap);
+            if search.meter.spent() < until && !is_good_enough && self.relieve(last, end, search) {
                 continue;
             }
             shakes_without_gain += 1;
-            if end < search.best.objective() * (1.0 - 1e-13) {
+            if end < search.best.objective() * (1.0 - SUM_ROUNDING) {
                 let mut owners = search.best.plan().clone();
                 for (items, worker) in self.held.iter().zip(0..) {
                     items.iter().for_each(|item| owners[item.1 as usize] = worker);
@@ -137,14 +147,14 @@ impl<'a> Exchanges<'a> {
                 shakes_without_gain = 0;
             }
             if search.meter.spent() >= until {
-                return search.meter.defer();
+                return search.meter.skip_stage();
             }
             self.shake(end, rng);
             search.meter.spend(200);
         }
     }
 
-    /// The used worker that ends last. Unused ones that could not start before it are dropped.
+    /// The latest end of a worker with items, and that worker. Workers who start even later are forgotten.
     fn last(&mut self) -> Option<(f64, usize)> {
         while self.held[self.by_end.last()?.1].is_empty() {
             self.by_end.pop_last();
@@ -152,7 +162,8 @@ impl<'a> Exchanges<'a> {
         self.by_end.last().map(|&(end, worker)| (end.0, worker))
     }
 
-    /// Makes the best exchange with the first worker that has one, and says whether there was any.
+    /// Looks for a worker who can take an item from `last`, or swap one with it, so that both end before
+    /// `end`. Makes the best exchange with the earliest such worker, and says whether there was one.
     fn relieve(&mut self, last: usize, end: f64, search: &mut ItemSearch) -> bool {
         let rate = self.lines[last].rate;
         let stride = self.held[last].len().div_ceil(MOST_TRIED);
@@ -160,14 +171,15 @@ impl<'a> Exchanges<'a> {
         for &(OrderedFloat(other_end), other) in self.by_end.iter().filter(|entry| entry.1 != last)
         {
             let (theirs, other_rate) = (&self.held[other], self.lines[other].rate);
+            // Moving this much weight would make the two end together.
             let ideal = (end - other_end) / (rate + other_rate);
-            let mut soonest = end * (1.0 - 1e-13);
+            let mut soonest = end * (1.0 - SUM_ROUNDING);
             for (given, &(weight, _)) in self.held[last].iter().enumerate().step_by(stride) {
-                let place = theirs.partition_point(|item| item.0 < weight - ideal);
+                let index = theirs.partition_point(|item| item.0 < weight - ideal);
                 for taken in
-                    [None, place.checked_sub(1), Some(place).filter(|&place| place < theirs.len())]
+                    [None, index.checked_sub(1), Some(index).filter(|&index| index < theirs.len())]
                 {
-                    let moved = weight - taken.map_or(0.0, |place| theirs[place].0);
+                    let moved = weight - taken.map_or(0.0, |index| theirs[index].0);
                     let later = (end - rate * moved).max(other_end + other_rate * moved);
                     if later < soonest {
                         (soonest, found) = (later, Some((given, other, taken)));
@@ -193,8 +205,8 @@ impl<'a> Exchanges<'a> {
             let (weight, theirs) = (self.held[from][given].0, &self.held[to]);
             let taken =
                 theirs.partition_point(|item| item.0 < weight).checked_sub(rng.random_range(0..2));
-            let taken = taken.filter(|&place| place < theirs.len());
-            let moved = weight - taken.map_or(0.0, |place| theirs[place].0);
+            let taken = taken.filter(|&index| index < theirs.len());
+            let moved = weight - taken.map_or(0.0, |index| theirs[index].0);
             let fits = |worker: usize, change: f64| {
                 self.lines[worker].end_of(self.loads[worker] + change) <= end
             };
@@ -206,27 +218,23 @@ impl<'a> Exchanges<'a> {
 
     fn exchange(&mut self, from: usize, given: usize, to: usize, taken: Option<usize>) {
         let given = self.held[from].remove(given);
-        let taken = taken.map(|place| self.held[to].remove(place));
+        let taken = taken.map(|index| self.held[to].remove(index));
         let moved = given.0 - taken.map_or(0.0, |item| item.0);
         for (worker, item, change) in [(from, taken, -moved), (to, Some(given), moved)] {
             let (items, line) = (&mut self.held[worker], self.lines[worker]);
-            item.into_iter().for_each(|item| {
+            if let Some(item) = item {
                 items.insert(items.partition_point(|other| other.0 < item.0), item);
-            });
+            }
             self.by_end.remove(&(OrderedFloat(line.end_of(self.loads[worker])), worker));
-            // Summed afresh where a heavy item's rounding could swamp what is left.
+            // If less is left than the item weighed, the subtraction may be mostly rounding, so add up again.
             let load = self.loads[worker] + change;
-            self.loads[worker] = if load < given.0 {
-                items.iter().fold(0.0, |sum, item| sum + item.0)
-            } else {
-                load
-            };
+            self.loads[worker] = if load < given.0 { weight_of(items) } else { load };
             self.by_end.insert((OrderedFloat(line.end_of(self.loads[worker])), worker));
         }
     }
 }
 
-/// Every assignment that beats the best, the heaviest item first.
+/// A depth-first search through every assignment that could beat the best, placing the heaviest item first.
 struct Enumeration<'a> {
     items: &'a [(f64, u32)],
     loads: Vec<f64>,
@@ -234,22 +242,20 @@ struct Enumeration<'a> {
 }
 
 impl Enumeration<'_> {
-    /// Says whether it got through all.
+    /// Tries every way to place the items from `placed` on. Returns `false` if the meter stopped it.
     fn extend(&mut self, search: &mut ItemSearch, placed: usize) -> bool {
         let lines = search.lines;
         let Some(&(weight, item)) = self.items.get(placed) else {
             search.offer(self.owners.clone());
             return true;
         };
-        let cutoff = |search: &ItemSearch| search.best.objective() * (1.0 - 1e-10);
+        let cutoff = |search: &ItemSearch| search.best.objective() * (1.0 - NEGLIGIBLE_GAIN);
         let lightest = self.items[self.items.len() - 1].0;
-        let rooms = lines
-            .iter()
-            .zip(&self.loads)
-            .map(|(line, load)| line.load_by(search.best.objective()) - load);
-        let needed: f64 = self.items[placed..].iter().map(|item| item.0).sum();
-        if rooms.filter(|&room| room >= lightest * (1.0 - 1e-6)).sum::<f64>()
-            < needed * (1.0 - 1e-6)
+        let room = |(line, load): (&Line, &f64)| line.load_by(search.best.objective()) - load;
+        let rooms = lines.iter().zip(&self.loads).map(room);
+        let needed = weight_of(&self.items[placed..]);
+        if rooms.filter(|&room| room >= lightest * (1.0 - ROOM_MARGIN)).sum::<f64>()
+            < needed * (1.0 - ROOM_MARGIN)
         {
             return true;
         }

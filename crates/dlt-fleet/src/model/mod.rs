@@ -6,4 +6,5 @@ mod schedule;
 
 pub(crate) use node::{Line, Node, Problem};
 pub use plan::Plan;
+pub(crate) use schedule::load_of;
 pub use schedule::{Chunk, Schedule, Transfer};

@@ -2,9 +2,10 @@
 
 use loadplan_core::RELATIVE_TOLERANCE;
 
-use crate::{Chunk, Fleet, Source, Worker};
+use super::schedule::Chunk;
+use crate::{Fleet, Source, Worker};
 
-/// A bill is not rounded up for less than this share of the time; half of the checker's.
+/// Passing a billing step by this share of the time starts no further step. The checker allows twice as much.
 const BILLING_TOLERANCE: f64 = 5e-10;
 
 /// A worker's bare numbers.
@@ -12,9 +13,9 @@ const BILLING_TOLERANCE: f64 = 5e-10;
 pub(crate) struct Node {
     pub available: f64,
     pub startup: f64,
-    /// That of the message with the results; 0 if there are none.
+    /// The start-up of the message with the results, or 0 if there are none.
     pub return_startup: f64,
-    /// No faster than a shared source.
+    /// The time to move a unit of load over the worker's link, or through a shared source if that is slower.
     pub transfer: f64,
     /// The time to compute a unit of load, with its share of the overhead of a full batch.
     pub compute: f64,
@@ -46,25 +47,25 @@ impl Node {
         }
     }
 
-    /// When its data can begin to flow.
+    /// The earliest time at which its input can begin to flow.
     pub fn first_data(&self) -> f64 {
         self.available + self.startup
     }
 
-    /// From the end of the download to the start of the results' data, or to its own end.
+    /// The time from the arrival of `load` until the results can flow or, without results, the worker ends.
     pub fn turnaround(&self, load: f64) -> f64 {
         self.compute_startup + self.compute * load + self.return_startup
     }
 
-    /// The cost of keeping it until `end`.
+    /// The cost of renting the worker until `end`.
     pub fn bill(&self, end: f64) -> f64 {
         let step = self.billing_step;
-        self.price
-            * if step > 0.0 { step * (end / step * (1.0 - BILLING_TOLERANCE)).ceil() } else { end }
+        let steps = (end / step * (1.0 - BILLING_TOLERANCE)).ceil();
+        self.price * if step > 0.0 { step * steps } else { end }
     }
 }
 
-/// A worker that never waits for the source ends at `fixed + rate * load`.
+/// A time of `fixed + rate * load`, such as the end of a worker who never waits for the source.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Line {
     pub fixed: f64,
@@ -84,8 +85,10 @@ impl Line {
 pub(crate) struct Problem<'a> {
     pub fleet: &'a Fleet,
     pub nodes: Vec<Node>,
+    /// When each worker would end if it never waited for the source.
     pub lines: Vec<Line>,
     pub source: Source,
+    /// The size of the results over that of the load.
     pub ratio: f64,
 }
 
@@ -97,13 +100,8 @@ impl<'a> Problem<'a> {
             fixed: node.first_data() + node.turnaround(0.0),
             rate: node.transfer * (1.0 + ratio) + node.compute,
         };
-        Self {
-            fleet,
-            lines: nodes.iter().map(line).collect(),
-            nodes,
-            source: fleet.source(),
-            ratio,
-        }
+        let lines = nodes.iter().map(line).collect();
+        Self { fleet, nodes, lines, source: fleet.source(), ratio }
     }
 
     /// Charges a worker for batches of only `load`, where whole blocks cannot fill its largest batch.

@@ -4,14 +4,11 @@ use std::fmt::{self, Display};
 use loadplan_core::solver::Figure;
 use loadplan_core::{Row, Span, Timeline};
 
-use super::{Node, Problem};
+use super::{Node, Problem, load_of};
 use crate::{Chunk, Error, Fleet, Schedule, Worker};
 
 /// A valid schedule, with its fleet.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredPlan"))]
-#[cfg_attr(feature = "serde", serde(into = "crate::stored::StoredPlan"))]
 pub struct Plan {
     fleet: Fleet,
     schedule: Schedule,
@@ -83,7 +80,7 @@ impl Plan {
 
     /// The load of all chunks.
     pub fn load(&self) -> f64 {
-        self.chunks().iter().fold(0.0, |sum, chunk| sum + chunk.load)
+        load_of(self.chunks())
     }
 
     /// When the last worker has ended, with its results returned.
@@ -105,7 +102,7 @@ impl Plan {
     /// Workers are of one type if they differ at most in their names.
     pub fn types_used(&self) -> Vec<(&Worker, usize)> {
         let used = self.sorted_workers_used();
-        let (mut types, mut places) = (Vec::new(), BTreeMap::new());
+        let (mut types, mut index_of_type) = (Vec::new(), BTreeMap::new());
         for worker in used.into_iter().map(|index| &self.fleet.workers()[index]) {
             let machine = worker.machine();
             let settings = [
@@ -120,11 +117,11 @@ impl Plan {
                 worker.billing_step(),
             ];
             let key = settings.map(f64::to_bits);
-            let place = *places.entry(key).or_insert(types.len());
-            if place == types.len() {
+            let index = *index_of_type.entry(key).or_insert(types.len());
+            if index == types.len() {
                 types.push((worker, 0));
             }
-            types[place].1 += 1;
+            types[index].1 += 1;
         }
         types
     }
@@ -141,10 +138,10 @@ impl Plan {
         let started = chunk.arrival() + node.compute_startup;
         let mut spans = vec![("boot", 0.0..worker.available_at())];
         let add_message = |spans: &mut Vec<(_, std::ops::Range<f64>)>, kind, transfers: &[_]| {
-            for (place, &crate::Transfer { start, end, .. }) in transfers.iter().enumerate() {
+            for (index, &crate::Transfer { start, end, .. }) in transfers.iter().enumerate() {
                 match spans.last_mut() {
-                    Some((_, last)) if place > 0 && last.end >= start => last.end = end,
-                    _ if place > 0 => spans.push((kind, start..end)),
+                    Some((_, last)) if index > 0 && last.end >= start => last.end = end,
+                    _ if index > 0 => spans.push((kind, start..end)),
                     _ => spans.push((kind, (start - machine.startup()).max(0.0)..end)),
                 }
             }

@@ -20,7 +20,7 @@ impl Transfer {
         self.start
     }
 
-    /// When it has arrived.
+    /// When the last of the data has arrived.
     pub fn end(&self) -> f64 {
         self.end
     }
@@ -33,8 +33,8 @@ impl Transfer {
 
 /// One worker's load, and when its input and its results flow.
 ///
-/// Each of the two messages is one transfer, or several in order where a shared source changes its
-/// speed.
+/// The input is one message, and the results are another. A message is one transfer, or several in a
+/// row if its share of a shared source changes on the way.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[must_use]
@@ -78,15 +78,17 @@ impl Chunk {
         &self.upload
     }
 
+    /// When the input begins to flow.
     pub(crate) fn first_data(&self) -> f64 {
         self.download.first().map_or(0.0, Transfer::start)
     }
 
+    /// When all of the input has arrived.
     pub(crate) fn arrival(&self) -> f64 {
         self.download.last().map_or(0.0, Transfer::end)
     }
 
-    /// When the results' data begins to flow; infinite without any.
+    /// When the results begin to flow. It is infinite if there are none.
     pub(crate) fn first_result(&self) -> f64 {
         self.upload.first().map_or(f64::INFINITY, Transfer::start)
     }
@@ -106,6 +108,10 @@ impl Chunk {
             (transfer.start, transfer.end) = (factor * transfer.start, factor * transfer.end);
         }
     }
+}
+
+pub(crate) fn load_of(chunks: &[Chunk]) -> f64 {
+    chunks.iter().fold(0.0, |sum, chunk| sum + chunk.load)
 }
 
 /// Chunks that have not been checked, for [`check`](crate::check()).

@@ -1,5 +1,5 @@
-//! The least cost by a deadline. The knapsack ignores waiting for the source, so it is the answer
-//! where there is none, and otherwise a bound and a start for greedy rules.
+//! The least cost by a deadline. The knapsack ignores waiting for the source. So it gives the answer if no
+//! worker waits, and otherwise a bound and a starting point for greedy rules.
 
 use loadplan_core::solver::{Incumbent, Meter, Sense, guard};
 use loadplan_core::{Budget, Solution};
@@ -7,22 +7,19 @@ use ordered_float::OrderedFloat;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::start_meter;
-use crate::greedy::{Rule, Turn, load_of};
-use crate::model::Problem;
-use crate::price_bound::{self, Market};
+use super::time_and_load::{min_makespan, start_meter};
+use crate::greedy::{Judge, Rule, Turn};
+use crate::model::{Problem, load_of};
+use crate::price_bound::{self, Target};
+use crate::tolerance::{NEGLIGIBLE_SHARE, SUM_ROUNDING};
 use crate::{Chunk, Error, Fleet, Plan, Source, input, knapsack, timing};
-
-/// The share by which a plan may pass its deadline through rounding.
-const LATENESS: f64 = 1e-12;
 
 /// Chooses the workers and their loads that end `load` by `deadline` at the least cost.
 ///
 /// # Returns
-/// A plan and a floor on the cost. With no limit at the source it is optimal, if the budget lasts, or
-/// within one step of a machine that has over 256 billing steps. With a limit, it is a local search, and the
-/// gap is usually a few percent. Workers may end just as a billing step does, so plan for a little more load to
-/// leave a margin.
+/// A plan and a floor on the cost. With no limit at the source, the plan is optimal if the budget lasts. If
+/// workers have over 256 billing steps before the deadline, it may be one such step too dear. With a limit at
+/// the source, it comes from a local search, and the gap is usually a few percent.
 ///
 /// # Errors
 /// [`Error::Infeasible`], with the earliest end, if the deadline cannot be met. [`Error::Input`] if a
@@ -55,16 +52,11 @@ pub fn min_cost(
     let mut search = CostSearch::new(&problem, load, deadline, meter);
     search.start();
     if search.best.objective().is_infinite() {
-        // Only the clock stops this, so that every budget has the same plan to fall back on.
-        let budget = search.meter.budget_for_another();
-        let fastest = super::min_makespan(fleet, load, &budget)?;
-        search.meter.heed(fastest.stop_reason());
+        // The fastest plan ignores the limit on work, so that every budget has the same plan to fall back on.
+        let fastest = min_makespan(fleet, load, &search.meter.clock.budget())?;
         if !search.offer_first(fastest.plan().chunks().to_vec()) {
-            return Err(Error::Infeasible {
-                deadline,
-                makespan: fastest.objective(),
-                bound: fastest.bound(),
-            });
+            let (makespan, bound) = (fastest.objective(), fastest.bound());
+            return Err(Error::Infeasible { deadline, makespan, bound });
         }
     }
     search.improve();
@@ -89,7 +81,7 @@ impl<'a> CostSearch<'a> {
         Self { problem, load, deadline, meter, best: Incumbent::empty(Sense::Minimize) }
     }
 
-    /// The relaxation, rounded up, on any budget.
+    /// Offers the first plan, which every budget gets: the knapsack's relaxation, rounded up.
     pub fn start(&mut self) {
         if self.load == 0.0 {
             self.offer_first(Vec::new());
@@ -113,12 +105,12 @@ impl<'a> CostSearch<'a> {
                 return;
             };
             if !part.running() {
-                self.meter.defer();
+                self.meter.skip_stage();
             }
             if !part.is_cut_short() {
                 self.offer_first(self.timed(&rentals.ends));
             }
-            self.meter.absorb(&part);
+            self.meter.spend_part(&part);
             self.best.prove(rentals.floor, &mut self.meter);
             if is_limited && self.meter.running() {
                 rule = rule.or_else(|| self.first_rule());
@@ -133,16 +125,16 @@ impl<'a> CostSearch<'a> {
         }
     }
 
-    /// Says whether the chunks are on time.
+    /// Offers a plan even if the budget is spent, and says whether it meets the deadline.
     pub fn offer_first(&mut self, chunks: Vec<Chunk>) -> bool {
-        let is_on_time = self.problem.makespan(&chunks) <= self.deadline * (1.0 + LATENESS);
+        let is_on_time = self.problem.makespan(&chunks) <= self.deadline * (1.0 + NEGLIGIBLE_SHARE);
         if is_on_time {
             self.best.offer_on_any_budget(self.problem.cost(&chunks), || chunks, &mut self.meter);
         }
         is_on_time
     }
 
-    /// The load on workers that are kept until these `ends`, ending as early as they can.
+    /// Spreads the load over workers who are rented until these `ends`, so that the last ends as early as it can.
     fn timed(&self, ends: &[(usize, f64)]) -> Vec<Chunk> {
         let lines = &self.problem.lines;
         let loads_by = |time: f64| {
@@ -155,50 +147,25 @@ impl<'a> CostSearch<'a> {
             *(if total_by(middle) >= self.load { &mut late } else { &mut early }) = middle;
         }
         let share = self.load / total_by(late);
-        let mut loads: Vec<_> =
-            loads_by(late).map(|(worker, load)| (worker, share * load)).collect();
-        loads.sort_by_key(|&(worker, _)| OrderedFloat(self.problem.nodes[worker].available));
-        timing::in_order(self.problem, &loads)
+        let loads = loads_by(late).map(|(worker, load)| (worker, share * load));
+        timing::by_availability(self.problem, loads.collect())
     }
 
-    /// Offers a rule's plan, and scores it: by its cost if it does the load, and below any such
-    /// score by what it lacks.
-    fn score(&mut self, rule: &Rule) -> (f64, Vec<Chunk>) {
-        let chunks = rule.fill(self.problem, self.deadline, self.load, &mut self.meter);
-        let done = load_of(&chunks) / self.load;
-        if done < 1.0 - 1e-13 {
-            return (done - 2.0, chunks);
-        }
-        // Results that were placed late may go back sooner.
-        let loads: Vec<_> = chunks.iter().map(|chunk| (chunk.worker, chunk.load)).collect();
-        let sooner = self.problem.has_results().then(|| timing::in_order(self.problem, &loads));
-        self.meter.spend(if sooner.is_some() { 300 } else { 20 } * loads.len());
-        let is_on_time = |sooner: &Vec<Chunk>| self.problem.makespan(sooner) <= self.deadline;
-        let mut cost = f64::INFINITY;
-        for candidate in sooner.iter().filter(|sooner| is_on_time(sooner)).chain([&chunks]) {
-            cost = cost.min(self.problem.cost(candidate));
-            self.best.offer(self.problem.cost(candidate), || candidate.clone(), &mut self.meter);
-        }
-        // Within one billing step, a smaller last chunk is nearer to saving it.
-        let last = chunks.last().map_or(0.0, |chunk| chunk.load / self.load);
-        (1.0 / (cost * (1.0 + 0.01 * last)), chunks)
-    }
-
-    /// The best of the rules that rent what the knapsack would for more and more load, since waiting
-    /// loses some. All other workers follow, by their cost for a unit of load.
+    /// The best of several rules that start with the workers whom the knapsack rents. Waiting for the source
+    /// loses some of their load, so the knapsack is also asked for larger loads. All other workers follow,
+    /// the cheapest per unit of load first.
     fn first_rule(&mut self) -> Option<Rule> {
         let (problem, deadline) = (self.problem, self.deadline);
         let mut spare = problem.usable_by(deadline);
         spare.sort_by_cached_key(|&worker| {
-            OrderedFloat(
-                problem.nodes[worker].bill(deadline) / problem.lines[worker].load_by(deadline),
-            )
+            let load = problem.lines[worker].load_by(deadline);
+            OrderedFloat(problem.nodes[worker].bill(deadline) / load)
         });
         let mut best: Option<(f64, Rule)> = None;
         for factor in [1.0, 1.02, 1.05, 1.1, 1.2, 1.4, 2.0, 4.0] {
             let mut part = self.meter.part(self.meter.remaining() / 64);
             let rentals = knapsack::cheapest(problem, factor * self.load, deadline, &mut part);
-            if !self.meter.absorb(&part) {
+            if !self.meter.spend_part(&part) {
                 break;
             }
             let ends = rentals.map_or(Vec::new(), |rentals| rentals.ends);
@@ -229,22 +196,18 @@ impl<'a> CostSearch<'a> {
         best.map(|(_, rule)| rule).filter(|rule| !rule.turns.is_empty())
     }
 
-    /// Proves a floor that counts the waiting, and takes the order that it suggests if that is better.
+    /// Proves a floor that counts the waiting for the source, and reorders `rule` as the prices suggest if that
+    /// scores better.
     fn use_prices(&mut self, rule: &mut Rule) -> Option<()> {
         let (problem, cost) = (self.problem, self.best.objective());
-        // Tuning would swamp a shorter round.
+        // Tuning has a least number of passes, which would use up a short round.
         let work = self.meter.remaining() / 4;
         (cost > 0.0 && cost.is_finite() && work > 10_000_000 && self.meter.running())
             .then_some(())?;
-        let market = Market {
-            problem,
-            horizon: self.deadline,
-            load: self.load,
-            plan: self.best.plan(),
-            cost: Some(cost),
-        };
-        let prices = price_bound::tune(&market, work, &mut self.meter)?;
-        let floor = prices.least_cost(&market, &mut self.meter)?;
+        let (horizon, load, plan) = (self.deadline, self.load, self.best.plan());
+        let target = Target { problem, horizon, load, plan, cost: Some(cost) };
+        let prices = price_bound::tune(&target, work, &mut self.meter)?;
+        let floor = prices.least_cost(&target, &mut self.meter)?;
         self.best.prove(floor, &mut self.meter);
         for is_kept_to_the_end in [false, true] {
             let mut suggested = rule.clone();
@@ -259,7 +222,7 @@ impl<'a> CostSearch<'a> {
         Some(())
     }
 
-    /// Varies the order, and how long each worker is kept.
+    /// Local search on the order, and on how long each worker is rented.
     fn vary(&mut self, rule: &mut Rule, rng: &mut Xoshiro256PlusPlus) {
         let (problem, deadline) = (self.problem, self.deadline);
         let edit = |rule: &mut Rule, used: usize| {
@@ -268,8 +231,8 @@ impl<'a> CostSearch<'a> {
                     rule.reorder(used, rng);
                     continue;
                 }
-                let place = rng.random_range(0..=used.min(rule.turns.len() - 1));
-                let turn = &mut rule.turns[place];
+                let position = rng.random_range(0..=used.min(rule.turns.len() - 1));
+                let turn = &mut rule.turns[position];
                 let step = problem.nodes[turn.worker].billing_step;
                 let end = turn.latest_end.min(deadline)
                     * (1.0 + (rng.random::<f64>() - 0.5) * rng.random::<f64>());
@@ -278,6 +241,35 @@ impl<'a> CostSearch<'a> {
                 turn.latest_end = if step > 0.0 { step * steps.max(1.0) } else { end };
             }
         };
-        rule.improve(self, u64::MAX, |search| &mut search.meter, Self::score, edit);
+        rule.improve(self, u64::MAX, edit);
+    }
+}
+
+impl Judge for CostSearch<'_> {
+    fn meter(&mut self) -> &mut Meter {
+        &mut self.meter
+    }
+
+    /// Offers the rule's plan. A plan that does the whole load scores 1 over its cost. Any other plan has a
+    /// negative score, which rises with the share of the load that it does.
+    fn score(&mut self, rule: &Rule) -> (f64, Vec<Chunk>) {
+        let chunks = rule.plan(self.problem, self.deadline, self.load, &mut self.meter);
+        let done = load_of(&chunks) / self.load;
+        if done < 1.0 - SUM_ROUNDING {
+            return (done - 2.0, chunks);
+        }
+        // A greedy plan returns results late, so timing its loads again may end some workers sooner.
+        let loads: Vec<_> = chunks.iter().map(|chunk| (chunk.worker, chunk.load)).collect();
+        let sooner = self.problem.has_results().then(|| timing::in_order(self.problem, &loads));
+        self.meter.spend(if sooner.is_some() { 300 } else { 20 } * loads.len());
+        let is_on_time = |sooner: &Vec<Chunk>| self.problem.makespan(sooner) <= self.deadline;
+        let mut cost = f64::INFINITY;
+        for candidate in sooner.iter().filter(|sooner| is_on_time(sooner)).chain([&chunks]) {
+            cost = cost.min(self.problem.cost(candidate));
+            self.best.offer(self.problem.cost(candidate), || candidate.clone(), &mut self.meter);
+        }
+        // Of two plans with equal bills, the one with the smaller last chunk is nearer to saving a step.
+        let last = chunks.last().map_or(0.0, |chunk| chunk.load / self.load);
+        (1.0 / (cost * (1.0 + 0.01 * last)), chunks)
     }
 }

@@ -1,5 +1,7 @@
-//! The least cost against the deadline. It never rises, so a plan's cost holds for every later
-//! deadline, and a floor for every earlier one. The next deadline goes where the two are furthest apart.
+//! The least cost against the deadline.
+//!
+//! That cost never rises with the deadline. So a plan's cost holds for every later deadline, and a floor holds
+//! for every earlier one. The next deadline to try goes where the costs and the floors are furthest apart.
 
 use std::fmt::{self, Display};
 
@@ -7,14 +9,14 @@ use loadplan_core::solver::{Figure, Meter, guard};
 use loadplan_core::{Budget, RELATIVE_TOLERANCE, StopReason};
 
 use super::cost::CostSearch;
-use super::{default_work, min_makespan};
+use super::time_and_load::{default_work, min_makespan};
 use crate::model::Problem;
 use crate::{Error, Fleet, Source, input};
 
 /// Deadlines that are closer than this share are not told apart.
 const RESOLUTION: f64 = 1e-6;
 
-/// The plans that no other found beats on both time and cost.
+/// The least cost against the deadline: each plan found that no other beats on both time and cost.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Frontier {
     points: Vec<(f64, f64)>,
@@ -24,24 +26,24 @@ pub struct Frontier {
 }
 
 impl Frontier {
-    /// (makespan, cost), from the fastest to the cheapest. For a plan, give its makespan to
+    /// The plans as (makespan, cost), from the fastest to the cheapest. For a plan, give its makespan to
     /// [`min_cost`](crate::min_cost) as the deadline.
     pub fn points(&self) -> &[(f64, f64)] {
         &self.points
     }
 
-    /// (time, cost) as a staircase: from each time until the next, no plan costs less.
-    pub fn floors(&self) -> &[(f64, f64)] {
+    /// The floors as a staircase of (deadline, cost): from each deadline until the next, no plan costs less.
+    pub fn bound_points(&self) -> &[(f64, f64)] {
         &self.floors
     }
 
     /// The least cost found by `deadline`; `None` before the fastest plan.
-    pub fn cost_by(&self, deadline: f64) -> Option<f64> {
+    pub fn cost_at(&self, deadline: f64) -> Option<f64> {
         let in_time = |point: &&(f64, f64)| point.0 <= deadline * (1.0 + RELATIVE_TOLERANCE);
         self.points.iter().take_while(in_time).last().map(|point| point.1)
     }
 
-    /// At every deadline from the first point on, [`cost_by`](Self::cost_by) is proven within this
+    /// At every deadline from the first point on, [`cost_at`](Self::cost_at) is proven within this
     /// share of the least cost for a deadline that is a millionth earlier.
     pub fn gap(&self) -> f64 {
         self.gap
@@ -94,8 +96,7 @@ pub fn cost_frontier(fleet: &Fleet, load: f64, budget: &Budget) -> Result<Fronti
         _ => (32, 6 * default_work(fleet)),
     };
     let mut meter = Meter::in_rounds(budget, work)?;
-    let fastest = min_makespan(fleet, load, &meter.budget_for_another())?;
-    meter.heed(fastest.stop_reason());
+    let fastest = min_makespan(fleet, load, &meter.clock.budget())?;
     let problem = Problem::new(fleet);
     let mut samples = Samples {
         problem: &problem,
@@ -104,7 +105,7 @@ pub fn cost_frontier(fleet: &Fleet, load: f64, budget: &Budget) -> Result<Fronti
         points: vec![(fastest.objective(), fastest.plan().cost())],
         floors: Vec::new(),
     };
-    // By then any worker could do it all alone, and a later deadline allows nothing cheaper.
+    // Once even the slowest worker could do the whole load alone, a later deadline allows nothing cheaper.
     let alone = problem.lines.iter().map(|line| line.end_of(load)).fold(0.0, f64::max);
     samples.add(2.0 * alone.max(fastest.objective()), &mut meter);
     loop {
@@ -140,21 +141,21 @@ impl Samples<'_> {
         search.start();
         let first = search.best.plan().clone();
         search.improve();
-        // What an unfinished search finds could differ from a larger budget's.
+        // A search that was cut short counts with its first plan only, so that more budget is never worse.
         let chunks = if search.meter.is_cut_short() { &first } else { search.best.plan() };
         if !chunks.is_empty() {
             self.points.push((self.problem.makespan(chunks), self.problem.cost(chunks)));
             self.points.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
             self.points.dedup_by(|later, kept| later.1 >= kept.1 * (1.0 - RELATIVE_TOLERANCE));
         }
-        let place = self.floors.partition_point(|floor| floor.0 < deadline);
-        self.floors.insert(place, (deadline, search.best.bound()));
+        let index = self.floors.partition_point(|floor| floor.0 < deadline);
+        self.floors.insert(index, (deadline, search.best.bound()));
         let mut highest = 0.0_f64;
         for (_, floor) in self.floors.iter_mut().rev() {
             highest = highest.max(*floor);
             *floor = highest;
         }
-        meter.absorb(&search.meter);
+        meter.spend_part(&search.meter);
         meter.spend(self.work_for_each.saturating_sub(search.meter.spent()) as usize);
     }
 
@@ -162,11 +163,11 @@ impl Samples<'_> {
     fn widest_gap(&self) -> (f64, Option<f64>) {
         let (mut widest, mut next) = (0.0_f64, None);
         let mut most_promise = 0.0;
-        for (place, &(time, cost)) in self.points.iter().enumerate() {
+        for (index, &(time, cost)) in self.points.iter().enumerate() {
             // This plan is the best known from `time` until just before the next.
             let until = self
                 .points
-                .get(place + 1)
+                .get(index + 1)
                 .map_or(f64::INFINITY, |next| next.0 * (1.0 - RESOLUTION));
             let after =
                 self.floors.partition_point(|floor| floor.0 < until).min(self.floors.len() - 1);
@@ -178,13 +179,15 @@ impl Samples<'_> {
             // Only the stretch after the last deadline tried is unexplored.
             let tried = after
                 .checked_sub(1)
-                .map(|place| self.floors[place])
+                .map(|index| self.floors[index])
                 .filter(|floor| floor.0 >= time);
+            // Either gap is infinite if its floor is 0, and the limits keep their difference a number.
             let promise = gap_to(self.floors[after].1).min(f64::MAX)
                 - tried.map_or(0.0, |floor| gap_to(floor.1).min(1e300));
             if promise > most_promise && until > time && until < self.floors[after].0 {
                 let from = tried.map_or(time, |floor| floor.0);
-                // Two halvings that gave nothing new suggest that the cost falls in a single step.
+                // If two halvings of the stretch found no cheaper plan, the cost probably falls only at its end.
+                // Trying the end then closes the gap at once.
                 let is_step =
                     (until / from).powi(3) < until / time || until < from * (1.0 + RESOLUTION);
                 (most_promise, next) =

@@ -1,13 +1,14 @@
-//! Whole items. With a limited source, the plan for a divisible load says how much each worker
-//! should get, and its order times the items' loads.
+//! The calls for whole items. The searches in `items` know nothing of waiting for the source. If workers must
+//! wait, the plan for a divisible load says how much each should get, and in what order they are served.
 
 use loadplan_core::solver::{Incumbent, Meter, Sense};
 use loadplan_core::{Budget, Solution};
 
-use super::{default_work, min_makespan};
-use crate::items::{self, Assignment, ItemSearch, contiguous, free};
+use super::time_and_load::{default_work, min_makespan};
+use crate::items::search::{ItemSearch, loads};
+use crate::items::{bound, contiguous, free};
 use crate::model::{Line, Problem};
-use crate::{Chunk, Error, Fleet, Plan, Source, input, timing};
+use crate::{Assignment, Chunk, Error, Fleet, Plan, Source, input, timing};
 
 /// Following the divisible plan means timing the loads in several ways. For more workers than this, that
 /// takes too long once the search has been stopped.
@@ -74,60 +75,54 @@ fn plan(
     budget: &Budget,
     solve: fn(&mut ItemSearch),
 ) -> Result<Solution<Assignment>, Error> {
-    let total = items::total_weight(weights)?;
+    let total = input::total_weight(weights)?;
     input::no_batches(fleet, total)?;
     let mut meter = Meter::in_rounds(budget, default_work(fleet) / 2 + 10 * weights.len() as u64)?;
-    meter.reserve(10 * weights.len() + 40 * fleet.workers().len());
+    meter.clock.reserve(10 * weights.len() + 40 * fleet.workers().len());
     let problem = Problem::new(fleet);
     let search = |lines, mut meter: Meter| {
         let mut best = Incumbent::empty(Sense::Minimize);
-        best.prove(items::floor(lines, weights, total), &mut meter);
+        best.prove(bound::floor(lines, weights, total), &mut meter);
         let mut search = ItemSearch { lines, weights, meter, best };
         solve(&mut search);
         (search.best, search.meter)
     };
-    let build = |owners: Vec<u32>, template: &[Chunk]| {
-        let assignment = timed(&problem, weights, owners, template);
-        let makespan = assignment.plan.makespan();
-        (assignment, makespan)
-    };
     let is_large = fleet.workers().len() > MANY_WORKERS;
     if problem.source == Source::Unlimited || (is_large && !meter.running()) {
         let (best, mut meter) = search(&problem.lines, meter);
-        return Ok(best.finish(&mut meter, |owners| build(owners, &[])));
+        return Ok(best.finish(&mut meter, |owners| timed(&problem, weights, owners, &[])));
     }
 
-    // None of this heeds a limit on work, which could only change the plan, for better or worse.
-    let divisible = min_makespan(fleet, total, &meter.budget_for_another())?;
-    meter.heed(divisible.stop_reason());
-    let guided = lines_through(&problem, divisible.plan());
-    let mut best = Incumbent::holding(Sense::Minimize, None, f64::INFINITY);
+    // Only the clock stops these searches. A better divisible plan can lead to a worse assignment, so under a
+    // limit on work, more budget could give a worse plan.
+    let divisible = min_makespan(fleet, total, &meter.clock.budget())?;
+    let clock = meter.clock.clone();
+    let assign = |lines| {
+        let (found, part) =
+            search(lines, Meter::in_rounds(&clock.budget(), default_work(fleet) / 8)?);
+        let is_hurried = is_large && part.is_cut_short();
+        let template = if is_hurried { &[] } else { divisible.plan().chunks() };
+        Ok::<_, Error>((timed(&problem, weights, found.plan().clone(), template), found.bound()))
+    };
+    // The shifted lines only guide the search, so what it proves on them does not hold.
+    let shifted = lines_through(&problem, divisible.plan());
+    let ((guided, makespan), _) = assign(&shifted)?;
+    let mut best = Incumbent::holding(Sense::Minimize, guided, makespan);
     best.prove(divisible.bound(), &mut meter);
-    for (lines, is_relaxation) in [(&guided, false), (&problem.lines, true)] {
-        let part = Meter::in_rounds(&meter.budget_for_another(), default_work(fleet) / 8)?;
-        let (found, part) = search(lines, part);
-        let template =
-            if is_large && part.is_cut_short() { &[] } else { divisible.plan().chunks() };
-        let (assignment, makespan) = build(found.plan().clone(), template);
-        best.offer(makespan, || Some(assignment), &mut Meter::limited_to(u64::MAX));
-        best.prove(if is_relaxation { found.bound() } else { 0.0 }, &mut meter);
-        meter.heed(part.stop_reason());
-        if meter.is_cut_short() {
-            break;
-        }
+    if !meter.is_cut_short() {
+        let ((unguided, makespan), floor) = assign(&problem.lines)?;
+        best.offer_on_any_budget(makespan, || unguided, &mut meter);
+        best.prove(floor, &mut meter);
     }
     let makespan = best.objective();
-    let empty = || Assignment { plan: divisible.plan().clone(), owners: Vec::new() };
-    Ok(best.finish(&mut meter, |assignment| (assignment.unwrap_or_else(empty), makespan)))
+    Ok(best.finish(&mut meter, |assignment| (assignment, makespan)))
 }
 
-/// Lines on which each worker ends with the plan if it gets its planned load. The unused ones start then.
+/// Shifts each worker's line so that its load in `plan` ends at the plan's makespan. This stands in for its
+/// waiting. A worker whom the plan does not use starts only then.
 fn lines_through(problem: &Problem, plan: &Plan) -> Vec<Line> {
-    let mut lines: Vec<_> = problem
-        .lines
-        .iter()
-        .map(|line| Line { fixed: line.fixed.max(plan.makespan()), ..*line })
-        .collect();
+    let unused = |line: &Line| Line { fixed: line.fixed.max(plan.makespan()), ..*line };
+    let mut lines = Vec::from_iter(problem.lines.iter().map(unused));
     for chunk in plan.chunks() {
         let line = &mut lines[chunk.worker];
         line.fixed = (plan.makespan() - line.rate * chunk.load).max(0.0);
@@ -135,12 +130,13 @@ fn lines_through(problem: &Problem, plan: &Plan) -> Vec<Line> {
     lines
 }
 
+/// Times each worker's items, following the plan `template`. Also returns the makespan.
 fn timed(
     problem: &Problem,
     weights: &[f64],
     mut owners: Vec<u32>,
     template: &[Chunk],
-) -> Assignment {
+) -> (Assignment, f64) {
     // An item without weight joins its neighbour, so that it starts no worker and breaks no range.
     let first = weights.iter().position(|&weight| weight > 0.0).unwrap_or(0);
     let mut last = owners[first];
@@ -149,6 +145,8 @@ fn timed(
         last = if weight > 0.0 { *owner } else { last };
         *owner = last;
     }
-    let loads = items::loads(problem.nodes.len(), weights, &owners);
-    Assignment { plan: Plan::from_valid(problem, timing::like(problem, &loads, template)), owners }
+    let loads = loads(problem.nodes.len(), weights, &owners);
+    let plan = Plan::from_valid(problem, timing::following(problem, &loads, template));
+    let makespan = plan.makespan();
+    (Assignment { plan, owners }, makespan)
 }

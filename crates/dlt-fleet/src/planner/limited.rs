@@ -1,48 +1,26 @@
-//! The search where the source is a limit. Greedy rules give the first plans, and prices the bound
-//! and a better order. Local search then varies the rule, and last the sequence of events.
+//! The search for time or load when workers must wait for the source.
+//!
+//! Greedy rules give the first plans. Prices on the source's time then give a bound, and suggest a better
+//! order. Local search varies the best rule, and last the best plan's sequence of events.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use loadplan_core::Budget;
+use loadplan_core::StopReason;
 use ordered_float::OrderedFloat;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use crate::greedy::{Rule, load_of};
+use crate::greedy::{Judge, Rule};
 use crate::model::{Node, Problem};
-use crate::price_bound::{self, Market, PriceBound};
+use crate::price_bound::{self, PriceBound, Target};
 use crate::search::{Goal, Search};
-use crate::{Error, Source, sequence, timing};
-
-pub(super) fn is_one_round(problem: &Problem) -> bool {
-    problem.source == Source::OneAtATime
-        && !problem.has_results()
-        && problem.nodes.iter().all(|node| node.available == 0.0 && node.compute_startup == 0.0)
-}
-
-pub(super) fn as_one_round(search: &mut Search, budget: &Budget) -> Result<(), Error> {
-    let workers = search.problem.fleet.workers();
-    let machines: Vec<_> = workers.iter().map(|worker| worker.machine().clone()).collect();
-    let best = match search.goal {
-        Goal::LeastTimeFor(load) => dlt_star::min_makespan(&machines, load, budget)?,
-        Goal::MostLoadBy(deadline) => dlt_star::max_load(&machines, deadline, budget)?,
-    };
-    let chunks = best.plan().chunks().iter();
-    let loads: Vec<_> = chunks.map(|chunk| (chunk.worker(), chunk.load())).collect();
-    search.offer_first(timing::in_order(search.problem, &loads));
-    search.prove(best.bound());
-    search.meter.heed(best.stop_reason());
-    if best.stop_reason() == loadplan_core::StopReason::WorkLimit {
-        search.meter.run_out();
-    }
-    Ok(())
-}
+use crate::{Source, sequence};
 
 pub(super) fn improve(search: &mut Search) {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     let mut rule = None;
-    // A horizon that is far too late misleads the orders that depend on it.
+    // The first orders depend on the horizon, so they are made again whenever it has shrunk by much.
     let mut last_horizon = f64::INFINITY;
     while search.horizon() < 0.8 * last_horizon && search.meter.running() {
         last_horizon = search.horizon();
@@ -52,24 +30,20 @@ pub(super) fn improve(search: &mut Search) {
         if search.meter.running() {
             sequence::try_all(search);
         }
-        // The bound comes even if the round's work has gone into the first plans.
-        if !search.meter.is_settled()
+        // The bound is computed even if the first plans have used up the round.
+        if !search.meter.is_cut_short()
+            && search.meter.stop_reason() != StopReason::TargetReached
             && let Some(prices) = prove_by_prices(search)
         {
-            rule = follow(search, &prices, rule);
+            rule = follow_prices(search, &prices, rule);
         }
         if let Some(rule) = rule.as_mut().filter(|_| search.meter.running()) {
             let until = search.meter.spent() + search.meter.remaining() / 3;
-            let score = |search: &mut Search, rule: &Rule| {
-                let chunks = search.fill(rule, search.horizon());
-                (load_of(&chunks), chunks)
-            };
-            let edit = |rule: &mut Rule, used| rule.reorder(used, &mut rng);
-            rule.improve(search, until, |search| &mut search.meter, score, edit);
+            rule.improve(search, until, |rule, used| rule.reorder(used, &mut rng));
             search.offer_rule(rule);
         }
         if search.meter.running() {
-            sequence::improve(search, u64::MAX, &mut rng);
+            sequence::improve(search, &mut rng);
         }
         if !search.meter.next_round() {
             return;
@@ -79,21 +53,19 @@ pub(super) fn improve(search: &mut Search) {
 
 fn prove_by_prices(search: &mut Search) -> Option<PriceBound> {
     let (problem, horizon, load) = (search.problem, search.horizon(), search.load());
-    let (market, meter) = (
-        Market { problem, horizon, load, plan: search.best.plan(), cost: None },
-        &mut search.meter,
-    );
-    let prices = price_bound::tune(&market, meter.remaining() / 4, meter)?;
+    let target = Target { problem, horizon, load, plan: search.best.plan(), cost: None };
+    let meter = &mut search.meter;
+    let prices = price_bound::tune(&target, meter.remaining() / 4, meter)?;
     let bound = match search.goal {
-        Goal::LeastTimeFor(_) => prices.least_time(&market, search.best.bound(), meter),
-        Goal::MostLoadBy(_) => prices.most_load(&market, meter),
+        Goal::LeastTimeFor(_) => prices.least_time(&target, search.best.bound(), meter),
+        Goal::MostLoadBy(_) => prices.most_load(&target, meter),
     };
     search.prove(bound?);
     Some(prices)
 }
 
 /// Offers the plans that the prices suggest, and returns the best rule so far.
-fn follow(search: &mut Search, prices: &PriceBound, rule: Option<Rule>) -> Option<Rule> {
+fn follow_prices(search: &mut Search, prices: &PriceBound, rule: Option<Rule>) -> Option<Rule> {
     if !search.meter.running() {
         return rule;
     }
@@ -102,7 +74,8 @@ fn follow(search: &mut Search, prices: &PriceBound, rule: Option<Rule>) -> Optio
     let rule = offer_best_rule(search, vec![order], rule);
     for least in [0.5, 0.2, 0.8] {
         let frequent = prices.suggestions.iter().filter(|suggestion| suggestion.frequency > least);
-        let times: Vec<_> = frequent.map(|one| (one.worker, one.arrival, one.departure)).collect();
+        let times: Vec<_> =
+            frequent.map(|choice| (choice.worker, choice.arrival, choice.departure)).collect();
         if search.meter.running() {
             sequence::offer_times(search, &times);
         }
@@ -116,39 +89,39 @@ fn offer_best_rule(
     orders: Vec<Vec<usize>>,
     known: Option<Rule>,
 ) -> Option<Rule> {
-    let horizon = search.horizon();
-    let mut best: Option<(f64, Rule)> = None;
-    let mut consider = |rule: Rule, best: &mut Option<(f64, Rule)>| {
-        let load = if search.meter.running() { load_of(&search.fill(&rule, horizon)) } else { 0.0 };
-        if best.as_ref().is_none_or(|(most, _)| load > *most) {
-            *best = Some((load, rule));
-        }
-    };
     let orders = orders.into_iter().filter(|order| !order.is_empty());
-    known.into_iter().chain(orders.map(Rule::new)).for_each(|rule| consider(rule, &mut best));
+    let mut best: Option<(f64, Rule)> = None;
+    for rule in known.into_iter().chain(orders.map(Rule::new)) {
+        let load = load_unless_stopped(search, &rule);
+        if best.as_ref().is_none_or(|(most, _)| load > *most) {
+            best = Some((load, rule));
+        }
+    }
     let (_, rule) = best?;
     Some(with_best_returns(search, rule)).inspect(|rule| search.offer_rule(rule))
 }
 
-/// Tries results in turn, from a time near that at which they would fill the rest of the horizon.
+fn load_unless_stopped(search: &mut Search, rule: &Rule) -> f64 {
+    if search.meter.running() { search.score(rule).0 } else { 0.0 }
+}
+
+/// Tries returning the results in turn, and searches for the best time to start that. The search begins at
+/// the time that splits the horizon between input and results in proportion to their sizes.
 fn with_best_returns(search: &mut Search, mut rule: Rule) -> Rule {
-    let (ratio, horizon) = (search.problem.ratio, search.horizon());
+    let ratio = search.problem.ratio;
     if ratio == 0.0 {
         return rule;
     }
-    let mut best = (load_of(&search.fill(&rule, horizon)), rule.returns_from);
+    let mut best = (search.score(&rule).0, rule.returns_from);
     let (mut centre, mut stride) = (rule.returns_from.unwrap_or(1.0 / (1.0 + ratio)), 0.16);
     let mut most_in_turn = 0.0;
     for pass in 0..5 {
         let shares = [centre, centre - stride, centre + stride];
-        for share in shares
-            .into_iter()
-            .skip(usize::from(pass > 0))
-            .filter(|share| (0.0..1.0).contains(share))
+        for &share in
+            shares[usize::from(pass > 0)..].iter().filter(|&share| (0.0..1.0).contains(share))
         {
             rule.returns_from = Some(share);
-            let load =
-                if search.meter.running() { load_of(&search.fill(&rule, horizon)) } else { 0.0 };
+            let load = load_unless_stopped(search, &rule);
             if load > most_in_turn {
                 (most_in_turn, centre) = (load, share);
             }
@@ -183,8 +156,9 @@ fn first_orders(search: &Search) -> Vec<Vec<usize>> {
     ]
 }
 
-/// Whenever the source is free, it serves the available worker that takes least of its time for a unit
-/// of load, when `share` of the horizon is left.
+/// Simulates a source that handles one message at a time, and returns the order in which it serves the
+/// workers. It always picks the available worker who takes the least of its time per unit of load. That
+/// depends on the size of the chunk, which is guessed as what fits in `share` of the horizon.
 fn as_available(
     problem: &Problem,
     by_availability: &[usize],
@@ -195,9 +169,8 @@ fn as_available(
         let (node, line) = (&problem.nodes[worker], problem.lines[worker]);
         let time = share * horizon;
         let load = (time - line.fixed + node.available).max(1e-3 * time) / line.rate;
-        OrderedFloat(
-            node.transfer * (1.0 + problem.ratio) + (node.startup + node.return_startup) / load,
-        )
+        let startups = node.startup + node.return_startup;
+        OrderedFloat(node.transfer * (1.0 + problem.ratio) + startups / load)
     };
     let (mut coming, mut available) = (by_availability.iter().peekable(), BinaryHeap::new());
     let (mut order, mut clock, mut end) = (Vec::new(), 0.0_f64, horizon);

@@ -1,14 +1,18 @@
 //! A price on the source's time, constant within each cell of a grid, and the cheapest time in a window.
 
+use crate::tolerance::NEGLIGIBLE_SHARE;
+
 pub(super) struct Prices {
-    /// From 0 to the horizon.
+    /// The edges of the cells, from 0 to the horizon.
     pub edges: Vec<f64>,
-    /// By cell.
+    /// The price in each cell.
     pub values: Vec<f64>,
-    /// The prices in rising order, and each cell's place among them.
+    /// The prices in rising order. An index into them is a *level*.
     levels: Vec<f64>,
+    /// The level of each cell.
     ranks: Vec<usize>,
-    /// By edge and then by level: the time before that edge in cells up to that level, and its cost.
+    /// A row for each edge and a column for each level: how much time before that edge has a price up to
+    /// that level, and what that time costs.
     sums: Vec<(f64, f64)>,
 }
 
@@ -34,13 +38,8 @@ impl Prices {
                 *sum = (sum.0 + width, sum.1 + width * values[cell]);
             }
         }
-        Self {
-            levels: by_price.iter().map(|&cell| values[cell]).collect(),
-            edges,
-            values,
-            ranks,
-            sums,
-        }
+        let levels = by_price.iter().map(|&cell| values[cell]).collect();
+        Self { edges, values, levels, ranks, sums }
     }
 
     pub fn horizon(&self) -> f64 {
@@ -79,11 +78,8 @@ impl Prices {
         let (mut left, mut marginal) = (time, from.cell);
         for (cell, usage) in usage.iter_mut().enumerate().take(until.cell + 1).skip(from.cell) {
             let start = if cell == from.cell { from.offset } else { 0.0 };
-            let end = if cell == until.cell {
-                until.offset
-            } else {
-                self.edges[cell + 1] - self.edges[cell]
-            };
+            let width = self.edges[cell + 1] - self.edges[cell];
+            let end = if cell == until.cell { until.offset } else { width };
             if self.ranks[cell] < level {
                 *usage += weight * (end - start);
                 left -= end - start;
@@ -94,11 +90,12 @@ impl Prices {
         usage[marginal] += weight * left.max(0.0);
     }
 
-    /// The lowest level up to which the window has more than `time`, or the highest in it.
+    /// The lowest level at which the cells up to it hold more than `time` of the window. If the whole window
+    /// is too short, it is the level of the window's dearest cell.
     fn marginal_level(&self, from: Moment, until: Moment, time: f64) -> usize {
         let (mut low, mut high) = (0, self.levels.len() - 1);
         let within = |level: usize| self.before(until, level).0 - self.before(from, level).0;
-        let wanted = time.min(within(high) * (1.0 - 1e-12));
+        let wanted = time.min(within(high) * (1.0 - NEGLIGIBLE_SHARE));
         while low < high {
             let middle = (low + high) / 2;
             if within(middle) > wanted { high = middle } else { low = middle + 1 }
@@ -106,6 +103,7 @@ impl Prices {
         low
     }
 
+    /// How much time before `moment` has a price up to `level`, and what that time costs.
     fn before(&self, moment: Moment, level: usize) -> (f64, f64) {
         let (time, cost) = self.sums[moment.cell * self.levels.len() + level];
         let part = if self.ranks[moment.cell] <= level { moment.offset } else { 0.0 };

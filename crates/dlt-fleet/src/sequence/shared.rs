@@ -1,11 +1,13 @@
-//! The program for a shared source. The events cut time into intervals, and each message has an
-//! amount in every interval of its window.
+//! The program for a shared source. The events cut time into intervals, and a message has a variable
+//! for the amount that it carries in each interval during which it may flow.
 
-use loadplan_lp::{Error, Variable};
+use loadplan_lp::Variable;
 
-use super::{Event, Sizing, fitted};
+use super::event::Event;
+use super::sizing::{SizedPlan, Sizing};
 use crate::model::Problem;
 use crate::search::Search;
+use crate::tolerance::LP_ACCURACY;
 use crate::{Chunk, Transfer};
 
 /// A part of one message in one interval.
@@ -21,23 +23,23 @@ pub(super) fn size(
     mut sizing: Sizing,
     events: &[(usize, Event)],
     source_rate: f64,
-) -> Result<(Option<Vec<Chunk>>, f64), Error> {
+) -> SizedPlan {
     let problem = search.problem;
-    let place_of = |entry| events.iter().position(|&other| other == entry).unwrap_or(events.len());
-    // Of each event, and last the end. Interval i lies between times i and i + 1.
+    let position_of =
+        |entry| events.iter().position(|&other| other == entry).unwrap_or(events.len());
+    // The time of each event, followed by the makespan. Interval i lies between times i and i + 1.
     let mut times = Vec::new();
     for &(worker, event) in events {
         let earliest =
             if event == Event::Opening { problem.nodes[worker].first_data() } else { 0.0 };
-        let earliest = sizing.time(earliest);
-        times.push(sizing.program.variable(0.0, earliest..));
+        times.push(sizing.time_from(earliest));
     }
     times.push(sizing.end);
     let mut flows = vec![Vec::<Flow<Variable>>::new(); events.len()];
     for (worker, load) in sizing.loads.clone() {
         let node = &problem.nodes[worker];
         let [opening, arrival, departure] = [Event::Opening, Event::Arrival, Event::Departure]
-            .map(|event| place_of((worker, event)));
+            .map(|event| position_of((worker, event)));
         sizing.after(times[departure], times[arrival], node.turnaround(0.0), node.compute, load);
         let messages =
             [(false, opening..arrival, 1.0), (true, departure..events.len(), problem.ratio)];
@@ -62,20 +64,15 @@ pub(super) fn size(
     }
     let optimum = sizing.solve(search)?;
 
-    let loads = sizing.loads(&optimum);
     let value = |&Flow { worker, is_upload, amount }: &Flow<Variable>| {
         let amount = optimum.value(amount);
         let share = if is_upload { problem.ratio } else { 1.0 };
-        let is_real = amount > 1e-7 * share * optimum.value(sizing.load_of(worker));
+        let is_real = amount > LP_ACCURACY * share * optimum.value(sizing.load_of(worker));
         is_real.then_some(Flow { worker, is_upload, amount })
     };
     let flows: Vec<Vec<_>> =
         flows.iter().map(|all| all.iter().filter_map(value).collect()).collect();
-    let timed = |scale: f64| {
-        let scaled: Vec<_> = loads.iter().map(|&(worker, load)| (worker, scale * load)).collect();
-        timed(problem, events, &flows, &scaled, source_rate)
-    };
-    Ok((fitted(search, timed), sizing.bound(&optimum)))
+    sizing.finish(search, &optimum, |loads| timed(problem, events, &flows, loads, source_rate))
 }
 
 /// Spreads each load over the intervals as `flows` do, and gives every event its earliest time.
@@ -86,47 +83,44 @@ fn timed(
     loads: &[(usize, f64)],
     source_rate: f64,
 ) -> Vec<Chunk> {
-    let place_of = |worker: usize| loads.iter().position(|share| share.0 == worker);
+    let index_of = |worker: usize| loads.iter().position(|share| share.0 == worker);
     let mut totals = vec![[0.0; 2]; loads.len()];
     for flow in flows.iter().flatten() {
-        place_of(flow.worker)
-            .into_iter()
-            .for_each(|place| totals[place][usize::from(flow.is_upload)] += flow.amount);
+        if let Some(index) = index_of(flow.worker) {
+            totals[index][usize::from(flow.is_upload)] += flow.amount;
+        }
     }
     let empty = |&(worker, load): &(usize, f64)| Chunk { load, ..Chunk::new(worker, []) };
     let mut chunks: Vec<_> = loads.iter().map(empty).collect();
     let mut clock = 0.0_f64;
     for (&(worker, event), flows) in events.iter().zip(flows) {
         let node = &problem.nodes[worker];
-        clock = clock.max(match (place_of(worker), event) {
+        clock = clock.max(match (index_of(worker), event) {
             (Some(_), Event::Opening) => node.first_data(),
-            (Some(place), Event::Departure) => {
-                chunks[place].arrival() + node.turnaround(chunks[place].load)
+            (Some(index), Event::Departure) => {
+                chunks[index].arrival() + node.turnaround(chunks[index].load)
             }
             _ => 0.0,
         });
         let sized = flows.iter().filter_map(|flow| {
-            let place = place_of(flow.worker)?;
-            let whole = chunks[place].load * if flow.is_upload { problem.ratio } else { 1.0 };
-            Some((
-                place,
-                flow.is_upload,
-                whole * flow.amount / totals[place][usize::from(flow.is_upload)],
-            ))
+            let index = index_of(flow.worker)?;
+            let whole = chunks[index].load * if flow.is_upload { problem.ratio } else { 1.0 };
+            let total = totals[index][usize::from(flow.is_upload)];
+            Some((index, flow.is_upload, whole * flow.amount / total))
         });
         let sized: Vec<_> = sized.collect();
         let by_links =
-            sized.iter().map(|&(place, _, amount)| problem.nodes[loads[place].0].transfer * amount);
+            sized.iter().map(|&(index, _, amount)| problem.nodes[loads[index].0].transfer * amount);
         let length =
             by_links.fold(source_rate * sized.iter().map(|flow| flow.2).sum::<f64>(), f64::max);
-        for (place, is_upload, amount) in sized {
+        for (index, is_upload, amount) in sized {
             let message =
-                if is_upload { &mut chunks[place].upload } else { &mut chunks[place].download };
+                if is_upload { &mut chunks[index].upload } else { &mut chunks[index].download };
             message.push(Transfer::new(clock..clock + length, amount));
         }
         clock += length;
     }
-    // Rounding can leave a tiny load without any amount.
+    // Every flow of a tiny load may have been dropped as rounding, which leaves its chunk without a message.
     chunks.retain(|chunk| {
         !chunk.download.is_empty() && chunk.upload.is_empty() != problem.has_results()
     });

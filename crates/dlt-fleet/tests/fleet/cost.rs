@@ -82,8 +82,8 @@ proptest! {
         prop_assert!(frontier.points().is_sorted_by(|a, b| a.0 < b.0 && a.1 > b.1));
         let deadline = stretch * frontier.points()[0].0;
         let best = min_cost(&fleet, 30.0, deadline, &Budget::default())?;
-        let floor = frontier.floors().iter().rfind(|floor| floor.0 < deadline).unwrap().1;
-        let known = frontier.cost_by(deadline).unwrap();
+        let floor = frontier.bound_points().iter().rfind(|floor| floor.0 < deadline).unwrap().1;
+        let known = frontier.cost_at(deadline).unwrap();
         prop_assert!(floor <= best.objective() * (1.0 + 1e-9) && best.bound() <= known * (1.0 + 1e-9));
         prop_assert!(known <= best.objective() * (1.0 + frontier.gap() + 1e-9) || frontier.gap().is_infinite());
     }

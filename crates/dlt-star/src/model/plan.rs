@@ -7,11 +7,6 @@ use crate::{Chunk, Error, Schedule, Worker};
 
 /// A valid schedule together with its workers, so that it knows its own timing.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(
-    feature = "serde",
-    serde(try_from = "crate::stored::StoredPlan", into = "crate::stored::StoredPlan")
-)]
 pub struct Plan {
     workers: Vec<Worker>,
     schedule: Schedule,
@@ -65,7 +60,10 @@ impl Plan {
     /// How many workers get a message.
     pub fn workers_used(&self) -> usize {
         let mut used = vec![false; self.workers.len()];
-        self.chunks().iter().filter(|c| !std::mem::replace(&mut used[c.worker()], true)).count()
+        self.chunks()
+            .iter()
+            .filter(|chunk| !std::mem::replace(&mut used[chunk.worker()], true))
+            .count()
     }
 
     /// Whether nothing is sent.

@@ -1,12 +1,14 @@
 //! Exact search over sequences, built from the front.
 //!
-//! A prefix is dropped when its load, plus a [`TailBound`] on the rest, cannot beat the best plan. So
-//! the largest such sum among those dropped bounds every sequence. See `docs/methods.md`.
+//! A prefix's *ceiling* is its load plus a [`TailBound`] on the rest. The prefix is dropped if that cannot
+//! beat the best plan by some slack. The highest ceiling that was dropped then bounds every sequence.
 
 use std::ops::RangeInclusive;
 
-use super::search::{NEGLIGIBLE_GAIN, Search};
-use crate::sequence::Node;
+use loadplan_core::RELATIVE_TOLERANCE;
+
+use super::search::Search;
+use crate::sequence::{NEGLIGIBLE_SHARE, Node};
 
 /// Workers grouped into kinds of equal ones, so that no search tells them apart.
 pub(crate) struct WorkerKinds<'a> {
@@ -26,7 +28,8 @@ impl<'a> WorkerKinds<'a> {
     }
 }
 
-/// The rest of a sequence does at most `tail` plus the prices of the workers not yet served.
+/// A ceiling on what can follow a prefix: `tail` for the time that is left, plus the `price` of each worker
+/// who has not been served.
 pub(crate) trait TailBound {
     fn tail(&self, left: f64, served: usize) -> f64;
 
@@ -46,33 +49,33 @@ pub(crate) trait TailBound {
 
 /// Searches until the gap is closed, the meter stops, or it has counted to `until`.
 ///
-/// Each round ignores whatever cannot beat the best by some slack, and the slack shrinks, so the
-/// bound keeps improving even if the last round never ends.
+/// It makes passes with less and less slack. Each proves a bound, so there is one even if the exact pass
+/// never ends.
 pub(crate) fn close_gap(
     search: &mut Search,
-    pool: &WorkerKinds,
+    workers: &WorkerKinds,
     bound: &impl TailBound,
     until: u64,
 ) {
     let (mut slack, mut shrink, mut last_work) = (0.2_f64, 0.5, u64::MAX);
     while search.meter.running() {
         slack = shrink * slack.min(search.gap());
-        slack = if slack > 1e-9 { slack } else { 0.0 };
+        slack = if slack > RELATIVE_TOLERANCE { slack } else { 0.0 };
         let (time, load, started) = (search.time(), search.load(), search.meter.spent());
-        let Some(ceiling) = explore(search, pool, bound, slack, until) else { return };
+        let Some(ceiling) = explore(search, workers, bound, slack, until) else { return };
         search.prove(time, ceiling);
-        // Only rounding can leave a gap after an exact round that found nothing.
+        // Only rounding can leave a gap after an exact pass that found nothing.
         if slack == 0.0 && (time, load) == (search.time(), search.load()) {
             return;
         }
-        // Rounds that cost about the same are repeats, so take longer strides.
+        // A pass that cost about as much as the one before mostly repeated it, so shrink the slack faster.
         let work = search.meter.spent() - started;
         shrink = if work / 2 < last_work { 0.25 * shrink } else { 0.25 };
         last_work = work;
     }
 }
 
-/// The head of a sequence.
+/// The first workers of a sequence.
 #[derive(Clone)]
 struct Prefix {
     served: usize,
@@ -80,8 +83,10 @@ struct Prefix {
     left_before_last: f64,
     left: f64,
     load: f64,
+    /// The prices of the workers who are not in it.
     unpaid: f64,
-    /// The slopes that the rest must have if no swap or removal is to improve this head.
+    /// The rest of the sequence gains some load per unit of extra time. Unless that slope is in this range,
+    /// swapping or removing workers of the prefix would improve the sequence.
     slopes: RangeInclusive<f64>,
     ceiling: f64,
 }
@@ -89,14 +94,14 @@ struct Prefix {
 /// Returns a ceiling on the load by the search's present time, unless the meter stops first.
 fn explore(
     search: &mut Search,
-    pool: &WorkerKinds,
+    workers: &WorkerKinds,
     bound: &impl TailBound,
     slack: f64,
     until: u64,
 ) -> Option<f64> {
     let (time, mut to_beat) = (search.time(), search.load());
     let mut highest_ignored = 0.0_f64;
-    let mut uses = vec![0; pool.kinds.len()];
+    let mut uses = vec![0; workers.kinds.len()];
     let (mut path, mut sequence) = (Vec::new(), Vec::new());
     let mut open = vec![Prefix {
         served: 0,
@@ -108,71 +113,71 @@ fn explore(
         slopes: 0.0..=f64::INFINITY,
         ceiling: f64::INFINITY,
     }];
-    while let Some(head) = open.pop() {
-        if head.ceiling <= to_beat * (1.0 + slack) {
-            highest_ignored = highest_ignored.max(head.ceiling);
+    while let Some(prefix) = open.pop() {
+        if prefix.ceiling <= to_beat * (1.0 + slack) {
+            highest_ignored = highest_ignored.max(prefix.ceiling);
             continue;
         }
-        if head.served > 0 {
-            path.drain(head.served - 1..).for_each(|kind: usize| uses[kind] -= 1);
-            sequence.truncate(head.served - 1);
-            sequence.push(pool.kinds[head.last_kind][uses[head.last_kind]]);
-            path.push(head.last_kind);
-            uses[head.last_kind] += 1;
+        if prefix.served > 0 {
+            path.drain(prefix.served - 1..).for_each(|kind: usize| uses[kind] -= 1);
+            sequence.truncate(prefix.served - 1);
+            sequence.push(workers.kinds[prefix.last_kind][uses[prefix.last_kind]]);
+            path.push(prefix.last_kind);
+            uses[prefix.last_kind] += 1;
         }
-        if head.load > to_beat {
-            to_beat = head.load * (1.0 + NEGLIGIBLE_GAIN);
+        if prefix.load > to_beat {
+            to_beat = prefix.load * (1.0 + NEGLIGIBLE_SHARE);
             search.offer(&sequence);
         }
-        if head.served == bound.longest() {
+        if prefix.served == bound.longest() {
             continue;
         }
         if !search.meter.spend(3 * uses.len() + 8) || search.meter.spent() > until {
             return None;
         }
         let first_child = open.len();
-        for kind in (0..uses.len()).filter(|&kind| uses[kind] < pool.kinds[kind].len()) {
-            match extend(&head, kind, pool, bound) {
+        for kind in (0..uses.len()).filter(|&kind| uses[kind] < workers.kinds[kind].len()) {
+            match extend(&prefix, kind, workers, bound) {
                 Some(child) if child.ceiling > to_beat * (1.0 + slack) => open.push(child),
                 Some(child) => highest_ignored = highest_ignored.max(child.ceiling),
                 None => {}
             }
         }
-        // Charged heavily, so that the limit on work is a limit on memory too.
+        // Each stored prefix counts as many steps, so that the limit on work limits the memory too.
         search.meter.spend(16 * (open.len() - first_child));
         open[first_child..].sort_by(|a, b| a.ceiling.total_cmp(&b.ceiling));
     }
     Some(to_beat.max(highest_ignored))
 }
 
-/// `head` followed by a worker of this kind, unless no optimal sequence starts that way.
+/// `prefix` followed by a worker of this kind, unless no optimal sequence starts that way.
 #[inline]
 fn extend(
-    head: &Prefix,
+    prefix: &Prefix,
     kind: usize,
-    pool: &WorkerKinds,
+    workers: &WorkerKinds,
     bound: &impl TailBound,
 ) -> Option<Prefix> {
-    let node = &pool.firsts[kind];
-    let chunk = node.chunk(head.left);
+    let node = &workers.firsts[kind];
+    let chunk = node.chunk(prefix.left);
     if chunk < f64::MIN_POSITIVE {
         return None;
     }
     // Each limit is widened a little, so that rounding never cuts off an optimum.
-    let (down, up) = (1.0 - NEGLIGIBLE_GAIN, 1.0 + NEGLIGIBLE_GAIN);
-    let after = |before: f64| (before - node.speed) / node.keeps();
-    let mut least = after(head.slopes.start() * down).max(0.0);
+    let (down, up) = (1.0 - NEGLIGIBLE_SHARE, 1.0 + NEGLIGIBLE_SHARE);
+    let after = |before: f64| (before - node.speed) / node.computing_share();
+    let mut least = after(prefix.slopes.start() * down).max(0.0);
     // The worker must bring more than its sending time costs the rest.
-    let mut most = after(head.slopes.end() * up).min(chunk / node.sending(chunk) * up);
-    if head.served > 0 {
+    let mut most = after(prefix.slopes.end() * up).min(chunk / node.sending_time(chunk) * up);
+    if prefix.served > 0 {
         // By (2.34), swapping the two gains `fixed + per_slope * slope`, up to a positive factor.
-        let last = &pool.firsts[head.last_kind];
+        let last = &workers.firsts[prefix.last_kind];
         if (last.transfer, last.overhead()) == (node.transfer, node.overhead()) {
-            if kind < head.last_kind {
+            if kind < prefix.last_kind {
                 return None;
             }
         } else {
-            let index = |node: &Node| head.left_before_last * node.transfer + node.overhead();
+            let index = |node: &Node| prefix.left_before_last * node.transfer + node.overhead();
             let fixed = index(last) * down - index(node) * up;
             let per_slope =
                 node.overhead() * last.transfer * down - last.overhead() * node.transfer * up;
@@ -188,17 +193,18 @@ fn extend(
     if least > most {
         return None;
     }
-    let (served, left, load) = (head.served + 1, node.leaves(head.left), head.load + chunk);
-    let unpaid = head.unpaid - bound.price(kind);
+    let (served, left, load) =
+        (prefix.served + 1, node.left_after(prefix.left), prefix.load + chunk);
+    let unpaid = prefix.unpaid - bound.price(kind);
     let rest = (bound.tail(left, served) + unpaid.max(0.0)).min(most * left);
     Some(Prefix {
         served,
         last_kind: kind,
-        left_before_last: head.left,
+        left_before_last: prefix.left,
         left,
         load,
         unpaid,
         slopes: least..=most,
-        ceiling: (load + rest).min(head.ceiling),
+        ceiling: (load + rest).min(prefix.ceiling),
     })
 }

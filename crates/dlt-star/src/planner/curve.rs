@@ -5,7 +5,7 @@ use loadplan_core::{Budget, RELATIVE_TOLERANCE, StopReason};
 
 use super::search::{Search, default_work};
 use super::subset::LossSchedule;
-use super::{order_is_known, solve, sorted_by_link};
+use super::time_and_load::{order_is_known, solve, sorted_by_link};
 use crate::envelope::{EXACT_LOSS, Envelope, Line, Request, Stage, rises_above};
 use crate::sequence::{Goal, Node};
 use crate::{Error, Worker, input};
@@ -114,8 +114,8 @@ pub fn load_curve(workers: &[Worker], horizon: f64, budget: &Budget) -> Result<L
     Ok(LoadCurve { points, ceiling, gap, stop_reason: meter.stop_reason() })
 }
 
-/// The lines of known plans below the true curve, and proven points above it. The curve is convex,
-/// so the chords between those points are above it too.
+/// What is known of the true curve. Each known sequence gives a line below it, and each bound a point above
+/// it. The curve is convex, so the straight lines between those points are above it too.
 struct CurveBounds {
     horizon: f64,
     lines: Vec<Line>,
@@ -145,12 +145,12 @@ impl CurveBounds {
         bounds
     }
 
-    /// One envelope holds every subset at every time.
+    /// Where the best order is known, the envelope of its subsets is the whole curve.
     fn sweep(&mut self, order: &[Node], meter: &mut Meter) {
         let stages: Vec<Stage> = order.iter().map(Stage::from).collect();
         let mut losses = LossSchedule::new(stages.len(), meter);
         while let Some(loss) = losses.next(meter) {
-            // An error of 0 is the only one that is small at every time.
+            // A loss is a share of the load at the horizon, so only 0 leaves the early times exact.
             let (times, loss) = (0.0..=self.horizon, if loss <= EXACT_LOSS { 0.0 } else { loss });
             let request = Request { times, least_time: 0.0, enough: f64::INFINITY, loss };
             let Some(envelope) = Envelope::build(&stages, &request, meter) else { return };
@@ -171,8 +171,9 @@ impl CurveBounds {
             effort = effort.saturating_mul(if attempts > 0 { 2 } else { 1 }).max(1);
             let mut search = Search::new(nodes, Goal::MostLoadBy(time), meter.part(effort));
             solve(&mut search, nodes);
-            meter.absorb(&search.meter);
-            // A larger budget would find another line, which may be lower at other times.
+            meter.spend_part(&search.meter);
+            // The line of an unfinished search is left out. A larger budget would find another, which may be lower
+            // at other times, and more budget must never give a worse curve.
             if !meter.is_cut_short() {
                 let stages = search.best().iter().rev().map(Stage::from);
                 self.add_lines([stages.fold(Line::ZERO, |rest, stage| stage.then(rest))]);
@@ -188,9 +189,11 @@ impl CurveBounds {
         }
     }
 
+    /// Tells the meter the gap. A ceiling that a plan refutes gives way to the first one.
     fn record(&mut self, meter: &mut Meter) {
         let top = self.points.last().map_or(0.0, |point| point.1);
-        // Beside the top, since just after a start-up a load is a difference of nearly equal times.
+        // The tolerance is a share of the highest load. Just after a start-up, a load is the difference of
+        // two nearly equal times, and so has few exact digits.
         let refuted = self.points.iter().find_map(|&(time, load)| {
             let bound = interpolate(&self.ceiling, time * (1.0 + EXACT_LOSS), |point| point)
                 .or(self.ceiling.last().map(|point| point.1))?;
@@ -283,6 +286,9 @@ mod stored {
             gap: f64,
             stop_reason: StopReason,
         },
-        |it| results::curve("points", &it.points).and(results::curve("ceiling", &it.ceiling)).and(results::gap(it.gap)),
+        |curve| {
+            results::curve("points", &curve.points)?;
+            results::curve("ceiling", &curve.ceiling).and(results::gap(curve.gap))
+        },
     );
 }

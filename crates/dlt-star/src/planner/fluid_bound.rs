@@ -1,4 +1,4 @@
-//! A bound in time linear in the workers, which is tight when many are used.
+//! A bound that takes one pass over the workers, and is tight when many of them are used.
 //!
 //! Put any rising price a(q) on the sender's time at the moment when q is left. A worker that
 //! computes for q is sent its chunk just before that moment, so it pays at least a(q) for each
@@ -8,6 +8,7 @@
 use super::search::Search;
 use crate::sequence::{Node, Profile};
 
+/// About how many straight pieces the curve of prices has.
 const PIECES: usize = 48;
 
 pub(super) fn prove(search: &mut Search, nodes: &[Node]) {
@@ -27,10 +28,11 @@ struct Piece {
 
 fn ceiling(nodes: &[Node], time: f64, profile: &Profile) -> f64 {
     let pieces = price_curve(time, profile);
-    let all_time: f64 = pieces.iter().map(|p| p.width * (p.price + 0.5 * p.rise * p.width)).sum();
+    let area = |&Piece { width, price, rise, .. }: &Piece| width * (price + 0.5 * rise * width);
+    let all_time: f64 = pieces.iter().map(area).sum();
     let gains = nodes.chunk_by(Node::is_like).map(|kind| {
         let node = &kind[0];
-        let longest = node.leaves(time);
+        let longest = node.left_after(time);
         let reachable = pieces.iter().take_while(|piece| piece.from < longest);
         let best = reachable.map(|piece| best_gain(node, piece, longest)).fold(0.0, f64::max);
         kind.len() as f64 * best / node.compute
@@ -56,10 +58,10 @@ fn price_curve(time: f64, profile: &Profile) -> Vec<Piece> {
     let step = 2.0 / PIECES as f64;
     let mut pieces = Vec::new();
     let (mut from, mut price) = (0.0, 0.0);
-    for place in (0..=last).rev() {
-        let (to, next_price) = (profile.left[place], profile.slope[place].max(price));
+    for position in (0..=last).rev() {
+        let (to, next_price) = (profile.left[position], profile.slope[position].max(price));
         let moved = (to - from) / time + (next_price - price) / top_price;
-        if to > from && (moved >= step || place == 0 || place == last) {
+        if to > from && (moved >= step || position == 0 || position == last) {
             let width = to - from;
             pieces.push(Piece { from, width, price, rise: (next_price - price) / width });
             (from, price) = (to, next_price);

@@ -1,11 +1,15 @@
 //! Finds a good order when none is known to be the best.
 
-use super::search::{NEGLIGIBLE_GAIN, Search};
-use super::{fluid_bound, shortlist, subset};
-use crate::sequence::{Node, Profile};
+use super::fluid_bound;
+use super::search::{MANY_WORKERS, Search};
+use super::subset::{self, ROUGH_LOSS};
+use crate::sequence::{NEGLIGIBLE_SHARE, Node, Profile};
 
-/// With more workers, passes are rough, and made on a shortlist.
-const MANY_WORKERS: usize = 5_000;
+/// For a shortlist, each worker is tried at about this many positions of the best sequence.
+const POSITIONS_TRIED: usize = 24;
+
+/// A shortlist has at least this many workers who are not yet in use.
+const FEWEST_NEWCOMERS: usize = 500;
 
 /// Improves the best sequence, using at most about half of the remaining work.
 pub(super) fn improve(search: &mut Search, nodes: &[Node]) {
@@ -18,20 +22,17 @@ pub(super) fn improve(search: &mut Search, nodes: &[Node]) {
     }
     let mut go_on = true;
     while go_on && search.meter.spent() < until {
-        let Some(candidates) = shortlist::of(search, nodes) else { return };
+        let Some(candidates) = shortlist(search, nodes) else { return };
         let part_until = search.meter.spent() + until.saturating_sub(search.meter.spent()) / 4;
         go_on = improves(search, |search| improve_among(search, &candidates, part_until, |_| {}));
     }
     fluid_bound::prove(search, nodes);
 }
 
-/// Only a bound for all workers holds, so that is left to `prove`.
+/// Improves the order among `nodes`. They may be only a shortlist, whose bound would not hold for all
+/// workers, so the caller says how to `prove` one.
 fn improve_among(search: &mut Search, nodes: &[Node], until: u64, prove: impl Fn(&mut Search)) {
-    let loss = if nodes.len() > MANY_WORKERS {
-        20.0 * subset::ROUGH_LOSS
-    } else {
-        subset::ROUGH_LOSS / 10.0
-    };
+    let loss = if nodes.len() > MANY_WORKERS { 20.0 * ROUGH_LOSS } else { ROUGH_LOSS / 10.0 };
     let mut order = nodes.to_vec();
     let mut best_order = order.clone();
     for link_weight in [1.0, 0.3, 3.0, 0.0] {
@@ -64,7 +65,8 @@ fn improve_among(search: &mut Search, nodes: &[Node], until: u64, prove: impl Fn
 fn improves(search: &mut Search, step: impl FnOnce(&mut Search)) -> bool {
     let before = search.load() / search.time();
     step(search);
-    search.load() / search.time() > before * (1.0 + NEGLIGIBLE_GAIN + 1e-3 * search.gap().min(0.01))
+    search.load() / search.time()
+        > before * (1.0 + NEGLIGIBLE_SHARE + 1e-3 * search.gap().min(0.01))
 }
 
 fn sort_by(order: &mut [Node], search: &mut Search, key: impl Fn(&Node) -> f64) {
@@ -77,7 +79,7 @@ fn sort_by(order: &mut [Node], search: &mut Search, key: impl Fn(&Node) -> f64) 
 ///
 /// By (2.34), with time t left before two neighbours and a price a on the time after them, the one
 /// with the smaller (t·C + S·A) / (1 − a·C) goes first. So this is a quicksort in which each split
-/// uses the t and a that the best sequence has at that place.
+/// uses the t and a that the best sequence has at that position.
 fn sort_by_local_index(order: &mut [Node], search: &mut Search) {
     fn split(order: &mut [Node], conditions: &[(f64, f64)]) {
         if order.len() < 2 {
@@ -85,7 +87,7 @@ fn sort_by_local_index(order: &mut [Node], search: &mut Search) {
         }
         let middle = order.len() / 2;
         let (left, price) = conditions[middle];
-        // The reciprocal, negated, since the denominator can pass through 0.
+        // This is −1 over the index. It sorts alike, and stays finite where 1 − a·C passes through 0.
         let key =
             |node: &Node| (price * node.transfer - 1.0) / (left * node.transfer + node.overhead());
         order.select_nth_unstable_by(middle, |a, b| {
@@ -110,14 +112,14 @@ fn sort_by_local_index(order: &mut [Node], search: &mut Search) {
 }
 
 /// For each worker's index, whether it is in `sequence`, a subset of `nodes`.
-pub(super) fn membership(sequence: &[Node], nodes: &[Node]) -> Vec<bool> {
+fn membership(sequence: &[Node], nodes: &[Node]) -> Vec<bool> {
     let mut used =
-        vec![false; nodes.iter().chain(sequence).map(|n| n.index + 1).max().unwrap_or(0)];
+        vec![false; nodes.iter().chain(sequence).map(|node| node.index + 1).max().unwrap_or(0)];
     sequence.iter().for_each(|node| used[node.index] = true);
     used
 }
 
-/// Moves each worker in turn to its best place, or leaves it out if it gains nothing anywhere.
+/// Moves each worker in turn to its best position, or leaves it out if it gains nothing anywhere.
 fn reinsert_each(search: &mut Search, nodes: &[Node], until: u64) {
     let time = search.time();
     let mut sequence = search.best().to_vec();
@@ -133,18 +135,44 @@ fn reinsert_each(search: &mut Search, nodes: &[Node], until: u64) {
             profile.update(&sequence, time);
         }
         let mut best = (0.0, None);
-        for (place, (&left, &price)) in profile.left.iter().zip(&profile.slope).enumerate() {
+        for (position, (&left, &price)) in profile.left.iter().zip(&profile.slope).enumerate() {
             let chunk = node.chunk(left);
-            let gain = chunk - price * node.sending(chunk);
+            let gain = chunk - price * node.sending_time(chunk);
             if gain > best.0 && chunk > 0.0 {
-                best = (gain, Some(place));
+                best = (gain, Some(position));
             }
         }
         used[node.index] = best.1.is_some();
-        if let Some(place) = best.1 {
-            sequence.insert(place, *node);
+        if let Some(position) = best.1 {
+            sequence.insert(position, *node);
             profile.update(&sequence, time);
         }
     }
     search.offer(&sequence);
+}
+
+/// The workers whom a better sequence is likely to use: those in use, and as many others who would pay the
+/// least for a unit of load at the best sequence's prices. `None` if the meter stops.
+fn shortlist(search: &mut Search, nodes: &[Node]) -> Option<Vec<Node>> {
+    search.meter.afford(POSITIONS_TRIED * nodes.len()).then_some(())?;
+    let (profile, used) = (Profile::of(search.best(), search.time()), search.best().len());
+    let positions = (0..used).step_by(used.div_ceil(POSITIONS_TRIED).max(1));
+    let conditions = Vec::from_iter(positions.map(|at| (profile.left[at], profile.slope[at])));
+    let is_used = membership(search.best(), nodes);
+    let cost = |node: &Node| {
+        let at = |&(left, price): &(f64, f64)| {
+            price * (node.transfer + node.startup / node.chunk(left).max(0.0))
+        };
+        if is_used[node.index] {
+            0.0
+        } else {
+            conditions.iter().map(at).fold(f64::INFINITY, f64::min)
+        }
+    };
+    let mut costs: Vec<(f64, usize)> = nodes.iter().map(cost).zip(0..).collect();
+    let count = (used + used.max(FEWEST_NEWCOMERS)).min(nodes.len());
+    costs.select_nth_unstable_by(count - 1, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    costs.truncate(count);
+    costs.sort_unstable_by_key(|&(_, index)| index);
+    Some(costs.into_iter().map(|(_, index)| nodes[index]).collect())
 }

@@ -1,10 +1,9 @@
-use super::search::NEGLIGIBLE_GAIN;
-use crate::sequence::{Node, Profile};
+use crate::sequence::{NEGLIGIBLE_SHARE, Node, Profile};
 
-/// What the time left is worth: a rising function, linear between the points of a grid.
+/// What each amount of time left is worth in load. It rises, and is linear between the points of a grid.
 ///
-/// The value of a priced sequence is convex in the time left, so a potential that no worker gains
-/// over at the grid's points lies above it in between as well.
+/// The value of any sequence, less its workers' prices, is convex in the time left. So if the potential is
+/// above that value at the grid's points, it is above it between them too.
 #[derive(Clone)]
 pub(super) struct Potential {
     /// Rising from 0.
@@ -15,22 +14,23 @@ pub(super) struct Potential {
 }
 
 impl Potential {
-    /// The potential whose slope is a sequence's own price of time. About `fineness` cells would
-    /// span the whole time at the spacing of its start.
+    /// The potential whose slope is the price of time along a sequence. Its widest cells are about
+    /// 1 / `fineness` of the whole time.
     pub fn along(profile: &Profile, fineness: f64) -> Self {
         let grid = grid_around(profile, fineness);
         let zeros = vec![0.0; grid.len()];
         let mut potential = Self { values: zeros.clone(), slopes: zeros, grid };
-        let mut place = profile.left.len() - 1;
+        let mut position = profile.left.len() - 1;
         for cell in 0..potential.grid.len() - 1 {
             let width = potential.grid[cell + 1] - potential.grid[cell];
             let middle = potential.grid[cell] + 0.5 * width;
-            while place > 0 && profile.left[place] <= middle {
-                place -= 1;
+            while position > 0 && profile.left[position] <= middle {
+                position -= 1;
             }
-            let slope = profile.slope.get(place + 1).map_or(0.0, |&after| {
-                let (end, start) = (profile.left[place + 1], profile.left[place]);
-                after + (profile.slope[place] - after) * ((middle - end) / (start - end)).min(1.0)
+            let slope = profile.slope.get(position + 1).map_or(0.0, |&after| {
+                let (end, start) = (profile.left[position + 1], profile.left[position]);
+                after
+                    + (profile.slope[position] - after) * ((middle - end) / (start - end)).min(1.0)
             });
             potential.set_rise(cell, slope.max(0.0) * width);
         }
@@ -66,11 +66,11 @@ impl Potential {
         self.values[cell + 1] = self.values[cell] + rise;
     }
 
-    /// Each point from which `node` can be served, and the cell in which that ends.
+    /// Each point with enough time left to serve `node`, and the cell of the time that is left afterwards.
     pub fn moves(&self, node: &Node) -> impl Iterator<Item = (usize, usize)> {
         let first = self.grid.partition_point(|&left| left <= node.startup);
         (first..self.grid.len()).scan(0, |cell, point| {
-            let next = node.leaves(self.grid[point]);
+            let next = node.left_after(self.grid[point]);
             while *cell + 1 < point && self.grid[*cell + 1] <= next {
                 *cell += 1;
             }
@@ -87,9 +87,9 @@ impl Potential {
             let chunk = node.chunk(left);
             // Within one cell a difference of values would be lost to rounding.
             let cost = if cell + 1 == point {
-                self.slopes[cell] * node.sending(chunk)
+                self.slopes[cell] * node.sending_time(chunk)
             } else {
-                self.values[point] - self.within(cell, node.leaves(left))
+                self.values[point] - self.within(cell, node.left_after(left))
             };
             if chunk - cost > best.0 {
                 best = (chunk - cost, left);
@@ -99,14 +99,14 @@ impl Potential {
     }
 }
 
-/// The sequence's own times, at which the bound can be exact, and points between them: a wide cell
-/// would credit a small worker with its best rate across the whole cell.
+/// The grid has the times of the sequence itself, at which the bound can be exact. It also has points between
+/// them, since a wide cell would credit a worker who takes little time with its best rate for the whole cell.
 fn grid_around(profile: &Profile, fineness: f64) -> Vec<f64> {
     let top = profile.left[0];
     let spacing = |left: f64| (top * left).sqrt() / fineness;
     let crowded = profile.left.len() as f64 > 2.0 * fineness;
     let least_width =
-        |left| if crowded { 0.5 * spacing(left) } else { 0.0 }.max(NEGLIGIBLE_GAIN * top);
+        |left| if crowded { 0.5 * spacing(left) } else { 0.0 }.max(NEGLIGIBLE_SHARE * top);
     let times = profile.left.iter().rev().copied().filter(|&left| left > 0.0 && left < top);
     let mut grid = vec![0.0];
     for left in times.chain([top]) {

@@ -1,16 +1,16 @@
-//! What every one-round search keeps. Both goals are searched as the most load by a time.
+//! The state of a one-round search.
 
 use loadplan_core::solver::{Incumbent, Meter, Sense};
 use loadplan_core::{Budget, InputError, Solution};
 
-use crate::sequence::{Goal, Node};
+use crate::sequence::{Goal, NEGLIGIBLE_SHARE, Node};
 use crate::{Plan, Worker};
-
-/// A gain below this share is taken for rounding.
-pub(super) const NEGLIGIBLE_GAIN: f64 = 1e-12;
 
 /// Up to this many workers, the default budget is meant to reach a proof.
 pub(super) const FEW_WORKERS: usize = 14;
+
+/// Beyond this many workers, a fine pass over all of them may not fit in the default budget.
+pub(super) const MANY_WORKERS: usize = 5_000;
 
 /// The best sequence and the best bound so far, for either question.
 ///
@@ -53,13 +53,13 @@ impl Search {
     pub fn time(&self) -> f64 {
         match self.goal {
             Goal::MostLoadBy(deadline) => deadline,
-            Goal::LeastTimeFor(_) => self.best.objective() * (1.0 - NEGLIGIBLE_GAIN),
+            Goal::LeastTimeFor(_) => self.best.objective() * (1.0 - NEGLIGIBLE_SHARE),
         }
     }
 
     pub fn load(&self) -> f64 {
         match self.goal {
-            Goal::MostLoadBy(_) => self.best.objective() * (1.0 + NEGLIGIBLE_GAIN),
+            Goal::MostLoadBy(_) => self.best.objective() * (1.0 + NEGLIGIBLE_SHARE),
             Goal::LeastTimeFor(load) => load,
         }
     }
@@ -70,14 +70,14 @@ impl Search {
         (bound / objective).max(objective / bound) - 1.0
     }
 
-    /// Keeps the useful head of `sequence` if it is the best so far.
+    /// Cuts `sequence` before the first worker who would get nothing, and keeps it if it is the best so far.
     pub fn offer(&mut self, sequence: &[Node]) {
         let (used, objective) = self.goal.evaluate(sequence);
         self.best.offer(objective, || sequence[..used].to_vec(), &mut self.meter);
         self.meter.spend(4 * sequence.len());
     }
 
-    /// As [`offer`](Self::offer), for a sequence that is tried on any budget.
+    /// As [`offer`](Self::offer), for a first plan, which is kept even if the budget is spent.
     pub fn offer_first(&mut self, sequence: &[Node]) {
         let (used, objective) = self.goal.evaluate(sequence);
         self.best.offer_on_any_budget(objective, || sequence[..used].to_vec(), &mut self.meter);
@@ -114,15 +114,15 @@ impl Search {
 /// The meter for a search among this many workers. It keeps back the time to build the plan.
 pub(crate) fn start_meter(budget: &Budget, workers: usize) -> Result<Meter, InputError> {
     let mut meter = Meter::in_rounds(budget, default_work(workers))?;
-    meter.reserve(16 * workers);
+    meter.clock.reserve(16 * workers);
     Ok(meter)
 }
 
-/// Some tens of milliseconds up to 100 workers, about a second from a few thousand, and enough
-/// for a few linear passes at a million.
+/// The steps of the default budget: some tens of milliseconds up to 100 workers,
+/// about a second from a few thousand, and enough for a few linear passes at a million.
 pub(crate) fn default_work(workers: usize) -> u64 {
     let workers = workers as u64;
-    // A proof is within reach for a handful, and only workers that are nearly equal need this much.
+    // A few workers get enough steps for a proof, though only nearly equal ones use that many.
     let least = if workers <= FEW_WORKERS as u64 { 300_000_000 } else { 20_000_000 };
     (120_000 * workers).clamp(least, 300_000_000) + 1_000 * workers
 }

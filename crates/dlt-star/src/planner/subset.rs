@@ -40,22 +40,19 @@ pub(super) fn choose_best(search: &mut Search, order: &[Node]) {
     }
 }
 
-/// Falling losses for repeated passes, each sized from the cost of the one before so that it ends
-/// within the limit on work. A pass that is cut short yields nothing.
+/// The losses allowed to a series of ever finer passes. A pass that is cut short yields nothing, so each
+/// loss is chosen, from the work of the pass before, so that its pass should fit in the round.
 pub(super) struct LossSchedule {
     stages: f64,
     finest: f64,
-    /// The last loss, and the work done before its pass.
+    /// The latest loss, and the meter's count at the start of its pass.
     last: Option<(f64, u64)>,
 }
 
 impl LossSchedule {
     pub fn new(stages: usize, meter: &Meter) -> Self {
-        Self {
-            stages: stages as f64,
-            finest: meter.target_gap().clamp(EXACT_LOSS, 0.5),
-            last: None,
-        }
+        let finest = meter.budget().target_gap().clamp(EXACT_LOSS, 0.5);
+        Self { stages: stages as f64, finest, last: None }
     }
 
     pub fn next(&mut self, meter: &mut Meter) -> Option<f64> {
@@ -87,7 +84,7 @@ pub(super) fn take_all(search: &mut Search, order: &[Node]) {
         let (time, mut left) = (search.time(), search.time());
         let mut fits = |node: &&Node| {
             let fits = node.startup < left;
-            left = if fits { node.leaves(left) } else { left };
+            left = if fits { node.left_after(left) } else { left };
             fits
         };
         let fitting: Vec<Node> = order.iter().filter(&mut fits).copied().collect();

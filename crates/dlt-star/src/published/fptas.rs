@@ -1,6 +1,7 @@
 use super::precision::Precision;
 use crate::planner::search::Search;
-use crate::planner::{sorted_by_link, subset};
+use crate::planner::subset;
+use crate::planner::time_and_load::sorted_by_link;
 use crate::sequence::{Goal, Node};
 use crate::{Error, Plan, Worker, input};
 
@@ -85,7 +86,7 @@ pub fn fptas_min_makespan(workers: &[Worker], load: f64, epsilon: f64) -> Result
     Ok(goal.plan(workers, &approximate(workers, goal, epsilon, 1.0)?))
 }
 
-/// A sequence that loses at most `share` of `epsilon`.
+/// A sequence whose load is within `share * epsilon` of the best.
 fn approximate(
     workers: &[Worker],
     goal: Goal,

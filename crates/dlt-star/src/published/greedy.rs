@@ -1,4 +1,4 @@
-use crate::sequence::{Goal, Node};
+use crate::sequence::{Goal, NEGLIGIBLE_SHARE, Node};
 use crate::{Error, Plan, Worker};
 
 /// Serves, again and again, the unused worker that can do the most in the time left.
@@ -41,7 +41,7 @@ pub(super) fn sequence(workers: &[Worker], deadline: f64, length: usize) -> Vec<
         && let Some(node) = tournament.take_best(left)
         && node.chunk(left) >= f64::MIN_POSITIVE
     {
-        left = node.leaves(left);
+        left = node.left_after(left);
         sequence.push(node);
     }
     sequence
@@ -107,8 +107,8 @@ impl<'a> Tournament<'a> {
             }
             if other.speed < best.speed {
                 let lead = best.chunk(left) - other.chunk(left);
-                // Early by a hair, so that rounding cannot hide a tie.
-                let caught_up = left * (1.0 + 1e-12) - lead / (best.speed - other.speed);
+                // The result expires slightly early, so that rounding cannot hide a tie.
+                let caught_up = left * (1.0 + NEGLIGIBLE_SHARE) - lead / (best.speed - other.speed);
                 result.expires = result.expires.max(caught_up.min(left.next_down()));
             }
         }

@@ -1,8 +1,8 @@
 use loadplan_core::InputError;
 use loadplan_core::solver::{Meter, guard};
 
-/// Some tens of seconds. The approximation schemes take no budget, since they cannot stop early
-/// and keep their guarantee.
+/// The limit on steps, which take some tens of seconds. The approximation schemes take no budget, since they
+/// cannot stop early and keep their guarantee.
 const MOST_WORK: u64 = 10_000_000_000;
 
 /// A checked ε for an approximation scheme over some number of items.

@@ -3,7 +3,7 @@ use loadplan_core::{Budget, InputError, Solution};
 
 use crate::planner::branch_and_bound::{TailBound, WorkerKinds, close_gap};
 use crate::planner::search::{Search, default_work};
-use crate::planner::sorted_by_link;
+use crate::planner::time_and_load::sorted_by_link;
 use crate::sequence::{Goal, Node};
 use crate::{Error, Plan, Worker};
 
@@ -56,8 +56,8 @@ pub fn short_sequence_max_load(
     Ok(search.finish(workers))
 }
 
-/// The rest of a sequence does no more than its number of largest chunks, as if each came first.
-/// A chunk shrinks at least in proportion to the time left.
+/// If k more workers may follow, they do no more than the k largest chunks that any workers could do if served
+/// first. With less time left, each chunk shrinks at least in proportion.
 struct LargestChunks {
     /// The sum of the k largest chunks by the deadline, per unit of time, for each k.
     sums: Vec<f64>,
@@ -66,7 +66,7 @@ struct LargestChunks {
 impl LargestChunks {
     fn new(nodes: &[Node], deadline: f64, length: usize) -> Self {
         let mut speeds: Vec<f64> =
-            nodes.iter().map(|n| (n.chunk(deadline) / deadline).max(0.0)).collect();
+            nodes.iter().map(|node| (node.chunk(deadline) / deadline).max(0.0)).collect();
         speeds.sort_unstable_by(|a, b| b.total_cmp(a));
         let mut sums = vec![0.0];
         for (count, speed) in speeds[..length].iter().enumerate() {

@@ -1,5 +1,5 @@
-//! The closed form where only the workers' own links limit: all who can start in time end together.
-//! With any other source it is a bound.
+//! The best split if no worker waits for the source: all workers who can start in time end together.
+//! If workers do wait, it is a bound.
 
 use crate::model::Line;
 
@@ -7,7 +7,7 @@ use crate::model::Line;
 pub(crate) fn split(lines: &[Line], load: f64) -> (f64, Vec<(usize, f64)>) {
     let mut by_start: Vec<usize> = (0..lines.len()).collect();
     by_start.sort_by(|&a, &b| lines[a].fixed.total_cmp(&lines[b].fixed));
-    // `done` is the load by `last`, when the latest of the `used` workers starts.
+    // Workers join in order of their start. `last` is the latest start so far, and `done` the load by then.
     let (mut last, mut done, mut speed, mut used) = (0.0, 0.0, 0.0, 0);
     for line in by_start.iter().map(|&worker| lines[worker]) {
         let by_then = done + speed * (line.fixed - last);
@@ -16,7 +16,7 @@ pub(crate) fn split(lines: &[Line], load: f64) -> (f64, Vec<(usize, f64)>) {
         }
         (last, done, speed, used) = (line.fixed, by_then, speed + 1.0 / line.rate, used + 1);
     }
-    // Apart from `last`, in which a short job would be lost to rounding.
+    // This is kept apart from `last`, since their sum would round a short job away.
     let rest = (load - done) / speed;
     let share =
         |&worker: &usize| (worker, (last - lines[worker].fixed + rest) / lines[worker].rate);

@@ -1,8 +1,9 @@
 //! The most that one worker can gain at given prices: its load, less the cost of the source's time.
 //!
-//! It chooses its load and when that has arrived, and takes the cheapest time in the windows that
-//! this leaves for its two messages. That is not concave, so boxes of those two numbers are split,
-//! best first. A box is bounded with its widest windows, in which the gain is concave in the load.
+//! The worker chooses its load and when that load has arrived. This leaves a window for each of its two
+//! messages, in which it takes the cheapest time. The gain is not concave in the two numbers, so branch and
+//! bound splits boxes of them, the most promising first. A box is bounded by giving every choice in it the
+//! widest windows of any, because within fixed windows the gain is concave in the load.
 
 use std::collections::BinaryHeap;
 
@@ -14,8 +15,9 @@ use crate::model::{Line, Problem};
 
 pub(super) const STEPS_PER_SPLIT: usize = 90;
 
-/// A worker's times, each as a line in its load.
+/// What a worker needs of the source. The length of each of its three phases is a line in its load.
 pub(super) struct Demand {
+    /// When it can first use the source.
     pub opens: f64,
     download: Line,
     turnaround: Line,
@@ -23,8 +25,8 @@ pub(super) struct Demand {
     /// The share of the source that it takes while a message lasts.
     share: f64,
     has_results: bool,
-    /// The load that it pays for each unit of time until the earliest that it could end.
-    wage: f64,
+    /// Its price, converted to load per unit of time. It pays until the earliest that it could end.
+    rent: f64,
 }
 
 /// A load, when it has arrived, and what that gains.
@@ -35,13 +37,13 @@ pub(super) struct Choice {
     pub gain: f64,
 }
 
-/// Loads and arrivals, each as [least, most].
+/// A box of choices: its loads and its arrivals, each as [least, most].
 type Region = [[OrderedFloat<f64>; 2]; 2];
 
 impl Demand {
     pub fn new(problem: &Problem, worker: usize, load_per_cost: f64) -> Self {
         let node = &problem.nodes[worker];
-        // One message at a time is relaxed to a message that may be interrupted.
+        // For a source that handles one message at a time, the relaxation lets a message be interrupted.
         let (opens, startups, share) = match problem.source {
             Source::Shared { transfer_rate } => {
                 (node.first_data(), [0.0; 2], transfer_rate / node.transfer)
@@ -58,21 +60,21 @@ impl Demand {
             upload: Line { fixed: startups[1], rate: problem.ratio * node.transfer },
             share,
             has_results: problem.has_results(),
-            wage: load_per_cost * node.price,
+            rent: load_per_cost * node.price,
         }
     }
 
-    /// Otherwise the latest arrival is the best.
+    /// Whether an early arrival can pay. Without results or rent it cannot, and the latest is the best.
     fn chooses_arrival(&self) -> bool {
-        self.has_results || self.wage > 0.0
+        self.has_results || self.rent > 0.0
     }
 
     pub fn departure(&self, choice: Choice) -> f64 {
         choice.arrival + self.turnaround.end_of(choice.load)
     }
 
-    /// The best choice found, which starts as `known`, and a gain that none passes. It stops once they
-    /// are within `tolerance`, or has used up `splits`.
+    /// Searches from the choice `known`, and returns the best choice found and a ceiling on any choice's gain.
+    /// It stops once the two are within `tolerance`, or `splits` has been counted down to 0.
     pub fn best(
         &self,
         prices: &Prices,
@@ -104,21 +106,18 @@ impl Demand {
             let halves = |range: [f64; 2]| [[range[0], middle(range)], [middle(range), range[1]]];
             consider(&mut best, if is_rising { loads[1] } else { middle(loads) }, middle(arrivals));
             let time_per_load = self.turnaround.rate + self.download.rate + self.upload.rate;
-            if self.chooses_arrival()
-                && arrivals[1] - arrivals[0] > time_per_load * (loads[1] - loads[0])
-            {
-                open.extend(
-                    halves(arrivals).into_iter().filter_map(|half| window.bounded(loads, half)),
-                );
-            } else {
-                open.extend(
-                    halves(loads).into_iter().filter_map(|half| window.bounded(half, arrivals)),
-                );
-            }
+            let has_wider_arrivals =
+                arrivals[1] - arrivals[0] > time_per_load * (loads[1] - loads[0]);
+            let boxes = match self.chooses_arrival() && has_wider_arrivals {
+                true => halves(arrivals).map(|half| window.bounded(loads, half)),
+                false => halves(loads).map(|half| window.bounded(half, arrivals)),
+            };
+            open.extend(boxes.into_iter().flatten());
         }
         (best, best.gain)
     }
 
+    /// Adds the source's time that `weight` such workers would take for `choice` to each cell's `usage`.
     pub fn add_usage(&self, prices: &Prices, choice: Choice, weight: f64, usage: &mut [f64]) {
         let mut add = |from: f64, until: f64, message: Line| {
             let (from, until) = (prices.moment(from), prices.moment(until));
@@ -160,15 +159,12 @@ impl<'a> Window<'a> {
         ]
     }
 
-    /// The gain with the download by `arrivals[1]` and the computing from `arrivals[0]`, and the most
-    /// that each further unit of load adds to it.
+    /// The gain if the download may last until `arrivals[1]` and yet the computing starts at `arrivals[0]`.
+    /// Also returns the most that each further unit of load adds to that gain.
     fn gain(&self, load: f64, arrivals: [f64; 2]) -> (f64, f64) {
-        let Demand { download, turnaround, upload, share, has_results, wage, .. } = *self.demand;
-        let (mut cost, price) = self.prices.cheapest(
-            self.opens,
-            self.prices.moment(arrivals[1]),
-            download.end_of(load),
-        );
+        let Demand { download, turnaround, upload, share, has_results, rent, .. } = *self.demand;
+        let arrived = self.prices.moment(arrivals[1]);
+        let (mut cost, price) = self.prices.cheapest(self.opens, arrived, download.end_of(load));
         let mut marginal = price * download.rate;
         if has_results {
             let departure = self.prices.moment(arrivals[0] + turnaround.end_of(load));
@@ -176,8 +172,8 @@ impl<'a> Window<'a> {
             (cost, marginal) = (cost + more, marginal + price * upload.rate);
         }
         let end = arrivals[0] + turnaround.end_of(load) + upload.end_of(load);
-        let slope = 1.0 - share * marginal - wage * (turnaround.rate + upload.rate);
-        (load - share * cost - wage * end, slope)
+        let slope = 1.0 - share * marginal - rent * (turnaround.rate + upload.rate);
+        (load - share * cost - rent * end, slope)
     }
 
     /// The valid choice that is nearest to these numbers.
@@ -189,7 +185,8 @@ impl<'a> Window<'a> {
         Choice { load, arrival, gain: self.gain(load, [arrival; 2]).0 }
     }
 
-    /// The valid part of a box with a ceiling on its gain, and whether the gain rises with the load.
+    /// Cuts a box down to its valid choices. Returns a ceiling on their gain, whether the gain rises with the
+    /// load, and the smaller box.
     fn bounded(
         &self,
         loads: [f64; 2],
@@ -201,7 +198,7 @@ impl<'a> Window<'a> {
         if arrivals[0] > arrivals[1] {
             return None;
         }
-        // With a free link the first is infinite or NaN, which `min` passes over.
+        // If transfers take no time, the first term is infinite or NaN, and `min` passes over either.
         let more = ((arrivals[1] - earliest) / download.rate)
             .min((latest - arrivals[0]) / (turnaround.rate + upload.rate))
             .min(loads[1] - loads[0]);
