@@ -138,8 +138,7 @@ fn the_checker_names_each_broken_rule() -> Outcome {
         "changes frequency within task 0",
     );
     let profiled = TaskGraph::new(
-        [Task::of_profile(&Profile::from_hertz_seconds_and_joules([(5.0, 1.0, 1.0)])?)],
-        [],
+        [Task::of_profile(&Profile::from_hertz_seconds_and_joules([(1e6, 1.0, 1.0)])?)], [],
     )?;
     assert_refused(check(&profiled, &held, 9.0, Schedule::new([fast])), "its task's profile lacks");
     Ok(())
@@ -200,7 +199,7 @@ fn bad_hardware_is_refused_by_name() -> Outcome {
         "differs from processor 0 in its operating points",
     );
     assert_refused(Method::Mvfs.plan(&heft(&graph, &shared)?, 1.0), "`clock_domain` is \"a\"");
-    let profiled = TaskGraph::new([Task::of_profile(&profile(&[(1.0, 1.0, 1.0)])?)], [])?;
+    let profiled = TaskGraph::new([Task::of_profile(&profile(&[(1e6, 1.0, 1.0)])?)], [])?;
     assert_refused(heft(&profiled, &shared), "task 0 has a profile");
     assert_refused(heft(&profiled, &[core().with_switch_seconds(0.1)?]), "`switch_seconds` is 0.1");
     assert_refused(continuous_joules(&heft(&profiled, &[core()])?, 1.0), "a profile");
