@@ -69,8 +69,10 @@ pub fn instances() -> Outcome<Vec<Instance>> {
     let instance = |Peers { file, best_list, cpsat }| {
         let Stored { times, edges, bandwidth } =
             serde_json::from_slice(&std::fs::read(folder.join(&file))?)?;
-        let first_like = |own: usize| {
-            (0..own).find(|&other| times.iter().all(|row| row[other] == row[own])).unwrap_or(own)
+        let first_like = |processor: usize| {
+            (0..processor)
+                .find(|&other| times.iter().all(|row| row[other] == row[processor]))
+                .unwrap_or(processor)
         };
         let kinds = Vec::from_iter((0..bandwidth.len()).map(first_like));
         let firsts = || (0..kinds.len()).filter(|&processor| kinds[processor] == processor);
@@ -208,7 +210,7 @@ fn by_cpsat(graph: &TaskGraph, processors: &[Processor]) -> Outcome<(f64, f64)> 
     let seconds_on = |task: &Task, processor: &Processor| {
         task.seconds_by_kind()?
             .iter()
-            .find(|(kind, _)| Some(&**kind) == processor.name())
+            .find(|(kind, _)| Some(&**kind) == processor.kind())
             .map(|time| time.1)
     };
     let problem = serde_json::json!({

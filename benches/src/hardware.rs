@@ -154,23 +154,23 @@ pub(crate) fn workflow_files() -> Outcome<Vec<std::path::PathBuf>> {
 }
 
 fn shared_clock_kept() -> Outcome<f64> {
-    let (mut own, mut shared) = (Vec::new(), Vec::new());
+    let (mut separate, mut shared) = (Vec::new(), Vec::new());
     for (first, count) in [(1, 4), (4, 3), (7, 1)] {
         let core = io::read_processor(data(&format!("power/cores/sm8150-cpu{first}.csv"))?)?;
         shared.extend(vec![core.clone().with_clock_domain(&format!("cluster{first}"))?; count]);
-        own.extend(vec![core; count]);
+        separate.extend(vec![core; count]);
     }
     let mut kept = Vec::new();
     for file in workflow_files()? {
         let graph = io::read_workflow(&file)?.with_bytes_per_second(125e6)?;
-        let heft = Scheduler::Heft.map(&graph, &own)?;
+        let heft = Scheduler::Heft.map(&graph, &separate)?;
         let deadline = 1.1 * heft.makespan();
         let full = checked(&Plan::at_full_speed(&heft, deadline)?)?;
         let saving = |cores: &[Processor]| -> Outcome<f64> {
             let mapping = Mapping::new(&graph, cores, heft.orders().to_vec())?;
             Ok(1.0 - checked(min_energy(&mapping, deadline, &Budget::default())?.plan())? / full)
         };
-        let (alone, (together, time)) = (saving(&own)?, seconds(|| saving(&shared)));
+        let (alone, (together, time)) = (saving(&separate)?, seconds(|| saving(&shared)));
         let together = together?;
         eprintln!(
             "  {}: {:.1}% of {:.1}% in {time:.2} s",

@@ -51,6 +51,12 @@ fn run(options: &Options) -> Outcome {
     let processors = options.processors.iter().map(processor).collect::<Result<Vec<_>, _>>()?;
 
     let best = min_makespan(&graph, &processors, &support::with_progress_bar(Budget::default())?)?;
+    if graph.edges().any(|edge| edge.bytes() > 0.0) {
+        println!(
+            "data moves at {:e} bytes per second (--bytes-per-second)",
+            options.bytes_per_second
+        );
+    }
     println!("{best}\n\n{:<14}{}", "min_makespan", seconds(best.objective()));
     for scheduler in Scheduler::all() {
         println!(

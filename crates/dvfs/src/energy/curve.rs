@@ -42,11 +42,8 @@ impl Curve {
             self.points.partition_point(|point| point.0 <= deadline * (1.0 + DEADLINE_TOLERANCE));
         let (from, joules) = self.points[after.checked_sub(1).filter(|_| deadline.is_finite())?];
         let slope = |&(to, next): &(f64, f64)| (next - joules) / (to - from);
-        Some(
-            joules
-                + (deadline - from).max(0.0)
-                    * self.points.get(after).map_or(self.idle_watts, slope),
-        )
+        let slope = self.points.get(after).map_or(self.idle_watts, slope);
+        Some(joules + (deadline - from).max(0.0) * slope)
     }
 
     /// The earliest point with the least energy. Where idling draws power, later is not always less.
@@ -115,27 +112,8 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
         let (points, stop_reason) = (vec![(mapping.makespan(), joules)], meter.stop_reason());
         return Ok(Curve { points, idle_watts, gap: f64::INFINITY, stop_reason, is_reachable });
     };
-    let platform_watts = mapping.graph().platform_watts();
+
     let trade_off = TradeOff::new(&workload);
-    let sample = |deadline: f64, durations: PricedDurations| {
-        let task_joules = |(task, &seconds): (usize, &f64)| {
-            let window = Window::of_seconds(seconds).with_cycles(workload.cycles[task]);
-            let table = workload.table(task).processor;
-            table.hull.mix(window).joules_above_idle(table)
-        };
-        let idle = idle_watts * deadline;
-        let platform = platform_watts * target_end(mapping, deadline, &durations.seconds);
-        let joules =
-            (idle + platform + durations.seconds.iter().enumerate().map(task_joules).sum::<f64>())
-                .max(0.0);
-        let slope = idle_watts - durations.deadline_price;
-        let proven = bounds::by_prices(&durations, mapping.processors(), deadline);
-        if Sense::Minimize.refutes(joules, proven) {
-            report_false_bound(joules, proven);
-            return Sample { deadline, joules, floor: 0.0, slope: 0.0 };
-        }
-        Sample { deadline, joules, floor: idle + durations.floor, slope }
-    };
     // The default limit is raised or lowered once the work of one point is known.
     let mut work_limit = budget.work_limit().unwrap_or(DEFAULT_WORK);
     let solve = |deadline: f64, work_limit: u64, meter: &mut Meter| {
@@ -149,26 +127,26 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
     let (soonest, (mut slowest, mut latest)) = (mapping.makespan(), trade_off.without_deadline());
     let fastest = solve(soonest, work_limit, &mut meter).unwrap_or_else(|| {
         // Each task fills the time until the next start of the full-speed schedule.
-        let (ends, starts) = (
-            mapping.window_ends(mapping.full_speed_starts(), soonest),
-            mapping.full_speed_starts(),
-        );
+        let starts = mapping.full_speed_starts();
+        let ends = mapping.window_ends(starts, soonest);
         let seconds = ends.iter().zip(starts).map(|(end, start)| end - start).collect();
         PricedDurations { seconds, ..slowest.clone() }
     });
-    if platform_watts > 0.0
+    // Where the platform draws power, the curve ends at the makespan of the best plan that has no deadline to meet.
+    if mapping.graph().platform_watts() > 0.0
         && let Some(unhurried) = solve(2.0 * latest, work_limit, &mut meter)
     {
         (latest, slowest) = (mapping.end_with(&unhurried.seconds), unhurried);
     }
-    let mut samples = vec![sample(soonest, fastest)];
+    let mut samples = vec![Sample::new(&workload, soonest, &fastest)];
+    // Each stretch between two neighbouring samples, as (its gap, where that is widest, the two samples).
     let mut stretches = BinaryHeap::new();
     let stretch = |samples: &[Sample], from: usize, to: usize| {
         let (gap, deadline) = widest_gap(samples[from], samples[to]);
         (OrderedFloat(gap), OrderedFloat(deadline), from, to)
     };
     if latest > soonest * (1.0 + RELATIVE_TOLERANCE) {
-        samples.push(sample(latest, slowest));
+        samples.push(Sample::new(&workload, latest, &slowest));
         stretches.push(stretch(&samples, 0, 1));
     }
     let (gap, stop_reason) = loop {
@@ -177,16 +155,11 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
         if gap <= budget.target_gap() {
             break (gap, StopReason::TargetReached);
         }
-        if !(samples[from].deadline < deadline
-            && deadline < samples[to].deadline
-            && meter.running())
-        {
-            break (gap, meter.stop_reason());
-        }
-        let Some(durations) = solve(deadline, work_limit, &mut meter) else {
-            break (gap, meter.stop_reason());
-        };
-        let middle = sample(deadline, durations);
+        let is_between = samples[from].deadline < deadline && deadline < samples[to].deadline;
+        let durations =
+            (is_between && meter.running()).then(|| solve(deadline, work_limit, &mut meter));
+        let Some(durations) = durations.flatten() else { break (gap, meter.stop_reason()) };
+        let middle = Sample::new(&workload, deadline, &durations);
         if samples.len() == 2 {
             work_limit = budget.work_limit().unwrap_or(100_000_000 + 6 * meter.spent());
         }
@@ -199,7 +172,7 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
     Ok(Curve { points, idle_watts, gap, stop_reason, is_reachable })
 }
 
-/// A plan's joules, and a line that no plan is below.
+/// The joules of a plan at one deadline. No plan at any deadline is below the line through `floor` with this `slope`.
 #[derive(Clone, Copy)]
 struct Sample {
     deadline: f64,
@@ -208,7 +181,29 @@ struct Sample {
     slope: f64,
 }
 
-/// The gap between two samples, and the deadline at which it is widest.
+impl Sample {
+    fn new(workload: &Workload, deadline: f64, durations: &PricedDurations) -> Self {
+        let (mapping, seconds) = (&workload.mapping, &durations.seconds);
+        let task_joules = |task: usize| {
+            let window = Window::of_seconds(seconds[task]).with_cycles(workload.cycles[task]);
+            let table = workload.table(task).processor;
+            table.hull.mix(window).joules_above_idle(table)
+        };
+        let idle_watts = idle_watts(mapping.processors());
+        let idle = idle_watts * deadline;
+        let platform = mapping.graph().platform_watts() * target_end(mapping, deadline, seconds);
+        let joules = (idle + platform + (0..seconds.len()).map(task_joules).sum::<f64>()).max(0.0);
+        let proven = bounds::by_prices(durations, mapping.processors(), deadline);
+        if Sense::Minimize.refutes(joules, proven) {
+            report_false_bound(joules, proven);
+            return Self { deadline, joules, floor: 0.0, slope: 0.0 };
+        }
+        let slope = idle_watts - durations.deadline_price;
+        Self { deadline, joules, floor: idle + durations.floor, slope }
+    }
+}
+
+/// The widest relative gap between the chord of two samples and their floors, and the deadline at which it is reached.
 fn widest_gap(first: Sample, second: Sample) -> (f64, f64) {
     let width = second.deadline - first.deadline;
     let floors = |part: f64| {
@@ -225,9 +220,6 @@ fn widest_gap(first: Sample, second: Sample) -> (f64, f64) {
         let is_closed = joules - floor <= RELATIVE_TOLERANCE * first.joules.max(second.joules);
         (if is_closed { 0.0 } else { joules / floor - 1.0 }, first.deadline + part * width)
     };
-    [0.0, 1.0, crossing]
-        .map(gap_at)
-        .into_iter()
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .unwrap_or_default()
+    let gaps = [0.0, 1.0, crossing].map(gap_at);
+    gaps.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
 }

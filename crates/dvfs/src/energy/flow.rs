@@ -17,7 +17,7 @@ use loadplan_core::solver::Meter;
 /// About the ticks from the first event to the last.
 pub(super) const TOTAL_TICKS: i64 = 1 << 56;
 
-/// The least gap of a direction that no flow can take.
+/// The `least_gap` of a residual arc that no flow can take.
 const CLOSED: i64 = -(1 << 61);
 
 /// Beyond this size, a node or an arc is seldom in the cache, and a visit counts as two of the meter's steps.
@@ -25,11 +25,11 @@ const MOST_IN_CACHE: usize = 50_000;
 
 const NO_ARC: u32 = u32::MAX;
 
-/// A search goes with the flow, or against it.
+/// The two directions of a search: outwards from a surplus, or inwards to a shortfall.
 const OUTWARDS: i64 = 1;
 const INWARDS: i64 = -1;
 
-/// Local searches may take as long as this many sweeps before the first one.
+/// The first sweep is made once searches from single nodes have taken as long as this many sweeps.
 const SWEEPS_OF_LOCAL_WORK: usize = 5;
 
 /// From the price `from` on, an arc takes `ticks` for each unit of its size.
@@ -51,20 +51,20 @@ pub(super) struct Arc {
 #[derive(Clone, Copy, Default)]
 struct ResidualArc {
     to: u32,
-    /// Twice the arc, and 1 more if this runs against it.
+    /// Twice the arc's index, plus 1 if this runs against the arc.
     id: u32,
-    /// How far ahead `to` is when flow can pass for free.
+    /// The least ticks by which `to` must follow this node. Flow passes at no cost when the gap is just that.
     least_gap: i64,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Node {
-    /// It may wrap round, since only differences matter.
+    /// In ticks. It may overflow and wrap round, since only differences of times matter.
     time: i64,
     /// What flows in, less what flows out.
     surplus: i64,
     distance: i64,
-    /// Twice the search that last reached it, and 1 more once its distance is final.
+    /// Twice the number of the search that last reached it, plus 1 once its distance in that search is final.
     seen: u64,
     reached_by: u32,
 }
@@ -79,14 +79,15 @@ pub(super) struct Flow {
     /// Node v has `residuals[first_residual[v]..first_residual[v + 1]]`.
     first_residual: Vec<u32>,
     residuals: Vec<ResidualArc>,
-    /// By id, the place in `residuals`.
-    places: Vec<u32>,
-    /// The next node to balance, in the order of reversed bits.
+    /// By the id of a residual arc: its position in `residuals`.
+    positions: Vec<u32>,
+    /// Counts through the nodes to balance. The node is this number with its bits reversed.
     turn: u32,
     /// The steps that local searches may take before the next sweep.
     steps_before_sweep: usize,
     searches: u64,
     settled: Vec<u32>,
+    /// The nodes that a search has reached at no further cost, and the others by distance.
     near: VecDeque<u32>,
     far: BinaryHeap<Reverse<(i64, u32)>>,
 }
@@ -107,13 +108,14 @@ impl Flow {
         for node in 0..times.len() {
             first_residual[node + 1] += first_residual[node];
         }
-        let (mut residuals, mut places) =
+        let (mut residuals, mut positions) =
             (vec![ResidualArc::default(); 2 * arcs.len()], Vec::new());
         for (from, to) in arcs.iter().flat_map(|arc| [(arc.tail, arc.head), (arc.head, arc.tail)]) {
-            let place = &mut first_residual[from as usize];
-            *place -= 1;
-            residuals[*place as usize] = ResidualArc { to, id: places.len() as u32, least_gap: 0 };
-            places.push(*place);
+            let position = &mut first_residual[from as usize];
+            *position -= 1;
+            residuals[*position as usize] =
+                ResidualArc { to, id: positions.len() as u32, least_gap: 0 };
+            positions.push(*position);
         }
         let mut flow = Self {
             turn: 0,
@@ -124,7 +126,7 @@ impl Flow {
             nodes: times.iter().map(|&time| Node { time, ..Node::default() }).collect(),
             first_residual,
             residuals,
-            places,
+            positions,
             searches: 0,
             settled: Vec::new(),
             near: VecDeque::new(),
@@ -169,7 +171,7 @@ impl Flow {
         let count = self.nodes.len().next_power_of_two() as u32;
         let steps_per_visit = if self.size() > MOST_IN_CACHE { 2 } else { 1 };
         while self.turn > 0 || self.nodes.iter().any(|node| node.surplus > 0) {
-            // Spread out, since going in order would push a growing surplus along.
+            // Reversing the bits scatters the nodes. Taking them in order would push an ever larger surplus along.
             let node = self.turn.reverse_bits() >> (count.leading_zeros() + 1);
             while self.nodes.get(node as usize).is_some_and(|node| node.surplus > 0) {
                 if !meter.running() || meter.spent() >= until {
@@ -215,8 +217,8 @@ impl Flow {
         steps
     }
 
-    /// Searches from every surplus at once, and draws each shortfall towards the nearest as far as
-    /// there is room. Inwards, the two change places.
+    /// Searches from every surplus at once, and moves each shortfall towards the nearest surplus, as far as the arcs
+    /// have room. Inwards, surpluses and shortfalls swap roles.
     fn sweep<const SIGN: i64>(&mut self) {
         let is_source = |&node: &u32| SIGN * self.nodes[node as usize].surplus > 0;
         self.begin((0..self.nodes.len() as u32).filter(is_source).collect::<Vec<_>>());
@@ -253,6 +255,7 @@ impl Flow {
         }
     }
 
+    /// The nearest node whose distance is not yet final.
     #[inline]
     fn settle_next(&mut self) -> Option<u32> {
         let settled = 2 * self.searches + 1;
@@ -265,7 +268,7 @@ impl Flow {
         }
     }
 
-    /// Returns the steps taken.
+    /// Reaches the neighbours of a settled node. Returns the steps taken.
     #[inline]
     fn relax<const SIGN: i64>(&mut self, node: u32) -> usize {
         let (reached, Node { time, distance, .. }) = (2 * self.searches, self.nodes[node as usize]);
@@ -274,7 +277,7 @@ impl Flow {
         for residual in &self.residuals[residuals.clone()] {
             let least_gap = match SIGN {
                 OUTWARDS => residual.least_gap,
-                _ => self.residuals[self.places[residual.id as usize ^ 1] as usize].least_gap,
+                _ => self.residuals[self.positions[residual.id as usize ^ 1] as usize].least_gap,
             };
             if least_gap == CLOSED {
                 continue;
@@ -293,7 +296,7 @@ impl Flow {
         2 + residuals.len()
     }
 
-    /// Moves the nodes that the search has passed, which makes its paths free.
+    /// Shifts the times of the settled nodes by their distances, so that the search's paths cost nothing.
     fn shift<const SIGN: i64>(&mut self) {
         let reach = self.settled.last().map_or(0, |&node| self.nodes[node as usize].distance);
         for &index in &self.settled {
@@ -302,7 +305,8 @@ impl Flow {
         }
     }
 
-    /// Sends what it can along the search's path. Says whether the search can go on.
+    /// Sends as much as it can along the search's path to `sink`. Returns whether the source has surplus left and the
+    /// path still has room, so that the search can go on.
     fn augment(&mut self, source: u32, sink: u32, steps: &mut usize) -> bool {
         let wanted = -self.nodes[sink as usize].surplus;
         let (mut most, mut node) = (self.nodes[source as usize].surplus, sink);
@@ -346,8 +350,8 @@ impl Flow {
             |price: i64| curve[..count_up_to(curve, price)].last().map(|last| last.ticks_for(arc));
         let (above, below) =
             (ticks_at(flow).unwrap_or(CLOSED), ticks_at(flow - 1).map_or(CLOSED, |ticks| -ticks));
-        self.residuals[self.places[2 * index] as usize].least_gap = above;
-        self.residuals[self.places[2 * index + 1] as usize].least_gap = below;
+        self.residuals[self.positions[2 * index] as usize].least_gap = above;
+        self.residuals[self.positions[2 * index + 1] as usize].least_gap = below;
     }
 }
 

@@ -5,12 +5,13 @@ use std::borrow::Cow;
 
 use loadplan_core::solver::Meter;
 
+use super::rounding;
+use super::shared_clocks::search as shared_clocks;
 use super::switching::{
     self, follow_durations, plan_steps, takes_time_to_switch, without_switching,
 };
 use super::trade_off::{PricedDurations, TradeOff};
 use super::workload::Workload;
-use super::{rounding, shared_clocks};
 use crate::graph::clock_domains::first_on_shared_clock;
 use crate::{Mapping, Plan, Processor};
 

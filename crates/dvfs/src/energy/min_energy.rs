@@ -5,7 +5,7 @@ use loadplan_core::solver::{Incumbent, Meter, Sense};
 
 use super::bounds::{self, idle_watts};
 use super::hardware::{self, Planner, can_sleep, is_ideal, shares_a_clock};
-use super::slack_reclamation::Method;
+use super::slack_reclamation::method::Method;
 use super::switching::plan_steps;
 use super::trade_off::TradeOff;
 use super::workload::Workload;
@@ -56,11 +56,8 @@ pub fn min_energy(
     let first = match workload.as_ref().filter(|_| !shares_a_clock(mapping)) {
         Some(workload) => {
             let steps = mapping.sequence.len() * Method::TaskOptimum.steps(workload.most_points());
-            Method::TaskOptimum.plan_metered(
-                workload,
-                deadline,
-                &mut first_plan_meter(steps, &meter),
-            )?
+            let first_meter = &mut first_plan_meter(steps, &meter);
+            Method::TaskOptimum.plan_metered(workload, deadline, first_meter)?
         }
         None => Plan::at_full_speed(mapping, deadline)?,
     };

@@ -104,12 +104,9 @@ impl Plan {
         let busy = spells
             .filter(|spell| spell.seconds > 0.0)
             .map(|spell| (spell.start, spell.end(), true));
-        let between = [(0.0, 0.0, true)]
-            .into_iter()
-            .chain(busy)
-            .chain([(self.deadline, 0.0, false)])
-            .tuple_windows();
-        between.map(|(before, after)| (before.1, after.0, after.2)).filter(|gap| gap.0 < gap.1)
+        let all = [(0.0, 0.0, true)].into_iter().chain(busy).chain([(self.deadline, 0.0, false)]);
+        let between = all.tuple_windows().map(|(before, after)| (before.1, after.0, after.2));
+        between.filter(|gap| gap.0 < gap.1)
     }
 
     pub(super) fn point_of(&self, spell: &Spell) -> OperatingPoint {
@@ -148,9 +145,8 @@ impl Plan {
 
     /// One task's spells, by start.
     pub fn spells_of(&self, task: usize) -> &[Spell] {
-        let spells = self.spells();
-        &spells
-            [spells.partition_point(|s| s.task < task)..spells.partition_point(|s| s.task <= task)]
+        let first_of = |task| self.spells().partition_point(|spell| spell.task < task);
+        &self.spells()[first_of(task)..first_of(task.saturating_add(1))]
     }
 
     /// A row for each processor, with a span for each spell. Its kind is one of

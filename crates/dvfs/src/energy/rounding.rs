@@ -1,8 +1,9 @@
 //! One frequency for each task, by a beam search near the best mixed plan.
 //!
-//! Tasks are decided in the order in which they start. A partial plan is known by its energy so far and by when each
-//! waiting task can start. The mixed plan's prices say what those times are worth, and hold only near its own times, so
-//! straying from them costs more.
+//! The *mixed plan* is the optimum in which tasks may mix frequencies. Tasks are decided in the order in which they start
+//! there. A partial plan is known by its energy so far, and by the time at which each undecided task can start. The mixed
+//! plan's prices turn those times into joules. The prices hold only near the mixed plan's own times, so straying from
+//! these adds a penalty that grows with the square of the distance.
 
 use std::mem::swap;
 
@@ -14,18 +15,24 @@ use super::switching::{follow_durations, target_end};
 use super::trade_off::PricedDurations;
 use super::workload::Workload;
 use crate::Plan;
+use crate::graph::limits::ROUNDING;
 use crate::graph::packed_lists::PackedLists;
 
 /// The most steps of the whole search: about half a second.
-const WORK: usize = 150_000_000;
+const MOST_STEPS: usize = 150_000_000;
 
+/// The most partial plans that are kept at each step.
 const WIDEST: usize = 4_096;
 
 /// The options of a task that are always tried: those that are cheapest at its price.
 const SHORTLIST: usize = 8;
 
-/// What straying by one mean task costs, in mean prices of such a task. Which is best differs from graph to graph.
-const CAUTIONS: [f64; 4] = [1.0, 4.0, 0.25, 16.0];
+/// Partial plans whose costs differ by less than this share of the spread of all costs count as the same.
+const SAME_COST: f64 = 1e-8;
+
+/// The penalty for straying by the duration of a mean task, as a multiple of the price of that duration. Which factor
+/// works best differs from graph to graph, so each is tried.
+const PENALTY_FACTORS: [f64; 4] = [1.0, 4.0, 0.25, 16.0];
 
 pub(super) fn search(
     workload: &Workload,
@@ -37,21 +44,21 @@ pub(super) fn search(
     let (mapping, points) = (&workload.mapping, workload.most_points());
     let (tasks, edges) = (mapping.assignment().len(), mapping.graph().edges().len());
     let setup = tasks * (100 + 10 * points) + 20 * edges;
-    if setup > WORK || !meter.afford(setup) {
+    if setup > MOST_STEPS || !meter.afford(setup) {
         return;
     }
     let beam = Beam::new(workload, deadline, durations);
     let steps = tasks * (60 + beam.slots / 4) + 2 * SHORTLIST * (tasks + edges);
-    let (mut left, mut width) = (WORK, 4);
+    let (mut left, mut width) = (MOST_STEPS, 4);
     while width <= WIDEST {
-        for caution in CAUTIONS {
+        for penalty_factor in PENALTY_FACTORS {
             let Some(rest) = left.checked_sub(steps * width) else { return };
             if !meter.afford(steps * width) {
                 return;
             }
             left = rest;
             if let Some(plan) =
-                follow_durations(workload, deadline, &beam.durations(width, caution), meter)
+                follow_durations(workload, deadline, &beam.durations(width, penalty_factor), meter)
             {
                 offer(plan, meter);
             }
@@ -67,19 +74,19 @@ struct Choice {
     joules: f64,
 }
 
-/// What it is worth that a task can start at some time, by the waits that are decided so far.
+/// The cost of a task's earliest start, as far as the decided tasks that it waits for fix that start.
 #[derive(Clone, Copy, Default)]
-struct Worth {
+struct StartCost {
     price: f64,
-    /// The mixed plan has it between these.
+    /// Between these times, which the mixed plan allows, there is no penalty.
     early: f64,
     late: f64,
 }
 
-impl Worth {
-    fn at(&self, ready: f64, stiffness: f64) -> f64 {
+impl StartCost {
+    fn at(&self, ready: f64, penalty: f64) -> f64 {
         let astray = (self.early - ready).max(ready - self.late).max(0.0);
-        self.price * ready + stiffness * astray * astray
+        self.price * ready + penalty * astray * astray
     }
 }
 
@@ -87,16 +94,16 @@ impl Worth {
 struct Follower {
     slot: usize,
     delay: f64,
-    /// `None` if the slot has yet to be filled.
-    before: Option<Worth>,
-    after: Worth,
+    /// The cost of the follower's start before this step, and after it. `None` if nothing that it waits for was decided.
+    before: Option<StartCost>,
+    after: StartCost,
 }
 
 struct Step {
     task: usize,
-    /// Its own slot, unless it waits for nothing.
-    own: Option<(usize, Worth)>,
-    /// Full speed from here on still meets the deadline.
+    /// The slot with the task's earliest start, and the cost of that start. `None` if it waits for nothing.
+    start_slot: Option<(usize, StartCost)>,
+    /// The latest end from which the remaining tasks, at full speed, still meet the deadline.
     latest_end: f64,
     /// From the quickest on, each cheaper than the last.
     choices: Vec<Choice>,
@@ -107,8 +114,8 @@ struct Step {
 struct Beam {
     steps: Vec<Step>,
     slots: usize,
-    /// The mean price over the mean duration.
-    stiffness: f64,
+    /// The penalty per squared second of straying, at a factor of 1: the mean price over the mean duration.
+    penalty: f64,
 }
 
 impl Beam {
@@ -126,13 +133,13 @@ impl Beam {
         });
         let followers = PackedLists::new(seconds.len(), waits.collect_vec().into_iter());
 
-        let mut waiting: Vec<Option<(usize, Worth)>> = vec![None; seconds.len()];
-        // The first slot has the end of the job, for which the platform pays.
+        let mut waiting: Vec<Option<(usize, StartCost)>> = vec![None; seconds.len()];
+        // Slot 0 holds the end of the whole job, whose price is the power of the platform.
         let (mut slots, mut free) = (1, Vec::new());
         let finish =
-            Worth { price: mapping.graph().platform_watts(), early: 0.0, late: f64::INFINITY };
+            StartCost { price: mapping.graph().platform_watts(), early: 0.0, late: f64::INFINITY };
         let mut step = |task: usize| {
-            let own = waiting[task];
+            let start_slot = waiting[task];
             // Edges in parallel count as one.
             let merged = followers.of(task).iter().copied().coalesce(|a, b| {
                 if a.0 == b.0 { Ok((a.0, f64::max(a.1, b.1), a.2 + b.2)) } else { Err((a, b)) }
@@ -143,55 +150,43 @@ impl Beam {
                 let slot =
                     waiting[next].map(|known| known.0).or_else(|| free.pop()).unwrap_or(slots);
                 slots = slots.max(slot + 1);
-                let price = price + before.map_or(0.0, |worth| worth.price);
+                let price = price + before.map_or(0.0, |cost| cost.price);
                 let after =
-                    Worth { price, early: if price > 0.0 { starts[next] } else { 0.0 }, late };
+                    StartCost { price, early: if price > 0.0 { starts[next] } else { 0.0 }, late };
                 waiting[next] = Some((slot, after));
                 Follower { slot, delay, before, after }
             };
             let mut followers = merged.map(&mut follower).collect_vec();
-            if followers.is_empty() {
-                followers.push(Follower {
-                    slot: 0,
-                    delay: 0.0,
-                    before: Some(finish),
-                    after: finish,
-                });
-            }
-            free.extend(own.map(|own| own.0));
+            let end_of_job = Follower { slot: 0, delay: 0.0, before: Some(finish), after: finish };
+            followers.extend(followers.is_empty().then_some(end_of_job));
+            free.extend(start_slot.map(|(slot, _)| slot));
             let choices = choices(workload, task, seconds[task]);
             let cost =
-                |&place: &usize| choices[place].joules + prices[task] * choices[place].seconds;
+                |&index: &usize| choices[index].joules + prices[task] * choices[index].seconds;
             let shortlist = (0..choices.len())
                 .k_smallest_by(SHORTLIST, |a, b| cost(a).total_cmp(&cost(b)))
                 .collect();
-            Step {
-                task,
-                own,
-                latest_end: latest_ends[task] + 1e-13 * deadline,
-                choices,
-                shortlist,
-                followers,
-            }
+            let latest_end = latest_ends[task] + 0.1 * ROUNDING * deadline;
+            Step { task, start_slot, latest_end, choices, shortlist, followers }
         };
         let in_turn =
             mapping.sequence.iter().copied().sorted_by(|&a, &b| starts[a].total_cmp(&starts[b]));
         let steps = in_turn.map(&mut step).collect();
-        let stiffness =
+        let penalty =
             prices.iter().sum::<f64>() / seconds.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        Self { steps, slots, stiffness }
+        Self { steps, slots, penalty }
     }
 
-    /// By task, from the best of `width` partial plans that are kept at each step.
-    fn durations(&self, width: usize, caution: f64) -> Vec<f64> {
-        let (slots, stiffness) = (self.slots, caution * self.stiffness);
+    /// The tasks' durations in the best plan, if `width` partial plans are kept at each step.
+    fn durations(&self, width: usize, penalty_factor: f64) -> Vec<f64> {
+        let (slots, penalty) = (self.slots, penalty_factor * self.penalty);
         let (mut costs, mut times, mut next_times) = (vec![0.0], vec![0.0; slots], Vec::new());
-        // Each (cost, partial plan, choice); and by step, the last two of those that were kept.
+        // A candidate is (cost, partial plan, choice). The history has the (partial plan, choice) of those kept at each step.
         let (mut candidates, mut history) = (Vec::new(), Vec::with_capacity(self.steps.len()));
         for step in &self.steps {
             candidates.clear();
             for (plan, &cost) in costs.iter().enumerate() {
-                step.extend(&times[plan * slots..][..slots], stiffness, |choice, more| {
+                step.extend(&times[plan * slots..][..slots], penalty, |choice, more| {
                     candidates.push((cost + more, plan as u32, choice as u32));
                 });
             }
@@ -229,28 +224,28 @@ impl Follower {
 
 impl Step {
     fn start(&self, times: &[f64]) -> f64 {
-        self.own.map_or(0.0, |(slot, _)| times[slot])
+        self.start_slot.map_or(0.0, |(slot, _)| times[slot])
     }
 
     /// Gives each choice that is worth trying after a partial plan, with what it adds to the cost.
-    fn extend(&self, times: &[f64], stiffness: f64, mut give: impl FnMut(usize, f64)) {
+    fn extend(&self, times: &[f64], penalty: f64, mut give: impl FnMut(usize, f64)) {
         let start = self.start(times);
         let earlier =
             self.followers.iter().filter_map(|follower| Some((follower.slot, follower.before?)));
         let released: f64 =
-            earlier.chain(self.own).map(|(slot, worth)| worth.at(times[slot], stiffness)).sum();
+            earlier.chain(self.start_slot).map(|(slot, cost)| cost.at(times[slot], penalty)).sum();
         let slowest = self
             .choices
             .partition_point(|choice| start + choice.seconds <= self.latest_end)
             .saturating_sub(1);
-        for place in
-            self.shortlist.iter().copied().filter(|&place| place < slowest).chain([slowest])
+        for index in
+            self.shortlist.iter().copied().filter(|&index| index < slowest).chain([slowest])
         {
-            let Choice { seconds, joules } = self.choices[place];
-            let worth = |follower: &Follower| {
-                follower.after.at(follower.ready(times, start + seconds), stiffness)
+            let Choice { seconds, joules } = self.choices[index];
+            let cost = |follower: &Follower| {
+                follower.after.at(follower.ready(times, start + seconds), penalty)
             };
-            give(place, joules + self.followers.iter().map(worth).sum::<f64>() - released);
+            give(index, joules + self.followers.iter().map(cost).sum::<f64>() - released);
         }
     }
 }
@@ -263,11 +258,11 @@ fn keep_cheapest(candidates: &mut Vec<(f64, u32, u32)>, width: usize) {
     }
     candidates.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let spread = candidates[candidates.len() - 1].0 - candidates[0].0;
-    candidates.dedup_by(|a, b| a.0 - b.0 <= 1e-8 * spread);
+    candidates.dedup_by(|a, b| a.0 - b.0 <= SAME_COST * spread);
     candidates.truncate(width);
 }
 
-/// Where mixing is allowed, the mixed plan's own `seconds` are a choice too.
+/// The ways to run a task, without those that are slower and no cheaper than another. Where mixing is allowed, the mixed plan's own `seconds` are a choice too.
 fn choices(workload: &Workload, task: usize, seconds: f64) -> Vec<Choice> {
     let (table, window) = (
         workload.table(task).processor,
@@ -278,13 +273,8 @@ fn choices(workload: &Workload, task: usize, seconds: f64) -> Vec<Choice> {
         seconds: mix.parts().iter().map(|part| part.1).sum(),
         joules: mix.joules_above_idle(table),
     });
-    let by_time =
-        all.sorted_by(|a, b| a.seconds.total_cmp(&b.seconds).then(a.joules.total_cmp(&b.joules)));
-    by_time
-        .coalesce(
-            |quicker, slower| {
-                if slower.joules < quicker.joules { Err((quicker, slower)) } else { Ok(quicker) }
-            },
-        )
-        .collect()
+    let mut choices = all.collect_vec();
+    choices.sort_by(|a, b| a.seconds.total_cmp(&b.seconds).then(a.joules.total_cmp(&b.joules)));
+    choices.dedup_by(|slower, quicker| slower.joules >= quicker.joules);
+    choices
 }

@@ -52,13 +52,8 @@ pub(crate) fn follow(
         let (fastest, pause, end) = (host.fastest(), host.switch_seconds(), slow_ends[task]);
         ends[task] = ready;
         if cycles == 0.0 {
-            spells.push(Spell {
-                task,
-                processor,
-                start: ready,
-                seconds: 0.0,
-                hertz: table.frequency_of(fastest),
-            });
+            let hertz = table.frequency_of(fastest);
+            spells.push(Spell { task, processor, start: ready, seconds: 0.0, hertz });
             continue;
         }
         let rounding = ROUNDING * end.max(makespan);

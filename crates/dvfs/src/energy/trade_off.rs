@@ -8,13 +8,18 @@ use crate::OperatingPoint;
 use crate::graph::hull::Hull;
 use crate::graph::mapping::Wait;
 
-/// The highest price times the tasks, in the flow's unit. All of that can meet on one arc.
+/// The flow's unit of price is chosen so that the highest price times the number of tasks is this. One arc may carry that
+/// much, and it must fit an `i64`.
 const MOST_TOTAL_PRICE: f64 = (1_u64 << 60) as f64;
 
+/// Keeps the unit of price above 0 where no task has a choice of speed.
+const LEAST_HIGHEST_PRICE: f64 = 1e-200;
+
+/// The nodes for time 0, and for the end of the last task.
 const ORIGIN: u32 = 0;
 const FINISH: u32 = 1;
 
-/// The first two curves. Each hull has one after them.
+/// The curves of a fixed delay and of the deadline. Hull h has the curve 2 + h.
 const DELAY: u32 = 0;
 const DEADLINE: u32 = 1;
 
@@ -31,17 +36,18 @@ pub(super) struct TradeOff<'a> {
     pub platform_watts: f64,
 }
 
-/// Energies count only what is above idling, and the platform's.
+/// The durations of the tasks, with the prices of time that prove them best. Energies leave out idling.
 #[derive(Clone)]
 pub(super) struct PricedDurations {
     /// By task.
     pub seconds: Vec<f64>,
     /// By task: the joules that a second of its time is worth.
     pub prices: Vec<f64>,
-    /// The same for each wait, in their order. Empty if all are 0.
+    /// By wait, in the order of [`TradeOff::waits`]: the joules that a second of it is worth. Empty if all are 0.
     pub wait_prices: Vec<f64>,
+    /// No plan by the deadline uses fewer joules.
     pub floor: f64,
-    /// The floor holds for any other deadline too, less this much for each second more.
+    /// For a later deadline, the floor falls by at most this much for each second.
     pub deadline_price: f64,
 }
 
@@ -66,26 +72,24 @@ impl<'a> TradeOff<'a> {
 
     /// Every task at the point with the least energy per cycle, and the deadline that this needs.
     pub fn without_deadline(&self) -> (PricedDurations, f64) {
-        let thriftiest = |&(hull, cycles): &(usize, f64)| {
+        let cheapest = |&(hull, cycles): &(usize, f64)| {
             let (hull, point) = (self.hulls[hull], self.hulls[hull].points()[0]);
             (cycles / point.hertz, cycles * hull.joules_per_cycle(point))
         };
-        let (seconds, joules): (Vec<f64>, Vec<f64>) = self.tasks.iter().map(thriftiest).unzip();
+        let (seconds, joules): (Vec<f64>, Vec<f64>) = self.tasks.iter().map(cheapest).unzip();
         let mut ends = seconds.clone();
         for &Wait { before, after, delay } in &self.waits {
             ends[after] = ends[after].max(ends[before] + delay + seconds[after]);
         }
         let (prices, floor) = (vec![0.0; seconds.len()], joules.iter().sum());
-        (
-            PricedDurations {
-                seconds,
-                prices,
-                wait_prices: Vec::new(),
-                floor,
-                deadline_price: 0.0,
-            },
-            ends.into_iter().fold(0.0, f64::max),
-        )
+        let durations = PricedDurations {
+            seconds,
+            prices,
+            wait_prices: Vec::new(),
+            floor,
+            deadline_price: 0.0,
+        };
+        (durations, ends.into_iter().fold(0.0, f64::max))
     }
 
     /// About the steps of setting the flow up, and of reading it.
@@ -118,8 +122,9 @@ impl<'a> TradeOff<'a> {
         let tick = deadline / TOTAL_TICKS as f64;
         let busy_hulls =
             self.tasks.iter().filter(|task| task.1 > 0.0).map(|task| self.hulls[task.0]);
-        let highest =
-            busy_hulls.map(Hull::highest_price).fold(self.platform_watts.max(1e-200), f64::max);
+        let highest = busy_hulls
+            .map(Hull::highest_price)
+            .fold(self.platform_watts.max(LEAST_HIGHEST_PRICE), f64::max);
         let unit = highest * self.tasks.len() as f64 / MOST_TOTAL_PRICE;
         let (curves, mut arcs) = (self.curves(tick, unit), self.arcs());
         let times = stretched_times(&curves, &arcs, 2 + 2 * self.tasks.len());
@@ -171,8 +176,8 @@ impl<'a> TradeOff<'a> {
         durations
     }
 
-    /// Each task's least energy, with the price of its time and of each delay, in sum; and the
-    /// deadline's price per second. By duality, that sum less the price of the deadline is a floor.
+    /// The least cost of all tasks and delays, if each pays its price for every second; and the deadline's price per
+    /// second. By duality, that cost less the price of the whole deadline is a floor on the energy.
     fn floor_of(&self, flow: &Flow, deadline: f64, unit: f64) -> (f64, f64) {
         let (mut floor, mut deadline_price) = (0.0, 0.0);
         for (arc, price) in flow.arcs().map(|(arc, amount)| (arc, amount as f64 * unit)) {
@@ -199,7 +204,7 @@ impl<'a> TradeOff<'a> {
         fixed.into_iter().chain(self.hulls.iter().map(curve)).collect()
     }
 
-    /// The task at place i of `sequence` starts at node 2 + 2i and ends at 3 + 2i. Each arc is listed
+    /// The task at index i of `sequence` starts at node 2 + 2i and ends at 3 + 2i. Each arc is listed
     /// after every arc into its tail.
     fn arcs(&self) -> Vec<Arc> {
         let delay = |tail, head, size| Arc { tail, head, curve: DELAY, size };
@@ -226,8 +231,8 @@ impl<'a> TradeOff<'a> {
     }
 }
 
-/// The starts at full speed, stretched to the deadline, with each task filling its window. From
-/// there most prices need only a search among near neighbours.
+/// The times that the flow starts from: the full-speed schedule, stretched to the deadline, with each task filling its
+/// window. From there, most imbalances are settled by a search among near neighbours.
 fn stretched_times(curves: &[Vec<Breakpoint>], arcs: &[Arc], nodes: usize) -> Vec<i64> {
     let breakpoints = |arc: &Arc| &curves[arc.curve as usize];
     let least =

@@ -9,7 +9,7 @@ use loadplan_core::InputError;
 use loadplan_core::solver::Meter;
 
 use crate::graph::limits::MAX_TIMES;
-use crate::{Mapping, OperatingPoint, Plan, Processor, Spell};
+use crate::{Mapping, OperatingPoint, Plan, Processor, Profile, Spell};
 
 /// About the steps of deriving one point of a table.
 const STEPS_PER_POINT: usize = 20;
@@ -46,13 +46,8 @@ impl Workload {
         meter: &mut Meter,
     ) -> Result<Option<Self>, InputError> {
         mapping.require_powers()?;
-        let mut workload = Self {
-            mapping: mapping.clone(),
-            cycles: Vec::new(),
-            table_of: Vec::new(),
-            derived: Vec::new(),
-            cores,
-        };
+        let (cycles, table_of, derived) = Default::default();
+        let mut workload = Self { mapping: mapping.clone(), cycles, table_of, derived, cores };
         // Each derived table is known by the first task that needs it, until all are counted.
         let (mut known, mut first_users) = (HashMap::new(), Vec::new());
         for (task, settings) in mapping.graph().tasks().iter().enumerate() {
@@ -60,23 +55,14 @@ impl Workload {
             let table = if settings.follows_the_clock() && cores == 1 {
                 mapping.assignment()[task]
             } else {
-                let profile = settings
-                    .profile()
-                    .map(|profile| (profile.identity(), settings.has_times_as_measured()));
-                let numbers = [
-                    settings.fixed_share(),
-                    host.idle_watts(),
-                    host.switch_seconds(),
-                    host.full_speed_hertz(),
-                ];
-                let key = (
-                    host.points().as_ptr(),
-                    host.has_one_frequency_per_task(),
-                    numbers.map(f64::to_bits),
-                    profile,
-                    cores,
-                );
-                *known.entry(key).or_insert_with(|| {
+                // Tasks share a derived table if they and their processors agree in all that the table holds.
+                let profile = settings.profile().map(Profile::identity);
+                let of_task =
+                    (settings.fixed_share().to_bits(), profile, settings.has_times_as_measured());
+                let numbers = [host.idle_watts(), host.switch_seconds(), host.full_speed_hertz()]
+                    .map(f64::to_bits);
+                let of_host = (host.points().as_ptr(), numbers, host.has_one_frequency_per_task());
+                *known.entry((of_task, of_host, cores)).or_insert_with(|| {
                     first_users.push(task);
                     mapping.processors().len() + first_users.len() - 1
                 })
@@ -91,11 +77,8 @@ impl Workload {
             let remedy = format!(
                 "round the fixed shares, so that their number on each kind of processor, times its operating points, sums to at most {MAX_TIMES}"
             );
-            return Err(InputError::new(
-                "the number of different fixed shares and profiles",
-                first_users.len(),
-                remedy,
-            ));
+            let field = "the number of different fixed shares and profiles";
+            return Err(InputError::new(field, first_users.len(), remedy));
         }
         for task in first_users {
             meter.spend(STEPS_PER_POINT * points_of(mapping, task));

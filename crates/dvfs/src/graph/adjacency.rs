@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::fmt::{self, Debug};
 
 use ordered_float::OrderedFloat;
 
@@ -11,10 +10,11 @@ use super::packed_lists::PackedLists;
 /// An edge as one of its ends sees it.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Link {
-    /// The other end.
+    /// The task at the other end.
     pub task: u32,
     pub edge: u32,
-    /// Between two processors, but for the data if links differ by pair.
+    /// The delay if the two tasks are on different processors. It includes the time for the data, unless links differ
+    /// by pair.
     pub delay: f64,
 }
 
@@ -41,7 +41,8 @@ impl Adjacency {
         }
     }
 
-    /// Takes the ready task with the least key, and of those the lowest. The error is a cycle.
+    /// A topological order that always takes the ready task with the least key, and of equals the lowest index. The
+    /// error holds the tasks of a cycle.
     pub fn order_by_least_key(&self, key: impl Fn(usize) -> f64) -> Result<Vec<usize>, Vec<usize>> {
         let mut entries: Vec<_> =
             (0..self.tasks).map(|task| (OrderedFloat(key(task)), task)).collect();
@@ -69,7 +70,7 @@ impl Adjacency {
         if order.len() == waits.len() { Ok(order) } else { Err(self.find_cycle(&waits, &[])) }
     }
 
-    /// Every task after its parents, and after the one that `previous` names. The error is a cycle.
+    /// Every task after its parents, and after the one that `previous` names. The error holds the tasks of a cycle.
     pub fn order_with_predecessors(
         &self,
         previous: &[Option<u32>],
@@ -104,12 +105,12 @@ impl Adjacency {
         (0..self.tasks).map(|task| self.parents.of(task).len() as u32).collect()
     }
 
-    /// Every task that still waits does so for another, so walking back must come round.
+    /// Every task that could not be ordered waits for another such task, so following those waits must end in a cycle.
     fn find_cycle(&self, waits: &[u32], previous: &[Option<u32>]) -> Vec<usize> {
-        let (mut path, mut place) = (Vec::new(), vec![None; waits.len()]);
+        let (mut path, mut positions) = (Vec::new(), vec![None; waits.len()]);
         let mut next = waits.iter().position(|&count| count > 0);
         while let Some(task) = next {
-            if let Some(first) = place[task].replace(path.len()) {
+            if let Some(first) = positions[task].replace(path.len()) {
                 path.drain(..first);
                 break;
             }
@@ -118,14 +119,8 @@ impl Adjacency {
             next = self.parents_of(task).chain(turn).find(|&before| waits[before] > 0);
         }
         path.reverse();
-        let lowest = (0..path.len()).min_by_key(|&place| path[place]).unwrap_or(0);
+        let lowest = (0..path.len()).min_by_key(|&position| path[position]).unwrap_or(0);
         path.rotate_left(lowest);
         path
-    }
-}
-
-impl Debug for Adjacency {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Adjacency").finish_non_exhaustive()
     }
 }

@@ -14,7 +14,7 @@ pub(crate) struct Hull {
 }
 
 impl Hull {
-    /// `points` do not fall in frequency.
+    /// `points` are sorted by frequency.
     pub fn new(points: &[OperatingPoint], idle_watts: f64) -> Self {
         let mut hull = vec![OperatingPoint { hertz: 0.0, watts: idle_watts }];
         for equally_fast in points.chunk_by(|a, b| a.hertz == b.hertz) {
@@ -70,8 +70,9 @@ impl Hull {
         self.prices[1..].partition_point(|&step| step < price)
     }
 
-    /// The least joules above idling plus `price` for each second, for `cycles` within `seconds`.
-    /// A point that is too slow for that is never priced, since rounding could swamp its cost.
+    /// The least cost of doing `cycles` within `seconds`: the joules above idling, plus `price` for each second taken.
+    /// The cost is worked out from a point that is fast enough. A slower point could take so long that rounding would
+    /// swamp the result.
     pub fn least_cost(&self, cycles: f64, seconds: f64, price: f64) -> f64 {
         let cost = |point| cycles * (self.joules_per_cycle(point) + price / point.hertz);
         let too_slow = self.points.partition_point(|point| point.hertz * seconds < cycles);

@@ -2,16 +2,16 @@
 //! takes on a processor, so every planner and scheduler honours the same settings.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use loadplan_core::InputError;
-use loadplan_core::solver::{guard, list_briefly};
+use loadplan_core::solver::list_briefly;
 use ordered_float::OrderedFloat;
 
-use super::clock_domains::{self, first_on_shared_clock, refuse_domain};
-use super::limits::{MAX_PROCESSORS, MAX_TIMES};
+use super::fit;
+use super::limits::MAX_TIMES;
 use super::task::{CYCLES_PER_SECOND_AT_SPEED_1, Work};
 use crate::{OperatingPoint, Processor, Task, TaskGraph};
 
@@ -49,10 +49,7 @@ const ANY_FREQUENCY: usize = 0;
 
 impl Instance {
     pub fn new(graph: &TaskGraph, processors: &[Processor]) -> Result<Self, InputError> {
-        guard::count("processors.len()", processors.len(), 1..=MAX_PROCESSORS)?;
-        clock_domains::validate(processors)?;
-        validate_graph(graph, processors.len())?;
-        validate_clocks_for_profiles(graph, processors)?;
+        fit::validate(graph, processors)?;
         let index = &graph.index;
         let (frequency_sets, quickest_options) = quickest_options(graph, processors)?;
         let timing = |(number, processor): (usize, &Processor)| {
@@ -78,7 +75,6 @@ impl Instance {
             quickest_options: quickest_options.into(),
         };
         if instance.uniform_cycles.is_none() {
-            instance.validate_kinds()?;
             instance.validate_that_each_task_can_run()?;
         }
         Ok(instance)
@@ -96,15 +92,14 @@ impl Instance {
         if settings.pins().is_some_and(|pins| pins.binary_search(&processor).is_err()) {
             return f64::INFINITY;
         }
+        let at = |speed: OrderedFloat<f64>, seconds: f64| {
+            if settings.has_times_as_measured() { seconds } else { seconds / speed.0 }
+        };
         match settings.work {
-            Work::ByKind(_) => {
-                index.kinds.seconds(task, timing.kind_column)
-                    / unless_as_measured(settings, timing.kind_speed)
-            }
+            Work::ByKind(_) => at(timing.kind_speed, index.kinds.seconds(task, timing.kind_column)),
             Work::Profiled(_) => {
-                self.quickest_option(task, processor).map_or(f64::INFINITY, |(_, seconds)| {
-                    seconds / unless_as_measured(settings, timing.profile_speed)
-                })
+                let option = self.quickest_option(task, processor);
+                option.map_or(f64::INFINITY, |(_, seconds)| at(timing.profile_speed, seconds))
             }
             Work::Seconds(seconds) if !timing.heeds_recorded_clock => {
                 seconds * CYCLES_PER_SECOND_AT_SPEED_1 / cycles_per_second
@@ -178,6 +173,7 @@ impl Instance {
     pub fn refuse_numbered_kinds(&self) -> Result<(), InputError> {
         for (index, (processor, timing)) in self.processors.iter().zip(&*self.timings).enumerate() {
             if let (Some(name), None, None) = (&processor.name, &processor.kind, timing.kind_column)
+                && self.graph.index.has_general_kinds
                 && let stem = name.trim_end_matches(|letter: char| !letter.is_alphabetic())
                 && self.graph.index.kinds.column(stem).is_some()
             {
@@ -192,53 +188,22 @@ impl Instance {
         Ok(())
     }
 
-    /// One time for a kind cannot hold on processors of that kind that differ in their work per cycle.
-    fn validate_kinds(&self) -> Result<(), InputError> {
-        let mut first_of_kind = HashMap::new();
-        let unlike = self.processors.iter().enumerate().find_map(|(index, processor)| {
-            let column = self.timings[index].kind_column.filter(|_| processor.has_table())?;
-            let first = *first_of_kind.entry(column).or_insert(index);
-            (processor.work_per_cycle() != self.processors[first].work_per_cycle())
-                .then_some((index, first))
-        });
-        let depends_on_it =
-            |task: &Task| task.seconds_by_kind().is_some() && !task.has_times_as_measured();
-        match unlike.filter(|_| self.graph.tasks().iter().any(depends_on_it)) {
-            Some((index, first)) => {
-                let remedy = format!(
-                    "processor {first} has the same kind but not the same work per cycle, so give each its own kind"
-                );
-                let error = guard::refuse(
-                    "work_per_cycle",
-                    self.processors[index].work_per_cycle(),
-                    remedy,
-                );
-                Err(error.about(format_args!("processor {index}")))
-            }
-            None => Ok(()),
-        }
-    }
-
     fn validate_that_each_task_can_run(&self) -> Result<(), InputError> {
         // Only a kind or a set of frequencies can bar a task that is not pinned, so one processor of each is enough.
-        let key = |&processor: &usize| {
-            (self.timings[processor].kind_column, self.timings[processor].frequency_set)
-        };
-        let unlike = (0..self.processors.len())
-            .sorted_by_key(key)
-            .dedup_by(|a, b| key(a) == key(b))
-            .collect_vec();
+        let keys = self.timings.iter().map(|timing| (timing.kind_column, timing.frequency_set));
+        let unlike = Vec::from_iter(BTreeMap::from_iter(keys.zip(0..)).into_values());
+        let count = self.processors.len();
         for (task, settings) in self.graph.tasks().iter().enumerate() {
             let candidates = settings.pins().unwrap_or(&unlike);
             let highest = candidates[candidates.len() - 1];
-            let error = if highest >= self.processors.len() {
-                let remedy =
-                    format!("there are {} processors, which count from 0", self.processors.len());
-                InputError::new("pinned_to", highest, remedy)
-            } else if candidates
-                .iter()
-                .all(|&processor| self.seconds(task, processor).is_infinite())
-            {
+            let is_barred = |&processor: &usize| self.seconds(task, processor).is_infinite();
+            let error = if highest >= count {
+                InputError::new(
+                    "pinned_to",
+                    highest,
+                    format!("there are {count} processors, which count from 0"),
+                )
+            } else if candidates.iter().all(is_barred) {
                 let value = match (settings.pins(), settings.profile()) {
                     (Some(_), _) => "a list in which its pins do not suit it",
                     (_, Some(_)) => "a list without its frequencies",
@@ -256,63 +221,7 @@ impl Instance {
     }
 }
 
-fn unless_as_measured(task: &Task, speed: OrderedFloat<f64>) -> f64 {
-    if task.has_times_as_measured() { 1.0 } else { speed.0 }
-}
-
-/// Accepts a graph that has said all that a time depends on.
-fn validate_graph(graph: &TaskGraph, processors: usize) -> Result<(), InputError> {
-    if let Some(task) = graph.index.first_untimed {
-        let remedy =
-            "give the graph its times with `read_task_times`, or with `Task::with_seconds`";
-        return Err(InputError::new("its time", "missing", remedy).about(graph.describe(task)));
-    }
-    // On one processor no data moves.
-    if processors > 1
-        && let Some(edge) = graph.edge_without_speed()
-    {
-        let remedy = format!(
-            "{} sends data to {}, so give the network's speed to `with_bytes_per_second`, or `f64::INFINITY` if data moves in no time",
-            graph.describe(edge.parent()),
-            graph.describe(edge.child())
-        );
-        return Err(InputError::new("bytes_per_second", "missing", remedy));
-    }
-    match graph.links().map(<[_]>::len).filter(|&linked| linked != processors) {
-        Some(linked) => Err(InputError::new(
-            "processors.len()",
-            processors,
-            format!("the graph has links for {linked}"),
-        )),
-        None => Ok(()),
-    }
-}
-
-/// Profiles differ in their quickest frequencies, so even full speed needs a free choice of frequency for each task.
-fn validate_clocks_for_profiles(
-    graph: &TaskGraph,
-    processors: &[Processor],
-) -> Result<(), InputError> {
-    if graph.index.profiles.is_empty() {
-        return Ok(());
-    }
-    let task = graph.tasks().iter().position(|task| task.profile().is_some()).unwrap_or(0);
-    let remedy = format!(
-        "{} has a profile, which needs processors that have clocks of their own and switch in no time",
-        graph.describe(task)
-    );
-    if let Some(index) = first_on_shared_clock(processors) {
-        return Err(refuse_domain(processors, index, &remedy));
-    }
-    match processors.iter().position(|processor| processor.switch_seconds() > 0.0) {
-        Some(index) => {
-            Err(guard::refuse("switch_seconds", processors[index].switch_seconds(), remedy)
-                .about(format_args!("processor {index}")))
-        }
-        None => Ok(()),
-    }
-}
-
+/// The type of [`Instance::quickest_options`].
 type QuickestOptions = Vec<Vec<Option<(f64, f64)>>>;
 
 /// Each processor's set of frequencies, and the table for [`Instance::quickest_options`].

@@ -4,6 +4,7 @@ pub(crate) mod adjacency;
 pub(crate) mod clock_domains;
 pub(crate) mod edge;
 pub(crate) mod error;
+mod fit;
 pub(crate) mod hull;
 pub(crate) mod instance;
 pub(crate) mod limits;

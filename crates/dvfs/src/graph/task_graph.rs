@@ -15,7 +15,7 @@ use super::task_index::TaskIndex;
 use crate::{Edge, Error, Task};
 
 /// Tasks and the edges between them, without a cycle. Clones share their data.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct TaskGraph {
     tasks: Arc<[Task]>,
     edges: Arc<DiGraph<(), Edge>>,
@@ -299,6 +299,19 @@ impl PartialEq for TaskGraph {
         (&self.tasks, self.bytes_per_second, &self.links, self.platform_watts)
             == (&other.tasks, other.bytes_per_second, &other.links, other.platform_watts)
             && self.edges().eq(other.edges())
+    }
+}
+
+/// Leaves out what is derived from the tasks and edges.
+impl fmt::Debug for TaskGraph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("TaskGraph"))
+            .field("tasks", &self.tasks)
+            .field("edges", &self.edges().collect_vec())
+            .field("bytes_per_second", &self.bytes_per_second)
+            .field("links", &self.links)
+            .field("platform_watts", &self.platform_watts)
+            .finish()
     }
 }
 

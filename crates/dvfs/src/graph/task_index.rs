@@ -1,7 +1,7 @@
 //! What a graph works out about its tasks once, so that a time can be looked up quickly on any processors.
 
 use std::collections::HashMap;
-use std::fmt::{self, Debug};
+
 use std::sync::Arc;
 
 use loadplan_core::InputError;
@@ -20,6 +20,8 @@ pub(crate) struct TaskIndex {
     /// By processor index, up to the highest pin. Two processors are in one group if the same tasks are pinned to them.
     pub pin_groups: Vec<usize>,
     pub first_untimed: Option<usize>,
+    /// Whether some task has times by kind that are not [as measured](Task::with_times_as_measured).
+    pub has_general_kinds: bool,
     pub has_recorded_clocks: bool,
     pub has_fixed_shares: bool,
 }
@@ -44,6 +46,9 @@ impl TaskIndex {
             profile_of,
             pin_groups: pin_groups(tasks),
             first_untimed: tasks.iter().position(|task| !task.has_time()),
+            has_general_kinds: tasks
+                .iter()
+                .any(|task| task.seconds_by_kind().is_some() && !task.has_times_as_measured()),
             has_recorded_clocks: tasks.iter().any(|task| task.recorded_hertz().is_some()),
             has_fixed_shares: tasks.iter().any(|task| task.fixed_share() > 0.0),
         })
@@ -52,12 +57,6 @@ impl TaskIndex {
     /// Whether [`Task::follows_the_clock`] holds for every task.
     pub fn all_follow_the_clock(&self) -> bool {
         self.profiles.is_empty() && !self.has_fixed_shares
-    }
-}
-
-impl Debug for TaskIndex {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("TaskIndex").finish_non_exhaustive()
     }
 }
 

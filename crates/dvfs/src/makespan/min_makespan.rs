@@ -6,7 +6,7 @@ use super::platform::Platform;
 use super::search::Search;
 use crate::{Budget, Error, Mapping, Processor, Scheduler, Solution, TaskGraph};
 
-/// For a scheduler that compares all ready tasks.
+/// The most steps for each of the slow schedulers, which compare all ready tasks at each turn.
 const MOST_SCHEDULER_STEPS: u64 = 300_000_000;
 
 /// Finds the mapping that ends `graph` soonest at full speed.
@@ -41,17 +41,15 @@ pub fn min_makespan(
 ) -> Result<Solution<Mapping>, Error> {
     let platform = Platform::at_full_speed(graph, processors)?;
     let tasks = platform.tasks() as u64;
-    let mut meter = Meter::in_rounds(
-        budget,
-        (500_000 * tasks * tasks).clamp(1_000_000, 400_000_000) + 2_000 * tasks,
-    )?;
+    let round = (500_000 * tasks * tasks).clamp(1_000_000, 400_000_000) + 2_000 * tasks;
+    let mut meter = Meter::in_rounds(budget, round)?;
     meter.clock.reserve(20 * platform.pass_steps());
     let mut first_meter = first_plan_meter(platform.tasks() * platform.hosts(), &meter);
     let first = Scheduler::Heft.run(&platform, &mut first_meter)?;
 
     let neighbours = Neighbours::new(&platform);
     let mut search = Search::new(&neighbours, first, meter);
-    search.offer_schedulers(MOST_SCHEDULER_STEPS);
+    search.try_schedulers(MOST_SCHEDULER_STEPS);
     search.run();
     let Search { best, mut meter, .. } = search;
     let mapping = platform.mapping(best.plan())?;

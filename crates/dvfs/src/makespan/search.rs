@@ -1,16 +1,22 @@
-//! Shares the work between plans and floors.
+//! The stages of the search for a short makespan, and the share of the work that each gets.
+//!
+//! Two stages look for better plans: randomized list scheduling, and annealing. Three prove floors on the makespan: the
+//! priced load, a search for a proof of optimality, and a bisection on deadlines that can be ruled out.
 
+use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_core::solver::{Incumbent, Meter, Sense};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::annealing::Annealer;
-use super::bound::{self, Branching, Paths, Verdict};
+use super::annealing::sweep::Annealer;
+use super::bound::branching::{Branching, Verdict, can_branch, can_prove_optimality};
+use super::bound::paths::{Paths, common_time_unit};
 use super::neighbours::Neighbours;
 use super::platform::{Arrangement, Platform};
 use super::schedulers::board::Board;
 use super::schedulers::ranks::upward_ranks;
 use crate::Scheduler;
+use crate::graph::limits::ROUNDING;
 
 pub(crate) struct Search<'a> {
     platform: &'a Platform,
@@ -18,54 +24,56 @@ pub(crate) struct Search<'a> {
     pub meter: Meter,
     pub best: Incumbent<Arrangement>,
     paths: Paths,
-    /// By class: what a second on it is worth, against the dearest.
-    prices: Option<Vec<f64>>,
-    grain: f64,
+    /// By class of hosts: the load bound's price for a second there, as a share of the highest such price.
+    prices: Vec<f64>,
+    /// Every makespan is a whole multiple of this time. It is 0 if there is no such time.
+    time_unit: f64,
     annealer: Option<Annealer<'a>>,
     branching: Option<Branching<'a>>,
     rng: Xoshiro256PlusPlus,
 }
 
 impl<'a> Search<'a> {
-    /// Starts from a first plan and the plain floor.
+    /// Starts from a first plan, and from the floor that the longest path and the total load give.
     pub fn new(neighbours: &'a Neighbours<'a>, first: Board, mut meter: Meter) -> Self {
-        let (platform, paths, makespan) =
-            (neighbours.platform, Paths::new(neighbours), first.makespan());
+        let (platform, makespan) = (neighbours.platform, first.makespan());
+        let paths = Paths::new(neighbours);
         let mut best = Incumbent::holding(Sense::Minimize, first.into_arrangement(), makespan);
         best.prove(paths.floor(platform), &mut meter);
-        let grain =
-            if bound::can_branch(platform) { bound::grain(platform, makespan) } else { 0.0 };
-        let rng = Xoshiro256PlusPlus::seed_from_u64(1);
         Self {
             platform,
             neighbours,
             meter,
             best,
             paths,
-            prices: None,
-            grain,
+            prices: vec![1.0; platform.classes.len()],
+            time_unit: if can_branch(platform) {
+                common_time_unit(platform, makespan)
+            } else {
+                0.0
+            },
             annealer: None,
             branching: None,
-            rng,
+            rng: Xoshiro256PlusPlus::seed_from_u64(1),
         }
     }
 
-    /// Those that compare all ready tasks may take `most_steps`. Only the clock or a cancellation stops the others.
-    pub fn offer_schedulers(&mut self, most_steps: u64) {
+    /// Tries every [`Scheduler`] but HEFT, which made the first plan. The budget's limit on work does not apply, since
+    /// the result must never be worse than a scheduler's. The slow schedulers, which compare all ready tasks at each
+    /// turn, stop following their rule after `most_steps` each.
+    pub fn try_schedulers(&mut self, most_steps: u64) {
         let steps = self.platform.pass_steps() * self.platform.hosts().div_ceil(2);
         for scheduler in Scheduler::all().filter(|&scheduler| scheduler != Scheduler::Heft) {
-            let mut clock = self.meter.clock_only().part(if scheduler.compares_all_ready() {
-                most_steps
-            } else {
-                u64::MAX
-            });
+            let limit = if scheduler.compares_all_ready() { most_steps } else { u64::MAX };
+            let mut part = self.meter.clock_only().part(limit);
             if self.best.objective() > self.best.bound()
-                && clock.afford(steps)
-                && let Ok(board) = scheduler.run(self.platform, &mut clock)
-                && !clock.is_cut_short()
+                && part.afford(steps)
+                && let Ok(board) = scheduler.run(self.platform, &mut part)
+                && !part.is_cut_short()
             {
+                let makespan = board.makespan();
                 self.best.offer_on_any_budget(
-                    board.makespan(),
+                    makespan,
                     || board.into_arrangement(),
                     &mut self.meter,
                 );
@@ -73,19 +81,18 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Runs all stages, round after round. A short try at a proof comes early, since it settles most small graphs.
     pub fn run(&mut self) {
         loop {
             self.price_load();
-            let work = self.meter.remaining();
-            let share = |percent: u64| work / 100 * percent;
-            self.draw_lists(share(3));
-            self.anneal(share(3));
-            self.close(share(2));
-            self.anneal(share(22));
-            if bound::can_close(self.platform) {
-                self.close(share(30));
-            }
-            self.raise_floor(share(20));
+            let round = self.meter.remaining();
+            let percent = |share: u64| round / 100 * share;
+            self.try_random_lists(percent(3));
+            self.anneal(percent(3));
+            self.try_to_prove_optimality(percent(2));
+            self.anneal(percent(22));
+            self.try_to_prove_optimality(percent(30));
+            self.raise_floor(percent(20));
             self.anneal(u64::MAX);
             if !self.meter.next_round() {
                 return;
@@ -93,29 +100,30 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// For a caller that needs no proof.
+    /// Runs only the stages that improve the plan, for a caller that needs no proof.
     pub fn shorten(&mut self) {
-        self.offer_schedulers(self.meter.remaining() / 4);
+        self.try_schedulers(self.meter.remaining() / 4);
         self.price_load();
-        self.draw_lists(self.meter.remaining() / 10);
+        self.try_random_lists(self.meter.remaining() / 10);
         self.anneal(u64::MAX);
     }
 
+    /// Proves the floor of the priced load, and keeps its prices for [`try_random_lists`](Self::try_random_lists).
     fn price_load(&mut self) {
-        let mut part = self.meter.part(self.meter.remaining() / 4);
+        let (mut part, known) = (self.meter.part(self.meter.remaining() / 4), self.best.bound());
         if self.meter.running()
-            && let Some((floor, prices)) =
-                self.paths.priced_floor(self.platform, self.best.bound(), &mut part)
+            && let Some((floor, prices)) = self.paths.priced_floor(self.platform, known, &mut part)
         {
-            let dearest = prices.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-            self.prices = Some(prices.iter().map(|price| price / dearest).collect());
+            let highest = prices.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+            self.prices = prices.iter().map(|price| price / highest).collect();
             self.prove(floor);
         }
         self.meter.spend_part(&part);
     }
 
-    /// HEFT with shaken ranks, in which a task also pays for the time that it takes from others.
-    fn draw_lists(&mut self, work: u64) {
+    /// Runs HEFT many times with randomly changed ranks. A task also pays for the time that it takes on a host, at the
+    /// load bound's price, which keeps a scarce GPU for the tasks that gain most from it.
+    fn try_random_lists(&mut self, work: u64) {
         let (platform, until) = (self.platform, self.meter.spent().saturating_add(work));
         let steps = 8 * platform.pass_steps();
         if !self.meter.afford(steps) {
@@ -126,90 +134,86 @@ impl<'a> Search<'a> {
             if self.meter.spent() > until || !self.meter.afford(steps) {
                 return;
             }
-            let [quickness, talk, noise, thrift]: [f64; 4] = self.rng.random();
-            let blend = |(mean, least): (&f64, &f64)| {
-                (mean + quickness.sqrt() * (least - mean))
-                    * (1.0 + 0.5 * noise * noise * self.rng.random::<f64>())
+            // Each is drawn from 0 to 1. They set how far a rank leans from a task's mean time to its least time, how
+            // much of a delay counts in a rank, how much noise a time gets, and how much the price of a host counts.
+            let [optimism, delay_weight, noise, price_draw]: [f64; 4] = self.rng.random();
+            let estimate = |(mean, least): (&f64, &f64)| {
+                let noisy = 1.0 + 0.5 * noise * noise * self.rng.random::<f64>();
+                (mean + optimism.sqrt() * (least - mean)) * noisy
             };
-            let seconds = Vec::from_iter(means.iter().zip(&self.paths.seconds).map(blend));
-            let ranks = upward_ranks(platform, &seconds, |link| talk * delay(link));
+            let seconds = Vec::from_iter(means.iter().zip(&self.paths.seconds).map(estimate));
+            let ranks = upward_ranks(platform, &seconds, |link| delay_weight * delay(link));
             let sequence = platform.graph().order_by(|task| -ranks[task]);
-            let price = |host: usize| {
-                self.prices.as_ref().map_or(1.0, |prices| prices[platform.class_of[host]])
+            // Mostly below 1, and now and then up to 100.
+            let price_weight = price_draw * price_draw / (1.01 - price_draw);
+            let surcharge = |task, host: usize| {
+                let price = self.prices[platform.class_of[host]];
+                price_weight * price * platform.seconds(task, host).min(f64::MAX)
             };
-            let weight = thrift * thrift / (1.01 - thrift);
             let mut board = Board::new(platform, true);
-            board.book_all(
-                &sequence,
-                |task, host| weight * price(host) * platform.seconds(task, host).min(f64::MAX),
-                &mut self.meter,
-            );
+            board.book_all(&sequence, surcharge, &mut self.meter);
             self.best.offer(board.makespan(), || board.into_arrangement(), &mut self.meter);
         }
     }
 
     fn anneal(&mut self, work: u64) {
-        let (until, steps) =
-            (self.meter.spent().saturating_add(work), 10 * self.platform.pass_steps());
-        let each = work.min(self.meter.remaining()) / 4;
-        while self.meter.spent() < until && self.meter.afford(steps) {
-            let annealer = self
-                .annealer
-                .get_or_insert_with(|| Annealer::new(self.neighbours, self.best.plan().clone()));
-            if annealer.makespan
-                > self.best.objective() * (1.0 + 1.0 / self.platform.tasks() as f64)
-            {
-                annealer.restart_from(self.best.plan());
+        let until = self.meter.spent().saturating_add(work);
+        let work_per_sweep = work.min(self.meter.remaining()) / 4;
+        // The annealer may drift above the best makespan by about one task's share of it.
+        let allowed_drift = 1.0 + 1.0 / self.platform.tasks() as f64;
+        while self.meter.spent() < until && self.meter.afford(10 * self.platform.pass_steps()) {
+            let best = self.best.plan();
+            let annealer =
+                self.annealer.get_or_insert_with(|| Annealer::new(self.neighbours, best));
+            if annealer.makespan > self.best.objective() * allowed_drift {
+                annealer.restart_from(best);
             }
-            annealer.sweep(each, &mut self.meter);
+            annealer.sweep(work_per_sweep, &mut self.meter);
             self.best.offer(annealer.makespan, || annealer.current.clone(), &mut self.meter);
         }
     }
 
-    /// Looks for a better plan until it has shown that there is none.
-    fn close(&mut self, work: u64) {
+    /// Asks again and again for a plan that is better than the best, until branching shows that there is none.
+    fn try_to_prove_optimality(&mut self, work: u64) {
         let until = self.meter.spent() + work;
-        while bound::can_close(self.platform) && self.meter.spent() < until {
-            let deadline = (self.best.objective() - 0.5 * self.grain) * (1.0 - 5e-10);
+        while can_prove_optimality(self.platform) && self.meter.spent() < until {
+            // A bound within the relative tolerance of the objective counts as a proof.
+            let deadline =
+                (self.best.objective() - 0.5 * self.time_unit) * (1.0 - 0.5 * RELATIVE_TOLERANCE);
             if !self.decide(deadline, until - self.meter.spent()) {
                 return;
             }
         }
     }
 
-    /// Bisects between the floor and the plan. A deadline that stays undecided counts as met.
+    /// Bisects between the floor and the best plan. After a deadline that stays undecided, it tries a shorter one.
     fn raise_floor(&mut self, work: u64) {
         const TRIES: u64 = 8;
         let (until, mut high) = (self.meter.spent() + work, self.best.objective());
-        for tries_left in (1..=TRIES).rev().filter(|_| bound::can_branch(self.platform)) {
+        for tries_left in (1..=TRIES).rev().filter(|_| can_branch(self.platform)) {
             let deadline = 0.5 * (self.best.bound() + high.min(self.best.objective()));
-            if !self.decide(deadline, until.saturating_sub(self.meter.spent()) / tries_left.min(5))
-            {
+            let work = until.saturating_sub(self.meter.spent()) / tries_left.min(5);
+            if !self.decide(deadline, work) {
                 high = deadline;
             }
         }
     }
 
-    /// Says whether it has ruled the deadline out or has met it.
+    /// Branches on whether any schedule ends by `deadline`. Returns whether that gave a higher floor or a better plan.
     fn decide(&mut self, deadline: f64, work: u64) -> bool {
         if !self.meter.afford(self.platform.pass_steps() * self.platform.hosts()) {
             return false;
         }
         let mut part = self.meter.part(work);
-        let verdict = self
-            .branching
-            .get_or_insert_with(|| Branching::new(self.neighbours))
-            .decide(deadline, &mut part);
-        let is_decided = match verdict {
-            Verdict::None => {
-                // The sums along paths are rounded.
-                self.prove(deadline * (1.0 - 1e-12));
+        let branching = self.branching.get_or_insert_with(|| Branching::new(self.neighbours));
+        let is_decided = match branching.decide(deadline, &mut part) {
+            Verdict::Impossible => {
+                self.prove(deadline * (1.0 - ROUNDING));
                 true
             }
-            Verdict::Found(arrangement) => {
-                let makespan =
-                    self.platform.time(&arrangement, &mut vec![0.0; self.platform.tasks()]);
-                self.best.offer(makespan, || arrangement, &mut self.meter)
+            Verdict::Found(found) => {
+                let makespan = self.platform.time(&found, &mut vec![0.0; self.platform.tasks()]);
+                self.best.offer(makespan, || found, &mut self.meter)
             }
             Verdict::Unknown => false,
         };
@@ -217,8 +221,10 @@ impl<'a> Search<'a> {
         is_decided
     }
 
+    /// Records a floor, rounded up to a whole number of time units if there is such a unit.
     fn prove(&mut self, floor: f64) {
-        let whole = (floor / self.grain * (1.0 - 1e-9)).ceil() * self.grain;
+        // With a unit of 0 this is NaN, which `max` passes over.
+        let whole = (floor / self.time_unit * (1.0 - RELATIVE_TOLERANCE)).ceil() * self.time_unit;
         self.best.prove(floor.max(whole), &mut self.meter);
     }
 }

@@ -1,7 +1,8 @@
 use loadplan_core::InputError;
+use loadplan_core::solver::guard;
 
-use crate::energy::slack_reclamation::window_ends;
-use crate::{CubicModel, Error, Mapping, Window};
+use crate::energy::slack_reclamation::method::window_ends;
+use crate::{CubicModel, Error, Mapping, Processor, Window};
 
 /// The energy of a task that fills its window at one ideal frequency, under the cubic model.
 ///
@@ -23,7 +24,7 @@ use crate::{CubicModel, Error, Mapping, Window};
 /// # References
 /// Rizvandi 2013, (3-5).
 pub fn continuous_task_joules(model: &CubicModel, window: Window) -> Result<f64, Error> {
-    let Window { cycles, seconds, .. } = window.validated(1e60)?;
+    let Window { cycles, seconds, .. } = window.validated(guard::LARGEST)?;
     Ok(if seconds > 0.0 { model.watts_at(cycles / seconds) * seconds } else { 0.0 })
 }
 
@@ -38,21 +39,15 @@ pub fn continuous_joules(mapping: &Mapping, deadline: f64) -> Result<f64, Error>
     let (deadline, ends) = window_ends(mapping, deadline)?;
     mapping.require_powers()?;
     let graph = mapping.graph();
+    let can_sleep = |processor: &Processor| !processor.sleep_states().is_empty();
     let lacking = [
         ("a profile or a fixed share", !graph.index.all_follow_the_clock()),
         ("platform power", graph.platform_watts() > 0.0),
-        (
-            "sleep states",
-            mapping.processors().iter().any(|processor| !processor.sleep_states().is_empty()),
-        ),
+        ("sleep states", mapping.processors().iter().any(can_sleep)),
     ];
     if let Some((what, _)) = lacking.into_iter().find(|feature| feature.1) {
-        return Err(InputError::new(
-            "mapping",
-            format!("one with {what}"),
-            "the continuous model cannot express that",
-        )
-        .into());
+        let remedy = "the continuous model cannot express that";
+        return Err(InputError::new("mapping", format!("one with {what}"), remedy).into());
     }
     let mut joules = 0.0;
     for (processor, order) in mapping.processors().iter().zip(mapping.orders()) {

@@ -8,4 +8,4 @@ mod continuous;
 
 pub use continuous::{continuous_joules, continuous_task_joules};
 
-pub use crate::energy::slack_reclamation::Method;
+pub use crate::energy::slack_reclamation::method::Method;

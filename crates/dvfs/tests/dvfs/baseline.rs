@@ -1,6 +1,6 @@
 //! Tables that were measured above idle.
 
-use dvfs::{Mapping, Plan, Processor, Scheduler, Task, TaskGraph, min_energy};
+use dvfs::{Plan, Processor, Scheduler, Task, TaskGraph, min_energy};
 use loadplan_core::Budget;
 
 fn above_idle() -> Processor {

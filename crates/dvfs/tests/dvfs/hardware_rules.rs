@@ -138,7 +138,8 @@ fn the_checker_names_each_broken_rule() -> Outcome {
         "changes frequency within task 0",
     );
     let profiled = TaskGraph::new(
-        [Task::of_profile(&Profile::from_hertz_seconds_and_joules([(1e6, 1.0, 1.0)])?)], [],
+        [Task::of_profile(&Profile::from_hertz_seconds_and_joules([(1e6, 1.0, 1.0)])?)],
+        [],
     )?;
     assert_refused(check(&profiled, &held, 9.0, Schedule::new([fast])), "its task's profile lacks");
     Ok(())

@@ -378,7 +378,7 @@ fn every_call_honours_every_setting_or_refuses_it_by_name() -> Result<(), Error>
                 makespans(&case).into_iter().for_each(|found| assert_refused(found, complaint));
                 let (processors, nothing) = (&case.processors, Schedule::default());
                 let on_graph = |call: &dyn Fn(TaskGraph) -> Result<(), Error>| {
-                    assert_refused(case.graph().and_then(call), complaint)
+                    assert_refused(case.graph().and_then(call), complaint);
                 };
                 on_graph(&|graph| {
                     map_and_scale(&graph, processors, 99.0, &Budget::default()).map(drop)

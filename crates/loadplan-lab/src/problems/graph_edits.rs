@@ -8,7 +8,8 @@ use loadplan_core::InputError;
 
 use super::{cuts, list};
 
-/// With its delays worked out, so that one number stands for each edge. With links by pair, the bytes stay.
+/// The graph's edges, with the time for their bytes turned into delay, so that each edge has one number to change. With
+/// links by pair that time is not fixed, so the bytes stay.
 fn plain_edges(graph: &TaskGraph) -> Vec<Edge> {
     let plain = |edge: Edge| {
         edge.with_delay_seconds(graph.delay_seconds(&edge))
@@ -24,25 +25,19 @@ fn rebuilt(
     edges: impl IntoIterator<Item = Edge>,
     cut: &Range<usize>,
 ) -> Option<TaskGraph> {
-    let renumbered = |task: Task| match task
-        .pins()
-        .map(|pins| Vec::from_iter(pins.iter().filter_map(|&pin| renumber(pin, cut))))
-    {
-        Some(pins) => task.pinned_to(pins),
-        None => task,
+    let renumbered = |task: Task| {
+        let Some(pins) = task.pins().map(Vec::from) else { return task };
+        task.pinned_to(pins.into_iter().filter_map(|pin| renumber(pin, cut)))
     };
-    let rest = TaskGraph::new(tasks.into_iter().map(renumbered), edges)
-        .ok()?
-        .with_platform_watts(graph.platform_watts())
-        .ok()?;
-    let Some(links) = graph.links() else {
-        return graph
-            .bytes_per_second()
-            .into_iter()
-            .try_fold(rest, TaskGraph::with_bytes_per_second)
-            .ok();
-    };
-    rest.with_links(without(links, cut).iter().map(|row| without(row, cut))).ok()
+    let rest = TaskGraph::new(tasks.into_iter().map(renumbered), edges).ok()?;
+    let rest = rest.with_platform_watts(graph.platform_watts()).ok()?;
+    match (graph.links(), graph.bytes_per_second()) {
+        (Some(links), _) => {
+            rest.with_links(without(links, cut).iter().map(|row| without(row, cut))).ok()
+        }
+        (_, Some(speed)) => rest.with_bytes_per_second(speed).ok(),
+        _ => Some(rest),
+    }
 }
 
 /// An index once those in `cut` are gone, unless it is one of them.
@@ -65,29 +60,18 @@ pub(super) fn on_fewer_processors(
     })
 }
 
+/// The mapping without some of its tasks, its unused processors or its edges.
 pub(super) fn smaller(mapping: &Mapping) -> impl Iterator<Item = Mapping> {
     let (graph, processors, orders) = (mapping.graph(), mapping.processors(), mapping.orders());
     let fewer_tasks = cuts(graph.tasks().len()).filter_map(move |cut| {
         let renamed = |task: usize| renumber(task, &cut);
-        let edge = |edge: Edge| {
-            Some(
-                Edge::new(renamed(edge.parent())?, renamed(edge.child())?)
-                    .with_delay_seconds(edge.delay_seconds())
-                    .with_bytes(edge.bytes()),
-            )
-        };
-        let rest = rebuilt(
-            graph,
-            without(graph.tasks(), &cut),
-            plain_edges(graph).into_iter().filter_map(edge),
-            &(0..0),
-        )?;
-        Mapping::new(
-            &rest,
-            processors,
-            orders.iter().map(|order| order.iter().copied().filter_map(renamed).collect_vec()),
-        )
-        .ok()
+        let edges = plain_edges(graph).into_iter().filter_map(|edge| {
+            let moved = Edge::new(renamed(edge.parent())?, renamed(edge.child())?);
+            Some(moved.with_delay_seconds(edge.delay_seconds()).with_bytes(edge.bytes()))
+        });
+        let rest = rebuilt(graph, without(graph.tasks(), &cut), edges, &(0..0))?;
+        let order = |order: &Vec<usize>| order.iter().copied().filter_map(renamed).collect_vec();
+        Mapping::new(&rest, processors, orders.iter().map(order)).ok()
     });
     let fewer_processors = on_fewer_processors(mapping).filter_map(move |(graph, rest, cut)| {
         Mapping::new(&graph, &rest, without(orders, &cut)).ok()
@@ -106,36 +90,31 @@ pub(super) fn with_numbers(
     change: &mut dyn FnMut(f64) -> f64,
 ) -> Option<Mapping> {
     let graph = mapping.graph();
-    let mut changed =
-        |task: &Task| match (task.seconds_by_kind(), task.seconds(), task.recorded_hertz()) {
-            (Some(times), ..) => {
-                let timed = task.clone().with_seconds_on(
-                    times.iter().map(|(kind, seconds)| (kind.clone(), change(*seconds))),
-                );
-                if task.has_times_as_measured() { timed.with_times_as_measured() } else { timed }
-            }
-            (_, Some(seconds), Some(hertz)) => {
-                task.clone().with_seconds(change(seconds)).with_recorded_hertz(hertz)
-            }
-            (_, Some(_), None) => {
-                let timed = Task::new(change(task.cycles())).with_fixed_share(task.fixed_share());
-                task.pins()
-                    .into_iter()
-                    .fold(timed, |timed, pins| timed.pinned_to(pins.iter().copied()))
-            }
-            _ => task.clone(),
-        };
-    let tasks = graph.tasks().iter().map(&mut changed).collect_vec();
+    let tasks = graph.tasks().iter().map(|task| with_changed_time(task, change)).collect_vec();
     let edges = plain_edges(graph).into_iter().map(|edge| match edge.bytes() {
         0.0 => edge.with_delay_seconds(change(edge.delay_seconds())),
         bytes => edge.with_bytes(change(bytes)),
     });
-    Mapping::new(
-        &rebuilt(graph, tasks, edges, &(0..0))?,
-        mapping.processors(),
-        mapping.orders().to_vec(),
-    )
-    .ok()
+    let graph = rebuilt(graph, tasks, edges, &(0..0))?;
+    Mapping::new(&graph, mapping.processors(), mapping.orders().to_vec()).ok()
+}
+
+fn with_changed_time(task: &Task, change: &mut dyn FnMut(f64) -> f64) -> Task {
+    if let Some(times) = task.seconds_by_kind() {
+        let times = times.iter().map(|(kind, seconds)| (kind.clone(), change(*seconds)));
+        let timed = task.clone().with_seconds_on(times);
+        return if task.has_times_as_measured() { timed.with_times_as_measured() } else { timed };
+    }
+    match (task.seconds(), task.recorded_hertz()) {
+        (None, _) => task.clone(),
+        (Some(seconds), Some(hertz)) => {
+            task.clone().with_seconds(change(seconds)).with_recorded_hertz(hertz)
+        }
+        (Some(_), None) => {
+            let timed = Task::new(change(task.cycles())).with_fixed_share(task.fixed_share());
+            task.pins().map(Vec::from).into_iter().fold(timed, Task::pinned_to)
+        }
+    }
 }
 
 /// The arguments `&graph, &processors`.
@@ -143,17 +122,9 @@ pub(super) fn in_rust(mapping: &Mapping) -> String {
     let graph = mapping.graph();
     let tasks = list(graph.tasks().iter().map(task_in_rust));
     let edges = list(graph.edges().map(|edge| {
-        let bytes = if edge.bytes() > 0.0 {
-            format!(".with_bytes({:?})", edge.bytes())
-        } else {
-            String::new()
-        };
-        format!(
-            "dvfs::Edge::new({}, {}).with_delay_seconds({:?}){bytes}",
-            edge.parent(),
-            edge.child(),
-            edge.delay_seconds()
-        )
+        let (parent, child, delay) = (edge.parent(), edge.child(), edge.delay_seconds());
+        let bytes = call_unless(edge.bytes(), 0.0, "with_bytes", "");
+        format!("dvfs::Edge::new({parent}, {child}).with_delay_seconds({delay:?}){bytes}")
     }));
     let speed = graph.bytes_per_second().map_or(String::new(), |speed| {
         format!(".with_bytes_per_second({speed:?})?").replace("inf", "f64::INFINITY")
@@ -170,7 +141,7 @@ fn call_with_text(method: &str, text: Option<&str>) -> String {
     text.map_or(String::new(), |text| format!(".{method}({text:?})"))
 }
 
-/// Nothing where `value` is the default.
+/// The text of a call that sets `value`, or nothing if that is the default.
 fn call_unless(value: f64, default: f64, method: &str, ending: &str) -> String {
     if value == default { String::new() } else { format!(".{method}({value:?}){ending}") }
 }
@@ -226,7 +197,7 @@ fn processor_in_rust(processor: &Processor) -> String {
     text
 }
 
-/// Holds a graph and its processors, once they are known to fit.
+/// Checks that a graph and its processors fit. HEFT's mapping is a convenient value that holds both.
 pub(super) fn by_heft(graph: &TaskGraph, processors: &[Processor]) -> Result<Mapping, InputError> {
     dvfs::Scheduler::Heft.map(graph, processors).map_err(|error| match error {
         dvfs::Error::Input(error) => error,

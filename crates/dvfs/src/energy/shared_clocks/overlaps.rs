@@ -8,16 +8,18 @@ use ordered_float::OrderedFloat;
 
 use crate::graph::clock_domains::clock_leaders;
 use crate::graph::instance::Instance;
+use crate::graph::limits::ROUNDING;
 use crate::graph::packed_lists::PackedLists;
 use crate::{Edge, Error, Mapping, Plan, Processor, Spell, Task, TaskGraph};
 
-/// How a rehearsal runs. Speeds are shares of full speed.
-pub(super) struct Cues {
+/// What the tasks ask for in a simulation. Speeds are shares of full speed.
+pub(super) struct Requests {
     /// By task: the speed that it asks for.
     pub speeds: Vec<f64>,
+    /// By task: the earliest time at which it may start.
     pub not_before: Vec<f64>,
-    /// From 0 for the mean of the speeds that a clock's tasks ask for, to 1 for the highest.
-    pub deference: f64,
+    /// A clock runs at a blend of the mean and the highest speed that its tasks ask for. This is the weight of the highest.
+    pub weight_of_highest: f64,
 }
 
 pub(super) struct Overlaps {
@@ -31,7 +33,7 @@ pub(super) struct Overlaps {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Event {
-    /// It is void if the clock has had another event since.
+    /// A task on the clock ends. `events` is the clock's count when this was foreseen; a later event makes it void.
     End {
         clock: usize,
         events: usize,
@@ -56,35 +58,34 @@ impl Clock {
         self.running.iter().map(|task| task.1).fold(f64::INFINITY, f64::min)
     }
 
-    /// Returns when the next task ends, if one runs.
-    fn retune(&mut self, now: f64, cues: &Cues) -> Option<f64> {
-        let asked = || self.running.iter().map(|task| cues.speeds[task.0]);
+    /// Sets the speed for the tasks that run now. Returns when the first of them ends, if any runs.
+    fn update_speed(&mut self, now: f64, requests: &Requests) -> Option<f64> {
+        let asked = || self.running.iter().map(|task| requests.speeds[task.0]);
         (self.since, self.events) = (now, self.events + 1);
         let (highest, mean) =
             (asked().reduce(f64::max)?, asked().sum::<f64>() / self.running.len() as f64);
-        self.speed = (mean + cues.deference * (highest - mean)).max(f64::MIN_POSITIVE);
+        self.speed = (mean + requests.weight_of_highest * (highest - mean)).max(f64::MIN_POSITIVE);
         Some(now + self.least_left() / self.speed)
     }
 }
 
 impl Overlaps {
-    /// Fails only if a stretch is out of the range of numbers.
-    pub fn rehearse(mapping: &Mapping, cues: &Cues) -> Result<Self, Error> {
-        let (processors, tasks) = (mapping.processors(), cues.speeds.len());
+    /// Runs the mapping as requested, and cuts time into stretches. It fails only if a stretch is too short or too long
+    /// to be a task.
+    pub fn simulate(mapping: &Mapping, requests: &Requests) -> Result<Self, Error> {
+        let (processors, tasks) = (mapping.processors(), requests.speeds.len());
         let clock_of = clock_leaders(processors);
         let waits = (0..tasks).flat_map(|task| mapping.waits_of(task)).collect_vec();
         let followers = PackedLists::new(
             tasks,
             waits.iter().map(|wait| (wait.before, (wait.after, wait.delay))),
         );
-        let (mut unmet, mut ready) = (vec![0; tasks], cues.not_before.clone());
+        let (mut unmet, mut ready) = (vec![0; tasks], requests.not_before.clone());
         waits.iter().for_each(|wait| unmet[wait.after] += 1);
         let at = |time, event| Reverse((OrderedFloat(time), event));
-        let mut events = BinaryHeap::from_iter(
-            (0..tasks)
-                .filter(|&task| unmet[task] == 0)
-                .map(|task| at(ready[task], Event::Start { task })),
-        );
+        let start = |task: usize, time| at(time, Event::Start { task });
+        let first_tasks = (0..tasks).filter(|&task| unmet[task] == 0);
+        let mut events = BinaryHeap::from_iter(first_tasks.map(|task| start(task, ready[task])));
         let mut clocks = vec![Clock::default(); processors.len()];
         let (mut stretches, mut cores, mut spans) =
             (Vec::new(), Vec::new(), vec![(usize::MAX, 0); tasks]);
@@ -117,19 +118,16 @@ impl Overlaps {
                 None => {
                     for (ended, _) in clock.running.extract_if(.., |task| task.1 <= 0.0) {
                         for &(task, delay) in followers.of(ended) {
-                            (ready[task], unmet[task]) =
-                                (ready[task].max(now + delay), unmet[task] - 1);
-                            events.extend(
-                                (unmet[task] == 0).then(|| at(ready[task], Event::Start { task })),
-                            );
+                            ready[task] = ready[task].max(now + delay);
+                            unmet[task] -= 1;
+                            events.extend((unmet[task] == 0).then(|| start(task, ready[task])));
                         }
                     }
                 }
             }
+            let next_end = clock.update_speed(now, requests);
             events.extend(
-                clock
-                    .retune(now, cues)
-                    .map(|end| at(end, Event::End { clock: index, events: clock.events })),
+                next_end.map(|end| at(end, Event::End { clock: index, events: clock.events })),
             );
         }
 
@@ -152,12 +150,13 @@ impl Overlaps {
     }
 
     /// Starts each task with its first stretch, and runs it at whatever frequency its clock has in `plan`.
-    /// `None` if a setting is too brief for a time to tell its start from its end, so that a task would be late.
+    /// `None` if a task would be late because a clock keeps some frequency too briefly for a float to express.
     pub fn spells(&self, mapping: &Mapping, plan: &Plan) -> Option<Vec<Spell>> {
         let mut spells = Vec::new();
-        // By clock: each (start, end, hertz). By stretch: the first and the last of those that it is part of.
+        // A setting is the (start, end, hertz) of a time in which a clock keeps one frequency. Each clock has a list of
+        // them, and each stretch spans from a first to a last setting of its clock.
         let mut settings = vec![Vec::<(f64, f64, f64)>::new(); self.stretches.processors().len()];
-        let mut places = vec![(0, 0); self.stretches.assignment().len()];
+        let mut setting_spans = vec![(0, 0); self.stretches.assignment().len()];
         for ((order, settings), clock) in
             self.stretches.orders().iter().zip(&mut settings).zip(self.stretches.processors())
         {
@@ -165,16 +164,15 @@ impl Overlaps {
                 let mut first = None;
                 for spell in plan.spells_of(stretch).iter().filter(|spell| spell.seconds > 0.0) {
                     if settings.last().is_none_or(|last| last.2 != spell.hertz) {
-                        settings
-                            .last_mut()
-                            .into_iter()
-                            .for_each(|last| last.1 = spell.start - clock.switch_seconds());
+                        if let Some(last) = settings.last_mut() {
+                            last.1 = spell.start - clock.switch_seconds();
+                        }
                         settings.push((spell.start, f64::INFINITY, spell.hertz));
                     }
                     first.get_or_insert(settings.len() - 1);
                 }
                 let last = settings.len().saturating_sub(1);
-                places[stretch] = (first.unwrap_or(last), last);
+                setting_spans[stretch] = (first.unwrap_or(last), last);
             }
         }
         for (task, &(first, last)) in self.spans.iter().enumerate() {
@@ -185,14 +183,14 @@ impl Overlaps {
                 spells.push(spell.at_hertz(mapping.host(task).fastest().hertz));
                 continue;
             }
-            let own = settings[self.stretches.assignment()[first]]
-                .get(places[first].0..=places[last].1)?;
+            let task_settings = settings[self.stretches.assignment()[first]]
+                .get(setting_spans[first].0..=setting_spans[last].1)?;
             let mut share_left = 1.0;
-            for (index, &(from, until, hertz)) in own.iter().enumerate() {
+            for (index, &(from, until, hertz)) in task_settings.iter().enumerate() {
                 let (start, whole) = (from.max(spell.start), mapping.seconds_at(task, hertz));
                 // Rounding must not leave a sliver for after the next switch.
-                let is_last =
-                    index + 1 == own.len() || start + share_left * whole <= until * (1.0 + 1e-14);
+                let is_last = index + 1 == task_settings.len()
+                    || start + share_left * whole <= until * (1.0 + 0.01 * ROUNDING);
                 let seconds = if is_last { share_left * whole } else { until - start };
                 if seconds > 0.0 {
                     spells.push(spell.starting_at(start).lasting(seconds).at_hertz(hertz));
@@ -202,7 +200,7 @@ impl Overlaps {
                     break;
                 }
             }
-            (spells.last()?.end() <= plan.spells_of(last).last()?.end() * (1.0 + 1e-12))
+            (spells.last()?.end() <= plan.spells_of(last).last()?.end() * (1.0 + ROUNDING))
                 .then_some(())?;
         }
         Some(spells)

@@ -8,7 +8,7 @@ use crate::energy::single_task::{Mix, Window};
 /// The window must fit the fastest point.
 pub(super) fn solve(processor: &Processor, window: Window) -> Mix {
     let (points, fastest) = (processor.points(), processor.fastest());
-    // In parts of the task's cycles and in its least time, the numbers are near 1.
+    // Work is counted in shares of the task, and time in the task's least time, which keeps the numbers near 1.
     let room = window.seconds * fastest.hertz / window.cycles;
     let mut program = Program::minimize();
     let parts: Vec<_> = (points.iter())
@@ -21,7 +21,7 @@ pub(super) fn solve(processor: &Processor, window: Window) -> Mix {
         return processor.hull.mix(window);
     };
 
-    // A vertex has at most two points. Their times are worked out again, free of its rounding.
+    // A vertex uses at most two points. Their times are worked out again, to be free of the solver's rounding.
     let mut used = points.iter().zip(&parts).filter(|(_, part)| optimum.value(**part) > 0.0);
     let slow = used.next().map_or(fastest, |used| *used.0);
     let fast = used.next_back().map_or(slow, |used| *used.0);

@@ -1,23 +1,26 @@
-//! A run of consecutive tasks of an arrangement, as a small problem of its own.
+//! A run of consecutive tasks of an arrangement, as a small problem of its old_host.
 //!
-//! What comes before it has fixed ends, and what comes after it fixed paths to the end. So a change costs only a
+//! The tasks before the window keep their ends, and the tasks after it keep their paths to the makespan. So a change costs only a
 //! pass over the window, however large the graph.
 
 use loadplan_core::solver::Meter;
 use rand::Rng;
 use rand::rngs::Xoshiro256PlusPlus;
 
+use crate::graph::limits::ROUNDING;
+
 /// What it costs to run one task on one host.
 #[derive(Clone, Copy)]
 pub(super) struct Choice {
     pub seconds: f64,
-    /// When its inputs from before the window are there, and the longest path on from its end through later tasks.
+    /// When the task's inputs from before the window have arrived.
     pub release: f64,
+    /// The longest path from the task's end through tasks after the window.
     pub tail: f64,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Edge {
+pub(super) struct Parent {
     pub task: usize,
     pub delay: f64,
     pub bytes: f64,
@@ -31,14 +34,14 @@ pub(super) struct Window {
     /// By host: when it is free, and the longest path from the start of its next task after the window.
     pub free: Vec<f64>,
     pub after: Vec<f64>,
-    /// By pair of hosts, or empty if the edges' delays are all.
+    /// By pair of hosts. It is empty if all links are equal, since each parent's `delay` then includes its data.
     pub seconds_per_byte: Vec<f64>,
     /// By task.
-    pub parents: Vec<Vec<Edge>>,
+    pub parents: Vec<Vec<Parent>>,
     pub children: Vec<Vec<usize>>,
 }
 
-/// The tasks in their turns, and by task its host.
+/// An arrangement of the window: the order of its tasks, and each task's host.
 #[derive(Clone)]
 pub(super) struct Draft {
     pub sequence: Vec<usize>,
@@ -51,10 +54,12 @@ pub(super) struct Cooling {
     pub moves: usize,
     /// In seconds.
     pub temperature: f64,
-    /// The weight of the hosts' mean end, beside the longest path. It tells equal makespans apart.
+    /// The cost of a draft is a blend of its makespan and the hosts' mean end, and this is the weight of the mean. The
+    /// mean tells equal makespans apart, which matters because a window seldom holds every critical path.
     pub evenness: f64,
 }
 
+/// A draft that is changed one move at a time.
 struct Walk<'a> {
     window: &'a Window,
     evenness: f64,
@@ -67,7 +72,7 @@ struct Walk<'a> {
 }
 
 impl Window {
-    /// The best draft that a walk from `start` comes by.
+    /// The best draft that annealing from `start` finds.
     pub fn anneal(
         &self,
         start: Draft,
@@ -86,13 +91,13 @@ impl Window {
         };
         let mut cost = walk.cost(0, f64::INFINITY);
         let (mut best, mut kept, mut kept_ends) = ((cost, start.clone()), start, walk.ends.clone());
-        // To about a fiftieth.
+        // The temperature falls to about a fiftieth over all the moves.
         let (mut temperature, decay) =
             (cooling.temperature, 1.0 / (1.0 + 4.0 / cooling.moves as f64));
         for _ in 0..cooling.moves {
             temperature *= decay;
             let Some(first) = walk.change(rng) else { continue };
-            let most = cost * (1.0 + 1e-12) + temperature * exponential(rng);
+            let most = cost * (1.0 + ROUNDING) + temperature * exponential(rng);
             let changed = walk.cost(first, most);
             if changed <= most {
                 cost = changed;
@@ -122,7 +127,7 @@ impl Draft {
 }
 
 impl Walk<'_> {
-    /// Times the draft from the turn `first` on. It is infinite once it must pass `most`.
+    /// The draft's cost, given that nothing has changed before the turn `first`. It is infinite if it is sure to pass `most`.
     fn cost(&mut self, first: usize, most: f64) -> f64 {
         let Self { window, draft: Draft { sequence, hosts }, ends, free, .. } = self;
         let (count, mut longest) = (free.len(), 0.0);
@@ -136,13 +141,14 @@ impl Walk<'_> {
             let host = hosts[task];
             let choice = window.choices[task * count + host];
             let mut start = larger(choice.release, free[host]);
-            for edge in &window.parents[task] {
-                let from = hosts[edge.task];
+            for parent in &window.parents[task] {
+                let from = hosts[parent.task];
                 let on_link =
-                    per_byte.get(from * count + host).map_or(0.0, |seconds| seconds * edge.bytes);
+                    per_byte.get(from * count + host).map_or(0.0, |seconds| seconds * parent.bytes);
                 start = larger(
                     start,
-                    ends[edge.task] + (edge.delay + on_link) * f64::from(u8::from(from != host)),
+                    ends[parent.task]
+                        + (parent.delay + on_link) * f64::from(u8::from(from != host)),
                 );
             }
             self.steps += 2 + window.parents[task].len();
@@ -163,24 +169,27 @@ impl Walk<'_> {
         let (count, hosts) = (self.draft.sequence.len(), self.free.len());
         let turn = below(rng, count);
         let task = self.draft.sequence[turn];
-        let own = self.draft.hosts[task];
+        let old_host = self.draft.hosts[task];
         match below(rng, 16) {
+            // Move the task to another host, and perhaps to another turn.
             0..5 => {
                 self.draft.hosts[task] = self.likely_host(task, rng);
                 let first =
                     if below(rng, 2) == 0 { turn } else { self.shift(turn, below(rng, count)) };
-                (self.draft.hosts[task] != own || self.draft.sequence[turn] != task)
+                (self.draft.hosts[task] != old_host || self.draft.sequence[turn] != task)
                     .then_some(first)
             }
+            // Move it to another turn.
             5..8 => Some(self.shift(turn, below(rng, count)))
                 .filter(|_| self.draft.sequence[turn] != task),
+            // Swap the hosts of two tasks, and usually their turns.
             8..13 => {
                 let reach = if below(rng, 2) == 0 { count } else { 2 * hosts };
                 let near = turn.saturating_sub(reach)..count.min(turn + reach);
                 let other_turn = near.start + below(rng, near.len());
                 let (early, late) = (turn.min(other_turn), turn.max(other_turn));
                 let other = self.draft.sequence[other_turn];
-                (self.draft.hosts[other] != own).then_some(())?;
+                (self.draft.hosts[other] != old_host).then_some(())?;
                 self.draft.hosts.swap(task, other);
                 if below(rng, 4) > 0 {
                     let moved = self.draft.sequence[early];
@@ -190,52 +199,50 @@ impl Walk<'_> {
                 }
                 Some(early)
             }
+            // Move it together with some parents or children, with which it would otherwise have to exchange data.
             13..15 => {
-                // With the neighbours that it would otherwise have to exchange data with.
                 let (host, mut member) = (self.likely_host(task, rng), task);
-                (host != own).then_some(())?;
+                (host != old_host).then_some(())?;
                 self.draft.hosts[task] = host;
                 for _ in 0..=below(rng, 3) {
                     member = self
                         .neighbour(member, rng)
-                        .filter(|&other| self.draft.hosts[other] == own)
+                        .filter(|&other| self.draft.hosts[other] == old_host)
                         .unwrap_or(member);
                     self.draft.hosts[member] = host;
                 }
                 Some(0)
             }
+            // Swap all that two hosts do during a run of turns.
             _ => {
-                let (other, end) = (
-                    below(rng, hosts),
-                    if below(rng, 2) == 0 { count } else { turn + 1 + below(rng, count - turn) },
-                );
-                (other != own).then_some(())?;
+                let other = below(rng, hosts);
+                let end =
+                    if below(rng, 2) == 0 { count } else { turn + 1 + below(rng, count - turn) };
+                (other != old_host).then_some(())?;
                 for &task in &self.draft.sequence[turn..end] {
                     let host = &mut self.draft.hosts[task];
-                    *host = if *host == own {
-                        other
-                    } else if *host == other {
-                        own
-                    } else {
-                        *host
-                    };
+                    if *host == old_host || *host == other {
+                        *host = old_host + other - *host;
+                    }
                 }
                 Some(turn)
             }
         }
     }
 
+    /// A random host, with a preference for those of the task's parents and children.
     fn likely_host(&self, task: usize, rng: &mut Xoshiro256PlusPlus) -> usize {
         let near = (below(rng, 4) == 0).then(|| self.neighbour(task, rng)).flatten();
         near.map_or_else(|| below(rng, self.free.len()), |other| self.draft.hosts[other])
     }
 
+    /// A random parent or child within the window.
     fn neighbour(&self, task: usize, rng: &mut Xoshiro256PlusPlus) -> Option<usize> {
         let (parents, children) = (&self.window.parents[task], &self.window.children[task]);
         let drawn = below(rng, parents.len() + children.len());
         parents
             .get(drawn)
-            .map(|edge| edge.task)
+            .map(|parent| parent.task)
             .or_else(|| children.get(drawn - parents.len()).copied())
     }
 
@@ -262,12 +269,14 @@ fn larger(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
+/// A random number below `count`.
 #[inline]
 pub(super) fn below(rng: &mut Xoshiro256PlusPlus, count: usize) -> usize {
     ((u64::from(rng.next_u32()) * count as u64) >> 32) as usize
 }
 
-/// About exponential with a mean of 1, without a logarithm, whose last digit differs between machines.
+/// A random number that is about exponential with a mean of 1. It avoids the logarithm, whose last digit differs between
+/// machines and would make results differ too.
 fn exponential(rng: &mut Xoshiro256PlusPlus) -> f64 {
     let bits = rng.next_u64();
     0.7 * (f64::from((bits as u32).leading_zeros()) + (bits >> 32) as f64 / 4_294_967_296.0)

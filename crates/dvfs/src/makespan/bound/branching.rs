@@ -1,35 +1,55 @@
-//! Decides whether any schedule ends by a deadline: it branches on the hosts first, and on the orders second
-//! (Orr and Sinnen 2020). Each node is narrowed, and the load is priced where that has paid at the same depth.
+//! Decides whether any schedule ends by a deadline. It branches first on each task's host, and then on the order of
+//! tasks that share a host (Orr and Sinnen 2020). At each node it tries to rule the node out: by narrowing, by the total
+//! load, and by the priced load, which is slower and so is kept for the depths at which it has succeeded.
 
 use itertools::Itertools;
 use loadplan_core::solver::Meter;
 
 use super::load::{Demand, Load};
-use super::narrowing::{Narrowing, Node, members};
+use super::narrowing::{
+    HEADS, MOST_HOSTS, MOST_ORDERED_TASKS, Narrowing, Node, Placement, TAILS, contains, members,
+};
+use crate::graph::limits::ROUNDING;
 use crate::makespan::neighbours::{Direction, Neighbours};
-use crate::makespan::platform::Arrangement;
+use crate::makespan::platform::{Arrangement, Platform};
 
-/// The nodes on a path may take about this much memory, and the calls this much of the stack.
+/// The most tasks and edges, times hosts, that are branched on.
+const MOST_PAIRS: usize = 600_000;
+
+/// The search goes no deeper once the nodes from the root down take this much memory, or are this many.
 const MOST_PATH_BYTES: usize = 200 << 20;
 const MOST_DEPTH: usize = 500;
 
+pub(crate) fn can_branch(platform: &Platform) -> bool {
+    let pairs = (platform.tasks() + platform.graph().edges().len()) * platform.hosts();
+    platform.hosts() <= MOST_HOSTS && pairs <= MOST_PAIRS
+}
+
+/// Whether branching can go on to the order of the tasks, which a proof of optimality usually needs.
+pub(crate) fn can_prove_optimality(platform: &Platform) -> bool {
+    can_branch(platform) && platform.tasks() <= MOST_ORDERED_TASKS
+}
+
 pub(crate) enum Verdict {
-    None,
-    /// It is likely to end in time; with several edges between two tasks it may not.
+    /// No schedule ends by the deadline.
+    Impossible,
+    /// This one does, unless two tasks have several edges between them, of which narrowing sees only one.
     Found(Arrangement),
+    /// The work or the depth ran out.
     Unknown,
 }
 
 pub(crate) struct Branching<'a> {
     narrowing: Narrowing<'a>,
-    /// By host: the first that it can trade all its tasks with.
+    /// By host: the first host that is interchangeable with it, in its times and in its links.
     twins: Vec<usize>,
-    /// By task: how much its host matters.
+    /// By task: how much its host matters to the makespan. Weighty tasks are branched on first.
     weights: Vec<f64>,
-    /// By host, from the latest pricing of the load.
+    /// By host: the price of a second, from the latest pricing of the load at the root.
     prices: Vec<f64>,
     /// By depth: how often the load was priced, and how often that ruled the node out.
     pricings: Vec<(u32, u32)>,
+    /// Nodes whose memory can be used again.
     spare: Vec<Node>,
     deadline: f64,
 }
@@ -37,50 +57,24 @@ pub(crate) struct Branching<'a> {
 impl<'a> Branching<'a> {
     pub fn new(neighbours: &'a Neighbours<'a>) -> Self {
         let platform = neighbours.platform;
-        let count = platform.hosts();
-        let are_twins = |a: usize, b: usize| {
-            let traded = |host| {
-                platform.processor(if host == a {
-                    b
-                } else if host == b {
-                    a
-                } else {
-                    host
-                })
-            };
-            let is_kept = |speeds: &[Vec<f64>], (from, to)| {
-                speeds[platform.processor(from)][platform.processor(to)]
-                    == speeds[traded(from)][traded(to)]
-            };
-            platform.class_of[a] == platform.class_of[b]
-                && platform.graph().links().is_none_or(|speeds| {
-                    (0..count)
-                        .flat_map(|other| [(a, other), (other, a)])
-                        .all(|pair| is_kept(speeds, pair))
-                })
-        };
+        let (tasks, hosts) = (0..platform.tasks(), 0..platform.hosts());
         let (delay, seconds) = (platform.mean_delays(), platform.mean_seconds());
         let weight = |task: usize| {
-            let links = [Direction::Forwards, Direction::Backwards]
-                .into_iter()
-                .flat_map(|direction| neighbours.before(direction, task));
+            let parents = neighbours.before(Direction::Forwards, task);
+            let links = parents.iter().chain(neighbours.before(Direction::Backwards, task));
             seconds[task] + 0.5 * links.map(&delay).sum::<f64>()
+        };
+        let first_twin =
+            |host| (0..host).find(|&other| are_twins(platform, other, host)).unwrap_or(host);
+        let first_price = |host| {
+            let times = tasks.clone().map(|task| platform.seconds(task, host));
+            times.filter(|seconds| seconds.is_finite()).sum::<f64>().recip()
         };
         Self {
             narrowing: Narrowing::new(neighbours),
-            twins: (0..count)
-                .map(|host| (0..host).find(|&other| are_twins(other, host)).unwrap_or(host))
-                .collect(),
-            weights: (0..platform.tasks()).map(weight).collect(),
-            prices: (0..count)
-                .map(|host| {
-                    (0..platform.tasks())
-                        .map(|task| platform.seconds(task, host))
-                        .filter(|seconds| seconds.is_finite())
-                        .sum::<f64>()
-                        .recip()
-                })
-                .collect(),
+            twins: hosts.clone().map(first_twin).collect(),
+            weights: tasks.clone().map(weight).collect(),
+            prices: hosts.map(first_price).collect(),
             pricings: Vec::new(),
             spare: Vec::new(),
             deadline: 0.0,
@@ -92,68 +86,55 @@ impl<'a> Branching<'a> {
         self.explore(&mut self.narrowing.root(), 0, 0, meter)
     }
 
-    /// By task, the least time before it and after it in a schedule that ends by `deadline`; `None` if there is none.
+    /// Each task's least head and least tail in a schedule that ends by `deadline`; `None` if there is no such schedule.
     pub fn margins(&mut self, deadline: f64) -> Option<[Vec<f64>; 2]> {
-        let (mut node, count) = (self.narrowing.root(), self.narrowing.count);
+        let mut node = self.narrowing.root();
         self.narrowing.narrow(&mut node, deadline, 1)?;
-        let least = |margins: &Vec<f64>| {
-            let rows = margins.chunks(count).zip(&node.hosts);
-            rows.map(|(row, &hosts)| {
-                members(hosts).map(|host| row[host]).fold(f64::INFINITY, f64::min)
-            })
-            .collect()
+        let least = |(row, &hosts): (&[f64], &u64)| {
+            members(hosts).map(|host| row[host]).fold(f64::INFINITY, f64::min)
         };
-        Some(node.margins.each_ref().map(least))
+        Some(node.margins.each_ref().map(|margins| {
+            margins.chunks(self.narrowing.host_count).zip(&node.hosts).map(least).collect()
+        }))
     }
 
-    /// `used` are the hosts that a branch has given a task. The others still equal their twins.
+    /// `used` is the set of hosts that branching has given a task so far.
     fn explore(&mut self, node: &mut Node, used: u64, depth: usize, meter: &mut Meter) -> Verdict {
-        let is_placed = |node: &Node| node.hosts.iter().all(|hosts| hosts.is_power_of_two());
+        let are_all_fixed = |node: &Node| node.hosts.iter().all(|hosts| hosts.is_power_of_two());
         let mut outcome = self.narrowing.narrow(node, self.deadline, 2);
-        if outcome.is_some() && is_placed(node) {
+        if outcome.is_some() && are_all_fixed(node) {
             outcome = self.narrowing.narrow(node, self.deadline, node.hosts.len());
         }
         meter.spend(30 + std::mem::take(&mut self.narrowing.steps) * 2 / 3);
-        if outcome.is_none() {
-            return Verdict::None;
-        }
-        if !is_placed(node) && (self.is_overloaded(node) || self.is_overpriced(node, depth, meter))
+        if outcome.is_none()
+            || (!are_all_fixed(node)
+                && (self.is_overloaded(node) || self.is_ruled_out_by_prices(node, depth, meter)))
         {
-            return Verdict::None;
+            return Verdict::Impossible;
         }
-        if !meter.running()
-            || depth == MOST_DEPTH
-            || depth * 16 * node.margins[0].len() > MOST_PATH_BYTES
-        {
+        let is_too_deep =
+            depth == MOST_DEPTH || depth * 16 * node.margins[HEADS].len() > MOST_PATH_BYTES;
+        if !meter.running() || is_too_deep {
             return Verdict::Unknown;
         }
-        let mut child = self.spare.pop().unwrap_or_default();
-        let mut verdict = Verdict::None;
-        let mut is_settled = |this: &mut Self, used: u64, change: &dyn Fn(&mut Node)| {
+        let (mut child, mut verdict) = (self.spare.pop().unwrap_or_default(), Verdict::Impossible);
+        // Explores one child, and says whether the other children can be skipped.
+        let mut try_child = |this: &mut Self, used: u64, change: &dyn Fn(&mut Node)| {
             child.copy_from(node);
             change(&mut child);
             verdict = this.explore(&mut child, used, depth + 1, meter);
-            !matches!(verdict, Verdict::None)
+            !matches!(verdict, Verdict::Impossible)
         };
         if let Some(task) = self.next_task(node) {
-            let is_first_twin = |&host: &usize| {
-                used >> host & 1 == 1
-                    || (0..host).all(|other| {
-                        used >> other & 1 == 1 || self.twins[other] != self.twins[host]
-                    })
-            };
-            let path = |host: &usize| self.path(node, task, *host);
-            let hosts = members(node.hosts[task])
-                .filter(is_first_twin)
-                .sorted_by(|a, b| path(a).total_cmp(&path(b)));
-            hosts.into_iter().any(|host| {
-                is_settled(self, used | 1 << host, &|child| child.hosts[task] = 1 << host)
+            self.hosts_to_try(node, task, used).any(|host| {
+                try_child(self, used | 1 << host, &|child| child.hosts[task] = 1 << host)
             });
-        } else if node.order[0].len() < node.hosts.len() {
+        } else if node.order[HEADS].len() < node.hosts.len() {
             verdict = Verdict::Unknown;
-        } else if let Some((first, second)) = self.tightest_overlap(node) {
-            [(first, second), (second, first)].into_iter().any(|(first, second)| {
-                is_settled(self, used, &|child| child.put_before(first, second))
+        } else if let Some((a, b)) = self.tightest_overlap(node) {
+            let mut orders = [(a, b), (b, a)].into_iter();
+            orders.any(|(first, second)| {
+                try_child(self, used, &|child| child.put_before(first, second))
             });
         } else {
             verdict = Verdict::Found(self.arrangement(node));
@@ -162,134 +143,165 @@ impl<'a> Branching<'a> {
         verdict
     }
 
-    fn path(&self, node: &Node, task: usize, host: usize) -> f64 {
-        let pair = task * self.narrowing.count + host;
-        node.margins[0][pair] + self.narrowing.seconds[pair] + node.margins[1][pair]
-    }
-
+    /// The task to branch on: one with a high weight and few hosts left. `None` if all tasks are fixed.
     fn next_task(&self, node: &Node) -> Option<usize> {
-        let urgency = |task: usize| self.weights[task] / f64::from(node.hosts[task].count_ones());
-        let open = (0..node.hosts.len()).filter(|&task| !node.hosts[task].is_power_of_two());
-        open.map(|task| (urgency(task), task))
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-            .map(|(_, task)| task)
+        let urgency = |&task: &usize| self.weights[task] / f64::from(node.hosts[task].count_ones());
+        let open = (0..node.hosts.len()).filter(|&task| node.fixed_host(task).is_none());
+        open.max_by(|a, b| urgency(a).total_cmp(&urgency(b)))
     }
 
-    /// The (head, seconds, tail) of a task with one host.
-    fn timing(&self, node: &Node, task: usize) -> (f64, f64, f64) {
-        let pair = task * self.narrowing.count + node.hosts[task].trailing_zeros() as usize;
-        (node.margins[0][pair], self.narrowing.seconds[pair], node.margins[1][pair])
+    /// The task's hosts, by the length of the longest path through it. Twins without a task lead to the same schedules,
+    /// so only the first of them is listed.
+    fn hosts_to_try(
+        &self,
+        node: &Node,
+        task: usize,
+        used: u64,
+    ) -> impl Iterator<Item = usize> + use<> {
+        let has_unused_twin = |host: usize| {
+            (0..host).any(|other| !contains(used, other) && self.twins[other] == self.twins[host])
+        };
+        let path = |&host: &usize| {
+            let Placement { head, seconds, tail, .. } =
+                self.narrowing.placement(node, HEADS, task, host);
+            head + seconds + tail
+        };
+        let hosts = members(node.hosts[task])
+            .filter(|&host| contains(used, host) || !has_unused_twin(host));
+        hosts.sorted_by(|a, b| path(a).total_cmp(&path(b)))
     }
 
-    /// Two tasks in no order that would overlap if both started as early as they can, the more promising first.
+    /// The task must be fixed.
+    fn placement(&self, node: &Node, task: usize) -> Placement {
+        self.narrowing.placement(node, HEADS, task, node.hosts[task].trailing_zeros() as usize)
+    }
+
+    /// Two tasks on one host that have no order yet, and would overlap if both started at their heads. Of such pairs it
+    /// picks the one whose better order has the longest path, and returns the pair in that better order.
     fn tightest_overlap(&mut self, node: &Node) -> Option<(usize, usize)> {
-        let mut tightest = (f64::NEG_INFINITY, None);
+        let (mut longest_path, mut tightest) = (f64::NEG_INFINITY, None);
         self.narrowing.steps += node.hosts.len().pow(2) / 2;
         for (a, b) in (0..node.hosts.len()).tuple_combinations() {
-            if node.hosts[a] != node.hosts[b] || (node.order[0][a] | node.order[1][a]) >> b & 1 == 1
+            if node.hosts[a] != node.hosts[b]
+                || (node.order[HEADS][a] | node.order[TAILS][a]) >> b & 1 == 1
             {
                 continue;
             }
-            let (first, second) = (self.timing(node, a), self.timing(node, b));
-            let paths = [first.0 + second.2, second.0 + first.2]
-                .map(|margins| margins + first.1 + second.1);
-            if first.0 < second.0 + second.1
-                && second.0 < first.0 + first.1
-                && paths[0].min(paths[1]) > tightest.0
-            {
-                tightest = (
-                    paths[0].min(paths[1]),
-                    Some(if paths[0] <= paths[1] { (a, b) } else { (b, a) }),
-                );
+            let (x, y) = (self.placement(node, a), self.placement(node, b));
+            let [a_first, b_first] =
+                [x.head + y.tail, y.head + x.tail].map(|margins| margins + x.seconds + y.seconds);
+            let overlap = x.head < y.head + y.seconds && y.head < x.head + x.seconds;
+            if overlap && a_first.min(b_first) > longest_path {
+                longest_path = a_first.min(b_first);
+                tightest = Some(if a_first <= b_first { (a, b) } else { (b, a) });
             }
         }
-        tightest.1
+        tightest
     }
 
+    /// The schedule of a node in which all tasks are fixed, and none overlap when they start at their heads.
     fn arrangement(&self, node: &Node) -> Arrangement {
-        let middle = |task: usize| {
-            let (head, seconds, _) = self.timing(node, task);
+        let sequence = self.narrowing.neighbours.platform.graph().order_by(|task| {
+            let Placement { head, seconds, .. } = self.placement(node, task);
             head + seconds / 2.0
-        };
-        let sequence = self.narrowing.neighbours.platform.graph().order_by(middle);
+        });
         Arrangement {
             hosts: node.hosts.iter().map(|hosts| hosts.trailing_zeros()).collect(),
             sequence: sequence.into_iter().map(|task| task as u32).collect(),
         }
     }
 
-    /// The load at the latest prices, against each host's time between its first and its last possible task.
+    /// A quick test of the load. A host can work only from the least head of its possible tasks until the deadline less
+    /// their least tail, and all the work must fit into that. Unlike hosts are compared at the latest prices.
     fn is_overloaded(&mut self, node: &Node) -> bool {
-        let (count, seconds) = (self.narrowing.count, &self.narrowing.seconds);
-        let (mut work, mut edges) = (0.0, [[f64::INFINITY; super::narrowing::MOST_HOSTS]; 2]);
-        let mut earliest = [Vec::new(), Vec::new()];
+        let (count, seconds) = (self.narrowing.host_count, &self.narrowing.seconds);
         let are_alike = self.narrowing.neighbours.platform.classes.len() == 1;
+        let price = |host: usize| if are_alike { 1.0 } else { self.prices[host] };
+        // By side: each host's least margin, and each task's.
+        let (mut host_margins, mut task_margins) =
+            ([[f64::INFINITY; MOST_HOSTS]; 2], [Vec::new(), Vec::new()]);
+        let mut work = 0.0;
         for (task, &hosts) in node.hosts.iter().enumerate() {
-            let mut least = [f64::INFINITY; 3];
+            let (mut least_cost, mut least_margins) = (f64::INFINITY, [f64::INFINITY; 2]);
             for host in members(hosts) {
-                let pair = task * count + host;
-                least[2] =
-                    least[2].min(seconds[pair] * if are_alike { 1.0 } else { self.prices[host] });
-                for side in [0, 1] {
-                    least[side] = least[side].min(node.margins[side][pair]);
-                    edges[side][host] = edges[side][host].min(node.margins[side][pair]);
+                least_cost = least_cost.min(seconds[task * count + host] * price(host));
+                for side in [HEADS, TAILS] {
+                    let margin = node.margins[side][task * count + host];
+                    least_margins[side] = least_margins[side].min(margin);
+                    host_margins[side][host] = host_margins[side][host].min(margin);
                 }
             }
-            work += least[2];
-            [0, 1]
-                .into_iter()
-                .filter(|_| are_alike)
-                .for_each(|side| earliest[side].push(least[side]));
+            work += least_cost;
+            if are_alike {
+                task_margins.iter_mut().zip(least_margins).for_each(|(all, least)| all.push(least));
+            }
         }
         self.narrowing.steps += seconds.len() + 10 * node.hosts.len();
-        let room = |edges: &[[f64; 64]; 2], host: usize| {
-            (self.deadline - edges[0][host] - edges[1][host]).max(0.0)
+        let room = |margins: &[[f64; MOST_HOSTS]; 2]| -> f64 {
+            let time = |host: usize| {
+                (self.deadline - margins[HEADS][host] - margins[TAILS][host]).max(0.0)
+            };
+            (0..count).map(|host| price(host) * time(host)).sum()
         };
-        if !are_alike {
-            return work
-                > (1.0 + 1e-12)
-                    * (0..count).map(|host| self.prices[host] * room(&edges, host)).sum::<f64>();
+        let mut least_room = room(&host_margins);
+        if are_alike {
+            // Each host in use starts with a different task, so the k-th host to start has at least the k-th least head.
+            for (of_hosts, of_tasks) in host_margins.iter_mut().zip(&mut task_margins) {
+                of_hosts[..count].sort_unstable_by(f64::total_cmp);
+                of_tasks.sort_unstable_by(f64::total_cmp);
+                of_tasks.resize(count, f64::INFINITY);
+                of_hosts
+                    .iter_mut()
+                    .zip(of_tasks)
+                    .for_each(|(margin, least)| *margin = margin.max(*least));
+            }
+            least_room = least_room.min(room(&host_margins));
         }
-        let by_place: f64 = (0..count).map(|host| room(&edges, host)).sum();
-        // Each host in use starts with a task of its own, and ends with one.
-        for (edges, earliest) in edges.iter_mut().zip(&mut earliest) {
-            edges[..count].sort_unstable_by(f64::total_cmp);
-            earliest.sort_unstable_by(f64::total_cmp);
-            earliest.resize(earliest.len().max(count), f64::INFINITY);
-            edges[..count]
-                .iter_mut()
-                .zip(earliest)
-                .for_each(|(edge, margin)| *edge = edge.max(*margin));
-        }
-        work > (1.0 + 1e-12) * by_place.min((0..count).map(|host| room(&edges, host)).sum())
+        work > (1.0 + ROUNDING) * least_room
     }
 
-    fn is_overpriced(&mut self, node: &Node, depth: usize, meter: &mut Meter) -> bool {
+    /// The full test of [`Load`]. In a small graph it is skipped at a depth where it has mostly failed.
+    fn is_ruled_out_by_prices(&mut self, node: &Node, depth: usize, meter: &mut Meter) -> bool {
         let (tries, successes) = self.pricings[depth];
-        let is_large = node.order[0].is_empty();
-        if !is_large && tries > 2 + successes {
+        if node.hosts.len() <= MOST_ORDERED_TASKS && tries > 2 + successes {
             return false;
         }
-        let count = self.narrowing.count;
-        let demand = |pair: usize| Demand {
-            seconds: if node.hosts[pair / count] >> (pair % count) & 1 == 1 {
-                self.narrowing.seconds[pair]
-            } else {
-                f64::INFINITY
-            },
-            head: node.margins[0][pair],
-            tail: node.margins[1][pair],
+        let demand = |(task, host): (usize, usize)| {
+            let Placement { head, seconds, tail, .. } =
+                self.narrowing.placement(node, HEADS, task, host);
+            Demand {
+                seconds: if contains(node.hosts[task], host) { seconds } else { f64::INFINITY },
+                head,
+                tail,
+            }
         };
-        let mut load = Load::new(
-            vec![1.0; count],
-            &(0..node.margins[0].len()).map(demand).collect_vec(),
-            self.deadline,
-        );
-        let is_over = super::tune(&mut load, self.deadline, meter) > self.deadline;
-        self.pricings[depth] = (tries + 1, successes + u32::from(is_over));
+        let count = self.narrowing.host_count;
+        let demands = (0..node.hosts.len()).cartesian_product(0..count).map(demand).collect_vec();
+        let mut load = Load::new(vec![1.0; count], &demands, self.deadline);
+        let is_ruled_out = load.best_floor(self.deadline, meter) > self.deadline;
+        self.pricings[depth] = (tries + 1, successes + u32::from(is_ruled_out));
         if depth == 0 {
             self.prices = load.prices();
         }
-        is_over
+        is_ruled_out
     }
+}
+
+/// Whether two hosts could swap all their tasks without changing any time.
+fn are_twins(platform: &Platform, a: usize, b: usize) -> bool {
+    let swapped = |host| {
+        if host == a {
+            b
+        } else if host == b {
+            a
+        } else {
+            host
+        }
+    };
+    let links_match = |speeds: &[Vec<f64>]| {
+        let speed = |from, to| speeds[platform.processor(from)][platform.processor(to)];
+        let mut pairs = (0..platform.hosts()).flat_map(|other| [(a, other), (other, a)]);
+        pairs.all(|(from, to)| speed(from, to) == speed(swapped(from), swapped(to)))
+    };
+    platform.class_of[a] == platform.class_of[b] && platform.graph().links().is_none_or(links_match)
 }

@@ -1,11 +1,21 @@
-//! A floor from the load, with a price on each group of processors.
+//! A floor on the makespan from the load, by Lagrangian relaxation.
 //!
-//! The tasks that have at least a before them and b after them must fit into T − a − b on the processors that
-//! they use. Put a price on each such window. Every task pays at least what its cheapest group asks, and all
-//! payments are at most the price of all windows. That holds at any prices; good ones come from raising those of
-//! the overfull windows.
+//! Take the tasks that have a head of at least a and a tail of at least b on some group of hosts. With a makespan of T,
+//! those that run on the group must fit into a *window* of T − a − b on each of its hosts. Give each such window a price
+//! per second. Every task pays at least what its cheapest group would charge, and all payments together are at most the
+//! price of all windows. Solving that for T gives a floor at any prices. Good prices come from raising those of the
+//! windows that are overfull.
 
 use itertools::Itertools;
+use loadplan_core::solver::Meter;
+
+use crate::graph::limits::ROUNDING;
+
+/// A window's price falls no further below this share of all prices, so that it can soon rise again.
+const NEGLIGIBLE_PRICE: f64 = 1e-7;
+
+/// A task's share on a group is dropped once it is below this, since tiny floats are slow to multiply.
+const NEGLIGIBLE_SHARE: f64 = 1e-4;
 
 /// One task on one group. Its time is infinite where it cannot run.
 #[derive(Clone, Copy)]
@@ -18,16 +28,16 @@ pub(super) struct Demand {
 #[derive(Clone, Copy)]
 struct Window {
     price: f64,
-    /// a + b.
+    /// The head plus the tail that a task must have to be in it.
     margins: f64,
     /// The share by which the price changes next, with the sign of its last change.
     stride: f64,
 }
 
 pub(super) struct Load {
-    /// The processors of each group.
+    /// By group: its number of hosts.
     counts: Vec<f64>,
-    /// The thresholds on either side. Each group has a square of windows.
+    /// Each group has a window for each of this many heads, combined with each of this many tails.
     levels: usize,
     windows: Vec<Window>,
     /// By task and then by group: its time, and the narrowest window that holds it.
@@ -38,47 +48,35 @@ pub(super) struct Load {
 }
 
 impl Load {
-    /// `demands` are by task and then by group. A floor counts only if it is above `horizon`.
-    pub fn new(counts: Vec<f64>, demands: &[Demand], horizon: f64) -> Self {
+    /// `demands` are by task and then by group. Only a floor above `known` is of interest, so windows whose
+    /// margins are above that get no price.
+    pub fn new(counts: Vec<f64>, demands: &[Demand], known: f64) -> Self {
         let groups = counts.len();
         let levels = (demands.len() / groups).isqrt().clamp(3, 12) + 2;
         let mut windows = Vec::with_capacity(groups * levels * levels);
-        let mut placed = vec![(f64::INFINITY, 0); demands.len()];
+        let mut task_windows = vec![(f64::INFINITY, 0); demands.len()];
         for group in 0..groups {
-            let own = || {
-                demands
-                    .iter()
-                    .enumerate()
-                    .skip(group)
-                    .step_by(groups)
-                    .filter(|(_, demand)| demand.seconds.is_finite())
-            };
-            let heads = thresholds(own().map(|(_, demand)| demand.head), levels);
-            let tails = thresholds(own().map(|(_, demand)| demand.tail), levels);
-            let level = |thresholds: &[f64], margin: f64| {
-                thresholds.partition_point(|&threshold| threshold <= margin) - 1
-            };
-            for (place, demand) in own() {
-                placed[place] = (
-                    demand.seconds,
-                    windows.len()
-                        + level(&heads, demand.head) * levels
-                        + level(&tails, demand.tail),
-                );
+            let on_group = demands.iter().enumerate().skip(group).step_by(groups);
+            let runnable = on_group.filter(|(_, demand)| demand.seconds.is_finite());
+            let heads = thresholds(runnable.clone().map(|(_, demand)| demand.head), levels);
+            let tails = thresholds(runnable.clone().map(|(_, demand)| demand.tail), levels);
+            let level =
+                |thresholds: &[f64], margin| thresholds.partition_point(|&low| low <= margin) - 1;
+            let (mut count, mut seconds) = (0.0, 0.0);
+            for (index, demand) in runnable {
+                let window = level(&heads, demand.head) * levels + level(&tails, demand.tail);
+                task_windows[index] = (demand.seconds, windows.len() + window);
+                (count, seconds) = (count + 1.0, seconds + demand.seconds);
             }
-            let (count, seconds) =
-                own().fold((0.0, 0.0), |sums, (_, demand)| (sums.0 + 1.0, sums.1 + demand.seconds));
+            // Prices start in proportion to the group's speed, and mostly on its widest window.
             let speed = if seconds > 0.0 { count / seconds } else { 0.0 };
-            windows.extend(heads.iter().cartesian_product(&tails).enumerate().map(
-                |(place, (head, tail))| {
-                    let price =
-                        if place == 0 { speed } else { speed / (4 * levels * levels) as f64 };
-                    match head + tail <= horizon {
-                        true => Window { price, margins: head + tail, stride: 0.5 },
-                        false => Window { price: 0.0, margins: 0.0, stride: 0.0 },
-                    }
-                },
-            ));
+            for (index, (head, tail)) in heads.iter().cartesian_product(&tails).enumerate() {
+                let price = if index == 0 { speed } else { speed / (4 * levels * levels) as f64 };
+                windows.push(match head + tail <= known {
+                    true => Window { price, margins: head + tail, stride: 0.5 },
+                    false => Window { price: 0.0, margins: 0.0, stride: 0.0 },
+                });
+            }
         }
         Self {
             counts,
@@ -86,23 +84,35 @@ impl Load {
             charges: vec![0.0; windows.len()],
             loads: vec![0.0; windows.len()],
             windows,
-            demands: placed,
+            demands: task_windows,
         }
     }
 
-    /// The steps of one pass.
-    pub fn steps(&self) -> usize {
-        20 + self.demands.len() + 2 * self.windows.len()
+    /// The best floor of up to 80 passes. Given a finite `target`, it stops once the floor is above that, or is still so
+    /// far below it that more passes are unlikely to get there.
+    pub fn best_floor(&mut self, target: f64, meter: &mut Meter) -> f64 {
+        let steps_per_pass = 20 + self.demands.len() + 2 * self.windows.len();
+        let mut floor = 0.0_f64;
+        meter.spend(10 * steps_per_pass);
+        for pass in 0..80 {
+            let hopeless_below = target * (1.0 - 1.5 / f64::from(pass * pass / 16 + 1));
+            let is_hopeless = target.is_finite() && floor < hopeless_below;
+            if floor > target || is_hopeless || !meter.afford(2 * steps_per_pass) {
+                break;
+            }
+            floor = floor.max(self.pass(3 + pass / 12));
+        }
+        floor
     }
 
-    /// The floor at the present prices, which it then improves. `sharpness` grows from 2 to about 8 over the
-    /// passes: a task counts on each group by its cheapness to the power of 2 to that power.
-    pub fn pass(&mut self, sharpness: u32) -> f64 {
+    /// Returns the floor at the present prices, and then improves the prices.
+    ///
+    /// To judge which windows are overfull, each task is shared among the groups. Its share on a group is its least cost
+    /// over its cost there, squared `sharpness` times. So in later passes nearly all of it goes to its cheapest group.
+    fn pass(&mut self, sharpness: u32) -> f64 {
         let (levels, square) = (self.levels, self.levels * self.levels);
-        self.charges
-            .iter_mut()
-            .zip(&self.windows)
-            .for_each(|(charge, window)| *charge = window.price);
+        self.charges.clear();
+        self.charges.extend(self.windows.iter().map(|window| window.price));
         self.charges.chunks_mut(square).for_each(|charges| accumulate(charges, levels));
         self.loads.fill(0.0);
         let (mut paid, mut shares) = (0.0, vec![0.0; self.counts.len()]);
@@ -115,8 +125,9 @@ impl Load {
             for ((share, demand), count) in shares.iter_mut().zip(demands).zip(&self.counts) {
                 let cheapness = if cost(demand) <= least { 1.0 } else { least / cost(demand) };
                 *share = count
-                    * (0..sharpness)
-                        .fold(cheapness, |power, _| if power > 1e-4 { power * power } else { 0.0 });
+                    * (0..sharpness).fold(cheapness, |power, _| {
+                        if power > NEGLIGIBLE_SHARE { power * power } else { 0.0 }
+                    });
             }
             let total: f64 = shares.iter().sum();
             for (share, &(seconds, window)) in
@@ -130,16 +141,16 @@ impl Load {
             accumulate(loads, levels);
             loads.reverse();
         }
-        let count = |place: usize| self.counts[place / square];
+        let count = |index: usize| self.counts[index / square];
         let (mut capacity, mut idle, mut used) = (0.0, 0.0, 0.0);
-        for (place, (window, load)) in self.windows.iter().zip(&self.loads).enumerate() {
-            let price = window.price * count(place);
+        for (index, (window, load)) in self.windows.iter().zip(&self.loads).enumerate() {
+            let price = window.price * count(index);
             (capacity, idle, used) =
                 (capacity + price, idle + price * window.margins, used + window.price * load);
         }
         let mean_end = (used + idle) / capacity;
-        for (place, (window, load)) in self.windows.iter_mut().zip(&self.loads).enumerate() {
-            let is_overfull = load / count(place) + window.margins > mean_end;
+        for (index, (window, load)) in self.windows.iter_mut().zip(&self.loads).enumerate() {
+            let is_overfull = load / count(index) + window.margins > mean_end;
             let stride = if is_overfull == (window.stride > 0.0) {
                 (1.3 * window.stride.abs()).min(1.0)
             } else {
@@ -147,13 +158,15 @@ impl Load {
             };
             (window.price, window.stride) = match is_overfull {
                 true => (window.price * (1.0 + stride), stride),
-                // One that has no say must be able to come back.
-                false if window.price * count(place) < 1e-7 * capacity => (window.price, -stride),
+
+                false if window.price * count(index) < NEGLIGIBLE_PRICE * capacity => {
+                    (window.price, -stride)
+                }
                 false => (window.price / (1.0 + stride), -stride),
             };
         }
-        // Without any price there is no floor.
-        ((paid + idle) / capacity * (1.0 - 1e-12)).max(0.0)
+        // If all prices are 0 this is NaN, which `max` turns into 0.
+        ((paid + idle) / capacity * (1.0 - ROUNDING)).max(0.0)
     }
 
     /// By group, the price of a second in the middle of the run.
@@ -165,12 +178,13 @@ impl Load {
     }
 }
 
-/// The least margins, and then ever fewer of the larger ones. Infinity fills up the list.
+/// Picks `levels` of the distinct margins: closely spaced among the smallest, and ever more widely among the larger. If
+/// there are too few, the rest are infinite.
 fn thresholds(margins: impl Iterator<Item = f64>, levels: usize) -> Vec<f64> {
     let distinct = margins.sorted_unstable_by(f64::total_cmp).dedup().collect_vec();
     let spare = distinct.len().saturating_sub(levels);
-    let place = |level: usize| level + spare * level.pow(3) / levels.pow(3);
-    (0..levels).map(|level| distinct.get(place(level)).copied().unwrap_or(f64::INFINITY)).collect()
+    let index = |level: usize| level + spare * level.pow(3) / levels.pow(3);
+    (0..levels).map(|level| distinct.get(index(level)).copied().unwrap_or(f64::INFINITY)).collect()
 }
 
 /// Adds to each cell of a square all that are above it or to its left.

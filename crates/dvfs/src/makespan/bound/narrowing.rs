@@ -1,46 +1,59 @@
-//! What follows for every schedule that ends by a deadline: where a task can run, and how much time it has before
-//! and after it there.
+//! Works out what must be true of every schedule that ends by a deadline: which hosts a task can still have, and how
+//! much time must pass before and after it on each.
+//!
+//! A task's *head* is the least time before its start, and its *tail* the least time after its end. Tails follow the
+//! same rules as heads with time running backwards, so one piece of code serves both *sides*. It is written for heads.
+//! A host is ruled out for a task once head, time and tail there add up to more than the deadline.
 
 use crate::graph::adjacency::Link;
 use crate::graph::packed_lists::PackedLists;
 use crate::makespan::neighbours::{Direction, Neighbours};
 
-/// A set of hosts is one word.
+/// A set of hosts is stored as the bits of a `u64`.
 pub(super) const MOST_HOSTS: usize = 64;
 
-/// So is a set of tasks, in graphs that are small enough to have their orders searched.
-pub(super) const MOST_ORDERED: usize = 128;
+/// A set of tasks is stored as the bits of a `u128`. In a larger graph, the order of the tasks is not branched on.
+pub(super) const MOST_ORDERED_TASKS: usize = 128;
 
-/// More of the tasks that are sure to be on one host are not compared.
-const MOST_FIXED: usize = 48;
+/// Comparing the tasks that are fixed on one host takes quadratic time, so only this many of the longest are compared.
+const MOST_FIXED_TASKS: usize = 48;
 
+/// The two sides, as indices.
+pub(super) const HEADS: usize = 0;
+pub(super) const TAILS: usize = 1;
 const DIRECTIONS: [Direction; 2] = [Direction::Forwards, Direction::Backwards];
 
-/// A set of schedules. Each pair of lists is for the two directions.
+/// A node of the branching: the set of schedules that agree with the choices and conclusions so far.
 #[derive(Default)]
 pub(super) struct Node {
-    /// By task, the hosts that it may have.
+    /// By task: the set of hosts that it may still have.
     pub hosts: Vec<u64>,
-    /// By task and then by host: the least time before its start, and after its end.
+    /// By side, then by task, then by host: the heads and the tails.
     pub margins: [Vec<f64>; 2],
-    /// By task, those that come before it and after it. Empty in a large graph.
+    /// By side and then by task: the set of tasks that must come before it, or after it. Empty in a large graph.
     pub order: [Vec<u128>; 2],
 }
 
 impl Node {
+    /// As `clone_from`, which a derived `Clone` would do by allocating anew.
     pub fn copy_from(&mut self, other: &Self) {
         self.hosts.clone_from(&other.hosts);
         self.margins.clone_from(&other.margins);
         self.order.clone_from(&other.order);
     }
 
-    /// Puts `first`, and all before it, ahead of `second` and all after it.
+    /// The task's host, if it has only one left. Such a task is *fixed*.
+    pub fn fixed_host(&self, task: usize) -> Option<usize> {
+        self.hosts[task].is_power_of_two().then(|| self.hosts[task].trailing_zeros() as usize)
+    }
+
+    /// Puts `first`, and all tasks before it, ahead of `second` and all tasks after it.
     pub fn put_before(&mut self, first: usize, second: usize) {
-        let (early, late) =
-            (self.order[0][first] | 1 << first, self.order[1][second] | 1 << second);
+        let early = self.order[HEADS][first] | 1 << first;
+        let late = self.order[TAILS][second] | 1 << second;
         for task in 0..self.hosts.len() {
-            self.order[0][task] |= if late >> task & 1 == 1 { early } else { 0 };
-            self.order[1][task] |= if early >> task & 1 == 1 { late } else { 0 };
+            self.order[HEADS][task] |= if late >> task & 1 == 1 { early } else { 0 };
+            self.order[TAILS][task] |= if early >> task & 1 == 1 { late } else { 0 };
         }
     }
 }
@@ -50,88 +63,106 @@ pub(super) fn members(set: u64) -> impl Iterator<Item = usize> {
     rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
 }
 
-/// A task that is sure to be on a host.
-#[derive(Clone, Copy)]
-struct Fixed {
-    task: usize,
-    head: f64,
-    seconds: f64,
-    tail: f64,
+pub(super) fn contains(set: u64, host: usize) -> bool {
+    set >> host & 1 == 1
 }
+
+/// A task on one host.
+#[derive(Clone, Copy)]
+pub(super) struct Placement {
+    pub task: usize,
+    pub head: f64,
+    pub seconds: f64,
+    pub tail: f64,
+}
+
+/// How soon a task can end.
+#[derive(Clone, Copy)]
+struct EarliestEnd {
+    time: f64,
+    host: usize,
+    /// The earliest end on any host but `host`.
+    elsewhere: f64,
+}
+
+const NEVER: EarliestEnd = EarliestEnd { time: f64::INFINITY, host: 0, elsewhere: f64::INFINITY };
 
 pub(super) struct Narrowing<'a> {
     pub neighbours: &'a Neighbours<'a>,
-    pub count: usize,
+    pub host_count: usize,
     /// By task and then by host.
     pub seconds: Vec<f64>,
-    /// With one edge for each pair of tasks.
+    /// By side. Of several edges between two tasks, only the one with the longest delay is kept.
     links: [PackedLists<Link>; 2],
-    /// By host, in the order of their heads.
-    fixed: Vec<Vec<Fixed>>,
-    /// By task: its soonest end, the host of that, and its soonest end on another.
-    soonest: Vec<(f64, usize, f64)>,
-    /// The (arrival from elsewhere, head here, seconds here) of some neighbours.
-    inputs: Vec<(f64, f64, f64)>,
+    /// By host: the tasks that are fixed on it, by rising head.
+    fixed: Vec<Vec<Placement>>,
+    /// By task.
+    earliest_ends: Vec<EarliestEnd>,
+    /// Working space for [`head_after_parents`](Self::head_after_parents).
+    parents: Vec<(f64, f64, f64)>,
+    /// The work done since the caller last took this count.
     pub steps: usize,
 }
 
 impl<'a> Narrowing<'a> {
     pub fn new(neighbours: &'a Neighbours<'a>) -> Self {
         let platform = neighbours.platform;
-        let (tasks, count) = (platform.tasks(), platform.hosts());
+        let (tasks, hosts) = (platform.tasks(), platform.hosts());
         let links = DIRECTIONS.map(|direction| {
-            let all = (0..tasks).flat_map(|task| {
-                neighbours.before(direction, task).iter().map(move |&link| (task, link))
-            });
-            let mut all = Vec::from_iter(all);
-            all.sort_by(|a, b| {
-                (a.0, a.1.task).cmp(&(b.0, b.1.task)).then(b.1.delay.total_cmp(&a.1.delay))
-            });
-            all.dedup_by_key(|(task, link)| (*task, link.task));
+            let links_of =
+                |task| neighbours.before(direction, task).iter().map(move |&link| (task, link));
+            let mut all = Vec::from_iter((0..tasks).flat_map(links_of));
+            let ends = |&(task, link): &(usize, Link)| (task, link.task);
+            all.sort_by(|a, b| ends(a).cmp(&ends(b)).then(b.1.delay.total_cmp(&a.1.delay)));
+            all.dedup_by_key(|edge| ends(edge));
             PackedLists::new(tasks, all.into_iter())
         });
-        let seconds =
-            (0..tasks * count).map(|pair| platform.seconds(pair / count, pair % count)).collect();
+        let seconds = (0..tasks * hosts).map(|pair| platform.seconds(pair / hosts, pair % hosts));
         Self {
             neighbours,
-            count,
-            seconds,
+            host_count: hosts,
+            seconds: seconds.collect(),
             links,
-            fixed: vec![Vec::new(); count],
-            soonest: vec![(0.0, 0, 0.0); tasks],
-            inputs: Vec::new(),
+            fixed: vec![Vec::new(); hosts],
+            earliest_ends: vec![NEVER; tasks],
+            parents: Vec::new(),
             steps: 0,
         }
     }
 
-    /// Every schedule.
+    /// The node that holds every schedule.
     pub fn root(&self) -> Node {
-        let tasks = self.soonest.len();
+        let tasks = self.earliest_ends.len();
         let allowed = |row: &[f64]| {
             row.iter().rev().fold(0, |set, seconds| set << 1 | u64::from(seconds.is_finite()))
         };
-        let order = [0, 1].map(|side| {
-            let mut sets = vec![0_u128; if tasks <= MOST_ORDERED { tasks } else { 0 }];
-            for task in self.neighbours.tasks(DIRECTIONS[side]).take(sets.len()) {
-                sets[task] = self.links[side]
-                    .of(task)
-                    .iter()
-                    .fold(0, |set, link| set | sets[link.task as usize] | 1 << link.task);
+        let order = [HEADS, TAILS].map(|side| {
+            let mut ancestors = vec![0_u128; if tasks <= MOST_ORDERED_TASKS { tasks } else { 0 }];
+            for task in self.neighbours.tasks(DIRECTIONS[side]).take(ancestors.len()) {
+                for link in self.links[side].of(task) {
+                    ancestors[task] |= ancestors[link.task as usize] | 1 << link.task;
+                }
             }
-            sets
+            ancestors
         });
-        Node {
-            hosts: self.seconds.chunks(self.count).map(allowed).collect(),
-            margins: [(); 2].map(|()| vec![0.0; self.seconds.len()]),
-            order,
-        }
+        let hosts = self.seconds.chunks(self.host_count).map(allowed).collect();
+        Node { hosts, margins: [(); 2].map(|()| vec![0.0; self.seconds.len()]), order }
     }
 
-    /// Draws conclusions in up to `passes` both ways. `None` if no schedule of the node ends in time.
+    /// The task's times on a host. From the side of the tails, head and tail change roles.
+    #[inline]
+    pub fn placement(&self, node: &Node, side: usize, task: usize, host: usize) -> Placement {
+        let pair = task * self.host_count + host;
+        let (head, tail) = (node.margins[side][pair], node.margins[1 - side][pair]);
+        Placement { task, head, seconds: self.seconds[pair], tail }
+    }
+
+    /// Raises heads and tails in turn, up to `passes` times each, or until neither brings anything new. Returns `None`
+    /// if no schedule of the node ends by the deadline.
     pub fn narrow(&mut self, node: &mut Node, deadline: f64, passes: usize) -> Option<()> {
         let mut has_changed = [true; 2];
         for side in (0..2 * passes).map(|pass| pass % 2) {
-            has_changed[side] = self.pass(node, side, deadline)?;
+            has_changed[side] = self.raise_heads(node, side, deadline)?;
             if has_changed == [false; 2] {
                 break;
             }
@@ -139,31 +170,36 @@ impl<'a> Narrowing<'a> {
         Some(())
     }
 
-    /// Raises the margins on one side, and says whether a task has lost a host or a fixed one has moved.
-    fn pass(&mut self, node: &mut Node, side: usize, deadline: f64) -> Option<bool> {
-        self.gather_fixed(node, side, deadline)?;
+    /// Goes through the tasks once. Returns whether a task has lost a host, or the head of a fixed task has risen; and
+    /// `None` if a task has no host left.
+    fn raise_heads(&mut self, node: &mut Node, side: usize, deadline: f64) -> Option<bool> {
+        self.gather_fixed_tasks(node, side, deadline)?;
         let mut has_changed = false;
         for task in self.neighbours.tasks(DIRECTIONS[side]) {
-            let (allowed, mut soonest) = (node.hosts[task], (f64::INFINITY, 0, f64::INFINITY));
-            for host in members(allowed) {
-                let pair = task * self.count + host;
-                let head = self.after_inputs(node, side, task, host);
-                let head = self.after_fixed(node, side, task, host, head, deadline);
-                let end = head + self.seconds[pair];
-                has_changed |= allowed.is_power_of_two() && head > node.margins[side][pair];
-                node.margins[side][pair] = head;
-                if end + node.margins[1 - side][pair] > deadline {
+            let (is_fixed, mut earliest) = (node.fixed_host(task).is_some(), NEVER);
+            for host in members(node.hosts[task]) {
+                let before = self.placement(node, side, task, host);
+                let head = self.head_after_parents(node, side, task, host);
+                let head = self.head_after_fixed_tasks(
+                    node,
+                    side,
+                    Placement { head, ..before },
+                    host,
+                    deadline,
+                );
+                let end = head + before.seconds;
+                has_changed |= is_fixed && head > before.head;
+                node.margins[side][task * self.host_count + host] = head;
+                if end + before.tail > deadline {
                     node.hosts[task] &= !(1 << host);
                     has_changed = true;
+                } else if end < earliest.time {
+                    earliest = EarliestEnd { time: end, host, elsewhere: earliest.time };
                 } else {
-                    soonest = if end < soonest.0 {
-                        (end, host, soonest.0)
-                    } else {
-                        (soonest.0, soonest.1, soonest.2.min(end))
-                    };
+                    earliest.elsewhere = earliest.elsewhere.min(end);
                 }
             }
-            self.soonest[task] = soonest;
+            self.earliest_ends[task] = earliest;
             if node.hosts[task] == 0 {
                 return None;
             }
@@ -171,33 +207,29 @@ impl<'a> Narrowing<'a> {
         Some(has_changed)
     }
 
-    /// Also checks that those from each head on fit before the deadline.
-    fn gather_fixed(&mut self, node: &Node, side: usize, deadline: f64) -> Option<()> {
+    /// Lists the fixed tasks of each host. Returns `None` if they cannot all run there by the deadline.
+    fn gather_fixed_tasks(&mut self, node: &Node, side: usize, deadline: f64) -> Option<()> {
         self.fixed.iter_mut().for_each(Vec::clear);
-        for (task, hosts) in
-            node.hosts.iter().enumerate().filter(|(_, hosts)| hosts.is_power_of_two())
-        {
-            let host = hosts.trailing_zeros() as usize;
-            let pair = task * self.count + host;
-            self.fixed[host].push(Fixed {
-                task,
-                head: node.margins[side][pair],
-                seconds: self.seconds[pair],
-                tail: node.margins[1 - side][pair],
-            });
+        for task in 0..node.hosts.len() {
+            if let Some(host) = node.fixed_host(task) {
+                let placement = self.placement(node, side, task, host);
+                self.fixed[host].push(placement);
+            }
         }
         self.steps += node.hosts.len();
         for fixed in &mut self.fixed {
-            if fixed.len() > MOST_FIXED {
-                fixed.select_nth_unstable_by(MOST_FIXED, |a, b| b.seconds.total_cmp(&a.seconds));
-                fixed.truncate(MOST_FIXED);
+            if fixed.len() > MOST_FIXED_TASKS {
+                fixed.select_nth_unstable_by(MOST_FIXED_TASKS, |a, b| {
+                    b.seconds.total_cmp(&a.seconds)
+                });
+                fixed.truncate(MOST_FIXED_TASKS);
             }
             fixed.sort_unstable_by(|a, b| a.head.total_cmp(&b.head).then(a.task.cmp(&b.task)));
             self.steps += fixed.len() * (2 + fixed.len() / 2);
-            for last in fixed.iter() {
-                let with_tail = fixed.iter().filter(|other| other.tail >= last.tail);
-                if with_tail.fold(0.0, |end: f64, other| end.max(other.head) + other.seconds)
-                    + last.tail
+            // The tasks with at least some tail must all have ended that long before the deadline.
+            for tail in fixed.iter().map(|task| task.tail) {
+                let due = fixed.iter().filter(|task| task.tail >= tail);
+                if due.fold(0.0, |end: f64, task| end.max(task.head) + task.seconds) + tail
                     > deadline
                 {
                     return None;
@@ -207,68 +239,71 @@ impl<'a> Narrowing<'a> {
         Some(())
     }
 
-    /// Each input either comes from elsewhere with its delay, or is computed here, one after another.
-    fn after_inputs(&mut self, node: &Node, side: usize, task: usize, host: usize) -> f64 {
-        let (heads, direction) = (&node.margins[side], DIRECTIONS[side]);
-        let mut head = heads[task * self.count + host];
-        self.inputs.clear();
-        for link in self.links[side].of(task) {
-            let (other, row) = (link.task as usize, link.task as usize * self.count);
-            let remote = if self.neighbours.platform.has_uniform_links() {
-                let (end, there, second) = self.soonest[other];
-                link.delay + if there == host { second } else { end }
+    /// The least head that the task's parents allow on `host`.
+    ///
+    /// Each parent either runs elsewhere, and then its edge adds a delay, or runs on `host`, where the parents must take
+    /// turns. It is best to bring to `host` the parents whose results would arrive last, for as long as that gains time.
+    fn head_after_parents(&mut self, node: &Node, side: usize, task: usize, host: usize) -> f64 {
+        let (heads, links) = (&node.margins[side], self.links[side].of(task));
+        let mut head = heads[task * self.host_count + host];
+        self.parents.clear();
+        for link in links {
+            let (parent, row) = (link.task as usize, link.task as usize * self.host_count);
+            let arrival_from_elsewhere = if self.neighbours.platform.has_uniform_links() {
+                let earliest = self.earliest_ends[parent];
+                link.delay + if earliest.host == host { earliest.elsewhere } else { earliest.time }
             } else {
-                self.steps += self.count;
-                let from = |from: usize| {
-                    heads[row + from]
-                        + self.seconds[row + from]
-                        + self.neighbours.delay(direction, link, from, host)
-                };
-                members(node.hosts[other] & !(1 << host)).map(from).fold(f64::INFINITY, f64::min)
+                self.steps += self.host_count;
+                let delay = |from| self.neighbours.delay(DIRECTIONS[side], link, from, host);
+                let arrival =
+                    |from: usize| heads[row + from] + self.seconds[row + from] + delay(from);
+                members(node.hosts[parent] & !(1 << host))
+                    .map(arrival)
+                    .fold(f64::INFINITY, f64::min)
             };
-            if node.hosts[other] >> host & 1 == 0 {
-                head = head.max(remote);
-            } else if remote > head {
-                self.inputs.push((remote, heads[row + host], self.seconds[row + host]));
+            if !contains(node.hosts[parent], host) {
+                head = head.max(arrival_from_elsewhere);
+            } else if arrival_from_elsewhere > head {
+                self.parents.push((
+                    arrival_from_elsewhere,
+                    heads[row + host],
+                    self.seconds[row + host],
+                ));
             }
         }
-        self.steps += 4
-            + self.links[side].of(task).len()
-            + self.inputs.len() * self.inputs.len().max(1).ilog2() as usize;
-        self.inputs.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-        let (mut first, mut work, mut local) = (f64::INFINITY, 0.0, 0.0_f64);
-        for &(remote, start, seconds) in &self.inputs {
-            (first, work) = (first.min(start), work + seconds);
-            let with_it = local.max(start + seconds).max(first + work);
-            if remote <= with_it {
-                return head.max(local).max(remote);
+        self.steps +=
+            4 + links.len() + self.parents.len() * self.parents.len().max(1).ilog2() as usize;
+        self.parents.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        // Of the parents brought to `host` so far: the least head, the total time, and a floor on when all have ended.
+        let (mut first_start, mut work, mut all_done) = (f64::INFINITY, 0.0, 0.0_f64);
+        for &(arrival_from_elsewhere, start, seconds) in &self.parents {
+            (first_start, work) = (first_start.min(start), work + seconds);
+            let done_with_this_parent = all_done.max(start + seconds).max(first_start + work);
+            if arrival_from_elsewhere <= done_with_this_parent {
+                return head.max(all_done).max(arrival_from_elsewhere);
             }
-            local = with_it;
+            all_done = done_with_this_parent;
         }
-        head.max(local)
+        head.max(all_done)
     }
 
-    /// It waits for the fixed tasks that must go first. Infinite if it does not fit among them at all.
-    fn after_fixed(
+    /// Raises a head past the host's fixed tasks that must go first: because the order says so, or because they would
+    /// miss the deadline if they went second. It is infinite if the task does not fit among the fixed tasks at all.
+    fn head_after_fixed_tasks(
         &mut self,
         node: &Node,
         side: usize,
-        task: usize,
+        placement: Placement,
         host: usize,
-        head: f64,
         deadline: f64,
     ) -> f64 {
-        let (seconds, tail) = (
-            self.seconds[task * self.count + host],
-            node.margins[1 - side][task * self.count + host],
-        );
-        let earlier = node.order[side].get(task).copied().unwrap_or(0);
+        let Placement { task, head, seconds, tail } = placement;
+        let earlier_tasks = node.order[side].get(task).copied().unwrap_or(0);
         let others = || self.fixed[host].iter().filter(|other| other.task != task);
         let mut end = 0.0_f64;
         for other in others() {
-            if earlier >> (other.task % MOST_ORDERED) & 1 == 1
-                || head + seconds + other.seconds + other.tail > deadline
-            {
+            let is_earlier = earlier_tasks >> (other.task % MOST_ORDERED_TASKS) & 1 == 1;
+            if is_earlier || head + seconds + other.seconds + other.tail > deadline {
                 end = end.max(other.head) + other.seconds;
             }
         }

@@ -1,5 +1,5 @@
-//! A processor's idle stretches, in which the first that is long enough takes logarithmic time to
-//! find. They are a treap by time, and each node knows the longest gap below it.
+//! A host's idle stretches. They form a treap (a search tree with random priorities) that is ordered by time, and each
+//! node knows the longest gap below it. So the first gap that is long enough is found in logarithmic time.
 
 #[derive(Clone, Copy, Default)]
 struct Gap {
@@ -11,7 +11,7 @@ struct Gap {
 
 #[derive(Clone)]
 pub(super) struct Gaps {
-    /// Node 0 stands for none.
+    /// Index 0 is not a gap, and stands for a missing child.
     nodes: Vec<Gap>,
     root: u32,
     /// When the last task ends.
@@ -25,6 +25,7 @@ pub(super) struct Gaps {
 #[derive(Clone, Copy)]
 pub(super) struct Slot {
     pub start: f64,
+    /// The gap that it is in, or 0 if it is after the last task.
     gap: u32,
 }
 

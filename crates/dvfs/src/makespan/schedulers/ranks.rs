@@ -6,7 +6,7 @@ use crate::graph::adjacency::Link;
 use crate::graph::limits::MAX_TIMES;
 use crate::makespan::platform::{Class, Platform};
 
-/// For each task, the longest path from its start to the end.
+/// For each task, the longest path from its start to the end of the graph, at these times and delays.
 pub(crate) fn upward_ranks(
     platform: &Platform,
     seconds: &[f64],
@@ -22,8 +22,8 @@ pub(crate) fn upward_ranks(
     ranks
 }
 
-/// By task: the longest path through it, and for those on one critical path, the host that runs it soonest. They
-/// have none if no host can run them all.
+/// For CPOP, by task: the longest path through it, and the host that it must have. The tasks of one critical path must
+/// have the host that runs them all in the least time, if any host can run them all.
 pub(super) fn critical_path(platform: &Platform) -> (Vec<f64>, Vec<Option<usize>>) {
     let (seconds, delay) = (platform.mean_seconds(), platform.mean_delays());
     let mut priorities = upward_ranks(platform, &seconds, &delay);
@@ -42,18 +42,14 @@ pub(super) fn critical_path(platform: &Platform) -> (Vec<f64>, Vec<Option<usize>
     let end = |&task: &usize| before[task].0 + seconds[task];
     let last = (0..seconds.len()).rev().max_by(|a, b| end(a).total_cmp(&end(b)));
     let path = Vec::from_iter(std::iter::successors(last, |&task| before[task].1));
-    let on = |&Class { first_host: host, .. }: &Class| {
-        (path.iter().map(|&task| platform.seconds(task, host)).sum::<f64>(), host)
-    };
-    let best = platform
-        .classes
-        .iter()
-        .map(on)
-        .min_by(|a, b| a.0.total_cmp(&b.0))
-        .filter(|best| best.0.is_finite());
-    let mut pinned = vec![None; seconds.len()];
-    path.iter().for_each(|&task| pinned[task] = best.map(|best| best.1));
-    (priorities, pinned)
+    let path_seconds =
+        |&host: &usize| path.iter().map(|&task| platform.seconds(task, host)).sum::<f64>();
+    let hosts =
+        platform.classes.iter().map(|class| (path_seconds(&class.first_host), class.first_host));
+    let best = hosts.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|best| best.0.is_finite());
+    let mut required_hosts = vec![None; seconds.len()];
+    path.iter().for_each(|&task| required_hosts[task] = best.map(|best| best.1));
+    (priorities, required_hosts)
 }
 
 /// PEFT's table: the least time that follows a task on a class of hosts, if every host were free.
@@ -68,11 +64,8 @@ impl<'a> OptimisticCosts<'a> {
         if classes * platform.tasks() > MAX_TIMES {
             let remedy =
                 format!("PEFT takes at most {} with this many tasks", MAX_TIMES / platform.tasks());
-            return Err(InputError::new(
-                "processors",
-                format_args!("a list of {classes} distinct ones"),
-                remedy,
-            ));
+            let value = format!("a list of {classes} distinct ones");
+            return Err(InputError::new("processors", value, remedy));
         }
         let (mut costs, mut from_start) =
             (vec![0.0_f64; classes * platform.tasks()], vec![0.0; classes]);
@@ -91,10 +84,12 @@ impl<'a> OptimisticCosts<'a> {
         Ok(Self { platform, costs })
     }
 
+    /// The least time from the end of a task on this host to the end of the graph.
     pub fn after(&self, task: usize, host: usize) -> f64 {
         self.costs[task * self.platform.classes.len() + self.platform.class_of[host]]
     }
 
+    /// The mean of [`after`](Self::after) over all hosts, which is the task's priority.
     pub fn mean(&self, task: usize) -> f64 {
         let weighted = self
             .platform

@@ -2,7 +2,7 @@
 
 use dvfs::Edge;
 
-use super::Job;
+use super::model::Job;
 
 /// An edge from each of a job's sorted `parents`, with the files that pass along it.
 pub(super) fn between(

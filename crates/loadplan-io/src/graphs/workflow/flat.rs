@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::amount::{agree, amount};
 use super::machines::Clocks;
-use super::{Job, Workflow, invalid, quoted};
+use super::model::{Job, Workflow, invalid, quoted};
 use crate::Error;
 use crate::json::{Document, Name, Unparsed};
 
@@ -53,12 +53,12 @@ enum Link {
     Output,
 }
 
-/// The files that have been met.
+/// The files that have been seen so far, with their indices.
 #[derive(Default)]
 struct Files<'a> {
     /// By path and name together.
-    places: HashMap<Cow<'a, str>, usize>,
-    /// By name, for those that have a `path`.
+    indices: HashMap<Cow<'a, str>, usize>,
+    /// The files that have a `path`, by their bare name.
     with_path: HashMap<Cow<'a, str>, Vec<usize>>,
 }
 
@@ -68,8 +68,8 @@ pub(super) fn read<'a>(document: Document<'a>, layout: Layout<'a>) -> Result<Wor
     document.for_each(Some(layout.tasks), |task| {
         workflow.add(job(document, task, &clocks, &mut known)?)
     })?;
-    workflow.files.resize(known.places.len(), Cow::default());
-    known.places.into_iter().for_each(|(name, place)| workflow.files[place] = name);
+    workflow.files.resize(known.indices.len(), Cow::default());
+    known.indices.into_iter().for_each(|(name, index)| workflow.files[index] = name);
     supply_missing_paths(&mut workflow, &known.with_path)?;
     tell_namesakes_apart(&mut workflow.jobs);
     Ok(workflow)
@@ -95,16 +95,16 @@ fn job<'a>(
         .map_err(|fault| invalid("task", &name, fault))?;
     let (mut inputs, mut outputs, mut sizes) = (Vec::new(), Vec::new(), HashMap::new());
     document.for_each(files, |file: File<'a>| {
-        let (whole_name, place) = known.find(file.path, file.name);
+        let (whole_name, index) = known.find(file.path, file.name);
         let about =
             |fault| invalid("task", &name, format!("in the file {}, {fault}", quoted(&whole_name)));
         let bytes =
             renamed(("sizeInBytes", file.size_in_bytes), ("size", file.size)).map_err(about)?;
         match file.link {
-            Link::Input => inputs.push(place),
-            Link::Output => outputs.push((place, bytes)),
+            Link::Input => inputs.push(index),
+            Link::Output => outputs.push((index, bytes)),
         }
-        agree("size", sizes.insert((place, file.link), bytes), bytes).map_err(about)
+        agree("size", sizes.insert((index, file.link), bytes), bytes).map_err(about)
     })?;
     let aliases = id.into_iter().map(|id| id.0).collect();
     Ok(Job {
@@ -120,16 +120,16 @@ fn job<'a>(
 }
 
 impl<'a> Files<'a> {
-    /// A file's whole name, and its place.
+    /// A file's whole name, and its index.
     fn find(&mut self, path: Option<Name<'a>>, Name(name): Name<'a>) -> (Cow<'a, str>, usize) {
-        let next = self.places.len();
+        let next = self.indices.len();
         let Some(Name(path)) = path.filter(|path| !path.0.is_empty()) else {
-            return (name.clone(), *self.places.entry(name).or_insert(next));
+            return (name.clone(), *self.indices.entry(name).or_insert(next));
         };
         let whole = format!("{}/{}", path.trim_end_matches('/'), name.trim_start_matches('/'));
-        let place = *self.places.entry(whole.clone().into()).or_insert(next);
-        self.with_path.entry(name).or_default().extend((place == next).then_some(place));
-        (whole.into(), place)
+        let index = *self.indices.entry(whole.clone().into()).or_insert(next);
+        self.with_path.entry(name).or_default().extend((index == next).then_some(index));
+        (whole.into(), index)
     }
 }
 
@@ -174,7 +174,8 @@ fn supply_missing_paths(
     Ok(())
 }
 
-/// Nextflow names a task after its process. The format's migration tool joins name and id so too.
+/// Adds the id to each name that repeats, as the format's own migration tool does. Names repeat because Nextflow names a
+/// task after its process.
 fn tell_namesakes_apart(jobs: &mut [Job<'_>]) {
     let mut counts = HashMap::<_, usize>::new();
     jobs.iter().for_each(|job| *counts.entry(job.name.clone()).or_default() += 1);

@@ -1,10 +1,10 @@
 //! The dependencies that only the files show. Nextflow's recordings list no others.
 
 use super::listed::tidy;
-use super::{Workflow, invalid, quoted};
+use super::model::{Workflow, invalid, quoted};
 use crate::{Error, ErrorKind};
 
-/// Edges followed in all searches together. Lists that name each file's writer need none.
+/// The most edges that all searches together may follow. A file whose `parents` name every file's writer needs no search.
 const MAX_STEPS: usize = 500_000_000;
 
 /// Makes a file's writer a parent of its reader, unless `parents` already puts the two in an order.
@@ -30,7 +30,7 @@ pub(super) fn add_parents(
     tidy(parents)
 }
 
-/// For each job, those that read a file which it alone writes, and are not its children.
+/// For each job, the jobs that are not its children, but read a file which it alone writes.
 fn unlisted_readers(
     Workflow { jobs, files }: &Workflow<'_>,
     writers: &[Vec<usize>],
@@ -45,7 +45,8 @@ fn unlisted_readers(
                 (Some(&writer), None) if parents[reader].binary_search(&writer).is_err() => {
                     readers[writer].push(reader);
                 }
-                // Names such as `log` are reused, so a task that has links is taken at its word.
+                // Names such as `log` are written by many tasks. That is an error only for a task with no listed
+                // parents or children, since otherwise those lists are trusted.
                 (Some(&first), Some(&second))
                     if parents[reader].is_empty() && children[reader].is_empty() =>
                 {

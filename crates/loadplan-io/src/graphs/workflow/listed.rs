@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use dvfs::MAX_EDGES;
 
-use super::{Job, invalid, quoted, too_many};
+use super::model::{Job, invalid, quoted};
+use crate::graphs::errors::too_many;
 use crate::json::{Document, Name};
 use crate::{Error, ErrorKind};
 
@@ -18,12 +19,12 @@ pub(super) fn parents<'a>(
         let message = "no task has `parents` or `children`; if none waits, write `\"parents\": []`";
         return Err(Error::new(ErrorKind::Format, message));
     }
-    let places = places(jobs)?;
+    let indices = indices(jobs)?;
     let mut parents = vec![Vec::new(); jobs.len()];
-    for (place, job) in jobs.iter().enumerate() {
+    for (index, job) in jobs.iter().enumerate() {
         let find = |field: &str, Name(name): Name<'_>| {
-            let fault = match places.get(&*name) {
-                Some(&Some(found)) if found == place && *name != *job.name => {
+            let fault = match indices.get(&*name) {
+                Some(&Some(found)) if found == index && *name != *job.name => {
                     "which is this task itself; give another's `id`, or its `name` before schema 1.5"
                 }
                 Some(&Some(found)) => return Ok(found),
@@ -33,10 +34,10 @@ pub(super) fn parents<'a>(
             Err(invalid("task", &job.name, format!("`{field}` holds {}, {fault}", quoted(&name))))
         };
         document.for_each(job.parents, |name| {
-            find("parents", name).map(|parent| parents[place].push(parent))
+            find("parents", name).map(|parent| parents[index].push(parent))
         })?;
         document.for_each(job.children, |name| {
-            find("children", name).map(|child| parents[child].push(place))
+            find("children", name).map(|child| parents[child].push(index))
         })?;
     }
     tidy(&mut parents)?;
@@ -55,19 +56,19 @@ pub(super) fn tidy(parents: &mut [Vec<usize>]) -> Result<(), Error> {
 }
 
 /// The job that each name or alias stands for; `None` if it could be several. Names come first.
-fn places<'j>(jobs: &'j [Job<'_>]) -> Result<HashMap<&'j str, Option<usize>>, Error> {
+fn indices<'j>(jobs: &'j [Job<'_>]) -> Result<HashMap<&'j str, Option<usize>>, Error> {
     let mut by_name = HashMap::new();
     let mut by_alias = HashMap::new();
-    for (place, job) in jobs.iter().enumerate() {
-        if let Some(Some(first)) = by_name.insert(&*job.name, Some(place)) {
-            let (first, second) = (first + 1, place + 1);
+    for (index, job) in jobs.iter().enumerate() {
+        if let Some(Some(first)) = by_name.insert(&*job.name, Some(index)) {
+            let (first, second) = (first + 1, index + 1);
             let message = format!(
                 "entries {first} and {second} of the task list are both called this; give each a different `id`"
             );
             return Err(invalid("task", &job.name, message));
         }
         for alias in &job.aliases {
-            by_alias.entry(&**alias).or_insert(Some(place)).take_if(|first| *first != place);
+            by_alias.entry(&**alias).or_insert(Some(index)).take_if(|first| *first != index);
         }
     }
     by_alias.extend(by_name);

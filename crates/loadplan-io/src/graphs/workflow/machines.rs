@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use serde::Deserialize;
 
 use super::amount::shown;
-use super::invalid;
+use super::model::invalid;
 use crate::Error;
 use crate::json::{Document, Name, Unparsed};
 

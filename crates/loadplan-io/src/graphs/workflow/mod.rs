@@ -6,15 +6,16 @@ mod flat;
 mod implied;
 mod listed;
 mod machines;
+mod model;
 mod split;
 
-use std::borrow::Cow;
 use std::path::Path;
 
-use dvfs::{MAX_TASKS, Task, TaskGraph};
+use dvfs::{Task, TaskGraph};
 use serde::Deserialize;
 
-use super::{graph_error, too_many};
+use self::model::{Job, Workflow};
+use super::errors::graph_error;
 use crate::json::{Document, Unparsed};
 use crate::{Error, ErrorKind, file};
 
@@ -58,7 +59,7 @@ pub fn read_workflow(path: impl AsRef<Path>) -> Result<TaskGraph, Error> {
 /// ```
 pub fn parse_workflow(text: &str) -> Result<TaskGraph, Error> {
     let document = Document::new(text.trim_start_matches('\u{feff}'), "WfFormat");
-    let workflow = Workflow::read(document)?;
+    let workflow = read_any_version(document)?;
     let writers = workflow.writers();
     let mut parents = listed::parents(document, &workflow.jobs)?;
     implied::add_parents(&workflow, &writers, &mut parents)?;
@@ -70,29 +71,6 @@ pub fn parse_workflow(text: &str) -> Result<TaskGraph, Error> {
             .with_name(job.name)
     };
     TaskGraph::new(workflow.jobs.into_iter().map(task), edges).map_err(|error| graph_error(&error))
-}
-
-/// A workflow in the terms that all schema versions share.
-#[derive(Default)]
-struct Workflow<'a> {
-    jobs: Vec<Job<'a>>,
-    /// The names of the files, which jobs know by their places here.
-    files: Vec<Cow<'a, str>>,
-}
-
-struct Job<'a> {
-    name: Cow<'a, str>,
-    /// What else `parents` and `children` may call it. Other jobs may share these.
-    aliases: Vec<Cow<'a, str>>,
-    seconds: f64,
-    /// The clock at which it ran, if the file gives one.
-    hertz: Option<f64>,
-    parents: Option<Unparsed<'a>>,
-    children: Option<Unparsed<'a>>,
-    /// Distinct files, sorted.
-    inputs: Vec<usize>,
-    /// Distinct files with their bytes, sorted.
-    outputs: Vec<(usize, f64)>,
 }
 
 #[derive(Deserialize)]
@@ -108,65 +86,22 @@ struct Body<Layout> {
     workflow: Layout,
 }
 
-impl<'a> Workflow<'a> {
-    fn read(document: Document<'a>) -> Result<Self, Error> {
-        // A pass of its own, since the version may stand after the tasks.
-        let version = amount::shown(document.parse::<Header<'_>>()?.schema_version);
-        let minor = version.trim_matches('"').strip_prefix("1.");
-        let workflow = match minor.and_then(|minor| minor.split('.').next()?.parse::<u32>().ok()) {
-            Some(..5) => flat::read(document, document.parse::<Body<_>>()?.workflow),
-            Some(_) => split::read(document, document.parse::<Body<_>>()?.workflow),
-            None => {
-                let message = format!(
-                    "`schemaVersion` is {version}; give WfFormat \"1.0\" to \"1.5\", or a later 1.x"
-                );
-                Err(Error::new(ErrorKind::Format, message))
-            }
-        }?;
-        if workflow.jobs.is_empty() {
-            return Err(Error::new(ErrorKind::Format, "the workflow has no tasks; give 1 or more"));
+fn read_any_version(document: Document<'_>) -> Result<Workflow<'_>, Error> {
+    // A pass of its own, since the version may stand after the tasks.
+    let version = amount::shown(document.parse::<Header<'_>>()?.schema_version);
+    let minor = version.trim_matches('"').strip_prefix("1.");
+    let workflow = match minor.and_then(|minor| minor.split('.').next()?.parse::<u32>().ok()) {
+        Some(..5) => flat::read(document, document.parse::<Body<_>>()?.workflow),
+        Some(_) => split::read(document, document.parse::<Body<_>>()?.workflow),
+        None => {
+            let message = format!(
+                "`schemaVersion` is {version}; give WfFormat \"1.0\" to \"1.5\", or a later 1.x"
+            );
+            Err(Error::new(ErrorKind::Format, message))
         }
-        Ok(workflow)
+    }?;
+    if workflow.jobs.is_empty() {
+        return Err(Error::new(ErrorKind::Format, "the workflow has no tasks; give 1 or more"));
     }
-
-    fn add(&mut self, mut job: Job<'a>) -> Result<(), Error> {
-        if self.jobs.len() == MAX_TASKS {
-            return Err(too_many("tasks", MAX_TASKS));
-        }
-        job.sort_files();
-        self.jobs.push(job);
-        Ok(())
-    }
-
-    /// For each file, the jobs that write it, sorted.
-    fn writers(&self) -> Vec<Vec<usize>> {
-        let mut writers = vec![Vec::new(); self.files.len()];
-        for (place, job) in self.jobs.iter().enumerate() {
-            job.outputs.iter().for_each(|&(file, _)| writers[file].push(place));
-        }
-        writers
-    }
-}
-
-impl Job<'_> {
-    fn sort_files(&mut self) {
-        self.inputs.sort_unstable();
-        self.inputs.dedup();
-        self.inputs.shrink_to_fit();
-        self.outputs.sort_by_key(|&(file, _)| file);
-        self.outputs.dedup_by_key(|&mut (file, _)| file);
-        self.outputs.shrink_to_fit();
-    }
-}
-
-/// An error about a task or a file.
-fn invalid(noun: &str, id: &str, message: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Value, message).about(format!("{noun} {}", quoted(id)))
-}
-
-/// Generated ids share a long start, so the end is what tells them apart.
-fn quoted(id: &str) -> String {
-    let end = &id[id.ceil_char_boundary(id.len().saturating_sub(200))..];
-    let dots = if end.len() < id.len() { "…" } else { "" };
-    format!("{dots}{end:?}")
+    Ok(workflow)
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::amount::{agree, amount};
 use super::machines::Clocks;
-use super::{Job, Workflow, invalid, quoted};
+use super::model::{Job, Workflow, invalid, quoted};
 use crate::Error;
 use crate::json::{Document, Name, Unparsed};
 
