@@ -176,7 +176,8 @@ impl<'a> Floors<'a> {
         };
         let are_equal =
             |&a: &usize, &b: &usize| timings[a] == timings[b] && processors[a] == processors[b];
-        (0..processors.len()).dedup_by_with_count(are_equal).map(group).collect()
+        let alike_together = (0..processors.len()).sorted_by_key(|&index| timings[index]);
+        alike_together.dedup_by_with_count(are_equal).map(group).collect()
     }
 
     /// The (cost, seconds) of a task on a group at the group's price, unless it takes longer there than its `window`.
