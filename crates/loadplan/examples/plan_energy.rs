@@ -40,6 +40,8 @@ struct Options {
     /// In seconds [default: a fifth later than HEFT ends at full speed]
     #[arg(long)]
     deadline: Option<f64>,
+    #[command(flatten)]
+    columns: support::ColumnFlags,
     /// Where to write the Gantt chart
     #[arg(long, default_value = "energy_plan.svg")]
     chart: PathBuf,
@@ -79,7 +81,8 @@ fn graph(options: &Options) -> Outcome<TaskGraph> {
 }
 
 fn processors(options: &Options) -> Outcome<Vec<Processor>> {
-    let mut kinds = options.power.iter().map(io::read_processor).collect::<Result<Vec<_>, _>>()?;
+    let read = |file| options.columns.read(|columns| columns.read_processor(file));
+    let mut kinds = options.power.iter().map(read).collect::<Outcome<Vec<_>>>()?;
     if kinds.is_empty() {
         kinds.push(Processor::xscale());
     }

@@ -25,6 +25,8 @@ struct Options {
     /// The network's speed, for the data that passes between tasks
     #[arg(long, default_value = "125e6")]
     bytes_per_second: f64,
+    #[command(flatten)]
+    columns: support::ColumnFlags,
     /// Where to write the Gantt chart
     #[arg(long, default_value = "graph_plan.svg")]
     chart: PathBuf,
@@ -42,8 +44,10 @@ fn run(options: &Options) -> Outcome {
         Some(path) => io::read_dot(path)?,
         None => made_up_graph()?,
     };
-    let graph =
-        options.times.iter().try_fold(graph, |graph, path| io::read_task_times(path, &graph))?;
+    let graph = match &options.times {
+        Some(path) => options.columns.read(|columns| columns.read_task_times(path, &graph))?,
+        None => graph,
+    };
     let graph = graph.with_bytes_per_second(options.bytes_per_second)?;
     let processor = |word: &String| {
         word.parse().map_or_else(|_| Ok(Processor::of_kind(word)), Processor::of_speed)

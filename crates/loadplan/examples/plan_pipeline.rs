@@ -7,11 +7,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use loadplan::Budget;
 use loadplan::dvfs::{
     Mapping, Pipeline, Plan, Processor, Profile, Stage, check, energy_curve, min_energy,
 };
 use loadplan::plot::{Gantt, LineChart, Series};
-use loadplan::{Budget, io};
 use support::Outcome;
 
 /// Saves energy in one step of pipeline-parallel training
@@ -31,6 +31,8 @@ struct Options {
     /// The step's time over that at full speed
     #[arg(long, default_value = "1")]
     slowdown: f64,
+    #[command(flatten)]
+    columns: support::ColumnFlags,
     /// Where to write the Gantt chart
     #[arg(long, default_value = "pipeline_plan.svg")]
     chart: PathBuf,
@@ -45,7 +47,7 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Outcome {
     let stages = match &options.profile {
-        Some(file) => io::read_stages(file)?,
+        Some(file) => options.columns.read(|columns| columns.read_stages(file))?,
         None => made_up_stages()?,
     };
     let gpu = Processor::of_kind("stage")

@@ -7,7 +7,6 @@ mod times;
 mod workflow;
 
 pub use dot::*;
-use errors::graph_error;
 pub use stg::*;
 pub use times::*;
 pub use workflow::*;

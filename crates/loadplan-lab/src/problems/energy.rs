@@ -5,7 +5,8 @@ use dvfs::{Mapping, Plan, Processor, Schedule, TaskGraph, check, map_and_scale, 
 use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
-use super::{GraphShape, graph_edits};
+use super::graph_edits;
+use super::scaling::GraphShape;
 use crate::{Error, Family, Problem, Scheduler};
 
 /// Map a task graph and run it on the least energy by a deadline.

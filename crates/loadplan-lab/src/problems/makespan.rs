@@ -3,7 +3,8 @@ use std::fmt::{self, Display};
 use dvfs::{Mapping, Plan, Processor, Schedule, TaskGraph, check_makespan, min_makespan};
 use loadplan_core::{Budget, Solution};
 
-use super::{GraphShape, graph_edits};
+use super::graph_edits;
+use super::scaling::GraphShape;
 use crate::{Error, Family, Problem, Scheduler};
 
 /// Map a task graph so that it ends soonest.
