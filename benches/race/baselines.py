@@ -6,48 +6,83 @@ from itertools import product
 
 from simulation import Message, Policy
 
+FIRST_REST, LONGEST_REST = 0.05, 2.0
+
 
 class Queue:
-    """Keeps `depth` chunks at each worker. With `backups`, idle workers repeat the oldest open chunks at the end."""
+    """Keeps `depth` chunks at each worker. At the end, idle workers repeat the oldest open chunks.
 
-    def __init__(self, rule: Callable[["Queue", int], float], depth: int, backups: bool) -> None:
-        self.rule, self.depth, self.backups = rule, depth, backups
+    A failed chunk goes back in halves. Its worker rests, twice as long for each further failure in a row.
+    """
+
+    def __init__(self, rule: Callable[["Queue", int], float], depth: int) -> None:
+        self.rule, self.depth = rule, depth
         self.open: dict[int, tuple[int, int, int]] = {}
         self.repeated: set[tuple[int, int]] = set()
+        self.alive: list[int] = []
+        self.held: list[int] = []
+        self.hints: list[float | None] = []
+        self.history: list[list[tuple[int, float]]] = []
+        self.rests: dict[int, tuple[float, float]] = {}
         self.chunks = self.batch_left = 0
         self.batch_size = 0.0
 
-    def start(self, event: Message) -> None:
-        self.records, self.count = event["records"], len(event["workers"])
-        self.todo, self.alive, self.held = (
-            [(0, self.records)],
-            list(range(self.count)),
-            [0] * self.count,
-        )
-        self.hints = [worker["records_per_second"] for worker in event["workers"]]
-        self.history: list[list[tuple[int, float]]] = [[] for _ in range(self.count)]
+    def add_worker(self, hint: float | None) -> None:
+        self.alive.append(len(self.held))
+        self.held.append(0)
+        self.hints.append(hint)
+        self.history.append([])
+
+    @property
+    def count(self) -> int:
+        return len(self.held)
 
     def left(self) -> int:
         return sum(end - start for start, end in self.todo)
 
-    def __call__(self, event: Message) -> Message:
+    def note(self, event: Message) -> None:
         if event["event"] == "start":
-            self.start(event)
+            self.records: int = event["records"]
+            self.todo = [(0, self.records)]
+            for worker in event["workers"]:
+                self.add_worker(worker["records_per_second"])
+        elif event["event"] == "join":
+            self.add_worker(None)
         elif event["event"] == "done":
             worker, start, end = self.open.pop(event["chunk"])
             self.held[worker] -= 1
             self.history[worker].append((end - start, event["compute_seconds"]))
+            self.rests.pop(worker, None)
+        elif event["event"] == "failed":
+            worker, start, end = self.open.pop(event["chunk"])
+            self.held[worker] -= 1
+            middle = (start + end) // 2
+            self.todo += [half for half in ((middle, end), (start, middle)) if half[0] < half[1]]
+            rest = (
+                min(LONGEST_REST, 2 * self.rests[worker][1]) if worker in self.rests else FIRST_REST
+            )
+            self.rests[worker] = (event["time"] + rest, rest)
         elif event["event"] == "lost":
             self.alive.remove(event["worker"])
-            for chunk in [chunk for chunk, own in self.open.items() if own[0] == event["worker"]]:
+            for chunk in [chunk for chunk, sent in self.open.items() if sent[0] == event["worker"]]:
                 self.todo.append(self.open.pop(chunk)[1:])
+
+    def __call__(self, event: Message) -> Message:
+        self.note(event)
+        resting = {
+            worker: until for worker, (until, _) in self.rests.items() if until > event["time"]
+        }
         send = []
         for level, worker in product(range(self.depth), self.alive):
-            if self.held[worker] == level and (span := self.next_span(worker)):
+            if (
+                self.held[worker] == level
+                and worker not in resting
+                and (span := self.next_span(worker))
+            ):
                 send.append([worker, *span])
                 self.open[self.chunks] = (worker, *span)
                 self.chunks, self.held[worker] = self.chunks + 1, level + 1
-        return {"send": send}
+        return {"send": send, "wake": min(resting.values(), default=None)}
 
     def next_span(self, worker: int) -> tuple[int, int] | None:
         if self.todo:
@@ -56,7 +91,7 @@ class Queue:
             if start + size < end:
                 self.todo.append((start + size, end))
             return start, min(end, start + size)
-        if self.backups and self.held[worker] == 0:
+        if self.held[worker] == 0:
             for _, start, end in self.open.values():
                 if (start, end) not in self.repeated:
                     self.repeated.add((start, end))
@@ -70,7 +105,7 @@ def fixed(per_worker: int) -> Callable[[Queue, int], float]:
 
 
 def smallest(queue: Queue) -> float:
-    return float(queue.records / (256 * queue.count))
+    return queue.records / (256 * queue.count)
 
 
 def guided(queue: Queue, _: int) -> float:
@@ -89,19 +124,30 @@ def factoring(queue: Queue, _: int) -> float:
 def adaptive_factoring(queue: Queue, worker: int) -> float:
     """Adaptive weighted factoring by chunk (Cariño and Banicescu 2008), with a small first chunk unless there are hints."""
 
-    def speed(own: int) -> float | None:
-        timed = list(enumerate(queue.history[own], 1))
+    def speed(worker: int) -> float | None:
+        timed = list(enumerate(queue.history[worker], 1))
         seconds = sum(step * chunk[1] for step, chunk in timed)
         return (
-            sum(step * chunk[0] for step, chunk in timed) / seconds if timed else queue.hints[own]
+            sum(step * chunk[0] for step, chunk in timed) / seconds
+            if timed
+            else queue.hints[worker]
         )
 
-    known = [own for own in map(speed, queue.alive) if own]
+    known = [rate for rate in map(speed, queue.alive) if rate]
     if not (mine := speed(worker)):
-        return float(queue.records / (32 * queue.count))
+        return queue.records / (32 * queue.count)
     return max(
         smallest(queue), queue.left() / (2 * len(queue.alive)) * mine * len(known) / sum(known)
     )
+
+
+def capped_factoring(queue: Queue, worker: int) -> float:
+    """The same, but at most a sixteenth of the worker's share of the whole job, unless that is under a second."""
+    history, size = queue.history[worker], adaptive_factoring(queue, worker)
+    speed = history[-1][0] / history[-1][1] if history else queue.hints[worker]
+    if not speed:
+        return queue.records / (64 * queue.count)
+    return min(size, max(speed, size * queue.records / max(queue.left(), 1) / 8))
 
 
 def by_duration(queue: Queue, worker: int) -> float:
@@ -112,13 +158,14 @@ def by_duration(queue: Queue, worker: int) -> float:
     return records * min(2.0, max(0.5, 1.0 / seconds))
 
 
-RULES = {f"fixed {n}": fixed(n) for n in (1, 4, 16, 64)} | {
-    "guided": guided, "factoring": factoring, "adaptive factoring": adaptive_factoring, "by duration": by_duration,
+RULES = {f"fixed {n}": fixed(n) for n in (1, 4, 16, 64, 256)} | {
+    "guided": guided, "factoring": factoring, "adaptive factoring": adaptive_factoring,
+    "capped factoring": capped_factoring, "by duration": by_duration,
 }  # fmt: skip
-STYLES = {"plain": (1, False), "backups": (1, True), "prefetch and backups": (2, True)}
-NAMES = [f"{rule}, {style}" for rule in RULES for style in STYLES]
+DEPTHS = {"one at a time": 1, "prefetch": 2}
+NAMES = [f"{rule}, {depth}" for rule in RULES for depth in DEPTHS]
 
 
 def by_name(name: str) -> Policy:
-    rule, style = name.split(", ")
-    return Queue(RULES[rule], *STYLES[style])
+    rule, depth = name.split(", ")
+    return Queue(RULES[rule], DEPTHS[depth])

@@ -3,11 +3,11 @@
 
 import argparse
 import json
+import math
 import os
 import subprocess
 import sys
-import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -17,7 +17,9 @@ import scenarios
 import simgrid  # type: ignore[import-not-found]
 from simulation import Message, Policy, Run
 
-EACH_KIND = 4
+EACH_KIND = 3
+# A job that never ends counts as this many times the best rival's makespan, and none counts as more.
+WORST_SCORE = 10.0
 
 
 def by_command(command: list[str]) -> Policy:
@@ -41,8 +43,8 @@ def makespan(scenario: scenarios.Scenario, policy: Callable[[], Policy]) -> floa
         def drive() -> None:
             try:
                 os.write(writer, str(run.to_end()[0]).encode())
-            except Exception:  # noqa: BLE001 - a forked child must never return
-                traceback.print_exc()
+            except ValueError as error:
+                print(error, file=sys.stderr)
             os._exit(0)
 
         simgrid.Actor.create("sender", run.sender, drive)
@@ -54,18 +56,20 @@ def makespan(scenario: scenarios.Scenario, policy: Callable[[], Policy]) -> floa
 
 
 def rivals(drawn: dict[str, scenarios.Scenario], cache: Path) -> dict[str, dict[str, float]]:
-    if not cache.exists():
-
-        def row(own: scenarios.Scenario) -> dict[str, float]:
-            return {
-                name: round(makespan(own, partial(baselines.by_name, name)), 4)
-                for name in baselines.NAMES
+    """Saved after each job, so an interrupted run goes on where it stopped."""
+    known: dict[str, dict[str, float]] = json.loads(cache.read_text()) if cache.exists() else {}
+    for name, scenario in drawn.items():
+        if name not in known:
+            known[name] = {
+                rival: round(makespan(scenario, partial(baselines.by_name, rival)), 4)
+                for rival in baselines.NAMES
             }
-
-        cache.write_text(
-            json.dumps({name: row(own) for name, own in drawn.items()}, indent=0) + "\n"
-        )
-    return dict(json.loads(cache.read_text()))
+            cache.write_text(
+                "{\n"
+                + ",\n".join(f'"{job}": {json.dumps(row)}' for job, row in known.items())
+                + "\n}\n"
+            )
+    return known
 
 
 def main() -> None:
@@ -82,31 +86,39 @@ def main() -> None:
     drawn = scenarios.draw(options.seed, EACH_KIND)
     theirs = rivals(drawn, options.cache / f"rivals-{options.seed}.json")
     ours = {
-        name: makespan(own, partial(by_command, options.command)) for name, own in drawn.items()
+        name: makespan(scenario, partial(by_command, options.command))
+        for name, scenario in drawn.items()
     }
-    for name, own in drawn.items():
+    best = {name: min(theirs[name].values()) for name in drawn}
+    for name, scenario in drawn.items():
         winner = min(theirs[name], key=theirs[name].__getitem__)
         print(
-            f"{name:18} floor {own.floor():7.2f}  ours {ours[name]:7.2f}  best rival {theirs[name][winner]:7.2f} ({winner})",
+            f"{name:18} floor {scenario.floor():7.2f}  ours {ours[name]:7.2f}  best rival {best[name]:7.2f} ({winner})",
             file=sys.stderr,
         )
-    for kind in scenarios.KINDS:
-        names = [name for name in drawn if name.startswith(kind.__name__)]
-        ratio = geometric_mean(ours[name] / min(theirs[name].values()) for name in names)
-        print(f"{kind.__name__:18} {ratio:.3f} of the best rival on each job", file=sys.stderr)
-    over_each = {
-        rival: geometric_mean(ours[name] / theirs[name][rival] for name in drawn)
+
+    def score(makespans: dict[str, float], jobs: Iterable[str]) -> float:
+        return geometric_mean(min(makespans[name] / best[name], WORST_SCORE) for name in jobs)
+
+    scores = {
+        rival: score({name: theirs[name][rival] for name in drawn}, drawn)
         for rival in baselines.NAMES
     }
-    over_best = [ours[name] / min(theirs[name].values()) for name in drawn]
-    strongest = max(over_each, key=over_each.__getitem__)
+    strongest = min(scores, key=scores.__getitem__)
+    by_kind = {
+        kind.__name__: score(ours, (name for name in drawn if name.startswith(f"{kind.__name__}-")))
+        for kind in scenarios.KINDS
+    }
     print(f"the strongest single rival is {strongest}", file=sys.stderr)
-    print(f"race.over_strongest\t{over_each[strongest]:.4f}")
-    print(f"race.over_hindsight\t{geometric_mean(over_best):.4f}")
-    print(f"race.worst\t{max(over_best):.4f}")
     print(
-        f"race.over_floor\t{geometric_mean(ours[name] / drawn[name].floor() for name in drawn):.4f}"
+        "over the best in hindsight:",
+        ", ".join(f"{kind} {ratio:.3f}" for kind, ratio in by_kind.items()),
+        file=sys.stderr,
     )
+    print(f"race.unfinished\t{list(ours.values()).count(math.inf)}")
+    print(f"race.over_strongest\t{score(ours, drawn) / scores[strongest]:.4f}")
+    print(f"race.over_hindsight\t{score(ours, drawn):.4f}")
+    print(f"race.worst_kind\t{max(by_kind.values()):.4f}")
 
 
 if __name__ == "__main__":

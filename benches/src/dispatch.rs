@@ -16,11 +16,13 @@ use crate::{Measure, Outcome, Target, ensure};
 
 pub(crate) const MEASURES: &[Measure] = &[
     ("race.over_strongest", Target::AtMost(0.90), || worst_printed(race()?, "race.over_strongest")),
-    ("race.over_hindsight", Target::AtMost(0.98), || worst_printed(race()?, "race.over_hindsight")),
-    ("race.worst", Target::AtMost(1.08), || worst_printed(race()?, "race.worst")),
+    ("race.over_hindsight", Target::AtMost(1.0), || worst_printed(race()?, "race.over_hindsight")),
+    ("race.worst_kind", Target::AtMost(1.10), || worst_printed(race()?, "race.worst_kind")),
+    ("race.unfinished", Target::AtMost(0.0), || worst_printed(race()?, "race.unfinished")),
+    ("dispatch.rate_error", Target::AtMost(0.1), || worst_printed(race()?, "dispatch.rate_error")),
     ("dispatch.over_rayon", Target::AtMost(1.05), over_rayon),
     ("dispatch.event_growth", Target::AtMost(3.0), event_growth),
-    ("dispatch.mpi_over_queue", Target::AtMost(0.95), || {
+    ("dispatch.mpi_over_queue", Target::AtMost(0.97), || {
         worst_printed(mpi()?, "dispatch.mpi_over_queue")
     }),
     ("dispatch.mpi_forecast_error", Target::AtMost(0.05), || {

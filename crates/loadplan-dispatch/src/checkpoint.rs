@@ -1,7 +1,7 @@
 use std::fmt::{self, Display};
 use std::ops::Range;
 
-use dlt_fleet::Fleet;
+use loadplan_cluster::Fleet;
 use loadplan_core::InputError;
 
 /// What a run has done and learned so far. With the feature `serde` it can be stored.
@@ -52,63 +52,5 @@ impl Display for Checkpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let done: u64 = self.done.iter().map(|range| range.end - range.start).sum();
         write!(f, "{done} of {} records done", self.records)
-    }
-}
-
-#[cfg(feature = "serde")]
-mod stored {
-    use loadplan_core::solver::versions::{self, Versioned};
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    use super::{Checkpoint, Fleet, Range};
-
-    #[derive(Serialize, Deserialize)]
-    #[serde(rename = "Checkpoint")]
-    struct StoredCheckpoint {
-        #[serde(skip_deserializing)]
-        version: u32,
-        records: u64,
-        done: Vec<Range<u64>>,
-        learned: Option<Fleet>,
-        weights_hash: Option<u32>,
-    }
-
-    #[derive(Deserialize)]
-    struct CheckpointV1 {
-        records: u64,
-        done: Vec<Range<u64>>,
-        learned: Option<Fleet>,
-    }
-
-    impl Versioned for Checkpoint {
-        const NAME: &'static str = "Checkpoint";
-        const NEWEST: u32 = 2;
-        const FIELDS: &'static [&'static str] =
-            &["version", "records", "done", "learned", "weights_hash"];
-
-        fn read<'de, D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
-            let StoredCheckpoint { records, done, learned, weights_hash, .. } = if version == 1 {
-                let CheckpointV1 { records, done, learned } = Deserialize::deserialize(fields)?;
-                StoredCheckpoint { version, records, done, learned, weights_hash: None }
-            } else {
-                Deserialize::deserialize(fields)?
-            };
-            Ok(Self { learned, weights_hash, ..Self::new(records, done).map_err(Error::custom)? })
-        }
-    }
-
-    impl Serialize for Checkpoint {
-        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            let Self { records, done, learned, weights_hash } = self.clone();
-            StoredCheckpoint { version: Self::NEWEST, records, done, learned, weights_hash }
-                .serialize(serializer)
-        }
-    }
-
-    impl<'de> Deserialize<'de> for Checkpoint {
-        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            versions::deserialize(deserializer)
-        }
     }
 }

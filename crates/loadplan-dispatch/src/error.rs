@@ -1,8 +1,9 @@
 use std::ops::Range;
 
 use loadplan_core::InputError;
+use loadplan_core::solver::Figure;
 
-use crate::Checkpoint;
+use crate::checkpoint::Checkpoint;
 
 /// Why an event was refused, or why a run has ended early. A refused event changes nothing.
 #[derive(Clone, PartialEq, thiserror::Error)]
@@ -20,14 +21,18 @@ pub enum Error {
     #[error("chunk {chunk} is no longer under way: it has come back, failed or been lost")]
     #[non_exhaustive]
     NotUnderWay { chunk: u64 },
-    /// Some records have failed as often as the job allows. `checkpoint` has all that was done.
+    /// One block is bad: the caller has said so, or it keeps failing where others succeed. `checkpoint` has all that was done.
     #[error("the records {records:?} have failed {failures} times, last with: {cause}")]
     #[non_exhaustive]
     Failed { records: Range<u64>, failures: usize, cause: String, checkpoint: Box<Checkpoint> },
-    /// No worker that could take the remaining records is left.
-    #[error("no worker is left for the remaining records")]
+    /// Chunks have failed and none has succeeded for the job's [patience](crate::Job::with_patience).
+    #[error("nothing has worked for {:.3} s on {}, last with: {cause}", Figure(*.seconds), named(.workers))]
     #[non_exhaustive]
-    NoWorkerLeft { checkpoint: Box<Checkpoint> },
+    Stalled { workers: Vec<usize>, seconds: f64, cause: String, checkpoint: Box<Checkpoint> },
+    /// No worker that could take the remaining records is left. `cause` is that of the latest loss.
+    #[error("no worker is left for the remaining records; {cause}")]
+    #[non_exhaustive]
+    NoWorkerLeft { cause: String, checkpoint: Box<Checkpoint> },
     /// The cancel flag was raised.
     #[error("the run was cancelled")]
     #[non_exhaustive]
@@ -41,7 +46,8 @@ impl Error {
     pub fn checkpoint(&self) -> Option<&Checkpoint> {
         match self {
             Self::Failed { checkpoint, .. }
-            | Self::NoWorkerLeft { checkpoint }
+            | Self::Stalled { checkpoint, .. }
+            | Self::NoWorkerLeft { checkpoint, .. }
             | Self::Cancelled { checkpoint } => Some(checkpoint),
             _ => None,
         }
@@ -50,11 +56,22 @@ impl Error {
     /// The same error, with a checkpoint that counts only `done` as done.
     pub(crate) fn keeping_only(mut self, done: Vec<Range<u64>>) -> Self {
         if let Self::Failed { checkpoint, .. }
-        | Self::NoWorkerLeft { checkpoint }
+        | Self::Stalled { checkpoint, .. }
+        | Self::NoWorkerLeft { checkpoint, .. }
         | Self::Cancelled { checkpoint } = &mut self
         {
             checkpoint.done = done;
         }
         self
+    }
+}
+
+/// Names the first few workers, and counts the rest.
+fn named(workers: &[usize]) -> String {
+    let first = Vec::from_iter(workers.iter().take(8).map(usize::to_string)).join(", ");
+    match workers.len() {
+        1 => format!("worker {first}"),
+        ..=8 => format!("the workers {first}"),
+        count => format!("the workers {first} and {} more", count - 8),
     }
 }

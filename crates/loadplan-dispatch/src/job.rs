@@ -1,14 +1,12 @@
 use std::fmt::{self, Debug};
 
-use dlt_fleet::{Fleet, Ranges};
+use loadplan_cluster::{Fleet, MAX_WORKERS};
 use loadplan_core::InputError;
-use loadplan_core::solver::guard;
+use loadplan_core::solver::{Ranges, guard};
 
-use crate::Checkpoint;
+use crate::checkpoint::Checkpoint;
 use crate::policy::Policy;
-
-/// The most workers in a run, those that have left included.
-pub const MAX_WORKERS: usize = dlt_fleet::MAX_WORKERS;
+use crate::recovery::blame::Tolerance;
 
 /// The records to run, and whatever else is known. A number of records converts into one.
 ///
@@ -20,20 +18,16 @@ pub struct Job {
     pub(crate) may_repeat: bool,
     pub(crate) block: u64,
     pub(crate) weights: Option<Vec<f64>>,
-    pub(crate) most_failures: usize,
+    pub(crate) tolerance: Tolerance,
+    pub(crate) largest_batches: Option<Vec<u64>>,
+    pub(crate) preferred_batches: Option<Vec<u64>>,
     pub(crate) memories: Option<Vec<f64>>,
     pub(crate) hints: Option<Fleet>,
     pub(crate) result_ratio: Option<f64>,
     pub(crate) sender_overhead: f64,
     pub(crate) resumed: Option<Checkpoint>,
-    pub(crate) method: Method,
-}
-
-/// Who decides the chunks.
-pub(crate) enum Method {
-    Adaptive,
-    Queue(Box<dyn Policy>),
-    Planned(Ranges),
+    pub(crate) policy: Option<Box<dyn Policy>>,
+    pub(crate) plan: Option<Ranges>,
 }
 
 impl Job {
@@ -44,13 +38,16 @@ impl Job {
             may_repeat: false,
             block: 1,
             weights: None,
-            most_failures: 3,
+            tolerance: Tolerance::default(),
+            largest_batches: None,
+            preferred_batches: None,
             memories: None,
             hints: None,
             result_ratio: None,
             sender_overhead: 0.0,
             resumed: None,
-            method: Method::Adaptive,
+            policy: None,
+            plan: None,
         }
     }
 
@@ -62,10 +59,10 @@ impl Job {
     }
 
     /// Carries out a plan's ranges as they are, so that its forecast can be set beside the real time.
-    /// A range that fails goes to another worker.
+    /// A range is cut to its worker's limits, and one that fails goes to the other workers.
     pub fn following(ranges: Ranges) -> Self {
         let records = ranges.iter().map(|(_, range)| range.end).max().unwrap_or(0);
-        Self { method: Method::Planned(ranges), ..Self::new(records) }
+        Self { plan: Some(ranges), ..Self::new(records) }
     }
 
     /// Says that a record may be worked on twice, so that the chunks of a straggler can be sent
@@ -79,9 +76,36 @@ impl Job {
         Self { block: records, ..self }
     }
 
-    /// Ends the run when some records have failed this often. The default is 3.
-    pub fn with_most_failures(self, failures: usize) -> Self {
-        Self { most_failures: failures, ..self }
+    /// Takes a block as bad once it has failed alone this often, on workers that succeeded at other records
+    /// in between. By default that takes 3 failures or more: as many as rule out chance in this run.
+    pub fn with_most_failures(mut self, failures: usize) -> Self {
+        self.tolerance.most_failures = Some(failures);
+        self
+    }
+
+    /// Goes on past up to this many bad records, or blocks if the job has any. They get no result, and
+    /// [`Report::bad_records`](crate::Report::bad_records) names them. One more ends the run.
+    pub fn skipping_bad_records(mut self, most: usize) -> Self {
+        self.tolerance.most_bad_blocks = most;
+        self
+    }
+
+    /// Ends the run once chunks have failed and none has succeeded for these seconds. By default that is as
+    /// long as the run had worked, from 60 s to 600 s, or 10 s if nothing has ever worked.
+    pub fn with_patience(mut self, seconds: f64) -> Self {
+        self.tolerance.patience = Some(seconds);
+        self
+    }
+
+    /// For each worker, the most records in one chunk; `u64::MAX` for no limit.
+    pub fn with_largest_batches(self, records: impl Into<Vec<u64>>) -> Self {
+        Self { largest_batches: Some(records.into()), ..self }
+    }
+
+    /// For each worker, a number of records of which its chunks are multiples, as for a GPU that takes as
+    /// long for a part of a batch as for a whole one. Only remnants and the parts of failed chunks are not.
+    pub fn with_preferred_batches(self, records: impl Into<Vec<u64>>) -> Self {
+        Self { preferred_batches: Some(records.into()), ..self }
     }
 
     /// For each worker, the most load that it may hold at once, which may be infinite.
@@ -111,9 +135,9 @@ impl Job {
         Self { resumed: Some(checkpoint.clone()), ..self }
     }
 
-    /// Sizes the chunks by a [`policy`](crate::policy), as a work queue does. It never repeats a chunk.
+    /// Sizes the chunks by a [`policy`](crate::policy) other than the default.
     pub fn with_policy(self, policy: impl Policy + 'static) -> Self {
-        Self { method: Method::Queue(Box::new(policy)), ..self }
+        Self { policy: Some(Box::new(policy)), ..self }
     }
 
     /// The 32-bit FNV-1a hash of the weights. Checkpoints store it, so it must never change.
@@ -124,7 +148,8 @@ impl Job {
 
     pub(crate) fn validate(&self, workers: usize) -> Result<(), InputError> {
         guard::count("workers", workers, 1..=MAX_WORKERS)?;
-        guard::count("most_failures", self.most_failures, 1..=1_000)?;
+        guard::count("most_failures", self.tolerance.most_failures.unwrap_or(1), 1..=1_000)?;
+        guard::non_negative("patience", self.tolerance.patience.unwrap_or(0.0), "time")?;
         guard::non_negative("sender_overhead", self.sender_overhead, "time")?;
         guard::non_negative("result_ratio", self.result_ratio.unwrap_or(0.0), "ratio")?;
         if self.block == 0 {
@@ -136,6 +161,8 @@ impl Job {
         }
         let lists = [
             ("memories", self.memories.as_ref().map(Vec::len)),
+            ("largest_batches", self.largest_batches.as_ref().map(Vec::len)),
+            ("preferred_batches", self.preferred_batches.as_ref().map(Vec::len)),
             ("hints", self.hints.as_ref().map(|fleet| fleet.workers().len())),
         ];
         if let Some((field, Some(count))) =
@@ -147,6 +174,30 @@ impl Job {
         for (worker, &memory) in self.memories.iter().flatten().enumerate() {
             valid_memory(memory).map_err(|error| error.about(format_args!("worker {worker}")))?;
         }
+        (0..workers).try_for_each(|worker| {
+            self.validate_batches(worker)
+                .map_err(|error| error.about(format_args!("worker {worker}")))
+        })?;
+        self.validate_ranges(workers)
+    }
+
+    fn validate_batches(&self, worker: usize) -> Result<(), InputError> {
+        let largest = self.largest_batches.as_ref().map_or(u64::MAX, |all| all[worker]);
+        let preferred = self.preferred_batches.as_ref().map_or(self.block, |all| all[worker]);
+        if preferred == 0 || !preferred.is_multiple_of(self.block) {
+            let remedy = format!("give one or more whole blocks of {}", self.block);
+            return Err(InputError::new("preferred_batch", preferred, remedy));
+        }
+        if largest < preferred {
+            let remedy =
+                format!("give at least {preferred}, to hold a block and a preferred batch");
+            return Err(InputError::new("largest_batch", largest, remedy));
+        }
+        Ok(())
+    }
+
+    /// Checks that the checkpoint and the plan fit the job.
+    fn validate_ranges(&self, workers: usize) -> Result<(), InputError> {
         let mut starts: Vec<u64> = Vec::new();
         if let Some(checkpoint) = &self.resumed {
             if checkpoint.records != self.records {
@@ -163,7 +214,14 @@ impl Job {
             }
             starts.extend(checkpoint.done.iter().flat_map(|range| [range.start, range.end]));
         }
-        if let Method::Planned(ranges) = &self.method {
+        if let Some(ranges) = &self.plan {
+            if self.policy.is_some() {
+                return Err(InputError::new(
+                    "policy",
+                    "given",
+                    "a job that follows a plan takes none",
+                ));
+            }
             let last = ranges.iter().map(|(worker, _)| worker).max().unwrap_or(0);
             guard::count("a worker of the ranges", last, 0..=workers - 1)?;
             starts.extend(ranges.iter().map(|(_, range)| range.start));

@@ -18,34 +18,48 @@
 //! | --- | --- |
 //! | Run closures on threads | [`Threads`], or [`map_slice`] |
 //! | Drive your own workers | [`Dispatcher`] |
-//! | Allow repeats; give hints, weights, blocks or memories | [`Job`] |
+//! | Allow repeats; skip bad records; give hints, weights, blocks or batches | [`Job`] |
+//! | Say why a chunk has failed | [`Failure`] |
 //! | Go on after a crash | [`Checkpoint`] |
 //! | Plan the next job with what was learned | [`Report::fleet`] |
 //! | Compare with a work queue | [`policy`], [`Scenario`] |
 
-mod adaptive;
+mod activity;
+mod agenda;
+mod ceiling;
 mod checkpoint;
-mod costs;
+mod coordinator;
 mod dispatcher;
 mod error;
-mod estimate;
+mod failure;
+mod fit;
+mod forecast;
 mod job;
 mod ledger;
+mod link;
 pub mod policy;
 mod progress;
-mod queue;
+mod range_set;
+mod recovery;
 mod report;
 mod scale;
+mod scenario;
 mod setup;
 mod simulation;
 mod state;
+#[cfg(feature = "serde")]
+mod stored;
 mod threads;
+mod tuning;
+mod worker;
 
 pub use checkpoint::Checkpoint;
 pub use dispatcher::{Chunk, Dispatcher};
 pub use error::Error;
-pub use job::{Job, MAX_WORKERS};
+pub use failure::Failure;
+pub use job::Job;
+pub use loadplan_cluster::MAX_WORKERS;
 pub use progress::Progress;
 pub use report::Report;
-pub use simulation::Scenario;
+pub use scenario::{Scenario, Trouble};
 pub use threads::{Outcome, Threads, catching_panics, map_slice};

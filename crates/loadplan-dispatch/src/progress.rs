@@ -21,7 +21,7 @@ impl Progress {
         self.records
     }
 
-    /// The expected time from the latest event to the end; `None` until a worker has been timed.
+    /// The expected time from the latest event to the end; `None` until a worker's speed is known.
     pub fn seconds_left(&self) -> Option<f64> {
         self.seconds_left
     }

@@ -1,66 +1,62 @@
-//! Turns a job, with its hints and checkpoint, into the state from which a run starts.
+//! Turns a job, with its hints and checkpoint, into the start of a run.
 
-use loadplan_core::solver::{Figure, guard};
+use loadplan_cluster::Fleet;
+use loadplan_core::solver::{Figure, Ranges, guard};
+use loadplan_core::{InputError, RELATIVE_TOLERANCE};
 
-use crate::costs::{Costs, SAMPLES};
-use crate::job::Method;
+use crate::checkpoint::Checkpoint;
+use crate::coordinator::Coordinator;
+use crate::fit::Conditions;
+use crate::job::Job;
 use crate::ledger::Ledger;
+use crate::policy::planned::Planned;
+use crate::policy::{Adaptive, Policy};
+use crate::recovery::blame::Blame;
 use crate::scale::Scale;
 use crate::state::State;
-use crate::{Checkpoint, Error, Job};
+use crate::tuning;
 
-/// The share by which forecasts are taken to be off, until some have been tested.
-const FIRST_ERROR: f64 = 0.15;
-
-/// Checks the job, and gives its state and who is to decide its chunks.
-pub(crate) fn first_state(job: Job, workers: usize) -> Result<(State, Method), Error> {
+pub(crate) fn start(job: Job, workers: usize) -> Result<Coordinator, InputError> {
     job.validate(workers)?;
     let scale = Scale::new(job.records, job.block, job.weights);
-    let roomiest =
-        job.memories.as_ref().map_or(f64::INFINITY, |all| all.iter().copied().fold(0.0, f64::max));
-    if roomiest.is_finite() && scale.heaviest_block() > roomiest * (1.0 + 1e-9) {
-        let remedy = format!(
-            "a block has a load of {}, so give some worker room for that",
-            Figure(scale.heaviest_block())
-        );
-        return Err(guard::refuse("the largest memory", roomiest, remedy).into());
+    let memories = job.memories.unwrap_or_else(|| vec![f64::INFINITY; workers]);
+    let roomiest = memories.iter().copied().fold(0.0, f64::max);
+    if roomiest.is_finite() && scale.heaviest_block() > roomiest * (1.0 + RELATIVE_TOLERANCE) {
+        let load = Figure(scale.heaviest_block());
+        let remedy = format!("a block has a load of {load}, so give some worker room for that");
+        return Err(guard::refuse("the largest memory", roomiest, remedy));
     }
     let learned = job.resumed.as_ref().and_then(|checkpoint| checkpoint.learned.as_ref());
     let hints = job.hints.as_ref().or(learned.filter(|fleet| fleet.workers().len() == workers));
-    let is_surveyed = matches!(job.method, Method::Adaptive)
-        && job.records / job.block >= (32 * SAMPLES).max(8 * workers) as u64
-        && hints.is_none_or(|fleet| can_afford_samples(fleet, scale.total(), job.sender_overhead));
     let ledger = Ledger::new(job.records, job.resumed.as_ref().map_or(&[], Checkpoint::done));
+    let many_blocks = tuning::MANY_BLOCKS * scale.mean_load(job.block);
     let mut state = State {
-        resumed: ledger.done.count,
+        resumed: ledger.settled.count,
         ledger,
-        most_failures: job.most_failures,
-        failures: 0,
-        costs: Costs::new(scale.total(), is_surveyed),
-        heavy: scale.heavy_blocks(workers),
+        heavy_blocks: scale.heavy_blocks(workers),
+        bad_blocks: Vec::new(),
         scale,
         workers: Vec::with_capacity(workers),
         present: 0,
-        may_repeat: job.may_repeat,
-        result_ratio: job.result_ratio.or(hints.map(dlt_fleet::Fleet::result_ratio)).unwrap_or(0.0),
+        failures: 0,
+        result_ratio: job.result_ratio.or(hints.map(Fleet::result_ratio)).unwrap_or(0.0),
         sender_overhead: job.sender_overhead,
         sender_free_at: 0.0,
         now: 0.0,
-        error: FIRST_ERROR,
-        length: 0.0,
+        run: Conditions { length: 0.0, error: tuning::FIRST_ERROR, jitter: 0.0, many_blocks },
+        quickest_block: 0.0,
     };
-    for worker in 0..workers {
-        let memory = job.memories.as_ref().map_or(f64::INFINITY, |all| all[worker]);
-        state.add_worker(hints.map(|fleet| &fleet.workers()[worker]), memory);
+    for (index, memory) in memories.into_iter().enumerate() {
+        state.add_worker(hints.map(|fleet| &fleet.workers()[index]), memory);
+        let worker = &mut state.workers[index];
+        worker.largest_batch = job.largest_batches.as_ref().map_or(u64::MAX, |all| all[index]);
+        worker.preferred_batch = job.preferred_batches.as_ref().map_or(job.block, |all| all[index]);
     }
-    Ok((state, job.method))
-}
-
-/// Whether a few more chunks are a small part of a run that these hints describe.
-fn can_afford_samples(fleet: &dlt_fleet::Fleet, load: f64, sender_overhead: f64) -> bool {
-    let workers = fleet.workers().iter();
-    let speed: f64 = workers.clone().map(|worker| 1.0 / worker.machine().compute_rate()).sum();
-    let overhead =
-        workers.map(dlt_fleet::Worker::compute_startup).sum::<f64>() / fleet.workers().len() as f64;
-    load / speed > 300.0 * (overhead + sender_overhead * fleet.workers().len() as f64)
+    let policy: Box<dyn Policy> = match (job.policy, &job.plan) {
+        (Some(policy), _) => policy,
+        (None, Some(ranges)) => Box::new(Planned::new(ranges, workers)),
+        (None, None) => Box::new(Adaptive::default()),
+    };
+    let sending_order = job.plan.iter().flat_map(Ranges::iter).map(|(worker, _)| worker);
+    Ok(Coordinator::new(state, Blame::new(job.tolerance), policy, job.may_repeat, sending_order))
 }

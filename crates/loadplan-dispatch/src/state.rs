@@ -1,57 +1,27 @@
-//! A run's records and workers, and what has been learned of them. Every way of sizing chunks works on this.
+//! A run's records and workers, and what has been learned of them.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 
-use crate::costs::Costs;
-use crate::estimate::{Estimate, SHORTEST_TIME};
-use crate::ledger::{Flight, Ledger, Origin, Resend};
-use crate::report::Log;
+use loadplan_cluster::{Fleet, Worker};
+
+use crate::activity::Fate;
+use crate::fit::{Conditions, SHORTEST_TIME};
+use crate::ledger::{Flight, Ledger, Origin};
 use crate::scale::Scale;
-
-/// A worker that has failed this often in a row gets only a rare probe while another is sound.
-pub(crate) const MOST_FAILURES_IN_A_ROW: usize = 3;
-
-pub(crate) struct Worker {
-    pub name: Option<String>,
-    pub estimate: Estimate,
-    /// Its chunks under way, oldest first, and their load.
-    pub chunks: VecDeque<u64>,
-    pub held: f64,
-    pub memory: f64,
-    pub is_present: bool,
-    pub failures_in_a_row: usize,
-    /// From the sending of its latest failed chunk until that failed.
-    pub last_failure: Range<f64>,
-    pub chunks_sent: u64,
-    pub log: Log,
-}
-
-impl Worker {
-    pub fn is_sound(&self) -> bool {
-        self.is_present && self.failures_in_a_row < MOST_FAILURES_IN_A_ROW
-    }
-}
-
-/// Records to send.
-pub(crate) struct Pick {
-    pub range: Range<u64>,
-    pub origin: Origin,
-    pub is_sample: bool,
-}
+use crate::tuning;
+use crate::worker::WorkerState;
 
 pub(crate) struct State {
     pub scale: Scale,
-    /// Of the scale's heavy blocks, at least those that are unsent.
-    pub heavy: VecDeque<Range<u64>>,
     pub ledger: Ledger,
-    pub costs: Costs,
-    pub workers: Vec<Worker>,
+    /// The scale's heavy blocks, less some that have been sent.
+    pub heavy_blocks: Vec<Range<u64>>,
+    /// The blocks that were left out, with the causes.
+    pub bad_blocks: Vec<(Range<u64>, String)>,
+    pub workers: Vec<WorkerState>,
     /// How many of them have not left.
     pub present: usize,
-    pub may_repeat: bool,
-    /// How often some records may fail, and how many chunks have.
-    pub most_failures: usize,
+    /// How many chunks have failed.
     pub failures: u64,
     /// The records that were done before this run.
     pub resumed: u64,
@@ -60,92 +30,41 @@ pub(crate) struct State {
     pub sender_free_at: f64,
     /// In seconds from the first call, as are all times here.
     pub now: f64,
-    /// The typical share by which a chunk's time is off its forecast.
-    pub error: f64,
-    /// How long the whole run is expected to take; 0 until that is known.
-    pub length: f64,
+    pub run: Conditions,
+    /// The least time that any worker needs for a block, as far as seen; 0 until one has had a single block.
+    pub quickest_block: f64,
 }
 
 impl State {
-    pub fn add_worker(&mut self, hint: Option<&dlt_fleet::Worker>, memory: f64) {
+    pub fn add_worker(&mut self, hint: Option<&Worker>, memory: f64) {
         self.present += 1;
-        self.workers.push(Worker {
-            name: hint.and_then(|hint| hint.machine().name()).map(Into::into),
-            estimate: Estimate::new(hint, self.result_ratio, self.now),
-            chunks: VecDeque::new(),
-            held: 0.0,
+        self.workers.push(WorkerState::new(
+            hint,
             memory,
-            is_present: true,
-            failures_in_a_row: 0,
-            last_failure: 0.0..0.0,
-            chunks_sent: 0,
-            log: Log::new(self.now),
-        });
+            self.scale.block,
+            self.result_ratio,
+            self.now,
+        ));
     }
 
-    pub fn positions(&self, range: &Range<u64>) -> Range<f64> {
-        self.scale.position(range.start)..self.scale.position(range.end)
-    }
-
-    pub fn work(&self, range: &Range<u64>) -> f64 {
-        let load = self.scale.load(range);
-        // Past 2^53 records, the positions of a short range are equal.
-        if self.costs.is_even() {
-            load
-        } else {
-            self.costs.work(self.positions(range)).max(1e-7 * load)
-        }
-    }
-
-    /// The work that waits to be sent.
-    pub fn waiting_work(&self) -> f64 {
-        let resends = self.ledger.resends.iter().map(|resend| resend.range.clone());
-        self.ledger.unsent.iter().chain(resends).map(|range| self.work(&range)).sum()
-    }
-
-    /// Whether these records should go to `worker`, as long as there is a choice.
-    pub fn suits(&self, resend: &Resend, worker: usize) -> bool {
-        let holder = resend.original.map(|original| self.ledger.flights[&original].worker);
-        holder != Some(worker) && !resend.failed_on.contains(&worker)
-    }
-
-    /// The start of `range` within `load`, but at least a block, if the worker has room for that.
-    pub fn fitting(&self, worker: usize, range: &Range<u64>, load: f64) -> Option<Range<u64>> {
-        let Worker { memory, held, .. } = self.workers[worker];
-        let head = self.scale.head(range, load.min(memory - held));
-        let head = if head.is_empty() { self.scale.first_block(range) } else { head };
-        (self.scale.load(&head) <= (memory - held) * (1.0 + 1e-9)).then_some(head)
-    }
-
-    /// Up to `records` for a worker: failed ones first. With `is_last_resort`, even some that have failed there.
-    pub fn next_records(&self, worker: usize, records: u64, is_last_resort: bool) -> Option<Pick> {
-        let resends = self.ledger.resends.iter().enumerate();
-        let resends = resends.filter(|(_, resend)| {
-            self.suits(resend, worker) || (is_last_resort && resend.original.is_none())
-        });
-        let resends = resends.map(|(place, resend)| (resend.range.clone(), Origin::Resend(place)));
-        resends.chain(self.ledger.unsent.iter().map(|range| (range, Origin::Unsent))).find_map(
-            |(range, origin)| {
-                let wanted = range.start..range.end.min(range.start.saturating_add(records));
-                let load = if wanted == range { f64::INFINITY } else { self.scale.load(&wanted) };
-                Some(Pick { range: self.fitting(worker, &range, load)?, origin, is_sample: false })
-            },
-        )
+    pub fn records_done(&self) -> u64 {
+        let left_out: u64 = self.bad_blocks.iter().map(|(block, _)| block.end - block.start).sum();
+        self.ledger.settled.count - left_out
     }
 
     /// Returns the chunk's id.
-    pub fn send(&mut self, worker: usize, Pick { range, origin, is_sample }: Pick) -> u64 {
+    pub fn send(&mut self, index: usize, range: Range<u64>, origin: Origin) -> u64 {
         self.sender_free_at = self.sender_free_at.max(self.now) + self.sender_overhead;
-        let receiver = &mut self.workers[worker];
-        receiver.held += self.scale.load(&range);
-        receiver.chunks_sent += 1;
-        let id = self.ledger.send(worker, range, origin, self.sender_free_at, is_sample);
-        receiver.chunks.push_back(id);
+        let worker = &mut self.workers[index];
+        worker.held += self.scale.load(&range);
+        let id = self.ledger.send(index, range, origin, self.sender_free_at);
+        worker.chunks.push_back(id);
         id
     }
 
-    /// Takes a chunk that is no longer under way off its worker.
-    pub fn release(&mut self, id: u64, flight: &Flight) {
+    /// Takes a chunk off its worker and out of the ledger.
+    pub fn land(&mut self, id: u64) -> Option<Flight> {
+        let flight = self.ledger.land(id)?;
         let worker = &mut self.workers[flight.worker];
         worker.chunks.retain(|&other| other != id);
         worker.held = if worker.chunks.is_empty() {
@@ -153,33 +72,64 @@ impl State {
         } else {
             worker.held - self.scale.load(&flight.range)
         };
-        if flight.is_sample {
-            self.costs.sample_back();
-        }
+        Some(flight)
     }
 
     /// Learns from a chunk that has just come back.
     pub fn learn(&mut self, flight: &Flight, compute_seconds: f64) {
-        let (load, mut work, positions) = (
-            self.scale.load(&flight.range),
-            self.work(&flight.range),
-            self.positions(&flight.range),
-        );
-        let seconds = compute_seconds.max(SHORTEST_TIME);
-        let Estimate { compute, largest, .. } = self.workers[flight.worker].estimate;
-        let expected = compute.rate * work;
-        // A time that is mostly overhead says little about the rest.
-        if compute.is_known && expected.max(seconds - compute.offset) > 0.3 * compute.offset {
-            let factor = (seconds - compute.offset).max(0.05 * seconds) / expected;
-            if !self.costs.is_even() && largest > 0.0 {
-                self.costs.observe(positions, factor);
-                work = self.work(&flight.range);
-            }
-            let weight = (1.5 / self.workers.len() as f64).min(0.3);
-            self.error += weight * (factor.ln().abs().min(1.0) - self.error);
+        let (load, seconds) = (self.scale.load(&flight.range), compute_seconds.max(SHORTEST_TIME));
+        let is_first_block = self.quickest_block == 0.0 && self.scale.is_one_block(&flight.range);
+        if is_first_block || seconds < self.quickest_block {
+            self.quickest_block = seconds;
         }
-        let estimate = &mut self.workers[flight.worker].estimate;
-        estimate.compute.observe(work, seconds, self.length);
-        estimate.observe_trip(load, flight, seconds, self.now, self.length);
+        let worker = &mut self.workers[flight.worker];
+        let was_known = worker.compute.is_known();
+        let miss = worker.compute.observe(load, seconds, &self.run);
+        worker.link.observe(flight, load, seconds, self.now, &self.run);
+        let end = worker.link.computed_at.max(0.0);
+        let fate = if flight.is_live { Fate::Kept } else { Fate::Discarded };
+        worker.activity.add(end - compute_seconds..end, fate);
+        if was_known {
+            self.score(miss);
+        }
+    }
+
+    /// Notes that a chunk has kept its worker busy for nothing until now.
+    pub fn write_off(&mut self, flight: &Flight) {
+        let worker = &mut self.workers[flight.worker];
+        let started = flight.sent_at.max(worker.link.computed_at).min(self.now);
+        worker.activity.add(started..self.now, Fate::Failed);
+        worker.link.computed_at = self.now;
+        worker.health.seconds_to_fail = self.now - started;
+        if self.now - started > tuning::NEGLIGIBLE * self.run.length && worker.compute.is_known() {
+            self.score(tuning::MISS_OF_FAILURE);
+        }
+    }
+
+    /// The error is a running mean over about one chunk of each worker. No miss counts as more than 1.
+    fn score(&mut self, miss: f64) {
+        self.run.error += (miss.min(1.0) - self.run.error) / (self.present + 2) as f64;
+    }
+
+    /// Compares each worker's first two overheads. A warm-up makes the first longer, and dear records make
+    /// the second seem longer. Only noise does both, so the smaller of the two means is the jitter.
+    pub fn measure_jitter(&mut self) {
+        let changes = self.workers.iter().filter_map(|worker| worker.compute.change_of_overhead());
+        let (count, rises, falls) = changes.fold((0.0, 0.0, 0.0), |sums, change: f64| {
+            (sums.0 + 1.0, sums.1 + change.max(0.0), sums.2 - change.min(0.0))
+        });
+        self.run.jitter = f64::min(rises, falls) / f64::max(count, 1.0);
+    }
+
+    pub fn measured_workers(&self) -> impl Iterator<Item = Option<Worker>> + '_ {
+        self.workers
+            .iter()
+            .map(|worker| worker.measured(self.scale.mean_load(1), self.result_ratio))
+    }
+
+    /// `None` unless the rate of every worker is known.
+    pub fn measured_fleet(&self) -> Option<Fleet> {
+        let workers = self.measured_workers().collect::<Option<Vec<_>>>()?;
+        Fleet::new(workers).and_then(|fleet| fleet.with_result_ratio(self.result_ratio)).ok()
     }
 }

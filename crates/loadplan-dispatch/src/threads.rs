@@ -10,9 +10,14 @@ use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::{Chunk, Dispatcher, Error, Job, Progress, Report};
+use crate::dispatcher::{Chunk, Dispatcher};
+use crate::error::Error;
+use crate::failure::Failure;
+use crate::job::Job;
+use crate::progress::Progress;
+use crate::report::Report;
 
-/// What your closures return. `?` turns any error into it.
+/// What your closures return. `?` turns any error into it, and so does `into` a [`Failure`].
 pub type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// How often the calling thread looks at the cancel flag, and reports progress.
@@ -57,7 +62,7 @@ pub fn catching_panics<T>(work: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
 /// Applies `work` to each item on all cores, and returns the results in order.
 ///
 /// # Errors
-/// [`Error::Failed`] if it keeps panicking on some items.
+/// [`Error::Failed`] if it keeps panicking on one item, or [`Error::Stalled`] if on all.
 ///
 /// # Example
 /// ```
@@ -122,7 +127,7 @@ impl<'a, T: Send> Threads<'a, T> {
     /// if it falls behind, so memory stays bounded.
     ///
     /// # Errors
-    /// [`Error::Input`] for a bad job or no workers. [`Error::Failed`] or [`Error::Cancelled`] with a
+    /// [`Error::Input`] for a bad job or no workers. A run that ends early has in its error a
     /// checkpoint of exactly what `accept` has had.
     pub fn for_each(
         &mut self,
@@ -198,6 +203,18 @@ struct Board {
     is_over: bool,
 }
 
+impl Board {
+    fn fail(&mut self, now: f64, chunk: &Chunk, failure: Failure) {
+        if matches!(failure, Failure::WorkerGone(_)) {
+            self.inboxes[chunk.worker()].clear();
+        }
+        // A failure that makes no sense is still a failure, and its cause shows the slip.
+        if let Err(slip) = self.dispatcher.fail(now, chunk.id(), failure) {
+            _ = self.dispatcher.fail(now, chunk.id(), slip);
+        }
+    }
+}
+
 struct Shared<'a> {
     board: Mutex<Board>,
     /// For each worker.
@@ -269,7 +286,10 @@ impl Shared<'_> {
             let kept = match outcome {
                 Ok(result) => (board.dispatcher.finish(now, chunk.id(), seconds) == Ok(true))
                     .then_some(result),
-                Err(cause) => board.dispatcher.fail(now, chunk.id(), cause).ok().and(None),
+                Err(error) => {
+                    board.fail(now, &chunk, Failure::from_error(error));
+                    None
+                }
             };
             self.hand_out(&mut board);
             drop(board);

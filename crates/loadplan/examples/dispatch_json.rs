@@ -4,8 +4,9 @@
 use std::collections::HashMap;
 use std::error::Error;
 use std::io::{self, BufRead, Write};
+use std::ops::Range;
 
-use loadplan::dispatch::{Chunk, Dispatcher, Job};
+use loadplan::dispatch::{Chunk, Dispatcher, Failure, Job};
 use loadplan::fleet::{Fleet, Source, Worker};
 use loadplan::star;
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,7 @@ enum Event {
         chunk: u64,
         worker: Option<usize>,
         cause: Option<String>,
+        because: Option<Reason>,
     },
     Lost {
         time: f64,
@@ -41,6 +43,19 @@ enum Event {
     Wake {
         time: f64,
     },
+    Report {
+        time: f64,
+    },
+}
+
+/// What the caller knows of a failure.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Reason {
+    BusyFor(f64),
+    TooLarge,
+    WorkerGone,
+    BadRecord(u64),
 }
 
 #[derive(Deserialize)]
@@ -50,6 +65,10 @@ struct Start {
     records: u64,
     workers: Vec<Hint>,
     repeats: Option<bool>,
+    most_bad_records: Option<usize>,
+    patience: Option<f64>,
+    largest_batches: Option<Vec<u64>>,
+    preferred_batches: Option<Vec<u64>>,
     bytes_per_record: Option<f64>,
     result_bytes_per_record: Option<f64>,
     sender_bytes_per_second: Option<f64>,
@@ -72,6 +91,10 @@ struct Answer {
     #[serde(skip_serializing_if = "Option::is_none")]
     keep: Option<bool>,
     complete: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    bad_records: Vec<(u64, u64, String)>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    records_per_second: Vec<Option<f64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
 }
@@ -95,6 +118,11 @@ fn answer(run: &mut Option<Run>, line: &str) -> Answer {
     answer.error = apply(run, line, &mut answer).err().map(|error| error.to_string());
     if let Some(Run { dispatcher, .. }) = run {
         (answer.wake, answer.complete) = (dispatcher.wake_at(), dispatcher.is_complete());
+        if answer.complete {
+            let flat =
+                |(block, cause): &(Range<u64>, String)| (block.start, block.end, cause.clone());
+            answer.bad_records = dispatcher.report().bad_records().iter().map(flat).collect();
+        }
     }
     answer
 }
@@ -113,14 +141,28 @@ fn apply(run: &mut Option<Run>, line: &str, answer: &mut Answer) -> Outcome {
             run.sent.remove(&chunk);
             time
         }
-        Event::Failed { time, chunk, worker, cause } => {
+        Event::Failed { time, chunk, worker, cause, because } => {
             run.check(chunk, worker, None, None)?;
-            run.dispatcher.fail(time, chunk, cause.as_deref().unwrap_or("no cause given"))?;
+            let cause = cause.unwrap_or_else(|| "no cause given".to_owned());
+            let failure = match because {
+                Some(Reason::BusyFor(seconds)) => Failure::Busy { seconds },
+                Some(Reason::TooLarge) => Failure::TooLarge,
+                Some(Reason::WorkerGone) => Failure::WorkerGone(cause),
+                Some(Reason::BadRecord(record)) => Failure::BadRecord { record, cause },
+                None => Failure::Other(cause),
+            };
+            run.dispatcher.fail(time, chunk, failure)?;
             run.sent.remove(&chunk);
             time
         }
         Event::Lost { time, worker } => run.dispatcher.lose(time, worker).map(|()| time)?,
         Event::Join { time } => run.dispatcher.join(time, None, None).map(|_| time)?,
+        Event::Report { time } => {
+            let report = run.dispatcher.report();
+            let speed = |index| Some(1.0 / report.worker(index).ok()?.machine().compute_rate());
+            answer.records_per_second = (0..report.idle_seconds().len()).map(speed).collect();
+            time
+        }
         Event::Start(Start { time, .. }) | Event::Wake { time } => time,
     };
     while let Some(chunk) = run.dispatcher.next_chunk(time)? {
@@ -158,11 +200,15 @@ impl Start {
             _ => 0.0,
         };
         let mut job = Job::new(self.records)
+            .skipping_bad_records(self.most_bad_records.unwrap_or(0))
             .with_result_ratio(ratio)
             .with_sender_overhead(self.sender_overhead.unwrap_or(0.0));
         if self.repeats == Some(true) {
             job = job.with_repeats();
         }
+        job = self.patience.into_iter().fold(job, Job::with_patience);
+        job = self.largest_batches.clone().into_iter().fold(job, Job::with_largest_batches);
+        job = self.preferred_batches.clone().into_iter().fold(job, Job::with_preferred_batches);
         if self.workers.iter().all(|hint| *hint == Hint::default()) {
             return Ok(job);
         }
@@ -187,8 +233,7 @@ impl Start {
             .throughput(speed)
             .latency(hint.latency.unwrap_or(0.0))
             .transfer_rate(transfer_rate);
-        Ok(Worker::new(machine.build()?)
-            .with_compute_startup(hint.chunk_overhead.unwrap_or(0.0))?)
+        Ok(Worker::new(machine.build()?).with_batch_overhead(hint.chunk_overhead.unwrap_or(0.0))?)
     }
 
     /// The size of a record, without which `field` means nothing.

@@ -56,8 +56,7 @@ fn run(options: &Options) -> Outcome {
 
     let mut on_offer = Vec::new();
     for (index, (name, per_hour, count)) in TYPES.into_iter().enumerate() {
-        on_offer
-            .push((trial.worker(index)?.with_name(name).with_price(per_hour / 3_600.0)?, count));
+        on_offer.push((trial.worker(index)?.with_name(name).with_price_per_hour(per_hour)?, count));
     }
     let (records, target) = (100 * options.records, (1.0 - RESERVE) * options.deadline);
     let cheapest =

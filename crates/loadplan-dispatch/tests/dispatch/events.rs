@@ -1,7 +1,8 @@
-use loadplan_dispatch::{Chunk, Dispatcher, Error, Job};
+use loadplan_dispatch::{Chunk, Dispatcher, Failure, Job};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+use crate::driver::{fails_at_once, run};
 use crate::fleet;
 
 fn drain(dispatcher: &mut Dispatcher, now: f64) -> Vec<Chunk> {
@@ -26,6 +27,11 @@ fn senseless_events_are_refused_and_change_nothing() {
         (pestered.finish(9.0, 1, -1.0).err(), "`compute_seconds` is -1"),
         (pestered.note_waiting(1, f64::INFINITY).err(), "`seconds` is inf"),
         (pestered.next_chunk(f64::INFINITY).err(), "`now` is inf"),
+        (pestered.fail(9.0, 1, Failure::Busy { seconds: f64::NAN }).err(), "`seconds` is NaN"),
+        (
+            pestered.fail(9.0, 1, Failure::BadRecord { record: 9_999, cause: String::new() }).err(),
+            "`record` is 9999",
+        ),
         (pestered.lose(9.0, 3).err(), "`worker` is 3"),
         (pestered.lose(9.0, 2).err(), "it has left already"),
         (pestered.join(9.0, None, Some(0.0)).err(), "`memory` is 0"),
@@ -52,6 +58,9 @@ fn a_job_that_cannot_run_names_its_fault() {
         (Job::of_weights([1.0, 5.0]).with_memories([4.0, 2.0]), 2, "a block has a load of 5"),
         (Job::new(9).with_hints(&fleet(&[1.0], 0.0)), 2, "`hints` is a list of 1"),
         (Job::new(9).resuming(&other), 2, "of 7 records"),
+        (Job::new(9).with_patience(-1.0), 2, "`patience` is -1"),
+        (Job::new(9).with_largest_batches([4, 0]), 2, "worker 1: `largest_batch` is 0"),
+        (Job::new(9).with_block(4).with_preferred_batches([6]), 1, "whole blocks of 4"),
         (Job::new(9).with_most_failures(0), 2, "`most_failures` is 0"),
     ] {
         let message = Dispatcher::new(job, workers).unwrap_err().to_string();
@@ -60,18 +69,31 @@ fn a_job_that_cannot_run_names_its_fault() {
 }
 
 #[test]
-fn a_failed_chunk_goes_elsewhere_until_it_has_failed_too_often() {
+fn a_failed_chunk_goes_to_a_worker_that_has_not_failed() {
     let mut dispatcher = Dispatcher::new(1, 5).unwrap();
     let mut tried = Vec::new();
-    for attempt in 0..3 {
+    for attempt in 0..5 {
         let [chunk] = &drain(&mut dispatcher, 0.0)[..] else { panic!("one record is one chunk") };
         assert!(!tried.contains(&chunk.worker()));
         tried.push(chunk.worker());
         dispatcher.fail(0.0, chunk.id(), format_args!("attempt {attempt}")).unwrap();
     }
-    let error = dispatcher.next_chunk(0.0).unwrap_err();
-    assert!(matches!(error, Error::Failed { .. }));
-    assert_eq!(error.to_string(), "the records 0..1 have failed 3 times, last with: attempt 2");
+}
+
+#[test]
+fn the_job_can_say_how_many_failures_make_a_block_bad() {
+    let run = run(Job::new(1_000).with_most_failures(2), 1_000, 2, |call| {
+        if call.records.contains(&500) {
+            fails_at_once("a bad line")
+        } else {
+            call.takes(0.01, 0.01)
+        }
+    });
+    assert_eq!(run.calls.iter().filter(|call| call.records == (500..501)).count(), 2);
+    let message = run.error.unwrap().to_string();
+    assert!(
+        message.starts_with("the records 500..501 have failed") && message.ends_with("a bad line")
+    );
 }
 
 #[test]
@@ -133,7 +155,9 @@ fn run_with_failures(ratio: f64, fails: impl Fn(u64, f64) -> bool) -> loadplan_d
             returns.push((free_at[worker], chunk.id(), seconds));
         }
         returns.sort_by(|a, b| b.0.total_cmp(&a.0));
-        if let Some(time) = dispatcher.wake_at().filter(|&time| time < returns.last().unwrap().0) {
+        if let Some(time) =
+            dispatcher.wake_at().filter(|&time| returns.last().is_none_or(|next| time < next.0))
+        {
             now = time;
             continue;
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use loadplan_dispatch::policy::Queue;
-use loadplan_dispatch::{Chunk, Dispatcher, Error, Job};
+use loadplan_dispatch::{Chunk, Dispatcher, Error, Failure, Job};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -84,6 +84,10 @@ impl Setting {
         })
     }
 
+    fn largest_batch(&self) -> u64 {
+        if self.seed.is_multiple_of(3) { self.records / 50 + self.block } else { u64::MAX }
+    }
+
     fn job(&self) -> Job {
         let mut job = match self.method {
             _ if self.has_weights => {
@@ -98,7 +102,9 @@ impl Setting {
         };
         job = job
             .with_block(self.block)
-            .with_most_failures(1_000)
+            .skipping_bad_records(usize::MAX)
+            .with_patience(1e60)
+            .with_largest_batches(vec![self.largest_batch(); self.workers])
             .with_memories(vec![self.room(); self.workers]);
         job = if self.may_repeat { job.with_repeats() } else { job };
         job = if self.has_hints {
@@ -140,6 +146,10 @@ fn play(setting: &Setting) {
             };
             let records = chunk.records();
             assert!(present.contains(&chunk.worker()) && records.start % setting.block == 0);
+            assert!(
+                chunk.worker() >= setting.workers
+                    || records.end - records.start <= setting.largest_batch()
+            );
             assert!(!kept.iter().any(|done| overlap(done, &records)));
             assert!(
                 setting.may_repeat
@@ -159,14 +169,19 @@ fn play(setting: &Setting) {
         assert!(dispatcher.wake_at().is_none_or(|time| time > now));
         assert!(dispatcher.progress().seconds_left().is_none_or(f64::is_finite));
 
+        if under_way.is_empty() {
+            now =
+                dispatcher.wake_at().expect("nothing is under way, so some worker must be resting");
+            continue;
+        }
         let place = rng.random_range(0..under_way.len());
         let (id, records) = (under_way[place].id(), under_way[place].records());
         let seconds = 100.0 * setting.load(records.clone())
             / setting.load(0..setting.records).max(1.0)
             * 10_f64.powf(setting.wildness * (rng.random::<f64>() - 0.5));
         now += seconds / under_way.len() as f64;
-        let mishap = if mishaps_left > 0 { rng.random_range(0..25) } else { u8::MAX };
-        mishaps_left -= i32::from(mishap < 7);
+        let mishap = if mishaps_left > 0 { rng.random_range(0..30) } else { u8::MAX };
+        mishaps_left -= i32::from(mishap < 11);
         match mishap {
             0..=2 => dispatcher.fail(now, under_way.swap_remove(place).id(), "no luck").unwrap(),
             3 => {
@@ -184,6 +199,23 @@ fn play(setting: &Setting) {
                 .unwrap();
                 (now, under_way, present) = (0.0, Vec::new(), Vec::from_iter(0..setting.workers));
             }
+            7..=10 => {
+                let chunk = under_way.swap_remove(place);
+                let failure = match mishap {
+                    7 => Failure::Busy { seconds },
+                    8 => Failure::TooLarge,
+                    9 => Failure::BadRecord {
+                        record: rng.random_range(records),
+                        cause: "bad".into(),
+                    },
+                    _ => {
+                        present.retain(|&worker| worker != chunk.worker());
+                        under_way.retain(|other| other.worker() != chunk.worker());
+                        Failure::WorkerGone("gone".into())
+                    }
+                };
+                dispatcher.fail(now, id, failure).unwrap();
+            }
             _ => {
                 under_way.swap_remove(place);
                 kept.extend(dispatcher.finish(now, id, seconds).unwrap().then_some(records));
@@ -195,10 +227,14 @@ fn play(setting: &Setting) {
         }
     }
     assert!(under_way.iter().all(|late| dispatcher.finish(now, late.id(), 1.0) == Ok(false)));
-    assert_tiles(kept, setting.records);
     let report = dispatcher.report();
+    assert_eq!(
+        report.records_done(),
+        kept.iter().map(|range| range.end - range.start).sum::<u64>()
+    );
+    kept.extend(report.bad_records().iter().map(|(block, _)| block.clone()));
+    assert_tiles(kept, setting.records);
     assert!(report.idle_seconds().iter().all(|idle| (0.0..=report.seconds()).contains(idle)));
-    assert_eq!(report.records_done(), setting.records);
 }
 
 proptest! {

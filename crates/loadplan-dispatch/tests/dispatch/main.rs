@@ -1,9 +1,12 @@
 //! The dispatcher through its public calls.
 
+mod driver;
 mod events;
 mod histories;
 mod quality;
+mod recovery;
 mod scaling_up;
+mod sizing;
 #[cfg(feature = "serde")]
 mod stored;
 mod threads;
@@ -15,8 +18,8 @@ use dlt_fleet::{Fleet, Worker};
 /// Workers with these speeds, and this overhead for each chunk.
 fn fleet(speeds: &[f64], overhead: f64) -> Fleet {
     let worker = |&speed: &f64| {
-        let machine = dlt_star::Worker::builder().throughput(speed).build().unwrap();
-        Worker::new(machine).with_compute_startup(overhead).unwrap()
+        let machine = loadplan_cluster::Machine::builder().throughput(speed).build().unwrap();
+        Worker::new(machine).with_batch_overhead(overhead).unwrap()
     };
     Fleet::new(Vec::from_iter(speeds.iter().map(worker))).unwrap()
 }

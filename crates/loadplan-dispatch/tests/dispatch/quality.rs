@@ -8,16 +8,16 @@ use loadplan_dispatch::{Dispatcher, Job, Scenario};
 use crate::fleet;
 
 fn ours(scenario: &Scenario) -> f64 {
-    scenario.run(scenario.job().with_repeats()).unwrap().seconds()
+    scenario.run(scenario.job()).unwrap().seconds()
 }
 
 fn linked(workers: &[(f64, f64)]) -> Fleet {
     let worker = |&(compute_rate, transfer_rate): &(f64, f64)| {
-        let machine = dlt_star::Worker::builder()
+        let machine = loadplan_cluster::Machine::builder()
             .compute_rate(compute_rate)
             .transfer_rate(transfer_rate)
             .latency(0.01);
-        Worker::new(machine.build().unwrap()).with_compute_startup(0.05).unwrap()
+        Worker::new(machine.build().unwrap()).with_batch_overhead(0.05).unwrap()
     };
     Fleet::new(Vec::from_iter(workers.iter().map(worker))).unwrap()
 }

@@ -5,8 +5,8 @@ use loadplan_dispatch::{Dispatcher, Job, Scenario, Threads};
 
 fn machine(name: &str) -> Worker {
     let speed = if name == "large" { 80.0 } else { 20.0 };
-    let machine = dlt_star::Worker::builder().throughput(speed).build().unwrap();
-    Worker::new(machine).with_compute_startup(0.2).unwrap()
+    let machine = loadplan_cluster::Machine::builder().throughput(speed).build().unwrap();
+    Worker::new(machine).with_batch_overhead(0.2).unwrap()
 }
 
 #[test]
@@ -38,16 +38,20 @@ fn a_small_run_forecasts_one_a_hundred_times_as_large_on_the_cheapest_fleet() {
 }
 
 #[test]
-fn a_worker_that_was_never_timed_is_not_guessed() {
+fn a_worker_that_was_seen_too_little_is_not_guessed() {
     let mut dispatcher = Dispatcher::new(Job::new(1), 2).unwrap();
     let chunk = dispatcher.next_chunk(0.0).unwrap().unwrap();
     dispatcher.finish(1.0, chunk.id(), 1.0).unwrap();
-    let (report, idle) = (dispatcher.report(), 1 - chunk.worker());
-    assert!(report.worker(chunk.worker()).is_ok());
-    assert_eq!(
-        report.worker(idle).unwrap_err().to_string(),
-        format!("`worker` is {idle}; it has returned no chunk, so run a longer job")
-    );
+    let report = dispatcher.report();
+    for worker in 0..2 {
+        assert_eq!(
+            report.worker(worker).unwrap_err().to_string(),
+            format!(
+                "`worker` is {worker}; it was seen too little to tell its rate, so run a longer job"
+            )
+        );
+    }
+    assert!(report.fleet().is_none() && report.machines().is_empty());
     assert!(report.worker(2).unwrap_err().to_string().starts_with("`worker` is 2"));
 }
 
@@ -57,7 +61,7 @@ fn a_thread_is_not_taken_to_have_a_link() {
         std::thread::sleep(std::time::Duration::from_micros(10 * (records.end - records.start)));
         Ok(())
     };
-    let (_, report) = Threads::of([work; 2]).map(2_000).unwrap();
+    let (_, report) = Threads::of([work]).map(2_000).unwrap();
     for machine in report.fleet().unwrap().workers().iter().map(Worker::machine) {
         assert_eq!((machine.startup(), machine.transfer_rate()), (0.0, 0.0));
     }

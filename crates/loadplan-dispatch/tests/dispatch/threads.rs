@@ -2,7 +2,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use loadplan_dispatch::{Checkpoint, Error, Job, Outcome, Threads, map_slice};
+use loadplan_dispatch::{Checkpoint, Error, Failure, Job, Outcome, Threads, map_slice};
 
 use crate::{assert_tiles, fleet};
 
@@ -108,4 +108,22 @@ fn resuming_a_failed_map_does_again_what_it_dropped() {
         let rest = Job::new(1_000).resuming(error.checkpoint().unwrap());
         assert_eq!(Threads::of([sum; 2]).map(rest).unwrap().0.iter().sum::<u64>(), expected);
     }
+}
+
+#[test]
+fn a_closure_can_say_why_it_has_failed() {
+    let worker = |is_gone: bool| {
+        move |records: Range<u64>| match records.contains(&70) {
+            _ if is_gone => Err(Failure::WorkerGone("unplugged".into()).into()),
+            true => Err(Failure::BadRecord { record: 70, cause: "empty".into() }.into()),
+            false => echo(records),
+        }
+    };
+    let job = Job::new(1_000).skipping_bad_records(1);
+    let (mut done, report) = Threads::of([true, false].map(worker)).map(job).unwrap();
+    assert_eq!(report.bad_records(), [(70..71, "empty".into())]);
+    done.push(70..71);
+    assert_tiles(done, 1_000);
+    let error = Threads::of([worker(true)]).map(1_000).unwrap_err();
+    assert!(matches!(error, Error::NoWorkerLeft { cause, .. } if cause.ends_with("unplugged")));
 }

@@ -1,77 +1,10 @@
-//! The rules of work queues, as baselines, and the trait for your own. Give one to
-//! [`Job::with_policy`](crate::Job::with_policy).
+//! The rules of work queues, as baselines.
 
 use std::num::NonZero;
 
-/// Sizes the next chunk for a worker that has room for one. The dispatcher does the rest.
-///
-/// # Example
-/// ```
-/// use loadplan_dispatch::policy::{Policy, Request};
-/// use loadplan_dispatch::Scenario;
-///
-/// struct Thirds;
-/// impl Policy for Thirds {
-///     fn chunk_size(&mut self, request: &Request) -> u64 {
-///         request.records_left() / (3 * request.workers() as u64)
-///     }
-/// }
-///
-/// let scenario = Scenario::random(12, 1)?;
-/// let mine = scenario.run(scenario.job().with_policy(Thirds))?;
-/// let ours = scenario.run(scenario.job().with_repeats())?;
-/// assert!(ours.seconds() < mine.seconds());
-/// # Ok::<(), loadplan_dispatch::Error>(())
-/// ```
-pub trait Policy: Send {
-    /// A number of records. It is brought to whole blocks, at least one, that fit the worker's memory.
-    fn chunk_size(&mut self, request: &Request) -> u64;
-
-    /// How many chunks each worker is kept supplied with. At 2, one can arrive while another is computed.
-    fn chunks_in_hand(&self) -> usize {
-        1
-    }
-
-    /// Hears of each chunk that has come back.
-    #[allow(unused_variables, reason = "most rules do not learn")]
-    fn observe(&mut self, worker: usize, records: u64, compute_seconds: f64) {}
-}
-
-/// A worker that has room for a chunk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Request {
-    pub(crate) worker: usize,
-    pub(crate) workers: usize,
-    pub(crate) records: u64,
-    pub(crate) records_left: u64,
-}
-
-impl Request {
-    /// Its index.
-    pub fn worker(&self) -> usize {
-        self.worker
-    }
-
-    /// How many workers there are now.
-    pub fn workers(&self) -> usize {
-        self.workers
-    }
-
-    /// The records of the whole job.
-    pub fn records(&self) -> u64 {
-        self.records
-    }
-
-    /// Those that have not been sent.
-    pub fn records_left(&self) -> u64 {
-        self.records_left
-    }
-
-    /// The rules that shrink their chunks stop at this size.
-    fn smallest(&self) -> u64 {
-        self.records / (256 * self.workers as u64)
-    }
-}
+use super::request::Request;
+use super::rule::Policy;
+use crate::fit::SHORTEST_TIME;
 
 /// A published rule. Those whose chunks shrink stop at 1/256 of an equal share.
 #[derive(Clone, Debug)]
@@ -136,29 +69,29 @@ impl Queue {
 
 impl Policy for Queue {
     fn chunk_size(&mut self, request: &Request) -> u64 {
-        let (left, workers) = (request.records_left, request.workers as u64);
+        let (left, workers) = (request.records_left(), request.workers() as u64);
         let size = match &mut self.rule {
             Rule::Fixed(each) => {
-                return request.records.div_ceil(each.get().saturating_mul(workers));
+                return request.records().div_ceil(each.get().saturating_mul(workers));
             }
             Rule::Guided => left.div_ceil(workers),
             Rule::Factoring { left_in_batch, size } => {
                 if *left_in_batch == 0 {
-                    (*left_in_batch, *size) = (request.workers, left.div_ceil(2 * workers));
+                    (*left_in_batch, *size) = (request.workers(), left.div_ceil(2 * workers));
                 }
                 *left_in_batch -= 1;
                 *size
             }
             Rule::Weighted { histories, speeds, known } => {
-                match histories.get(request.worker).and_then(|history| history.speed()) {
+                match histories.get(request.worker()).and_then(|history| history.speed()) {
                     Some(speed) => (left as f64 / (2 * workers) as f64 * speed * *known as f64
                         / speeds.max(speed))
                     .ceil() as u64,
-                    None => request.records.div_ceil(32 * workers),
+                    None => request.records().div_ceil(32 * workers),
                 }
             }
         };
-        size.max(request.smallest())
+        size.max(request.records() / (256 * workers))
     }
 
     fn chunks_in_hand(&self) -> usize {
@@ -172,7 +105,7 @@ impl Policy for Queue {
         let before = history.speed();
         history.chunks += 1.0;
         history.records += history.chunks * records as f64;
-        history.seconds += history.chunks * compute_seconds.max(crate::estimate::SHORTEST_TIME);
+        history.seconds += history.chunks * compute_seconds.max(SHORTEST_TIME);
         *speeds += history.speed().unwrap_or(0.0) - before.unwrap_or(0.0);
         *known += usize::from(before.is_none());
     }

@@ -1,0 +1,276 @@
+//! Joins the three layers: it asks recovery what a worker may get, asks the policy how much, and enters
+//! the answer in the ledger.
+//!
+//! A *review* renews the forecast, offers late chunks, and asks the idle workers again. It takes time in
+//! proportion to the workers, so a large run has one only after a share of them have reported.
+
+use crate::agenda::Agenda;
+use crate::failure::Failure;
+use crate::forecast::Forecast;
+use crate::ledger::Flight;
+use crate::policy::{Decision, Policy, Request, Timing};
+use crate::recovery::blame::Blame;
+use crate::recovery::offer::{self, Offer};
+use crate::recovery::repeats;
+use crate::state::State;
+use crate::tuning;
+
+/// Up to this many workers, every event leads to a review.
+const WORKERS_PER_EVENT: usize = 32;
+
+/// Reviews that no event asks for are at least these seconds apart while the run's length is unknown.
+const FIRST_REVIEW_GAP: f64 = 1e-3;
+
+pub(crate) struct Coordinator {
+    pub state: State,
+    pub blame: Blame,
+    policy: Box<dyn Policy>,
+    may_repeat: bool,
+    forecast: Option<Forecast>,
+    agenda: Agenda,
+    events_since_review: usize,
+    /// When a review is next worth while for a worker that is idle, and whether one is.
+    next_review: f64,
+    has_idle_worker: bool,
+}
+
+impl Coordinator {
+    /// The workers are first asked in the order of `first_asked`, and then the others.
+    pub fn new(
+        state: State,
+        blame: Blame,
+        policy: Box<dyn Policy>,
+        may_repeat: bool,
+        first_asked: impl Iterator<Item = usize>,
+    ) -> Self {
+        let mut agenda = Agenda::default();
+        for worker in first_asked.chain(0..state.workers.len()) {
+            if !agenda.has(worker) {
+                agenda.set(worker, 0.0, 0);
+            }
+        }
+        let (forecast, next_review, has_idle_worker) = (None, 0.0, true);
+        Self {
+            state,
+            blame,
+            policy,
+            may_repeat,
+            forecast,
+            agenda,
+            events_since_review: 0,
+            next_review,
+            has_idle_worker,
+        }
+    }
+
+    /// The worker and the records of the next chunk to send now.
+    pub fn next(&mut self) -> Option<(usize, Offer)> {
+        let now = self.state.now;
+        let is_stuck = self.is_at_a_standstill() && self.events_since_review > 0;
+        if self.events_since_review * WORKERS_PER_EVENT >= self.state.workers.len()
+            || (self.has_idle_worker && self.next_review <= now)
+            || is_stuck
+        {
+            self.review();
+        }
+        while let Some(worker) = self.agenda.pop_due(now) {
+            if let Some(chunk) = self.ask(worker) {
+                return Some((worker, chunk));
+            }
+        }
+        match self.events_since_review {
+            _ if !self.is_at_a_standstill() => None,
+            0 => self.last_resort(),
+            // This call starts with a review, so it goes no deeper.
+            _ => self.next(),
+        }
+    }
+
+    /// Returns the chunk's id.
+    pub fn send(&mut self, worker: usize, chunk: Offer) -> u64 {
+        let id = self.state.send(worker, chunk.range, chunk.origin);
+        self.ask_at(worker, self.state.now);
+        self.review_soon();
+        id
+    }
+
+    /// Whether nothing is under way, and no worker is waiting for its time.
+    pub fn is_at_a_standstill(&self) -> bool {
+        self.state.ledger.flights.is_empty() && self.agenda.next_time().is_none()
+    }
+
+    pub fn wake_at(&self) -> Option<f64> {
+        let matters = self.has_idle_worker && (self.may_repeat || self.state.ledger.has_waiting());
+        let review = Some(self.next_review).filter(|time| matters && time.is_finite());
+        review.into_iter().chain(self.agenda.next_time()).reduce(f64::min)
+    }
+
+    pub fn finish(&mut self, flight: &Flight, seconds: f64) {
+        let state = &mut self.state;
+        if flight.is_live {
+            state.ledger.settle(flight, flight.range.clone());
+        }
+        let (load, fit) = (state.scale.load(&flight.range), &state.workers[flight.worker].compute);
+        let forecast_seconds = fit.is_known().then(|| fit.line.seconds(load));
+        state.learn(flight, seconds);
+        let records = flight.range.clone();
+        self.policy.learn(&Timing {
+            worker: flight.worker,
+            records,
+            load,
+            seconds,
+            forecast_seconds,
+        });
+        for woken in self.blame.succeed(&mut self.state, flight) {
+            self.ask_at(woken, self.state.now);
+        }
+        self.notice(flight.worker);
+        let is_known = self.state.workers[flight.worker].compute.is_known();
+        if self.forecast.as_ref().is_none_or(|forecast| is_known && !forecast.is_sound) {
+            self.review();
+        }
+    }
+
+    pub fn fail(&mut self, flight: &Flight, failure: Failure) {
+        self.state.failures += 1;
+        self.state.write_off(flight);
+        self.blame.fail(&mut self.state, flight, failure);
+        self.notice(flight.worker);
+    }
+
+    pub fn lose(&mut self, index: usize, cause: &str) {
+        let state = &mut self.state;
+        let worker = &mut state.workers[index];
+        (worker.is_present, worker.activity.left_at) = (false, state.now);
+        state.present -= 1;
+        for id in worker.chunks.clone() {
+            if let Some(flight) = state.land(id) {
+                state.write_off(&flight);
+                self.blame.lose(state, &flight, cause);
+            }
+        }
+        self.notice(index);
+    }
+
+    /// Takes note that something has happened to a worker.
+    pub fn notice(&mut self, worker: usize) {
+        self.events_since_review += 1;
+        self.ask_at(worker, self.state.now);
+        self.review_soon();
+    }
+
+    /// Workers that have few chunks and no failures are asked first.
+    fn ask_at(&mut self, index: usize, time: f64) {
+        let worker = &self.state.workers[index];
+        self.agenda.set(index, time, worker.chunks.len() + usize::from(worker.is_failing()));
+    }
+
+    fn review_soon(&mut self) {
+        self.next_review = self.next_review.min(self.soonest_review());
+    }
+
+    fn soonest_review(&self) -> f64 {
+        let gap = tuning::NEGLIGIBLE * self.state.run.length;
+        (self.state.now + if gap > 0.0 { gap } else { FIRST_REVIEW_GAP }).next_up()
+    }
+
+    /// The chunk that a worker is to get now. If there is none, this arranges when it is asked again.
+    fn ask(&mut self, index: usize) -> Option<Offer> {
+        let (state, worker) = (&self.state, &self.state.workers[index]);
+        if !worker.is_present {
+            return None;
+        }
+        let offer = offer::best(state, index);
+        let decision = match &offer {
+            None => Decision::Wait,
+            Some(_) if state.now < worker.health.resting_until => {
+                Decision::WaitUntil(worker.health.resting_until)
+            }
+            Some(_) if self.would_hold_up_the_end(index) => Decision::Wait,
+            Some(Offer { range, .. }) => {
+                let forecast = self.forecast.as_ref();
+                self.policy.decide(&Request {
+                    state,
+                    forecast,
+                    worker: index,
+                    offered: range.clone(),
+                })
+            }
+        };
+        match decision {
+            Decision::Send(wanted) => {
+                return Some(offer::cut(state, index, offer?, wanted, self.blame.is_seeking()));
+            }
+            Decision::WaitUntil(time) if time.is_finite() => {
+                self.ask_at(index, time.max(state.now.next_up()))
+            }
+            _ => self.has_idle_worker |= worker.chunks.is_empty(),
+        }
+        None
+    }
+
+    /// Whether a worker that is down, and slow to say so, would fail only after the others have ended.
+    fn would_hold_up_the_end(&self, index: usize) -> bool {
+        let health = &self.state.workers[index].health;
+        let Some(forecast) = self.forecast.as_ref().filter(|_| health.is_probed()) else {
+            return false;
+        };
+        let others_end = forecast.common_end().max(forecast.soonest_end_of(0.0));
+        self.state.now + 2.0 * health.seconds_to_fail > others_end
+    }
+
+    fn review(&mut self) {
+        let state = &mut self.state;
+        let fresh = &state.ledger.fresh;
+        state.heavy_blocks.retain(|block| fresh.around(block.start).is_some());
+        state.measure_jitter();
+        self.forecast = Forecast::new(state);
+        let next_change = match &mut self.forecast {
+            Some(forecast) => {
+                if self.may_repeat {
+                    repeats::offer_late_chunks(state, forecast);
+                }
+                if forecast.is_sound {
+                    state.run.length = forecast.common_end();
+                }
+                forecast.next_change
+            }
+            None if self.may_repeat && state.ledger.unsent() == 0 => {
+                repeats::offer_silent_chunks(state)
+            }
+            None => f64::INFINITY,
+        };
+        self.events_since_review = 0;
+        self.next_review = next_change.max(self.soonest_review());
+        let workers = &self.state.workers;
+        let is_idle = |&index: &usize| {
+            workers[index].is_present && workers[index].chunks.is_empty() && !self.agenda.has(index)
+        };
+        let mut idle = Vec::from_iter((0..workers.len()).filter(is_idle));
+        self.has_idle_worker = !idle.is_empty();
+        if self.state.ledger.has_waiting() {
+            idle.sort_by(|&a, &b| {
+                workers[a].compute.line.rate.total_cmp(&workers[b].compute.line.rate)
+            });
+            idle.into_iter().for_each(|index| self.ask_at(index, self.state.now));
+        }
+    }
+
+    /// At a standstill the run must go on, with the soundest and fastest worker that has room.
+    fn last_resort(&mut self) -> Option<(usize, Offer)> {
+        let state = &self.state;
+        let present = (0..state.workers.len()).filter(|&index| state.workers[index].is_present);
+        let unfitness = |index: usize| {
+            (
+                state.workers[index].health.failures_in_a_row,
+                state.workers[index].compute.line.rate.to_bits(),
+            )
+        };
+        let offers = present.filter_map(|index| Some((index, offer::best(state, index)?)));
+        let (worker, offer) = offers.min_by_key(|&(index, _)| unfitness(index))?;
+        let (forecast, offered) = (self.forecast.as_ref(), offer.range.clone());
+        let size = self.policy.chunk_size(&Request { state, forecast, worker, offered });
+        let wanted = offer.range.start..offer.range.start.saturating_add(size);
+        Some((worker, offer::cut(state, worker, offer, wanted, self.blame.is_seeking())))
+    }
+}

@@ -1,0 +1,320 @@
+//! The default policy. `docs/methods.md` has the reasons, and `tuning.rs` the numbers.
+
+use std::ops::Range;
+
+use super::request::{Outlook, Request};
+use super::rule::{Decision, Policy, Timing};
+use super::survey::Survey;
+use crate::ceiling::Ceiling;
+use crate::tuning;
+
+/// The default policy: a careful queue, whose chunks grow only as far as its forecasts have held.
+///
+/// A worker gets a part of the time that is left until all could end together. Four things limit the
+/// chunk: the error of recent forecasts, the sizes that the worker has done, a size at which it became
+/// slower, and how much the records were seen to differ in cost.
+#[derive(Clone, Debug, Default)]
+pub struct Adaptive {
+    /// The load that waited at the start.
+    load: Option<f64>,
+    survey: Survey,
+    workers: Vec<Growth>,
+}
+
+/// How large one worker's chunks may be.
+#[derive(Clone, Copy, Debug, Default)]
+struct Growth {
+    probes_sent: u8,
+    /// The largest load that it has done, halved for each chunk since.
+    recent_load: f64,
+    /// As of its latest chunk: its overhead, the longest delay that may be noise, and the least load whose
+    /// time says something about its size.
+    overhead: f64,
+    noise_seconds: f64,
+    many_blocks: f64,
+    /// The load above which it is slower for each record, as when memory runs out.
+    ceiling: Ceiling,
+    /// The seconds for each unit of load, overhead included: at the proven load, and at one too large.
+    proven_pace: f64,
+    slow_pace: f64,
+}
+
+impl Growth {
+    fn learn(&mut self, &Timing { load, seconds, forecast_seconds, .. }: &Timing) {
+        let (pace, proven) = (seconds / load, self.ceiling.proven);
+        self.recent_load = load.max(self.recent_load / 2.0);
+        // Under a ceiling the steps are small, and so is the slowing that must count.
+        let tolerance = tuning::SLOWER.powf(0.25);
+        let clear_seconds = seconds - self.noise_seconds;
+        let is_unexpected = self.ceiling.refusals > 0
+            || forecast_seconds.is_some_and(|forecast| clear_seconds > tuning::SLOWER * forecast);
+        let is_larger = proven > 0.0 && load > tolerance * proven && load >= self.many_blocks;
+        if is_larger && is_unexpected && clear_seconds > tolerance * self.proven_pace * load {
+            self.ceiling.refuse(load, seconds - self.proven_pace * load);
+            self.slow_pace = self.slow_pace.max(pace);
+            return;
+        }
+        self.ceiling.accept(load, self.overhead);
+        if tuning::CEILING_PRECISION * load >= proven {
+            self.proven_pace = pace;
+            // If the smaller chunk is just as slow, the worker or the records have changed instead.
+            if tolerance * pace > self.slow_pace {
+                self.ceiling.lift();
+            }
+        }
+        if self.ceiling.refusals == 0 {
+            self.slow_pace = 0.0;
+        }
+    }
+}
+
+impl Policy for Adaptive {
+    fn chunk_size(&mut self, request: &Request) -> u64 {
+        let share = self.equal_share(request);
+        let load = match request.outlook().filter(|outlook| outlook.is_known) {
+            Some(outlook) => self.load_for(request, &outlook),
+            None => tuning::SMALL_SHARE * share,
+        };
+        let records = request.head(&request.offered(), load);
+        records.end - records.start
+    }
+
+    fn decide(&mut self, request: &Request) -> Decision {
+        let (share, in_hand) = (self.equal_share(request), request.chunks_in_hand());
+        if in_hand == 0 {
+            self.survey.forget(request.worker());
+        }
+        let Some(outlook) = request.outlook().filter(|outlook| outlook.is_known) else {
+            return self.probe(request, share).map_or(Decision::Wait, Decision::Send);
+        };
+        if in_hand >= tuning::MOST_IN_HAND || outlook.is_late {
+            return Decision::Wait;
+        }
+        let load = self.load_for(request, &outlook);
+        let send_at =
+            if in_hand == 0 { request.now() } else { time_to_send(request, &outlook, load) };
+        if send_at > request.now() {
+            return if send_at.is_finite() { Decision::WaitUntil(send_at) } else { Decision::Wait };
+        }
+        let fits = |load| ends_in_time(request, &outlook, load);
+        let sample_load = 2.0 * tuning::SMALL_SHARE * share;
+        let is_grown = load >= sample_load || load < self.most_growth(request, &outlook);
+        request
+            .heaviest_block(fits)
+            .or_else(|| is_grown.then(|| self.survey.choose(request, load.min(sample_load)))?)
+            .or_else(|| {
+                let records = next_records(request, &outlook, load)?;
+                let is_searching = self.growth(request.worker()).ceiling.refusals > 0;
+                Some(if is_searching {
+                    records
+                } else {
+                    in_whole_batches(request, &outlook, records)
+                })
+            })
+            .map_or(Decision::Wait, Decision::Send)
+    }
+
+    fn learn(&mut self, timing: &Timing) {
+        // A sample's records may be dearer, which says nothing about its size.
+        let is_sample = self.survey.learn(timing);
+        let growth = self.growth(timing.worker);
+        if !is_sample || timing.seconds <= growth.proven_pace * timing.load {
+            growth.learn(timing);
+        }
+    }
+}
+
+impl Adaptive {
+    fn growth(&mut self, worker: usize) -> &mut Growth {
+        self.workers.resize(self.workers.len().max(worker + 1), Growth::default());
+        &mut self.workers[worker]
+    }
+
+    /// The run's load over its workers. The first call also decides on the survey.
+    fn equal_share(&mut self, request: &Request) -> f64 {
+        let workers = request.workers();
+        let load = *self.load.get_or_insert_with(|| {
+            let left = request.records_left() as f64 / request.records() as f64;
+            let load = left * request.load(&(0..request.records()));
+            let careful_chunk = tuning::CAREFUL_SHARE * load / workers as f64;
+            let is_short = |outlook: Outlook| {
+                tuning::CAREFUL_SHARE * outlook.common_end
+                    < tuning::SHORT_CHUNK * cost_of_chunk(&outlook)
+            };
+            self.survey = Survey::new(
+                if careful_chunk < request.block_load() || request.outlook().is_some_and(is_short) {
+                    0
+                } else if workers == 1 || careful_chunk >= request.largest_batch() {
+                    // Costs do not matter here, but bad records at the end must be met while good ones are left.
+                    1
+                } else {
+                    tuning::SAMPLES.min(2 * workers)
+                },
+            );
+            load
+        });
+        load / workers as f64
+    }
+
+    /// An unknown worker gets one block and a small chunk, whose difference tells its overhead from its rate.
+    fn probe(&mut self, request: &Request, share: f64) -> Option<Range<u64>> {
+        let (block, outlook) = (request.block_load(), request.outlook());
+        let small = (tuning::SMALL_SHARE * share).min(tuning::PROBE_BLOCKS * block);
+        let small = small.max(full_batch(request, share));
+        let left = request.records_left() as f64 / request.records() as f64
+            * request.load(&(0..request.records()));
+        let has_plenty = tuning::CAREFUL_SHARE * left / request.workers() as f64 > 2.0 * block;
+        let growth = self.growth(request.worker());
+        let load = match (request.chunks_in_hand(), growth.probes_sent) {
+            (0, _) if outlook.is_none() || !has_plenty => block,
+            (0, _) | (1, 1) if has_plenty => {
+                small.max(2.0 * block).min(left / request.workers() as f64)
+            }
+            _ => return None,
+        };
+        growth.probes_sent = growth.probes_sent.saturating_add(1);
+        match outlook.filter(|_| !has_plenty) {
+            // With few blocks, one chunk's time is all that there is to go by.
+            Some(outlook) => request
+                .heaviest_block(|load| ends_in_time(request, &outlook, load))
+                .or_else(|| next_records(request, &outlook, load)),
+            None => light_records(request, load, |first| first <= 2.0 * load)
+                .or_else(|| Some(request.head(&request.offered(), load))),
+        }
+    }
+
+    /// The load of a known worker's next chunk.
+    fn load_for(&mut self, request: &Request, outlook: &Outlook) -> f64 {
+        let (end, cost) = (outlook.common_end, cost_of_chunk(outlook));
+        let time_left = end - outlook.next_start - outlook.overhead - outlook.latency;
+        let share = outlook.speed_share * self.load.unwrap_or(0.0);
+        let full_batch = full_batch(request, share);
+
+        // Shorter chunks lose more to overheads, and longer ones to what goes wrong (Young 1974).
+        let longest = (cost * end / risk(outlook)).sqrt().max(tuning::SMALL_SHARE * end);
+        let caution =
+            tuning::CAUTION + tuning::CAUTION_OF_ERROR * outlook.error + link_share(outlook);
+        let part = (time_left / caution).min(longest.max(full_batch * pace(outlook)));
+        let is_last = time_left - part < tuning::LAST_CHUNK * cost + slack(outlook);
+        let seconds = if is_last { time_left / (1.0 + link_share(outlook) / 3.0) } else { part };
+        // Without a least length, the last records would go one by one.
+        let load = seconds.max(cost / 2.0).max(tuning::NEGLIGIBLE.powi(2) * end) / pace(outlook);
+
+        // Records that no sample has met may be dear, so chunks stay small wherever that costs next to nothing.
+        let insured = share * (cost / tuning::INSURANCE).max(tuning::SMALL_SHARE);
+        let most_growth = self.most_growth(request, outlook).min(insured).max(full_batch);
+        let growth = self.growth(request.worker());
+        let noise_seconds = tuning::JITTERS.powi(2) * outlook.jitter;
+        (growth.overhead, growth.noise_seconds) = (cost, noise_seconds);
+        growth.many_blocks = tuning::MANY_BLOCKS * request.block_load();
+        let load = load.min(most_growth).min(growth.ceiling.limit(request.block_load()));
+        let share_left = outlook.speed_share * outlook.load_left;
+        load.min(self.survey.most_load(request.offered().start, share, share_left, noise_seconds))
+    }
+
+    fn most_growth(&mut self, request: &Request, outlook: &Outlook) -> f64 {
+        let short_chunk = tuning::SHORT_CHUNK * cost_of_chunk(outlook) / pace(outlook);
+        let recent_load = self.growth(request.worker()).recent_load.max(request.block_load());
+        short_chunk.max(tuning::GROWTH * recent_load)
+    }
+}
+
+/// A declared largest batch, as far as a careful chunk could hold it; 0 if there is none.
+fn full_batch(request: &Request, share: f64) -> f64 {
+    let largest = request.largest_batch();
+    if largest.is_finite() { largest.min(tuning::CAREFUL_SHARE * share) } else { 0.0 }
+}
+
+/// The seconds for each unit of load, when receiving and computing overlap.
+fn pace(outlook: &Outlook) -> f64 {
+    outlook.compute_rate.max(outlook.sending_rate)
+}
+
+/// The time that a chunk's transfers take, as a part of its length.
+fn link_share(outlook: &Outlook) -> f64 {
+    (outlook.sending_rate + outlook.returning_rate) / pace(outlook)
+}
+
+/// The part of a chunk's length that is expected to be lost.
+fn risk(outlook: &Outlook) -> f64 {
+    tuning::RISK
+        + tuning::RISK_OF_ERROR * outlook.error
+        + tuning::RISK_OF_LINK * link_share(outlook)
+}
+
+/// The seconds that one more chunk costs its worker.
+fn cost_of_chunk(outlook: &Outlook) -> f64 {
+    // Noise can hide one worker's overhead, but workers are usually alike in it.
+    let overhead = outlook.overhead.max(outlook.quickest_block / 2.0)
+        + 2.0 * outlook.jitter
+        + outlook.refusal_delay;
+    // The busier a link, the less of its latency hides behind computing.
+    overhead + outlook.latency * outlook.sending_rate / pace(outlook) + outlook.sender_delay
+}
+
+/// When to send a chunk to a worker that is busy: just in time, since a chunk cannot be called back.
+/// Infinite if the journey is too short to be worth hiding.
+fn time_to_send(request: &Request, outlook: &Outlook, load: f64) -> f64 {
+    let sending = outlook.sending_rate * load;
+    let journey = sending + 2.0 * outlook.latency + outlook.sender_delay;
+    let seconds = outlook.overhead + outlook.compute_rate * load;
+    if journey <= tuning::WORTH_SENDING_AHEAD * risk(outlook) * seconds {
+        return f64::INFINITY;
+    }
+    let lead = tuning::LEAD * journey + outlook.error * seconds / 2.0;
+    let time =
+        (outlook.next_start - lead).max(outlook.link_free_at - outlook.latency - sending / 2.0);
+    // The time moves a little with each look, which must not put the sending off for ever.
+    if time <= request.now() + (tuning::LEAD - 1.0) * journey / 8.0 { request.now() } else { time }
+}
+
+/// When the worker would return a further chunk of this load.
+fn back_at(outlook: &Outlook, load: f64) -> f64 {
+    outlook.next_start + outlook.overhead + outlook.latency + pace(outlook) * load
+}
+
+/// A time by which the end of the run may move without it mattering.
+fn slack(outlook: &Outlook) -> f64 {
+    tuning::NEGLIGIBLE / 4.0 * outlook.common_end
+}
+
+/// Whether the worker would return this load about as soon as the run can end without it.
+fn ends_in_time(request: &Request, outlook: &Outlook, load: f64) -> bool {
+    let last_block = outlook.common_end + outlook.fastest_rate * request.block_load();
+    back_at(outlook, load) <= last_block.max(request.soonest_end_of(load)) + slack(outlook)
+}
+
+/// About `load` of the next records, unless even one block would hold up the end.
+fn next_records(request: &Request, outlook: &Outlook, load: f64) -> Option<Range<u64>> {
+    // A small remnant would cost some worker an overhead of its own.
+    let whole = request.load(&request.offered());
+    let latest = outlook.common_end + cost_of_chunk(outlook) / 2.0 + slack(outlook);
+    if whole <= tuning::SLOWER * load && back_at(outlook, whole) <= latest {
+        return Some(request.offered());
+    }
+    light_records(request, load, |load| ends_in_time(request, outlook, load))
+}
+
+/// Accelerators work in batches of a power of two, and one batch takes at most the overhead that was seen.
+/// Rounding down to such batches wastes no part of one, and is harmless on other workers.
+fn in_whole_batches(request: &Request, outlook: &Outlook, records: Range<u64>) -> Range<u64> {
+    let (load, spare) = (request.load(&records), cost_of_chunk(outlook) / pace(outlook));
+    if records == request.offered() || back_at(outlook, load + spare) > outlook.common_end {
+        return records;
+    }
+    let count = records.end - records.start;
+    let batch = ((spare / load * count as f64) as u64).min(count / 4).next_power_of_two();
+    records.start..records.end - count % batch
+}
+
+/// Up to `load` of the offered records or, if their first block does not `fit`, of fresh ones soon after.
+fn light_records(request: &Request, load: f64, fits: impl Fn(f64) -> bool) -> Option<Range<u64>> {
+    let after_first_block = |stretch: &Range<u64>| {
+        let next = request.head(stretch, 0.0).end;
+        request.fresh_from(next).map(|fresh| fresh.start.max(next)..fresh.end)
+    };
+    let mut stretches =
+        std::iter::successors(Some(request.offered()), after_first_block).take(tuning::SAMPLES);
+    let stretch = stretches.find(|stretch| fits(request.load(&request.head(stretch, 0.0))))?;
+    Some(request.head(&stretch, load))
+}

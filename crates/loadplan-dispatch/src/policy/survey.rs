@@ -1,0 +1,82 @@
+//! Finds out whether records that nobody has seen may cost far more than those that were.
+
+use std::ops::Range;
+
+use super::request::Request;
+use super::rule::Timing;
+use crate::tuning;
+
+/// A few small chunks from scattered places, each compared with what its worker did elsewhere.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Survey {
+    /// How many samples there are to be, and how many have been chosen.
+    samples: usize,
+    chosen: usize,
+    /// The worker and the first record of each sample that is under way.
+    under_way: Vec<(usize, u64)>,
+    /// The first record of each sample that is back, its seconds, and its forecast.
+    timings: Vec<(u64, f64, f64)>,
+}
+
+impl Survey {
+    pub fn new(samples: usize) -> Self {
+        Self { samples, ..Self::default() }
+    }
+
+    /// How many times as dear as those seen so far the records from `record` on may be. It is infinite
+    /// until all samples are back.
+    fn feared_cost(&self, record: u64, noise_seconds: f64) -> f64 {
+        if self.chosen < self.samples || !self.under_way.is_empty() {
+            return f64::INFINITY;
+        }
+        let starts = self.timings.iter().map(|timing| timing.0);
+        let previous = starts.filter(|&start| start <= record).max().unwrap_or(0);
+        let ahead = self.timings.iter().filter(|timing| timing.0 >= previous);
+        ahead.map(|(_, seconds, forecast)| (seconds - noise_seconds) / forecast).fold(1.0, f64::max)
+    }
+
+    /// The next sample of about `load`, if one is still wanted. Each ends one of equal parts of the input.
+    /// The last part is first, since the end of the input would otherwise be seen when it is too late.
+    pub fn choose(&mut self, request: &Request, load: f64) -> Option<Range<u64>> {
+        while self.chosen < self.samples {
+            let spread = f64::from((self.chosen as u8).reverse_bits()) / 256.0;
+            self.chosen += 1;
+            let end = (1.0 - spread) - load / request.load(&(0..request.records()));
+            if let Some(stretch) =
+                request.fresh_from((end * request.records() as f64).ceil() as u64)
+            {
+                self.under_way.push((request.worker(), stretch.start));
+                return Some(request.head(&stretch, load));
+            }
+        }
+        None
+    }
+
+    /// Learns from a chunk if it is a sample, and says whether it is.
+    pub fn learn(&mut self, timing: &Timing) -> bool {
+        let sample = (timing.worker, timing.records.start);
+        let Some(index) = self.under_way.iter().position(|&other| other == sample) else {
+            return false;
+        };
+        self.under_way.swap_remove(index);
+        self.timings
+            .extend(timing.forecast_seconds.map(|forecast| (sample.1, timing.seconds, forecast)));
+        true
+    }
+
+    /// Stops waiting for the samples of a worker that has nothing in hand, since they have failed.
+    pub fn forget(&mut self, worker: usize) {
+        self.under_way.retain(|sample| sample.0 != worker);
+    }
+
+    /// The most load from `record` on, for a worker whose parts of the whole job and of what is left are these.
+    pub fn most_load(&self, record: u64, share: f64, share_left: f64, noise_seconds: f64) -> f64 {
+        let feared = self.feared_cost(record, noise_seconds);
+        if feared < tuning::SURPRISE {
+            return f64::INFINITY;
+        }
+        let of_rest =
+            (tuning::CAREFUL_REST.max(1.0 / feared) * share_left).max(tuning::SMALL_SHARE * share);
+        of_rest.min(tuning::CAREFUL_SHARE.max(0.5 / feared) * share)
+    }
+}

@@ -1,0 +1,107 @@
+//! Tells a chunk that was too large from a worker that is down.
+//!
+//! After one failure a worker goes on with a chunk under its ceiling, and after two with a single block.
+//! If that fails too, the size was not the cause: the ceiling is restored and the worker rests.
+
+use crate::ceiling::Ceiling;
+use crate::tuning;
+
+#[derive(Default)]
+pub(crate) struct Health {
+    /// How many chunks had succeeded in the whole run with its latest success; 0 if it has had none.
+    pub last_success: u64,
+    pub failures_in_a_row: usize,
+    /// The failures since its latest success that were put down to the records instead.
+    pub excuses: usize,
+    pub rests_in_a_row: i32,
+    pub resting_until: f64,
+    /// The length of its latest rest. It shrinks with each success, so a worker that keeps relapsing,
+    /// as under a limit on calls, does not start from the shortest rest every time.
+    rest: f64,
+    /// When its latest run of rests began, and how long that lasted.
+    down_since: f64,
+    downtime: f64,
+    /// Its successes since its latest run of rests, and between the two latest runs.
+    successes_since_rest: Option<f64>,
+    successes_between_rests: Option<f64>,
+    /// Whether its latest failure was a request to wait, which says nothing against the next chunk.
+    pub is_busy: bool,
+    /// How long its latest failure took.
+    pub seconds_to_fail: f64,
+    pub ceiling: Ceiling,
+    ceiling_at_last_success: Ceiling,
+    /// The load at which it has failed, though proven, and has not succeeded since.
+    doubted_load: Option<f64>,
+}
+
+impl Health {
+    pub fn succeed(&mut self, successes: u64, load: f64, overhead: f64) {
+        self.successes_since_rest = self.successes_since_rest.map(|count| count + 1.0);
+        (self.last_success, self.failures_in_a_row, self.rests_in_a_row) = (successes, 0, 0);
+        (self.resting_until, self.is_busy, self.excuses) = (0.0, false, 0);
+        self.rest /= 2.0;
+        self.doubted_load.take_if(|doubted| 2.0 * load > *doubted);
+        self.ceiling.accept(load, overhead);
+        self.ceiling_at_last_success = self.ceiling;
+    }
+
+    /// Notes that a chunk of several blocks has failed, for which its size may be to blame.
+    pub fn doubt_size(&mut self, load: f64) {
+        // One failure of a size that has worked before is more likely chance.
+        if load <= self.ceiling.proven && self.doubted_load.replace(load).is_none() {
+            return;
+        }
+        self.doubted_load = None;
+        let is_first = self.ceiling.refusals == 0;
+        self.ceiling.refuse(load, if is_first { 0.0 } else { self.seconds_to_fail });
+    }
+
+    /// Starts a rest of at least `first_rest` seconds, and `growth` times as long as the one just before.
+    pub fn rest(&mut self, now: f64, first_rest: f64, growth: f64) {
+        self.ceiling = self.ceiling_at_last_success;
+        // Chunks that were sent before the rest began say nothing new.
+        if now >= self.resting_until {
+            if self.rests_in_a_row == 0 {
+                self.down_since = now;
+                self.successes_between_rests = self.successes_since_rest.replace(0.0);
+            }
+            let longer = if self.rests_in_a_row > 0 { growth * self.rest } else { self.rest };
+            self.rest = longer.max(first_rest).min(tuning::LONGEST_REST);
+            self.resting_until = now + self.rest;
+            self.downtime = self.resting_until - self.down_since;
+            self.rests_in_a_row = self.rests_in_a_row.saturating_add(1);
+        }
+    }
+
+    /// The seconds of rest for each of its successes, if it has been down twice or more.
+    pub fn refusal_delay(&self) -> f64 {
+        let successes = self.successes_between_rests.zip(self.successes_since_rest);
+        successes.map_or(0.0, |(between, since)| self.downtime / (between + since))
+    }
+
+    /// Whether it is up, and has shown that it takes one chunk right after another.
+    pub fn is_steady(&self) -> bool {
+        !self.is_probed() && self.successes_since_rest.is_none_or(|count| count >= 2.0)
+    }
+
+    /// Whether it has worked steadily since a failure that came after this many successes of the run.
+    pub fn can_vouch(&self, successes_before: u64) -> bool {
+        self.is_steady() && self.last_success > successes_before
+    }
+
+    /// Whether its next chunk is to find out if it works at all.
+    pub fn is_probed(&self) -> bool {
+        !self.is_busy && (self.failures_in_a_row >= 2 || self.rests_in_a_row > 0)
+    }
+
+    /// The most load for its next chunk, if the policy asks for `wanted`.
+    pub fn most_load(&self, wanted: f64, block_load: f64) -> f64 {
+        let load = wanted.min(self.ceiling.limit(block_load));
+        match self.rests_in_a_row {
+            _ if !self.is_probed() => load,
+            0 => 0.0,
+            // The first probes after a rest are large, since a service may limit calls and not records.
+            rests => load / f64::from((rests - 2).max(0)).powi(2).exp2(),
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Chooses the records that a worker is offered, and holds what a policy makes of them to the limits.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use super::blame::GOLDEN_RATIO;
+use crate::ledger::{History, Origin};
+use crate::state::State;
+use crate::tuning;
+
+/// Consecutive records that wait.
+#[derive(Clone)]
+pub(crate) struct Offer {
+    pub range: Range<u64>,
+    pub origin: Origin,
+}
+
+/// So many retries are searched for one that is likely to succeed.
+const RETRIES_SEARCHED: usize = 256;
+
+/// Failed records come first, then fresh ones, and repeats last, since their original may yet come back.
+pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
+    let (worker, ledger) = (&state.workers[index], &state.ledger);
+    let oldest = ledger.retries.front().map(|(_, history)| history);
+    // Failing again says something about the records only if the worker has succeeded in between.
+    let can_vouch = oldest.is_some_and(|history| worker.health.can_vouch(history.successes_before));
+    let has_suspect = oldest.is_some_and(History::is_suspect);
+    // A suspect is alone at its worker, so that no other records share the blame if it kills the worker.
+    let holds_suspect = worker.chunks.iter().any(|id| ledger.flights[id].history.is_suspect());
+    if !worker.chunks.is_empty() && (has_suspect || holds_suspect || worker.is_failing()) {
+        return None;
+    }
+    let retry = |index: usize| {
+        Some(Offer { range: ledger.retries.get(index)?.0.clone(), origin: Origin::Retry(index) })
+    };
+    // Of the retries, a long one is the most likely to start with a good block.
+    let likeliest_retry = || {
+        let searched = ledger.retries.iter().take(RETRIES_SEARCHED).enumerate();
+        retry(searched.min_by_key(|(_, (range, _))| Reverse(range.end - range.start))?.0)
+    };
+    let repeat = || {
+        let (&id, range) = ledger.offers.first_key_value().filter(|_| worker.chunks.is_empty())?;
+        Some(Offer { range: range.clone(), origin: Origin::Repeat(id) })
+    };
+    let fits = |offer: &Offer| has_room_at(state, index, offer.range.start);
+    if let Some(vouched) = retry(0).filter(|offer| can_vouch && fits(offer)) {
+        return Some(vouched);
+    }
+    // One block is enough for a sound worker to show that it still works, and to take the suspect next.
+    let is_control = has_suspect && !can_vouch && worker.health.is_steady();
+    let fresh = fresh_records(state, is_control || worker.health.is_probed()).map(|range| Offer {
+        range: if is_control { state.scale.block_around(range.start) } else { range },
+        origin: Origin::Fresh,
+    });
+    fresh.filter(fits).or_else(|| likeliest_retry().filter(fits)).or_else(|| repeat().filter(fits))
+}
+
+/// A worker is tested at scattered places, or a run of bad records would look like an outage.
+fn fresh_records(state: &State, is_scattered: bool) -> Option<Range<u64>> {
+    let fresh = &state.ledger.fresh;
+    let place =
+        if is_scattered { (state.ledger.next_id as f64 * GOLDEN_RATIO).fract() } else { 0.0 };
+    let first = state.scale.block_start((place * state.scale.records as f64) as u64);
+    fresh.starting_at(first).chain(fresh.starting_at(0)).next()
+}
+
+fn has_room_at(state: &State, index: usize, record: u64) -> bool {
+    state.workers[index].has_room_for(state.scale.load(&state.scale.block_around(record)))
+}
+
+/// The chunk to send, when a policy has answered `offer` by asking for `wanted`. It may ask for fresh
+/// records elsewhere. `is_seeking` says that a bad block is being sought.
+pub(crate) fn cut(
+    state: &State,
+    index: usize,
+    offer: Offer,
+    wanted: Range<u64>,
+    is_seeking: bool,
+) -> Offer {
+    let (worker, scale) = (&state.workers[index], &state.scale);
+    let start = scale.block_start(wanted.start);
+    let elsewhere = state.ledger.fresh.around(start).filter(|_| {
+        start != offer.range.start && !worker.health.is_probed() && has_room_at(state, index, start)
+    });
+    let Offer { range, origin } = match elsewhere {
+        Some(stretch) => Offer { range: start..stretch.end, origin: Origin::Fresh },
+        None => offer,
+    };
+    let mut count = wanted.end.saturating_sub(wanted.start).max(worker.preferred_batch);
+    if is_seeking && origin == Origin::Fresh {
+        count = count.min((tuning::CONTROL_SHARE * state.ledger.fresh.count as f64) as u64);
+    }
+    // Where records are bad, a large probe would fail on a worker that is up.
+    if worker.health.is_probed() && (is_seeking || !state.bad_blocks.is_empty()) {
+        count = 0;
+    }
+    let mut chunk = scale.first_records(&range, count.min(worker.largest_batch));
+    let (load, step) = (scale.load(&chunk), scale.mean_load(scale.block));
+    let most_load = worker
+        .health
+        .most_load(load, step)
+        .min(worker.largest_load)
+        .min(worker.memory - worker.held);
+    if most_load < load {
+        chunk = scale.head(&chunk, most_load);
+    }
+    let count = chunk.end - chunk.start;
+    if chunk != range && count > worker.preferred_batch {
+        chunk.end -= count % worker.preferred_batch;
+    }
+    Offer { range: chunk, origin }
+}

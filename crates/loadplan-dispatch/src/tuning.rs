@@ -1,0 +1,99 @@
+//! Every number that was chosen rather than derived, with what it trades. *The run* is the expected
+//! length of the whole run, and *a share* is one worker's part of the whole job.
+
+// Learning.
+
+/// A chunk that takes the run over this number halves the weight of its worker's earlier chunks.
+/// More follows a changing worker sooner, and less averages out more noise.
+pub const FADING: f64 = 10.0;
+/// A chunk that is off by this factor shows a change, and weighs as much as all earlier ones together.
+pub const SURPRISE: f64 = 2.0;
+/// At least this part of a chunk's time is put down to its records, or a rate that is lost in the
+/// overhead would pass for zero.
+pub const LEAST_WORK: f64 = 0.125;
+/// The error of forecasts until some have been scored.
+pub const FIRST_ERROR: f64 = 0.15;
+/// A time below this part of the run is not worth a decision, and a miss by so little is not scored.
+pub const NEGLIGIBLE: f64 = 0.002;
+/// A miss is scored only beyond this many times the jitter of overheads, and taken as a sign of dear
+/// records or of too large a chunk only beyond the square of that.
+pub const JITTERS: f64 = 5.0;
+/// In fewer blocks than this, a few dear records can explain a slow chunk.
+pub const MANY_BLOCKS: f64 = 16.0;
+/// A failure that has wasted time is scored as a miss of this size.
+pub const MISS_OF_FAILURE: f64 = 0.5;
+/// A late chunk is expected to go on for this many times its lateness.
+pub const LATENESS: f64 = 1.5;
+
+// Sizing.
+
+/// A chunk of this part of a share is small enough for any job, and is the most for an unknown worker.
+pub const SMALL_SHARE: f64 = 0.004;
+/// An unknown worker also gets at most so many blocks, since a share of a long job may be hours.
+pub const PROBE_BLOCKS: f64 = 1024.0;
+/// A chunk is at most this many times the largest that its worker has done lately, unless it lasts under
+/// [`SHORT_CHUNK`] overheads. More saves overheads, and loses more where large chunks are slow.
+pub const GROWTH: f64 = 4.0;
+pub const SHORT_CHUNK: f64 = 8.0;
+/// The part of a chunk's length that is expected to be lost: always, for each unit of forecast error,
+/// and for a link that is as busy as the processor. It sets how long a chunk lasts.
+pub const RISK: f64 = 0.08;
+pub const RISK_OF_ERROR: f64 = 1.5;
+pub const RISK_OF_LINK: f64 = 1.0;
+/// A share is cut into as many chunks as these seconds of overhead pay for, in case some records are dear.
+pub const INSURANCE: f64 = 0.1;
+/// A worker gets all the time that it has left, once less than so many overheads would remain.
+pub const LAST_CHUNK: f64 = 3.0;
+/// A worker gets the time that it has left over this number, which rises with the forecast error.
+/// More makes the end more even, and costs more overheads.
+pub const CAUTION: f64 = 1.4;
+pub const CAUTION_OF_ERROR: f64 = 4.0;
+/// So many chunks are taken from scattered places, to show whether records differ in cost.
+pub const SAMPLES: usize = 16;
+/// While records may differ in cost, a chunk is at most this part of a share, and at most this part
+/// of its worker's share of the records that are left.
+pub const CAREFUL_SHARE: f64 = 0.0625;
+pub const CAREFUL_REST: f64 = 0.35;
+/// A chunk that is larger than any before, and slower for each record by this factor, was too large.
+pub const SLOWER: f64 = 1.2;
+/// A chunk is sent ahead by this many times its expected journey.
+pub const LEAD: f64 = 1.5;
+/// A chunk is sent ahead only if that saves this part of what is at risk in the chunk before it.
+pub const WORTH_SENDING_AHEAD: f64 = 0.03;
+/// The most chunks at one worker, so that small ones can keep a long link busy.
+pub const MOST_IN_HAND: usize = 4;
+
+// Recovery.
+
+/// The search for a size limit ends once it is known within this factor.
+pub const CEILING_PRECISION: f64 = 1.2;
+/// A size that was too large is tried again once smaller chunks have cost this part of what it lost,
+/// and at the latest after so many chunks.
+pub const RETRIAL_COST: f64 = 0.25;
+pub const RETRIAL_CHUNKS: f64 = 256.0;
+/// A failing worker first rests for a negligible part of the run, within these seconds.
+pub const FIRST_REST: std::ops::RangeInclusive<f64> = 0.05..=1.0;
+/// Each further rest is this many times as long, and once more while other workers carry on.
+pub const REST_GROWTH: f64 = 2.0;
+/// No rest lasts longer than these seconds, unless the worker asks for it.
+pub const LONGEST_REST: f64 = 300.0;
+/// By default a run waits for something to work again as long as it had worked, within these seconds.
+pub const PATIENCE: std::ops::RangeInclusive<f64> = 60.0..=600.0;
+/// The seconds that it waits if nothing has ever worked, or only suspect blocks are left.
+pub const SHORT_PATIENCE: f64 = 10.0;
+/// By default a block is blamed once it has failed this often, and so often that a good block would
+/// do so with less than this chance.
+pub const FEWEST_FAILURES: usize = 3;
+pub const FALSE_BLAME: f64 = 1e-7;
+/// While a bad block is being sought, a chunk takes at most this part of the untried records, so that
+/// some are left to show that the workers still work.
+pub const CONTROL_SHARE: f64 = 0.0625;
+/// A chunk is repeated if its worker is expected to need this many times as long as the others would.
+pub const REPEAT_GAIN: f64 = 1.25;
+/// While no chunk has come back, one is repeated after these seconds.
+pub const FIRST_SILENCE: f64 = 2.0;
+
+// Reports.
+
+/// A rate is reported only if the records took this part of the worker's time, or more.
+pub const MEASURABLE_WORK: f64 = 0.25;

@@ -1,0 +1,117 @@
+//! What the dispatcher knows of one worker.
+
+use std::collections::VecDeque;
+
+use loadplan_cluster::{Machine, Worker};
+use loadplan_core::RELATIVE_TOLERANCE;
+use loadplan_core::solver::guard;
+
+use crate::activity::Activity;
+use crate::fit::{Fit, Line, SHORTEST_TIME};
+use crate::link::Link;
+use crate::recovery::health::Health;
+use crate::tuning;
+
+/// A round trip below these seconds is rounding, and not a link.
+const LEAST_TRIP: f64 = 100.0 * SHORTEST_TIME;
+
+pub(crate) struct WorkerState {
+    pub hint: Option<Worker>,
+    pub is_present: bool,
+    pub compute: Fit,
+    pub link: Link,
+    pub health: Health,
+    pub activity: Activity,
+    /// Its chunks under way, oldest first, their load, and the most load that it may hold.
+    pub chunks: VecDeque<u64>,
+    pub held: f64,
+    pub memory: f64,
+    /// The most records in a chunk by the job, and the most load by its hint.
+    pub largest_batch: u64,
+    pub largest_load: f64,
+    /// Its chunks are multiples of this many records.
+    pub preferred_batch: u64,
+}
+
+impl WorkerState {
+    pub fn new(
+        hint: Option<&Worker>,
+        memory: f64,
+        block: u64,
+        result_ratio: f64,
+        now: f64,
+    ) -> Self {
+        let compute = hint.map_or_else(Fit::default, |hint| {
+            // A hint with only one fixed time may mean that each chunk pays it.
+            let offset = if hint.batch_overhead() > 0.0 {
+                hint.batch_overhead()
+            } else {
+                hint.compute_startup()
+            };
+            Fit::hinted(Line { offset, rate: hint.machine().compute_rate() })
+        });
+        Self {
+            hint: hint.cloned(),
+            is_present: true,
+            compute,
+            link: Link::new(hint, result_ratio, now),
+            health: Health::default(),
+            activity: Activity::new(now),
+            chunks: VecDeque::new(),
+            held: 0.0,
+            memory,
+            largest_batch: u64::MAX,
+            largest_load: hint.and_then(Worker::largest_batch).unwrap_or(f64::INFINITY),
+            preferred_batch: block,
+        }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.hint.as_ref()?.name()
+    }
+
+    pub fn has_room_for(&self, load: f64) -> bool {
+        load <= (self.memory - self.held) * (1.0 + RELATIVE_TOLERANCE)
+    }
+
+    pub fn is_failing(&self) -> bool {
+        self.is_present && (self.health.failures_in_a_row > 0 || self.health.is_busy)
+    }
+
+    /// The most load in a chunk by the job and the hint, for records of this mean load.
+    pub fn declared_limit(&self, record_load: f64) -> f64 {
+        match self.largest_batch {
+            u64::MAX => self.largest_load,
+            records => self.largest_load.min(records as f64 * record_load),
+        }
+    }
+
+    /// The worker as it was measured, or else as it was hinted. `None` if neither tells its rate.
+    pub fn measured(&self, record_load: f64, result_ratio: f64) -> Option<Worker> {
+        let ceiling = self.health.ceiling;
+        let found = if ceiling.refusals >= 2 { ceiling.proven } else { f64::INFINITY };
+        let limit = self.declared_limit(record_load).min(found);
+        // If chunks cannot grow, the time of a full one is all that a plan needs.
+        let is_at_limit = tuning::CEILING_PRECISION * ceiling.proven >= limit;
+        let overall = self
+            .compute
+            .overall()
+            .filter(|&(_, work)| work >= tuning::MEASURABLE_WORK || is_at_limit);
+        let Some((compute, _)) = overall else { return self.hint.clone() };
+
+        let link = self.link.measured(result_ratio);
+        let link = if link.seconds(ceiling.proven) > LEAST_TRIP { link } else { Line::default() };
+        let accepted =
+            |time: f64| if time < guard::SMALLEST { 0.0 } else { time.min(guard::LARGEST) };
+        let machine =
+            (self.name().into_iter().fold(Machine::builder(), |builder, name| builder.name(name)))
+                .startup(accepted(link.offset))
+                .transfer_rate(accepted(link.rate))
+                .compute_rate(accepted(compute.rate).max(guard::SMALLEST));
+        Worker::new(machine.build().ok()?)
+            .with_compute_startup(accepted(self.compute.warm_up(compute)))
+            .and_then(|worker| worker.with_batch_overhead(accepted(compute.offset)))
+            .and_then(|worker| worker.with_largest_batch(limit))
+            .ok()
+    }
+}
