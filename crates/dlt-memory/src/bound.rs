@@ -1,7 +1,6 @@
 //! Floors on the makespan that need no search, and the prices of time that the builders follow.
 
-use crate::model::Node;
-use crate::model::job::Job;
+use crate::model::{Job, Node};
 
 const PRICE_PRECISION: f64 = 1e-14;
 
@@ -35,14 +34,9 @@ impl SteadyState {
     /// Chunks of 1/`parts` of the memory. A single part cannot be received while computing.
     pub fn of(node: &Node, parts: u32) -> Self {
         let sending = node.transfer + f64::from(parts) * node.startup / node.memory;
-        Self {
-            sending,
-            worker_time: if parts == 1 {
-                sending + node.compute
-            } else {
-                sending.max(node.compute)
-            },
-        }
+        let worker_time =
+            if parts == 1 { sending + node.compute } else { sending.max(node.compute) };
+        Self { sending, worker_time }
     }
 
     /// The load per unit of the worker's time, after paying `price` for the sender's.
@@ -67,12 +61,8 @@ pub(crate) struct Prices {
 impl Prices {
     /// The memories must be finite.
     pub fn new(nodes: &[Node]) -> Self {
-        Self::of_steady_states(
-            &nodes
-                .iter()
-                .map(|node| [1, 2].map(|parts| SteadyState::of(node, parts)))
-                .collect::<Vec<_>>(),
-        )
+        let both = |node| [1, 2].map(|parts| SteadyState::of(node, parts));
+        Self::of_steady_states(&Vec::from_iter(nodes.iter().map(both)))
     }
 
     /// The prices when each worker may mix its two steady states.

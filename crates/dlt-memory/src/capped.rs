@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use loadplan_core::{InputError, RELATIVE_TOLERANCE, Solution};
 
-use crate::model::job::Job;
+use crate::model::Job;
 use crate::{Error, Plan, Worker};
 
 /// The default limit on steps, which takes a few seconds.

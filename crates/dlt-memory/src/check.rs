@@ -46,7 +46,7 @@ fn replay<T>(
     schedule: &Schedule,
     general: impl FnOnce(&[dlt_star::Worker], Schedule) -> Result<T, dlt_star::Error>,
 ) -> Result<T, Error> {
-    crate::model::job::check_workers(workers)?;
+    crate::model::check_workers(workers)?;
     let mut memories = vec![Memory::default(); workers.len()];
     let mut overfull = Vec::new();
     let mut clock = 0.0_f64;

@@ -66,8 +66,6 @@ pub fn data_centre(count: usize, seed: u64) -> Result<Vec<Worker>, Error> {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(!seed);
     let with_memory =
         |machine| Worker::new(machine, [4e9, 8e9, 16e9, 32e9][(rng.random::<u64>() % 4) as usize]);
-    Ok(dlt_star::generate::data_centre(count, seed)?
-        .into_iter()
-        .map(with_memory)
-        .collect::<Result<_, _>>()?)
+    let machines = dlt_star::generate::data_centre(count, seed)?;
+    Ok(machines.into_iter().map(with_memory).collect::<Result<_, _>>()?)
 }

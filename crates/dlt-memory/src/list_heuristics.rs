@@ -4,10 +4,7 @@
 use loadplan_core::solver::Meter;
 
 use crate::MAX_MESSAGES;
-use crate::model::Chunks;
-use crate::model::Node;
-use crate::model::job::Job;
-use crate::model::timer::Timer;
+use crate::model::{Chunks, Job, Node, Timer};
 use crate::ready_queue::ReadyQueue;
 use crate::tolerance::{NEGLIGIBLE_SHARE, ROUNDING};
 
@@ -28,10 +25,8 @@ impl Cutoff {
 
 /// The workers as the heuristics size chunks for them: an unlimited memory counts as the load.
 pub(crate) fn sized_nodes(job: &Job) -> Vec<Node> {
-    job.nodes
-        .iter()
-        .map(|node| if node.memory.is_finite() { *node } else { node.holding(job.load) })
-        .collect()
+    let sized = |node: &Node| if node.memory.is_finite() { *node } else { node.holding(job.load) };
+    job.nodes.iter().map(sized).collect()
 }
 
 /// Sends what `next` chooses until the load is gone, the last chunk being what is left. Gives up

@@ -10,9 +10,7 @@ use loadplan_lp::Options;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use crate::model::job::Job;
-use crate::model::timer::Timer;
-use crate::model::{Message, Node};
+use crate::model::{Job, Message, Node, Timer};
 use crate::search::Search;
 use crate::sizing;
 use crate::tolerance::ROUNDING;

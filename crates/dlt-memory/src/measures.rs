@@ -3,7 +3,7 @@ use std::fmt::{self, Display};
 use loadplan_core::RELATIVE_TOLERANCE;
 
 use crate::Plan;
-use crate::model::job::messages_for;
+use crate::model::messages_for;
 use crate::tolerance::SOLVER_ERROR;
 
 /// The figures by which Berlińska 2011, section 3.4, describes a schedule. Shares are 0 for an

@@ -4,10 +4,7 @@ use loadplan_core::Solution;
 use loadplan_core::solver::{Incumbent, Meter, Sense};
 use loadplan_lp::Options;
 
-use crate::model::Chunks;
-use crate::model::Message;
-use crate::model::job::Job;
-use crate::model::timer::Timer;
+use crate::model::{Chunks, Job, Message, Timer};
 use crate::tolerance::{NEGLIGIBLE_SHARE, SAME_TIME};
 use crate::{Plan, sizing};
 

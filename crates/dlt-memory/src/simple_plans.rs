@@ -4,8 +4,7 @@ use loadplan_core::solver::Meter;
 
 use crate::bound::{Prices, SteadyState};
 use crate::list_heuristics::{self, Cutoff};
-use crate::model::Chunks;
-use crate::model::job::{Job, messages_for};
+use crate::model::{Chunks, Job, messages_for};
 use crate::search::Search;
 
 /// BRx takes a step for each message and worker, and is left out above this many.

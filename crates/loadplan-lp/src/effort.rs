@@ -3,8 +3,7 @@
 //! factors, which a fill-reducing ordering gives without computing them.
 
 use crate::Program;
-use crate::halt::Halt;
-use crate::limits::Limits;
+use crate::limits::{Halt, Limits};
 use std::time::{Duration, Instant};
 
 const MOST_BYTES: u64 = 2_000_000_000;
@@ -89,6 +88,11 @@ fn at_most(needed: f64, limit: u64, unit: &'static str) -> Result<(), Halt> {
     if needed <= limit { Ok(()) } else { Err(Halt::TooLarge { needed, limit, unit }) }
 }
 
+fn cancellable(operations: f64, limit: u64, limits: &Limits) -> Result<(), Halt> {
+    let unit = "multiply-adds in a step that the cancel flag cannot stop";
+    if limits.can_be_cancelled() { at_most(operations, limit, unit) } else { Ok(()) }
+}
+
 fn nanoseconds(count: f64) -> Duration {
     Duration::from_nanos(count as u64)
 }
@@ -110,11 +114,7 @@ pub(crate) fn admit_factorization(program: &Program, limits: &Limits) -> Result<
         let least = 8.0 * operations + 100.0 * entries + 400.0 * terms + 2_000.0 * lines;
         limits.check_room_for(nanoseconds(least))?;
         at_most(16.0 * entries + 200.0 * terms + 500.0 * lines, MOST_BYTES, "bytes of memory")?;
-        if limits.can_be_cancelled() {
-            let unit = "multiply-adds in a step that the cancel flag cannot stop";
-            at_most(operations, MOST_OPERATIONS_UNDER_A_FLAG, unit)?;
-        }
-        Ok(())
+        cancellable(operations, MOST_OPERATIONS_UNDER_A_FLAG, limits)
     })
 }
 
@@ -130,11 +130,7 @@ pub(crate) fn admit_simplex(program: &Program, limits: &Limits) -> Result<(), Ha
     judge(program, limits, |Factors { entries, operations }| {
         let step = pivots * (2.0 * terms + 10.0 * lines + entries) + 2.0 * operations;
         limits.check_room_for(nanoseconds(4.0 * step))?;
-        if limits.can_be_cancelled() {
-            let unit = "multiply-adds in a step that the cancel flag cannot stop";
-            at_most(step, MOST_OPERATIONS_UNDER_A_FLAG / 2, unit)?;
-        }
-        Ok(())
+        cancellable(step, MOST_OPERATIONS_UNDER_A_FLAG / 2, limits)
     })
 }
 

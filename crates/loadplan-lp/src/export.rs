@@ -9,7 +9,6 @@ impl Program {
     /// Numbers are the caller's, unscaled and with every digit.
     ///
     /// # Errors
-    ///
     /// [`Error::Input`] for the first unusable input.
     pub fn to_lp(&self) -> Result<String, Error> {
         self.validate()?;
@@ -20,7 +19,6 @@ impl Program {
     /// [`to_lp`](Self::to_lp). A program that maximizes has an `OBJSENSE` section.
     ///
     /// # Errors
-    ///
     /// [`Error::Input`] for the first unusable input.
     pub fn to_mps(&self) -> Result<String, Error> {
         self.validate()?;

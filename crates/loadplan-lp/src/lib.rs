@@ -25,13 +25,13 @@ mod engine;
 mod error;
 mod evidence;
 mod export;
-mod halt;
+
 mod implied;
 mod integer;
 mod limits;
 mod linear;
 mod loose;
-mod metered;
+
 mod optimum;
 mod options;
 mod program;

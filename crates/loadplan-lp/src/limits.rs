@@ -1,7 +1,6 @@
-//! The limits on time, work and memory that every step of one call shares.
+//! The limits on time, work and memory that every step of one call shares, and the reasons to halt.
 
 use crate::Options;
-use crate::halt::Halt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -64,5 +63,36 @@ impl Limits {
 
     pub fn can_interrupt(&self) -> bool {
         self.deadline.is_some() || self.can_be_cancelled()
+    }
+}
+
+/// Why there is no answer. `Infeasible` and `Unbounded` are unchecked claims when they come
+/// straight from an engine.
+pub(crate) enum Halt {
+    Infeasible,
+    /// With the direction of descent, once it is proven.
+    Unbounded(Vec<f64>),
+    TimeLimit,
+    Cancelled,
+    NodeLimit,
+    TooLarge {
+        needed: u64,
+        limit: u64,
+        unit: &'static str,
+    },
+    Failed(String),
+}
+
+impl Halt {
+    pub fn failed(cause: &str) -> Self {
+        Self::Failed(cause.into())
+    }
+
+    pub fn out_of_range() -> Self {
+        Self::failed("the numbers leave the range of f64")
+    }
+
+    pub fn is_limit(&self) -> bool {
+        !matches!(self, Self::Infeasible | Self::Unbounded(_) | Self::Failed(_))
     }
 }

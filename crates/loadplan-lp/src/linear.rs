@@ -2,8 +2,7 @@
 
 use crate::engine::Pace;
 use crate::evidence::Precision;
-use crate::halt::Halt;
-use crate::limits::Limits;
+use crate::limits::{Halt, Limits};
 use crate::loose::LooseLimits;
 use crate::scale::{Scaled, Scaling, balanced_exponents, has_like_columns, has_narrow_ranges};
 use crate::slack::Slacks;
@@ -65,23 +64,18 @@ pub(crate) fn unlike_exponents(
     (!has_like_columns(program)).then(|| balanced_exponents(program, limits)).transpose()
 }
 
-fn attempts(program: &Program, engine: Engine, like_columns: bool) -> &'static [(Scaling, Pace)] {
-    use Pace::{Careful, Quick};
+/// The scalings to try in turn. Only a well-scaled program gets a quick run first.
+fn attempts(program: &Program, engine: Engine, like_columns: bool) -> Vec<(Scaling, Pace)> {
     use Scaling::{ByCapacity, ByDemand, ByLargest, Uniform};
     // minilp panics less on a balanced program.
-    if engine == Engine::Minilp || !like_columns {
-        &[(ByDemand, Careful), (ByCapacity, Careful), (ByLargest, Careful), (Uniform, Careful)]
+    let (quick, careful) = if engine == Engine::Minilp || !like_columns {
+        (None, [ByDemand, ByCapacity, ByLargest, Uniform])
     } else if has_narrow_ranges(program) {
-        &[
-            (Uniform, Quick),
-            (Uniform, Careful),
-            (ByDemand, Careful),
-            (ByCapacity, Careful),
-            (ByLargest, Careful),
-        ]
+        (Some((Uniform, Pace::Quick)), [Uniform, ByDemand, ByCapacity, ByLargest])
     } else {
-        &[(ByDemand, Careful), (Uniform, Careful), (ByCapacity, Careful), (ByLargest, Careful)]
-    }
+        (None, [ByDemand, Uniform, ByCapacity, ByLargest])
+    };
+    quick.into_iter().chain(careful.map(|scaling| (scaling, Pace::Careful))).collect()
 }
 
 fn by_any_engine(
@@ -124,7 +118,7 @@ fn first_precise(
             last_refusal = Some(refusal);
             continue;
         }
-        for &(scaling, pace) in attempts(program, engine, like_columns) {
+        for (scaling, pace) in attempts(program, engine, like_columns) {
             limits.check()?;
             if scaling != Scaling::Uniform && exponents.is_none() {
                 exponents = Some(balanced_exponents(program, limits)?.into());

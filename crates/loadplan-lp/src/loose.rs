@@ -22,22 +22,20 @@ impl<'a> LooseLimits<'a> {
         let groups = exponents.map(|_| groups(program));
         let mut omitted: Vec<_> =
             size_hints(program, |column| exponents.map_or(0, |all| all[column]))
-                .map(|size_hint| {
-                    (size_hint, groups.as_ref().map_or(0, |groups| groups[size_hint.column]))
-                })
+                .map(|hint| (hint, groups.as_ref().map_or(0, |groups| groups[hint.column])))
                 .collect();
         // A limit is loose if it is far above both the largest demand of its group, which the
         // values must reach, and the smallest limit, which they may well reach.
         let mut ranges = vec![(i32::MIN, i32::MAX); groups.map_or(1, |groups| groups.len())];
-        for &(size_hint, group) in &omitted {
+        for &(hint, group) in &omitted {
             let (demand, least) = &mut ranges[group];
-            *least = size_hint.exponent.min(*least);
-            if size_hint.demands {
-                *demand = size_hint.exponent.max(*demand);
+            *least = hint.exponent.min(*least);
+            if hint.demands {
+                *demand = hint.exponent.max(*demand);
             }
         }
-        omitted.retain(|&(size_hint, group)| {
-            size_hint.exponent > ranges[group].0.max(ranges[group].1) + TIER_BITS
+        omitted.retain(|&(hint, group)| {
+            hint.exponent > ranges[group].0.max(ranges[group].1) + TIER_BITS
         });
         Self { program, omitted }
     }
@@ -49,12 +47,12 @@ impl<'a> LooseLimits<'a> {
     /// The program without the omitted limits. Their rows stay in place, empty.
     pub fn relaxed(&self) -> Cow<'a, Program> {
         let mut program = Cow::Borrowed(self.program);
-        for (size_hint, _) in &self.omitted {
+        for (hint, _) in &self.omitted {
             let program = program.to_mut();
-            match size_hint.source {
+            match hint.source {
                 Source::Row(index) => program.rows[index].clear(),
-                Source::Lower => program.columns[size_hint.column].lower = f64::NEG_INFINITY,
-                Source::Upper => program.columns[size_hint.column].upper = f64::INFINITY,
+                Source::Lower => program.columns[hint.column].lower = f64::NEG_INFINITY,
+                Source::Upper => program.columns[hint.column].upper = f64::INFINITY,
             }
         }
         program
@@ -77,9 +75,9 @@ impl<'a> LooseLimits<'a> {
     /// Restores the limits on integers, unless they are far above the integers' unit.
     pub fn restore_for_integers(&mut self, integers: &Program) {
         const LOOSE_FACTOR: f64 = 1e6;
-        self.omitted.retain(|(size_hint, _)| {
-            let column = &integers.columns[size_hint.column];
-            match size_hint.source {
+        self.omitted.retain(|(hint, _)| {
+            let column = &integers.columns[hint.column];
+            match hint.source {
                 Source::Lower => !column.integer || column.lower.abs() > LOOSE_FACTOR,
                 Source::Upper => !column.integer || column.upper.abs() > LOOSE_FACTOR,
                 Source::Row(index) => {
@@ -99,13 +97,9 @@ impl<'a> LooseLimits<'a> {
             return false;
         }
         let program = self.program;
-        let passes = |size_hint: &SizeHint| match size_hint.source {
-            Source::Lower => {
-                point[size_hint.column] < level(program.columns[size_hint.column].lower)
-            }
-            Source::Upper => {
-                point[size_hint.column] > level(program.columns[size_hint.column].upper)
-            }
+        let passes = |&SizeHint { source, column, .. }: &SizeHint| match source {
+            Source::Lower => point[column] < level(program.columns[column].lower),
+            Source::Upper => point[column] > level(program.columns[column].upper),
             Source::Row(index) => {
                 let row = &program.rows[index];
                 let terms = program.terms_of(row).iter();
@@ -117,12 +111,12 @@ impl<'a> LooseLimits<'a> {
             }
         };
         let mut nearest = vec![i32::MAX; program.columns.len()];
-        for (size_hint, group) in self.omitted.iter().filter(|(size_hint, _)| passes(size_hint)) {
-            nearest[*group] = nearest[*group].min(size_hint.exponent);
+        for (hint, group) in self.omitted.iter().filter(|(hint, _)| passes(hint)) {
+            nearest[*group] = nearest[*group].min(hint.exponent);
         }
         let count = self.omitted.len();
-        self.omitted.retain(|&(size_hint, group)| {
-            nearest[group] == i32::MAX || size_hint.exponent > nearest[group] + TIER_BITS
+        self.omitted.retain(|&(hint, group)| {
+            nearest[group] == i32::MAX || hint.exponent > nearest[group] + TIER_BITS
         });
         self.omitted.len() < count
     }

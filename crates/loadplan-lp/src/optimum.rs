@@ -26,7 +26,6 @@ impl Optimum {
     /// The value of one variable: within its bounds, and exactly whole for an integer.
     ///
     /// # Panics
-    ///
     /// As indexing [`values`](Self::values) does, if the solved program had no such variable.
     pub fn value(&self, variable: Variable) -> f64 {
         self.values[variable.index()]

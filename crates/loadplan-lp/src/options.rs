@@ -40,7 +40,7 @@ impl Display for Engine {
 
 /// The engine and the limits for [`Program::solve_with`](crate::Program::solve_with).
 #[derive(Clone, Debug)]
-#[non_exhaustive]
+#[must_use]
 pub struct Options {
     pub(crate) engine: Engine,
     pub(crate) time_limit: Option<Duration>,
@@ -67,7 +67,6 @@ impl Options {
     ///
     /// If it fails or cannot keep the limits, another one answers, and
     /// [`Optimum::replaced_engine`](crate::Optimum::replaced_engine) says so.
-    #[must_use]
     pub fn with_engine(mut self, engine: Engine) -> Self {
         self.engine = engine;
         self
@@ -75,14 +74,12 @@ impl Options {
 
     /// Asks for a vertex, whose values lie exactly on the bounds that bind. Slow on thousands of rows.
     #[doc(hidden)]
-    #[must_use]
     pub fn for_exact_vertex(self) -> Self {
         self.with_engine(Engine::Microlp)
     }
 
     /// Asks for a vertex of a program with two or three rows. Goes with the feature `tiny-programs`.
     #[doc(hidden)]
-    #[must_use]
     pub fn for_tiny_program(self) -> Self {
         self.with_engine(Engine::Minilp)
     }
@@ -91,7 +88,6 @@ impl Options {
     ///
     /// A step that could not end in time is not started, so [`Error::TimeLimit`](crate::Error::TimeLimit)
     /// may come at once. A simplex engine that could not stop in time is replaced by one that can.
-    #[must_use]
     pub fn with_time_limit(mut self, limit: Duration) -> Self {
         self.time_limit = Some(limit);
         self
@@ -101,7 +97,6 @@ impl Options {
     ///
     /// A program that needs a step of more than about a second, which the flag could not stop, is
     /// refused with [`Error::TooLarge`](crate::Error::TooLarge).
-    #[must_use]
     pub fn with_cancel_flag(mut self, flag: Arc<AtomicBool>) -> Self {
         self.cancel_flag = Some(flag);
         self
@@ -110,7 +105,6 @@ impl Options {
     /// Refuses, with [`Error::TooLarge`](crate::Error::TooLarge), a program whose one factorization
     /// would take more multiply-adds than this. Unlike a time limit, it decides alike on every run.
     #[doc(hidden)]
-    #[must_use]
     pub fn with_factor_limit(mut self, operations: u64) -> Self {
         self.factor_limit = operations;
         self
@@ -119,7 +113,6 @@ impl Options {
     /// Limits the branch and bound of an integer program. The default is 100,000 nodes.
     ///
     /// The proof of the result may take twice as many again. Unlike a time limit, it stops at the same place on every run.
-    #[must_use]
     pub fn with_node_limit(mut self, nodes: u64) -> Self {
         self.node_limit = nodes;
         self

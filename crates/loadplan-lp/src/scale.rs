@@ -4,8 +4,7 @@
 //! Integers keep the unit 1. Their coefficients are often deliberately huge, so a row that also has
 //! real variables is scaled by the real ones alone.
 
-use crate::halt::Halt;
-use crate::limits::Limits;
+use crate::limits::{Halt, Limits};
 use crate::program::{Program, Row, Term};
 
 /// How the unit of each variable is chosen.
@@ -117,9 +116,9 @@ pub(crate) fn has_like_columns(program: &Program) -> bool {
 /// when the largest is 1.
 pub(crate) fn has_narrow_ranges(program: &Program) -> bool {
     let narrow = |range: Option<(i32, i32)>| range.is_none_or(|(low, high)| high - low <= 22);
-    let demands = size_hints(program, |_| 0).filter(|size_hint| size_hint.demands);
+    let demands = size_hints(program, |_| 0).filter(|hint| hint.demands);
     let coefficients = |row| program.terms_of(row).iter().map(|term| term.coefficient);
-    narrow(range(demands.map(|size_hint| size_hint.exponent)))
+    narrow(range(demands.map(|hint| hint.exponent)))
         && narrow(exponent_range(program.columns.iter().map(|column| column.cost)))
         && program.rows.iter().all(|row| narrow(exponent_range(coefficients(row))))
 }
@@ -184,11 +183,11 @@ struct GroupHints {
 }
 
 impl GroupHints {
-    fn add(&mut self, size_hint: &SizeHint) {
-        if size_hint.demands {
-            self.largest_demand = self.largest_demand.max(Some(size_hint.exponent));
+    fn add(&mut self, hint: &SizeHint) {
+        if hint.demands {
+            self.largest_demand = self.largest_demand.max(Some(hint.exponent));
         } else {
-            self.capacities.push(size_hint.exponent);
+            self.capacities.push(hint.exponent);
         }
     }
 
@@ -206,7 +205,7 @@ impl GroupHints {
 
 fn uniform_exponent(program: &Program) -> i32 {
     let mut hints = GroupHints::default();
-    size_hints(program, |_| 0).for_each(|size_hint| hints.add(&size_hint));
+    size_hints(program, |_| 0).for_each(|hint| hints.add(&hint));
     hints.exponent(Scaling::Uniform).unwrap_or(0)
 }
 
@@ -259,8 +258,8 @@ pub(crate) fn balanced_exponents(program: &Program, limits: &Limits) -> Result<V
 fn fitted_to_hints(program: &Program, mut exponents: Vec<i32>, scaling: Scaling) -> Vec<i32> {
     let groups = groups(program);
     let mut hints = vec![GroupHints::default(); groups.len()];
-    for size_hint in size_hints(program, |column| exponents[column]) {
-        hints[groups[size_hint.column]].add(&size_hint);
+    for hint in size_hints(program, |column| exponents[column]) {
+        hints[groups[hint.column]].add(&hint);
     }
     let mut shifts: Vec<_> = hints.iter_mut().map(|hints| hints.exponent(scaling)).collect();
     let mut costs = vec![None; groups.len()];

@@ -4,8 +4,7 @@
 use crate::Engine;
 use crate::engine::{Answer, Pace};
 use crate::evidence::{self, dual_bound};
-use crate::halt::Halt;
-use crate::limits::Limits;
+use crate::limits::{Halt, Limits};
 use crate::program::{Program, Relation};
 use crate::tolerance::without_noise;
 
@@ -68,10 +67,8 @@ fn first_proof<Proof>(
             continue;
         }
         has_run = true;
-        match engine
-            .run(program, Pace::Careful, limits)
-            .and_then(|mut answer| proof_from(&mut answer))
-        {
+        let answer = engine.run(program, Pace::Careful, limits);
+        match answer.and_then(|mut answer| proof_from(&mut answer)) {
             Ok(Some(proof)) => return Ok(Some(proof)),
             Err(halt) if halt.is_limit() => return Err(halt),
             _ => {}

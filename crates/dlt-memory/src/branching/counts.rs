@@ -103,9 +103,8 @@ impl Relaxation {
     pub fn split(&self, counts: Counts, longest_order: usize, search: &mut Search) -> Expansion {
         let (program, unknowns) = self.program(&counts);
         // The rows on idle time are dense, and cost more than `solve` counts.
-        search
-            .meter
-            .spend(150 * self.nodes.len() * self.busy.iter().filter(|&&busy| busy).count().pow(2));
+        let busy_count = self.busy.iter().filter(|&&busy| busy).count();
+        search.meter.spend(150 * self.nodes.len() * busy_count.pow(2));
         let optimum = match branch::solve(&program, search) {
             Ok(optimum) => optimum,
             Err(expansion) => return expansion,
@@ -121,21 +120,18 @@ impl Relaxation {
             let below = value(worker, which).floor();
             (distance(&worker) > SOLVER_ERROR).then(|| counts.cut(worker, which, &[below]))
         };
-        let is_short = workers.clone().map(|worker| value(worker, MESSAGES)).sum::<f64>()
-            < longest_order as f64 + 0.5;
+        let messages = || workers.clone().map(|worker| value(worker, MESSAGES));
+        let range = |worker: usize| counts.0[worker][MESSAGES];
+        let is_short = messages().sum::<f64>() < longest_order as f64 + 0.5;
         let children = most_fractional(MESSAGES).or_else(|| {
             if is_short && self.others_rate.is_none() {
-                let open = workers
-                    .clone()
-                    .filter(|&worker| counts.0[worker][MESSAGES].0 < counts.0[worker][MESSAGES].1);
-                let messages = workers.clone().map(|worker| value(worker, MESSAGES).round());
-                return Some(counts.all_but(open, &messages.collect::<Vec<_>>()));
+                let open = workers.clone().filter(|&worker| range(worker).0 < range(worker).1);
+
+                return Some(counts.all_but(open, &Vec::from_iter(messages().map(f64::round))));
             }
             // The rows about a worker's own first and last chunk apply once it is sure to be used.
             let unsure = |&worker: &usize| {
-                self.busy[worker]
-                    && counts.0[worker][MESSAGES].0 == 0.0
-                    && value(worker, MESSAGES) > 0.5
+                self.busy[worker] && range(worker).0 == 0.0 && value(worker, MESSAGES) > 0.5
             };
             let used =
                 || workers.clone().find(unsure).map(|worker| counts.cut(worker, MESSAGES, &[0.0]));
@@ -152,41 +148,26 @@ impl Relaxation {
             integers: ranges.map(|(least, most)| program.variable(0.0, least..=most)),
             end_chunks: [(); 2].map(|()| program.variable(0.0, 0.0..)),
         };
-        let unknowns: Vec<_> = counts
-            .0
-            .iter()
-            .map(|ranges| (ranges[MESSAGES].1 > 0.0).then(|| declare(ranges)))
-            .collect();
+        let all = counts.0.iter().map(|ranges| (ranges[MESSAGES].1 > 0.0).then(|| declare(ranges)));
+        let unknowns = Vec::from_iter(all);
         let present: Vec<(usize, &Node, Variables)> = (0..self.nodes.len())
             .filter_map(|worker| Some((worker, &self.nodes[worker], unknowns[worker]?)))
             .collect();
-        let each = |pick: fn(&Variables) -> Variable| {
-            present.iter().map(move |(.., variables)| (pick(variables), 1.0))
+        let loads = present.iter().map(|(.., variables)| (variables.load, 1.0));
+        let total = |which: usize| {
+            present.iter().map(move |(.., variables)| (variables.integers[which], 1.0))
         };
         let others = self.others_rate.map(|rate| (program.variable(0.0, 0.0..), rate));
-        program.equal(
-            each(|variables| variables.load).chain(others.map(|(load, _)| (load, 1.0))),
-            self.load,
-        );
+        program.equal(loads.chain(others.map(|(load, _)| (load, 1.0))), self.load);
         if others.is_none() {
-            program.equal(each(|variables| variables.integers[FIRST]), 1.0);
-            program.equal(each(|variables| variables.integers[LAST]), 1.0);
-            program.at_least(
-                each(|variables| variables.integers[MESSAGES]),
-                *self.lengths.start() as f64,
-            );
+            program.equal(total(FIRST), 1.0);
+            program.equal(total(LAST), 1.0);
+            program.at_least(total(MESSAGES), *self.lengths.start() as f64);
         } else {
-            program.at_most(
-                each(|variables| variables.integers[FIRST])
-                    .chain(each(|variables| variables.integers[LAST])),
-                0.0,
-            );
+            program.at_most(total(FIRST).chain(total(LAST)), 0.0);
         }
         if *self.lengths.end() < crate::MAX_MESSAGES {
-            program.at_most(
-                each(|variables| variables.integers[MESSAGES]),
-                *self.lengths.end() as f64,
-            );
+            program.at_most(total(MESSAGES), *self.lengths.end() as f64);
         }
         // The sender's time, and then the last chunk's computing.
         let sender = present.iter().flat_map(|(_, node, variables)| {
@@ -199,30 +180,19 @@ impl Relaxation {
         program.at_most(sender.chain(others).chain([(makespan, -1.0)]), 0.0);
 
         for &(worker, node, variables) in &present {
-            let (messages, memory) = (variables.integers[MESSAGES], node.memory);
-            for (flag, size) in [(FIRST, variables.end_chunks[0]), (LAST, variables.end_chunks[1])]
-            {
+            let Variables { load, integers: [messages, is_first, is_last], end_chunks } = variables;
+            let Node { startup, transfer, compute, memory } = *node;
+            for (flag, size) in [is_first, is_last].into_iter().zip(end_chunks) {
                 // The other chunks hold the rest, each at most a full memory.
-                program.at_most(
-                    [
-                        (variables.load, 1.0),
-                        (size, -1.0),
-                        (messages, -memory),
-                        (variables.integers[flag], memory),
-                    ],
-                    0.0,
-                );
-                program.at_most([(variables.integers[flag], 1.0), (messages, -1.0)], 0.0);
+                let rest = [(load, 1.0), (size, -1.0), (messages, -memory), (flag, memory)];
+                program.at_most(rest, 0.0);
+                program.at_most([(flag, 1.0), (messages, -1.0)], 0.0);
             }
-            program.at_most([(variables.load, 1.0), (messages, -memory)], 0.0);
-            let mut span = vec![
-                (makespan, -1.0),
-                (messages, node.startup),
-                (variables.load, node.transfer + node.compute),
-            ];
+            program.at_most([(load, 1.0), (messages, -memory)], 0.0);
+            let mut span = vec![(makespan, -1.0), (messages, startup), (load, transfer + compute)];
             if !self.busy[worker] {
-                let overlap_rate = node.compute.min(node.transfer + 2.0 * node.startup / memory);
-                span.extend([(messages, -overlap_rate * memory), (variables.load, overlap_rate)]);
+                let overlap_rate = compute.min(transfer + 2.0 * startup / memory);
+                span.extend([(messages, -overlap_rate * memory), (load, overlap_rate)]);
                 program.at_most(span, 0.0);
                 continue;
             }
@@ -231,7 +201,7 @@ impl Relaxation {
             // A worker stands idle while another's message outlasts the work that fits in its
             // memory. Whether a message does is judged once as if it were empty, and once as if it
             // were full, which gives two rows.
-            let memory_lasts = node.compute * memory;
+            let memory_lasts = compute * memory;
             let others = || present.iter().filter(|other| other.0 != worker);
             let stalls =
                 |other: &Node, share: f64| other.sending(share * other.memory) > memory_lasts;

@@ -10,7 +10,7 @@ use loadplan_lp::{Optimum, Options, Program, Variable};
 
 use super::branch::{self, Branch, Decision, Expansion, Order};
 use super::counts::Relaxation;
-use crate::model::Message;
+use crate::model::{Message, Node};
 use crate::search::Search;
 
 #[derive(Clone, Copy)]
@@ -125,47 +125,27 @@ impl Order {
                 sends(Some(unplaced[unplaced.len() - 1]), &[], end);
             }
         }
-        for (chunk, variables) in unknowns.iter().enumerate() {
-            let (receiver, same) =
-                (node(chunk), |other| self.owners.get(other) == Some(&self.owners[chunk]));
-            program.at_least(
-                [
-                    (variables.done, 1.0),
-                    (variables.sent, -1.0),
-                    (variables.size, -receiver.transfer - receiver.compute),
-                ],
-                receiver.startup,
-            );
-            if !same(chunk + 1) {
-                program.at_least([(makespan, 1.0), (variables.done, -1.0)], 0.0);
+        for (chunk, &Variables { size, sent, done }) in unknowns.iter().enumerate() {
+            let Node { startup, transfer, compute, memory } = *node(chunk);
+            program.at_least([(done, 1.0), (sent, -1.0), (size, -transfer - compute)], startup);
+            if self.owners.get(chunk + 1) != Some(&self.owners[chunk]) {
+                program.at_least([(makespan, 1.0), (done, -1.0)], 0.0);
                 continue;
             }
             let next = unknowns[chunk + 1];
-            program.at_least(
-                [(next.done, 1.0), (variables.done, -1.0), (next.size, -receiver.compute)],
-                0.0,
-            );
+            program.at_least([(next.done, 1.0), (done, -1.0), (next.size, -compute)], 0.0);
             // The two limits on overlap from `counts::overlap`, here for one pair of chunks.
-            program.at_most(
-                [(variables.done, 1.0), (next.sent, -1.0), (next.size, receiver.compute)],
-                receiver.compute * receiver.memory,
-            );
-            let per_spare = receiver.startup / receiver.memory;
-            let sizes = [
-                (next.size, receiver.transfer + receiver.compute + per_spare),
-                (variables.size, receiver.transfer + per_spare),
-            ];
-            program.at_most(
-                sizes.into_iter().chain([(next.done, -1.0), (variables.done, 1.0)]),
-                receiver.sending(receiver.memory),
-            );
+            let overlap = [(done, 1.0), (next.sent, -1.0), (next.size, compute)];
+            program.at_most(overlap, compute * memory);
+            let per_spare = startup / memory;
+            let sizes = [(next.size, transfer + compute + per_spare), (size, transfer + per_spare)];
+            let terms = sizes.into_iter().chain([(next.done, -1.0), (done, 1.0)]);
+            program.at_most(terms, node(chunk).sending(memory));
         }
         for &Decision { first, last, fit } in &self.decisions {
             if fit {
-                program.at_most(
-                    unknowns[first..=last].iter().map(|variables| (variables.size, 1.0)),
-                    node(first).memory,
-                );
+                let sizes = unknowns[first..=last].iter().map(|variables| (variables.size, 1.0));
+                program.at_most(sizes, node(first).memory);
             } else {
                 program.at_most([(unknowns[first].done, 1.0), (unknowns[last].sent, -1.0)], 0.0);
             }
@@ -185,31 +165,24 @@ impl Order {
             let worker = self.owners[last];
             let sent =
                 optimum.value(unknowns[last].sent) + RELATIVE_TOLERANCE * optimum.objective();
+            let room = relaxation.nodes[worker].memory * (1.0 + RELATIVE_TOLERANCE);
             let (mut depth, mut held) = (0, optimum.value(unknowns[last].size));
             for first in (0..last).rev().take_while(|&first| self.owners[first] == worker) {
-                let decided = self
-                    .decisions
-                    .iter()
-                    .find(|decision| (decision.first, decision.last) == (first, last));
-                if optimum.value(unknowns[first].done) <= sent
-                    || decided.is_some_and(|decision| !decision.fit)
-                {
+                let is_this_run = |run: &&Decision| (run.first, run.last) == (first, last);
+                let fits = self.decisions.iter().find(is_this_run).map(|decision| decision.fit);
+                if optimum.value(unknowns[first].done) <= sent || fits == Some(false) {
                     break;
                 }
                 (depth, held) = (depth + 1, held + optimum.value(unknowns[first].size));
-                if held > relaxation.nodes[worker].memory * (1.0 + RELATIVE_TOLERANCE)
-                    && decided.is_none()
-                {
+                if held > room && fits.is_none() {
                     overflows.push((first, last));
                 }
             }
             Message { worker: relaxation.indices[worker], depth }
         };
         let mut messages: Vec<Message> = self.head.iter().map(read_message).collect();
-        Message::normalize(
-            &mut messages,
-            relaxation.indices.iter().max().map_or(0, |last| last + 1),
-        );
+        let workers = relaxation.indices.iter().max().map_or(0, |last| last + 1);
+        Message::normalize(&mut messages, workers);
         (messages, overflows.into_iter().min_by_key(|(first, last)| last - first))
     }
 }

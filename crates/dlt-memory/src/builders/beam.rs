@@ -5,8 +5,7 @@
 use loadplan_core::solver::Meter;
 
 use super::PricedWorkers;
-use crate::model::Chunks;
-use crate::model::Node;
+use crate::model::{Chunks, Node};
 use crate::tolerance::{NEGLIGIBLE_SHARE, ROUNDING};
 
 /// With more workers in use, conflicts average out and list scheduling does as well.
@@ -157,26 +156,19 @@ impl Beam {
                 let chunk = size.min(left);
                 let arrival = start + node.sending(chunk);
                 let done_at = arrival.max(last.done_at) + node.compute * chunk;
-                let mut step = Step {
-                    score: 0.0,
-                    parent: state,
-                    member,
-                    chunk,
-                    arrival,
-                    load_sent: load_sent + chunk,
-                };
+                let (parent, load_sent) = (state, load_sent + chunk);
+                let mut step = Step { score: 0.0, parent, member, chunk, arrival, load_sent };
                 if left - chunk <= NEGLIGIBLE_SHARE * self.load {
                     step.score =
                         -last_chunks.iter().map(|last| last.done_at).fold(done_at, f64::max);
                     self.endings.push(step);
                     continue;
                 }
-                let used_up = self.members.iter().zip(last_chunks).enumerate().map(
-                    |(other, (other_member, last))| {
-                        other_member.price
-                            * if other == member { done_at } else { last.done_at.max(arrival) }
-                    },
-                );
+                let busy_until = |other: usize| {
+                    if other == member { done_at } else { last_chunks[other].done_at.max(arrival) }
+                };
+                let used_up =
+                    (0..).zip(&self.members).map(|(at, other)| other.price * busy_until(at));
                 step.score = step.load_sent - self.sender_price * arrival - used_up.sum::<f64>();
                 let next_stage =
                     ((step.load_sent / self.load * last_stage as f64) as usize).max(stage + 1);

@@ -10,8 +10,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::PricedWorkers;
 use crate::local_search::edit;
-use crate::model::Chunks;
-use crate::model::{Message, Node};
+use crate::model::{Chunks, Message, Node};
 use crate::sizing;
 use crate::tolerance::SOLVER_ERROR;
 
@@ -66,13 +65,8 @@ pub(super) fn search(priced: &PricedWorkers, work: u64, meter: &mut Meter) -> Op
         if cycle.len() > LONGEST_CYCLE || !might_reach(&nodes, &cycle, acceptable) {
             continue;
         }
-        let key = |turn: usize| {
-            cycle[turn..]
-                .iter()
-                .chain(&cycle[..turn])
-                .map(|message| (message.worker, message.depth))
-                .collect::<Vec<_>>()
-        };
+        // All rotations of a cycle share one key.
+        let key = |turn: usize| [&cycle[turn..], &cycle[..turn]].concat();
         let throughput = *throughputs.entry((0..cycle.len()).map(key).min()).or_insert_with(|| {
             repeats_in_a_row = 0;
             let (throughput, sizes) = size(&nodes, &cycle, meter).unwrap_or_default();

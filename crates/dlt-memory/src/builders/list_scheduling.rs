@@ -9,8 +9,7 @@ use super::lookahead::{Candidate, Lookahead};
 use super::variants::{RANKINGS, RankedWorker, Start, Variant, variants_of};
 use crate::MAX_MESSAGES;
 use crate::bound::SteadyState;
-use crate::model::Chunks;
-use crate::model::timer::Timer;
+use crate::model::{Chunks, Timer};
 use crate::ready_queue::ReadyQueue;
 use crate::tolerance::NEGLIGIBLE_SHARE;
 

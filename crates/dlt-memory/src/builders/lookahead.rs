@@ -50,12 +50,8 @@ impl Lookahead {
     pub const STEPS: usize = 60;
 
     pub fn new(candidates: Vec<Candidate>, sender_price: f64) -> Self {
-        let useful = || {
-            candidates
-                .iter()
-                .filter(|candidate| candidate.price > 0.0)
-                .map(|candidate| candidate.sending)
-        };
+        let priced = candidates.iter().filter(|candidate| candidate.price > 0.0);
+        let useful = || priced.clone().map(|candidate| candidate.sending);
         Self {
             sender_price,
             expected_wait: EXPECTED_WAIT * useful().sum::<f64>() / useful().count().max(1) as f64,
@@ -97,19 +93,13 @@ impl Lookahead {
                 (self.candidates[rank], self.times[rank]);
             let (wait, end) = ((room_at - now).max(0.0), room_at.max(now) + sending);
             let stalled = |&other: &usize| {
-                if other == rank {
-                    0.0
-                } else {
-                    self.candidates[other].price * (end - self.times[other].1).max(0.0)
-                }
+                let idle = (end - self.times[other].1).max(0.0);
+                if other == rank { 0.0 } else { self.candidates[other].price * idle }
             };
             // The saving grows while the worker waits. Otherwise one whose message fits no gap
             // would never be served.
-            let saved = if room_at > now {
-                0.0
-            } else {
-                price * (self.expected_wait + now - due_at).max(0.0)
-            };
+            let avoided_wait = (self.expected_wait + now - due_at).max(0.0);
+            let saved = if room_at > now { 0.0 } else { price * avoided_wait };
             let delay = self.sender_price * wait + best_urgency * self.expected_wait * (end - now);
             loss + delay - saved + self.endangered.iter().map(stalled).sum::<f64>()
         };

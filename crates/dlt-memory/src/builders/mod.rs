@@ -23,10 +23,7 @@ pub(crate) use priced_workers::PricedWorkers;
 
 use crate::MAX_MESSAGES;
 use crate::local_search::{self, pattern_of};
-use crate::model::Chunks;
-use crate::model::job::Job;
-use crate::model::timer::Timer;
-use crate::model::{Message, Node};
+use crate::model::{Chunks, Job, Message, Node, Timer};
 use crate::search::Search;
 use crate::tolerance::ROUNDING;
 

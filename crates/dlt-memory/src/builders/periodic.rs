@@ -5,8 +5,7 @@ use loadplan_core::solver::Meter;
 
 use super::{PricedWorkers, beam};
 use crate::MAX_MESSAGES;
-use crate::model::Chunks;
-use crate::model::timer::Timer;
+use crate::model::{Chunks, Timer};
 use crate::tolerance::NEGLIGIBLE_SHARE;
 
 /// About the most messages that are searched one by one.

@@ -47,22 +47,16 @@ pub(super) fn variants_of(
     rankings: &[(Option<u32>, bool)],
     with_small_starts: bool,
 ) -> impl Iterator<Item = Variant> {
+    let starts = &[Start::Full, Start::Doubling][..1 + usize::from(with_small_starts)];
     let mut seen = Vec::new();
     let mut plain = rankings.iter().flat_map(move |&(fixed_parts, by_urgency)| {
         let ranking = ranking_by(priced, fixed_parts, by_urgency);
         let mut variants = Vec::new();
         if !seen.contains(&ranking) {
-            let useful = ranking.partition_point(|ranked| priced.is_worth_using(ranked.worker));
-            for start in
-                [Start::Full, Start::Doubling].into_iter().take(1 + usize::from(with_small_starts))
-            {
-                for first_reserve in [useful, ranking.len()] {
-                    variants.push(Variant {
-                        ranking: ranking.clone(),
-                        first_reserve,
-                        start,
-                        looks_ahead: false,
-                    });
+            for &start in starts {
+                for first_reserve in [count_useful(priced, &ranking), ranking.len()] {
+                    let ranking = ranking.clone();
+                    variants.push(Variant { ranking, first_reserve, start, looks_ahead: false });
                 }
             }
             variants.dedup();
@@ -70,14 +64,14 @@ pub(super) fn variants_of(
         }
         variants
     });
-    let wide = std::iter::once_with(move || wide_variants(priced, with_small_starts)).flatten();
+    let wide = std::iter::once_with(move || wide_variants(priced, starts)).flatten();
     plain.next().into_iter().chain(wide).chain(plain)
 }
 
 /// The variants that help when many workers are in use: ramps and lookahead.
-fn wide_variants(priced: &PricedWorkers, with_small_starts: bool) -> Vec<Variant> {
+fn wide_variants(priced: &PricedWorkers, starts: &[Start]) -> Vec<Variant> {
     let ranking = ranking_by(priced, None, true);
-    let useful = ranking.partition_point(|ranked| priced.is_worth_using(ranked.worker));
+    let useful = count_useful(priced, &ranking);
     let variant = |start, looks_ahead| Variant {
         ranking: ranking.clone(),
         first_reserve: useful,
@@ -102,13 +96,13 @@ fn wide_variants(priced: &PricedWorkers, with_small_starts: bool) -> Vec<Variant
         variants.extend([128.0, 32.0, 8.0, 2.0].map(|rounds| variant(ramp(rounds), false)));
     }
     if useful >= FEWEST_FOR_LOOKAHEAD {
-        for start in
-            [Start::Full, Start::Doubling].into_iter().take(1 + usize::from(with_small_starts))
-        {
-            variants.push(variant(start, true));
-        }
+        variants.extend(starts.iter().map(|&start| variant(start, true)));
     }
     variants
+}
+
+fn count_useful(priced: &PricedWorkers, ranking: &[RankedWorker]) -> usize {
+    ranking.partition_point(|ranked| priced.is_worth_using(ranked.worker))
 }
 
 /// Ranks the workers that are worth using first, and within each half by cost.
@@ -127,11 +121,8 @@ fn ranking_by(
             profit if by_urgency && profit > 0.0 => -profit / (steady_state.sending * node.memory),
             _ => steady_state.sending,
         };
-        (
-            priced.is_worth_using(worker),
-            cost,
-            RankedWorker { worker, chunk: node.memory / f64::from(parts) },
-        )
+        let ranked = RankedWorker { worker, chunk: node.memory / f64::from(parts) };
+        (priced.is_worth_using(worker), cost, ranked)
     };
     let mut ranked: Vec<_> = priced.members.iter().map(with_key).collect();
     ranked.sort_by(|a, b| b.0.cmp(&a.0).then(a.1.total_cmp(&b.1)));

@@ -3,7 +3,7 @@
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
-use super::Node;
+use crate::model::Node;
 use crate::tolerance::NEGLIGIBLE_SHARE;
 use crate::{Error, Worker};
 

@@ -1,17 +1,20 @@
 //! Workers, jobs, patterns and plans. Nothing here searches.
 
-pub(crate) mod job;
+mod job;
 mod node;
 mod pattern;
 mod plan;
 mod ranges;
-pub(crate) mod timer;
+mod timer;
 mod worker;
 
+pub(crate) use job::{Job, check_workers, messages_for};
+pub use job::{MAX_MESSAGES, MAX_WORKERS};
 pub(crate) use node::Node;
 pub use pattern::Pattern;
 pub(crate) use pattern::{Message, memory_groups};
 pub use plan::Plan;
+pub(crate) use timer::{Timer, Times};
 pub use worker::Worker;
 
 /// The receiver and the load of each message, in sending order.

@@ -30,7 +30,7 @@ pub struct Pattern {
 }
 
 /// A pattern's entry in the form that solvers use, in which an edit has only a local effect.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Message {
     pub worker: usize,
     /// How many of the worker's earlier chunks may still be in memory when this one is sent. At

@@ -4,9 +4,7 @@ use std::fmt::{self, Display};
 use loadplan_core::solver::Figure;
 use loadplan_core::{Level, Row, Span, Timeline};
 
-use super::Message;
-use crate::model::Node;
-use crate::model::timer::{Timer, Times};
+use crate::model::{Message, Node, Timer, Times};
 use crate::{Chunk, Error, Pattern, Schedule, Worker};
 
 /// A valid schedule together with its workers. Every chunk has its send time.
@@ -47,10 +45,11 @@ impl Plan {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn replayed_on(&self, workers: &[Worker]) -> Result<Self, Error> {
-        Self::from_schedule(
-            workers,
-            Schedule::new(self.chunks().iter().map(|chunk| (chunk.worker(), chunk.load()))),
-        )
+        Self::from_schedule(workers, Schedule::new(self.loads()))
+    }
+
+    pub(crate) fn loads(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.chunks().iter().map(|chunk| (chunk.worker(), chunk.load()))
     }
 
     pub(crate) fn from_valid(
@@ -136,11 +135,8 @@ impl Plan {
                 ]
             });
             let row = Row::new(name).with_spans(spans.flatten());
-            let level = Level::new("memory", memory_steps(history)).and_then(|level| match worker
-                .memory()
-            {
-                Some(memory) => level.with_capacity(memory),
-                None => Ok(level),
+            let level = Level::new("memory", memory_steps(history)).and_then(|level| {
+                worker.memory().into_iter().try_fold(level, Level::with_capacity)
             });
             level.into_iter().fold(row, Row::with_level)
         }))

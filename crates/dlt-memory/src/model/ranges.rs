@@ -5,9 +5,7 @@ use loadplan_core::InputError;
 
 use ordered_float::OrderedFloat;
 
-use super::Message;
-use crate::model::Node;
-use crate::model::timer::Timer;
+use crate::model::{Message, Node, Timer};
 use crate::tolerance::MEMORY_TOLERANCE;
 use crate::{Error, MAX_MESSAGES, Plan, Ranges};
 

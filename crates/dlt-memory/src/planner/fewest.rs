@@ -8,10 +8,7 @@ use loadplan_lp::Options;
 use super::{default_work, min_makespan};
 use crate::builders::{self, PricedWorkers};
 use crate::local_search::pattern_of;
-use crate::model::Chunks;
-use crate::model::Message;
-use crate::model::job::Job;
-use crate::model::timer::Timer;
+use crate::model::{Chunks, Job, Message, Timer};
 use crate::search::Search;
 use crate::tolerance::ROUNDING;
 use crate::{Error, MAX_MESSAGES, Plan, Worker, branching, sizing};
@@ -66,8 +63,7 @@ pub fn fewest_messages(
     }
     let (deadline, bound, first_stop) =
         (fastest.objective() * (1.0 + slack), fastest.bound(), fastest.stop_reason());
-    let chunks =
-        fastest.plan().chunks().iter().map(|chunk| (chunk.worker(), chunk.load())).collect();
+    let chunks = fastest.plan().loads().collect();
     let mut thinning = Thinning { job: &job, deadline, chunks, meter };
     thinning.offer(job.fewest_chunks());
     thinning.price_messages();
@@ -120,12 +116,8 @@ impl Thinning<'_> {
         let (mut low, mut high) = (RELATIVE_TOLERANCE * largest, largest);
         while high > 1.002 * low && meter.running() {
             priced.message_price = (low * high).sqrt();
-            let chunks = builders::fewest_by(
-                &priced,
-                job.load,
-                self.deadline * (1.0 - ROUNDING),
-                &mut meter,
-            );
+            let deadline = self.deadline * (1.0 - ROUNDING);
+            let chunks = builders::fewest_by(&priced, job.load, deadline, &mut meter);
             *(if chunks.is_some() { &mut low } else { &mut high }) = priced.message_price;
             chunks.into_iter().for_each(|chunks| _ = self.offer(chunks));
         }
@@ -140,13 +132,9 @@ impl Thinning<'_> {
             by_size.sort_by(|&a, &b| self.chunks[a].1.total_cmp(&self.chunks[b].1));
             let mut dropped = Vec::from_iter(by_size.into_iter().skip(skipped).take(count));
             dropped.sort_unstable();
-            let pattern =
-                pattern_of(self.job, &self.job.nodes, &self.chunks).into_iter().enumerate();
-            let mut messages = Vec::from_iter(
-                pattern
-                    .filter(|(position, _)| dropped.binary_search(position).is_err())
-                    .map(|entry| entry.1),
-            );
+            let mut messages = pattern_of(self.job, &self.job.nodes, &self.chunks);
+            let mut kept = (0..).map(|position| dropped.binary_search(&position).is_err());
+            messages.retain(|_| kept.next() == Some(true));
             if sizing::expected_work(&messages) > self.meter.remaining() / 8 {
                 return;
             }

@@ -12,8 +12,7 @@ use loadplan_core::solver::Meter;
 use loadplan_core::{Budget, Solution};
 
 use crate::local_search::LocalSearch;
-use crate::model::Message;
-use crate::model::job::Job;
+use crate::model::{Job, Message};
 use crate::search::Search;
 use crate::{
     Error, MAX_MESSAGES, Plan, Worker, bound, branching, builders, simple_plans, time_prices,

@@ -3,8 +3,7 @@ use loadplan_core::solver::Meter;
 use loadplan_lp::Options;
 
 use crate::capped::{DEFAULT_WORK, capped_job};
-use crate::model::Message;
-use crate::model::job::Job;
+use crate::model::{Job, Message};
 use crate::search::Search;
 use crate::{CappedSolution, Error, Worker, bound, simple_plans};
 
@@ -99,17 +98,13 @@ fn try_every_overlap(search: &mut Search, sequence: &[usize]) -> f64 {
     let mut floor = f64::INFINITY;
     while search.meter.spend(8 * messages.len()) {
         if job.fits_in(Message::fullest(&messages, &job.nodes).sum()) {
-            floor = floor.min(
-                search
-                    .offer_pattern(&messages, Options::default())
-                    .map_or(0.0, |sized| sized.0.floor),
-            );
+            let sized = search.offer_pattern(&messages, Options::default());
+            floor = floor.min(sized.map_or(0.0, |(sizes, _)| sizes.floor));
         }
         let can_deepen = |&position: &usize| {
-            let previous = messages[..position]
-                .iter()
-                .rfind(|earlier| earlier.worker == messages[position].worker);
-            previous.is_some_and(|previous| messages[position].depth <= previous.depth)
+            let Message { worker, depth } = messages[position];
+            let previous = messages[..position].iter().rfind(|earlier| earlier.worker == worker);
+            previous.is_some_and(|previous| depth <= previous.depth)
         };
         let Some(position) = (0..messages.len()).rfind(can_deepen) else { return floor };
         messages[position].depth += 1;

@@ -1,4 +1,4 @@
-use crate::model::job::{Job, messages_for};
+use crate::model::{Job, messages_for};
 use crate::{Error, MAX_SIZED_MESSAGES, Pattern, Plan, Worker, bound, size_chunks};
 
 /// The thesis's floor on the makespan: the least time for sending, or for computing after the

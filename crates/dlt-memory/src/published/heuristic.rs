@@ -6,12 +6,9 @@ use loadplan_core::solver::Meter;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::appender::appender;
-use super::random_heuristics::{enough_receivers, lengthened, random_chunks};
+use super::receivers::{appender, enough_receivers, lengthened, random_chunks};
 use crate::list_heuristics::{Cutoff, best_rate, first_free};
-use crate::model::Chunks;
-use crate::model::Node;
-use crate::model::job::Job;
+use crate::model::{Chunks, Job, Node};
 use crate::{Error, MAX_MESSAGES, MAX_SIZED_MESSAGES, Pattern, Plan, Worker, size_chunks};
 
 /// A heuristic of Berlińska 2011, section 3.5. It prints as, and parses from, the thesis's name in
@@ -110,11 +107,8 @@ impl Heuristic {
         let job = Job::new(workers, load)?;
         let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seed);
         let meter = &mut Meter::limited_to(u64::MAX);
-        let as_sent = |chunks: Option<Chunks>| {
-            Ok(Plan::from_valid(
-                workers,
-                chunks.ok_or(Error::TooManyMessages { limit: MAX_MESSAGES })?,
-            ))
+        let as_sent = |chunks: Option<Chunks>, limit| {
+            Ok(Plan::from_valid(workers, chunks.ok_or(Error::TooManyMessages { limit })?))
         };
         let sized = |pattern: &Pattern| Ok(size_chunks(workers, load, pattern)?.into_plan());
         let too_long = || Error::TooManyMessages { limit: MAX_SIZED_MESSAGES };
@@ -134,9 +128,9 @@ impl Heuristic {
                 let (receivers, overlaps) = lengthened(&job, rng).ok_or_else(too_long)?;
                 sized(&Pattern::new(receivers, overlaps)?)
             }
-            Self::Rnd4 => as_sent(random_chunks(&job, rng, meter)),
+            Self::Rnd4 => as_sent(random_chunks(&job, rng, meter), MAX_MESSAGES),
             Self::Rnd4Lp => resized(Self::Rnd4, 1),
-            Self::Ff => as_sent(first_free(&job, Cutoff::AT_THE_LIMIT, meter)),
+            Self::Ff => as_sent(first_free(&job, Cutoff::AT_THE_LIMIT, meter), MAX_MESSAGES),
             Self::ApA => appended(|node| node.compute),
             Self::ApC => appended(|node| node.transfer),
             Self::ApS => appended(|node| node.startup),
@@ -154,8 +148,7 @@ impl Heuristic {
                 let limit =
                     (MOST_COMPARISONS / workers.len() as u64).min(MAX_MESSAGES as u64) as usize;
                 job.within(f64::from(parts), limit)?;
-                let chunks = best_rate(&job, parts, Cutoff::new(f64::INFINITY, limit), meter);
-                Ok(Plan::from_valid(workers, chunks.ok_or(Error::TooManyMessages { limit })?))
+                as_sent(best_rate(&job, parts, Cutoff::new(f64::INFINITY, limit), meter), limit)
             }
             Self::BrLp(parts) => resized(Self::Br(parts), parts),
         }
@@ -185,11 +178,8 @@ impl FromStr for Heuristic {
         let named = NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(&upper));
         best_rate.or(named.map(|&(heuristic, _)| heuristic)).ok_or_else(|| {
             let known = NAMES.map(|(_, name)| name).join(", ");
-            InputError::new(
-                "heuristic",
-                format_args!("{name:?}"),
-                format!("give one of {known}, BRx or BRxLP with x from 1"),
-            )
+            let remedy = format!("give one of {known}, BRx or BRxLP with x from 1");
+            InputError::new("heuristic", format_args!("{name:?}"), remedy)
         })
     }
 }

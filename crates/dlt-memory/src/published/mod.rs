@@ -11,12 +11,11 @@
 //! | 3.4.6 | [`lower_bound`] |
 //! | 3.5 | [`Heuristic`] |
 
-mod appender;
 mod branch_and_bound;
 mod formulas;
 mod genetic;
 mod heuristic;
-mod random_heuristics;
+mod receivers;
 
 pub use branch_and_bound::branch_and_bound;
 pub use formulas::{coupled, lower_bound};

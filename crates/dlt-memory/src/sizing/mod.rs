@@ -8,9 +8,7 @@ use std::fmt::{self, Display};
 use loadplan_core::solver::{Figure, Meter};
 use loadplan_lp::{Engine, Optimum, Options, Program};
 
-use crate::model::Chunks;
-use crate::model::Message;
-use crate::model::job::Job;
+use crate::model::{Chunks, Job, Message};
 use crate::{Error, Pattern, Plan, Worker};
 
 /// The most messages whose sizes come from one linear program.

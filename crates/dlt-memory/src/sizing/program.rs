@@ -7,8 +7,7 @@
 use loadplan_core::InputError;
 use loadplan_lp::{Program, Variable};
 
-use crate::model::job::Job;
-use crate::model::{Message, Node, memory_groups};
+use crate::model::{Job, Message, Node, memory_groups};
 
 const MOST_TERMS: usize = 5_000_000;
 
@@ -85,10 +84,8 @@ pub(super) fn build(
             terms.push(transfer(later));
             terms.extend(queues[later].map(|queue| (queue, 1.0)));
         }
-        program.at_least(
-            terms.drain(..),
-            startups[earlier + 1] - startups[later + usize::from(is_queue)],
-        );
+        let startups_between = startups[later + usize::from(is_queue)] - startups[earlier + 1];
+        program.at_least(terms.drain(..), -startups_between);
     }
 
     let mut window_terms = 0;
@@ -96,20 +93,15 @@ pub(super) fn build(
         if window.len() > 1 && job.nodes[worker].memory < load {
             window_terms += window.len();
             if window_terms <= MOST_TERMS {
-                program.at_most(
-                    window.iter().map(|&position| (sizes[position], 1.0)),
-                    nodes[window[0]].memory,
-                );
+                let held = window.iter().map(|&position| (sizes[position], 1.0));
+                program.at_most(held, nodes[window[0]].memory);
             }
         }
     });
     if window_terms > MOST_TERMS {
         let remedy = format!("use shallower ones, since the limit is {MOST_TERMS}");
-        return Err(InputError::new(
-            "overlaps",
-            format!("so deep as to need {window_terms} terms"),
-            remedy,
-        ));
+        let value = format!("so deep as to need {window_terms} terms");
+        return Err(InputError::new("overlaps", value, remedy));
     }
     program.equal(sizes.iter().map(|&size| (size, 1.0)), count as f64);
     Ok((program, sizes.into_iter().map(|size| (size, load_unit)).collect()))

@@ -2,8 +2,7 @@
 //! ever so slightly could not overlap at all, and a chunk that is nearly empty would still pay a
 //! start-up.
 
-use crate::model::job::Job;
-use crate::model::{Message, memory_groups};
+use crate::model::{Job, Message, memory_groups};
 use crate::tolerance::NEGLIGIBLE_SHARE;
 
 /// A chunk below this share of the mean chunk, or of its memory, is an engine's way of saying 0.

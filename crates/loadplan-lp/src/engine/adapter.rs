@@ -1,6 +1,6 @@
 //! What the adapters of all engines share.
 
-use crate::halt::Halt;
+use crate::limits::Halt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// An engine's unchecked answer.

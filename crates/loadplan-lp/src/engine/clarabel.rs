@@ -1,6 +1,5 @@
 use super::adapter::{Answer, Pace};
-use crate::halt::Halt;
-use crate::limits::Limits;
+use crate::limits::{Halt, Limits};
 use crate::program::{Column, Program, Relation};
 use crate::tolerance::ENGINE_ERROR;
 use clarabel::algebra::CscMatrix;

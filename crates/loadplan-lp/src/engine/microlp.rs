@@ -1,6 +1,5 @@
 use super::adapter::{Answer, Pace, contain_panic};
-use crate::halt::Halt;
-use crate::limits::Limits;
+use crate::limits::{Halt, Limits};
 use crate::program::{Program, Relation};
 use crate::tolerance::ENGINE_ERROR;
 use microlp::{

@@ -1,4 +1,4 @@
-use crate::halt::Halt;
+use crate::limits::Halt;
 use crate::program::{Program, Relation};
 use minilp::{ComparisonOp, Error, LinearExpr, OptimizationDirection, Problem};
 

@@ -7,8 +7,7 @@ pub(crate) mod microlp;
 #[cfg(feature = "minilp")]
 mod minilp;
 
-use crate::halt::Halt;
-use crate::limits::Limits;
+use crate::limits::{Halt, Limits};
 use crate::{Engine, Program, effort};
 use adapter::contain_panic;
 pub(crate) use adapter::{Answer, Pace};

@@ -6,9 +6,8 @@ use super::prices::{reduced_costs, signed};
 #[cfg(feature = "clarabel")]
 use super::reprice::{Pinned, reprice};
 
-use crate::halt::Halt;
 use crate::implied;
-use crate::limits::Limits;
+use crate::limits::{Halt, Limits};
 use crate::program::{Column, Program};
 use crate::sum::Sum;
 use crate::tolerance::{GAP, SUM_ROUNDING, without_noise};
@@ -113,18 +112,4 @@ pub(crate) fn improved(
         }
     }
     Ok(best)
-}
-
-/// The bound from the exact prices, if the answer shows which rows and bounds bind and the limits
-/// allow for the work.
-#[cfg(feature = "clarabel")]
-pub(super) fn corrected(
-    program: &Program,
-    values: &[f64],
-    prices: &[f64],
-    limits: &Limits,
-) -> DualBound {
-    let mut prices = prices.to_vec();
-    reprice(program, values, &mut prices, Pinned::Interior, limits)
-        .map_or(DualBound::NONE, |()| at(program, &program.columns, values, &prices))
 }

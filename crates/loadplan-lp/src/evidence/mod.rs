@@ -9,8 +9,7 @@ mod reprice;
 mod rows;
 
 use crate::engine::Answer;
-use crate::halt::Halt;
-use crate::limits::Limits;
+use crate::limits::{Halt, Limits};
 use crate::program::Program;
 use crate::scale::groups;
 use crate::sum::Sum;
@@ -46,8 +45,7 @@ pub(crate) fn optimal(
     if values.iter().any(|value| !value.is_finite()) {
         return Err(Halt::failed("a value is not finite"));
     }
-    // With values this large, rounding hides every limit, so even an infeasible program seems
-    // solved.
+    // With values this large, rounding hides every limit, even an infeasible one.
     if largest(values) > 1e9 * limit_sizes(program).fold(1.0, f64::max) {
         return Err(Halt::failed("its values dwarf every limit and bound"));
     }
@@ -67,7 +65,13 @@ pub(crate) fn optimal(
         let gap = |bound: DualBound| (objective.total() - bound.value).abs();
         #[cfg(feature = "clarabel")]
         if gap(bound) > TIGHT_GAP * objective.total().abs() + bound.rounding {
-            bound = bound.or_higher(dual_bound::corrected(program, values, prices, limits));
+            // These are the exact prices, if the answer shows which rows and bounds bind.
+            let mut prices = prices.clone();
+            if reprice::reprice(program, values, &mut prices, reprice::Pinned::Interior, limits)
+                .is_ok()
+            {
+                bound = bound.or_higher(dual_bound::at(program, &program.columns, values, &prices));
+            }
         }
         if gap(bound) > tolerance + bound.rounding {
             return Err(Halt::failed("its prices do not show its answer to be optimal"));

@@ -4,8 +4,7 @@
 
 use super::prices::{reduced_costs, signed};
 use crate::effort;
-use crate::halt::Halt;
-use crate::limits::Limits;
+use crate::limits::{Halt, Limits};
 use crate::program::{Program, Relation};
 use crate::sum::Sum;
 use crate::tolerance::ENGINE_ERROR;

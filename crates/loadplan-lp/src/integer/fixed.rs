@@ -1,8 +1,7 @@
 //! Solves for the other variables once some integers are fixed. Their terms move into the limits, so
 //! that a large coefficient neither sets the scale nor widens the tolerance of its row.
 
-use crate::halt::Halt;
-use crate::limits::Limits;
+use crate::limits::{Halt, Limits};
 use crate::program::{Column, Program, Row};
 use crate::sum::Sum;
 use crate::tolerance::DATA_ROUNDING;

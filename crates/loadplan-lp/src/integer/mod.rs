@@ -7,8 +7,7 @@ mod proposer;
 mod search;
 mod tighten;
 
-use crate::halt::Halt;
-use crate::limits::Limits;
+use crate::limits::{Halt, Limits};
 use crate::{Engine, Optimum, Program, linear};
 use proposer::Proposer;
 use search::Search;

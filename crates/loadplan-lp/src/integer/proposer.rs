@@ -3,8 +3,7 @@
 
 use crate::engine::microlp::{self, Basis, Proposal};
 use crate::engine::{Answer, Pace};
-use crate::halt::Halt;
-use crate::limits::Limits;
+use crate::limits::{Halt, Limits};
 use crate::loose::LooseLimits;
 use crate::scale::{Scaled, Scaling, balanced_exponents};
 use crate::{Engine, Program, linear};

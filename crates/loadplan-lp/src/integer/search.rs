@@ -7,8 +7,7 @@ use super::proposer::Proposer;
 use super::tighten::common_step;
 use crate::engine::microlp::Basis;
 use crate::evidence::dual_bound;
-use crate::halt::Halt;
-use crate::limits::Limits;
+use crate::limits::{Halt, Limits};
 use crate::program::{Column, Program, Relation};
 use crate::sum::Sum;
 use crate::tolerance::{DATA_ROUNDING, SUM_ROUNDING, without_noise};
@@ -249,9 +248,8 @@ impl<'a> Search<'a> {
         target: f64,
     ) -> Result<Relaxation, Halt> {
         if columns.iter().all(|column| !column.integer || column.is_fixed_integer()) {
-            return match self
-                .complete(&columns.iter().map(|column| column.lower).collect::<Vec<_>>())
-            {
+            let values = Vec::from_iter(columns.iter().map(|column| column.lower));
+            return match self.complete(&values) {
                 Err(Halt::Infeasible) => Ok(Relaxation::closed(f64::INFINITY)),
                 bound => bound.map(Relaxation::closed),
             };
@@ -295,11 +293,8 @@ impl<'a> Search<'a> {
         let is_outside = |(column, value): (&Column, &f64)| {
             column.integer && (value - value.clamp(column.lower, column.upper)).abs() > OUTSIDE
         };
-        columns
-            .iter()
-            .zip(values)
-            .position(is_outside)
-            .or_else(|| self.pseudocosts.choose(columns, values))
+        let outside = columns.iter().zip(values).position(is_outside);
+        outside.or_else(|| self.pseudocosts.choose(columns, values))
     }
 
     /// Two branches that cover the node, the more promising one last. One may be empty.
@@ -319,11 +314,8 @@ impl<'a> Search<'a> {
         }
         let split = from.floor().min(upper - 1.0).max(lower);
         let (down, up) = (branch(lower, split), branch(split + 1.0, upper));
-        (split < upper && split + 1.0 > split).then_some(if from - split > 0.5 {
-            [down, up]
-        } else {
-            [up, down]
-        })
+        let branches = if from - split > 0.5 { [down, up] } else { [up, down] };
+        (split < upper && split + 1.0 > split).then_some(branches)
     }
 
     /// The best values, given how the last proof ended.

@@ -2,9 +2,8 @@
 //! row a ≤ 1e12·p becomes a ≤ 10·p. Such a p is called a switch. Before the change, a p that an
 //! engine takes for 0 would have allowed any a.
 
-use crate::halt::Halt;
 use crate::implied;
-use crate::limits::Limits;
+use crate::limits::{Halt, Limits};
 use crate::program::{Column, Program, Relation, Row, Term};
 use crate::sum::Sum;
 use crate::tolerance::DATA_ROUNDING;

@@ -9,8 +9,7 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use self::population::{Population, Rates};
-use crate::model::Message;
-use crate::model::job::Job;
+use crate::model::{Job, Message};
 use crate::search::Search;
 use crate::tolerance::SOLVER_ERROR;
 use crate::{Error, MAX_SIZED_MESSAGES, Pattern, Plan, Worker, bound, sizing};
@@ -220,11 +219,8 @@ impl Genetic {
         guard::probability("crossover_probability", self.rates.crossover)?;
         guard::probability("mutation_probability", self.rates.mutation)?;
         guard::count("max_messages", self.max_messages, 1..=MAX_SIZED_MESSAGES)?;
-        guard::count(
-            "population",
-            self.population,
-            2..=(MOST_GENES / self.max_messages).min(100_000),
-        )?;
+        let largest = (MOST_GENES / self.max_messages).min(100_000);
+        guard::count("population", self.population, 2..=largest)?;
         guard::count("patience", self.patience, 1..=usize::MAX)
     }
 }

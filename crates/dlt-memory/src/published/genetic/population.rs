@@ -3,7 +3,7 @@ use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::Pattern;
-use crate::model::job::Job;
+use crate::model::Job;
 use crate::tolerance::SOLVER_ERROR;
 
 #[derive(Clone, Copy)]

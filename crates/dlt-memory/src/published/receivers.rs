@@ -1,11 +1,13 @@
+//! How the random heuristics and the appenders choose their receivers.
+
 use loadplan_core::solver::Meter;
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::MAX_SIZED_MESSAGES;
 use crate::list_heuristics::{Cutoff, fill, sized_nodes};
-use crate::model::Chunks;
-use crate::model::job::Job;
+use crate::model::{Chunks, Job, Node, Timer};
+use crate::ready_queue::ReadyQueue;
 
 /// Rnd1's receivers: random workers until their memories add up to the load.
 pub(super) fn enough_receivers(job: &Job, rng: &mut Xoshiro256PlusPlus) -> Option<Vec<usize>> {
@@ -44,4 +46,23 @@ pub(super) fn random_chunks(
         let worker = rng.random_range(0..nodes.len());
         Some((worker, nodes[worker].memory * (1.0 - rng.random::<f64>())))
     })
+}
+
+/// An appender's receivers: full chunks to the free worker with the least key, up to three times
+/// the load.
+pub(super) fn appender(job: &Job, key: fn(&Node) -> f64) -> Option<Vec<usize>> {
+    let nodes = sized_nodes(job);
+    let mut ranking: Vec<usize> = (0..nodes.len()).collect();
+    ranking.sort_by(|&a, &b| key(&nodes[a]).total_cmp(&key(&nodes[b])));
+    let (mut queue, mut timer) = (ReadyQueue::new(nodes.len()), Timer::new(&nodes));
+    let (mut receivers, mut played_load) = (Vec::new(), 0.0);
+    while !job.fits_in(played_load / 3.0) {
+        let rank =
+            queue.take_best_free(timer.clock()).filter(|_| receivers.len() < MAX_SIZED_MESSAGES)?;
+        let worker = ranking[rank];
+        queue.put(rank, timer.send(worker, nodes[worker].memory).finished);
+        receivers.push(worker);
+        played_load += nodes[worker].memory;
+    }
+    Some(receivers)
 }
