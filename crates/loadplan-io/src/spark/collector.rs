@@ -29,7 +29,9 @@ const MAX_NAME_BYTES: usize = 256;
 /// If it cannot be read, is no event log, is damaged before its end, fails a checksum, lacks a
 /// part, or is past a limit.
 pub fn read_spark_log(path: impl AsRef<Path>) -> Result<SparkLog, Error> {
-    let (path, mut collector) = (path.as_ref(), Collector::default());
+    let path = path.as_ref();
+    let is_of_databricks = path.join("eventlog").is_file();
+    let mut collector = Collector { is_of_databricks, ..Collector::default() };
     let ending = lines::for_each(path, |line| collector.add(line))?;
     collector.finish(ending).map_err(|error| error.in_file(path))
 }
@@ -40,7 +42,8 @@ struct Collector {
     log: SparkLog,
     started: Option<u64>,
     ended: Option<u64>,
-    /// The number of the latest part, if Databricks wrote the log.
+    is_of_databricks: bool,
+    /// The number of the latest part that Databricks has announced.
     databricks_part: Option<u64>,
     executors: Executors,
     jobs: Jobs,
@@ -55,6 +58,7 @@ impl Collector {
             "DBCEventLoggingListenerMetadata" => self.start_databricks_part(parse(line)?)?,
             "EnvironmentUpdate" => {
                 for (key, value) in parse::<events::Environment>(line)?.properties {
+                    self.is_of_databricks |= key.starts_with("spark.databricks.clusterUsageTags.");
                     value.map_or(Ok(()), |value| self.executors.add_property(&key, &value))?;
                 }
             }
@@ -101,7 +105,7 @@ impl Collector {
 
     fn start_databricks_part(&mut self, part: events::DatabricksPart) -> Result<(), Error> {
         let expected = self.databricks_part.map_or(0, |latest| latest + 1);
-        self.databricks_part = Some(expected);
+        (self.is_of_databricks, self.databricks_part) = (true, Some(expected));
         let Some(number) = part.number.filter(|&number| number != expected) else { return Ok(()) };
         let message = format!(
             "part {number} of a Databricks log starts here, where part {expected} should; \
@@ -136,7 +140,7 @@ impl Collector {
             end => Ok(end.map(|end| (end - started) as f64 / 1e3)),
         };
         let outcome = jobs.outcome(|stage| self.ended.is_some() && stages.is_incomplete(stage));
-        let has_no_end_event = self.databricks_part.is_some() && self.ended.is_none();
+        let has_no_end_event = self.is_of_databricks && self.ended.is_none();
         let cores = executors.peak_cores();
         Ok(SparkLog {
             seconds: seconds_to(self.ended)?,

@@ -84,7 +84,7 @@ fn a_log_of_databricks_ends_with_its_last_job() {
         json!({"Job ID": 0, "Completion Time": 45_000, "Job Result": {"Result": "JobSucceeded"}});
     let work = [vec![job(0)], waves(0, 8, 2, 5), vec![event("JobEnd", end)]].concat();
 
-    saved("logs/eventlog-2024-12-31--23-00.gz", gzip(&part(0, &[start, executor("0", 2)])));
+    saved("logs/eventlog-2024-12-31--23-00.gz", gzip(&part(0, &[start.clone(), executor("0", 2)])));
     let second = saved("logs/eventlog-2025-01-01--00-00.gz", gzip(&part(1, &work)));
     let folder = second.parent().unwrap();
     let current = saved("logs/eventlog", part(2, &[]));
@@ -92,6 +92,17 @@ fn a_log_of_databricks_ends_with_its_last_job() {
     assert_eq!((log.seconds, log.seconds_to_last_job), (None, Some(45.0)));
     assert_eq!(log.seconds_on(8).unwrap(), 15.0);
     assert!(spark_runs([&log]).is_ok());
+
+    // Without its headers, the folder or the properties show who wrote it.
+    let unmarked = part(0, &[vec![start, executor("0", 2)], work].concat()).replace("DBC", "");
+    let file = saved("unmarked/eventlog", &unmarked);
+    assert_eq!(read_spark_log(file.parent().unwrap()).unwrap(), log);
+    assert_refused(read_spark_log(file).unwrap().seconds_on(8), "unfinished");
+    let tags = json!({"Spark Properties": {"spark.databricks.clusterUsageTags.clusterName": "a"}});
+    assert_eq!(
+        read("tagged", unmarked + &event("EnvironmentUpdate", tags).to_string()).unwrap(),
+        log
+    );
 
     saved("logs/eventlog", part(2, &[job(1)]));
     assert_refused(read_spark_log(folder).unwrap().seconds_on(8), "unfinished");
