@@ -11,7 +11,7 @@ use loadplan::io::WorkerTable;
 use loadplan::memory::published::Heuristic;
 use loadplan::memory::{self, Measures, Worker};
 use loadplan::plot::Gantt;
-use support::{Outcome, seconds};
+use support::{ColumnFlags, Outcome, seconds};
 
 /// A made-up lab of five machines.
 const BUILT_IN: &str = "\
@@ -26,6 +26,8 @@ old,2,20,125,2,4";
 struct Options {
     /// A table of workers with a memory column, as in docs/files.md [default: a built-in cluster]
     file: Option<PathBuf>,
+    #[command(flatten)]
+    columns: ColumnFlags,
     /// The size of the job [default: ten times the memory of the workers that have a limit]
     #[arg(long)]
     bytes: Option<f64>,
@@ -46,10 +48,10 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Outcome {
     let table = WorkerTable::default().with_flop_per_byte(options.flop_per_byte);
-    let workers = match &options.file {
-        Some(file) => table.read_with_memory(file)?,
-        None => table.parse_with_memory(BUILT_IN)?,
-    };
+    let workers = options.columns.read(|columns| match &options.file {
+        Some(file) => table.with_columns(columns).read_with_memory(file),
+        None => table.with_columns(columns).parse_with_memory(BUILT_IN),
+    })?;
     let total_memory = workers.iter().filter_map(Worker::memory).reduce(|sum, one| sum + one);
     let bytes = options.bytes.or(total_memory.map(|total| 10.0 * total));
     let bytes =
