@@ -1,5 +1,6 @@
 //! The `budget.*` row.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use loadplan::{Budget, Error, dvfs, fleet, mapreduce, memory, star};
@@ -55,6 +56,9 @@ fn one_round() -> Result<Vec<Call>, Error> {
         }),
         call("star::max_load", &workers, |all, budget| star::max_load(all, 10.0, budget)),
         call("star::load_curve", &workers, |all, budget| star::load_curve(all, 10.0, budget)),
+        call("star::published::short_sequence_max_load", &workers, |all, budget| {
+            star::published::short_sequence_max_load(all, 10.0, 1_000, budget)
+        }),
         call("star::in_order::min_makespan", &workers, move |all, budget| {
             star::in_order::min_makespan(all, &as_listed(all), 1e5, budget)
         }),
@@ -110,8 +114,8 @@ fn fleets() -> Result<Vec<Call>, Error> {
     let returning = unlimited.clone().with_result_ratio(0.5)?;
     let shared = returning.clone().with_source(fleet::Source::Shared { transfer_rate: 2e-4 })?;
     let in_turn = returning.with_source(fleet::Source::OneAtATime)?;
-    let few = fleet::Fleet::new(fleet::generate::mixed_workers(1_000, 1)?)?;
-    let items = (few, fleet::generate::item_weights(1_000_000, 1)?);
+    let weights = Arc::new(fleet::generate::item_weights(10_000_000, 1)?);
+    let (items, shared_items) = ((unlimited.clone(), weights.clone()), (shared.clone(), weights));
     Ok(vec![
         call("fleet::min_makespan", &shared, |all, budget| fleet::min_makespan(all, 6e4, budget)),
         call("fleet::max_load", &in_turn, |all, budget| fleet::max_load(all, 3e3, budget)),
@@ -121,6 +125,15 @@ fn fleets() -> Result<Vec<Call>, Error> {
         }),
         call("fleet::cost_frontier", &unlimited, |all, budget| {
             fleet::cost_frontier(all, 1e6, budget)
+        }),
+        call("fleet::cost_frontier, shared", &shared, |all, budget| {
+            fleet::cost_frontier(all, 6e4, budget)
+        }),
+        call("fleet::assign_items, shared", &shared_items, |job, budget| {
+            fleet::assign_items(&job.0, &job.1, budget)
+        }),
+        call("fleet::split_items, shared", &shared_items, |job, budget| {
+            fleet::split_items(&job.0, &job.1, budget)
         }),
         call("fleet::assign_items", &items, |job, budget| {
             fleet::assign_items(&job.0, &job.1, budget)

@@ -79,7 +79,7 @@ impl Budget {
         self
     }
 
-    /// The gap at which a search may stop. This and the next three are for your own scheduler.
+    /// The gap at which a search may stop. Your own scheduler can read the budget by this call and the next three.
     pub fn target_gap(&self) -> f64 {
         self.target_gap
     }
@@ -137,7 +137,7 @@ impl Progress {
 
     /// The gap so far, as in [`Solution::gap`](crate::Solution::gap).
     pub fn gap(&self) -> f64 {
-        crate::solution::gap_between(self.objective, self.bound)
+        crate::solver::gap_between(self.objective, self.bound)
     }
 
     /// The steps of work done.

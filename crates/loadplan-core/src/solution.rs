@@ -1,7 +1,7 @@
 use std::fmt::{self, Display};
 
-use crate::solver::{Figure, Sense, guard};
-use crate::{InputError, RELATIVE_TOLERANCE};
+use crate::InputError;
+use crate::solver::{Figure, Sense, gap_between, guard};
 
 /// A plan with its evidence: what it achieves, and a proven limit on what any plan can achieve.
 ///
@@ -95,7 +95,7 @@ impl<Plan> Solution<Plan> {
         gap_between(self.objective, self.bound)
     }
 
-    /// Whether the plan is proven the best, up to [`RELATIVE_TOLERANCE`].
+    /// Whether the plan is proven the best, up to [`RELATIVE_TOLERANCE`](crate::RELATIVE_TOLERANCE).
     ///
     /// A bound from a linear program is what its prices prove, so the best plan can be left with a
     /// gap of up to about 1e-6, and then does not count as optimal.
@@ -147,9 +147,4 @@ impl Display for StopReason {
             Self::Cancelled => "cancelled",
         })
     }
-}
-
-pub(crate) fn gap_between(objective: f64, bound: f64) -> f64 {
-    let (low, high) = (objective.min(bound), objective.max(bound));
-    if high - low <= low * RELATIVE_TOLERANCE { 0.0 } else { (high - low) / low }
 }

@@ -98,9 +98,7 @@ impl Row {
 }
 
 /// An activity over a stretch of time. Spans of one kind are drawn in one colour.
-///
-/// Two are equal if their kinds and times are, whatever their names.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Span {
     kind: Cow<'static, str>,
     name: Option<Box<str>>,
@@ -143,12 +141,6 @@ impl Span {
     /// When it ends.
     pub fn end(&self) -> f64 {
         self.end
-    }
-}
-
-impl PartialEq for Span {
-    fn eq(&self, other: &Self) -> bool {
-        (&self.kind, self.start, self.end) == (&other.kind, other.start, other.end)
     }
 }
 

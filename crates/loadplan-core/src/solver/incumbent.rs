@@ -1,45 +1,12 @@
 //! The best plan and the best bound of a search.
 
-use super::Meter;
+use super::{Meter, Sense, gap_between};
 use crate::Solution;
-use crate::solution::gap_between;
 
-/// Enough earlier bounds to fall back on.
+/// How many earlier bounds are kept, to fall back on if a plan refutes a later one.
 const BOUNDS_KEPT: usize = 64;
 
-/// Which way the objective improves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sense {
-    /// Lower is better, and the bound is a floor.
-    Minimize,
-    /// Higher is better, and the bound is a ceiling.
-    Maximize,
-}
-
-impl Sense {
-    /// Whether `value` is better than `other`.
-    pub fn prefers(self, value: f64, other: f64) -> bool {
-        match self {
-            Self::Minimize => value < other,
-            Self::Maximize => value > other,
-        }
-    }
-
-    /// Whether a plan with this objective shows that `bound` is false, beyond rounding.
-    pub fn refutes(self, objective: f64, bound: f64) -> bool {
-        self.prefers(objective, bound) && gap_between(objective, bound) > 0.0
-    }
-
-    /// The objective before there is a plan, and the bound that needs no proof.
-    fn extremes(self) -> (f64, f64) {
-        match self {
-            Self::Minimize => (f64::INFINITY, 0.0),
-            Self::Maximize => (f64::NEG_INFINITY, f64::MAX),
-        }
-    }
-}
-
-/// Fails one of our tests, in which a refuted bound is a fault. For a user it does nothing.
+/// Reports a bound that a plan has refuted. It panics in our tests, and does nothing in a user's program.
 #[track_caller]
 pub fn report_false_bound(objective: f64, bound: f64) {
     if cfg!(all(feature = "strict-bounds", debug_assertions)) {
@@ -97,8 +64,8 @@ impl<Plan> Incumbent<Plan> {
 
     /// Keeps the plan if it is the best so far, and says whether it did.
     ///
-    /// Once the budget has cut the search short, only a first plan is kept. Any other comes from
-    /// unfinished work, which a larger budget would finish differently and perhaps worse.
+    /// Once the budget has cut the search short, only a first plan is kept. A later plan would come from
+    /// unfinished work, which a larger budget might finish worse. More budget would then give a worse plan.
     pub fn offer(
         &mut self,
         objective: f64,

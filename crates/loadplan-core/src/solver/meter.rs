@@ -12,8 +12,7 @@
 //! 3. **Parts.** A stage gets a meter of its own from [`Meter::part`]. Work that the limit on steps must
 //!    not stop, such as a first plan, gets one from [`Meter::clock_only`]. All share one [`Clock`].
 
-use super::{Clock, Figure, guard};
-use crate::solution::gap_between;
+use super::{Clock, Figure, gap_between, guard};
 use crate::{Budget, InputError, Progress, StopReason};
 
 // About 0.1 ms: rare enough that reading the clock costs nothing.

@@ -1,4 +1,6 @@
 //! Tools for the loadplan crates themselves. Not part of the public API.
+//!
+//! A search counts its work on a [`Meter`], and keeps its best plan and bound in an [`Incumbent`].
 
 mod clock;
 mod figure;
@@ -10,6 +12,7 @@ pub mod optional_end;
 #[cfg(feature = "serde")]
 pub mod results;
 mod rounding;
+mod sense;
 #[cfg(feature = "serde")]
 pub mod stored;
 #[cfg(feature = "serde")]
@@ -17,9 +20,11 @@ pub mod versions;
 
 pub use clock::Clock;
 pub use figure::Figure;
-pub use incumbent::{Incumbent, Sense, report_false_bound};
+pub use incumbent::{Incumbent, report_false_bound};
 pub use meter::Meter;
 pub use rounding::{Portion, round_to_blocks};
+pub use sense::Sense;
+pub(crate) use sense::gap_between;
 
 pub use crate::ranges::Ranges;
 

@@ -18,8 +18,9 @@ pub struct Portion {
     pub rate: f64,
 }
 
-/// Ranges in the order of `portions`, whose loads sum to `load`. `makespan` times rounded loads, of which
-/// some may be 0. The request must have passed `Ranges::check_request`.
+/// Cuts `records` into a range for each of `portions`, in their order. Their loads must sum to `load`.
+///
+/// `makespan` gives the makespan of rounded loads, some of which may be 0. The request must have passed `Ranges::check_request`.
 pub fn round_to_blocks(
     portions: &[Portion],
     load: f64,
@@ -31,6 +32,7 @@ pub fn round_to_blocks(
         return Ranges::from_parts(Vec::new(), 0.0);
     }
     let (quotas, record_load) = (quotas(portions, load, records, block), load / records as f64);
+    // Leftover blocks go either one to a worker, which stays nearest to the plan, or wherever they end soonest.
     let [near, soon] = [false, true].map(|several_each| {
         let mut sizes = hand_out(portions, &quotas, records / block, several_each);
         sizes.iter_mut().for_each(|size| *size *= block);
