@@ -162,13 +162,18 @@ fn map_reduce() -> Result<Vec<Call>, Error> {
         ),
         call(
             "mapreduce::whole_transfers::min_makespan",
-            &mapreduce::generate::reference_system_with(2_000, 500)?,
+            &mapreduce::generate::reference_system_with(5_000, 1_000)?,
             mapreduce::whole_transfers::min_makespan,
         ),
         call(
             "mapreduce::keys::by_hash",
             &crate::mapreduce::zipf_keys(1_000_000, 0.8)?,
             |keys, budget| mapreduce::keys::by_hash(keys, &[1.0; 500], 10_000, budget),
+        ),
+        call(
+            "mapreduce::keys::by_hash, as many reducers as keys",
+            &crate::mapreduce::zipf_keys(100_000, 0.8)?,
+            |keys, budget| mapreduce::keys::by_hash(keys, &vec![1.0; 100_000], 100_000, budget),
         ),
         call("mapreduce::undominated_sizes", &job, move |job, budget| {
             mapreduce::undominated_sizes(job, deadline, budget)
@@ -188,7 +193,24 @@ fn energy() -> Result<Vec<Call>, Error> {
     };
     let shared = on(dvfs::Processor::xscale().with_clock_domain("all")?)?;
     let held = on(dvfs::Processor::xscale().with_one_frequency_per_task())?;
+    let point = |step: u32| (1e6 * f64::from(step), 1e-9 * f64::from(step).powi(3));
+    let fine_core = dvfs::Processor::from_hertz_and_watts((1..=1_000).map(point))?;
+    let task = |index: u32| dvfs::Task::new(1e7).with_fixed_share(f64::from(index) / 1e5);
+    let unlike_tasks = dvfs::TaskGraph::new((1..=50_000).map(task), [])?;
+    let shares = dvfs::Scheduler::Heft.map(&unlike_tasks, &vec![fine_core; 8])?;
     Ok(vec![
+        call("dvfs::min_energy, 50,000 fixed shares", &shares, |mapping, budget| {
+            dvfs::min_energy(mapping, 1.2 * mapping.makespan(), budget)
+        }),
+        call("dvfs::energy_curve, 50,000 fixed shares", &shares, dvfs::energy_curve),
+        call("dvfs::map_and_scale, 50,000 fixed shares", &shares, |mapping, budget| {
+            dvfs::map_and_scale(
+                mapping.graph(),
+                mapping.processors(),
+                1.2 * mapping.makespan(),
+                budget,
+            )
+        }),
         call("dvfs::min_energy, one clock", &shared, move |mapping, budget| {
             dvfs::min_energy(mapping, deadline, budget)
         }),

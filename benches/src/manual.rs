@@ -10,6 +10,15 @@ struct OneRound;
 #[doc = include_str!("../../docs/files.md")]
 struct Files;
 
+#[doc = include_str!("../../docs/dot.md")]
+struct Dot;
+
+#[doc = include_str!("../../docs/platforms.md")]
+struct Platforms;
+
+#[doc = include_str!("../../docs/spark.md")]
+struct Spark;
+
 #[doc = include_str!("../../docs/charts.md")]
 struct Charts;
 
