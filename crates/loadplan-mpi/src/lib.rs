@@ -96,7 +96,8 @@ impl Ranks {
     ///
     /// Rank 0 calls `input` for each chunk that it sends, and `accept` for each kept result, as it arrives.
     /// The others call `work`, while their next input arrives and their last result leaves. An error or a
-    /// panic in `work`, or an error in `input`, is a failed chunk. Values of any size travel as
+    /// panic in `work`, or an error in `input`, is a failed chunk, and a
+    /// [`Failure`](loadplan_dispatch::Failure) says why. Values of any size travel as
     /// [`postcard`], which cannot carry untagged enums or flattened fields.
     ///
     /// It starts once every rank has called it or has dropped its `Ranks`, and returns once no `work` is running.

@@ -7,11 +7,11 @@ use std::sync::mpsc::{self, Sender};
 use std::thread::Scope;
 use std::time::{Duration, Instant};
 
-use loadplan_dispatch::{Chunk, Dispatcher, Error, Job, Outcome, Report, catching_panics};
+use loadplan_dispatch::{Chunk, Dispatcher, Error, Failure, Job, Outcome, Report, catching_panics};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::wire::{Greeting, Order, Reply, Wire};
+use crate::wire::{Greeting, Order, Reply, Wire, failure_body};
 
 /// A reply and its body.
 type Parcel = (Reply, Vec<u8>);
@@ -45,35 +45,60 @@ pub(crate) fn run<Input: Serialize + Send, Output: DeserializeOwned>(
             while let Some(chunk) = dispatcher.next_chunk(now())? {
                 match input(chunk.records()) {
                     Ok(value) => {
-                        under_way.insert(chunk.id(), chunk.records());
+                        under_way.insert(chunk.id(), chunk.clone());
                         _ = outboxes[&(chunk.worker() + 1)].send((chunk, value));
                     }
-                    Err(cause) => dispatcher.fail(now(), chunk.id(), cause)?,
+                    Err(error) => fail(
+                        &mut dispatcher,
+                        &mut under_way,
+                        now(),
+                        &chunk,
+                        Failure::from_error(error),
+                    )?,
                 }
+            }
+            // The last record may have been a bad one that the job skips.
+            if dispatcher.is_complete() {
+                break;
             }
             let wait =
                 dispatcher.wake_at().map_or(3600.0, |time| (time - now()).clamp(0.0, 3600.0));
             let Ok((reply, body)) = arrivals.recv_timeout(Duration::from_secs_f64(wait)) else {
                 continue;
             };
-            let records = under_way.remove(&reply.chunk).unwrap_or_default();
+            // A rank that has said that it is gone still answers the chunks that it held.
+            let Some(chunk) = under_way.remove(&reply.chunk) else { continue };
             let result = if reply.has_failed {
-                Err(String::from_utf8_lossy(&body).into_owned())
+                Err(postcard::from_bytes(&body).unwrap_or_else(Failure::from))
             } else {
-                postcard::from_bytes(&body).map_err(|error| error.to_string())
+                postcard::from_bytes(&body).map_err(Failure::from)
             };
             dispatcher.note_waiting(reply.chunk, reply.waiting_seconds)?;
             match result {
                 Ok(result) if dispatcher.finish(now(), reply.chunk, reply.compute_seconds)? => {
-                    accept(records, result)
+                    accept(chunk.records(), result);
                 }
                 Ok(_) => {}
-                Err(cause) => dispatcher.fail(now(), reply.chunk, cause)?,
+                Err(failure) => fail(&mut dispatcher, &mut under_way, now(), &chunk, failure)?,
             }
         }
         is_complete.store(true, Ordering::Relaxed);
         Ok(dispatcher.report())
     })
+}
+
+fn fail(
+    dispatcher: &mut Dispatcher,
+    under_way: &mut HashMap<u64, Chunk>,
+    now: f64,
+    chunk: &Chunk,
+    failure: Failure,
+) -> Result<(), Error> {
+    if matches!(failure, Failure::WorkerGone(_)) {
+        under_way.retain(|_, other| other.worker() != chunk.worker());
+    }
+    // A failure that makes no sense, such as a bad record outside the chunk, is still a failure.
+    dispatcher.fail(now, chunk.id(), failure).or_else(|slip| dispatcher.fail(now, chunk.id(), slip))
 }
 
 /// Waits until each worker has left or has entered another run, and ends that run.
@@ -105,7 +130,7 @@ fn spawn_sender<'scope, Input: Serialize + Send + 'scope>(
                 Ok(body) => body,
                 Err(cause) => {
                     let reply = Reply { chunk: chunk.id(), has_failed: true, ..Reply::default() };
-                    _ = arrived.send((reply, cause.to_string().into_bytes()));
+                    _ = arrived.send((reply, failure_body(cause)));
                     continue;
                 }
             };

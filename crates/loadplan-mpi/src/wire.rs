@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
+use loadplan_dispatch::Failure;
 use mpi::environment::Universe;
 use mpi::point_to_point::MatchedReceiveVec;
 use mpi::request::{LocalScope, Request, scope};
@@ -42,7 +43,7 @@ pub(crate) enum Order {
     Leave,
 }
 
-/// From a worker. `None` is its last message in a run. The body of a failure is the cause, as text.
+/// From a worker. `None` is its last message in a run. The body is the result or the `Failure`.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Reply {
     pub chunk: u64,
@@ -62,6 +63,11 @@ impl Header for Order {
 
 impl Header for Option<Reply> {
     const TAG: Tag = BODY + 3;
+}
+
+/// The body of a reply whose chunk has failed.
+pub(crate) fn failure_body(error: Box<dyn std::error::Error + Send + Sync>) -> Vec<u8> {
+    postcard::to_stdvec(&Failure::from_error(error)).expect("a failure holds only numbers and text")
 }
 
 /// A communicator of our own, so that our messages never meet the user's.

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use loadplan_dispatch::{Outcome, catching_panics};
 
-use crate::wire::{Greeting, Order, Reply, Wire};
+use crate::wire::{Greeting, Order, Reply, Wire, failure_body};
 
 /// Returns the order that ended the run.
 pub(crate) fn serve(
@@ -50,7 +50,7 @@ pub(crate) fn serve(
             let waiting_seconds = (started - arrived).as_secs_f64();
             let outcome = catching_panics(|| work(records, input));
             let (compute_seconds, has_failed) = (started.elapsed().as_secs_f64(), outcome.is_err());
-            let body = outcome.unwrap_or_else(|cause| cause.to_string().into_bytes());
+            let body = outcome.unwrap_or_else(failure_body);
             _ = results.send((
                 Reply { chunk, waiting_seconds, compute_seconds, has_failed, bytes: body.len() },
                 body,

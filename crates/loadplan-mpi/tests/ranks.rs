@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use loadplan::dispatch::policy::Queue;
-use loadplan::dispatch::{self, Job};
+use loadplan::dispatch::{self, Failure, Job};
 use loadplan_mpi::{Error, Ranks};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, Destination, Source};
@@ -15,6 +15,7 @@ fn main() {
     the_users_messages_never_meet_ours(&mut ranks);
     a_rank_that_panics_is_worked_around(&mut ranks);
     a_bad_record_ends_the_run_and_the_rest_resumes(&mut ranks);
+    a_rank_can_say_why_it_failed(&mut ranks);
     a_straggler_is_repeated_and_counted_once(&mut ranks);
     a_chunk_of_several_pieces_arrives_whole(&mut ranks);
     a_bad_job_is_an_error_everywhere(&mut ranks);
@@ -90,7 +91,7 @@ fn a_bad_record_ends_the_run_and_the_rest_resumes(ranks: &mut Ranks) {
     let job =
         match ranks.run(5_000, |_| Ok(()), work, |records, ()| seen.extend(records)).unwrap_err() {
             Error::Dispatch(dispatch::Error::Failed { records, cause, checkpoint, .. }) => {
-                assert!(records.contains(&777) && cause == "a bad line");
+                assert!(records == (777..778) && cause == "a bad line");
                 Job::new(5_000).resuming(&checkpoint)
             }
             other => {
@@ -105,6 +106,26 @@ fn a_bad_record_ends_the_run_and_the_rest_resumes(ranks: &mut Ranks) {
     {
         seen.sort_unstable();
         assert_eq!(seen, Vec::from_iter(0..5_000));
+    }
+}
+
+fn a_rank_can_say_why_it_failed(ranks: &mut Ranks) {
+    let (rank, mut seen) = (ranks.rank(), Vec::new());
+    let work = |records: Range<u64>, ()| match rank {
+        1 => Err(Failure::WorkerGone("no GPU".into()).into()),
+        _ if records.end - records.start > 100 => Err(Failure::TooLarge.into()),
+        _ if records.contains(&777) => {
+            Err(Failure::BadRecord { record: 777, cause: "a bad line".into() }.into())
+        }
+        _ => Ok(()),
+    };
+    let job = Job::new(5_000).skipping_bad_records(1);
+    if let Some(report) =
+        ranks.run(job, |_| Ok(()), work, |records, ()| seen.extend(records)).unwrap()
+    {
+        assert_eq!(report.bad_records(), [(777..778, "a bad line".into())]);
+        seen.sort_unstable();
+        assert_eq!(seen, Vec::from_iter((0..777).chain(778..5_000)));
     }
 }
 

@@ -57,3 +57,15 @@ pub use loadplan_plot as plot;
 #[cfg(feature = "perfmodel")]
 #[doc(inline)]
 pub use perfmodel;
+
+/// The description of a machine, for the dispatcher's hints. The feature `star` adds the planners.
+#[cfg(all(feature = "dispatch", not(feature = "star")))]
+pub mod star {
+    pub use loadplan_cluster::{Machine as Worker, MachineBuilder as WorkerBuilder};
+}
+
+/// The description of a fleet, for the dispatcher's hints and reports. The feature `fleet` adds the planners.
+#[cfg(all(feature = "dispatch", not(feature = "fleet")))]
+pub mod fleet {
+    pub use loadplan_cluster::{Fleet, Source, Worker};
+}
