@@ -277,3 +277,61 @@ fn deep_nesting_needs_no_stack() {
     let reader = WorkerTable::default().with_flop_per_byte(1.0).with_sender("h");
     assert_eq!(reader.parse(&text).unwrap().len(), 1);
 }
+
+#[cfg(feature = "fleet")]
+mod as_fleets {
+    use dlt_fleet::{Fleet, Source};
+    use loadplan_core::Budget;
+
+    use super::*;
+
+    fn megabytes_per_second(fleet: &Fleet) -> Vec<f64> {
+        let speeds = fleet.workers().iter().map(|worker| 1e-6 / worker.machine().transfer_rate());
+        speeds.map(f64::round).collect()
+    }
+
+    #[test]
+    fn the_backbone_is_the_source() {
+        let fleet = table().parse_fleet(&platform(CLUSTER)).unwrap();
+        assert_eq!(fleet.source(), Source::shared_bytes_per_second(2.25e9));
+        assert_eq!(megabytes_per_second(&fleet), [125.0; 100]);
+        let seconds =
+            dlt_fleet::min_makespan(&fleet, 1e12, &Budget::default()).unwrap().objective();
+        assert!((444.4..455.0).contains(&seconds), "{seconds}");
+        let error = table().parse_fleet_workers(&platform(CLUSTER)).unwrap_err();
+        assert!(error.to_string().contains("call `read_fleet`"), "{error}");
+    }
+
+    #[test]
+    fn a_backbone_that_cannot_be_filled_is_no_source() {
+        for roomy in [
+            CLUSTER.replace("2.25G", "20G"),
+            CLUSTER.replace("bb_bw", "bb_sharing_policy='FATPIPE' bb_bw"),
+        ] {
+            assert_eq!(table().parse_fleet(&platform(&roomy)).unwrap().source(), Source::Unlimited);
+            assert_eq!(table().parse_fleet_workers(&platform(&roomy)).unwrap().len(), 100);
+        }
+    }
+
+    #[test]
+    fn other_shared_links_are_divided_by_flops() {
+        // The two hosts behind the slow link leave the rest of the sender's link to the third.
+        let fleet = table().parse_fleet(TWO_SITES).unwrap();
+        assert_eq!(fleet.source(), Source::Unlimited);
+        assert_eq!(megabytes_per_second(&fleet), [f64::INFINITY, 996.0, 2.0, 2.0]);
+        let fleet = table().parse_fleet(&SITE.replace("100MBps", "96MBps")).unwrap();
+        assert_eq!(megabytes_per_second(&fleet), [f64::INFINITY, 12.0, 12.0, 24.0, 48.0]);
+    }
+
+    #[test]
+    fn the_link_of_a_sender_that_hardly_computes_is_the_source() {
+        let text = platform(&format!(
+            r#"<zone id="front" routing="Full"><host id="master" speed="1kf"/></zone>{CLUSTER}
+            <link id="up" bandwidth="1GBps"/>
+            <zoneRoute src="front" dst="c" gw_src="master" gw_dst="nc_router"><link_ctn id="up"/></zoneRoute>"#
+        ));
+        let fleet = table().parse_fleet(&text).unwrap();
+        assert_eq!(fleet.source(), Source::shared_bytes_per_second(1e9));
+        assert_eq!(megabytes_per_second(&fleet)[1..], [125.0; 100]);
+    }
+}

@@ -3,6 +3,7 @@
 
 mod dvfs_files;
 mod dvfs_plans;
+mod from_the_field;
 mod perfmodel_runs;
 mod perfmodel_traces;
 mod spark;
