@@ -111,6 +111,7 @@ fn latency_follows_hops_and_coordinates() {
     ] {
         let text = platform(&CLUSTER.replace("bb_bw", &format!("{wiring} bb_bw")));
         assert_eq!(summary(table().with_sender("n0"), &text)[host], expected);
+        assert_eq!(table().parse(&text), table().with_sender("nc_router").parse(&text));
     }
     let peers = r#"<platform><zone id="net" routing="Vivaldi">
         <peer id="p" speed="1Gf" bw_in="9MBps" bw_out="2MBps" coordinates="0 0 1"/>

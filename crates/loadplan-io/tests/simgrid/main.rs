@@ -61,3 +61,24 @@ fn simgrid_agrees_on_speeds_and_transfer_times() {
     }
     println!("{compared} routes");
 }
+
+#[test]
+fn mixed_up_names_give_workers_or_an_error_with_its_line() {
+    let mut read = 0;
+    for seed in 0..300 {
+        let (xml, _) = random::platform(seed);
+        // Every second piece is the value of an attribute.
+        let (mut pieces, mut dice) = (Vec::from_iter(xml.split('\'')), dice::Dice(seed));
+        let values = Vec::from_iter((5..pieces.len()).step_by(2));
+        let target = dice.pick(&values);
+        let is_name = |index: usize| pieces[index].contains('_');
+        let like =
+            Vec::from_iter(values.into_iter().filter(|&index| is_name(index) == is_name(target)));
+        pieces[target] = pieces[dice.pick(&like)];
+        match WorkerTable::default().with_flop_per_byte(1.0).parse(&pieces.join("'")) {
+            Ok(_) => read += 1,
+            Err(error) => assert!(error.line().is_some(), "seed {seed}: {error}"),
+        }
+    }
+    assert!((30..270).contains(&read), "{read}");
+}

@@ -205,23 +205,18 @@ impl<'a> Network<'a> {
     fn add_cluster(&mut self, cluster: Element<'a>) -> Result<(), Error> {
         let id = self.add_zone(cluster, Routing::Star)?;
         self.add_hosts(cluster, numbered_names(cluster)?, id)?;
-        let zone = match Topology::read(cluster, self.points.len() - id - 1)? {
+        let topology = Topology::read(cluster, self.points.len() - id - 1)?;
+        let [prefix, name, suffix] =
+            ["prefix", "id", "suffix"].map(|name| cluster.optional(name).unwrap_or(""));
+        let default_router = format!("{prefix}{name}_router{suffix}");
+        self.add_named(cluster, cluster.optional("router_id").unwrap_or(&default_router), id)?;
+        let backbone = match cluster.optional("bb_bw") {
+            Some(_) => Link::read(cluster, ["bb_bw", "bb_lat", "bb_sharing_policy"])?,
+            None => Link::delay(quantity::seconds(cluster, "bb_lat")?),
+        };
+        let zone = match topology {
             Some(topology) => Zone { routing: Routing::Wired(topology), backbone: None },
-            None => {
-                let [prefix, name, suffix] =
-                    ["prefix", "id", "suffix"].map(|name| cluster.optional(name).unwrap_or(""));
-                let default_router = format!("{prefix}{name}_router{suffix}");
-                self.add_named(
-                    cluster,
-                    cluster.optional("router_id").unwrap_or(&default_router),
-                    id,
-                )?;
-                let backbone = match cluster.optional("bb_bw") {
-                    Some(_) => Link::read(cluster, ["bb_bw", "bb_lat", "bb_sharing_policy"])?,
-                    None => Link::delay(quantity::seconds(cluster, "bb_lat")?),
-                };
-                Zone { routing: Routing::Star, backbone: Some(self.links.add(backbone)) }
-            }
+            None => Zone { routing: Routing::Star, backbone: Some(self.links.add(backbone)) },
         };
         self.zones.insert(id, zone);
         Ok(())

@@ -134,6 +134,8 @@ impl<'a> PathFinder<'a> {
                 path.extra_latency +=
                     ((a[0] - b[0]).hypot(a[1] - b[1]) + a[2].abs() + b[2].abs()) / 1e3;
             }
+            // A cluster's router is one private link away from each host.
+            Routing::Wired(_) if from.port.is_none() || to.port.is_none() => {}
             Routing::Wired(topology) => {
                 let hops = topology.hops(ends[0] - zone - 1, ends[1] - zone - 1);
                 let latency = from.port.map_or(0.0, |[up, _]| links[up].latency);
