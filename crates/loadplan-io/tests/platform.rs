@@ -296,8 +296,8 @@ mod as_fleets {
         let fleet = table().parse_fleet(&platform(CLUSTER)).unwrap();
         assert_eq!(fleet.source(), Source::shared_bytes_per_second(2.25e9));
         assert_eq!(megabytes_per_second(&fleet), [125.0; 100]);
-        let seconds =
-            dlt_fleet::min_makespan(&fleet, 1e12, &Budget::default()).unwrap().objective();
+        let budget = Budget::default().with_target_gap(0.02);
+        let seconds = dlt_fleet::min_makespan(&fleet, 1e12, &budget).unwrap().objective();
         assert!((444.4..455.0).contains(&seconds), "{seconds}");
         let error = table().parse_fleet_workers(&platform(CLUSTER)).unwrap_err();
         assert!(error.to_string().contains("call `read_fleet`"), "{error}");

@@ -34,14 +34,15 @@ fn times_by_label(graph: &dvfs::TaskGraph) -> String {
 fn platforms_are_planned_as_stars_and_as_fleets() {
     const BYTES: f64 = 1e10;
     let table = WorkerTable::default().with_flop_per_byte(100.0);
+    let budget = Budget::default().with_work_limit(1_000_000);
     let folders = ["from-the-field", "platforms"].map(|name| data_folder().join(name));
     for file in folders.iter().flat_map(|folder| files_in(folder, &["xml"])) {
         let (workers, fleet) = (table.read(&file).unwrap(), table.read_fleet(&file).unwrap());
         assert_eq!(workers.len(), fleet.workers().len(), "{file:?}");
         let without_transfers =
             BYTES / workers.iter().map(|worker| 1.0 / worker.compute_rate()).sum::<f64>();
-        let in_turn = star::min_makespan(&workers, BYTES, &Budget::default()).unwrap();
-        let at_once = fleet::min_makespan(&fleet, BYTES, &Budget::default()).unwrap();
+        let in_turn = star::min_makespan(&workers, BYTES, &budget).unwrap();
+        let at_once = fleet::min_makespan(&fleet, BYTES, &budget).unwrap();
         assert!(in_turn.objective().min(at_once.objective()) >= without_transfers, "{file:?}");
     }
 }
