@@ -48,9 +48,9 @@ impl Defaults {
 /// What a subgraph keeps for when it is opened again.
 #[derive(Default)]
 struct Subgraph {
-    /// Those that its own statements have set.
+    /// The defaults that its own statements have set.
     defaults: Defaults,
-    /// Those of its subgraphs included.
+    /// Its nodes, including those of its subgraphs.
     members: BTreeSet<usize>,
     children: HashMap<String, Subgraph>,
 }
@@ -73,10 +73,10 @@ pub(super) struct Graph {
     edge_indices: HashMap<(usize, usize, usize), usize>,
     key_numbers: HashMap<String, usize>,
     scope: Scope,
-    /// From the whole graph inwards.
+    /// The scopes around `scope`, from the whole graph inwards.
     outer_scopes: Vec<Scope>,
     member_count: usize,
-    /// Repeats included, since they take time even where they add no edge.
+    /// This counts repeated edges too, since they take time even where they add nothing.
     edges_written: usize,
 }
 
@@ -162,7 +162,8 @@ impl Graph {
         Ok(())
     }
 
-    /// Edges between the same nodes are one edge if they have the same number here.
+    /// A number for an edge's `key`. Edges with the same ends and the same number are one edge, and
+    /// an edge without a number is always new.
     fn key_number(&mut self, key: Option<&str>) -> Option<usize> {
         if self.is_strict {
             return Some(0);

@@ -1,9 +1,11 @@
 //! Workers and fleets from a platform file of SimGrid.
 
+mod connections;
 mod delivery;
 mod element;
 mod links;
 mod network;
+mod points;
 mod quantity;
 mod routes;
 #[cfg(feature = "fleet")]
@@ -79,7 +81,7 @@ impl Reader<'_> {
         let xml = without_padding(text);
         let lines_above = text[..text.len() - xml.len()].matches('\n').count();
         let outcome = document(xml).and_then(|document| {
-            let network = Network::read(Element::root(&document)?)?;
+            let network = network(Element::root(&document)?)?;
             finish(&network, &deliveries(&network, self.sender)?)
         });
         outcome.map_err(|error| match error.line() {
@@ -137,4 +139,15 @@ fn document(xml: &str) -> Result<Document<'_>, Error> {
             Error::new(ErrorKind::Format, message).on_line(error.pos().row as usize)
         }
     })
+}
+
+fn network(platform: Element<'_>) -> Result<Network<'_>, Error> {
+    let mut network = Network::new(platform)?;
+    platform.descendants().try_for_each(|element| network.add_points(element))?;
+    if network.hosts.is_empty() {
+        let message = "it has no hosts; add a `host`, a `cluster` or a `cabinet`";
+        return Err(platform.error(ErrorKind::Format, message));
+    }
+    platform.descendants().try_for_each(|element| network.add_connection(element))?;
+    Ok(network)
 }

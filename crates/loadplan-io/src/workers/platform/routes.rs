@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
 use super::links::Path;
-use super::network::{Network, PointId, Route, Routing};
+use super::network::{Network, Point, PointId, Route, Routing};
 use super::quantity;
 use crate::error::{Error, ErrorKind};
 
@@ -28,7 +28,7 @@ struct Leg<'a> {
 
 pub(super) struct PathFinder<'a> {
     network: &'a Network<'a>,
-    /// By their start.
+    /// The trees that have been worked out, by their start.
     trees: HashMap<PointId, Tree<'a>>,
     steps: usize,
 }
@@ -40,6 +40,7 @@ impl<'a> PathFinder<'a> {
 
     /// `None` if no route leads there.
     pub fn find(&mut self, from: PointId, to: PointId) -> Result<Option<Path>, Error> {
+        // A gap is a pair of points between which the links are still to be found.
         let (mut path, mut gaps) = (Path::default(), vec![[from, to]]);
         while let Some([mut start, end]) = gaps.pop() {
             if start == end {
@@ -115,18 +116,13 @@ impl<'a> PathFinder<'a> {
     ) -> Result<bool, Error> {
         let Network { points, zones, links, routes, .. } = self.network;
         let [from, to] = ends.map(|end| &points[end]);
+        let is_unplugged = |end: &Point<'_>| end.port.is_none() && end.element.tag() == "host";
         match &zones[&zone].routing {
             // As in SimGrid, a leg that a `Full` zone does not declare is free. Platforms rely on
             // this for the leg between a zone's gateway and its hosts.
             Routing::Full => return Ok(!routes.contains_key(&ends)),
             Routing::Floyd | Routing::Dijkstra => return Ok(false),
-            Routing::Star
-                if [from, to]
-                    .iter()
-                    .any(|end| end.port.is_none() && end.element.tag() == "host") =>
-            {
-                return Ok(false);
-            }
+            Routing::Star if is_unplugged(from) || is_unplugged(to) => return Ok(false),
             Routing::Star => {}
             Routing::Vivaldi => {
                 let [a, b] =
