@@ -4,6 +4,8 @@
 use std::sync::mpsc;
 
 use loadplan_io::{Columns, Error, ErrorKind, WorkerTable};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 
 fn table(columns: Columns) -> WorkerTable {
     WorkerTable::default().with_flop_per_byte(1e3).with_columns(columns)
@@ -35,6 +37,7 @@ fn a_column_that_measures_a_time_is_asked_about_in_any_language() {
         ("spinUpMs", "90000", "boot"),
         ("起動", "90 s", "boot"),
         ("queue", "0:01:30", "boot"),
+        ("GB image pull", "90 s", "boot"),
         ("seconds to launch", "90", "boot (s)"),
         ("lead time", "1,5", "boot (min)"),
     ] {
@@ -216,4 +219,38 @@ fn a_slip_in_what_the_user_says_is_refused() {
     assert_eq!(workers[0].compute_rate(), 5e-10);
     let error = table(none().without("x")).parse("<platform version=\"4.1\"/>").unwrap_err();
     assert!(error.to_string().contains("a SimGrid platform has none"), "{error}");
+}
+
+const ANY_TEXT: &str =
+    "(boot|price|hourly|per|in|min|MB|ps|s|W|up to|[/()\\[\\]（$€µİß_ :.0-2e-]){0,7}";
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 500,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn a_column_that_is_left_out_changes_nothing(name in ANY_TEXT, cell in ANY_TEXT, meaning in ANY_TEXT) {
+        let name = format!("x{name}x");
+        let expected = one_machine("rack", "7", Columns::default());
+        prop_assert_eq!(one_machine(&name, &cell, Columns::default().without(&name)), expected);
+        // Whatever else is said about it gives a worker or a message.
+        for columns in [Columns::default(), Columns::default().with(&name, meaning)] {
+            if let Err(error) = one_machine(&name, &cell, columns) {
+                prop_assert!(error.to_string().contains(&name), "{}", error);
+            }
+        }
+    }
+
+    #[test]
+    fn a_time_is_never_lost_whatever_its_name(name in "[a-zA-Zäß語]{1,9}( [a-z]{5,9})?", unit in "s|ms|h", is_in_cell: bool) {
+        let [name, cell] = match is_in_cell {
+            true => [format!("x{name}x"), format!("3 {unit}")],
+            false => [format!("x{name}x ({unit})"), "3".into()],
+        };
+        assert_asks(one_machine(&name, &cell, Columns::default()), &name);
+    }
 }

@@ -21,6 +21,10 @@ pub(crate) struct Amount<'a> {
 
 impl<'a> Amount<'a> {
     pub fn split(cell: &'a str) -> Option<Self> {
+        // Most cells are plain numbers, which need no search.
+        if cell.parse().is_ok_and(f64::is_finite) {
+            return Some(Self { number: cell, is_rough: false, currency: "", after: "" });
+        }
         let start = cell.find(|c: char| c.is_ascii_digit())?;
         let (before, rest) = cell.split_at(cell[..start].trim_end_matches(['-', '.']).len());
         let before = before.trim();

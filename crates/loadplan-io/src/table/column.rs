@@ -69,9 +69,10 @@ impl Column {
         self.role = Some(*role);
     }
 
-    /// What it measures, as its name or its cells show.
+    /// What it measures. A clear unit counts before an unclear one, and that of the cells before the name's.
     pub fn shown_unit(&self) -> Option<&Unit> {
-        self.heading.unit.as_ref().or(self.cells.unit.as_ref())
+        let units = [&self.heading.unit, &self.cells.unit].into_iter().flatten();
+        units.max_by_key(|unit| unit.scale.is_some())
     }
 
     pub fn has(&self, quantities: &[Quantity]) -> bool {

@@ -201,7 +201,7 @@ fn split(text: &str) -> Vec<(usize, String)> {
             ('%', _) => pieces.push((at, "percent".into())),
             (_, Some((_, word))) if goes_on && letter.is_alphanumeric() => word.push(letter),
             _ if letter.is_alphanumeric() || "$€£¥￥₹".contains(letter) => {
-                pieces.push((at, letter.into()))
+                pieces.push((at, letter.into()));
             }
             _ => {}
         }
