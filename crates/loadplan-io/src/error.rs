@@ -1,3 +1,5 @@
+//! The one error of all readers.
+
 use std::fmt::{self, Display};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -102,6 +104,10 @@ impl Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+pub(crate) fn malformed(message: impl Display) -> Error {
+    Error::new(ErrorKind::Format, message)
+}
 
 /// Users' text as a message shows it: short, and on one line.
 pub(crate) fn excerpt(text: &str) -> String {

@@ -1,3 +1,5 @@
+//! Reading and replacing whole files.
+
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;

@@ -5,8 +5,9 @@ use std::path::Path;
 use perfmodel::{Database, Model, Search};
 use serde::Serialize;
 
+use crate::error::{Error, ErrorKind};
+use crate::file;
 use crate::json::Document;
-use crate::{Error, ErrorKind, file};
 
 /// Saves a fitted model, with its runs and a format version. A failed save leaves the old file whole.
 ///

@@ -35,6 +35,7 @@ impl Moment {
     }
 }
 
+/// The numbers in a time, with the hour on a clock of 24 hours.
 fn parts(time: &str) -> Vec<f64> {
     let text = time.to_lowercase();
     let mut parts: Vec<f64> =
@@ -43,7 +44,7 @@ fn parts(time: &str) -> Vec<f64> {
     if let Some(hour) = hour.filter(|_| text.ends_with("am") || text.ends_with("pm")) {
         parts[hour] = parts[hour] % 12.0 + if text.ends_with("pm") { 12.0 } else { 0.0 };
     }
-    // A date in words that does not start with its year has no order that can be known.
+    // The numbers of a date such as "Mar 3 2024" do not sort, so only its time of day is kept.
     if let Some(hour) = hour.filter(|_| parts[0] < 1_000.0) {
         parts.drain(..hour);
     }

@@ -37,7 +37,7 @@ const LABEL: Role = Role::text("label", "a label", "").several(Several::AllCount
 
 const ROLES: [Role; 5] = [VALUES, IDLE, CLOCK, DATE, LABEL];
 
-/// Series times columns of labels. Each label is kept with its name, in hundreds of bytes.
+/// The limit on the number of series times the columns of labels. Each label takes hundreds of bytes.
 const MAX_LABELS: usize = 1_000_000;
 
 /// Reads a table that holds one series. [`SeriesTable`] has the options.

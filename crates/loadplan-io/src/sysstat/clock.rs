@@ -1,10 +1,8 @@
 //! Times as sysstat prints them, in the locale of whoever ran it.
 
-use super::malformed;
 use super::report::When;
-use crate::Error;
 use crate::date::Day;
-use crate::error::excerpt;
+use crate::error::{Error, excerpt, malformed};
 
 pub(super) const DAY: u32 = 86_400;
 
@@ -57,12 +55,12 @@ pub(super) fn timestamp(field: &str, date: &str, time: &str) -> Result<(Option<D
     }
 }
 
-/// As in UTC and CEST. Words for halves of the day are shorter, or not in capitals.
+/// Whether `word` names a time zone, such as UTC or CEST. AM and PM are too short to pass.
 pub(super) fn is_zone(word: &str) -> bool {
     word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_uppercase())
 }
 
-/// The name of a zone that has no letters, as in +03 and -0330.
+/// Whether `word` is a time zone written as an offset, as in +03 and -0330.
 fn is_offset(word: &str) -> bool {
     word.strip_prefix(['+', '-']).is_some_and(|digits| {
         digits.len() > 1 && digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b':')
@@ -85,7 +83,8 @@ fn two_digits(text: &str, most: u32) -> Option<(u32, &str)> {
     digits.parse().ok().filter(|&number| number <= most).map(|number| (number, rest))
 }
 
-/// Korean puts a space after the mark. A slash makes a date.
+/// Skips the mark between hours, minutes and seconds, and the space that Korean puts after it. A slash
+/// is no such mark, since it makes a date.
 fn after_mark(text: &str) -> Option<&str> {
     text.strip_prefix(|c: char| !c.is_whitespace() && c != '/').map(str::trim_start)
 }
@@ -98,7 +97,7 @@ pub(super) struct Midnights {
 }
 
 impl Midnights {
-    /// How many have passed by `time`.
+    /// Takes the next time of day, and returns how many midnights have passed.
     pub fn advance(&mut self, time: u32) -> i64 {
         self.count += i64::from(self.latest.replace(time) > Some(time));
         self.count

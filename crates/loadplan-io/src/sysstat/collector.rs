@@ -4,23 +4,22 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::clock::{DAY, Stamp};
-use super::malformed;
 use super::report::{CpuSample, NetworkSample, Sysstat};
-use crate::error::excerpt;
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, excerpt, malformed};
 
-/// More than a file within the limit holds, if sysstat printed it.
+/// A real report within the limit on a file's size holds fewer samples than this.
 const MAX_SAMPLES: usize = 10_000_000;
 
-/// sysstat's kB.
+/// The bytes in sysstat's kB.
 pub(super) const KILOBYTE: f64 = 1_024.0;
 
 #[derive(Default)]
 pub(super) struct Collector {
     report: Sysstat,
     host: Option<String>,
+    /// Each name with its shared copy and its number.
     interfaces: HashMap<Arc<str>, (Arc<str>, u32)>,
-    /// With the second at which each sample ends.
+    /// Each sample's source and the second at which it ends, to find times that come twice.
     seen: HashSet<(Source, i64)>,
     latest: HashMap<Source, Stamp>,
 }
@@ -72,7 +71,7 @@ impl Collector {
         }
         let source = match cpu.parse::<u32>() {
             Ok(number) => Source::Cpu(number),
-            // The word for all is translated.
+            // sysstat translates `all`, so any word stands for all CPUs.
             _ if cpu == "-1" || cpu.chars().all(char::is_alphabetic) => Source::AllCpus,
             _ => {
                 let message = format!("the CPU is {:?}; give `all` or a number", excerpt(cpu));
@@ -137,7 +136,7 @@ impl Collector {
             return Err(Error::new(ErrorKind::TooLarge, message));
         }
         let time = when.time_of_day;
-        // An interval of no length covers no time.
+        // A sample with an interval of 0 cannot overlap another.
         if when.interval == 0
             || self.seen.insert((source, day.likeliest() * i64::from(DAY) + i64::from(time)))
         {

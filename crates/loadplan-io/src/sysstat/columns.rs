@@ -4,17 +4,15 @@ use std::ops::Range;
 
 use super::clock::Stamp;
 use super::collector::{Collector, KILOBYTE, Shares};
-use super::malformed;
-use crate::Error;
-use crate::error::excerpt;
+use crate::error::{Error, excerpt, malformed};
 
 const IDLE: &str = "%idle";
-/// Inwards, outwards, and the bytes in their unit.
+/// The columns of received and of sent traffic, and the bytes in their unit.
 const RATES: [(&str, &str, f64); 2] = [("rxkB/s", "txkB/s", KILOBYTE), ("rxbyt/s", "txbyt/s", 1.0)];
 /// `sadf -h` puts this after columns that a row repeats for each CPU or device.
 const REPEATS: &str = "[...]";
 
-/// Whether only a table that is read has a column of this name.
+/// Whether a column of this name marks a table that is read: that of the CPU or of the network.
 pub(super) fn is_wanted(name: &str) -> bool {
     [IDLE, RATES[0].0, RATES[1].0].iter().any(|wanted| name.eq_ignore_ascii_case(wanted))
 }
@@ -118,16 +116,17 @@ impl<'a> Columns<'a> {
         )))
     }
 
-    /// Some versions leave `%gnice` out of the fixed row for a CPU that is tickless or offline.
+    /// Puts back the `%gnice` cell, which some versions leave out for a CPU that is tickless or offline.
+    /// Such a row is all zeros but for `%idle`.
     fn with_guest_nice<'c>(&self, cells: &[&'c str]) -> Option<Vec<&'c str>> {
         let cpu = self.cpu.as_ref().filter(|_| cells.len() + 1 == self.names.len())?;
         let missing = self.names[..cpu.idle].iter().position(|name| *name == "%gnice")?;
         let mut whole = cells.to_vec();
         whole.insert(missing, "0");
-        let is_fixed = whole[cpu.number?].parse::<u32>().is_ok()
+        let is_all_zeros = whole[cpu.number?].parse::<u32>().is_ok()
             && cpu.others.iter().chain(&cpu.iowait).all(|&i| number(whole[i]) == Some(0.0))
             && matches!(number(whole[cpu.idle]), Some(0.0 | 100.0));
-        is_fixed.then_some(whole)
+        is_all_zeros.then_some(whole)
     }
 
     fn read_item(
@@ -162,7 +161,7 @@ impl<'a> Columns<'a> {
     }
 }
 
-/// sysstat puts no mark between thousands.
+/// A comma is always a decimal mark, since sysstat puts none between thousands.
 pub(super) fn number(cell: &str) -> Option<f64> {
     let digits = cell.trim_end_matches('%');
     let number = digits.parse().or_else(|_| digits.replace(',', ".").parse());

@@ -6,8 +6,8 @@ use serde::de::IgnoredAny;
 use super::clock::{Midnights, Stamp, timestamp};
 use super::collector::{Collector, KILOBYTE, Shares};
 use super::report::When;
-use crate::Error;
 use crate::date::Day;
+use crate::error::{Error, malformed};
 use crate::json::{Document, Name, Unparsed};
 
 #[derive(Deserialize)]
@@ -30,7 +30,7 @@ struct Host<'a> {
     restarts: Option<Unparsed<'a>>,
 }
 
-/// A record at a restart can be empty.
+/// Every field is optional, since the record at a restart can be empty.
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case", expecting = "a record", bound = "'de: 'a")]
 struct Record<'a> {
@@ -119,7 +119,7 @@ fn read_record<'a>(
         return Ok(());
     }
     let Some(Timestamp { date, time, interval }) = record.timestamp else {
-        return Err(super::malformed("`timestamp` is missing; keep it with the figures"));
+        return Err(malformed("`timestamp` is missing; keep it with the figures"));
     };
     let (day, time_of_day) =
         timestamp("`time`", date.as_ref().map_or("", |date| &date.0), &time.0)?;

@@ -11,7 +11,8 @@ mod text;
 
 use std::path::Path;
 
-use crate::{Error, ErrorKind, file};
+use crate::error::{Error, malformed};
+use crate::file;
 use collector::Collector;
 pub use report::{CpuSample, NetworkSample, Sysstat};
 
@@ -52,11 +53,7 @@ pub fn parse_sysstat(text: &str) -> Result<Sysstat, Error> {
     }?;
     if collector.is_empty() {
         let message = "there is no sample of the CPU or the network; give the output of `sar -u -n DEV`, `sadf -d` or `sadf -j`";
-        return Err(Error::new(ErrorKind::Format, message));
+        return Err(malformed(message));
     }
     Ok(collector.into_report())
-}
-
-fn malformed(message: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Format, message)
 }

@@ -1,9 +1,10 @@
+//! The samples that a report holds.
+
 use std::sync::Arc;
 
 use loadplan_core::solver::list_briefly;
 
-use crate::error::excerpt;
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, excerpt};
 
 /// What a report of sysstat says about the CPU and the network, in its order.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,6 +32,7 @@ pub struct NetworkSample {
     pub(super) sent: f64,
 }
 
+/// The interval of a sample: its end in seconds from midnight, and its length.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct When {
     pub time_of_day: u32,
@@ -112,7 +114,7 @@ impl CpuSample {
         self.busy
     }
 
-    /// The part of that which was spent waiting for I/O; 0 if the report has no such column.
+    /// The share of time spent waiting for I/O; 0 if the report has no such column.
     pub fn iowait_percent(&self) -> f64 {
         self.iowait
     }

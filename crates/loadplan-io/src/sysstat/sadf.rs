@@ -3,10 +3,8 @@
 use super::clock::{Stamp, timestamp};
 use super::collector::Collector;
 use super::columns::{self, Columns};
-use super::malformed;
 use super::report::When;
-use crate::Error;
-use crate::error::excerpt;
+use crate::error::{Error, excerpt, malformed};
 
 pub(super) fn read_line<'a>(
     line: &'a str,

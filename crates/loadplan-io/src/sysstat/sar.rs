@@ -1,24 +1,23 @@
-//! The output of `sar`, whose rows have a time of day. Only the first line of a report has a date.
+//! The output of `sar`, whose rows have a time of day. Only the banner above them has a date.
 
 use std::collections::HashSet;
 
 use super::clock::{DAY, Midnights, Stamp, is_zone, split_time};
 use super::collector::Collector;
 use super::columns::{self, Columns, is_wanted, number};
-use super::malformed;
 use super::report::When;
-use crate::Error;
 use crate::date::Day;
-use crate::error::excerpt;
+use crate::error::{Error, excerpt, malformed};
 
-/// Over midnight, a longer interval is more likely a clock that was set back.
+/// A time that is earlier than the last has passed midnight, unless that makes the interval longer than
+/// this. Then the clock was more likely set back.
 const LONGEST_OVER_MIDNIGHT: u32 = 6 * 3_600;
 
 const PLAIN_TIMES: &str = "run sar with LC_ALL=C";
 
 #[derive(Default)]
 pub(super) struct Reader {
-    /// That of the latest first line.
+    /// The date in the latest banner, which is the first line of a report.
     first_day: Day,
     when: When,
     /// For the CPU and for the network, whose tables follow one another or take turns.
@@ -26,18 +25,19 @@ pub(super) struct Reader {
     restart_times: HashSet<u32>,
 }
 
-/// How far the tables of one kind have come since the report's first line.
+/// How far the tables of one kind have come since the report's banner.
 #[derive(Clone, Copy, Default)]
 struct Progress {
     midnights: Midnights,
     next_header: NextHeader,
 }
 
-/// When a header goes on from the rows above, rather than starting again on the first day.
+/// Whether the next header continues the rows above it, or starts a new table on the banner's day.
 #[derive(Clone, Copy, Default)]
 enum NextHeader {
     #[default]
     StartsAgain,
+    /// It continues them if it has the time of the last row.
     GoesOnAtSameTime,
     GoesOn,
 }
@@ -94,7 +94,7 @@ impl Reader {
         columns.read_row(cells, Stamp { day, when: self.when }, collector)
     }
 
-    /// The first line of a report, an average, or other text.
+    /// Reads a line that starts with no time: a banner, an average, or other text.
     fn read_untimed(
         &mut self,
         line: &str,
@@ -158,7 +158,7 @@ pub(super) fn unknown_time(line: &str) -> Error {
     malformed(format!("{line:?} does not start with a time such as 13:20:19; {PLAIN_TIMES}"))
 }
 
-/// A word before the first column belongs to the time, and may mean the afternoon.
+/// Refuses an unknown word between the time and the first column, since it may mean the afternoon.
 fn check_clock_words(columns: &Columns<'_>, names: &[&str]) -> Result<(), Error> {
     let is_column = |name: &str| {
         name.contains(['%', '/'])
@@ -173,7 +173,7 @@ fn check_clock_words(columns: &Columns<'_>, names: &[&str]) -> Result<(), Error>
     }
 }
 
-/// Names without a number, of which one is a rate, a share or in capitals.
+/// A header has no number, and at least one cell such as `rxkB/s`, `%idle` or `CPU`.
 fn is_header(cells: &[&str]) -> bool {
     let is_name = |cell: &&str| {
         cell.contains(['/', '%', '-', '_'])

@@ -2,11 +2,11 @@
 
 use super::collector::Collector;
 use super::columns::number;
-use super::{malformed, sadf, sar};
-use crate::Error;
+use super::{sadf, sar};
+use crate::error::{Error, malformed};
 use crate::table::records::check_line_lengths;
 
-/// How other output of sysstat's programs shows itself beside `%idle`, and what to do about it.
+/// Output that is not read: how its header has `%idle`, and what to run instead.
 const OTHER_FORMS: [(&str, &str); 4] = [
     ("; %idle; ", "this is the output of `sadf -r`; run `sadf -d` or `sadf -j`"),
     ("\t%idle\t", "this is the output of `sadf -p`; run `sadf -d` or `sadf -j`"),
@@ -18,7 +18,7 @@ pub(super) fn read(text: &str, collector: &mut Collector) -> Result<(), Error> {
     check_line_lengths(text)?;
     let (mut sar, mut columns) = (sar::Reader::default(), None);
     let lines = || text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..);
-    for (line, place) in lines() {
+    for (line, number) in lines() {
         let read = match is_sadf(line) {
             true => sadf::read_line(line, &mut columns, collector),
             false => sar.read_line(line, &mut columns, collector),
@@ -27,18 +27,18 @@ pub(super) fn read(text: &str, collector: &mut Collector) -> Result<(), Error> {
             let cause = if collector.is_empty() { other_form(text) } else { None };
             let colours = "the report has colour codes; run sar with S_COLORS=never";
             let cause = line.contains('\u{1b}').then_some(colours).or(cause);
-            cause.map_or(error, malformed).on_line(place)
+            cause.map_or(error, malformed).on_line(number)
         })?;
     }
     if !collector.is_empty() {
         return Ok(());
     }
-    // A header that was passed over says more than that nothing was found.
+    // If nothing was read although there is a header, then the header's time was not understood.
     let is_header = |(line, _): &(&str, _)| line.contains("%idle") || line.contains("rxkB/s");
     let header = lines().find(is_header).filter(|_| columns.is_none());
     match (other_form(text), header) {
         (Some(cause), _) => Err(malformed(cause)),
-        (None, Some((line, place))) => Err(sar::unknown_time(line).on_line(place)),
+        (None, Some((line, number))) => Err(sar::unknown_time(line).on_line(number)),
         (None, None) => Ok(()),
     }
 }

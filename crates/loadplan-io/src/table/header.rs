@@ -20,7 +20,6 @@ pub(super) struct Header {
     pub stray_row: Option<usize>,
 }
 
-/// Of the lines above the data, takes the one with the most known names under any separator.
 pub(super) fn find(text: &str, is_known: impl Fn(&str) -> bool) -> Option<Header> {
     let text = &text[..text.floor_char_boundary(SEARCHED_BYTES)];
     match declared_separator(text) {
@@ -34,8 +33,10 @@ pub(super) fn find(text: &str, is_known: impl Fn(&str) -> bool) -> Option<Header
     }
 }
 
+/// Of the lines above the data, takes the one with the most known names under any of `separators`.
 fn best_header(text: &str, separators: &[u8], is_known: impl Fn(&str) -> bool) -> Option<Header> {
     let mut best: Option<(_, Header)> = None;
+    // The lines just before the current one and just before the best header, unless they are comments.
     let (mut above, mut above_best) = (None, None);
     for line in line_starts(text).take(SEARCHED_LINES) {
         let is_comment = line.trim_start().starts_with('#');
@@ -43,6 +44,7 @@ fn best_header(text: &str, separators: &[u8], is_known: impl Fn(&str) -> bool) -
             let numbers = |line| -> Vec<bool> {
                 Records::first(line, header.separator).iter().map(is_number).collect()
             };
+            // A number under a known name starts the data, and ends the search.
             let here = numbers(line);
             if header.names.iter().zip(&here).any(|(name, &number)| number && is_known(name)) {
                 let stray_row = above_best.filter(|&above| numbers(above) == here);

@@ -9,7 +9,7 @@ const COMMA: usize = 1;
 pub(super) struct Notation {
     decimal: [bool; 2],
     thousands: [bool; 2],
-    /// Semicolons are what spreadsheets write where the point groups thousands.
+    /// Spreadsheets separate by semicolons in the countries where a point groups thousands.
     semicolons: bool,
 }
 

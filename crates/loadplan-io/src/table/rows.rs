@@ -97,7 +97,7 @@ impl<'a> Table<'a> {
         mut visit: impl FnMut(&Row<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let mut notation = Notation::new(self.separator);
-        // A row may leave off notes at its end, but not numbers: a gap could be anywhere.
+        // A row may leave off notes at its end. If it lacks a number, any of its cells could be the missing one.
         let mut fewest_cells = 0;
         self.scan(|row| {
             let amounts = numeric.iter().filter_map(|&column| Amount::split(row.text(column)));
