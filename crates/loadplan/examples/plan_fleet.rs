@@ -7,10 +7,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use loadplan::Budget;
-use loadplan::fleet::{self, Fleet, Plan, Source, baseline};
+use loadplan::fleet::{self, Plan, Source, baseline};
 use loadplan::io::WorkerTable;
 use loadplan::plot::{Gantt, LineChart, Series};
-use support::{Outcome, seconds};
+use support::{ColumnFlags, Outcome, seconds};
 
 /// A made-up catalogue.
 const BUILT_IN: &str = "\
@@ -25,13 +25,15 @@ spot,20,6,1,0.75,10,0.06,60";
 struct Options {
     /// A table of workers, as in docs/files.md [default: a built-in catalogue]
     file: Option<PathBuf>,
+    #[command(flatten)]
+    columns: ColumnFlags,
     /// The size of the job
     #[arg(long, default_value = "5e11")]
     bytes: f64,
     /// The size of the results over that of the input
     #[arg(long, default_value = "0.2")]
     result_ratio: f64,
-    /// The bytes per second that all transfers share [default: no limit]
+    /// The bytes per second that all transfers share [default: a platform's backbone, or no limit]
     #[arg(long)]
     source_speed: Option<f64>,
     /// The source handles one message at a time
@@ -57,17 +59,16 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Outcome {
     let table = WorkerTable::default().with_flop_per_byte(options.flop_per_byte);
-    let workers = match &options.file {
-        Some(file) => table.read_fleet_workers(file)?,
-        None => table.parse_fleet_workers(BUILT_IN)?,
-    };
+    let fleet = options.columns.read(|columns| match &options.file {
+        Some(file) => table.with_columns(columns).read_fleet(file),
+        None => table.with_columns(columns).parse_fleet(BUILT_IN),
+    })?;
     let source = match options.source_speed {
         Some(speed) => Source::shared_bytes_per_second(speed),
         None if options.one_at_a_time => Source::OneAtATime,
-        None => Source::Unlimited,
+        None => fleet.source(),
     };
-    let fleet =
-        Fleet::new(workers)?.with_source(source)?.with_result_ratio(options.result_ratio)?;
+    let fleet = fleet.with_source(source)?.with_result_ratio(options.result_ratio)?;
     let (bytes, budget) = (options.bytes, Budget::default());
 
     let fastest = fleet::min_makespan(&fleet, bytes, &budget)?;
