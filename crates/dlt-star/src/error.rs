@@ -56,7 +56,7 @@ pub enum Violation {
     #[error("chunk {chunk} ends at {:.10}, after the deadline of {:.10}", Figure(*end), Figure(*deadline))]
     #[non_exhaustive]
     Late { chunk: usize, end: f64, deadline: f64 },
-    /// A worker gets load twice. Only [`check_one_round`] reports it.
+    /// A worker gets load twice. Only [`check_one_round`](crate::check_one_round) reports it.
     #[error("worker {worker} gets a second chunk, but there is one round")]
     #[non_exhaustive]
     SecondChunk { chunk: usize, worker: usize },
