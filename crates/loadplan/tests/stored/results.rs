@@ -28,9 +28,9 @@ where
             assert!(!accepted.to_string().contains("NaN"), "{key}: {accepted:?}");
         }
     }
-    sample["version"] = json!(2);
+    sample["version"] = json!(99);
     assert!(
-        serde_json::from_value::<T>(sample).unwrap_err().to_string().starts_with("`version` is 2")
+        serde_json::from_value::<T>(sample).unwrap_err().to_string().starts_with("`version` is 99")
     );
 }
 
