@@ -202,7 +202,7 @@ fn damaged_graphs_give_a_graph_or_an_error_with_its_line() {
         match parse_dot(&text) {
             Ok(_) => read += 1,
             Err(error) => {
-                assert!(error.line().is_some() || error.to_string().contains("cycle"), "{text}")
+                assert!(error.line().is_some() || error.to_string().contains("cycle"), "{text}");
             }
         }
     }

@@ -15,6 +15,7 @@ pub(super) struct Link {
     pub bytes_per_second: f64,
     pub latency: f64,
     /// Whether transfers divide the bandwidth among them. In a `FATPIPE`, each has all of it.
+    #[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "only fleets share links"))]
     pub is_shared: bool,
 }
 
