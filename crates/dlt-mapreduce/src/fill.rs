@@ -1,8 +1,9 @@
 //! Shares that keep a number of lanes busy to the end.
 //!
-//! The last machine sends until the end, and each earlier one until the machine that follows it on
-//! its lane is ready. For identical mappers, and for any mappers on one lane, that is optimal.
+//! A lane is one of the transfers that a shuffle can keep going at once. The last machine sends until the end, and each
+//! earlier machine until the one that follows it on its lane is ready. For identical mappers, and for any mappers on one lane, that is optimal.
 
+use crate::limits::ROUNDING;
 use crate::model::equal_shares;
 use crate::stage::Stage;
 
@@ -40,7 +41,7 @@ impl<'a> LaneFilling<'a> {
         let count = self.stage.count;
         let is_idle =
             self.work == 0.0 && self.stage.layer > 0 && !self.stage.has_unequal_reducers();
-        if is_idle || self.cap.min(1.0) * count as f64 <= 1.0 + 1e-12 {
+        if is_idle || self.cap.min(1.0) * count as f64 <= 1.0 + ROUNDING {
             let slowest = if self.stage.layer > 0 { count - 1 } else { 0 };
             let time = self.stage.ready(slowest, 1.0 / count as f64) + self.work / self.lanes;
             return FilledShares { shares: equal_shares(count), time };
@@ -52,7 +53,7 @@ impl<'a> LaneFilling<'a> {
 
     fn fill(&self, time: f64, shares: &mut [f64], ready: &mut [f64]) {
         let (whole, fraction) = (self.lanes as usize, self.lanes.fract());
-        // Above 1, so that the total still grows where it reaches the whole load.
+        // A share may pass 1, so that the total keeps growing with the time at the root that is sought.
         let mut most = self.cap.min(2.0);
         let are_identical_reducers = self.stage.layer > 0 && !self.stage.has_unequal_reducers();
         let mut slack = 0.0;
@@ -63,7 +64,7 @@ impl<'a> LaneFilling<'a> {
             let share = self.stage.share_within(rank, room, self.work, most);
             (shares[rank], ready[rank]) = (share, self.stage.ready(rank, share).min(room));
             if !are_identical_reducers && share == self.cap {
-                // One that the cap holds back sends as late as it can.
+                // A machine whose share is capped has time to spare, so it sends as late as it can.
                 ready[rank] = ready[rank].max(room - self.work * share);
             } else if are_identical_reducers {
                 let is_capped = share == self.cap;
@@ -91,11 +92,11 @@ pub(crate) fn soonest(
     for share in &mut shares {
         *share = if *share < NEGLIGIBLE_SHARE * total { 0.0 } else { *share / total };
     }
-    // Scaling the time with the load errs on the short side, which keeps it a bound.
+    // If too much was handed out, scaling the time down in proportion undershoots, so the time remains a lower bound.
     FilledShares { shares, time: time / total.max(1.0) }
 }
 
-/// The Illinois method on a rising function, from 0 up.
+/// The first root at or above 0 of a rising function, by the Illinois variant of the secant method.
 fn first_root(guess: f64, rising: &mut impl FnMut(f64) -> f64) -> f64 {
     const TOLERANCE: f64 = 1e-13;
     let mut low = (0.0, rising(0.0));
@@ -110,7 +111,7 @@ fn first_root(guess: f64, rising: &mut impl FnMut(f64) -> f64) -> f64 {
     }
     let (mut found, mut last_was_high) = (high.1 <= TOLERANCE, None);
     for step in 1.. {
-        if found || high.0 - low.0 <= 1e-15 * high.0 || step > 400 {
+        if found || high.0 - low.0 <= NEGLIGIBLE_SHARE * high.0 || step > 400 {
             break;
         }
         // A kink can stall the secant.
@@ -128,7 +129,7 @@ fn first_root(guess: f64, rising: &mut impl FnMut(f64) -> f64) -> f64 {
     high.0
 }
 
-/// For reducers that read the mappers in starting order, each after the one before it. The time is
+/// The mappers' shares for reducers that read the mappers in starting order, each after the one before it. The time is
 /// that at which the first reducer has read everything.
 pub(crate) fn pipelined_fill(mappers: &Stage, reducers: usize) -> FilledShares {
     LaneFilling { work: mappers.work() / reducers as f64, ..LaneFilling::new(mappers, 1.0) }.run()

@@ -4,7 +4,7 @@
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use crate::{Error, Job, LoadUnit, Mappers, Network, Reducers, Storage};
+use crate::{Error, Job, Mappers, Network, Reducers, Storage};
 
 /// The reference system of Berlińska 2011, section 4.5: a petabyte on 1,000 mappers and 100
 /// reducers. The thesis gives it 100 channels.
@@ -24,9 +24,9 @@ pub fn reference_system_with(mappers: usize, reducers: usize) -> Result<Job, Err
 }
 
 fn system(mappers: usize, reducers: usize, channels: usize) -> Result<Job, Error> {
-    let unit = LoadUnit::new(16e6).with_startup(1e-2).with_read_rate(1e-8).with_map_rate(1e-7);
-    let mappers =
-        Mappers::equal(mappers, unit.mapper_rate()?).with_startup(1.0).with_output_ratio(0.1);
+    // Each block of 16 MB has a start-up, and each byte is read and then mapped.
+    let rate = 1e-2 / 16e6 + 1e-8 + 1e-7;
+    let mappers = Mappers::equal(mappers, rate).with_startup(1.0).with_output_ratio(0.1);
     let reducers = Reducers::new(reducers, 1e-7).with_startup(1e-2);
     Job::new(1e15, mappers, [reducers], Network::new(1e-8).with_channels(channels))
 }
@@ -50,9 +50,13 @@ pub fn reference_chain(machines: usize, network: Network) -> Result<Job, Error> 
 /// either computing or the network can dominate, and each kind of storage is as likely.
 ///
 /// # Errors
-/// If `most_machines` is 0 or above [`MAX_REDUCERS`](crate::MAX_REDUCERS).
+/// If `most_machines` is 0 or above 100,000.
 pub fn random_job(most_machines: usize, seed: u64) -> Result<Job, Error> {
-    loadplan_core::solver::guard::count("most_machines", most_machines, 1..=crate::MAX_REDUCERS)?;
+    loadplan_core::solver::guard::count(
+        "most_machines",
+        most_machines,
+        1..=crate::limits::MAX_REDUCERS,
+    )?;
     let mut draw = RandomSource(Xoshiro256PlusPlus::seed_from_u64(seed));
     let (count, rate) = (draw.count(most_machines), draw.decades(&[1e-8, 1e-7]));
     let mappers = match draw.count(2) {
@@ -84,7 +88,7 @@ impl RandomSource {
         1 + (self.0.random::<u64>() % most as u64) as usize
     }
 
-    /// One of the decades, and a uniform place in it: `powf` differs between platforms.
+    /// A uniform number in one of the decades. It avoids `powf`, whose result differs between platforms.
     fn decades(&mut self, starts: &[f64]) -> f64 {
         starts[self.count(starts.len()) - 1] * (1.0 + 9.0 * self.0.random::<f64>())
     }

@@ -3,6 +3,7 @@ use std::fmt::{self, Display};
 use loadplan_core::solver::Figure;
 
 use crate::Transfer;
+use crate::limits::ROUNDING;
 use crate::shuffle::{Pattern, Shuffle};
 use crate::stage::Stage;
 
@@ -32,9 +33,9 @@ impl LayerSplit {
         Self { end, ..self }
     }
 
-    /// The one that ends sooner. A tie keeps `self`.
+    /// The split that ends sooner. A tie keeps `self`.
     pub(crate) fn or_sooner(self, other: Self) -> Self {
-        if other.duration() < self.duration() * (1.0 - 1e-12) { other } else { self }
+        if other.duration() < self.duration() * (1.0 - ROUNDING) { other } else { self }
     }
 
     /// Each machine's share of the layer's input.

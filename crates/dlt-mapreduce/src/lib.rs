@@ -50,10 +50,12 @@
 mod check;
 mod error;
 mod fill;
+mod from_schedule;
 pub mod generate;
 pub mod keys;
 mod layer_program;
 mod layer_split;
+mod limits;
 mod model;
 mod planner;
 pub mod published;
@@ -65,14 +67,13 @@ mod stage;
 mod stored;
 pub mod whole_transfers;
 
-pub use check::{Violation, check};
+pub use check::{Timetable, Violation, check};
 pub use error::Error;
 #[doc(inline)]
 pub use loadplan_core::solver::Ranges;
 pub use loadplan_core::{Budget, Solution};
 pub use model::{
-    Job, LoadUnit, MAX_LAYERS, MAX_MAPPERS, MAX_REDUCERS, Mappers, Network, Phases, Plan, Reducers,
-    Schedule, Split, Storage, Timetable, Transfer,
+    Job, Mappers, Network, Phases, Plan, Reducers, Schedule, Split, Storage, Transfer,
 };
 pub use planner::min_makespan;
 pub use sizing::{Size, Sizes, time_curve, undominated_sizes};

@@ -6,10 +6,11 @@ use std::ops::RangeInclusive;
 use loadplan_core::StopReason;
 use loadplan_core::solver::{Figure, Meter, guard};
 
+use crate::limits::ROUNDING;
 use crate::planner::{default_work, search};
 use crate::{Budget, Error, Job, Reducers};
 
-/// About a minute.
+/// The default limit on work, which takes about a minute.
 const DEFAULT_WORK: u64 = 10_000_000_000;
 
 /// A number of mappers and of reducers, and a time that a plan on them reaches.
@@ -17,12 +18,12 @@ const DEFAULT_WORK: u64 = 10_000_000_000;
 /// [`Job::limited_to`] makes the job of that size.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Size {
-    mappers: usize,
-    reducers: usize,
+    pub(crate) mappers: usize,
+    pub(crate) reducers: usize,
     /// The most reducers in a layer whose shares are listed.
-    fixed_reducers: usize,
-    makespan: f64,
-    bound: f64,
+    pub(crate) fixed_reducers: usize,
+    pub(crate) makespan: f64,
+    pub(crate) bound: f64,
 }
 
 impl Size {
@@ -62,8 +63,8 @@ impl Display for Size {
 /// A list of sizes, which a spent budget may have cut short.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sizes {
-    sizes: Vec<Size>,
-    stop_reason: StopReason,
+    pub(crate) sizes: Vec<Size>,
+    pub(crate) stop_reason: StopReason,
 }
 
 impl Sizes {
@@ -125,7 +126,7 @@ pub fn undominated_sizes(job: &Job, deadline: f64, budget: &Budget) -> Result<Si
     let mut sizer = Sizer { job, meter: Meter::start(budget, DEFAULT_WORK)?, sizes: Vec::new() };
     let (mappers, reducers) = (job.mappers().count(), *reducer_counts(job).end());
     // An exact fit must not be lost to rounding.
-    let latest = deadline * (1.0 + 1e-12);
+    let latest = deadline * (1.0 + ROUNDING);
     if sizer.size(mappers, reducers, Some(latest)).is_some_and(|all| all.makespan > latest)
         && let Some(Size { makespan, bound, .. }) = sizer.size(mappers, reducers, None)
     {
@@ -192,16 +193,11 @@ impl Sizer<'_> {
         let best = search(&job, &mut part, deadline);
         let (makespan, fixed_reducers) = (best.objective(), fixed_reducers(self.job));
         let bound = best.finish(&mut part, |_| ((), makespan)).bound();
-        self.meter.spend_part(&part).then_some(Size {
-            mappers,
-            reducers,
-            fixed_reducers,
-            makespan,
-            bound,
-        })
+        let size = Size { mappers, reducers, fixed_reducers, makespan, bound };
+        self.meter.spend_part(&part).then_some(size)
     }
 
-    /// Walks down the staircase of pairs.
+    /// Finds the pairs in order: it adds reducers until the deadline is met, and then removes mappers while it still is.
     fn descend(&mut self, deadline: f64) -> Option<()> {
         let mut mappers = self.job.mappers().count();
         let (mut reducers, most) = reducer_counts(self.job).into_inner();
@@ -229,8 +225,8 @@ impl Sizer<'_> {
     }
 }
 
-/// The first index below `count` from which `holds` is true, or `count`. It gallops, since the
-/// next step of the staircase is usually near.
+/// The first index below `count` from which `holds` is true, or `count`. Its strides double, since the
+/// answer is usually near 0.
 fn first_true(count: usize, mut holds: impl FnMut(usize) -> Option<bool>) -> Option<usize> {
     let (mut low, mut high, mut stride) = (0, count, 1);
     while low < high {
@@ -239,29 +235,4 @@ fn first_true(count: usize, mut holds: impl FnMut(usize) -> Option<bool>) -> Opt
         stride = stride.saturating_mul(2).min(count);
     }
     Some(low)
-}
-
-#[cfg(feature = "serde")]
-mod stored {
-    use loadplan_core::solver::results;
-    use loadplan_core::store_fields;
-
-    use super::*;
-
-    store_fields!(Sizes { sizes: Vec<Size>, stop_reason: StopReason }, |_| Ok(()));
-    store_fields!(
-        Size { mappers: usize, reducers: usize, fixed_reducers: usize, makespan: f64, bound: f64 },
-        |size| {
-            let layers = [
-                ("mappers", size.mappers),
-                ("reducers", size.reducers),
-                ("fixed_reducers", size.fixed_reducers),
-            ];
-            for (field, machines) in layers {
-                guard::count(field, machines, 0..=u32::MAX as usize / 4)?;
-            }
-            results::amounts("makespan", [size.makespan])
-                .and(results::amounts("bound", [size.bound]))
-        },
-    );
 }

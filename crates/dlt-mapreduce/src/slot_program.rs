@@ -1,14 +1,19 @@
 //! The mappers' shares for a shuffle in fixed slots, by program (4.57) to (4.67) of Berlińska 2011.
 
+use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_core::solver::{Meter, guard};
 use loadplan_lp::{Options, Program};
 
 use crate::Error;
 use crate::fill::pipelined_fill;
-use crate::layer_program::{MAX_PROGRAM_SENDERS, shares_of};
+use crate::layer_program::shares_of;
+use crate::limits::MAX_PROGRAM_SENDERS;
 use crate::model::layer_name;
 use crate::shuffle::slotted::Slots;
 use crate::stage::Stage;
+
+/// A share that keeps a mapper in the plan and adds no time.
+const TOKEN_SHARE: f64 = 1e-18;
 
 /// A floor on the shuffle's end: the first round is no shorter than in the first method, and each
 /// later one reads every mapper.
@@ -29,13 +34,14 @@ pub(crate) fn slotted_shares(
         pipelined.shares.iter().rposition(|&share| share > 0.0).map_or(1, |last| last + 1);
     // A slot that is longer than its reads only moves load to later mappers. If the first method's
     // loads already rise, that lengthens every round, so they are the program's optimum.
-    let is_rising = pipelined.shares[..mappers].is_sorted_by(|a, b| *a <= b * (1.0 + 1e-9));
+    let is_rising =
+        pipelined.shares[..mappers].is_sorted_by(|a, b| *a <= b * (1.0 + RELATIVE_TOLERANCE));
     let mut shares = match is_rising || stage.work() == 0.0 {
         true => pipelined.shares[..mappers].to_vec(),
         false => solve(stage, [mappers, reducers], pipelined.time, meter)?,
     };
     // A mapper without any load would lose its slots, and shift the others'.
-    shares.iter_mut().for_each(|share| *share = share.max(1e-18));
+    shares.iter_mut().for_each(|share| *share = share.max(TOKEN_SHARE));
     shares.resize(stage.count, 0.0);
     Ok(shares)
 }
@@ -48,7 +54,7 @@ fn solve(
 ) -> Result<Vec<f64>, Error> {
     let slots = Slots::new(mappers, reducers, stage.channels);
     let unit = first_round + slots.groups() as f64 * stage.work() / reducers as f64;
-    // Shares and slots count in those of an equal split.
+    // A share of 1 is an equal share, and a slot of 1 is the time to read such a share.
     let equal = 1.0 / mappers as f64;
     let read = equal * stage.work() / reducers as f64 / unit;
     let compute = |rank| (stage.ready(rank, equal) - stage.ready(rank, 0.0)) / unit;

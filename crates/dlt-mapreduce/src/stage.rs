@@ -7,7 +7,10 @@ use std::f64::consts::LOG2_E;
 
 use crate::{Job, Storage};
 
-/// Above this, a fraction of a lane adds under 1% and its pattern takes long to find.
+/// After a step of this share, Newton's method is exact to the last digit.
+const LAST_NEWTON_STEP: f64 = 1e-8;
+
+/// With more lanes, a fraction of a lane is dropped: it adds under 1%, and its transfers take long to find.
 const MOST_FRACTIONAL_LANES: f64 = 128.0;
 
 /// How far rounding may leave a number of lanes from a whole one.
@@ -20,7 +23,7 @@ pub(crate) struct Stage {
     /// The part of its start-up that all machines pay at once, and the part that they pay in turn.
     pub common_startup: f64,
     pub startup_in_turn: f64,
-    /// Both together.
+    /// The sum of both, which is when the first machine has started.
     pub startup: f64,
     pub input: f64,
     /// The bytes that cross the network.
@@ -46,28 +49,17 @@ impl Stage {
 
     fn new(job: &Job, layer: usize, volumes: &[f64]) -> Self {
         let input = volumes[layer];
-        let (machines, count, common_startup, startup_in_turn) = match layer
-            .checked_sub(1)
-            .map(|p| &job.reducers()[p])
-        {
-            None => {
-                let (mappers, mut ranked) = (job.mappers(), job.mappers().rates.ranked());
-                ranked.iter_mut().for_each(|mapper| mapper.1 *= input);
-                (
-                    Machines::Mappers(ranked),
-                    mappers.count(),
-                    mappers.common_startup(),
-                    mappers.startup(),
-                )
-            }
-            Some(reducers) => {
-                let ranked = reducers.rates.ranked().into_iter();
-                let ranked =
-                    Vec::from_iter(ranked.map(|(index, rate)| (index, Sorting { rate, input })));
-                let fixed = (reducers.shares())
-                    .map(|shares| ranked.iter().map(|&(index, _)| shares[index]).collect());
-                (Machines::Reducers { ranked, fixed }, reducers.count(), reducers.startup(), 0.0)
-            }
+        let (machines, count, common_startup, startup_in_turn) = if layer == 0 {
+            let (mappers, mut ranked) = (job.mappers(), job.mappers().rates.ranked());
+            ranked.iter_mut().for_each(|mapper| mapper.1 *= input);
+            (Machines::Mappers(ranked), mappers.count(), mappers.common_startup, mappers.startup)
+        } else {
+            let reducers = &job.reducers()[layer - 1];
+            let sorting = |(index, rate)| (index, Sorting { rate, input });
+            let ranked = Vec::from_iter(reducers.rates.ranked().into_iter().map(sorting));
+            let by_rank = |shares: Vec<f64>| ranked.iter().map(|entry| shares[entry.0]).collect();
+            let fixed = reducers.shares().map(by_rank);
+            (Machines::Reducers { ranked, fixed }, reducers.count(), reducers.startup(), 0.0)
         };
         let (receivers, output) = match (job.reducers().get(layer), job.storage()) {
             (Some(next), _) => (next.count(), volumes[layer + 1]),
@@ -204,7 +196,7 @@ impl Sorting {
             }
             let step = excess / (self.slope(share) + work);
             share = (share - step).max(0.0);
-            if step <= 1e-8 * share {
+            if step <= LAST_NEWTON_STEP * share {
                 break;
             }
         }

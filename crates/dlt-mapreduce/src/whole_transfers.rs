@@ -6,6 +6,7 @@
 use std::convert::Infallible;
 use std::rc::Rc;
 
+use itertools::Itertools;
 use loadplan_core::InputError;
 use loadplan_core::solver::{Incumbent, Meter, Sense};
 
@@ -18,15 +19,15 @@ use crate::stage::Stage;
 use crate::{Budget, Error, Job, Plan, Solution, Split, planner};
 
 /// The most pairs in all shuffles of a job. A plan holds 40 bytes for each.
-pub const MAX_PAIRS: usize = 20_000_000;
+const MAX_PAIRS: usize = 20_000_000;
 
-/// For trying other loads of the mappers.
+/// The work that is set aside for trying other splits.
 const RESPLITTING_WORK: u64 = 400_000_000;
 
 /// Below this gap, no further loads are tried.
 const NEGLIGIBLE_GAP: f64 = 1e-3;
 
-/// A mapper with less of the mean load sends next to nothing in each transfer.
+/// A mapper with less than this share of the mean load is dropped, since each of its transfers would be tiny.
 const SLIVER: f64 = 0.01;
 
 /// Finds a split and whole transfers that end `job` soon.
@@ -36,7 +37,7 @@ const SLIVER: f64 = 0.01;
 /// holds what wholeness costs.
 ///
 /// # Errors
-/// If the job has over [`MAX_PAIRS`] pairs, or the budget's target gap is negative or not finite.
+/// If the job has over 20 million pairs, or the budget's target gap is negative or not finite.
 ///
 /// # Complexity
 /// Near linear in the pairs.
@@ -55,9 +56,9 @@ pub fn min_makespan(job: &Job, budget: &Budget) -> Result<Solution<Plan>, Error>
     let round = planner::default_work(job) + RESPLITTING_WORK + pair_steps as u64;
     let mut meter = Meter::start(budget, round)?;
     meter.clock.reserve(pair_steps);
-    // On any limit on work, so that every budget goes on from the same split.
-    let mut unbroken = Meter::in_rounds(&meter.clock.budget(), planner::default_work(job))?;
-    let relaxed = planner::search(job, &mut unbroken, None);
+    // The first split ignores the limit on work, so that every budget goes on from the same one.
+    let mut relaxed_meter = Meter::in_rounds(&meter.clock.budget(), planner::default_work(job))?;
+    let relaxed = planner::search(job, &mut relaxed_meter, None);
 
     let stages = Stage::all(job);
     let mut layers = relaxed.plan().clone();
@@ -112,7 +113,7 @@ fn equal_layers(stages: &[Stage]) -> Vec<LayerSplit> {
 /// Finds whole transfers for a split of your own.
 ///
 /// # Errors
-/// If the split does not fit the job, or the job has over [`MAX_PAIRS`] pairs.
+/// If the split does not fit the job, or the job has over 20 million pairs.
 ///
 /// # Example
 /// ```
@@ -133,17 +134,14 @@ pub fn plan(job: &Job, split: &Split) -> Result<Plan, Error> {
 }
 
 fn valid_pairs(job: &Job) -> Result<usize, InputError> {
-    let counts = Vec::from_iter(
-        [job.mappers().count()].into_iter().chain(job.reducers().iter().map(|layer| layer.count())),
-    );
-    match counts.windows(2).map(|pair| pair[0] as u64 * pair[1] as u64).sum::<u64>() {
-        pairs if pairs <= MAX_PAIRS as u64 => Ok(pairs as usize),
-        pairs => Err(InputError::new(
-            "job",
-            format_args!("one of {pairs} pairs"),
-            format!("give at most {MAX_PAIRS}"),
-        )),
+    let counts = job.reducers().iter().map(|layer| layer.count());
+    let counts = [job.mappers().count()].into_iter().chain(counts);
+    let pairs: u64 = counts.tuple_windows().map(|(a, b)| a as u64 * b as u64).sum();
+    if pairs > MAX_PAIRS as u64 {
+        let remedy = format!("give at most {MAX_PAIRS}");
+        return Err(InputError::new("job", format_args!("one of {pairs} pairs"), remedy));
     }
+    Ok(pairs as usize)
 }
 
 fn make_whole(shuffle: &mut Shuffle, meter: &mut Meter) {
@@ -157,26 +155,18 @@ fn without_slivers(mut shares: Vec<f64>) -> Vec<f64> {
     shares
 }
 
-/// Whole transfers use the lanes less well, most of all at the end. So these plan for another number of lanes,
-/// or keep the last mappers' loads down.
+/// Whole transfers use the lanes less well, most of all at the end. So these splits are planned for a slower or faster
+/// network, or keep the last mappers' loads down.
 fn other_splits(stage: &Stage, receivers: &[f64]) -> impl Iterator<Item = Vec<f64>> {
     let best = LaneFilling::new(stage, stage.lanes(largest(receivers)));
     let per_lane = best.work / best.lanes;
     let most = largest(&best.run().shares);
     let least = 1.0 / stage.count as f64;
-    let choices = [
-        (1.0, 0.5),
-        (1.0, 0.25),
-        (1.05, 1.0),
-        (0.95, 1.0),
-        (1.0, 0.1),
-        (0.8, 1.0),
-        (1.2, 1.0),
-        (0.5, 1.0),
-        (0.0, 1.0),
-    ];
-    let capped = choices.into_iter().map(move |(slowness, cap)| LaneFilling {
-        work: slowness * best.work,
+    // The factor on the sending time, and how far the cap lies from an equal share towards the largest.
+    let factors = [1.0, 1.0, 1.05, 0.95, 1.0, 0.8, 1.2, 0.5, 0.0];
+    let caps = [0.5, 0.25, 1.0, 1.0, 0.1, 1.0, 1.0, 1.0, 1.0];
+    let capped = factors.into_iter().zip(caps).map(move |(factor, cap)| LaneFilling {
+        work: factor * best.work,
         cap: least + cap * (most - least),
         ..best
     });

@@ -32,26 +32,24 @@
 //! | τ | `confidence` | a probability above 0 and below 1 |
 //! | r boundary | [`SquaredDistance::bound`] | what the distance stays below |
 
-mod accuracy;
-mod dtw;
+mod configuration;
 mod error;
 pub mod generate;
-mod matching;
-mod methods;
-mod model;
-pub mod published;
-mod runs;
-mod search;
+mod mean;
+mod predict;
 #[cfg(feature = "serde")]
 mod stored;
+mod traces;
 
-pub use accuracy::Accuracy;
-pub use dtw::{Cost, Dtw, MAX_CELLS, MAX_PATH_CELLS, Neighbour, Warping};
+pub use configuration::{Configuration, Value};
 pub use error::Error;
-pub use matching::{
-    Candidate, Database, Distance, Match, SquaredDistance, Trace, UncertainSeries, average_nodes,
+pub use predict::accuracy::Accuracy;
+pub use predict::methods::{Ernest, GaussianProcess, Method, Scaling};
+pub use predict::model::{Choice, Deadline, Model, Prediction, Side, fit, fit_among};
+pub use predict::published;
+pub use predict::runs::{MAX_CATEGORIES, MAX_PARAMETERS, MAX_RUNS, Runs};
+pub use predict::search::{Cheapest, Search, Trial, TrialResult};
+pub use traces::{
+    Candidate, Cost, Database, Distance, Dtw, Match, Neighbour, SquaredDistance, Trace,
+    UncertainSeries, Warping, average_nodes,
 };
-pub use methods::{Ernest, GaussianProcess, Method, Scaling};
-pub use model::{Choice, Deadline, Model, Prediction, Side, fit, fit_among};
-pub use runs::{Configuration, MAX_CATEGORIES, MAX_PARAMETERS, MAX_RUNS, Runs, Value};
-pub use search::{Cheapest, MAX_CANDIDATES, MAX_TRIALS, Search, Trial, TrialResult};

@@ -2,21 +2,43 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use itertools::Itertools;
-use loadplan_core::InputError;
-use loadplan_core::solver::guard;
-use serde::de::{SeqAccess, Visitor};
+use loadplan_core::solver::versions::{self, Versioned};
+use loadplan_core::solver::{guard, results};
+use loadplan_core::{InputError, store_fields};
+use serde::de::{Error as _, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::methods::gaussian::Kernel;
-use crate::methods::{Estimate, Fitted};
+use crate::predict::methods::Estimate;
+use crate::predict::methods::gaussian::Kernel;
+use crate::predict::model::intervals::Intervals;
 use crate::{
-    Configuration, Database, Error, Method, Model, Runs, Scaling, Search, Side, Trace, TrialResult,
-    UncertainSeries, Value,
+    Accuracy, Candidate, Cheapest, Choice, Configuration, Database, Error, Match, Method, Model,
+    Prediction, Runs, Scaling, Search, Side, Trace, TrialResult, UncertainSeries, Value,
 };
 
+/// The version of every form but the model's.
 const VERSION: u32 = 1;
+
+/// Stores `$type` as `$form`. `$write` makes the form, and `$read` validates it and makes the value.
+macro_rules! store_as {
+    ($type:ty, $form:ty, $write:expr, $read:expr $(,)?) => {
+        impl Serialize for $type {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                ($write)(self).serialize(serializer)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $type {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let read: fn($form) -> Result<Self, Error> = $read;
+                read(<$form>::deserialize(deserializer)?).map_err(D::Error::custom)
+            }
+        }
+    };
+}
 
 impl Serialize for Configuration {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -31,7 +53,7 @@ impl<'de> Deserialize<'de> for Configuration {
 }
 
 /// Writes the runs one at a time, without a list of all their configurations.
-pub(crate) struct RunList(Runs);
+struct RunList(Runs);
 
 impl Serialize for RunList {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -40,7 +62,7 @@ impl Serialize for RunList {
 }
 
 /// Runs as they are read, with one copy of the parameters' names for all.
-pub(crate) struct ReadRuns(Vec<(Configuration, f64)>);
+struct ReadRuns(Vec<(Configuration, f64)>);
 
 impl<'de> Deserialize<'de> for ReadRuns {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -68,132 +90,146 @@ impl<'de> Visitor<'de> for ReadRuns {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Runs")]
-pub(crate) struct StoredRuns<List = ReadRuns> {
+struct StoredRuns<List> {
     version: u32,
     target: String,
     runs: List,
 }
 
-impl From<Runs> for StoredRuns<RunList> {
-    fn from(runs: Runs) -> Self {
-        Self { version: VERSION, target: runs.target().into(), runs: RunList(runs) }
-    }
+store_as!(
+    Runs,
+    StoredRuns<ReadRuns>,
+    |runs: &Runs| StoredRuns {
+        version: VERSION,
+        target: runs.target().into(),
+        runs: RunList(runs.clone())
+    },
+    |StoredRuns { version, target, runs }| {
+        guard::version(version, VERSION)?;
+        // A stored model was fitted to the categories as they are stored, so none may be joined.
+        Runs::keyed(target, runs.0.into_iter(), str::to_owned)
+    },
+);
+
+/// The learned kernel is kept, and the weights follow from it by linear algebra.
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Model")]
+struct StoredModel {
+    #[serde(skip_deserializing)]
+    version: u32,
+    method: Method,
+    runs: Runs,
+    kernel: Option<Kernel>,
+    /// By configuration, in the order of their first runs.
+    held_out: Vec<Option<Estimate>>,
+    extrapolation: Option<Vec<(String, Side)>>,
 }
 
-impl TryFrom<StoredRuns> for Runs {
-    type Error = Error;
-
-    fn try_from(stored: StoredRuns) -> Result<Self, Error> {
-        guard::version(stored.version, VERSION)?;
-        // Stored runs may hold spellings that `new` would join, and a stored model was fitted to them apart.
-        Self::keyed(stored.target, stored.runs.0.into_iter(), str::to_owned)
-    }
+#[derive(Deserialize)]
+struct ModelV1 {
+    method: Method,
+    runs: Runs,
+    kernel: Option<Kernel>,
+    held_out: Vec<Option<Estimate>>,
 }
 
-// What learning found is kept, and the weights follow from it by linear algebra. `held_out` is by configuration, in the
-// order of their first runs. Version 2 is written only for a model that scales or may extrapolate.
-loadplan_core::with_optional_end!(StoredModel as "Model" {
-    version: u32, method: Method, runs: Runs, kernel: Option<Kernel>, held_out: Vec<Option<Estimate>>; extrapolation: Vec<(String, Side)>
-} if version >= 2);
+impl Versioned for Model {
+    const NAME: &'static str = "Model";
+    const NEWEST: u32 = 2;
+    const FIELDS: &'static [&'static str] =
+        &["version", "method", "runs", "kernel", "held_out", "extrapolation"];
 
-impl From<Model> for StoredModel {
-    fn from(model: Model) -> Self {
-        let kernel = if let Fitted::GaussianProcess(process) = &*model.fitted {
-            Some(process.kernel.clone())
+    fn read<'de, D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
+        let stored = if version == 1 {
+            let ModelV1 { method, runs, kernel, held_out } = ModelV1::deserialize(fields)?;
+            StoredModel { version, method, runs, kernel, held_out, extrapolation: None }
         } else {
-            None
+            StoredModel::deserialize(fields)?
         };
-        let held_out = model.runs().groups_as_given().map(|group| model.held_out[group]).collect();
-        let is_extended = matches!(model.method(), Method::Scaling(_)) || !model.trusted.is_empty();
-        Self {
-            version: if is_extended { 2 } else { 1 },
-            extrapolation: is_extended.then(|| model.trusted.clone()),
-            method: model.method().clone(),
-            runs: model.runs().clone(),
-            kernel,
-            held_out,
-        }
+        open_model(stored).map_err(D::Error::custom)
     }
 }
 
-impl TryFrom<StoredModel> for Model {
-    type Error = Error;
-
-    fn try_from(stored: StoredModel) -> Result<Self, Error> {
-        let StoredModel { version, method, runs, kernel, held_out, extrapolation } = stored;
-        guard::version(version, 2)?;
-        let is_whole = held_out.len() == runs.groups.len()
-            && held_out.iter().flatten().count() > 1
-            && held_out.iter().flatten().all(|&estimate| estimate == estimate.bounded());
-        if !is_whole {
-            return Err(InputError::new("held_out", "at odds with the runs", "fit again").into());
-        }
-        let by_group = runs
-            .groups_as_given()
-            .zip(held_out)
-            .sorted_by_key(|pair| pair.0)
-            .map(|pair| pair.1)
-            .collect();
-        let fitted = method.solve(&runs, &runs.groups.iter().collect_vec(), kernel)?;
-        let model = Self::assemble(method, &runs, fitted, by_group)?;
-        extrapolation
-            .into_iter()
-            .flatten()
-            .try_fold(model, |model, (name, side)| model.with_extrapolation(&name, side))
+impl<'de> Deserialize<'de> for Model {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        versions::deserialize(deserializer)
     }
+}
+
+impl Serialize for Model {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let stored = StoredModel {
+            version: Self::NEWEST,
+            method: self.method().clone(),
+            runs: self.runs().clone(),
+            kernel: self.fitted.process().map(|process| process.kernel.clone()),
+            held_out: self.runs().groups_as_given().map(|group| self.held_out[group]).collect(),
+            extrapolation: Some(self.trusted.clone()),
+        };
+        stored.serialize(serializer)
+    }
+}
+
+fn open_model(stored: StoredModel) -> Result<Model, Error> {
+    let StoredModel { method, runs, kernel, held_out, extrapolation, .. } = stored;
+    let is_whole = held_out.len() == runs.groups.len()
+        && held_out.iter().flatten().count() > 1
+        && held_out.iter().flatten().all(|&estimate| estimate == estimate.bounded());
+    if !is_whole {
+        return Err(InputError::new("held_out", "at odds with the runs", "fit again").into());
+    }
+    let by_group = runs.groups_as_given().zip(held_out).sorted_by_key(|pair| pair.0);
+    let fitted = method.solve(&runs, &runs.groups.iter().collect_vec(), kernel)?;
+    let model = Model::assemble(method, &runs, fitted, by_group.map(|pair| pair.1).collect())?;
+    let mut sides = extrapolation.into_iter().flatten();
+    sides.try_fold(model, |model, (name, side)| model.with_extrapolation(&name, side))
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "UncertainSeries")]
-pub(crate) struct StoredSeries {
+struct StoredSeries {
     version: u32,
     means_and_deviations: Vec<(f64, f64)>,
 }
 
-impl From<UncertainSeries> for StoredSeries {
-    fn from(series: UncertainSeries) -> Self {
+store_as!(
+    UncertainSeries,
+    StoredSeries,
+    |series: &UncertainSeries| {
         let points = series.means().iter().copied().zip(series.deviations().iter().copied());
-        Self { version: VERSION, means_and_deviations: points.collect() }
-    }
-}
-
-impl TryFrom<StoredSeries> for UncertainSeries {
-    type Error = Error;
-
-    fn try_from(stored: StoredSeries) -> Result<Self, Error> {
+        StoredSeries { version: VERSION, means_and_deviations: points.collect() }
+    },
+    |stored| {
         guard::version(stored.version, VERSION)?;
-        Self::from_means_and_deviations(stored.means_and_deviations)
-    }
-}
+        UncertainSeries::from_means_and_deviations(stored.means_and_deviations)
+    },
+);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Database")]
-pub(crate) struct StoredDatabase {
+struct StoredDatabase {
     version: u32,
     traces: Vec<(String, Trace)>,
 }
 
-impl From<Database> for StoredDatabase {
-    fn from(database: Database) -> Self {
+store_as!(
+    Database,
+    StoredDatabase,
+    |database: &Database| {
         let traces = database.iter().map(|(name, trace)| (name.into(), trace.clone()));
-        Self { version: VERSION, traces: traces.collect() }
-    }
-}
-
-impl TryFrom<StoredDatabase> for Database {
-    type Error = Error;
-
-    fn try_from(stored: StoredDatabase) -> Result<Self, Error> {
+        StoredDatabase { version: VERSION, traces: traces.collect() }
+    },
+    |stored| {
         guard::version(stored.version, VERSION)?;
-        let mut database = Self::new();
+        let mut database = Database::new();
         stored.traces.into_iter().try_for_each(|(name, trace)| database.insert(name, trace))?;
         Ok(database)
-    }
-}
+    },
+);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Search", deny_unknown_fields)]
-pub(crate) struct StoredSearch {
+struct StoredSearch {
     version: u32,
     candidates: Vec<(Configuration, f64)>,
     scaling: Option<Scaling>,
@@ -202,32 +238,65 @@ pub(crate) struct StoredSearch {
     results: Vec<(usize, TrialResult)>,
 }
 
-impl From<Search> for StoredSearch {
-    fn from(search: Search) -> Self {
-        let Search { prices, scaling, deadline, seed, results, .. } = search;
-        Self {
-            version: VERSION,
-            candidates: prices.iter().collect(),
-            scaling,
-            deadline,
-            seed,
-            results,
-        }
-    }
-}
-
-impl TryFrom<StoredSearch> for Search {
-    type Error = Error;
-
-    fn try_from(stored: StoredSearch) -> Result<Self, Error> {
+store_as!(
+    Search,
+    StoredSearch,
+    |search: &Search| StoredSearch {
+        version: VERSION,
+        candidates: search.prices.iter().collect(),
+        scaling: search.scaling.clone(),
+        deadline: search.deadline,
+        seed: search.seed,
+        results: search.results.clone(),
+    },
+    |stored| {
         guard::version(stored.version, VERSION)?;
-        let mut search = Self::new(stored.candidates)?.with_seed(stored.seed);
-        search.deadline = stored
-            .deadline
-            .map(|seconds| guard::positive("deadline", seconds, "time"))
-            .transpose()?;
-        search = search.restarted(stored.scaling)?;
+        let search = Search::start(stored.scaling, Search::new(stored.candidates)?.prices)?;
+        let mut search = stored.deadline.into_iter().try_fold(search, Search::with_deadline)?;
         stored.results.into_iter().try_for_each(|(index, result)| search.tell(index, result))?;
-        Ok(search)
-    }
-}
+        Ok(search.with_seed(stored.seed))
+    },
+);
+
+store_fields!(Accuracy { pairs: Vec<(f64, f64)> }, |accuracy| {
+    results::not_empty("pairs", &accuracy.pairs)?;
+    accuracy.pairs.iter().try_for_each(|&(observed, predicted)| {
+        guard::finite("observed", observed).and(guard::bounded("predicted", predicted)).map(drop)
+    })
+});
+store_fields!(
+    Intervals { scores: Vec<f64>, typical: f64, configurations: usize, is_on_logs: bool, has_prior: bool, least: f64 },
+    |intervals| {
+        results::rising("scores", intervals.scores.iter().copied())?;
+        results::amounts("typical", [intervals.typical])?;
+        guard::bounded("least", intervals.least).map(drop)
+    },
+);
+store_fields!(
+    Prediction { estimate: Estimate, intervals: Arc<Intervals>, outside: Vec<String>, at_odds: Vec<String> },
+    |Prediction { estimate, intervals, .. }| {
+        results::amounts("spread", [estimate.spread])?;
+        match intervals.overflows(*estimate) {
+            true => Err(guard::refuse("centre", estimate.centre, "it overflows, so predict again")),
+            false => Ok(()),
+        }
+    },
+);
+store_fields!(
+    Choice { index: usize, configuration: Configuration, prediction: Prediction, cost: f64 },
+    |choice| guard::bounded("cost", choice.cost).map(drop),
+);
+store_fields!(
+    Cheapest { index: usize, configuration: Configuration, seconds: f64, cost: f64 },
+    |best| results::amounts("seconds", [best.seconds]).and(results::amounts("cost", [best.cost])),
+);
+store_fields!(Match { ranking: Vec<Candidate>, is_unknown: bool }, |found| {
+    results::not_empty("ranking", &found.ranking)
+});
+store_fields!(
+    Candidate { application: String, votes: usize, distance: f64, nearest: Trace },
+    |candidate| {
+        guard::count("votes", candidate.votes, 0..=u32::MAX as usize)?;
+        guard::bounded("distance", candidate.distance).map(drop)
+    },
+);

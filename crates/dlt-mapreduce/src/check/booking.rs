@@ -1,4 +1,4 @@
-//! Books machines and channels for stretches of time, and forgives rounding alone.
+//! Books machines and channels for stretches of time. An overlap is forgiven only if rounding explains it.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -6,15 +6,15 @@ use std::collections::BinaryHeap;
 use loadplan_core::RELATIVE_TOLERANCE;
 use ordered_float::OrderedFloat;
 
-use super::ROUNDING;
 use crate::Job;
+use crate::limits::ROUNDING;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Clock {
+pub(crate) struct Tolerance {
     tick: f64,
 }
 
-impl Clock {
+impl Tolerance {
     pub fn spanning(horizon: f64) -> Self {
         Self { tick: ROUNDING * horizon }
     }
@@ -43,20 +43,20 @@ impl Clock {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Booking {
     until: OrderedFloat<f64>,
-    /// Overlaps within the tolerance add up until a pause, so that many cannot hide a real one.
+    /// The sum of the overlaps since the last pause, so that many forgivable ones cannot hide a real one.
     overlap: OrderedFloat<f64>,
 }
 
 pub(crate) struct Channels {
     limit: usize,
-    clock: Clock,
+    tolerance: Tolerance,
     bookings: BinaryHeap<Reverse<Booking>>,
 }
 
 impl Channels {
-    pub fn new(job: &Job, clock: Clock) -> Self {
+    pub fn new(job: &Job, tolerance: Tolerance) -> Self {
         let limit = job.network().channels().unwrap_or(usize::MAX);
-        Self { limit, clock, bookings: BinaryHeap::new() }
+        Self { limit, tolerance, bookings: BinaryHeap::new() }
     }
 
     pub fn limit(&self) -> usize {
@@ -69,7 +69,7 @@ impl Channels {
         if let Some(mut first) = self.bookings.peek_mut()
             && (is_full || *first.0.until <= start)
         {
-            return self.clock.occupy(&mut first.0, start, duration);
+            return self.tolerance.occupy(&mut first.0, start, duration);
         }
         self.bookings
             .push(Reverse(Booking { until: (start + duration).into(), ..Booking::default() }));

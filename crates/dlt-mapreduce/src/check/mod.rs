@@ -1,56 +1,40 @@
 //! Replays transfers against the rules. It shares only the data types with the planners.
 
 mod booking;
+mod violation;
 
 use std::collections::HashMap;
 
 use loadplan_core::RELATIVE_TOLERANCE;
-use loadplan_core::solver::Figure;
 
-use crate::{Error, Job, Split, Storage, Timetable, Transfer};
+use crate::limits::ROUNDING;
+use crate::{Error, Job, Plan, Schedule, Split, Storage, Transfer};
 use booking::Booking;
-pub(crate) use booking::{Channels, Clock};
+pub(crate) use booking::{Channels, Tolerance};
+pub use violation::Violation;
 
 const MOST_VIOLATIONS: usize = 1_000;
 
-/// One way in which a schedule breaks the rules. `layer` is that of the sender.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "the messages explain each field")]
-pub enum Violation {
-    /// A transfer names a layer or a machine that does not exist, or has an unusable number.
-    #[error("{transfer:?} {cause}")]
-    #[non_exhaustive]
-    Malformed { transfer: Transfer, cause: &'static str },
-    /// A machine sends before it has finished computing.
-    #[error(
-        "sender {sender} of layer {layer} sends at {:.10}, but computes until {:.10}",
-        Figure(*time), Figure(*ready)
-    )]
-    #[non_exhaustive]
-    TooEarly { layer: usize, sender: usize, time: f64, ready: f64 },
-    /// A machine sends two transfers at once.
-    #[error("sender {sender} of layer {layer} has two transfers at {:.10}", Figure(*time))]
-    #[non_exhaustive]
-    SenderBusy { layer: usize, sender: usize, time: f64 },
-    /// A machine, or the single file, receives two transfers at once.
-    #[error("receiver {receiver} after layer {layer} has two transfers at {:.10}", Figure(*time))]
-    #[non_exhaustive]
-    ReceiverBusy { layer: usize, receiver: usize, time: f64 },
-    /// More transfers run at once than there are channels.
-    #[error("layer {layer} has more transfers at {:.10} than the limit of {channels}", Figure(*time))]
-    #[non_exhaustive]
-    TooManyChannels { layer: usize, channels: usize, time: f64 },
-    /// A pair does not get its data, or gets too much.
-    #[error(
-        "sender {sender} of layer {layer} sends {:.10} bytes to receiver {receiver}, but owes it {:.10}",
-        Figure(*sent), Figure(*owed)
-    )]
-    #[non_exhaustive]
-    WrongAmount { layer: usize, sender: usize, receiver: usize, sent: f64, owed: f64 },
+/// What [`check`] can replay: a [`Plan`] or a [`Schedule`].
+pub trait Timetable {
+    /// The split, and the transfers by layer and then by start.
+    #[doc(hidden)]
+    fn parts(&self) -> (&Split, impl Iterator<Item = Transfer>);
 }
 
-/// Replays a [`Plan`](crate::Plan) or a [`Schedule`](crate::Schedule), and returns its makespan.
+impl Timetable for Plan {
+    fn parts(&self) -> (&Split, impl Iterator<Item = Transfer>) {
+        (self.split(), self.transfers())
+    }
+}
+
+impl Timetable for Schedule {
+    fn parts(&self) -> (&Split, impl Iterator<Item = Transfer>) {
+        (self.split(), self.transfers().iter().copied())
+    }
+}
+
+/// Replays a [`Plan`] or a [`Schedule`], and returns its makespan.
 ///
 /// # Errors
 /// [`Error::InvalidSchedule`] with the violations, up to the first 1,000. [`Error::Input`] if the
@@ -80,28 +64,28 @@ pub fn check(job: &Job, timetable: &impl Timetable) -> Result<f64, Error> {
     let split = split.validated(job)?;
     let mut transfers = transfers.peekable();
     let mut violations = Vec::new();
-    let (mut clock, mut input) = (0.0, job.load());
+    let (mut now, mut input) = (0.0, job.load());
     for layer in 0..=job.reducers().len() {
-        let mut replay = Replay::new(job, &split, layer, clock, input);
+        let mut replay = Replay::new(job, &split, layer, now, input);
         while violations.len() < MOST_VIOLATIONS
             && let Some(transfer) = transfers.next_if(|transfer| transfer.layer == layer)
         {
             replay.run(transfer, &mut violations);
         }
-        replay.settle(&mut violations);
-        (clock, input) = (replay.end, replay.output);
+        replay.check_amounts(&mut violations);
+        (now, input) = (replay.end, replay.output);
     }
     let cause = "leaves a layer that does not exist";
     let strays = transfers.take(MOST_VIOLATIONS.saturating_sub(violations.len()));
     violations.extend(strays.map(|transfer| Violation::Malformed { transfer, cause }));
     violations.truncate(MOST_VIOLATIONS);
-    if violations.is_empty() { Ok(clock) } else { Err(Error::InvalidSchedule(violations)) }
+    if violations.is_empty() { Ok(now) } else { Err(Error::InvalidSchedule(violations)) }
 }
 
 /// Replays one layer of a plan, which starts at `start`, with its transfers as they are listed.
 #[cfg(feature = "serde")]
 pub(crate) fn check_layer(
-    plan: &crate::Plan,
+    plan: &Plan,
     layer: usize,
     start: f64,
     transfers: &[Transfer],
@@ -112,7 +96,7 @@ pub(crate) fn check_layer(
     for transfer in transfers {
         replay.run(transfer.starting_at(start + transfer.start), &mut violations);
     }
-    replay.settle(&mut violations);
+    replay.check_amounts(&mut violations);
     if violations.is_empty() { Ok(()) } else { Err(Error::InvalidSchedule(violations)) }
 }
 
@@ -123,7 +107,7 @@ struct Sender {
     booking: Booking,
     sent: HashMap<usize, f64>,
     total_sent: f64,
-    /// Every pair has had its data, and `sent` is forgotten.
+    /// Every receiver has had its data, so `sent` has been emptied to save memory.
     is_done: bool,
 }
 
@@ -138,14 +122,10 @@ struct Replay<'a> {
     /// Empty for a storage that takes many writers.
     receivers: Vec<Booking>,
     channels: Channels,
-    clock: Clock,
+    tolerance: Tolerance,
     output: f64,
     end: f64,
 }
-
-/// How far a number may be off beyond the relative tolerance, as a share of the whole that it was
-/// cut from: a pair's bytes from the sender's, and a time from the layer's.
-const ROUNDING: f64 = 1e-12;
 
 impl<'a> Replay<'a> {
     fn new(job: &Job, split: &'a Split, layer: usize, start: f64, input: f64) -> Self {
@@ -162,11 +142,8 @@ impl<'a> Replay<'a> {
                     let ready = start + reducers.startup() + sorting;
                     Sender { ready, output: bytes * reducers.output_ratio(), ..Sender::default() }
                 };
-                let senders = split.reducer_shares()[layer - 1]
-                    .iter()
-                    .zip(reducers.rates())
-                    .map(sender)
-                    .collect();
+                let shares = &split.reducer_shares()[layer - 1];
+                let senders = shares.iter().zip(reducers.rates()).map(sender).collect();
                 (senders, reducers.startup(), reducers.output_ratio())
             }
         };
@@ -179,13 +156,13 @@ impl<'a> Replay<'a> {
         let transfer_rate = job.network().transfer_rate();
         let end = senders.iter().map(|sender| sender.ready).fold(start + startup, f64::max);
         let work = senders.iter().map(|sender| sender.output * transfer_rate).sum::<f64>();
-        // Shares within rounding of 1 / lanes count as that, which can overfill a receiver by
-        // some 1e-11 of the shuffle. None of these three times is longer than the shuffle.
+        // Planners round a share that is very near 1 / lanes, which can overfill a receiver by about 1e-11 of the shuffle's
+        // length. That length is at least the time of the busiest sender, of the busiest receiver, and of the channels.
         let shuffle = (senders.iter().map(|sender| sender.output * transfer_rate))
             .chain(next.into_iter().flatten().map(|share| share * work))
             .chain(job.network().channels().map(|channels| work / channels as f64))
             .fold(0.0, f64::max);
-        let clock = Clock::spanning(end + work + 100.0 * shuffle);
+        let tolerance = Tolerance::spanning(end + work + 100.0 * shuffle);
         Self {
             layer,
             transfer_rate,
@@ -194,8 +171,8 @@ impl<'a> Replay<'a> {
             shares,
             owed: (0..shares.len()).filter(|&receiver| shares[receiver] > ROUNDING).collect(),
             receivers: vec![Booking::default(); if takes_turns { shares.len() } else { 0 }],
-            channels: Channels::new(job, clock),
-            clock,
+            channels: Channels::new(job, tolerance),
+            tolerance,
             output: input * ratio,
         }
     }
@@ -213,23 +190,20 @@ impl<'a> Replay<'a> {
             return violations.push(Violation::Malformed { transfer, cause });
         }
         let state = &mut self.senders[sender];
-        if self.clock.is_before(time, state.ready) {
+        if self.tolerance.is_before(time, state.ready) {
             violations.push(Violation::TooEarly { layer, sender, time, ready: state.ready });
         }
-        if !self.clock.occupy(&mut state.booking, time, duration) {
+        if !self.tolerance.occupy(&mut state.booking, time, duration) {
             violations.push(Violation::SenderBusy { layer, sender, time });
         }
         if let Some(booking) = self.receivers.get_mut(receiver)
-            && !self.clock.occupy(booking, time, duration)
+            && !self.tolerance.occupy(booking, time, duration)
         {
             violations.push(Violation::ReceiverBusy { layer, receiver, time });
         }
         if !self.channels.occupy(time, duration) {
-            violations.push(Violation::TooManyChannels {
-                layer,
-                channels: self.channels.limit(),
-                time,
-            });
+            let channels = self.channels.limit();
+            violations.push(Violation::TooManyChannels { layer, channels, time });
         }
         self.end = self.end.max(time + duration);
 
@@ -243,7 +217,7 @@ impl<'a> Replay<'a> {
         }
     }
 
-    fn settle(&self, violations: &mut Vec<Violation>) {
+    fn check_amounts(&self, violations: &mut Vec<Violation>) {
         let wrong = (0..self.senders.len()).flat_map(|sender| self.wrong_amounts(sender));
         violations.extend(wrong.take(MOST_VIOLATIONS.saturating_sub(violations.len())));
     }
@@ -260,14 +234,8 @@ impl<'a> Replay<'a> {
             let forgotten = if state.is_done { owed } else { 0.0 };
             let sent = forgotten + state.sent.get(&receiver).unwrap_or(&0.0);
             let slack = RELATIVE_TOLERANCE * owed + ROUNDING * state.output + f64::MIN_POSITIVE;
-            let layer = self.layer;
-            ((sent - owed).abs() > slack).then_some(Violation::WrongAmount {
-                layer,
-                sender,
-                receiver,
-                sent,
-                owed,
-            })
+            let wrong = Violation::WrongAmount { layer: self.layer, sender, receiver, sent, owed };
+            ((sent - owed).abs() > slack).then_some(wrong)
         })
     }
 }
@@ -278,9 +246,9 @@ fn mappers(job: &Job, split: &Split) -> Vec<Sender> {
     let mut started: Vec<usize> = (0..rates.len()).filter(|&mapper| loads[mapper] > 0.0).collect();
     started.sort_by(|&a, &b| rates[a].total_cmp(&rates[b]));
     let mut senders = vec![Sender::default(); rates.len()];
-    for (place, mapper) in (1_u32..).zip(started) {
+    for (index, mapper) in (1_u32..).zip(started) {
         senders[mapper].ready = job.mappers().common_startup()
-            + f64::from(place) * job.mappers().startup()
+            + f64::from(index) * job.mappers().startup()
             + rates[mapper] * loads[mapper];
         senders[mapper].output = loads[mapper] * job.mappers().output_ratio();
     }

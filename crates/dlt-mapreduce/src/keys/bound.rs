@@ -5,10 +5,10 @@ use std::collections::BinaryHeap;
 
 use ordered_float::OrderedFloat;
 
-/// `heaviest` has some of the weights, from the heaviest down.
+/// `heaviest` has the largest weights in falling order, and `total` is the sum of all weights.
 ///
-/// The k heaviest keys use at most the k fastest reducers. And since none of them is lighter than the last, they
-/// take as long as k keys of that weight would.
+/// The k heaviest keys use at most the k fastest reducers. They also take at least as long as k keys
+/// that each have the k-th weight.
 pub(super) fn floor(heaviest: &[f64], total: f64, speeds: &[f64]) -> f64 {
     let mut fastest = speeds.to_vec();
     fastest.sort_by(|a, b| b.total_cmp(a));

@@ -2,7 +2,7 @@
 
 /// A row of weights, and reducers that may have some weight already.
 pub(super) struct Row<'a> {
-    /// The weight before each place, and last that of all.
+    /// The running sums of the weights, from 0 to their total.
     pub sums: &'a [f64],
     pub speeds: &'a [f64],
     pub held: &'a [f64],
@@ -15,10 +15,10 @@ impl Row<'_> {
     /// The least time within which the stretches fit, or one that is longer by at most the share
     /// `tolerance`. A reducer that already needs longer for what it holds takes no stretch.
     pub fn least_time(&self, tolerance: f64) -> f64 {
-        let places = self.sums.len() - 1;
+        let indices = self.sums.len() - 1;
         let fits = |time| {
             (0..self.speeds.len()).fold(0, |start, reducer| self.reach(start, reducer, time))
-                == places
+                == indices
         };
         // The bits of positive numbers sort as the numbers do.
         let (mut low, mut high) = (0, f64::MAX.to_bits());
@@ -30,11 +30,11 @@ impl Row<'_> {
         f64::from_bits(high)
     }
 
-    /// Where each reducer but the first starts. Within `time`, each gets about its part of what is left.
+    /// The index at which each reducer but the first starts. All end within `time`, and any spare room is spread among them.
     pub fn cuts(&self, time: f64) -> Vec<usize> {
-        let (count, places) = (self.speeds.len(), self.sums.len() - 1);
-        // By reducer: the earliest start from which it and the later ones take all, and their room.
-        let (mut earliest, mut rooms) = (vec![places; count + 1], vec![0.0; count + 1]);
+        let (count, indices) = (self.speeds.len(), self.sums.len() - 1);
+        // For each reducer: the earliest index from which it and the later reducers can take the rest, and their total room.
+        let (mut earliest, mut rooms) = (vec![indices; count + 1], vec![0.0; count + 1]);
         for reducer in (0..count).rev() {
             let (end, room) = (earliest[reducer + 1], self.room(reducer, time));
             earliest[reducer] =
@@ -44,7 +44,7 @@ impl Row<'_> {
         let mut start = 0;
         let mut end_of = |reducer: usize| {
             let part = self.room(reducer, time) / rooms[reducer];
-            let fair = self.sums[start] + part * (self.sums[places] - self.sums[start]);
+            let fair = self.sums[start] + part * (self.sums[indices] - self.sums[start]);
             let end = self.sums.partition_point(|&sum| sum < fair);
             start = end.max(earliest[reducer + 1]).clamp(start, self.reach(start, reducer, time));
             start

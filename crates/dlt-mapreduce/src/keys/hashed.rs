@@ -11,14 +11,14 @@ use super::{Histogram, Partitioner, bound};
 use crate::{Budget, Error, Solution};
 
 /// The most keys that a partitioner places by name.
-pub const MAX_NAMED: usize = 1_000_000;
+const MAX_NAMED: usize = 1_000_000;
 
 const DEFAULT_WORK: u64 = 200_000_000;
 
 /// About the steps to find one key's reducer.
 const STEPS_PER_KEY: usize = 20;
 
-/// A key under this share of the smallest reducer's part is not worth a name.
+/// A key lighter than this share of the slowest reducer's fair load is left to the hash.
 const LIGHT: f64 = 1e-4;
 
 /// The hashes are cut between buckets, about this many for each reducer.
@@ -41,8 +41,8 @@ const WORTH_FITTING: f64 = 2e-4;
 /// reducer the gap is usually well under 1%.
 ///
 /// # Errors
-/// If there is no speed or over [`MAX_REDUCERS`](crate::MAX_REDUCERS), one is not above 0, `most_named` is
-/// over [`MAX_NAMED`], or the budget's target gap is negative or not finite.
+/// If there is no speed or over 100,000, one is not above 0, `most_named` is
+/// over a million, or the budget's target gap is negative or not finite.
 ///
 /// # Complexity
 /// A few passes over the keys, which are never interrupted, and the budget's work. The
@@ -58,30 +58,26 @@ pub fn by_hash(
     let mut meter = Meter::start(budget, DEFAULT_WORK)?;
     let (total, speed) = (keys.total(), speeds.iter().sum::<f64>());
     let light = LIGHT * total / speed * speeds.iter().copied().fold(f64::INFINITY, f64::min);
-    let heavy = keys
-        .iter()
-        .enumerate()
-        .filter(|&(_, (_, weight))| weight > light && !keys.is_stand_in(weight));
-    let heavy = heavy.map(|(place, (_, weight))| (Reverse(OrderedFloat(weight)), place));
-    let (mut weights, mut places): (Vec<f64>, Vec<usize>) = heavy
+    let is_heavy = |weight: f64| weight > light && !keys.is_stand_in(weight);
+    let heavy = keys.iter().enumerate().filter(|&(_, (_, weight))| is_heavy(weight));
+    let heavy = heavy.map(|(index, (_, weight))| (Reverse(OrderedFloat(weight)), index));
+    let (mut weights, mut indices): (Vec<f64>, Vec<usize>) = heavy
         .k_smallest(most_named.max(4 * speeds.len()))
-        .map(|(weight, place)| (*weight.0, place))
+        .map(|(weight, index)| (*weight.0, index))
         .unzip();
     let floor = bound::floor(&weights, total, speeds);
     weights.truncate(most_named);
-    places.truncate(most_named);
+    indices.truncate(most_named);
 
-    let tail = Tail::new(keys, &places, speeds.len());
+    let tail = Tail::new(keys, &indices, speeds.len());
     let build = |placement: &Placement, clock: &mut Meter| {
         let by_reducer = placement.keys.iter().enumerate();
         let named =
-            by_reducer.flat_map(|(reducer, own)| own.iter().map(move |&key| (key, reducer)));
-        let named = named.map(|(key, reducer)| (keys.key(places[key]).to_vec(), reducer)).collect();
-        Partitioner::new(
-            Rule::Hashed { named, cuts: tail.cuts(speeds, &placement.held, total, clock) },
-            keys,
-            speeds,
-        )
+            by_reducer.flat_map(|(reducer, held)| held.iter().map(move |&key| (key, reducer)));
+        let named =
+            named.map(|(key, reducer)| (keys.key(indices[key]).to_vec(), reducer)).collect();
+        let cuts = tail.cuts(speeds, &placement.held, total, clock);
+        Partitioner::new(Rule::Hashed { named, cuts }, keys, speeds)
     };
     let mut placement = Placement::new(&weights, total, speeds);
     let mut clock = meter.clock_only();
@@ -113,7 +109,7 @@ impl Tail {
         let (mut buckets, mut unseen) = (vec![0.0; 1 << bits], 0.0);
         let mut named = named.iter().copied().sorted_unstable().peekable();
         for (_, (key, weight)) in
-            keys.iter().enumerate().filter(|(place, _)| named.next_if_eq(place).is_none())
+            keys.iter().enumerate().filter(|(index, _)| named.next_if_eq(index).is_none())
         {
             let bucket = (hash(key) >> (HASH_BITS - bits)) as usize;
             *(if keys.is_stand_in(weight) { &mut unseen } else { &mut buckets[bucket] }) += weight;
@@ -134,12 +130,9 @@ impl Tail {
         };
         let makespan_of = |cuts: &[usize]| {
             let stretches = [0].iter().chain(cuts).chain([&buckets]).tuple_windows().zip(held);
-            makespan(
-                &stretches
-                    .map(|((&start, &end), held)| held + self.sums[end] - self.sums[start])
-                    .collect_vec(),
-                speeds,
-            )
+            let weights =
+                stretches.map(|((&start, &end), held)| held + self.sums[end] - self.sums[start]);
+            makespan(&weights.collect_vec(), speeds)
         };
         // Some weight is expected among the hashes even if none has been seen there.
         let each = self.sums[buckets].max(0.01 * total) / buckets as f64;

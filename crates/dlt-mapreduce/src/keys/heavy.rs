@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_core::solver::Meter;
 use ordered_float::OrderedFloat;
 
@@ -10,21 +11,23 @@ pub(super) struct Placement<'a> {
     /// From the heaviest down.
     weights: &'a [f64],
     speeds: &'a [f64],
-    /// The time at which all would end together, but for those that one key holds up.
+    /// The time at which all reducers would end together, leaving aside any that a single key keeps busy for longer.
     level: f64,
-    /// By reducer: its keys, and their weight.
+    /// Each reducer's keys, and their total weight.
     pub keys: Vec<Vec<usize>>,
     pub held: Vec<f64>,
 }
 
 impl<'a> Placement<'a> {
-    /// Gives each key in turn to the reducer with the most room, or else to one on which it ends sooner.
+    /// Gives each key in turn to the reducer with the most room. If it does not fit there, the fastest reducer may take it.
     pub fn new(weights: &'a [f64], total: f64, speeds: &'a [f64]) -> Self {
         let mut fastest = Vec::from_iter(0..speeds.len());
         fastest.sort_by(|&a, &b| speeds[b].total_cmp(&speeds[a]));
         let (mut rest, mut speed) = (total, speeds.iter().sum::<f64>());
         for (&weight, &reducer) in weights.iter().zip(&fastest[..speeds.len() - 1]) {
-            if weight / speeds[reducer] <= rest / speed || speed - speeds[reducer] <= 1e-9 * speed {
+            if weight / speeds[reducer] <= rest / speed
+                || speed - speeds[reducer] <= RELATIVE_TOLERANCE * speed
+            {
                 break;
             }
             (rest, speed) = ((rest - weight).max(0.0), speed - speeds[reducer]);
@@ -67,7 +70,7 @@ impl<'a> Placement<'a> {
             reducers.clone().max_by(|&a, &b| self.end(a, 0.0).total_cmp(&self.end(b, 0.0)))
             && self.end(last, 0.0) > floor
         {
-            let mut best = (self.end(last, 0.0) * (1.0 - 1e-9), None);
+            let mut best = (self.end(last, 0.0) * (1.0 - RELATIVE_TOLERANCE), None);
             for (given, &key) in self.keys[last].iter().enumerate() {
                 if !meter.spend(self.weights.len() + 2 * reducers.len()) {
                     return;
@@ -94,8 +97,8 @@ impl<'a> Placement<'a> {
         (self.held[reducer] + more) / self.speeds[reducer]
     }
 
-    fn shift(&mut self, from: usize, place: usize, to: usize) {
-        let key = self.keys[from].remove(place);
+    fn shift(&mut self, from: usize, index: usize, to: usize) {
+        let key = self.keys[from].remove(index);
         self.keys[to].push(key);
         for reducer in [from, to] {
             self.held[reducer] = self.keys[reducer].iter().map(|&key| self.weights[key]).sum();

@@ -7,16 +7,16 @@ use super::quoted;
 use crate::Error;
 
 /// The most distinct keys in a histogram.
-pub const MAX_KEYS: usize = 100_000_000;
+const MAX_KEYS: usize = 100_000_000;
 
 /// The most bytes in all its distinct keys together.
-pub const MAX_KEY_BYTES: usize = 2_000_000_000;
+const MAX_KEY_BYTES: usize = 2_000_000_000;
 
 /// The weight of each key. It takes 24 bytes for a distinct key beside the key's own, and up to three times
 /// that while it is built.
 #[derive(Clone)]
 pub struct Histogram {
-    /// By key.
+    /// Sorted by key.
     entries: Vec<Entry>,
     bytes: Vec<u8>,
     is_sample: bool,
@@ -41,8 +41,8 @@ impl Histogram {
     /// From (key, weight) in any order. The weights of a key that comes again add up.
     ///
     /// # Errors
-    /// If a weight is negative or not finite, none is above 0, or the keys pass [`MAX_KEYS`] or
-    /// [`MAX_KEY_BYTES`].
+    /// If a weight is negative or not finite, none is above 0, or there are over 100 million distinct
+    /// keys or 2 GB of them.
     pub fn new(weights: impl IntoIterator<Item = (impl AsRef<[u8]>, f64)>) -> Result<Self, Error> {
         let mut histogram = Self { entries: Vec::new(), bytes: Vec::new(), is_sample: false };
         let mut merge_at = (0, 0);
@@ -67,12 +67,10 @@ impl Histogram {
         histogram.merge()?;
         histogram.entries.shrink_to_fit();
         match histogram.total() {
-            0.0 => Err(InputError::new(
-                "weights",
-                "empty or all 0",
-                "give a key with a weight above 0",
-            )
-            .into()),
+            0.0 => {
+                let remedy = "give a key with a weight above 0";
+                Err(InputError::new("weights", "empty or all 0", remedy).into())
+            }
             total if total > guard::LARGEST => {
                 let value = format!("a list that sums to {}", Figure(total));
                 Err(InputError::new("weights", value, "choose a larger unit").into())
@@ -97,15 +95,15 @@ impl Histogram {
         self.entries.iter().map(|entry| (entry.key(&self.bytes), entry.weight))
     }
 
-    pub(super) fn key(&self, place: usize) -> &[u8] {
-        self.entries[place].key(&self.bytes)
+    pub(super) fn key(&self, index: usize) -> &[u8] {
+        self.entries[index].key(&self.bytes)
     }
 
     pub(super) fn total(&self) -> f64 {
         self.entries.iter().map(|entry| entry.weight).sum()
     }
 
-    /// Whether a key of this weight stands for unseen ones.
+    /// Whether a key of this weight was seen just once in a sample, and so stands for keys that were not seen.
     pub(super) fn is_stand_in(&self, weight: f64) -> bool {
         self.is_sample && weight == 1.0
     }

@@ -27,13 +27,11 @@ mod cuts;
 mod hashed;
 mod heavy;
 mod histogram;
-mod partitioner;
+pub(crate) mod partitioner;
 mod ranged;
-#[cfg(feature = "serde")]
-mod stored;
 
-pub use hashed::{MAX_NAMED, by_hash};
-pub use histogram::{Histogram, MAX_KEY_BYTES, MAX_KEYS};
+pub use hashed::by_hash;
+pub use histogram::Histogram;
 pub use partitioner::{Partitioner, check};
 pub use ranged::by_range;
 

@@ -1,36 +1,34 @@
 use std::collections::HashMap;
 use std::fmt::{self, Display};
 
-use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
+use loadplan_core::{InputError, RELATIVE_TOLERANCE};
 use xxhash_rust::xxh64::xxh64;
 
 use super::{Histogram, quoted};
-use crate::{Error, MAX_REDUCERS};
+use crate::Error;
+use crate::limits::MAX_REDUCERS;
 
-/// A key's place among the hashes is below 2 to this power.
+/// The bits of a hash that are used.
 pub(super) const HASH_BITS: u32 = 32;
 
 /// A key is the limit if the other keys of its reducer add less than this share.
-const NEGLIGIBLE_COMPANY: f64 = 0.01;
+const OTHER_KEYS_SHARE: f64 = 0.01;
 
 /// A small rule that gives every key a reducer, the same on every machine and in every release.
 ///
 /// With the feature `serde` it can be stored. `docs/mapreduce.md` has the rule, for other languages.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(into = "super::stored::StoredPartitioner"))]
-#[cfg_attr(feature = "serde", serde(try_from = "super::stored::StoredPartitioner"))]
 pub struct Partitioner {
-    pub(super) rule: Rule,
-    pub(super) speeds: Vec<f64>,
-    pub(super) weights: Vec<f64>,
-    pub(super) limiting_key: Option<Vec<u8>>,
+    pub(crate) rule: Rule,
+    pub(crate) speeds: Vec<f64>,
+    pub(crate) weights: Vec<f64>,
+    pub(crate) limiting_key: Option<Vec<u8>>,
 }
 
 /// A key goes to the reducer whose index is the number of cuts, or of boundaries, at or below it.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Rule {
+pub(crate) enum Rule {
     Hashed { named: HashMap<Vec<u8>, usize>, cuts: Vec<u64> },
     Ranged { boundaries: Vec<Vec<u8>> },
 }
@@ -71,46 +69,32 @@ impl Rule {
     }
 
     pub fn validate(&self, reducers: usize) -> Result<(), InputError> {
+        let wrong_list = |field: &str, length: usize, remedy: String| {
+            Err(InputError::new(field, format_args!("a list of {length}"), remedy))
+        };
         match self {
             Self::Hashed { named, cuts } => {
-                if cuts.len() + 1 != reducers
-                    || !cuts.is_sorted()
-                    || cuts.last() > Some(&(1 << HASH_BITS))
+                let last = reducers - 1;
+                if cuts.len() != last || !cuts.is_sorted() || cuts.last() > Some(&(1 << HASH_BITS))
                 {
-                    let remedy =
-                        format!("give {} numbers in order, up to 2^{HASH_BITS}", reducers - 1);
-                    return Err(InputError::new(
-                        "cuts",
-                        format_args!("a list of {}", cuts.len()),
-                        remedy,
-                    ));
+                    let remedy = format!("give {last} numbers in order, up to 2^{HASH_BITS}");
+                    return wrong_list("cuts", cuts.len(), remedy);
                 }
-                guard::count(
-                    "a named key's reducer",
-                    named.values().copied().max().unwrap_or(0),
-                    0..=reducers - 1,
-                )
+                let highest = named.values().copied().max().unwrap_or(0);
+                guard::count("a named key's reducer", highest, 0..=last)
+            }
+            Self::Ranged { boundaries } if boundaries.len() >= reducers => {
+                let remedy = format!("give fewer than the {reducers} reducers");
+                wrong_list("boundaries", boundaries.len(), remedy)
             }
             Self::Ranged { boundaries } => {
-                if boundaries.len() >= reducers {
-                    let remedy = format!("give fewer than the {reducers} reducers");
-                    return Err(InputError::new(
-                        "boundaries",
-                        format_args!("a list of {}", boundaries.len()),
-                        remedy,
-                    ));
-                }
-                boundaries.windows(2).position(|pair| pair[0] > pair[1]).map_or(Ok(()), |place| {
-                    let remedy = format!(
-                        "it sorts before {}, so put the boundaries in the order of their bytes",
-                        quoted(&boundaries[place])
-                    );
-                    Err(InputError::new(
-                        format!("boundaries[{}]", place + 1),
-                        quoted(&boundaries[place + 1]),
-                        remedy,
-                    ))
-                })
+                let unsorted = (1..boundaries.len()).find(|&i| boundaries[i - 1] > boundaries[i]);
+                let Some(index) = unsorted else { return Ok(()) };
+                let [before, key] = [index - 1, index].map(|i| quoted(&boundaries[i]));
+                let remedy = format!(
+                    "it sorts before {before}, so put the boundaries in the order of their bytes"
+                );
+                Err(InputError::new(format!("boundaries[{index}]"), key, remedy))
             }
         }
     }
@@ -139,7 +123,8 @@ impl Partitioner {
         let mut partitioner = Self { rule, speeds: speeds.to_vec(), weights, limiting_key: None };
         let (makespan, balanced) =
             (partitioner.makespan(), keys.total() / speeds.iter().sum::<f64>());
-        let least_time = balanced.max(makespan / (1.0 + NEGLIGIBLE_COMPANY)) * (1.0 + 1e-9);
+        let least_time =
+            balanced.max(makespan / (1.0 + OTHER_KEYS_SHARE)) * (1.0 + RELATIVE_TOLERANCE);
         let fastest = crate::model::largest(speeds);
         let heaviest = keys
             .iter()
@@ -199,11 +184,8 @@ impl Display for Partitioner {
 /// # Errors
 /// Unless there is a speed above 0 for each reducer.
 pub fn check(keys: &Histogram, speeds: &[f64], partitioner: &Partitioner) -> Result<f64, Error> {
-    guard::count(
-        "speeds.len()",
-        speeds.len(),
-        partitioner.speeds.len()..=partitioner.speeds.len(),
-    )?;
+    let reducers = partitioner.speeds.len();
+    guard::count("speeds.len()", speeds.len(), reducers..=reducers)?;
     valid_speeds(speeds)?;
     Ok(makespan(&partitioner.rule.weights(keys, speeds.len()), speeds))
 }
@@ -212,7 +194,7 @@ pub(super) fn makespan(weights: &[f64], speeds: &[f64]) -> f64 {
     weights.iter().zip(speeds).map(|(weight, speed)| weight / speed).fold(0.0, f64::max)
 }
 
-pub(super) fn valid_speeds(speeds: &[f64]) -> Result<(), InputError> {
+pub(crate) fn valid_speeds(speeds: &[f64]) -> Result<(), InputError> {
     guard::count("speeds.len()", speeds.len(), 1..=MAX_REDUCERS)?;
     speeds.iter().enumerate().try_for_each(|(reducer, &speed)| {
         guard::positive(&format!("speeds[{reducer}]"), speed, "speed").map(drop)

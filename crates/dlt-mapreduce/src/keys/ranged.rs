@@ -12,7 +12,7 @@ use crate::{Error, Solution};
 /// is as short as it can be.
 ///
 /// # Errors
-/// If there is no speed or over [`MAX_REDUCERS`](crate::MAX_REDUCERS), or one is not above 0.
+/// If there is no speed or over 100,000, or one is not above 0.
 ///
 /// # Complexity
 /// O(k log r + r log k) for k keys and r reducers.
@@ -30,20 +30,20 @@ pub fn by_range(keys: &Histogram, speeds: &[f64]) -> Result<Solution<Partitioner
     let sums = running_sums(keys.iter().map(|(_, weight)| weight));
     let row = Row { sums: &sums, speeds, held: &vec![0.0; speeds.len()] };
     let time = row.least_time(0.0);
-    let boundary = |place: usize| {
-        let Some(before) = place.checked_sub(1).map(|before| keys.key(before)) else {
+    let boundary = |index: usize| {
+        let Some(before) = index.checked_sub(1).map(|before| keys.key(before)) else {
             return Vec::new();
         };
-        let common = before.iter().zip(keys.key(place)).take_while(|(a, b)| a == b).count();
-        keys.key(place)[..=common].to_vec()
+        let common = before.iter().zip(keys.key(index)).take_while(|(a, b)| a == b).count();
+        keys.key(index)[..=common].to_vec()
     };
-    let cuts = row.cuts(time).into_iter().filter(|&place| place < keys.iter().len());
+    let cuts = row.cuts(time).into_iter().filter(|&index| index < keys.iter().len());
     let partitioner =
         Partitioner::new(Rule::Ranged { boundaries: cuts.map(boundary).collect() }, keys, speeds);
 
     let (makespan, mut meter) = (partitioner.makespan(), Meter::limited_to(u64::MAX));
     let mut best = Incumbent::holding(Sense::Minimize, partitioner, makespan);
-    // The running sums are rounded otherwise than each reducer's own.
+    // `time` comes from running sums and `makespan` from each reducer's sum, so rounding can put `time` above it.
     best.prove(time.min(makespan), &mut meter);
     Ok(best.finish(&mut meter, |partitioner| (partitioner, makespan)))
 }

@@ -1,15 +1,16 @@
 //! The shuffle as printed, (5.3) to (5.7): an amount for each interval, sender and receiver.
 //!
-//! Receivers with the same share are alike, so they share their amounts. The small ones seldom
-//! hold anything up, so they can be lumped too. That relaxes the program, and feeding the lump in
-//! proportion restricts it: where the two optima meet, they are the printed program's.
+//! Receivers with the same share are alike, so they share their amounts. Receivers with small shares
+//! are seldom the limit, so they are lumped into one class too. Leaving out the rows of the lump's single receivers relaxes
+//! the program, and feeding them all in proportion restricts it. If both give the same optimum, it is the printed program's.
 
 use itertools::Itertools;
 use loadplan_core::InputError;
 use loadplan_core::solver::Meter;
 use loadplan_lp::{Optimum, Variable};
 
-use super::{CommonRows, ENGINE_TOLERANCE, MAX_AMOUNTS, value};
+use super::common_rows::{CommonRows, value};
+use crate::limits::{ENGINE_TOLERANCE, MAX_AMOUNTS};
 use crate::shuffle::matching::time_amounts;
 use crate::shuffle::{Pattern, Shuffle};
 use crate::stage::Stage;
@@ -117,13 +118,13 @@ impl Amounts {
         clock: &mut Meter,
     ) -> Option<Pattern> {
         let sender_at =
-            |place: usize| shuffle.senders.iter().find(|sender| sender.index == order[place]);
+            |index: usize| shuffle.senders.iter().find(|sender| sender.index == order[index]);
         let mut intervals = vec![Vec::new(); order.len()];
-        for (place, sender) in (0..order.len()).filter_map(|place| Some((place, sender_at(place)?)))
+        for (index, sender) in (0..order.len()).filter_map(|index| Some((index, sender_at(index)?)))
         {
             for (class, members) in self.classes.iter().enumerate() {
                 let value = |senders: &Vec<Vec<Variable>>| {
-                    senders[place].get(class).map_or(0.0, |&v| optimum.value(v))
+                    senders[index].get(class).map_or(0.0, |&v| optimum.value(v))
                 };
                 for (interval, part) in spread(self.sent.iter().map(value).collect()) {
                     let amount = |&(receiver, share)| {
@@ -134,8 +135,8 @@ impl Amounts {
             }
         }
         let (mut transfers, mut now) = (Vec::new(), 0.0_f64);
-        for (place, amounts) in intervals.iter().enumerate() {
-            now = now.max(sender_at(place).map_or(0.0, |sender| sender.ready));
+        for (index, amounts) in intervals.iter().enumerate() {
+            now = now.max(sender_at(index).map_or(0.0, |sender| sender.ready));
             let (timed, length) = time_amounts(amounts, stage.channels, stage.transfer_rate, clock);
             clock.running().then_some(())?;
             transfers
@@ -160,7 +161,7 @@ fn classes(receivers: &[f64]) -> Vec<Vec<(usize, f64)>> {
     classes
 }
 
-/// The intervals that carry more than noise, with their parts of the whole; or else the last.
+/// The intervals whose amount is above the engine's noise, each with its part of the total. If there is none, the last gets all.
 fn spread(amounts: Vec<f64>) -> Vec<(usize, f64)> {
     let (last, noise) = (amounts.len() - 1, 0.1 * ENGINE_TOLERANCE * amounts.iter().sum::<f64>());
     let kept = amounts.into_iter().enumerate().filter(|&(_, amount)| amount > noise).collect_vec();

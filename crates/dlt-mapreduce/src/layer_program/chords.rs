@@ -5,14 +5,15 @@ use std::collections::HashSet;
 
 use loadplan_lp::Optimum;
 
-use super::{CommonRows, ENGINE_TOLERANCE};
+use super::common_rows::CommonRows;
+use crate::limits::ENGINE_TOLERANCE;
 use crate::shuffle::lanes;
 use crate::stage::{Machines, Sorting, Stage};
 
 pub(super) struct Chords {
     sorting: Sorting,
     pieces: i64,
-    /// (reducer, chord). Chord 0 starts at one byte.
+    /// The rows so far, as (reducer, chord). Chord 0 starts at one byte.
     added: HashSet<(usize, i64)>,
 }
 
@@ -44,7 +45,7 @@ impl Chords {
         self.added.len() > before
     }
 
-    /// When `shares` end on whole lanes, with all chords, in the frame's unit.
+    /// When the shuffle of `shares` would end on this many lanes, with sorting timed by the chords, in the program's unit of time.
     pub fn end(&self, common: &CommonRows, shares: &[f64], lanes: usize) -> f64 {
         let task = |&share: &f64| {
             let (offset, slope) = self.line(common, self.chord_at(share));
@@ -68,7 +69,7 @@ impl Chords {
         ((share * self.sorting.input).max(1.0).log2() * self.pieces as f64) as i64
     }
 
-    /// As (at a share of 0, more per equal share).
+    /// The chord's time at a share of 0, and its slope per equal share.
     fn line(&self, common: &CommonRows, chord: i64) -> (f64, f64) {
         let powers = [chord, chord + 1].map(|end| end as f64 / self.pieces as f64);
         let [low, high] = powers.map(f64::exp2);

@@ -1,18 +1,19 @@
-//! The shuffle with its receivers summed out.
+//! The rows of a shuffle in which only lanes count, and not the single receivers.
 //!
-//! The senders from any one on must fit on the lanes, each of which is idle until one of them is
-//! ready. If the senders would also finish in their order, those rows are enough.
+//! For each sender, its output and that of all later senders must fit on the lanes, and a lane is idle until one of those
+//! senders is ready. If the senders also finish in their order, these rows are enough.
 
 use std::collections::HashSet;
 
 use itertools::Itertools;
 use loadplan_lp::{Optimum, Variable};
 
-use super::{CommonRows, ENGINE_TOLERANCE, value};
+use super::common_rows::{CommonRows, value};
+use crate::limits::ENGINE_TOLERANCE;
 
 pub(super) struct LaneRows {
     lanes: usize,
-    /// The shares from each sender on. Empty where no further rows can be needed.
+    /// For each sender, the sum of its share and all later ones. Empty if the first rows are enough.
     later_shares: Vec<Variable>,
     added: HashSet<Vec<usize>>,
 }
@@ -24,7 +25,7 @@ impl LaneRows {
         let (count, sending) = (shares.len(), *sending);
         let finish =
             |sender: usize, sign: f64| [(times[sender], sign), (shares[sender], sign * sending)];
-        // Each row is the one after it and four more terms, which keeps the program sparse.
+        // A variable carries each row's spare time into the row before it, which keeps the program sparse.
         let mut spare_after: Option<Variable> = None;
         for sender in (0..count).rev() {
             let spare = program.variable(0.0, 0.0..);

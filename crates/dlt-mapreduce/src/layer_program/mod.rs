@@ -1,36 +1,30 @@
 //! The program for one layer whose machines begin to send in a given order.
 //!
-//! Shares count in equal shares and times in an estimate of the end. In bytes and seconds the
-//! engines go wrong.
+//! A share of 1 is an equal share, and a time of 1 is an estimate of the end. In bytes and seconds the numbers are so far
+//! apart that the engines go wrong.
 
 pub(crate) mod amounts;
 mod chords;
+pub(crate) mod common_rows;
 mod lane_rows;
 
 use loadplan_core::InputError;
 use loadplan_core::solver::{Meter, guard};
-use loadplan_lp::{Optimum, Options, Program, Variable};
+use loadplan_lp::{Optimum, Options, Variable};
 
 use crate::Error;
 use crate::fill::{FilledShares, LaneFilling};
 use crate::layer_split::LayerSplit;
+use crate::limits::{ENGINE_TOLERANCE, MAX_PROGRAM_SENDERS};
 use crate::model::{largest, layer_name};
-use crate::stage::{Machines, Stage};
+use crate::stage::Stage;
 use amounts::Amounts;
 use chords::Chords;
+use common_rows::CommonRows;
 use lane_rows::LaneRows;
 
-/// The most machines in a layer that a linear program splits.
-pub const MAX_PROGRAM_SENDERS: usize = 20_000;
-
 /// The most unequal mappers that the program in starting order splits.
-pub const MAX_UNEQUAL_MAPPERS: usize = 200;
-
-/// The most amounts in one program for uneven receivers, or in one call of Algorithm 5.1.
-pub const MAX_AMOUNTS: usize = 100_000;
-
-/// A violation below this share of the end is within an engine's own tolerance.
-const ENGINE_TOLERANCE: f64 = 1e-8;
+const MAX_UNEQUAL_MAPPERS: usize = 200;
 
 pub(crate) struct LayerProgram<'a> {
     stage: &'a Stage,
@@ -41,44 +35,6 @@ pub(crate) struct LayerProgram<'a> {
     cap: f64,
     /// The mappers from this rank on get nothing, and are not waited for.
     started: usize,
-}
-
-/// What every form of the program has.
-pub(crate) struct CommonRows {
-    pub program: Program,
-    pub shares: Vec<Variable>,
-    /// When each machine may send, and last the end.
-    pub times: Vec<Variable>,
-    pub unit: f64,
-    /// The time to send an equal share.
-    pub sending: f64,
-}
-
-impl CommonRows {
-    pub fn new(stage: &Stage, unit: f64, cap: f64) -> Self {
-        let count = stage.count as f64;
-        let mut program = Program::minimize();
-        let shares: Vec<_> = (0..stage.count)
-            .map(|_| {
-                if cap < 1.0 {
-                    program.variable(0.0, 0.0..=(cap * count).max(1.0))
-                } else {
-                    program.variable(0.0, 0.0..)
-                }
-            })
-            .collect();
-        let times = (0..=stage.count)
-            .map(|i| program.variable(f64::from(i == stage.count), 0.0..))
-            .collect();
-        program.equal(shares.iter().map(|&share| (share, 1.0)), count);
-        Self { program, shares, times, unit, sending: stage.work() / count / unit }
-    }
-
-    /// When a mapper is ready, as (at a share of 0, more per equal share).
-    pub fn mapper_line(&self, stage: &Stage, rank: usize) -> (f64, f64) {
-        let Machines::Mappers(ranked) = &stage.machines else { return (0.0, 0.0) };
-        (stage.ready(rank, 0.0) / self.unit, ranked[rank].1 / stage.count as f64 / self.unit)
-    }
 }
 
 impl<'a> LayerProgram<'a> {
@@ -140,7 +96,7 @@ impl<'a> LayerProgram<'a> {
         }
     }
 
-    /// `None` if more of the largest receivers must be kept apart.
+    /// Solves with all but `kept_apart` classes of receivers lumped together. `None` if that loses the optimum.
     fn attempt(
         &self,
         guess: &FilledShares,
@@ -155,8 +111,8 @@ impl<'a> LayerProgram<'a> {
             None => self.add_mapper_rows(&mut common),
         }
         let whole_lanes = exact_lanes(stage, self.receivers);
-        // Where the network decides the end, countless shares are optimal, and the chords would
-        // chase the engine's choice for many rounds. Shares that are ready early are among them.
+        // Where the network decides the end, many splits are optimal, and each one that the engine picks needs new chords. A
+        // split that is ready early is then optimal too, so it is returned as soon as the program's optimum reaches its end.
         let early = chords.as_ref().zip(whole_lanes).map(|(chords, lanes)| {
             let fill = LaneFilling::new(stage, lanes as f64);
             let shares = LaneFilling { work: 0.9 * fill.work, cap: self.cap, ..fill }.run().shares;
@@ -202,7 +158,7 @@ impl<'a> LayerProgram<'a> {
         for (&rank, share) in self.order.iter().zip(shares_of(&optimum, &common.shares)) {
             shares[rank] = share;
         }
-        // The engine's rounding must not start them.
+        // A tiny share from the engine's rounding would start a mapper that is meant to stay off.
         shares[self.started..].fill(0.0);
         let mut split = LayerSplit::free(stage, &shares, self.receivers);
         if let Some(amounts) = amounts {
@@ -216,20 +172,20 @@ impl<'a> LayerProgram<'a> {
     }
 
     fn add_mapper_rows(&self, common: &mut CommonRows) {
-        for (place, &rank) in self.order.iter().enumerate() {
+        for (index, &rank) in self.order.iter().enumerate() {
             if rank >= self.started {
-                common.program.equal([(common.shares[place], 1.0)], 0.0);
+                common.program.equal([(common.shares[index], 1.0)], 0.0);
                 continue;
             }
             let (start, slope) = common.mapper_line(self.stage, rank);
             common
                 .program
-                .at_least([(common.times[place], 1.0), (common.shares[place], -slope)], start);
+                .at_least([(common.times[index], 1.0), (common.shares[index], -slope)], start);
         }
     }
 }
 
-/// The number of lanes, where summing the receivers out loses nothing.
+/// The number of lanes, if the shuffle can be described exactly by lanes alone.
 pub(crate) fn exact_lanes(stage: &Stage, receivers: &[f64]) -> Option<usize> {
     let (most, tolerance) = (largest(receivers), 10.0 * ENGINE_TOLERANCE);
     let as_large = receivers.iter().filter(|&&share| share >= most * (1.0 - tolerance)).count();
@@ -238,10 +194,6 @@ pub(crate) fn exact_lanes(stage: &Stage, receivers: &[f64]) -> Option<usize> {
     } else {
         (as_large as f64 * most >= 1.0 - tolerance).then_some(as_large)
     }
-}
-
-fn value(optimum: &Optimum, terms: impl IntoIterator<Item = (Variable, f64)>) -> f64 {
-    terms.into_iter().map(|(variable, factor)| factor * optimum.value(variable)).sum()
 }
 
 /// The values of `shares`, scaled to sum to 1.

@@ -5,16 +5,11 @@ use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
 
 use super::layer_name;
+use crate::limits::MAX_LAYERS;
 use crate::{Error, Mappers, Network, Reducers, Storage};
-
-/// The most layers of reducers in a job.
-pub const MAX_LAYERS: usize = 100;
 
 /// A valid job: its input, its machines and its network.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(into = "crate::stored::StoredJob"))]
-#[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredJob"))]
 pub struct Job {
     load: f64,
     mappers: Mappers,
@@ -110,7 +105,7 @@ impl Job {
         std::iter::once(self.mappers.output_ratio()).chain(later)
     }
 
-    /// Ratios that are each in range can multiply out of it.
+    /// Each ratio may be in range while their product is not.
     fn validate_outputs(&self) -> Result<(), InputError> {
         let outputs = self.volumes().into_iter().skip(1);
         for (layer, (ratio, output)) in self.output_ratios().zip(outputs).enumerate() {

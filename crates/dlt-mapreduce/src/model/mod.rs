@@ -9,23 +9,23 @@ mod ranges;
 mod rates;
 mod reducers;
 mod schedule;
+mod shares;
 mod split;
 mod timeline;
 
-pub use job::{Job, MAX_LAYERS};
-pub use mappers::{LoadUnit, MAX_MAPPERS, Mappers};
+pub use job::Job;
+pub use mappers::Mappers;
 pub use network::{Network, Storage};
 pub use phases::Phases;
 pub use plan::Plan;
+pub(crate) use plan::shuffle_of;
 pub(crate) use rates::Rates;
+pub use reducers::Reducers;
 #[cfg(feature = "serde")]
 pub(crate) use reducers::Shares;
-pub use reducers::{MAX_REDUCERS, Reducers};
-pub use schedule::{Schedule, Timetable, Transfer};
+pub use schedule::{Schedule, Transfer};
+pub(crate) use shares::{equal_shares, largest, scaled_shares};
 pub use split::Split;
-#[cfg(feature = "serde")]
-pub(crate) use split::scaled_shares;
-pub(crate) use split::{equal_shares, largest, listed_shares};
 
 /// How errors name a layer.
 pub(crate) fn layer_name(layer: usize) -> String {

@@ -1,6 +1,8 @@
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
+use crate::Error;
+
 /// What carries the shuffles. [`Job::new`](crate::Job::new) checks its numbers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -15,6 +17,14 @@ impl Network {
     /// A network in which each transfer takes `transfer_rate` time per byte.
     pub fn new(transfer_rate: f64) -> Self {
         Self { transfer_rate, channels: None }
+    }
+
+    /// A network in which each transfer runs at this speed. Times are then in seconds.
+    ///
+    /// # Errors
+    /// If the speed is not finite and above 0.
+    pub fn from_bytes_per_second(speed: f64) -> Result<Self, Error> {
+        Ok(Self::new(guard::positive("bytes_per_second", speed, "speed")?.recip()))
     }
 
     /// Limits the transfers that run at once: the bisection width. The default is no limit.

@@ -7,10 +7,10 @@ use crate::Plan;
 /// How long the parts of a job last, as in Table 4.2 of Berlińska 2011. The first three overlap.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Phases {
-    startup: f64,
-    mapping: f64,
-    transfer: f64,
-    reducing: f64,
+    pub(crate) startup: f64,
+    pub(crate) mapping: f64,
+    pub(crate) transfer: f64,
+    pub(crate) reducing: f64,
 }
 
 impl Plan {
@@ -57,19 +57,4 @@ impl Display for Phases {
             [self.startup, self.mapping, self.transfer, self.reducing].map(Figure);
         write!(f, "start-up {startup}, mapping {mapping}, transfer {transfer}, reducing {reducing}")
     }
-}
-
-#[cfg(feature = "serde")]
-mod stored {
-    use loadplan_core::solver::results;
-    use loadplan_core::store_fields;
-
-    use super::*;
-
-    store_fields!(Phases { startup: f64, mapping: f64, transfer: f64, reducing: f64 }, |phases| {
-        results::amounts("startup", [phases.startup])?;
-        results::amounts("mapping", [phases.mapping])?;
-        results::amounts("transfer", [phases.transfer])?;
-        results::amounts("reducing", [phases.reducing])
-    });
 }

@@ -5,15 +5,12 @@ use loadplan_core::solver::Figure;
 use crate::layer_split::LayerSplit;
 use crate::shuffle::{Pattern, Shuffle};
 use crate::stage::Stage;
-use crate::{Error, Job, Schedule, Split, Transfer, check};
+use crate::{Error, Job, Split, Transfer};
 
 /// A job, its split, and the timing of every shuffle.
 ///
 /// It holds a few numbers per machine, and works the transfers out as they are asked for.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(into = "crate::stored::StoredPlan"))]
-#[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredPlan"))]
 pub struct Plan {
     job: Job,
     pub(crate) split: Split,
@@ -41,26 +38,6 @@ impl Plan {
     /// ```
     pub fn new(job: &Job, split: &Split) -> Result<Self, Error> {
         Ok(Self::timed(job, split.validated(job)?, std::iter::repeat(Pattern::Free)))
-    }
-
-    /// Keeps a schedule of your own as it is, to draw or store it.
-    ///
-    /// # Errors
-    /// As [`check`](crate::check()).
-    pub fn from_schedule(job: &Job, schedule: &Schedule) -> Result<Self, Error> {
-        check(job, schedule)?;
-        let split = schedule.split().validated(job)?;
-        let (mut patterns, mut start) = (Vec::new(), 0.0);
-        for stage in Stage::all(job) {
-            let transfers = schedule.transfers();
-            let first_of = |layer| transfers.partition_point(|transfer| transfer.layer < layer);
-            let of_layer = &transfers[first_of(stage.layer)..first_of(stage.layer + 1)];
-            let pattern =
-                Pattern::Listed(of_layer.iter().map(|t| t.starting_at(t.start - start)).collect());
-            start += shuffle_of(job, &split, &stage, pattern.clone()).duration;
-            patterns.push(pattern);
-        }
-        Ok(Self::timed(job, split, patterns))
     }
 
     pub(crate) fn from_layers(job: &Job, layers: Vec<LayerSplit>) -> Self {

@@ -1,7 +1,5 @@
 //! The mappers' loads in whole records.
 
-use std::ops::Range;
-
 use loadplan_core::solver::{Portion, Ranges, round_to_blocks};
 
 use super::plan::shuffle_of;
@@ -10,26 +8,25 @@ use crate::stage::Stage;
 use crate::{Error, Plan, Split};
 
 impl Plan {
-    /// Deals `records` equal records out to the mappers, as (mapper, records), in starting order.
+    /// Deals `records` equal records out to the mappers, as (mapper, records) in starting order. Each range is
+    /// within one record of the mapper's share.
     ///
-    /// The ranges cover every record once, and each is within one record of the mapper's share.
-    pub fn ranges(&self, records: u64) -> impl Iterator<Item = (usize, Range<u64>)> + '_ {
-        let mut mappers: Vec<_> =
-            self.shuffles[0].senders.iter().map(|s| (s.index, s.input)).collect();
-        if mappers.is_empty() {
-            mappers.push((self.job().mappers().rates.ranked()[0].0, 1.0));
+    /// # Errors
+    /// If there are records but the job has no load.
+    pub fn ranges(&self, records: u64) -> Result<Ranges, Error> {
+        let (load, senders) = (self.job().load(), &self.shuffles[0].senders);
+        Ranges::check_request(load, records, 1)?;
+        let total: f64 = senders.iter().map(|sender| sender.input).sum();
+        let (mut entries, mut loads, mut dealt, mut next) = (Vec::new(), Vec::new(), 0.0, 0);
+        for sender in senders {
+            dealt += sender.input;
+            let rounded = records.min((dealt / total * records as f64).round() as u64);
+            let end = if dealt < total { rounded } else { records };
+            loads.push((end - next) as f64 / records as f64 * load);
+            entries.extend((end > next).then_some((sender.index, next..end)));
+            next = end;
         }
-        let total: f64 = mappers.iter().map(|mapper| mapper.1).sum();
-        let (mut dealt, mut next) = (0.0, 0);
-        mappers.into_iter().filter_map(move |(mapper, load)| {
-            dealt += load;
-            let end = match dealt < total {
-                true => records.min((dealt / total * records as f64).round() as u64),
-                false => records,
-            };
-            let range = std::mem::replace(&mut next, end)..end;
-            (!range.is_empty()).then_some((mapper, range))
-        })
+        Ok(Ranges::from_parts(entries, if records == 0 { 0.0 } else { self.makespan_for(&loads) }))
     }
 
     /// Deals the records out in whole blocks, such as those of a file system, with the job's makespan after
@@ -51,25 +48,27 @@ impl Plan {
     pub fn aligned_ranges(&self, records: u64, block: u64) -> Result<Ranges, Error> {
         let (job, planned) = (self.job(), &self.shuffles[0]);
         Ranges::check_request(job.load(), records, block)?;
-        let (stage, rates) =
-            (Stage::all(job).swap_remove(0), Vec::from_iter(job.mappers().rates()));
+        let rates = Vec::from_iter(job.mappers().rates());
         let sending = job.mappers().output_ratio() * job.network().transfer_rate();
         let portions = Vec::from_iter(planned.senders.iter().map(|sender| Portion {
             worker: sender.index,
             load: sender.input,
             rate: rates[sender.index] + sending,
         }));
-        Ok(round_to_blocks(&portions, job.load(), records, block, |rounded| {
-            let mut loads = vec![0.0; rates.len()];
-            portions.iter().zip(rounded).for_each(|(portion, &load)| loads[portion.worker] = load);
-            let split = Split::new(loads, self.split().reducer_shares().to_vec());
-            let end = match &planned.pattern {
-                Pattern::Listed(_) => {
-                    in_order::end(planned, &shuffle_of(job, &split, &stage, Pattern::Free))
-                }
-                pattern => shuffle_of(job, &split, &stage, pattern.clone()).duration,
-            };
-            end + (self.makespan() - planned.duration)
-        }))
+        Ok(round_to_blocks(&portions, job.load(), records, block, |loads| self.makespan_for(loads)))
+    }
+
+    /// The makespan if the mappers that are used, in starting order, had these loads instead.
+    fn makespan_for(&self, rounded: &[f64]) -> f64 {
+        let (job, planned) = (self.job(), &self.shuffles[0]);
+        let mut loads = vec![0.0; job.mappers().count()];
+        planned.senders.iter().zip(rounded).for_each(|(sender, &load)| loads[sender.index] = load);
+        let split = Split::new(loads, self.split().reducer_shares().to_vec());
+        let shuffle = |pattern| shuffle_of(job, &split, &Stage::all(job)[0], pattern);
+        let end = match &planned.pattern {
+            Pattern::Listed(_) => in_order::end(planned, &shuffle(Pattern::Free)),
+            pattern => shuffle(pattern.clone()).duration,
+        };
+        end + (self.makespan() - planned.duration)
     }
 }

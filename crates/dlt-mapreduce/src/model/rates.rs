@@ -3,6 +3,8 @@ use loadplan_core::solver::guard;
 
 /// The machines of one layer, each with its rate.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case", deny_unknown_fields))]
 pub(crate) enum Rates {
     Equal { count: usize, rate: f64 },
     Unequal(Vec<f64>),
@@ -45,7 +47,7 @@ impl Rates {
         }
     }
 
-    /// Unequal rates are above 0, and equal ones may be left to `valid_rate`.
+    /// Unequal rates must be above 0. A common rate must pass `valid_rate`.
     pub fn validate(
         &self,
         most: usize,

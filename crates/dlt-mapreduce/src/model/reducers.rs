@@ -1,28 +1,27 @@
 use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{InputError, RELATIVE_TOLERANCE};
 
-use super::{Rates, equal_shares, listed_shares};
+use super::Rates;
+use super::shares::{equal_shares, scaled_shares};
+use crate::Error;
 use crate::keys::Partitioner;
-
-/// The most reducers in one layer.
-pub const MAX_REDUCERS: usize = 100_000;
+use crate::limits::MAX_REDUCERS;
 
 /// A layer of reducers. [`Job::new`](crate::Job::new) checks its numbers.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(into = "crate::stored::StoredReducers"))]
-#[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredReducers"))]
 #[must_use]
 pub struct Reducers {
     pub(crate) rates: Rates,
-    startup: f64,
-    output_ratio: f64,
+    pub(crate) startup: f64,
+    pub(crate) output_ratio: f64,
     pub(crate) shares: Shares,
-    /// The reducer whose share one key sets, and that key.
+    /// The partitioner's limiting key, with the index of its reducer.
     pub(crate) limiting_key: Option<(usize, Vec<u8>)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 pub(crate) enum Shares {
     Free,
     Equal,
@@ -40,7 +39,16 @@ impl Reducers {
         Self::of(Rates::Unequal(rates.into_iter().take(MAX_REDUCERS + 1).collect()))
     }
 
-    pub(crate) fn of(rates: Rates) -> Self {
+    /// `count` reducers that each sort 1e9 bytes in these seconds. Other sizes follow from x·log₂x.
+    ///
+    /// # Errors
+    /// If the time is negative or not finite.
+    pub fn from_seconds_per_gigabyte(count: usize, seconds: f64) -> Result<Self, Error> {
+        let seconds = guard::non_negative("seconds_per_gigabyte", seconds, "time")?;
+        Ok(Self::new(count, seconds / (1e9 * 1e9_f64.log2())))
+    }
+
+    fn of(rates: Rates) -> Self {
         Self { rates, startup: 0.0, output_ratio: 1.0, shares: Shares::Free, limiting_key: None }
     }
 
@@ -61,8 +69,7 @@ impl Reducers {
         Self { shares: Shares::Equal, limiting_key: None, ..self }
     }
 
-    /// Fixes each reducer's share of the layer's input, in any scale, such as 5, 3 and 2. A sum between 0.5
-    /// and 1 looks like fractions with one missing, and is refused.
+    /// Fixes each reducer's share of the layer's input, in any scale, such as 5, 3 and 2.
     pub fn with_shares(self, shares: impl IntoIterator<Item = f64>) -> Self {
         let shares = Shares::Fixed(shares.into_iter().take(MAX_REDUCERS + 1).collect());
         Self { shares, limiting_key: None, ..self }
@@ -144,7 +151,7 @@ impl Reducers {
         guard::non_negative("startup", self.startup, "time")?;
         guard::non_negative("output_ratio", self.output_ratio, "ratio")?;
         if let Shares::Fixed(shares) = &mut self.shares {
-            *shares = listed_shares("shares", shares, self.rates.count())?;
+            *shares = scaled_shares("shares", shares, self.rates.count())?;
         }
         Ok(())
     }

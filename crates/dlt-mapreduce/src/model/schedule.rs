@@ -1,4 +1,4 @@
-use crate::{Plan, Split};
+use crate::Split;
 
 /// One stretch of sending from a machine to one of the next layer.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,9 +57,6 @@ impl Transfer {
 
 /// A split and its transfers, written by anyone and not yet checked.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(into = "crate::stored::StoredSchedule"))]
-#[cfg_attr(feature = "serde", serde(try_from = "crate::stored::StoredSchedule"))]
 pub struct Schedule {
     split: Split,
     transfers: Vec<Transfer>,
@@ -81,32 +78,5 @@ impl Schedule {
     /// The transfers, by layer and then by start.
     pub fn transfers(&self) -> &[Transfer] {
         &self.transfers
-    }
-}
-
-/// What [`check`](crate::check()) can replay: a [`Plan`] or a [`Schedule`].
-pub trait Timetable: sealed::Parts {}
-
-impl Timetable for Plan {}
-impl Timetable for Schedule {}
-
-mod sealed {
-    use crate::{Plan, Schedule, Split, Transfer};
-
-    pub trait Parts {
-        /// The transfers come by layer and then by start.
-        fn parts(&self) -> (&Split, impl Iterator<Item = Transfer>);
-    }
-
-    impl Parts for Plan {
-        fn parts(&self) -> (&Split, impl Iterator<Item = Transfer>) {
-            (self.split(), self.transfers())
-        }
-    }
-
-    impl Parts for Schedule {
-        fn parts(&self) -> (&Split, impl Iterator<Item = Transfer>) {
-            (self.split(), self.transfers().iter().copied())
-        }
     }
 }

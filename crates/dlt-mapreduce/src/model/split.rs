@@ -1,7 +1,7 @@
-use loadplan_core::solver::{Figure, guard};
-use loadplan_core::{InputError, RELATIVE_TOLERANCE};
+use loadplan_core::InputError;
 
 use super::layer_name;
+use super::shares::{equal_shares, valid_parts};
 use crate::Job;
 
 /// Who gets how much. It is checked against a job by [`Plan::new`](crate::Plan::new) and
@@ -63,77 +63,4 @@ impl Split {
         }
         Ok(Self { mapper_loads, reducer_shares })
     }
-}
-
-pub(crate) fn equal_shares(count: usize) -> Vec<f64> {
-    vec![1.0 / count as f64; count]
-}
-
-pub(crate) fn largest(values: &[f64]) -> f64 {
-    values.iter().copied().fold(0.0, f64::max)
-}
-
-/// Shares that a person has written. Fractions that fall short of 1 are more likely a slip than a scale.
-pub(crate) fn listed_shares(
-    field: &str,
-    shares: &[f64],
-    count: usize,
-) -> Result<Vec<f64>, InputError> {
-    let sum = valid_sum(field, shares, count)?;
-    if sum > 0.5 && sum < 1.0 - RELATIVE_TOLERANCE {
-        let value = format!("a list that sums to {:.12}", Figure(sum));
-        let remedy = "make it sum to 1 or, if only the ratios count, multiply each by 10";
-        return Err(InputError::new(field, value, remedy));
-    }
-    scaled_shares(field, shares, count)
-}
-
-/// Shares in any scale, as parts of 1.
-pub(crate) fn scaled_shares(
-    field: &str,
-    shares: &[f64],
-    count: usize,
-) -> Result<Vec<f64>, InputError> {
-    let sum = valid_sum(field, shares, count)?;
-    if !sum.is_normal() {
-        let value = format!("a list that sums to {}", Figure(sum));
-        return Err(InputError::new(field, value, "give shares with a finite sum above 0"));
-    }
-    Ok(scaled(shares, sum, 1.0))
-}
-
-fn valid_sum(field: &str, parts: &[f64], count: usize) -> Result<f64, InputError> {
-    if parts.len() != count {
-        let remedy = format!("give one for each of the {count} machines");
-        return Err(InputError::new(field, format!("a list of {}", parts.len()), remedy));
-    }
-    if let Some(index) = parts.iter().position(|part| !(part.is_finite() && *part >= 0.0)) {
-        let field = format!("{field}[{index}]");
-        return Err(guard::refuse(&field, parts[index], "give a finite number of 0 or more"));
-    }
-    Ok(parts.iter().sum())
-}
-
-fn valid_parts(
-    field: &str,
-    parts: &[f64],
-    count: usize,
-    whole: f64,
-) -> Result<Vec<f64>, InputError> {
-    let sum = valid_sum(field, parts, count)?;
-    if (sum - whole).abs() > RELATIVE_TOLERANCE * whole {
-        let value = format!("a list that sums to {:.12}", Figure(sum));
-        return Err(InputError::new(
-            field,
-            value,
-            format!("make it sum to {}", Figure(whole).exact()),
-        ));
-    }
-    Ok(scaled(parts, sum, whole))
-}
-
-fn scaled(parts: &[f64], sum: f64, whole: f64) -> Vec<f64> {
-    // A sum that is off by rounding alone stays, so that storing a plan does not change it.
-    let factor = if (sum - whole).abs() > 2e-11 * whole { whole / sum } else { 1.0 };
-    parts.iter().map(|part| part.abs() * factor).collect()
 }

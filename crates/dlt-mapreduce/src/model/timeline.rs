@@ -8,10 +8,10 @@ use crate::shuffle::busy::{Detail, Role};
 /// The transfers that are gone through one by one, in all shuffles together.
 const MOST_TRANSFERS: usize = 4_000_000;
 
-/// Two for each pixel of a chart.
+/// The most slices of time in a shuffle: two for each pixel of a chart.
 const MOST_SLICES: usize = 2_000;
 
-/// Machines times slices. Where this binds, a chart blends many rows, which makes up for it.
+/// The most machines times slices. With that many machines a chart blends its rows, so the coarser slices do not show.
 const MOST_SLICES_IN_ALL: usize = 2_000_000;
 
 #[derive(Clone, Default)]

@@ -14,7 +14,10 @@ use crate::model::largest;
 use crate::shuffle::lanes;
 use crate::stage::Stage;
 
-/// The largest caps that cost no shuffle a lane, by layer, and last the storage's share.
+/// The search ends when its grid is this fine.
+const FINEST_STEP: f64 = 1e-4;
+
+/// For each layer, the largest cap with which the shuffle into it can still use every channel. The storage's share comes last.
 pub(super) fn widest_shuffles(stages: &[Stage]) -> Vec<f64> {
     let cap = |pair: &[Stage]| match pair[1].fixed_shares() {
         Some(shares) => largest(shares),
@@ -25,7 +28,7 @@ pub(super) fn widest_shuffles(stages: &[Stage]) -> Vec<f64> {
     [f64::INFINITY].into_iter().chain(stages.windows(2).map(cap)).chain([storage]).collect()
 }
 
-/// Searches a grid of caps from `widest` up, and then ever closer round the best.
+/// The best caps on a grid from `widest` upwards. The grid is then refined around them, again and again.
 pub(super) fn search(stages: &[Stage], widest: &[f64], meter: &mut Meter) -> Vec<f64> {
     // The largest share that a layer could want is the one for a single lane.
     let mut highest = widest.to_vec();
@@ -39,9 +42,9 @@ pub(super) fn search(stages: &[Stage], widest: &[f64], meter: &mut Meter) -> Vec
     if highest == widest {
         return highest;
     }
-    // A cap as a place from 0 to 1 between its ends.
-    let cap_at = |layer: usize, place: f64| match highest[layer] > widest[layer] {
-        true => widest[layer] * (highest[layer] / widest[layer]).powf(place.clamp(0.0, 1.0)),
+    // A cap that is `part` of the way, on a log scale, from the layer's lowest to its highest.
+    let cap_at = |layer: usize, part: f64| match highest[layer] > widest[layer] {
+        true => widest[layer] * (highest[layer] / widest[layer]).powf(part.clamp(0.0, 1.0)),
         false => widest[layer],
     };
     let until = meter.spent() + meter.remaining() / 2;
@@ -52,7 +55,7 @@ pub(super) fn search(stages: &[Stage], widest: &[f64], meter: &mut Meter) -> Vec
         .map(|layer| (0..points).map(|i| cap_at(layer, i as f64 * step)).collect())
         .collect();
     let (mut known, mut best) = (HashMap::new(), widest.to_vec());
-    while step > 1e-4 && meter.spent() < until {
+    while step > FINEST_STEP && meter.spent() < until {
         for grid in &mut grids {
             grid.sort_by(f64::total_cmp);
             grid.dedup();
@@ -77,12 +80,12 @@ pub(super) fn search(stages: &[Stage], widest: &[f64], meter: &mut Meter) -> Vec
         for (layer, &cap) in best.iter().enumerate() {
             grids[layer] = vec![cap];
             if highest[layer] > widest[layer] {
-                let place = (cap / widest[layer]).ln() / (highest[layer] / widest[layer]).ln();
+                let part = (cap / widest[layer]).ln() / (highest[layer] / widest[layer]).ln();
                 // The cost has a kink at each whole number of lanes.
                 let whole = (1.0 / (1.0 / cap).round()).max(widest[layer]);
                 grids[layer].extend([
-                    cap_at(layer, place - step),
-                    cap_at(layer, place + step),
+                    cap_at(layer, part - step),
+                    cap_at(layer, part + step),
                     whole,
                 ]);
             }

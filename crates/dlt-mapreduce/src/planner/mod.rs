@@ -7,17 +7,18 @@ mod caps;
 mod partition;
 mod path;
 mod programs;
+mod state;
 
 use std::convert::Infallible;
 
 use loadplan_core::solver::{Incumbent, Meter, Sense};
 
-use crate::fill::LaneFilling;
-use crate::fill::pipelined_fill;
+use crate::fill::{LaneFilling, pipelined_fill};
 use crate::layer_split::{LayerSplit, backwards};
 use crate::model::{equal_shares, largest};
 use crate::stage::Stage;
 use crate::{Budget, Error, Job, Plan, Solution};
+use state::Search;
 
 /// Up to this much work, the first plan and bound are made whatever the clock says.
 const QUICK_STEPS: usize = 20_000_000;
@@ -83,16 +84,9 @@ pub(crate) fn search(
     search.best
 }
 
-struct Search<'a> {
-    stages: &'a [Stage],
-    meter: &'a mut Meter,
-    deadline: Option<f64>,
-    best: Incumbent<Vec<LayerSplit>>,
-}
-
 impl<'a> Search<'a> {
-    /// Makes the first plan and bound on any limit on work. The clock can stop that for a large job,
-    /// which therefore starts from a plainer pair.
+    /// Makes the first plan and bound, whatever the limit on work. For a large job the time limit or the cancel flag may
+    /// interrupt that, so it first gets a plan by speed and a plain bound.
     fn start(&mut self, widest: &[f64]) -> Option<bound::Chain<'a>> {
         let mut first_meter = Meter::limited_to(u64::MAX);
         if self.stages.iter().map(LaneFilling::steps).sum::<usize>() > QUICK_STEPS {
@@ -100,7 +94,7 @@ impl<'a> Search<'a> {
             self.best.prove(bound::plain_floor(self.stages), self.meter);
             first_meter = self.meter.clock_only();
         }
-        // Leaves out the swapping of mappers.
+        // With its round over, this meter lets the first plan skip the search for swaps of mappers.
         first_meter.end_round();
         let chain = with_caps(self.stages, widest, &mut first_meter).and_then(|layers| {
             self.offer_on_any_budget(layers);
@@ -126,7 +120,7 @@ impl<'a> Search<'a> {
             }
         }
         if programs::are_small(self.stages) {
-            // The programs need their part of the work to keep the promise against the thesis.
+            // The bound gets a quarter of the work. The programs need the rest, or `layer_by_layer` could beat this planner.
             self.raise_bound(chain, self.meter.remaining() / 4 * 3);
             programs::offer_layer_programs(self);
         }
@@ -139,28 +133,11 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn is_open(&mut self) -> bool {
-        let undecided = self.best.bound()..self.best.objective();
-        self.meter.running() && self.deadline.is_none_or(|deadline| undecided.contains(&deadline))
-    }
-
     fn offer_with_caps(&mut self, caps: &[f64]) {
         if let Some(layers) = with_caps(self.stages, caps, self.meter) {
             self.offer(layers);
         }
     }
-
-    fn offer(&mut self, layers: Vec<LayerSplit>) {
-        self.best.offer(makespan(&layers), || layers, self.meter);
-    }
-
-    fn offer_on_any_budget(&mut self, layers: Vec<LayerSplit>) {
-        self.best.offer_on_any_budget(makespan(&layers), || layers, self.meter);
-    }
-}
-
-fn makespan(layers: &[LayerSplit]) -> f64 {
-    layers.iter().map(LayerSplit::duration).sum()
 }
 
 /// Shares in proportion to speed.

@@ -12,11 +12,16 @@ use loadplan_core::solver::Meter;
 use ordered_float::OrderedFloat;
 
 use crate::fill::{FilledShares, LaneFilling, soonest};
+use crate::limits::ROUNDING;
 use crate::stage::Stage;
 
+/// A swap must add this share of load.
+const LEAST_GAIN: f64 = 1e-7;
+
+/// Up to this many mappers, all partitions are compared.
 const MOST_FOR_EXACT: usize = 12;
 
-/// With more, even sums leave little to gain.
+/// With more mappers, evening out the sums leaves little for swaps to gain.
 const MOST_FOR_SWAPS: usize = 300;
 
 /// Whether [`best`] is optimal.
@@ -52,7 +57,7 @@ pub(super) fn best(stage: &Stage, lanes: usize, meter: &mut Meter) -> FilledShar
             swap(stage, &mut partition, best.time, meter);
         }
         match fill(stage, &partition) {
-            better if better.time < best.time * (1.0 - 1e-12) => best = better,
+            better if better.time < best.time * (1.0 - ROUNDING) => best = better,
             _ => return best,
         }
     }
@@ -79,7 +84,7 @@ fn even_sums(stage: &Stage, lanes: usize) -> Partition {
     partition
 }
 
-/// The share of a mapper that must have sent by `room`, and the room that it leaves before it.
+/// The largest share of a mapper that must have finished sending by the time `room`, and the time when it starts to send.
 fn put_before(stage: &Stage, rank: usize, room: f64) -> (f64, f64) {
     let share = stage.share_within(rank, room, stage.work(), 2.0);
     (share, stage.ready(rank, share).min(room))
@@ -139,9 +144,9 @@ fn most_load(stage: &Stage, lanes: usize, time: f64) -> Partition {
 /// One pass of moving and swapping mappers between lanes, wherever that adds load by `time`.
 fn swap(stage: &Stage, partition: &mut Partition, time: f64, meter: &mut Meter) {
     let load = |lane: &[usize]| lane_shares(stage, lane, time).map(|entry| entry.1).sum::<f64>();
-    // The place past the end stands for no mapper.
-    let traded = |lane: &[usize], place: usize, incoming: Option<&usize>| {
-        let kept = lane.iter().enumerate().filter(|entry| entry.0 != place).map(|entry| entry.1);
+    // An index past the end stands for no mapper, which turns a swap into a move.
+    let traded = |lane: &[usize], index: usize, incoming: Option<&usize>| {
+        let kept = lane.iter().enumerate().filter(|entry| entry.0 != index).map(|entry| entry.1);
         kept.merge(incoming).copied().collect_vec()
     };
     for (a, b) in (0..partition.len()).tuple_combinations() {
@@ -155,7 +160,7 @@ fn swap(stage: &Stage, partition: &mut Partition, time: f64, meter: &mut Meter) 
             .map(|(first, second)| (load(&first) + load(&second), first, second))
             .max_by(|x, y| x.0.total_cmp(&y.0));
         if let Some((_, first, second)) =
-            best.filter(|best| best.0 > (load(first) + load(second)) * (1.0 + 1e-7))
+            best.filter(|best| best.0 > (load(first) + load(second)) * (1.0 + LEAST_GAIN))
         {
             (partition[a], partition[b]) = (first, second);
         }

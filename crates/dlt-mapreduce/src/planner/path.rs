@@ -2,7 +2,7 @@
 
 /// The cheapest way to pick one of `sizes[level]` choices on each level, and the picks.
 ///
-/// `cost(level, own, next)` is that of two neighbouring picks. Ties go to the lowest index.
+/// `cost(level, choice, next)` is the cost of a pick together with the pick on the next level. Ties go to the lowest index.
 pub(super) fn cheapest(
     sizes: &[usize],
     mut cost: impl FnMut(usize, usize, usize) -> f64,
@@ -13,16 +13,11 @@ pub(super) fn cheapest(
     let mut to_end = vec![0.0; sizes[sizes.len() - 1]];
     let mut successors = Vec::new();
     for level in (0..sizes.len() - 1).rev() {
-        let (best_next, costs): (Vec<_>, _) = (0..sizes[level])
-            .map(|choice| {
-                least(
-                    &mut to_end
-                        .iter()
-                        .enumerate()
-                        .map(|(next, rest)| cost(level, choice, next) + rest),
-                )
-            })
-            .unzip();
+        let best_from = |choice| {
+            let rests = to_end.iter().enumerate();
+            least(&mut rests.map(|(next, rest)| cost(level, choice, next) + rest))
+        };
+        let (best_next, costs): (Vec<_>, _) = (0..sizes[level]).map(best_from).unzip();
         successors.push(best_next);
         to_end = costs;
     }

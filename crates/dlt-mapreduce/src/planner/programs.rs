@@ -1,16 +1,16 @@
-//! Plans from linear programs. They find what lanes miss where receivers are uneven, and they
-//! include the thesis's own, so that it never wins.
+//! Plans from linear programs. They beat plans on lanes where the receivers' shares are uneven. They include the
+//! programs of the thesis, so the planner is never worse than those.
 
 use loadplan_core::solver::Meter;
 
-use super::Search;
+use super::state::Search;
 use crate::Error;
-use crate::layer_program::{LayerProgram, MAX_PROGRAM_SENDERS, exact_lanes};
+use crate::layer_program::{LayerProgram, exact_lanes};
 use crate::layer_split::{LayerSplit, backwards};
+use crate::limits::{ENGINE_TOLERANCE, MAX_PROGRAM_SENDERS};
 use crate::model::largest;
 use crate::slot_program::{slotted_floor, slotted_shares};
-use crate::stage::Stage;
-use crate::stage::has_equal_shares;
+use crate::stage::{Stage, has_equal_shares};
 
 const MOST_MACHINES: usize = 20;
 
@@ -18,7 +18,7 @@ pub(super) fn are_small(stages: &[Stage]) -> bool {
     stages.iter().all(|stage| stage.count <= MOST_MACHINES)
 }
 
-/// With identical mappers, or a channel for each reducer, lanes cannot lose to the second method.
+/// Offers the second method's split where it could win, which takes unequal mappers and fewer channels than reducers.
 pub(super) fn offer_second_method(search: &mut Search) {
     let (stage, reducers) = (&search.stages[0], search.stages[1].count);
     let (mappers, receivers) = (&search.best.plan()[0], search.best.plan()[1].shares());
@@ -41,7 +41,7 @@ pub(super) fn offer_second_method(search: &mut Search) {
     }
 }
 
-/// A program that fails, or is stopped, costs only its candidate.
+/// Offers the thesis's plan, and then one whose shares are capped as in the best plan. A program that fails is passed over.
 pub(super) fn offer_layer_programs(search: &mut Search) {
     let best_layers = search.best.plan().clone();
     for is_capped in [false, true] {
@@ -89,7 +89,7 @@ fn with_useful_mappers(
             continue;
         }
         let split = LayerProgram::new(stage, receivers).with_started(started).solve(meter)?;
-        let is_held_up = split.end() <= last_start * (1.0 + 1e-7);
+        let is_held_up = split.end() <= last_start * (1.0 + 10.0 * ENGINE_TOLERANCE);
         best = best.or_sooner(split);
         if !is_held_up || !meter.running() {
             break;

@@ -2,12 +2,13 @@ use std::fmt::{self, Display};
 
 use loadplan_core::InputError;
 
-use super::{LayerSplit, with_equal_reducers};
-use crate::check::{Channels, Clock};
+use crate::check::{Channels, Tolerance};
 use crate::fill::pipelined_fill;
-use crate::model::layer_name;
+use crate::layer_split::{LayerSplit, backwards};
+use crate::model::{equal_shares, layer_name};
 use crate::shuffle::Pattern;
-use crate::{Error, Job, Plan};
+use crate::stage::{Stage, has_equal_shares};
+use crate::{Error, Job, Plan, Reducers};
 
 /// The plan of the [`first_method`], which takes no notice of the limit on channels.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,7 +30,7 @@ impl Pipeline {
     pub fn breaks_channel_limit(&self) -> bool {
         let (job, shuffle) = (self.0.job(), &self.0.shuffles[0]);
         let most_at_once = shuffle.senders.len().min(job.reducers()[0].count());
-        let mut channels = Channels::new(job, Clock::spanning(shuffle.duration));
+        let mut channels = Channels::new(job, Tolerance::spanning(shuffle.duration));
         job.network().channels().is_some_and(|limit| limit < most_at_once)
             && !shuffle
                 .transfers(0.0)
@@ -114,8 +115,8 @@ pub fn single_reducer(job: &Job) -> Result<Plan, Error> {
 /// # References
 /// Berlińska 2011, section 4.5.
 pub fn speedup(job: &Job) -> Result<f64, Error> {
-    let one_reducer = |layer: &crate::Reducers| {
-        let reducer = crate::Reducers::new(1, layer.rate()).with_startup(layer.startup());
+    let one_reducer = |layer: &Reducers| {
+        let reducer = Reducers::new(1, layer.rate()).with_startup(layer.startup());
         reducer.with_output_ratio(layer.output_ratio())
     };
     let reducers = job.reducers().iter().map(one_reducer);
@@ -128,4 +129,21 @@ pub fn speedup(job: &Job) -> Result<f64, Error> {
     }
     let together = pipeline.plan().makespan();
     Ok(if together > 0.0 { alone / together } else { 1.0 })
+}
+
+/// The plan with equal shares for the reducers, and the mappers split by `mappers`.
+pub(super) fn with_equal_reducers(
+    job: &Job,
+    mappers: impl Fn(&Stage, &[f64]) -> Result<LayerSplit, Error>,
+) -> Result<Plan, Error> {
+    let layers = backwards(&Stage::all(job), |stage, receivers| match stage.layer {
+        0 if has_equal_shares(receivers) => mappers(stage, receivers),
+        0 => {
+            let error =
+                InputError::new("shares", "uneven", "the methods of chapter 4 need equal shares");
+            Err(error.about(layer_name(1)).into())
+        }
+        _ => Ok(LayerSplit::free(stage, &equal_shares(stage.count), receivers)),
+    })?;
+    Ok(Plan::from_layers(job, layers))
 }

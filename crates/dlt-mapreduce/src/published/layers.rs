@@ -3,7 +3,7 @@ use loadplan_core::solver::{Meter, guard};
 use super::LayerSplit;
 use crate::layer_program::LayerProgram;
 use crate::layer_split::backwards;
-use crate::model::{layer_name, listed_shares};
+use crate::model::{layer_name, scaled_shares};
 use crate::stage::Stage;
 use crate::{Error, Job, Plan};
 
@@ -18,8 +18,8 @@ use crate::{Error, Job, Plan};
 /// that the job fixes are kept, and only timed.
 ///
 /// # Errors
-/// [`Error::Input`] for a layer that does not exist, shares that do not fit, unequal reducers, or a size above
-/// [`MAX_PROGRAM_SENDERS`](super::MAX_PROGRAM_SENDERS) or [`MAX_AMOUNTS`](super::MAX_AMOUNTS).
+/// [`Error::Input`] for a layer that does not exist, shares that do not fit, unequal reducers, over 20,000
+/// reducers, or a program of over 100,000 amounts.
 ///
 /// # Complexity
 /// A program with a few rows per reducer, if the next shares are equal or none is above
@@ -66,7 +66,7 @@ pub fn reducer_layer_with(
 /// every mapper, so it never ends before the last start-up.
 ///
 /// # Errors
-/// As [`reducer_layer`], or above [`MAX_UNEQUAL_MAPPERS`](super::MAX_UNEQUAL_MAPPERS).
+/// As [`reducer_layer`], or for over 200 unequal mappers.
 ///
 /// # Example
 /// ```
@@ -116,7 +116,7 @@ pub(super) fn valid_receivers(
     next_shares: &[f64],
 ) -> Result<Vec<f64>, Error> {
     let receivers = match job.reducers().get(stage.layer) {
-        Some(next) => listed_shares("next_shares", next_shares, next.count())
+        Some(next) => scaled_shares("next_shares", next_shares, next.count())
             .and_then(|shares| next.admit("next_shares", shares)),
         None => guard::count("next_shares.len()", next_shares.len(), 0..=0)
             .map(|()| stage.receivers(None).to_vec()),

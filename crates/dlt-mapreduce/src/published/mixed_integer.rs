@@ -5,18 +5,19 @@ use loadplan_lp::{Error as LpError, Options, Program, Variable};
 use super::LayerSplit;
 use super::layers::valid_receivers;
 use crate::fill::LaneFilling;
+use crate::layer_program::LayerProgram;
 use crate::layer_program::amounts::Amounts;
-use crate::layer_program::{CommonRows, LayerProgram};
+use crate::layer_program::common_rows::CommonRows;
 use crate::model::{equal_shares, layer_name};
 use crate::stage::Stage;
 use crate::{Budget, Error, Job, Solution};
 
 /// The most mappers in the mixed-integer program. A proof is usually within reach up to 6.
-pub const MAX_ORDERED_MAPPERS: usize = 12;
+const MAX_ORDERED_MAPPERS: usize = 12;
 
 const DEFAULT_WORK: u64 = 2_000_000_000;
 
-/// With more receivers, even the program for one order must heed the clock.
+/// With more receivers, the program for one order is slow enough that a time limit or a cancellation must stop it.
 const FEW_RECEIVERS: usize = 32;
 
 /// Splits the mappers' load, and chooses the order in which they finish, by a mixed-integer program.
@@ -28,7 +29,7 @@ const FEW_RECEIVERS: usize = 32;
 /// bound, but does not cut it short.
 ///
 /// # Errors
-/// [`Error::Input`] above [`MAX_ORDERED_MAPPERS`], or as `mapper_layer_in_order`.
+/// [`Error::Input`] for over 12 mappers, or as `mapper_layer_in_order`.
 ///
 /// # Complexity
 /// Branch and bound over m² binary variables for m mappers.
@@ -59,7 +60,7 @@ pub fn mapper_layer_any_order(
     let mut meter = Meter::start(budget, DEFAULT_WORK)?;
     let without_waiting = LaneFilling::new(&stage, stage.count as f64).run().time;
     let last_start = stage.startup + stage.ready(stage.count - 1, 0.0);
-    let first = size(&stage, &receivers, (0..stage.count).collect(), &mut meter)?
+    let first = split_in_order(&stage, &receivers, (0..stage.count).collect(), &mut meter)?
         .unwrap_or_else(|| LayerSplit::free(&stage, &equal_shares(stage.count), &receivers));
     let (end, unit) = (first.end(), first.end() - stage.startup);
     let mut best = Incumbent::holding(Sense::Minimize, first, end);
@@ -75,7 +76,7 @@ pub fn mapper_layer_any_order(
                     has_finished.iter().filter(|row| optimum.value(row[mapper]) > 0.5).count()
                 };
                 let order = (0..stage.count).sorted_by_key(intervals_ready).rev().collect();
-                if let Some(other) = size(&stage, &receivers, order, &mut meter)? {
+                if let Some(other) = split_in_order(&stage, &receivers, order, &mut meter)? {
                     best.offer_on_any_budget(other.end(), || other, &mut meter);
                 }
                 best.prove(stage.startup + optimum.certified_bound() * unit, &mut meter);
@@ -85,7 +86,7 @@ pub fn mapper_layer_any_order(
             Err(error) => return Err(error.into()),
         };
         if !is_proven {
-            // Reads the clock and the cancel flag before it blames the limit on work.
+            // Spending the rest makes the meter say why the search ended: the cancel flag, the time limit, or else the work.
             meter.spend(steps_left as usize);
         }
     }
@@ -94,7 +95,7 @@ pub fn mapper_layer_any_order(
 }
 
 /// The best split for one order, on any limit on work. `None` if the clock or the flag stops it.
-fn size(
+fn split_in_order(
     stage: &Stage,
     receivers: &[f64],
     order: Vec<usize>,
@@ -106,8 +107,8 @@ fn size(
     if clock.is_cut_short() { Ok(split.ok()) } else { split.map(Some) }
 }
 
-/// The program, and its variables z by interval and mapper. No better plan passes `unit`, which
-/// makes about 1 a valid big constant.
+/// The program, and its variables z by interval and mapper. Times count in `unit`, the end of a known plan, so a number just
+/// above 1 is large enough for the big-M rows.
 fn build(
     stage: &Stage,
     receivers: &[f64],

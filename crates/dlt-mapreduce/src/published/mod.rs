@@ -20,36 +20,11 @@ mod mixed_integer;
 mod second_method;
 mod timed_transfers;
 
-pub use crate::layer_program::{MAX_AMOUNTS, MAX_PROGRAM_SENDERS, MAX_UNEQUAL_MAPPERS};
 pub use crate::layer_split::LayerSplit;
 pub use first_method::{Pipeline, first_method, single_reducer, speedup};
 pub use layers::{
     layer_by_layer, layer_by_layer_with, mapper_layer_in_order, reducer_layer, reducer_layer_with,
 };
-pub use mixed_integer::{MAX_ORDERED_MAPPERS, mapper_layer_any_order};
+pub use mixed_integer::mapper_layer_any_order;
 pub use second_method::second_method;
 pub use timed_transfers::timed_transfers;
-
-use loadplan_core::InputError;
-
-use crate::layer_split::backwards;
-use crate::model::{equal_shares, layer_name};
-use crate::stage::{Stage, has_equal_shares};
-use crate::{Error, Job, Plan};
-
-/// The plan with equal shares for the reducers, and the mappers split by `mappers`.
-fn with_equal_reducers(
-    job: &Job,
-    mappers: impl Fn(&Stage, &[f64]) -> Result<LayerSplit, Error>,
-) -> Result<Plan, Error> {
-    let layers = backwards(&Stage::all(job), |stage, receivers| match stage.layer {
-        0 if has_equal_shares(receivers) => mappers(stage, receivers),
-        0 => {
-            let error =
-                InputError::new("shares", "uneven", "the methods of chapter 4 need equal shares");
-            Err(error.about(layer_name(1)).into())
-        }
-        _ => Ok(LayerSplit::free(stage, &equal_shares(stage.count), receivers)),
-    })?;
-    Ok(Plan::from_layers(job, layers))
-}

@@ -1,6 +1,7 @@
 use loadplan_core::solver::Meter;
 
-use super::{LayerSplit, with_equal_reducers};
+use super::LayerSplit;
+use super::first_method::with_equal_reducers;
 use crate::shuffle::Pattern;
 use crate::slot_program::slotted_shares;
 use crate::{Error, Job, Plan};
@@ -12,8 +13,7 @@ use crate::{Error, Job, Plan};
 /// leaves out the mappers that the first method leaves out.
 ///
 /// # Errors
-/// If the job fixes uneven shares for layer 1 or has more than
-/// [`MAX_PROGRAM_SENDERS`](super::MAX_PROGRAM_SENDERS) mappers, or [`Error::Solver`].
+/// If the job fixes uneven shares for layer 1 or has more than 20,000 mappers, or [`Error::Solver`].
 ///
 /// # Complexity
 /// One linear program with about 10 rows per mapper, for any number of channels. None is

@@ -1,6 +1,6 @@
 use loadplan_core::solver::{Meter, guard};
 
-use super::MAX_AMOUNTS;
+use crate::limits::MAX_AMOUNTS;
 use crate::shuffle::matching::time_amounts;
 use crate::{Error, Network, Transfer};
 
@@ -15,7 +15,7 @@ use crate::{Error, Network, Transfer};
 /// nor overfill a machine.
 ///
 /// # Errors
-/// For a bad network, an amount that is negative or not finite, or over [`MAX_AMOUNTS`] amounts.
+/// For a bad network, an amount that is negative or not finite, or over 100,000 amounts.
 ///
 /// # Complexity
 /// One search for an augmenting path for each amount and each machine.

@@ -1,58 +1,19 @@
 //! A layer's transfers, held in a few numbers per machine and worked out on demand.
 
 pub(crate) mod busy;
+mod description;
 pub(crate) mod in_order;
 pub(crate) mod lanes;
 pub(crate) mod matching;
 mod pipelined;
-pub(crate) mod range_max;
+mod range_max;
 pub(crate) mod slotted;
 pub(crate) mod whole;
 
 use crate::Transfer;
 use crate::model::largest;
 use crate::stage::{Machines, Stage};
-
-/// The rule that times a shuffle's transfers.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
-pub(crate) enum Pattern {
-    /// Senders share lanes, and feed all receivers in proportion.
-    Free,
-    /// The thesis's first method.
-    Pipelined,
-    /// The thesis's second method.
-    Slotted,
-    /// By start, counted from the start of the layer.
-    Listed(Vec<Transfer>),
-}
-
-/// A machine with a share above 0.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Sender {
-    pub index: usize,
-    pub input: f64,
-    pub output: f64,
-    /// Counted from the start of the layer.
-    pub ready: f64,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Shuffle {
-    pub layer: usize,
-    /// By rank.
-    pub senders: Vec<Sender>,
-    pub transfer_rate: f64,
-    pub pattern: Pattern,
-    /// From the start of the layer to the end of its computing and sending.
-    pub duration: f64,
-    computed_at: f64,
-    /// Empty for a storage that takes many writers.
-    receivers: Vec<f64>,
-    channels: usize,
-    lanes: f64,
-}
+pub(crate) use description::{Pattern, Sender, Shuffle};
 
 type Transfers<'a> = Box<dyn Iterator<Item = Transfer> + Send + 'a>;
 
@@ -103,41 +64,6 @@ impl Shuffle {
             latest = latest.max(offset + transfer.start);
             transfer.starting_at(latest)
         })
-    }
-
-    /// When each sender is ready, and for how long it sends.
-    pub fn tasks(&self) -> impl Iterator<Item = (f64, f64)> + '_ {
-        self.senders.iter().map(|sender| (sender.ready, sender.output * self.transfer_rate))
-    }
-
-    pub fn is_silent(&self) -> bool {
-        self.senders.iter().all(|sender| sender.output == 0.0)
-    }
-
-    /// The receivers that get anything, as (index, share), from the largest share down. A storage
-    /// counts as one receiver.
-    fn receivers_by_share(&self) -> Vec<(usize, f64)> {
-        let shares = if self.receivers.is_empty() { &[1.0][..] } else { &self.receivers };
-        let mut receivers = Vec::from_iter(shares.iter().copied().enumerate());
-        receivers.retain(|receiver| receiver.1 > 0.0);
-        receivers.sort_by(|a, b| b.1.total_cmp(&a.1));
-        receivers
-    }
-
-    /// `share` of a sender's output.
-    fn transfer(&self, sender: &Sender, receiver: usize, share: f64, start: f64) -> Transfer {
-        Transfer {
-            layer: self.layer,
-            sender: sender.index,
-            receiver,
-            start,
-            bytes: sender.output * share,
-        }
-    }
-
-    /// How long a sender needs for each of equal receivers.
-    fn read_time(&self, sender: &Sender) -> f64 {
-        sender.output * self.transfer_rate / self.receivers.len() as f64
     }
 }
 

@@ -16,7 +16,7 @@ pub(crate) struct Slots {
 }
 
 impl Slots {
-    /// More channels than mappers would read a mapper twice at once.
+    /// A group is never larger than the number of mappers, or two of its reducers would read one mapper at once.
     pub fn new(mappers: usize, reducers: usize, channels: usize) -> Self {
         Self { mappers, reducers, group: channels.min(reducers).min(mappers) }
     }
@@ -56,7 +56,7 @@ impl Slots {
 pub(crate) struct SlotReads<T> {
     slots: Slots,
     full: RangeMax<T>,
-    /// For a last group that does not fill the channels.
+    /// The maxima for a last group that does not fill the channels.
     short: Option<RangeMax<T>>,
 }
 
@@ -125,12 +125,8 @@ pub(super) fn transfers(shuffle: &Shuffle) -> impl Iterator<Item = Transfer> {
             mappers.map(move |mapper| {
                 let behind = (round - group) * slots.mappers + slot - mapper;
                 let reducer = group * slots.group + behind;
-                shuffle.transfer(
-                    &shuffle.senders[mapper],
-                    reducer,
-                    shuffle.receivers[reducer],
-                    start,
-                )
+                let (sender, share) = (&shuffle.senders[mapper], shuffle.receivers[reducer]);
+                shuffle.transfer(sender, reducer, share, start)
             })
         })
     })

@@ -14,6 +14,9 @@ use ordered_float::OrderedFloat;
 use super::{Shuffle, in_order};
 use crate::Transfer;
 
+/// Ends that differ by this share are equal but for rounding.
+const SAME_MOMENT: f64 = 1e-14;
+
 /// The steps for one pair.
 pub(crate) const PAIR_STEPS: usize = 120;
 
@@ -23,7 +26,7 @@ const MOST_COMPARED: usize = 16;
 const SENDERS: usize = 0;
 const RECEIVERS: usize = 1;
 
-/// The time that a machine has left, and its place on its side.
+/// The time that a machine has left, and its index on its side.
 type Urgency = (OrderedFloat<f64>, Reverse<usize>);
 
 /// The senders or the receivers, from the largest down.
@@ -32,10 +35,10 @@ struct Side {
     /// For each, a bit for every machine of the other side with which it still has a transfer.
     partners: Vec<Vec<u64>>,
     partner_counts: Vec<usize>,
-    /// Those that are free and not done, by urgency and as bits.
+    /// The machines that are free and not done, sorted by urgency and as bits.
     free: BTreeSet<Urgency>,
     free_bits: Vec<u64>,
-    /// Those of them that have not looked for a partner in vain.
+    /// The free machines that have not yet failed to find a free partner.
     looking: BTreeSet<Urgency>,
 }
 
@@ -52,40 +55,40 @@ impl Side {
         }
     }
 
-    fn urgency(&self, place: usize) -> Urgency {
-        (OrderedFloat(self.left[place]), Reverse(place))
+    fn urgency(&self, index: usize) -> Urgency {
+        (OrderedFloat(self.left[index]), Reverse(index))
     }
 
-    fn release(&mut self, place: usize) {
-        if self.partner_counts[place] > 0 {
-            self.free.insert(self.urgency(place));
-            self.looking.insert(self.urgency(place));
-            self.free_bits[place / 64] |= 1 << (place % 64);
+    fn release(&mut self, index: usize) {
+        if self.partner_counts[index] > 0 {
+            self.free.insert(self.urgency(index));
+            self.looking.insert(self.urgency(index));
+            self.free_bits[index / 64] |= 1 << (index % 64);
         }
     }
 
-    fn occupy(&mut self, place: usize, partner: usize, time: f64) {
-        self.free.remove(&self.urgency(place));
-        self.looking.remove(&self.urgency(place));
-        self.free_bits[place / 64] &= !(1 << (place % 64));
-        self.partners[place][partner / 64] &= !(1 << (partner % 64));
-        self.partner_counts[place] -= 1;
-        self.left[place] -= time;
+    fn occupy(&mut self, index: usize, partner: usize, time: f64) {
+        self.free.remove(&self.urgency(index));
+        self.looking.remove(&self.urgency(index));
+        self.free_bits[index / 64] &= !(1 << (index % 64));
+        self.partners[index][partner / 64] &= !(1 << (partner % 64));
+        self.partner_counts[index] -= 1;
+        self.left[index] -= time;
     }
 
-    /// The most urgent free one among `wanted` or, if none of the first few is wanted, among the largest.
+    /// An urgent free machine among `wanted`. To save time it looks only at the most urgent few, and then at the largest few.
     fn best_of(&self, wanted: &[u64]) -> Option<usize> {
         let mut urgent = self.free.iter().rev().take(MOST_COMPARED).map(|urgency| urgency.1.0);
-        urgent.find(|place| wanted[place / 64] >> (place % 64) & 1 == 1).or_else(|| {
+        urgent.find(|index| wanted[index / 64] >> (index % 64) & 1 == 1).or_else(|| {
             let words =
                 wanted.iter().zip(&self.free_bits).map(|(wanted, free)| wanted & free).enumerate();
-            let places = words.filter(|word| word.1 != 0).flat_map(|(word, bits)| {
+            let indices = words.filter(|word| word.1 != 0).flat_map(|(word, bits)| {
                 std::iter::successors(Some(bits), |bits| {
                     Some(bits & (bits - 1)).filter(|&rest| rest != 0)
                 })
                 .map(move |bits| 64 * word + bits.trailing_zeros() as usize)
             });
-            places.take(MOST_COMPARED).max_by_key(|&place| self.urgency(place))
+            indices.take(MOST_COMPARED).max_by_key(|&index| self.urgency(index))
         })
     }
 }
@@ -94,18 +97,18 @@ impl Side {
 fn next_pair(sides: &mut [Side; 2]) -> Option<(usize, usize)> {
     loop {
         let side = usize::from(sides[RECEIVERS].looking.last() > sides[SENDERS].looking.last());
-        let (own, other) = (&sides[side], &sides[1 - side]);
-        let place = own.looking.last()?.1.0;
-        let Some(partner) = other.best_of(&own.partners[place]) else {
+        let (seekers, other) = (&sides[side], &sides[1 - side]);
+        let index = seekers.looking.last()?.1.0;
+        let Some(partner) = other.best_of(&seekers.partners[index]) else {
             sides[side].looking.pop_last();
             continue;
         };
-        // A more urgent one may have been waiting for just this partner.
-        let rival = own
+        // A more urgent machine may have been waiting for just this partner.
+        let rival = seekers
             .best_of(&other.partners[partner])
-            .filter(|&rival| own.urgency(rival) > own.urgency(place));
-        let place = rival.unwrap_or(place);
-        return Some(if side == SENDERS { (place, partner) } else { (partner, place) });
+            .filter(|&rival| seekers.urgency(rival) > seekers.urgency(index));
+        let index = rival.unwrap_or(index);
+        return Some(if side == SENDERS { (index, partner) } else { (partner, index) });
     }
 }
 
@@ -141,7 +144,7 @@ fn greedy(shuffle: &Shuffle, meter: &mut Meter) -> Option<Vec<Transfer>> {
     let ready = senders
         .iter()
         .enumerate()
-        .map(|(place, sender)| Reverse((OrderedFloat(sender.ready), place, None)));
+        .map(|(index, sender)| Reverse((OrderedFloat(sender.ready), index, None)));
     let mut events = BinaryHeap::from_iter(ready);
     let (mut transfers, mut free_channels) =
         (Vec::with_capacity(senders.len() * receivers.len()), shuffle.channels);
@@ -152,18 +155,14 @@ fn greedy(shuffle: &Shuffle, meter: &mut Meter) -> Option<Vec<Transfer>> {
             free_channels += 1;
         }
         // Ends that are equal in theory are seen together.
-        if events.peek().is_some_and(|next| *next.0.0 <= now * (1.0 + 1e-14)) {
+        if events.peek().is_some_and(|next| *next.0.0 <= now * (1.0 + SAME_MOMENT)) {
             continue;
         }
         while free_channels > 0
             && let Some((sender, receiver)) = next_pair(&mut sides)
         {
-            let transfer = shuffle.transfer(
-                senders[sender],
-                receivers[receiver].0,
-                receivers[receiver].1,
-                now,
-            );
+            let (index, share) = receivers[receiver];
+            let transfer = shuffle.transfer(senders[sender], index, share, now);
             let time = transfer.bytes * shuffle.transfer_rate;
             sides[SENDERS].occupy(sender, receiver, time);
             sides[RECEIVERS].occupy(receiver, sender, time);

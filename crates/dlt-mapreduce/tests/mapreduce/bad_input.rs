@@ -1,9 +1,9 @@
 use std::fmt::Debug;
 
-use dlt_mapreduce::published::{self, MAX_ORDERED_MAPPERS};
+use dlt_mapreduce::published;
 use dlt_mapreduce::{
-    Budget, Error, Job, LoadUnit, Mappers, Network, Plan, Reducers, Split, min_makespan,
-    time_curve, undominated_sizes,
+    Budget, Error, Job, Mappers, Network, Plan, Reducers, Split, min_makespan, time_curve,
+    undominated_sizes,
 };
 use proptest::prelude::*;
 
@@ -48,7 +48,6 @@ fn errors_name_the_layer_and_the_field() {
         (Reducers::new(2, -1.0), "layer 2: `rate` is -1"),
         (layer().with_startup(f64::NAN), "layer 2: `startup` is NaN"),
         (layer().with_output_ratio(1e60), "layer 2: `output_ratio` is 1e60; it makes 1e62 bytes"),
-        (layer().with_shares([0.5, 0.4]), "layer 2: `shares` is a list that sums to 0.9;"),
         (layer().with_shares([0.0, 0.0]), "layer 2: `shares` is a list that sums to 0;"),
         (layer().with_shares([f64::MAX; 2]), "layer 2: `shares` is a list that sums to inf"),
         (Reducers::unequal([1.0, 0.0]), "layer 2: `rates[1]` is 0"),
@@ -64,7 +63,12 @@ fn errors_name_the_layer_and_the_field() {
     assert_refused(Job::new(f64::NAN, mappers(), [layer()], free), "`load` is NaN");
     assert_refused(Job::new(1.0, mappers(), [], free), "`reducers` is empty");
     assert_refused(Job::new(1.0, mappers(), std::iter::repeat(layer()), free), "1 to 100 layers");
-    assert_refused(LoadUnit::new(0.0).mapper_rate(), "`bytes` is 0");
+    assert_refused(Mappers::from_bytes_per_second([1.0, 0.0]), "`bytes_per_second` is 0");
+    assert_refused(Network::from_bytes_per_second(-1.0), "`bytes_per_second` is -1");
+    assert_refused(
+        Reducers::from_seconds_per_gigabyte(1, f64::NAN),
+        "`seconds_per_gigabyte` is NaN",
+    );
 }
 
 #[test]
@@ -98,8 +102,7 @@ fn each_algorithm_refuses_what_it_cannot_do() {
         Job::new(1.0, mappers(), [layer().with_shares([0.1, 0.9])], *job.network()).unwrap();
     assert_refused(published::second_method(&uneven), "layer 1: `shares` is uneven");
     let many = |count| chain(Mappers::equal(count, 1.0), layer()).unwrap();
-    let ordered =
-        published::mapper_layer_any_order(&many(MAX_ORDERED_MAPPERS + 1), &[0.5; 2], &budget);
+    let ordered = published::mapper_layer_any_order(&many(13), &[0.5; 2], &budget);
     assert_refused(ordered, "`count` is 13; give at most 12");
     assert_refused(published::second_method(&many(1_000_000)), "give at most 20000");
     assert_refused(published::mapper_layer_in_order(&many(1_000), &[0.1, 0.9]), "amounts");

@@ -203,8 +203,16 @@ fn shares_may_have_any_scale() {
         )
         .unwrap()
     };
-    assert_close(
-        planned(&job([5.0, 3.0, 2.0])).objective(),
-        planned(&job([0.5, 0.3, 0.2])).objective(),
-    );
+    for scaled in [[5.0, 3.0, 2.0], [0.4, 0.24, 0.16]] {
+        assert_close(planned(&job(scaled)).objective(), planned(&job([0.5, 0.3, 0.2])).objective());
+    }
+}
+
+#[test]
+fn speeds_with_a_unit_give_seconds() -> Result<(), dlt_mapreduce::Error> {
+    let (mappers, network) =
+        (Mappers::from_bytes_per_second([1e7])?, Network::from_bytes_per_second(1e8)?);
+    let job = Job::new(1e9, mappers, [Reducers::from_seconds_per_gigabyte(1, 30.0)?], network)?;
+    assert_close(planned(&job).objective(), 100.0 + 10.0 + 30.0);
+    Ok(())
 }

@@ -101,9 +101,10 @@ fn from_layers(
 }
 
 type Call = fn(&Job) -> Result<f64, Error>;
+type Refusals<'a> = &'a [(&'a str, &'a str)];
 
 /// Each call, with the settings that it refuses and the field that its error names.
-const CALLS: [(&str, Call, &[(&str, &str)]); 12] = [
+const CALLS: [(&str, Call, Refusals); 12] = [
     ("min_makespan", |job| confirmed(job, min_makespan(job, &Budget::default())?.plan()), &[]),
     (
         "whole_transfers::min_makespan",
@@ -144,11 +145,11 @@ const CALLS: [(&str, Call, &[(&str, &str)]); 12] = [
         UNEQUAL_REDUCERS,
     ),
 ];
-const UNEVEN_SHARES: &[(&str, &str)] = &[("shares", "`shares`"), ("partitioner", "`shares`")];
-const UNEQUAL_REDUCERS: &[(&str, &str)] = &[("reducer rates", "`rates`")];
+const UNEVEN_SHARES: Refusals = &[("shares", "`shares`"), ("partitioner", "`shares`")];
+const UNEQUAL_REDUCERS: Refusals = &[("reducer rates", "`rates`")];
 
 /// A setting is honoured if it changes the time, and the time keeps to the job's proven bound.
-fn assert_honoured_or_refused(name: &str, call: Call, refusals: &[(&str, &str)], reducers: usize) {
+fn assert_honoured_or_refused(name: &str, call: Call, refusals: Refusals, reducers: usize) {
     let plain = call(&Parts::with_reducers(reducers).job()).unwrap();
     for (setting, job) in settings(reducers) {
         match (call(&job), refusals.iter().find(|refusal| refusal.0 == setting)) {

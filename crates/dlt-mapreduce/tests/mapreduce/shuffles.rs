@@ -53,13 +53,12 @@ proptest! {
 
     #[test]
     fn ranges_cover_every_record_in_proportion((job, split) in split_job(9), records in 0..500_u64) {
+        prop_assume!(job.load() > 0.0);
         let mut next = 0;
-        for (mapper, range) in Plan::new(&job, &split).unwrap().ranges(records) {
+        for (mapper, range) in Plan::new(&job, &split)?.ranges(records)? {
             prop_assert!(range.start == next && range.end > next);
-            if job.load() > 0.0 {
-                let due = split.mapper_loads()[mapper] / job.load() * records as f64;
-                prop_assert!(((range.end - next) as f64 - due).abs() <= 1.0 + 1e-9);
-            }
+            let due = split.mapper_loads()[mapper] / job.load() * records as f64;
+            prop_assert!(((range.end - next) as f64 - due).abs() <= 1.0 + 1e-9);
             next = range.end;
         }
         prop_assert_eq!(next, records);

@@ -2,7 +2,7 @@
 
 use dlt_mapreduce::generate::{reference_chain, reference_system};
 use dlt_mapreduce::published::{first_method, layer_by_layer, second_method, speedup};
-use dlt_mapreduce::{Job, LoadUnit, Mappers, Network, Reducers};
+use dlt_mapreduce::{Job, Mappers, Network, Reducers};
 
 use crate::support::{assert_close, checked, planned};
 
@@ -44,8 +44,7 @@ fn table_4_2() {
 fn table_4_3() {
     let printed = [749.9, 308.9, 160.9, 142.5, 140.6, 140.4];
     for (bytes, printed) in [1e3, 1e4, 1e5, 1e6, 1e7, 1e8].into_iter().zip(printed) {
-        let unit = LoadUnit::new(bytes).with_startup(1e-2).with_read_rate(1e-8).with_map_rate(1e-7);
-        let mappers = Mappers::equal(1_000, unit.mapper_rate().unwrap());
+        let mappers = Mappers::equal(1_000, 1e-2 / bytes + 1e-8 + 1e-7);
         let job = reference_with(1e15, |_| mappers.with_startup(1.0).with_output_ratio(0.1));
         assert_prints_as(speedup(&job).unwrap(), printed, 5e-4);
     }

@@ -74,6 +74,11 @@ fn with_rates(layer: &Reducers, mut change: impl FnMut(f64) -> f64) -> Reducers 
     }
 }
 
+/// Whether the shares are equal by rule, so that the layer can be resized, and not as a list.
+fn has_equal_shares(layer: &Reducers) -> bool {
+    *layer == layer.clone().with_equal_shares()
+}
+
 answers!(MapReduce: Plan, Schedule => |problem: &MapReduce, answer| check(&problem.0, answer));
 
 impl Display for MapReduce {
@@ -97,11 +102,8 @@ impl Problem for MapReduce {
             time => format!("{mappers}.with_common_startup({time:?})"),
         };
         let layers = list(job.reducers().iter().map(|layer| {
-            let bare = with_rates(layer, |rate| rate)
-                .with_startup(layer.startup())
-                .with_output_ratio(layer.output_ratio());
             let shares = match layer.shares() {
-                Some(_) if *layer == bare.with_equal_shares() => ".with_equal_shares()".into(),
+                Some(_) if has_equal_shares(layer) => ".with_equal_shares()".into(),
                 shares => {
                     shares.map_or(String::new(), |shares| format!(".with_shares({shares:?})"))
                 }
@@ -181,10 +183,11 @@ impl Problem for MapReduce {
         };
         let layers = job.reducers().iter().map(|given| {
             let layer = with_rates(given, &mut *change).with_startup(change(given.startup()));
-            given
-                .shares()
-                .into_iter()
-                .fold(layer.with_output_ratio(change(given.output_ratio())), Reducers::with_shares)
+            let layer = layer.with_output_ratio(change(given.output_ratio()));
+            match has_equal_shares(given) {
+                true => layer.with_equal_shares(),
+                false => given.shares().into_iter().fold(layer, Reducers::with_shares),
+            }
         });
         let (layers, network) =
             (layers.collect(), Network::new(change(job.network().transfer_rate())));

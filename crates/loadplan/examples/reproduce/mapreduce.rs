@@ -4,7 +4,7 @@ use loadplan::Budget;
 use loadplan::lab::{Family, MapReduce};
 use loadplan::mapreduce::generate::{reference_system, reference_system_with};
 use loadplan::mapreduce::published::first_method;
-use loadplan::mapreduce::{Job, LoadUnit, Mappers, Network, Reducers, Storage, min_makespan};
+use loadplan::mapreduce::{Job, Mappers, Network, Reducers, Storage, min_makespan};
 use loadplan::plot::{LineChart, Series};
 
 use crate::{Options, Outcome, header, objectives, row};
@@ -57,11 +57,8 @@ fn phases(options: &Options) -> Outcome {
 fn load_units(options: &Options) -> Outcome {
     header("Table 4.3: speed-up by load unit", &["lu", "first method", "min_makespan"]);
     for bytes in [1e3, 1e4, 1e5, 1e6, 1e7, 1e8] {
-        let rate = LoadUnit::new(bytes)
-            .with_startup(1e-2)
-            .with_read_rate(1e-8)
-            .with_map_rate(1e-7)
-            .mapper_rate()?;
+        // Each block has a start-up, and each byte is read and then mapped.
+        let rate = 1e-2 / bytes + 1e-8 + 1e-7;
         let job = |(mappers, reducers)| {
             let base = reference_system_with(mappers, reducers)?;
             let mappers = Mappers::equal(mappers, rate).with_startup(1.0).with_output_ratio(0.1);

@@ -1,6 +1,8 @@
 use loadplan::Solution;
 use loadplan::mapreduce::keys::Partitioner;
-use loadplan::mapreduce::{Job, Plan, Schedule, check, min_makespan};
+use loadplan::mapreduce::{Job, Mappers, Plan, Reducers, Schedule, check, min_makespan};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::{assert_refused, open};
 
@@ -21,7 +23,7 @@ fn version_1_opens_and_survives_a_round_trip() {
 #[test]
 fn stored_values_are_validated() {
     for (good, bad, complaint) in [
-        ("\"version\":1", "\"version\":3", "`version` is 3"),
+        ("\"version\":1", "\"version\":9", "`version` is 9"),
         ("\"count\":2,\"rate\"", "\"count\":0,\"rate\"", "(the mappers): `count` is 0"),
         ("[0.5,0.5]", "[0.5,0.6]", "sums to 1.1"),
         ("\"start\":3.0", "\"start\":2.5", "has two transfers at 2.5"),
@@ -31,7 +33,7 @@ fn stored_values_are_validated() {
 }
 
 #[test]
-fn a_job_has_version_2_only_if_it_needs_it() {
+fn version_2_opens_whole_and_is_written_as_version_3() {
     let sample = include_str!("mapreduce_v2.json");
     let job: Job = open(sample, "job");
     let plan = min_makespan(&job, &Default::default()).unwrap().into_plan();
@@ -39,11 +41,55 @@ fn a_job_has_version_2_only_if_it_needs_it() {
         (check(&job, &plan).unwrap(), plan.limiting_key()),
         (5.0 + 20.0 + 64.0, Some((1, &b"a"[..])))
     );
-    assert_eq!(serde_json::to_value(&job).unwrap()["version"], 2);
+    let newest = include_str!("mapreduce_v3.json");
+    assert_eq!(serde_json::to_value(&job).unwrap(), open::<serde_json::Value>(newest, "job"));
+    assert_eq!([open::<Job>(newest, "job"), from_postcard(newest, "postcard")], [job.clone(), job]);
+    assert_refused::<Job>(&newest.replace("[2.0,1.0]", "[2.0]"), "job", "`shares` is a list of 2");
     assert_refused::<Job>(&sample.replace("[2.0,1.0]", "[2.0]"), "job", "`rates` is a list of 1");
+}
 
-    let old = serde_json::from_str::<serde_json::Value>(SAMPLE).unwrap()["listed"].take();
-    assert_eq!(serde_json::to_value(open::<Plan>(SAMPLE, "listed")).unwrap(), old);
+/// The value whose postcard bytes are under `key` in hex, once it has survived a round trip.
+pub fn from_postcard<T: Serialize + DeserializeOwned>(sample: &str, key: &str) -> T {
+    let hex: String = open(sample, key);
+    let byte = |at: usize| u8::from_str_radix(&hex[at..at + 2], 16).unwrap();
+    let stored: T =
+        postcard::from_bytes(&Vec::from_iter((0..hex.len()).step_by(2).map(byte))).unwrap();
+    postcard::from_bytes(&postcard::to_stdvec(&stored).unwrap()).unwrap()
+}
+
+const POSTCARD: &str = include_str!("mapreduce_postcard.json");
+
+#[test]
+fn released_postcard_holds_what_the_json_does() {
+    for key in ["listed", "pipelined", "slotted"] {
+        assert_eq!(from_postcard::<Plan>(POSTCARD, key), open(SAMPLE, key));
+    }
+    assert_eq!(from_postcard::<Solution<Plan>>(POSTCARD, "solution"), open(SAMPLE, "solution"));
+    assert_eq!(from_postcard::<Schedule>(POSTCARD, "schedule"), open(SAMPLE, "schedule"));
+    assert_eq!(
+        from_postcard::<Job>(POSTCARD, "job"),
+        open(include_str!("mapreduce_v2.json"), "job")
+    );
+}
+
+#[test]
+fn layers_that_were_stored_outside_a_job_open() {
+    let mappers = vec![
+        Mappers::equal(3, 1.0),
+        Mappers::unequal([1.0, 2.0]).with_startup(0.5),
+        Mappers::equal(3, 1.0).with_common_startup(5.0),
+        Mappers::unequal([1.0, 2.0]).with_common_startup(5.0).with_output_ratio(0.1),
+    ];
+    let reducers = vec![
+        Reducers::new(1, 1.0),
+        Reducers::new(3, 1.0).with_equal_shares().with_startup(0.5),
+        Reducers::new(2, 1.0).with_shares([3.0, 1.0]),
+        Reducers::unequal([2.0, 1.0]).with_equal_shares().with_output_ratio(0.1),
+        Reducers::unequal([2.0, 1.0]),
+    ];
+    let layers = (mappers, reducers);
+    assert_eq!(layers, open(include_str!("mapreduce_layers_v2.json"), "layers"));
+    assert_eq!(layers, from_postcard(POSTCARD, "layers"));
 }
 
 const PARTITIONERS: &str = include_str!("partitioner_v1.json");

@@ -1,5 +1,6 @@
 use loadplan::perfmodel::{Configuration, Database, Deadline, Model, Search, TrialResult};
 
+use crate::mapreduce::from_postcard;
 use crate::{assert_refused, open};
 
 const SAMPLE: &str = include_str!("perfmodel_v1.json");
@@ -79,4 +80,21 @@ fn a_stored_search_goes_on_where_it_was() -> Result<(), loadplan::Error> {
 fn stored_categories_stay_apart_in_any_spelling() {
     let model: Model = open(&SAMPLE.replace("\"b\"", "\"A\""), "ernest");
     assert_eq!(model.runs().configurations().len(), 7);
+}
+
+#[test]
+fn released_postcard_holds_what_the_json_does() {
+    let bytes = include_str!("perfmodel_postcard.json");
+    for key in ["process", "ernest", "polynomial"] {
+        assert_eq!(from_postcard::<Model>(bytes, key), open(SAMPLE, key));
+    }
+    assert_eq!(from_postcard::<Database>(bytes, "database"), open(SAMPLE, "database"));
+    assert_eq!(
+        from_postcard::<Model>(bytes, "scaling"),
+        open(include_str!("perfmodel_v2.json"), "scaling")
+    );
+    assert_eq!(
+        from_postcard::<Search>(bytes, "search"),
+        open(include_str!("search_v1.json"), "search")
+    );
 }

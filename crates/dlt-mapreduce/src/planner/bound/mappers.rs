@@ -1,10 +1,11 @@
 //! A floor for the mappers on all channels, in any order of finishing.
 //!
-//! Put a rising price on lane time. A mapper then sends as soon as it is ready, so the load by a
-//! time T is at most the price of all lanes until T, plus each mapper's best load less its bill.
-//! If that is U times the job, no plan ends before T / U.
+//! It is a Lagrangian bound. Drop the limit on lanes, and charge for their use a price that rises with time. Each mapper then
+//! sends as soon as it is ready, and takes the load that most exceeds what it pays. The load that can be done by a time T is at
+//! most the sum of those gains, plus the price of all lanes until T. If that is U times the job, no plan ends before T / U.
 
 use itertools::Itertools;
+use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_core::solver::Meter;
 
 use crate::fill::{FilledShares, LaneFilling};
@@ -57,8 +58,11 @@ impl PriceCurve {
                 (ready, ready + stage.work() * share, partition::weight(stage, mappers[rank].1))
             })
             .collect_vec();
-        let first =
-            sending.iter().map(|task| task.0).fold(plan.time, f64::min).max(1e-9 * plan.time);
+        let first = sending
+            .iter()
+            .map(|task| task.0)
+            .fold(plan.time, f64::min)
+            .max(RELATIVE_TOLERANCE * plan.time);
         let knot = |knot: usize| {
             let time = plan.time * (first / plan.time).powf(1.0 - knot as f64 / knots as f64);
             let done = |&(start, end, weight): &(f64, f64, f64)| match time {
@@ -87,8 +91,8 @@ impl PriceCurve {
         self.0.windows(2).map(|pair| (pair[1].0 - pair[0].0) * (pair[0].1 + pair[1].1) / 2.0).sum()
     }
 
-    /// The most that a share up to `most` can be above its bill. The slope of that is straight
-    /// between the shares at which either end of the sending meets a knot.
+    /// The largest gain, which is a share of up to `most` less the price of sending it. The gain's slope is linear between the
+    /// shares at which the sending starts or ends at a knot.
     fn best_gain(&self, start: f64, compute: f64, work: f64, most: f64) -> f64 {
         let both = compute + work;
         let slope = |share: f64| {

@@ -1,14 +1,15 @@
 //! A floor on the makespan.
 //!
-//! Each layer's largest share lies in one of a few cells. For a pair of cells, a stage is relaxed
-//! in two ways: its receivers are summed out, or only the largest receiver is kept. The cheapest
-//! path through the cells is a floor, and the cells on it are split until they are narrow.
+//! The range of each layer's largest share is cut into cells. Given a cell for a layer and one for the next, the layer's time
+//! has two floors: one counts only the channels, and the other only the largest receiver. The cheapest choice of a cell for each
+//! layer is a floor on the whole job. The cells of that choice are split, which raises the floor, until they are narrow.
 
 mod mappers;
 mod reducers;
 
 use std::ops::Range;
 
+use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_core::solver::Meter;
 
 use super::path;
@@ -45,11 +46,11 @@ struct Link {
 
 pub(super) struct Chain<'a> {
     stages: &'a [Stage],
-    /// By layer, and last for the storage.
+    /// The cells of each layer, and last of the storage.
     cells: Vec<Vec<Range<f64>>>,
-    /// By layer, own cell, and the next layer's cell.
+    /// The floor of each layer, by its cell and the next layer's cell.
     links: Vec<Vec<Vec<Link>>>,
-    /// For the mappers on all channels, which no cell changes.
+    /// The floor of the mappers on all channels, which is the same in every cell.
     mappers_floor: f64,
     cheapest: (f64, Vec<usize>),
 }
@@ -88,11 +89,8 @@ impl<'a> Chain<'a> {
             let steps = 2 * LaneFilling::steps(&self.stages[layer]);
             if !link.is_refined && meter.has_time_for(steps) {
                 meter.spend(steps);
-                let floor = self.stage_floor(
-                    layer,
-                    &self.cells[layer][pair[0]],
-                    self.cells[layer + 1][pair[1]].start,
-                );
+                let (cell, next) = (&self.cells[layer][pair[0]], &self.cells[layer + 1][pair[1]]);
+                let floor = self.stage_floor(layer, cell, next.start);
                 self.links[layer][pair[0]][pair[1]] =
                     Link { floor: link.floor.max(floor), is_refined: true };
                 has_changed = true;
@@ -132,7 +130,7 @@ impl<'a> Chain<'a> {
         true
     }
 
-    /// For a stage whose largest share is within `largest_share`, and whose largest receiver gets at least
+    /// The floor of a stage whose largest share is within `largest_share`, and whose largest receiver gets at least
     /// `receiver`.
     fn stage_floor(&self, layer: usize, largest_share: &Range<f64>, receiver: f64) -> f64 {
         let stage = &self.stages[layer];
@@ -153,7 +151,7 @@ impl<'a> Chain<'a> {
             _ => relaxed(stage.channels, stage.work())
                 .max(stage.ready(0, largest_share.start) + stage.work() * largest_share.start),
         };
-        if receiver * stage.channels as f64 > 1.0 + 1e-9 {
+        if receiver * stage.channels as f64 > 1.0 + RELATIVE_TOLERANCE {
             floor = floor.max(relaxed(1, receiver * stage.work()));
         }
         stage.startup + floor

@@ -1,12 +1,15 @@
 //! A floor for identical reducers on a whole number of lanes, with the true sorting time.
 //!
-//! Sort the reducers by share. Those from any one on must fit on the lanes, each of which is idle
-//! until one of them is ready. Any sum of these rows holds too: if the weights of the rows up to
+//! Sort the reducers by share. For each reducer, its output and that of all later ones must fit on the lanes, and a lane is
+//! idle until one of those reducers is ready. Any weighted sum of these rows holds too: if the weights of the rows up to
 //! reducer j sum to Λ(j), its sending costs Λ(j) and its sorting Λ(j) − Λ(j − lanes), and the last
 //! `lanes` prices pay for the end. With a reward of 1 for load, each reducer's cheapest share is
-//! then in closed form. Rising prices are all that the proof needs; good ones come from a plan.
+//! then in closed form. The bound holds for any rising prices Λ, and is tight for those at which a good plan's shares are cheapest.
+
+use loadplan_core::RELATIVE_TOLERANCE;
 
 use crate::fill::{LaneFilling, soonest};
+use crate::limits::ROUNDING;
 use crate::stage::{Machines, Sorting, Stage};
 
 /// Unequal reducers do no better than if none had to wait, or if all were like the fastest.
@@ -17,7 +20,7 @@ pub(super) fn floor(fill: LaneFilling, ranked: &[(usize, Sorting)]) -> f64 {
     }
     let without_waiting =
         soonest(stage.count, stage.ready(0, 1.0 / stage.count as f64) + work, |time, shares| {
-            let within = |rank| stage.share_within(rank, time, work, cap * (1.0 + 1e-12));
+            let within = |rank| stage.share_within(rank, time, work, cap * (1.0 + ROUNDING));
             shares.iter_mut().enumerate().for_each(|(rank, share)| *share = within(rank));
         });
     let machines = Machines::Reducers { ranked: vec![ranked[0]; stage.count], fixed: None };
@@ -54,7 +57,7 @@ fn stationary_prices(fill: LaneFilling, sorting: Sorting) -> Vec<f64> {
         let slope = sorting.slope(share);
         prices.push(match prices.last() {
             // The rows from a capped reducer on have room to spare, and so no weight.
-            Some(&last) if share >= fill.cap * (1.0 - 1e-9) => last,
+            Some(&last) if share >= fill.cap * (1.0 - RELATIVE_TOLERANCE) => last,
             _ => (1.0 + slope * before) / (fill.work + slope),
         });
     }

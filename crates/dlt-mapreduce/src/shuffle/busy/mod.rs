@@ -1,24 +1,19 @@
 //! When each machine sends and receives, found without going through a great many transfers.
 
 mod reads;
+pub(super) mod slices;
 
 use std::ops::Range;
 
 use super::{Pattern, Shuffle, lanes, pipelined, slotted};
+pub(crate) use slices::Role;
 
-/// A machine's part in a shuffle, with its index in its layer.
-#[derive(Clone, Copy)]
-pub(crate) enum Role {
-    Sender(usize),
-    Receiver(usize),
-}
-
-/// How much of a shuffle is worth telling apart.
+/// How finely the busy times of a shuffle are reported.
 #[derive(Clone, Copy)]
 pub(crate) struct Detail {
     /// Up to about this many transfers are reported one by one.
     pub transfers: usize,
-    /// Of more, a machine's busy time is gathered over about this many slices of the shuffle.
+    /// With more transfers, a machine's busy time is gathered over about this many slices of the shuffle.
     pub slices: usize,
 }
 
@@ -67,41 +62,6 @@ impl Shuffle {
             report(Role::Sender(transfer.sender), time.clone());
             report(Role::Receiver(transfer.receiver), time);
         }
-    }
-}
-
-/// Reports `busy` time somewhere within `slice`, as one stretch that may wrap round its end.
-///
-/// Neighbouring machines start far apart, so that any few of them fill the slice evenly.
-fn place(role: Role, busy: f64, slice: Range<f64>, report: &mut impl FnMut(Role, Range<f64>)) {
-    const GOLDEN_SECTION: f64 = 0.618_033_988_749_895;
-    let (Role::Sender(index) | Role::Receiver(index)) = role;
-    let length = slice.end - slice.start;
-    if busy >= length {
-        return report(role, slice);
-    }
-    let start = slice.start + (index as f64 * GOLDEN_SECTION).fract() * length;
-    let wrapped = busy - (slice.end - start);
-    if wrapped > 0.0 {
-        report(role, slice.start..slice.start + wrapped);
-        report(role, start..slice.end);
-    } else if busy > 0.0 {
-        report(role, start..start + busy);
-    }
-}
-
-/// Spreads `busy` time evenly over `time`, in slices no longer than `longest`.
-pub(super) fn spread(
-    role: Role,
-    busy: f64,
-    time: Range<f64>,
-    longest: f64,
-    report: &mut impl FnMut(Role, Range<f64>),
-) {
-    let slices = ((time.end - time.start) / longest).ceil().max(1.0);
-    let edge = |slice: usize| lanes::between([time.start, time.end], slice as f64 / slices);
-    for slice in 0..slices as usize {
-        place(role, busy / slices, edge(slice)..edge(slice + 1), report);
     }
 }
 

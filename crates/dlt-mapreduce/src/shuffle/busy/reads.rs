@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Role, Shuffle, place};
+use super::slices::{Role, report_within};
+use crate::shuffle::Shuffle;
 
 /// `start` takes a sender's rank and a receiver, and never falls with either.
 pub(super) fn gather(
@@ -26,19 +27,19 @@ pub(super) fn gather(
 /// The machines on the other side. The time of a read is the product of both sides' weights.
 struct Weights<'a> {
     each: &'a [f64],
-    /// The sum of those before each, and last of all.
+    /// The running sums of the weights, from 0 to their total.
     before: Vec<f64>,
-    /// 0, 1, 2 and so on, to search by.
-    places: Vec<usize>,
+    /// 0, 1, 2 and so on, since a binary search needs a slice.
+    indices: Vec<usize>,
 }
 
 impl<'a> Weights<'a> {
     fn new(each: &'a [f64]) -> Self {
         let mut before = vec![0.0];
-        for (place, weight) in each.iter().enumerate() {
-            before.push(before[place] + weight);
+        for (index, weight) in each.iter().enumerate() {
+            before.push(before[index] + weight);
         }
-        Self { each, before, places: (0..each.len()).collect() }
+        Self { each, before, indices: (0..each.len()).collect() }
     }
 
     /// Reports one machine's reads, joining those that lie within a slice.
@@ -55,10 +56,10 @@ impl<'a> Weights<'a> {
         let mut first = 0;
         while first < self.each.len() {
             let from = start(first);
-            let joined = self.places[first..].partition_point(|&read| end(read) - from <= longest);
+            let joined = self.indices[first..].partition_point(|&read| end(read) - from <= longest);
             let past = first + joined.max(1);
             let busy = weight * (self.before[past] - self.before[first]);
-            place(role, busy, from..end(past - 1), report);
+            report_within(role, busy, from..end(past - 1), report);
             first = past;
         }
     }

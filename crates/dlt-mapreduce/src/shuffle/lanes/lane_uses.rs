@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::{Shuffle, between};
+use crate::shuffle::Shuffle;
 
-/// Cuts that are closer than this share of the shuffle's duration become one.
+/// A cut is a time at which a lane changes hands. Cuts that are closer than this share of the shuffle's duration become one.
 const CUT_TOLERANCE: f64 = 1e-13;
 
 /// A stretch for which a sender holds a lane.
@@ -61,12 +61,8 @@ pub(super) fn lay_out(shuffle: &Shuffle) -> Layout {
             let before = done;
             done += amount(&lane_use);
             let progress = [before / total, done / total];
-            lane_uses.push(LaneUse {
-                sender,
-                cuts: lane_use.0,
-                is_slow: lane_use.1 < 1.0,
-                progress,
-            });
+            let (cuts, speed) = lane_use;
+            lane_uses.push(LaneUse { sender, cuts, is_slow: speed < 1.0, progress });
         }
     }
     lane_uses.sort_by_key(|lane_use| lane_use.cuts.start);
@@ -77,7 +73,7 @@ pub(super) fn lay_out(shuffle: &Shuffle) -> Layout {
 fn book(shuffle: &Shuffle) -> Vec<Vec<(Range<f64>, f64)>> {
     let count = shuffle.lanes.ceil() as usize;
     // At each time, `lanes[order[i]]` is the i-th fastest lane that nobody holds. Every sender
-    // takes one out of the middle of the order, so its entries are small.
+    // removes an entry from the middle of `order`, so the entries are `u32`s, which are quick to move.
     let mut lanes = vec![SpeedProfile::default(); count + 1];
     let mut order: VecDeque<u32> = (0..=count as u32).collect();
     let ranks: Vec<usize> = (0..count).collect();
@@ -165,4 +161,9 @@ impl SpeedProfile {
     fn capacity(&self, until: f64) -> f64 {
         self.stretches(until).map(|(time, speed)| speed * (time.end - time.start)).sum()
     }
+}
+
+/// The value `part` of the way from one to the other. It is exact at both ends, so that neighbouring stretches meet.
+pub(crate) fn between([from, to]: [f64; 2], part: f64) -> f64 {
+    if part >= 1.0 { to } else { from + part * (to - from) }
 }

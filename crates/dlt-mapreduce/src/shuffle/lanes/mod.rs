@@ -1,10 +1,10 @@
-//! The free shuffle.
+//! The shuffle of `Pattern::Free`, whose transfers may be interrupted.
 //!
-//! A sender that feeds all receivers in proportion loads the largest by its share. So the network
-//! acts as c lanes, on which the senders are preemptive tasks with release times. If c is not
+//! A sender that feeds all receivers in proportion keeps the largest receiver busy for that receiver's share δ of the time. So
+//! c = min(channels, 1/δ) senders can send at once, as on c lanes. On those lanes the senders are preemptive tasks with release times. If c is not
 //! whole, the last lane is slower.
 
-mod lane_uses;
+pub(super) mod lane_uses;
 mod rotation;
 mod traffic;
 
@@ -14,7 +14,8 @@ use itertools::Itertools;
 
 use super::{Sender, Shuffle};
 use crate::Transfer;
-use lane_uses::LaneUse;
+use crate::limits::ROUNDING;
+use lane_uses::{LaneUse, between};
 use rotation::{Rotation, Visit};
 pub(super) use traffic::Traffic;
 
@@ -64,7 +65,7 @@ pub(super) fn transfers(shuffle: &Shuffle) -> impl Iterator<Item = Transfer> {
 
 /// Where two edges that are equal in theory differ by rounding, a next to empty transfer appears.
 fn is_negligible(shuffle: &Shuffle, visit: &Visit) -> bool {
-    visit.share <= 1e-12 * shuffle.receivers.get(visit.receiver).unwrap_or(&1.0)
+    visit.share <= ROUNDING * shuffle.receivers.get(visit.receiver).unwrap_or(&1.0)
 }
 
 /// The transfers of a sender whose time is lost in the rounding.
@@ -72,9 +73,4 @@ fn at_the_end(shuffle: &Shuffle, sender: &Sender) -> impl Iterator<Item = Transf
     let receivers = if shuffle.receivers.is_empty() { &[1.0][..] } else { &shuffle.receivers };
     (receivers.iter().enumerate())
         .map(move |(receiver, &share)| shuffle.transfer(sender, receiver, share, shuffle.duration))
-}
-
-/// Exact at both ends, so that neighbouring stretches meet.
-pub(super) fn between([from, to]: [f64; 2], part: f64) -> f64 {
-    if part >= 1.0 { to } else { from + part * (to - from) }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use itertools::Either;
 use loadplan_core::solver::Meter;
 
-use super::between;
+use super::lane_uses::between;
 use crate::shuffle::matching;
 use crate::stage::LANE_TOLERANCE;
 
@@ -148,7 +148,7 @@ fn bins(receivers: &[f64], lanes: f64) -> Vec<Bin> {
     bins
 }
 
-/// A slow lane cannot keep its distance on a circle, so the moves come from matchings.
+/// The moves when the last lane is slower. The others would catch up with it on a circle, so the moves come from matchings.
 fn matched_moves(bins: &[Bin], lanes: f64) -> Vec<Vec<Move>> {
     let count = lanes.ceil() as usize;
     let amounts: Vec<_> = itertools::iproduct!(0..count, 0..bins.len())
@@ -158,11 +158,8 @@ fn matched_moves(bins: &[Bin], lanes: f64) -> Vec<Vec<Move>> {
     let mut moves = vec![Vec::new(); count];
     for piece in pieces {
         let (lane, bin) = amounts[piece.amount].0;
-        moves[lane].push(Move {
-            bin,
-            time: piece.time.map(|time| time / length),
-            part: piece.part,
-        });
+        let time = piece.time.map(|time| time / length);
+        moves[lane].push(Move { bin, time, part: piece.part });
     }
     moves
 }

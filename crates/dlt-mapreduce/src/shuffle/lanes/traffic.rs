@@ -5,9 +5,9 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::Shuffle;
-use super::lane_uses::{self, LaneUse, Layout};
+use super::lane_uses::{self, LaneUse, Layout, between};
 use super::rotation::Rotation;
-use crate::shuffle::busy::{Role, spread};
+use crate::shuffle::busy::slices::{Role, spread};
 
 pub(crate) struct Traffic<'a> {
     shuffle: &'a Shuffle,
@@ -21,7 +21,7 @@ impl<'a> Traffic<'a> {
         Self { shuffle, layout: lane_uses::lay_out(shuffle), rotation }
     }
 
-    /// Roughly: a sender visits each bin in each of its intervals, and each receiver at least once.
+    /// An estimate of the number of transfers: a sender visits each bin in each of its intervals, and each receiver at least once.
     pub fn most_transfers(&self) -> usize {
         let Shuffle { senders, receivers, .. } = self.shuffle;
         let intervals: f64 =
@@ -72,7 +72,7 @@ impl<'a> Traffic<'a> {
                 active.iter().map(|lane_use| self.part_sent(lane_use, first..last)),
             );
             for (index, bin) in self.rotation.bins().iter().enumerate() {
-                // The lanes come by one after another, which shows in a long interval.
+                // In an interval longer than a slice, it matters when the lanes come by this bin.
                 let stays = match joined {
                     0 => self.rotation.stays(index, active.len()),
                     _ => [0.0..0.0, 0.0..1.0],
@@ -84,7 +84,7 @@ impl<'a> Traffic<'a> {
                     let busy = bin.share * (until - std::mem::replace(&mut before, until));
                     for part in stays.iter().filter(|part| busy > 0.0 && !part.is_empty()) {
                         let [start, end] = [part.start, part.end]
-                            .map(|part| super::between([cuts[first], cuts[last]], part));
+                            .map(|part| between([cuts[first], cuts[last]], part));
                         let busy = busy * (part.end - part.start) / stay;
                         spread(Role::Receiver(receiver), busy, start..end, longest, report);
                     }

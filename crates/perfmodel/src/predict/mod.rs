@@ -1,0 +1,8 @@
+//! Predicting a job from its past runs. Imports point one way: `runs` ← `methods` ← `model`, `search` and `published`.
+
+pub(crate) mod accuracy;
+pub(crate) mod methods;
+pub(crate) mod model;
+pub mod published;
+pub(crate) mod runs;
+pub(crate) mod search;

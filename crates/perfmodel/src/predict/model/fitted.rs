@@ -1,0 +1,186 @@
+use std::fmt::{self, Display};
+use std::sync::{Arc, OnceLock};
+
+use itertools::Itertools;
+use loadplan_core::InputError;
+
+use super::dependence::Dependence;
+use super::intervals::Intervals;
+use crate::predict::methods::{Estimate, Fitted};
+use crate::predict::runs::parameter;
+use crate::{Accuracy, Configuration, Error, Method, Prediction, Runs};
+
+/// Up to this many configurations, each is a fold of its own. More are dealt into `FOLDS` folds.
+const MOST_LEFT_OUT_SINGLY: usize = 25;
+const FOLDS: usize = 5;
+
+/// Of more configurations than this, a sample is held out.
+const MOST_HELD_OUT: usize = 3_000;
+
+/// One end of a parameter's trained range.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[allow(clippy::exhaustive_enums, reason = "a range has two ends")]
+pub enum Side {
+    /// Less than in any run.
+    Below,
+    /// More than in any run.
+    Above,
+}
+
+/// A model that was fitted to runs and cross-validated on them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    method: Method,
+    pub(super) runs: Runs,
+    pub(crate) fitted: Arc<Fitted>,
+    /// For each group, the estimate of a fit that left the group out. `None` for groups beyond the sample.
+    pub(crate) held_out: Vec<Option<Estimate>>,
+    pub(super) intervals: Arc<Intervals>,
+    /// Found on first use, since `fit` discards most models before they predict.
+    dependence: LazyDependence,
+    /// Where [`cheapest`](Self::cheapest) may extrapolate, by parameter.
+    pub(crate) trusted: Vec<(String, Side)>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct LazyDependence(Arc<OnceLock<Dependence>>);
+
+/// The cache follows from the runs, so it makes no two models differ.
+impl PartialEq for LazyDependence {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Method {
+    /// Fits the model, and cross-validates it for its error and its intervals.
+    ///
+    /// # Errors
+    /// [`Error::TooFewRuns`], or [`Error::Input`] if the settings do not suit the runs.
+    pub fn fit(&self, runs: &Runs) -> Result<Model, Error> {
+        let count = runs.groups.len();
+        let fitted = self.solve(runs, &runs.groups.iter().collect_vec(), None)?;
+        require_enough_runs(self, &fitted, runs)?;
+        let folds = if count <= MOST_LEFT_OUT_SINGLY { count } else { FOLDS };
+        let mut held_out = vec![None; count];
+        for fold in 0..folds {
+            let others =
+                (0..count).filter(|group| group % folds != fold).map(|group| &runs.groups[group]);
+            let trained = self.solve(runs, &others.collect_vec(), None)?;
+            for group in (fold..count.min(MOST_HELD_OUT)).step_by(folds) {
+                held_out[group] = Some(trained.estimate(&runs.groups[group].point)?.bounded());
+            }
+        }
+        Model::assemble(self.clone(), runs, fitted, held_out)
+    }
+}
+
+impl Model {
+    pub(crate) fn assemble(
+        method: Method,
+        runs: &Runs,
+        fitted: Fitted,
+        held_out: Vec<Option<Estimate>>,
+    ) -> Result<Self, Error> {
+        require_enough_runs(&method, &fitted, runs)?;
+        let (is_on_logs, has_prior) = fitted
+            .process()
+            .map_or((false, false), |process| (process.is_on_logs, process.has_prior()));
+        let intervals = Intervals::new(runs, &held_out, is_on_logs, has_prior).into();
+        Ok(Self {
+            method,
+            runs: runs.clone(),
+            fitted: fitted.into(),
+            held_out,
+            intervals,
+            dependence: LazyDependence::default(),
+            trusted: Vec::new(),
+        })
+    }
+
+    /// Predicts one more run of a configuration.
+    ///
+    /// # Errors
+    /// If a parameter is unknown, missing or not finite; if a category was not in the runs; if the
+    /// model takes the log of a parameter that is not above 0; or if the result would overflow.
+    pub fn predict(&self, configuration: &Configuration) -> Result<Prediction, Error> {
+        let point = parameter::point(&self.runs.parameters, configuration)?;
+        let estimate = self.fitted.estimate(&point)?;
+        let at_odds =
+            self.dependence.0.get_or_init(|| Dependence::of(&self.runs)).broken_by(&point);
+        let at_odds =
+            at_odds.into_iter().map(|index| self.runs.parameters[index].name.clone()).collect();
+        let parameters = self.runs.parameters.iter().zip(point);
+        let outside = parameters
+            .filter(|(parameter, value)| !(parameter.lowest..=parameter.highest).contains(value));
+        let outside = outside.map(|(parameter, _)| parameter.name.clone()).collect();
+        Prediction::new(estimate, self.intervals.clone(), outside, at_odds)
+            .ok_or_else(|| overflow(configuration).into())
+    }
+
+    /// Each run against the prediction of a fit that saw no run of its configuration.
+    ///
+    /// That is the error to expect inside the trained range. Of over 3,000 configurations, a fixed
+    /// sample is tested.
+    pub fn cross_validation(&self) -> Accuracy {
+        let pair = |&(group, measured): &(usize, f64)| {
+            Some((measured, self.intervals.restored(self.held_out[group]?.centre)))
+        };
+        Accuracy { pairs: self.runs.rows.iter().filter_map(pair).collect() }
+    }
+
+    /// Other runs, or the model's own, against its predictions.
+    ///
+    /// # Errors
+    /// As [`predict`](Self::predict).
+    pub fn accuracy_on(&self, runs: &Runs) -> Result<Accuracy, Error> {
+        let (mut values, configuration_of) =
+            (vec![0.0; runs.groups.len()], runs.configuration_of());
+        for group in runs.groups_as_given() {
+            let configuration = configuration_of(group);
+            let point = parameter::point(&self.runs.parameters, &configuration)?;
+            let estimate = Estimate { centre: self.fitted.centre(&point)?, spread: 0.0 };
+            if self.intervals.overflows(estimate) {
+                return Err(overflow(&configuration).into());
+            }
+            values[group] = self.intervals.shifted(estimate, 0.0);
+        }
+        let pairs = runs.rows.iter().map(|&(group, measured)| (measured, values[group]));
+        Ok(Accuracy { pairs: pairs.collect() })
+    }
+
+    /// The kind of model.
+    pub fn method(&self) -> &Method {
+        &self.method
+    }
+
+    /// The runs that it was fitted to.
+    pub fn runs(&self) -> &Runs {
+        &self.runs
+    }
+
+    /// Each term with its weight, such as `1`, `x`, `x^2` or `type = m4`. A Gaussian process has none.
+    pub fn coefficients(&self) -> Vec<(String, f64)> {
+        self.fitted.coefficients()
+    }
+}
+
+fn overflow(configuration: &Configuration) -> InputError {
+    let remedy = "the prediction overflows, so give values nearer to those of the runs";
+    InputError::new("configuration", configuration, remedy)
+}
+
+fn require_enough_runs(method: &Method, fitted: &Fitted, runs: &Runs) -> Result<(), Error> {
+    let (found, needed) = (runs.groups.len(), fitted.needed());
+    let too_few = || Error::TooFewRuns { model: method.to_string(), found, needed };
+    (found >= needed).then_some(()).ok_or_else(too_few)
+}
+
+impl Display for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (target, method) = (self.runs.target(), &self.method);
+        write!(f, "{target} by {method}; cross-validated {}", self.cross_validation())
+    }
+}

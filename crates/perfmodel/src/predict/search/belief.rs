@@ -1,0 +1,84 @@
+//! What the trials so far say about the log of every candidate's time: a Gaussian process that takes one result at a time.
+
+use itertools::{Itertools, izip};
+use statrs::distribution::{Continuous, ContinuousCDF, Normal};
+
+use crate::predict::methods::gaussian::Kernel;
+
+/// Beyond this many deviations, the normal's tail is reencoded by its limit.
+const FAR_TAIL: f64 = 8.0;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Belief {
+    inputs: Vec<Vec<f64>>,
+    kernel: Kernel,
+    /// The expected log of each candidate's time. Until the first result, only their differences mean anything.
+    pub means: Vec<f64>,
+    variances: Vec<f64>,
+    /// A vector for each result. The candidates' covariance is the kernel's, less each vector's outer product with itself.
+    removed: Vec<Vec<f64>>,
+}
+
+impl Belief {
+    /// The kernel is fixed, since a handful of trials cannot teach one. It is wide, because the cheapest cluster often lies just
+    /// past a cliff, where the job first fits in memory.
+    pub fn new(inputs: Vec<Vec<f64>>, numeric: Vec<bool>, means: Vec<f64>) -> Self {
+        let relevance = vec![0.25; numeric.len()];
+        let kernel = Kernel { relevance, numeric, smooth: 0.36, trend: 0.0625, nugget: 0.01 };
+        let variances =
+            inputs.iter().map(|input| kernel.between(input, input) + kernel.nugget).collect();
+        Self { inputs, kernel, means, variances, removed: Vec::new() }
+    }
+
+    pub fn deviation(&self, candidate: usize) -> f64 {
+        self.variances[candidate].max(self.kernel.nugget).sqrt()
+    }
+
+    pub fn learn_exactly(&mut self, candidate: usize, value: f64) {
+        self.set_level(candidate, value);
+        self.update(candidate, value, 1.0);
+    }
+
+    /// Learns that the value is above `floor`, by taking the mean and the variance of the normal cut off there.
+    pub fn learn_at_least(&mut self, candidate: usize, floor: f64) {
+        self.set_level(candidate, floor);
+        let (mean, deviation, normal) =
+            (self.means[candidate], self.deviation(candidate), Normal::standard());
+        let reach = (floor - mean) / deviation;
+        if reach > FAR_TAIL {
+            return self.update(candidate, floor, 1.0);
+        }
+        let hazard = normal.pdf(reach) / normal.sf(reach);
+        let certainty = (hazard * (hazard - reach)).clamp(0.0, 1.0);
+        self.update(candidate, mean + deviation * hazard, certainty);
+    }
+
+    /// The first result sets the level, so that the unit of time does not matter.
+    fn set_level(&mut self, candidate: usize, value: f64) {
+        if self.removed.is_empty() {
+            let shift = value - self.means[candidate];
+            self.means.iter_mut().for_each(|mean| *mean += shift);
+        }
+    }
+
+    /// Moves the candidate's mean to `value`, and removes the share `certainty` of its variance.
+    fn update(&mut self, candidate: usize, value: f64, certainty: f64) {
+        let covariance = |other: &Vec<f64>| self.kernel.between(other, &self.inputs[candidate]);
+        let mut covariances = self.inputs.iter().map(covariance).collect_vec();
+        covariances[candidate] += self.kernel.nugget;
+        for removed in &self.removed {
+            izip!(&mut covariances, removed)
+                .for_each(|(covariance, part)| *covariance -= part * removed[candidate]);
+        }
+        let deviation = self.deviation(candidate);
+        let surprise = (value - self.means[candidate]) / deviation.powi(2);
+        for (mean, variance, covariance) in
+            izip!(&mut self.means, &mut self.variances, &mut covariances)
+        {
+            *mean += *covariance * surprise;
+            *covariance *= certainty.sqrt() / deviation;
+            *variance -= covariance.powi(2);
+        }
+        self.removed.push(covariances);
+    }
+}
