@@ -46,8 +46,9 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Outcome {
     let clusters = clusters(options)?;
-    let search =
-        Search::new(clusters.iter().map(|own| (own.configuration.clone(), own.price_per_hour)))?;
+    let search = Search::from_prices_per_hour(
+        clusters.iter().map(|cluster| (cluster.configuration.clone(), cluster.price_per_hour)),
+    )?;
     let mut search = options
         .deadline
         .into_iter()
@@ -66,11 +67,11 @@ fn run(options: &Options) -> Outcome {
     }
     println!("\n{search}");
 
-    let in_time = clusters.iter().filter(|own| {
-        own.has_completed && options.deadline.is_none_or(|limit| own.seconds <= limit)
+    let in_time = clusters.iter().filter(|cluster| {
+        cluster.has_completed && options.deadline.is_none_or(|limit| cluster.seconds <= limit)
     });
     let least = in_time
-        .map(|own| own.price_per_hour * own.seconds / 3_600.0)
+        .map(|cluster| cluster.price_per_hour * cluster.seconds / 3_600.0)
         .reduce(f64::min)
         .ok_or("no run completes in time")?;
     let chart = LineChart::new()
@@ -99,7 +100,7 @@ fn clusters(options: &Options) -> Outcome<Vec<Cluster>> {
             .ok_or("`machines` and `price_per_hour` must be numbers")?;
         let completed = row.get("completed").map(|value| value.to_string().to_lowercase());
         let described =
-            row.iter().filter(|(name, _)| options.parameters.iter().any(|own| own == name));
+            row.iter().filter(|(name, _)| options.parameters.iter().any(|known| known == name));
         Ok(Cluster {
             configuration: described.map(|(name, value)| (name, value.clone())).collect(),
             price_per_hour: price.0 * price.1,

@@ -23,6 +23,8 @@ struct Options {
     /// Its columns that describe the configuration
     #[arg(long, value_delimiter = ',')]
     configuration: Vec<String>,
+    #[command(flatten)]
+    columns: support::ColumnFlags,
     /// Where to write the chart
     #[arg(long, default_value = "match.svg")]
     chart: PathBuf,
@@ -41,7 +43,7 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Outcome {
     let known = match &options.known {
-        Some(file) => read_known(file, &options.configuration)?,
+        Some(file) => read_known(file, options)?,
         None => made_up_jobs()?,
     };
     let is_table = |file: &Path| {
@@ -86,10 +88,13 @@ fn timed(configuration: Configuration, runs: &[Vec<f64>]) -> Outcome<Trace> {
     Ok(Trace::new(series).with_configuration(configuration).with_seconds(seconds))
 }
 
-fn read_known(file: &Path, columns: &[String]) -> Outcome<Database> {
-    let labels = columns.iter().map(String::as_str).chain(["application", "run"]);
+fn read_known(file: &Path, options: &Options) -> Outcome<Database> {
+    let labels = options.configuration.iter().map(String::as_str).chain(["application", "run"]);
     let mut repeats: Vec<(String, Configuration, Vec<Vec<f64>>)> = Vec::new();
-    for (labels, values) in SeriesTable::default().with_labels(labels).read(file)? {
+    let table = SeriesTable::default().with_labels(labels);
+    for (labels, values) in
+        options.columns.read(|columns| table.with_columns(columns).read(file))?
+    {
         let is = |name: &str, wanted: &str| name.eq_ignore_ascii_case(wanted);
         let job: String = labels
             .iter()

@@ -35,6 +35,8 @@ struct Options {
     /// How sure it must be to meet the deadline
     #[arg(long, default_value = "0.9")]
     confidence: f64,
+    #[command(flatten)]
+    columns: support::ColumnFlags,
     /// Where to write the chart
     #[arg(long, default_value = "prediction.svg")]
     chart: PathBuf,
@@ -93,7 +95,8 @@ fn run(mut options: Options) -> Outcome {
 fn read(options: &Options) -> Outcome<Runs> {
     let Some(file) = &options.file else { return Ok(generate::scaling_runs(4, 1)?) };
     let table = options.target.iter().fold(RunTable::default(), RunTable::with_target);
-    Ok(options.parameters.iter().fold(table, RunTable::with_parameters).read(file)?)
+    let table = options.parameters.iter().fold(table, RunTable::with_parameters);
+    options.columns.read(|columns| table.with_columns(columns).read(file))
 }
 
 fn spread(first: f64, last: f64) -> impl Iterator<Item = f64> {
