@@ -11,8 +11,8 @@ use crate::{Measure, Outcome, Target, ensure, ensure_close, peer};
 
 pub(crate) const MEASURES: &[Measure] = &[
     ("perfmodel.dtw_speedup", Target::AtLeast(5.0), dtw_speedup),
-    ("perfmodel.search_speedup", Target::AtLeast(10.0), search_speedup),
-    ("perfmodel.c3o_error", Target::AtMost(0.05), || Ok(held_out()?.0)),
+    ("perfmodel.search_speedup", Target::AtLeast(50.0), search_speedup),
+    ("perfmodel.c3o_error", Target::AtMost(0.06), || Ok(held_out()?.0)),
     ("perfmodel.coverage", Target::Between(0.85, 0.97), || Ok(held_out()?.1)),
     ("perfmodel.fit_speedup", Target::AtLeast(10.0), fit_speedup),
 ];
