@@ -10,9 +10,11 @@ pub const MAX_EDGES: usize = 10_000_000;
 pub const MAX_PROCESSORS: usize = 10_000;
 
 /// The most operating points of one processor, and the most options of a profile.
+#[doc(hidden)]
 pub const MAX_POINTS: usize = 1_000;
 
 /// The most entries in a table of times, such as tasks times kinds of processor.
+#[doc(hidden)]
 pub const MAX_TIMES: usize = 50_000_000;
 
 pub(crate) const MAX_LINKED_PROCESSORS: usize = 2_000;

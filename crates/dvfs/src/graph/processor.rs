@@ -212,8 +212,8 @@ impl Processor {
     /// let cores = vec![Processor::xscale().with_clock_domain("cluster0")?; 2];
     /// let graph = TaskGraph::new([Task::new(8e8), Task::new(4e8)], [])?;
     /// let best = min_energy(&Mapping::new(&graph, &cores, [[0], [1]])?, 1.0, &Budget::default())?;
-    /// // On a clock of its own, the short task would run at 400 MHz.
-    /// assert_eq!(best.plan().start_frequencies()[0], best.plan().start_frequencies()[1]);
+    /// // With a clock each, the tasks would run at 800 and 400 MHz, on 0.9 + 0.17 J.
+    /// assert!((best.objective() - 1.32).abs() < 1e-6);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn with_clock_domain(mut self, domain: &str) -> Result<Self, Error> {

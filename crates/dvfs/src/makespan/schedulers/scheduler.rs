@@ -69,7 +69,7 @@ impl Scheduler {
     /// # Errors
     /// If there are no processors or over [`MAX_PROCESSORS`](crate::MAX_PROCESSORS), they do not fit the graph's
     /// links, or a task can run on none. If a task has no time, or an edge has bytes and the graph no speed for them.
-    /// PEFT takes at most [`MAX_TIMES`](crate::MAX_TIMES) tasks times distinct
+    /// PEFT takes at most 50 million tasks times distinct
     /// processors.
     ///
     /// # Complexity
