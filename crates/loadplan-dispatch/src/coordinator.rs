@@ -15,8 +15,10 @@ use crate::recovery::repeats;
 use crate::state::State;
 use crate::tuning;
 
-/// Up to this many workers, every event leads to a review.
-const WORKERS_PER_EVENT: usize = 32;
+/// Up to this many workers, every event leads to a review. The more there are, the less one event changes,
+/// until a review comes only once this part of them have reported.
+const FEW_WORKERS: usize = 32;
+const LARGEST_REVIEW_SHARE: usize = 4;
 
 /// Reviews that no event asks for are at least these seconds apart while the run's length is unknown.
 const FIRST_REVIEW_GAP: f64 = 1e-3;
@@ -67,7 +69,10 @@ impl Coordinator {
     pub fn next(&mut self) -> Option<(usize, Offer)> {
         let now = self.state.now;
         let is_stuck = self.is_at_a_standstill() && self.events_since_review > 0;
-        if self.events_since_review * WORKERS_PER_EVENT >= self.state.workers.len()
+        let workers = self.state.workers.len();
+        let enough_events =
+            (workers / FEW_WORKERS).pow(2).min(workers / LARGEST_REVIEW_SHARE).max(1);
+        if self.events_since_review >= enough_events
             || (self.has_idle_worker && self.next_review <= now)
             || is_stuck
         {

@@ -205,8 +205,11 @@ struct Board {
 
 impl Board {
     fn fail(&mut self, now: f64, chunk: &Chunk, failure: Failure) {
-        if matches!(failure, Failure::WorkerGone(_)) {
-            self.inboxes[chunk.worker()].clear();
+        // A worker that is busy or gone must not be called with the chunks that wait for it.
+        if matches!(failure, Failure::Busy { .. } | Failure::WorkerGone(_))
+            && let Some((next, _)) = self.inboxes[chunk.worker()].pop_front()
+        {
+            self.fail(now, &next, failure.clone());
         }
         // A failure that makes no sense is still a failure, and its cause shows the slip.
         if let Err(slip) = self.dispatcher.fail(now, chunk.id(), failure) {

@@ -41,7 +41,7 @@ pub const RISK: f64 = 0.08;
 pub const RISK_OF_ERROR: f64 = 1.5;
 pub const RISK_OF_LINK: f64 = 1.0;
 /// A share is cut into as many chunks as these seconds of overhead pay for, in case some records are dear.
-pub const INSURANCE: f64 = 0.1;
+pub const INSURANCE: f64 = 0.025;
 /// A worker gets all the time that it has left, once less than so many overheads would remain.
 pub const LAST_CHUNK: f64 = 3.0;
 /// A worker gets the time that it has left over this number, which rises with the forecast error.
@@ -75,6 +75,8 @@ pub const RETRIAL_CHUNKS: f64 = 256.0;
 pub const FIRST_REST: std::ops::RangeInclusive<f64> = 0.05..=1.0;
 /// Each further rest is this many times as long, and once more while other workers carry on.
 pub const REST_GROWTH: f64 = 2.0;
+/// A worker counts as down from this many rests in a row.
+pub const RESTS_UNTIL_DOWN: i32 = 2;
 /// No rest lasts longer than these seconds, unless the worker asks for it.
 pub const LONGEST_REST: f64 = 300.0;
 /// By default a run waits for something to work again as long as it had worked, within these seconds.
@@ -90,6 +92,8 @@ pub const FALSE_BLAME: f64 = 1e-7;
 pub const CONTROL_SHARE: f64 = 0.0625;
 /// A chunk is repeated if its worker is expected to need this many times as long as the others would.
 pub const REPEAT_GAIN: f64 = 1.25;
+/// A repeat goes before fresh records to a worker that is this many times as fast as the chunk's own.
+pub const MUCH_FASTER: f64 = 1.5;
 /// While no chunk has come back, one is repeated after these seconds.
 pub const FIRST_SILENCE: f64 = 2.0;
 

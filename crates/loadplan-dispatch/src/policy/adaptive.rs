@@ -37,11 +37,15 @@ struct Growth {
     /// The seconds for each unit of load, overhead included: at the proven load, and at one too large.
     proven_pace: f64,
     slow_pace: f64,
+    /// The most seconds that a chunk has lost by being too large.
+    most_lost: f64,
 }
 
 impl Growth {
     fn learn(&mut self, &Timing { load, seconds, forecast_seconds, .. }: &Timing) {
-        let (pace, proven) = (seconds / load, self.ceiling.proven);
+        // A time of 0 comes from a coarse clock, and no chunk must seem slow beside it.
+        let pace = if seconds > 0.0 { seconds / load } else { f64::INFINITY };
+        let proven = self.ceiling.proven;
         self.recent_load = load.max(self.recent_load / 2.0);
         // Under a ceiling the steps are small, and so is the slowing that must count.
         let tolerance = tuning::SLOWER.powf(0.25);
@@ -52,18 +56,24 @@ impl Growth {
         if is_larger && is_unexpected && clear_seconds > tolerance * self.proven_pace * load {
             self.ceiling.refuse(load, seconds - self.proven_pace * load);
             self.slow_pace = self.slow_pace.max(pace);
+            self.most_lost = self.most_lost.max(seconds - self.proven_pace * load);
             return;
         }
         self.ceiling.accept(load, self.overhead);
         if tuning::CEILING_PRECISION * load >= proven {
-            self.proven_pace = pace;
-            // If the smaller chunk is just as slow, the worker or the records have changed instead.
-            if tolerance * pace > self.slow_pace {
+            self.proven_pace = if is_larger && self.ceiling.refusals > 0 {
+                pace.min(self.proven_pace)
+            } else {
+                pace
+            };
+            // If the smaller chunk is just as slow, the worker or the records have changed instead. And noise
+            // is often measured only after it has misled.
+            if tolerance * pace > self.slow_pace || self.most_lost < self.noise_seconds {
                 self.ceiling.lift();
             }
         }
         if self.ceiling.refusals == 0 {
-            self.slow_pace = 0.0;
+            (self.slow_pace, self.most_lost) = (0.0, 0.0);
         }
     }
 }
@@ -187,7 +197,9 @@ impl Adaptive {
     fn load_for(&mut self, request: &Request, outlook: &Outlook) -> f64 {
         let (end, cost) = (outlook.common_end, cost_of_chunk(outlook));
         let time_left = end - outlook.next_start - outlook.overhead - outlook.latency;
-        let share = outlook.speed_share * self.load.unwrap_or(0.0);
+        // A worker that has met dear records before the others only seems slow, so none gets under an equal share.
+        let speed_share = outlook.speed_share.max(1.0 / request.workers() as f64);
+        let share = speed_share * self.load.unwrap_or(0.0);
         let full_batch = full_batch(request, share);
 
         // Shorter chunks lose more to overheads, and longer ones to what goes wrong (Young 1974).
@@ -208,7 +220,7 @@ impl Adaptive {
         (growth.overhead, growth.noise_seconds) = (cost, noise_seconds);
         growth.many_blocks = tuning::MANY_BLOCKS * request.block_load();
         let load = load.min(most_growth).min(growth.ceiling.limit(request.block_load()));
-        let share_left = outlook.speed_share * outlook.load_left;
+        let share_left = speed_share * outlook.load_left;
         load.min(self.survey.most_load(request.offered().start, share, share_left, noise_seconds))
     }
 

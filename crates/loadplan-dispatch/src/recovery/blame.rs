@@ -41,6 +41,7 @@ pub(crate) struct Blame {
     failing_since: Option<f64>,
     /// Whether a worker that used to work has gone down, and nothing has succeeded since.
     is_outage: bool,
+    /// The workers that are down, and have not yet been woken early.
     resting: BTreeSet<usize>,
     /// A bad block is being sought until this many chunks have succeeded.
     seeking_until: u64,
@@ -64,15 +65,14 @@ impl Blame {
             self.failures_of_good_blocks += flight.history.lone_failures;
         }
         let worker = &mut state.workers[flight.worker];
-        let was_down = worker.health.is_probed()
-            && worker.health.rests_in_a_row >= 2
-            && worker.health.refusal_delay() == 0.0;
+        let was_down =
+            worker.health.is_probed() && worker.health.rests_in_a_row >= tuning::RESTS_UNTIL_DOWN;
         let overhead = worker.compute.line.offset.max(state.quickest_block / 2.0);
         worker.health.succeed(self.successes, state.scale.load(&flight.range), overhead);
         self.resting.remove(&flight.worker);
         // Workers often go down together, so one that is back is a reason to try the others.
         let woken = if was_down { std::mem::take(&mut self.resting) } else { BTreeSet::new() };
-        woken.iter().for_each(|&worker| state.workers[worker].health.resting_until = 0.0);
+        woken.iter().for_each(|&worker| state.workers[worker].health.wake());
         woken
     }
 
@@ -127,7 +127,9 @@ impl Blame {
             if fails_at_any_size || health.rests_in_a_row > 0 || self.is_outage {
                 let others_work = self.failing_since.is_none();
                 health.rest(state.now, first_rest, tuning::REST_GROWTH + f64::from(others_work));
-                self.resting.insert(flight.worker);
+                if health.rests_in_a_row == tuning::RESTS_UNTIL_DOWN {
+                    self.resting.insert(flight.worker);
+                }
                 self.is_outage |= health.last_success > 0;
             } else if !is_one_block {
                 health.doubt_size(load);
@@ -176,7 +178,7 @@ impl Blame {
             strikes: flight.history.strikes + usize::from(is_one_block && is_vouched),
             successes_before: self.successes,
         };
-        if history.is_suspect() && is_vouched {
+        if history.failures >= tuning::FEWEST_FAILURES && is_vouched {
             self.seeking_until = self.successes + 2 * state.present as u64;
         }
         if is_one_block && self.is_guilty(state, flight, history) {
@@ -263,7 +265,8 @@ impl Blame {
             }
             return;
         }
-        let has_tried_enough = worker.health.rests_in_a_row >= 2 || !worker.is_present;
+        let has_tried_enough =
+            worker.health.rests_in_a_row >= tuning::RESTS_UNTIL_DOWN || !worker.is_present;
         let was_left_out = state.ledger.settled.around(flight.range.start).is_some();
         if flight.sent_at >= since + patience && has_tried_enough && !was_left_out {
             let is_failing =

@@ -73,6 +73,12 @@ impl Health {
         }
     }
 
+    /// Ends a rest early. If the worker then fails, its next rest is no longer than this one was to be.
+    pub fn wake(&mut self) {
+        self.resting_until = 0.0;
+        self.rest /= tuning::REST_GROWTH;
+    }
+
     /// The seconds of rest for each of its successes, if it has been down twice or more.
     pub fn refusal_delay(&self) -> f64 {
         let successes = self.successes_between_rests.zip(self.successes_since_rest);

@@ -19,6 +19,7 @@ pub(crate) struct Offer {
 const RETRIES_SEARCHED: usize = 256;
 
 /// Failed records come first, then fresh ones, and repeats last, since their original may yet come back.
+/// But a late chunk may hold a very dear record, on which a much faster worker should start at once.
 pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
     let (worker, ledger) = (&state.workers[index], &state.ledger);
     let oldest = ledger.retries.front().map(|(_, history)| history);
@@ -38,13 +39,19 @@ pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
         let searched = ledger.retries.iter().take(RETRIES_SEARCHED).enumerate();
         retry(searched.min_by_key(|(_, (range, _))| Reverse(range.end - range.start))?.0)
     };
-    let repeat = || {
+    let repeat = |least_speed_up: f64| {
         let (&id, range) = ledger.offers.first_key_value().filter(|_| worker.chunks.is_empty())?;
-        Some(Offer { range: range.clone(), origin: Origin::Repeat(id) })
+        let holder = &state.workers[ledger.flights[&id].worker];
+        let is_faster = holder.compute.line.rate >= least_speed_up * worker.compute.line.rate;
+        is_faster.then(|| Offer { range: range.clone(), origin: Origin::Repeat(id) })
     };
     let fits = |offer: &Offer| has_room_at(state, index, offer.range.start);
     if let Some(vouched) = retry(0).filter(|offer| can_vouch && fits(offer)) {
         return Some(vouched);
+    }
+    let is_sound = oldest.is_none() && worker.compute.is_known() && !worker.is_failing();
+    if let Some(early) = repeat(tuning::MUCH_FASTER).filter(|offer| is_sound && fits(offer)) {
+        return Some(early);
     }
     // One block is enough for a sound worker to show that it still works, and to take the suspect next.
     let is_control = has_suspect && !can_vouch && worker.health.is_steady();
@@ -52,7 +59,10 @@ pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
         range: if is_control { state.scale.block_around(range.start) } else { range },
         origin: Origin::Fresh,
     });
-    fresh.filter(fits).or_else(|| likeliest_retry().filter(fits)).or_else(|| repeat().filter(fits))
+    fresh
+        .filter(fits)
+        .or_else(|| likeliest_retry().filter(fits))
+        .or_else(|| repeat(0.0).filter(fits))
 }
 
 /// A worker is tested at scattered places, or a run of bad records would look like an outage.

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use loadplan_cluster::{Fleet, Machine, Worker};
 use loadplan_dispatch::policy::Queue;
-use loadplan_dispatch::{Chunk, Dispatcher, Error, Failure, Job};
+use loadplan_dispatch::{Chunk, Dispatcher, Error, Failure, Job, Scenario};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -263,5 +264,32 @@ fn records_too_small_for_the_last_digit_do_not_go_one_by_one() {
             wildness,
             seed,
         });
+    }
+}
+
+#[test]
+fn simulated_runs_end_with_numbers_of_any_size() {
+    for seed in 0..400 {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let mut time =
+            || if rng.random_bool(0.3) { 0.0 } else { 10_f64.powf(rng.random_range(-40.0..40.0)) };
+        let worker = |_| {
+            let machine = Machine::builder()
+                .startup(time())
+                .transfer_rate(time())
+                .compute_rate(time().max(1e-40));
+            let worker = Worker::new(machine.build().unwrap()).with_batch_overhead(time()).unwrap();
+            worker.with_compute_startup(time()).unwrap().with_available_at(time()).unwrap()
+        };
+        let workers = Fleet::new(Vec::from_iter((0..1 + seed % 4).map(worker))).unwrap();
+        let scenario = Scenario::new(workers.clone(), if seed % 5 == 0 { 1 << 40 } else { 200 });
+        for job in [scenario.job(), scenario.job().with_hints(&workers)] {
+            let report = scenario.run(job).unwrap();
+            assert!(report.seconds() >= scenario.floor() * (1.0 - 1e-9), "seed {seed}: {report}");
+            assert!(
+                report.chunks() < 20_000 && !format!("{report:?}").contains("NaN"),
+                "seed {seed}: {report}"
+            );
+        }
     }
 }
