@@ -185,6 +185,11 @@ fn inventories_of_slurm_and_kubernetes_need_only_a_speed() {
     let workers = table(columns.with("MEMORY", "memory (MiB)")).parse_with_memory(slurm).unwrap();
     assert_eq!(workers[1].memory(), Some(128_000.0 * 1024.0 * 1024.0));
 
+    let all_rows = Columns::default().with("CPUS", "flops (1 GFLOP/s)");
+    let message = table(all_rows.clone()).parse(slurm).unwrap_err().to_string();
+    assert!(message.contains("`STATE` is \"down\"; choose the workers"), "{message}");
+    assert_eq!(table(all_rows.without("STATE")).parse(slurm).unwrap().len(), 3);
+
     let kubernetes = "NAME     STATUS   AGE   VERSION   CPU   MEMORY\nnode-1   Ready    17h   v1.30.2   4     16Gi";
     let columns = Columns::default().with("CPU", "throughput (MB/s)");
     assert_eq!(

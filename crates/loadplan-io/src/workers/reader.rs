@@ -23,6 +23,9 @@ use crate::table::unit::Quantity;
 /// Above any host name. A count copies the name, so its length has to be bounded.
 const MAX_NAME_BYTES: usize = 256;
 
+/// What Slurm and Kubernetes say of a node that takes no work.
+const OUT_OF_SERVICE: &str = "down drain drng fail maint offline notready disabled";
+
 /// Reads workers from a CSV file or a similar table, in the file's order.
 ///
 /// [`WorkerTable`] lists the columns, and has the option that a `flops` column needs.
@@ -248,6 +251,8 @@ struct WorkerColumns<'a> {
     times: [Option<&'a Column>; 2],
     link: Option<&'a Column>,
     speed: &'a Column,
+    /// Columns of states by which the user has not chosen the rows.
+    states: Vec<&'a Column>,
 }
 
 impl<'a> WorkerColumns<'a> {
@@ -286,18 +291,22 @@ impl<'a> WorkerColumns<'a> {
                 Vec::from_iter(records.role.map(|role| format!("{} ({unit})", role.name)));
             return Err(layout.ask(records, &doubt, &meanings));
         }
-        let (name, count) = (layout.get(&NAME).map(|column| column.index), layout.get(&COUNT));
-        Ok(Self {
-            name,
-            count,
-            times: [STARTUP, LATENCY].map(|role| layout.get(&role)),
-            link,
-            speed,
-        })
+        let name = layout.get(&NAME).map(|column| column.index);
+        let times = [STARTUP, LATENCY].map(|role| layout.get(&role));
+        let states = layout.unused().filter(|column| column.heading.is("state status avail"));
+        Ok(Self { name, count: layout.get(&COUNT), times, link, speed, states: states.collect() })
     }
 
     fn count(&self, row: &Row<'_>) -> Result<usize, Error> {
-        self.count.map_or(Ok(1), |column| column.read_whole(row))
+        let count = self.count.map_or(Ok(1), |column| column.read_whole(row))?;
+        let is_out = |column: &&&Column| {
+            let state = row.text(column.index).to_lowercase();
+            count > 0 && OUT_OF_SERVICE.split(' ').any(|word| state.contains(word))
+        };
+        self.states.iter().find(is_out).map_or(Ok(count), |column| {
+            let remedy = "choose the workers that are in service with `Columns::only_rows`";
+            Err(row.refuse(column.index, &format!("{remedy}, or {}", column.how_to_leave_out())))
+        })
     }
 
     fn worker(&self, row: &Row<'_>, options: &WorkerTable) -> Result<Worker, Error> {
