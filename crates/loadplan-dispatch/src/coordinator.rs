@@ -110,10 +110,13 @@ impl Coordinator {
         review.into_iter().chain(self.agenda.next_time()).reduce(f64::min)
     }
 
-    pub fn finish(&mut self, flight: &Flight, seconds: f64) {
+    pub fn finish(&mut self, id: u64, flight: &Flight, seconds: f64) {
         let state = &mut self.state;
         if flight.is_live {
             state.ledger.settle(flight, flight.range.clone());
+        }
+        if self.may_repeat {
+            repeats::give_up_overtaken(state, flight.worker, id);
         }
         let (load, fit) = (state.scale.load(&flight.range), &state.workers[flight.worker].compute);
         let forecast_seconds = fit.is_known().then(|| fit.line.seconds(load));
@@ -209,8 +212,22 @@ impl Coordinator {
             Decision::WaitUntil(time) if time.is_finite() => {
                 self.ask_at(index, time.max(state.now.next_up()))
             }
-            _ => self.has_idle_worker |= worker.chunks.is_empty(),
+            _ if worker.chunks.is_empty() => self.has_idle_worker = true,
+            _ => return self.check_on(index, offer?),
         }
+        None
+    }
+
+    /// Sends one block after a worker's only chunk once that is overdue, which shows whether the worker is
+    /// stuck or only its reply was lost.
+    fn check_on(&mut self, index: usize, offer: Offer) -> Option<Offer> {
+        let may_ask = self.may_repeat && self.state.workers[index].chunks.len() == 1;
+        let time = may_ask.then(|| repeats::overdue_at(&self.state, index))??;
+        if time <= self.state.now {
+            let block = self.state.scale.block_around(offer.range.start);
+            return Some(offer::cut(&self.state, index, offer, block, false));
+        }
+        self.ask_at(index, time);
         None
     }
 

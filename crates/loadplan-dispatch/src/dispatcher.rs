@@ -150,8 +150,11 @@ impl Dispatcher {
     /// [`Error::Input`] if `compute_seconds` is negative or not finite.
     pub fn finish(&mut self, now: f64, chunk: u64, compute_seconds: f64) -> Result<bool, Error> {
         valid_duration("compute_seconds", compute_seconds)?;
+        if self.take_given_up(now, chunk)?.is_some() {
+            return Ok(false);
+        }
         let flight = self.land(now, chunk)?;
-        self.run.finish(&flight, compute_seconds);
+        self.run.finish(chunk, &flight, compute_seconds);
         if flight.is_live {
             self.ended_at = self.run.state.now;
         }
@@ -165,7 +168,10 @@ impl Dispatcher {
     /// As `finish`.
     pub fn note_waiting(&mut self, chunk: u64, seconds: f64) -> Result<(), Error> {
         let (seconds, missing) = (valid_duration("seconds", seconds)?, self.missing(chunk));
-        self.run.state.ledger.flights.get_mut(&chunk).ok_or(missing)?.waited = Some(seconds);
+        let ledger = &mut self.run.state.ledger;
+        if !ledger.given_up.contains_key(&chunk) {
+            ledger.flights.get_mut(&chunk).ok_or(missing)?.waited = Some(seconds);
+        }
         Ok(())
     }
 
@@ -176,6 +182,14 @@ impl Dispatcher {
     /// [`Error::UnknownChunk`] or [`Error::NotUnderWay`]. [`Error::Input`] if a time to wait is negative or not
     /// finite, or a bad record is not in the chunk.
     pub fn fail(&mut self, now: f64, chunk: u64, cause: impl Into<Failure>) -> Result<(), Error> {
+        if let Some(worker) = self.take_given_up(now, chunk)? {
+            if let (Failure::WorkerGone(cause), true) =
+                (cause.into(), self.run.state.workers[worker].is_present)
+            {
+                self.remove_worker(now, worker, &cause)?;
+            }
+            return Ok(());
+        }
         let flight =
             self.run.state.ledger.flights.get(&chunk).ok_or_else(|| self.missing(chunk))?;
         let failure = cause.into();
@@ -291,6 +305,14 @@ impl Dispatcher {
         }
         (self.origin, self.run.state.now) = (Some((origin, now)), now - origin);
         Ok(())
+    }
+
+    /// Takes the one report that a chunk which was taken for lost may still get, and returns its worker.
+    fn take_given_up(&mut self, now: f64, chunk: u64) -> Result<Option<usize>, InputError> {
+        if self.run.state.ledger.given_up.contains_key(&chunk) {
+            self.advance_to(now)?;
+        }
+        Ok(self.run.state.ledger.given_up.remove(&chunk))
     }
 
     fn land(&mut self, now: f64, chunk: u64) -> Result<Flight, Error> {

@@ -76,6 +76,11 @@ impl Fit {
         self.first.is_some() || self.is_known()
     }
 
+    /// The time of the quickest chunk after the first; 0 if there was none.
+    pub fn least_seconds(&self) -> f64 {
+        self.quickest.map_or(0.0, |quickest| quickest.seconds)
+    }
+
     /// Whether the line rests on a hint, or on more than the first chunk.
     pub fn is_known(&self) -> bool {
         self.quickest.is_some() || self.hinted_offset.is_some()

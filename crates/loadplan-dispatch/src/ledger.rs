@@ -69,6 +69,8 @@ pub(crate) struct Ledger {
     pub flights: HashMap<u64, Flight>,
     /// The chunks under way, for each family that has had a repeat.
     families: HashMap<u64, Vec<u64>>,
+    /// The worker of each chunk that was taken for lost, but may yet be reported.
+    pub given_up: HashMap<u64, usize>,
     pub next_id: u64,
 }
 

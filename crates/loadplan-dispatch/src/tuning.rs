@@ -94,6 +94,9 @@ pub const CONTROL_SHARE: f64 = 0.0625;
 pub const REPEAT_GAIN: f64 = 1.25;
 /// A repeat goes before fresh records to a worker that is this many times as fast as the chunk's own.
 pub const MUCH_FASTER: f64 = 1.5;
+/// A chunk may have been lost on its way once it is late by this part of its length, and more the more
+/// forecasts have been off.
+pub const OVERDUE: f64 = 0.25;
 /// While no chunk has come back, one is repeated after these seconds.
 pub const FIRST_SILENCE: f64 = 2.0;
 

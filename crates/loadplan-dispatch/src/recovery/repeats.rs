@@ -1,6 +1,6 @@
 //! Offers the chunks of stragglers to the other workers.
 
-use crate::forecast::Forecast;
+use crate::forecast::{Forecast, Timetable};
 use crate::state::State;
 use crate::tuning;
 
@@ -19,6 +19,39 @@ pub(crate) fn offer_late_chunks(state: &mut State, forecast: &mut Forecast) {
                 state.ledger.offer(id);
                 forecast.add_load(load);
             }
+        }
+    }
+}
+
+/// When a worker's oldest chunk is so late that it may have been lost on its way. `None` for a worker that is
+/// unknown, or whose memory the chunk may still fill.
+pub(crate) fn overdue_at(state: &State, index: usize) -> Option<f64> {
+    let worker = &state.workers[index];
+    let oldest = worker
+        .chunks
+        .front()
+        .filter(|_| worker.compute.is_known() && worker.memory.is_infinite())?;
+    let seconds =
+        worker.compute.line.seconds(state.scale.load(&state.ledger.flights[oldest].range));
+    // Until small chunks have shown the overhead, they may take as long as the quickest so far.
+    let allowance = (worker.compute.least_seconds() - seconds).max(0.0)
+        + (tuning::OVERDUE + tuning::CAUTION_OF_ERROR * state.run.error) * seconds
+        + tuning::JITTERS.powi(2) * state.run.jitter
+        + tuning::NEGLIGIBLE * state.run.length;
+    Some(Timetable::new(state, index, worker.compute.line).due_at + allowance)
+}
+
+/// Workers answer in order, so an overdue chunk is given up once a later one has come back. Its records
+/// wait again, and its worker is no longer taken to be stuck on it.
+pub(crate) fn give_up_overtaken(state: &mut State, index: usize, returned: u64) {
+    while let Some(&oldest) = state.workers[index].chunks.front()
+        && oldest < returned
+        && overdue_at(state, index).is_some_and(|time| time <= state.now)
+        && let Some(flight) = state.land(oldest)
+    {
+        state.ledger.given_up.insert(oldest, index);
+        if flight.is_live {
+            state.ledger.put_back(&flight, flight.range.clone(), flight.history);
         }
     }
 }

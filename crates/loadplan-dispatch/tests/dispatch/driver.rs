@@ -32,6 +32,8 @@ impl Call {
 pub enum Reply {
     Done(f64),
     Fails(f64, Failure),
+    /// No reply ever comes, but the worker goes on with its next chunk.
+    Lost(f64),
     /// The worker dies, and a new one joins.
     Dies(f64),
 }
@@ -78,8 +80,10 @@ pub fn run(job: Job, records: u64, workers: usize, mut behave: impl FnMut(&Call)
                 let (worker, start) = (chunk.worker(), free_at.max(now));
                 let call = Call { worker, records: chunk.records(), start, turn: *turn };
                 let reply = behave(&call);
-                let (Reply::Done(seconds) | Reply::Fails(seconds, _) | Reply::Dies(seconds)) =
-                    reply;
+                let (Reply::Done(seconds)
+                | Reply::Fails(seconds, _)
+                | Reply::Lost(seconds)
+                | Reply::Dies(seconds)) = reply;
                 (*free_at, *turn) = (start + seconds, *turn + 1);
                 // The bits of positive numbers sort as the numbers do.
                 replies.insert((free_at.to_bits(), chunk.id()), (chunk, reply));
@@ -105,6 +109,7 @@ pub fn run(job: Job, records: u64, workers: usize, mut behave: impl FnMut(&Call)
                 dispatcher.fail(now, chunk.id(), failure).unwrap();
                 replies.retain(|_, (other, _)| !is_gone || other.worker() != chunk.worker());
             }
+            Reply::Lost(_) => {}
             Reply::Dies(_) => {
                 dispatcher.lose(now, chunk.worker()).unwrap();
                 replies.retain(|_, (other, _)| other.worker() != chunk.worker());

@@ -279,3 +279,15 @@ fn bad_records_are_skipped_and_no_good_one_is_lost() {
         }
     }
 }
+
+#[test]
+fn a_lost_reply_does_not_cost_its_worker_the_rest_of_the_run() {
+    let jobs = under_each_policy(|| Job::new(400_000).with_repeats());
+    for (job, most_seconds) in jobs.into_iter().zip([110.0, 125.0, 110.0]) {
+        let run = run(job, 400_000, 4, |call| match (call.worker, call.turn) {
+            (0 | 1, 3) => Reply::Lost(0.01 + 0.001 * call.size()),
+            _ => call.takes(0.01, 0.001),
+        });
+        assert!(run.seconds() < most_seconds, "{}", run.report);
+    }
+}
