@@ -4,5 +4,5 @@
 pub(crate) mod calls;
 mod clocks;
 mod order;
-mod replay;
+pub(crate) mod replay;
 mod work;

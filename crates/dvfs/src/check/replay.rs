@@ -9,7 +9,7 @@ use super::work::{full_speed_seconds, point_and_pace};
 use crate::{Energy, Error, Processor, Spell, TaskGraph, Violation};
 
 /// Without a deadline only time matters: the energy then means nothing, and violations speak of seconds.
-pub(super) fn replay(
+pub(crate) fn replay(
     graph: &TaskGraph,
     processors: &[Processor],
     deadline: Option<f64>,

@@ -103,6 +103,7 @@ impl Display for Curve {
 /// ```
 pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> {
     let mut meter = Meter::start(budget, u64::MAX)?;
+    mapping.require_powers()?;
     let is_reachable = is_ideal(mapping);
     let mapping = &hardware::relaxed(mapping);
     let idle_watts = idle_watts(mapping.processors());

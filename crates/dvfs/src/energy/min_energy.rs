@@ -27,7 +27,7 @@ pub(super) const DEFAULT_WORK: u64 = 4_000_000_000;
 ///
 /// # Errors
 /// [`Error::Infeasible`], with the mapping's makespan, if the deadline is below that. [`Error::Input`] if a task without a profile is on a
-/// processor without a table of powers.
+/// processor without a table of whole powers.
 ///
 /// # Complexity
 /// A minimum-cost flow by shortest paths. On busy processors nearly all are short, and time grows

@@ -50,6 +50,7 @@ impl Window {
                 .about("the processor")
                 .into());
         }
+        processor.require_whole_powers()?;
         let work = processor.work_per_cycle();
         Ok(self.validated(processor.fastest().hertz * work)?.with_cycles(self.cycles / work))
     }

@@ -140,17 +140,21 @@ impl Instance {
         self.quickest_options[set][self.graph.index.profile_of[task] as usize]
     }
 
-    /// Accepts a task and a processor of which at least one says what power the task draws.
+    /// Accepts a task and a processor of which at least one says the whole power that the task draws.
     pub fn require_power(&self, task: usize, processor: usize) -> Result<(), InputError> {
-        if self.processors[processor].has_table() || self.graph.tasks()[task].profile().is_some() {
+        let host = &self.processors[processor];
+        let about = |error: InputError| error.about(format_args!("processor {processor}"));
+        if self.graph.tasks()[task].profile().is_some() {
             return Ok(());
+        }
+        if host.has_table() {
+            return host.require_whole_powers().map_err(about);
         }
         let remedy = format!(
             "the energy of {} depends on it, so make the processor by `from_hertz_and_watts`; time alone needs only `min_makespan` and `check_makespan`",
             self.graph.describe(task)
         );
-        Err(InputError::new("its table of powers", "missing", remedy)
-            .about(format_args!("processor {processor}")))
+        Err(about(InputError::new("its table of powers", "missing", remedy)))
     }
 
     /// Why the task may not run on the processor, given that it may not.

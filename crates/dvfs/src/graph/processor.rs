@@ -155,7 +155,8 @@ impl Processor {
     }
 
     /// Sets the power drawn while no task runs, switching included. For a table that was measured
-    /// above idle, call [`with_baseline_watts`](Self::with_baseline_watts) instead.
+    /// above idle, call [`with_baseline_watts`](Self::with_baseline_watts) instead: the calls about energy
+    /// refuse to run a task by a table that has a power below the idle power.
     ///
     /// # Errors
     /// If it is negative or not finite.
@@ -378,10 +379,19 @@ impl Processor {
         cheapest
     }
 
+    /// Accepts a table whose powers can be whole. Without the idle power in it, running slowly would seem to save
+    /// energy that it does not.
+    pub(crate) fn require_whole_powers(&self) -> Result<(), InputError> {
+        self.idle_warning().map_or(Ok(()), |warning| {
+            Err(guard::refuse("idle_watts", self.idle_watts, format!("it {warning}")))
+        })
+    }
+
     /// What to tell the user if idling draws more than running, as when the table leaves out the
     /// idle power.
     pub(crate) fn idle_warning(&self) -> Option<String> {
-        let point = self.points.iter().find(|point| point.watts < self.idle_watts)?;
+        // If any point draws less than idling, so does the first on the hull.
+        let point = self.hull.points().first().filter(|point| point.watts < self.idle_watts)?;
         Some(format!(
             "idles at {} W, above its {} W at {point}; if its table was measured above idle, \
              give the idle power to `with_baseline_watts` instead",

@@ -6,9 +6,10 @@ use loadplan_core::{InputError, store_fields};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::check::replay::replay;
 use crate::{
     Energy, Error, Mapping, OperatingPoint, Plan, Processor, Profile, Schedule, Spell, TaskGraph,
-    TaskPlan, check,
+    TaskPlan,
 };
 
 const VERSION: u32 = 1;
@@ -84,9 +85,14 @@ fn open_mapping(
 }
 
 fn open_plan(mapping: &Mapping, deadline: f64, spells: Vec<Spell>) -> Result<Plan, Error> {
-    check(mapping.graph(), mapping.processors(), deadline, Schedule::new(spells.clone()))?;
+    let deadline = guard::non_negative("deadline", deadline, "time")?;
+    // `check` would refuse a table that draws less than idling, but a plan that was stored with one must open.
+    for task in (0..mapping.assignment().len()).filter(|&task| !mapping.host(task).has_table()) {
+        mapping.instance.require_power(task, mapping.assignment()[task])?;
+    }
+    replay(mapping.graph(), mapping.processors(), Some(deadline), &spells, 0.0)?;
     let plan = Plan::new(mapping, deadline, spells);
-    // The check has shown that each task has a spell, and one processor.
+    // The replay has shown that each task has a spell, and one processor.
     let first = |task: usize| plan.spells_of(task)[0];
     for (processor, order) in mapping.orders().iter().enumerate() {
         let is_assigned = order.iter().all(|&task| first(task).processor == processor);

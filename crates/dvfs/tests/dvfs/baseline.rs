@@ -1,6 +1,10 @@
 //! Tables that were measured above idle.
 
-use dvfs::{Plan, Processor, Scheduler, Task, TaskGraph, min_energy};
+use dvfs::published::{Method, continuous_joules};
+use dvfs::{
+    Plan, Processor, Scheduler, SleepState, Task, TaskGraph, Window, check, energy_curve,
+    map_and_scale, min_energy, min_task_energy,
+};
 use loadplan_core::Budget;
 
 fn above_idle() -> Processor {
@@ -55,4 +59,41 @@ fn idling_above_a_busy_power_is_pointed_out() {
         assert!(sound.to_string().ends_with("to 2000 MHz"), "{sound}");
         assert!(full_speed(&[sound]).to_string().ends_with("1 of 1 processors"));
     }
+}
+
+#[test]
+fn energy_is_refused_where_idling_draws_more_than_running() -> Result<(), dvfs::Error> {
+    let (graph, budget) = (TaskGraph::new([Task::new(2e9)], [])?, Budget::default());
+    let awake = above_idle().with_idle_watts(2.0)?;
+    let window = Window::of_seconds(4.0).with_cycles(2e9);
+    let mut errors = vec![min_task_energy(&awake, window).err()];
+    for cpu in [awake.clone(), awake.with_sleep_state(SleepState::of_watts(0.0))?] {
+        let mapping = Scheduler::Heft.map(&graph, std::slice::from_ref(&cpu))?;
+        errors.extend([
+            min_energy(&mapping, 4.0, &budget).err(),
+            energy_curve(&mapping, &budget).err(),
+            Plan::at_full_speed(&mapping, 4.0).err(),
+            Method::Mvfs.plan(&mapping, 4.0).err(),
+            continuous_joules(&mapping, 4.0).err(),
+            check(&graph, mapping.processors(), 4.0, mapping.schedule()).err(),
+            map_and_scale(&graph, &[above_idle(), cpu], 4.0, &budget).err(),
+        ]);
+    }
+    for error in errors {
+        let message = error.expect("a refusal").to_string();
+        assert!(message.contains("`idle_watts` is 2"), "{message}");
+        assert!(message.contains("`with_baseline_watts`"), "{message}");
+    }
+    Ok(())
+}
+
+#[cfg(feature = "serde")]
+#[test]
+fn a_stored_plan_opens_though_idling_draws_more_than_running() {
+    let sound = full_speed(&[above_idle().with_idle_watts(0.25).unwrap()]);
+    let stored = serde_json::to_string(&sound).unwrap();
+    let stored = stored.replace(r#""idle_watts":0.25"#, r#""idle_watts":2.0"#);
+    let plan: Plan = serde_json::from_str(&stored).unwrap();
+    assert_eq!(plan.energy().joules(), 3.0 + 3.0 * 2.0);
+    assert!(plan.to_string().contains("`with_baseline_watts`"), "{plan}");
 }

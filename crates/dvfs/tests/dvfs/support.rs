@@ -56,16 +56,16 @@ fn amount() -> impl Strategy<Value = f64> + Clone {
     prop_oneof![4 => 0.01..4.0, 2 => (1..4).prop_map(f64::from), 1 => Just(0.0)]
 }
 
-/// Power mostly rises with frequency, and idling can draw more than running.
+/// Power mostly rises with frequency, and idling can draw as much as running.
 pub fn processor() -> impl Strategy<Value = Processor> {
     let points = prop::collection::btree_map(1..12_u32, prop_oneof![0.5..1.5, Just(1.0)], 1..6);
     (points, prop::sample::select(&[0.0, 1.0, 3.0]), amount()).prop_map(|(points, power, idle)| {
         let point = |(step, noise)| {
             (f64::from(step) / 4.0, noise * (0.3 + (f64::from(step) / 4.0).powf(power)))
         };
-        table(&points.into_iter().map(point).collect::<Vec<_>>())
-            .with_idle_watts(idle / 4.0)
-            .unwrap()
+        let points: Vec<_> = points.into_iter().map(point).collect();
+        let idle = points.iter().map(|point| point.1).fold(idle / 4.0, f64::min);
+        table(&points).with_idle_watts(idle).unwrap()
     })
 }
 

@@ -40,7 +40,7 @@ const LEAST_GAIN: f64 = 1e-7;
 ///
 /// # Errors
 /// [`Error::Infeasible`], with the shortest makespan found, if no mapping meets the deadline. [`Error::Input`] as for
-/// [`Scheduler::map`], or if a task without a profile could run on a processor without a table of powers.
+/// [`Scheduler::map`], or if a task without a profile could run on a processor without a table of whole powers.
 ///
 /// # Example
 /// ```
@@ -109,9 +109,9 @@ pub fn map_and_scale(
 
 /// Accepts processors on which the power of every task is known, wherever it may be put.
 fn require_powers(instance: &Instance) -> Result<(), InputError> {
-    let without_table = instance.processors.iter().positions(|processor| !processor.has_table());
-    let unlike =
-        BTreeMap::from_iter(without_table.rev().map(|index| (instance.timings[index], index)));
+    let lacks_powers = |host: &Processor| !host.has_table() || host.idle_warning().is_some();
+    let lacking = instance.processors.iter().positions(lacks_powers);
+    let unlike = BTreeMap::from_iter(lacking.rev().map(|index| (instance.timings[index], index)));
     let tasks = instance.graph.tasks().iter().positions(|task| task.profile().is_none());
     (tasks.cartesian_product(unlike.values().copied()))
         .filter(|&(task, processor)| instance.seconds(task, processor).is_finite())
