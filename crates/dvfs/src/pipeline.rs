@@ -60,17 +60,12 @@ impl Pipeline {
         guard::count("stages.len()", stages.len(), 1..=MAX_PROCESSORS)?;
         guard::count("microbatches", microbatches, 1..=MAX_TASKS / (2 * stages.len()))?;
         let forward = |stage: usize, batch: usize| 2 * (stage * microbatches + batch);
-        let tasks = iproduct!(stages.iter().enumerate(), 0..microbatches).flat_map(
-            |((gpu, stage), batch)| {
-                [("forward", &stage.forward), ("backward", &stage.backward)].map(
-                    |(pass, profile)| {
-                        Task::of_profile(profile)
-                            .with_name(format!("{pass} {batch}"))
-                            .pinned_to([gpu])
-                    },
-                )
-            },
-        );
+        let passes = |((gpu, stage), batch): ((usize, &Stage), usize)| {
+            [("forward", &stage.forward), ("backward", &stage.backward)].map(|(pass, profile)| {
+                Task::of_profile(profile).with_name(format!("{pass} {batch}")).pinned_to([gpu])
+            })
+        };
+        let tasks = iproduct!(stages.iter().enumerate(), 0..microbatches).flat_map(passes);
         let edges = (0..microbatches).flat_map(|batch| {
             let down = (0..stages.len()).map(move |stage| forward(stage, batch));
             let there_and_back = down.clone().chain(down.rev().map(|task| task + 1));

@@ -63,7 +63,9 @@ pub(super) fn by_prices(
     processors: &[Processor],
     deadline: f64,
 ) -> f64 {
-    with_idling_and_lateness(processors, deadline, |seconds| durations.floor_if_later_by(seconds))
+    with_idling_and_lateness(processors, deadline, |late| {
+        durations.floor - durations.deadline_price * late
+    })
 }
 
 pub(super) fn idle_watts(processors: &[Processor]) -> f64 {

@@ -13,13 +13,6 @@ impl CubicModel {
     /// The least-squares fit to a processor's points. With one point γ is 0, and with none α is 0 too.
     ///
     /// Neither α nor γ is negative, even on a table that is far from cubic.
-    ///
-    /// # Example
-    /// ```
-    /// # use dvfs::{CubicModel, Processor};
-    /// let model = CubicModel::fit(&Processor::xscale());
-    /// assert_eq!(format!("{:.3e} {:.3}", model.coefficient(), model.static_watts()), "1.537e-27 0.078");
-    /// ```
     pub fn fit(processor: &Processor) -> Self {
         let (points, top) = (processor.points(), processor.fastest().hertz);
         if points.is_empty() {

@@ -128,8 +128,7 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
     let (soonest, (mut slowest, mut latest)) = (mapping.makespan(), trade_off.without_deadline());
     let fastest = solve(soonest, work_limit, &mut meter).unwrap_or_else(|| {
         // Each task fills the time until the next start of the full-speed schedule.
-        let starts = mapping.full_speed_starts();
-        let ends = mapping.window_ends(starts, soonest);
+        let (starts, ends) = (mapping.full_speed_starts(), mapping.window_ends(soonest));
         let seconds = ends.iter().zip(starts).map(|(end, start)| end - start).collect();
         PricedDurations { seconds, ..slowest.clone() }
     });

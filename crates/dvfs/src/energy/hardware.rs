@@ -1,8 +1,6 @@
 //! Plans for processors that cannot run the best durations as they are, because they sleep, share a clock, or keep one
 //! frequency per task. The durations come from a *relaxed* mapping, in which waiting always draws the least power.
 
-use std::borrow::Cow;
-
 use loadplan_core::solver::Meter;
 
 use super::rounding;
@@ -36,22 +34,19 @@ pub(super) fn is_ideal(mapping: &Mapping) -> bool {
 }
 
 /// The processors as if they always waited at their least power. No gap can cost less than it does on these.
-pub(super) fn relaxed_processors(processors: &[Processor]) -> Cow<'_, [Processor]> {
+pub(super) fn relaxed_processors(processors: &[Processor]) -> Vec<Processor> {
     if !can_sleep(processors) {
-        return Cow::Borrowed(processors);
+        return processors.to_vec();
     }
-    processors
-        .iter()
-        .map(|processor| processor.always_waiting_at(processor.least_waiting_watts()))
-        .collect()
+    processors.iter().map(|host| host.always_waiting_at(host.least_waiting_watts())).collect()
 }
 
 /// The mapping on its [`relaxed_processors`].
 pub(super) fn relaxed(mapping: &Mapping) -> Mapping {
-    match relaxed_processors(mapping.processors()) {
-        Cow::Borrowed(_) => mapping.clone(),
-        Cow::Owned(processors) => mapping.with_powers(mapping.graph().clone(), processors),
+    if !can_sleep(mapping.processors()) {
+        return mapping.clone();
     }
+    mapping.with_powers(mapping.graph().clone(), relaxed_processors(mapping.processors()))
 }
 
 /// Turns durations into plans for one mapping and deadline. Each method takes the workload that the durations were
@@ -70,12 +65,8 @@ impl Planner<'_> {
         meter: &mut Meter,
     ) -> Option<Plan> {
         (!shares_a_clock(self.mapping)).then_some(())?;
-        Some(self.at_true_powers(follow_durations(
-            workload,
-            self.deadline,
-            &durations.seconds,
-            meter,
-        )?))
+        let plan = follow_durations(workload, self.deadline, &durations.seconds, meter)?;
+        Some(self.at_true_powers(plan))
     }
 
     /// One plan, for about the work of finding the durations. `None` if there is no time.
@@ -146,13 +137,8 @@ impl Planner<'_> {
     ) {
         let offer = &mut |plan, meter: &mut Meter| offer(self.at_true_powers(plan), meter);
         if shares_a_clock(self.mapping) {
-            shared_clocks::search(
-                &workload.mapping,
-                self.deadline,
-                &durations.seconds,
-                meter,
-                offer,
-            );
+            let (mapping, seconds) = (&workload.mapping, &durations.seconds);
+            shared_clocks::search(mapping, self.deadline, seconds, meter, offer);
         } else if keeps_one_frequency(self.mapping) {
             rounding::search(workload, self.deadline, durations, meter, offer);
         }

@@ -1,8 +1,8 @@
 use std::fmt::{self, Display};
 
 use itertools::Itertools;
+use loadplan_core::Timeline;
 use loadplan_core::solver::Figure;
-use loadplan_core::{Row, Span, Timeline};
 
 use crate::graph::instance::Instance;
 use crate::graph::mapping::valid_deadline;
@@ -26,7 +26,7 @@ impl Plan {
     pub fn at_full_speed(mapping: &Mapping, deadline: f64) -> Result<Self, Error> {
         let deadline = valid_deadline("deadline", deadline, mapping.makespan())?;
         mapping.require_powers()?;
-        Ok(Self::new(mapping, deadline, mapping.schedule().into_spells()))
+        Ok(Self::new(mapping, deadline, mapping.schedule().spells))
     }
 
     /// Keeps a schedule of your own as it is, to draw or store it, or to take its mapping.
@@ -95,7 +95,7 @@ impl Plan {
 
     /// The same spells, at the powers of `mapping`.
     pub(crate) fn priced_by(self, mapping: &Mapping) -> Self {
-        Self::new(mapping, self.deadline, self.schedule.into_spells())
+        Self::new(mapping, self.deadline, self.schedule.spells)
     }
 
     /// The (start, end) of each stretch in which a processor runs nothing, and whether the processor runs again afterwards.
@@ -107,10 +107,6 @@ impl Plan {
         let all = [(0.0, 0.0, true)].into_iter().chain(busy).chain([(self.deadline, 0.0, false)]);
         let between = all.tuple_windows().map(|(before, after)| (before.1, after.0, after.2));
         between.filter(|gap| gap.0 < gap.1)
-    }
-
-    pub(super) fn point_of(&self, spell: &Spell) -> OperatingPoint {
-        point_of(&self.mapping, spell)
     }
 
     /// The graph, the processors, and who runs what.
@@ -152,22 +148,17 @@ impl Plan {
     /// A row for each processor, with a span for each spell. Its kind is one of
     /// [`frequency_labels`](Self::frequency_labels).
     pub fn timeline(&self) -> Timeline {
-        let row = |(index, order): (usize, &Vec<usize>)| {
-            let spells = order.iter().flat_map(|&task| self.spells_of(task));
-            // The times of a valid plan are finite and in order, so no span is refused.
-            let spans = spells.filter(|spell| spell.seconds > 0.0).flat_map(|spell| {
-                Span::new(self.point_of(spell).to_string(), spell.start..spell.end())
-                    .map(|span| span.with_name(self.mapping.span_name(spell.task)))
-            });
-            Row::new(self.mapping.row_label(index)).with_spans(spans)
-        };
-        Timeline::new(self.mapping.orders().iter().enumerate().map(row))
+        self.mapping.timeline_of(|task| {
+            let running = self.spells_of(task).iter().filter(|spell| spell.seconds > 0.0);
+            running
+                .map(|spell| (point_of(&self.mapping, spell).to_string(), spell.start..spell.end()))
+        })
     }
 
     /// The frequencies in use, such as "600 MHz", from low to high: a chart's colour scale.
     pub fn frequency_labels(&self) -> Vec<String> {
         let running = self.spells().iter().filter(|spell| spell.seconds > 0.0);
-        let points = running.map(|spell| self.point_of(spell));
+        let points = running.map(|spell| point_of(&self.mapping, spell));
         let distinct = points.sorted_by(|a, b| a.hertz.total_cmp(&b.hertz));
         distinct.dedup_by(|a, b| a.hertz == b.hertz).map(|point| point.to_string()).collect()
     }
@@ -199,7 +190,7 @@ impl Display for Plan {
 }
 
 /// The operating point of a valid spell, whose frequency may have been rounded, or left at 0 for full speed.
-fn point_of(mapping: &Mapping, spell: &Spell) -> OperatingPoint {
+pub(super) fn point_of(mapping: &Mapping, spell: &Spell) -> OperatingPoint {
     let host = mapping.host(spell.task);
     let hertz = match spell.hertz {
         0.0 => mapping.instance.full_speed_hertz(spell.task, mapping.assignment()[spell.task]),

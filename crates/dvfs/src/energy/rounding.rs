@@ -264,10 +264,8 @@ fn keep_cheapest(candidates: &mut Vec<(f64, u32, u32)>, width: usize) {
 
 /// The ways to run a task, without those that are slower and no cheaper than another. Where mixing is allowed, the mixed plan's own `seconds` are a choice too.
 fn choices(workload: &Workload, task: usize, seconds: f64) -> Vec<Choice> {
-    let (table, window) = (
-        workload.table(task).processor,
-        Window::of_seconds(seconds).with_cycles(workload.cycles[task]),
-    );
+    let table = workload.table(task).processor;
+    let window = Window::of_seconds(seconds).with_cycles(workload.cycles[task]);
     let mixed = (!table.has_one_frequency_per_task()).then(|| table.hull.mix(window));
     let all = table.points().iter().map(|&point| window.at(point)).chain(mixed).map(|mix| Choice {
         seconds: mix.parts().iter().map(|part| part.1).sum(),

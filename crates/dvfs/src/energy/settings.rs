@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 
+use super::plan::point_of;
 use crate::graph::clock_domains::clock_leaders;
 use crate::{Plan, Spell};
 
@@ -52,7 +53,7 @@ impl Plan {
         let middle = |spell: &Spell| spell.start + spell.seconds / 2.0;
         let mut current_hertz = vec![None; processors.len()];
         let mut change = |spell: &Spell| {
-            let (clock, hertz) = (clocks[spell.processor], self.point_of(spell).hertz);
+            let (clock, hertz) = (clocks[spell.processor], point_of(self.mapping(), spell).hertz);
             let time = match current_hertz[clock].replace(hertz) {
                 Some(before) if before == hertz => return None,
                 Some(_) => (spell.start - processors[clock].switch_seconds()).max(0.0),
@@ -102,8 +103,11 @@ impl Plan {
     pub fn start_frequencies(&self) -> Vec<f64> {
         let first = |task| {
             let spells = self.spells_of(task);
-            self.point_of(spells.iter().find(|spell| spell.seconds > 0.0).unwrap_or(&spells[0]))
-                .hertz
+            point_of(
+                self.mapping(),
+                spells.iter().find(|spell| spell.seconds > 0.0).unwrap_or(&spells[0]),
+            )
+            .hertz
         };
         (0..self.mapping().assignment().len()).map(first).collect()
     }

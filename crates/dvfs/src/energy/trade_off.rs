@@ -37,7 +37,7 @@ pub(super) struct TradeOff<'a> {
 }
 
 /// The durations of the tasks, with the prices of time that prove them best. Energies leave out idling.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct PricedDurations {
     /// By task.
     pub seconds: Vec<f64>,
@@ -49,13 +49,6 @@ pub(super) struct PricedDurations {
     pub floor: f64,
     /// For a later deadline, the floor falls by at most this much for each second.
     pub deadline_price: f64,
-}
-
-impl PricedDurations {
-    /// The floor, for a deadline that is later by `seconds`.
-    pub fn floor_if_later_by(&self, seconds: f64) -> f64 {
-        self.floor - self.deadline_price * seconds
-    }
 }
 
 impl<'a> TradeOff<'a> {
@@ -82,13 +75,7 @@ impl<'a> TradeOff<'a> {
             ends[after] = ends[after].max(ends[before] + delay + seconds[after]);
         }
         let (prices, floor) = (vec![0.0; seconds.len()], joules.iter().sum());
-        let durations = PricedDurations {
-            seconds,
-            prices,
-            wait_prices: Vec::new(),
-            floor,
-            deadline_price: 0.0,
-        };
+        let durations = PricedDurations { seconds, prices, floor, ..Default::default() };
         (durations, ends.into_iter().fold(0.0, f64::max))
     }
 

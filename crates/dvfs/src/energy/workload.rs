@@ -48,7 +48,7 @@ impl Workload {
         mapping.require_powers()?;
         let (cycles, table_of, derived) = Default::default();
         let mut workload = Self { mapping: mapping.clone(), cycles, table_of, derived, cores };
-        // Each derived table is known by the first task that needs it, until all are counted.
+        // The tables are derived only after their total size is checked. Until then, note the first task that needs each.
         let (mut known, mut first_users) = (HashMap::new(), Vec::new());
         for (task, settings) in mapping.graph().tasks().iter().enumerate() {
             let (host, cores) = (mapping.host(task), workload.cores_of(task));

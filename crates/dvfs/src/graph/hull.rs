@@ -61,7 +61,7 @@ impl Hull {
         self.prices[self.prices.len() - 1]
     }
 
-    /// The point to run at if a second is worth `price` joules. `None` if the hull is empty.
+    /// The point to run at if a second is worth `price` joules. `None` for a processor without a table.
     pub fn point_at_price(&self, price: f64) -> Option<OperatingPoint> {
         self.points.get(self.index_at_price(price)).copied()
     }

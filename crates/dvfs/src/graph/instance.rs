@@ -24,11 +24,11 @@ pub(crate) struct Instance {
     pub timings: Arc<[Timing]>,
     /// By task, if every task runs everywhere and takes these cycles over the processor's cycles per second.
     pub uniform_cycles: Option<Arc<[f64]>>,
-    /// By set of frequencies and then by profile: the (hertz, seconds) of the quickest option in the set, if any.
     quickest_options: Arc<QuickestOptions>,
 }
 
-/// All that the tasks' times depend on in a processor. What no task of the graph depends on has its default.
+/// The properties of a processor that decide the tasks' times on it. A property that matters to no task of the graph is
+/// left at its default, so processors that differ only in such properties have equal timings.
 ///
 /// The order of the fields sorts the fastest processors first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -225,7 +225,7 @@ impl Instance {
     }
 }
 
-/// The type of [`Instance::quickest_options`].
+/// By set of frequencies and then by profile: the (hertz, seconds) of the quickest option in the set, if any.
 type QuickestOptions = Vec<Vec<Option<(f64, f64)>>>;
 
 /// Each processor's set of frequencies, and the table for [`Instance::quickest_options`].

@@ -26,5 +26,6 @@ pub(crate) const ROUNDING: f64 = 1e-12;
 /// A mapping meets a deadline that its makespan passes by no more than this share.
 pub(crate) const DEADLINE_TOLERANCE: f64 = 1e-11;
 
-/// The share of the deadline by which a plan of ours can be late: its mapping's lateness, and as much again.
+/// The share of the deadline by which a plan of ours can be late: the lateness that its mapping may have, plus the same
+/// amount for rounding in the plan.
 pub(crate) const PLANNED_LATENESS: f64 = 2.0 * DEADLINE_TOLERANCE;

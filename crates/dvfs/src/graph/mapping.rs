@@ -1,4 +1,5 @@
 use std::fmt::{self, Display};
+use std::ops::Range;
 use std::sync::Arc;
 
 use loadplan_core::solver::{Figure, guard};
@@ -183,7 +184,7 @@ impl Mapping {
     }
 
     /// The number of processors that have a task.
-    pub fn processors_used(&self) -> usize {
+    pub(crate) fn processors_used(&self) -> usize {
         self.orders.iter().filter(|order| !order.is_empty()).count()
     }
 
@@ -210,23 +211,25 @@ impl Mapping {
 
     /// A row for each processor at full speed, with a span of the kind "compute" for each task.
     pub fn timeline(&self) -> Timeline {
-        let span = |&task: &usize| {
-            Span::new("compute", self.starts[task]..self.starts[task] + self.least_seconds(task))
-                .map(|span| span.with_name(self.span_name(task)))
-        };
-        let row = |(index, order): (usize, &Vec<usize>)| {
-            Row::new(self.row_label(index)).with_spans(order.iter().flat_map(span))
-        };
-        Timeline::new(self.orders.iter().enumerate().map(row))
+        let end = |task: usize| self.starts[task] + self.least_seconds(task);
+        self.timeline_of(|task| [("compute".into(), self.starts[task]..end(task))])
     }
 
-    pub(crate) fn span_name(&self, task: usize) -> String {
-        let settings = &self.graph().tasks()[task];
-        settings.label().or(settings.name()).map_or_else(|| task.to_string(), Into::into)
-    }
-
-    pub(crate) fn row_label(&self, processor: usize) -> String {
-        format!("{} {processor}", self.processors()[processor].name().unwrap_or("processor"))
+    /// `spans_of` gives the kind and the times of each span of a task. The times must be finite and in order.
+    pub(crate) fn timeline_of<Spans: IntoIterator<Item = (String, Range<f64>)>>(
+        &self,
+        spans_of: impl Fn(usize) -> Spans,
+    ) -> Timeline {
+        let named_spans = |&task: &usize| {
+            let settings = &self.graph().tasks()[task];
+            let name = settings.label().or(settings.name()).map_or(task.to_string(), String::from);
+            let spans = spans_of(task).into_iter().flat_map(|(kind, times)| Span::new(kind, times));
+            spans.map(move |span| span.with_name(name.clone()))
+        };
+        Timeline::new(self.orders.iter().enumerate().map(|(index, order)| {
+            let name = self.processors()[index].name().unwrap_or("processor");
+            Row::new(format!("{name} {index}")).with_spans(order.iter().flat_map(named_spans))
+        }))
     }
 
     /// Accepts a mapping in which the power of every task is known.
@@ -295,9 +298,9 @@ impl Mapping {
         ends
     }
 
-    /// For each task, when it must end so that no other has to move from `starts`.
-    pub(crate) fn window_ends(&self, starts: &[f64], deadline: f64) -> Vec<f64> {
-        let mut ends = vec![deadline; starts.len()];
+    /// For each task, when it must end so that no other has to start later than at full speed.
+    pub(crate) fn window_ends(&self, deadline: f64) -> Vec<f64> {
+        let (starts, mut ends) = (&self.starts, vec![deadline; self.starts.len()]);
         for wait in (0..starts.len()).flat_map(|task| self.waits_of(task)) {
             ends[wait.before] = ends[wait.before].min(starts[wait.after] - wait.delay);
         }

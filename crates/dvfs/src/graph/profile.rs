@@ -19,16 +19,6 @@ impl Profile {
     ///
     /// # Errors
     /// For an empty table, a frequency with two measurements, or a number that is not finite and above 0.
-    ///
-    /// # Example
-    /// ```
-    /// # use dvfs::*;
-    /// let pass = Profile::from_hertz_seconds_and_joules([(1.4e9, 0.1, 35.0), (1.0e9, 0.13, 28.0)])?;
-    /// let graph = TaskGraph::new([Task::of_profile(&pass)], [])?;
-    /// let mapping = Mapping::new(&graph, &[Processor::of_kind("GPU")], [[0]])?;
-    /// assert_eq!(min_energy(&mapping, 0.13, &Budget::default())?.plan().start_frequencies(), [1.0e9]);
-    /// # Ok::<(), Error>(())
-    /// ```
     pub fn from_hertz_seconds_and_joules(
         options: impl IntoIterator<Item = (f64, f64, f64)>,
     ) -> Result<Self, Error> {

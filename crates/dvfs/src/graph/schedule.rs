@@ -77,7 +77,7 @@ impl Spell {
 /// Spells in any order, which nothing has checked yet.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Schedule {
-    spells: Vec<Spell>,
+    pub(crate) spells: Vec<Spell>,
 }
 
 impl Schedule {
@@ -89,10 +89,6 @@ impl Schedule {
     /// The spells.
     pub fn spells(&self) -> &[Spell] {
         &self.spells
-    }
-
-    pub(crate) fn into_spells(self) -> Vec<Spell> {
-        self.spells
     }
 }
 

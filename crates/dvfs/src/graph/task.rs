@@ -39,7 +39,7 @@ impl Task {
     /// A task of this many clock cycles, which may be 0.
     pub fn new(cycles: f64) -> Self {
         // Adding 0 turns -0.0, which sorts apart from 0.0, into 0.0.
-        Self::of(Work::Cycles(cycles + 0.0))
+        Self::untimed().with_work(Work::Cycles(cycles + 0.0))
     }
 
     /// A task that takes this long on a processor [of speed](crate::Processor::of_speed) 1. On a processor with
@@ -57,17 +57,13 @@ impl Task {
     /// A task that was measured at each frequency. Its profile gives its time and energy, in place of the processor's
     /// powers. A processor with a table runs it only at the frequencies that the table and the profile both have.
     pub fn of_profile(profile: &Profile) -> Self {
-        Self::of(Work::Profiled(profile.clone()))
+        Self::untimed().with_work(Work::Profiled(profile.clone()))
     }
 
     /// A task whose time is not known yet. A graph can hold it, but cannot be planned until it has a time.
     pub fn untimed() -> Self {
-        Self::of(Work::Unknown)
-    }
-
-    fn of(work: Work) -> Self {
         Self {
-            work,
+            work: Work::Unknown,
             recorded_hertz: None,
             is_as_measured: false,
             fixed_share: 0.0,
@@ -164,7 +160,8 @@ impl Task {
         }
     }
 
-    /// The clock cycles that it needs. With times by kind or a profile, those of the shortest at 1 GHz; without a time, 0.
+    /// The clock cycles that it needs. With times by kind or a profile, its shortest time counts as a run at 1 GHz.
+    /// A task without a time has 0.
     pub fn cycles(&self) -> f64 {
         let seconds = match &self.work {
             Work::Cycles(cycles) => return *cycles,
@@ -295,11 +292,8 @@ impl Task {
                 guard::count("the number of its kinds", times.len(), 1..=MAX_PROCESSORS)?;
                 times.iter().try_for_each(|(kind, seconds)| {
                     guard::non_negative("seconds", *seconds, "time").map(drop).map_err(|error| {
-                        InputError::new(
-                            format!("seconds on {kind:.80}"),
-                            error.value(),
-                            error.remedy(),
-                        )
+                        let field = format!("seconds on {kind:.80}");
+                        InputError::new(field, error.value(), error.remedy())
                     })
                 })
             }

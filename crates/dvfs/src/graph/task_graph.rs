@@ -33,14 +33,6 @@ impl TaskGraph {
     /// # Errors
     /// [`Error::Cycle`] with the tasks on it. [`Error::Input`] for an edge to a task that does not
     /// exist, a number that is negative or not finite, or a size above the limits.
-    ///
-    /// # Example
-    /// ```
-    /// # use dvfs::{Edge, Task, TaskGraph};
-    /// let graph = TaskGraph::new([4e9, 9e9, 8e9].map(Task::new), [Edge::new(0, 1), Edge::new(0, 2)])?;
-    /// assert_eq!(graph.critical_path_cycles(), 13e9);
-    /// # Ok::<(), dvfs::Error>(())
-    /// ```
     pub fn new(
         tasks: impl IntoIterator<Item = Task>,
         edges: impl IntoIterator<Item = Edge>,

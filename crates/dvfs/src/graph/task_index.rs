@@ -1,7 +1,6 @@
 //! What a graph works out about its tasks once, so that a time can be looked up quickly on any processors.
 
 use std::collections::HashMap;
-
 use std::sync::Arc;
 
 use loadplan_core::InputError;
@@ -23,7 +22,7 @@ pub(crate) struct TaskIndex {
     /// Whether some task has times by kind that are not [as measured](Task::with_times_as_measured).
     pub has_general_kinds: bool,
     pub has_recorded_clocks: bool,
-    pub has_fixed_shares: bool,
+    pub all_follow_the_clock: bool,
 }
 
 impl TaskIndex {
@@ -50,17 +49,13 @@ impl TaskIndex {
                 .iter()
                 .any(|task| task.seconds_by_kind().is_some() && !task.has_times_as_measured()),
             has_recorded_clocks: tasks.iter().any(|task| task.recorded_hertz().is_some()),
-            has_fixed_shares: tasks.iter().any(|task| task.fixed_share() > 0.0),
+            all_follow_the_clock: tasks.iter().all(Task::follows_the_clock),
         })
-    }
-
-    /// Whether [`Task::follows_the_clock`] holds for every task.
-    pub fn all_follow_the_clock(&self) -> bool {
-        self.profiles.is_empty() && !self.has_fixed_shares
     }
 }
 
-/// All processors start in group 0. Each list of pins moves its members out of their groups, into a new one for each.
+/// All processors start in group 0. Each list of pins then splits every group into the processors that it names, which
+/// get a new number, and the rest.
 fn pin_groups(tasks: &[Task]) -> Vec<usize> {
     let (mut groups, mut count, mut previous) = (Vec::new(), 0, None);
     for pins in

@@ -41,7 +41,7 @@ pub fn continuous_joules(mapping: &Mapping, deadline: f64) -> Result<f64, Error>
     let graph = mapping.graph();
     let can_sleep = |processor: &Processor| !processor.sleep_states().is_empty();
     let lacking = [
-        ("a profile or a fixed share", !graph.index.all_follow_the_clock()),
+        ("a profile or a fixed share", !graph.index.all_follow_the_clock),
         ("platform power", graph.platform_watts() > 0.0),
         ("sleep states", mapping.processors().iter().any(can_sleep)),
     ];

@@ -16,7 +16,8 @@ use serde::de::{Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
 use super::forms::{CurveForm, GraphForm, Network, ProcessorForm, TaskForm, WorkForm};
 use crate::{Edge, OperatingPoint, Profile, SleepState, Task};
 
-/// A task had no version. One with more than cycles and a name had this in place of its cycles, and a third field.
+/// Old tasks have no version. If one has more than cycles and a name, its `cycles` hold this marker, and a third field,
+/// `work`, follows.
 const HAS_WORK: f64 = -1.0;
 
 #[derive(Deserialize)]
@@ -189,7 +190,7 @@ struct ProcessorV2 {
     hardware: Option<Hardware>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Hardware {
     work_per_cycle: f64,
@@ -209,14 +210,8 @@ pub(super) fn processor<'de, D: Deserializer<'de>>(
     } else {
         ProcessorV2::deserialize(fields)?
     };
-    let plain = Hardware {
-        work_per_cycle: 1.0,
-        clock_domain: None,
-        sleep_states: Vec::new(),
-        one_frequency_per_task: false,
-    };
     let Hardware { work_per_cycle, clock_domain, sleep_states, one_frequency_per_task } =
-        hardware.unwrap_or(plain);
+        hardware.unwrap_or(Hardware { work_per_cycle: 1.0, ..Hardware::default() });
     Ok(ProcessorForm {
         version,
         name,

@@ -60,9 +60,7 @@ store_by_constructor!(Plan as "Plan", |plan| {
     spells: Vec<Spell> = plan.spells().to_vec()
 }, open_plan(&mapping, deadline, spells));
 
-store_by_constructor!(Schedule as "Schedule", |schedule| {
-    spells: Vec<Spell> = schedule.spells().to_vec()
-}, Ok::<_, Error>(Schedule::new(spells)));
+store_fields!(Schedule { spells: Vec<Spell> }, |_| Ok(()));
 
 store_fields!(Energy { busy: f64, idle: f64, platform: f64 }, |energy| {
     results::amounts("busy", [energy.busy])?;

@@ -33,7 +33,7 @@ pub(super) struct Floors<'a> {
 impl<'a> Floors<'a> {
     pub fn new(neighbours: &'a Neighbours<'a>, deadline: f64) -> Self {
         let (instance, paths) = (&neighbours.platform.instance, Paths::new(neighbours));
-        let processors = relaxed_processors(&instance.processors).into_owned();
+        let processors = relaxed_processors(&instance.processors);
         let least_makespan = paths.floor(neighbours.platform);
         Self { neighbours, instance, processors, deadline, paths, least_makespan }
     }
@@ -69,7 +69,7 @@ impl<'a> Floors<'a> {
     /// Whether each task is only so many cycles, which any processor can do at any of its operating points.
     fn can_pool(&self) -> bool {
         self.instance.uniform_cycles.is_some()
-            && self.instance.graph.index.all_follow_the_clock()
+            && self.instance.graph.index.all_follow_the_clock
             && self.processors.iter().all(Processor::has_table)
     }
 

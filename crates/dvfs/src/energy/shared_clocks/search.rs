@@ -4,7 +4,6 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::overlaps::{Overlaps, Requests};
-
 use crate::energy::switching::{plan_for, plan_steps};
 use crate::energy::trade_off::TradeOff;
 use crate::energy::workload::Workload;
@@ -14,7 +13,8 @@ use crate::{Mapping, Plan, Processor};
 /// The steps after which no further simulation starts: about half a second.
 const MOST_STEPS: u64 = 100_000_000;
 
-/// The search ends after this many simulations for each task in a row have gained less than [`LEAST_GAIN`] of the energy.
+/// The search ends once this many simulations per task, one after another, have each saved less than the share
+/// [`LEAST_GAIN`] of the energy.
 const PATIENCE: usize = 100;
 const LEAST_GAIN: f64 = 1e-6;
 
@@ -59,7 +59,7 @@ pub(crate) fn search(
         let Some(plan) = plan_by(mapping, deadline, &requests, meter) else { continue };
         let joules = plan.energy().joules();
         if joules < least {
-            failures *= usize::from(joules > least * (1.0 - LEAST_GAIN));
+            failures = if joules > least * (1.0 - LEAST_GAIN) { failures } else { 0 };
             least = joules;
             offer(plan.clone(), meter);
         }
@@ -85,8 +85,8 @@ fn requests_for(mapping: &Mapping, seconds: &[f64], weight_of_highest: f64) -> R
     }
 }
 
-/// The speeds of `plan`, moved a random part of the way to the `wanted` durations; and its starts, of which a random
-/// share is moved within their slack.
+/// Requests that differ a little from `plan`. Each task's duration moves a random part of the way to the `wanted` one,
+/// and some tasks, drawn at random, get another start within their slack.
 fn requests_near(plan: &Plan, wanted: &[f64], rng: &mut Xoshiro256PlusPlus) -> Requests {
     let (mapping, tasks) = (plan.mapping(), 0..wanted.len());
     let duration = |task| plan.spells_of(task).iter().map(|spell| spell.seconds).sum::<f64>();

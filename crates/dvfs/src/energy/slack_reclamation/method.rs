@@ -138,7 +138,7 @@ pub(crate) fn window_ends(mapping: &Mapping, deadline: f64) -> Result<(f64, Vec<
         let remedy = "the published methods need a clock for each processor, so call `min_energy`";
         return Err(refuse_domain(mapping.processors(), index, remedy).into());
     }
-    Ok((deadline, mapping.window_ends(mapping.full_speed_starts(), deadline)))
+    Ok((deadline, mapping.window_ends(deadline)))
 }
 
 impl Display for Method {

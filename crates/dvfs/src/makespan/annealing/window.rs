@@ -1,4 +1,4 @@
-//! A run of consecutive tasks of an arrangement, as a small problem of its old_host.
+//! A run of consecutive tasks of an arrangement, as a small problem of its own.
 //!
 //! The tasks before the window keep their ends, and the tasks after it keep their paths to the makespan. So a change costs only a
 //! pass over the window, however large the graph.

@@ -289,15 +289,7 @@ impl<'a> Branching<'a> {
 
 /// Whether two hosts could swap all their tasks without changing any time.
 fn are_twins(platform: &Platform, a: usize, b: usize) -> bool {
-    let swapped = |host| {
-        if host == a {
-            b
-        } else if host == b {
-            a
-        } else {
-            host
-        }
-    };
+    let swapped = |host| if host == a || host == b { a + b - host } else { host };
     let links_match = |speeds: &[Vec<f64>]| {
         let speed = |from, to| speeds[platform.processor(from)][platform.processor(to)];
         let mut pairs = (0..platform.hosts()).flat_map(|other| [(a, other), (other, a)]);

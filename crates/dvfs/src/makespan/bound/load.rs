@@ -158,7 +158,6 @@ impl Load {
             };
             (window.price, window.stride) = match is_overfull {
                 true => (window.price * (1.0 + stride), stride),
-
                 false if window.price * count(index) < NEGLIGIBLE_PRICE * capacity => {
                     (window.price, -stride)
                 }

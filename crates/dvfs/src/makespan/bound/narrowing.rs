@@ -180,13 +180,8 @@ impl<'a> Narrowing<'a> {
             for host in members(node.hosts[task]) {
                 let before = self.placement(node, side, task, host);
                 let head = self.head_after_parents(node, side, task, host);
-                let head = self.head_after_fixed_tasks(
-                    node,
-                    side,
-                    Placement { head, ..before },
-                    host,
-                    deadline,
-                );
+                let after_parents = Placement { head, ..before };
+                let head = self.head_after_fixed_tasks(node, side, after_parents, host, deadline);
                 let end = head + before.seconds;
                 has_changed |= is_fixed && head > before.head;
                 node.margins[side][task * self.host_count + host] = head;

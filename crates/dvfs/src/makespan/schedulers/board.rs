@@ -82,13 +82,9 @@ impl<'a> Board<'a> {
             } else if meter.is_cut_short() {
                 let first = turn % count.div_ceil(HOSTS_WHEN_CUT_SHORT) * HOSTS_WHEN_CUT_SHORT;
                 let one_of_each_class = platform.classes.iter().map(|class| class.first_host);
-                (self.best_slot(
-                    task,
-                    first..count.min(first + HOSTS_WHEN_CUT_SHORT),
-                    ready,
-                    surcharge,
-                ))
-                .or_else(|| self.best_slot(task, one_of_each_class, ready, surcharge))
+                let few = first..count.min(first + HOSTS_WHEN_CUT_SHORT);
+                self.best_slot(task, few, ready, surcharge)
+                    .or_else(|| self.best_slot(task, one_of_each_class, ready, surcharge))
             } else {
                 let arrivals = self.arrivals(task);
                 self.best_slot(task, 0..count, |host| arrivals.on(host), surcharge)
