@@ -210,7 +210,7 @@ impl Coordinator {
                 return Some(offer::cut(state, index, offer?, wanted, self.blame.is_seeking()));
             }
             Decision::WaitUntil(time) if time.is_finite() => {
-                self.ask_at(index, time.max(state.now.next_up()))
+                self.ask_at(index, time.max(state.now.next_up()));
             }
             _ if worker.chunks.is_empty() => self.has_idle_worker = true,
             _ => return self.check_on(index, offer?),

@@ -228,7 +228,7 @@ impl Scenario {
                 Trouble::WholeBatches(batch) => paid = (paid / batch as f64).ceil() * batch as f64,
                 Trouble::Swapping(most) => paid += 2.0 * (count - most as f64).max(0.0),
                 Trouble::NoisyOverheads(power) => {
-                    overhead /= (1.0 - rng.random::<f64>()).powf(power)
+                    overhead /= (1.0 - rng.random::<f64>()).powf(power);
                 }
                 _ => {}
             }

@@ -77,10 +77,10 @@ impl Scenario {
                 }
                 Event::Returned(chunk, _) if is_lost[chunk.worker()] => {}
                 Event::Returned(chunk, Some(seconds)) => {
-                    _ = dispatcher.finish(now, chunk.id(), seconds)?
+                    _ = dispatcher.finish(now, chunk.id(), seconds)?;
                 }
                 Event::Returned(chunk, None) => {
-                    dispatcher.fail(now, chunk.id(), "a simulated failure")?
+                    dispatcher.fail(now, chunk.id(), "a simulated failure")?;
                 }
                 Event::Lost(worker) if std::mem::replace(&mut is_lost[worker], true) => {}
                 Event::Lost(worker) => dispatcher.lose(now, worker)?,

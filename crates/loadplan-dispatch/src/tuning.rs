@@ -31,9 +31,10 @@ pub const LATENESS: f64 = 1.5;
 pub const SMALL_SHARE: f64 = 0.004;
 /// An unknown worker also gets at most so many blocks, since a share of a long job may be hours.
 pub const PROBE_BLOCKS: f64 = 1024.0;
-/// A chunk is at most this many times the largest that its worker has done lately, unless it lasts under
-/// [`SHORT_CHUNK`] overheads. More saves overheads, and loses more where large chunks are slow.
+/// A chunk is at most this many times the largest that its worker has done lately. More saves overheads,
+/// and loses more where large chunks are slow.
 pub const GROWTH: f64 = 4.0;
+/// A chunk that lasts no more than this many overheads may grow faster, since little is at stake.
 pub const SHORT_CHUNK: f64 = 8.0;
 /// The part of a chunk's length that is expected to be lost: always, for each unit of forecast error,
 /// and for a link that is as busy as the processor. It sets how long a chunk lasts.

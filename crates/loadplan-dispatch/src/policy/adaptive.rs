@@ -256,7 +256,8 @@ fn risk(outlook: &Outlook) -> f64 {
 
 /// The seconds that one more chunk costs its worker.
 fn cost_of_chunk(outlook: &Outlook) -> f64 {
-    // Noise can hide one worker's overhead, but workers are usually alike in it.
+    // Noise can hide one worker's overhead, but workers are usually alike in it. The jitter counts twice,
+    // since it is measured on two chunks and the overhead is the least of many.
     let overhead = outlook.overhead.max(outlook.quickest_block / 2.0)
         + 2.0 * outlook.jitter
         + outlook.refusal_delay;

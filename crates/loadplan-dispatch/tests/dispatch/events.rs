@@ -211,7 +211,7 @@ fn a_checkpoint_fits_only_records_of_the_same_weights() {
             match Dispatcher::new(job.resuming(&checkpoint), 2) {
                 Ok(_) => assert_eq!(first, second),
                 Err(error) => {
-                    assert!(first != second && error.to_string().contains("other weights"))
+                    assert!(first != second && error.to_string().contains("other weights"));
                 }
             }
         }

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 const VERSION_1: &str = include_str!("stored_v1.json");
+const VERSION_2: &str = include_str!("stored_v2.json");
 
 /// The value under `key`, which is the same in JSON and in postcard, and survives being stored again.
 fn open<T: Serialize + DeserializeOwned + PartialEq + Debug>(sample: &str, key: &str) -> T {
@@ -34,6 +35,20 @@ fn version_1_opens() {
     assert_eq!((report.records_done(), report.chunks(), report.seconds()), (20, 21, 33.61242));
     assert_eq!(report.worker(2).unwrap().machine().compute_rate(), 1.200899999999999);
     assert!(report.worker(1).is_err());
+}
+
+#[test]
+fn version_2_opens() {
+    let checkpoint: Checkpoint = open(VERSION_2, "checkpoint");
+    assert_eq!(checkpoint.done(), [0..1, 2..3]);
+    assert!(Dispatcher::new(Job::of_weights([1.0, 2.0, 3.0]).resuming(&checkpoint), 2).is_ok());
+
+    let report: Report = open(VERSION_2, "report");
+    assert_eq!(
+        (report.records_done(), report.bad_records()),
+        (2, &[(1..2, "empty".to_owned())][..])
+    );
+    assert_eq!(report.fleet().unwrap().workers()[1], report.worker(1).unwrap());
 }
 
 #[test]
