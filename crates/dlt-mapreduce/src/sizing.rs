@@ -1,4 +1,4 @@
-//! How many machines a job is worth.
+//! How many machines a job needs for a deadline, and how much sooner more of them end it.
 
 use std::fmt::{self, Display};
 use std::ops::RangeInclusive;
@@ -33,7 +33,7 @@ impl Size {
     }
 
     /// The most reducers in any layer that can be resized. A layer whose shares are listed always
-    /// keeps all its reducers, and if every layer is such, this is the size of the largest.
+    /// keeps all its reducers. If no layer can be resized, this is the size of the largest.
     pub fn reducers(&self) -> usize {
         self.reducers
     }

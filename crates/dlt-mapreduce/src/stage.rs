@@ -1,6 +1,6 @@
 //! One layer's computing and the shuffle out of it, which is what the solvers work on.
 //!
-//! They count in shares of the layer's input, list machines by rank (fastest first), and leave out
+//! The solvers count in shares of the layer's input, list machines by rank (fastest first), and leave out
 //! the first start-up, which every plan pays.
 
 use std::f64::consts::LOG2_E;
@@ -10,7 +10,7 @@ use crate::{Job, Storage};
 /// After a step of this share, Newton's method is exact to the last digit.
 const LAST_NEWTON_STEP: f64 = 1e-8;
 
-/// With more lanes, a fraction of a lane is dropped: it adds under 1%, and its transfers take long to find.
+/// Above this many lanes, their number is rounded down: the fraction adds under 1%, and its transfers take long to find.
 const MOST_FRACTIONAL_LANES: f64 = 128.0;
 
 /// How far rounding may leave a number of lanes from a whole one.
@@ -149,6 +149,11 @@ impl Stage {
             },
             Machines::Reducers { ranked, .. } => ranked[rank].1.share_within(room, work, most),
         }
+    }
+
+    /// Reorders shares from the caller's order of the machines to fastest first.
+    pub fn by_rank(&self, shares: &[f64]) -> Vec<f64> {
+        (0..self.count).map(|rank| shares[self.index(rank)]).collect()
     }
 
     /// The caller's index of the machine of this rank.

@@ -33,24 +33,14 @@ const SLIVER: f64 = 0.01;
 /// Finds a split and whole transfers that end `job` soon.
 ///
 /// # Returns
-/// A plan, and the bound of [`crate::min_makespan`]. That covers interrupted transfers too, so the gap also
-/// holds what wholeness costs.
+/// A plan, and the bound of [`crate::min_makespan`]. That bound allows interrupted transfers, so the gap includes
+/// the time that is lost by never interrupting one.
 ///
 /// # Errors
 /// If the job has over 20 million pairs, or the budget's target gap is negative or not finite.
 ///
 /// # Complexity
 /// Near linear in the pairs.
-///
-/// # Example
-/// ```
-/// # use dlt_mapreduce::*;
-/// let job = Job::new(1e10, Mappers::equal(40, 1e-7), [Reducers::new(8, 1e-9)], Network::new(1e-8).with_channels(3))?;
-/// let best = whole_transfers::min_makespan(&job, &Budget::default())?;
-/// assert_eq!(best.plan().transfers().count(), 40 * 8);
-/// assert!(best.gap() < 0.01);
-/// # Ok::<(), Error>(())
-/// ```
 pub fn min_makespan(job: &Job, budget: &Budget) -> Result<Solution<Plan>, Error> {
     let pair_steps = PAIR_STEPS * valid_pairs(job)?;
     let round = planner::default_work(job) + RESPLITTING_WORK + pair_steps as u64;
@@ -63,8 +53,7 @@ pub fn min_makespan(job: &Job, budget: &Budget) -> Result<Solution<Plan>, Error>
     let stages = Stage::all(job);
     let mut layers = relaxed.plan().clone();
     let receivers = layers[1].shares().to_vec();
-    let planned =
-        Vec::from_iter((0..stages[0].count).map(|rank| layers[0].shares()[stages[0].index(rank)]));
+    let planned = stages[0].by_rank(layers[0].shares());
     layers[0] = LayerSplit::free(&stages[0], &without_slivers(planned.clone()), &receivers);
     let mut clock = meter.clock_only();
     let first = whole_layers(layers, &mut clock);
@@ -134,9 +123,7 @@ pub fn plan(job: &Job, split: &Split) -> Result<Plan, Error> {
 }
 
 fn valid_pairs(job: &Job) -> Result<usize, InputError> {
-    let counts = job.reducers().iter().map(|layer| layer.count());
-    let counts = [job.mappers().count()].into_iter().chain(counts);
-    let pairs: u64 = counts.tuple_windows().map(|(a, b)| a as u64 * b as u64).sum();
+    let pairs: u64 = job.counts().tuple_windows().map(|(a, b)| a as u64 * b as u64).sum();
     if pairs > MAX_PAIRS as u64 {
         let remedy = format!("give at most {MAX_PAIRS}");
         return Err(InputError::new("job", format_args!("one of {pairs} pairs"), remedy));
@@ -155,8 +142,8 @@ fn without_slivers(mut shares: Vec<f64>) -> Vec<f64> {
     shares
 }
 
-/// Whole transfers use the lanes less well, most of all at the end. So these splits are planned for a slower or faster
-/// network, or keep the last mappers' loads down.
+/// Other splits of the mappers' load to try. Whole transfers leave lanes idle, above all near the end, so the best split for
+/// interrupted transfers may not suit them. These are planned for a slower or faster network, or cap the last mappers' loads.
 fn other_splits(stage: &Stage, receivers: &[f64]) -> impl Iterator<Item = Vec<f64>> {
     let best = LaneFilling::new(stage, stage.lanes(largest(receivers)));
     let per_lane = best.work / best.lanes;

@@ -67,12 +67,3 @@ impl Row<'_> {
         start + later[..length.min(later.len())].partition_point(|&sum| sum <= most)
     }
 }
-
-/// For [`Row::sums`].
-pub(super) fn running_sums(weights: impl Iterator<Item = f64>) -> Vec<f64> {
-    let sums = weights.scan(0.0, |sum, weight| {
-        *sum += weight;
-        Some(*sum)
-    });
-    [0.0].into_iter().chain(sums).collect()
-}

@@ -4,10 +4,11 @@ use itertools::Itertools;
 use loadplan_core::solver::{Incumbent, Meter, Sense, guard};
 use ordered_float::OrderedFloat;
 
-use super::cuts::{Row, running_sums};
+use super::cuts::Row;
 use super::heavy::Placement;
 use super::partitioner::{HASH_BITS, Rule, hash, makespan, valid_speeds};
 use super::{Histogram, Partitioner, bound};
+use crate::model::running_sums;
 use crate::{Budget, Error, Solution};
 
 /// The most keys that a partitioner places by name.
@@ -30,7 +31,7 @@ const MOST_BUCKET_BITS: u32 = 23;
 /// The share of the makespan that the search for the cuts may give away.
 const CUT_TOLERANCE: f64 = 1e-7;
 
-/// Cuts are fitted to the known keys only if that gains this share, since even ones suit unseen keys better.
+/// Cuts are fitted to the known keys only if that shortens the makespan by this share, since evenly spaced cuts suit unseen keys better.
 const WORTH_FITTING: f64 = 2e-4;
 
 /// A partitioner that places up to `most_named` heavy keys by name, and gives each reducer a stretch of the

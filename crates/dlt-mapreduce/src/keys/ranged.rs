@@ -1,8 +1,9 @@
 use loadplan_core::solver::{Incumbent, Meter, Sense};
 
-use super::cuts::{Row, running_sums};
+use super::cuts::Row;
 use super::partitioner::{Rule, valid_speeds};
 use super::{Histogram, Partitioner};
+use crate::model::running_sums;
 use crate::{Error, Solution};
 
 /// The best partitioner for sorted output: the first reducer gets the first keys, and so on.

@@ -2,12 +2,13 @@ use loadplan_lp::{Optimum, Program, Variable};
 
 use crate::stage::{Machines, Stage};
 
-/// What every form of the program has.
+/// The variables that every form of the program has, and the row that makes the shares add up.
 pub(crate) struct CommonRows {
     pub program: Program,
     pub shares: Vec<Variable>,
     /// When each machine may send, and last the end.
     pub times: Vec<Variable>,
+    /// The length of the program's unit of time.
     pub unit: f64,
     /// The time to send an equal share.
     pub sending: f64,
@@ -17,15 +18,8 @@ impl CommonRows {
     pub fn new(stage: &Stage, unit: f64, cap: f64) -> Self {
         let count = stage.count as f64;
         let mut program = Program::minimize();
-        let shares: Vec<_> = (0..stage.count)
-            .map(|_| {
-                if cap < 1.0 {
-                    program.variable(0.0, 0.0..=(cap * count).max(1.0))
-                } else {
-                    program.variable(0.0, 0.0..)
-                }
-            })
-            .collect();
+        let most = if cap < 1.0 { (cap * count).max(1.0) } else { f64::INFINITY };
+        let shares: Vec<_> = (0..stage.count).map(|_| program.variable(0.0, 0.0..=most)).collect();
         let times = (0..=stage.count)
             .map(|i| program.variable(f64::from(i == stage.count), 0.0..))
             .collect();

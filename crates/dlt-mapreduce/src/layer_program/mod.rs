@@ -27,37 +27,22 @@ use lane_rows::LaneRows;
 const MAX_UNEQUAL_MAPPERS: usize = 200;
 
 pub(crate) struct LayerProgram<'a> {
-    stage: &'a Stage,
-    receivers: &'a [f64],
+    pub stage: &'a Stage,
+    pub receivers: &'a [f64],
     /// The ranks, in the order in which they begin to send.
-    order: Vec<usize>,
-    pieces: usize,
-    cap: f64,
+    pub order: Vec<usize>,
+    /// The straight pieces that stand for sorting time, per doubling of the size.
+    pub pieces: usize,
+    /// The largest share allowed.
+    pub cap: f64,
     /// The mappers from this rank on get nothing, and are not waited for.
-    started: usize,
+    pub started: usize,
 }
 
 impl<'a> LayerProgram<'a> {
     pub fn new(stage: &'a Stage, receivers: &'a [f64]) -> Self {
         let order = (0..stage.count).collect();
         Self { stage, receivers, order, pieces: 1, cap: f64::INFINITY, started: stage.count }
-    }
-
-    pub fn with_pieces(self, pieces: usize) -> Result<Self, Error> {
-        guard::count("pieces", pieces, 1..=1_000)?;
-        Ok(Self { pieces, ..self })
-    }
-
-    pub fn with_cap(self, cap: f64) -> Self {
-        Self { cap, ..self }
-    }
-
-    pub fn with_started(self, started: usize) -> Self {
-        Self { started, ..self }
-    }
-
-    pub fn with_order(self, order: Vec<usize>) -> Self {
-        Self { order, ..self }
     }
 
     pub fn solve(&self, meter: &mut Meter) -> Result<LayerSplit, Error> {
@@ -75,11 +60,8 @@ impl<'a> LayerProgram<'a> {
         };
         guard::count("count", stage.count, 1..=most)
             .map_err(|e| e.about(layer_name(stage.layer)))?;
-        let guess = LaneFilling {
-            cap: self.cap,
-            ..LaneFilling::new(stage, stage.lanes(largest(self.receivers)))
-        }
-        .run();
+        let lanes = stage.lanes(largest(self.receivers));
+        let guess = LaneFilling { cap: self.cap, ..LaneFilling::new(stage, lanes) }.run();
         let last_start = stage.ready(self.started - 1, 0.0);
         if guess.time <= last_start {
             // The end is the last start-up whatever the shares, so the program cannot choose them.
@@ -89,10 +71,10 @@ impl<'a> LayerProgram<'a> {
 
         let mut kept_apart = 1;
         loop {
-            match self.attempt(&guess, kept_apart, meter)? {
-                Some(split) => return Ok(split),
-                None => kept_apart *= 2,
+            if let Some(split) = self.attempt(&guess, kept_apart, meter)? {
+                return Ok(split);
             }
+            kept_apart *= 2;
         }
     }
 
@@ -200,4 +182,30 @@ pub(crate) fn exact_lanes(stage: &Stage, receivers: &[f64]) -> Option<usize> {
 pub(crate) fn shares_of(optimum: &Optimum, shares: &[Variable]) -> Vec<f64> {
     let total: f64 = shares.iter().map(|&share| optimum.value(share)).sum();
     shares.iter().map(|&share| optimum.value(share) / total).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Error, LayerProgram, Meter, Stage};
+    use crate::layer_split::backwards;
+    use crate::{Budget, Plan, check, generate::random_job, min_makespan};
+
+    #[test]
+    fn finer_pieces_end_no_later_and_never_pass_the_bound() -> Result<(), Error> {
+        let assert_at_most = |a: f64, b: f64| assert!(a <= b * (1.0 + 1e-6), "{a} > {b}");
+        for seed in 0..100 {
+            let (job, mut meter) = (random_job(7, seed)?, Meter::limited_to(u64::MAX));
+            let layers = backwards(&Stage::all(&job), |stage, receivers| {
+                let program = LayerProgram::new(stage, receivers);
+                let coarse = program.solve(&mut meter)?;
+                let fine = LayerProgram { pieces: 8, ..program }.solve(&mut meter)?;
+                assert_at_most(fine.duration(), fine.end());
+                assert_at_most(fine.end(), coarse.end());
+                Ok::<_, Error>(fine)
+            })?;
+            let makespan = check(&job, &Plan::from_layers(&job, layers))?;
+            assert_at_most(min_makespan(&job, &Budget::default())?.bound(), makespan);
+        }
+        Ok(())
+    }
 }

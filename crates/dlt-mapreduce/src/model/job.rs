@@ -100,6 +100,11 @@ impl Job {
         volumes
     }
 
+    /// The number of machines in each layer, from layer 0.
+    pub(crate) fn counts(&self) -> impl Iterator<Item = usize> {
+        std::iter::once(self.mappers.count()).chain(self.reducers.iter().map(Reducers::count))
+    }
+
     fn output_ratios(&self) -> impl Iterator<Item = f64> {
         let later = self.reducers.iter().map(Reducers::output_ratio);
         std::iter::once(self.mappers.output_ratio()).chain(later)

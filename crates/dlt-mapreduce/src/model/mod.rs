@@ -24,7 +24,7 @@ pub use reducers::Reducers;
 #[cfg(feature = "serde")]
 pub(crate) use reducers::Shares;
 pub use schedule::{Schedule, Transfer};
-pub(crate) use shares::{equal_shares, largest, scaled_shares};
+pub(crate) use shares::{equal_shares, largest, running_sums, scaled_shares};
 pub use split::Split;
 
 /// How errors name a layer.

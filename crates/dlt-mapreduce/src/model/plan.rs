@@ -2,6 +2,7 @@ use std::fmt::{self, Display};
 
 use loadplan_core::solver::Figure;
 
+use super::shares::running_sums;
 use crate::layer_split::LayerSplit;
 use crate::shuffle::{Pattern, Shuffle};
 use crate::stage::Stage;
@@ -54,10 +55,7 @@ impl Plan {
         let shuffles: Vec<_> = (Stage::all(job).iter().zip(patterns))
             .map(|(stage, pattern)| shuffle_of(job, &split, stage, pattern))
             .collect();
-        let mut starts = vec![0.0];
-        for (layer, shuffle) in shuffles.iter().enumerate() {
-            starts.push(starts[layer] + shuffle.duration);
-        }
+        let starts = running_sums(shuffles.iter().map(|shuffle| shuffle.duration));
         Self { job: job.clone(), split, shuffles, starts }
     }
 
@@ -101,10 +99,9 @@ impl Plan {
     pub fn limiting_key(&self) -> Option<(usize, &[u8])> {
         (1..).zip(self.job.reducers()).find_map(|(layer, reducers)| {
             let (reducer, key) = reducers.limiting_key.as_ref()?;
-            let last =
-                self.shuffles[layer].senders.iter().max_by(|a, b| a.ready.total_cmp(&b.ready))?;
-            let holder =
-                self.shuffles[layer].senders.iter().find(|sender| sender.index == *reducer)?;
+            let senders = &self.shuffles[layer].senders;
+            let last = senders.iter().max_by(|a, b| a.ready.total_cmp(&b.ready))?;
+            let holder = senders.iter().find(|sender| sender.index == *reducer)?;
             (holder.ready == last.ready).then_some((layer, &key[..]))
         })
     }

@@ -14,6 +14,15 @@ pub(crate) fn largest(values: &[f64]) -> f64 {
     values.iter().copied().fold(0.0, f64::max)
 }
 
+/// 0, the first part, the sum of the first two, and so on up to the total.
+pub(crate) fn running_sums(parts: impl Iterator<Item = f64>) -> Vec<f64> {
+    let sums = parts.scan(0.0, |sum, part| {
+        *sum += part;
+        Some(*sum)
+    });
+    [0.0].into_iter().chain(sums).collect()
+}
+
 /// Shares in any scale, as parts of 1.
 pub(crate) fn scaled_shares(
     field: &str,

@@ -53,9 +53,7 @@ impl Plan {
     /// # Complexity
     /// A few million spans, and a few more for each machine.
     pub fn timeline(&self) -> Timeline {
-        let job = self.job();
-        let counts = job.reducers().iter().map(|layer| layer.count());
-        let counts: Vec<_> = std::iter::once(job.mappers().count()).chain(counts).collect();
+        let counts = Vec::from_iter(self.job().counts());
         let detail = self.detail();
         let mut rows = Vec::with_capacity(counts.iter().sum());
         let mut machines = vec![Activity::default(); counts[0]];

@@ -39,21 +39,10 @@ const QUICK_STEPS: usize = 20_000_000;
 /// If the budget's target gap is negative or not finite.
 ///
 /// # Complexity
-/// Near linear in the machines, in time and in memory.
-///
-/// # Example
-/// ```
-/// # use dlt_mapreduce::{Budget, generate::reference_system, min_makespan};
-/// let best = min_makespan(&reference_system(10)?, &Budget::default())?;
-/// assert!(best.is_optimal());
-/// assert_eq!(best.plan().layer_ends()[0].round(), 168_951.0);
-/// # Ok::<(), dlt_mapreduce::Error>(())
-/// ```
+/// Near linear in the machines, in time and in memory. The [crate](crate) has an example.
 pub fn min_makespan(job: &Job, budget: &Budget) -> Result<Solution<Plan>, Error> {
     let mut meter = Meter::in_rounds(budget, default_work(job))?;
-    meter.clock.reserve(
-        40 * job.reducers().iter().fold(job.mappers().count(), |sum, layer| sum + layer.count()),
-    );
+    meter.clock.reserve(40 * job.counts().sum::<usize>());
     Ok(search(job, &mut meter, None).finish(&mut meter, |layers| {
         let plan = Plan::from_layers(job, layers);
         let makespan = plan.makespan();
@@ -65,7 +54,7 @@ pub(crate) fn default_work(job: &Job) -> u64 {
     200_000_000 * (1 + job.reducers().len() as u64)
 }
 
-/// With a deadline, it stops as soon as it knows whether that can be met.
+/// The best layers found, and a bound. With a deadline, the search stops as soon as it knows whether that can be met.
 pub(crate) fn search(
     job: &Job,
     meter: &mut Meter,

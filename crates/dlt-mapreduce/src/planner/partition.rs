@@ -66,10 +66,12 @@ pub(super) fn best(stage: &Stage, lanes: usize, meter: &mut Meter) -> FilledShar
 /// Each lane's mappers, by rank.
 type Partition = Vec<Vec<usize>>;
 
+/// A mapper's term in its lane's sum, from its time to compute the whole input.
 pub(super) fn weight(stage: &Stage, whole_time: f64) -> f64 {
     (stage.work() / whole_time).ln_1p()
 }
 
+/// Puts each mapper, fastest first, on the lane whose sum is least so far.
 fn even_sums(stage: &Stage, lanes: usize) -> Partition {
     let mut partition = vec![Vec::new(); lanes];
     let mut sums: BinaryHeap<_> =

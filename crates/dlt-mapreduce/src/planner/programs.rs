@@ -57,8 +57,7 @@ pub(super) fn offer_layer_programs(search: &mut Search) {
                 return Ok(program.solve(search.meter)?);
             }
             let shares = best_layers[stage.layer].shares();
-            let by_rank: Vec<_> = (0..stage.count).map(|rank| shares[stage.index(rank)]).collect();
-            let kept = LayerSplit::free(stage, &by_rank, receivers);
+            let kept = LayerSplit::free(stage, &stage.by_rank(shares), receivers);
             if stage.has_unequal_reducers()
                 || stage.layer == 0
                     && exact_lanes(stage, receivers).is_some()
@@ -70,7 +69,7 @@ pub(super) fn offer_layer_programs(search: &mut Search) {
                 return Ok(with_useful_mappers(stage, receivers, kept, search.meter)?);
             }
             let cap = largest(shares).max(1.0 / search.stages[stage.layer - 1].channels as f64);
-            Ok(kept.or_sooner(program.with_pieces(8)?.with_cap(cap).solve(search.meter)?))
+            Ok(kept.or_sooner(LayerProgram { pieces: 8, cap, ..program }.solve(search.meter)?))
         });
         layers.into_iter().for_each(|layers| search.offer(layers));
     }
@@ -88,7 +87,7 @@ fn with_useful_mappers(
         if last_start >= best.duration() {
             continue;
         }
-        let split = LayerProgram::new(stage, receivers).with_started(started).solve(meter)?;
+        let split = LayerProgram { started, ..LayerProgram::new(stage, receivers) }.solve(meter)?;
         let is_held_up = split.end() <= last_start * (1.0 + 10.0 * ENGINE_TOLERANCE);
         best = best.or_sooner(split);
         if !is_held_up || !meter.running() {

@@ -37,26 +37,12 @@ use crate::{Error, Job, Plan};
 /// # References
 /// Berlińska 2011, program (5.1) to (5.9).
 pub fn reducer_layer(job: &Job, layer: usize, next_shares: &[f64]) -> Result<LayerSplit, Error> {
-    reducer_layer_with(job, layer, next_shares, 1)
-}
-
-/// As [`reducer_layer`], with `pieces` straight pieces of sorting time per doubling of the size.
-///
-/// # Errors
-/// As [`reducer_layer`], or if `pieces` is not from 1 to 1,000.
-pub fn reducer_layer_with(
-    job: &Job,
-    layer: usize,
-    next_shares: &[f64],
-    pieces: usize,
-) -> Result<LayerSplit, Error> {
     guard::count("layer", layer, 1..=job.reducers().len())?;
     let stage = Stage::all(job).swap_remove(layer);
     let receivers = valid_receivers(job, &stage, next_shares)?;
-    let program = LayerProgram::new(&stage, &receivers).with_pieces(pieces)?;
     match stage.fixed_shares() {
         Some(shares) => Ok(LayerSplit::free(&stage, shares, &receivers)),
-        None => program.solve(&mut Meter::limited_to(u64::MAX)),
+        None => LayerProgram::new(&stage, &receivers).solve(&mut Meter::limited_to(u64::MAX)),
     }
 }
 
@@ -95,17 +81,9 @@ pub fn mapper_layer_in_order(job: &Job, next_shares: &[f64]) -> Result<LayerSpli
 /// # References
 /// Berlińska 2011, section 5.2.3.
 pub fn layer_by_layer(job: &Job) -> Result<Plan, Error> {
-    layer_by_layer_with(job, 1)
-}
-
-/// As [`layer_by_layer`], with `pieces` as in [`reducer_layer_with`].
-///
-/// # Errors
-/// As [`reducer_layer_with`] and [`mapper_layer_in_order`].
-pub fn layer_by_layer_with(job: &Job, pieces: usize) -> Result<Plan, Error> {
     let mut meter = Meter::limited_to(u64::MAX);
     let layers = backwards(&Stage::all(job), |stage, receivers| {
-        LayerProgram::new(stage, receivers).with_pieces(pieces)?.solve(&mut meter)
+        LayerProgram::new(stage, receivers).solve(&mut meter)
     })?;
     Ok(Plan::from_layers(job, layers))
 }

@@ -103,7 +103,7 @@ fn split_in_order(
 ) -> Result<Option<LayerSplit>, Error> {
     let is_quick = receivers.len() <= FEW_RECEIVERS;
     let mut clock = if is_quick { Meter::limited_to(u64::MAX) } else { meter.clock_only() };
-    let split = LayerProgram::new(stage, receivers).with_order(order).solve(&mut clock);
+    let split = LayerProgram { order, ..LayerProgram::new(stage, receivers) }.solve(&mut clock);
     if clock.is_cut_short() { Ok(split.ok()) } else { split.map(Some) }
 }
 

@@ -22,9 +22,7 @@ mod timed_transfers;
 
 pub use crate::layer_split::LayerSplit;
 pub use first_method::{Pipeline, first_method, single_reducer, speedup};
-pub use layers::{
-    layer_by_layer, layer_by_layer_with, mapper_layer_in_order, reducer_layer, reducer_layer_with,
-};
+pub use layers::{layer_by_layer, mapper_layer_in_order, reducer_layer};
 pub use mixed_integer::mapper_layer_any_order;
 pub use second_method::second_method;
 pub use timed_transfers::timed_transfers;

@@ -36,6 +36,7 @@ pub(crate) struct Shuffle {
     pub pattern: Pattern,
     /// From the start of the layer to the end of its computing and sending.
     pub duration: f64,
+    /// When the last sender has finished computing.
     pub(super) computed_at: f64,
     /// Empty for a storage that takes many writers.
     pub(super) receivers: Vec<f64>,
@@ -49,6 +50,7 @@ impl Shuffle {
         self.senders.iter().map(|sender| (sender.ready, sender.output * self.transfer_rate))
     }
 
+    /// Whether nothing crosses the network.
     pub fn is_silent(&self) -> bool {
         self.senders.iter().all(|sender| sender.output == 0.0)
     }
@@ -75,7 +77,7 @@ impl Shuffle {
         Transfer { layer, sender: sender.index, receiver, start, bytes }
     }
 
-    /// How long a sender needs for each of equal receivers.
+    /// The time of one transfer from `sender`, if all receivers have equal shares.
     pub(super) fn read_time(&self, sender: &Sender) -> f64 {
         sender.output * self.transfer_rate / self.receivers.len() as f64
     }

@@ -76,7 +76,8 @@ impl Side {
         self.left[index] -= time;
     }
 
-    /// An urgent free machine among `wanted`. To save time it looks only at the most urgent few, and then at the largest few.
+    /// An urgent free machine whose bit is set in `wanted`. To save time it looks only at the few most urgent free machines, and
+    /// if none of them is wanted, at the few largest that are.
     fn best_of(&self, wanted: &[u64]) -> Option<usize> {
         let mut urgent = self.free.iter().rev().take(MOST_COMPARED).map(|urgency| urgency.1.0);
         urgent.find(|index| wanted[index / 64] >> (index % 64) & 1 == 1).or_else(|| {

@@ -93,8 +93,9 @@ impl Versioned for Job {
     }
 }
 
-/// A layer that is stored outside a job has no version. Where fields have names, those tell its form. Elsewhere the newest form
-/// starts with this number, which is no variant of the older mappers and no count of the older reducers.
+/// A layer that is stored outside a job has no version. In JSON the names of its fields tell its form. In a format without names,
+/// such as postcard, the newest form starts with this number. No older form does: those start with the variant of the mappers'
+/// rates, or with the count of reducers.
 const NEWEST_FORM: usize = 1_000_000;
 
 #[derive(Deserialize)]

@@ -92,7 +92,6 @@ fn each_algorithm_refuses_what_it_cannot_do() {
     assert_refused(published::reducer_layer(&job, 3, &[]), "`layer` is 3; give at most 2");
     assert_refused(published::reducer_layer(&job, 1, &[0.3, -0.3]), "layer 1: `next_shares[1]`");
     assert_refused(published::reducer_layer(&job, 2, &[1.0]), "layer 2: `next_shares.len()` is 1");
-    assert_refused(published::layer_by_layer_with(&job, 0), "`pieces` is 0");
     assert_refused(undominated_sizes(&job, f64::NAN, &budget), "`deadline` is NaN");
     assert_refused(time_curve(&job, &[4, 0], &budget), "`machines[1]` is 0");
     let negative = published::timed_transfers(&[((1, 2), -1.0)], job.network());

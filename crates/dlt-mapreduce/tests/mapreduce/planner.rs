@@ -1,6 +1,6 @@
 use dlt_mapreduce::generate::{random_job, reference_chain};
 use dlt_mapreduce::published::{
-    first_method, layer_by_layer, layer_by_layer_with, mapper_layer_any_order, second_method,
+    first_method, layer_by_layer, mapper_layer_any_order, second_method,
 };
 use dlt_mapreduce::{Budget, Job, Mappers, Network, Plan, Reducers, Split, Storage};
 use proptest::prelude::*;
@@ -63,7 +63,7 @@ proptest! {
         // A bound that is too high would show as a plan that claims to be optimal and is not.
         assert_at_most(best.bound(), polished(best.plan()));
         assert_at_most(best.bound(), polished(&Plan::new(&job, &split).unwrap()));
-        if let Some(theirs) = unless_unequal(layer_by_layer_with(&job, 16)) {
+        if let Some(theirs) = unless_unequal(layer_by_layer(&job)) {
             assert_at_most(best.bound(), checked(&theirs));
         }
     }

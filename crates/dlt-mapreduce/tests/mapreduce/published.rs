@@ -1,7 +1,7 @@
 use dlt_mapreduce::generate::reference_chain;
 use dlt_mapreduce::published::{
     first_method, layer_by_layer, mapper_layer_any_order, mapper_layer_in_order, reducer_layer,
-    reducer_layer_with, second_method, single_reducer,
+    second_method, single_reducer,
 };
 use dlt_mapreduce::{Budget, Job, Mappers, Network, Reducers, Schedule, Split, Storage, check};
 use proptest::prelude::*;
@@ -35,11 +35,8 @@ proptest! {
         let mappers = mapper_layer_in_order(&job, &next(0)).unwrap();
         assert_at_most(mappers.duration(), mappers.end());
         for layer in 1..=job.reducers().len() {
-            let Some(coarse) = unless_unequal(reducer_layer(&job, layer, &next(layer))) else { continue };
-            let fine = reducer_layer_with(&job, layer, &next(layer), 8).unwrap();
-            assert_at_most(coarse.duration(), coarse.end());
-            assert_at_most(fine.duration(), fine.end());
-            assert_at_most(fine.end(), coarse.end());
+            let Some(reducers) = unless_unequal(reducer_layer(&job, layer, &next(layer))) else { continue };
+            assert_at_most(reducers.duration(), reducers.end());
         }
     }
 

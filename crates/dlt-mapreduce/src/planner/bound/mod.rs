@@ -23,7 +23,7 @@ const MOST_CELLS: usize = 48;
 /// A cell is not split below this relative width.
 const NARROWEST_CELL: f64 = 1e-4;
 
-/// Each stage takes as long as its computing alone, and as its sending alone.
+/// A quick floor: each stage takes at least as long as its computing alone, and at least as long as its sending alone.
 pub(super) fn plain_floor(stages: &[Stage]) -> f64 {
     let stage_floor = |stage: &Stage| {
         let computing = match &stage.machines {
@@ -44,6 +44,7 @@ struct Link {
     is_refined: bool,
 }
 
+/// The state of the search for the floor.
 pub(super) struct Chain<'a> {
     stages: &'a [Stage],
     /// The cells of each layer, and last of the storage.
@@ -52,6 +53,7 @@ pub(super) struct Chain<'a> {
     links: Vec<Vec<Vec<Link>>>,
     /// The floor of the mappers on all channels, which is the same in every cell.
     mappers_floor: f64,
+    /// The least total floor of any choice of a cell for each layer, and that choice.
     cheapest: (f64, Vec<usize>),
 }
 

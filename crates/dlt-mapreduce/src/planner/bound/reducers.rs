@@ -12,7 +12,7 @@ use crate::fill::{LaneFilling, soonest};
 use crate::limits::ROUNDING;
 use crate::stage::{Machines, Sorting, Stage};
 
-/// Unequal reducers do no better than if none had to wait, or if all were like the fastest.
+/// Unequal reducers get the higher of two floors: the time if none had to wait for a lane, and if all were as fast as the fastest.
 pub(super) fn floor(fill: LaneFilling, ranked: &[(usize, Sorting)]) -> f64 {
     let LaneFilling { stage, work, cap, .. } = fill;
     if !stage.has_unequal_reducers() {
@@ -64,7 +64,7 @@ fn stationary_prices(fill: LaneFilling, sorting: Sorting) -> Vec<f64> {
     prices
 }
 
-/// The rising sequence that strays least from `values` at its worst.
+/// The rising sequence whose largest difference from `values` is least.
 fn rising(values: &[f64]) -> Vec<f64> {
     let mut fitted = values.to_vec();
     for index in (1..values.len()).rev() {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::slices::{Role, report_within};
+use crate::model::running_sums;
 use crate::shuffle::Shuffle;
 
 /// `start` takes a sender's rank and a receiver, and never falls with either.
@@ -35,10 +36,7 @@ struct Weights<'a> {
 
 impl<'a> Weights<'a> {
     fn new(each: &'a [f64]) -> Self {
-        let mut before = vec![0.0];
-        for (index, weight) in each.iter().enumerate() {
-            before.push(before[index] + weight);
-        }
+        let before = running_sums(each.iter().copied());
         Self { each, before, indices: (0..each.len()).collect() }
     }
 

@@ -11,6 +11,7 @@ use itertools::Either;
 use loadplan_core::solver::Meter;
 
 use super::lane_uses::between;
+use crate::model::running_sums;
 use crate::shuffle::matching;
 use crate::stage::LANE_TOLERANCE;
 
@@ -18,7 +19,7 @@ use crate::stage::LANE_TOLERANCE;
 const NEGLIGIBLE_SHARE: f64 = 1e-13;
 
 pub(super) struct Rotation {
-    bins: Vec<Bin>,
+    pub bins: Vec<Bin>,
     moves: Moves,
 }
 
@@ -60,20 +61,13 @@ impl Rotation {
             let stay = Move { bin: 0, time: [0.0, 1.0], part: [0.0, 1.0] };
             Moves::Listed(vec![vec![stay]; lanes as usize])
         } else if lanes.fract() == 0.0 {
-            let mut edges = vec![0.0];
-            for (index, bin) in bins.iter().enumerate() {
-                edges.push(edges[index] + bin.share);
-            }
+            let edges = running_sums(bins.iter().map(|bin| bin.share));
             let total = edges[bins.len()];
             Moves::Circle { edges: edges.iter().map(|edge| edge / total).collect(), lanes }
         } else {
             Moves::Listed(matched_moves(&bins, lanes))
         };
         Self { bins, moves }
-    }
-
-    pub fn bins(&self) -> &[Bin] {
-        &self.bins
     }
 
     /// The parts of an interval, in order, outside which the first `busy` lanes are not at `bin`.

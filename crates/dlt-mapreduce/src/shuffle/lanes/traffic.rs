@@ -27,7 +27,7 @@ impl<'a> Traffic<'a> {
         let intervals: f64 =
             self.layout.lane_uses.iter().map(|lane_use| lane_use.cuts.len() as f64).sum();
         let pairs = senders.len() as f64 * receivers.len() as f64;
-        (intervals * self.rotation.bins().len() as f64 + pairs) as usize
+        (intervals * self.rotation.bins.len() as f64 + pairs) as usize
     }
 
     pub fn gather(&self, slices: usize, report: &mut impl FnMut(Role, Range<f64>)) {
@@ -71,7 +71,7 @@ impl<'a> Traffic<'a> {
             let sent = TimeByProgress::new(
                 active.iter().map(|lane_use| self.part_sent(lane_use, first..last)),
             );
-            for (index, bin) in self.rotation.bins().iter().enumerate() {
+            for (index, bin) in self.rotation.bins.iter().enumerate() {
                 // In an interval longer than a slice, it matters when the lanes come by this bin.
                 let stays = match joined {
                     0 => self.rotation.stays(index, active.len()),
