@@ -132,7 +132,7 @@ impl Configuration {
         self.names.iter().map(String::as_str).zip(self.values.iter().map(Slot::value))
     }
 
-    /// Gives up its copy of the names, if `other` has the same.
+    /// Saves memory by using the list of names in `other`, if the two lists are equal.
     #[cfg(feature = "serde")]
     pub(crate) fn share_names(&mut self, other: &Self) {
         if self.names == other.names {
@@ -151,12 +151,8 @@ impl Configuration {
 impl<N: Into<String>, V: Into<Value>> FromIterator<(N, V)> for Configuration {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
         let pairs = pairs.into_iter().map(|(name, value)| (name.into(), Slot::Plain(value.into())));
-        let mut pairs: Vec<(String, Slot)> = pairs.collect();
-        // The last value of a name counts, and the sort is stable.
-        pairs.reverse();
-        pairs.sort_by(|a, b| a.0.cmp(&b.0));
-        pairs.dedup_by(|a, b| a.0 == b.0);
-        let (names, values) = pairs.into_iter().unzip();
+        // The map sorts by name, and keeps the last value of each.
+        let (names, values) = BTreeMap::from_iter(pairs).into_iter().unzip();
         Self { names: Arc::new(names), values }
     }
 }

@@ -13,7 +13,7 @@ use crate::{Distance, Trace};
 const MOST_TRACES: usize = 100;
 const MOST_CELLS: usize = 100_000_000;
 
-/// This many are compared however long they are.
+/// At least this many traces are compared, however long they are.
 const FEWEST_TRACES: usize = 4;
 
 /// The threshold lets at least this many tenths of the known jobs pass.
@@ -56,9 +56,7 @@ fn learn(all: &[(&str, &Trace)], distance: Distance) -> f64 {
         .collect_vec();
     // For each trace: the distance to the nearest trace of another application, and of the same one.
     let mut nearest = vec![[f64::INFINITY; 2]; traces.len()];
-    for (first, second) in
-        (0..traces.len()).flat_map(|first| (0..first).map(move |second| (first, second)))
-    {
+    for (second, first) in (0..traces.len()).tuple_combinations() {
         let apart =
             distance.between_prepared(&traces[first].1, &traces[second].1).unwrap_or(f64::INFINITY);
         for trace in [first, second] {

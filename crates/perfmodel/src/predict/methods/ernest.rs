@@ -52,7 +52,7 @@ impl Ernest {
         1 + usize::from(self.size.is_some())
     }
 
-    /// The columns that fit best, if any can stand for a number of machines.
+    /// The model with the parameters for machines and size that fit best. `None` if no parameter can be a number of machines.
     pub(crate) fn likeliest(runs: &Runs) -> Option<Self> {
         let sample = runs.groups.iter().take(SAMPLE).collect_vec();
         let from = |least: f64| {
@@ -76,14 +76,23 @@ impl Ernest {
         Some(Self { machines: name(machines), size: size.map(name) })
     }
 
+    fn validate(
+        &self,
+        point: &[f64],
+        machines: usize,
+        size: Option<usize>,
+    ) -> Result<(), InputError> {
+        guard::positive(&self.machines, point[machines], "number")?;
+        let Some((name, size)) = self.size.as_ref().zip(size) else { return Ok(()) };
+        guard::non_negative(name, point[size], "size").map(drop)
+    }
+
     pub(super) fn solve(&self, runs: &Runs, groups: &[&Group]) -> Result<Fitted, InputError> {
         let position = |name: &String| parameter::numeric_index(&runs.parameters, name);
         let (machines, size) =
             (position(&self.machines)?, self.size.as_ref().map(position).transpose()?);
-        let columns = Columns { names: self.clone(), machines, size };
         for (index, &(group, _)) in runs.rows.iter().enumerate() {
-            columns
-                .validate(&runs.groups[group].point)
+            self.validate(&runs.groups[group].point, machines, size)
                 .map_err(|error| error.about(format_args!("run {index}")))?;
         }
         let mut table = table(groups, |point| terms(point, machines, size));
@@ -93,7 +102,8 @@ impl Ernest {
             table.column_mut(unused).fill(0.0);
         }
         let free = LeastSquares::new(table);
-        Ok(Fitted { columns, weights, free, least_spread: LEAST_SPREAD * typical })
+        let least_spread = LEAST_SPREAD * typical;
+        Ok(Fitted { names: self.clone(), machines, size, weights, free, least_spread })
     }
 }
 
@@ -117,25 +127,11 @@ fn non_negative(table: DMatrix<f64>) -> (Vec<f64>, f64) {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-struct Columns {
+pub(crate) struct Fitted {
     names: Ernest,
+    /// The indices of the parameters that `names` names.
     machines: usize,
     size: Option<usize>,
-}
-
-impl Columns {
-    fn validate(&self, point: &[f64]) -> Result<(), InputError> {
-        guard::positive(&self.names.machines, point[self.machines], "number")?;
-        let mut sizes = self.names.size.iter().zip(self.size);
-        sizes.try_for_each(|(name, position)| {
-            guard::non_negative(name, point[position], "size").map(drop)
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Fitted {
-    columns: Columns,
     weights: Vec<f64>,
     /// The unconstrained fit of the terms in use, whose spread says how far a point is from the runs.
     free: LeastSquares,
@@ -144,15 +140,15 @@ pub(crate) struct Fitted {
 
 impl Fitted {
     pub fn estimate(&self, point: &[f64]) -> Result<Estimate, InputError> {
-        self.columns.validate(point)?;
-        let terms = terms(point, self.columns.machines, self.columns.size);
+        self.names.validate(point, self.machines, self.size)?;
+        let terms = terms(point, self.machines, self.size);
         let centre = dot(&self.weights, &terms);
         let spread = centre.abs().max(self.least_spread) * self.free.spread(&terms);
         Ok(Estimate { centre, spread })
     }
 
     pub fn coefficients(&self) -> Vec<(String, f64)> {
-        let Ernest { machines, size } = &self.columns.names;
+        let Ernest { machines, size } = &self.names;
         let per_machine = format!("{} / {machines}", size.as_deref().unwrap_or("1"));
         let names = ["1".into(), per_machine, format!("ln {machines}"), machines.clone()];
         names.into_iter().zip(self.weights.iter().copied()).collect()

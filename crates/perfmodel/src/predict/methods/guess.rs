@@ -1,6 +1,6 @@
 //! Which parameters count the machines, their cores and the input, where the user has not said.
 //!
-//! Each way to deal out those roles predicts a power law. The one that is chosen has the least sum of two penalties, both
+//! Each way to assign those roles to parameters predicts a power law. The one that is chosen has the least sum of two penalties, both
 //! in natural logs of odds: for how far the runs are from its power law, and for how far it goes against the names.
 
 use itertools::{Itertools, iproduct};
@@ -37,7 +37,7 @@ const MOST_COLUMNS: usize = 8;
 /// The likeliest roles for runs that measure time. `None` if no parameter seems to count machines or cores.
 pub(crate) fn from_times(runs: &Runs) -> Option<Scaling> {
     (is_elapsed_time(runs.target()) && runs.is_positive()).then_some(())?;
-    // Many runs need no prior, so nothing would be gained by a role that only they suggest.
+    // With many runs the model uses no prior, so a role that the names do not suggest would gain nothing.
     let most_penalty = if has_few_runs(runs) { f64::INFINITY } else { SECOND_CHOICE };
     likeliest(runs, |group| group.mean().ln(), most_penalty)
 }
@@ -238,7 +238,8 @@ fn as_per_machine(cores: &Column, machines: &Column, runs: &Runs) -> f64 {
     if cores.hint == Some(Hint::CoresInAll) {
         return OVERRULED;
     }
-    // Powers of two divide each other all the time, but any other factor of the machines divides the cores only by luck.
+    // Cores that are always a multiple of the machines are probably a total. Powers of two are often multiples of each other
+    // by chance, so only the odd factors of the machines count as evidence.
     let counts = sample(runs).iter().map(|group| (group.point[machines.index] as u64).max(1));
     let odd_factors = counts.map(|count| count >> count.trailing_zeros()).unique();
     let luck: f64 = odd_factors.map(|factor| (factor as f64).ln()).sum();

@@ -15,7 +15,8 @@ const SAMPLE: usize = 400;
 /// Categories are left out once there would be more columns than this.
 const MOST_COLUMNS: usize = 200;
 
-/// Any n columns are tied in fewer than n configurations. So a tie counts only with this many configurations to spare.
+/// With fewer configurations than columns, some column always follows from the others. So a tie counts only if the
+/// configurations outnumber the independent columns by this many.
 const EVIDENCE: usize = 3;
 
 /// As shares of a column's range: runs within `KEPT` of a tie establish it, and a configuration beyond `BROKEN` breaks it.

@@ -108,6 +108,7 @@ impl Model {
     pub fn predict(&self, configuration: &Configuration) -> Result<Prediction, Error> {
         let point = parameter::point(&self.runs.parameters, configuration)?;
         let estimate = self.fitted.estimate(&point)?;
+        self.refuse_overflow(estimate, configuration)?;
         let at_odds =
             self.dependence.0.get_or_init(|| Dependence::of(&self.runs)).broken_by(&point);
         let at_odds =
@@ -116,8 +117,7 @@ impl Model {
         let outside = parameters
             .filter(|(parameter, value)| !(parameter.lowest..=parameter.highest).contains(value));
         let outside = outside.map(|(parameter, _)| parameter.name.clone()).collect();
-        Prediction::new(estimate, self.intervals.clone(), outside, at_odds)
-            .ok_or_else(|| overflow(configuration).into())
+        Ok(Prediction { estimate, intervals: self.intervals.clone(), outside, at_odds })
     }
 
     /// Each run against the prediction of a fit that saw no run of its configuration.
@@ -142,9 +142,7 @@ impl Model {
             let configuration = configuration_of(group);
             let point = parameter::point(&self.runs.parameters, &configuration)?;
             let estimate = Estimate { centre: self.fitted.centre(&point)?, spread: 0.0 };
-            if self.intervals.overflows(estimate) {
-                return Err(overflow(&configuration).into());
-            }
+            self.refuse_overflow(estimate, &configuration)?;
             values[group] = self.intervals.shifted(estimate, 0.0);
         }
         let pairs = runs.rows.iter().map(|&(group, measured)| (measured, values[group]));
@@ -165,11 +163,14 @@ impl Model {
     pub fn coefficients(&self) -> Vec<(String, f64)> {
         self.fitted.coefficients()
     }
-}
 
-fn overflow(configuration: &Configuration) -> InputError {
-    let remedy = "the prediction overflows, so give values nearer to those of the runs";
-    InputError::new("configuration", configuration, remedy)
+    fn refuse_overflow(&self, estimate: Estimate, at: &Configuration) -> Result<(), InputError> {
+        if self.intervals.overflows(estimate) {
+            let remedy = "the prediction overflows, so give values nearer to those of the runs";
+            return Err(InputError::new("configuration", at, remedy));
+        }
+        Ok(())
+    }
 }
 
 fn require_enough_runs(method: &Method, fitted: &Fitted, runs: &Runs) -> Result<(), Error> {

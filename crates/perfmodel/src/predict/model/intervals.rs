@@ -32,7 +32,7 @@ pub(crate) struct Intervals {
 }
 
 impl Estimate {
-    /// With finite numbers, so that a fit that overflows on one fold scores badly and puts no NaN into the comparison.
+    /// Clamps both numbers to a finite range, so that a fit that overflows on one fold scores badly and puts no NaN into the comparison.
     pub(crate) fn bounded(self) -> Self {
         let bound =
             |number: f64| if number.is_nan() { LARGEST } else { number.clamp(-LARGEST, LARGEST) };

@@ -21,16 +21,6 @@ pub struct Prediction {
 }
 
 impl Prediction {
-    /// `None` if it overflows.
-    pub(super) fn new(
-        estimate: Estimate,
-        intervals: Arc<Intervals>,
-        outside: Vec<String>,
-        at_odds: Vec<String>,
-    ) -> Option<Self> {
-        (!intervals.overflows(estimate)).then_some(Self { estimate, intervals, outside, at_odds })
-    }
-
     /// The prediction, in the target's unit. It is always finite.
     pub fn value(&self) -> f64 {
         self.shifted(0.0)

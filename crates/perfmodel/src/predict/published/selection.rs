@@ -6,6 +6,7 @@ use loadplan_core::solver::guard;
 use super::Polynomial;
 use super::f_tests::FTests;
 use crate::mean::mean;
+use crate::predict::methods::least_squares::dot;
 use crate::{Error, Runs};
 
 /// Each parameter's name, and its correlation with the target.
@@ -18,7 +19,6 @@ pub fn correlations(runs: &Runs) -> Vec<(String, f64)> {
         values.into_iter().map(|value| value - centre).collect_vec()
     };
     let targets = centred(runs.rows.iter().map(|row| row.1).collect());
-    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     let each = runs.parameters.iter().enumerate().map(|(position, parameter)| {
         let mut values =
             runs.rows.iter().map(|row| runs.groups[row.0].point[position]).collect_vec();

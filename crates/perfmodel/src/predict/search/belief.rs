@@ -5,7 +5,7 @@ use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
 use crate::predict::methods::gaussian::Kernel;
 
-/// Beyond this many deviations, the normal's tail is reencoded by its limit.
+/// A stopped run that is this many deviations slower than expected counts as if it had ended when it was stopped.
 const FAR_TAIL: f64 = 8.0;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,8 +20,8 @@ pub(super) struct Belief {
 }
 
 impl Belief {
-    /// The kernel is fixed, since a handful of trials cannot teach one. It is wide, because the cheapest cluster often lies just
-    /// past a cliff, where the job first fits in memory.
+    /// The kernel is fixed, since a handful of trials is too few to learn one. Its variances are large, because the time
+    /// can drop sharply where the job first fits in memory, and the cheapest cluster is often just there.
     pub fn new(inputs: Vec<Vec<f64>>, numeric: Vec<bool>, means: Vec<f64>) -> Self {
         let relevance = vec![0.25; numeric.len()];
         let kernel = Kernel { relevance, numeric, smooth: 0.36, trend: 0.0625, nugget: 0.01 };

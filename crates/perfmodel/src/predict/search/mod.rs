@@ -293,10 +293,10 @@ impl Search {
 
 /// Time is expected to fall in proportion to the cores or, where those are unknown, to the price. So no size of cluster is favoured.
 fn prior(prices: &Runs, scaling: Option<&Scaling>) -> Result<Belief, InputError> {
-    let roles = scaling.map_or_else(
-        || Ok(Roles::none(prices.parameters.clone())),
-        |scaling| scaling.roles(&prices.parameters),
-    )?;
+    let roles = match scaling {
+        Some(scaling) => scaling.roles(&prices.parameters)?,
+        None => Roles::none(prices.parameters.clone()),
+    };
     let candidate = |&(group, price): &(usize, f64)| {
         let encoded = roles.encode(&prices.groups[group].point)?;
         let mean = if scaling.is_some() { encoded.size - encoded.cores } else { -price.ln() };

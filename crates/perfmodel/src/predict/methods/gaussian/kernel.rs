@@ -2,7 +2,7 @@ use std::ops::RangeInclusive;
 
 use itertools::izip;
 use loadplan_core::InputError;
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
 
 /// The range of each of a kernel's numbers, within which the covariance neither overflows nor turns singular.
 pub(super) const ALLOWED: RangeInclusive<f64> = 1e-7..=1e3;
@@ -77,8 +77,4 @@ impl Kernel {
             }
         })
     }
-}
-
-pub(super) fn values(samples: &[Sample]) -> DVector<f64> {
-    DVector::from_iterator(samples.len(), samples.iter().map(|sample| sample.value))
 }

@@ -121,7 +121,8 @@ struct Posterior {
 impl Posterior {
     fn new(kernel: &Kernel, samples: Vec<Sample>) -> Option<Self> {
         let factored = kernel.covariance(&samples).cholesky()?;
-        let weights = factored.solve(&kernel::values(&samples));
+        let values = DVector::from_fn(samples.len(), |row, _| samples[row].value);
+        let weights = factored.solve(&values);
         Some(Self { samples, weights, triangle: factored.unpack() })
     }
 

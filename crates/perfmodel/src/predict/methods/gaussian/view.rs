@@ -35,7 +35,7 @@ pub(super) struct View {
 struct Scaled {
     roles: Roles,
     fewest_cores: f64,
-    /// 1 for the cores and for the size if the runs have only one value of it, and otherwise 0.
+    /// For the cores and for the size: 1 if all runs have the same value, so that only the prior knows its effect, and otherwise 0.
     untested: [f64; 2],
 }
 
