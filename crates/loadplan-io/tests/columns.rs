@@ -90,6 +90,32 @@ fn a_column_that_measures_money_or_power_is_asked_about() {
 }
 
 #[test]
+fn a_time_may_be_written_in_several_units() {
+    for (cell, seconds) in
+        [("2m30s", 150.0), ("0m1.5s", 1.5), ("1h 5m", 3900.0), ("1d 2 h 500ms", 93_600.5)]
+    {
+        let worker = one_machine("boot", cell, Columns::default()).expect(cell);
+        assert_eq!(worker.available_at(), seconds);
+        assert_asks(one_machine("Anlauf", cell, Columns::default()), "Anlauf");
+    }
+    for cell in ["5m", "30s 2m", "1m 30", "1m 2x"] {
+        assert!(one_machine("boot", cell, Columns::default()).is_err(), "{cell}");
+    }
+}
+
+#[test]
+fn a_column_that_is_written_as_a_count_is_asked_about() {
+    for (column, cell) in [("n", "4"), ("Num", "4"), ("Anzahl", "4x"), ("台数", "× 4")] {
+        let text = format!("throughput,{column}\n1,{cell}");
+        assert_asks(WorkerTable::default().parse(&text), column);
+        assert_eq!(table(Columns::default().with(column, "count")).parse(&text).unwrap().len(), 4);
+    }
+    let counted = WorkerTable::default().parse("throughput,count,gpus\n1,2x,8x");
+    assert_eq!(counted.unwrap().len(), 2);
+    assert!(one_machine("arch;n cores", "x86;8", Columns::default()).is_ok());
+}
+
+#[test]
 fn other_columns_are_passed_over() {
     let header = "$/h;vCPUs;GPUs;MemoryGiB;Clock Speed;year;uptime (h);TDP (W);watts;load;arch;boot disk (GB);wait (s)";
     let cells = "0,25;8;1;32;2,5 GHz;2019;900;250;180;0,35;64-bit;80;0";

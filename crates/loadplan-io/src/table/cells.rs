@@ -52,8 +52,32 @@ impl<'a> Amount<'a> {
     }
 }
 
+/// The seconds in a time that is written in several parts.
+pub(crate) fn compound_seconds(cell: &str) -> Option<f64> {
+    clock_seconds(cell).or_else(|| summed_seconds(cell))
+}
+
+/// The seconds in `1h 5m` or `0m1.5s`. There are two parts or more, in falling units, since a lone `5m` need not be a time.
+fn summed_seconds(cell: &str) -> Option<f64> {
+    let (mut rest, mut parts) = (cell, Vec::<(f64, f64)>::new());
+    while !rest.is_empty() {
+        let (number, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+        let number = number.parse().ok()?;
+        let (word, after) = after.split_at(after.find(char::is_numeric).unwrap_or(after.len()));
+        let unit = match word.trim() {
+            "d" | "day" => unit::time("days"),
+            "m" => unit::time("min"),
+            word => unit::time(word),
+        }?;
+        parts.push((unit.apply(1.0), unit.apply(number)));
+        rest = after;
+    }
+    let is_compound = parts.len() > 1 && parts.is_sorted_by(|a, b| a.0 > b.0);
+    is_compound.then(|| parts.iter().map(|(_, seconds)| seconds).sum())
+}
+
 /// The seconds in `0:01:30`, or in Slurm's `2-00:01:30`, which starts with days.
-pub(crate) fn clock_seconds(cell: &str) -> Option<f64> {
+fn clock_seconds(cell: &str) -> Option<f64> {
     let (rest, seconds) = cell.rsplit_once(':')?;
     let (rest, minutes) = rest.split_once(':').filter(|(_, minutes)| minutes.len() == 2)?;
     let (days, hours) = rest.split_once('-').unwrap_or(("0", rest));
@@ -64,8 +88,16 @@ pub(crate) fn clock_seconds(cell: &str) -> Option<f64> {
     Some(((days? * 24.0 + hours?) * 60.0 + minutes?) * 60.0 + seconds)
 }
 
+/// The digits of a count that is written as `4x` or `×4`. `x86` is a name.
+pub(crate) fn multiplier(cell: &str) -> Option<&str> {
+    let digits = cell.strip_suffix(['x', '×']).or(cell.strip_prefix('×'))?.trim();
+    digits.parse::<u32>().is_ok().then_some(digits)
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Cells {
+    /// Whether a cell is written as a count, as in `4x`.
+    pub has_multiplier: bool,
     /// Whether a cell is a number and nothing else.
     pub has_number: bool,
     /// Whether a cell has letters and is no amount.
@@ -90,9 +122,10 @@ impl Cells {
     }
 
     pub fn learn(&mut self, cell: &str) {
+        self.has_multiplier |= multiplier(cell).is_some();
         if self.amounts == AMOUNTS_EXAMINED {
             self.has_number = self.has_number || is_number(cell);
-        } else if let Some(seconds) = clock_seconds(cell) {
+        } else if let Some(seconds) = compound_seconds(cell) {
             self.amounts += usize::from(seconds > 0.0);
             self.unit = self.unit.take().or_else(|| Unit::parse("s", None));
         } else if let Some(amount) = Amount::split(cell) {

@@ -3,7 +3,7 @@
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
-use super::cells::{Amount, Cells, clock_seconds};
+use super::cells::{Amount, Cells, compound_seconds, multiplier};
 use super::heading::Heading;
 use super::role::Role;
 use super::rows::Row;
@@ -89,7 +89,11 @@ impl Column {
     }
 
     pub fn read_whole(&self, row: &Row<'_>) -> Result<usize, Error> {
-        match self.checked(row, self.value_or_remedy(row), Ok)? {
+        let value = match multiplier(row.text(self.index)) {
+            Some(digits) => row.number(digits),
+            None => self.value_or_remedy(row),
+        };
+        match self.checked(row, value, Ok)? {
             value if value >= 0.0 && value.fract() == 0.0 => Ok(value as usize),
             _ => Err(row.refuse(self.index, "give a whole number of 0 or more")),
         }
@@ -118,7 +122,7 @@ impl Column {
     /// The cell in seconds, bytes, hertz and so on, or what to write instead.
     pub fn value_or_remedy(&self, row: &Row<'_>) -> Result<f64, String> {
         let text = row.text(self.index);
-        if let Some(seconds) = clock_seconds(text).filter(|_| self.has(&[Quantity::Time])) {
+        if let Some(seconds) = compound_seconds(text).filter(|_| self.has(&[Quantity::Time])) {
             return Ok(seconds);
         }
         // "Up to 10 Gigabit" counts as 10 only if the user has chosen the column.

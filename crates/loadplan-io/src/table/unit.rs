@@ -193,7 +193,7 @@ fn data(written: &str, ending: &str) -> Option<Option<Scale>> {
     })
 }
 
-fn time(lower: &str) -> Option<Scale> {
+pub(super) fn time(lower: &str) -> Option<Scale> {
     Some(match lower {
         "s" | "sec" | "secs" | "second" | "seconds" => Scale::ONE,
         "ms" | "msec" | "millis" | "milliseconds" => Scale(1.0, 1e3),

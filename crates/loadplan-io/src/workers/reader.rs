@@ -8,8 +8,8 @@ use loadplan_core::solver::guard;
 
 use super::platform;
 use super::roles::{
-    self, BANDWIDTH, BOOT, COMPUTE_RATE, COMPUTE_STARTUP, COUNT, FLOPS, LATENCY, NAME, STARTUP,
-    THROUGHPUT,
+    self, BANDWIDTH, BOOT, COMPUTE_RATE, COMPUTE_STARTUP, COUNT, FLOPS, LATENCY, NAME, NUMBER_OF,
+    STARTUP, THROUGHPUT,
 };
 use crate::error::{Error, ErrorKind, excerpt};
 use crate::file;
@@ -290,6 +290,19 @@ impl<'a> WorkerColumns<'a> {
             let meanings =
                 Vec::from_iter(records.role.map(|role| format!("{} ({unit})", role.name)));
             return Err(layout.ask(records, &doubt, &meanings));
+        }
+        // A bare whole number may as well be a rack or the cores, so only its notation shows a count.
+        let may_be_count = |column: &&Column| {
+            column.cells.has_multiplier || (column.cells.has_number && column.heading.is(NUMBER_OF))
+        };
+        if let Some(column) =
+            layout.unused().find(may_be_count).filter(|_| layout.get(&COUNT).is_none())
+        {
+            return Err(layout.ask(
+                column,
+                &format!("may give {}", COUNT.gives),
+                &[COUNT.example()],
+            ));
         }
         let name = layout.get(&NAME).map(|column| column.index);
         let times = [STARTUP, LATENCY].map(|role| layout.get(&role));

@@ -11,13 +11,16 @@ pub(super) const NAME: Role = Role::text(
 )
 .several(Several::EarliestNameCounts);
 
+/// Words that say that something is counted, but not what.
+pub(super) const NUMBER_OF: &str = "n num of noof numberof";
+
 pub(super) const COUNT: Role = Role::text(
     "count",
     "the number of equal workers",
     "count quantity qty hosts workers nodes machines servers instances \
      hostcount workercount nodecount machinecount servercount instancecount",
 )
-.also("", "n num of noof numberof")
+.also("", NUMBER_OF)
 .of(&[], "")
 .asked(Ask::IfAbsent, "hosts workers nodes machines servers instances replicas copies");
 
