@@ -109,6 +109,35 @@ pub(crate) fn malformed(message: impl Display) -> Error {
     Error::new(ErrorKind::Format, message)
 }
 
+pub(crate) fn invalid(message: impl Display) -> Error {
+    Error::new(ErrorKind::Value, message)
+}
+
+pub(crate) fn bad_option(message: impl Display) -> Error {
+    Error::new(ErrorKind::Options, message)
+}
+
+pub(crate) fn too_large(message: impl Display) -> Error {
+    Error::new(ErrorKind::TooLarge, message)
+}
+
+pub(crate) fn io_error(error: io::Error) -> Error {
+    Error::new(ErrorKind::Io(error.kind()), error)
+}
+
+/// Refuses a `subject`, such as "the graph", that has more than `most` of some `things`.
+pub(crate) fn check_limit(
+    subject: &str,
+    count: usize,
+    most: usize,
+    things: &str,
+) -> Result<(), Error> {
+    if count > most {
+        return Err(too_large(format!("{subject} is past the limit of {most} {things}")));
+    }
+    Ok(())
+}
+
 /// Users' text as a message shows it: short, and on one line.
 pub(crate) fn excerpt(text: &str) -> String {
     const LONGEST: usize = 80;

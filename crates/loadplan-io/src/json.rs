@@ -12,8 +12,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::error::Category;
 use serde_json::value::RawValue;
 
-use crate::error::excerpt;
-use crate::{Error, ErrorKind};
+use crate::error::{Error, excerpt, malformed};
 
 /// A value that has not been parsed yet. It borrows from the text of the document.
 pub(crate) type Unparsed<'a> = &'a RawValue;
@@ -81,7 +80,7 @@ impl<'a> Document<'a> {
             Category::Data => format!("this is not {format} {place}: {cause}"),
             _ => format!("this is not JSON {place}: {cause}"),
         };
-        Error::new(ErrorKind::Format, message).on_line(line)
+        malformed(message).on_line(line)
     }
 }
 

@@ -33,11 +33,26 @@ mod workers;
 
 pub use error::{Error, ErrorKind};
 pub use file::MAX_FILE_BYTES;
-#[allow(unused_imports)]
-pub use table::*;
+pub use table::{Columns, UsedColumns};
+#[cfg(feature = "fleet")]
+pub use workers::read_fleet_workers;
+#[cfg(feature = "memory")]
+pub use workers::read_workers_with_memory;
 #[cfg(feature = "star")]
-pub use workers::*;
+pub use workers::{WorkerTable, read_workers};
 #[cfg(feature = "dvfs")]
-pub use {graphs::*, processor::*, stages::*};
+pub use {
+    graphs::{
+        WORKFLOW_HERTZ, parse_dot, parse_stg, parse_task_times, parse_workflow, read_dot, read_stg,
+        read_task_times, read_workflow,
+    },
+    processor::{parse_processor, read_energy_model, read_processor},
+    stages::{parse_stages, read_stages},
+};
 #[cfg(feature = "perfmodel")]
-pub use {measured::*, spark::*, stored::*, sysstat::*};
+pub use {
+    measured::{RunTable, SeriesTable, read_runs, read_series},
+    spark::{SparkLog, read_spark_log, spark_runs},
+    stored::{read_database, read_model, read_search, save_database, save_model, save_search},
+    sysstat::{CpuSample, NetworkSample, Sysstat, parse_sysstat, read_sysstat},
+};

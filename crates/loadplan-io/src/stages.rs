@@ -6,15 +6,10 @@ use std::path::Path;
 
 use dvfs::{MAX_POINTS, MAX_PROCESSORS, Profile, Stage};
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, invalid};
 use crate::file;
-use crate::table::column::Column;
-use crate::table::columns::Columns;
-use crate::table::heading::lists;
-use crate::table::layout::Layout;
-use crate::table::role::{Ask, Role, Several};
-use crate::table::rows::{MAX_ROWS, Row};
-use crate::table::unit::Quantity::{Energy, Frequency, Time};
+use crate::table::Quantity::{Energy, Frequency, Time};
+use crate::table::{Ask, Column, Columns, Layout, MAX_ROWS, Role, Row, Several, lists};
 
 const STAGE: Role = Role::text("stage", "the stage", "stage pprank rank")
     .of(&[], "")
@@ -106,16 +101,12 @@ impl Columns {
                 stages.get(&stage).map(|passes| &passes[pass]).filter(|rows| !rows.is_empty());
             let message =
                 format!("stage {stage} has no row for its {} pass; add one", PASSES[pass].0);
-            let options = measured
-                .ok_or_else(|| Error::new(ErrorKind::Value, message))?
-                .iter()
-                .map(|(&hertz, gpus)| {
-                    let seconds = gpus.values().map(|&(seconds, _)| seconds).fold(0.0, f64::max);
-                    let joules: f64 = gpus.values().map(|&(_, joules)| joules).sum();
-                    (f64::from_bits(hertz), seconds, joules / gpus.len() as f64)
-                });
-            Profile::from_hertz_seconds_and_joules(options)
-                .map_err(|error| Error::new(ErrorKind::Value, error))
+            let options = measured.ok_or_else(|| invalid(message))?.iter().map(|(&hertz, gpus)| {
+                let seconds = gpus.values().map(|&(seconds, _)| seconds).fold(0.0, f64::max);
+                let joules: f64 = gpus.values().map(|&(_, joules)| joules).sum();
+                (f64::from_bits(hertz), seconds, joules / gpus.len() as f64)
+            });
+            Profile::from_hertz_seconds_and_joules(options).map_err(invalid)
         };
         let first = usize::from(!stages.contains_key(&0) && !stages.is_empty());
         (first..first + stages.len().max(1))
@@ -147,11 +138,7 @@ fn measurements(layout: &Layout<'_>) -> Result<BTreeMap<usize, [Measurements; 2]
             let remedy = "an earlier row has this pass at that frequency too, so keep one of them";
             return Err(row.refuse(frequency.index, remedy));
         }
-        if options.len() > MAX_POINTS {
-            let message = format!("this row is past the limit of {MAX_POINTS} frequencies");
-            return Err(row.error(ErrorKind::TooLarge, message));
-        }
-        Ok(())
+        row.check_limit(options.len(), MAX_POINTS, "frequencies")
     })?;
     Ok(stages)
 }

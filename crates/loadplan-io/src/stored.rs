@@ -5,7 +5,7 @@ use std::path::Path;
 use perfmodel::{Database, Model, Search};
 use serde::Serialize;
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, invalid};
 use crate::file;
 use crate::json::Document;
 
@@ -58,7 +58,6 @@ pub fn read_search(path: impl AsRef<Path>) -> Result<Search, Error> {
 }
 
 fn save(path: &Path, value: &impl Serialize) -> Result<(), Error> {
-    let text = serde_json::to_vec(value)
-        .map_err(|error| Error::new(ErrorKind::Value, error).in_file(path))?;
+    let text = serde_json::to_vec(value).map_err(|error| invalid(error).in_file(path))?;
     file::replace(path, &text)
 }

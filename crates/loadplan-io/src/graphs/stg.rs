@@ -5,9 +5,9 @@ use std::path::Path;
 use dvfs::{Edge, MAX_EDGES, MAX_TASKS, Task, TaskGraph};
 use loadplan_core::solver::guard;
 
-use super::errors::{graph_error, too_many};
-use crate::error::excerpt;
-use crate::{Error, ErrorKind, file};
+use super::errors::graph_error;
+use crate::error::{Error, check_limit, excerpt, invalid, malformed, too_large};
+use crate::file;
 
 /// Reads a file of the Standard Task Graph Set, as [`parse_stg`] describes.
 ///
@@ -40,7 +40,7 @@ pub fn parse_stg(text: &str) -> Result<TaskGraph, Error> {
         .filter(|(line, _)| !line.is_empty())
         .peekable();
     let Some((header, mut number)) = lines.next() else {
-        return Err(malformed("the file has no tasks; start it with their number".into()));
+        return Err(malformed("the file has no tasks; start it with their number"));
     };
     let count = task_count(header).map_err(|error| error.on_line(number))?;
     let expected = format!("the count of {count} calls for the ids 0 to {}", count + 1);
@@ -61,9 +61,8 @@ pub fn parse_stg(text: &str) -> Result<TaskGraph, Error> {
             task_lines.push(number);
             let real = parents.into_iter().filter(|&parent| parent > 0);
             edges.extend(real.map(|parent| Edge::new(parent - 1, id - 1)));
-            if edges.len() > MAX_EDGES {
-                return Err(too_many("edges", MAX_EDGES).on_line(number));
-            }
+            check_limit("the graph", edges.len(), MAX_EDGES, "edges")
+                .map_err(|error| error.on_line(number))?;
         }
     }
     if let Some((line, number)) = lines.next() {
@@ -81,11 +80,11 @@ pub fn parse_stg(text: &str) -> Result<TaskGraph, Error> {
 
 fn task_count(header: &str) -> Result<usize, Error> {
     match whole("the number of tasks", header)? {
-        0 => Err(invalid("the number of tasks is 0; give 1 or more".into())),
+        0 => Err(invalid("the number of tasks is 0; give 1 or more")),
         count @ ..=MAX_TASKS => Ok(count),
         count => {
             let message = format!("the number of tasks is {count}, above the limit of {MAX_TASKS}");
-            Err(Error::new(ErrorKind::TooLarge, message))
+            Err(too_large(message))
         }
     }
 }
@@ -158,12 +157,4 @@ fn predecessor(word: &str, id: usize, exit: usize) -> Result<usize, Error> {
 fn whole(field: &str, word: &str) -> Result<usize, Error> {
     let message = || format!("{field} is {:?}; give one whole number in digits", excerpt(word));
     word.parse().map_err(|_| invalid(message()))
-}
-
-fn malformed(message: String) -> Error {
-    Error::new(ErrorKind::Format, message)
-}
-
-fn invalid(message: String) -> Error {
-    Error::new(ErrorKind::Value, message)
 }

@@ -7,16 +7,12 @@ use std::sync::Arc;
 use dvfs::{MAX_TIMES, Task, TaskGraph};
 use itertools::Itertools;
 
-use crate::error::{Error, ErrorKind, excerpt};
+use crate::error::{Error, bad_option, excerpt, invalid};
 use crate::file;
-use crate::table::column::Column;
-use crate::table::columns::Columns;
-use crate::table::heading::{REMARKS, lists};
-use crate::table::layout::Layout;
-use crate::table::role::{Called, Role, Several};
-use crate::table::rows::{MAX_ROWS, Row};
-use crate::table::unit::Quantity::{Percent, Time};
-use crate::table::unit::Unit;
+use crate::table::Quantity::{Percent, Time};
+use crate::table::{
+    Called, Column, Columns, Layout, MAX_ROWS, REMARKS, Role, Row, Several, Unit, lists,
+};
 
 const TASK: Role = Role::text("task", "the task", "task taskname taskid name id label rule")
     .several(Several::EarliestNameCounts)
@@ -119,12 +115,12 @@ impl Columns {
                 None if task.has_time() && task.cycles() == 0.0 => Ok(task.clone()),
                 None => {
                     let keys = keys.iter().map(|key| excerpt(key)).format(" or ");
-                    Err(Error::new(ErrorKind::Value, format!("task {keys:?} has no row; add one")))
+                    Err(invalid(format!("task {keys:?} has no row; add one")))
                 }
             }
         };
         let tasks: Vec<_> = graph.tasks().iter().enumerate().map(timed).try_collect()?;
-        graph.with_tasks(tasks).map_err(|error| Error::new(ErrorKind::Value, error))
+        graph.with_tasks(tasks).map_err(invalid)
     }
 }
 
@@ -179,18 +175,15 @@ fn kinds<'a>(layout: &'a Layout<'_>, tasks: usize) -> Result<Vec<(Arc<str>, &'a 
         let doubt = format!("stands beside {}, which is a time on any processor", plain.quoted());
         return Err(layout.ask(named, &doubt, &["gpu (s)".into()]));
     }
-    let mut seen = HashSet::new();
-    if let Some((kind, column)) = kinds.iter().find(|(kind, _)| !seen.insert(kind.to_lowercase())) {
+    if let Some((kind, column)) = kinds.iter().duplicates_by(|(kind, _)| kind.to_lowercase()).next()
+    {
         let doubt = format!("is the second for the kind {:?}", excerpt(kind));
         return Err(layout.ask(column, &doubt, &["gpu (s)".into()]));
     }
     if kinds.is_empty() {
         return Err(layout.refuse("add a column `time`, or one for each kind of processor".into()));
     }
-    if kinds.len() * tasks > MAX_TIMES {
-        let message = format!("the tasks times the kinds are past the limit of {MAX_TIMES}");
-        return Err(layout.table.error(ErrorKind::TooLarge, message));
-    }
+    layout.table.check_limit(kinds.len() * tasks, MAX_TIMES, "times, for all tasks and kinds")?;
     Ok(kinds)
 }
 
@@ -220,7 +213,7 @@ fn ids_and_labels(graph: &TaskGraph) -> Result<(HashSet<String>, HashSet<String>
             let message = format!(
                 "the graph has two tasks called {twice:?}, which a table cannot tell apart"
             );
-            return Err(Error::new(ErrorKind::Options, message));
+            return Err(bad_option(message));
         }
     }
     Ok((ids, graph.tasks().iter().flat_map(labels_of).collect()))

@@ -1,15 +1,12 @@
 //! The columns that make up a configuration: the parameters of runs, and the labels of series.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
+use itertools::Itertools;
 use perfmodel::{Configuration, Value};
 
 use crate::error::{Error, ErrorKind};
-use crate::table::column::Column;
-use crate::table::layout::Layout;
-use crate::table::role::{Holds, Role, Several};
-use crate::table::rows::Row;
-use crate::table::unit::Unit;
+use crate::table::{Column, Holds, Layout, Role, Row, Several, Unit};
 
 pub(super) const NUMERIC: Role = Role {
     holds: Holds::Numbers,
@@ -47,8 +44,7 @@ impl<'a> Parameters<'a> {
     pub fn new(layout: &'a Layout<'_>, most_categories: usize) -> Result<Self, Error> {
         let columns =
             || layout.columns.iter().filter(|column| column.is(&NUMERIC) || column.is(&CATEGORY));
-        let mut names = HashSet::new();
-        if let Some(twice) = columns().find(|column| !names.insert(name(column))) {
+        if let Some(twice) = columns().duplicates_by(|&column| name(column)).next() {
             return Err(
                 layout.refuse(format!("two columns are called {}; rename one", twice.quoted()))
             );
@@ -62,14 +58,11 @@ impl<'a> Parameters<'a> {
     }
 
     pub fn read(&mut self, row: &Row<'_>) -> Result<Vec<f64>, Error> {
-        let mut cells = Vec::with_capacity(self.count());
-        for parameter in &mut self.parameters {
-            cells.push(match parameter.column.is(&NUMERIC) {
-                true => parameter.column.read_unconverted(row)?,
-                false => parameter.category(row, self.most_categories)? as f64,
-            });
-        }
-        Ok(cells)
+        let read = |parameter: &mut Parameter<'_>| match parameter.column.is(&NUMERIC) {
+            true => parameter.column.read_unconverted(row),
+            false => Ok(parameter.category(row, self.most_categories)? as f64),
+        };
+        self.parameters.iter_mut().map(read).collect()
     }
 
     /// The configuration of a row that [`read`](Self::read) gave.

@@ -5,16 +5,10 @@ use std::path::Path;
 use perfmodel::{MAX_CATEGORIES, MAX_PARAMETERS, MAX_RUNS, Runs};
 
 use super::parameter::{self, CATEGORY, NUMERIC, Parameters};
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, too_large};
 use crate::file;
-use crate::table::cells::Amount;
-use crate::table::column::Column;
-use crate::table::columns::Columns;
-use crate::table::heading::{REMARKS, lists};
-use crate::table::layout::Layout;
-use crate::table::role::{Ask, Holds, Role};
-use crate::table::rows::RowLimit;
-use crate::table::unit::Quantity::{Bytes, Frequency, Percent, Time};
+use crate::table::Quantity::{Bytes, Frequency, Percent, Time};
+use crate::table::{Amount, Ask, Column, Columns, Holds, Layout, REMARKS, Role, RowLimit, lists};
 
 const RUNTIME: Role = Role::text(
     "runtime",
@@ -121,11 +115,7 @@ impl RunTable {
         layout.confirm()?;
         let target = layout.required(&RUNTIME)?;
         let mut parameters = Parameters::new(&layout, MAX_CATEGORIES)?;
-        if parameters.count() > MAX_PARAMETERS {
-            let message =
-                format!("{} parameters are past the limit of {MAX_PARAMETERS}", parameters.count());
-            return Err(layout.table.error(ErrorKind::TooLarge, message));
-        }
+        layout.table.check_limit(parameters.count(), MAX_PARAMETERS, "parameters")?;
         let mut rows = Vec::new();
         layout.for_each_row(|row| {
             row.refuse_total(None, layout.columns[0].declared.is_some())?;
@@ -136,7 +126,7 @@ impl RunTable {
             return Err(layout.refuse("the table has no runs; add a row for each".into()));
         }
         let runs = rows.into_iter().map(|(cells, value)| (parameters.configuration(&cells), value));
-        Runs::new(target_name(target), runs).map_err(|error| Error::new(ErrorKind::TooLarge, error))
+        Runs::new(target_name(target), runs).map_err(too_large)
     }
 
     fn assign_parameters(&self, layout: &mut Layout<'_>) -> Result<(), Error> {

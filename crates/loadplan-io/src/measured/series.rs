@@ -9,13 +9,10 @@ use super::moment::Moment;
 use super::parameter::{self, Parameters};
 use crate::error::{Error, ErrorKind};
 use crate::file;
-use crate::table::column::Column;
-use crate::table::columns::Columns;
-use crate::table::heading::{Heading, lists};
-use crate::table::layout::Layout;
-use crate::table::role::{Called, Holds, Role, Several};
-use crate::table::rows::{MAX_ROWS, Row, RowLimit};
-use crate::table::unit::Quantity::{Percent, Time};
+use crate::table::Quantity::{Percent, Time};
+use crate::table::{
+    Called, Column, Columns, Heading, Holds, Layout, MAX_ROWS, Role, Row, RowLimit, Several, lists,
+};
 
 const VALUES: Role = Role {
     called: Called::Test(holds_values),
@@ -63,7 +60,6 @@ pub fn read_series(path: impl AsRef<Path>) -> Result<Vec<f64>, Error> {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct SeriesTable {
-    values: Option<String>,
     labels: Vec<String>,
     columns: Columns,
 }
@@ -77,14 +73,11 @@ struct Partial {
 
 impl SeriesTable {
     /// Says what columns are: `value`, `idle` for 100 less the value, `time`, `date` or `label`.
+    ///
+    /// By default the values are in the column with a name such as `cpu_percent`, `value` or
+    /// `utilisation`; without one, they are 100 less the column `%idle`.
     pub fn with_columns(self, columns: Columns) -> Self {
         Self { columns, ..self }
-    }
-
-    /// Names the column of values. By default it is the one with a name such as `cpu_percent`,
-    /// `value` or `utilisation`; without one, the values are 100 less the column `%idle`.
-    pub fn with_values(self, name: impl Into<String>) -> Self {
-        Self { values: Some(name.into()), ..self }
     }
 
     /// Names the columns that tell the series apart. Without any, the table is one series.
@@ -106,9 +99,7 @@ impl SeriesTable {
     /// # Errors
     /// If a column is missing or ambiguous, a cell is empty, time does not advance, or there is no row.
     pub fn parse(&self, text: &str) -> Result<Vec<(Configuration, Vec<f64>)>, Error> {
-        let labels = self.labels.iter().map(|name| (name, LABEL));
-        let options =
-            self.columns.after(labels.chain(self.values.iter().map(|name| (name, VALUES))));
+        let options = self.columns.after(self.labels.iter().map(|name| (name, LABEL)));
         let mut layout = Layout::new(text, &options, &ROLES, RowLimit(MAX_ROWS.0, "samples"))?;
         let is_idle_share = choose_values(&mut layout)?;
         layout.columns.iter_mut().filter(|column| column.is(&LABEL)).for_each(parameter::assign);
@@ -125,11 +116,8 @@ impl SeriesTable {
                 .or_insert(all.len());
             if position == all.len() {
                 check_count(row, all.len() + 1, labels.count())?;
-                all.push(Partial {
-                    labels: labels.configuration(&cells),
-                    values: Vec::new(),
-                    last_time: None,
-                });
+                let labels = labels.configuration(&cells);
+                all.push(Partial { labels, values: Vec::new(), last_time: None });
             }
             all[position].values.push(match values.read_unconverted(row)? {
                 value if !is_idle_share => value,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use dvfs::{MAX_PROCESSORS, Processor};
 
-use crate::error::{Error, ErrorKind, excerpt};
+use crate::error::{Error, excerpt, invalid, malformed};
 use crate::file;
 
 /// Bits of `flags`.
@@ -28,12 +28,14 @@ const MOST_MILLIWATTS: f64 = 65_535.0;
 /// that is not clear, or a CPU is in two domains.
 pub fn read_energy_model(folder: impl AsRef<Path>) -> Result<Vec<Processor>, Error> {
     let folder = folder.as_ref();
-    let paths = entries(folder)?.into_iter().filter(|path| path.join("cpus").exists());
+    let paths = file::entries(folder, MAX_PROCESSORS)?
+        .into_iter()
+        .filter(|path| path.join("cpus").exists());
     let domains = paths.map(Domain::read).collect::<Result<Vec<_>, _>>()?;
     if domains.is_empty() {
         let message =
             "no folder in it has a file `cpus`; give a copy of /sys/kernel/debug/energy_model";
-        return Err(Error::new(ErrorKind::Format, message).in_file(folder));
+        return Err(malformed(message).in_file(folder));
     }
     // Linux 5.19 has the same `flags` as later versions, but counts in milliwatts.
     let is_after_5_19 = domains.iter().any(|domain| {
@@ -45,7 +47,7 @@ pub fn read_energy_model(folder: impl AsRef<Path>) -> Result<Vec<Processor>, Err
     let most_work = domains.iter().filter_map(|domain| domain.work_per_cycle).fold(0.0, f64::max);
     let mut cpus = BTreeMap::new();
     for Domain { path, members, states, work_per_cycle, .. } in &domains {
-        let refuse = |message: String| Error::new(ErrorKind::Value, message).in_file(path);
+        let refuse = |message: String| invalid(message).in_file(path);
         let first = members.iter().min().unwrap_or(&0);
         let work = work_per_cycle.map(|work| work / most_work).or(are_alike.then_some(1.0)).ok_or_else(|| {
             refuse(format!(
@@ -89,7 +91,9 @@ impl Domain {
         };
         let (mut states, mut top_hertz, mut performance) = (Vec::new(), 0.0, PathBuf::new());
         // They are called `ps:300000`, or `cs:300000` in old kernels, and some copies change the colon.
-        for state in entries(&path)?.into_iter().filter(|state| state.is_dir()) {
+        for state in
+            file::entries(&path, MAX_PROCESSORS)?.into_iter().filter(|state| state.is_dir())
+        {
             let hertz = 1e3 * whole(&state.join("frequency"))?;
             states.push((hertz, whole(&state.join("power"))?));
             if hertz > top_hertz {
@@ -111,7 +115,7 @@ impl Domain {
 /// Up to Linux 5.18 a domain has milliwatts, and may have a file `units`. Later ones have `flags` instead.
 fn units_per_watt(domain: &Path, is_after_5_19: bool) -> Result<f64, Error> {
     let (units, flags) = (domain.join("units"), domain.join("flags"));
-    let refuse = |file, message| Err(Error::new(ErrorKind::Value, message).in_file(file));
+    let refuse = |file, message| Err(invalid(message).in_file(file));
     let is_abstract = "this says that the powers are on an abstract scale, not in watts; measure a table of powers instead";
     if units.exists() {
         return match value(&units, |text| Some(text.to_lowercase()), "")?.as_str() {
@@ -148,31 +152,7 @@ fn cpu_list(text: &str) -> Option<Vec<usize>> {
 
 fn value<T>(path: &Path, parse: impl Fn(&str) -> Option<T>, wanted: &str) -> Result<T, Error> {
     file::read(path, |text| {
-        parse(text.trim()).ok_or_else(|| {
-            Error::new(
-                ErrorKind::Value,
-                format!("it holds {:?}; give {wanted}", excerpt(text.trim())),
-            )
-        })
+        parse(text.trim())
+            .ok_or_else(|| invalid(format!("it holds {:?}; give {wanted}", excerpt(text.trim()))))
     })
-}
-
-fn entries(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    let listed = folder.read_dir().and_then(|entries| {
-        entries
-            .take(MAX_PROCESSORS + 1)
-            .map(|entry| Ok(entry?.path()))
-            .collect::<Result<Vec<_>, _>>()
-    });
-    let mut paths =
-        listed.map_err(|error| Error::new(ErrorKind::Io(error.kind()), error).in_file(folder))?;
-    if paths.len() > MAX_PROCESSORS {
-        return Err(Error::new(
-            ErrorKind::TooLarge,
-            format!("it is past the limit of {MAX_PROCESSORS} entries"),
-        )
-        .in_file(folder));
-    }
-    paths.sort();
-    Ok(paths)
 }

@@ -5,14 +5,10 @@ use std::path::Path;
 
 use dvfs::{MAX_POINTS, Processor};
 
-use crate::error::{Error, ErrorKind, excerpt};
+use crate::error::{Error, ErrorKind, excerpt, invalid};
 use crate::file;
-use crate::table::column::Column;
-use crate::table::columns::Columns;
-use crate::table::layout::Layout;
-use crate::table::role::{Ask, Role, Several};
-use crate::table::rows::{MAX_ROWS, Row};
-use crate::table::unit::Quantity::{Current, Frequency, Power};
+use crate::table::Quantity::{Current, Frequency, Power};
+use crate::table::{Ask, Column, Columns, Layout, MAX_ROWS, Role, Row, Several};
 
 const QUALIFIERS: &str = "cpu core clock active busy total avg average mean";
 
@@ -119,7 +115,7 @@ impl Columns {
             watts_at.into_iter().map(|(hertz, watts)| (f64::from_bits(hertz), watts)),
         )
         .and_then(|processor| processor.with_idle_watts(idle))
-        .map_err(|error| Error::new(ErrorKind::Value, error))
+        .map_err(invalid)
     }
 }
 
@@ -164,11 +160,7 @@ fn watts_by_frequency(layout: &Layout<'_>) -> Result<BTreeMap<u64, f64>, Error> 
                 return Err(row.refuse(column.index, &remedy));
             }
         }
-        if watts_at.len() > MAX_POINTS + usize::from(watts_at.contains_key(&0)) {
-            let message = format!("this row is past the limit of {MAX_POINTS} frequencies");
-            return Err(row.error(ErrorKind::TooLarge, message));
-        }
-        Ok(())
+        row.check_limit(watts_at.len() - usize::from(watts_at.contains_key(&0)), MAX_POINTS, "frequencies")
     })?;
     Ok(watts_at)
 }

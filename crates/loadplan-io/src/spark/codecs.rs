@@ -15,7 +15,8 @@ const MAX_BLOCK_BYTES: usize = 32 << 20;
 
 /// Chooses the codec by the ending of the file's name, as Spark does.
 pub(super) fn decompressed(name: &str, file: impl BufRead + 'static) -> Box<dyn BufRead> {
-    let blocks = |file, next| Box::new(Blocks { file, next, block: Cursor::default() });
+    let blocks =
+        |file, next| Box::new(BufReader::new(Blocks { file, next, block: Cursor::default() }));
     match name.trim_end_matches(".inprogress").rsplit('.').next().unwrap_or_default() {
         "gz" => Box::new(BufReader::new(MultiGzDecoder::new(file))),
         "zstd" | "zst" => {
@@ -53,22 +54,11 @@ struct Blocks<R> {
     block: Cursor<Vec<u8>>,
 }
 
-impl<R: BufRead> BufRead for Blocks<R> {
-    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+impl<R: BufRead> Read for Blocks<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.block.fill_buf()?.is_empty() && !self.file.fill_buf()?.is_empty() {
             self.block = Cursor::new((self.next)(&mut self.file)?);
         }
-        self.block.fill_buf()
-    }
-
-    fn consume(&mut self, count: usize) {
-        self.block.consume(count);
-    }
-}
-
-impl<R: BufRead> Read for Blocks<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.fill_buf()?;
         self.block.read(buffer)
     }
 }

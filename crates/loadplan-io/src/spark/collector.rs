@@ -9,7 +9,7 @@ use super::lines::{self, Ending};
 use super::log::SparkLog;
 use super::replay::Replay;
 use super::stages::{End, Stages};
-use crate::{Error, ErrorKind};
+use crate::error::{Error, check_limit, invalid, malformed};
 
 const MAX_TASKS: usize = 20_000_000;
 
@@ -70,7 +70,12 @@ impl Collector {
             "ResourceProfileAdded" => self.executors.add_profile(parse(line)?),
             "ExecutorAdded" | "ExecutorRemoved" => {
                 let change: ExecutorChange = parse(line)?;
-                at_most(MAX_NAME_BYTES, "bytes in an executor's name", change.name.len())?;
+                check_limit(
+                    "the log",
+                    change.name.len(),
+                    MAX_NAME_BYTES,
+                    "bytes in an executor's name",
+                )?;
                 self.executors.change(change);
             }
             "JobStart" => self.jobs.start(parse(line)?),
@@ -87,17 +92,16 @@ impl Collector {
             "TaskEnd" => self.end_task(parse(line)?),
             _ => return Ok(()),
         }
-        at_most(MAX_TASKS, "tasks", self.log.tasks)?;
-        at_most(MAX_OTHERS, "stages", self.stages.count())?;
-        at_most(MAX_OTHERS, "jobs or queries", self.jobs.count())?;
-        at_most(MAX_OTHERS, "executors", self.executors.additions())?;
-        at_most(MAX_OTHERS, "resource profiles", self.executors.profile_count())
+        check_limit("the log", self.log.tasks, MAX_TASKS, "tasks")?;
+        check_limit("the log", self.stages.count(), MAX_OTHERS, "stages")?;
+        check_limit("the log", self.jobs.count(), MAX_OTHERS, "jobs or queries")?;
+        check_limit("the log", self.executors.additions(), MAX_OTHERS, "executors")?;
+        check_limit("the log", self.executors.profile_count(), MAX_OTHERS, "resource profiles")
     }
 
     fn start(&mut self, start: events::ApplicationStart) -> Result<(), Error> {
         if self.started.replace(start.time).is_some() {
-            let message = "a second application starts here; give each a log of its own";
-            return Err(Error::new(ErrorKind::Value, message));
+            return Err(invalid("a second application starts here; give each a log of its own"));
         }
         self.log.application_name = start.name;
         Ok(())
@@ -111,7 +115,7 @@ impl Collector {
             "part {number} of a Databricks log starts here, where part {expected} should; \
              give a folder with all the parts of one log"
         );
-        Err(Error::new(ErrorKind::Value, message))
+        Err(invalid(message))
     }
 
     fn end_task(&mut self, task: TaskEnd) {
@@ -128,15 +132,15 @@ impl Collector {
 
     fn finish(self, ending: Ending) -> Result<SparkLog, Error> {
         let Self { log, executors, jobs, stages, .. } = self;
-        let refuse = |message| Error::new(ErrorKind::Format, message);
+
         let started = self.started.ok_or_else(|| {
-            refuse(
+            malformed(
                 "no application starts in it, so it is no Spark event log, or has lost its start; \
                  for a log in several parts, give their folder",
             )
         })?;
         let seconds_to = |end: Option<u64>| match end.filter(|_| ending == Ending::Whole) {
-            Some(end) if end < started => Err(refuse("the application ends before it starts")),
+            Some(end) if end < started => Err(malformed("the application ends before it starts")),
             end => Ok(end.map(|end| (end - started) as f64 / 1e3)),
         };
         let outcome = jobs.outcome(|stage| self.ended.is_some() && stages.is_incomplete(stage));
@@ -160,11 +164,4 @@ impl Collector {
             ..log
         })
     }
-}
-
-fn at_most(limit: usize, what: &str, count: usize) -> Result<(), Error> {
-    if count <= limit {
-        return Ok(());
-    }
-    Err(Error::new(ErrorKind::TooLarge, format!("the log is past the limit of {limit} {what}")))
 }

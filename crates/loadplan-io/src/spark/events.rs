@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::error::excerpt;
-use crate::{Error, ErrorKind};
+use crate::error::{Error, excerpt, malformed};
 
 pub(super) type StageId = i64;
 
@@ -115,6 +114,6 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(line: &'a [u8]) -> Result<T, Error> 
             [b'{', ..] => "each line must hold one whole event",
             _ => "a log is UTF-8 text, unless its name ends in .zstd, .lz4, .lzf, .snappy or .gz",
         };
-        Error::new(ErrorKind::Format, format!("{start:?} is not a Spark event ({cause}); {remedy}"))
+        malformed(format!("{start:?} is not a Spark event ({cause}); {remedy}"))
     })
 }

@@ -6,8 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::events::{ExecutorChange, ExecutorInfo, Profile, ProfileId, Request};
-use crate::error::excerpt;
-use crate::{Error, ErrorKind};
+use crate::error::{Error, excerpt, invalid};
 
 const DEFAULT_PROFILE: ProfileId = 0;
 
@@ -114,7 +113,7 @@ impl Executors {
         let amount = value.trim().parse().ok().filter(|amount| (0.0..f64::MAX).contains(amount));
         let amount = amount.ok_or_else(|| {
             let (key, value) = (excerpt(key), excerpt(value));
-            Error::new(ErrorKind::Value, format!("`{key}` is {value:?}, which is not an amount"))
+            invalid(format!("`{key}` is {value:?}, which is not an amount"))
         })?;
         amounts.insert(name.into(), amount);
         Ok(())

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use super::{codecs, parts};
-use crate::{Error, ErrorKind};
+use crate::error::{Error, io_error, malformed, too_large};
 
 /// A query's plan is one line, and can take tens of megabytes.
 const MAX_LINE_BYTES: u64 = 128 << 20;
@@ -36,7 +36,7 @@ pub(super) fn for_each(
             return Ok(Ending::CutShort);
         } else if ending == Ending::CutShort {
             let message = "this part is cut short, but others follow; copy it again";
-            return Err(Error::new(ErrorKind::Format, message).in_file(part));
+            return Err(malformed(message).in_file(part));
         }
     }
     Ok(Ending::Whole)
@@ -47,12 +47,10 @@ fn read_part(
     log_bytes_left: &mut u64,
     visit: &mut impl FnMut(&[u8]) -> Result<(), Error>,
 ) -> Result<Ending, Error> {
-    let unopened = |error: io::Error| Error::new(ErrorKind::Io(error.kind()), error);
-    let file = File::open(path).map_err(unopened)?;
-    let size = file.metadata().map_err(unopened)?.len();
-    let too_large =
-        |what: String| Error::new(ErrorKind::TooLarge, format!("{what} is past the limit"));
-    let log_too_large = || too_large(format!("a log of over {} GiB", MAX_LOG_BYTES >> 30));
+    let file = File::open(path).map_err(io_error)?;
+    let size = file.metadata().map_err(io_error)?.len();
+    let past_limit = |what: String| too_large(format!("{what} is past the limit"));
+    let log_too_large = || past_limit(format!("a log of over {} GiB", MAX_LOG_BYTES >> 30));
     if size > *log_bytes_left {
         return Err(log_too_large());
     }
@@ -70,16 +68,16 @@ fn read_part(
             }
             Err(error) => {
                 let message = format!("it cannot be read: {error}");
-                return Err(Error::new(ErrorKind::Format, message).on_line(number));
+                return Err(malformed(message).on_line(number));
             }
         };
         if length > MAX_LINE_BYTES {
             let what = format!("a line of over {} MiB", MAX_LINE_BYTES >> 20);
-            return Err(too_large(what).on_line(number));
+            return Err(past_limit(what).on_line(number));
         }
         *log_bytes_left = log_bytes_left.checked_sub(length).ok_or_else(log_too_large)?;
         part_bytes_left = part_bytes_left.checked_sub(length).ok_or_else(|| {
-            too_large(format!("a file that grows over {MAX_GROWTH} times when decompressed"))
+            past_limit(format!("a file that grows over {MAX_GROWTH} times when decompressed"))
         })?;
         let event = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
         if !line.ends_with(b"\n") && is_half_written(event) {

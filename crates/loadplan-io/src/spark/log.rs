@@ -7,7 +7,7 @@ use perfmodel::{Configuration, Runs};
 
 use super::executors::Supply;
 use super::replay::Replay;
-use crate::{Error, ErrorKind};
+use crate::error::{Error, bad_option, invalid};
 
 /// More cores help as long as unlimited cores would save this share of the time.
 const WORTH_MORE_CORES: f64 = 0.05;
@@ -62,7 +62,7 @@ pub fn spark_runs<'a>(logs: impl IntoIterator<Item = &'a SparkLog>) -> Result<Ru
     let run = |(index, log): (usize, &&SparkLog)| {
         let seconds = match log.failed_jobs {
             0 => log.seconds_of_whole_work(),
-            failed => Err(refuse(format!(
+            failed => Err(invalid(format!(
                 "{failed} of its jobs failed, so its time is not that of the whole work; leave it out"
             ))),
         };
@@ -72,7 +72,7 @@ pub fn spark_runs<'a>(logs: impl IntoIterator<Item = &'a SparkLog>) -> Result<Ru
         Ok((configuration, seconds.map_err(|error| error.about(format!("log {index}")))?))
     };
     let runs = logs.iter().enumerate().map(run).collect::<Result<Vec<_>, Error>>()?;
-    Runs::new("seconds", runs).map_err(refuse)
+    Runs::new("seconds", runs).map_err(invalid)
 }
 
 impl SparkLog {
@@ -92,7 +92,7 @@ impl SparkLog {
                 "`cores` is {cores}; give at least {least}, which one task needs on executors like \
                  these, or else a barrier stage"
             );
-            return Err(Error::new(ErrorKind::Options, message));
+            return Err(bad_option(message));
         }
         Ok(seconds_on(cores))
     }
@@ -131,7 +131,7 @@ impl SparkLog {
             _ if self.cores == 0 => "the log has no executor, so its cores are unknown".into(),
             (Some(seconds), ..) => return Ok(seconds),
         };
-        Err(refuse(fault))
+        Err(invalid(fault))
     }
 
     /// The replay's seconds by cores, corrected to give the true time on the log's own cores. A
@@ -149,10 +149,6 @@ impl SparkLog {
             if cores < self.cores { (time - saved.min(wait)).max(seconds) } else { time }
         })
     }
-}
-
-fn refuse(message: impl Display) -> Error {
-    Error::new(ErrorKind::Value, message)
 }
 
 impl Display for SparkLog {

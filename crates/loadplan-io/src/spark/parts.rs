@@ -1,9 +1,9 @@
 //! The files of a log, which Spark and Databricks each roll over in their own way.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::{Error, ErrorKind};
+use crate::error::{Error, malformed};
+use crate::file;
 
 /// In lower case.
 pub(super) fn file_name(path: &Path) -> String {
@@ -22,19 +22,16 @@ pub(super) fn is_dated(path: &Path) -> bool {
 pub(super) fn of(path: &Path) -> Result<Vec<PathBuf>, Error> {
     let parts = if path.is_dir() { in_folder(path)? } else { vec![path.to_owned()] };
     if parts.iter().any(|part| file_name(part).ends_with(".compact")) {
-        return Err(refuse("the history server has compacted this log, which drops its tasks"));
+        return Err(malformed("the history server has compacted this log, which drops its tasks"));
     }
     if file_name(path).ends_with(".zip") && !path.is_dir() {
-        return Err(refuse("this is a zip archive; unpack it, and give the log inside"));
+        return Err(malformed("this is a zip archive; unpack it, and give the log inside"));
     }
     Ok(parts)
 }
 
 fn in_folder(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    let files: io::Result<Vec<_>> =
-        folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut files = files.map_err(|error| Error::new(ErrorKind::Io(error.kind()), error))?;
-    files.sort();
+    let files = file::entries(folder, usize::MAX)?;
     let numbered = files.iter().filter_map(|file| {
         let number = file_name(file).strip_prefix("events_")?.split('_').next()?.parse().ok()?;
         Some((number, file.clone()))
@@ -48,9 +45,9 @@ fn in_folder(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let is_compacted = numbered.iter().any(|(_, part)| file_name(part).ends_with(".compact"));
     for (expected, &(number, _)) in (1..).zip(&numbered).filter(|_| !is_compacted) {
         if number < expected {
-            return Err(refuse(format!("part {number} is there twice; keep one")));
+            return Err(malformed(format!("part {number} is there twice; keep one")));
         } else if number > expected {
-            return Err(refuse(format!("part {expected} is missing")));
+            return Err(malformed(format!("part {expected} is missing")));
         }
     }
     Ok(numbered.into_iter().map(|(_, part)| part).collect())
@@ -63,14 +60,10 @@ fn of_databricks(sorted_files: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     let current = sorted_files.iter().filter(|file| stem(file) == "eventlog");
     let parts = Vec::from_iter(dated.chain(current).cloned());
     match parts.windows(2).find(|pair| stem(&pair[0]) == stem(&pair[1])) {
-        Some(pair) => Err(refuse(format!("part `{}` is there twice; keep one", stem(&pair[0])))),
-        None if parts.is_empty() => Err(refuse(
+        Some(pair) => Err(malformed(format!("part `{}` is there twice; keep one", stem(&pair[0])))),
+        None if parts.is_empty() => Err(malformed(
             "it has no file `events_1_…` or `eventlog`; give one log, or the folder of its parts",
         )),
         None => Ok(parts),
     }
-}
-
-fn refuse(message: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Format, message)
 }

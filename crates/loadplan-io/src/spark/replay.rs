@@ -7,6 +7,8 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
+use itertools::Itertools;
+
 use super::executors::Slots;
 
 pub(super) struct RecordedStage {
@@ -49,8 +51,7 @@ impl Replay {
             Some((stage.awaited_end?.max(stage.submitted.saturating_add(1)), index))
         };
         let ends = stages.iter().enumerate().filter_map(|(index, stage)| end_of(index, stage));
-        let mut ends = Vec::from_iter(ends);
-        ends.sort_unstable();
+        let ends = ends.sorted_unstable().collect_vec();
         let stages = stages.into_iter().enumerate().map(|(index, mut stage)| {
             let waits_for = ends.partition_point(|end| end.0 <= stage.submitted);
             let last_end = ends[..waits_for].last().map_or(started, |end| end.0);

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use itertools::Itertools;
+
 use super::events::{ProfileId, StageId, StageInfo, TaskEnd};
 use super::executors::Executors;
 use super::input::{Cache, Lineage};
@@ -108,15 +110,13 @@ impl Stages {
         self.runs_of(stage).next_back().is_some_and(|run| run.tasks_done.is_none())
     }
 
-    fn ids(&self) -> Vec<StageId> {
-        let mut ids = Vec::from_iter(self.0.keys().map(|key| key.0));
-        ids.dedup();
-        ids
+    fn ids(&self) -> impl Iterator<Item = StageId> {
+        self.0.keys().map(|key| key.0).dedup()
     }
 
     /// Describes the first stage that did more tasks than the log shows.
     pub fn missing_tasks(&self) -> Option<String> {
-        self.ids().into_iter().find_map(|stage| {
+        self.ids().find_map(|stage| {
             let done = self.runs_of(stage).filter_map(|run| run.tasks_done).max()?;
             // A late task of one run can do a partition for the next, so all runs count together.
             let attempts = self.runs_of(stage).flat_map(|run| &run.attempts);
@@ -208,7 +208,5 @@ fn task_lengths(mut attempts: Vec<Attempt>, stage_end: u64) -> Vec<u64> {
         (attempts[0].launched, length + (end - start))
     };
     let is_same_task = |a: &Attempt, b: &Attempt| a.index.is_some() && a.index == b.index;
-    let mut tasks = Vec::from_iter(attempts.chunk_by(is_same_task).map(task));
-    tasks.sort_unstable();
-    tasks.into_iter().map(|(_, length)| length).collect()
+    attempts.chunk_by(is_same_task).map(task).sorted_unstable().map(|(_, length)| length).collect()
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::clock::{DAY, Stamp};
 use super::report::{CpuSample, NetworkSample, Sysstat};
-use crate::error::{Error, ErrorKind, excerpt, malformed};
+use crate::error::{Error, check_limit, excerpt, invalid, malformed};
 
 /// A real report within the limit on a file's size holds fewer samples than this.
 const MAX_SAMPLES: usize = 10_000_000;
@@ -15,10 +15,10 @@ pub(super) const KILOBYTE: f64 = 1_024.0;
 
 #[derive(Default)]
 pub(super) struct Collector {
-    report: Sysstat,
+    pub report: Sysstat,
     host: Option<String>,
-    /// Each name with its shared copy and its number.
-    interfaces: HashMap<Arc<str>, (Arc<str>, u32)>,
+    /// Each name, which its samples share, with its number.
+    interfaces: HashMap<Arc<str>, u32>,
     /// Each sample's source and the second at which it ends, to find times that come twice.
     seen: HashSet<(Source, i64)>,
     latest: HashMap<Source, Stamp>,
@@ -96,14 +96,13 @@ impl Collector {
         [received, sent]: [f64; 2],
     ) -> Result<(), Error> {
         if let Some(rate) = [received, sent].iter().find(|rate| !(0.0..1e60).contains(*rate)) {
-            let message = format!("a rate of traffic is {rate:e}; give a number from 0 to 1e60");
-            return Err(invalid(message));
+            return Err(invalid(format!(
+                "a rate of traffic is {rate:e}; give a number from 0 to 1e60"
+            )));
         }
-        let (interface, number) = self.interfaces.get(interface).cloned().unwrap_or_else(|| {
-            let new = (Arc::<str>::from(interface), self.interfaces.len() as u32);
-            self.interfaces.insert(new.0.clone(), new.clone());
-            new
-        });
+        let next = self.interfaces.len() as u32;
+        let entry = self.interfaces.entry(interface.into());
+        let (interface, number) = (entry.key().clone(), *entry.or_insert(next));
         self.admit(Source::Interface(number), stamp)?;
         self.report.network.push(NetworkSample { when: stamp.when, interface, received, sent });
         Ok(())
@@ -111,10 +110,6 @@ impl Collector {
 
     pub fn is_empty(&self) -> bool {
         self.samples() == 0
-    }
-
-    pub fn into_report(self) -> Sysstat {
-        self.report
     }
 
     fn samples(&self) -> usize {
@@ -131,10 +126,7 @@ impl Collector {
     }
 
     fn admit(&mut self, source: Source, Stamp { day, when }: Stamp) -> Result<(), Error> {
-        if self.samples() == MAX_SAMPLES {
-            let message = format!("the report is past the limit of {MAX_SAMPLES} samples");
-            return Err(Error::new(ErrorKind::TooLarge, message));
-        }
+        check_limit("the report", self.samples() + 1, MAX_SAMPLES, "samples")?;
         let time = when.time_of_day;
         // A sample with an interval of 0 cannot overlap another.
         if when.interval == 0
@@ -150,8 +142,4 @@ impl Collector {
             time % 60
         )))
     }
-}
-
-fn invalid(message: String) -> Error {
-    Error::new(ErrorKind::Value, message)
 }

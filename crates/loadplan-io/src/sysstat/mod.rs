@@ -55,5 +55,5 @@ pub fn parse_sysstat(text: &str) -> Result<Sysstat, Error> {
         let message = "there is no sample of the CPU or the network; give the output of `sar -u -n DEV`, `sadf -d` or `sadf -j`";
         return Err(malformed(message));
     }
-    Ok(collector.into_report())
+    Ok(collector.report)
 }

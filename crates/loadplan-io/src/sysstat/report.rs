@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use loadplan_core::solver::list_briefly;
 
-use crate::error::{Error, ErrorKind, excerpt};
+use crate::error::{Error, bad_option, excerpt, invalid};
 
 /// What a report of sysstat says about the CPU and the network, in its order.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -66,10 +67,7 @@ impl Sysstat {
     /// If there is no sample of all CPUs together.
     pub fn busy_percent(&self) -> Result<Vec<f64>, Error> {
         if self.cpu.is_empty() {
-            return Err(Error::new(
-                ErrorKind::Value,
-                "the report has no row for all CPUs; make it with `sar -u`",
-            ));
+            return Err(invalid("the report has no row for all CPUs; make it with `sar -u`"));
         }
         Ok(self.cpu.iter().map(CpuSample::busy_percent).collect())
     }
@@ -83,17 +81,14 @@ impl Sysstat {
         let bytes =
             samples.map(|sample| (sample.received + sample.sent) * f64::from(sample.when.interval));
         bytes.reduce(|sum, more| sum + more).ok_or_else(|| {
-            let known: std::collections::BTreeSet<_> =
-                self.network.iter().map(|sample| excerpt(&sample.interface)).collect();
+            let known = self.network.iter().map(|sample| excerpt(&sample.interface));
+            let known = known.unique().sorted().collect_vec();
             let known = if known.is_empty() {
                 "none; make it with `sar -n DEV`".into()
             } else {
-                list_briefly(&Vec::from_iter(known))
+                list_briefly(&known)
             };
-            Error::new(
-                ErrorKind::Options,
-                format!("the report has no interface {:?}, but {known}", excerpt(interface)),
-            )
+            bad_option(format!("the report has no interface {:?}, but {known}", excerpt(interface)))
         })
     }
 }

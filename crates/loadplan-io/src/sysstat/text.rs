@@ -4,7 +4,7 @@ use super::collector::Collector;
 use super::columns::number;
 use super::{sadf, sar};
 use crate::error::{Error, malformed};
-use crate::table::records::check_line_lengths;
+use crate::table::check_line_lengths;
 
 /// Output that is not read: how its header has `%idle`, and what to run instead.
 const OTHER_FORMS: [(&str, &str); 4] = [

@@ -123,10 +123,9 @@ impl Display for UsedColumns {
             }
         }
         write!(f, "read {}", used.join("; "))?;
-        if unused.is_empty() {
-            Ok(())
-        } else {
-            write!(f, ". Passed over {}", list_briefly(&unused))
+        if !unused.is_empty() {
+            write!(f, ". Passed over {}", list_briefly(&unused))?;
         }
+        Ok(())
     }
 }

@@ -10,7 +10,7 @@ use super::heading::Heading;
 use super::role::{Called, Holds, Role, Several};
 use super::rows::{Row, RowLimit, Table};
 use super::unit::Unit;
-use crate::error::{Error, ErrorKind, excerpt};
+use crate::error::{Error, ErrorKind, bad_option, excerpt};
 
 pub(crate) struct Layout<'a> {
     pub table: Table<'a>,
@@ -111,7 +111,7 @@ impl<'a> Layout<'a> {
             let message = format!(
                 "{meaning:?} is given as the meaning of `{name}`; give one such as {known}"
             );
-            return Err(Error::new(ErrorKind::Options, message));
+            return Err(bad_option(message));
         };
         let index = self.find(name)?;
         let column = &mut self.columns[index];

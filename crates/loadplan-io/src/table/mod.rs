@@ -4,20 +4,30 @@
 
 #![cfg_attr(
     not(all(feature = "fleet", feature = "memory", feature = "dvfs", feature = "perfmodel")),
-    allow(dead_code, reason = "no single domain uses all of it")
+    allow(dead_code, unused_imports, reason = "no single domain uses all of it")
 )]
 
-pub(crate) mod cells;
-pub(crate) mod column;
-pub(crate) mod columns;
+mod cells;
+mod column;
+mod columns;
 mod header;
-pub(crate) mod heading;
-pub(crate) mod layout;
+mod heading;
+mod layout;
 mod number;
 mod questions;
-pub(crate) mod records;
-pub(crate) mod role;
-pub(crate) mod rows;
-pub(crate) mod unit;
+mod records;
+mod role;
+mod rows;
+mod unit;
 
 pub use columns::{Columns, UsedColumns};
+pub(crate) use {
+    cells::Amount,
+    column::Column,
+    heading::{Heading, REMARKS, lists},
+    layout::Layout,
+    records::check_line_lengths,
+    role::{Ask, Called, Holds, Role, Several},
+    rows::{MAX_ROWS, Row, RowLimit},
+    unit::{Quantity, Unit},
+};

@@ -31,13 +31,10 @@ impl Notation {
     /// The value, or what to write instead.
     pub fn read(&self, text: &str) -> Result<f64, String> {
         let (mark, small, large) = match readings(text) {
-            [Some(point), Some(comma)] if point != comma => {
-                if text.contains('.') {
-                    (POINT, point, comma)
-                } else {
-                    (COMMA, comma, point)
-                }
+            [Some(point), Some(comma)] if point != comma && text.contains('.') => {
+                (POINT, point, comma)
             }
+            [Some(point), Some(comma)] if point != comma => (COMMA, comma, point),
             [Some(value), _] | [_, Some(value)] => return Ok(value),
             _ if text.is_empty() => return Err("give a number".into()),
             _ => return Err("give a finite number in digits 0-9".into()),

@@ -4,7 +4,7 @@ use std::io::{Read, Take};
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, too_large};
 
 pub(super) const MAX_LINE_BYTES: usize = 1 << 20;
 
@@ -13,7 +13,7 @@ pub(crate) fn check_line_lengths(text: &str) -> Result<(), Error> {
     if text.as_bytes().split(|byte| b"\r\n".contains(byte)).any(|line| line.len() > MAX_LINE_BYTES)
     {
         let message = format!("a line is longer than the limit of {} MiB", MAX_LINE_BYTES >> 20);
-        return Err(Error::new(ErrorKind::TooLarge, message));
+        return Err(too_large(message));
     }
     Ok(())
 }

@@ -71,19 +71,13 @@ pub(crate) enum Ask {
     Always,
 }
 
-impl Called {
-    pub const fn names(any: &'static str) -> Self {
-        Self::Names { any, with_unit: "", qualifiers: "" }
-    }
-}
-
 impl Role {
     /// An optional column of text that is never asked about. Other roles are built from it.
     pub const fn text(name: &'static str, gives: &'static str, names: &'static str) -> Self {
         Self {
             name,
             gives,
-            called: Called::names(names),
+            called: Called::Names { any: names, with_unit: "", qualifiers: "" },
             holds: Holds::Text,
             usual_unit: "",
             needs_unit: false,

@@ -9,7 +9,7 @@ use super::header;
 use super::heading::lists;
 use super::number::{Notation, is_number};
 use super::records::{MAX_LINE_BYTES, Records, check_line_lengths, line_number, line_starts};
-use crate::error::{Error, ErrorKind, excerpt};
+use crate::error::{Error, ErrorKind, check_limit, excerpt, malformed};
 
 /// As many as a spreadsheet has.
 const MAX_COLUMNS: usize = 16_384;
@@ -57,21 +57,17 @@ impl<'a> Table<'a> {
             let message = format!(
                 "{found}; give a header with {wanted}, or say what its columns are with `Columns::with`"
             );
-            return Err(Error::new(ErrorKind::Format, message));
+            return Err(malformed(message));
         };
         if let Some(offset) = header.stray_row {
             let message = "this looks like data above the header; move it, or start it with `# `";
             let line = line_number(text, text.len() - offset);
-            return Err(Error::new(ErrorKind::Format, message).on_line(line));
+            return Err(malformed(message).on_line(line));
         }
         let (from_header, separator) = (&text[header.offset..], header.separator);
         let names = Records::first(from_header, separator);
         let table = Self { text, from_header, separator, names, limit, allowed: BTreeMap::new() };
-        if table.names.len() > MAX_COLUMNS {
-            let message =
-                format!("{} columns are past the limit of {MAX_COLUMNS}", table.names.len());
-            return Err(table.error(ErrorKind::TooLarge, message));
-        }
+        table.check_limit(table.names.len(), MAX_COLUMNS, "columns")?;
         Ok(table)
     }
 
@@ -83,6 +79,12 @@ impl<'a> Table<'a> {
     /// The columns' names as written.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.names.iter()
+    }
+
+    /// Refuses a header that has more than `most` of some `things`.
+    pub fn check_limit(&self, count: usize, most: usize, things: &str) -> Result<(), Error> {
+        check_limit("the table", count, most, things)
+            .map_err(|error| self.error(error.kind(), error.to_string()))
     }
 
     /// An error on the header's line.
@@ -156,10 +158,7 @@ impl<'a> Table<'a> {
                 is_allowed &= value.is_some();
             }
             rows += usize::from(is_allowed);
-            if rows > most {
-                let message = format!("this row is past the limit of {most} {row_kind}");
-                return Err(row.error(ErrorKind::TooLarge, message));
-            }
+            row.check_limit(rows, most, row_kind)?;
             if is_allowed {
                 visit(&row)?;
             }
@@ -240,10 +239,18 @@ impl Row<'_> {
             .in_column(name)
     }
 
+    /// Refuses this row if it takes a count of `things` past `most`.
+    pub fn check_limit(&self, count: usize, most: usize, things: &str) -> Result<(), Error> {
+        check_limit("this row", count, most, things).map_err(|error| error.on_line(self.line()))
+    }
+
+    fn line(&self) -> usize {
+        line_number(self.table.text, self.written.len() + self.after)
+    }
+
     /// An error on this row's line.
     pub fn error(&self, kind: ErrorKind, message: impl std::fmt::Display) -> Error {
-        Error::new(kind, message)
-            .on_line(line_number(self.table.text, self.written.len() + self.after))
+        Error::new(kind, message).on_line(self.line())
     }
 
     /// A `#` also starts names (#1) and spreadsheet errors (#N/A), whose rows must not vanish.

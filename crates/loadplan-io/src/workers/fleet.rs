@@ -7,11 +7,9 @@ use dlt_fleet::{Fleet, Worker};
 use super::platform;
 use super::reader::WorkerTable;
 use super::roles::{self, BILLING_STEP, BOOT, COMPUTE_STARTUP, MEMORY, PRICE};
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, too_large};
 use crate::file;
-use crate::table::column::Column;
-use crate::table::layout::Layout;
-use crate::table::rows::Row;
+use crate::table::{Column, Layout, Row};
 
 /// Columns with these words hold fractions that are no prices.
 const RATIOS: &str =
@@ -99,8 +97,7 @@ impl WorkerTable {
         if platform::is_xml(text) {
             return self.platform_reader()?.fleet(text);
         }
-        Fleet::new(self.parse_fleet_workers(text)?)
-            .map_err(|error| Error::new(ErrorKind::TooLarge, error))
+        Fleet::new(self.parse_fleet_workers(text)?).map_err(too_large)
     }
 }
 

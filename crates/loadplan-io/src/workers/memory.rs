@@ -8,12 +8,9 @@ use loadplan_core::solver::guard;
 use super::platform;
 use super::reader::{WorkerTable, column_in_bytes, refuse_delays};
 use super::roles::{self, MEMORY};
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, malformed};
 use crate::file;
-use crate::table::column::Column;
-use crate::table::layout::Layout;
-use crate::table::rows::Row;
-use crate::table::unit::Quantity;
+use crate::table::{Column, Layout, Quantity, Row};
 
 /// "none" is not among these, since it could as well mean no memory.
 const NO_LIMIT: [&str; 6] = ["unlimited", "no limit", "inf", "infinite", "infinity", "∞"];
@@ -60,7 +57,7 @@ impl WorkerTable {
         if platform::is_xml(text) {
             let message = "this is XML, and a SimGrid platform gives no memory; \
                            give a table with a column such as `memory (GB)`";
-            return Err(Error::new(ErrorKind::Format, message));
+            return Err(malformed(message));
         }
         let roles = roles::all(|role| role == MEMORY.name);
         let mut layout = self.layout(text, &roles)?;

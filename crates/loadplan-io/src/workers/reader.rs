@@ -11,14 +11,9 @@ use super::roles::{
     self, BANDWIDTH, BOOT, COMPUTE_RATE, COMPUTE_STARTUP, COUNT, FLOPS, LATENCY, NAME, NUMBER_OF,
     STARTUP, THROUGHPUT,
 };
-use crate::error::{Error, ErrorKind, excerpt};
+use crate::error::{Error, ErrorKind, bad_option, excerpt, invalid, malformed};
 use crate::file;
-use crate::table::column::Column;
-use crate::table::columns::Columns;
-use crate::table::layout::Layout;
-use crate::table::role::Role;
-use crate::table::rows::{MAX_ROWS, Row};
-use crate::table::unit::Quantity;
+use crate::table::{Column, Columns, Layout, MAX_ROWS, Quantity, Role, Row};
 
 /// Above any host name. A count copies the name, so its length has to be bounded.
 const MAX_NAME_BYTES: usize = 256;
@@ -142,7 +137,7 @@ impl WorkerTable {
         if let Some(name) = self.columns.names().next() {
             let message =
                 format!("the column `{}` is named, but a SimGrid platform has none", excerpt(name));
-            return Err(Error::new(ErrorKind::Options, message));
+            return Err(bad_option(message));
         }
         let Self { flop_per_byte, extra_startup, .. } = *self;
         Ok(platform::Reader { flop_per_byte, extra_startup, sender: self.sender.as_deref() })
@@ -159,7 +154,7 @@ impl WorkerTable {
                 "the sender is {:?}, but a table has no routes; name none, or give a SimGrid platform",
                 excerpt(sender)
             );
-            return Err(Error::new(ErrorKind::Options, message));
+            return Err(bad_option(message));
         }
         Layout::new(text, &self.columns, roles, MAX_ROWS)
     }
@@ -168,7 +163,7 @@ impl WorkerTable {
         guard::non_negative("extra_startup", self.extra_startup, "time")
             .and(guard::positive("flop_per_byte", self.flop_per_byte.unwrap_or(1.0), "number"))
             .map(drop)
-            .map_err(|error| Error::new(ErrorKind::Options, error))
+            .map_err(bad_option)
     }
 
     /// The workers of all rows. `read_extra` reads what a domain adds to a worker, and `join` adds it.
@@ -184,15 +179,11 @@ impl WorkerTable {
         layout.for_each_row(|row| {
             row.refuse_total(columns.name, false)?;
             let name = columns.name.map(|column| row.text(column)).filter(|name| !name.is_empty());
-            let mut add_group = || {
+            let mut add_group = || -> Result<(), Error> {
                 let (worker, extra, count) =
                     (columns.worker(row, self)?, read_extra(row)?, columns.count(row)?);
-                if count > MAX_WORKERS - total {
-                    let message =
-                        format!("this row takes the table past the limit of {MAX_WORKERS} workers");
-                    return Err(row.error(ErrorKind::TooLarge, message));
-                }
-                total += count;
+                total = usize::saturating_add(total, count);
+                row.check_limit(total, MAX_WORKERS, "workers")?;
                 groups.extend((count > 0).then_some((worker, extra, count)));
                 Ok(())
             };
@@ -202,8 +193,7 @@ impl WorkerTable {
             })
         })?;
         if groups.is_empty() {
-            let message = "the table has no workers; add a row for each below the header";
-            return Err(Error::new(ErrorKind::Format, message));
+            return Err(malformed("the table has no workers; add a row for each below the header"));
         }
         let mut workers = Vec::with_capacity(total);
         for (worker, extra, count) in groups {
@@ -212,8 +202,7 @@ impl WorkerTable {
                     Some(name) => worker.clone().with_name(format!("{name}-{number}")),
                     None => worker.clone(),
                 };
-                workers
-                    .push(join(copy, extra).map_err(|error| Error::new(ErrorKind::Value, error))?);
+                workers.push(join(copy, extra).map_err(invalid)?);
             }
         }
         Ok(workers)

@@ -1,7 +1,7 @@
 //! The columns of a table of workers.
 
-use crate::table::role::{Ask, Role, Several};
-use crate::table::unit::Quantity::*;
+use crate::table::Quantity::*;
+use crate::table::{Ask, Role, Several};
 
 pub(super) const NAME: Role = Role::text(
     "name",

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use loadplan_core::solver::guard;
 
 use super::syntax::Id;
-use crate::error::{Error, ErrorKind, excerpt};
+use crate::error::{Error, excerpt, invalid};
 
 const NODE_NUMBERS: [&str; 4] = ["seconds", "cycles", "weight", "size"];
 const NODE_TEXTS: [&str; 2] = ["label", "shape"];
@@ -30,8 +30,7 @@ impl Attributes {
             if let Some(name) = find(&NODE_NUMBERS, key) {
                 attributes.set(name, number(key, value)?);
             } else if let Some(name) = find(&NODE_TEXTS, key) {
-                let text =
-                    if value.is_html { without_tags(&value.text) } else { value.text.to_string() };
+                let text = if value.is_html { &without_tags(&value.text) } else { &*value.text };
                 attributes.set(name, Value::Text(text.into()));
             }
         }
@@ -95,7 +94,7 @@ fn number(key: &Id<'_>, value: &Id<'_>) -> Result<Value, Error> {
     let number = guard::non_negative("", value.text.trim().parse().unwrap_or(f64::NAN), "number");
     number.map(Value::Number).map_err(|error| {
         let message = format!("`{}` is {:?}; {}", key.text, excerpt(&value.text), error.remedy());
-        Error::new(ErrorKind::Value, message)
+        invalid(message)
     })
 }
 
@@ -114,7 +113,7 @@ fn refuse_slip(key: &Id<'_>, value: &Id<'_>) -> Result<(), Error> {
     };
     meant.map_or(Ok(()), |meant| {
         let message = format!("an edge has no `{}`; did you mean `{meant}`?", key.text);
-        Err(Error::new(ErrorKind::Value, message))
+        Err(invalid(message))
     })
 }
 

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use dvfs::{MAX_EDGES, MAX_TASKS};
+use itertools::Itertools;
 
 use super::attributes::Attributes;
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, check_limit};
 
 /// Subgraphs are read by recursion, so their depth has to fit the stack.
 const MAX_DEPTH: usize = 200;
@@ -92,7 +93,7 @@ impl Graph {
     }
 
     pub fn open_subgraph(&mut self, name: Option<&str>) -> Result<(), Error> {
-        check_limit(self.outer_scopes.len() + 1, MAX_DEPTH, "levels of subgraphs")?;
+        check_limit("the graph", self.outer_scopes.len() + 1, MAX_DEPTH, "levels of subgraphs")?;
         let earlier = name.and_then(|name| self.scope.subgraph.children.remove(name));
         let subgraph = earlier.unwrap_or_default();
         let scope = Scope { defaults: self.scope.defaults.updated(&subgraph.defaults), subgraph };
@@ -112,7 +113,7 @@ impl Graph {
     pub fn mention(&mut self, name: &str) -> Result<usize, Error> {
         let index = self.node_indices.get(name).copied().unwrap_or(self.nodes.len());
         if index == self.nodes.len() {
-            check_limit(index + 1, MAX_TASKS, "tasks")?;
+            check_limit("the graph", index + 1, MAX_TASKS, "tasks")?;
             let name = Rc::<str>::from(name);
             self.node_indices.insert(name.clone(), index);
             self.nodes.push(Node { name, attributes: self.scope.defaults.node.clone() });
@@ -125,7 +126,7 @@ impl Graph {
             }
             self.member_count += 1;
         }
-        check_limit(self.member_count, MAX_MEMBERS, "members of subgraphs")?;
+        check_limit("the graph", self.member_count, MAX_MEMBERS, "members of subgraphs")?;
         Ok(index)
     }
 
@@ -142,13 +143,12 @@ impl Graph {
             let [tails, heads] = [&pair[0], &pair[1]].map(|side| side.nodes(&self.scope.subgraph));
             let count = tails.len().saturating_mul(heads.len());
             self.edges_written = self.edges_written.saturating_add(count);
-            check_limit(self.edges_written, MAX_EDGES, "edges")?;
+            check_limit("the graph", self.edges_written, MAX_EDGES, "edges")?;
             if count == 0 {
                 continue;
             }
             let heads = Vec::from_iter(heads);
-            for (&tail, &&head) in tails.flat_map(|tail| heads.iter().map(move |head| (tail, head)))
-            {
+            for (&tail, &head) in tails.cartesian_product(heads.iter().copied()) {
                 let next = self.edges.len();
                 let index = key_number.map_or(next, |key| {
                     *self.edge_indices.entry((tail, head, key)).or_insert(next)
@@ -184,11 +184,4 @@ impl Operand {
             Self::Named(name) => Box::new(within.children[name].members.iter()),
         }
     }
-}
-
-pub(super) fn check_limit(count: usize, most: usize, things: &str) -> Result<(), Error> {
-    if count <= most {
-        return Ok(());
-    }
-    Err(Error::new(ErrorKind::TooLarge, format!("the graph is past the limit of {most} {things}")))
 }

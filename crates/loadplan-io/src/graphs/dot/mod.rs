@@ -10,7 +10,7 @@ use std::path::Path;
 
 use dvfs::TaskGraph;
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, check_limit, invalid};
 use crate::file;
 
 /// Reading takes up to about 40 times as much memory as the text.
@@ -48,9 +48,9 @@ pub fn read_dot(path: impl AsRef<Path>) -> Result<TaskGraph, Error> {
 /// # Ok::<(), loadplan_io::Error>(())
 /// ```
 pub fn parse_dot(text: &str) -> Result<TaskGraph, Error> {
-    graph::check_limit(text.len(), MAX_BYTES, "bytes of DOT")?;
+    check_limit("the graph", text.len(), MAX_BYTES, "bytes of DOT")?;
     let graph = statements::read(text)?;
     // Every number and size has been checked by now, so only a cycle can be at fault.
     TaskGraph::new(tasks::tasks(&graph.nodes)?, graph.edges.iter().map(tasks::dependency))
-        .map_err(|error| Error::new(ErrorKind::Value, error))
+        .map_err(invalid)
 }

@@ -7,7 +7,7 @@ use winnow::combinator::{opt, preceded};
 use super::attributes::Attributes;
 use super::graph::{Defaults, Graph, Operand};
 use super::syntax::{self, Fault, keyword, symbol};
-use crate::error::{Error, ErrorKind, excerpt};
+use crate::error::{Error, excerpt, malformed};
 
 pub(super) fn read(text: &str) -> Result<Graph, Error> {
     let mut reader = Reader { text, rest: text, graph: Graph::default() };
@@ -120,7 +120,7 @@ impl<'a> Reader<'a> {
             Some(line) => format!("{:?}", excerpt(line)),
             None => "the end of the text".into(),
         };
-        Error::new(ErrorKind::Format, format!("{culprit} cannot be read as DOT: {remedy}"))
+        malformed(format!("{culprit} cannot be read as DOT: {remedy}"))
             .on_line(self.line_of(self.rest))
     }
 

@@ -67,11 +67,7 @@ pub(super) fn attributes<'a>(input: &mut &'a str) -> Parsed<Vec<(Id<'a>, Id<'a>)
     let separator = opt(alt((symbol(","), symbol(";"))));
     let pair = terminated(separated_pair(id, expect(symbol("="), REMEDY), value), separator);
     let list = delimited(symbol("["), repeat(0.., pair), expect(symbol("]"), REMEDY));
-    let join = |mut all: Vec<_>, list: Vec<_>| {
-        all.extend(list);
-        all
-    };
-    repeat(0.., list).fold(Vec::new, join).parse_next(input)
+    repeat(0.., list).map(|lists: Vec<Vec<_>>| itertools::concat(lists)).parse_next(input)
 }
 
 fn value<'a>(input: &mut &'a str) -> Parsed<Id<'a>> {

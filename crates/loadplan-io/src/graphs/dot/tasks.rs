@@ -2,8 +2,8 @@
 
 use dvfs::{Edge, Task};
 
-use super::graph::{self, Node, check_limit};
-use crate::error::{Error, ErrorKind, excerpt};
+use super::graph::{self, Node};
+use crate::error::{Error, check_limit, excerpt, invalid};
 use crate::file::MAX_FILE_BYTES;
 
 pub(super) fn tasks(nodes: &[Node]) -> Result<Vec<Task>, Error> {
@@ -15,7 +15,7 @@ pub(super) fn tasks(nodes: &[Node]) -> Result<Vec<Task>, Error> {
         // A default label is copied to every node, and may hold the node's name many times.
         let name_bytes = label.matches("\\N").count().saturating_mul(node.name.len());
         label_bytes = name_bytes.saturating_add(label_bytes + label.len());
-        check_limit(label_bytes, MAX_FILE_BYTES, "bytes of labels")?;
+        check_limit("the graph", label_bytes, MAX_FILE_BYTES, "bytes of labels")?;
         Ok(match as_drawn(label, &node.name).trim() {
             label if label.is_empty() || label == &*node.name => task,
             label => task.with_label(label),
@@ -28,8 +28,7 @@ fn work(node: &Node, has_sizes: bool) -> Result<Task, Error> {
     let numbers = ["seconds", "cycles", "weight", "size"].map(|name| node.attributes.number(name));
     Ok(match numbers {
         [Some(_), Some(_), ..] => {
-            let error =
-                Error::new(ErrorKind::Value, "it has both `seconds` and `cycles`; keep one");
+            let error = invalid("it has both `seconds` and `cycles`; keep one");
             return Err(error.about(format!("task {:?}", excerpt(&node.name))));
         }
         [Some(seconds), ..] | [_, None, Some(seconds), _] => Task::of_seconds(seconds),

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::amount::{agree, amount};
 use super::machines::Clocks;
-use super::model::{Job, Workflow, invalid, quoted};
-use crate::Error;
+use super::model::{Job, Workflow, fault_in, quoted};
+use crate::error::Error;
 use crate::json::{Document, Name, Unparsed};
 
 #[derive(Deserialize)]
@@ -81,23 +82,15 @@ fn job<'a>(
     clocks: &Clocks,
     known: &mut Files<'a>,
 ) -> Result<Job<'a>, Error> {
-    let Task {
-        name: Name(name),
-        id,
-        runtime,
-        runtime_in_seconds,
-        parents,
-        children,
-        files,
-        machine,
-    } = task;
-    let seconds = renamed(("runtimeInSeconds", runtime_in_seconds), ("runtime", runtime))
-        .map_err(|fault| invalid("task", &name, fault))?;
+    let Task { name: Name(name), parents, children, .. } = task;
+    let seconds = renamed(("runtimeInSeconds", task.runtime_in_seconds), ("runtime", task.runtime))
+        .map_err(|fault| fault_in("task", &name, fault))?;
     let (mut inputs, mut outputs, mut sizes) = (Vec::new(), Vec::new(), HashMap::new());
-    document.for_each(files, |file: File<'a>| {
+    document.for_each(task.files, |file: File<'a>| {
         let (whole_name, index) = known.find(file.path, file.name);
-        let about =
-            |fault| invalid("task", &name, format!("in the file {}, {fault}", quoted(&whole_name)));
+        let about = |fault| {
+            fault_in("task", &name, format!("in the file {}, {fault}", quoted(&whole_name)))
+        };
         let bytes =
             renamed(("sizeInBytes", file.size_in_bytes), ("size", file.size)).map_err(about)?;
         match file.link {
@@ -106,17 +99,9 @@ fn job<'a>(
         }
         agree("size", sizes.insert((index, file.link), bytes), bytes).map_err(about)
     })?;
-    let aliases = id.into_iter().map(|id| id.0).collect();
-    Ok(Job {
-        name,
-        aliases,
-        seconds,
-        hertz: clocks.of(machine),
-        parents,
-        children,
-        inputs,
-        outputs,
-    })
+    let aliases = task.id.into_iter().map(|id| id.0).collect();
+    let hertz = clocks.of(task.machine);
+    Ok(Job { name, aliases, seconds, hertz, parents, children, inputs, outputs })
 }
 
 impl<'a> Files<'a> {
@@ -164,7 +149,7 @@ fn supply_missing_paths(
             let file = quoted(&files[file]);
             let message =
                 format!("it reads the file {file}, which several paths hold; give its `path`");
-            return Err(invalid("task", &job.name, message));
+            return Err(fault_in("task", &job.name, message));
         }
         for file in job.inputs.iter_mut().chain(job.outputs.iter_mut().map(|(file, _)| file)) {
             *file = meanings[*file];
@@ -177,8 +162,7 @@ fn supply_missing_paths(
 /// Adds the id to each name that repeats, as the format's own migration tool does. Names repeat because Nextflow names a
 /// task after its process.
 fn tell_namesakes_apart(jobs: &mut [Job<'_>]) {
-    let mut counts = HashMap::<_, usize>::new();
-    jobs.iter().for_each(|job| *counts.entry(job.name.clone()).or_default() += 1);
+    let counts = jobs.iter().counts_by(|job| job.name.clone());
     for job in jobs.iter_mut().filter(|job| counts[&job.name] > 1) {
         if let Some(id) = job.aliases.first() {
             let joined = format!("{}_{id}", job.name).into();

@@ -1,8 +1,8 @@
 //! The dependencies that only the files show. Nextflow's recordings list no others.
 
 use super::listed::tidy;
-use super::model::{Workflow, invalid, quoted};
-use crate::{Error, ErrorKind};
+use super::model::{Workflow, fault_in, quoted};
+use crate::error::{Error, too_large};
 
 /// The most edges that all searches together may follow. A file whose `parents` name every file's writer needs no search.
 const MAX_STEPS: usize = 500_000_000;
@@ -56,7 +56,7 @@ fn unlisted_readers(
                         "it reads the file {file}, which both {first} and {second} write; \
                          list its `parents`, or tell the files apart"
                     );
-                    return Err(invalid("task", &job.name, message));
+                    return Err(fault_in("task", &job.name, message));
                 }
                 _ => {}
             }
@@ -113,7 +113,7 @@ impl<'a> Search<'a> {
         if self.steps > MAX_STEPS {
             let message = "too many tasks read files from tasks that are not their parents; \
                            list each file's writer in the `parents` of its readers";
-            return Err(Error::new(ErrorKind::TooLarge, message));
+            return Err(too_large(message));
         }
         Ok(())
     }

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 
 use dvfs::MAX_EDGES;
 
-use super::model::{Job, invalid, quoted};
-use crate::graphs::errors::too_many;
+use super::model::{Job, fault_in, quoted};
+use crate::error::{Error, check_limit, malformed};
 use crate::json::{Document, Name};
-use crate::{Error, ErrorKind};
 
 /// Each job's distinct parents, sorted.
 pub(super) fn parents<'a>(
@@ -17,7 +16,7 @@ pub(super) fn parents<'a>(
     // Links under some other key must not pass for a bag of independent tasks.
     if jobs.len() > 1 && jobs.iter().all(|job| job.parents.is_none() && job.children.is_none()) {
         let message = "no task has `parents` or `children`; if none waits, write `\"parents\": []`";
-        return Err(Error::new(ErrorKind::Format, message));
+        return Err(malformed(message));
     }
     let indices = indices(jobs)?;
     let mut parents = vec![Vec::new(); jobs.len()];
@@ -31,7 +30,7 @@ pub(super) fn parents<'a>(
                 Some(None) => "which could be several tasks; give an `id` that only one has",
                 None => "which is no task; give a task's `id`, or its `name` before schema 1.5",
             };
-            Err(invalid("task", &job.name, format!("`{field}` holds {}, {fault}", quoted(&name))))
+            Err(fault_in("task", &job.name, format!("`{field}` holds {}, {fault}", quoted(&name))))
         };
         document.for_each(job.parents, |name| {
             find("parents", name).map(|parent| parents[index].push(parent))
@@ -51,8 +50,7 @@ pub(super) fn tidy(parents: &mut [Vec<usize>]) -> Result<(), Error> {
         list.dedup();
         list.shrink_to_fit();
     }
-    let edges: usize = parents.iter().map(Vec::len).sum();
-    if edges > MAX_EDGES { Err(too_many("edges", MAX_EDGES)) } else { Ok(()) }
+    check_limit("the graph", parents.iter().map(Vec::len).sum(), MAX_EDGES, "edges")
 }
 
 /// The job that each name or alias stands for; `None` if it could be several. Names come first.
@@ -65,7 +63,7 @@ fn indices<'j>(jobs: &'j [Job<'_>]) -> Result<HashMap<&'j str, Option<usize>>, E
             let message = format!(
                 "entries {first} and {second} of the task list are both called this; give each a different `id`"
             );
-            return Err(invalid("task", &job.name, message));
+            return Err(fault_in("task", &job.name, message));
         }
         for alias in &job.aliases {
             by_alias.entry(&**alias).or_insert(Some(index)).take_if(|first| *first != index);

@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use serde::Deserialize;
 
 use super::amount::shown;
-use super::model::invalid;
-use crate::Error;
+use super::model::fault_in;
+use crate::error::Error;
 use crate::json::{Document, Name, Unparsed};
 
 /// A clock outside these was not written in MHz.
@@ -54,7 +54,7 @@ impl Clocks {
                         "its speed is {}; give it in MHz, such as 2400 for 2.4 GHz",
                         shown(Some(speed))
                     );
-                    return Err(invalid("machine", &name, message));
+                    return Err(fault_in("machine", &name, message));
                 }
             }
             Ok(())

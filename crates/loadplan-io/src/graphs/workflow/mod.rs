@@ -16,8 +16,9 @@ use serde::Deserialize;
 
 use self::model::{Job, Workflow};
 use super::errors::graph_error;
+use crate::error::{Error, malformed};
+use crate::file;
 use crate::json::{Document, Unparsed};
-use crate::{Error, ErrorKind, file};
 
 /// The clock at which a runtime counts as recorded if the workflow names none: 1 GHz.
 pub const WORKFLOW_HERTZ: f64 = 1e9;
@@ -65,10 +66,8 @@ pub fn parse_workflow(text: &str) -> Result<TaskGraph, Error> {
     implied::add_parents(&workflow, &writers, &mut parents)?;
     let edges = edges::between(&workflow.jobs, &writers, &parents);
     let task = |job: Job<'_>| {
-        job.hertz
-            .into_iter()
-            .fold(Task::of_seconds(job.seconds), Task::with_recorded_hertz)
-            .with_name(job.name)
+        let task = Task::of_seconds(job.seconds).with_name(job.name);
+        job.hertz.into_iter().fold(task, Task::with_recorded_hertz)
     };
     TaskGraph::new(workflow.jobs.into_iter().map(task), edges).map_err(|error| graph_error(&error))
 }
@@ -97,11 +96,11 @@ fn read_any_version(document: Document<'_>) -> Result<Workflow<'_>, Error> {
             let message = format!(
                 "`schemaVersion` is {version}; give WfFormat \"1.0\" to \"1.5\", or a later 1.x"
             );
-            Err(Error::new(ErrorKind::Format, message))
+            Err(malformed(message))
         }
     }?;
     if workflow.jobs.is_empty() {
-        return Err(Error::new(ErrorKind::Format, "the workflow has no tasks; give 1 or more"));
+        return Err(malformed("the workflow has no tasks; give 1 or more"));
     }
     Ok(workflow)
 }

@@ -4,9 +4,8 @@ use std::borrow::Cow;
 
 use dvfs::MAX_TASKS;
 
-use crate::graphs::errors::too_many;
+use crate::error::{Error, check_limit, invalid};
 use crate::json::Unparsed;
-use crate::{Error, ErrorKind};
 
 #[derive(Default)]
 pub(super) struct Workflow<'a> {
@@ -33,9 +32,7 @@ pub(super) struct Job<'a> {
 
 impl<'a> Workflow<'a> {
     pub fn add(&mut self, mut job: Job<'a>) -> Result<(), Error> {
-        if self.jobs.len() == MAX_TASKS {
-            return Err(too_many("tasks", MAX_TASKS));
-        }
+        check_limit("the graph", self.jobs.len() + 1, MAX_TASKS, "tasks")?;
         job.sort_files();
         self.jobs.push(job);
         Ok(())
@@ -63,8 +60,8 @@ impl Job<'_> {
 }
 
 /// An error about a task or a file.
-pub(super) fn invalid(noun: &str, id: &str, message: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Value, message).about(format!("{noun} {}", quoted(id)))
+pub(super) fn fault_in(noun: &str, id: &str, message: impl std::fmt::Display) -> Error {
+    invalid(message).about(format!("{noun} {}", quoted(id)))
 }
 
 /// Generated ids share a long start, so the end is what tells them apart.

@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use super::amount::{agree, amount};
 use super::machines::Clocks;
-use super::model::{Job, Workflow, invalid, quoted};
-use crate::Error;
+use super::model::{Job, Workflow, fault_in, quoted};
+use crate::error::Error;
 use crate::json::{Document, Name, Unparsed};
 
 #[derive(Deserialize)]
@@ -79,7 +79,7 @@ pub(super) fn read<'a>(document: Document<'a>, layout: Layout<'a>) -> Result<Wor
         && let Some((id, _)) = unknown.min_by_key(|(_, run)| run.index)
     {
         let message = "it ran, but is not in `specification.tasks`; add it or remove its run";
-        return Err(invalid("task", id, message));
+        return Err(fault_in("task", id, message));
     }
     workflow.files.resize(sizes.len(), Cow::default());
     sizes.into_iter().for_each(|(id, file)| workflow.files[file.index] = id);
@@ -95,7 +95,7 @@ fn job<'a>(
 ) -> Result<Job<'a>, Error> {
     let Some(&Listed { number: seconds, machines, .. }) = runtimes.get(&name) else {
         let message = "its runtime is missing; give `runtimeInSeconds` in `execution.tasks`";
-        return Err(invalid("task", &name, message));
+        return Err(fault_in("task", &name, message));
     };
     let sized = |Name(file): Name<'a>| {
         sizes.get(&file).copied().ok_or_else(|| {
@@ -103,7 +103,7 @@ fn job<'a>(
                 "the size of the file {} is missing; give `sizeInBytes` in `specification.files`",
                 quoted(&file)
             );
-            invalid("task", &name, message)
+            fault_in("task", &name, message)
         })
     };
     let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
@@ -111,16 +111,8 @@ fn job<'a>(
     document.for_each(output_files, |file| {
         sized(file).map(|output| outputs.push((output.index, output.number)))
     })?;
-    Ok(Job {
-        name,
-        aliases: Vec::new(),
-        seconds,
-        hertz: clocks.of(machines),
-        parents,
-        children,
-        inputs,
-        outputs,
-    })
+    let hertz = clocks.of(machines);
+    Ok(Job { name, aliases: Vec::new(), seconds, hertz, parents, children, inputs, outputs })
 }
 
 fn by_id<'a>(
@@ -131,7 +123,7 @@ fn by_id<'a>(
 ) -> Result<Numbers<'a>, Error> {
     let mut numbers = Numbers::new();
     document.for_each(list, |entry: Entry<'a>| {
-        let about = |fault| invalid(noun, &entry.id.0, fault);
+        let about = |fault| fault_in(noun, &entry.id.0, fault);
         let (number, next) = (amount(field, value(&entry)).map_err(about)?, numbers.len());
         let first = numbers.entry(entry.id.0.clone()).or_insert(Listed {
             index: next,

@@ -3,7 +3,7 @@
 use super::links::Path;
 use super::network::{Network, Point, PointId, Routing};
 use super::routes::PathFinder;
-use crate::error::{Error, ErrorKind, excerpt};
+use crate::error::{Error, ErrorKind, bad_option, excerpt};
 
 pub(super) struct Delivery {
     pub host: PointId,
@@ -57,7 +57,7 @@ fn named_sender(network: &Network<'_>, name: &str) -> Result<PointId, Error> {
             excerpt(name),
             network.points[network.hosts[0].0].name
         );
-        Error::new(ErrorKind::Options, message)
+        bad_option(message)
     })
 }
 

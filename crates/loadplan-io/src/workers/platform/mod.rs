@@ -17,7 +17,7 @@ use dlt_fleet::{Fleet, Source};
 use dlt_star::Worker;
 use roxmltree::{Document, ParsingOptions};
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, bad_option, invalid, malformed, too_large};
 use delivery::{Delivery, deliveries};
 use element::Element;
 use network::Network;
@@ -55,10 +55,9 @@ impl Reader<'_> {
             let rates = deliveries.iter().zip(sharing.bytes_per_second);
             let workers: Result<Vec<_>, _> =
                 rates.map(|(to, rate)| self.worker(network, to, rate)).collect();
-            let fleet =
-                Fleet::new(workers?).map_err(|error| Error::new(ErrorKind::TooLarge, error))?;
+            let fleet = Fleet::new(workers?).map_err(too_large)?;
             let source = sharing.source.map_or(Source::Unlimited, Source::shared_bytes_per_second);
-            fleet.with_source(source).map_err(|error| Error::new(ErrorKind::Value, error))
+            fleet.with_source(source).map_err(invalid)
         })
     }
 
@@ -68,7 +67,7 @@ impl Reader<'_> {
         if fleet.source() != Source::Unlimited {
             let message = "all hosts of this platform share a link, which a list of workers would \
                            lose; call `read_fleet`, which makes that link the fleet's source";
-            return Err(Error::new(ErrorKind::Options, message));
+            return Err(bad_option(message));
         }
         Ok(fleet.workers().to_vec())
     }
@@ -93,7 +92,7 @@ impl Reader<'_> {
     fn flop_per_byte(&self) -> Result<f64, Error> {
         let message = "a platform gives flops, which need the job's operations per byte; \
                        call `WorkerTable::default().with_flop_per_byte(..).read(path)`";
-        self.flop_per_byte.ok_or_else(|| Error::new(ErrorKind::Options, message))
+        self.flop_per_byte.ok_or_else(|| bad_option(message))
     }
 
     fn worker(
@@ -120,23 +119,23 @@ fn without_padding(text: &str) -> &str {
 fn document(xml: &str) -> Result<Document<'_>, Error> {
     if xml.len() > MAX_BYTES {
         let message = format!("the platform is larger than the limit of {} MiB", MAX_BYTES >> 20);
-        return Err(Error::new(ErrorKind::TooLarge, message));
+        return Err(too_large(message));
     }
     // Entities can expand without bound.
     if xml.contains("<!ENTITY") {
         let message =
             "the platform declares entities; expand them with `xmllint --noent --dropdtd`";
-        return Err(Error::new(ErrorKind::Format, message));
+        return Err(malformed(message));
     }
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
     Document::parse_with_options(xml, options).map_err(|error| match error {
         roxmltree::Error::UnclosedRootNode | roxmltree::Error::UnexpectedEndOfStream => {
-            Error::new(ErrorKind::Format, "the file is cut short, or a tag does not close")
+            malformed("the file is cut short, or a tag does not close")
         }
         _ => {
             let cause = error.to_string();
             let message = format!("this is not XML: {}", &cause[..cause.floor_char_boundary(400)]);
-            Error::new(ErrorKind::Format, message).on_line(error.pos().row as usize)
+            malformed(message).on_line(error.pos().row as usize)
         }
     })
 }

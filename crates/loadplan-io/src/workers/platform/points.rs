@@ -9,7 +9,7 @@ use super::links::Link;
 use super::network::{Network, Point, PointId, Routing, Zone};
 use super::quantity;
 use super::topology::Topology;
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, check_limit};
 
 /// A cluster copies its prefix into every name, so a name's length has to be bounded.
 const MAX_NAME_BYTES: usize = 256;
@@ -55,10 +55,8 @@ impl<'a> Network<'a> {
         name: &str,
         zone: PointId,
     ) -> Result<PointId, Error> {
-        if name.len() > MAX_NAME_BYTES {
-            let message = format!("a name is past the limit of {MAX_NAME_BYTES} bytes");
-            return Err(element.error(ErrorKind::TooLarge, message));
-        }
+        check_limit("a name", name.len(), MAX_NAME_BYTES, "bytes")
+            .map_err(|error| element.error(error.kind(), error))?;
         let point = self.add_point(element, name, zone);
         if self.hosts_and_routers.insert(self.points[point].name.clone(), point).is_some() {
             let message = format!("two hosts or routers are called {name:?}; rename one");
@@ -75,11 +73,8 @@ impl<'a> Network<'a> {
     ) -> Result<(), Error> {
         let (flops, port) = (quantity::flops(element)?, private_links(element)?);
         for name in names {
-            if self.hosts.len() == MAX_WORKERS {
-                let message =
-                    format!("it takes the platform past the limit of {MAX_WORKERS} workers");
-                return Err(element.error(ErrorKind::TooLarge, message));
-            }
+            check_limit("the platform", self.hosts.len() + 1, MAX_WORKERS, "workers")
+                .map_err(|error| element.error(error.kind(), error))?;
             let host = self.add_named(element, &name, zone)?;
             if let Some(port) = port {
                 let port = port.map(|link| self.links.add(link));

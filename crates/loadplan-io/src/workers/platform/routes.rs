@@ -10,7 +10,7 @@ use std::collections::{BinaryHeap, HashMap};
 use super::links::Path;
 use super::network::{Network, Point, PointId, Route, Routing};
 use super::quantity;
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, check_limit};
 
 /// A step is a link or a zone on some path. Two million hosts that are 20 links away stay below it.
 const MAX_STEPS: usize = 100_000_000;
@@ -100,7 +100,7 @@ impl<'a> PathFinder<'a> {
             return Ok(None);
         }
         self.spend(from.len().saturating_mul(to.len()))?;
-        let levels = (0..from.len()).flat_map(|i| (0..to.len()).map(move |j| (i, j)));
+        let levels = itertools::iproduct!(0..from.len(), 0..to.len());
         let found =
             levels.filter_map(|(i, j)| Some((i, j, bypasses.get(&(zone, [from[i], to[j]]))?)));
         Ok(found.min_by_key(|&(i, j, _)| (i.max(j), i.min(j))).map(|(.., route)| route))
@@ -213,11 +213,6 @@ impl<'a> PathFinder<'a> {
 
     fn spend(&mut self, steps: usize) -> Result<(), Error> {
         self.steps = self.steps.saturating_add(steps);
-        if self.steps <= MAX_STEPS {
-            return Ok(());
-        }
-        let message =
-            format!("finding the platform's routes is past the limit of {MAX_STEPS} steps");
-        Err(Error::new(ErrorKind::TooLarge, message))
+        check_limit("finding the platform's routes", self.steps, MAX_STEPS, "steps")
     }
 }

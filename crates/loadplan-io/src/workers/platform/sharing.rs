@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::delivery::Delivery;
 use super::links::{LinkId, Links};
 
@@ -40,11 +42,9 @@ impl Sharing {
 
         // The tightest link comes first, so that what its hosts cannot use elsewhere goes to others.
         let flops = |user: usize| deliveries[user].flops;
-        let mut by_tightness = Vec::from_iter(
-            overloaded.iter().map(|link| (bytes_per_flop(link.0, &link.1, &rates, flops), link)),
-        );
-        by_tightness.sort_by(|a, b| a.0.total_cmp(&b.0));
-        for (_, (capacity, users)) in by_tightness {
+        let levels =
+            overloaded.iter().map(|link| (bytes_per_flop(link.0, &link.1, &rates, flops), link));
+        for (_, (capacity, users)) in levels.sorted_by(|a, b| a.0.total_cmp(&b.0)) {
             let level = bytes_per_flop(*capacity, users, &rates, flops);
             users.iter().for_each(|&user| rates[user] = rates[user].min(level * flops(user)));
         }
