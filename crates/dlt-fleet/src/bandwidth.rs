@@ -145,7 +145,8 @@ impl Bandwidth {
                 index = if forwards { index } else { cut };
                 share =
                     if far == near { 0.0 } else { share.min(share * time / (far - near).abs()) };
-                // On a grid the last part is stretched to a grid time, so NaN keeps it a transfer of its own.
+                // On a grid the last part is slowed to end at a grid time, so it must not be merged with the
+                // transfer before it. No share equals NaN.
                 (moved, last_share) = (left, if self.grid > 0.0 { f64::NAN } else { last_share });
             }
             let free = &mut self.segments[index].1;

@@ -4,7 +4,8 @@ use loadplan_core::solver::guard;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use crate::{Error, MAX_ITEMS, MAX_WORKERS, Worker};
+use crate::input::MAX_ITEMS;
+use crate::{Error, MAX_WORKERS, Worker};
 
 /// Workers whose numbers are independent, and uniform in their logarithms.
 ///
@@ -39,7 +40,7 @@ pub fn mixed_workers(count: usize, seed: u64) -> Result<Vec<Worker>, Error> {
 /// Weights as uneven as the lengths of videos: log-normal around 1, with a σ of 1.
 ///
 /// # Errors
-/// If `count` is above [`MAX_ITEMS`].
+/// If `count` is above 20 million.
 pub fn item_weights(count: usize, seed: u64) -> Result<Vec<f64>, Error> {
     guard::count("count", count, 0..=MAX_ITEMS)?;
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);

@@ -62,8 +62,7 @@ impl Rule {
             // The time of the results is counted back from the horizon. If the horizon is far later,
             // rounding can move that time to before the computing has ended.
             let leaves_time_to_compute = |chunk: &Chunk| {
-                let computed = chunk.arrival() + node.turnaround(chunk.load);
-                chunk.first_result() >= computed * (1.0 - TIME_PRECISION)
+                chunk.first_result() >= problem.ready_to_return(chunk) * (1.0 - TIME_PRECISION)
             };
             if let Some(chunk) = chunk.filter(leaves_time_to_compute) {
                 load_left -= chunk.load;

@@ -6,7 +6,7 @@ use loadplan_core::solver::{Figure, guard};
 use crate::Fleet;
 
 /// The most items in one call.
-pub const MAX_ITEMS: usize = 20_000_000;
+pub(crate) const MAX_ITEMS: usize = 20_000_000;
 
 /// Checks the weights of items, and returns their sum.
 pub(crate) fn total_weight(weights: &[f64]) -> Result<f64, InputError> {

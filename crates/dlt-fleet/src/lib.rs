@@ -55,7 +55,6 @@ pub use assignment::Assignment;
 pub use check::{Totals, check};
 pub use dlt_star::Ranges;
 pub use error::{Error, Violation};
-pub use input::MAX_ITEMS;
 #[doc(inline)]
 pub use loadplan_cluster::{Fleet, MAX_WORKERS, Source, Worker};
 pub use loadplan_core::{Budget, Solution};

@@ -101,7 +101,7 @@ impl Plan {
         };
         let plain = round_sparing(&|_| false);
         let thrifty = is_cost_at_stake.then(|| round_sparing(&fills_its_last_step));
-        // Until they are timed, ranges hold their score in place of a makespan.
+        // `round_to_blocks` reports `score` as the makespan, so this compares the scores.
         thrifty.filter(|thrifty| thrifty.makespan() < plain.makespan()).unwrap_or(plain)
     }
 

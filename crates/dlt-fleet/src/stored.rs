@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use loadplan_core::InputError;
 use loadplan_core::solver::stored::{Achievement, declare};
 use loadplan_core::solver::versions::{self, Versioned};
 use loadplan_core::solver::{Sense, guard, results};
+use loadplan_core::{InputError, StopReason, store_fields};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Assignment, Fleet, Plan, Schedule, Totals};
+use crate::{Assignment, Fleet, Frontier, Plan, Schedule, Totals};
 
 const PLAN_VERSION: u32 = 1;
 
@@ -45,7 +45,7 @@ impl<'de> Deserialize<'de> for Plan {
     }
 }
 
-/// It has no version apart from that of its plan.
+/// An assignment has no version of its own: its plan has one.
 #[derive(Deserialize)]
 #[serde(rename = "Assignment")]
 struct StoredAssignment {
@@ -110,3 +110,18 @@ impl Versioned for Totals {
         Ok(Self { load, makespan, cost: cost.unwrap_or(f64::INFINITY) })
     }
 }
+
+store_fields!(
+    Frontier {
+        points: Vec<(f64, f64)>,
+        floors: Vec<(f64, f64)>,
+        #[serde(with = "results::unbounded")]
+        gap: f64,
+        stop_reason: StopReason,
+    },
+    |frontier| {
+        results::curve("points", &frontier.points)?;
+        results::amounts("floors", frontier.floors.iter().flat_map(|floor| [floor.0, floor.1]))?;
+        results::gap(frontier.gap)
+    },
+);

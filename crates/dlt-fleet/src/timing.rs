@@ -49,7 +49,7 @@ impl Plan {
 
 /// Serves the loads in their order, and takes the results as they become ready.
 pub(crate) fn in_order(problem: &Problem, loads: &[(usize, f64)]) -> Vec<Chunk> {
-    with_returns(problem, loads, |chunk| ready_to_return(problem, chunk))
+    with_returns(problem, loads, |chunk| problem.ready_to_return(chunk))
 }
 
 /// As [`in_order`], serving the workers in the order in which they become available.
@@ -74,7 +74,7 @@ pub(crate) fn with_returns(
         let mut order: Vec<_> = chunks.iter_mut().map(|chunk| (key(chunk), chunk)).collect();
         order.sort_by(|a, b| a.0.total_cmp(&b.0));
         for (_, chunk) in order {
-            let (ready, results) = (ready_to_return(problem, chunk), problem.ratio * chunk.load);
+            let (ready, results) = (problem.ready_to_return(chunk), problem.ratio * chunk.load);
             chunk.upload = source.carry(problem, chunk.worker, ready, results);
         }
     }
@@ -128,10 +128,6 @@ fn stretched(loads: &[(usize, f64)], planned: &[Option<&Chunk>]) -> Option<Vec<C
     }
     chunks.iter_mut().for_each(|chunk| chunk.scale_times(growth));
     Some(chunks)
-}
-
-fn ready_to_return(problem: &Problem, chunk: &Chunk) -> f64 {
-    chunk.arrival() + problem.nodes[chunk.worker].turnaround(chunk.load)
 }
 
 /// What the messages so far have taken of the source.

@@ -13,8 +13,8 @@ pub(crate) const DEFAULT_WORK: u64 = 1_000_000_000;
 /// The best plan under a cap on messages, and what is known beyond the cap.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CappedSolution {
-    solution: Solution<Plan>,
-    uncapped_bound: f64,
+    pub(crate) solution: Solution<Plan>,
+    pub(crate) uncapped_bound: f64,
 }
 
 impl CappedSolution {
@@ -79,20 +79,4 @@ pub(crate) fn capped_job(
     }
     job.within(1.0, crate::MAX_MESSAGES)?;
     Ok(job)
-}
-
-#[cfg(feature = "serde")]
-mod stored {
-    use loadplan_core::solver::results;
-    use loadplan_core::store_fields;
-
-    use super::*;
-
-    store_fields!(CappedSolution { solution: Solution<Plan>, uncapped_bound: f64 }, |capped| {
-        if capped.uncapped_bound > capped.solution.bound() {
-            let remedy = "it is above the bound under the cap, so plan again";
-            return Err(loadplan_core::solver::guard::refuse("uncapped_bound", capped.uncapped_bound, remedy));
-        }
-        results::amounts("uncapped_bound", [capped.uncapped_bound])
-    });
 }

@@ -23,7 +23,7 @@ impl Cutoff {
     }
 }
 
-/// The workers as the heuristics size chunks for them: an unlimited memory counts as the load.
+/// The workers, with the load in place of an unlimited memory. The heuristics cut chunks from these.
 pub(crate) fn sized_nodes(job: &Job) -> Vec<Node> {
     let sized = |node: &Node| if node.memory.is_finite() { *node } else { node.holding(job.load) };
     job.nodes.iter().map(sized).collect()

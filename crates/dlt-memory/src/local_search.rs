@@ -31,17 +31,13 @@ struct Candidate {
 }
 
 /// Holds the random numbers, so that each call continues where the last one stopped.
-pub(crate) struct LocalSearch {
-    rng: Xoshiro256PlusPlus,
-}
-
-impl Default for LocalSearch {
-    fn default() -> Self {
-        Self { rng: Xoshiro256PlusPlus::seed_from_u64(0) }
-    }
-}
+pub(crate) struct LocalSearch(Xoshiro256PlusPlus);
 
 impl LocalSearch {
+    pub fn new() -> Self {
+        Self(Xoshiro256PlusPlus::seed_from_u64(0))
+    }
+
     /// Sizes the best plan so far and some of `starts`, and searches on from the best of them until
     /// the meter has counted to `until`.
     pub fn improve(&mut self, search: &mut Search, starts: Vec<Vec<Message>>, until: u64) {
@@ -72,7 +68,7 @@ impl LocalSearch {
             }
         }
         let Some(mut current) = current else { return };
-        let rng = &mut self.rng;
+        let rng = &mut self.0;
         let mut edits_without_gain = 0;
         while edits_without_gain < 200 * current.messages.len() * job.nodes.len().min(10)
             && search.meter.spent() < until

@@ -100,7 +100,7 @@ impl<'a> Search<'a> {
     /// Makes sure that there is a plan, however soon the search was stopped.
     pub fn ensure_plan(&mut self) {
         if self.makespan().is_infinite() {
-            self.offer_on_any_budget(self.job.fewest_chunks());
+            self.offer_on_any_budget(self.job.all_to(self.job.with_most_memory()));
         }
     }
 

@@ -53,7 +53,7 @@ fn best_alone(job: &Job, most_messages: usize) -> Chunks {
         messages(worker) as f64 * node.startup + job.load * (node.transfer + node.compute)
     };
     // A very long plan is slow to make, and no use to a search for a short one.
-    let longest = most_messages.min(job.least_messages().max(crate::MAX_SIZED_MESSAGES));
+    let longest = most_messages.min(job.least_messages().max(crate::sizing::MAX_SIZED_MESSAGES));
     let fitting = (0..job.nodes.len()).filter(|&worker| messages(worker) <= longest);
     job.all_to(
         fitting.min_by(|&a, &b| time(a).total_cmp(&time(b))).unwrap_or(job.with_most_memory()),

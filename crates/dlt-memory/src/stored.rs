@@ -1,11 +1,12 @@
 //! The forms in which values are stored. Reading goes through the validating constructors.
 
-use loadplan_core::solver::guard;
 use loadplan_core::solver::stored::{Achievement, declare};
+use loadplan_core::solver::{guard, results};
+use loadplan_core::store_fields;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Pattern, Plan, Schedule, Worker};
+use crate::{CappedSolution, Pattern, Plan, Schedule, Sizing, Solution, Worker};
 
 const VERSION: u32 = 1;
 
@@ -77,3 +78,16 @@ impl<'de> Deserialize<'de> for Plan {
         Ok(plan)
     }
 }
+
+store_fields!(CappedSolution { solution: Solution<Plan>, uncapped_bound: f64 }, |capped| {
+    if capped.uncapped_bound > capped.solution.bound() {
+        let remedy = "it is above the bound under the cap, so plan again";
+        return Err(guard::refuse("uncapped_bound", capped.uncapped_bound, remedy));
+    }
+    results::amounts("uncapped_bound", [capped.uncapped_bound])
+});
+
+store_fields!(Sizing { loads: Vec<f64>, makespan: f64, plan: Plan }, |sizing| {
+    results::amounts("loads", sizing.loads.iter().copied())?;
+    results::amounts("makespan", [sizing.makespan])
+});

@@ -27,7 +27,6 @@ const MAX_SAMPLES: usize = 1_000_000;
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Timings {
-    name: Option<String>,
     transfers: Option<Vec<(f64, f64)>>,
     computations: Vec<(f64, f64)>,
 }
@@ -35,28 +34,23 @@ pub struct Timings {
 /// A worker, and how well its timings fit straight lines.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Calibration {
-    worker: Worker,
-    transfer: Option<LineFit>,
-    computation: LineFit,
+    pub(crate) worker: Worker,
+    pub(crate) transfer: Option<LineFit>,
+    pub(crate) computation: LineFit,
     /// Whether the fixed cost of computing is too large to pass for a message's start-up.
-    has_large_fixed_cost: bool,
+    pub(crate) has_large_fixed_cost: bool,
 }
 
 /// Time as an offset plus a rate times the load. Neither is negative.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LineFit {
-    offset: f64,
-    rate: f64,
-    median_error: f64,
-    worst_error: f64,
+    pub(crate) offset: f64,
+    pub(crate) rate: f64,
+    pub(crate) median_error: f64,
+    pub(crate) worst_error: f64,
 }
 
 impl Timings {
-    /// Names the worker.
-    pub fn with_name(self, name: impl Into<String>) -> Self {
-        Self { name: Some(name.into()), ..self }
-    }
-
     /// Adds one-way transfers, such as half of each round trip. Without this call they are free.
     pub fn with_transfers(mut self, samples: impl IntoIterator<Item = (f64, f64)>) -> Self {
         self.transfers.get_or_insert_default().extend(samples.into_iter().take(MAX_SAMPLES + 1));
@@ -87,8 +81,7 @@ impl Timings {
             return Err(InputError::new("computations", value, remedy).into());
         }
         let (latency, transfer_rate) = transfer.map_or((0.0, 0.0), |line| (line.offset, line.rate));
-        let builder = self.name.iter().fold(Worker::builder(), |builder, name| builder.name(name));
-        let worker = builder
+        let worker = Worker::builder()
             .startup(latency + computation.offset)
             .transfer_rate(transfer_rate)
             .compute_rate(computation.rate);
@@ -263,26 +256,4 @@ impl Display for Calibration {
         }
         Ok(())
     }
-}
-
-#[cfg(feature = "serde")]
-mod stored {
-    use loadplan_core::solver::results;
-    use loadplan_core::store_fields;
-
-    use super::*;
-
-    store_fields!(
-        Calibration { worker: Worker, transfer: Option<LineFit>, computation: LineFit, has_large_fixed_cost: bool },
-        |_| Ok(()),
-    );
-    store_fields!(
-        LineFit { offset: f64, rate: f64, median_error: f64, worst_error: f64 },
-        |line| {
-            results::amounts("offset", [line.offset])?;
-            results::amounts("rate", [line.rate])?;
-            results::amounts("median_error", [line.median_error])?;
-            results::amounts("worst_error", [line.worst_error])
-        }
-    );
 }

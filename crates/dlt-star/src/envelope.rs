@@ -14,7 +14,7 @@ use crate::sequence::Node;
 /// A loss of this share still counts as optimal, yet is large enough to prune lines that differ by rounding.
 pub(crate) const EXACT_LOSS: f64 = 1e-10;
 
-/// Keeps the flips within 800 MB. Only a search without a limit on work gets this far.
+/// Keeps [`Envelope::flips`] within 800 MB. Only a search without a limit on work gets this far.
 const MOST_FLIPS: usize = 100_000_000;
 
 /// `slope * t - offset`.

@@ -7,7 +7,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
-use crate::{Chunk, Error, Schedule, Worker, check};
+use crate::{Error, Schedule, Worker, check};
 
 /// The limit on trials times the number of workers and chunks. It takes about a minute.
 const MAX_STEPS: usize = 1_000_000_000;
@@ -24,9 +24,9 @@ pub struct Noise {
 /// The makespans of one schedule over many trials.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spread {
-    nominal: f64,
+    pub(crate) nominal: f64,
     /// Sorted, and not empty.
-    makespans: Vec<f64>,
+    pub(crate) makespans: Vec<f64>,
 }
 
 impl Noise {
@@ -48,7 +48,8 @@ impl Noise {
         Self { seed, ..self }
     }
 
-    /// For dlt-memory. `makespan` gets each trial's workers, and the schedule without its times.
+    /// Runs the trials, for this crate and for dlt-memory. `makespan` times the schedule, less its fixed
+    /// send times, on one trial's workers.
     #[doc(hidden)]
     pub fn spread<E: From<Error>>(
         &self,
@@ -57,9 +58,8 @@ impl Noise {
         makespan: impl Fn(&[Worker], &Schedule) -> Result<f64, E>,
     ) -> Result<Spread, E> {
         self.validate(workers.len() + schedule.chunks().len())?;
-        let untimed = Schedule::new(
-            schedule.chunks().iter().map(|chunk| Chunk::new(chunk.worker(), chunk.load())),
-        );
+        let untimed =
+            Schedule::new(schedule.chunks().iter().map(|chunk| (chunk.worker(), chunk.load())));
         let (nominal, mut rng) =
             (makespan(workers, &untimed)?, Xoshiro256PlusPlus::seed_from_u64(self.seed));
         let mut trial = || {
@@ -156,18 +156,4 @@ impl Display for Spread {
             "{nominal:.4} as planned, {mean:.4} on average, and 90% of trials within {low:.4} to {high:.4}"
         )
     }
-}
-
-#[cfg(feature = "serde")]
-mod stored {
-    use loadplan_core::solver::results;
-    use loadplan_core::store_fields;
-
-    use super::*;
-
-    store_fields!(Spread { nominal: f64, makespans: Vec<f64> }, |spread| {
-        results::amounts("nominal", [spread.nominal])?;
-        results::not_empty("makespans", &spread.makespans)?;
-        results::rising("makespans", spread.makespans.iter().copied())
-    });
 }

@@ -1,13 +1,14 @@
 //! The forms in which values are stored. Reading goes through the validating constructors.
 
 use loadplan_core::solver::stored::{Achievement, declare};
-use loadplan_core::solver::{Sense, guard};
+use loadplan_core::solver::{Sense, guard, results};
+use loadplan_core::{StopReason, store_fields};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::envelope::EXACT_LOSS;
 use crate::sequence::{Node, chunks_by};
-use crate::{Plan, Schedule, Worker};
+use crate::{Calibration, LineFit, LoadCurve, Plan, Schedule, Spread, Worker};
 
 const PLAN_VERSION: u32 = 1;
 
@@ -48,3 +49,34 @@ fn load_of(plan: &Plan) -> Achievement {
     }
     Achievement { quantity: "load", sense: Sense::Maximize, value: load, in_reach, magnitude: load }
 }
+
+store_fields!(
+    Calibration { worker: Worker, transfer: Option<LineFit>, computation: LineFit, has_large_fixed_cost: bool },
+    |_| Ok(()),
+);
+store_fields!(LineFit { offset: f64, rate: f64, median_error: f64, worst_error: f64 }, |line| {
+    results::amounts("offset", [line.offset])?;
+    results::amounts("rate", [line.rate])?;
+    results::amounts("median_error", [line.median_error])?;
+    results::amounts("worst_error", [line.worst_error])
+});
+
+store_fields!(
+    LoadCurve {
+        points: Vec<(f64, f64)>,
+        ceiling: Vec<(f64, f64)>,
+        #[serde(with = "results::unbounded")]
+        gap: f64,
+        stop_reason: StopReason,
+    },
+    |curve| {
+        results::curve("points", &curve.points)?;
+        results::curve("ceiling", &curve.ceiling).and(results::gap(curve.gap))
+    },
+);
+
+store_fields!(Spread { nominal: f64, makespans: Vec<f64> }, |spread| {
+    results::amounts("nominal", [spread.nominal])?;
+    results::not_empty("makespans", &spread.makespans)?;
+    results::rising("makespans", spread.makespans.iter().copied())
+});

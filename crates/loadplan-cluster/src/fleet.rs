@@ -68,15 +68,6 @@ impl Fleet {
         Self::new(types.into_iter().flat_map(|(worker, count)| std::iter::repeat_n(worker, count)))
     }
 
-    /// For dlt-fleet: the same fleet with only these workers, of which there must be at least one.
-    #[doc(hidden)]
-    pub fn only(&self, workers: &[usize]) -> Self {
-        Self {
-            workers: workers.iter().map(|&index| self.workers[index].clone()).collect(),
-            ..*self
-        }
-    }
-
     /// Sets the source.
     ///
     /// # Errors

@@ -25,13 +25,11 @@ mod engine;
 mod error;
 mod evidence;
 mod export;
-
 mod implied;
 mod integer;
 mod limits;
 mod linear;
 mod loose;
-
 mod optimum;
 mod options;
 mod program;

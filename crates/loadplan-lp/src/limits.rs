@@ -42,7 +42,7 @@ impl Limits {
         if fits { Ok(()) } else { Err(Halt::TimeLimit) }
     }
 
-    /// Limits for a last short step, which may start even if these have been reached.
+    /// Limits that allow one more short step, even if the time is up or the flag is raised.
     pub fn with_grace(&self) -> Self {
         let soon = Instant::now() + 2 * SHORT_STEP;
         match self.check() {

@@ -24,9 +24,9 @@ impl Sum {
         if self.rounded.is_finite() { self.rounded + self.lost } else { self.rounded }
     }
 
-    pub fn of(terms: impl Iterator<Item = f64>) -> Self {
+    pub fn of(terms: impl IntoIterator<Item = f64>) -> Self {
         let mut sum = Self::default();
-        terms.for_each(|term| sum.add(term));
+        terms.into_iter().for_each(|term| sum.add(term));
         sum
     }
 

@@ -19,37 +19,37 @@ pub(crate) fn confirm(claim: Halt, program: &Program, limits: &Limits) -> Halt {
         _ => return claim,
     };
     match verdict {
-        Ok(()) => Halt::Failed(format!("it called the program {word}, which could not be proven")),
-        Err(halt) => halt,
+        Ok(None) => {
+            Halt::Failed(format!("it called the program {word}, which could not be proven"))
+        }
+        Ok(Some(halt)) | Err(halt) => halt,
     }
 }
 
-/// Ends with `Err` if the program is proven infeasible, or a limit is reached.
-fn infeasible(program: &Program, limits: &Limits) -> Result<(), Halt> {
+/// The verdict that the program is infeasible, if that can be proven. `Err` if a limit is reached.
+fn infeasible(program: &Program, limits: &Limits) -> Result<Option<Halt>, Halt> {
     let elastic = least_violation(program);
-    let proves = |Answer { values, prices }: &mut Answer| {
+    first_proof(&elastic, limits, |Answer { values, prices }| {
         let violation = elastic.objective_at(values);
         let bound = dual_bound::improved(&elastic, values, prices, 0.5 * violation, limits)?;
         // With a margin for the rounding of the caller's numbers.
         Ok((bound.value > 10.0 * bound.rounding).then_some(Halt::Infeasible))
-    };
-    first_proof(&elastic, limits, proves)?.map_or(Ok(()), Err)
+    })
 }
 
-/// Ends with `Err` if the program is proven unbounded or infeasible, or a limit is reached.
-fn unbounded(program: &Program, limits: &Limits) -> Result<(), Halt> {
+/// The verdict that the program is unbounded, or else infeasible, if either can be proven.
+fn unbounded(program: &Program, limits: &Limits) -> Result<Option<Halt>, Halt> {
     let costless = program.without_costs();
     let is_solution = |answer: &mut Answer| Ok(evidence::optimal(&costless, answer, limits).ok());
     if first_proof(&costless, limits, is_solution)?.is_none() {
         // A direction of descent can exist where no solution does.
         return infeasible(program, limits);
     }
-    let proves = |answer: &mut Answer| {
+    first_proof(&steepest_descent(program), limits, |answer| {
         let directions = NOISE_SHARES.map(|share| without_noise(&answer.values, share));
         let descends = |direction: &Vec<f64>| evidence::descends_endlessly(program, direction);
         Ok(directions.into_iter().find(descends).map(Halt::Unbounded))
-    };
-    first_proof(&steepest_descent(program), limits, proves)?.map_or(Ok(()), Err)
+    })
 }
 
 fn first_proof<Proof>(

@@ -126,8 +126,13 @@ impl<'a> Problem<'a> {
     pub fn end_of(&self, chunk: &Chunk) -> f64 {
         match chunk.upload.last() {
             Some(last) => last.end,
-            None => chunk.arrival() + self.nodes[chunk.worker].turnaround(chunk.load),
+            None => self.ready_to_return(chunk),
         }
+    }
+
+    /// When the chunk's results can begin to flow or, without results, its worker ends.
+    pub fn ready_to_return(&self, chunk: &Chunk) -> f64 {
+        chunk.arrival() + self.nodes[chunk.worker].turnaround(chunk.load)
     }
 
     pub fn makespan(&self, chunks: &[Chunk]) -> f64 {

@@ -62,14 +62,16 @@ impl Plan {
     /// numbered from 0: the machines to start. An empty plan stays as it is.
     #[must_use]
     pub fn without_unused_workers(&self) -> Self {
-        if self.is_empty() {
-            return self.clone();
-        }
         let (used, mut chunks) = (self.sorted_workers_used(), self.chunks().to_vec());
+        let fleet = Fleet::new(used.iter().map(|&worker| self.workers()[worker].clone()))
+            .and_then(|fleet| fleet.with_source(self.fleet.source()))
+            .and_then(|fleet| fleet.with_result_ratio(self.fleet.result_ratio()));
+        // The settings are those of a valid fleet, so only a list of no workers is refused.
+        let Ok(fleet) = fleet else { return self.clone() };
         for chunk in &mut chunks {
             chunk.worker = used.partition_point(|&worker| worker < chunk.worker);
         }
-        Self { fleet: self.fleet.only(&used), schedule: Schedule(chunks), ..*self }
+        Self { fleet, schedule: Schedule(chunks), ..*self }
     }
 
     fn sorted_workers_used(&self) -> Vec<usize> {

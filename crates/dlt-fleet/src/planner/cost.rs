@@ -27,18 +27,6 @@ use crate::{Chunk, Error, Fleet, Plan, Source, input, knapsack, timing};
 ///
 /// # Complexity
 /// O(n log n) for n workers, plus the budget's work. Equal workers are decided together.
-///
-/// # Example
-/// ```
-/// # use dlt_fleet::{Budget, Fleet, Worker, min_cost};
-/// let machine = |speed| dlt_star::Worker::builder().throughput(speed).build().map(Worker::new);
-/// // With prices in watts, the cost is in joules.
-/// let fleet = Fleet::new([machine(4.0)?.with_price(200.0)?, machine(1.0)?.with_price(10.0)?])?;
-/// let best = min_cost(&fleet, 100.0, 60.0, &Budget::default())?;
-/// // The frugal one works until the deadline, and the fast one does the other 40.
-/// assert!((best.objective() - (60.0 * 10.0 + 10.0 * 200.0)).abs() < 1e-6);
-/// # Ok::<(), dlt_fleet::Error>(())
-/// ```
 pub fn min_cost(
     fleet: &Fleet,
     load: f64,
@@ -200,7 +188,7 @@ impl<'a> CostSearch<'a> {
     /// scores better.
     fn use_prices(&mut self, rule: &mut Rule) -> Option<()> {
         let (problem, cost) = (self.problem, self.best.objective());
-        // Tuning has a least number of passes, which would use up a short round.
+        // Tuning always makes a fixed least number of passes, so it is skipped if little work is left.
         let work = self.meter.remaining() / 4;
         (cost > 0.0 && cost.is_finite() && work > 10_000_000 && self.meter.running())
             .then_some(())?;

@@ -19,10 +19,10 @@ const RESOLUTION: f64 = 1e-6;
 /// The least cost against the deadline: each plan found that no other beats on both time and cost.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Frontier {
-    points: Vec<(f64, f64)>,
-    floors: Vec<(f64, f64)>,
-    gap: f64,
-    stop_reason: StopReason,
+    pub(crate) points: Vec<(f64, f64)>,
+    pub(crate) floors: Vec<(f64, f64)>,
+    pub(crate) gap: f64,
+    pub(crate) stop_reason: StopReason,
 }
 
 impl Frontier {
@@ -90,7 +90,7 @@ impl Display for Frontier {
 pub fn cost_frontier(fleet: &Fleet, load: f64, budget: &Budget) -> Result<Frontier, Error> {
     let load = guard::non_negative("load", load, "amount")?;
     input::prices(fleet)?;
-    // A limited source needs prices for each deadline, so it gets fewer and dearer ones.
+    // With a limit at the source each deadline takes far more work, so fewer are tried.
     let (deadlines, work) = match fleet.source() {
         Source::Unlimited => (200, 2 * default_work(fleet)),
         _ => (32, 6 * default_work(fleet)),
@@ -111,10 +111,11 @@ pub fn cost_frontier(fleet: &Fleet, load: f64, budget: &Budget) -> Result<Fronti
     loop {
         let (gap, next) = samples.widest_gap();
         meter.record(1.0 + gap, 1.0);
-        if !(meter.running() || meter.next_round()) || next.is_none() {
-            break;
+        let may_go_on = meter.running() || meter.next_round();
+        match next {
+            Some(deadline) if may_go_on => samples.add(deadline, &mut meter),
+            _ => break,
         }
-        next.into_iter().for_each(|deadline| samples.add(deadline, &mut meter));
     }
     let (gap, _) = samples.widest_gap();
     let Samples { points, floors, .. } = samples;
@@ -181,7 +182,7 @@ impl Samples<'_> {
                 .checked_sub(1)
                 .map(|index| self.floors[index])
                 .filter(|floor| floor.0 >= time);
-            // Either gap is infinite if its floor is 0, and the limits keep their difference a number.
+            // A gap is infinite if its floor is 0. Both are capped, since infinity less infinity is NaN.
             let promise = gap_to(self.floors[after].1).min(f64::MAX)
                 - tried.map_or(0.0, |floor| gap_to(floor.1).min(1e300));
             if promise > most_promise && until > time && until < self.floors[after].0 {
@@ -196,27 +197,4 @@ impl Samples<'_> {
         }
         (widest, next)
     }
-}
-
-#[cfg(feature = "serde")]
-mod stored {
-    use loadplan_core::solver::results;
-    use loadplan_core::store_fields;
-
-    use super::*;
-
-    store_fields!(
-        Frontier {
-            points: Vec<(f64, f64)>,
-            floors: Vec<(f64, f64)>,
-            #[serde(with = "loadplan_core::solver::results::unbounded")]
-            gap: f64,
-            stop_reason: StopReason,
-        },
-        |frontier| {
-            results::curve("points", &frontier.points)?;
-            results::amounts("floors", frontier.floors.iter().flat_map(|floor| [floor.0, floor.1]))?;
-            results::gap(frontier.gap)
-        },
-    );
 }

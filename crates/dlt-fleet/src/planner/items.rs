@@ -21,7 +21,7 @@ const MANY_WORKERS: usize = 20_000;
 /// to about 20 items, and for many it is usually within 0.01%.
 ///
 /// # Errors
-/// If there are no items or over [`MAX_ITEMS`](crate::MAX_ITEMS), a weight is negative or not finite, or
+/// If there are no items or over 20 million, a weight is negative or not finite, or
 /// all are 0. Also if a worker's largest batch is below the weight of all items.
 ///
 /// # Complexity

@@ -90,14 +90,9 @@ fn offer_best_rule(
     known: Option<Rule>,
 ) -> Option<Rule> {
     let orders = orders.into_iter().filter(|order| !order.is_empty());
-    let mut best: Option<(f64, Rule)> = None;
-    for rule in known.into_iter().chain(orders.map(Rule::new)) {
-        let load = load_unless_stopped(search, &rule);
-        if best.as_ref().is_none_or(|(most, _)| load > *most) {
-            best = Some((load, rule));
-        }
-    }
-    let (_, rule) = best?;
+    let rules = known.into_iter().chain(orders.map(Rule::new));
+    let scored = rules.map(|rule| (load_unless_stopped(search, &rule), rule));
+    let (_, rule) = scored.reduce(|best, next| if next.0 > best.0 { next } else { best })?;
     Some(with_best_returns(search, rule)).inspect(|rule| search.offer_rule(rule))
 }
 

@@ -14,7 +14,7 @@ const SAFETY_MARGIN: f64 = 1e-7;
 /// The workers' gains together may be overstated by this share of the load.
 const GAIN_TOLERANCE: f64 = 5e-4;
 
-/// The search for a floor on the time aims this share below the load, so as to end on the side that proves it.
+/// A horizon is a floor on the time only if its ceiling is below the load, so the search aims this share lower.
 const SECANT_AIM: f64 = 3e-4;
 
 /// That search ends once a step would raise the floor by less than this share.

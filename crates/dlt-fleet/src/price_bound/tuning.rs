@@ -27,8 +27,8 @@ const LOWEST_PRICE: f64 = 1e-5;
 /// The most boxes that are split to find one worker's choice. With far fewer, its best choice is missed.
 const MOST_SPLITS: usize = 200;
 
-/// The share by which a price rises in the first pass if twice the source is wanted. By the last pass,
-/// the stride is 150 times smaller.
+/// The share by which a price rises in the first pass if the workers want twice what the source has. By
+/// the last pass, the stride is 150 times smaller.
 const FIRST_STRIDE: f64 = 0.15;
 
 /// Demand counts as at most this many times the source. A cell that is only just the cheapest draws every

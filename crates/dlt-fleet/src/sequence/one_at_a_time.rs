@@ -21,23 +21,12 @@ pub(super) fn size(
     for (position, &(worker, event)) in events.iter().enumerate() {
         let (node, load) = (&problem.nodes[worker], sizing.load_of(worker));
         let share = if event == Event::Arrival { 1.0 } else { problem.ratio };
-        sizing.after(
-            starts[position + 1],
-            starts[position],
-            node.startup,
-            share * node.transfer,
-            load,
-        );
+        let (start, next_start) = (starts[position], starts[position + 1]);
+        sizing.after(next_start, start, node.startup, share * node.transfer, load);
         if event == Event::Arrival {
             let returns = events.iter().position(|&entry| entry == (worker, Event::Departure));
             let (fixed, rate) = (node.startup + node.compute_startup, node.transfer + node.compute);
-            sizing.after(
-                starts[returns.unwrap_or(events.len())],
-                starts[position],
-                fixed,
-                rate,
-                load,
-            );
+            sizing.after(starts[returns.unwrap_or(events.len())], start, fixed, rate, load);
         }
     }
     let optimum = sizing.solve(search)?;

@@ -158,14 +158,13 @@ pub(crate) fn try_all(search: &mut Search) {
             Err(_) => return,
         }
     }
-    // A bound that passes the best plan by no more than the programs' accuracy is set to that plan's objective.
+    if all.is_empty() {
+        return;
+    }
+    // The programs are only nearly exact, so a bound that passes the best plan by that much is set equal to it.
     let objective = search.best.objective();
-    if !all.is_empty() && (bound / objective - 1.0).abs() < 10.0 * LP_ACCURACY {
-        bound = weaker(bound, objective);
-    }
-    if !all.is_empty() {
-        search.prove(bound);
-    }
+    let is_near = (bound / objective - 1.0).abs() < 10.0 * LP_ACCURACY;
+    search.prove(if is_near { weaker(bound, objective) } else { bound });
 }
 
 /// Adds every completion of `sequence` to `all`. Returns `false` as soon as `all` is longer than `most`.

@@ -94,12 +94,9 @@ fn timed(
     let mut chunks: Vec<_> = loads.iter().map(empty).collect();
     let mut clock = 0.0_f64;
     for (&(worker, event), flows) in events.iter().zip(flows) {
-        let node = &problem.nodes[worker];
         clock = clock.max(match (index_of(worker), event) {
-            (Some(_), Event::Opening) => node.first_data(),
-            (Some(index), Event::Departure) => {
-                chunks[index].arrival() + node.turnaround(chunks[index].load)
-            }
+            (Some(_), Event::Opening) => problem.nodes[worker].first_data(),
+            (Some(index), Event::Departure) => problem.ready_to_return(&chunks[index]),
             _ => 0.0,
         });
         let sized = flows.iter().filter_map(|flow| {

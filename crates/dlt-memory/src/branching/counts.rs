@@ -198,9 +198,9 @@ impl Relaxation {
             }
             let is_used = counts.0[worker][MESSAGES].0 >= 1.0;
             span.push((overlap(&mut program, node, variables, is_used), -1.0));
-            // A worker stands idle while another's message outlasts the work that fits in its
-            // memory. Whether a message does is judged once as if it were empty, and once as if it
-            // were full, which gives two rows.
+            // A worker stands idle if another's message takes longer than computing its own full
+            // memory. That depends on the size of the message, so there is one row for empty
+            // messages and one for full ones.
             let memory_lasts = compute * memory;
             let others = || present.iter().filter(|other| other.0 != worker);
             let stalls =

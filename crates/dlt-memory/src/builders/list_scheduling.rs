@@ -134,20 +134,19 @@ impl Variant {
     ) -> Option<(f64, Chunks)> {
         let mut timer = Timer::new(priced.nodes);
         let mut queue = self.queue(priced);
+        let is_ramp = matches!(self.start, Start::Ramp { .. });
         let mut reserves =
             self.first_reserve..if self.looks_ahead { 0 } else { self.ranking.len() };
         let mut growth =
             vec![if self.start == Start::Doubling { 0.25 } else { 1.0_f64 }; self.ranking.len()];
         let (mut chunks, mut left) = (Vec::new(), load);
         while left > load * NEGLIGIBLE_SHARE && chunks.len() < MAX_MESSAGES {
-            let next = match (&mut queue, self.start) {
-                (Queue::Plain(queue), Start::Ramp { .. }) => queue.take_first_free(),
-                (Queue::Plain(queue), _) => queue.take_best_free(timer.clock()),
-                (Queue::Lookahead(queue), _) => queue.take(timer.clock()),
+            let next = match &mut queue {
+                Queue::Plain(queue) if is_ramp => queue.take_first_free(),
+                Queue::Plain(queue) => queue.take_best_free(timer.clock()),
+                Queue::Lookahead(queue) => queue.take(timer.clock()),
             };
-            let Some(rank) = next.or_else(|| reserves.next()) else {
-                break;
-            };
+            let Some(rank) = next.or_else(|| reserves.next()) else { break };
             let RankedWorker { worker, chunk: full } = self.ranking[rank];
             let node = &priced.nodes[worker];
             let size_at = |time: f64, doubled: f64| match self.start {
@@ -180,9 +179,7 @@ impl Variant {
                 let room_at =
                     timer.room_at(worker, size_at(timer.clock(), growth[rank])).max(previous_done);
                 match &mut queue {
-                    Queue::Plain(queue) if matches!(self.start, Start::Ramp { .. }) => {
-                        queue.put(rank, room_at.max(timer.clock()));
-                    }
+                    Queue::Plain(queue) if is_ramp => queue.put(rank, room_at.max(timer.clock())),
                     Queue::Plain(queue) => queue.put(rank, room_at),
                     Queue::Lookahead(queue) => queue.put(rank, room_at, timer.done_at(worker)),
                 }

@@ -68,11 +68,6 @@ impl<'a> Job<'a> {
         capacity >= self.load * (1.0 - NEGLIGIBLE_SHARE)
     }
 
-    /// The load in equal chunks to the worker with the most memory: a plan with fewest messages.
-    pub fn fewest_chunks(&self) -> Vec<(usize, f64)> {
-        self.all_to(self.with_most_memory())
-    }
-
     /// The load in as few equal chunks as `worker` can hold.
     pub fn all_to(&self, worker: usize) -> Vec<(usize, f64)> {
         let memory = self.nodes[worker].memory;

@@ -52,7 +52,7 @@ pub fn exact_min_makespan(
     let under_cap = close_gap(&mut search, 0..=max_messages, LONGEST_ORDER, u64::MAX);
     search.prove(under_cap);
     // If the orders were too long to search, work is left for the local search.
-    LocalSearch::default().improve(&mut search, Vec::new(), u64::MAX);
+    LocalSearch::new().improve(&mut search, Vec::new(), u64::MAX);
 
     // The main meter stops once the gap under the cap is closed, so the proof beyond the cap gets a
     // meter of its own.
@@ -77,7 +77,7 @@ fn warm_start(search: &mut Search) -> Result<(), Error> {
     let usable = builders::usable_workers(job, draft.most_messages);
     let starts = builders::offer_drafts(&mut draft, &usable);
     one_round::offer_and_prove(&mut draft)?;
-    LocalSearch::default().improve(&mut draft, starts, u64::MAX);
+    LocalSearch::new().improve(&mut draft, starts, u64::MAX);
     search.offer_on_any_budget(draft.chunks().to_vec());
     search.prove(draft.bound());
     search.meter.spend_part(&draft.meter);

@@ -65,7 +65,7 @@ pub fn fewest_messages(
         (fastest.objective() * (1.0 + slack), fastest.bound(), fastest.stop_reason());
     let chunks = fastest.plan().loads().collect();
     let mut thinning = Thinning { job: &job, deadline, chunks, meter };
-    thinning.offer(job.fewest_chunks());
+    thinning.offer(job.all_to(job.with_most_memory()));
     thinning.price_messages();
     thinning.drop_messages();
     thinning.branch();

@@ -64,7 +64,7 @@ pub fn min_makespan(
         one_round::offer_and_prove(&mut search)?;
         simple_plans::offer_list_heuristics(&mut search);
         time_prices::prove(&mut search);
-        let mut local_search = LocalSearch::default();
+        let mut local_search = LocalSearch::new();
         refine(&mut search, &mut local_search, starts);
         while search.meter.next_round() {
             let starts = builders::offer_drafts(&mut search, &usable);

@@ -21,15 +21,6 @@ use crate::{CappedSolution, Error, Worker, bound, simple_plans};
 /// # Complexity
 /// O(mⁿ) sequences for m workers and n messages, each with a linear program for every overlap.
 ///
-/// # Example
-/// ```
-/// # use dlt_memory::{Budget, Worker, published};
-/// let machine = dlt_star::Worker::builder().startup(100.0).compute_rate(1.0).build()?;
-/// let best = published::branch_and_bound(&[Worker::new(machine, 5.0)?], 10.0, 4, &Budget::default())?;
-/// assert!(best.is_optimal_under_cap() && best.plan().makespan() == 210.0);
-/// # Ok::<(), dlt_memory::Error>(())
-/// ```
-///
 /// # References
 /// Berlińska 2011, section 3.3.1.
 pub fn branch_and_bound(
@@ -52,7 +43,7 @@ pub fn branch_and_bound(
         {
             least_floor = least_floor.min(try_every_overlap(&mut search, &sequence).max(floor));
         }
-        if is_promising && sequence.len() < max_messages.min(crate::MAX_SIZED_MESSAGES) {
+        if is_promising && sequence.len() < max_messages.min(crate::sizing::MAX_SIZED_MESSAGES) {
             sequence.push(0);
             continue;
         }

@@ -1,5 +1,6 @@
 use crate::model::{Job, messages_for};
-use crate::{Error, MAX_SIZED_MESSAGES, Pattern, Plan, Worker, bound, size_chunks};
+use crate::sizing::MAX_SIZED_MESSAGES;
+use crate::{Error, Pattern, Plan, Worker, bound, size_chunks};
 
 /// The thesis's floor on the makespan: the least time for sending, or for computing after the
 /// first start-up. The default planner's bound is never lower, and often twice as high.
@@ -28,7 +29,7 @@ pub fn lower_bound(workers: &[Worker], load: f64) -> Result<f64, Error> {
 /// A plan within 3 times the least makespan. Chunks that come out empty are dropped.
 ///
 /// # Errors
-/// For a bad load, or one that needs over [`MAX_SIZED_MESSAGES`] messages.
+/// For a bad load, or one that needs over 100,000 messages.
 ///
 /// # Example
 /// ```

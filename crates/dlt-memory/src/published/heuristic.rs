@@ -9,7 +9,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use super::receivers::{appender, enough_receivers, lengthened, random_chunks};
 use crate::list_heuristics::{Cutoff, best_rate, first_free};
 use crate::model::{Chunks, Job, Node};
-use crate::{Error, MAX_MESSAGES, MAX_SIZED_MESSAGES, Pattern, Plan, Worker, size_chunks};
+use crate::sizing::MAX_SIZED_MESSAGES;
+use crate::{Error, MAX_MESSAGES, Pattern, Plan, Worker, size_chunks};
 
 /// A heuristic of Berlińska 2011, section 3.5. It prints as, and parses from, the thesis's name in
 /// any letter case.
@@ -96,7 +97,7 @@ impl Heuristic {
     /// Plans `load`. Only the random heuristics use `seed`.
     ///
     /// # Errors
-    /// [`Error::TooManyMessages`] past [`MAX_MESSAGES`], or past [`MAX_SIZED_MESSAGES`] for those
+    /// [`Error::TooManyMessages`] past [`MAX_MESSAGES`], or past 100,000 for those
     /// that find the best sizes, or if BRx needs over 1e11 messages times workers. [`Error::Input`]
     /// for no workers, a bad load, or an x of 0.
     ///

@@ -4,10 +4,10 @@ use loadplan_core::solver::Meter;
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use crate::MAX_SIZED_MESSAGES;
 use crate::list_heuristics::{Cutoff, fill, sized_nodes};
 use crate::model::{Chunks, Job, Node, Timer};
 use crate::ready_queue::ReadyQueue;
+use crate::sizing::MAX_SIZED_MESSAGES;
 
 /// Rnd1's receivers: random workers until their memories add up to the load.
 pub(super) fn enough_receivers(job: &Job, rng: &mut Xoshiro256PlusPlus) -> Option<Vec<usize>> {

@@ -12,7 +12,7 @@ use crate::model::{Chunks, Job, Message};
 use crate::{Error, Pattern, Plan, Worker};
 
 /// The most messages whose sizes come from one linear program.
-pub const MAX_SIZED_MESSAGES: usize = 100_000;
+pub(crate) const MAX_SIZED_MESSAGES: usize = 100_000;
 
 /// The best sizes for a pattern, with their proof.
 pub(crate) struct Sizes {
@@ -24,9 +24,9 @@ pub(crate) struct Sizes {
 /// The result of [`size_chunks`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sizing {
-    loads: Vec<f64>,
-    makespan: f64,
-    plan: Plan,
+    pub(crate) loads: Vec<f64>,
+    pub(crate) makespan: f64,
+    pub(crate) plan: Plan,
 }
 
 impl Sizing {
@@ -64,7 +64,7 @@ impl Display for Sizing {
 ///
 /// # Errors
 /// [`Error::Infeasible`], with what it can hold, if the pattern cannot hold the load.
-/// [`Error::TooManyMessages`] above [`MAX_SIZED_MESSAGES`]. [`Error::Input`] for a bad load, a
+/// [`Error::TooManyMessages`] above 100,000 messages. [`Error::Input`] for a bad load, a
 /// receiver that does not exist, or overlaps so deep that the program would pass 5 million terms.
 /// [`Error::Solver`] if the arithmetic of every engine fails.
 ///
@@ -173,10 +173,9 @@ fn best_sizes(
     let fullest = fullest(job, messages);
     let load = job.load.min(fullest.iter().sum());
     let time = pattern_makespan(job, messages, &feasible);
-    let (program, sizes) = program::build(job, messages, load, time)?;
+    let (program, sizes, unit) = program::build(job, messages, load, time)?;
     let optimum = solve(&program)?;
-    let mut loads: Vec<f64> =
-        sizes.iter().map(|&(size, unit)| optimum.value(size) * unit).collect();
+    let mut loads: Vec<f64> = sizes.iter().map(|&size| optimum.value(size) * unit).collect();
     repair::restore(job, messages, &mut loads, load, &fullest);
     // The program's objective leaves out the start-ups, and counts in mean times of a message.
     let startups: f64 = messages.iter().map(|message| job.nodes[message.worker].startup).sum();
@@ -219,17 +218,4 @@ pub(crate) fn pattern_makespan(job: &Job, messages: &[Message], loads: &[f64]) -
         makespan = makespan.max(finished);
     }
     makespan
-}
-
-#[cfg(feature = "serde")]
-mod stored {
-    use loadplan_core::solver::results;
-    use loadplan_core::store_fields;
-
-    use super::*;
-
-    store_fields!(Sizing { loads: Vec<f64>, makespan: f64, plan: Plan }, |sizing| {
-        results::amounts("loads", sizing.loads.iter().copied())?;
-        results::amounts("makespan", [sizing.makespan])
-    });
 }

@@ -22,13 +22,13 @@ struct Conflict {
     queues: bool,
 }
 
-/// The program, and each size's variable with its unit. `time` is a rough makespan, for scaling.
+/// The program, each size's variable, and their unit. `time` is a rough makespan, for scaling.
 pub(super) fn build(
     job: &Job,
     messages: &[Message],
     load: f64,
     time: f64,
-) -> Result<(Program, Vec<(Variable, f64)>), InputError> {
+) -> Result<(Program, Vec<Variable>, f64), InputError> {
     let count = messages.len();
     let (load_unit, time_unit) = (load / count as f64, time / count as f64);
     let nodes: Vec<Node> = messages
@@ -104,7 +104,7 @@ pub(super) fn build(
         return Err(InputError::new("overlaps", value, remedy));
     }
     program.equal(sizes.iter().map(|&size| (size, 1.0)), count as f64);
-    Ok((program, sizes.into_iter().map(|size| (size, load_unit)).collect()))
+    Ok((program, sizes, load_unit))
 }
 
 /// The conflicts that can bind. The end of the schedule counts as one more message.
@@ -130,11 +130,8 @@ fn conflicts(
             }
             // With a greater depth, the previous message has already waited for the same chunk.
             if message.depth <= messages[previous].depth {
-                consider(
-                    previous_positions[previous_positions.len() - 1 - message.depth],
-                    position,
-                    false,
-                );
+                let released = previous_positions[previous_positions.len() - 1 - message.depth];
+                consider(released, position, false);
             }
         }
         previous_positions.push(position);

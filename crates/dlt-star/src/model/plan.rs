@@ -60,10 +60,8 @@ impl Plan {
     /// How many workers get a message.
     pub fn workers_used(&self) -> usize {
         let mut used = vec![false; self.workers.len()];
-        self.chunks()
-            .iter()
-            .filter(|chunk| !std::mem::replace(&mut used[chunk.worker()], true))
-            .count()
+        self.chunks().iter().for_each(|chunk| used[chunk.worker()] = true);
+        used.into_iter().filter(|&used| used).count()
     }
 
     /// Whether nothing is sent.

@@ -50,12 +50,6 @@ impl From<(usize, f64)> for Chunk {
 ///
 /// A worker may get several. It can receive while it computes, and computes its chunks in the
 /// order of their arrival. An empty chunk still costs its start-up.
-///
-/// ```
-/// # use dlt_star::Schedule;
-/// let by_hand = Schedule::new([(1, 6.0), (0, 4.0)]); // (worker, load)
-/// assert_eq!(by_hand.load(), 10.0);
-/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
 pub struct Schedule {

@@ -12,7 +12,8 @@ use crate::sequence::{NEGLIGIBLE_SHARE, Node};
 
 /// Workers grouped into kinds of equal ones, so that no search tells them apart.
 pub(crate) struct WorkerKinds<'a> {
-    kinds: Vec<&'a [Node]>,
+    pub kinds: Vec<&'a [Node]>,
+    /// The first worker of each kind, side by side for the inner loop.
     firsts: Vec<Node>,
 }
 
@@ -21,10 +22,6 @@ impl<'a> WorkerKinds<'a> {
     pub fn new(nodes: &'a [Node]) -> Self {
         let kinds: Vec<_> = nodes.chunk_by(Node::is_like).collect();
         Self { firsts: kinds.iter().map(|kind| kind[0]).collect(), kinds }
-    }
-
-    pub fn kinds(&self) -> &[&'a [Node]] {
-        &self.kinds
     }
 }
 

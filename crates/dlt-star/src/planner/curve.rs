@@ -16,10 +16,10 @@ use crate::{Error, Worker, input};
 /// [`max_load`](crate::max_load) or [`min_makespan`](crate::min_makespan).
 #[derive(Clone, Debug, PartialEq)]
 pub struct LoadCurve {
-    points: Vec<(f64, f64)>,
-    ceiling: Vec<(f64, f64)>,
-    gap: f64,
-    stop_reason: StopReason,
+    pub(crate) points: Vec<(f64, f64)>,
+    pub(crate) ceiling: Vec<(f64, f64)>,
+    pub(crate) gap: f64,
+    pub(crate) stop_reason: StopReason,
 }
 
 impl LoadCurve {
@@ -269,26 +269,4 @@ fn interpolate(points: &[(f64, f64)], x: f64, axes: fn((f64, f64)) -> (f64, f64)
     }
     let (x0, y0) = axes(points[index.checked_sub(1)?]);
     Some(y0 + (y1 - y0) * ((x - x0) / (x1 - x0)))
-}
-
-#[cfg(feature = "serde")]
-mod stored {
-    use loadplan_core::solver::results;
-    use loadplan_core::store_fields;
-
-    use super::*;
-
-    store_fields!(
-        LoadCurve {
-            points: Vec<(f64, f64)>,
-            ceiling: Vec<(f64, f64)>,
-            #[serde(with = "loadplan_core::solver::results::unbounded")]
-            gap: f64,
-            stop_reason: StopReason,
-        },
-        |curve| {
-            results::curve("points", &curve.points)?;
-            results::curve("ceiling", &curve.ceiling).and(results::gap(curve.gap))
-        },
-    );
 }

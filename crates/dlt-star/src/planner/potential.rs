@@ -7,8 +7,8 @@ use crate::sequence::{NEGLIGIBLE_SHARE, Node, Profile};
 #[derive(Clone)]
 pub(super) struct Potential {
     /// Rising from 0.
-    grid: Vec<f64>,
-    values: Vec<f64>,
+    pub grid: Vec<f64>,
+    pub values: Vec<f64>,
     /// The slope in the cell above each point.
     slopes: Vec<f64>,
 }
@@ -37,17 +37,9 @@ impl Potential {
         potential
     }
 
-    pub fn grid(&self) -> &[f64] {
-        &self.grid
-    }
-
     /// The last point of the grid.
     pub fn time(&self) -> f64 {
         self.grid[self.grid.len() - 1]
-    }
-
-    pub fn value(&self, point: usize) -> f64 {
-        self.values[point]
     }
 
     pub fn at(&self, left: f64) -> f64 {

@@ -24,8 +24,8 @@ impl PriceBound {
     /// Gives `None` if that does not suffice for one pass.
     pub fn prove(search: &mut Search, workers: &WorkerKinds, fineness: f64) -> Option<Self> {
         let potential = Potential::along(&Profile::of(search.best(), search.time()), fineness);
-        let points = potential.grid().len();
-        if (2 * points * workers.kinds().len()) as u64 > search.meter.remaining() {
+        let points = potential.grid.len();
+        if (2 * points * workers.kinds.len()) as u64 > search.meter.remaining() {
             return None;
         }
         let (first, mut candidates) = Self::fitting(potential, search, workers)?;
@@ -48,10 +48,10 @@ impl PriceBound {
         search: &mut Search,
         workers: &WorkerKinds,
     ) -> Option<(Self, Vec<PricedKind>)> {
-        let mut candidates = Vec::with_capacity(workers.kinds().len());
-        for kind in workers.kinds() {
-            // The pass goes on past the end of the round, since the caller has checked that it roughly fits.
-            search.meter.spend(potential.grid().len());
+        let mut candidates = Vec::with_capacity(workers.kinds.len());
+        for kind in &workers.kinds {
+            // Only a hard limit stops this pass, and not the end of the round: `prove` checked that it about fits.
+            search.meter.spend(potential.grid.len());
             if search.meter.is_cut_short() {
                 return None;
             }
@@ -114,7 +114,7 @@ struct Relaxation {
 
 impl Relaxation {
     fn new(potential: Potential, candidates: Vec<PricedKind>) -> Self {
-        let (points, count) = (potential.grid().len(), candidates.len());
+        let (points, count) = (potential.grid.len(), candidates.len());
         let mut cells = vec![0; points * count];
         for (index, candidate) in candidates.iter().enumerate() {
             for (point, cell) in potential.moves(&candidate.node) {
@@ -166,8 +166,8 @@ impl Relaxation {
         let count = self.candidates.len();
         for point in 1..self.choices.len() {
             let (potential, below) = (&self.potential, point - 1);
-            let (left, start) = (potential.grid()[point], potential.grid()[below]);
-            let base = potential.value(below);
+            let (left, start) = (potential.grid[point], potential.grid[below]);
+            let base = potential.values[below];
             let (mut rise, mut choice) = (0.0, None);
             let moves = self.candidates.iter().zip(&self.cells[point * count..]);
             for (index, (PricedKind { node, price, .. }, &cell)) in moves.enumerate() {
@@ -194,7 +194,7 @@ impl Relaxation {
 
     /// How often the relaxed optimum uses each candidate, in fractions where it is interpolated.
     fn uses(&self) -> Vec<f64> {
-        let grid = self.potential.grid();
+        let grid = &self.potential.grid;
         let mut uses = vec![0.0; self.candidates.len()];
         let mut flow = vec![0.0; grid.len()];
         flow[grid.len() - 1] = 1.0;

@@ -6,8 +6,8 @@ use super::search::Search;
 use crate::envelope::{EXACT_LOSS, Envelope, Request, Stage};
 use crate::sequence::{Goal, Node};
 
-/// The loss allowed to a pass that only has to find a good subset. Its plans are far closer than
-/// this, which is a worst case.
+/// The share of the load that a pass may lose if it only has to find a good subset. This is the worst
+/// case, and real losses are far smaller.
 pub(super) const ROUGH_LOSS: f64 = 0.05;
 
 /// Offers a subset of `order` within a share `loss` of its best subset's load. Returns a time and

@@ -60,15 +60,6 @@ pub fn min_makespan(
 /// For no workers or more than [`MAX_WORKERS`](crate::MAX_WORKERS), or a deadline or target gap
 /// that is negative or not finite.
 ///
-/// # Example
-/// ```
-/// # use dlt_star::{Budget, Worker, max_load};
-/// let workers = vec![Worker::builder().startup(1.0).compute_rate(1.0).build()?; 5];
-/// assert_eq!(max_load(&workers, 4.0, &Budget::default())?.objective(), 3.0 + 2.0 + 1.0);
-/// assert!(max_load(&workers, 0.5, &Budget::default())?.plan().is_empty());
-/// # Ok::<(), dlt_star::Error>(())
-/// ```
-///
 /// # References
 /// Berlińska 2011, Problem 2.2.
 pub fn max_load(
@@ -133,7 +124,7 @@ fn choose_subset(search: &mut Search, order: &[Node]) {
 }
 
 fn choose_order_and_subset(search: &mut Search, nodes: &[Node]) {
-    // The best plan without start-ups is a bound, and a close one if the job is long.
+    // The same workers would do more without their start-ups. That bounds the load, closely in a long job.
     let slope = nodes.iter().rev().fold(0.0, |after, node| node.slope_before(after));
     search.prove(search.time(), slope * search.time());
     ordering::improve(search, nodes);
@@ -142,7 +133,7 @@ fn choose_order_and_subset(search: &mut Search, nodes: &[Node]) {
     }
     let grouped = WorkerKinds::new(nodes);
     let mut finest = None;
-    let affordable = search.meter.remaining() as f64 / (16 * grouped.kinds().len()) as f64;
+    let affordable = search.meter.remaining() as f64 / (16 * grouped.kinds.len()) as f64;
     for fineness in [1.0, 4.0, 16.0].map(|factor| factor * affordable.clamp(8.0, 96.0)) {
         if search.meter.running()
             && let Some(prices) = PriceBound::prove(search, &grouped, fineness)

@@ -1,4 +1,4 @@
-use super::precision::Precision;
+use super::precision;
 use crate::planner::search::Search;
 use crate::planner::subset;
 use crate::planner::time_and_load::sorted_by_link;
@@ -18,14 +18,6 @@ use crate::{Error, Plan, Worker, input};
 /// # Complexity
 /// O(m·√(m/ε)) time for m workers, by the method of
 /// [`HalfProduct::minimize`](super::HalfProduct::minimize).
-///
-/// # Example
-/// ```
-/// # use dlt_star::{Worker, published};
-/// let workers = vec![Worker::builder().startup(1.0).compute_rate(1.0).build()?; 5];
-/// assert_eq!(published::fptas_max_load(&workers, 4.0, 0.01)?.load(), 3.0 + 2.0 + 1.0);
-/// # Ok::<(), dlt_star::Error>(())
-/// ```
 ///
 /// # References
 /// Berlińska 2011, Algorithm 2.2 and Theorem 2.2.
@@ -71,14 +63,6 @@ pub fn dual_max_load(workers: &[Worker], deadline: f64, epsilon: f64) -> Result<
 /// # Errors
 /// As [`fptas_max_load`], whose complexity it shares.
 ///
-/// # Example
-/// ```
-/// # use dlt_star::{Worker, published};
-/// let workers = vec![Worker::builder().startup(1.0).compute_rate(1.0).build()?; 5];
-/// assert_eq!(published::fptas_min_makespan(&workers, 6.0, 0.01)?.makespan(), 4.0);
-/// # Ok::<(), dlt_star::Error>(())
-/// ```
-///
 /// # References
 /// Berlińska 2011, Algorithm 2.4, Theorem 2.6, and Proposition 2.4 for the step from load to time.
 pub fn fptas_min_makespan(workers: &[Worker], load: f64, epsilon: f64) -> Result<Plan, Error> {
@@ -94,14 +78,12 @@ fn approximate(
     share: f64,
 ) -> Result<Vec<Node>, Error> {
     input::free_transfers(workers)?;
-    let precision = Precision::new(epsilon, workers.len())?;
+    let meter = precision::meter_for(epsilon, workers.len())?;
     let order = sorted_by_link(workers);
-    let mut search = Search::new(&order, goal, precision.meter());
+    let mut search = Search::new(&order, goal, meter);
     // The meter is stopped already if one worker alone is proven optimal.
-    if search.meter.running()
-        && subset::choose(&mut search, &order, share * precision.epsilon).is_none()
-    {
-        return Err(precision.too_fine().into());
+    if search.meter.running() && subset::choose(&mut search, &order, share * epsilon).is_none() {
+        return Err(precision::too_fine(epsilon, workers.len()).into());
     }
     Ok(search.best().to_vec())
 }

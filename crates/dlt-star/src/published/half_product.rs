@@ -1,7 +1,7 @@
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
-use super::precision::Precision;
+use super::precision;
 use crate::Error;
 use crate::envelope::{Envelope, Line, Request, Stage};
 
@@ -82,13 +82,13 @@ impl HalfProduct {
     /// Berlińska 2011, Algorithm 2.1, after Badics and Boros.
     pub fn minimize(&self, epsilon: f64) -> Result<HalfProductMinimum, Error> {
         let stages = self.stages()?;
-        let precision = Precision::new(epsilon, stages.len())?;
-        // The "time left" is the burden so far, negated.
+        let mut meter = precision::meter_for(epsilon, stages.len())?;
+        // An envelope follows a time that each stage uses up. Here that "time" is minus the burden so far.
         let least_time = f64::NEG_INFINITY;
         let request =
             Request { times: 0.0..=0.0, least_time, enough: f64::INFINITY, loss: epsilon };
-        let envelope = Envelope::build(&stages, &request, &mut precision.meter())
-            .ok_or_else(|| precision.too_fine())?;
+        let envelope = Envelope::build(&stages, &request, &mut meter)
+            .ok_or_else(|| precision::too_fine(epsilon, stages.len()))?;
         let mut minimum = HalfProductMinimum { chosen: vec![false; stages.len()], value: 0.0 };
         let mut burden = 0.0;
         for item in envelope.choose(&stages, 0.0) {

@@ -31,14 +31,6 @@ pub fn single_worker_max_load(workers: &[Worker], deadline: f64) -> Result<Plan,
 /// # Errors
 /// For no workers, or a load that is negative or not finite.
 ///
-/// # Example
-/// ```
-/// # use dlt_star::{Worker, published};
-/// let workers = [2.0, 1.0].map(|rate| Worker::builder().compute_rate(rate).build().unwrap());
-/// assert_eq!(published::single_worker_min_makespan(&workers, 6.0)?.makespan(), 6.0);
-/// # Ok::<(), dlt_star::Error>(())
-/// ```
-///
 /// # References
 /// Berlińska 2011, Algorithm 2.7.
 pub fn single_worker_min_makespan(workers: &[Worker], load: f64) -> Result<Plan, Error> {

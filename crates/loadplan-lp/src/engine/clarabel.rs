@@ -83,7 +83,8 @@ struct ConicForm {
 impl ConicForm {
     fn of(program: &Program) -> Self {
         let mut limits = Vec::with_capacity(program.rows.len() + 2 * program.columns.len());
-        let mut entries = Vec::with_capacity(program.terms.len() + 2 * program.columns.len());
+        // The matrix is written row by row, as the columns of its transpose.
+        let (mut starts, mut entries) = (vec![0], (Vec::new(), Vec::new()));
         let mut positions = vec![None; program.rows.len()];
         let mut equalities = 0;
         for equal in [true, false] {
@@ -92,22 +93,25 @@ impl ConicForm {
             for (row, position) in program.rows.iter().zip(&mut positions) {
                 if wanted(row.relation) && !row.span().is_empty() {
                     let sign = sign(row.relation);
-                    let position = *position.insert(limits.len());
+                    *position = Some(limits.len());
                     let terms = program.terms_of(row).iter();
-                    entries
-                        .extend(terms.map(|term| (position, term.column, sign * term.coefficient)));
+                    entries.extend(terms.map(|term| (term.column, sign * term.coefficient)));
+                    starts.push(entries.0.len());
                     limits.push(sign * row.limit);
                 }
             }
             for (index, column) in program.columns.iter().enumerate() {
                 for (relation, bound) in bound_rows(column).filter(|row| wanted(row.0)) {
-                    entries.push((limits.len(), index, sign(relation)));
+                    entries.extend([(index, sign(relation))]);
+                    starts.push(entries.0.len());
                     limits.push(sign(relation) * bound);
                 }
             }
         }
-        let matrix = by_column(&entries, limits.len(), program.columns.len());
-        Self { matrix, limits, equalities, positions }
+        let (columns, values) = entries;
+        let transpose =
+            CscMatrix::new(program.columns.len(), limits.len(), starts, columns, values);
+        Self { matrix: transpose.t().into(), limits, equalities, positions }
     }
 }
 
@@ -122,21 +126,4 @@ fn bound_rows(column: &Column) -> impl Iterator<Item = (Relation, f64)> {
 
 fn sign(relation: Relation) -> f64 {
     if relation == Relation::AtLeast { -1.0 } else { 1.0 }
-}
-
-/// A counting sort of (row, column, value) entries whose rows ascend.
-fn by_column(entries: &[(usize, usize, f64)], height: usize, width: usize) -> CscMatrix<f64> {
-    let mut starts = vec![0; width + 1];
-    for &(_, column, _) in entries {
-        starts[column] += 1;
-    }
-    for column in 0..width {
-        starts[column + 1] += starts[column];
-    }
-    let (mut rows, mut values) = (vec![0; entries.len()], vec![0.0; entries.len()]);
-    for &(row, column, value) in entries.iter().rev() {
-        starts[column] -= 1;
-        (rows[starts[column]], values[starts[column]]) = (row, value);
-    }
-    CscMatrix::new(height, width, starts, rows, values)
 }

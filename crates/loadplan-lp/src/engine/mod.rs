@@ -24,9 +24,9 @@ impl Engine {
     pub(crate) fn candidates(self, program: &Program) -> impl Iterator<Item = Self> + use<> {
         let all: &[Self] = match self {
             Self::Automatic if program.has_integers() => &[Self::Microlp],
-            Self::Automatic if program.rows.len() < LARGE_ROWS => &[Self::Microlp, Self::Clarabel],
-            Self::Automatic | Self::Clarabel => &[Self::Clarabel, Self::Microlp],
-            Self::Microlp => &[Self::Microlp, Self::Clarabel],
+            Self::Automatic if program.rows.len() >= LARGE_ROWS => &[Self::Clarabel, Self::Microlp],
+            Self::Automatic | Self::Microlp => &[Self::Microlp, Self::Clarabel],
+            Self::Clarabel => &[Self::Clarabel, Self::Microlp],
             Self::Minilp => &[Self::Minilp, Self::Microlp, Self::Clarabel],
         };
         all.iter().copied().filter(|engine| engine.is_built())
@@ -67,7 +67,7 @@ impl Engine {
             #[cfg(feature = "minilp")]
             Self::Minilp => {
                 let values = minilp::run(program)?;
-                // Any optimal prices prove any optimal values.
+                // minilp gives no prices. Those of another engine's optimum prove its values just as well.
                 let priced = match microlp::run(program, pace, limits) {
                     Err(halt) if !halt.is_limit() && Self::Clarabel.is_built() => {
                         Self::Clarabel.admit(program, limits)?;

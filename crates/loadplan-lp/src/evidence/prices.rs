@@ -5,8 +5,7 @@ use crate::sum::Sum;
 
 /// For each variable, its cost less its coefficients times the prices of their rows.
 pub(super) fn reduced_costs(program: &Program, prices: &[f64]) -> Vec<Sum> {
-    let mut sums: Vec<_> =
-        program.columns.iter().map(|column| Sum::of([column.cost].into_iter())).collect();
+    let mut sums: Vec<_> = program.columns.iter().map(|column| Sum::of([column.cost])).collect();
     for (row, &price) in program.rows.iter().zip(prices) {
         let price = signed(row, price);
         if price != 0.0 {

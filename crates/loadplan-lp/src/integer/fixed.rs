@@ -43,7 +43,7 @@ pub(super) fn solve(
 /// The row's limit less its fixed terms. A remainder within the rounding of the data counts as 0,
 /// so that 0.1 + 0.2 is at most 0.3.
 fn remaining_limit(program: &Program, row: &Row, columns: &[Column]) -> f64 {
-    let mut limit = Sum::of([row.limit].into_iter());
+    let mut limit = Sum::of([row.limit]);
     let (mut rounding, mut least) = (inexact(row.limit), f64::INFINITY);
     let mut is_all_fixed = true;
     for term in program.terms_of(row) {

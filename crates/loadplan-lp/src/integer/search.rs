@@ -16,7 +16,7 @@ use std::rc::Rc;
 
 /// A node that could improve the objective by less than this share of its terms is closed.
 const NEGLIGIBLE_GAIN: f64 = 1e-9;
-/// This many negligible gains make the gap within which an objective counts as proven.
+/// An objective counts as proven if it is within this many times a negligible gain of the bound.
 const MARGIN: f64 = 1e3;
 /// The share by which a dual bound may be too high through rounding.
 const BOUND_ROUNDING: f64 = 1e-12;
@@ -301,7 +301,8 @@ impl<'a> Search<'a> {
     fn branches(&self, columns: &[Column], values: Option<&[f64]>) -> Option<[Branch; 2]> {
         let value = |index: usize| values.map_or(0.0, |values| values[index]);
         let index = values.and_then(|values| self.unsettled(columns, values)).or_else(|| {
-            // Nearly whole values that do not round to a solution: a large coefficient is at work.
+            // All values are nearly whole, yet rounding them gave no solution, as a large coefficient can
+            // cause. So branch on the one that is furthest from whole.
             let offset = |index: usize| (value(index) - value(index).round()).abs();
             let open = (0..columns.len())
                 .filter(|&index| columns[index].integer && !columns[index].is_fixed_integer());

@@ -76,7 +76,7 @@ pub(super) fn common_step<'a>(terms: impl Iterator<Item = (f64, &'a Column)>) ->
 fn shrink_switches(row: &mut Row, terms: &mut [Term], columns: &[Column]) {
     let &[sign] = row.relation.signs() else { return };
     let worst_end = |term: &Term| columns[term.column].least_end(-sign * term.coefficient);
-    let mut excess = Sum::of([-sign * row.limit].into_iter());
+    let mut excess = Sum::of([-sign * row.limit]);
     let (mut rounded_size, mut least) = (0.0, f64::INFINITY);
     for term in terms.iter() {
         let end = worst_end(term);
@@ -94,7 +94,7 @@ fn shrink_switches(row: &mut Row, terms: &mut [Term], columns: &[Column]) {
     }
 
     let needed = needed.max(LEAST_COEFFICIENT * rounded_size.max(least));
-    let mut limit = Sum::of([row.limit].into_iter());
+    let mut limit = Sum::of([row.limit]);
     for term in terms.iter_mut().filter(|term| columns[term.column].integer) {
         if term.coefficient.abs() > 2.0 * needed {
             let end = worst_end(term);

@@ -4,8 +4,8 @@ use super::lanes::Bar;
 use super::palette::Palette;
 use crate::colour::Colour;
 
-/// Columns of one colour between idle ones are darkened until they cover this many pixels in all.
-/// Otherwise a brief transfer would vanish.
+/// A short run of one colour is strengthened as if it covered this many pixels, so that a brief
+/// transfer does not vanish.
 const LEAST_COVERAGE: f64 = 1.5;
 /// The least strength of a colour, so that one straggler among hundreds of idle rows still shows.
 const FAINTEST: f64 = 0.25;

@@ -30,8 +30,7 @@ fn with_top_and_bottom_crossings(points: &[Point], plot: Area) -> Vec<Point> {
 /// Adds a corner to the line wherever its first coordinate passes `edge`.
 fn with_crossing(points: &[Point], edge: f64) -> Vec<Point> {
     let mut corners = Vec::from_iter(points.first().copied());
-    for pair in points.windows(2) {
-        let [from, to] = [pair[0], pair[1]];
+    for (&from, &to) in points.iter().zip(points.iter().skip(1)) {
         if from.0.min(to.0) < edge && edge < from.0.max(to.0) {
             corners.push((edge, from.1 + (to.1 - from.1) * (edge - from.0) / (to.0 - from.0)));
         }

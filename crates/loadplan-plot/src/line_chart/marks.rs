@@ -1,7 +1,7 @@
 //! Turns series into paths, and their names into a legend.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use svg::Node;
 use svg::node::element::Group;
@@ -10,7 +10,7 @@ use super::clip;
 use super::covered::Covered;
 use super::series::{Form, Series};
 use super::style::{DISTINCT, Style, marker_area};
-use super::thin::{self, Occupied};
+use super::thin;
 use crate::legend::{Entry, SYMBOL};
 use crate::shape::{Area, Point};
 
@@ -97,13 +97,15 @@ impl<'a> Marks<'a> {
             points.into_iter().map(&to_pixels).collect::<Vec<_>>()
         };
         let distinct = self.styled.iter().filter(|(_, style)| style.is_distinct()).count();
-        let mut occupied = Occupied::default();
+        // In a crowded chart, each cell of two by two pixels shows only its first marker.
+        let mut occupied = HashSet::new();
+        let mut claim = |(x, y): Point| occupied.insert(((x / 2.0) as u32, (y / 2.0) as u32));
         let mut paths = Vec::new();
         for &(series, style) in self.styled.iter().filter(|(series, _)| !series.points.is_empty()) {
             let points = pixels(&series.points);
             let marked = if has_markers(series, style) { &points[..] } else { &[] };
             let markers: Vec<_> = (marked.iter().copied())
-                .filter(|&point| plot.contains(point) && (!self.crowded || occupied.claim(point)))
+                .filter(|&point| plot.contains(point) && (!self.crowded || claim(point)))
                 .collect();
             let sharing = if style.is_distinct() { distinct } else { self.styled.len() - distinct };
             let most = (MAX_CORNERS / sharing).max(16);

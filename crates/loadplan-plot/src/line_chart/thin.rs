@@ -1,6 +1,6 @@
 //! Drops points that would not show.
 
-use std::collections::HashSet;
+use itertools::Itertools;
 
 use crate::shape::Point;
 
@@ -39,19 +39,5 @@ fn extremes(column: &[Point]) -> Vec<Point> {
     let by_y = |a: &usize, b: &usize| column[*a].1.total_cmp(&column[*b].1);
     let all = || 0..column.len();
     let picks = [all().next(), all().min_by(by_y), all().max_by(by_y), all().next_back()];
-    let mut indices: Vec<_> = picks.into_iter().flatten().collect();
-    indices.sort_unstable();
-    indices.dedup();
-    indices.into_iter().map(|index| column[index]).collect()
-}
-
-/// The cells of two by two pixels that hold a marker already.
-#[derive(Default)]
-pub(super) struct Occupied(HashSet<(u32, u32)>);
-
-impl Occupied {
-    /// Marks the cell of `point` as taken, and tells whether it was free.
-    pub fn claim(&mut self, (x, y): Point) -> bool {
-        self.0.insert(((x / 2.0) as u32, (y / 2.0) as u32))
-    }
+    picks.into_iter().flatten().sorted().dedup().map(|index| column[index]).collect()
 }

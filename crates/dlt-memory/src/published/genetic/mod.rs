@@ -11,8 +11,9 @@ use rand::rngs::Xoshiro256PlusPlus;
 use self::population::{Population, Rates};
 use crate::model::{Job, Message};
 use crate::search::Search;
+use crate::sizing::{self, MAX_SIZED_MESSAGES};
 use crate::tolerance::SOLVER_ERROR;
-use crate::{Error, MAX_SIZED_MESSAGES, Pattern, Plan, Worker, bound, sizing};
+use crate::{Error, Pattern, Plan, Worker, bound};
 
 const MOST_GENES: usize = 50_000_000;
 
