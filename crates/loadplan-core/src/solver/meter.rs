@@ -251,61 +251,6 @@ fn check_target_gap(gap: f64) -> Result<(), InputError> {
     Err(guard::refuse("target_gap", gap, remedy))
 }
 
-// OLD-BEGIN
-#[allow(missing_docs)]
-impl Meter {
-    pub fn overtime(&self) -> Self {
-        self.clock_only()
-    }
-    pub fn absorb(&mut self, part: &Self) -> bool {
-        self.spend_part(part)
-    }
-    pub fn heed(&mut self, reason: StopReason) {
-        if matches!(reason, StopReason::TimeLimit | StopReason::Cancelled) {
-            self.clock.stop(reason);
-        }
-    }
-    pub fn budget_for_another(&self) -> Budget {
-        self.clock.budget()
-    }
-    pub fn brief_budget_for_another(&self, work: u64) -> Budget {
-        self.clock.budget_with_round(work)
-    }
-    pub fn cancel_flag(&self) -> Option<std::sync::Arc<std::sync::atomic::AtomicBool>> {
-        self.clock.cancel_flag()
-    }
-    pub fn time_left(&self) -> Option<std::time::Duration> {
-        self.clock.time_left()
-    }
-    pub fn reserve(&mut self, steps: usize) {
-        self.clock.reserve(steps);
-    }
-    pub fn is_settled(&self) -> bool {
-        self.is_target_met || self.is_cut_short()
-    }
-    pub fn may_be_cut_short(&self) -> bool {
-        let Budget { work_limit, time_limit, cancel_flag, .. } = &self.budget;
-        work_limit.is_some() || time_limit.is_some() || cancel_flag.is_some()
-    }
-    pub fn set_default_limit(&mut self, limit: u64) {
-        self.limit = self.budget.work_limit.unwrap_or(limit);
-        self.next_poll = self.next_poll.min(self.limit);
-    }
-    pub fn run_out(&mut self) {
-        self.end_round();
-    }
-    pub fn defer(&mut self) {
-        self.skip_stage();
-    }
-    pub fn steps_to_limit(&self) -> u64 {
-        self.limit.saturating_sub(self.spent)
-    }
-    pub fn target_gap(&self) -> f64 {
-        self.budget.target_gap
-    }
-}
-// OLD-END
-
 #[cfg(test)]
 mod tests {
     use std::time::Duration;

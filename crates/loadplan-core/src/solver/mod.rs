@@ -8,8 +8,6 @@ pub mod guard;
 mod incumbent;
 mod meter;
 #[cfg(feature = "serde")]
-pub mod optional_end;
-#[cfg(feature = "serde")]
 pub mod results;
 mod rounding;
 mod sense;
