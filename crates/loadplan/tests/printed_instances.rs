@@ -36,7 +36,7 @@ fn every_kind_of_instance_prints_as_its_own_code() -> Result<(), Box<dyn std::er
     assert_prints_itself!(lab::Energy::new(&dvfs::TaskGraph::new(
         [dvfs::Task::new(1.0).with_name("a"), dvfs::Task::new(0.0)],
         [dvfs::Edge::new(0, 1).with_delay_seconds(0.5).with_bytes(8.0)])?.with_bytes_per_second(4.0)?,
-        &[dvfs::Processor::from_hertz_and_watts([(1.0, 2.0)])?.with_idle_watts(0.5)?.with_switch_seconds(0.0)?], 9.0)?);
+        &[dvfs::Processor::from_hertz_and_watts([(1.0, 2.0)])?.with_idle_watts(0.5)?], 9.0)?);
     assert_prints_itself!(lab::Makespan::new(&dvfs::TaskGraph::new(
         [dvfs::Task::of_seconds_on([("cpu", 2.0), ("gpu", 1.0)])], [])?.with_links([[f64::INFINITY, 2.0], [3.0, f64::INFINITY]])?,
         &[dvfs::Processor::of_kind("cpu"), dvfs::Processor::of_kind("gpu")])?);

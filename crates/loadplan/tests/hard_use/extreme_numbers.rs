@@ -18,15 +18,7 @@ fn numbers() -> impl Strategy<Value = Vec<f64>> {
 
 /// Why a published method or a baseline may decline a valid problem: its name's start, and a part of
 /// its message. The default planners are not here, since they always have a plan.
-const REFUSALS: [(&str, &str); 14] = [
-    ("list +", "at full speed the work takes"),
-    ("LPT +", "at full speed the work takes"),
-    ("SPT +", "at full speed the work takes"),
-    ("CPOP +", "at full speed the work takes"),
-    ("PEFT +", "at full speed the work takes"),
-    ("ETF +", "at full speed the work takes"),
-    ("MinMin +", "at full speed the work takes"),
-    ("MaxMin +", "at full speed the work takes"),
+const REFUSALS: [(&str, &str); 6] = [
     ("first method", "than the limit"),
     ("second method", "the arithmetic failed"),
     ("ap", "the arithmetic failed"),
@@ -35,7 +27,13 @@ const REFUSALS: [(&str, &str); 14] = [
     ("Rnd", "allow more messages"),
 ];
 
-/// Those that are left out take seconds, and have such tests in their own crates.
+/// Deadlines here follow from HEFT's makespan, so any other list scheduler may be too slow for them.
+fn misses_the_deadline_of_heft(scheduler: &str, message: &str) -> bool {
+    scheduler.split_once(" +").is_some_and(|(mapper, _)| mapper != "HEFT")
+        && message.contains("at full speed the work takes")
+}
+
+/// The schedulers in `left_out` take seconds, and have such tests in their own crates.
 fn assert_sound<P: Problem>(problem: P, left_out: &[&str]) {
     let all = Scheduler::all_built_in().into_iter();
     let report = Experiment::new(Family::of("extreme", [problem.clone()]))
@@ -44,6 +42,7 @@ fn assert_sound<P: Problem>(problem: P, left_out: &[&str]) {
         .unwrap();
     for record in report.records() {
         let is_sound = match record.failure() {
+            Some(failure) if misses_the_deadline_of_heft(record.scheduler(), failure.message()) => true,
             Some(failure) => REFUSALS.iter().any(|(name, cause)| {
                 record.scheduler().starts_with(name) && failure.message().contains(cause)
             }),
@@ -90,9 +89,9 @@ proptest! {
 
     #[test]
     fn fleets(n in numbers(), kind in 0..3_usize) {
-        let rented = |(machine, place): (star::Worker, usize)| {
-            let timed = fleet::Worker::new(machine).with_available_at(n[10 + place % 2])?.with_compute_startup(n[12 - place % 3])?;
-            timed.with_price(n[place])?.with_billing_step(n[13 - place])
+        let rented = |(machine, index): (star::Worker, usize)| {
+            let timed = fleet::Worker::new(machine).with_available_at(n[10 + index % 2])?.with_compute_startup(n[12 - index % 3])?;
+            timed.with_price(n[index])?.with_billing_step(n[13 - index])
         };
         let source = [fleet::Source::Unlimited, fleet::Source::OneAtATime, fleet::Source::Shared { transfer_rate: n[13] }][kind];
         let all = fleet::Fleet::new(machines(&n).into_iter().zip(0..3).flat_map(rented));
@@ -246,14 +245,15 @@ proptest! {
     #[test]
     fn task_graphs(n in numbers(), has_links: bool) {
         let problem = || -> Result<_, Error> {
-            let timed = |place: usize| dvfs::Task::of_seconds_on([("XScale", n[place]), ("gpu", n[place + 1])]);
+            let timed = |index: usize| dvfs::Task::of_seconds_on([("XScale", n[index]), ("gpu", n[index + 1])]);
             let tasks = [timed(0), timed(2), timed(4), dvfs::Task::new(n[6]), dvfs::Task::of_seconds_on([("gpu", n[7])])];
-            let edges = [(0, 1), (0, 2), (2, 3), (2, 3)].into_iter().zip(8..).map(|((parent, child), place)| {
-                dvfs::Edge::new(parent, child).with_delay_seconds(n[place]).with_bytes(n[place + 1])
+            let edges = [(0, 1), (0, 2), (2, 3), (2, 3)].into_iter().zip(8..).map(|((parent, child), index)| {
+                dvfs::Edge::new(parent, child).with_delay_seconds(n[index]).with_bytes(n[index + 1])
             });
             let graph = dvfs::TaskGraph::new(tasks, edges)?;
-            let graph = if has_links { graph.with_links([[n[13], n[14], n[15]]; 3])? } else { graph };
-            let processors = [dvfs::Processor::xscale(), dvfs::Processor::xscale(), dvfs::Processor::of_kind("gpu")];
+            let graph = if has_links { graph.with_links([[n[13], n[14], n[15]]; 3])? } else { graph.with_bytes_per_second(f64::INFINITY)? };
+            let gpu = dvfs::Processor::from_hertz_and_watts([(1e9, 1.0)])?.with_kind("gpu");
+            let processors = [dvfs::Processor::xscale(), dvfs::Processor::xscale(), gpu];
             let deadline = 1.5 * dvfs::Scheduler::Heft.map(&graph, &processors)?.makespan();
             Ok((lab::Makespan::new(&graph, &processors)?, lab::Energy::new(&graph, &processors, deadline)?))
         };
@@ -266,8 +266,8 @@ proptest! {
     #[test]
     fn few_runs_and_searches(n in numbers()) {
         use perfmodel::TrialResult::{Completed, Stopped};
-        let on = |place: usize| perfmodel::Configuration::new().with("machines", n[place]).with("cores", n[place + 1]).with("rows", n[place + 2]);
-        let listed = || (0..4).map(|place| (on(place), n[place + 8]));
+        let on = |index: usize| perfmodel::Configuration::new().with("machines", n[index]).with("cores", n[index + 1]).with("rows", n[index + 2]);
+        let listed = || (0..4).map(|index| (on(index), n[index + 8]));
         if let Ok(prediction) = perfmodel::Runs::new("seconds", listed()).and_then(|runs| perfmodel::fit(&runs)?.predict(&on(5))) {
             prop_assert!(prediction.interval(0.9)?.contains(&prediction.value()), "{prediction}");
         }
