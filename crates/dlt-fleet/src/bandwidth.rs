@@ -11,7 +11,7 @@ use crate::tolerance::{NEGLIGIBLE_SHARE, SUM_ROUNDING};
 /// A smaller share of the source counts as none.
 const LEAST_FREE_SHARE: f64 = 1e-9;
 
-/// A time within this share of a cell from a point of the grid counts as on it.
+/// A time counts as a grid point if it misses one by less than this share of the grid's spacing.
 const ON_THE_GRID: f64 = 1e-10;
 
 /// Up to this many workers, times are not rounded.
@@ -35,7 +35,7 @@ pub(crate) struct Bandwidth {
 }
 
 impl Bandwidth {
-    /// A source that is all free. The number of workers and their expected end choose the grid.
+    /// An unused source. The number of `workers` and their expected end, `horizon`, set the grid's spacing.
     pub fn new(source_rate: f64, workers: usize, horizon: f64) -> Self {
         let grid = match workers {
             ..=MOST_EXACT_WORKERS => 0.0,
@@ -81,14 +81,15 @@ impl Bandwidth {
         let computing = node.compute / self.source_rate;
         let (mut work, mut down_time, mut up_time) = (0.0, 0.0, 0.0);
         let room = until - from - node.turnaround(0.0);
-        // As the load grows, the download extends forwards and the upload backwards. Each turn grows it until
-        // one of them enters another segment, or just enough time for computing is left between them.
+        // As the load grows, the download extends forwards and the upload backwards. Each iteration grows the load
+        // until either message enters another segment, or just enough time for computing is left between the two.
         while down.skip_to_free() && (ratio == 0.0 || up.skip_to_free()) {
             let left = room - down.elapsed - up.elapsed - computing * work;
             if left <= 0.0 {
                 break;
             }
             let up_rate = if ratio > 0.0 { ratio / up.share } else { 0.0 };
+            // Each `until_` is the further work at which one limit is met: no time to spare, or a segment's end.
             let until_closed = left / (1.0 / down.share + up_rate + computing);
             let until_down = down.left * down.share;
             let until_up = if ratio > 0.0 { up.left / up_rate } else { f64::INFINITY };
@@ -134,7 +135,7 @@ impl Bandwidth {
                 continue;
             }
             let mut moved = share * (far - near).abs() / self.source_rate;
-            // The margin keeps a rest that is only a rounding error from waiting for the next free segment.
+            // The message ends in this segment. The margin keeps a mere rounding error from being left for the next.
             if left <= moved + NEGLIGIBLE_SHARE * amount {
                 let time = left * self.source_rate / share;
                 far = match forwards {

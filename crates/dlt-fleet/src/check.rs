@@ -107,6 +107,7 @@ impl<'a> Replay<'a> {
         replay
     }
 
+    /// Replays one worker's download, computing and upload, and adds its load, end and bill to the totals.
     fn follow(&mut self, chunk: &Chunk, worker: &Worker) {
         let arrived =
             self.message(chunk.worker, &chunk.download, chunk.load, worker.available_at());
@@ -174,6 +175,7 @@ impl<'a> Replay<'a> {
         }
     }
 
+    /// Checks a source that handles one message at a time: no messages overlap, and all downloads precede all results.
     fn take_turns(&mut self, chunks: &[&Chunk]) {
         let mut clock = 0.0_f64;
         let mut last_download = 0.0;

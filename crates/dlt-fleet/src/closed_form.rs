@@ -1,5 +1,5 @@
 //! The best split if no worker waits for the source: all workers who can start in time end together.
-//! If workers do wait, it is a bound.
+//! If workers do wait, the same formulas bound the makespan and the load.
 
 use crate::model::Line;
 
@@ -16,7 +16,7 @@ pub(crate) fn split(lines: &[Line], load: f64) -> (f64, Vec<(usize, f64)>) {
         }
         (last, done, speed, used) = (line.fixed, by_then, speed + 1.0 / line.rate, used + 1);
     }
-    // This is kept apart from `last`, since their sum would round a short job away.
+    // `rest` is the time needed after `last`. The shares do not use `last + rest`, which could round a short job away.
     let rest = (load - done) / speed;
     let share =
         |&worker: &usize| (worker, (last - lines[worker].fixed + rest) / lines[worker].rate);

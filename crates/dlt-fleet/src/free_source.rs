@@ -36,7 +36,7 @@ pub(crate) enum FreeSource {
 pub(crate) struct FreeTime {
     /// When the last download so far ends.
     downloads_end: f64,
-    /// Where the next results go: they start here if results go back in turn, and otherwise end here.
+    /// When the next results start if results go back in turn; otherwise, the time by which they must end.
     results_edge: f64,
 }
 
@@ -92,7 +92,7 @@ fn serve_one_at_a_time(free: &mut FreeTime, request: &Request) -> Option<Chunk> 
             return None;
         }
         let computable = (departure - start - node.turnaround(0.0)) / (transfer + compute);
-        // If transfers take no time, the next two are infinite or NaN, and `min` passes over either.
+        // If transfers take no time, `sendable` and `returnable` are infinite or NaN, which `min` ignores.
         let sendable = (first_return - start) / transfer;
         let returnable = (end - departure) / (ratio * transfer);
         let load = request.load_taken(computable.min(sendable).min(returnable))?;

@@ -59,8 +59,8 @@ impl Rule {
                 least_load: (NEGLIGIBLE_SHARE * horizon / line.rate).min(load_left),
                 most_load: load_left,
             });
-            // The time of the results is counted back from the horizon. If the horizon is far later,
-            // rounding can move that time to before the computing has ended.
+            // The upload's start is counted back from the horizon. If the horizon is huge beside the chunk, rounding
+            // can put that start before the end of the computing.
             let leaves_time_to_compute = |chunk: &Chunk| {
                 chunk.first_result() >= problem.ready_to_return(chunk) * (1.0 - TIME_PRECISION)
             };
@@ -140,6 +140,6 @@ impl Rule {
 pub(crate) trait Judge {
     fn meter(&mut self) -> &mut Meter;
 
-    /// The rule's score, of which more is better, and its plan.
+    /// Returns the rule's score (higher is better) and the rule's plan.
     fn score(&mut self, rule: &Rule) -> (f64, Vec<Chunk>);
 }

@@ -17,7 +17,7 @@ use crate::tolerance::{NEGLIGIBLE_GAIN, NEGLIGIBLE_SHARE, SUM_ROUNDING};
 /// A worker with more billing steps than this before the deadline is bounded as if billed continuously.
 const MOST_STEPS: f64 = 256.0;
 
-/// Keeps the states within about 200 MB.
+/// The search stops beyond this many decisions, which keeps its memory within about 200 MB.
 const MOST_DECISIONS: usize = 4_000_000;
 
 const NONE: u32 = u32::MAX;
@@ -43,7 +43,7 @@ struct Bundle<'a> {
     line: Line,
     /// Unused, rented to the last whole step, and rented to the deadline. Two of them may be equal.
     corners: [Rental; 3],
-    /// Whether it is the one worker of its type that may end at any time.
+    /// Whether the bundle is the single worker of its type whose rental may end between the corners.
     is_flexible: bool,
     /// The index of the corner that the relaxation chose.
     base: usize,
@@ -60,7 +60,7 @@ struct State {
     last_decision: u32,
 }
 
-/// That one bundle is rented until `end`. The decisions of a state form a linked list.
+/// The choice to rent one bundle until `end`. A state's decisions form a linked list through `previous`.
 #[derive(Clone, Copy)]
 struct Decision {
     previous: u32,
@@ -82,7 +82,8 @@ pub(crate) fn cheapest(
     let mut bundles = Vec::with_capacity(usable.len());
     for equal in usable.chunk_by(|a, b| node(a) == node(b)) {
         let (line, mut taken) = (problem.lines[equal[0]], 0);
-        // If each bundle is at most about half of all before it, any split among the three corners is possible.
+        // No bundle has much over half as many workers as all earlier bundles together, so whole bundles can divide the
+        // equal workers among the three corners in any numbers.
         while taken < equal.len() {
             let size = (1 + taken.saturating_sub(1) / 2).min(equal.len() - taken);
             let workers = &equal[taken..taken + size];
@@ -91,11 +92,11 @@ pub(crate) fn cheapest(
             taken += size;
         }
     }
-    // The load is cut by a rounding error. Spreading that over the workers later starts no billing step.
+    // Ask for a rounding error less than the load. The workers later absorb that rest without a further billing step.
     let mut knapsack = Knapsack::relax(bundles, load * (1.0 - SUM_ROUNDING))?;
     let mut floor = knapsack.search(meter);
-    // A valid plan may lack a rounding error of the load. If the last bit of load is very dear, that saves
-    // enough to refute the floor.
+    // A valid plan may fall short of the load by a rounding error. If the last unit of load is very dear, such a plan
+    // could cost less than the floor, so the floor is lowered by that saving.
     let rounding = 4.0 * NEGLIGIBLE_SHARE * load * knapsack.price;
     if rounding > 3.0 * NEGLIGIBLE_GAIN * floor {
         floor -= rounding;
@@ -176,6 +177,7 @@ impl<'a> Knapsack<'a> {
     /// Solves the relaxation. It moves bundles to later corners, in order of cost per unit of load, until the
     /// next move would complete the load.
     fn relax(mut bundles: Vec<Bundle<'a>>, wanted: f64) -> Option<Self> {
+        // Each move is (cost per unit of load, bundle, new corner), along the lower hull of the bundle's corners.
         let mut steps = Vec::with_capacity(2 * bundles.len());
         for (index, bundle) in bundles.iter().enumerate() {
             match (bundle.rate(0, 1), bundle.rate(1, 2)) {
@@ -256,6 +258,7 @@ impl<'a> Knapsack<'a> {
             .filter(|rental| rental.load != base.load && is_promising(rental))
             .map(|rental| (rental, NONE))
             .collect();
+        // The option to make this worker the filler. Its end is unknown until the state's missing load is final.
         let idle = Rental { end: f64::NAN, cost: bundle.node.price * bundle.line.fixed, load: 0.0 };
         if bundle.is_flexible
             && bundle.is_finely_billed()
@@ -278,6 +281,7 @@ impl<'a> Knapsack<'a> {
                 }
             }
         }
+        // Among states with the same filler, drop each state that costs no less than another and does no more load.
         candidates.sort_by(|(a, _), (b, _)| {
             a.filler.cmp(&b.filler).then(a.cost.total_cmp(&b.cost)).then(b.load.total_cmp(&a.load))
         });
@@ -305,6 +309,7 @@ impl<'a> Knapsack<'a> {
         let Some(filler) = self.bundles.get(state.filler as usize) else {
             return state.cost + settle(missing);
         };
+        // The cost is piecewise linear in the filler's load, so it is least at no load, the missing load or the most.
         let (rate, most) = (filler.node.price * filler.line.rate, filler.corners[1].load);
         let costs =
             [0.0, missing.clamp(0.0, most), most].map(|load| rate * load + settle(missing - load));

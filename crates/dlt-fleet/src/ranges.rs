@@ -17,8 +17,8 @@ impl Plan {
     ///
     /// They come in the order of the downloads. A worker gets one range, or one for each batch if it has a
     /// largest batch. Loads are rounded as in [`dlt_star::Plan::ranges`], except that a worker who ends
-    /// just as a billing step does is rounded down, if that saves a larger share of the cost than it adds
-    /// to the time.
+    /// exactly at the end of a billing step is rounded down, if the share of the cost that this saves is larger than
+    /// the share of the time that it adds.
     ///
     /// # Errors
     /// If there are records but the plan holds no load, a record is larger than a worker's largest batch,
@@ -91,7 +91,7 @@ impl Plan {
         };
         let round_sparing = |is_spared: &dyn Fn(&Chunk) -> bool| {
             let portion = |chunk: &Chunk| {
-                // Leftover blocks go where they cause the least delay, so the largest rate repels them.
+                // Leftover blocks go where they cause the least delay, so a huge rate keeps them from a spared worker.
                 let rate =
                     if is_spared(chunk) { f64::MAX } else { problem.lines[chunk.worker].rate };
                 Portion { worker: chunk.worker, load: chunk.load, rate }

@@ -10,7 +10,7 @@ use crate::model::{Problem, load_of};
 use crate::tolerance::TIME_PRECISION;
 use crate::{Chunk, Plan};
 
-/// Each plan for a large fleet is slow, and a grid of times blurs it anyway, so its time is found less exactly.
+/// The makespan's relative precision for a large fleet, whose greedy plans are slow to build and rounded to a grid.
 const LARGE_FLEET_PRECISION: f64 = 2e-4;
 
 #[derive(Clone, Copy)]

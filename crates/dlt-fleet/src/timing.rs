@@ -81,8 +81,8 @@ pub(crate) fn with_returns(
     chunks
 }
 
-/// Times loads that are close to those of the plan `template`. It tries a few orders, most of them taken
-/// from that plan, and keeps the one that ends soonest. The template may be empty.
+/// Schedules `loads`, which are close to the loads of the plan `template`. Tries a few orders, most of them taken from
+/// the template, and keeps the schedule that ends soonest. The template may be empty.
 pub(crate) fn following(
     problem: &Problem,
     loads: &[(usize, f64)],
@@ -117,7 +117,7 @@ pub(crate) fn following(
 }
 
 /// The template's transfers, with every time multiplied by the largest factor by which a load has grown.
-/// That keeps them valid. `None` if a worker has a load now but had none in the template.
+/// The stretch keeps them valid. `None` if a worker has a load now but had none in the template.
 fn stretched(loads: &[(usize, f64)], planned: &[Option<&Chunk>]) -> Option<Vec<Chunk>> {
     let (mut chunks, mut growth) = (Vec::new(), 1.0_f64);
     for &(worker, load) in loads.iter().filter(|share| share.1 > 0.0) {

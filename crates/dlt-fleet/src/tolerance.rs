@@ -12,7 +12,7 @@ pub(crate) const SUM_ROUNDING: f64 = 1e-13;
 /// A smaller share of a time or a load counts as nothing.
 pub(crate) const NEGLIGIBLE_SHARE: f64 = 1e-12;
 
-/// A search for a time ends once its two ends are this close.
+/// A search for a time stops once its interval is narrower than this share of the time.
 pub(crate) const TIME_PRECISION: f64 = 1e-11;
 
 /// A smaller gain is not searched for. It is a tenth of the gap under which a plan counts as optimal.

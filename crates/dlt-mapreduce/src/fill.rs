@@ -1,7 +1,8 @@
 //! Shares that keep a number of lanes busy to the end.
 //!
-//! A lane is one of the transfers that a shuffle can keep going at once. The last machine sends until the end, and each
-//! earlier machine until the one that follows it on its lane is ready. For identical mappers, and for any mappers on one lane, that is optimal.
+//! A lane is one of the transfers that a shuffle can keep going at once. The last machine on a lane sends until the
+//! end, and each earlier machine sends until the next machine on its lane is ready. Such shares are optimal for
+//! identical mappers, and for any mappers on one lane.
 
 use crate::limits::ROUNDING;
 use crate::model::equal_shares;
@@ -51,14 +52,17 @@ impl<'a> LaneFilling<'a> {
         soonest(count, guess, |time, shares| self.fill(time, shares, &mut ready))
     }
 
+    /// From the last rank back, gives each machine the largest share that it can compute and send before its follower
+    /// on the lane starts to send, or by `time` if it has no follower. `ready` receives those starts.
     fn fill(&self, time: f64, shares: &mut [f64], ready: &mut [f64]) {
         let (whole, fraction) = (self.lanes as usize, self.lanes.fract());
-        // A share may pass 1, so that the total keeps growing with the time at the root that is sought.
+        // A share may exceed 1, so that the total still grows with the time where it reaches 1.
         let mut most = self.cap.min(2.0);
         let are_identical_reducers = self.stage.layer > 0 && !self.stage.has_unequal_reducers();
         let mut slack = 0.0;
         for rank in (0..shares.len()).rev() {
             let follower = |ahead: usize| ready.get(rank + ahead).copied().unwrap_or(time);
+            // The follower is `lanes` ranks later. For a fractional number of lanes, interpolate between two ranks.
             let (near, far) = (follower(whole), follower(whole + 1));
             let room = slack + near + fraction * (far - near);
             let share = self.stage.share_within(rank, room, self.work, most);
@@ -76,7 +80,7 @@ impl<'a> LaneFilling<'a> {
     }
 }
 
-/// The least time at which `fill` hands out the whole load. Its total must grow with the time.
+/// The least time at which the shares that `fill` writes sum to 1, and those shares. Their sum must grow with the time.
 pub(crate) fn soonest(
     count: usize,
     guess: f64,
@@ -114,7 +118,7 @@ fn first_root(guess: f64, rising: &mut impl FnMut(f64) -> f64) -> f64 {
         if found || high.0 - low.0 <= NEGLIGIBLE_SHARE * high.0 || step > 400 {
             break;
         }
-        // A kink can stall the secant.
+        // A kink can stall the secant method, so after eight steps every other step is a bisection.
         let part = if step > 8 && step % 2 == 0 { 0.5 } else { low.1 / (low.1 - high.1) };
         let time = low.0 + part * (high.0 - low.0);
         let value = rising(time);
@@ -129,8 +133,8 @@ fn first_root(guess: f64, rising: &mut impl FnMut(f64) -> f64) -> f64 {
     high.0
 }
 
-/// The mappers' shares for reducers that read the mappers in starting order, each after the one before it. The time is
-/// that at which the first reducer has read everything.
+/// The mappers' shares if every reducer reads the mappers in starting order, following the previous reducer. The
+/// result's `time` is when the first reducer has read everything.
 pub(crate) fn pipelined_fill(mappers: &Stage, reducers: usize) -> FilledShares {
     LaneFilling { work: mappers.work() / reducers as f64, ..LaneFilling::new(mappers, 1.0) }.run()
 }

@@ -43,7 +43,7 @@ impl LayerSplit {
         &self.shares
     }
 
-    /// The optimum of the program, which overestimates sorting and starts unused mappers too.
+    /// The end according to the linear program, which overestimates sorting and starts unused mappers too.
     pub fn end(&self) -> f64 {
         self.end
     }

@@ -1,13 +1,13 @@
 //! The largest inputs that are accepted, which `docs/limits.md` lists, and the tolerances that several files share.
 
 pub(crate) const MAX_MAPPERS: usize = 1_000_000;
-/// In one layer.
+/// The most reducers in one layer.
 pub(crate) const MAX_REDUCERS: usize = 100_000;
-/// Layers of reducers.
+/// The most layers of reducers.
 pub(crate) const MAX_LAYERS: usize = 100;
-/// Machines in a layer that a linear program splits.
+/// The most machines in a layer that a linear program splits.
 pub(crate) const MAX_PROGRAM_SENDERS: usize = 20_000;
-/// Amounts in one program for uneven receivers, or in one call of Algorithm 5.1.
+/// The most amounts (data from a sender to a receiver) in a program for uneven receivers, or in `timed_transfers`.
 pub(crate) const MAX_AMOUNTS: usize = 100_000;
 
 /// The relative error that a few roundings can add to a time or a share.

@@ -95,7 +95,7 @@ impl Display for Sizes {
     }
 }
 
-/// The pairs of mappers and reducers that meet `deadline`, and from which neither can be spared.
+/// The numbers of mappers and of reducers that meet `deadline`, and would miss it with fewer of either.
 ///
 /// # Arguments
 /// `job` has the most machines on offer. In a chain the number of reducers limits every layer.
@@ -109,7 +109,7 @@ impl Display for Sizes {
 /// [`Error::Infeasible`], with what is possible, if all machines together miss the deadline.
 ///
 /// # Complexity
-/// A few plans for each pair, and at most the logarithm of the machines.
+/// Usually a few plans for each pair, and O(log n) plans at worst for n machines.
 ///
 /// # Example
 /// ```

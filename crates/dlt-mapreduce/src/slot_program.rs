@@ -72,7 +72,7 @@ fn solve(
     for (round, repeats) in slots.kinds_of_round() {
         for slot in (0..mappers).filter(|&slot| reads.cover(round, slot).next().is_some()) {
             if round == 0 && slot + 1 < mappers {
-                // This slot lasts from one mapper's finish to the next one's.
+                // This slot lasts from one mapper's finish to the next mapper's, and must hold each of its reads.
                 let length =
                     [(shares[slot + 1], compute(slot + 1)), (shares[slot], -compute(slot))];
                 for part in reads.cover(round, slot) {

@@ -7,7 +7,7 @@ use std::f64::consts::LOG2_E;
 
 use crate::{Job, Storage};
 
-/// After a step of this share, Newton's method is exact to the last digit.
+/// Newton's method stops after a step below this share of the value, since the result is then exact to the last digit.
 const LAST_NEWTON_STEP: f64 = 1e-8;
 
 /// Above this many lanes, their number is rounded down: the fraction adds under 1%, and its transfers take long to find.
@@ -29,7 +29,7 @@ pub(crate) struct Stage {
     /// The bytes that cross the network.
     pub output: f64,
     pub transfer_rate: f64,
-    /// No more than there are senders or receivers.
+    /// The most transfers at once: the least of the network's channels, the senders and the receivers.
     pub channels: usize,
     pub writes_one_file: bool,
 }
@@ -37,7 +37,7 @@ pub(crate) struct Stage {
 pub(crate) enum Machines {
     /// By rank: each one's index, and its time for the whole input.
     Mappers(Vec<(usize, f64)>),
-    /// By rank: each one's index and time, and its share if that is fixed.
+    /// By rank: each reducer's index and sorting time, and the shares if the job fixes them.
     Reducers { ranked: Vec<(usize, Sorting)>, fixed: Option<Vec<f64>> },
 }
 
@@ -183,7 +183,7 @@ impl Sorting {
         if bytes > 1.0 { self.rate * self.input * (bytes.log2() + LOG2_E) } else { 0.0 }
     }
 
-    /// The share at which the time less `slope` times the share is least, for a positive slope.
+    /// The share that minimises `time(share) - slope * share`, for a positive slope.
     pub fn share_at_slope(self, slope: f64) -> f64 {
         (slope / (self.rate * self.input) - LOG2_E).exp2().max(1.0) / self.input
     }

@@ -149,7 +149,7 @@ fn other_splits(stage: &Stage, receivers: &[f64]) -> impl Iterator<Item = Vec<f6
     let per_lane = best.work / best.lanes;
     let most = largest(&best.run().shares);
     let least = 1.0 / stage.count as f64;
-    // The factor on the sending time, and how far the cap lies from an equal share towards the largest.
+    // Split i scales the sending time by `factors[i]`, and puts its cap `caps[i]` of the way from `least` to `most`.
     let factors = [1.0, 1.0, 1.05, 0.95, 1.0, 0.8, 1.2, 0.5, 0.0];
     let caps = [0.5, 0.25, 1.0, 1.0, 0.1, 1.0, 1.0, 1.0, 1.0];
     let capped = factors.into_iter().zip(caps).map(move |(factor, cap)| LaneFilling {

@@ -31,7 +31,8 @@ pub(crate) struct SteadyState {
 }
 
 impl SteadyState {
-    /// Chunks of 1/`parts` of the memory. A single part cannot be received while computing.
+    /// The steady state for chunks of 1/`parts` of the memory. With one part, each chunk fills the memory, so the
+    /// worker cannot receive while it computes.
     pub fn of(node: &Node, parts: u32) -> Self {
         let sending = node.transfer + f64::from(parts) * node.startup / node.memory;
         let worker_time =
@@ -39,15 +40,14 @@ impl SteadyState {
         Self { sending, worker_time }
     }
 
-    /// The load per unit of the worker's time, after paying `price` for the sender's.
+    /// The load that the worker does per unit of its time, less the cost of the sender's time at `price`.
     pub fn profit(self, price: f64) -> f64 {
         (1.0 - price * self.sending) / self.worker_time
     }
 }
 
-/// What a unit of the sender's time and of each worker's time is worth, in load, in a schedule
-/// without start or end. A worker *has a price* if that is above 0, which means that the best such
-/// schedule keeps it busy.
+/// What a unit of the sender's time and of each worker's time is worth, in load, in an endless schedule. A worker *has
+/// a price* if its price is above 0, which means that the best endless schedule keeps the worker busy.
 ///
 /// Whatever its chunks, a worker does no better than a mix of full chunks and halves (see
 /// `docs/methods.md`). So at any price on the sender's time, that price plus each worker's best
@@ -70,6 +70,8 @@ impl Prices {
         let best = |[one, other]: [SteadyState; 2], price| {
             if one.profit(price) >= other.profit(price) { one } else { other }
         };
+        // The share of the sender's time that the profitable workers ask for. The sender's price is the least at which
+        // this share is at most 1.
         let demand = |price: f64| -> f64 {
             let wanted = steady_states
                 .iter()
@@ -91,8 +93,8 @@ impl Prices {
         Self { sender: high, throughput: high + workers.iter().sum::<f64>(), workers }
     }
 
-    /// Each message to this worker lowers the load that a schedule can do by at least this much,
-    /// compared with the ceiling. It is 0 for a worker that has a price.
+    /// The least load that one message to `node` loses against the ceiling from these prices. The loss is 0 for a
+    /// worker that has a price.
     pub fn least_loss(&self, node: &Node) -> f64 {
         let full = self.sender * node.sending(node.memory) - node.memory;
         full.min(self.sender * node.startup).max(0.0)

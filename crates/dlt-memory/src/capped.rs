@@ -43,8 +43,8 @@ impl CappedSolution {
         self.solution.is_optimal()
     }
 
-    /// Whether it is proven that no plan at all is better. A best plan with fewer messages than the
-    /// cap does not prove that, contrary to Berlińska 2011, section 3.3.3.
+    /// Whether it is proven that no plan is better, with any number of messages. Contrary to Berlińska 2011, section
+    /// 3.3.3, it is no proof that the best plan under the cap uses fewer messages than the cap.
     pub fn is_optimal_outright(&self) -> bool {
         self.solution.objective() <= self.uncapped_bound * (1.0 + RELATIVE_TOLERANCE)
     }

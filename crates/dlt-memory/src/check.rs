@@ -9,8 +9,8 @@ use crate::{Chunk, Error, Schedule, Violation, Worker};
 /// Replays a [`Schedule`] or a [`Plan`](crate::Plan) that should process `load`, and returns its
 /// makespan.
 ///
-/// A chunk without a send time waits until the sender is free and the receiver has room. A chunk
-/// with one must find room at that time. A plan's chunks all have one, so for slower workers call
+/// A chunk without a send time waits until the sender is free and the receiver has room. A chunk with a send time must
+/// find room at that time. Every chunk of a plan has a send time, so to try a plan on slower workers, call
 /// [`Plan::replayed_on`](crate::Plan::replayed_on) first.
 ///
 /// # Errors
@@ -57,6 +57,7 @@ fn replay<T>(
         };
         let (state, memory) = (&mut memories[index], worker.memory().unwrap_or(f64::INFINITY));
         clock = clock.max(chunk.send_time().unwrap_or(0.0));
+        // Until when the chunk may wait for room. A fixed send time allows only for rounding.
         let latest =
             chunk.send_time().map_or(f64::INFINITY, |_| clock * (1.0 + RELATIVE_TOLERANCE));
         let fits = |held: f64| held + load <= memory * (1.0 + RELATIVE_TOLERANCE);
@@ -76,7 +77,7 @@ fn replay<T>(
                 memory,
             });
         }
-        // A time that is too early stays, for the general rules to report.
+        // A send time that is too early is left unchanged, so that `general` reports it.
         let too_early = chunk
             .send_time()
             .is_some_and(|time| time.is_nan() || time < clock * (1.0 - 2.0 * RELATIVE_TOLERANCE));
@@ -103,7 +104,7 @@ fn replay<T>(
 
 #[derive(Clone, Default)]
 struct Memory {
-    /// (when it is released, size), oldest first.
+    /// The chunks in memory as (release time, size), oldest first.
     blocks: VecDeque<(f64, f64)>,
     running_total: f64,
     busy_until: f64,

@@ -29,8 +29,9 @@ pub(crate) fn sized_nodes(job: &Job) -> Vec<Node> {
     job.nodes.iter().map(sized).collect()
 }
 
-/// Sends what `next` chooses until the load is gone, the last chunk being what is left. Gives up
-/// at `cutoff`, or when the meter stops.
+/// Sends the (worker, size) that `next` chooses until the load is gone, and cuts the last chunk to what is left. `next`
+/// is given the previous receiver, and each message counts as `steps` on the meter. Gives up at `cutoff`, or when the
+/// meter stops.
 pub(crate) fn fill(
     job: &Job,
     cutoff: Cutoff,
@@ -65,7 +66,8 @@ pub(crate) fn first_free(job: &Job, cutoff: Cutoff, meter: &mut Meter) -> Option
     })
 }
 
-/// BRx: a chunk of 1/`parts` of its memory to the worker that would end it at the best rate, (3.24).
+/// BRx, equation (3.24): each worker is offered 1/`parts` of its memory. The message goes to the worker that would
+/// finish its chunk in the least time from now, per unit of load.
 pub(crate) fn best_rate(
     job: &Job,
     parts: u32,
@@ -75,7 +77,7 @@ pub(crate) fn best_rate(
     struct Offer {
         chunk: f64,
         duration: f64,
-        /// When it would end if the sender were free already.
+        /// When the chunk would be done if the sender were always free.
         earliest_end: f64,
     }
     let offer = |node: &Node| {

@@ -1,7 +1,7 @@
 //! Edits the pattern at random, and keeps an edit if its best sizes are no worse.
 //!
-//! Sizing is the cost, so a floor from the sender's time and a set of the patterns already tried
-//! rule out most edits first. The random numbers have a fixed seed.
+//! Sizing a pattern takes most of the time. So most edits are ruled out first, by a floor from the sender's time or
+//! because the pattern has been tried before. The random numbers have a fixed seed.
 
 use std::collections::HashSet;
 
@@ -83,7 +83,7 @@ impl LocalSearch {
             if messages.len() > search.most_messages || floor(job, &messages) >= current.cost {
                 continue;
             }
-            // Forgetting now and then bounds the memory of a search without a limit on work.
+            // Clearing the set now and then keeps its memory bounded, even if the search has no limit on work.
             if tried.len() * messages.len() > 4_000_000 {
                 tried.clear();
             }
@@ -91,6 +91,7 @@ impl LocalSearch {
                 && let Some(found) = evaluate(search, messages)
                 && found.cost <= current.cost * (1.0 + ROUNDING)
             {
+                // Only a gain beyond the tolerance resets the count.
                 edits_without_gain *=
                     usize::from(found.cost >= current.cost * (1.0 - RELATIVE_TOLERANCE));
                 current = found;
@@ -99,6 +100,7 @@ impl LocalSearch {
     }
 }
 
+/// Sizes and offers a pattern, and returns the pattern without the messages that came out empty.
 fn evaluate(search: &mut Search, mut messages: Vec<Message>) -> Option<Candidate> {
     // Solving takes some 30 factorizations, which together must not cost much more than the round
     // has left.
@@ -112,6 +114,8 @@ fn evaluate(search: &mut Search, mut messages: Vec<Message>) -> Option<Candidate
     Some(Candidate { cost: makespan * (1.0 + MESSAGE_PENALTY * messages.len() as f64), messages })
 }
 
+/// Makes one random edit: inserts, removes, moves or swaps messages, reverses a run of them, or changes a receiver or a
+/// depth.
 pub(crate) fn edit(messages: &mut Vec<Message>, workers: usize, rng: &mut Xoshiro256PlusPlus) {
     let count = messages.len();
     // Edits favour both ends of the pattern, since the beam search has already done the middle

@@ -21,12 +21,13 @@ impl ReadyQueue {
         self.by_time.push(Reverse((OrderedFloat(free_at), rank)));
     }
 
-    /// The one that has been free the longest, or will be free first.
+    /// Removes and returns the worker that has been free the longest, or will be free first.
     pub fn take_first_free(&mut self) -> Option<usize> {
         self.by_time.pop().map(|Reverse((_, rank))| rank)
     }
 
-    /// The best ranked of those free at `now`, or else of those that will be free first.
+    /// Removes and returns the best-ranked worker that is free at `now`. If none is free, it is the best-ranked of the
+    /// workers that will be free first.
     pub fn take_best_free(&mut self, mut now: f64) -> Option<usize> {
         while let Some(&Reverse((OrderedFloat(time), rank))) = self.by_time.peek()
             && (time <= now || self.free.is_empty())

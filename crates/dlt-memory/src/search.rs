@@ -62,8 +62,8 @@ impl<'a> Search<'a> {
         self.makespan() / (1.0 + self.meter.budget().target_gap().max(4.0 * NEGLIGIBLE_SHARE))
     }
 
-    /// Times `chunks`, keeps them if they are the best so far, and returns their makespan. That is
-    /// infinite once the budget has cut the search short.
+    /// Times `chunks`, keeps them if they are the best so far, and returns their makespan. Once the budget has cut the
+    /// search short, it keeps nothing and returns infinity.
     pub fn offer(&mut self, chunks: Chunks) -> f64 {
         if self.meter.is_cut_short() { f64::INFINITY } else { self.offer_on_any_budget(chunks) }
     }
@@ -81,7 +81,7 @@ impl<'a> Search<'a> {
         makespan
     }
 
-    /// Sizes and offers a pattern. Returns the sizes and their makespan, unless there are none.
+    /// Sizes and offers a pattern. Returns the sizes and their makespan, or `None` if the pattern could not be sized.
     pub fn offer_pattern(
         &mut self,
         messages: &[Message],

@@ -35,7 +35,7 @@ pub(crate) fn offer_under_cap(search: &mut Search) {
     let mut by_memory = Vec::from_iter(0..job.nodes.len());
     by_memory.sort_by(|&a, &b| job.nodes[b].memory.total_cmp(&job.nodes[a].memory));
     let mut meter = Meter::limited_to(CAPPED_WORK);
-    // Doubling first, so that every scale is seen before the work runs out.
+    // Powers of two come first, so that small and large sets of workers are both tried before the work runs out.
     let doubling = (1..).map(|power| 1 << power).take_while(|&count| count < by_memory.len());
     let fine = (3..by_memory.len().min(FEW_WORKERS)).filter(|count| !count.is_power_of_two());
     for count in doubling.chain([by_memory.len()]).chain(fine) {
@@ -83,7 +83,8 @@ fn offer_among(search: &mut Search, members: &[usize], meter: &mut Meter) {
         {
             return;
         }
-        // Sending only part of a last chunk is never better per unit of load.
+        // BRx cannot beat the steady state of its chunk size, since a smaller last chunk is never better per unit of
+        // load.
         let steady_states: Vec<_> =
             sized.iter().map(|node| [SteadyState::of(node, parts); 2]).collect();
         if job.load / Prices::of_steady_states(&steady_states).throughput < search.makespan() {

@@ -2,7 +2,8 @@
 //!
 //! The run is cut into cells of equal length, and the sender's time gets a price in each, which
 //! falls from cell to cell. A chunk is sent before its computing starts, so it pays at least the
-//! price of that moment. At these prices each worker chooses its chunks alone. The load that can be
+//! price of the moment at which its computing starts. A chunk's *gain* is its load, less that price
+//! times its sending time. At these prices each worker chooses its chunks alone. The load that can be
 //! done by the end is at most the price of all the sender's time, plus each worker's best gain.
 //! That gain is bounded by a *time value*: a falling function of time, linear within each cell,
 //! such that no chunk gains more than the function falls while the chunk is computed.
@@ -26,7 +27,7 @@ const MOST_MEMORIES: f64 = 30.0;
 /// With fewer workers in use, branching gives a better bound.
 const FEWEST_WORKERS: usize = 12;
 
-/// Tunes the prices with up to half of the round's remaining work.
+/// Tunes the prices with up to half of the round's remaining work, and gives the search the floor of each pass.
 pub(crate) fn prove(search: &mut Search) {
     let (nodes, load) = (search.job.finite_nodes(), search.job.load);
     let steady = Prices::new(&nodes);
@@ -38,6 +39,7 @@ pub(crate) fn prove(search: &mut Search) {
     }
     let steps = nodes.len() * CELLS * CELLS;
     let passes = TUNING_PASSES.min((search.meter.remaining() / 2) as usize / steps);
+    // The first prices fall in a straight line to 0, and their mean is `level`.
     let level = steady.sender.max(0.1 * steady.throughput);
     let mut prices: [f64; CELLS] =
         std::array::from_fn(|cell| 2.0 * level * (1.0 - (cell as f64 + 0.5) / CELLS as f64));
@@ -46,13 +48,17 @@ pub(crate) fn prove(search: &mut Search) {
         if !search.meter.afford(steps) {
             return;
         }
+        // The grid reaches only a little past the present bound, since a floor cannot be longer than the grid.
         let end = search.makespan().min(1.04 * search.bound());
         let (grid, mut demands) = (Grid { prices, width: end / CELLS as f64 }, [0.0; CELLS]);
         for (node, time_value) in nodes.iter().zip(&mut time_values) {
             *time_value = grid.time_value(node, &mut demands);
         }
+        // Any schedule can be shifted to finish at `end`. It then starts by the latest start, so it is this long.
         search.prove(end - grid.latest_start(&nodes, &time_values, load));
 
+        // A price rises where the workers ask for more of the sender's time than the cell has, and falls elsewhere.
+        // The demand is averaged over `radius` cells on each side. Both the step and the radius shrink with the passes.
         let (step_size, radius) = (0.5 / (1.0 + pass as f64 / 4.0), 1 + 8 / (1 + pass / 5));
         for (cell, price) in prices.iter_mut().enumerate() {
             let near = cell.saturating_sub(radius)..(cell + radius + 1).min(CELLS);
@@ -69,7 +75,8 @@ pub(crate) fn prove(search: &mut Search) {
     }
 }
 
-/// What a worker can still gain from each edge of a cell to the end of the run.
+/// What a worker can still gain from each edge to the end of the run. An *edge* is the moment at which a cell starts
+/// or ends.
 type TimeValue = [f64; CELLS + 1];
 
 struct Grid {
@@ -80,7 +87,8 @@ struct Grid {
 /// The chunk that sets a cell's time value. Its `end` is measured in cells.
 #[derive(Clone, Copy, Default)]
 struct Choice {
-    /// How often the chunk counts; 0 if idling through the cell is as good.
+    /// How many such chunks would fill the cell: 1 over the share of the cell that the chunk's computing covers. It is
+    /// 0 if idling through the cell is as good.
     times: f64,
     sending: f64,
     end: f64,
@@ -95,12 +103,15 @@ impl Grid {
     /// are compared.
     fn time_value(&self, node: &Node, demands: &mut [f64; CELLS]) -> TimeValue {
         let (mut time_value, mut choices) = ([0.0; CELLS + 1], [Choice::default(); CELLS]);
+        // The load that the worker computes in one cell, and the number of cells that a full memory lasts.
         let (per_cell, longest) =
             (self.width / node.compute, node.memory * node.compute / self.width);
         for cell in (0..CELLS).rev() {
             let (from, next) = (cell as f64, time_value[cell + 1]);
             let mut best = (0.0, Choice::default());
-            // A chunk of this length, which lies within this cell for the part `inside` of the cell.
+            // Tries a chunk whose computing takes `length` cells, covers the share `inside` of this cell, and stops at
+            // `end`. Its `surplus` is the gain that the fall of the time value in later cells does not cover. The time
+            // value must therefore fall by at least `surplus / inside` across this cell.
             let mut consider = |length: f64, inside: f64, end: f64| {
                 let (load, end) = (length * per_cell, end.max(from + 1.0));
                 let surplus = load - self.prices[cell] * node.sending(load)
@@ -126,8 +137,8 @@ impl Grid {
             (time_value[cell], choices[cell]) = (next + best.0, best.1);
         }
 
-        // How much each edge's time value counts towards the value at the worker's first possible
-        // start.
+        // Follow the chosen chunks forwards from the worker's first possible start, to add up their sending times.
+        // An edge's weight is how much its time value counts towards the time value at that start.
         let mut weights = [0.0; CELLS + 2];
         let spread = |weights: &mut [f64; CELLS + 2], position: f64, weight: f64| {
             weights[position as usize] += weight * (1.0 - position.fract());

@@ -63,7 +63,8 @@ impl Timings {
         self
     }
 
-    /// Fits both lines. The start-up is the sum of their offsets; a fleet's worker keeps them apart.
+    /// Fits one line to the transfers and one to the computations. The worker's start-up is the sum of the two offsets;
+    /// a fleet's worker keeps the offsets apart.
     ///
     /// Each size counts with its median time, and the line has the least sum of relative errors. So small
     /// loads decide the offset, and a stray slow sample is passed over. A stray fast sample is passed over
@@ -128,7 +129,7 @@ impl LineFit {
         let error = |&(load, time): &(f64, f64)| ((offset + rate * load) / time - 1.0).abs();
         let mut errors: Vec<_> = samples.iter().map(error).collect();
         errors.sort_by(f64::total_cmp);
-        // A line fits any two sizes exactly, so this is the median of the other errors.
+        // A line can fit any two sizes exactly, so the median is moved up to discount the smallest errors.
         let median_error = errors[errors.len().div_ceil(2)];
         let worst_error = all.iter().map(error).fold(0.0, f64::max);
         Ok(Self { offset, rate, median_error, worst_error })
@@ -155,7 +156,8 @@ impl LineFit {
     }
 }
 
-/// One sample for each size. Of two middle times the shorter counts, since strays are mostly slow.
+/// The sample with the median time for each size. Of two middle times the shorter counts, since stray samples are
+/// mostly slow.
 fn medians(samples: &[(f64, f64)]) -> Vec<(f64, f64)> {
     let mut sorted: Vec<_> = samples.iter().map(|&(load, time)| (load.abs(), time)).collect();
     sorted.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
@@ -165,6 +167,7 @@ fn medians(samples: &[(f64, f64)]) -> Vec<(f64, f64)> {
 /// The best offset for this rate, and how the error changes as the rate rises. The offset is the median of
 /// the residuals (time less rate times load), each weighted by 1 over its time.
 fn at_rate(samples: &[(f64, f64)], rate: f64) -> (f64, f64) {
+    // Each entry is (residual, load, weight).
     let mut residuals: Vec<_> =
         samples.iter().map(|&(load, time)| (time - rate * load, load, 1.0 / time)).collect();
     // Ties are ordered as they would be at a slightly higher rate.

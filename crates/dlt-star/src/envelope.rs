@@ -1,9 +1,9 @@
 //! The best subset of stages in a fixed order, for a whole range of times at once.
 //!
-//! A *stage* is a worker, or an item of a half-product. With time t left, taking a stage gains an affine
-//! function of t, and leaves a time that is another. So the value of each subset is a line in t. The best value
-//! from stage i on is their upper envelope, F_i(t) = max(F_{i+1}(t), gain(t) + F_{i+1}(next(t))), which takes
-//! one linear merge for each stage. Lines that add little are pruned, at a known loss.
+//! A *stage* is a worker, or an item of a half-product. With time t left, taking a stage gains gain(t) and leaves the
+//! time next(t), and both functions are affine. So the value of each subset is a line in t. The best value from stage i
+//! on is the upper envelope of those lines, F_i(t) = max(F_{i+1}(t), gain(t) + F_{i+1}(next(t))), which takes one
+//! linear merge for each stage. Lines that add little are pruned, at a known loss.
 
 use std::ops::RangeInclusive;
 
@@ -70,30 +70,31 @@ pub(crate) struct Request {
     pub times: RangeInclusive<f64>,
     /// Below this time, taking a stage gains nothing.
     pub least_time: f64,
-    /// Times beyond the one at which the value reaches this are of no interest.
+    /// Once the envelope reaches this value, later times are of no interest.
     pub enough: f64,
     /// The share of the highest value of interest that may be lost to pruning.
     pub loss: f64,
 }
 
 pub(crate) struct Envelope {
-    /// By rising slope; each is the highest somewhere in the times of interest.
+    /// The lines by rising slope. Each is the highest somewhere in the times of interest.
     lines: Vec<MarkedLine>,
     /// The latest time of interest.
     pub top: f64,
     /// No subset is further than this above the envelope, at any time of interest.
     pub error: f64,
-    /// For each stage from the last to the first, the times at which the decision flips, starting
-    /// from "skip". This is far smaller than a link from each line to its parent.
+    /// For each stage from the last to the first, the times at which the best decision flips between skipping and
+    /// taking the stage. Before the first flip, the stage is skipped. The flips take far less memory than a link from
+    /// each line to its parent.
     flips: Vec<f64>,
-    /// Where each stage's flips end.
+    /// The index in `flips` at which each stage's flips end, after a leading 0.
     flips_end: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
 struct MarkedLine {
     line: Line,
-    /// Whether its subset has the stage that was merged last.
+    /// Whether the line's subset includes the stage that was merged last.
     taken: bool,
 }
 
@@ -107,6 +108,7 @@ impl Envelope {
             flips: Vec::new(),
             flips_end: vec![0],
         };
+        // The least time that can be left before each stage. Lines that are highest only below it can be dropped.
         let floors = stages.iter().scan(*request.times.start(), |floor, stage| {
             let next = stage.next.at(*floor).max(request.least_time).min(*floor);
             Some(std::mem::replace(floor, next))
@@ -143,7 +145,7 @@ impl Envelope {
         self.lines.last().map_or(0.0, |last| last.line.at(self.top))
     }
 
-    /// The stages to take from `time`. They are worth at least the envelope's value there.
+    /// The stages to take with `time` left. Together they are worth at least the envelope's value at `time`.
     pub fn choose(&self, stages: &[Stage], mut time: f64) -> impl Iterator<Item = usize> {
         let flips_of_stages = self.flips_end.windows(2).rev();
         stages.iter().zip(flips_of_stages).enumerate().filter_map(move |(index, (stage, ends))| {
@@ -233,7 +235,7 @@ fn prune(lines: &mut Vec<MarkedLine>, allowed: f64) -> f64 {
     let (mut kept, mut highest) = (0, 1);
     let (mut sunk, mut pending) = (0.0_f64, 0.0);
     for next in 2..lines.len() {
-        // Without the lines between, the loss is greatest where these two meet.
+        // If all lines between `kept` and `next` are dropped, the loss is greatest where those two lines meet.
         let anchor = lines[kept].line;
         let time = anchor.meets(lines[next].line);
         let lead = |index: usize| {

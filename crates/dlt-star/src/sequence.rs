@@ -4,7 +4,7 @@ use loadplan_core::InputError;
 
 use crate::{Plan, Schedule, Worker, input};
 
-/// A smaller share of a time or a load is taken for rounding.
+/// A difference below this share of a time or a load is taken to be rounding.
 pub(crate) const NEGLIGIBLE_SHARE: f64 = 1e-12;
 
 /// A worker as the solvers see it. In its methods, `left` is the time from the start of its message to the
@@ -108,7 +108,7 @@ impl Goal {
         }
     }
 
-    /// The plan in which the head of `sequence` ends together.
+    /// The plan in which the first workers of `sequence`, as many as get load, all end together.
     pub fn plan(self, workers: &[Worker], sequence: &[Node]) -> Plan {
         let chunks = match self {
             Self::MostLoadBy(deadline) => chunks_by(sequence, deadline).collect(),
@@ -138,8 +138,8 @@ pub(crate) fn chunks_by(sequence: &[Node], deadline: f64) -> impl Iterator<Item 
     })
 }
 
-/// Each chunk's size as `factor * first_chunk - loss`, given as (factor, loss). Sizes in terms of the
-/// makespan would lose a load that is tiny beside the start-ups to rounding.
+/// For each worker, (factor, loss) such that its chunk is `factor * first_chunk - loss`. If the sizes were written in
+/// terms of the makespan, rounding would lose a load that is tiny beside the start-ups.
 fn chunks_from_first(sequence: &[Node]) -> impl Iterator<Item = (f64, f64)> {
     let later = sequence.windows(2).scan((1.0, 0.0), |(factor, loss), pair| {
         *factor *= pair[0].compute * pair[1].speed;
@@ -167,7 +167,8 @@ fn chunks_for(sequence: &[Node], load: f64) -> Vec<f64> {
     let lines = || chunks_from_first(&sequence[..used]);
     let rough = |(factor, loss): (f64, f64)| (factor * first - loss).max(0.0);
     let total: f64 = lines().map(rough).sum();
-    // Rounding can leave the total off. Neither repair moves the makespan by more than rounding.
+    // Rounding can leave the total above or below `load`. Neither repair below moves the makespan by more than
+    // rounding.
     if total >= load {
         lines().map(|line| rough(line) * (load / total)).collect()
     } else {

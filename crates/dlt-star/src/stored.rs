@@ -37,8 +37,9 @@ impl<'de> Deserialize<'de> for Plan {
     }
 }
 
-/// The plan's load, and the load that the same workers could reach by its makespan. No true bound is below
-/// that, since the deadline was no earlier. This exposes an edited rate, which the load alone would not.
+/// The plan's load, and the load that the same workers could reach by the plan's makespan. The deadline was no earlier
+/// than the makespan, so no true bound is below that reachable load. Comparing the two exposes a stored rate that was
+/// edited, which the plan's load alone would not.
 fn load_of(plan: &Plan) -> Achievement {
     let load = plan.load();
     let mut in_reach = load;

@@ -16,6 +16,7 @@ use crate::report::{Report, Seal};
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Checkpoint")]
 struct StoredCheckpoint {
+    /// The version is only written here. `versions::deserialize` reads it before the other fields.
     #[serde(skip_deserializing)]
     version: u32,
     records: u64,
@@ -79,7 +80,8 @@ struct StoredReport {
     bad_records: Vec<(Range<u64>, String)>,
 }
 
-/// Its fleet has mean figures for the workers that were `untimed`.
+/// Version 1 of a report. `untimed` has the sorted indices of the workers that were never timed. `fleet` holds mean
+/// figures in their places, so the migration gives them `None` in `workers`.
 #[derive(Deserialize)]
 struct ReportV1 {
     seconds: f64,
@@ -159,6 +161,7 @@ impl Versioned for Report {
             Deserialize::deserialize(fields)?
         };
         results::amounts("seconds", [seconds]).map_err(Error::custom)?;
+        // A seal is the hash of the scenario that made the report. It is not stored, so a loaded report has none.
         let seal = Seal(None);
         Ok(Self {
             seconds,

@@ -7,7 +7,7 @@ use crate::limits::{Halt, Limits};
 use std::time::{Duration, Instant};
 
 const MOST_BYTES: u64 = 2_000_000_000;
-/// About a second's work. A cancel flag is not read during a factorization.
+/// A cancel flag is not read during a factorization, so under a flag one factorization may take about a second.
 const MOST_OPERATIONS_UNDER_A_FLAG: u64 = 1_000_000_000;
 /// Up to this many terms, an ordering takes a small part of a second.
 const QUICKLY_ORDERED_TERMS: usize = 100_000;
@@ -29,7 +29,7 @@ impl Factors {
         Self { entries: terms + side * side / 2.0, operations }
     }
 
-    /// For the first `rows` rows, in the ordering that Clarabel uses.
+    /// The factors for the first `rows` rows of the program, in the ordering that Clarabel uses.
     fn ordered(program: &Program, rows: usize) -> Self {
         let width = program.columns.len();
         let (mut starts, mut indices): (Vec<_>, Vec<_>) =
@@ -39,7 +39,8 @@ impl Factors {
             indices.push(width + index);
             starts.push(indices.len());
         }
-        // Clarabel sets aside what has over 15·√n entries, where n counts its rows for bounds too.
+        // Clarabel's ordering treats a row or column with over 15·√n entries as dense. Its n includes a row for each
+        // bound, and `size` does not, so the threshold is corrected.
         let size = width + rows;
         let dense = 15.0 * ((size + bound_count(program)) as f64 / size as f64).sqrt();
         match amd::order(size, &starts, &indices, &amd::Control { dense, aggressive: true }) {
@@ -56,8 +57,8 @@ fn bound_count(program: &Program) -> usize {
     ends.filter(|end| end.is_finite()).count()
 }
 
-/// Asks `accept` about the program's factors, with cheap estimates first. Whatever `accept`
-/// refuses, it must also refuse when larger.
+/// Asks `accept` about the size of the program's factors, with cheap estimates first. If `accept` refuses a size, it
+/// must refuse every larger size too.
 fn judge(
     program: &Program,
     limits: &Limits,
@@ -67,8 +68,8 @@ fn judge(
         return Ok(());
     }
     accept(Factors { entries: program.terms.len() as f64, operations: 0.0 })?;
-    // An ordering cannot be interrupted either, so ever longer parts of the program are ordered.
-    // Each shows how long the next would take, and one that is too large ends the check.
+    // An ordering cannot be interrupted either, so ever longer parts of the program are ordered. The time for each part
+    // shows how long the next would take, and a part whose factors are too large ends the check.
     let mut terms = QUICKLY_ORDERED_TERMS;
     loop {
         let rows = program.rows.partition_point(|row| row.span().end <= terms);
@@ -118,7 +119,7 @@ pub(crate) fn admit_factorization(program: &Program, limits: &Limits) -> Result<
     })
 }
 
-/// microlp reads the clock once in 1,000 pivots, so those must be short beside the time left.
+/// microlp reads the clock once in 1,000 pivots, so that many pivots must take only a small part of the time left.
 pub(crate) fn admit_simplex(program: &Program, limits: &Limits) -> Result<(), Halt> {
     let lines = (program.rows.len() + program.columns.len()) as f64;
     let terms = program.terms.len() as f64;

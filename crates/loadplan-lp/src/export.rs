@@ -27,7 +27,7 @@ impl Program {
 
     fn write_lp(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "{}\n obj:", if self.maximizes { "Maximize" } else { "Minimize" })?;
-        // Costs of 0 too: readers number the variables as they meet them.
+        // Costs of 0 are written too, since readers number the variables as they meet them.
         write_sum(f, self.columns.iter().map(|column| column.cost).enumerate())?;
         writeln!(f, "\nSubject To")?;
         for (index, row) in self.rows.iter().enumerate() {
@@ -95,7 +95,7 @@ impl Program {
         for (index, row) in self.rows.iter().enumerate() {
             writeln!(f, " rhs r{index} {}", Number(row.limit))?;
         }
-        // Both ends always, since readers differ on the defaults of integers and of negative bounds.
+        // Both bounds are always written, since readers differ on the defaults for integers and for negative bounds.
         writeln!(f, "BOUNDS")?;
         for (index, &Column { lower, upper, .. }) in self.columns.iter().enumerate() {
             if lower.is_infinite() && upper.is_infinite() {

@@ -19,7 +19,7 @@ pub(crate) fn narrow(program: &Program, columns: &mut [Column], cutoff: f64) -> 
         let mut narrowing = Narrowing { columns, changed: false, crossed: false };
         narrowing.by_row(&objective, 1.0, cutoff);
         let count = program.rows.len();
-        // To and fro, so that a chain of rows is followed in either direction.
+        // The passes alternate in direction, so that a chain of rows is followed quickly either way.
         for index in 0..count {
             let row = &program.rows[if pass % 2 == 0 { index } else { count - 1 - index }];
             for &sign in row.relation.signs() {
@@ -40,13 +40,14 @@ struct Narrowing<'a> {
 }
 
 impl Narrowing<'_> {
-    /// Uses sign · Σ terms ≤ sign · limit.
+    /// Narrows the bounds of each term's variable, given that sign · Σ terms ≤ sign · limit.
     fn by_row(&mut self, terms: &[Term], sign: f64, limit: f64) {
         let least = |term: &Term, columns: &[Column]| {
             let coefficient = sign * term.coefficient;
             coefficient * columns[term.column].least_end(coefficient)
         };
-        // The largest term is kept apart: taking it out of a sum again would lose the others.
+        // `room` is the limit less the least value of every term but the largest. That term may be huge or infinite, so
+        // adding it to the sum and taking it out again would lose the other terms.
         let (mut room, mut largest, mut position) = (Sum::default(), 0.0_f64, usize::MAX);
         room.add(sign * limit);
         for (index, term) in terms.iter().enumerate() {

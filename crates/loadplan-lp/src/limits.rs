@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-/// A step this short is always started: its estimate is too rough to refuse it on.
+/// A step this short is started even if less time is left, since its estimate is too rough to justify a refusal.
 const SHORT_STEP: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
@@ -35,7 +35,7 @@ impl Limits {
         if self.time_left() == Some(Duration::ZERO) { Err(Halt::TimeLimit) } else { Ok(()) }
     }
 
-    /// Also fails if `step` would not end in time.
+    /// As `check`, but also fails if a step of this length would not end in time.
     pub fn check_room_for(&self, step: Duration) -> Result<(), Halt> {
         self.check()?;
         let fits = step <= SHORT_STEP || self.time_left().is_none_or(|left| step <= left);
@@ -70,7 +70,7 @@ impl Limits {
 /// straight from an engine.
 pub(crate) enum Halt {
     Infeasible,
-    /// With the direction of descent, once it is proven.
+    /// Holds the direction of descent once the claim is proven, and is empty before.
     Unbounded(Vec<f64>),
     TimeLimit,
     Cancelled,

@@ -1,4 +1,4 @@
-//! Solves a program without integers: each engine and scaling in turn, until there is evidence.
+//! Solves a program without integers. Each engine and scaling is tried in turn, until an answer passes the checks.
 
 use crate::engine::Pace;
 use crate::evidence::Precision;
@@ -12,7 +12,8 @@ use std::borrow::Cow;
 /// After this many rounds of restoring loose limits, the rest come back together.
 const MOST_ROUNDS: usize = 12;
 
-/// The optimum, or a verdict that has been proven, or why there is neither.
+/// Returns the optimum. `Infeasible` and `Unbounded` are returned only with a proof; any other `Halt` says why there is
+/// no answer.
 pub(crate) fn solve(program: &Program, choice: Engine, limits: &Limits) -> Result<Optimum, Halt> {
     let slacks = Slacks::of(program);
     let mut optimum = without_loose_limits(&slacks.removed_from(program), choice, limits)?;
@@ -55,7 +56,7 @@ fn without_loose_limits(
     }
 }
 
-/// The variables' balanced units, unless one unit serves all.
+/// Each variable's balanced unit, as an exponent of 2. `None` if one unit serves all variables.
 pub(crate) fn unlike_exponents(
     program: &Program,
     limits: &Limits,
@@ -160,7 +161,7 @@ fn attempt(
     let bound = bound * scaled.objective_unit;
     let mut values = answer.values;
     scaled.restore(&mut values);
-    // A value that overflowed makes this infinite or NaN, even at a cost of 0.
+    // A value that overflowed makes the objective infinite or NaN, even if its cost is 0.
     let objective = original.objective_at(&values);
     if !objective.is_finite() {
         return Err(Halt::out_of_range());

@@ -6,7 +6,7 @@ use crate::program::{Program, Relation};
 use crate::scale::{SizeHint, Source, groups, size_hints};
 use std::borrow::Cow;
 
-/// Limits within 2^16 of each other go to the engine together.
+/// Limits within a factor of 2^16 of each other go to the engine together.
 const TIER_BITS: i32 = 16;
 
 /// The limits and bounds that are left out.
@@ -24,8 +24,8 @@ impl<'a> LooseLimits<'a> {
             size_hints(program, |column| exponents.map_or(0, |all| all[column]))
                 .map(|hint| (hint, groups.as_ref().map_or(0, |groups| groups[hint.column])))
                 .collect();
-        // A limit is loose if it is far above both the largest demand of its group, which the
-        // values must reach, and the smallest limit, which they may well reach.
+        // A limit is loose if it is far above two numbers of its group: the largest demand (a limit that forces the
+        // values away from 0), and the smallest limit. `ranges` holds the exponents of those two numbers.
         let mut ranges = vec![(i32::MIN, i32::MAX); groups.map_or(1, |groups| groups.len())];
         for &(hint, group) in &omitted {
             let (demand, least) = &mut ranges[group];
@@ -90,8 +90,8 @@ impl<'a> LooseLimits<'a> {
         });
     }
 
-    /// In each group, restores the smallest limit that `point` passes, and those within `TIER_BITS`
-    /// of it. `level` maps a limit to the number that `point` is compared with.
+    /// In each group, finds the smallest omitted limit that `point` breaks, and restores every limit up to
+    /// 2^`TIER_BITS` times as large. `level` maps a limit to the number that `point` is compared with.
     fn restore_passed(&mut self, point: &[f64], level: impl Fn(f64) -> f64) -> bool {
         if self.is_empty() {
             return false;

@@ -60,8 +60,8 @@ impl Optimum {
         if self.is_proven { self.objective } else { self.bound }
     }
 
-    /// The bound that the checked evidence gives, which is never rounded to the objective. The
-    /// objective may pass it by what the rows' tolerance gains.
+    /// The bound that the checked evidence gives, which is never rounded to the objective. The objective may be
+    /// slightly better than this bound, since the values meet the rows only within a tolerance.
     #[doc(hidden)]
     pub fn certified_bound(&self) -> f64 {
         self.bound

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 /// The solver behind a program.
 ///
-/// Clarabel and minilp are the default features `clarabel` and `minilp`. Without one, microlp answers
-/// in its place.
+/// Clarabel and minilp come with the default features `clarabel` and `minilp`. If a feature is off, microlp answers in
+/// place of that engine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Engine {
@@ -112,7 +112,8 @@ impl Options {
 
     /// Limits the branch and bound of an integer program. The default is 100,000 nodes.
     ///
-    /// The proof of the result may take twice as many again. Unlike a time limit, it stops at the same place on every run.
+    /// Proving the result may take up to twice as many nodes on top. Unlike a time limit, a node limit stops the search
+    /// at the same place on every run.
     pub fn with_node_limit(mut self, nodes: u64) -> Self {
         self.node_limit = nodes;
         self

@@ -22,7 +22,7 @@ pub struct Program {
     pub(crate) maximizes: bool,
     pub(crate) columns: Vec<Column>,
     pub(crate) rows: Vec<Row>,
-    /// Row after row. Within a row the columns ascend, and no coefficient is 0.
+    /// The terms of all rows, row after row. Within a row the columns ascend, and no coefficient is 0.
     pub(crate) terms: Vec<Term>,
     fault: Option<InputError>,
 }
@@ -79,7 +79,7 @@ impl Relation {
 }
 
 impl Row {
-    /// Leaves a row that always holds, so that the others keep their numbers.
+    /// Empties the row, so that it always holds. The row stays in place, so that the other rows keep their numbers.
     pub fn clear(&mut self) {
         (self.end, self.limit) = (self.start, 0.0);
     }

@@ -15,9 +15,9 @@ pub(crate) enum Scaling {
     /// Units that bring the coefficients near 1, and the largest demand to 1. A demand is a limit
     /// or bound that keeps the variables from all being 0.
     ByDemand,
-    /// Likewise, but with the median of the other limits and bounds at 1.
+    /// As `ByDemand`, but the median of the limits and bounds that are not demands is brought to 1.
     ByCapacity,
-    /// Likewise, but with the largest limit or bound at 1.
+    /// As `ByDemand`, but the largest limit or bound is brought to 1.
     ByLargest,
 }
 
@@ -26,7 +26,7 @@ pub(crate) struct Scaled {
     pub program: Program,
     units: Vec<f64>,
     row_factors: Vec<f64>,
-    /// Negative if the caller maximizes.
+    /// The caller's objective per unit of the copy's objective; negative if the caller maximizes.
     pub objective_unit: f64,
 }
 
@@ -70,7 +70,8 @@ impl Scaled {
             multiply(&mut column.upper, 1.0 / unit);
         }
         let costs = exponent_range(program.columns.iter().map(|column| column.cost));
-        // Centred, so that small costs stay above the engines' tolerances.
+        // The range of the costs is centred on 1, so that small costs stay above the engines' tolerances. The largest
+        // cost is kept to about 2^20.
         let centre = costs.map_or(0, |(least, most)| ((least + most) / 2).max(most - 20));
         let objective_unit = power_of_two(centre) * if original.maximizes { -1.0 } else { 1.0 };
         for column in &mut program.columns {
@@ -97,8 +98,8 @@ impl Scaled {
     }
 }
 
-/// Whether one unit can serve all variables. That needs each variable to have, in some row with
-/// others, a coefficient within a factor of 2^10 of that row's largest.
+/// Whether one unit can serve all variables. Each variable that shares a row with others must have, in at least one
+/// such row, a coefficient within a factor of 2^10 of the row's largest.
 pub(crate) fn has_like_columns(program: &Program) -> bool {
     let mut weights = vec![None; program.columns.len()];
     for row in program.rows.iter().filter(|row| row.span().len() > 1) {
@@ -112,8 +113,8 @@ pub(crate) fn has_like_columns(program: &Program) -> bool {
     !program.has_integers() && weights.iter().flatten().all(|&weight| weight >= -10)
 }
 
-/// Whether the smallest demand, cost and coefficient of a row each stay well above the tolerances
-/// when the largest is 1.
+/// Whether the demands, the costs and each row's coefficients all span narrow ranges. Then the smallest of each stays
+/// well above the engines' tolerances when the largest is scaled to 1.
 pub(crate) fn has_narrow_ranges(program: &Program) -> bool {
     let narrow = |range: Option<(i32, i32)>| range.is_none_or(|(low, high)| high - low <= 22);
     let demands = size_hints(program, |_| 0).filter(|hint| hint.demands);
@@ -123,7 +124,8 @@ pub(crate) fn has_narrow_ranges(program: &Program) -> bool {
         && program.rows.iter().all(|row| narrow(exponent_range(coefficients(row))))
 }
 
-/// A limit or bound, as a hint at the size of a variable's value.
+/// A limit or bound, as a hint that the value of `column` is about 2^`exponent` units. The hint `demands` if it forbids
+/// the variables to be all 0; otherwise it is called a capacity.
 #[derive(Clone, Copy)]
 pub(crate) struct SizeHint {
     pub source: Source,
@@ -146,7 +148,7 @@ pub(crate) fn size_hints(
     let limits = program.rows.iter().enumerate().filter_map(move |(index, row)| {
         let size = |term: &Term| (exponent(term.coefficient) + unit(term.column), term.column);
         let (largest, column) = real_terms(program, row).map(size).max()?;
-        // To the real variables, an integer's term is part of the limit.
+        // The real variables are scaled alone, so an integer's coefficient counts as part of the row's limit.
         let terms = program.terms_of(row).iter();
         let integers = terms.filter(|term| program.columns[term.column].integer);
         let switched = integers.fold(0.0, |most, term| term.coefficient.abs().max(most));
@@ -279,7 +281,7 @@ fn fitted_to_hints(program: &Program, mut exponents: Vec<i32>, scaling: Scaling)
     exponents
 }
 
-/// For each column, one column that stands for all those connected to it.
+/// Each column's group, named by the group's lowest column. Real variables that share a row are in the same group.
 pub(crate) fn groups(program: &Program) -> Vec<usize> {
     // A union-find forest, in which every column points to a lower one or to itself.
     let mut groups = Vec::from_iter(0..program.columns.len());

@@ -1,11 +1,11 @@
-//! Turns equations with a slack variable into inequalities. A loose limit that is written that way
-//! has a huge slack, which would set the scale. As an inequality it can be left out.
+//! Turns equations with a slack variable into inequalities. A loose limit that is written as an equation has a huge
+//! slack, which would set the scale. As an inequality, the limit can be left out (see `loose`).
 
 use crate::program::{Program, Relation, Term};
 use crate::sum::Sum;
 use std::borrow::Cow;
 
-/// The variables that only fill an equation, each with its row.
+/// The slack variables, each as (row, its term in that row). A slack has no cost and occurs in one equation only.
 pub(crate) struct Slacks(Vec<(usize, Term)>);
 
 impl Slacks {

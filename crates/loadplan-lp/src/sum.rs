@@ -2,7 +2,8 @@
 
 use crate::program::{Program, Row};
 
-/// A sum, and the sum of its terms' sizes, which errors are relative to.
+/// A compensated sum. Its `size` is the sum of the terms' absolute values. A tolerance that is "a share of the terms"
+/// is a share of that size.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Sum {
     rounded: f64,

@@ -1,6 +1,6 @@
 //! The tolerances that several checks share. All are relative, or apply to a scaled program.
 
-/// The share of its terms by which an objective may differ from the bound that proves it.
+/// How far an objective may be from the bound that proves it, as a share of the objective's terms (`Sum::size`).
 pub(crate) const GAP: f64 = 1e-6;
 
 /// The share by which the caller's numbers may be off through their own rounding.

@@ -11,7 +11,8 @@ use crate::tolerance::without_noise;
 /// Guesses at the share of a direction's largest entry below which an entry is noise.
 const NOISE_SHARES: [f64; 4] = [1e-12, 0.0, 1e-9, 1e-6];
 
-/// Returns an engine's `claim` about a scaled program once it is proven, or else what is known.
+/// Tries to prove an engine's `claim` about a scaled program. Returns the verdict that was proven, the limit that
+/// stopped the proof, or `Failed` if no proof was found.
 pub(crate) fn confirm(claim: Halt, program: &Program, limits: &Limits) -> Halt {
     let (verdict, word) = match claim {
         Halt::Infeasible => (infeasible(program, limits), "infeasible"),
@@ -32,7 +33,8 @@ fn infeasible(program: &Program, limits: &Limits) -> Result<Option<Halt>, Halt> 
     first_proof(&elastic, limits, |Answer { values, prices }| {
         let violation = elastic.objective_at(values);
         let bound = dual_bound::improved(&elastic, values, prices, 0.5 * violation, limits)?;
-        // With a margin for the rounding of the caller's numbers.
+        // A violation that is proven above 0 shows infeasibility. The margin covers the rounding of the caller's
+        // numbers.
         Ok((bound.value > 10.0 * bound.rounding).then_some(Halt::Infeasible))
     })
 }
@@ -77,7 +79,7 @@ fn first_proof<Proof>(
     refusal.filter(|_| !has_run).map_or(Ok(None), Err)
 }
 
-/// Minimizes the sum by which the rows are broken.
+/// A program that minimizes the total amount by which the rows are broken.
 fn least_violation(program: &Program) -> Program {
     let mut elastic = Program::minimize();
     for column in &program.columns {
@@ -93,7 +95,7 @@ fn least_violation(program: &Program) -> Program {
     elastic
 }
 
-/// Minimizes the objective over the directions in a unit box that no row or bound blocks.
+/// A program that minimizes the objective over the directions in a unit box that no row or bound blocks.
 fn steepest_descent(program: &Program) -> Program {
     let mut directions = program.clone();
     directions.rows.iter_mut().for_each(|row| row.limit = 0.0);

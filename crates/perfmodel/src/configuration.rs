@@ -52,7 +52,7 @@ impl Display for Value {
     }
 }
 
-/// Parameters by name. The call that takes it checks its values.
+/// Parameters by name. The values are checked by the call that takes the configuration.
 ///
 /// # Example
 /// ```
@@ -68,8 +68,8 @@ pub struct Configuration {
     pub(crate) values: Vec<Slot>,
 }
 
-/// A value in a configuration. Those that come from `Runs` share their categories, since a copy for
-/// each would take more room than all the rest.
+/// A value in a configuration. Configurations that come from `Runs` share their category strings, since a copy in each
+/// configuration would take more memory than everything else.
 #[derive(Clone)]
 pub(crate) enum Slot {
     Plain(Value),

@@ -20,7 +20,7 @@ pub enum Error {
         model: String,
         /// The distinct configurations in the runs.
         found: usize,
-        /// No fewer will do.
+        /// The fewest distinct configurations that the model needs.
         needed: usize,
     },
     /// No candidate meets the deadline.

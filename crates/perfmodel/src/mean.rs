@@ -1,4 +1,4 @@
-/// The mean, or 0 of no values. It is exact for equal values, so that a constant has no spread.
+/// The mean, or 0 if there are no values. It is exact for equal values, so that a constant has no spread.
 pub(crate) fn mean(mut values: impl Iterator<Item = f64>) -> f64 {
     let first = values.next().unwrap_or(0.0);
     let (sum, count) =

@@ -4,7 +4,7 @@ use crate::closed_form;
 use crate::model::Line;
 use crate::tolerance::{FEW_ROUNDINGS, SUM_ROUNDING, TIME_PRECISION};
 
-/// The heaviest items that are looked at one by one.
+/// How many of the heaviest items are compared with the largest rooms.
 const HEAVIEST: usize = 64;
 
 /// The least time that passes three tests, where a worker's *room* is the load that it can end by then.
@@ -41,7 +41,7 @@ pub(crate) fn floor(lines: &[Line], weights: &[f64], total: f64) -> f64 {
     early
 }
 
-/// Leaves the largest few, in falling order.
+/// Keeps only the `HEAVIEST` largest numbers, in falling order.
 fn keep_largest(numbers: &mut Vec<f64>) {
     if numbers.len() > HEAVIEST {
         numbers.select_nth_unstable_by(HEAVIEST, |a, b| b.total_cmp(a));

@@ -23,7 +23,7 @@ const MOST_COMPARED: usize = 48;
 /// The steps of finding where one worker's range ends.
 const STEPS_PER_RANGE: usize = 12;
 
-/// Once the budget is spent, the first plan's bisection goes on only until its ends are this close.
+/// The relative precision at which a bisection on the makespan stops once the search has been cut short.
 const HASTY_PRECISION: f64 = 1e-3;
 
 pub(super) struct Items<'a> {
@@ -59,6 +59,7 @@ pub(crate) fn solve(search: &mut ItemSearch) {
         while tries_without_gain < 20_000
             && search.meter.afford(MOST_COMPARED.min(order.len()) * STEPS_PER_RANGE * order.len())
         {
+            // Aim at a random time between the floor and the best makespan, most often just below the best.
             let (floor, best) = (search.best.bound(), search.best.objective());
             let time =
                 best * (1.0 - RELATIVE_TOLERANCE) - (best - floor) * rng.random::<f64>().powi(4);
@@ -141,7 +142,7 @@ impl Items<'_> {
                 order.swap(other, rng.random_range(other..order.len()));
                 let (end, room) =
                     (self.reach(order[other], first, time), self.lines[order[other]].load_by(time));
-                // Waste counts for less in a worker with much room, which leaves the small workers to fill the end.
+                // Waste is unused room. It counts for less in a roomy worker, so that small workers are kept for last.
                 let waste = (room - (self.prefix_sums[end] - self.prefix_sums[first]))
                     / room.sqrt()
                     * (1.0 + noise * rng.random::<f64>());
@@ -158,8 +159,8 @@ impl Items<'_> {
         false
     }
 
-    /// Bisects on the time. For each time, `furthest[set]` is how many items that set of workers can take, and
-    /// which of them goes last. The workers before the last are best in the order that takes them furthest.
+    /// Bisects on the makespan. At each trial time, `furthest[set]` is (the most items that this set of workers can
+    /// take, the member who goes last). The other members go in whichever order takes the most items.
     fn try_every_order(&self, search: &mut ItemSearch, workers: &[usize]) {
         let mut furthest = vec![(0, 0); 1 << workers.len()];
         let (mut early, mut late) = (search.best.bound(), search.best.objective());

@@ -17,7 +17,7 @@ use crate::tolerance::{NEGLIGIBLE_GAIN, SUM_ROUNDING};
 /// Up to this many items, every assignment is searched.
 const MOST_SEARCHED_ITEMS: usize = 30;
 
-/// The complete search drops a branch only if its room falls short by this share, far more than rounding.
+/// The complete search prunes only if the room left is short of the weight left by this share, far above rounding.
 const ROOM_MARGIN: f64 = 1e-6;
 
 /// Of a worker's items, about this many are tried in one exchange.
@@ -124,8 +124,8 @@ impl<'a> Exchanges<'a> {
         Self { lines, held, loads, by_end }
     }
 
-    /// Makes exchanges until none relieves the worker who ends last. It then makes a few random ones, which
-    /// may open new ways, and starts again.
+    /// Makes exchanges until none relieves the worker who ends last. Then makes a few random exchanges to escape that
+    /// local optimum, and starts again.
     fn improve(mut self, search: &mut ItemSearch, rng: &mut Xoshiro256PlusPlus) {
         let patience = 20 * search.weights.len().min(500);
         let until = search.meter.spent() + search.meter.remaining() / 2;
@@ -154,7 +154,7 @@ impl<'a> Exchanges<'a> {
         }
     }
 
-    /// The latest end of a worker with items, and that worker. Workers who start even later are forgotten.
+    /// The latest end of a worker with items, and that worker. Drops idle workers who start even later from `by_end`.
     fn last(&mut self) -> Option<(f64, usize)> {
         while self.held[self.by_end.last()?.1].is_empty() {
             self.by_end.pop_last();
@@ -216,6 +216,7 @@ impl<'a> Exchanges<'a> {
         }
     }
 
+    /// Moves `held[from][given]` to the worker `to`, and `held[to][taken]`, if given, the other way.
     fn exchange(&mut self, from: usize, given: usize, to: usize, taken: Option<usize>) {
         let given = self.held[from].remove(given);
         let taken = taken.map(|index| self.held[to].remove(index));
@@ -264,6 +265,8 @@ impl Enumeration<'_> {
         }
         for (worker, line) in lines.iter().enumerate() {
             let load = self.loads[worker];
+            // If the previous worker is equal and has the same load, this branch would only mirror that worker's
+            // branch.
             let has_twin =
                 worker > 0 && lines[worker - 1] == *line && self.loads[worker - 1] == load;
             if !has_twin && line.end_of(load + weight) < cutoff(search) {

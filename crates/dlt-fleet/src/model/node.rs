@@ -5,7 +5,7 @@ use loadplan_core::RELATIVE_TOLERANCE;
 use super::schedule::Chunk;
 use crate::{Fleet, Source, Worker};
 
-/// Passing a billing step by this share of the time starts no further step. The checker allows twice as much.
+/// A rental may overrun a billing step by this share of its length for free. The checker allows twice as much.
 const BILLING_TOLERANCE: f64 = 5e-10;
 
 /// A worker's bare numbers.
@@ -47,7 +47,7 @@ impl Node {
         }
     }
 
-    /// The earliest time at which its input can begin to flow.
+    /// The earliest time at which the worker's input can begin to flow.
     pub fn first_data(&self) -> f64 {
         self.available + self.startup
     }
@@ -104,8 +104,8 @@ impl<'a> Problem<'a> {
         Self { fleet, nodes, lines, source: fleet.source(), ratio }
     }
 
-    /// Charges a worker for batches of only `load`, where whole blocks cannot fill its largest batch.
-    /// Says whether that slows the worker by more than rounding.
+    /// Recomputes a worker's rate for batches of size `load`, for when whole blocks cannot fill its largest batch.
+    /// Returns whether the worker is now slower by more than rounding.
     pub fn shrink_batches(&mut self, worker: usize, load: f64) -> bool {
         let described = &self.fleet.workers()[worker];
         let compute = described.machine().compute_rate() + described.batch_overhead() / load;

@@ -18,8 +18,8 @@ use crate::{Chunk, Error, Fleet, Plan, Source, input, knapsack, timing};
 ///
 /// # Returns
 /// A plan and a floor on the cost. With no limit at the source, the plan is optimal if the budget lasts. If
-/// workers have over 256 billing steps before the deadline, it may be one such step too dear. With a limit at
-/// the source, it comes from a local search, and the gap is usually a few percent.
+/// workers have over 256 billing steps before the deadline, the cost may be one step too high. With a limit at
+/// the source, the plan comes from a local search, and the gap is usually a few percent.
 ///
 /// # Errors
 /// [`Error::Infeasible`], with the earliest end, if the deadline cannot be met. [`Error::Input`] if a
@@ -140,7 +140,7 @@ impl<'a> CostSearch<'a> {
     }
 
     /// The best of several rules that start with the workers whom the knapsack rents. Waiting for the source
-    /// loses some of their load, so the knapsack is also asked for larger loads. All other workers follow,
+    /// lowers what they can do, so the knapsack is also asked for larger loads. All other workers follow,
     /// the cheapest per unit of load first.
     fn first_rule(&mut self) -> Option<Rule> {
         let (problem, deadline) = (self.problem, self.deadline);
@@ -225,6 +225,7 @@ impl<'a> CostSearch<'a> {
                 let end = turn.latest_end.min(deadline)
                     * (1.0 + (rng.random::<f64>() - 0.5) * rng.random::<f64>());
                 let end = if rng.random_bool(0.3) { deadline } else { end };
+                // Round the new end up or down, at random, to a whole number of billing steps.
                 let steps = (end / step + rng.random::<f64>()).floor();
                 turn.latest_end = if step > 0.0 { step * steps.max(1.0) } else { end };
             }
@@ -256,7 +257,7 @@ impl Judge for CostSearch<'_> {
             cost = cost.min(self.problem.cost(candidate));
             self.best.offer(self.problem.cost(candidate), || candidate.clone(), &mut self.meter);
         }
-        // Of two plans with equal bills, the one with the smaller last chunk is nearer to saving a step.
+        // Break ties by the last chunk: the smaller that chunk, the nearer the plan is to saving a billing step.
         let last = chunks.last().map_or(0.0, |chunk| chunk.load / self.load);
         (1.0 / (cost * (1.0 + 0.01 * last)), chunks)
     }

@@ -13,7 +13,7 @@ use super::time_and_load::{default_work, min_makespan};
 use crate::model::Problem;
 use crate::{Error, Fleet, Source, input};
 
-/// Deadlines that are closer than this share are not told apart.
+/// Two deadlines count as the same if their relative difference is below this.
 const RESOLUTION: f64 = 1e-6;
 
 /// The least cost against the deadline: each plan found that no other beats on both time and cost.
@@ -72,7 +72,7 @@ impl Display for Frontier {
 ///
 /// # Returns
 /// A staircase of plans, and one of floors below it. With no limit at the source it tries up to 200
-/// deadlines by default, which often finds every step. With one it tries 32, in up to about ten seconds.
+/// deadlines by default, which often finds every step. With a limited source it tries 32, in up to about ten seconds.
 ///
 /// # Errors
 /// If the load or the target gap is negative or not finite, a worker has no price, or every price is 0.
@@ -119,6 +119,7 @@ pub fn cost_frontier(fleet: &Fleet, load: f64, budget: &Budget) -> Result<Fronti
     }
     let (gap, _) = samples.widest_gap();
     let Samples { points, floors, .. } = samples;
+    // A floor holds up to its own deadline, so its step of the staircase starts at the previous deadline.
     let starts = [points[0].0].into_iter().chain(floors.iter().map(|floor| floor.0));
     let mut floors: Vec<_> = starts.zip(&floors).map(|(start, floor)| (start, floor.1)).collect();
     floors.dedup_by_key(|floor| floor.1);
@@ -129,9 +130,9 @@ struct Samples<'a> {
     problem: &'a Problem<'a>,
     load: f64,
     work_for_each: u64,
-    /// The undominated plans, by makespan.
+    /// The undominated plans as (makespan, cost), by rising makespan.
     points: Vec<(f64, f64)>,
-    /// Each deadline that was tried, in order, with the best floor for it.
+    /// Each deadline that was tried, as (deadline, best floor on the cost), by rising deadline.
     floors: Vec<(f64, f64)>,
 }
 
@@ -177,7 +178,7 @@ impl Samples<'_> {
             };
             widest = widest.max(gap_to(self.floors[after].1));
 
-            // Only the stretch after the last deadline tried is unexplored.
+            // `tried` is the latest deadline tried in `time..until`, with its floor. Only later ones are unexplored.
             let tried = after
                 .checked_sub(1)
                 .map(|index| self.floors[index])

@@ -10,8 +10,8 @@ use crate::items::{bound, contiguous, free};
 use crate::model::{Line, Problem};
 use crate::{Assignment, Chunk, Error, Fleet, Plan, Source, input, timing};
 
-/// Following the divisible plan means timing the loads in several ways. For more workers than this, that
-/// takes too long once the search has been stopped.
+/// Above this many workers, a stopped search does not follow the plan for a divisible load, since that means timing the
+/// loads in several orders and takes too long.
 const MANY_WORKERS: usize = 20_000;
 
 /// Gives each whole item to a worker, so that the last ends soonest. An item's weight is its load.
@@ -104,7 +104,7 @@ fn plan(
         let template = if is_hurried { &[] } else { divisible.plan().chunks() };
         Ok::<_, Error>((timed(&problem, weights, found.plan().clone(), template), found.bound()))
     };
-    // The shifted lines only guide the search, so what it proves on them does not hold.
+    // The shifted lines only guide the search. A bound proven on them is not valid for the real fleet, and is dropped.
     let shifted = lines_through(&problem, divisible.plan());
     let ((guided, makespan), _) = assign(&shifted)?;
     let mut best = Incumbent::holding(Sense::Minimize, guided, makespan);
@@ -118,8 +118,8 @@ fn plan(
     Ok(best.finish(&mut meter, |assignment| (assignment, makespan)))
 }
 
-/// Shifts each worker's line so that its load in `plan` ends at the plan's makespan. This stands in for its
-/// waiting. A worker whom the plan does not use starts only then.
+/// Shifts each worker's line so that its load in `plan` ends at the plan's makespan. The shift stands in for the
+/// worker's waiting for the source. A worker whom the plan does not use starts no earlier than that makespan.
 fn lines_through(problem: &Problem, plan: &Plan) -> Vec<Line> {
     let unused = |line: &Line| Line { fixed: line.fixed.max(plan.makespan()), ..*line };
     let mut lines = Vec::from_iter(problem.lines.iter().map(unused));

@@ -83,7 +83,7 @@ fn follow_prices(search: &mut Search, prices: &PriceBound, rule: Option<Rule>) -
     rule
 }
 
-/// Offers and returns the rule that does most by the horizon: `known`, or one with these orders.
+/// Offers and returns the rule that does the most load by the horizon, among `known` and a new rule for each order.
 fn offer_best_rule(
     search: &mut Search,
     orders: Vec<Vec<usize>>,
@@ -151,9 +151,9 @@ fn first_orders(search: &Search) -> Vec<Vec<usize>> {
     ]
 }
 
-/// Simulates a source that handles one message at a time, and returns the order in which it serves the
-/// workers. It always picks the available worker who takes the least of its time per unit of load. That
-/// depends on the size of the chunk, which is guessed as what fits in `share` of the horizon.
+/// Simulates a source that handles one message at a time, and returns the order in which it serves the workers. The
+/// source always picks the available worker who needs the least source time per unit of load. With start-ups, that time
+/// depends on the chunk's size, which is guessed as the load that fits in `share` of the horizon.
 fn as_available(
     problem: &Problem,
     by_availability: &[usize],

@@ -74,7 +74,7 @@ fn solve(fleet: &Fleet, goal: Goal, budget: &Budget) -> Result<Solution<Plan>, E
     if problem.source != Source::Unlimited && search.load() > 0.0 {
         limited::improve(&mut search);
     }
-    // A search that was stopped early has no better bound than that all data must pass the source.
+    // All data must pass through the source. This bound is weak, but a search that stopped early may have no better.
     if let Source::Shared { transfer_rate } = problem.source {
         let time_per_load = transfer_rate * (1.0 + problem.ratio);
         search.prove(match goal {

@@ -1,9 +1,9 @@
 //! The most that one worker can gain at given prices: its load, less the cost of the source's time.
 //!
-//! The worker chooses its load and when that load has arrived. This leaves a window for each of its two
-//! messages, in which it takes the cheapest time. The gain is not concave in the two numbers, so branch and
-//! bound splits boxes of them, the most promising first. A box is bounded by giving every choice in it the
-//! widest windows of any, because within fixed windows the gain is concave in the load.
+//! The worker chooses two numbers: its load, and when that load has arrived. These leave a window for the download and
+//! one for the upload, and each message takes the cheapest time in its window. The gain is not concave in the two
+//! numbers, so branch and bound splits boxes of choices, the most promising first. A box's bound gives all its choices
+//! the widest windows that any of them has, because within fixed windows the gain is concave in the load.
 
 use std::collections::BinaryHeap;
 
@@ -15,21 +15,21 @@ use crate::model::{Line, Problem};
 
 pub(super) const STEPS_PER_SPLIT: usize = 90;
 
-/// What a worker needs of the source. The length of each of its three phases is a line in its load.
+/// What a worker needs of the source. Its download, turnaround and upload each take a time that is linear in its load.
 pub(super) struct Demand {
-    /// When it can first use the source.
+    /// When the worker can first use the source.
     pub opens: f64,
     download: Line,
     turnaround: Line,
     upload: Line,
-    /// The share of the source that it takes while a message lasts.
+    /// The share of the source that the worker takes while a message lasts.
     share: f64,
     has_results: bool,
-    /// Its price, converted to load per unit of time. It pays until the earliest that it could end.
+    /// The worker's price, converted to load per unit of time. Rent runs until the earliest end that a choice allows.
     rent: f64,
 }
 
-/// A load, when it has arrived, and what that gains.
+/// A worker's load, the time by which that load has arrived, and the gain from choosing the two.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Choice {
     pub load: f64,
@@ -64,7 +64,7 @@ impl Demand {
         }
     }
 
-    /// Whether an early arrival can pay. Without results or rent it cannot, and the latest is the best.
+    /// Whether an early arrival can raise the gain. Without results or rent, the latest arrival is always best.
     fn chooses_arrival(&self) -> bool {
         self.has_results || self.rent > 0.0
     }
@@ -74,7 +74,7 @@ impl Demand {
     }
 
     /// Searches from the choice `known`, and returns the best choice found and a ceiling on any choice's gain.
-    /// It stops once the two are within `tolerance`, or `splits` has been counted down to 0.
+    /// Stops once the ceiling is within `tolerance` of the best gain, or `splits` has been counted down to 0.
     pub fn best(
         &self,
         prices: &Prices,
@@ -130,7 +130,7 @@ impl Demand {
     }
 }
 
-/// A worker between its opening and the horizon.
+/// The time open to one worker, from when it can first use the source until the horizon, at given prices.
 struct Window<'a> {
     demand: &'a Demand,
     prices: &'a Prices,
@@ -198,7 +198,8 @@ impl<'a> Window<'a> {
         if arrivals[0] > arrivals[1] {
             return None;
         }
-        // If transfers take no time, the first term is infinite or NaN, and `min` passes over either.
+        // `more` is how far a valid load in the box can exceed `loads[0]`. If transfers take no time, the first term is
+        // infinite or NaN, which `min` ignores.
         let more = ((arrivals[1] - earliest) / download.rate)
             .min((latest - arrivals[0]) / (turnaround.rate + upload.rate))
             .min(loads[1] - loads[0]);

@@ -17,7 +17,7 @@ const GAIN_TOLERANCE: f64 = 5e-4;
 /// A horizon is a floor on the time only if its ceiling is below the load, so the search aims this share lower.
 const SECANT_AIM: f64 = 3e-4;
 
-/// That search ends once a step would raise the floor by less than this share.
+/// `least_time` stops once a secant step would raise the floor by less than this share.
 const LEAST_SECANT_GAIN: f64 = 2e-4;
 
 /// The load and horizon that prices are tuned for, with the best plan so far.
@@ -27,7 +27,7 @@ pub(crate) struct Target<'a> {
     pub horizon: f64,
     pub load: f64,
     pub plan: &'a [Chunk],
-    /// The plan's cost, which is above 0, if the bound is to be on the cost.
+    /// The plan's cost (above 0) when bounding the cost, and `None` when bounding the time or the load.
     pub cost: Option<f64>,
 }
 
@@ -41,7 +41,7 @@ impl Target<'_> {
 /// A worker's average choice at the tuned prices.
 pub(crate) struct Suggestion {
     pub worker: usize,
-    /// The share of the passes in which it took any load.
+    /// The share of the averaged tuning passes in which the worker took any load.
     pub frequency: f64,
     pub arrival: f64,
     pub departure: f64,
@@ -61,7 +61,7 @@ impl PriceBound {
     /// A floor on the makespan: the latest horizon found by which the ceiling is below the load, or else `known`.
     pub fn least_time(&self, target: &Target, known: f64, meter: &mut Meter) -> Option<f64> {
         let mut last = (target.horizon, self.most_load(target, meter)?);
-        // The secant method. It starts from the guess that the ceiling is in proportion to the horizon.
+        // The secant method, where `last` is (horizon, ceiling). The first slope takes the two to be proportional.
         let (mut slope, mut floor) = (last.1 / last.0, known);
         for _ in 0..6 {
             let horizon = last.0 - (last.1 - target.load * (1.0 - SECANT_AIM)) / slope;
@@ -75,6 +75,7 @@ impl PriceBound {
         Some(floor)
     }
 
+    /// A floor on the cost. With bills charged, `most_load` is a ceiling on any plan's load − `load_per_cost` × cost.
     pub fn least_cost(&self, target: &Target, meter: &mut Meter) -> Option<f64> {
         Some((target.load - self.most_load(target, meter)?) / self.load_per_cost)
     }

@@ -16,7 +16,7 @@ pub(super) struct Prices {
     sums: Vec<(f64, f64)>,
 }
 
-/// A time with its cell.
+/// A time, as the cell that holds it and the offset from that cell's start.
 #[derive(Clone, Copy)]
 pub(super) struct Moment {
     cell: usize,
@@ -56,7 +56,7 @@ impl Prices {
         Moment { cell, offset: time - self.edges[cell] }
     }
 
-    /// The cost of the cheapest `time` in a window, and a price that any further time costs at least.
+    /// The least cost of `time` units of time between `from` and `until`, and a floor on the price of any further time.
     pub fn cheapest(&self, from: Moment, until: Moment, time: f64) -> (f64, f64) {
         let level = self.marginal_level(from, until, time);
         let ((early, early_cost), (late, late_cost)) =
@@ -65,7 +65,7 @@ impl Prices {
         (late_cost - early_cost + price * (time - (late - early)), price)
     }
 
-    /// Adds `weight` times that cheapest time to each cell's `usage`.
+    /// Adds to each cell's `usage` the time that `cheapest` takes from the cell, multiplied by `weight`.
     pub fn add_usage(
         &self,
         from: Moment,

@@ -21,7 +21,7 @@ const EVENT_CELLS: usize = 64;
 /// The least width of a cell, as a share of the horizon.
 const NARROWEST_CELL: f64 = 1e-4;
 
-/// Prices change by factors, so one that fell below this share of the mean would never recover.
+/// The least price, as a share of the mean price. Prices change by factors, so a tiny price would never recover.
 const LOWEST_PRICE: f64 = 1e-5;
 
 /// The most boxes that are split to find one worker's choice. With far fewer, its best choice is missed.
@@ -35,12 +35,12 @@ const FIRST_STRIDE: f64 = 0.15;
 /// worker, and that must not send its price far up.
 const MOST_DEMAND: f64 = 6.0;
 
-/// Similar workers. Each pass asks the next of them, and counts its choice for all.
+/// Similar workers. Each pass finds the best choice of one member, in rotation, and counts that choice for all.
 #[derive(Default)]
 struct Group {
     workers: Vec<usize>,
     choice: Choice,
-    /// In how many of the averaged passes it took any load.
+    /// In how many of the averaged passes the group took any load.
     uses: f64,
     /// Over those passes, the sums of the load, of load times arrival, and of load times departure.
     sums: [f64; 3],
@@ -82,6 +82,8 @@ pub(crate) fn tune(target: &Target, work: u64, meter: &mut Meter) -> Option<Pric
         if !meter.spend(steps) && meter.is_cut_short() {
             return None;
         }
+        // An update asks only 1 / `updates` of the groups, so a price is steady if their demand is that share of
+        // supply.
         let moved = |price: f64, demand: f64| {
             let change = stride * (demand.min(MOST_DEMAND) - 1.0 / updates as f64);
             if change > 0.0 { price * (1.0 + change) } else { price / (1.0 - change) }
@@ -132,6 +134,7 @@ fn grid(&Target { problem, horizon, plan, .. }: &Target) -> Vec<f64> {
     let mut edges: Vec<f64> =
         (0..EVEN_CELLS).map(|cell| horizon * cell as f64 / EVEN_CELLS as f64).collect();
     edges.extend(events.iter().step_by(events.len().div_ceil(EVENT_CELLS).max(1)));
+    // Add the 1st, 2nd, 4th, 8th and so on of the times at which workers can first use the source.
     edges.extend((0..20).filter_map(|power| openings.get((1 << power) - 1)));
     edges.retain(|&edge| edge < horizon * (1.0 - NARROWEST_CELL));
     edges.sort_by(f64::total_cmp);

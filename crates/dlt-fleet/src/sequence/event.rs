@@ -19,7 +19,7 @@ pub(super) fn events_of(problem: &Problem) -> &'static [Event] {
     &all[usize::from(problem.source == Source::OneAtATime)..2 + usize::from(problem.has_results())]
 }
 
-/// The sequence as (worker, event). A source that handles one message at a time takes all results last.
+/// Expands a sequence to (worker, event) pairs. For a source with one message at a time, departures move to the end.
 pub(super) fn decode(problem: &Problem, sequence: &[usize]) -> Vec<(usize, Event)> {
     let earlier =
         |position: usize| sequence[..position].iter().filter(|&&w| w == sequence[position]).count();

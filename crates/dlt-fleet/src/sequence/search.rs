@@ -96,6 +96,7 @@ fn edited(
     let near = (here + rng.random_range(0..7)).saturating_sub(3).min(count - 1);
     let swap_workers = |edited: &mut [usize], a: usize, b: usize| {
         for worker in edited.iter_mut().filter(|worker| [a, b].contains(worker)) {
+            // Turns `a` into `b`, and `b` into `a`.
             *worker = a + b - *worker;
         }
     };
@@ -121,7 +122,7 @@ fn edited(
     edited
 }
 
-/// Sizes every sequence, if the round has the work for that, and proves the best of their bounds.
+/// Sizes every sequence, if the round has enough work left. The weakest of their bounds then holds for every plan.
 pub(crate) fn try_all(search: &mut Search) {
     const MOST_WORKERS: usize = 9;
     const MOST_SEQUENCES: u64 = 1_000_000;

@@ -8,7 +8,7 @@ use crate::search::{Goal, Search};
 use crate::tolerance::ONE_ROUNDING;
 use crate::{Chunk, Source};
 
-/// A solution's load below this share of the mean load stands for 0.
+/// A load in the program's solution counts as 0 if it is below this share of the mean load.
 const ZERO_LOAD_SHARE: f64 = 1e-8;
 
 /// The shares by which loads are cut, one after another, until a plan meets its deadline.

@@ -43,7 +43,7 @@ impl Tolerance {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Booking {
     until: OrderedFloat<f64>,
-    /// The sum of the overlaps since the last pause, so that many forgivable ones cannot hide a real one.
+    /// The sum of the overlaps so far, less the pauses, so that many tiny overlaps cannot add up to a real one.
     overlap: OrderedFloat<f64>,
 }
 
@@ -63,7 +63,7 @@ impl Channels {
         self.limit
     }
 
-    /// Books the channel that is free first, and says whether there was one.
+    /// Books the channel that is free first, and says whether that channel was free at `start`.
     pub fn occupy(&mut self, start: f64, duration: f64) -> bool {
         let is_full = self.bookings.len() >= self.limit;
         if let Some(mut first) = self.bookings.peek_mut()

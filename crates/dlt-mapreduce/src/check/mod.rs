@@ -41,7 +41,7 @@ impl Timetable for Schedule {
 /// split does not fit the job.
 ///
 /// # Complexity
-/// Near linear in the transfers. It remembers the pairs of the senders that are under way.
+/// Near linear in the transfers. Amounts per pair are kept only for the senders that have not finished.
 ///
 /// # Example
 /// ```

@@ -12,7 +12,7 @@ use ordered_float::OrderedFloat;
 pub(super) fn floor(heaviest: &[f64], total: f64, speeds: &[f64]) -> f64 {
     let mut fastest = speeds.to_vec();
     fastest.sort_by(|a, b| b.total_cmp(a));
-    // When each reducer would end one more key of weight 1.
+    // A heap of (when a reducer would end its next key of weight 1, the reducer, its number of keys by then).
     let next_end = |reducer: usize, keys: u32| {
         Reverse((OrderedFloat(f64::from(keys) / speeds[reducer]), reducer, keys))
     };

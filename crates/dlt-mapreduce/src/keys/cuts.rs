@@ -1,6 +1,6 @@
 //! Cuts a row of weights into one stretch for each reducer, in their order, so that the last ends soonest.
 
-/// A row of weights, and reducers that may have some weight already.
+/// A row of weights to cut, and the reducers' speeds. `held` is the weight that each reducer has already.
 pub(super) struct Row<'a> {
     /// The running sums of the weights, from 0 to their total.
     pub sums: &'a [f64],
@@ -20,7 +20,7 @@ impl Row<'_> {
             (0..self.speeds.len()).fold(0, |start, reducer| self.reach(start, reducer, time))
                 == indices
         };
-        // The bits of positive numbers sort as the numbers do.
+        // Bisect on the bits of the time, since the bits of positive floats sort as the floats do.
         let (mut low, mut high) = (0, f64::MAX.to_bits());
         while f64::from_bits(low) < f64::from_bits(high) * (1.0 - tolerance) {
             let middle = low + (high - low) / 2;
@@ -33,7 +33,8 @@ impl Row<'_> {
     /// The index at which each reducer but the first starts. All end within `time`, and any spare room is spread among them.
     pub fn cuts(&self, time: f64) -> Vec<usize> {
         let (count, indices) = (self.speeds.len(), self.sums.len() - 1);
-        // For each reducer: the earliest index from which it and the later reducers can take the rest, and their total room.
+        // `earliest[r]` is the first index from which reducers `r..` can take the rest of the row, and `rooms[r]` is
+        // their total room.
         let (mut earliest, mut rooms) = (vec![indices; count + 1], vec![0.0; count + 1]);
         for reducer in (0..count).rev() {
             let (end, room) = (earliest[reducer + 1], self.room(reducer, time));

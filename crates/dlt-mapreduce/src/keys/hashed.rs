@@ -97,10 +97,10 @@ pub fn by_hash(
     Ok(best.finish(&mut meter, |partitioner| (partitioner, makespan)))
 }
 
-/// The keys without a name, in buckets of hashes.
+/// The keys that are not placed by name, in buckets by hash. `sums` has the running sums of the buckets' weights.
 struct Tail {
     sums: Vec<f64>,
-    /// The bits of a hash below its bucket.
+    /// A hash shifted right by this many bits is its bucket.
     shift: u32,
 }
 

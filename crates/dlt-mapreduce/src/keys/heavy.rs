@@ -1,4 +1,4 @@
-//! Places the named keys. The other keys can fill any room that they leave.
+//! Assigns the heavy keys, which a partitioner lists by name. The hashed keys can fill whatever room is left.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -19,7 +19,8 @@ pub(super) struct Placement<'a> {
 }
 
 impl<'a> Placement<'a> {
-    /// Gives each key in turn to the reducer with the most room. If it does not fit there, the fastest reducer may take it.
+    /// Gives each key in turn to the reducer with the most room. A key that would end there after `level` goes to the
+    /// fastest reducer instead, if it ends sooner on that reducer.
     pub fn new(weights: &'a [f64], total: f64, speeds: &'a [f64]) -> Self {
         let mut fastest = Vec::from_iter(0..speeds.len());
         fastest.sort_by(|&a, &b| speeds[b].total_cmp(&speeds[a]));
@@ -44,6 +45,7 @@ impl<'a> Placement<'a> {
         while key < weights.len()
             && let Some(entry @ (.., Reverse(roomiest))) = rooms.pop()
         {
+            // Skip a stale entry, whose reducer has taken another key since the entry was pushed.
             if entry != room(&placement, roomiest) {
                 continue;
             }
@@ -63,7 +65,7 @@ impl<'a> Placement<'a> {
         placement
     }
 
-    /// Moves or swaps a key of the last reducer to end, for as long as that helps and it ends after `floor`.
+    /// Moves or swaps keys of the reducer that ends last, until nothing helps or that reducer ends by `floor`.
     pub fn improve(&mut self, floor: f64, meter: &mut Meter) {
         let reducers = 0..self.speeds.len();
         while let Some(last) =

@@ -12,8 +12,8 @@ const MAX_KEYS: usize = 100_000_000;
 /// The most bytes in all its distinct keys together.
 const MAX_KEY_BYTES: usize = 2_000_000_000;
 
-/// The weight of each key. It takes 24 bytes for a distinct key beside the key's own, and up to three times
-/// that while it is built.
+/// The weight of each key. A histogram takes 24 bytes for each distinct key, plus the key's own bytes, and up to three
+/// times as much while it is built.
 #[derive(Clone)]
 pub struct Histogram {
     /// Sorted by key.
@@ -81,8 +81,8 @@ impl Histogram {
 
     /// From the keys of randomly chosen records, each of weight 1.
     ///
-    /// Keys that are seen once weigh about as much as all that are not seen (Good 1953). So for hashing they
-    /// stand for those, and count as spread evenly over all hashes.
+    /// The keys that are seen once weigh about as much as all the unseen keys (Good 1953). So for hashing they stand in
+    /// for the unseen keys, and their weight is spread evenly over all hashes.
     ///
     /// # Errors
     /// If there is no key, or as [`new`](Self::new).

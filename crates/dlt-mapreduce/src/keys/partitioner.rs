@@ -12,7 +12,7 @@ use crate::limits::MAX_REDUCERS;
 /// The bits of a hash that are used.
 pub(super) const HASH_BITS: u32 = 32;
 
-/// A key is the limit if the other keys of its reducer add less than this share.
+/// A key is the limiting key only if the makespan exceeds that key's time on the fastest reducer by under this share.
 const OTHER_KEYS_SHARE: f64 = 0.01;
 
 /// A small rule that gives every key a reducer, the same on every machine and in every release.
@@ -146,7 +146,7 @@ impl Partitioner {
         &self.weights
     }
 
-    /// The largest of those weights over its reducer's speed.
+    /// The longest time of any reducer, which is the reducer's weight divided by its speed.
     pub fn makespan(&self) -> f64 {
         makespan(&self.weights, &self.speeds)
     }

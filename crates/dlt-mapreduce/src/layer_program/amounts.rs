@@ -1,8 +1,9 @@
-//! The shuffle as printed, (5.3) to (5.7): an amount for each interval, sender and receiver.
+//! Rows (5.3) to (5.7) of Berlińska 2011: a variable for the amount in each interval from each sender to each receiver.
 //!
-//! Receivers with the same share are alike, so they share their amounts. Receivers with small shares
-//! are seldom the limit, so they are lumped into one class too. Leaving out the rows of the lump's single receivers relaxes
-//! the program, and feeding them all in proportion restricts it. If both give the same optimum, it is the printed program's.
+//! Receivers with the same share form a *class*, and have their variables in common. Receivers with small shares are
+//! seldom the limit, so they are merged into one class too, the *lump*. Leaving out the rows of the lump's single
+//! receivers relaxes the program, and feeding them all in proportion restricts it. If the relaxed and the restricted
+//! program have the same optimum, so has the full program.
 
 use itertools::Itertools;
 use loadplan_core::InputError;
@@ -18,7 +19,7 @@ use crate::stage::Stage;
 pub(crate) struct Amounts {
     /// The receivers of each class, with their shares, from the smallest up.
     classes: Vec<Vec<(usize, f64)>>,
-    /// By interval, sender and class, as times. Empty where the sender may not send.
+    /// `sent[interval][sender][class]` is the time spent sending. A list is empty where the sender may not send yet.
     pub sent: Vec<Vec<Vec<Variable>>>,
     /// The first class is a lump that has no rows for its single receivers.
     is_relaxed: bool,
@@ -57,6 +58,7 @@ impl Amounts {
         let sent = (0..count).map(|i| (0..count).map(|j| row_of(i, j)).collect_vec()).collect_vec();
 
         for (interval, senders) in sent.iter().enumerate() {
+            // Adds the row: sum of `amounts` ≤ `at_once` × the interval's length.
             let mut fits = |amounts: Vec<&Variable>, at_once: usize| {
                 let length =
                     [(times[interval], at_once as f64), (times[interval + 1], -(at_once as f64))];
@@ -107,8 +109,9 @@ impl Amounts {
         is_broken
     }
 
-    /// Keeps only how each pair's data is spread over the intervals, and times it afresh, so that
-    /// the engine's rounding breaks no rule. `order` has the machines' indices. `None` if `clock` stops it.
+    /// Takes from `optimum` only how each pair's data is spread over the intervals, and times the transfers afresh, so
+    /// that the engine's rounding breaks no rule. `order` has the senders' indices in their order of sending. Returns
+    /// `None` if `clock` stops the timing.
     pub fn timed(
         &self,
         optimum: &Optimum,

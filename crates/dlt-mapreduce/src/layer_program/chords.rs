@@ -1,5 +1,6 @@
-//! Rows (5.9): sorting time as chords between sizes that grow by a fixed factor. Of a reducer's 50
-//! or more chords only those near its size matter, so the others are added when they are violated.
+//! Rows (5.9) of Berlińska 2011, which replace the convex sorting time by its chords between sizes that grow by a fixed
+//! factor. A reducer has 50 or more chords, but only the chords near its size matter, so the other chords are added
+//! only when they are violated.
 
 use std::collections::HashSet;
 
@@ -31,7 +32,7 @@ impl Chords {
         }
     }
 
-    /// Says whether it added any.
+    /// Adds the chords around each reducer's size if `optimum` violates the chord there. Says whether any was new.
     pub fn add_violated(&mut self, common: &mut CommonRows, optimum: &Optimum) -> bool {
         let (count, before) = (common.shares.len(), self.added.len());
         for reducer in 0..count {

@@ -6,7 +6,7 @@ use crate::stage::{Machines, Stage};
 pub(crate) struct CommonRows {
     pub program: Program,
     pub shares: Vec<Variable>,
-    /// When each machine may send, and last the end.
+    /// When each machine may begin to send. One more entry follows, for the end of the shuffle.
     pub times: Vec<Variable>,
     /// The length of the program's unit of time.
     pub unit: f64,

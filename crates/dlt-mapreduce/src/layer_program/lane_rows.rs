@@ -53,12 +53,13 @@ impl LaneRows {
         Self { lanes, later_shares, added: HashSet::new() }
     }
 
-    /// For each sender, the work that remains when it is ready must fit after that time. Says
-    /// whether it added any rows.
+    /// Adds the violated rows of this kind: the sending that remains when a sender is ready must fit on the lanes
+    /// between then and the end. Says whether any row was added.
     pub fn add_violated(&mut self, common: &mut CommonRows, optimum: &Optimum) -> bool {
         let CommonRows { program, shares, times, sending, .. } = common;
         let (lanes, before) = (self.lanes as f64, self.added.len());
         for (sender, &later) in self.later_shares.iter().enumerate() {
+            // For how long an earlier sender must still send after `sender` is ready.
             let overhang = |earlier: usize| {
                 [(times[earlier], 1.0), (shares[earlier], *sending), (times[sender], -1.0)]
             };

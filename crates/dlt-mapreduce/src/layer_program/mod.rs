@@ -1,7 +1,7 @@
 //! The program for one layer whose machines begin to send in a given order.
 //!
-//! A share of 1 is an equal share, and a time of 1 is an estimate of the end. In bytes and seconds the numbers are so far
-//! apart that the engines go wrong.
+//! The program is scaled so that an equal share is 1 and an estimate of the end is 1. In bytes and seconds the numbers
+//! are so far apart that the LP engines go wrong.
 
 pub(crate) mod amounts;
 mod chords;
@@ -93,8 +93,9 @@ impl<'a> LayerProgram<'a> {
             None => self.add_mapper_rows(&mut common),
         }
         let whole_lanes = exact_lanes(stage, self.receivers);
-        // Where the network decides the end, many splits are optimal, and each one that the engine picks needs new chords. A
-        // split that is ready early is then optimal too, so it is returned as soon as the program's optimum reaches its end.
+        // Where the network decides the end, many splits are optimal, and each one that the engine picks needs new
+        // chords. `early` is (end, shares) of a split planned for a 10% faster network, whose reducers are ready early.
+        // That split is returned as soon as the program's optimum rises to its end, which proves it optimal.
         let early = chords.as_ref().zip(whole_lanes).map(|(chords, lanes)| {
             let fill = LaneFilling::new(stage, lanes as f64);
             let shares = LaneFilling { work: 0.9 * fill.work, cap: self.cap, ..fill }.run().shares;
@@ -167,7 +168,8 @@ impl<'a> LayerProgram<'a> {
     }
 }
 
-/// The number of lanes, if the shuffle can be described exactly by lanes alone.
+/// The number of lanes, if lanes alone describe the shuffle exactly: the channels are the tighter limit, or all
+/// receivers that get anything have equal shares.
 pub(crate) fn exact_lanes(stage: &Stage, receivers: &[f64]) -> Option<usize> {
     let (most, tolerance) = (largest(receivers), 10.0 * ENGINE_TOLERANCE);
     let as_large = receivers.iter().filter(|&&share| share >= most * (1.0 - tolerance)).count();

@@ -91,7 +91,7 @@ impl Job {
         self.storage
     }
 
-    /// The bytes that each layer reads, from layer 0, and last the bytes of the result.
+    /// The bytes that each layer reads, from layer 0 on, followed by the bytes of the result.
     pub fn volumes(&self) -> Vec<f64> {
         let mut volumes = vec![self.load];
         for ratio in self.output_ratios() {

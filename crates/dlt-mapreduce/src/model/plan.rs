@@ -16,7 +16,7 @@ pub struct Plan {
     job: Job,
     pub(crate) split: Split,
     pub(crate) shuffles: Vec<Shuffle>,
-    /// When each layer starts, and last the makespan.
+    /// When each layer starts, followed by the makespan.
     pub(crate) starts: Vec<f64>,
 }
 

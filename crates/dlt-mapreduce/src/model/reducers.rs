@@ -100,7 +100,7 @@ impl Reducers {
         }
     }
 
-    /// That factor for each reducer.
+    /// Each reducer's factor of x·log₂x in its time for x bytes.
     pub fn rates(&self) -> impl ExactSizeIterator<Item = f64> + '_ {
         self.rates.iter()
     }

@@ -5,13 +5,13 @@ use loadplan_core::{RELATIVE_TOLERANCE, Row, Span, Timeline};
 use crate::Plan;
 use crate::shuffle::busy::{Detail, Role};
 
-/// The transfers that are gone through one by one, in all shuffles together.
+/// The most transfers, in all shuffles together, that a timeline draws one by one.
 const MOST_TRANSFERS: usize = 4_000_000;
 
 /// The most slices of time in a shuffle: two for each pixel of a chart.
 const MOST_SLICES: usize = 2_000;
 
-/// The most machines times slices. With that many machines a chart blends its rows, so the coarser slices do not show.
+/// The limit on machines × slices. A chart of very many machines blends its rows, so coarser slices do not show.
 const MOST_SLICES_IN_ALL: usize = 2_000_000;
 
 #[derive(Clone, Default)]

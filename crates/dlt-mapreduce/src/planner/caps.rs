@@ -28,9 +28,9 @@ pub(super) fn widest_shuffles(stages: &[Stage]) -> Vec<f64> {
     [f64::INFINITY].into_iter().chain(stages.windows(2).map(cap)).chain([storage]).collect()
 }
 
-/// The best caps on a grid from `widest` upwards. The grid is then refined around them, again and again.
+/// Finds the best caps on a grid from `widest` upwards, and then repeatedly refines the grid around the best caps.
 pub(super) fn search(stages: &[Stage], widest: &[f64], meter: &mut Meter) -> Vec<f64> {
-    // The largest share that a layer could want is the one for a single lane.
+    // A layer's shares are most uneven when it sends on a single lane, so no higher cap is worth trying.
     let mut highest = widest.to_vec();
     for stage in stages[1..].iter().filter(|stage| stage.fixed_shares().is_none()) {
         if !meter.afford(LaneFilling::steps(stage)) {

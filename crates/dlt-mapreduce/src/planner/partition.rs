@@ -15,7 +15,7 @@ use crate::fill::{FilledShares, LaneFilling, soonest};
 use crate::limits::ROUNDING;
 use crate::stage::Stage;
 
-/// A swap must add this share of load.
+/// A swap must raise the load of its two lanes by this share.
 const LEAST_GAIN: f64 = 1e-7;
 
 /// Up to this many mappers, all partitions are compared.
@@ -67,6 +67,7 @@ pub(super) fn best(stage: &Stage, lanes: usize, meter: &mut Meter) -> FilledShar
 type Partition = Vec<Vec<usize>>;
 
 /// A mapper's term in its lane's sum, from its time to compute the whole input.
+/// A mapper's ln(1 + sending time / computing time), where `whole_time` is its time to compute the whole input.
 pub(super) fn weight(stage: &Stage, whole_time: f64) -> f64 {
     (stage.work() / whole_time).ln_1p()
 }
@@ -112,13 +113,14 @@ fn fill(stage: &Stage, partition: &Partition) -> FilledShares {
 /// The partition with the most load by `time`, over all subsets.
 fn most_load(stage: &Stage, lanes: usize, time: f64) -> Partition {
     let sets = 1_usize << stage.count;
+    // For each set of mappers on one lane: (their load, when the first of them starts to send).
     let mut one_lane = vec![(0.0, time); sets];
     for set in 1..sets {
         let (load, room) = one_lane[set & (set - 1)];
         let (share, room) = put_before(stage, set.trailing_zeros() as usize, room);
         one_lane[set] = (load + share, room);
     }
-    // For each number of lanes and each set: the most load, and the lane of the set's first mapper.
+    // `tables[k][set]` is (the set's most load on k + 1 lanes, the subset on the lane of the set's first mapper).
     let mut tables =
         vec![one_lane.iter().enumerate().map(|(set, lane)| (lane.0, set)).collect_vec()];
     for fewer in 0..lanes - 1 {

@@ -1,5 +1,5 @@
-//! Plans from linear programs. They beat plans on lanes where the receivers' shares are uneven. They include the
-//! programs of the thesis, so the planner is never worse than those.
+//! Plans from linear programs, which can beat filled lanes where the receivers' shares are uneven. The programs of
+//! Berlińska 2011 are among them, so that the planner does no worse than those published methods.
 
 use loadplan_core::solver::Meter;
 
@@ -75,7 +75,7 @@ pub(super) fn offer_layer_programs(search: &mut Search) {
     }
 }
 
-/// The program waits for every mapper that it starts, so those that start too late are left out.
+/// Improves `best` by programs on fewer mappers. A program waits for every mapper that it starts, even an unused one.
 fn with_useful_mappers(
     stage: &Stage,
     receivers: &[f64],

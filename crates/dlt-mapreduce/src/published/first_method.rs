@@ -26,7 +26,7 @@ impl Pipeline {
     }
 
     /// Whether more transfers run at once than the network allows. With fewer channels than
-    /// mappers and reducers, it goes through the transfers up to the first that does.
+    /// mappers and reducers, the call replays the transfers until one breaks the limit.
     pub fn breaks_channel_limit(&self) -> bool {
         let (job, shuffle) = (self.0.job(), &self.0.shuffles[0]);
         let most_at_once = shuffle.senders.len().min(job.reducers()[0].count());
@@ -106,8 +106,8 @@ pub fn single_reducer(job: &Job) -> Result<Plan, Error> {
 
 /// How many times sooner the first method ends the job than with one machine in each layer.
 ///
-/// It passes the number of reducers, since sorting smaller parts is less work in all. A job that
-/// takes no time has a speed-up of 1.
+/// The speed-up can exceed the number of reducers, since sorting smaller parts is less work in all. A job that takes no
+/// time has a speed-up of 1.
 ///
 /// # Errors
 /// As [`first_method`], or if its plan breaks the job's limit on channels.

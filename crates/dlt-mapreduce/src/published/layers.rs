@@ -76,7 +76,7 @@ pub fn mapper_layer_in_order(job: &Job, next_shares: &[f64]) -> Result<LayerSpli
 /// A heuristic plan: an uneven split that helps one layer slows the shuffle into it.
 ///
 /// # Errors
-/// As those two.
+/// As `reducer_layer` and `mapper_layer_in_order`.
 ///
 /// # References
 /// Berlińska 2011, section 5.2.3.

@@ -94,7 +94,7 @@ pub fn mapper_layer_any_order(
     Ok(best.finish(&mut meter, |split| (split, end)))
 }
 
-/// The best split for one order, on any limit on work. `None` if the clock or the flag stops it.
+/// The best split for one order, whatever the limit on work. `None` if the time limit or a cancellation stops it.
 fn split_in_order(
     stage: &Stage,
     receivers: &[f64],
@@ -107,8 +107,8 @@ fn split_in_order(
     if clock.is_cut_short() { Ok(split.ok()) } else { split.map(Some) }
 }
 
-/// The program, and its variables z by interval and mapper. Times count in `unit`, the end of a known plan, so a number just
-/// above 1 is large enough for the big-M rows.
+/// The program, and its binary variables z[interval][mapper], which are 1 if the mapper has finished computing when the
+/// interval starts. Times count in `unit`, the end of a known plan, so a big M just above 1 is large enough.
 fn build(
     stage: &Stage,
     receivers: &[f64],

@@ -9,8 +9,8 @@ use crate::{Error, Job, Plan};
 /// The second method: every transfer has a fixed slot, which keeps to the channel limit, and each
 /// mapper finishes exactly as its first slot opens.
 ///
-/// It uses no more channels than mappers, where (4.64) would read a mapper twice at once, and
-/// leaves out the mappers that the first method leaves out.
+/// The plan uses no more channels than there are mappers, since with more, (4.64) would have two reducers read one
+/// mapper at once. Mappers that the first method leaves out are left out here too.
 ///
 /// # Errors
 /// If the job fixes uneven shares for layer 1 or has more than 20,000 mappers, or [`Error::Solver`].

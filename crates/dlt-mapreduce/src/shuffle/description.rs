@@ -38,7 +38,7 @@ pub(crate) struct Shuffle {
     pub duration: f64,
     /// When the last sender has finished computing.
     pub(super) computed_at: f64,
-    /// Empty for a storage that takes many writers.
+    /// Each receiver's share. Empty for a storage that takes many writers.
     pub(super) receivers: Vec<f64>,
     pub(super) channels: usize,
     pub(super) lanes: f64,
@@ -65,7 +65,7 @@ impl Shuffle {
         receivers
     }
 
-    /// `share` of a sender's output.
+    /// The transfer that carries `share` of a sender's output to `receiver`.
     pub(super) fn transfer(
         &self,
         sender: &Sender,

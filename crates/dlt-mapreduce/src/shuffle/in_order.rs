@@ -59,8 +59,8 @@ pub(crate) fn end(planned: &Shuffle, changed: &Shuffle) -> f64 {
     senders.values().map(|sender| sender.0).fold(0.0, f64::max)
 }
 
-/// One transfer for each pair, not sorted by start. The senders take turns, and so do the receivers,
-/// which skip one turn whenever a pair would come up again.
+/// One transfer for each pair, not sorted by start. Each transfer takes the next sender and the next receiver, both in
+/// a cycle. Whenever the pairs would begin to repeat, one receiver is skipped.
 ///
 /// Neighbours in this order share no machine. So n equal transfers that are ready together take
 /// ⌈n / channels⌉ steps, which is the least possible.

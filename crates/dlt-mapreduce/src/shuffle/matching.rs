@@ -1,4 +1,4 @@
-//! Turns amounts between pairs into a sequence of matchings, in the least time.
+//! Schedules the amounts that senders owe to receivers in the least time, as a sequence of matchings between them.
 //!
 //! Times are whole ticks, so nothing is lost to rounding and every step uses up an edge. Idle edges
 //! and idle nodes pad the graph until every node is busy all the time. Such a graph always has a
@@ -18,7 +18,7 @@ const TICKS: f64 = (1_u64 << 56) as f64;
 pub(crate) struct Piece {
     pub amount: usize,
     pub time: [f64; 2],
-    /// The part of the amount that has been sent before, and after.
+    /// The fraction of the amount that has been sent at the start of the piece, and at the end.
     pub part: [f64; 2],
 }
 
@@ -73,7 +73,7 @@ struct Edge {
 /// Edges run from the sending side to the receiving side.
 type Graph = StableDiGraph<(), Edge>;
 
-/// The graph, its sending side, and the ticks at each node.
+/// The padded graph, the nodes on its sending side, and the ticks to which every node's edges add up.
 fn padded_graph(
     amounts: &[((usize, usize), f64)],
     ticks: &[u64],
@@ -86,7 +86,7 @@ fn padded_graph(
     let channels = channels.min(sender_names.len()).min(receiver_names.len());
     let mut graph = Graph::default();
     let mut nodes = |count: usize| (0..count).map(|_| (graph.add_node(()), 0_u64)).collect_vec();
-    // Idle nodes take all but `channels` of the real ones on the other side.
+    // At any time the idle nodes are matched to all but `channels` real nodes of the other side: the channel limit.
     let [mut senders, mut receivers] = [sender_names.len(), receiver_names.len()].map(&mut nodes);
     let [mut idle_senders, mut idle_receivers] =
         [receivers.len(), senders.len()].map(|real| nodes(real - channels));
@@ -103,6 +103,7 @@ fn padded_graph(
     let by_channels = total.div_ceil(channels as u128) as u64;
     let horizon = senders.iter().chain(&receivers).map(|node| node.1).fold(by_channels, u64::max);
 
+    // Adds up to `most` ticks of idle edges between nodes, given as (node, ticks so far), that are below `horizon`.
     let mut pad = |from: &mut [(NodeIndex, u64)], to: &mut [(NodeIndex, u64)], mut most: u128| {
         let (mut i, mut j) = (0, 0);
         while i < from.len() && j < to.len() && most > 0 {
@@ -125,11 +126,11 @@ fn padded_graph(
 struct Matching {
     graph: Graph,
     now: u64,
-    /// For each node, its edge and since when.
+    /// For each matched node, its edge in the matching and the tick at which that edge was taken.
     held: Vec<Option<(EdgeIndex, u64)>>,
     /// When a sender's edge will be used up, unless it lets go sooner.
     expiries: BinaryHeap<Reverse<(u64, NodeIndex)>>,
-    /// (amount, start, end).
+    /// The finished stretches of sending, as (index of the amount, start, end).
     stretches: Vec<(usize, u64, u64)>,
     /// For each receiver, the search that reached it last, and by which edge from which sender.
     reached: Vec<(usize, EdgeIndex, NodeIndex)>,

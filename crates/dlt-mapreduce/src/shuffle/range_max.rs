@@ -1,8 +1,8 @@
 use std::ops::Range;
 
-/// The largest of any window in at most two look-ups, by van Herk's blocks.
+/// The maximum of any `window` consecutive items in at most two look-ups, by van Herk's method.
 ///
-/// It takes any way of joining two items, so that it serves numbers and a program's variables.
+/// The caller's `join` gives the larger of two items, so the items may be numbers or a linear program's variables.
 pub(crate) struct RangeMax<T> {
     window: usize,
     from_block_start: Vec<T>,
@@ -21,7 +21,8 @@ impl<T: Copy> RangeMax<T> {
         Self { window, from_block_start, to_block_end }
     }
 
-    /// The joins that cover a whole window, or a shorter range at either end of the items.
+    /// Up to two maxima that together cover `range`, which is a whole window, or a shorter range at an end of the
+    /// items.
     pub fn cover(&self, range: Range<usize>) -> [Option<T>; 2] {
         if range.is_empty() {
             return [None, None];

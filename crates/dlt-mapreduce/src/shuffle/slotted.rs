@@ -1,6 +1,6 @@
-//! Every transfer has its slot. Reducers go in groups of one per channel, and each group takes a
-//! round of one slot per mapper. A reducer runs one slot behind the one before it, so a group
-//! spills over into the next round.
+//! The shuffle of the second method, in which every transfer has a fixed slot. The reducers form groups, with one
+//! reducer for each channel, and each group reads during a round of one slot per mapper. A reducer runs one slot behind
+//! the previous reducer, so a group's last reads spill over into the next round.
 
 use std::ops::Range;
 
@@ -25,7 +25,8 @@ impl Slots {
         self.reducers.div_ceil(self.group)
     }
 
-    /// The rounds that differ, as (round, how many are like it). The first is round 0.
+    /// The kinds of round, as (first round of the kind, number of such rounds): round 0, the middle rounds, the last
+    /// group's round, and the round into which the last group spills.
     pub fn kinds_of_round(&self) -> impl Iterator<Item = (usize, usize)> {
         let last = self.groups() - 1;
         let kinds = [(0, 1), (1, last.saturating_sub(1)), (last, last.min(1)), (last + 1, 1)];
@@ -61,7 +62,7 @@ pub(crate) struct SlotReads<T> {
 }
 
 impl<T: Copy> SlotReads<T> {
-    /// Up to four joins of reads, whose largest is the slot's length.
+    /// Up to four maxima over the slot's reads. The largest of them is the slot's length.
     pub fn cover(&self, round: usize, slot: usize) -> impl Iterator<Item = T> {
         let cover = |(group, mappers)| match &self.short {
             Some(short) if self.slots.size(group) < self.slots.group => short.cover(mappers),

@@ -17,22 +17,22 @@ use crate::Transfer;
 /// Ends that differ by this share are equal but for rounding.
 const SAME_MOMENT: f64 = 1e-14;
 
-/// The steps for one pair.
+/// The steps of work to schedule the transfer of one pair of sender and receiver.
 pub(crate) const PAIR_STEPS: usize = 120;
 
-/// The candidates that are compared for a partner.
+/// How many free machines are compared when a machine looks for a partner.
 const MOST_COMPARED: usize = 16;
 
 const SENDERS: usize = 0;
 const RECEIVERS: usize = 1;
 
-/// The time that a machine has left, and its index on its side.
+/// A machine's remaining time of transfers, and its index on its side. The larger urgency is served first.
 type Urgency = (OrderedFloat<f64>, Reverse<usize>);
 
 /// The senders or the receivers, from the largest down.
 struct Side {
     left: Vec<f64>,
-    /// For each, a bit for every machine of the other side with which it still has a transfer.
+    /// For each machine, a bit for every machine of the other side with which it still has a transfer.
     partners: Vec<Vec<u64>>,
     partner_counts: Vec<usize>,
     /// The machines that are free and not done, sorted by urgency and as bits.
@@ -141,7 +141,7 @@ fn greedy(shuffle: &Shuffle, meter: &mut Meter) -> Option<Vec<Transfer>> {
     let mut sides = [Side::new(sending, receivers.len()), Side::new(receiving, senders.len())];
     (0..receivers.len()).for_each(|receiver| sides[RECEIVERS].release(receiver));
 
-    // When a sender becomes free, and the receiver of the transfer that ends then.
+    // Each event is (when a sender becomes free, the sender, the receiver of the transfer that ends then, if any).
     let ready = senders
         .iter()
         .enumerate()

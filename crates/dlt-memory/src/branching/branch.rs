@@ -5,7 +5,7 @@ use loadplan_lp::{Error, Optimum, Options, Program};
 use crate::search::Search;
 use crate::sizing;
 
-/// Branching needs a vertex, which is worth the simplex method's time up to this size.
+/// Branching works best from an exact vertex, so programs with up to this many rows get the slower simplex method.
 const SIMPLEX_ROWS: usize = 400;
 
 /// A set of plans.
@@ -35,7 +35,8 @@ pub(super) struct Expansion {
     pub children: Option<Vec<Branch>>,
 }
 
-/// The optimum of a branch's relaxation, or else all that is known of the branch.
+/// The optimum of a branch's relaxation. Without an optimum, the error is the branch's expansion: an infeasible branch
+/// holds no plan, and a branch whose solve failed has a floor of 0 and cannot be split.
 pub(super) fn solve(relaxation: &Program, search: &mut Search) -> Result<Optimum, Expansion> {
     let result = sizing::solve(relaxation, SIMPLEX_ROWS, Options::default(), &mut search.meter);
     result.map_err(|error| match error {
@@ -44,7 +45,8 @@ pub(super) fn solve(relaxation: &Program, search: &mut Search) -> Result<Optimum
     })
 }
 
-/// For each worker, ranges for its messages and for whether it is first and last.
+/// For each worker, three ranges as (least, most): its number of messages, whether it gets the schedule's first
+/// message, and whether it gets the last. `MESSAGES`, `FIRST` and `LAST` are their indices.
 #[derive(Clone)]
 pub(super) struct Counts(pub Vec<[(f64, f64); 3]>);
 
@@ -53,7 +55,8 @@ pub(super) const FIRST: usize = 1;
 pub(super) const LAST: usize = 2;
 
 impl Counts {
-    /// Splits one range just above each of `cuts`.
+    /// Splits the worker's range with the index `which` into parts. A part ends at each of `cuts`, and the next part
+    /// starts 1 higher.
     pub fn cut(&self, worker: usize, which: usize, cuts: &[f64]) -> Vec<Branch> {
         let (mut least, most) = self.0[worker][which];
         let mut parts = Vec::new();
@@ -69,7 +72,7 @@ impl Counts {
     }
 
     /// Splits off a branch for the orders of exactly these counts of `messages`, and covers all
-    /// other counts with further branches.
+    /// other counts with further branches. `open` lists the workers whose count is not yet fixed.
     pub fn all_but(&self, open: impl Iterator<Item = usize>, messages: &[f64]) -> Vec<Branch> {
         let mut rest = self.clone();
         let mut parts = Vec::new();
@@ -99,7 +102,8 @@ pub(super) struct Order {
     pub decisions: Vec<Decision>,
 }
 
-/// A worker's chunks `first..=last` either fit together, or `first` is done before `last` is sent.
+/// If `fit` is true, a worker's chunks `first..=last` must fit in its memory together. Otherwise `first` must be done
+/// before `last` is sent.
 #[derive(Clone, Copy)]
 pub(super) struct Decision {
     pub first: usize,

@@ -1,5 +1,5 @@
 //! A linear relaxation that knows only how much each worker gets, in how many messages, and who
-//! gets the first and the last message. `docs/methods.md` derives its rows.
+//! gets the first and the last message. `docs/methods.md` derives its rows, under "Many rounds".
 
 use std::ops::RangeInclusive;
 
@@ -17,11 +17,13 @@ use crate::tolerance::SOLVER_ERROR;
 /// make one solve too slow.
 const MOST_WORKERS: usize = 40;
 
-/// With more workers in steady use, conflicts average out and the relaxation adds next to nothing.
+/// The most workers that may have a price (see `Prices`). With more of them, their waits for each other's messages
+/// average out, and the relaxation adds next to nothing to the floor.
 const MOST_PRICED: usize = 24;
 
 pub(super) struct Relaxation {
-    /// The workers that a better plan may use, in units of `load_unit` and `time_unit`.
+    /// The workers that a better plan may use. They are rescaled so that the mean load and the makespan per message
+    /// of the best plan so far are about 1.
     pub nodes: Vec<Node>,
     /// Each node's index among the job's workers.
     pub indices: Vec<usize>,
@@ -30,14 +32,18 @@ pub(super) struct Relaxation {
     /// The least sending time per unit of load among the workers that are left out. Together they
     /// count as one worker that needs no time to compute.
     others_rate: Option<f64>,
+    /// The job's load, in the same unit as `nodes`.
     pub load: f64,
     pub time_unit: f64,
+    /// How many messages a plan may have in all.
     lengths: RangeInclusive<usize>,
 }
 
 #[derive(Clone, Copy)]
 struct Variables {
     load: Variable,
+    /// The worker's number of messages, and whether it gets the schedule's first and its last message. The indices are
+    /// `MESSAGES`, `FIRST` and `LAST`.
     integers: [Variable; 3],
     /// The size of the schedule's first chunk and of its last, if they go to this worker.
     end_chunks: [Variable; 2],
@@ -50,6 +56,8 @@ impl Relaxation {
         let (job, makespan) = (search.job, search.makespan());
         let all = job.finite_nodes();
         let prices = Prices::new(&all);
+        // The prices give a ceiling on the load by the best makespan so far. A better plan may waste only what that
+        // ceiling has over the job's load, and each message to a worker wastes at least the worker's `least_loss`.
         let affordable_loss =
             (prices.throughput * makespan - job.load).max(0.0) + RELATIVE_TOLERANCE * job.load;
         let most_messages = |node: &Node| {
@@ -97,9 +105,9 @@ impl Relaxation {
         Some((relaxation, root))
     }
 
-    /// Solves the relaxation, and branches on a fractional count of messages. If the counts are
-    /// whole and small, their orders become a branch. Otherwise it branches on who is last, who is
-    /// first, and who is used.
+    /// Solves the relaxation, and branches on a fractional count of messages. If the counts are whole, add up to at
+    /// most `longest_order`, and no worker is left out, the sending orders with these counts become a branch. Otherwise
+    /// it branches on who is last, who is first, and who is used.
     pub fn split(&self, counts: Counts, longest_order: usize, search: &mut Search) -> Expansion {
         let (program, unknowns) = self.program(&counts);
         // The rows on idle time are dense, and cost more than `solve` counts.
@@ -164,12 +172,13 @@ impl Relaxation {
             program.equal(total(LAST), 1.0);
             program.at_least(total(MESSAGES), *self.lengths.start() as f64);
         } else {
+            // The first and the last message may go to a worker that is left out, so neither message is counted.
             program.at_most(total(FIRST).chain(total(LAST)), 0.0);
         }
         if *self.lengths.end() < crate::MAX_MESSAGES {
             program.at_most(total(MESSAGES), *self.lengths.end() as f64);
         }
-        // The sender's time, and then the last chunk's computing.
+        // The sender's time for all messages, plus the last chunk's computing, must fit in the makespan.
         let sender = present.iter().flat_map(|(_, node, variables)| {
             [
                 (variables.integers[MESSAGES], node.startup),
@@ -189,8 +198,10 @@ impl Relaxation {
                 program.at_most([(flag, 1.0), (messages, -1.0)], 0.0);
             }
             program.at_most([(load, 1.0), (messages, -memory)], 0.0);
+            // The worker's receiving and computing, less their overlap, plus its idle time, must fit in the makespan.
             let mut span = vec![(makespan, -1.0), (messages, startup), (load, transfer + compute)];
             if !self.busy[worker] {
+                // The overlap is at most `overlap_rate` times the memory that the worker's messages leave unfilled.
                 let overlap_rate = compute.min(transfer + 2.0 * startup / memory);
                 span.extend([(messages, -overlap_rate * memory), (load, overlap_rate)]);
                 program.at_most(span, 0.0);
@@ -208,6 +219,9 @@ impl Relaxation {
             let rows_differ =
                 others().any(|(_, other, _)| stalls(other, 0.0) != stalls(other, 1.0));
             for share in [0.0, 1.0].into_iter().take(1 + usize::from(rows_differ)) {
+                // If the other worker's messages stall this worker, each does so for its length less `memory_lasts`,
+                // and the schedule's first message for all its length. Otherwise only that first message counts, and
+                // a term of 0 gives both arrays the same length.
                 let idle = others().flat_map(|(_, other, variables)| match stalls(other, share) {
                     true => [
                         (variables.integers[MESSAGES], other.startup - memory_lasts),
@@ -236,6 +250,7 @@ fn overlap(program: &mut Program, node: &Node, variables: Variables, is_used: bo
     let present = f64::from(is_used);
     let [first, last] = [(); 2].map(|()| program.variable(0.0, 0.0..=present * memory));
     let overlap = program.variable(0.0, 0.0..);
+    // Adds the row `overlap <= terms + constant`. The constant counts only if the worker is sure to be used.
     let mut at_most = |terms: &[(Variable, f64)], constant: f64| {
         program.at_least(terms.iter().copied().chain([(overlap, -1.0)]), -constant * present);
     };
@@ -244,7 +259,9 @@ fn overlap(program: &mut Program, node: &Node, variables: Variables, is_used: bo
     at_most(&[(load, compute), (last, -compute)], 0.0);
     // A message overlaps at most the work that fits beside it.
     at_most(&[(messages, compute * memory), (load, -compute), (first, compute)], -compute * memory);
-    // A message that overlaps at all fits in memory with the one before it.
+    // A message that overlaps at all fits in memory with the one before it. So a message of size y after one of size x
+    // overlaps for at most `transfer * (memory - x) + startup * (2 * memory - x - y) / memory`. The row sums that
+    // limit over all the worker's messages but the first.
     let per_spare = startup / memory;
     let rate = transfer + 2.0 * per_spare;
     let pairs = [

@@ -21,9 +21,9 @@ use crate::search::Search;
 /// The open branches may take about this much memory.
 const MOST_OPEN_BYTES: usize = 1 << 29;
 
-/// Searches the plans whose number of messages is in `lengths`, lowest floor first, and returns a
-/// floor for them. Orders are searched up to `longest_order` messages. It ends when the meter
-/// stops or has counted to `until`, or when the floor cannot rise any more.
+/// Searches the plans whose number of messages is in `lengths`, lowest floor first, and returns a floor for those
+/// plans. Sending orders are searched only up to `longest_order` messages. The search ends when the meter stops or has
+/// counted to `until`, or when the floor cannot rise any more.
 pub(crate) fn close_gap(
     search: &mut Search,
     lengths: std::ops::RangeInclusive<usize>,
@@ -36,7 +36,7 @@ pub(crate) fn close_gap(
     else {
         return search.bound();
     };
-    // By floor, and later ones first among equals, which dives towards a plan.
+    // Branches are sorted by floor. Among equal floors the newest comes first, so the search dives towards a plan.
     let key = |floor: f64, serial: usize| (OrderedFloat(floor), Reverse(serial));
     let mut open = BTreeMap::from([(key(search.bound(), 0), Branch::Counts(root))]);
     let (mut serial, mut settled_floor, mut open_bytes) = (0, f64::INFINITY, 0_usize);

@@ -1,9 +1,9 @@
-//! A linear relaxation in which every chunk is known, and the order at both ends.
+//! A linear relaxation for a branch that knows how many chunks each worker gets, and both ends of the sending order.
 //!
-//! A branch fixes a head and a tail of the sending order, and grows them in turn. The middle keeps
-//! only each worker's own order and the total sending time, so the program is a floor for every
-//! completion. Once the order is whole, the shortest run of chunks that overfills a memory is split:
-//! it fits, or its first chunk is done before its last is sent.
+//! A branch fixes a head and a tail of the sending order, and grows them in turn. The middle keeps only each worker's
+//! own order and the total sending time, so the program is a floor for every completion. Once the order is complete,
+//! the search branches on the shortest run of one worker's chunks that overfills its memory: either the run fits, or
+//! its first chunk is done before its last is sent.
 
 use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_lp::{Optimum, Options, Program, Variable};
@@ -22,7 +22,7 @@ struct Variables {
 
 impl Order {
     pub fn split(mut self, relaxation: &Relaxation, search: &mut Search) -> Expansion {
-        // Once the rest belongs to one worker, its order is known.
+        // Once all unplaced chunks belong to one worker, the whole order is known.
         let middle: Vec<usize> = self.middle().collect();
         if middle.iter().all(|&chunk| self.owners[chunk] == self.owners[middle[0]]) {
             self.head.extend(middle);
@@ -56,8 +56,8 @@ impl Order {
             .filter(|chunk| !self.head.contains(chunk) && !self.tail.contains(chunk))
     }
 
-    /// The branches that fix one more chunk, alternately at the tail and at the head. Of equal
-    /// workers only the first is tried.
+    /// The branches that fix one more chunk, alternately at the tail and at the head. Among equal workers with equally
+    /// many chunks, none of them placed yet, only the first worker is tried.
     fn extensions(&self, relaxation: &Relaxation) -> Vec<Branch> {
         let middle: Vec<usize> = self.middle().collect();
         let by_worker: Vec<&[usize]> =
@@ -99,8 +99,8 @@ impl Order {
         };
         let unknowns: Vec<Variables> = (0..self.owners.len()).map(declare).collect();
         program.equal(unknowns.iter().map(|variables| (variables.size, 1.0)), relaxation.load);
-        // Adds a row: the time `later` comes after the message `from`, if any, and after the
-        // messages `between`.
+        // Adds a row: the time `later` is no earlier than the start of the message `from` (or 0), plus the sending
+        // times of `from` and of the messages `between`.
         let mut sends = |from: Option<usize>, between: &[usize], later: Variable| {
             let chunks = || from.iter().chain(between).copied();
             let transfers = chunks().map(|chunk| (unknowns[chunk].size, -node(chunk).transfer));
@@ -134,7 +134,9 @@ impl Order {
             }
             let next = unknowns[chunk + 1];
             program.at_least([(next.done, 1.0), (done, -1.0), (next.size, -compute)], 0.0);
-            // The two limits on overlap from `counts::overlap`, here for one pair of chunks.
+            // Two limits from `counts::overlap`, for one pair of chunks. The work that is left when the next chunk is
+            // sent must fit in memory beside that chunk. And if the pair exceeds the memory B by some load, the worker
+            // idles between the two chunks for at least C + S/B times that load.
             let overlap = [(done, 1.0), (next.sent, -1.0), (next.size, compute)];
             program.at_most(overlap, compute * memory);
             let per_spare = startup / memory;
@@ -153,7 +155,8 @@ impl Order {
         (program, unknowns)
     }
 
-    /// The pattern of a complete order's solution, and the shortest run of chunks that overflows.
+    /// Reads the pattern from the solution for a complete order. Also returns the first and the last chunk of the
+    /// shortest run that overfills a memory, if there is one.
     fn read(
         &self,
         relaxation: &Relaxation,

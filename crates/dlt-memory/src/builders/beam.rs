@@ -1,6 +1,6 @@
-//! A beam search over (receiver, size). A partial schedule is scored by the load that it has sent,
-//! less the price of the time that it has used up, and competes with those that have sent about as
-//! much.
+//! A beam search over (receiver, size). A partial schedule is scored by the load that it has sent, less the price of
+//! the time that it has used up. It competes only within its *stage*: the partial schedules that have sent about as
+//! much load.
 
 use loadplan_core::solver::Meter;
 
@@ -19,7 +19,7 @@ struct Member {
     price: f64,
 }
 
-/// A worker's last chunk. The one before it is done at `shared_until`.
+/// A worker's last chunk. Until `shared_until`, the chunk before it is still in memory too.
 #[derive(Clone, Copy, Default)]
 struct LastChunk {
     shared_until: f64,
@@ -68,8 +68,7 @@ pub(super) fn search(priced: &PricedWorkers, load: f64, meter: &mut Meter) -> Ve
     best_distinct(&mut endings, ENDINGS_KEPT, 0.0).map(|ending| beam.chunks_up_to(ending)).collect()
 }
 
-/// The workers that have a price, and the six with the next cheapest links. `None` if those are too
-/// many.
+/// The workers that have a price, and the six with the next cheapest links. `None` if that makes too many workers.
 fn shortlist(priced: &PricedWorkers) -> Option<Vec<Member>> {
     let member =
         |(&worker, &price): (&usize, &f64)| Member { worker, node: priced.nodes[worker], price };
@@ -82,7 +81,7 @@ fn shortlist(priced: &PricedWorkers) -> Option<Vec<Member>> {
     (members.len() <= MOST_WORKERS).then_some(members)
 }
 
-/// The steps with the highest scores. Of those with equal scores only one is kept, since they are
+/// The steps with the highest scores. Steps to the same worker with equal scores count once, since their schedules are
 /// nearly always the same messages in another order.
 fn best_distinct(
     steps: &mut Vec<Step>,
@@ -107,13 +106,14 @@ struct Beam {
     /// member.
     steps: Vec<Step>,
     last_chunks: Vec<LastChunk>,
-    /// Candidates by how much they have sent.
+    /// The candidate steps of each stage.
     waiting: Vec<Vec<Step>>,
     /// Complete schedules, scored by their negated makespan.
     endings: Vec<Step>,
 }
 
 impl Beam {
+    /// Stores the state that `step` leads to, and returns the index of that state.
     fn take(&mut self, step: Step) -> usize {
         let (count, state) = (self.members.len(), self.steps.len());
         self.last_chunks.extend_from_within(step.parent * count..(step.parent + 1) * count);
@@ -143,6 +143,8 @@ impl Beam {
             let filler =
                 (next_wanted.fold(f64::INFINITY, f64::min) - alone - node.startup) / node.transfer;
             let beside = if last.done_at > clock { node.memory - last.chunk } else { 0.0 };
+            // Each option is (start, size). From the time `alone`, the chunk has the memory to itself; the last option
+            // shares the memory with the worker's previous chunk.
             let options = [
                 (alone, node.memory),
                 (alone, 0.5 * node.memory),

@@ -1,5 +1,5 @@
-//! Searches for a short cycle of messages with the best throughput when repeated for ever. A linear
-//! program sizes each one, which finds uneven chunks that interlock.
+//! Searches for a short cycle of messages with the best throughput when repeated for ever. A linear program sizes each
+//! candidate cycle, and so can find uneven chunks that interlock.
 
 use std::collections::HashMap;
 
@@ -48,6 +48,8 @@ pub(super) fn search(priced: &PricedWorkers, work: u64, meter: &mut Meter) -> Op
     let until = meter.spent().saturating_add(work);
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     let mut throughputs = HashMap::new();
+    // `best` is (throughput, chunks), and `current` is (throughput, messages). The nodes are scaled so that a
+    // throughput of 1 is the ceiling.
     let mut best = (0.0, Vec::new());
     let mut current = (0.0, vec![Message { worker: 0, depth: 0 }]);
     let mut repeats_in_a_row = 0;
@@ -59,7 +61,8 @@ pub(super) fn search(priced: &PricedWorkers, work: u64, meter: &mut Meter) -> Op
             }
             (0..rng.random_range(1..=2)).for_each(|_| edit(&mut cycle, nodes.len(), &mut rng));
         }
-        // Slightly worse cycles are accepted too, since most steps between good ones lead downhill.
+        // Slightly worse cycles are accepted too, since the edits from one good cycle to another mostly pass through
+        // worse ones.
         let acceptable = (current.0 * (1.0 - 0.01 * rng.random::<f64>())).max(0.96 * best.0);
         repeats_in_a_row += 1;
         if cycle.len() > LONGEST_CYCLE || !might_reach(&nodes, &cycle, acceptable) {
@@ -86,7 +89,7 @@ pub(super) fn search(priced: &PricedWorkers, work: u64, meter: &mut Meter) -> Op
     (!best.1.is_empty()).then_some(best.1)
 }
 
-/// Whether the sender alone leaves room for this throughput.
+/// A quick test of whether the sender has enough time for `cycle` to reach `throughput`, ignoring the computing.
 fn might_reach(nodes: &[Node], cycle: &[Message], throughput: f64) -> bool {
     let surplus = |message: &Message| {
         let node = &nodes[message.worker];
@@ -96,8 +99,8 @@ fn might_reach(nodes: &[Node], cycle: &[Message], throughput: f64) -> bool {
     cycle.iter().map(surplus).sum::<f64>() > 0.0
 }
 
-/// The best load per unit of time, and the sizes. One unit of time holds `turns` turns of the cycle.
-/// Sizes and times are multiplied by `turns`, which makes the ratio linear.
+/// The cycle's best load per unit of time, and its chunk sizes. The cycle repeats `turns` times in one unit of time.
+/// The program's sizes and times are the real ones times `turns`, which makes the throughput linear.
 fn size(nodes: &[Node], cycle: &[Message], meter: &mut Meter) -> Option<(f64, Vec<f64>)> {
     let mut program = Program::maximize();
 
@@ -111,7 +114,7 @@ fn size(nodes: &[Node], cycle: &[Message], meter: &mut Meter) -> Option<(f64, Ve
         let next_sent = (unknowns[(position + 1) % count][1], -1.0);
         program.at_most(sending.into_iter().chain([next_sent]), f64::from(position + 1 == count));
         program.at_most(sending.into_iter().chain([(size, node.compute), (done, -1.0)]), 0.0);
-        // This worker's earlier chunks, each with how many periods back it lies.
+        // This worker's earlier chunks, the latest first, each with how many turns of the cycle ago it was sent.
         let positions = (1..).map(|back: usize| {
             ((position + count - back % count) % count, (back + count - 1 - position) / count)
         });

@@ -30,15 +30,15 @@ pub(super) fn first_variant(
     Some(variants_of(priced, &RANKINGS, false).next()?.run(priced, load, f64::INFINITY, meter)?.1)
 }
 
-/// The best of a few rankings and chunk sizes. The first is run even if the round is over.
+/// The chunks of the best variant. The first variant is run even if the meter's round of work is over.
 pub(super) fn best_variant(
     priced: &PricedWorkers,
     load: f64,
     floor: f64,
     meter: &mut Meter,
 ) -> Option<Chunks> {
-    // For a long job, the variants are compared on a part of the load, which has enough rounds that
-    // its start and end do not decide.
+    // For a long job, the variants are compared on a part of the load. That part has enough messages that its start and
+    // end do not decide the comparison.
     let messages = priced.messages(load);
     let share = ((2_000.0 + 100.0 * priced.members.len() as f64) / messages).min(1.0);
     let until = meter.spent() + meter.remaining() / 3;
@@ -61,7 +61,7 @@ pub(super) fn best_variant(
     Some(variant.tighten(priced, load, floor, f64::INFINITY, meter)?.1)
 }
 
-/// Of the variants that end by `deadline`, the chunks of the one with the fewest.
+/// The shortest list of chunks with which any variant ends by `deadline`.
 pub(crate) fn fewest_by(
     priced: &PricedWorkers,
     load: f64,
@@ -81,7 +81,8 @@ pub(crate) fn fewest_by(
 }
 
 impl Variant {
-    /// The earliest deadline found by bisection, if it is before `to_beat`, with its chunks.
+    /// Bisects on the deadline, and returns the least makespan found with its chunks. `None` if the variant cannot end
+    /// before `to_beat`.
     fn tighten(
         &self,
         priced: &PricedWorkers,
@@ -155,6 +156,7 @@ impl Variant {
             };
             let wanted = size_at(timer.clock(), growth[rank]).min(left);
             let start = timer.clock().max(timer.room_at(worker, wanted));
+            // The largest chunk that this worker can still receive and compute by the deadline.
             let in_time = ((deadline - start - node.startup) / (node.transfer + node.compute))
                 .min((deadline - timer.done_at(worker)) / node.compute);
             let chunk = wanted.min(in_time);

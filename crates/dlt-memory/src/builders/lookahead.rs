@@ -1,16 +1,16 @@
 //! Chooses the next receiver, allowing for the workers that are about to run out of work.
 //!
-//! A fast worker loses much if it runs out while the sender is busy with another's message. So a
-//! worker whose message ends before that moment may go first, or the sender may wait.
+//! Much load is lost if a fast worker runs out of work while the sender is busy with another worker's message. So a
+//! worker whose message would end before that moment may go first, or the sender may wait.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use ordered_float::OrderedFloat;
 
-/// Each choice compares this many of the best-ranked workers, and allows for delaying this many
-/// that are about to run out of work.
+/// Each choice compares at most this many of the best-ranked workers.
 const MOST_COMPARED: usize = 32;
+/// Each choice counts the delay to at most this many *endangered* workers, who will soon run out of work.
 const MOST_ENDANGERED: usize = 8;
 
 /// A worker that is passed over is expected to wait for this many messages.
@@ -27,13 +27,13 @@ pub(super) struct Candidate {
 }
 
 pub(super) struct Lookahead {
-    /// This and `times` are indexed by rank.
+    /// `candidates` and `times` are indexed by rank.
     candidates: Vec<Candidate>,
     sender_price: f64,
     /// [`EXPECTED_WAIT`] as a time.
     expected_wait: f64,
-    /// The length of the longest useful message. Workers that have room only after it do not matter
-    /// yet.
+    /// The longest sending time of any worker that has a price. A worker that has no room within this time from now is
+    /// not compared yet.
     horizon: f64,
     /// When each worker has room, and when its message must start so that it does not run out of
     /// work.
@@ -78,6 +78,7 @@ impl Lookahead {
             self.near.insert(position, Reverse(rank));
         }
         let compared = || self.near.iter().map(|rank| rank.0).enumerate().rev().take(MOST_COMPARED);
+        // A worker's urgency is its price over its sending time. This is the highest among the overdue workers.
         let mut best_urgency = 0.0_f64;
         self.endangered.clear();
         for (_, rank) in compared() {
@@ -88,6 +89,8 @@ impl Lookahead {
                 self.endangered.push(rank);
             }
         }
+        // The cost of serving `rank` next: the message's own loss, plus the delay to the sender and the overdue
+        // workers, less the wait that this worker is spared, plus the idling of endangered workers.
         let cost = |rank: usize| {
             let (Candidate { sending, price, loss }, (room_at, due_at)) =
                 (self.candidates[rank], self.times[rank]);
@@ -96,8 +99,8 @@ impl Lookahead {
                 let idle = (end - self.times[other].1).max(0.0);
                 if other == rank { 0.0 } else { self.candidates[other].price * idle }
             };
-            // The saving grows while the worker waits. Otherwise one whose message fits no gap
-            // would never be served.
+            // The saving grows while the worker waits. Otherwise a worker whose message fits no gap would never be
+            // served.
             let avoided_wait = (self.expected_wait + now - due_at).max(0.0);
             let saved = if room_at > now { 0.0 } else { price * avoided_wait };
             let delay = self.sender_price * wait + best_urgency * self.expected_wait * (end - now);

@@ -6,8 +6,8 @@
 //! | `beam`, which `periodic` stretches to a long job | Few workers in use, whose messages conflict |
 //! | `cycle` | Very few, whose uneven chunks can interlock |
 //!
-//! Their chunks are mostly full or half memories. Smaller ones come from running them again as if
-//! the memories were smaller, which is safe, since what fits a smaller memory fits the real one.
+//! The builders' chunks are mostly full or half memories. Smaller chunks come from running the builders again as if the
+//! memories were smaller. That is safe, since what fits a smaller memory fits the real one.
 
 mod beam;
 mod cycle;
@@ -44,7 +44,7 @@ pub(crate) fn usable_workers(job: &Job, cap: usize) -> Vec<usize> {
     usable
 }
 
-/// The most messages in a draft. It may pass the cap, since sizing can empty many of its chunks.
+/// The most messages in a draft. A draft may pass the cap on messages, since sizing can empty many of its chunks.
 fn most_drafted(cap: usize) -> f64 {
     (50.0 * cap.max(100) as f64).min(MAX_MESSAGES as f64 / 2.0)
 }
@@ -84,7 +84,8 @@ pub(crate) fn offer_drafts(search: &mut Search, usable: &[usize]) -> Vec<Vec<Mes
         let duration = |node: &Node| (node.transfer + node.compute) * node.memory;
         let durations = search.chunks().iter().map(|&(worker, _)| duration(&nodes[worker]));
         let halved = 0.5 * durations.fold(0.0, f64::max).min(2.0 * search.makespan());
-        // Smaller chunks shorten the waits at the start and the end, by no more than their length.
+        // `halved` is the longest that a chunk may take in the next pass. Smaller chunks only shorten the waits at the
+        // start and the end, so the pass can gain no more than about that time.
         if halved < WORTHWHILE_GAIN * search.makespan() || !search.meter.running() {
             break;
         }
@@ -113,8 +114,8 @@ fn may_gain(search: &Search, priced: &PricedWorkers) -> bool {
         && priced.messages(load) <= most_drafted(search.most_messages)
 }
 
-/// Whether a draft gains enough for its extra messages. Up to a few dozen are always accepted,
-/// since sizing may still improve such a draft.
+/// Whether a draft gains enough for its extra messages. A draft of up to a few dozen messages is always accepted, since
+/// sizing may still improve it.
 fn is_worth_its_messages(search: &Search, makespan: f64, messages: usize) -> bool {
     let doublings = (messages as f64 / search.chunks().len().max(64) as f64).log2();
     doublings < 0.5 || makespan * (1.0 + WORTHWHILE_GAIN * doublings) < search.makespan()

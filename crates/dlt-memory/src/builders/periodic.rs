@@ -1,5 +1,5 @@
-//! Runs the beam search on a short job as a whole. For a long job it searches a sample, and repeats
-//! a part of the result.
+//! Runs the beam search on the whole of a short job. For a long job, the beam search plans a sample of the load, and a
+//! run of messages from the middle of that plan is repeated.
 
 use loadplan_core::solver::Meter;
 
@@ -44,7 +44,7 @@ pub(super) fn repeat(priced: &PricedWorkers, cycle: &[(usize, f64)], load: f64) 
     timed.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, chunks)| chunks)
 }
 
-/// Repeats the best stretch from the middle of `sample` until it carries `load`.
+/// Repeats the best run of messages from the middle of `sample`, until the whole schedule carries `load`.
 fn stretch(
     priced: &PricedWorkers,
     sample: &[(usize, f64)],
@@ -59,6 +59,7 @@ fn stretch(
             cycle.iter().for_each(|&(worker, chunk)| _ = timer.send(worker, chunk));
             timer.clock()
         });
+        // The first two laps warm up, and the other four are timed.
         let (warm, last) = (laps.nth(1).unwrap_or(0.0), laps.last().unwrap_or(0.0));
         // A worker with a large memory may fall behind without ever blocking the sender, so its
         // computing counts too.

@@ -50,8 +50,8 @@ impl<'a> PricedWorkers<'a> {
                 / node.memory
         };
         let useful = || self.members.iter().filter(|&&worker| self.is_worth_using(worker));
-        // The sum counts every worker that is only just worth using as if it were always busy, so
-        // it is capped at the count for half chunks of the smallest memory.
+        // The sum is too high, since it takes even a worker that is barely worth using to be always busy. So the sum is
+        // capped at the number of messages if every chunk were half of the smallest memory.
         let smallest =
             useful().map(|&worker| self.nodes[worker].memory).fold(f64::INFINITY, f64::min);
         useful().map(each).sum::<f64>().min(2.0 * load / smallest).max(1.0)

@@ -17,19 +17,20 @@ pub(super) struct RankedWorker {
 #[derive(PartialEq)]
 pub(super) struct Variant {
     pub ranking: Vec<RankedWorker>,
-    /// The ranks from here on are served only once the others are full up to the deadline.
+    /// The workers from this rank on are served only once the others can take no more before the deadline.
     pub first_reserve: usize,
     pub start: Start,
     pub looks_ahead: bool,
 }
 
-/// Small first chunks get everyone going sooner.
+/// The sizes of each worker's first chunks. Small first chunks get every worker going sooner.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Start {
     Full,
     /// A quarter of each worker's chunk, and then a half.
     Doubling,
-    /// The workers are served in turn, with chunks that last `first` plus `growth` times the time so far.
+    /// The workers are served in turn. A chunk's computing lasts `first` plus `growth` times the time so far, until the
+    /// chunks reach their usual size.
     Ramp {
         first: f64,
         growth: f64,
@@ -41,7 +42,7 @@ pub(super) enum Start {
 pub(super) const RANKINGS: [(Option<u32>, bool); 5] =
     [(None, true), (None, false), (Some(1), true), (Some(1), false), (Some(2), false)];
 
-/// The distinct variants, each made when it is asked for.
+/// The distinct variants, made lazily.
 pub(super) fn variants_of(
     priced: &PricedWorkers,
     rankings: &[(Option<u32>, bool)],
@@ -79,10 +80,12 @@ fn wide_variants(priced: &PricedWorkers, starts: &[Start]) -> Vec<Variant> {
         looks_ahead,
     };
     let nodes = || ranking[..useful].iter().map(|ranked| &priced.nodes[ranked.worker]);
-    // The share of the sender's time that the data takes while all compute.
+    // The share of the sender's time that transfers take, without start-ups, if every useful worker computes all the
+    // time.
     let busy: f64 = nodes().map(|node| node.transfer / node.compute).sum();
     let mut variants = Vec::new();
     if busy < 0.9 {
+        // The shortest round in which the sender can serve every useful worker and keep them all computing.
         let round = nodes().map(|node| node.startup).sum::<f64>() / (1.0 - busy);
         let shortest = ranking[..useful]
             .iter()
@@ -105,7 +108,7 @@ fn count_useful(priced: &PricedWorkers, ranking: &[RankedWorker]) -> usize {
     ranking.partition_point(|ranked| priced.is_worth_using(ranked.worker))
 }
 
-/// Ranks the workers that are worth using first, and within each half by cost.
+/// Ranks the workers that are worth using before the others, and each of the two groups by cost.
 fn ranking_by(
     priced: &PricedWorkers,
     fixed_parts: Option<u32>,
@@ -115,8 +118,7 @@ fn ranking_by(
         let (node, parts) =
             (&priced.nodes[worker], fixed_parts.unwrap_or_else(|| priced.best_parts(worker)));
         let steady_state = SteadyState::of(node, parts);
-        // Urgency is the cost of this worker's waiting, over the time for which its message makes
-        // the others wait.
+        // Urgency is the worth of this worker's time, divided by the time for which its message makes the others wait.
         let cost = match steady_state.profit(priced.prices.sender) {
             profit if by_urgency && profit > 0.0 => -profit / (steady_state.sending * node.memory),
             _ => steady_state.sending,

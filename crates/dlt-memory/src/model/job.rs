@@ -34,7 +34,7 @@ impl<'a> Job<'a> {
         Ok(Self { workers, nodes: workers.iter().map(Node::from).collect(), load })
     }
 
-    /// The workers with their memory cut to the load, which changes nothing and keeps it finite.
+    /// The workers with each memory cut down to the load. That rules out no plan, and makes every memory finite.
     pub fn finite_nodes(&self) -> Vec<Node> {
         self.nodes.iter().map(|node| node.holding(self.load)).collect()
     }
@@ -55,7 +55,7 @@ impl<'a> Job<'a> {
         messages_for(self.load, self.largest_memory())
     }
 
-    /// Refuses the job if it needs over `limit` messages when each memory is sent in `parts`.
+    /// Refuses the job if it needs over `limit` messages when each chunk is 1/`parts` of the largest memory.
     pub fn within(&self, parts: f64, limit: usize) -> Result<(), Error> {
         if parts * self.load / self.largest_memory() > limit as f64 * (1.0 + NEGLIGIBLE_SHARE) {
             return Err(Error::TooManyMessages { limit });
@@ -75,7 +75,8 @@ impl<'a> Job<'a> {
         vec![(worker, (self.load / count as f64).min(memory)); count]
     }
 
-    /// The same load on some of the nodes, which are numbered anew. It cannot make a [`Plan`](crate::Plan).
+    /// The same load on the nodes in `members`, renumbered from 0. The new job has no `workers`, so it cannot make a
+    /// [`Plan`](crate::Plan).
     pub fn among(&self, members: &[usize]) -> Self {
         let nodes = members.iter().map(|&worker| self.nodes[worker]).collect();
         Self { workers: &[], nodes, load: self.load }

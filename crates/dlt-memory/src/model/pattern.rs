@@ -33,8 +33,8 @@ pub struct Pattern {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Message {
     pub worker: usize,
-    /// How many of the worker's earlier chunks may still be in memory when this one is sent. At
-    /// most one more than for the worker's previous message.
+    /// How many of the worker's earlier chunks may still be in memory when this chunk is sent. The depth is at most one
+    /// more than the depth of the worker's previous message.
     pub depth: usize,
 }
 
@@ -74,8 +74,8 @@ impl Pattern {
         }
     }
 
-    /// Builds a pattern by asking `front` about each message. It gets the message's position and
-    /// the least front that the message can have.
+    /// Builds a pattern by asking `front` for each message's front. `front` is given the message's position and the
+    /// least front that the message can have.
     pub(crate) fn decode(receivers: &[usize], front: impl Fn(usize, usize) -> usize) -> Self {
         let mut messages: Vec<_> =
             receivers.iter().map(|&worker| Message { worker, depth: 0 }).collect();
@@ -138,6 +138,7 @@ impl Pattern {
         }
     }
 
+    /// The inverse of `decode`: for each message, `code` of its front and of the least front that it can have.
     fn encode(&self, code: fn(usize, usize) -> usize) -> Vec<usize> {
         let mut codes = vec![0; self.len()];
         for positions in by_worker(&self.messages) {
@@ -159,8 +160,8 @@ impl Pattern {
 }
 
 impl Message {
-    /// The sizes that carry the most load. A chunk fills the memory if the worker's last full chunk
-    /// must be gone by then, and is empty otherwise.
+    /// The sizes that carry the most load. A chunk fills the memory if its depth ensures that the worker's previous
+    /// full chunk is done before it is sent. Every other chunk is empty.
     pub fn fullest(messages: &[Self], nodes: &[Node]) -> impl Iterator<Item = f64> {
         let mut since_full = vec![usize::MAX; nodes.len()];
         messages.iter().map(move |message| {

@@ -70,7 +70,7 @@ impl Plan {
         let record_load = self.load() / records as f64;
         let mut timer = Timer::new(&nodes);
         let (mut entries, mut start) = (Vec::new(), 0_u64);
-        // Sends what fits in `room` of the next `wanted` records, and says how many that is.
+        // Sends as many of the next `wanted` records as fit in `room`, and returns how many were sent.
         let mut send = |timer: &mut Timer, worker: usize, wanted: u64, room: f64| {
             let fitting =
                 ((room + 0.5 * MEMORY_TOLERANCE * nodes[worker].memory) / record_load) as u64;
@@ -109,6 +109,7 @@ impl Plan {
                 largest_extra = largest_extra.max(-owed[worker] as u64);
             }
         }
+        // The records that are still left go in extra messages, each to the worker that would end it soonest.
         let wanted = left.min(most_extra);
         let ending = |timer: &Timer, worker: usize| {
             let (node, load) = (&nodes[worker], wanted as f64 * record_load);

@@ -11,7 +11,7 @@ pub(crate) struct Times {
     pub arrived: f64,
     pub started: f64,
     pub finished: f64,
-    /// How many earlier chunks were in memory when it was sent.
+    /// How many of the worker's earlier chunks were in memory when this chunk was sent.
     pub depth: usize,
 }
 
@@ -24,7 +24,7 @@ pub(crate) struct Timer<'a> {
 
 #[derive(Clone, Default)]
 struct Buffer {
-    /// (when it is done, load), oldest first.
+    /// The chunks in memory as (time when done, load), oldest first.
     chunks: VecDeque<(f64, f64)>,
     held: f64,
     done_at: f64,

@@ -11,7 +11,7 @@ use crate::local_search::LocalSearch;
 use crate::search::Search;
 use crate::{Error, Worker, bound, builders, simple_plans};
 
-/// The orders of more messages than this are too many to search.
+/// With more messages than this, there are too many sending orders to search.
 const LONGEST_ORDER: usize = 64;
 
 /// Finds the least makespan with at most `max_messages` messages, and tries to prove that more

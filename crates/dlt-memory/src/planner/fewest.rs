@@ -16,7 +16,7 @@ use crate::{Error, MAX_MESSAGES, Plan, Worker, branching, sizing};
 /// Up to this many messages, every shorter plan is searched, as far as the work allows.
 const MOST_FOR_BRANCHING: usize = 10;
 
-/// Dropping messages ends once none of this many smallest chunks can go.
+/// Dropping messages ends when this many of the smallest chunks have each been tried, and none can be left out.
 const MOST_TRIED: usize = 8;
 
 /// Plans `load` in few messages, and at most a share `slack` later than [`min_makespan`] on this budget.
@@ -30,7 +30,8 @@ const MOST_TRIED: usize = 8;
 /// As `min_makespan`, or unless `slack` is from 0 to 1, where 0.05 means 5%.
 ///
 /// # Complexity
-/// About twice that of `min_makespan`. Each half has the budget's work, and half of its time.
+/// About twice that of `min_makespan`, which runs first, before messages are removed from its plan. Each of the two
+/// phases gets the budget's work, and the first gets half of the time limit.
 ///
 /// # Example
 /// ```
@@ -138,7 +139,7 @@ impl Thinning<'_> {
             if sizing::expected_work(&messages) > self.meter.remaining() / 8 {
                 return;
             }
-            // Without overlaps the same messages hold more.
+            // Try the overlaps as they are, and then none, since without overlaps the same messages hold more load.
             let has_gained = [usize::MAX, 0].into_iter().any(|deepest| {
                 messages.iter_mut().for_each(|message| message.depth = message.depth.min(deepest));
                 Message::normalize(&mut messages, self.job.nodes.len());
@@ -154,6 +155,7 @@ impl Thinning<'_> {
         }
     }
 
+    /// Searches by branch and bound for a plan with fewer messages, again and again until none is found.
     fn branch(&mut self) {
         while self.may_gain() && self.chunks.len() <= MOST_FOR_BRANCHING {
             let (cap, meter) = (self.chunks.len() - 1, self.meter.part(u64::MAX));

@@ -26,8 +26,8 @@ use crate::{
 /// BR1 to BR6, nor than [`dlt_star::min_makespan`] if no memory is smaller than the load. (BRx is
 /// not compared if it would take over 4e9 steps, which is its messages times the workers.)
 ///
-/// More messages often help a little. Beyond a few dozen, it takes twice as many only if that gains
-/// 0.1%. [`fewest_messages`] gives up more time for fewer.
+/// More messages often help a little. Beyond a few dozen messages, the planner doubles their number only if that
+/// shortens the makespan by 0.1%. [`fewest_messages`] gives up more time for fewer messages.
 ///
 /// # Errors
 /// [`Error::TooManyMessages`] if the load is over [`MAX_MESSAGES`] times the largest memory.
@@ -76,7 +76,8 @@ pub fn min_makespan(
 
 /// Shares the rest of the round between the bound and the plan.
 fn refine(search: &mut Search, local_search: &mut LocalSearch, starts: Vec<Vec<Message>>) {
-    // The first relaxation is cheap and gives most of the bound, so it must not be crowded out.
+    // The root relaxation is cheap and gives most of the bound, so it is solved before the local search uses up the
+    // work.
     raise_bound(search, search.meter.spent());
     let until = search.meter.spent() + search.meter.remaining() / 2;
     local_search.improve(search, starts, until);

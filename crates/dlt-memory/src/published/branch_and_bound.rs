@@ -63,13 +63,15 @@ pub fn branch_and_bound(
     Ok(CappedSolution::new(search.finish(), floor))
 }
 
-/// LB(σ), which also holds for every sequence that starts with this one.
+/// The thesis's floor LB(σ) for a sequence of receivers. It also holds for every longer sequence that starts with this
+/// one.
 fn sequence_floor(job: &Job, sequence: &[usize]) -> f64 {
     let mut is_started = vec![false; job.nodes.len()];
     let (mut startups, mut started_speed, mut done) = (0.0, 0.0, 0.0);
     for &worker in sequence {
         let node = &job.nodes[worker];
         startups += node.startup;
+        // `done` is the most load that the workers already served can compute during the start-ups.
         done += started_speed * node.startup;
         if !std::mem::replace(&mut is_started[worker], true) {
             started_speed += 1.0 / node.compute;

@@ -43,8 +43,9 @@ pub enum Heuristic {
     Rnd4Lp,
     /// First free: a full chunk to whoever finished first.
     Ff,
-    /// The appender that prefers the least compute rate. An appender plays out full chunks for three
-    /// times the load, each to its preferred free worker, and then sizes that order with overlap 1.
+    /// The appender that prefers the least compute rate. An appender simulates sending three times the load in full
+    /// chunks, each to the free worker that it prefers. It then sizes that sequence of receivers for the real load,
+    /// with overlap 1.
     ApA,
     /// The appender that prefers the least transfer rate.
     ApC,

@@ -14,7 +14,7 @@ use crate::{Error, Pattern, Plan, Worker};
 /// The most messages whose sizes come from one linear program.
 pub(crate) const MAX_SIZED_MESSAGES: usize = 100_000;
 
-/// The best sizes for a pattern, with their proof.
+/// The best sizes for a pattern, with a proven floor on the pattern's makespan.
 pub(crate) struct Sizes {
     pub loads: Vec<f64>,
     /// No sizes end the pattern sooner.
@@ -40,7 +40,8 @@ impl Sizing {
         self.makespan
     }
 
-    /// The chunks that are not empty, each sent as early as it can be. It may end sooner.
+    /// The chunks that are not empty, each sent as early as it can be. This plan may end sooner than
+    /// [`makespan`](Self::makespan), since it pays no start-up for an empty chunk.
     pub fn plan(&self) -> &Plan {
         &self.plan
     }
@@ -59,11 +60,11 @@ impl Display for Sizing {
 
 /// Finds the chunk sizes with which `pattern` ends `load` soonest.
 ///
-/// The printed program also forces chunks to overlap, by (3.17). That can only lengthen a schedule,
-/// so here an overlap is allowed but not required.
+/// The linear program in Berlińska 2011 also forces chunks to overlap, by its constraint (3.17). That constraint can
+/// only lengthen a schedule, so here an overlap is allowed but not required.
 ///
 /// # Errors
-/// [`Error::Infeasible`], with what it can hold, if the pattern cannot hold the load.
+/// [`Error::Infeasible`] if the pattern cannot hold the load. The error gives the most that the pattern can hold.
 /// [`Error::TooManyMessages`] above 100,000 messages. [`Error::Input`] for a bad load, a
 /// receiver that does not exist, or overlaps so deep that the program would pass 5 million terms.
 /// [`Error::Solver`] if the arithmetic of every engine fails.
@@ -142,8 +143,8 @@ pub(crate) fn expected_work(messages: &[Message]) -> u64 {
     work_for(3 * messages.len()) + fill_in_work(messages)
 }
 
-/// The extra steps of a pattern with many workers. Its rows span many messages, which makes the
-/// factors of the program dense.
+/// The extra steps that sizing takes for a pattern with many workers. A worker's messages then lie far apart, so each
+/// row of the program spans many messages, and the solver's matrix factors become dense.
 fn fill_in_work(messages: &[Message]) -> u64 {
     let mut workers: Vec<usize> = messages.iter().map(|message| message.worker).collect();
     workers.sort_unstable();
@@ -177,12 +178,13 @@ fn best_sizes(
     let optimum = solve(&program)?;
     let mut loads: Vec<f64> = sizes.iter().map(|&size| optimum.value(size) * unit).collect();
     repair::restore(job, messages, &mut loads, load, &fullest);
-    // The program's objective leaves out the start-ups, and counts in mean times of a message.
+    // The program's objective leaves out the start-ups, and its unit of time is `time` over the number of messages.
     let startups: f64 = messages.iter().map(|message| job.nodes[message.worker].startup).sum();
     let floor = startups + optimum.certified_bound() * time / messages.len() as f64;
     Ok(Sizes { loads, floor })
 }
 
+/// The sizes with which the pattern carries the most load, each cut down to the job's load.
 fn fullest(job: &Job, messages: &[Message]) -> Vec<f64> {
     Message::fullest(messages, &job.nodes).map(|load| load.min(job.load)).collect()
 }
@@ -210,6 +212,7 @@ pub(crate) fn pattern_makespan(job: &Job, messages: &[Message], loads: &[f64]) -
     let (mut clock, mut makespan) = (0.0_f64, 0.0_f64);
     for (message, &load) in messages.iter().zip(loads) {
         let (node, earlier) = (&job.nodes[message.worker], &mut finishes[message.worker]);
+        // When the worker finishes the chunk that it got `steps` messages ago, or 0 if there is no such chunk.
         let back =
             |steps: usize| earlier.len().checked_sub(steps).map_or(0.0, |chunk| earlier[chunk]);
         clock = clock.max(back(message.depth + 1)) + node.sending(load);

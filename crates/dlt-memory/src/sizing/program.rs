@@ -1,8 +1,8 @@
-//! Program (3.13)–(3.21), with waits in place of times.
+//! The linear program (3.13)–(3.21) of Berlińska 2011, with waits in place of times.
 //!
-//! Besides the sizes, the unknowns are how long the sender waits before a message and how long a
-//! chunk queues on its worker. Then only a real conflict needs a row: a worker never has more than
-//! a full memory to compute, so where the start-ups in between take longer than that, none arises.
+//! Besides the sizes, the unknowns are how long the sender waits before a message and how long a chunk queues on its
+//! worker. Then only a conflict that can bind needs a row. A worker never has more than a full memory to compute, so
+//! two of its messages cannot conflict if the start-ups between them take longer than that computing.
 
 use loadplan_core::InputError;
 use loadplan_lp::{Program, Variable};
@@ -18,7 +18,7 @@ const LONGEST_MEAN_SPAN: usize = 12;
 struct Conflict {
     earlier: usize,
     later: usize,
-    /// True if it is the computing of `later` that must wait, and false if it is its message.
+    /// True if the computing of `later` must wait, and false if the sending of `later` must wait.
     queues: bool,
 }
 
@@ -35,6 +35,7 @@ pub(super) fn build(
         .iter()
         .map(|message| job.nodes[message.worker].holding(load).in_units(load_unit, time_unit))
         .collect();
+    // `startups[i]` is the sum of the start-ups of the messages before position i.
     let mut startups = vec![0.0];
     for node in &nodes {
         startups.push(startups[startups.len() - 1] + node.startup);
@@ -68,6 +69,8 @@ pub(super) fn build(
         }
     }
     let mut terms = Vec::new();
+    // Each row says that the time from the arrival of `earlier` to the sending (or computing) of `later` covers the
+    // queueing and computing of `earlier`.
     for &Conflict { earlier, later, queues: is_queue } in &conflicts {
         let transfer = |position: usize| (sizes[position], nodes[position].transfer);
         if uses_single_waits {

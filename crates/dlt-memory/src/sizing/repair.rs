@@ -1,6 +1,5 @@
-//! Repairs an engine's sizes, which may be off by its tolerance. Two chunks that overfill a memory
-//! ever so slightly could not overlap at all, and a chunk that is nearly empty would still pay a
-//! start-up.
+//! Repairs an engine's sizes, which may be off by its tolerance. Without the repair, two chunks that overfill a memory
+//! ever so slightly could not overlap at all, and a nearly empty chunk would still pay a start-up.
 
 use crate::model::{Job, Message, memory_groups};
 use crate::tolerance::NEGLIGIBLE_SHARE;
@@ -8,7 +7,8 @@ use crate::tolerance::NEGLIGIBLE_SHARE;
 /// A chunk below this share of the mean chunk, or of its memory, is an engine's way of saying 0.
 const ZERO_CHUNK_SHARE: f64 = 1e-8;
 
-/// Makes `loads` fit every memory and add up to `load`. `fullest` carries at least that much.
+/// Makes `loads` fit every memory and add up to `load`. `fullest` are sizes that fit and carry at least `load`; if all
+/// else fails, `loads` are moved towards them.
 pub(super) fn restore(
     job: &Job,
     messages: &[Message],

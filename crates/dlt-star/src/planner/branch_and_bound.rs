@@ -1,7 +1,8 @@
 //! Exact search over sequences, built from the front.
 //!
-//! A prefix's *ceiling* is its load plus a [`TailBound`] on the rest. The prefix is dropped if that cannot
-//! beat the best plan by some slack. The highest ceiling that was dropped then bounds every sequence.
+//! A prefix's *ceiling* is its load plus a [`TailBound`] on the rest. The prefix is dropped unless its ceiling beats
+//! the best plan by more than a share called the *slack*. No sequence then does more than the best plan or the highest
+//! ceiling that was dropped.
 
 use std::ops::RangeInclusive;
 
@@ -10,7 +11,7 @@ use loadplan_core::RELATIVE_TOLERANCE;
 use super::search::Search;
 use crate::sequence::{NEGLIGIBLE_SHARE, Node};
 
-/// Workers grouped into kinds of equal ones, so that no search tells them apart.
+/// Equal workers grouped into *kinds*, so that the search does not try each of them in turn.
 pub(crate) struct WorkerKinds<'a> {
     pub kinds: Vec<&'a [Node]>,
     /// The first worker of each kind, side by side for the inner loop.
@@ -46,8 +47,8 @@ pub(crate) trait TailBound {
 
 /// Searches until the gap is closed, the meter stops, or it has counted to `until`.
 ///
-/// It makes passes with less and less slack. Each proves a bound, so there is one even if the exact pass
-/// never ends.
+/// The search makes passes with less and less slack. Each pass proves a bound, so there is a bound even if the exact
+/// pass never ends.
 pub(crate) fn close_gap(
     search: &mut Search,
     workers: &WorkerKinds,
@@ -80,7 +81,7 @@ struct Prefix {
     left_before_last: f64,
     left: f64,
     load: f64,
-    /// The prices of the workers who are not in it.
+    /// The sum of the prices of the workers who are not in the prefix.
     unpaid: f64,
     /// The rest of the sequence gains some load per unit of extra time. Unless that slope is in this range,
     /// swapping or removing workers of the prefix would improve the sequence.
@@ -162,14 +163,17 @@ fn extend(
     }
     // Each limit is widened a little, so that rounding never cuts off an optimum.
     let (down, up) = (1.0 - NEGLIGIBLE_SHARE, 1.0 + NEGLIGIBLE_SHARE);
+    // The inverse of `Node::slope_before`: the slope after this worker, given the slope before it.
     let after = |before: f64| (before - node.speed) / node.computing_share();
     let mut least = after(prefix.slopes.start() * down).max(0.0);
-    // The worker must bring more than its sending time costs the rest.
+    // The worker's chunk must exceed the load that the later workers lose through its sending time.
     let mut most = after(prefix.slopes.end() * up).min(chunk / node.sending_time(chunk) * up);
     if prefix.served > 0 {
-        // By (2.34), swapping the two gains `fixed + per_slope * slope`, up to a positive factor.
+        // By (2.34), swapping this worker with the previous one gains `fixed + per_slope * slope`, up to a positive
+        // factor. Only the slopes at which the swap gains nothing are kept.
         let last = &workers.firsts[prefix.last_kind];
         if (last.transfer, last.overhead()) == (node.transfer, node.overhead()) {
+            // The swap changes nothing, so only one of the two orders is searched.
             if kind < prefix.last_kind {
                 return None;
             }

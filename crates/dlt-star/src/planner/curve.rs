@@ -103,7 +103,7 @@ pub fn load_curve(workers: &[Worker], horizon: f64, budget: &Budget) -> Result<L
         if can_sweep {
             bounds.sweep(&nodes, &mut meter);
         }
-        // A sweep's error is a share of the load at the horizon, which can be much at early times.
+        // A sweep's error is a share of the load at the horizon, so the gap can still be wide at early times.
         bounds.sample(&nodes, &mut meter);
         if !meter.next_round() {
             break;
@@ -172,7 +172,7 @@ impl CurveBounds {
             let mut search = Search::new(nodes, Goal::MostLoadBy(time), meter.part(effort));
             solve(&mut search, nodes);
             meter.spend_part(&search.meter);
-            // The line of an unfinished search is left out. A larger budget would find another, which may be lower
+            // The line of an unfinished search is left out. A larger budget would find another line, which may be lower
             // at other times, and more budget must never give a worse curve.
             if !meter.is_cut_short() {
                 let stages = search.best().iter().rev().map(Stage::from);
@@ -189,7 +189,7 @@ impl CurveBounds {
         }
     }
 
-    /// Tells the meter the gap. A ceiling that a plan refutes gives way to the first one.
+    /// Tells the meter the gap. If a plan refutes the ceiling, the ceiling is reset to `first_ceiling`.
     fn record(&mut self, meter: &mut Meter) {
         let top = self.points.last().map_or(0.0, |point| point.1);
         // The tolerance is a share of the highest load. Just after a start-up, a load is the difference of
@@ -206,8 +206,8 @@ impl CurveBounds {
         meter.record(top, top * (1.0 + self.widest().1));
     }
 
-    /// The time at which the gap is widest, and that gap. The ceiling is convex, so it is at a
-    /// corner of the curve.
+    /// The time at which the gap is widest, and that gap. The ceiling is convex, so the widest gap is at a corner of
+    /// the curve.
     fn widest(&self) -> (f64, f64) {
         let gaps = self.points.iter().filter(|point| point.1 > 0.0).map(|&(time, load)| {
             let bound = interpolate(&self.ceiling, time, |point| point).unwrap_or(load);
@@ -247,7 +247,8 @@ impl CurveBounds {
     }
 }
 
-/// Drops the inner items that `needed` does not want between their remaining neighbours.
+/// Drops each item for which `needed(previous, item, next)` is false, as in a scan for a convex hull. The first and the
+/// last item stay.
 fn keep_convex<T: Copy>(items: &mut Vec<T>, needed: impl Fn(T, T, T) -> bool) {
     let mut kept = 0;
     for next in 0..items.len() {

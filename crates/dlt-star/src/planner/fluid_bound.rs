@@ -1,9 +1,9 @@
 //! A bound that takes one pass over the workers, and is tight when many of them are used.
 //!
-//! Put any rising price a(q) on the sender's time at the moment when q is left. A worker that
-//! computes for q is sent its chunk just before that moment, so it pays at least a(q) for each
-//! unit of sending. Hence no plan does more than the price of all the time, plus for each worker
-//! the most that it can gain over its payment. The best sequence's own prices are nearly the best.
+//! Put a price a(q) on the sender's time at the moment when the time q is left, where a rises with q. A worker that
+//! computes for q is sent its chunk just before that moment, so it pays at least a(q) for each unit of sending time.
+//! Hence no plan does more load than the price of all the time, plus, for each worker, the most by which its chunk can
+//! exceed its payment. The prices along the best sequence give nearly the lowest such bound.
 
 use super::search::Search;
 use crate::sequence::{Node, Profile};
@@ -40,7 +40,8 @@ fn ceiling(nodes: &[Node], time: f64, profile: &Profile) -> f64 {
     all_time + gains.sum::<f64>()
 }
 
-/// The most of q − a(q)·(S·A + C·q) within the piece, which is a concave parabola.
+/// The maximum within the piece of q − a(q)·(S·A + C·q), a concave parabola in q. Divided by A, that is the chunk q/A
+/// less the price of sending it.
 #[inline]
 fn best_gain(node: &Node, piece: &Piece, longest: f64) -> f64 {
     let sending = node.overhead() + node.transfer * piece.from;

@@ -29,12 +29,13 @@ pub(super) fn improve(search: &mut Search, nodes: &[Node]) {
     fluid_bound::prove(search, nodes);
 }
 
-/// Improves the order among `nodes`. They may be only a shortlist, whose bound would not hold for all
-/// workers, so the caller says how to `prove` one.
+/// Improves the order among `nodes`. A bound from `nodes` would be false if they are only a shortlist, so the caller
+/// passes in how to `prove` a bound.
 fn improve_among(search: &mut Search, nodes: &[Node], until: u64, prove: impl Fn(&mut Search)) {
     let loss = if nodes.len() > MANY_WORKERS { 20.0 * ROUGH_LOSS } else { ROUGH_LOSS / 10.0 };
     let mut order = nodes.to_vec();
     let mut best_order = order.clone();
+    // First sort by t·C + S·A, with a few guesses at a typical time left t.
     for link_weight in [1.0, 0.3, 3.0, 0.0] {
         let time = link_weight * search.time();
         sort_by(&mut order, search, |node| time * node.transfer + node.overhead());
@@ -61,7 +62,8 @@ fn improve_among(search: &mut Search, nodes: &[Node], until: u64, prove: impl Fn
     }
 }
 
-/// Whether `step` gains enough to be worth repeating: a thousandth of the gap that is left.
+/// Runs `step`, and says whether it gained enough to be worth repeating: a thousandth of the gap, or of 1% if the gap
+/// is wider.
 fn improves(search: &mut Search, step: impl FnOnce(&mut Search)) -> bool {
     let before = search.load() / search.time();
     step(search);
@@ -75,7 +77,7 @@ fn sort_by(order: &mut [Node], search: &mut Search, key: impl Fn(&Node) -> f64) 
     }
 }
 
-/// Sorts by an index that changes along the schedule.
+/// Sorts by a priority index whose formula changes along the schedule.
 ///
 /// By (2.34), with time t left before two neighbours and a price a on the time after them, the one
 /// with the smaller (t·C + S·A) / (1 − a·C) goes first. So this is a quicksort in which each split
@@ -87,7 +89,7 @@ fn sort_by_local_index(order: &mut [Node], search: &mut Search) {
         }
         let middle = order.len() / 2;
         let (left, price) = conditions[middle];
-        // This is −1 over the index. It sorts alike, and stays finite where 1 − a·C passes through 0.
+        // The key is −1 over the priority index. It sorts alike, and stays finite where 1 − a·C passes through 0.
         let key =
             |node: &Node| (price * node.transfer - 1.0) / (left * node.transfer + node.overhead());
         order.select_nth_unstable_by(middle, |a, b| {
@@ -103,6 +105,7 @@ fn sort_by_local_index(order: &mut [Node], search: &mut Search) {
     }
     let profile = Profile::of(search.best(), search.time());
     let used = membership(search.best(), order);
+    // For each position in `order`, the time left and its price at that point of the best sequence.
     let conditions = order.iter().scan(0, |served, node| {
         let here = (profile.left[*served].max(0.0), profile.slope[*served]);
         *served += usize::from(used[node.index]);

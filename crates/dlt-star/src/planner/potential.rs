@@ -1,12 +1,13 @@
 use crate::sequence::{NEGLIGIBLE_SHARE, Node, Profile};
 
-/// What each amount of time left is worth in load. It rises, and is linear between the points of a grid.
+/// What each amount of time left is worth in load. The worth rises with the time, and is linear between the points of a
+/// grid. A *cell* is the interval from one point to the next.
 ///
 /// The value of any sequence, less its workers' prices, is convex in the time left. So if the potential is
 /// above that value at the grid's points, it is above it between them too.
 #[derive(Clone)]
 pub(super) struct Potential {
-    /// Rising from 0.
+    /// Amounts of time left, rising from 0.
     pub grid: Vec<f64>,
     pub values: Vec<f64>,
     /// The slope in the cell above each point.
@@ -58,7 +59,8 @@ impl Potential {
         self.values[cell + 1] = self.values[cell] + rise;
     }
 
-    /// Each point with enough time left to serve `node`, and the cell of the time that is left afterwards.
+    /// The pairs (point, cell): each grid point with enough time left to serve `node`, and the cell of the time that is
+    /// left afterwards.
     pub fn moves(&self, node: &Node) -> impl Iterator<Item = (usize, usize)> {
         let first = self.grid.partition_point(|&left| left <= node.startup);
         (first..self.grid.len()).scan(0, |cell, point| {
@@ -70,8 +72,8 @@ impl Potential {
         })
     }
 
-    /// The most by which a chunk of `node` exceeds the worth of the time that it takes, and the
-    /// time left at which it does.
+    /// Returns (gain, time left): the most by which a chunk of `node` exceeds the worth of its sending time, and the
+    /// time left at which that gain is reached.
     pub fn best_gain(&self, node: &Node) -> (f64, f64) {
         let mut best = (f64::NEG_INFINITY, self.time());
         for (point, cell) in self.moves(node) {
@@ -91,8 +93,8 @@ impl Potential {
     }
 }
 
-/// The grid has the times of the sequence itself, at which the bound can be exact. It also has points between
-/// them, since a wide cell would credit a worker who takes little time with its best rate for the whole cell.
+/// The grid includes the times left along the sequence, at which the bound can be exact. It also has points between
+/// those times, since a wide cell would credit a worker who takes little time with its best rate for the whole cell.
 fn grid_around(profile: &Profile, fineness: f64) -> Vec<f64> {
     let top = profile.left[0];
     let spacing = |left: f64| (top * left).sqrt() / fineness;

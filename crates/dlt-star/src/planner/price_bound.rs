@@ -1,9 +1,9 @@
 //! A bound from letting each worker be used any number of times, at a price per use.
 //!
-//! With that freedom, the best value G(t) for a time t left does not depend on who has been used. G at the
-//! deadline, plus the sum of all prices, bounds every real plan. In fact any function, a [`Potential`], can
-//! stand for G, if each worker's price is the most that the worker can gain over it. Subgradient steps on the
-//! prices find a good one.
+//! With that freedom, the best value G(t) for a time t left does not depend on who has been used. G at the deadline,
+//! plus the sum of all prices, bounds every real plan. In fact any function, a [`Potential`], can stand for G, if each
+//! worker's price is the most by which its chunk can exceed the drop in the potential while the chunk is sent.
+//! Subgradient steps on the prices find a potential that gives a low bound.
 
 use super::branch_and_bound::{TailBound, WorkerKinds};
 use super::potential::Potential;
@@ -92,9 +92,10 @@ struct PricedKind {
     node: Node,
     count: f64,
     price: f64,
-    /// The size of a sensible change in the price.
+    /// The factor on this price's subgradient steps, which makes them a sensible size.
     scale: f64,
-    /// Its best gain over the potential, as a share of its chunk. The higher, the likelier it is to be used.
+    /// The kind's best gain over the potential, as a share of its chunk. A kind with a higher share is likelier to be
+    /// used.
     gain_per_load: f64,
 }
 
@@ -106,7 +107,7 @@ fn total_price(candidates: &[PricedKind]) -> f64 {
 struct Relaxation {
     potential: Potential,
     candidates: Vec<PricedKind>,
-    /// For each grid point and candidate, the cell in which serving it ends.
+    /// For each grid point and candidate, the cell of the time that is left once the candidate is served.
     cells: Vec<u16>,
     /// The candidate served at each grid point.
     choices: Vec<Option<usize>>,
@@ -124,7 +125,8 @@ impl Relaxation {
         Self { potential, candidates, cells, choices: vec![None; points] }
     }
 
-    /// Takes subgradient steps towards the best plan's load, and returns the best G met.
+    /// Takes subgradient steps on the prices, sized to bring the bound down to the best plan's load. Returns the G that
+    /// gave the lowest bound.
     fn tune(mut self, search: &mut Search) -> Potential {
         const PATIENCE: usize = 8;
         const MOMENTUM: f64 = 0.7;
@@ -196,6 +198,8 @@ impl Relaxation {
     fn uses(&self) -> Vec<f64> {
         let grid = &self.potential.grid;
         let mut uses = vec![0.0; self.candidates.len()];
+        // One unit of flow follows the choices down from the top of the grid. Where it lands inside a cell, it is split
+        // between the cell's two ends.
         let mut flow = vec![0.0; grid.len()];
         flow[grid.len() - 1] = 1.0;
         for point in (1..grid.len()).rev() {

@@ -12,7 +12,7 @@ pub(super) const FEW_WORKERS: usize = 14;
 /// Beyond this many workers, a fine pass over all of them may not fit in the default budget.
 pub(super) const MANY_WORKERS: usize = 5_000;
 
-/// The best sequence and the best bound so far, for either question.
+/// The best sequence and the best bound so far, for the most load by a deadline or the least time for a load.
 ///
 /// Every method looks for the most load by some time. The least time for a load follows, because
 /// a better sequence for the present makespan shortens it, and a ceiling on load is a floor on time.
@@ -89,8 +89,8 @@ impl Search {
         let bound = match self.goal {
             Goal::MostLoadBy(_) => ceiling,
             Goal::LeastTimeFor(load) if ceiling <= load => time,
-            // The most load is convex in time and 0 at the least start-up, so it lies below the
-            // chord from there.
+            // The most load is convex in time, and 0 at the least start-up. So it lies below the chord from there to
+            // (`time`, `ceiling`), and cannot reach `load` before the chord does.
             Goal::LeastTimeFor(load) => {
                 let start = self.least_startup;
                 start + (time - start) * (load / ceiling)

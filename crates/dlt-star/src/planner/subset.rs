@@ -10,8 +10,8 @@ use crate::sequence::{Goal, Node};
 /// case, and real losses are far smaller.
 pub(super) const ROUGH_LOSS: f64 = 0.05;
 
-/// Offers a subset of `order` within a share `loss` of its best subset's load. Returns a time and
-/// a ceiling on any subset's load by then, unless the meter stopped first.
+/// Offers the search a subset of `order` whose load falls short of the best subset's by at most the share `loss`.
+/// Returns a time and a ceiling on any subset's load by that time, unless the meter stopped first.
 pub(crate) fn choose(search: &mut Search, order: &[Node], loss: f64) -> Option<(f64, f64)> {
     if !search.meter.has_time_for(16 * order.len()) {
         return None;
@@ -43,6 +43,7 @@ pub(super) fn choose_best(search: &mut Search, order: &[Node]) {
 /// The losses allowed to a series of ever finer passes. A pass that is cut short yields nothing, so each
 /// loss is chosen, from the work of the pass before, so that its pass should fit in the round.
 pub(super) struct LossSchedule {
+    /// The number of the envelope's stages. In this file a stage is a worker.
     stages: f64,
     finest: f64,
     /// The latest loss, and the meter's count at the start of its pass.
@@ -55,8 +56,9 @@ impl LossSchedule {
         Self { stages: stages as f64, finest, last: None }
     }
 
+    /// The loss for the next pass, or `None` once the finest pass is done or the meter has stopped.
     pub fn next(&mut self, meter: &mut Meter) -> Option<f64> {
-        // An exact envelope has been seen to reach 13 lines per stage.
+        // An envelope without loss has been seen to reach 13 lines per stage, and each stage goes through all lines.
         let exact_work = 13.0 * self.stages * self.stages;
         let remaining = meter.remaining() as f64;
         let loss = match self.last {
@@ -67,8 +69,9 @@ impl LossSchedule {
             Some((last, _)) if last <= self.finest => return None,
             Some(_) if exact_work < remaining.min(1e9) => self.finest,
             Some((last, started)) => {
-                // Work grows with the cube root of 1 / loss; the square root leaves a margin. The
-                // cap keeps results coming when only the clock can stop the search.
+                // The next pass may take `growth` times the work of the last. Work grows with the cube root of
+                // 1 / loss, so dividing the loss by only the square of `growth` leaves a margin. The cap of 5 keeps
+                // the passes short enough to give results when only the clock can stop the search.
                 let growth = (0.9 * remaining / (meter.spent() - started) as f64).min(5.0);
                 (last / (growth * growth).max(4.0)).max(self.finest)
             }
@@ -78,7 +81,7 @@ impl LossSchedule {
     }
 }
 
-/// Offers every worker of `order` that still fits, as a first plan that costs one pass.
+/// Offers a cheap first plan, which takes each worker of `order` whose start-up fits in the time that is left.
 pub(super) fn take_all(search: &mut Search, order: &[Node]) {
     loop {
         let (time, mut left) = (search.time(), search.time());
@@ -89,7 +92,7 @@ pub(super) fn take_all(search: &mut Search, order: &[Node]) {
         };
         let fitting: Vec<Node> = order.iter().filter(&mut fits).copied().collect();
         search.offer_first(&fitting);
-        // A much shorter makespan changes who fits.
+        // A much shorter makespan changes who fits, so go round again if this plan more than halved the time.
         if search.time() >= 0.5 * time {
             return;
         }

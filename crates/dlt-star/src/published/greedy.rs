@@ -3,8 +3,8 @@ use crate::{Error, Plan, Worker};
 
 /// Serves, again and again, the unused worker that can do the most in the time left.
 ///
-/// The printed algorithm compares a worker with itself; the right-hand side and the updates mean
-/// the best worker so far. Ties go to the lowest index.
+/// As printed, the algorithm compares a worker with itself. Here the right-hand side of that comparison, and the
+/// updates, are read as the best worker so far. Ties go to the lowest index.
 ///
 /// # Returns
 /// A plan with at least 1/m of the most load for m workers, and no better in the worst case; empty
@@ -47,8 +47,8 @@ pub(super) fn sequence(workers: &[Worker], deadline: f64, length: usize) -> Vec<
     sequence
 }
 
-/// A knock-out tree of the unused workers. Each chunk is a line in the time left, which only
-/// falls, so a match is replayed only once its loser may have caught up.
+/// A knock-out tournament among the unused workers, in which the larger chunk wins a match. Each chunk is linear in the
+/// time left, and the time left only falls. So a match is replayed only once its loser may have caught up.
 struct Tournament<'a> {
     nodes: &'a [Node],
     /// A heap layout: entry 1 is the final, and the second half holds the workers.

@@ -12,7 +12,7 @@ fn timings(transfers: &[(f64, f64)]) -> Timings {
 proptest! {
     #![proptest_config(cases(500))]
 
-    /// A best line passes through two samples, or through one and along or from an axis.
+    /// Some best line passes through two samples, or passes through one sample and is flat or starts at the origin.
     #[test]
     fn no_line_has_less_error(times in prop::collection::btree_map(0..12, prop_oneof![0.1..9.0, (1..5).prop_map(f64::from)], 2..9)) {
         let samples: Vec<_> = times.into_iter().map(|(load, time)| (f64::from(load), time)).collect();

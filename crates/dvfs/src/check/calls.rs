@@ -91,7 +91,7 @@ pub fn check_within(
 /// [`min_energy`](crate::min_energy) holds only for such schedules.
 ///
 /// # Errors
-/// As [`check()`]. A schedule that passes that is then compared with the mapping.
+/// As [`check()`]. A schedule that passes those checks is then compared with the mapping.
 pub fn check_mapping(
     mapping: &Mapping,
     deadline: f64,

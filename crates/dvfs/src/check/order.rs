@@ -14,7 +14,7 @@ pub(super) struct Run {
     pub end: f64,
 }
 
-/// By task. Each spell must name a task that exists.
+/// Each task's run, or `None` for a task without a spell. Each spell must name a task that exists.
 pub(super) fn runs_of(
     tasks: usize,
     spells: &[Spell],
@@ -60,6 +60,8 @@ pub(super) fn check_order(
     let mut last_on_processor = BTreeMap::new();
     for (task, run) in turns {
         let Run { processor, start: time, .. } = run;
+        // `latest_meant` is the latest start that the tolerance allows. `true_start` grows from there to when the
+        // inputs and the processor are ready.
         let (latest_meant, mut true_start) = (time + slack, time + slack);
         for edge in graph.edges_into(task) {
             let (parent, Some(first)) = (edge.parent(), runs[edge.parent()]) else { continue };

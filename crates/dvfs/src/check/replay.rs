@@ -19,7 +19,7 @@ pub(crate) fn replay(
     // Comparing an end with a start involves three numbers, each of which may be off by the tolerance.
     let slack = 3.0 * guard::non_negative("tolerance", tolerance, "time")?;
     let (mut violations, mut energy, mut well_formed) = (Vec::new(), Energy::default(), Vec::new());
-    // By task: the work done, in seconds at full speed, and by how much the tolerance lets that be off.
+    // By task: (the work done, the error in that work that the tolerance allows), both in seconds at full speed.
     let mut progress = vec![(0.0, 0.0); graph.tasks().len()];
     let mut working = vec![Vec::new(); processors.len()];
     for &spell in spells {
@@ -69,7 +69,8 @@ pub(crate) fn replay(
     if violations.is_empty() { Ok(energy) } else { Err(Error::InvalidSchedule(violations)) }
 }
 
-/// `spells` are by start. Each gap is spent in the cheapest way.
+/// The joules that a processor uses outside its `spells`, which are sorted by start. Each gap is spent in the cheapest
+/// way.
 fn waiting_joules(processor: &Processor, spells: &[Spell], deadline: f64) -> f64 {
     let idle_watts = processor.idle_watts();
     if processor.sleep_states().is_empty() {

@@ -70,6 +70,7 @@ fn can_run_at(task: &Task, processor: &Processor, hertz: f64) -> bool {
         || at_frequency(processor.points(), hertz, OperatingPoint::hertz).is_some()
 }
 
+/// The (hertz, seconds, joules) of the profile's quickest option that the processor can run.
 fn quickest_option(
     task: &Task,
     profile: &Profile,

@@ -1,7 +1,7 @@
 //! Floors on the energy of one mapping, and what all floors on the energy share.
 //!
 //! A valid plan may be late by a rounding error. Where a tiny bit of time is worth much energy, such a plan would be
-//! below the exact floor, so each floor is that for a slightly later deadline.
+//! below the exact floor, so each floor is worked out for a slightly later deadline.
 
 use loadplan_core::RELATIVE_TOLERANCE;
 
@@ -14,8 +14,8 @@ use crate::graph::limits::PLANNED_LATENESS;
 /// the deadline and one for the work.
 pub(super) const ACCEPTED_LATENESS: f64 = 2.0 * RELATIVE_TOLERANCE;
 
-/// A floor allows for [`ACCEPTED_LATENESS`] only where that lowers it by more than this share. Allowing for it everywhere
-/// would keep every plan from being proven optimal.
+/// A floor allows for [`ACCEPTED_LATENESS`] only where doing so lowers the floor by more than this share. If every
+/// floor allowed for that lateness, no plan could be proven optimal.
 const NOTICEABLE_SHARE: f64 = 1e-7;
 
 /// A floor on the whole energy. `if_later_by` gives a floor on the energy above idling, for a deadline that is later by
@@ -72,7 +72,8 @@ pub(super) fn idle_watts(processors: &[Processor]) -> f64 {
     processors.iter().map(Processor::idle_watts).sum()
 }
 
-/// The joules for `cycles`, if each piece of a hull can do its hertz until the deadline. `pieces` rise in joules per cycle.
+/// The least joules above idling for doing `cycles` by the deadline. `pieces` are the (joules per cycle, hertz) of hull
+/// segments, cheapest first, and each can do at most its hertz times the deadline in cycles.
 pub(super) fn fill_cheapest_first(
     mut cycles: f64,
     pieces: impl Iterator<Item = (f64, f64)>,

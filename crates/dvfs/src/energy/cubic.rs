@@ -26,6 +26,7 @@ impl CubicModel {
         let covariance: f64 = pairs().map(|(x, y)| (x - mean_cube) * (y - mean_watts)).sum();
         let slope = if variance > 0.0 { (covariance / variance).max(0.0) } else { mean_watts };
         let static_watts = mean_watts - slope * mean_cube;
+        // The slope of the least-squares line with γ held at 0, for when the free fit gives a negative γ.
         let through_zero = (covariance + count * mean_cube * mean_watts)
             / (variance + count * mean_cube * mean_cube);
         let slope = if static_watts < 0.0 { through_zero } else { slope };

@@ -1,5 +1,5 @@
-//! The least energy against the deadline. It is convex, so it lies between the chords of the points
-//! found and their tangents. The next point goes where the two are furthest apart.
+//! The least energy against the deadline. The curve is convex, so it lies below the chords between the points found,
+//! and above the tangents at those points. The next point goes where a chord is furthest from the tangents.
 
 use std::collections::BinaryHeap;
 use std::fmt::{self, Display};
@@ -87,8 +87,8 @@ impl Display for Curve {
 /// A curve that is exact if the budget lasts, which by default is about a second, or a dozen
 /// plans of a large graph. [`min_energy`](crate::min_energy) gives the plan at any point.
 ///
-/// It is the bound of that call: switching and sleeping count as free, tasks may mix frequencies, and each processor has
-/// its own clock. [`Curve::is_reachable`] says whether that is so on these processors.
+/// The curve is the bound that `min_energy` proves: switching and sleeping count as free, tasks may mix frequencies,
+/// and each processor has its own clock. [`Curve::is_reachable`] says whether these processors meet those assumptions.
 ///
 /// # Errors
 /// If the budget's target gap is out of range, or a task's power is not known.
@@ -139,7 +139,8 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
         (latest, slowest) = (mapping.end_with(&unhurried.seconds), unhurried);
     }
     let mut samples = vec![Sample::new(&workload, soonest, &fastest)];
-    // Each stretch between two neighbouring samples, as (its gap, where that is widest, the two samples).
+    // Each stretch between two neighbouring samples, as (widest gap, deadline of that gap, index of the earlier sample,
+    // index of the later sample).
     let mut stretches = BinaryHeap::new();
     let stretch = |samples: &[Sample], from: usize, to: usize| {
         let (gap, deadline) = widest_gap(samples[from], samples[to]);
@@ -172,7 +173,8 @@ pub fn energy_curve(mapping: &Mapping, budget: &Budget) -> Result<Curve, Error> 
     Ok(Curve { points, idle_watts, gap, stop_reason, is_reachable })
 }
 
-/// The joules of a plan at one deadline. No plan at any deadline is below the line through `floor` with this `slope`.
+/// The joules of a plan at one deadline. No plan at any deadline is below the line that passes through (`deadline`,
+/// `floor`) with this `slope`.
 #[derive(Clone, Copy)]
 struct Sample {
     deadline: f64,
@@ -212,6 +214,7 @@ fn widest_gap(first: Sample, second: Sample) -> (f64, f64) {
             second.floor - second.slope * (1.0 - part) * width,
         ]
     };
+    // How far the first sample's floor is above the second's, at each end. The floors cross where that is 0.
     let [lead, lag] = [0.0, 1.0].map(|part| floors(part)[0] - floors(part)[1]);
     let crossing = if lead > 0.0 && lag < 0.0 { lead / (lead - lag) } else { 0.0 };
     let gap_at = |part: f64| {

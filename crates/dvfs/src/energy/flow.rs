@@ -1,9 +1,9 @@
 //! The time–cost trade-off, solved as its dual: a flow of least convex cost.
 //!
-//! Nodes are events with a time each. The flow on an arc is the price of a second on it, and it
-//! sets how far apart the arc's events may be. The times always obey the flows, so they are a valid
-//! plan at every moment. They are the best once what flows into each node also flows out. Times and
-//! flows are integers, so that rounding can neither stall the search nor hide a tie.
+//! Nodes are events with a time each. The flow on an arc is the price of a second on that arc, and the price sets how
+//! far apart the arc's events may be. The times always agree with the prices, so the times are a valid plan at every
+//! moment. The plan is optimal once what flows into each node also flows out. Times and flows are integers, so that
+//! rounding can neither stall the search nor hide a tie.
 //!
 //! Each arc has a curve of duration against price, which falls in steps at its breakpoints. Surplus is
 //! routed along shortest paths in the residual graph, after which the times are shifted by the
@@ -14,13 +14,14 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use loadplan_core::solver::Meter;
 
-/// About the ticks from the first event to the last.
+/// A *tick* is the integer unit of time. About this many ticks pass from the first event to the last.
 pub(super) const TOTAL_TICKS: i64 = 1 << 56;
 
 /// The `least_gap` of a residual arc that no flow can take.
 const CLOSED: i64 = -(1 << 61);
 
-/// Beyond this size, a node or an arc is seldom in the cache, and a visit counts as two of the meter's steps.
+/// In a flow whose `size` is above this, a node or an arc is seldom in the cache, and a visit counts as two of the
+/// meter's steps.
 const MOST_IN_CACHE: usize = 50_000;
 
 const NO_ARC: u32 = u32::MAX;
@@ -51,9 +52,10 @@ pub(super) struct Arc {
 #[derive(Clone, Copy, Default)]
 struct ResidualArc {
     to: u32,
-    /// Twice the arc's index, plus 1 if this runs against the arc.
+    /// Twice the arc's index, plus 1 if the residual arc runs from the arc's head to its tail.
     id: u32,
-    /// The least ticks by which `to` must follow this node. Flow passes at no cost when the gap is just that.
+    /// The least ticks by which `to` must follow this node. Flow passes at no cost when the gap between the two times
+    /// equals this.
     least_gap: i64,
 }
 
@@ -66,11 +68,12 @@ struct Node {
     distance: i64,
     /// Twice the number of the search that last reached it, plus 1 once its distance in that search is final.
     seen: u64,
+    /// The id of the residual arc by which that search came here, or `NO_ARC` at a source of the search.
     reached_by: u32,
 }
 
-/// On every open residual arc, `time[to] - time[from] >= least_gap`. The excess is the arc's cost, so
-/// no cost is negative, as Dijkstra's method needs.
+/// On every open residual arc, `time[to] - time[from] >= least_gap`. The amount by which the gap exceeds `least_gap` is
+/// the arc's cost, so no cost is negative, as Dijkstra's method needs.
 pub(super) struct Flow {
     curves: Vec<Vec<Breakpoint>>,
     arcs: Vec<Arc>,
@@ -136,6 +139,7 @@ impl Flow {
             let arc = flow.arcs[index];
             let gap = times[arc.head as usize] - times[arc.tail as usize];
             let curve = &flow.curves[arc.curve as usize];
+            // Each arc starts at the lowest price at which its duration fits between the given times.
             let too_long = curve.partition_point(|breakpoint| breakpoint.ticks_for(&arc) > gap);
             let price = curve.get(too_long).map_or(0, |breakpoint| breakpoint.from);
             flow.push(2 * index as u32, price);
@@ -193,8 +197,8 @@ impl Flow {
         true
     }
 
-    /// Of all the best times, takes the earliest. Tasks at one price then run their fast part
-    /// together and their slow part together, instead of each doing some of both.
+    /// Of all the best times, takes the earliest. Tasks at one price are then grouped into fast ones followed by slow
+    /// ones, instead of each mixing both speeds.
     pub fn move_to_earliest_times(&mut self) {
         self.begin([0]);
         while let Some(node) = self.settle_next() {
@@ -331,7 +335,7 @@ impl Flow {
         [arc.tail, arc.head][id as usize % 2]
     }
 
-    /// The flow that can pass before the arc changes its breakpoint.
+    /// The flow that can pass along a residual arc before the arc's price reaches the next breakpoint.
     fn room(&self, id: u32) -> i64 {
         let flow = self.flows[id as usize / 2];
         let curve = &self.curves[self.arcs[id as usize / 2].curve as usize];
@@ -341,6 +345,7 @@ impl Flow {
         }
     }
 
+    /// Sends `amount` along a residual arc, and sets `least_gap` in both directions from the arc's new price.
     fn push(&mut self, id: u32, amount: i64) {
         let index = id as usize / 2;
         self.flows[index] += [amount, -amount][id as usize % 2];

@@ -33,7 +33,8 @@ pub(super) fn is_ideal(mapping: &Mapping) -> bool {
         || shares_a_clock(mapping))
 }
 
-/// The processors as if they always waited at their least power. No gap can cost less than it does on these.
+/// The processors as if they always waited at their least power. An idle gap never costs less on the real processors
+/// than on the relaxed ones.
 pub(super) fn relaxed_processors(processors: &[Processor]) -> Vec<Processor> {
     if !can_sleep(processors) {
         return processors.to_vec();
@@ -104,7 +105,8 @@ impl Planner<'_> {
             return;
         }
         // The relaxed mapping assumes that every gap is slept through. Also try assuming that none is, and that only the
-        // gap after the last task is. In the second case, staying awake costs just as power for the platform does.
+        // gap after the last task is. In the second case, the extra power of staying awake is paid until the end, so it
+        // is added to the platform's power.
         let awake = Vec::from_iter(
             processors.iter().map(|processor| processor.always_waiting_at(processor.idle_watts())),
         );

@@ -22,17 +22,18 @@ pub(super) const DEFAULT_WORK: u64 = 4_000_000_000;
 /// A plan, and its joules from time 0 to the deadline. The bound holds for every schedule of this mapping.
 ///
 /// The plan is optimal, with at most two frequencies for each task, unless processors take time to switch, share a clock,
-/// sleep, or keep one frequency per task. Then it obeys those rules, the bound is the optimum without them, and they cost
-/// no more than the gap. It is never worse than a [`Method`], unless the budget runs out.
+/// sleep, or keep one frequency per task. On such processors the plan obeys their rules, the bound is the optimum
+/// without those rules, and the gap covers what the rules cost. The plan is never worse than a [`Method`], unless the
+/// budget runs out.
 ///
 /// # Errors
 /// [`Error::Infeasible`], with the mapping's makespan, if the deadline is below that. [`Error::Input`] if a task without a profile is on a
 /// processor without a table of whole powers.
 ///
 /// # Complexity
-/// A minimum-cost flow by shortest paths. On busy processors nearly all are short, and time grows
-/// little faster than the graph. With as many processors as the graph is wide, it grows about as
-/// the tasks to the power 1.8. Memory is linear.
+/// A minimum-cost flow by shortest paths. On busy processors nearly all paths are short, and time grows little faster
+/// than the graph. With as many processors as the graph is wide, it grows about as the tasks to the power 1.8. Memory
+/// is linear.
 ///
 /// # Example
 /// ```

@@ -98,7 +98,7 @@ impl Plan {
         Self::new(mapping, self.deadline, self.schedule.spells)
     }
 
-    /// The (start, end) of each stretch in which a processor runs nothing, and whether the processor runs again afterwards.
+    /// Each stretch in which a processor runs nothing, as (start, end, whether the processor runs again afterwards).
     pub(super) fn gaps(&self, processor: usize) -> impl Iterator<Item = (f64, f64, bool)> + '_ {
         let spells = self.mapping.orders()[processor].iter().flat_map(|&task| self.spells_of(task));
         let busy = spells
@@ -145,7 +145,7 @@ impl Plan {
         &self.spells()[first_of(task)..first_of(task.saturating_add(1))]
     }
 
-    /// A row for each processor, with a span for each spell. Its kind is one of
+    /// A row for each processor, with a span for each spell. A span's kind is one of
     /// [`frequency_labels`](Self::frequency_labels).
     pub fn timeline(&self) -> Timeline {
         self.mapping.timeline_of(|task| {

@@ -3,7 +3,7 @@
 //! The *mixed plan* is the optimum in which tasks may mix frequencies. Tasks are decided in the order in which they start
 //! there. A partial plan is known by its energy so far, and by the time at which each undecided task can start. The mixed
 //! plan's prices turn those times into joules. The prices hold only near the mixed plan's own times, so straying from
-//! these adds a penalty that grows with the square of the distance.
+//! those times adds a penalty that grows with the square of the distance.
 
 use std::mem::swap;
 
@@ -24,7 +24,7 @@ const MOST_STEPS: usize = 150_000_000;
 /// The most partial plans that are kept at each step.
 const WIDEST: usize = 4_096;
 
-/// The options of a task that are always tried: those that are cheapest at its price.
+/// How many of a task's choices are tried, besides the slowest that is on time. They are the cheapest at its price.
 const SHORTLIST: usize = 8;
 
 /// Partial plans whose costs differ by less than this share of the spread of all costs count as the same.
@@ -74,7 +74,8 @@ struct Choice {
     joules: f64,
 }
 
-/// The cost of a task's earliest start, as far as the decided tasks that it waits for fix that start.
+/// What a partial plan pays for an undecided task's earliest start, which is set by the decided tasks that it waits
+/// for.
 #[derive(Clone, Copy, Default)]
 struct StartCost {
     price: f64,
@@ -94,11 +95,13 @@ impl StartCost {
 struct Follower {
     slot: usize,
     delay: f64,
-    /// The cost of the follower's start before this step, and after it. `None` if nothing that it waits for was decided.
+    /// The cost of the follower's start before this step, and after it. `before` is `None` if the follower waits for no
+    /// task that was decided earlier.
     before: Option<StartCost>,
     after: StartCost,
 }
 
+/// The decision on one task's frequency.
 struct Step {
     task: usize,
     /// The slot with the task's earliest start, and the cost of that start. `None` if it waits for nothing.
@@ -140,7 +143,8 @@ impl Beam {
             StartCost { price: mapping.graph().platform_watts(), early: 0.0, late: f64::INFINITY };
         let mut step = |task: usize| {
             let start_slot = waiting[task];
-            // Edges in parallel count as one.
+            // Each entry is (follower, delay, price). Parallel edges merge into one, with the longest delay and the sum
+            // of the prices.
             let merged = followers.of(task).iter().copied().coalesce(|a, b| {
                 if a.0 == b.0 { Ok((a.0, f64::max(a.1, b.1), a.2 + b.2)) } else { Err((a, b)) }
             });
@@ -181,7 +185,8 @@ impl Beam {
     fn durations(&self, width: usize, penalty_factor: f64) -> Vec<f64> {
         let (slots, penalty) = (self.slots, penalty_factor * self.penalty);
         let (mut costs, mut times, mut next_times) = (vec![0.0], vec![0.0; slots], Vec::new());
-        // A candidate is (cost, partial plan, choice). The history has the (partial plan, choice) of those kept at each step.
+        // A candidate is (cost, partial plan, choice). The history has the (partial plan, choice) of the candidates
+        // that were kept at each step.
         let (mut candidates, mut history) = (Vec::new(), Vec::with_capacity(self.steps.len()));
         for step in &self.steps {
             candidates.clear();
@@ -202,7 +207,7 @@ impl Beam {
                     .for_each(|follower| times[follower.slot] = follower.ready(times, end));
             }
             swap(&mut times, &mut next_times);
-            // Only the differences matter, and they stay exact if the costs stay small.
+            // Only differences of costs matter. Subtracting the least cost keeps rounding from swamping them.
             costs = candidates.iter().map(|candidate| candidate.0 - candidates[0].0).collect();
             history.push(candidates.iter().map(|&(_, plan, choice)| (plan, choice)).collect_vec());
         }
@@ -232,6 +237,8 @@ impl Step {
         let start = self.start(times);
         let earlier =
             self.followers.iter().filter_map(|follower| Some((follower.slot, follower.before?)));
+        // The partial plan's cost already has these start costs. This step drops or replaces them, so they are
+        // subtracted.
         let released: f64 =
             earlier.chain(self.start_slot).map(|(slot, cost)| cost.at(times[slot], penalty)).sum();
         let slowest = self
@@ -250,7 +257,8 @@ impl Step {
     }
 }
 
-/// Plans that differ only in the order of their choices cost the same, and one of them is enough.
+/// Keeps up to `width` of the cheapest candidates, and only one of each cost, since plans that differ only in the order
+/// of their choices cost the same.
 fn keep_cheapest(candidates: &mut Vec<(f64, u32, u32)>, width: usize) {
     if candidates.len() > 2 * width {
         candidates.select_nth_unstable_by(2 * width, |a, b| a.0.total_cmp(&b.0));

@@ -12,7 +12,7 @@ use crate::{Plan, Spell};
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct FrequencyChange {
-    /// In seconds. It is early by the switching time.
+    /// In seconds. The request comes one switching time before the new frequency is needed.
     pub time: f64,
     /// The [clock domain](crate::Processor::with_clock_domain), or the index of a processor that is in none.
     pub domain: String,
@@ -112,7 +112,8 @@ impl Plan {
         (0..self.mapping().assignment().len()).map(first).collect()
     }
 
-    /// The gaps that are worth sleeping through, by processor and then by time. The plan's energy counts on them.
+    /// The gaps that are worth sleeping through, by processor and then by time. The plan's energy assumes that the
+    /// processors do sleep then.
     pub fn sleeps(&self) -> Vec<Sleep> {
         let sleeps_of = |processor: usize| {
             self.gaps(processor).filter_map(move |(start, end, must_wake)| {

@@ -68,7 +68,8 @@ impl Window {
         Mix { parts: [(point, self.cycles / point.hertz); 2], count: 1 }
     }
 
-    /// Fills the window with two frequencies, of which the faster fits (Rizvandi 2013, (5-10)).
+    /// Fills the window with two frequencies, of which the faster must be fast enough on its own (Rizvandi 2013,
+    /// (5-10)).
     pub(crate) fn between(&self, slow: OperatingPoint, fast: OperatingPoint) -> Mix {
         let (longest, shortest) = (self.cycles / slow.hertz, self.cycles / fast.hertz);
         if self.fits(&slow) {
@@ -113,13 +114,13 @@ impl Mix {
         self.parts().iter().map(above).sum()
     }
 
-    /// The cheaper. A tie keeps `self`.
+    /// The cheaper of the two mixes. A tie keeps `self`.
     pub fn or_cheaper(self, other: Self, processor: &Processor) -> Self {
         let is_cheaper = other.joules_above_idle(processor) < self.joules_above_idle(processor);
         if is_cheaper { other } else { self }
     }
 
-    /// The same mix with `point` first, if it has it.
+    /// The same mix with `point` first. `None` if the mix does not use that point.
     pub fn starting_with(mut self, point: OperatingPoint) -> Option<Self> {
         let index = self.parts().iter().position(|part| part.0 == point)?;
         self.parts.swap(0, index);
@@ -168,8 +169,8 @@ impl Display for TaskPlan {
 /// The least energy for one task, in closed form.
 ///
 /// It mixes two neighbours on the lower convex hull of the operating points and idling, unless one
-/// frequency does better for not having to switch. It may end early, which Theorem 3 of Rizvandi
-/// 2013, chapter 5, wrongly rules out.
+/// frequency does better for not having to switch. The task may end early, which Theorem 3 of Rizvandi 2013, chapter 5,
+/// wrongly rules out.
 ///
 /// # Errors
 /// [`Error::Infeasible`] if the window is too short. [`Error::Input`] for a bad number, or a processor with sleep states or without a table.
@@ -186,7 +187,7 @@ pub fn min_task_energy(processor: &Processor, window: Window) -> Result<TaskPlan
     Ok(TaskPlan::new(processor, window, cheapest_mix(processor, window)))
 }
 
-/// The cheapest way to run in a window, which must fit the fastest point.
+/// The cheapest way to run in a window, which must be long enough for the task at the fastest point.
 pub(crate) fn cheapest_mix(processor: &Processor, window: Window) -> Mix {
     if processor.has_one_frequency_per_task() {
         return cheapest_point(processor, window);

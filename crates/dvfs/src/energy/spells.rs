@@ -12,7 +12,7 @@ pub(crate) struct Targets<'a> {
     pub ends: &'a [f64],
     pub latest_starts: &'a [f64],
     /// Whether tasks keep their latest starts, and take the frequencies that are chosen for them,
-    /// as in the thesis. Otherwise they start early, and may stay at the frequency before them.
+    /// as in the thesis. Otherwise a task starts as early as it can, and may keep the previous task's frequency.
     pub keeps_starts: bool,
 }
 
@@ -38,7 +38,7 @@ pub(crate) fn follow(
     let (slow_ends, makespan) = (slow_ends(workload, targets), mapping.makespan());
     let mut spells = Vec::with_capacity(2 * slow_ends.len());
     let mut ends = vec![0.0; slow_ends.len()];
-    // For each processor, its frequency and when it last ran.
+    // By processor: the (hertz, end) of its latest spell.
     let mut states: Vec<Option<(f64, f64)>> = vec![None; mapping.processors().len()];
     for &task in mapping.sequence.iter() {
         let not_before = if targets.keeps_starts { targets.latest_starts[task] } else { 0.0 };

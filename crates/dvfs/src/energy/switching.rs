@@ -80,8 +80,9 @@ pub(super) fn follow_durations(
     Some(cheaper(plan, plan_by(cheapest_point)?))
 }
 
-/// For switches that are long beside the tasks: every processor keeps one frequency for the whole job. That frequency is
-/// at least some share of its highest, and bisection finds the least share that is on time. No task has a profile.
+/// For switches that are long beside the tasks: every processor keeps one frequency for the whole job. Each takes its
+/// cheapest frequency that is at least a common share of its highest, and bisection finds the least share that meets
+/// the deadline. No task may have a profile.
 pub(super) fn without_switching(workload: &Workload, deadline: f64) -> Plan {
     let mapping = &workload.mapping;
     let spells_at = |share: f64| -> Vec<Spell> {

@@ -8,8 +8,8 @@ use crate::OperatingPoint;
 use crate::graph::hull::Hull;
 use crate::graph::mapping::Wait;
 
-/// The flow's unit of price is chosen so that the highest price times the number of tasks is this. One arc may carry that
-/// much, and it must fit an `i64`.
+/// The flow's unit of price is chosen so that the highest price times the number of tasks equals this. One arc may
+/// carry that much flow, which must fit an `i64`.
 const MOST_TOTAL_PRICE: f64 = (1_u64 << 60) as f64;
 
 /// Keeps the unit of price above 0 where no task has a choice of speed.
@@ -28,7 +28,7 @@ pub(super) struct TradeOff<'a> {
     pub hulls: Vec<&'a Hull>,
     /// By task: its hull and its cycles.
     pub tasks: Vec<(usize, f64)>,
-    /// Every task after all that it waits for.
+    /// All tasks, ordered so that each comes after the tasks that it waits for.
     pub sequence: &'a [usize],
     /// Grouped by the task that waits, as in `sequence`.
     pub waits: Vec<Wait>,
@@ -89,8 +89,8 @@ impl<'a> TradeOff<'a> {
         self.solve_in_stages(deadline, meter, |_, _| {})
     }
 
-    /// Also calls `at_stage` with a way to get the durations so far: at the start, and whenever the
-    /// work has grown fourfold. Those durations are valid, and their floor is weak.
+    /// As `solve`, but calls `at_stage` before each stage of the work, with a function that gives the durations so far.
+    /// Each stage is four times as long as the one before. The durations so far are valid, but their floor is weak.
     pub fn solve_in_stages(
         &self,
         deadline: f64,
@@ -132,6 +132,7 @@ impl<'a> TradeOff<'a> {
         flow.move_to_earliest_times();
         let (floor, deadline_price) = self.floor_of(&flow, deadline, unit);
         let floor = floor - deadline_price * deadline;
+        // A wait leaves a task's end, which is an odd node above `FINISH`, and enters another task's start.
         let is_wait = |arc: &Arc| arc.tail > FINISH && arc.tail % 2 == 1 && arc.head != FINISH;
         Some(PricedDurations {
             wait_prices: flow
@@ -163,8 +164,9 @@ impl<'a> TradeOff<'a> {
         durations
     }
 
-    /// The least cost of all tasks and delays, if each pays its price for every second; and the deadline's price per
-    /// second. By duality, that cost less the price of the whole deadline is a floor on the energy.
+    /// Returns (cost, the deadline's price per second). The cost is the least that all tasks and delays can pay, in
+    /// joules plus their arc's price for every second. By duality, that cost less the price of the whole deadline is a
+    /// floor on the energy.
     fn floor_of(&self, flow: &Flow, deadline: f64, unit: f64) -> (f64, f64) {
         let (mut floor, mut deadline_price) = (0.0, 0.0);
         for (arc, price) in flow.arcs().map(|(arc, amount)| (arc, amount as f64 * unit)) {
@@ -229,7 +231,7 @@ fn stretched_times(curves: &[Vec<Breakpoint>], arcs: &[Arc], nodes: usize) -> Ve
         times[arc.head as usize] =
             times[arc.head as usize].max(times[arc.tail as usize] + least(arc));
     }
-    // Rounded up so that a float holds it exactly.
+    // The deadline is rounded up to a multiple of 64 ticks, since it becomes an arc's `size`, which is a float.
     let (makespan, deadline) = (times[1].max(1), (times[1].max(TOTAL_TICKS) | 63) + 1);
     for time in &mut times {
         *time = (i128::from(*time) * i128::from(deadline) / i128::from(makespan)) as i64;

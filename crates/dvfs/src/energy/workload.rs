@@ -16,12 +16,13 @@ const STEPS_PER_POINT: usize = 20;
 
 pub(crate) struct Workload {
     pub mapping: Mapping,
-    /// By task: its time at any point of its table is this over the point's hertz.
+    /// By task: its cycles. Dividing them by the hertz of any point of the task's table gives its time at that point.
     pub cycles: Vec<f64>,
     /// By task: an index into [`tables`](Self::tables).
     pub table_of: Vec<usize>,
+    /// Each derived table, with the real frequency to set for each of its points.
     derived: Vec<(Processor, Vec<f64>)>,
-    /// By task: the cores that it keeps busy. Empty if that is always one.
+    /// By task: the cores that it keeps busy. Empty if every task uses one core.
     cores: Vec<u32>,
 }
 
@@ -90,7 +91,7 @@ impl Workload {
         Ok(Some(workload))
     }
 
-    /// At most about the steps of [`new`](Self::new).
+    /// A rough upper limit on the steps of [`new`](Self::new).
     pub fn most_steps(mapping: &Mapping) -> usize {
         let tasks = mapping.graph().tasks().iter().enumerate();
         let derived = tasks.filter(|(_, settings)| !settings.follows_the_clock());
@@ -131,7 +132,8 @@ impl Workload {
         watts + f64::from(self.cores_of(task) - 1) * (watts - self.mapping.host(task).idle_watts())
     }
 
-    /// The table's last point is the task's full speed, and has the processor's highest frequency as its "hertz".
+    /// Returns a task's derived table, and the frequency to set for each point. The table's last point is the task's
+    /// full speed, and has the processor's highest frequency as its "hertz".
     fn derive_table(&self, task: usize) -> (Processor, Vec<f64>) {
         let (instance, processor, host) =
             (&self.mapping.instance, self.mapping.assignment()[task], self.mapping.host(task));

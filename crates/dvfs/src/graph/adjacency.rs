@@ -70,7 +70,8 @@ impl Adjacency {
         if order.len() == waits.len() { Ok(order) } else { Err(self.find_cycle(&waits, &[])) }
     }
 
-    /// Every task after its parents, and after the one that `previous` names. The error holds the tasks of a cycle.
+    /// Every task after its parents, and after the task `previous[task]`, if there is one. The error holds the tasks of
+    /// a cycle.
     pub fn order_with_predecessors(
         &self,
         previous: &[Option<u32>],

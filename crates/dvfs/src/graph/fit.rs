@@ -1,4 +1,4 @@
-//! The checks of a graph against a list of processors that need no task's time.
+//! Checks that a graph fits a list of processors, as far as that can be told without working out any task's time.
 
 use std::collections::HashMap;
 
@@ -17,7 +17,7 @@ pub(super) fn validate(graph: &TaskGraph, processors: &[Processor]) -> Result<()
     validate_kinds(graph, processors)
 }
 
-/// Accepts a graph that has said all that a time depends on.
+/// Checks that every task has a time, that data to move has a speed, and that any links match the processors in number.
 fn validate_graph(graph: &TaskGraph, processors: usize) -> Result<(), InputError> {
     if let Some(task) = graph.index.first_untimed {
         let remedy =

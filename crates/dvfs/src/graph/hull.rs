@@ -28,7 +28,8 @@ impl Hull {
             hull.push(point);
         }
         let mut price = 0.0_f64;
-        // Prices rise along a convex hull. The running maximum keeps them rising under rounding too.
+        // A step's price is the p at which its two points have the same cost per cycle, (watts − idle watts + p) /
+        // hertz. Prices rise along a convex hull. The running maximum keeps them rising under rounding too.
         let price_of_step = |pair: &[OperatingPoint]| {
             price =
                 price.max(slope(pair[0], pair[1]) * pair[0].hertz - (pair[0].watts - idle_watts));
@@ -51,8 +52,8 @@ impl Hull {
         (point.watts - self.idle_watts) / point.hertz
     }
 
-    /// For each point, the joules that a second saved must be worth to change up to it. The first
-    /// is 0. They are the same for every task, whatever its size.
+    /// For each point, the *price of time* (the joules that a second is worth) from which it is cheaper than the slower
+    /// point before it. The first price is 0. The prices are the same for every task, whatever its size.
     pub fn prices(&self) -> &[f64] {
         &self.prices
     }
@@ -80,6 +81,8 @@ impl Hull {
         if cheapest >= slowest {
             return cost(self.points[cheapest]);
         }
+        // The cheapest point is too slow, so the task fills its time by mixing `point` with the slower point before it.
+        // Each second that the mix adds saves `step` joules and costs `price`.
         let (point, step) = (self.points[slowest], self.prices[slowest]);
         cost(point) - (step - price) * (seconds - cycles / point.hertz).max(0.0)
     }

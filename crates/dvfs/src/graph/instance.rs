@@ -22,7 +22,8 @@ pub(crate) struct Instance {
     pub processors: Arc<[Processor]>,
     /// By processor.
     pub timings: Arc<[Timing]>,
-    /// By task, if every task runs everywhere and takes these cycles over the processor's cycles per second.
+    /// Each task's cycles, if every task can run everywhere and takes its cycles divided by the processor's cycles per
+    /// second.
     pub uniform_cycles: Option<Arc<[f64]>>,
     quickest_options: Arc<QuickestOptions>,
 }
@@ -35,7 +36,7 @@ pub(crate) struct Instance {
 pub(crate) struct Timing {
     cycles_per_second: Reverse<OrderedFloat<f64>>,
     kind_column: Option<usize>,
-    /// What a time by kind, and the time of a profile, is divided by.
+    /// A time by kind is divided by `kind_speed`, and a profile's time by `profile_speed`.
     kind_speed: OrderedFloat<f64>,
     profile_speed: OrderedFloat<f64>,
     /// Whether a task's recorded clock counts, as it does on a processor with frequencies.
@@ -44,7 +45,7 @@ pub(crate) struct Timing {
     pin_group: usize,
 }
 
-/// The first set of frequencies rules nothing out.
+/// The index of the set of frequencies that allows every option of a profile.
 const ANY_FREQUENCY: usize = 0;
 
 impl Instance {
@@ -115,8 +116,8 @@ impl Instance {
         by_profile.map_or(self.processors[processor].fastest().hertz, |(hertz, _)| hertz)
     }
 
-    /// Each frequency that the task can run at on the processor, with the power there, and the task's time there over
-    /// its time at full speed.
+    /// Each operating point that the task can use on the processor, with its *stretch*: the task's time at that point
+    /// divided by its time at full speed.
     pub fn stretches(&self, task: usize, processor: usize) -> Vec<(OperatingPoint, f64)> {
         let (settings, host) = (&self.graph.tasks()[task], &self.processors[processor]);
         let Some(profile) = settings.profile() else {
@@ -228,7 +229,7 @@ impl Instance {
 /// By set of frequencies and then by profile: the (hertz, seconds) of the quickest option in the set, if any.
 type QuickestOptions = Vec<Vec<Option<(f64, f64)>>>;
 
-/// Each processor's set of frequencies, and the table for [`Instance::quickest_options`].
+/// The index of each processor's set of frequencies, and the table for [`Instance::quickest_options`].
 fn quickest_options(
     graph: &TaskGraph,
     processors: &[Processor],

@@ -16,7 +16,7 @@ pub struct Mapping {
     pub(crate) instance: Instance,
     orders: Arc<[Vec<usize>]>,
     assignment: Arc<Vec<usize>>,
-    /// Every task after all that it waits for.
+    /// All tasks, ordered so that each comes after the tasks that it waits for.
     pub(crate) sequence: Arc<Vec<usize>>,
     /// By task: the task before it on its processor.
     previous: Arc<Vec<Option<u32>>>,
@@ -256,8 +256,8 @@ impl Mapping {
             * self.graph().tasks()[task].stretch(hertz, self.host(task).fastest().hertz)
     }
 
-    /// What `after` waits for: its parents on other processors, and the task before it on its own. The order on a
-    /// processor already keeps the edges within it.
+    /// What `after` waits for: its parents on other processors, and the task before it on its own. An edge within one
+    /// processor needs no wait, since the processor's order already obeys it.
     pub(crate) fn waits_of(&self, after: usize) -> impl Iterator<Item = Wait> + '_ {
         let remote = self.graph().parents(after).iter().filter_map(move |link| {
             let (from, to) = (self.assignment[link.task as usize], self.assignment[after]);

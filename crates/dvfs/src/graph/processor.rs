@@ -140,11 +140,12 @@ impl Processor {
         Self { kind: Some(kind.into().into()), ..self }
     }
 
-    /// Sets how many of a task's cycles it does in one of its own, which is 1 until then. It speeds up a profile by the
-    /// same factor. With a table of powers, a time for its kind counts as measured on it, and does not change.
+    /// Sets how many of a task's cycles the processor does in one clock cycle. The default is 1. Tasks with a profile
+    /// speed up by the same factor. With a table of powers, a time for its kind counts as measured on it, and does not
+    /// change.
     ///
     /// # Errors
-    /// If it, or a frequency times it, is not finite and above 0.
+    /// If `work`, or a frequency times `work`, is not finite and above 0.
     pub fn with_work_per_cycle(mut self, work: f64) -> Result<Self, Error> {
         self.work_per_cycle = guard::positive("work_per_cycle", work, "number")?;
         let slowest = self.points.first().map(|point| work * point.hertz);
@@ -200,7 +201,7 @@ impl Processor {
         Ok(self)
     }
 
-    /// Puts it on a clock that it shares with all processors that have the same `domain`, such as "policy0". Those
+    /// Puts the processor on a clock that is shared by all processors with the same `domain`, such as "policy0". Those
     /// that run at the same moment run at the same frequency, and a switch pauses them all.
     ///
     /// # Errors

@@ -114,8 +114,8 @@ impl Task {
         Self { is_as_measured: true, ..self }
     }
 
-    /// Sets the share of its time at full speed that takes as long at any frequency, as waiting for memory does. It is
-    /// spread evenly through the task, and draws the power of the frequency.
+    /// Sets the share of the task's time at full speed that does not depend on the frequency, such as waiting for
+    /// memory. That time is spread evenly through the task, and draws the power of whichever frequency is set.
     pub fn with_fixed_share(self, fixed_share: f64) -> Self {
         Self { fixed_share, ..self }
     }
@@ -224,7 +224,7 @@ impl Task {
         self.fixed_share == 0.0 && self.profile().is_none()
     }
 
-    /// Its time at `hertz` over its time at the `highest` frequency, for a task without a profile.
+    /// The task's time at `hertz` divided by its time at the `highest` frequency, for a task without a profile.
     pub(crate) fn stretch(&self, hertz: f64, highest: f64) -> f64 {
         1.0 + (1.0 - self.fixed_share) * (highest / hertz - 1.0)
     }

@@ -12,11 +12,11 @@ const MOST_SCHEDULER_STEPS: u64 = 300_000_000;
 /// Finds the mapping that ends `graph` soonest at full speed.
 ///
 /// # Returns
-/// The mapping, with its makespan in seconds as the objective, and a proven floor on every schedule's. It searches
-/// locally at every size, and often proves optimality up to about 30 tasks.
+/// The mapping, with its makespan in seconds as the objective, and a proven floor on the makespan of every schedule.
+/// The call searches locally at every size, and often proves optimality up to about 30 tasks.
 ///
 /// Unless it is cancelled or out of time, it is never worse than a [`Scheduler`]. (ETF, MinMin and MaxMin are not
-/// compared beyond 3e8 steps, which is about the tasks times those that are ready at once times the processors.)
+/// compared beyond 3e8 steps, where the steps are about tasks × tasks ready at once × processors.)
 ///
 /// # Errors
 /// As [`Scheduler::map`], or if the budget's target gap is out of range.

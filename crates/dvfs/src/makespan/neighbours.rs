@@ -27,7 +27,8 @@ impl<'a> Neighbours<'a> {
         Self { platform, children: PackedLists::new(platform.tasks(), reversed) }
     }
 
-    /// The edges that `task` waits for in this direction: from its parents forwards, and to its children backwards.
+    /// The edges that `task` waits for. Forwards, they are the edges from its parents. Backwards, they are the edges to
+    /// its children.
     #[inline]
     pub fn before(&self, direction: Direction, task: usize) -> &[Link] {
         match direction {

@@ -1,8 +1,8 @@
 //! A graph on processors that run at fixed speeds: all that mapping needs to know.
 //!
 //! A *host* is a processor that a scheduler may use. Hosts are numbered from 0, but not as the caller numbers the
-//! processors: they may be only some of those, and in another order. Hosts on which every task takes the same time form
-//! a *class*.
+//! processors: the hosts may be only some of the processors, and in another order. Hosts on which every task takes the
+//! same time form a *class*.
 
 use std::collections::HashMap;
 
@@ -18,7 +18,7 @@ struct Host {
     processor: usize,
     /// The tasks' cycles that it does in a second.
     cycles_per_second: f64,
-    /// Its highest frequency over the one that it runs at.
+    /// The host's highest frequency divided by the frequency that it runs at.
     slowdown: f64,
 }
 
@@ -116,7 +116,7 @@ impl Platform {
         self.graph().links().is_none()
     }
 
-    /// By task, if every task runs on every host and takes these cycles over the host's speed.
+    /// Each task's cycles, if every task can run on every host and takes its cycles divided by the host's speed.
     pub fn uniform_cycles(&self) -> Option<&[f64]> {
         self.instance.uniform_cycles.as_deref()
     }
@@ -237,7 +237,7 @@ impl Platform {
 pub(crate) struct Arrangement {
     /// By task.
     pub hosts: Vec<u32>,
-    /// Every task after its parents.
+    /// All tasks, ordered so that each comes after its parents.
     pub sequence: Vec<u32>,
 }
 

@@ -134,8 +134,9 @@ impl<'a> Search<'a> {
             if self.meter.spent() > until || !self.meter.afford(steps) {
                 return;
             }
-            // Each is drawn from 0 to 1. They set how far a rank leans from a task's mean time to its least time, how
-            // much of a delay counts in a rank, how much noise a time gets, and how much the price of a host counts.
+            // These four numbers are drawn from 0 to 1. They set how far a rank leans from a task's mean time to its
+            // least time, how much of a delay counts in a rank, how much noise a time gets, and how much the price of a
+            // host counts.
             let [optimism, delay_weight, noise, price_draw]: [f64; 4] = self.rng.random();
             let estimate = |(mean, least): (&f64, &f64)| {
                 let noisy = 1.0 + 0.5 * noise * noise * self.rng.random::<f64>();

@@ -48,7 +48,7 @@ pub(super) enum OldWork {
 }
 
 impl OldTask {
-    /// Reads what follows the cycles, in a format without names.
+    /// Reads the fields that follow the cycles, in a format without field names.
     pub fn read_rest<'de, A: SeqAccess<'de>>(cycles: f64, mut fields: A) -> Result<Self, A::Error> {
         let name = fields.next_element()?.ok_or_else(|| A::Error::missing_field("name"))?;
         let work = if cycles == HAS_WORK { fields.next_element()?.flatten() } else { None };

@@ -88,8 +88,9 @@ store_with_versions!(
 
 /// A task that stands alone is stored as a version and a [`TaskForm`].
 ///
-/// Old tasks have no version, and start with their cycles as a float. A format without names can tell the two apart only
-/// by that first float, so there the version is written as a negative float, which no task's cycles are.
+/// Old tasks have no version, and start with their cycles as a float. A format without field names can tell old from
+/// new only by that first float. In such a format the version is therefore written as a negative float, since cycles
+/// are never negative.
 const TASK_VERSION: u32 = 3;
 
 impl Serialize for Task {

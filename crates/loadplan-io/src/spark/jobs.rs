@@ -19,7 +19,8 @@ enum State {
     Replanned,
 }
 
-/// A job that has not succeeded. A `turn` is a position in the order of starts and ends.
+/// A job that has not succeeded. A *turn* is an event's position among the log's starts of jobs, ends of jobs and ends
+/// of queries. Turns count from 1, so a turn of 0 means never.
 #[derive(Default)]
 struct Job {
     state: State,
@@ -31,7 +32,7 @@ struct Job {
 #[derive(Default)]
 struct Query {
     end_turn: Option<usize>,
-    /// Spark says so from version 3.4.
+    /// `None` until the query ends, and in logs from before Spark 3.4, which do not say whether a query succeeded.
     has_succeeded: Option<bool>,
     last_success_turn: usize,
 }
@@ -51,11 +52,12 @@ pub(super) struct Outcome {
     /// A job failed, and none succeeded after it.
     pub ends_in_failure: bool,
     pub abandoned_stages: HashSet<StageId>,
-    /// When the last job ended, unless one that matters is still running.
+    /// When the last job ended. It is `None` if a job is still running that was neither abandoned nor cut off.
     pub idle_since: Option<u64>,
 }
 
 impl Jobs {
+    /// The number of jobs or of queries held in memory, whichever is larger. The collector limits this number.
     pub fn count(&self) -> usize {
         self.unsuccessful.len().max(self.queries.len())
     }
@@ -78,7 +80,7 @@ impl Jobs {
             return;
         }
         let message = outcome.exception.and_then(|exception| exception.message).unwrap_or_default();
-        // The message of a job that a task brought down quotes that task's exception.
+        // When a failed task aborts a job, the message quotes the task's exception, which may say "cancelled" too.
         let is_cancelled = message.contains(" cancelled") && !message.contains("Job aborted");
         let job = self.unsuccessful.entry(id).or_default();
         job.last_turn = self.turn;
@@ -102,14 +104,15 @@ impl Jobs {
             (State::Replanned, _) => true,
             (State::Failed, _) | (_, None) => false,
             (_, Some(Query { has_succeeded: Some(has_succeeded), .. })) => *has_succeeded,
-            // Older versions show only that the query went on, or ended, without the job.
+            // Before Spark 3.4, the only sign of an abandoned job is that its query went on, or ended, without it.
             (State::Cancelled, Some(query)) => query.last_success_turn > job.last_turn,
             (State::ShutDown, Some(query)) => query.end_turn.is_some_and(|end| end < job.last_turn),
             (State::Running, Some(query)) => query.end_turn.is_some(),
         }
     }
 
-    /// `was_interrupted` tells of a stage whether the application's end cut it off.
+    /// Sorts the unsuccessful jobs into abandoned, still running and failed. `was_interrupted` says whether the
+    /// application's end cut a stage off.
     pub fn outcome(&self, was_interrupted: impl Fn(StageId) -> bool) -> Outcome {
         let mut outcome = Outcome { idle_since: self.last_end_time, ..Outcome::default() };
         for job in self.unsuccessful.values() {

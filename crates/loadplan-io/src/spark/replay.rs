@@ -1,7 +1,8 @@
 //! A recorded application, run again on another number of cores. Times are in milliseconds.
 //!
 //! A stage waits for every stage that had ended when it was submitted, and then for as long as the
-//! driver took. Its tasks take free slots in the order in which they were launched. A slot's first
+//! driver took to submit it in the recording. A *slot* is room for one running task. The stage's
+//! tasks take free slots in the order in which they were launched. A slot's first
 //! task of a stage is slower, while code is loaded and compiled. Slots grow in proportion to cores.
 
 use std::cmp::Reverse;
@@ -13,18 +14,18 @@ use super::executors::Slots;
 
 pub(super) struct RecordedStage {
     pub submitted: u64,
-    /// When it ended, unless it was abandoned, so that nothing waited for it.
+    /// When the stage ended. It is `None` for an abandoned stage, since nothing waited for that stage.
     pub awaited_end: Option<u64>,
     pub slots: Slots,
     /// All its tasks must run at once.
     pub is_barrier: bool,
-    /// The length of each task, by launch.
+    /// How long each task ran, in the order in which the tasks were launched.
     pub tasks: Vec<u64>,
 }
 
 #[derive(Clone, PartialEq)]
 struct Stage {
-    /// It waits for this many stages, the first in the order of their ends.
+    /// How many stages this stage waits for. They are the ones that ended first in the recording.
     waits_for: usize,
     driver_time: u64,
     /// Its position in the order of the ends, if it is waited for.
@@ -32,13 +33,13 @@ struct Stage {
     slots: Slots,
     least_slots: usize,
     warm_up: u64,
-    /// Without the warm-up.
+    /// How long each task runs, without the warm-up.
     tasks: Vec<u64>,
 }
 
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Replay {
-    /// By submission.
+    /// The stages in the order in which they were submitted.
     stages: Vec<Stage>,
     recorded_cores: usize,
 }
@@ -46,7 +47,7 @@ pub(super) struct Replay {
 impl Replay {
     pub fn new(started: u64, mut stages: Vec<RecordedStage>, recorded_cores: usize) -> Self {
         stages.sort_by_key(|stage| stage.submitted);
-        // An end after the start keeps a stage from waiting for itself.
+        // A stage is taken to end at least 1 ms after its submission, or else it would wait for itself.
         let end_of = |index: usize, stage: &RecordedStage| {
             Some((stage.awaited_end?.max(stage.submitted.saturating_add(1)), index))
         };
@@ -94,7 +95,7 @@ impl Replay {
     pub fn seconds_on(&self, cores: usize) -> f64 {
         let mut pools = HashMap::new();
         let mut ends = vec![0; self.stages.len()];
-        // Each stage waits for all that the one before it did, so their latest end is kept.
+        // Each stage waits for all the stages that the previous stage waited for, so `latest_end` carries over.
         let (mut waited_for, mut latest_end) = (0, 0);
         for stage in &self.stages {
             latest_end =
@@ -117,12 +118,13 @@ impl Replay {
 }
 
 /// A pool of executors, as shares of the whole that each become free at some time. Shares let
-/// stages whose slots differ in size run side by side.
+/// stages whose slots differ in size run side by side. Each entry is (the time at which it is free, its share).
 struct Pool(BinaryHeap<Reverse<(u64, u64)>>);
 
 impl Pool {
     const WHOLE: u64 = 1 << 62;
-    /// More than any log has tasks, and few enough that rounding a share never makes room for another.
+    /// This is more slots than any log has tasks. It is also few enough that what is left over from rounding down
+    /// `WHOLE / slots` never adds up to an extra slot.
     const MOST_SLOTS: u128 = 1 << 30;
 
     fn idle() -> Self {

@@ -23,7 +23,7 @@ pub(super) fn run(program: &Program, pace: Pace, limits: &Limits) -> Result<Answ
     let mut solver =
         DefaultSolver::new(&quadratic, &costs, &form.matrix, &form.limits, &cones, settings)
             .map_err(|error| Halt::Failed(error.to_string()))?;
-    // The first factorization takes about as long as the setup, and each later one as the last.
+    // The first factorization takes about as long as the setup, and each later one as long as the one before it.
     limits.check_room_for(started.elapsed())?;
     let (watched, mut last) = (limits.clone(), Instant::now());
     solver.set_termination_callback(move |_: &DefaultInfo<f64>| {
@@ -56,7 +56,7 @@ fn settings(pace: Pace) -> DefaultSettings<f64> {
     let tolerance = if careful { CAREFUL_ERROR } else { ENGINE_ERROR };
     DefaultSettings {
         verbose: false,
-        // Named, since another dependent's features can change what "auto" picks.
+        // The method is named, since Cargo features that another crate turns on can change what "auto" picks.
         direct_solve_method: "qdldl".into(),
         max_threads: 1,
         tol_feas: tolerance,
@@ -76,7 +76,7 @@ struct ConicForm {
     matrix: CscMatrix<f64>,
     limits: Vec<f64>,
     equalities: usize,
-    /// Where each row of the program went, unless it is empty.
+    /// For each row of the program, its row in `matrix`; `None` for a row without terms.
     positions: Vec<Option<usize>>,
 }
 

@@ -13,7 +13,7 @@ pub(super) fn run(program: &Program, pace: Pace, limits: &Limits) -> Result<Answ
     Ok(Basis::solve(program, pace, limits)?.answer())
 }
 
-/// A solved program, from which one with narrower bounds is solved in a few pivots.
+/// A solved program. Starting from its basis, the same program with narrower bounds is solved in a few pivots.
 pub(crate) struct Basis {
     solution: Solution,
     variables: Rc<[Variable]>,
@@ -49,7 +49,7 @@ impl Basis {
         })
     }
 
-    /// The prices of the added bounds follow those of the rows.
+    /// The values and prices. The rows' prices come first, and then the prices of the bounds that `narrowed` added.
     pub fn answer(&self) -> Answer {
         Answer {
             values: values(&self.solution, &self.variables),
@@ -61,12 +61,12 @@ impl Basis {
 /// The unchecked result of microlp's branch and bound.
 pub(crate) struct Proposal {
     pub values: Vec<f64>,
-    /// Set when a limit stopped the search.
+    /// microlp's bound on the objective, if a limit stopped its search; `None` if it claims an optimum.
     pub open_bound: Option<f64>,
 }
 
-/// Searches for whole numbers. Once it has a solution, it uses at most a third of the time, and
-/// leaves the rest for checking it.
+/// Runs microlp's branch and bound. After a third of the time left, it stops as soon as it has a solution, so that time
+/// remains for checking the solution.
 pub(crate) fn propose(program: &Program, limits: &Limits) -> Result<Proposal, Halt> {
     contain_panic(|| {
         let (problem, variables) = translate(program, true);

@@ -18,9 +18,9 @@ const NOISE_SHARES: [f64; 3] = [SUM_ROUNDING, 1e-8, 1.0];
 #[derive(Clone, Copy)]
 pub(crate) struct DualBound {
     pub value: f64,
-    /// How far below the optimum even the best prices may leave it.
+    /// How far below the optimum rounding may leave the bound, even at the best prices.
     pub rounding: f64,
-    /// The sum of its terms' sizes.
+    /// The sum of the absolute values of the bound's terms.
     pub size: f64,
 }
 
@@ -36,8 +36,8 @@ impl DualBound {
     }
 }
 
-/// The dual bound when the variables have the ranges in `columns`. The engine's `values` only say
-/// how large a variable is likely to be, where its reduced cost is mere rounding.
+/// The dual bound when the variables have the ranges in `columns`. The engine's `values` only say how large each
+/// variable is likely to be, which matters where a reduced cost is mere rounding.
 pub(crate) fn at(
     program: &Program,
     columns: &[Column],
@@ -52,7 +52,8 @@ pub(crate) fn at(
         columns.iter().zip(values).zip(reduced_costs(program, prices))
     {
         let mut end = column.least_end(reduced.total());
-        // No prices make a reduced cost exactly 0, and its rounding times a missing bound is infinite.
+        // A reduced cost that should be 0 keeps some rounding, which times an infinite bound would ruin the dual bound.
+        // So such a variable is taken to stay near the engine's value.
         if reduced.total().abs() <= SUM_ROUNDING * reduced.size {
             let radius = value.abs().max(if column.integer { 1.0 } else { 0.0 });
             end = end.clamp(value - radius, value + radius);
@@ -70,8 +71,8 @@ pub(crate) fn at(
     }
 }
 
-/// The best bound from these prices. Until it reaches `wanted`, ever more costly corrections of the
-/// prices are tried.
+/// The best bound from these prices. Ever more costly corrections of the prices are tried until the bound reaches
+/// `wanted`.
 pub(crate) fn improved(
     program: &Program,
     values: &[f64],
@@ -84,7 +85,8 @@ pub(crate) fn improved(
         return Ok(best);
     }
     limits.check()?;
-    // The optimum is either above the cutoff or within the bounds that the cutoff implies.
+    // Either the best objective is above the cutoff, or the best values are within the bounds that the cutoff implies.
+    // So a dual bound for those narrower ranges holds, once it is capped at the cutoff.
     let objective = Sum::of_objective(program, values);
     let cutoff = objective.total() + GAP * objective.size;
     let mut columns = program.columns.clone();

@@ -16,9 +16,9 @@ use crate::sum::Sum;
 use crate::tolerance::{GAP, largest};
 use dual_bound::DualBound;
 
-/// The share by which coefficients may have to move for a direction to be exactly endless.
+/// A direction counts as unbounded if changing the coefficients by this share would make it exactly so.
 const DIRECTION_TOLERANCE: f64 = 1e-11;
-/// The gap that is worth a correction of the prices, as a share of the objective.
+/// A gap above this share of the objective is worth a correction of the prices.
 const TIGHT_GAP: f64 = 5e-11;
 /// A value of a scaled program below this may be an interior-point method's version of 0.
 const NEARLY_ZERO: f64 = 1e-8;
@@ -35,7 +35,7 @@ pub(crate) enum Precision {
     Imprecise,
 }
 
-/// Moves the values onto their bounds, checks the rows and the prices, and returns the dual bound.
+/// Clamps the values to their bounds, checks the rows and the prices, and returns the dual bound.
 pub(crate) fn optimal(
     program: &Program,
     answer: &mut Answer,
@@ -61,11 +61,11 @@ pub(crate) fn optimal(
         let tolerance = GAP * objective.size;
         let wanted = objective.total() - 0.1 * tolerance;
         let mut bound = dual_bound::improved(program, values, prices, wanted, limits)?;
-        // An objective below the bound has gained from the tolerance of a row.
+        // The gap counts both ways, since values that use a row's tolerance can put the objective below the bound.
         let gap = |bound: DualBound| (objective.total() - bound.value).abs();
         #[cfg(feature = "clarabel")]
         if gap(bound) > TIGHT_GAP * objective.total().abs() + bound.rounding {
-            // These are the exact prices, if the answer shows which rows and bounds bind.
+            // Repricing gives the exact prices, if the answer shows clearly which rows and bounds bind.
             let mut prices = prices.clone();
             if reprice::reprice(program, values, &mut prices, reprice::Pinned::Interior, limits)
                 .is_ok()
@@ -81,7 +81,8 @@ pub(crate) fn optimal(
         let precision = if is_precise { Precision::Full } else { Precision::Imprecise };
         Ok((bound.value, precision))
     };
-    // An interior-point method only comes near an optimum at 0.
+    // An interior-point method leaves a value that should be 0 only near 0. So a failed check is repeated with such
+    // values set to 0.
     match check(0.0) {
         Err(Halt::Failed(cause)) => check(NEARLY_ZERO).map_err(|halt| match halt {
             Halt::Failed(_) => Halt::Failed(cause),
@@ -91,15 +92,15 @@ pub(crate) fn optimal(
     }
 }
 
-/// Sets each group of connected variables to 0 if its values gain nothing over that. An engine may
-/// stop anywhere between 0 and a distant limit, where the rounding of large terms swamps the
-/// objective.
+/// Sets a group of connected variables to 0 if that is feasible and the objective is no worse. An engine may stop
+/// anywhere between 0 and a distant limit, where the rounding of large terms swamps the objective.
 fn zero_gainless_groups(program: &Program, values: &mut [f64]) {
     let objective = Sum::of_objective(program, values);
     if objective.total().abs() >= CANCELLED_OUT * objective.size {
         return;
     }
     let groups = groups(program);
+    // Each group's part of the objective, or `None` if a row or a bound forbids the group to be all 0.
     let mut parts = vec![Some(Sum::default()); groups.len()];
     for row in program.rows.iter().filter(|row| row.excess(0.0) > 0.0) {
         program.terms_of(row).iter().for_each(|term| parts[groups[term.column]] = None);

@@ -1,4 +1,4 @@
-//! Prices of rows, and the costs that they leave over.
+//! The prices of rows (dual values), and the reduced costs that follow from them.
 
 use crate::program::{Program, Relation, Row};
 use crate::sum::Sum;

@@ -11,7 +11,7 @@ use crate::tolerance::ENGINE_ERROR;
 use clarabel::algebra::CscMatrix;
 use clarabel::qdldl::{QDLDLFactorisation, QDLDLSettings};
 
-/// On the diagonal of the least-squares system, so that it can be factored in any order.
+/// This number is put on the diagonal of the least-squares system, so that the system can be factored in any order.
 const DAMPING: f64 = 1e-6;
 const REFINEMENTS: usize = 4;
 /// A price that a correction shrinks to this share of itself was noise.
@@ -20,10 +20,11 @@ const VANISHED: f64 = 1e-6;
 /// The variables whose reduced costs are brought to 0.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Pinned {
-    /// All variables that are not at a bound; rows with slack then lose their price. This gives the
-    /// exact prices, if the answer shows clearly which bounds and rows bind.
+    /// All variables that are not at a bound. Rows with slack also get the price 0. This choice gives the exact prices,
+    /// if the answer shows clearly which bounds and rows bind.
     Interior,
-    /// Only the variables that also lack a bound, which leaves the prices more freedom.
+    /// Only the variables that are not at a bound and have an infinite range. This choice leaves the prices more
+    /// freedom.
     OpenEnded,
 }
 
@@ -43,6 +44,8 @@ pub(super) fn reprice(
         let is_idle = pinned == Pinned::Interior && price.abs() < noise;
         *price = if is_idle { 0.0 } else { signed(row, *price) };
     }
+    // At an optimum, either a variable's reduced cost or its distance from its cheapest bound is 0. The smaller of the
+    // two is taken for noise, as with a row's price and slack above.
     let is_pinned = |index: usize| {
         let (column, cost) = (&program.columns[index], reduced[index].total());
         let distance = (values[index] - column.least_end(cost)).abs();

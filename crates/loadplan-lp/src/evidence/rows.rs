@@ -6,17 +6,17 @@ use crate::tolerance::{ENGINE_ERROR, largest};
 
 /// The share of its terms by which a row may be broken.
 const ROW_TOLERANCE: f64 = 1e-7;
-/// A row that is broken by this share of its terms holds nothing but noise.
+/// If a row is broken by this share of its terms, the terms are taken to be nothing but noise.
 const ALL_NOISE: f64 = 1e-3;
 
 /// How far a variable can move down and up.
 type Moves = [f64; 2];
 
-/// Fails with the first row that is broken.
+/// Checks every row, and fails with the index of a broken one.
 ///
-/// A row whose terms should all be 0 holds only noise, so no relative tolerance covers it. Such a
-/// row passes if mending it would change no other row and not the objective. If the row forbids its
-/// sum to be 0, the values are mended too, since the caller has asked for that small amount.
+/// If a row's terms should all be 0, they hold only noise, and no relative tolerance covers the row. Such a row passes
+/// if it could be mended within the tolerances of the other rows and of the objective. If the row forbids a sum of 0,
+/// the values are really mended, since the caller has asked for that small amount.
 pub(crate) fn check(program: &Program, values: &mut [f64]) -> Result<(), usize> {
     const MOST_MENDINGS: usize = 4;
     let noise = ENGINE_ERROR * largest(values).min(1.0);
@@ -55,8 +55,8 @@ pub(crate) fn check(program: &Program, values: &mut [f64]) -> Result<(), usize> 
     }
 }
 
-/// Finds a row whose demand is met only by values that the `excused` rows treat as noise. Such an
-/// answer is wrong, since a value cannot both be 0 and meet a demand, however small.
+/// Finds a row whose demand (a limit that forbids a sum of 0) is met only by values that the `excused` rows treat as
+/// noise. Such an answer is wrong, since a value cannot both be 0 and meet a demand, however small.
 fn demand_on_noise(program: &Program, values: &[f64], excused: &[Breach]) -> Option<usize> {
     let mut quiet = values.to_vec();
     for &Breach { row: index, sign, excess } in excused {
@@ -100,6 +100,7 @@ fn breaches(program: &Program, values: &[f64]) -> Vec<Breach> {
     breaches
 }
 
+/// By how much sign · sum can still rise before the row is broken beyond its tolerance.
 fn room(row: &Row, sum: Sum, sign: f64) -> f64 {
     ROW_TOLERANCE * sum.size - sign * (sum.total() - row.limit)
 }
@@ -124,7 +125,7 @@ fn harmless_moves(program: &Program, values: &[f64]) -> Vec<Moves> {
     for pass in 0..MOST_PASSES {
         let mut has_shrunk = false;
         for step in 0..sums.len() {
-            // To and fro, so that a chain of rows is followed in either direction.
+            // The passes alternate in direction, so that a chain of rows is followed quickly either way.
             let index = if pass % 2 == 0 { step } else { sums.len() - 1 - step };
             let row = &program.rows[index];
             if row.limit == 0.0 || pass == 0 {
@@ -138,7 +139,7 @@ fn harmless_moves(program: &Program, values: &[f64]) -> Vec<Moves> {
     moves
 }
 
-/// Shortens the moves that would break the row. True if one is halved.
+/// Shortens the moves that would break the row. Returns true if any move shrinks to less than half.
 fn restrict(moves: &mut [Moves], row: &Row, terms: &[Term], sum: Sum) -> bool {
     let mut has_shrunk = false;
     for &sign in row.relation.signs() {

@@ -4,7 +4,8 @@
 use crate::program::Column;
 use crate::tolerance::ENGINE_ERROR;
 
-/// Keeps a branch that has never gained from hiding the gain of its sibling in their product.
+/// A variable's score is the product of its two branches' gains. This least rate keeps a gain of 0 in one branch from
+/// hiding the gain in the other.
 const LEAST_RATE: f64 = 1e-6;
 
 #[derive(Clone, Copy, Default)]
@@ -14,7 +15,7 @@ struct Mean {
 }
 
 pub(super) struct Pseudocosts {
-    /// Downwards and upwards.
+    /// For each variable, the mean gain per unit of branching down, and of branching up.
     by_column: Vec<[Mean; 2]>,
     overall: Mean,
 }

@@ -62,7 +62,7 @@ fn remaining_limit(program: &Program, row: &Row, columns: &[Column]) -> f64 {
     if limit.total().abs() <= rounding { 0.0 } else { limit.total() }
 }
 
-/// How far a number may be from the one that was meant. A whole number is taken as it stands.
+/// How far rounding may have moved a number from what the caller meant. A whole number is taken as exact.
 fn inexact(number: f64) -> f64 {
     if number.fract() == 0.0 { 0.0 } else { 2.0 * f64::EPSILON * number.abs() }
 }

@@ -31,8 +31,8 @@ fn minimize(program: &Program, limits: &Limits) -> Result<Optimum, Halt> {
         Ok(root) => Some(root),
         Err(Halt::Failed(_)) => None,
         Err(unbounded @ Halt::Unbounded(_)) => {
-            // The direction is rational, so it leads from one whole-number solution to others. It
-            // remains to show that there is one.
+            // The direction of descent is rational, so it leads from any integer solution to ever better ones. The
+            // program is therefore unbounded if it has an integer solution at all.
             minimize(&program.without_costs(), limits)?;
             return Err(unbounded);
         }
@@ -62,7 +62,8 @@ fn propose_and_prove(
         Err(_) => limits.check()?,
     }
     if let Some(root) = root.filter(|_| search.cutoff().is_infinite()) {
-        // Rounding up opens every switch that the relaxation uses at all.
+        // A switch is an integer that allows other variables to be above 0 (see `tighten`). Rounding up turns on every
+        // switch that the relaxation uses at all.
         search.offer(&root.values.iter().map(|value| value.ceil()).collect::<Vec<_>>())?;
     }
     // A known objective bounds the variables that have costs, which lets the coefficients of their

@@ -1,5 +1,5 @@
-//! The copy of an integer program that microlp works on. Nothing that comes from it is trusted, so
-//! it can leave out loose limits without asking whether they bind.
+//! The copy of an integer program that microlp works on. No result from the copy is trusted, so the copy can leave out
+//! loose limits without checking whether they bind.
 
 use crate::engine::microlp::{self, Basis, Proposal};
 use crate::engine::{Answer, Pace};

@@ -1,5 +1,5 @@
-//! A depth-first branch and bound that closes a node only on evidence: bounds that cross, a dual
-//! bound, or a checked verdict on its relaxation.
+//! A depth-first branch and bound that closes a node only on evidence: a variable's bounds cross, a dual bound is high
+//! enough, or the node's relaxation has a checked optimum or a proof of infeasibility.
 
 use super::branching::Pseudocosts;
 use super::fixed;
@@ -20,7 +20,7 @@ const NEGLIGIBLE_GAIN: f64 = 1e-9;
 const MARGIN: f64 = 1e3;
 /// The share by which a dual bound may be too high through rounding.
 const BOUND_ROUNDING: f64 = 1e-12;
-/// An integer that is further than this from its range is outside it.
+/// An integer variable's value counts as outside its range only if it is further away than this.
 const OUTSIDE: f64 = 1e-6;
 /// The most terms, rows and variables in all the bases that are kept along one path of the search.
 /// They take some hundreds of megabytes.
@@ -32,7 +32,7 @@ pub(super) struct Search<'a> {
     best: Option<Optimum>,
     /// No solution has a lower objective.
     floor: f64,
-    /// What every objective is a multiple of.
+    /// A whole number that divides the objective of every solution, if one is known.
     step: Option<f64>,
     nodes_left: u64,
     pseudocosts: Pseudocosts,
@@ -40,7 +40,7 @@ pub(super) struct Search<'a> {
 
 /// A part of the search that is still to be done.
 struct Node {
-    /// How many branches lead to its parent.
+    /// How many branches lead from the root to this node's parent.
     depth: usize,
     branch: Option<Branch>,
     bound: f64,
@@ -84,7 +84,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// A little above the best objective so far, so that the best values stay within it.
+    /// The best objective so far plus a margin, so that tightening to this cutoff keeps the best values feasible.
     pub fn cutoff(&self) -> f64 {
         self.best.as_ref().map_or(f64::INFINITY, |best| best.objective + MARGIN * self.tolerance())
     }
@@ -99,6 +99,7 @@ impl<'a> Search<'a> {
         self.best.as_ref().map_or(target, |best| best.objective.min(target)) - self.tolerance()
     }
 
+    /// Rounds a bound up to the next multiple of `step`, unless it is above a multiple only through rounding.
     fn rounded_up(&self, bound: f64) -> f64 {
         let up = |step: f64| {
             ((bound - BOUND_ROUNDING * bound.abs()) / step - DATA_ROUNDING).ceil() * step
@@ -177,7 +178,8 @@ impl<'a> Search<'a> {
             let mut columns = branched.clone();
             let mut basis = None;
             let relaxation = if implied::narrow(tight, &mut columns, f64::INFINITY) {
-                // The real variables keep their bounds: implied ones only make the program degenerate.
+                // The real variables go back to the root's bounds, since implied bounds only make the program
+                // degenerate.
                 for (column, root) in
                     columns.iter_mut().zip(&tight.columns).filter(|pair| !pair.1.integer)
                 {
@@ -238,8 +240,8 @@ impl<'a> Search<'a> {
         node.parent_basis.as_ref()?.narrowed(column, relation, end, self.limits).ok()
     }
 
-    /// Tries the prices of the basis, and solves the node afresh if they neither close it nor show
-    /// where to branch.
+    /// Bounds a node. The prices of the basis in `quick` are tried first. If they neither close the node nor show where
+    /// to branch, the node is solved afresh.
     fn relax(
         &mut self,
         tight: &Program,
@@ -287,8 +289,8 @@ impl<'a> Search<'a> {
         Ok(Relaxation { bound: optimum.bound, values: Some(optimum.values), is_closed })
     }
 
-    /// The integer to branch on. First comes one outside its range, which happens because a basis
-    /// knows nothing of implied bounds. Otherwise it is the most promising fractional one.
+    /// The integer to branch on. An integer outside its range comes first; that can happen because a basis knows
+    /// nothing of implied bounds. Otherwise the most promising fractional integer is chosen.
     fn unsettled(&self, columns: &[Column], values: &[f64]) -> Option<usize> {
         let is_outside = |(column, value): (&Column, &f64)| {
             column.integer && (value - value.clamp(column.lower, column.upper)).abs() > OUTSIDE
@@ -311,6 +313,7 @@ impl<'a> Search<'a> {
         let (Column { lower, upper, .. }, from) = (columns[index], value(index));
         let branch = |lower, upper| Branch { column: index, lower, upper, from };
         if (from - from.clamp(lower, upper)).abs() > OUTSIDE {
+            // The first branch is empty. The second makes the basis learn the implied range.
             return Some([branch(1.0, 0.0), branch(lower, upper)]);
         }
         let split = from.floor().min(upper - 1.0).max(lower);

@@ -1,6 +1,6 @@
-//! Tightens a program: the same whole-number solutions, and a closer relaxation. With a ≤ 10, the
-//! row a ≤ 1e12·p becomes a ≤ 10·p. Such a p is called a switch. Before the change, a p that an
-//! engine takes for 0 would have allowed any a.
+//! Tightens a program, so that it has the same integer solutions and a closer relaxation. For example, if a ≤ 10 and p
+//! is an integer, the row a ≤ 1e12·p becomes a ≤ 10·p. Such a p is called a *switch*. In the first form, a p so small
+//! that an engine takes it for 0 would allow any a.
 
 use crate::implied;
 use crate::limits::{Halt, Limits};
@@ -8,10 +8,11 @@ use crate::program::{Column, Program, Relation, Row, Term};
 use crate::sum::Sum;
 use crate::tolerance::DATA_ROUNDING;
 
-/// A coefficient is not cut below this share of the others, or tolerances would swallow it.
+/// A coefficient is not cut below this share of the row's other terms, or tolerances would swallow it.
 const LEAST_COEFFICIENT: f64 = 1e-3;
 
-/// Keeps every solution whose objective is at most `cutoff`. `None` if there is none.
+/// A tightened program that keeps every solution whose objective is at most `cutoff`. `None` if the tightening shows
+/// that there is no such solution.
 pub(super) fn tightened(
     program: &Program,
     cutoff: f64,

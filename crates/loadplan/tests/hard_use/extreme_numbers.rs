@@ -42,7 +42,9 @@ fn assert_sound<P: Problem>(problem: P, left_out: &[&str]) {
         .unwrap();
     for record in report.records() {
         let is_sound = match record.failure() {
-            Some(failure) if misses_the_deadline_of_heft(record.scheduler(), failure.message()) => true,
+            Some(failure) if misses_the_deadline_of_heft(record.scheduler(), failure.message()) => {
+                true
+            }
             Some(failure) => REFUSALS.iter().any(|(name, cause)| {
                 record.scheduler().starts_with(name) && failure.message().contains(cause)
             }),

@@ -66,8 +66,8 @@ impl Accuracy {
         mean(self.pairs.iter().map(|(observed, predicted)| (observed - predicted).powi(2))).sqrt()
     }
 
-    /// 1 less the squared error over the variance of the observed values; `None` if they are all
-    /// equal. It can be negative. The thesis divides by the predictions' spread in error.
+    /// R²: 1 − (mean squared error / variance of the observed values). It can be negative, and is `None` if the
+    /// observed values are all equal. The thesis mistakenly divides by the spread of the predictions.
     pub fn r_squared(&self) -> Option<f64> {
         let centre = mean(self.pairs.iter().map(|pair| pair.0));
         let variance = mean(self.pairs.iter().map(|pair| (pair.0 - centre).powi(2)));

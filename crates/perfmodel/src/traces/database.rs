@@ -11,11 +11,11 @@ use super::familiarity::ThresholdCache;
 use super::series::IDLE_SHARE;
 use crate::{Candidate, Distance, Error, Match, Trace};
 
-/// Warping brings a flat trace or a ramp near to many jobs. So a trace is no match for one that strays this many times as far
-/// from a straight line.
+/// Warping brings a flat trace or a ramp near to many jobs. So a query counts as unknown if its best match strays from
+/// a straight line over this many times as far as the query does.
 const ROUGHNESS_RATIO: f64 = 3.0;
 
-/// A trace that strays less, as a share of its peak, is straight but for noise.
+/// A trace that strays from a straight line by less than this share of its peak is straight but for noise.
 const STRAIGHT: f64 = 0.02;
 
 /// The traces of known applications, one for each configuration and input size.
@@ -84,9 +84,9 @@ impl Database {
 
     /// Ranks the applications by their nearest trace (Rizvandi 2013, Figure 7-2).
     ///
-    /// If every application has a trace with the query's configuration and input size, those are
-    /// compared, as in the thesis. Otherwise all traces are. Idle samples at either end, of up to a tenth of a trace's peak, do not
-    /// count, except in the thesis's own distance. The job may be [unknown](Match::is_unknown).
+    /// If every application has a trace with the query's configuration and input size, only those traces are compared,
+    /// as in the thesis. Otherwise all traces are compared. Idle samples at either end, of up to a tenth of a trace's
+    /// peak, do not count, except in the thesis's own distance. The job may be [unknown](Match::is_unknown).
     ///
     /// # Errors
     /// If the database is empty, a number of the query is invalid, and as [`Distance::between`].

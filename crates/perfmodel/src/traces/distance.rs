@@ -18,12 +18,12 @@ const SHAPE_BAND: usize = 10;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Distance {
-    /// Both are stretched to 100 points and normalised, and then warped by at most a tenth. It
-    /// ignores how long a job ran and how busy it kept the machine, and so carries over best from
-    /// one configuration to another.
+    /// Both series are stretched to 100 points and normalised, and then warped by at most a tenth of their length. This
+    /// distance ignores how long a job ran and how busy it kept the machine, and so carries over best from one
+    /// configuration to another.
     #[default]
     Shape,
-    /// This DTW of the means as they are.
+    /// The given DTW, applied to the means without stretching or normalising them.
     Dtw(Dtw),
     /// Rizvandi 2013, section 7.3.2: both are normalised and lined up, and the distance is
     /// [`SquaredDistance::bound`] at this confidence. The thesis takes 0.95.
@@ -114,7 +114,8 @@ impl SquaredDistance {
         self.variance
     }
 
-    /// The value that it stays below with this probability. It inverts (7-7), which (7-10) does not.
+    /// The value that it stays below with this probability. The formula is the inverse of (7-7). The thesis's own
+    /// (7-10) is not that inverse.
     ///
     /// # Errors
     /// Unless `confidence` is above 0 and below 1.

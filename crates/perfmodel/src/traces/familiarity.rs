@@ -1,7 +1,8 @@
 //! How near a job must come to count as known.
 //!
 //! Each trace of the database is tried as a query. Its distance to the nearest trace of the same application shows what a known
-//! job would get, and its distance to the nearest trace of another what a stranger would get. The threshold lies between the two.
+//! job would get, and its distance to the nearest trace of another application shows what an unknown job would get. The
+//! threshold lies between the two.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -19,11 +20,11 @@ const FEWEST_TRACES: usize = 4;
 /// The threshold lets at least this many tenths of the known jobs pass.
 const KNOWN_TENTHS: usize = 7;
 
-/// The threshold that was last learned, with its distance.
+/// The threshold that was last learned, with the kind of distance that it is for.
 #[derive(Clone, Debug, Default)]
 pub(super) struct ThresholdCache(Arc<Mutex<Option<(Distance, f64)>>>);
 
-/// The cache follows from the traces, so it makes no two databases differ.
+/// The cache is derived from the traces, so it is ignored when databases are compared.
 impl PartialEq for ThresholdCache {
     fn eq(&self, _: &Self) -> bool {
         true
@@ -31,7 +32,8 @@ impl PartialEq for ThresholdCache {
 }
 
 impl ThresholdCache {
-    /// 0 if the database has a single trace, which says nothing of how far traces stray.
+    /// The distance above which a job is unknown. It is 0 if the database has a single trace, which says nothing of how
+    /// far traces stray.
     pub fn threshold<'a>(
         &self,
         traces: impl Iterator<Item = (&'a str, &'a Trace)>,

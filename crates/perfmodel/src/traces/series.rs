@@ -106,7 +106,8 @@ impl UncertainSeries {
         self.means.iter().copied().fold(f64::MIN, f64::max)
     }
 
-    /// The samples from the first busy one to the last. `None` if a value is below 0: only a measure of use has idle samples.
+    /// The samples from the first busy one to the last. `None` if a value is below 0: only a series that measures use,
+    /// as of a CPU, can be idle.
     fn busy_range(&self) -> Option<RangeInclusive<usize>> {
         let idle = IDLE_SHARE * self.peak();
         let is_busy = |&mean: &f64| mean > idle;
@@ -114,14 +115,15 @@ impl UncertainSeries {
         self.means.iter().all(|&mean| mean >= 0.0).then_some(range)
     }
 
-    /// With one sample of 0 in place of any idle ones at either end, so that it does not matter when recording began.
+    /// The series with the idle samples at each end replaced by one 0, so that it does not matter when recording began.
     pub(super) fn framed(&self) -> Self {
         let Some(busy) = self.busy_range() else { return self.clone() };
         let framed = |values: &[f64]| [&[0.0], &values[busy.clone()], &[0.0]].concat();
         Self { means: framed(&self.means), deviations: framed(&self.deviations) }
     }
 
-    /// How far the busy samples stray from their best straight line, as a share of the largest.
+    /// The root mean square distance of the busy samples from their best straight line, as a share of the largest
+    /// sample.
     pub(super) fn roughness(&self) -> f64 {
         let values = self.busy_range().map_or(&self.means[..], |busy| &self.means[busy]);
         let largest =
@@ -182,7 +184,7 @@ fn validate_all(field: &str, all: &[impl AsRef<[f64]>]) -> Result<(), InputError
 fn stretched(series: &[f64], length: usize) -> Vec<f64> {
     let (old, new) = (series.len() as u64, length as u64);
     let point = |index: u64| {
-        // Time counts in ticks: an old sample lasts `new` of them, and a new point `old`.
+        // Time counts in ticks: an old sample lasts `new` ticks, and a new point lasts `old` ticks.
         let (start, end) = (index * old, (index + 1) * old);
         let first = series[(start / new) as usize];
         let part = |sample: u64| {

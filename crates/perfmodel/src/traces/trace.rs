@@ -3,7 +3,7 @@ use loadplan_core::solver::guard;
 
 use crate::{Configuration, UncertainSeries};
 
-/// A job's series, such as its CPU use, and how the job was run. The call that takes it checks it.
+/// A job's series, such as its CPU use, and how the job was run. The call that takes the trace checks its numbers.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(deny_unknown_fields))]

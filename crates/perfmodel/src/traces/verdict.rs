@@ -45,7 +45,7 @@ pub struct Match {
 }
 
 impl Match {
-    /// The one with the most votes, and of those the nearest.
+    /// The application with the most votes. Of several with as many votes, it is the nearest.
     pub fn best(&self) -> &Candidate {
         &self.ranking[0]
     }
@@ -57,7 +57,7 @@ impl Match {
         self.is_unknown
     }
 
-    /// The second, unless only one application is known.
+    /// The second application in the ranking, unless only one application is known.
     pub fn runner_up(&self) -> Option<&Candidate> {
         self.ranking.get(1)
     }
@@ -69,7 +69,7 @@ impl Match {
         Some(if best == second { 0.0 } else { (second - best) / second.abs().max(best.abs()) })
     }
 
-    /// All of them.
+    /// All known applications, from the best match to the worst.
     pub fn ranking(&self) -> &[Candidate] {
         &self.ranking
     }

@@ -1,8 +1,9 @@
 //! A floor for the mappers on all channels, in any order of finishing.
 //!
-//! It is a Lagrangian bound. Drop the limit on lanes, and charge for their use a price that rises with time. Each mapper then
-//! sends as soon as it is ready, and takes the load that most exceeds what it pays. The load that can be done by a time T is at
-//! most the sum of those gains, plus the price of all lanes until T. If that is U times the job, no plan ends before T / U.
+//! The bound is Lagrangian: the limit on lanes is dropped, and using a lane has a price that rises with time. Each
+//! mapper then sends as soon as it is ready, and takes the load with the largest *gain*: that load less the price of
+//! sending it. The load that can be done by a time T is at most the sum of the gains, plus the price of all lanes until
+//! T. If that total is U times the job's load, with U ≥ 1, no plan ends before T / U.
 
 use itertools::Itertools;
 use loadplan_core::RELATIVE_TOLERANCE;
@@ -40,12 +41,13 @@ pub(super) fn floor(stage: &Stage, meter: &mut Meter) -> Option<f64> {
     Some(plan.time / least.max(1.0))
 }
 
-/// Straight pieces between (time, price), from a price of 0. The last knot is the end.
+/// A piecewise linear price of lane time, as (time, price) knots. It starts at a price of 0, and stops at the plan's
+/// end.
 struct PriceCurve(Vec<(f64, f64)>);
 
 impl PriceCurve {
-    /// On one lane of an optimal plan, 1 − work·price falls by each mapper's weight as it sends.
-    /// This takes the mean over the lanes.
+    /// Estimates the prices from `plan`. On one lane of an optimal plan, ln(1 − work·price) falls by each mapper's
+    /// `partition::weight` while that mapper sends. The curve uses the mean of that fall over the lanes.
     fn from_plan(
         stage: &Stage,
         mappers: &[(usize, f64)],
@@ -91,7 +93,7 @@ impl PriceCurve {
         self.0.windows(2).map(|pair| (pair[1].0 - pair[0].0) * (pair[0].1 + pair[1].1) / 2.0).sum()
     }
 
-    /// The largest gain, which is a share of up to `most` less the price of sending it. The gain's slope is linear between the
+    /// A mapper's largest gain over the shares up to `most`. Integrates the gain's slope, which is linear between the
     /// shares at which the sending starts or ends at a knot.
     fn best_gain(&self, start: f64, compute: f64, work: f64, most: f64) -> f64 {
         let both = compute + work;

@@ -40,20 +40,21 @@ pub(super) fn plain_floor(stages: &[Stage]) -> f64 {
 #[derive(Clone, Copy)]
 struct Link {
     floor: f64,
-    /// False while the floor is that of a wider pair of cells.
+    /// False until the floor is computed for this very pair of cells, and not inherited from a cell that was split.
     is_refined: bool,
 }
 
 /// The state of the search for the floor.
 pub(super) struct Chain<'a> {
     stages: &'a [Stage],
-    /// The cells of each layer, and last of the storage.
+    /// The cells of each layer, followed by the storage's one cell.
     cells: Vec<Vec<Range<f64>>>,
     /// The floor of each layer, by its cell and the next layer's cell.
     links: Vec<Vec<Vec<Link>>>,
     /// The floor of the mappers on all channels, which is the same in every cell.
     mappers_floor: f64,
     /// The least total floor of any choice of a cell for each layer, and that choice.
+    /// The least sum of floors along the chain, and the cell that it picks in each layer.
     cheapest: (f64, Vec<usize>),
 }
 
@@ -115,7 +116,7 @@ impl<'a> Chain<'a> {
         if end <= start * (1.0 + NARROWEST_CELL) || self.cells[layer].len() >= MOST_CELLS {
             return false;
         }
-        // Up to this share the shuffle into the layer loses nothing, so no finer cells are needed.
+        // While no share exceeds `free_until`, the shuffle into the layer can use every channel, so one cell is enough.
         let free_until = 1.0 / self.stages[layer - 1].channels as f64;
         if end <= free_until {
             return false;

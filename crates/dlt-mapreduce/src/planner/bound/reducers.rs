@@ -1,9 +1,11 @@
 //! A floor for identical reducers on a whole number of lanes, with the true sorting time.
 //!
-//! Sort the reducers by share. For each reducer, its output and that of all later ones must fit on the lanes, and a lane is
-//! idle until one of those reducers is ready. Any weighted sum of these rows holds too: if the weights of the rows up to
-//! reducer j sum to Λ(j), its sending costs Λ(j) and its sorting Λ(j) − Λ(j − lanes), and the last
-//! `lanes` prices pay for the end. With a reward of 1 for load, each reducer's cheapest share is
+//! Sort the reducers by share. Each reducer gives one inequality: its output and that of all later reducers must fit on
+//! the lanes, and a lane is idle until one of those reducers is ready. Any weighted sum of the inequalities holds too.
+//! Let the *price* Λ(j) be the sum of the weights up to reducer j. In the weighted sum, reducer j's sending time has
+//! the factor Λ(j), its sorting time has Λ(j) − Λ(j − lanes), and the end has the sum of the last `lanes` prices. With
+//! a reward of 1 for each unit of load, each reducer's cheapest share has a closed form. The bound holds for any rising
+//! prices, and is tight for the prices at which a good plan's shares are the cheapest.
 //! then in closed form. The bound holds for any rising prices Λ, and is tight for those at which a good plan's shares are cheapest.
 
 use loadplan_core::RELATIVE_TOLERANCE;
@@ -56,7 +58,7 @@ fn stationary_prices(fill: LaneFilling, sorting: Sorting) -> Vec<f64> {
         let before = reducer.checked_sub(fill.lanes as usize).map_or(0.0, |before| prices[before]);
         let slope = sorting.slope(share);
         prices.push(match prices.last() {
-            // The rows from a capped reducer on have room to spare, and so no weight.
+            // From a capped reducer on, the inequalities are slack and get no weight, so the price stays level.
             Some(&last) if share >= fill.cap * (1.0 - RELATIVE_TOLERANCE) => last,
             _ => (1.0 + slope * before) / (fill.work + slope),
         });

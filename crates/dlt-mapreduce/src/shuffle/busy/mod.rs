@@ -18,7 +18,7 @@ pub(crate) struct Detail {
 }
 
 impl Shuffle {
-    /// How many machines can need a stretch in every slice.
+    /// How many machines may need a span of their own in every slice of time.
     pub fn sliced_machines(&self) -> usize {
         match self.pattern {
             Pattern::Free => self.receivers.len(),

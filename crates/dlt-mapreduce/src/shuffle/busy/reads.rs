@@ -1,4 +1,4 @@
-//! Gathers a shuffle in which every receiver reads every sender once, and both go in order.
+//! Busy times, slice by slice, for a shuffle in which every receiver reads every sender once, both in a fixed order.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use super::slices::{Role, report_within};
 use crate::model::running_sums;
 use crate::shuffle::Shuffle;
 
-/// `start` takes a sender's rank and a receiver, and never falls with either.
+/// `start(sender's rank, receiver)` is when that read begins. It must never fall as either argument grows.
 pub(super) fn gather(
     shuffle: &Shuffle,
     start: impl Fn(usize, usize) -> f64,
@@ -25,7 +25,7 @@ pub(super) fn gather(
     }
 }
 
-/// The machines on the other side. The time of a read is the product of both sides' weights.
+/// The senders' sending times, or the receivers' shares. A read lasts its sender's weight times its receiver's.
 struct Weights<'a> {
     each: &'a [f64],
     /// The running sums of the weights, from 0 to their total.

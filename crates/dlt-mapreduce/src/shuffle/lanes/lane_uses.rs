@@ -1,5 +1,5 @@
-//! Puts the senders on the lanes, by the method of Sahni and Cho (1980) with time run backwards:
-//! all senders are then there from 0, and each is due when it was ready.
+//! Puts the senders on the lanes, by the method of Sahni and Cho (1980) with time run backwards from the shuffle's end.
+//! In backward time every sender is available from 0, and the moment at which it was ready becomes its deadline.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -16,7 +16,7 @@ pub(super) struct LaneUse {
     pub sender: usize,
     pub cuts: Range<usize>,
     pub is_slow: bool,
-    /// The share of its output that the sender has sent before, and after.
+    /// The share of its output that the sender has sent at the start of the stretch, and at the end.
     progress: [f64; 2],
 }
 
@@ -30,9 +30,9 @@ impl LaneUse {
 pub(super) struct Layout {
     /// The times at which a lane changes hands.
     pub cuts: Vec<f64>,
-    /// By first cut.
+    /// Sorted by the cut at which each starts.
     pub lane_uses: Vec<LaneUse>,
-    /// The senders that need next to no time.
+    /// The senders that hold no lane, since their sending is so short that it falls within one cut.
     pub leftovers: Vec<usize>,
 }
 
@@ -86,7 +86,7 @@ fn book(shuffle: &Shuffle) -> Vec<Vec<(Range<f64>, f64)>> {
         if due > previous {
             for rank in (0..count).rev() {
                 let speeds = &mut lanes[order[rank] as usize];
-                // Then the faster lanes are at full speed too.
+                // If this lane is at full speed already, so are all the faster lanes.
                 if speeds.at(previous) == 1.0 {
                     break;
                 }
@@ -94,6 +94,7 @@ fn book(shuffle: &Shuffle) -> Vec<Vec<(Range<f64>, f64)>> {
             }
             previous = due;
         }
+        // Combine the slowest lane that can carry the whole sender by its deadline with the next slower lane.
         let enough =
             ranks.partition_point(|&rank| lanes[order[rank] as usize].capacity(due) >= length);
         let slowest = enough.saturating_sub(1);
@@ -107,8 +108,8 @@ fn book(shuffle: &Shuffle) -> Vec<Vec<(Range<f64>, f64)>> {
     bookings
 }
 
-/// Takes `length` from `fast` until some time and from `slow` after it. What is left of the two is
-/// again one lane.
+/// Books `length` of work, on `fast` until some switching time and on `slow` after that time. Returns the booked
+/// speeds, and the unbooked parts of both lanes joined into one lane.
 fn take(
     fast: &SpeedProfile,
     slow: &SpeedProfile,
@@ -137,7 +138,7 @@ fn take(
     (taken, left)
 }
 
-/// A speed over time, as (from when, speed). It starts at 0.
+/// A speed that changes in steps, as (from when, speed). Before the first entry the speed is 0.
 #[derive(Clone, Default)]
 struct SpeedProfile(Vec<(f64, f64)>);
 

@@ -19,7 +19,7 @@ use lane_uses::{LaneUse, between};
 use rotation::{Rotation, Visit};
 pub(super) use traffic::Traffic;
 
-/// The soonest end of tasks given as (release time, length).
+/// The soonest end of preemptive tasks on `lanes` lanes. Each task is (release time, length).
 pub(crate) fn end(tasks: impl Iterator<Item = (f64, f64)>, lanes: f64) -> f64 {
     let mut events: Vec<(f64, i32)> =
         tasks.flat_map(|(ready, length)| [(ready + length, 1), (ready, -1)]).collect();
@@ -35,7 +35,8 @@ pub(crate) fn end(tasks: impl Iterator<Item = (f64, f64)>, lanes: f64) -> f64 {
     end
 }
 
-/// Between two cuts the same senders hold the lanes, and go once round the receivers.
+/// The transfers, one interval at a time. Between two cuts (times at which a lane changes hands) the same senders hold
+/// the lanes, and each goes once round the bins of receivers.
 pub(super) fn transfers(shuffle: &Shuffle) -> impl Iterator<Item = Transfer> {
     let lane_uses::Layout { cuts, lane_uses, leftovers } = lane_uses::lay_out(shuffle);
     let rotation = Arc::new(Rotation::new(&shuffle.receivers, shuffle.lanes));
@@ -63,7 +64,7 @@ pub(super) fn transfers(shuffle: &Shuffle) -> impl Iterator<Item = Transfer> {
     )
 }
 
-/// Where two edges that are equal in theory differ by rounding, a next to empty transfer appears.
+/// Whether a visit is an almost empty one, which arises where rounding separates two edges that are equal in theory.
 fn is_negligible(shuffle: &Shuffle, visit: &Visit) -> bool {
     visit.share <= ROUNDING * shuffle.receivers.get(visit.receiver).unwrap_or(&1.0)
 }

@@ -1,8 +1,8 @@
-//! Whom each lane talks to during one interval, so that no two meet at a receiver.
+//! Which receiver each lane serves at each moment of an interval, so that no two lanes meet at a receiver.
 //!
-//! Receivers are grouped into bins of at most one lane's worth. Each lane spends on each bin that
-//! bin's share of the interval, and within a bin a sender goes on where it left off. So the
-//! transfers of an interval grow with the lanes, not with the receivers.
+//! Receivers are grouped into *bins*, whose shares add up to at most 1 / lanes. A lane stays at each bin for that bin's
+//! share of the interval. Within a bin, a sender serves the receivers one after another, and resumes where it stopped
+//! in its previous interval. So the transfers of an interval grow with the lanes, not with the receivers.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -32,7 +32,7 @@ pub(super) struct Bin {
 enum Moves {
     /// The bins lie round a circle with these edges, and the lanes go round it evenly spaced.
     Circle { edges: Vec<f64>, lanes: f64 },
-    /// For each lane.
+    /// Each lane's moves, in order of time.
     Listed(Vec<Vec<Move>>),
 }
 
@@ -40,17 +40,17 @@ enum Moves {
 #[derive(Clone, Copy)]
 struct Move {
     bin: usize,
-    /// As parts of the interval.
+    /// The start and the end of the stay, as fractions of the interval.
     time: [f64; 2],
-    /// As parts of all the lane's time at this bin.
+    /// The same start and end, as fractions of the lane's total time at this bin.
     part: [f64; 2],
 }
 
 pub(super) struct Visit {
     pub receiver: usize,
-    /// As a part of the interval.
+    /// When the transfer to the receiver starts, as a fraction of the interval.
     pub start: f64,
-    /// Of the sender's whole output.
+    /// What the transfer carries, as a share of the sender's whole output.
     pub share: f64,
 }
 
@@ -70,7 +70,7 @@ impl Rotation {
         Self { bins, moves }
     }
 
-    /// The parts of an interval, in order, outside which the first `busy` lanes are not at `bin`.
+    /// Two ranges, as fractions of an interval and in order, that cover every stay of the first `busy` lanes at `bin`.
     pub fn stays(&self, bin: usize, busy: usize) -> [Range<f64>; 2] {
         let Moves::Circle { edges, lanes } = &self.moves else { return [0.0..0.0, 0.0..1.0] };
         let (first, last) = (edges[bin] - busy.saturating_sub(1) as f64 / lanes, edges[bin + 1]);
@@ -81,7 +81,8 @@ impl Rotation {
         }
     }
 
-    /// What the sender on `lane` does in an interval in which its progress runs as given.
+    /// The transfers of the sender on `lane` in one interval. `progress` is the share of its output that the sender has
+    /// sent at the start of the interval, and at the end.
     pub fn visits(self: Arc<Self>, lane: usize, progress: [f64; 2]) -> impl Iterator<Item = Visit> {
         let moves = match &self.moves {
             Moves::Circle { .. } => self.bins.len() + 1,
@@ -115,6 +116,8 @@ impl Rotation {
             Moves::Circle { edges, lanes } => (edges, lane as f64 / lanes),
         };
         let count = self.bins.len();
+        // The lane starts inside its `home` bin, with the fraction `ahead` of that bin still to go. The lane's last
+        // step comes back to the same bin for the rest.
         let home = edges.partition_point(|&edge| edge <= offset + NEGLIGIBLE_SHARE) - 1;
         let offset = if offset - edges[home] <= NEGLIGIBLE_SHARE { edges[home] } else { offset };
         let ahead = (edges[home + 1] - offset) / (edges[home + 1] - edges[home]);
@@ -142,7 +145,7 @@ fn bins(receivers: &[f64], lanes: f64) -> Vec<Bin> {
     bins
 }
 
-/// The moves when the last lane is slower. The others would catch up with it on a circle, so the moves come from matchings.
+/// The moves when the last lane is slower. On a circle the other lanes would catch up with it, so matchings are used.
 fn matched_moves(bins: &[Bin], lanes: f64) -> Vec<Vec<Move>> {
     let count = lanes.ceil() as usize;
     let amounts: Vec<_> = itertools::iproduct!(0..count, 0..bins.len())

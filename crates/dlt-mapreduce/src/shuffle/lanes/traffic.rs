@@ -58,7 +58,8 @@ impl<'a> Traffic<'a> {
         }
     }
 
-    /// Short intervals are joined into slices. At a cut, what each receiver has got is known.
+    /// Reports the receivers' busy times. Short intervals are joined into slices that start and end at cuts, because at
+    /// a cut the senders' progress tells how much each receiver has got.
     fn gather_receivers(&self, longest: f64, report: &mut impl FnMut(Role, Range<f64>)) {
         let Layout { cuts, lane_uses, .. } = &self.layout;
         let mut waiting = lane_uses.iter().peekable();
@@ -102,8 +103,8 @@ impl<'a> Traffic<'a> {
     }
 }
 
-/// The time that some senders spend on the part of their outputs up to a given progress. A bin's
-/// members take their turns by progress, so this tells how long each of them receives.
+/// For a progress p from 0 to 1, the time that some senders spend within one slice on the first p of their outputs.
+/// Each receiver of a bin is served during one range of progress, so its busy time follows from two look-ups.
 struct TimeByProgress {
     /// By progress: (progress, the time up to it, the slope after it).
     corners: Vec<(f64, f64, f64)>,

@@ -73,8 +73,8 @@ impl Evolution {
         &self.solution
     }
 
-    /// The least makespan so far, for the first population and after each generation. Empty chunks
-    /// pay their start-ups in it, so the plan may end sooner than the last entry.
+    /// The least makespan so far, for the first population and after each generation. These makespans include the
+    /// start-ups of empty chunks, which the plan drops, so the plan may end sooner than the last entry.
     pub fn history(&self) -> &[f64] {
         &self.history
     }
@@ -143,9 +143,9 @@ impl Genetic {
         })
     }
 
-    /// As [`run`](Self::run), asking `makespan_of` about every chromosome of every generation. It
-    /// gives `None` for an infeasible one; a number that is not above 0 counts as that too. This
-    /// lets another solver or model judge the patterns.
+    /// As [`run`](Self::run), but `makespan_of` judges every chromosome of every generation, so that another solver or
+    /// model can judge the patterns. A result of `None`, or of a number that is not above 0, marks a chromosome as
+    /// infeasible.
     ///
     /// # Errors
     /// As [`run`](Self::run).
@@ -206,8 +206,8 @@ impl Genetic {
                 population = population.breed(self.rates, &makespans, job.nodes.len(), &mut rng);
             }
         }
-        // If nothing was judged in time, the first chromosome gets rough sizes. A larger budget
-        // gives it its best sizes, and so is never worse.
+        // If no chromosome was judged in time, the first one gets rough sizes. A larger budget would give the same
+        // chromosome its best sizes, so more budget is never worse.
         if search.makespan().is_infinite()
             && let Ok(loads) = sizing::proportional(&job, &first.messages)
         {

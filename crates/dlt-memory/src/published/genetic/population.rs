@@ -22,8 +22,8 @@ pub(super) struct Rates {
 pub(super) struct Population(Vec<Vec<Gene>>);
 
 impl Population {
-    /// A feasible population of `size`. If the time limit or the cancel flag stops it, it is
-    /// smaller, but never empty.
+    /// A population of `size` feasible chromosomes. If the time limit or the cancel flag cuts the work short, the
+    /// population is smaller, but never empty.
     pub fn random(
         size: usize,
         max_messages: usize,
@@ -51,8 +51,8 @@ impl Population {
         self.0.iter().map(Vec::len).sum()
     }
 
-    /// Each chromosome's makespan; infinite if it is infeasible. `makespan_of` gets its length and a
-    /// way to decode it.
+    /// Each chromosome's makespan, which is infinite for an infeasible one. `makespan_of` is given the chromosome's
+    /// length and a function that decodes the chromosome.
     pub fn judge(
         &self,
         max_messages: usize,

@@ -17,7 +17,8 @@ use crate::makespan::bound::paths::Paths;
 use crate::makespan::neighbours::Neighbours;
 use crate::{OperatingPoint, Processor};
 
-/// Paths and the platform's energy allow for a plan that is late by this share, which is well above what the checker accepts.
+/// The heads, the tails and the platform's energy allow for a plan that is late by this share of the deadline, which is
+/// well above what the checker accepts.
 const PATH_TOLERANCE: f64 = 1e-8;
 
 pub(super) struct Floors<'a> {
@@ -73,8 +74,9 @@ impl<'a> Floors<'a> {
             && self.processors.iter().all(Processor::has_table)
     }
 
-    /// As if the cycles spread freely over the processors, but each task had to leave its head at the start and its tail
-    /// before the deadline. Heads and tails are treated differently, so this is also tried with time running backwards.
+    /// A floor as if the cycles spread freely over the processors, but no task ran within its head (the least time
+    /// before its start) or its tail (the least time after its end). `pooled_joules` uses the tails in full and the
+    /// heads only roughly, so it is also called with the two swapped, as if time ran backwards.
     fn pooled(&self) -> f64 {
         let (cycles, margins) = (&self.instance.graph.index.cycles, &self.paths.margins);
         let mut pieces = Vec::new();
@@ -101,8 +103,8 @@ impl<'a> Floors<'a> {
         floor
     }
 
-    /// As if each task had a processor to itself that offers every operating point of the cluster. `None` if the meter
-    /// stops first.
+    /// A floor as if each task had a processor to itself that offers every operating point of the cluster. `None` if
+    /// the meter stops first.
     fn by_paths(&self, meter: &mut Meter) -> Option<f64> {
         let (graph, mut points) = (&self.instance.graph, Vec::new());
         meter.has_time_for(10 * (graph.tasks().len() + graph.edges().len())).then_some(())?;
@@ -129,8 +131,9 @@ impl<'a> Floors<'a> {
         Some(by_prices(&durations, &self.processors, self.deadline))
     }
 
-    /// For tasks of any form. Equal processors form a group, and a second on each group has a price. Each task takes the
-    /// group and the speed that are cheapest within its window. The prices are tuned in up to `passes`.
+    /// A Lagrangian floor that holds for tasks of any form. Equal processors form a group, and a second on each group
+    /// has a price. Each task takes the group and the speed that are cheapest within its window. The floor is what the
+    /// tasks pay, less the price of all the groups' time. The prices are tuned in up to `passes` passes.
     fn by_groups(&self, passes: usize, meter: &mut Meter) -> f64 {
         let (mut groups, latest) = (self.groups(), self.deadline * (1.0 + ACCEPTED_LATENESS));
         let (Paths { seconds, margins }, mut clock) = (&self.paths, meter.clock_only());
@@ -180,7 +183,8 @@ impl<'a> Floors<'a> {
         alike_together.dedup_by_with_count(are_equal).map(group).collect()
     }
 
-    /// The (cost, seconds) of a task on a group at the group's price, unless it takes longer there than its `window`.
+    /// The (cost, seconds) of a task's cheapest run on a group, where the cost is the joules above idling plus the
+    /// price of the time. `None` if the task cannot run there within its `window`.
     fn cheapest_run(
         &self,
         task: usize,
@@ -248,6 +252,7 @@ fn pooled_joules(
         }
         let due = (deadline - tail).max(now);
         let mut last = (due - std::mem::replace(&mut now, due), cycles);
+        // Merge while the stretch before is no faster. The cycles per second are compared by cross-multiplying.
         while let Some(before) = stretches.pop_if(|before| before.1 * last.0 <= last.1 * before.0) {
             last = (last.0 + before.0, last.1 + before.1);
         }

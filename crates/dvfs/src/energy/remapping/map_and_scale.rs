@@ -122,13 +122,13 @@ struct Candidate {
     mapping: Mapping,
     /// `None` if the mapping misses the deadline.
     plan: Option<Rc<Plan>>,
-    /// By task: how much it holds the others up. That is the price of its time or, in a late mapping, the longest path
-    /// through it.
+    /// By task: how much the task holds the others up, as the price of its time or, in a late mapping, as the length of
+    /// the longest path through the task.
     urgency: Vec<f64>,
 }
 
 impl Candidate {
-    /// Whether it is late, and then its energy or its makespan. Any mapping that is on time compares as less.
+    /// (false, joules) for a mapping that is on time, and (true, makespan) for a late one, so on time compares as less.
     fn cost(&self) -> (bool, f64) {
         match &self.plan {
             Some(plan) => (false, plan.energy().joules()),
@@ -148,13 +148,13 @@ struct Search<'a> {
     deadline: f64,
     meter: Meter,
     best: Incumbent<Option<Rc<Plan>>>,
-    /// Where the moves go on from: the latest mapping that is as good as any.
+    /// The mapping that the next move starts from: the best so far and, of equally good ones, the latest.
     current: Candidate,
 }
 
 impl Search<'_> {
-    /// In each round: a third of the work for the floors, a third of the rest for the trials, then a shorter makespan, and
-    /// then moves of single tasks.
+    /// Each round gives a third of its work to the floors, and a third of the rest to the trials. It then searches for
+    /// a shorter makespan, and ends by moving single tasks.
     fn run(&mut self, floors: &mut Floors) -> Result<(), Error> {
         let mut trials = trials(&self.instance.processors).into_iter().peekable();
         let (mut rng, mut has_floor) = (Xoshiro256PlusPlus::seed_from_u64(1), false);
@@ -183,7 +183,8 @@ impl Search<'_> {
         }
     }
 
-    /// Scales a mapping, and makes it the current one if it is no worse. Returns whether it is clearly better.
+    /// Chooses a mapping's frequencies, and makes it the current mapping if it is no worse. Returns whether it is
+    /// better by more than `LEAST_GAIN`.
     fn offer(&mut self, mapping: Mapping) -> bool {
         let size =
             mapping.sequence.len() + mapping.graph().edges().len() + mapping.processors().len();
@@ -199,7 +200,7 @@ impl Search<'_> {
         (is_late, cost * (1.0 + LEAST_GAIN)) < to_beat
     }
 
-    /// `None` if the meter stops first.
+    /// Chooses the frequencies for a mapping, unless the mapping is late. `None` if the meter stops first.
     fn scale(&mut self, mapping: Mapping) -> Option<Candidate> {
         self.meter.has_time_for(plan_steps(&mapping)).then_some(())?;
         if valid_deadline("deadline", self.deadline, mapping.makespan()).is_err() {
@@ -256,8 +257,9 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// Draws a task, with a preference for urgent ones. It goes to a random processor; or just before or after a task that
-    /// starts at about the same time; or it swaps with that task.
+    /// Tries random moves until many in a row have failed. Each move draws a task, with a preference for urgent ones.
+    /// The task goes to a random processor, or just before or after a task that starts at about the same time, or swaps
+    /// places with such a task.
     fn move_tasks(&mut self, rng: &mut Xoshiro256PlusPlus) {
         let (tasks, processors) =
             (self.instance.graph.tasks().len(), self.instance.processors.len());

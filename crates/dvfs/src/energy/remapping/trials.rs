@@ -7,8 +7,9 @@ use crate::Scheduler::{self, Cpop, Heft, List, Lpt, Spt};
 
 /// Each scheduler to try, with the (index, hertz) of the processors that it may use.
 ///
-/// A scaled plan runs all processors at about one price of time, so the trials map at the speeds that some such prices
-/// imply. They use all processors, and then ever fewer of the most efficient or of the fastest.
+/// In a plan of least energy, a second is worth about the same joules on every processor. So each trial picks such a
+/// price of time, and maps at the speeds that are cheapest at that price. The first trials use all processors, and
+/// later ones use ever fewer of the most efficient or of the fastest.
 pub(super) fn trials(processors: &[Processor]) -> Vec<(Scheduler, Vec<(usize, f64)>)> {
     let at_price = |price: f64, indices: &[usize]| {
         let hertz = |host: &Processor| {

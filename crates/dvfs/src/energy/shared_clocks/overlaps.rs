@@ -23,7 +23,8 @@ pub(super) struct Requests {
 }
 
 pub(super) struct Overlaps {
-    /// Its tasks are the stretches between one start or end on a clock and the next.
+    /// A mapping with one task for each *stretch*: the time on one clock from a task's start or end to the next such
+    /// event.
     pub stretches: Mapping,
     /// By stretch: how many cores run in it.
     pub cores: Vec<u32>,
@@ -33,7 +34,8 @@ pub(super) struct Overlaps {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Event {
-    /// A task on the clock ends. `events` is the clock's count when this was foreseen; a later event makes it void.
+    /// A task on the clock ends. `events` is the clock's count of events when this end was queued. If the count has
+    /// changed since, the end is out of date and is skipped.
     End {
         clock: usize,
         events: usize,
@@ -100,7 +102,8 @@ impl Overlaps {
                 .map_or(f64::INFINITY, |_| (now - clock.since) * clock.speed)
                 .min(clock.least_left());
             if starting.is_none() || (done > 0.0 && !clock.running.is_empty()) {
-                // The task with the least fixed share sets the pace, so the others are no later.
+                // The stretch gets the least fixed share of its tasks. That task slows down most at a lower frequency,
+                // so the other tasks also get their work done within the stretch.
                 let mut share = 1.0_f64;
                 for (task, left) in &mut clock.running {
                     *left -= done;
@@ -188,7 +191,8 @@ impl Overlaps {
             let mut share_left = 1.0;
             for (index, &(from, until, hertz)) in task_settings.iter().enumerate() {
                 let (start, whole) = (from.max(spell.start), mapping.seconds_at(task, hertz));
-                // Rounding must not leave a sliver for after the next switch.
+                // A task that overruns this setting by only a rounding error ends here, and does not wait for the
+                // switch.
                 let is_last = index + 1 == task_settings.len()
                     || start + share_left * whole <= until * (1.0 + 0.01 * ROUNDING);
                 let seconds = if is_last { share_left * whole } else { until - start };

@@ -22,7 +22,7 @@ const LEAST_GAIN: f64 = 1e-6;
 const ACCEPTED_LOSS: f64 = 0.05;
 
 /// A plan that is sure to be on time. Each clock runs at the highest speed that one of its tasks needs to take its
-/// `seconds`, so no task is later than with those.
+/// `seconds`, so no task ends later than it would with those durations.
 pub(crate) fn first_plan(
     mapping: &Mapping,
     deadline: f64,
@@ -116,7 +116,8 @@ fn requests_near(plan: &Plan, wanted: &[f64], rng: &mut Xoshiro256PlusPlus) -> R
     requests
 }
 
-/// The best plan with the overlaps of one simulation. `None` if those miss the deadline, or there is no time.
+/// The best plan with the overlaps of one simulation. `None` if the overlaps miss the deadline even at full speed, or
+/// if the meter stops.
 fn plan_by(
     mapping: &Mapping,
     deadline: f64,

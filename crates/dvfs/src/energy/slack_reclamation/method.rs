@@ -18,7 +18,8 @@ const LEAST_SWITCHING_TIMES: f64 = 20.0;
 
 /// A way to slow each task within its own window.
 ///
-/// Below the lowest frequency no pair exists, so MMF, MVFS and SMFS run at that one and then idle.
+/// A task's *ideal frequency* is the one that just fills its window. If that is below the lowest frequency, MMF, MVFS
+/// and SMFS have no pair to mix, so they run at the lowest frequency and then idle.
 /// A task that may not switch, or whose window is under 20 switching times, gets the one frequency of RDVFS. The thesis
 /// neglects the switches themselves; here each gets its pause, so that the plans are valid.
 ///
@@ -34,7 +35,7 @@ const LEAST_SWITCHING_TIMES: f64 = 20.0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Method {
-    /// The lowest frequency that is fast enough. Figure 3-2 prints the one below it.
+    /// The lowest frequency that is fast enough. Figure 3-2 prints the next lower frequency instead.
     Rdvfs,
     /// The highest and the lowest frequency, or RDVFS if that uses less (section 3.3). The two
     /// energies are compared, since (3-8) and (3-12) disagree.

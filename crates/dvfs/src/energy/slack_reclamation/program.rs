@@ -5,7 +5,7 @@ use loadplan_lp::{Options, Program};
 use crate::Processor;
 use crate::energy::single_task::{Mix, Window};
 
-/// The window must fit the fastest point.
+/// The cheapest mix of frequencies, by the program. The window must be long enough for the task at the fastest point.
 pub(super) fn solve(processor: &Processor, window: Window) -> Mix {
     let (points, fastest) = (processor.points(), processor.fastest());
     // Work is counted in shares of the task, and time in the task's least time, which keeps the numbers near 1.

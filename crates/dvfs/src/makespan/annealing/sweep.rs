@@ -28,7 +28,7 @@ const MOST_TASKS_IN_ONE_WINDOW: usize = 60;
 pub(crate) struct Annealer<'a> {
     neighbours: &'a Neighbours<'a>,
     rng: Xoshiro256PlusPlus,
-    /// Where the sweeps go on from. It may be a little worse than the best.
+    /// The arrangement that the next sweep starts from. It may be a little worse than the best.
     pub current: Arrangement,
     pub makespan: f64,
     /// By task: its end, the longest path from its start to the makespan, and its turn.
@@ -59,7 +59,8 @@ impl<'a> Annealer<'a> {
         self.sort_by_time();
         let (size, cooling) = self.draw_settings(work);
 
-        // By host: its tasks after the window, from the last; and when its tasks before the window end.
+        // By host: `later` has its tasks after the window, last first, and `free` has when its tasks before the window
+        // end.
         let mut later = vec![Vec::new(); platform.hosts()];
         for turn in (0..count).rev() {
             later[self.host_at(turn)].push(self.task_at(turn));
@@ -102,7 +103,7 @@ impl<'a> Annealer<'a> {
         self.current.host(self.task_at(turn))
     }
 
-    /// The size of a sweep's windows, and how to anneal them, with the temperature in mean times of a task.
+    /// The size of a sweep's windows, and how to anneal them, with the temperature as a multiple of a task's mean time.
     fn draw_settings(&mut self, work: u64) -> (usize, Cooling) {
         let (count, rng) = (self.turns.len(), &mut self.rng);
         let is_one_window = count <= MOST_TASKS_IN_ONE_WINDOW && below(rng, 4) > 0;
@@ -139,8 +140,9 @@ impl<'a> Annealer<'a> {
         }
     }
 
-    /// For a task on `host`, forwards: when the results of its parents arrive. Backwards: the longest path from its end
-    /// through its children. Only the parents or children that `counts` accepts are looked at.
+    /// Forwards, this gives the time at which the results of a task's parents arrive on `host`. Backwards, it gives the
+    /// longest path from the task's end on `host` through its children. Only the parents or children that `counts`
+    /// accepts are looked at.
     fn margin(
         &self,
         direction: Direction,

@@ -31,7 +31,8 @@ pub(super) struct Parent {
 pub(super) struct Window {
     /// By task and then by host.
     pub choices: Vec<Choice>,
-    /// By host: when it is free, and the longest path from the start of its next task after the window.
+    /// By host: `free` is when its tasks before the window end, and `after` is the longest path from the start of its
+    /// first task after the window.
     pub free: Vec<f64>,
     pub after: Vec<f64>,
     /// By pair of hosts. It is empty if all links are equal, since each parent's `delay` then includes its data.
@@ -97,6 +98,7 @@ impl Window {
         for _ in 0..cooling.moves {
             temperature *= decay;
             let Some(first) = walk.change(rng) else { continue };
+            // The Metropolis rule, with the random threshold drawn first, so that timing a bad draft can stop early.
             let most = cost * (1.0 + ROUNDING) + temperature * exponential(rng);
             let changed = walk.cost(first, most);
             if changed <= most {
@@ -127,7 +129,8 @@ impl Draft {
 }
 
 impl Walk<'_> {
-    /// The draft's cost, given that nothing has changed before the turn `first`. It is infinite if it is sure to pass `most`.
+    /// The draft's cost, given that nothing has changed before the turn `first`. A turn is a position in the sequence.
+    /// The result is infinity as soon as the cost is sure to exceed `most`.
     fn cost(&mut self, first: usize, most: f64) -> f64 {
         let Self { window, draft: Draft { sequence, hosts }, ends, free, .. } = self;
         let (count, mut longest) = (free.len(), 0.0);
@@ -179,7 +182,7 @@ impl Walk<'_> {
                 (self.draft.hosts[task] != old_host || self.draft.sequence[turn] != task)
                     .then_some(first)
             }
-            // Move it to another turn.
+            // Move the task to another turn.
             5..8 => Some(self.shift(turn, below(rng, count)))
                 .filter(|_| self.draft.sequence[turn] != task),
             // Swap the hosts of two tasks, and usually their turns.
@@ -199,7 +202,8 @@ impl Walk<'_> {
                 }
                 Some(early)
             }
-            // Move it together with some parents or children, with which it would otherwise have to exchange data.
+            // Move the task to another host together with some parents or children, with which it would otherwise have
+            // to exchange data.
             13..15 => {
                 let (host, mut member) = (self.likely_host(task, rng), task);
                 (host != old_host).then_some(())?;
@@ -279,5 +283,7 @@ pub(super) fn below(rng: &mut Xoshiro256PlusPlus, count: usize) -> usize {
 /// machines and would make results differ too.
 fn exponential(rng: &mut Xoshiro256PlusPlus) -> f64 {
     let bits = rng.next_u64();
+    // The leading zeros are a geometric whole part of −log₂ of a uniform number, the high bits add a fraction, and 0.7
+    // is about ln 2.
     0.7 * (f64::from((bits as u32).leading_zeros()) + (bits >> 32) as f64 / 4_294_967_296.0)
 }

@@ -13,7 +13,7 @@ use crate::graph::limits::ROUNDING;
 use crate::makespan::neighbours::{Direction, Neighbours};
 use crate::makespan::platform::{Arrangement, Platform};
 
-/// The most tasks and edges, times hosts, that are branched on.
+/// Branching is used only if (tasks + edges) × hosts is at most this.
 const MOST_PAIRS: usize = 600_000;
 
 /// The search goes no deeper once the nodes from the root down take this much memory, or are this many.
@@ -33,7 +33,8 @@ pub(crate) fn can_prove_optimality(platform: &Platform) -> bool {
 pub(crate) enum Verdict {
     /// No schedule ends by the deadline.
     Impossible,
-    /// This one does, unless two tasks have several edges between them, of which narrowing sees only one.
+    /// This arrangement ends by the deadline, unless two tasks have several edges between them, of which narrowing sees
+    /// only one.
     Found(Arrangement),
     /// The work or the depth ran out.
     Unknown,
@@ -150,8 +151,8 @@ impl<'a> Branching<'a> {
         open.max_by(|a, b| urgency(a).total_cmp(&urgency(b)))
     }
 
-    /// The task's hosts, by the length of the longest path through it. Twins without a task lead to the same schedules,
-    /// so only the first of them is listed.
+    /// The task's hosts, by the length of the longest path through it. Interchangeable hosts that have no task yet lead
+    /// to the same schedules, so only the first of them is listed.
     fn hosts_to_try(
         &self,
         node: &Node,
@@ -171,7 +172,7 @@ impl<'a> Branching<'a> {
         hosts.sorted_by(|a, b| path(a).total_cmp(&path(b)))
     }
 
-    /// The task must be fixed.
+    /// The head, time and tail of a task that has only one host left.
     fn placement(&self, node: &Node, task: usize) -> Placement {
         self.narrowing.placement(node, HEADS, task, node.hosts[task].trailing_zeros() as usize)
     }
@@ -217,7 +218,7 @@ impl<'a> Branching<'a> {
         let (count, seconds) = (self.narrowing.host_count, &self.narrowing.seconds);
         let are_alike = self.narrowing.neighbours.platform.classes.len() == 1;
         let price = |host: usize| if are_alike { 1.0 } else { self.prices[host] };
-        // By side: each host's least margin, and each task's.
+        // For heads and then for tails: the least on each host, and the least of each task.
         let (mut host_margins, mut task_margins) =
             ([[f64::INFINITY; MOST_HOSTS]; 2], [Vec::new(), Vec::new()]);
         let mut work = 0.0;
@@ -260,7 +261,7 @@ impl<'a> Branching<'a> {
         work > (1.0 + ROUNDING) * least_room
     }
 
-    /// The full test of [`Load`]. In a small graph it is skipped at a depth where it has mostly failed.
+    /// The full test of [`Load`]. In a small graph it is skipped at a depth where it has seldom ruled a node out.
     fn is_ruled_out_by_prices(&mut self, node: &Node, depth: usize, meter: &mut Meter) -> bool {
         let (tries, successes) = self.pricings[depth];
         if node.hosts.len() <= MOST_ORDERED_TASKS && tries > 2 + successes {

@@ -1,17 +1,18 @@
 //! A floor on the makespan from the load, by Lagrangian relaxation.
 //!
-//! Take the tasks that have a head of at least a and a tail of at least b on some group of hosts. With a makespan of T,
-//! those that run on the group must fit into a *window* of T − a − b on each of its hosts. Give each such window a price
-//! per second. Every task pays at least what its cheapest group would charge, and all payments together are at most the
-//! price of all windows. Solving that for T gives a floor at any prices. Good prices come from raising those of the
-//! windows that are overfull.
+//! A task's *head* is the least time before its start, and its *tail* the least time after its end. Take the tasks that
+//! have a head of at least a and a tail of at least b on some group of hosts. With a makespan of T, those that run on
+//! the group must fit into a *window* of T − a − b on each of its hosts. Give each such window a price per second.
+//! Every task pays at least what its cheapest group would charge, and all payments together are at most the price of
+//! all windows. Solving that for T gives a floor at any prices. Good prices come from raising those of the windows that
+//! are overfull.
 
 use itertools::Itertools;
 use loadplan_core::solver::Meter;
 
 use crate::graph::limits::ROUNDING;
 
-/// A window's price falls no further below this share of all prices, so that it can soon rise again.
+/// A window's price stops falling once it is below this share of all prices, so that it can soon rise again.
 const NEGLIGIBLE_PRICE: f64 = 1e-7;
 
 /// A task's share on a group is dropped once it is below this, since tiny floats are slow to multiply.
@@ -28,7 +29,7 @@ pub(super) struct Demand {
 #[derive(Clone, Copy)]
 struct Window {
     price: f64,
-    /// The head plus the tail that a task must have to be in it.
+    /// The window's least head plus its least tail: a + b in the description above.
     margins: f64,
     /// The share by which the price changes next, with the sign of its last change.
     stride: f64,
@@ -40,9 +41,10 @@ pub(super) struct Load {
     /// Each group has a window for each of this many heads, combined with each of this many tails.
     levels: usize,
     windows: Vec<Window>,
-    /// By task and then by group: its time, and the narrowest window that holds it.
+    /// By task and then by group: (the task's seconds, the index of the narrowest window that holds the task).
     demands: Vec<(f64, usize)>,
-    /// By window: what a second costs a task in it, and the seconds of the tasks in it.
+    /// By window: `charges` sums the prices of the window and of all that contain it, which is what a task there pays
+    /// per second. `loads` sums the seconds of the tasks in the window.
     charges: Vec<f64>,
     loads: Vec<f64>,
 }
@@ -107,8 +109,9 @@ impl Load {
 
     /// Returns the floor at the present prices, and then improves the prices.
     ///
-    /// To judge which windows are overfull, each task is shared among the groups. Its share on a group is its least cost
-    /// over its cost there, squared `sharpness` times. So in later passes nearly all of it goes to its cheapest group.
+    /// To judge which windows are overfull, each task is shared among the groups. Each host of a group weighs (the
+    /// task's least cost / its cost there) to the power 2^`sharpness`. So in later passes nearly all of the task goes
+    /// to its cheapest group.
     fn pass(&mut self, sharpness: u32) -> f64 {
         let (levels, square) = (self.levels, self.levels * self.levels);
         self.charges.clear();
@@ -148,6 +151,8 @@ impl Load {
             (capacity, idle, used) =
                 (capacity + price, idle + price * window.margins, used + window.price * load);
         }
+        // A window needs a makespan of its load per host plus its margins. This is the mean of those, weighted by
+        // price.
         let mean_end = (used + idle) / capacity;
         for (index, (window, load)) in self.windows.iter_mut().zip(&self.loads).enumerate() {
             let is_overfull = load / count(index) + window.margins > mean_end;
@@ -186,7 +191,7 @@ fn thresholds(margins: impl Iterator<Item = f64>, levels: usize) -> Vec<f64> {
     (0..levels).map(|level| distinct.get(index(level)).copied().unwrap_or(f64::INFINITY)).collect()
 }
 
-/// Adds to each cell of a square all that are above it or to its left.
+/// Turns a square, stored by rows, into its two-dimensional prefix sums.
 fn accumulate(cells: &mut [f64], side: usize) {
     for row in cells.chunks_mut(side) {
         (1..side).for_each(|column| row[column] += row[column - 1]);

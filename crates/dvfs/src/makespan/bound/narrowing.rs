@@ -98,7 +98,8 @@ pub(super) struct Narrowing<'a> {
     fixed: Vec<Vec<Placement>>,
     /// By task.
     earliest_ends: Vec<EarliestEnd>,
-    /// Working space for [`head_after_parents`](Self::head_after_parents).
+    /// Working space for [`head_after_parents`](Self::head_after_parents). Each entry is a parent's (earliest arrival
+    /// from another host, head on this host, seconds on this host).
     parents: Vec<(f64, f64, f64)>,
     /// The work done since the caller last took this count.
     pub steps: usize,
@@ -221,7 +222,7 @@ impl<'a> Narrowing<'a> {
             }
             fixed.sort_unstable_by(|a, b| a.head.total_cmp(&b.head).then(a.task.cmp(&b.task)));
             self.steps += fixed.len() * (2 + fixed.len() / 2);
-            // The tasks with at least some tail must all have ended that long before the deadline.
+            // For each tail t, all tasks whose tail is t or more must have ended t before the deadline.
             for tail in fixed.iter().map(|task| task.tail) {
                 let due = fixed.iter().filter(|task| task.tail >= tail);
                 if due.fold(0.0, |end: f64, task| end.max(task.head) + task.seconds) + tail
@@ -303,6 +304,7 @@ impl<'a> Narrowing<'a> {
             }
         }
         let (head, mut work, mut least_tail) = (head.max(end), seconds, tail);
+        // The task and each set of fixed tasks with the latest heads must fit between their least head and least tail.
         let is_overfull = others().rev().any(|other| {
             (work, least_tail) = (work + other.seconds, least_tail.min(other.tail));
             head.min(other.head) + work + least_tail > deadline

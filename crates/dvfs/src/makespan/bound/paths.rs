@@ -69,7 +69,7 @@ impl Paths {
 }
 
 /// The largest time of which every task's time and every delay is a whole multiple, so that every makespan is one too.
-/// It is 0 unless all those times end within the first seven digits of `makespan`.
+/// The result is 0 if any of those times has a digit beyond the seventh significant digit of `makespan`.
 pub(crate) fn common_time_unit(platform: &Platform, makespan: f64) -> f64 {
     /// How far a decimal time may be from a whole number of last digits, for having been stored in binary.
     const CONVERSION_ERROR: f64 = 1e-14;
@@ -86,6 +86,7 @@ pub(crate) fn common_time_unit(platform: &Platform, makespan: f64) -> f64 {
         if (digits - digits.round()).abs() > CONVERSION_ERROR * digits {
             return 0.0;
         }
+        // Euclid's algorithm for the greatest common divisor.
         let mut rest = digits.round() as u64;
         while rest > 0 {
             (divisor, rest) = (rest, divisor % rest);

@@ -24,8 +24,8 @@ pub(crate) struct Board<'a> {
 
 /// When all the inputs of one task have arrived, for each host that the task might get.
 pub(super) enum Arrivals {
-    /// With equal links there are only two times. The input that arrives last delays every host but the one that it
-    /// comes from, which is `host`.
+    /// With equal links there are only two times. `host` is where the last input to arrive comes from. All inputs have
+    /// reached that host at the time `there`, and any other host at the time `elsewhere`.
     Uniform {
         host: usize,
         there: f64,
@@ -95,7 +95,8 @@ impl<'a> Board<'a> {
         }
     }
 
-    /// The first of `hosts` on which the task's end plus the surcharge is least, unless that is infinite on all.
+    /// The first of `hosts` on which the task's end plus the surcharge is least, with the task's slot there. `None` if
+    /// that sum is infinite on every host.
     #[inline]
     fn best_slot(
         &self,

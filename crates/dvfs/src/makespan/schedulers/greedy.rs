@@ -21,7 +21,7 @@ pub(super) enum Pick {
 /// A host for a task. A smaller offer is a better one.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 struct Offer {
-    /// The task's start or its end, whichever the rule compares; and then its end.
+    /// (the time that the rule compares, the task's end). The rule compares either the task's start or its end.
     times: (f64, f64),
     host: usize,
 }
@@ -29,7 +29,7 @@ struct Offer {
 struct Ready {
     task: usize,
     arrivals: Arrivals,
-    /// Booking a task on another host cannot change this, since offers only get worse.
+    /// The task's best offer. Offers only get worse, so it stays the best until a task is booked on its host.
     best: Offer,
 }
 
@@ -86,8 +86,8 @@ pub(super) fn book_all(pick: Pick, board: &mut Board, meter: &mut Meter) {
     board.book_all(&rest, |_, _| 0.0, meter);
 }
 
-/// No offer can be better than the task's `previous` best, and an equal one can only come from a later host. So the
-/// search starts at that host, and ends at the first equal offer.
+/// Finds the task's best offer. None can be better than the `previous` best, and an equal one cannot come from an
+/// earlier host. So the search starts at the previous host, and ends at the first equal offer.
 fn best_offer(
     pick: Pick,
     board: &Board,

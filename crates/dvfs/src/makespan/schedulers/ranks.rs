@@ -27,7 +27,7 @@ pub(crate) fn upward_ranks(
 pub(super) fn critical_path(platform: &Platform) -> (Vec<f64>, Vec<Option<usize>>) {
     let (seconds, delay) = (platform.mean_seconds(), platform.mean_delays());
     let mut priorities = upward_ranks(platform, &seconds, &delay);
-    // By task: the longest path before it, and its parent on that.
+    // By task: (the length of the longest path before the task, its parent on that path).
     let mut before = vec![(0.0, None); seconds.len()];
     for &task in platform.graph().topological_order().iter() {
         for link in platform.graph().parents(task) {

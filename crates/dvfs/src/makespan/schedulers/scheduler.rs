@@ -46,7 +46,8 @@ pub enum Scheduler {
     Heft,
     /// The longest path through a task first, and into gaps. One critical path stays on its best processor.
     Cpop,
-    /// As HEFT, but by the least time that must follow on each processor, which also counts in the choice.
+    /// As HEFT, but a task's priority is the least time that must follow it, averaged over the processors. The task
+    /// goes to the processor on which its end plus the time that must follow there is least.
     Peft,
     /// The task that can start first; of equals, the one with the longest path to the end. Of the processors that it can
     /// start on then, it takes the one on which it ends first.
@@ -129,7 +130,7 @@ impl Scheduler {
         matches!(self, Self::Heft | Self::Cpop | Self::Peft)
     }
 
-    /// Whether its time grows with the tasks that are ready at once.
+    /// Whether the scheduler compares all ready tasks at each turn, which is slow on a wide graph.
     pub(crate) fn compares_all_ready(self) -> bool {
         matches!(self, Self::Etf | Self::MinMin | Self::MaxMin)
     }

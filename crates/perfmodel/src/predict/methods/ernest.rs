@@ -15,7 +15,7 @@ const LEAST_SPREAD: f64 = 1e-6;
 const SAMPLE: usize = 200;
 
 /// The scaling model of Ernest: weights of 0 or more on 1, size / machines, log machines and
-/// machines. It passes over all other parameters.
+/// machines. It ignores all other parameters.
 ///
 /// # Example
 /// ```
@@ -112,8 +112,8 @@ fn terms(point: &[f64], machines: usize, size: Option<usize>) -> Vec<f64> {
     vec![1.0, size / machines, machines.ln(), machines]
 }
 
-/// The best weights of 0 or more, and their squared error. They are the unconstrained fit of some subset of the terms,
-/// so every subset is tried.
+/// The best weights of 0 or more, and their squared error. The best weights are the unconstrained fit of some subset of
+/// the terms, so every subset is tried.
 fn non_negative(table: DMatrix<f64>) -> (Vec<f64>, f64) {
     let (table, mut best) = (reduced(table), (vec![0.0; 4], f64::INFINITY));
     for subset in (0..4).powerset() {

@@ -93,8 +93,9 @@ fn likeliest(runs: &Runs, log_time: fn(&Group) -> f64, most_penalty: f64) -> Opt
     })
 }
 
-/// A map from a number for each group to a vector whose squared length says how unlikely those numbers are as errors of a power
-/// law. Errors that a somewhat different power would explain, for any parameter, count for less.
+/// Returns a function that whitens errors. It takes one error in the log of the time for each group, and gives a vector
+/// whose squared length says how unlikely those errors are. Errors that a somewhat different exponent of some parameter
+/// would explain count for less.
 fn whitener(runs: &Runs, groups: &[Group]) -> Option<impl Fn(Vec<f64>) -> DVector<f64>> {
     let roles = Roles::none(runs.parameters.clone());
     let inputs: Vec<_> = groups
@@ -124,7 +125,8 @@ struct Column {
     index: usize,
     hint: Option<Hint>,
     varies: bool,
-    /// What it would add to the log of each time as the size of the input, whitened.
+    /// What the parameter would add to the log of each time if it were the size of the input, after whitening. As a
+    /// count of machines or cores it would subtract as much.
     effect: DVector<f64>,
 }
 
@@ -148,6 +150,7 @@ impl Guess<'_> {
             && (self.scale_out.is_some() || self.cores.is_none())
     }
 
+    /// The negative log likelihood of the whitened errors under Student's distribution, up to a constant.
     fn misfit(&self, log_times: &DVector<f64>) -> f64 {
         let mut errors = log_times.clone();
         self.scale_out.iter().chain(&self.cores).for_each(|column| errors += &column.effect);
@@ -165,7 +168,8 @@ impl Guess<'_> {
         };
         let machines = first_with(Some(Hint::Machines))
             .filter(|machines| self.size.is_none_or(|size| size.index != machines.index));
-        // `nodes` may be those of a graph, and `size` that of a cluster. Other names leave no such doubt.
+        // `nodes` may count a graph's nodes, and `size` may be a cluster's size. So the runs may overrule a name that
+        // suggests machines or input, but may give no other hinted name a different role.
         let as_scale_out = self.scale_out.map_or(0.0, |column| match column.hint {
             Some(Hint::Machines) => as_named(column),
             _ if column.counts_cores() => {
@@ -193,7 +197,8 @@ impl Guess<'_> {
         as_scale_out + as_cores + as_size + self.penalty_for_unused(columns)
     }
 
-    /// A constant parameter must keep its role, since the runs say nothing against it.
+    /// The penalty for roles that a name suggests and the guess leaves out. A constant parameter must keep its role,
+    /// since the runs can say nothing against that role.
     fn penalty_for_unused(&self, columns: &[Column]) -> f64 {
         let penalty = |is_suggested: fn(&Column) -> bool, used: &[Option<&Column>]| {
             let mut suggested = columns.iter().filter(|column| is_suggested(column)).peekable();
@@ -207,7 +212,7 @@ impl Guess<'_> {
                 f64::INFINITY
             }
         };
-        // The cores of all machines stand in for their number.
+        // If the scale-out is the total of cores, the number of machines needs no role.
         let machines = match self.scale_out.is_some_and(Column::counts_cores) {
             true => 0.0,
             false => {

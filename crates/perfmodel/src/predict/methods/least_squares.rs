@@ -17,11 +17,12 @@ pub(crate) struct LeastSquares {
     /// The independent columns.
     pub kept: Vec<usize>,
     pub squared_error: f64,
-    /// R, transposed, over the independent columns.
+    /// The transpose of R in the QR factorization of the independent columns.
     triangle: DMatrix<f64>,
 }
 
-/// A row of terms and then the mean for each group, scaled so that every repeat counts.
+/// One row for each group: its terms, and then its mean. The row is multiplied by the square root of the number of
+/// repeats, so that every repeat counts in the fit.
 pub(crate) fn table(groups: &[&Group], terms: impl Fn(&[f64]) -> Vec<f64>) -> DMatrix<f64> {
     let row = |group: &&Group| {
         let weight = group.count().sqrt();
@@ -74,7 +75,7 @@ impl LeastSquares {
         Self { weights, kept, squared_error, triangle }
     }
 
-    /// How far a new run with these terms strays from the fit, in units of the noise.
+    /// The standard deviation of a new run around the fit, in units of the noise: √(1 + xᵀ(XᵀX)⁻¹x) for the terms x.
     pub fn spread(&self, terms: &[f64]) -> f64 {
         let used =
             DVector::from_iterator(self.kept.len(), self.kept.iter().map(|&column| terms[column]));

@@ -47,7 +47,8 @@ pub(crate) enum Fitted {
 }
 
 impl Method {
-    /// Fits `groups`, which are some of those of `runs`. A `kernel` is used instead of learning one.
+    /// Fits `groups`, which are some of the groups of `runs`. If a `kernel` is given, it is used instead of learning
+    /// one.
     pub(crate) fn solve(
         &self,
         runs: &Runs,

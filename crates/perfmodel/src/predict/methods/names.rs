@@ -117,8 +117,8 @@ impl Words {
         self.rank_in(list).is_some()
     }
 
-    /// The seconds in the unit of time that is named. In `min_time` and `h_index` the first word is no unit, so `min` and single
-    /// letters count only at the end.
+    /// The length in seconds of the unit of time that the words name. In `min_time` and `h_index` the first word is no
+    /// unit, so `min` and single letters count only at the end.
     fn unit(&self) -> Option<f64> {
         let words = self.0.iter().rev().enumerate();
         let possible =
@@ -126,7 +126,7 @@ impl Words {
         let all = possible.filter_map(|(_, word)| {
             UNITS.iter().find(|unit| unit.0.split(' ').contains(&word.as_str()))
         });
-        // `seconds_min` is the least of some seconds.
+        // Any other unit wins over minutes, since `seconds_min` means a minimum in seconds.
         all.min_by_key(|unit| unit.0.starts_with("min")).map(|unit| unit.1)
     }
 }

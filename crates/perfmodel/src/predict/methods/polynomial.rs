@@ -12,7 +12,7 @@ use crate::predict::runs::{Group, Parameter};
 const MAX_DEGREE: usize = 30;
 const MAX_TERMS: usize = 1_000;
 
-/// Configurations times terms, which bounds the time of a fit.
+/// The limit on configurations times terms, which bounds the time of a fit.
 const MAX_ENTRIES: usize = 50_000_000;
 
 /// Model (8-1): a sum of powers of each parameter, without products of two. By default a cubic.
@@ -80,7 +80,8 @@ impl Polynomial {
     }
 }
 
-/// The first number is a parameter's index.
+/// A term of the polynomial. `Power` holds (parameter index, exponent), and `Category` (parameter index, category
+/// index).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Term {
     Intercept,
@@ -88,7 +89,8 @@ pub(crate) enum Term {
     Category(usize, usize),
 }
 
-/// Powers of parameters that are centred and scaled, which span the same polynomials.
+/// The terms of a fit. Parameters are centred and scaled before they are raised to a power. Such powers span the same
+/// polynomials as the plain ones.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Basis {
     parameters: Arc<[Parameter]>,
@@ -109,7 +111,8 @@ impl Basis {
         self.terms.iter().map(value).collect()
     }
 
-    /// A power is a product of (x − centre) / scale. Without an intercept it must pass through 0.
+    /// The (centre, scale) of each factor (x − centre) / scale of a power. Without an intercept every term must be 0 at
+    /// x = 0, so the first factor is not centred.
     fn factors(&self, position: usize, power: usize) -> impl Iterator<Item = (f64, f64)> + use<> {
         let Parameter { lowest, highest, .. } = self.parameters[position];
         let or_one = |scale: f64| if scale > 0.0 { scale } else { 1.0 };
@@ -158,6 +161,7 @@ impl Fitted {
         for (&term, &weight) in terms.iter().zip(&self.squares.weights) {
             let mut parts = vec![(term, weight)];
             if let Term::Power(position, power) = term {
+                // Multiply the factors out. `product[k]` is the weight of x to the power k.
                 let mut product = vec![weight];
                 for (centre, scale) in self.basis.factors(position, power) {
                     let shifted =

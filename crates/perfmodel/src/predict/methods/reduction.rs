@@ -32,7 +32,7 @@ pub(crate) fn short_table(groups: &[&Group], terms: impl Fn(&[f64]) -> Vec<f64>)
     triangle
 }
 
-/// Turns `triangle` into the R of itself stacked on `block`.
+/// Stacks `triangle` on top of `block`, and replaces `triangle` by the R of that stack's QR factorization.
 fn add_rows(triangle: &mut DMatrix<f64>, mut block: DMatrix<f64>) {
     for first in (0..block.ncols()).step_by(PANEL_COLUMNS) {
         let panel = first..block.ncols().min(first + PANEL_COLUMNS);
@@ -45,8 +45,8 @@ fn add_rows(triangle: &mut DMatrix<f64>, mut block: DMatrix<f64>) {
     }
 }
 
-/// Clears the panel of `block`, and leaves the vectors of the reflections there. With the identity
-/// on top they make V, and the result is the T for which I − V·T·Vᵀ applies them all.
+/// Eliminates the panel's columns of `block` by reflections, and stores the reflections' vectors in those columns. Let
+/// V be those vectors below an identity matrix. Returns the T for which I − V·T·Vᵀ applies all the reflections.
 fn reflect_panel(
     triangle: &mut DMatrix<f64>,
     block: &mut DMatrix<f64>,

@@ -28,7 +28,7 @@ pub(super) fn has_few_runs(runs: &Runs) -> bool {
 /// It expects time to fall as the total cores to the power 0.8, and to grow as the input to the power 0.8. The runs correct
 /// those powers. With six or more configurations for each parameter that varies, it becomes the plain process. Its intervals widen
 /// below the smallest cluster that was tried, where a job may no longer fit in memory.
-/// [`fit`](crate::fit) takes it where it can tell the roles from the names and the runs.
+/// [`fit`](crate::fit) uses this model where it can tell the parameters' roles from the names and the runs.
 ///
 /// # Example
 /// ```
@@ -113,7 +113,8 @@ pub(crate) struct Roles {
 
 pub(crate) struct Encoded {
     pub inputs: Vec<f64>,
-    /// The logs of the total cores and of the size, from the middle of their ranges.
+    /// The logs of the total cores and of the size. Each parameter's log is measured from the middle of its trained
+    /// range.
     pub cores: f64,
     pub size: f64,
 }

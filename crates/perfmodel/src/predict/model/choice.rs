@@ -8,7 +8,7 @@ use loadplan_core::solver::{Figure, guard};
 use crate::predict::runs::parameter;
 use crate::{Configuration, Error, Model, Prediction, Side};
 
-/// A limit on a model's target, and how sure it must be.
+/// A limit on a model's target, and the probability with which a run must stay within the limit.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Deadline {
@@ -18,7 +18,7 @@ pub struct Deadline {
 }
 
 impl Deadline {
-    /// In the target's unit, with a confidence of 0.9. The call that takes it checks its numbers.
+    /// A limit in the target's unit, with a confidence of 0.9. The call that takes the deadline checks its numbers.
     pub fn new(limit: f64) -> Self {
         Self { limit, confidence: 0.9, may_extrapolate: false }
     }
@@ -103,8 +103,8 @@ impl Model {
     /// or if it is predicted at 0 or less although every run measured more.
     ///
     /// # Errors
-    /// [`Error::Infeasible`], with the soonest candidate, if none meets it. [`Error::Input`] if
-    /// there is no candidate, one cannot be predicted, or a cost is not finite.
+    /// [`Error::Infeasible`], with the soonest candidate, if none meets the deadline. [`Error::Input`] if there is no
+    /// candidate, one cannot be predicted, or a cost is not finite.
     ///
     /// # Example
     /// ```

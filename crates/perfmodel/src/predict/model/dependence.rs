@@ -64,7 +64,7 @@ struct Tie {
     /// The index of the column that follows from the others.
     follower: usize,
     terms: Vec<(Column, f64)>,
-    /// The largest sum, in size, that any run gives.
+    /// The largest absolute value that the weighted sum has in any run.
     worst_error: f64,
 }
 
@@ -74,7 +74,8 @@ impl Tie {
     }
 
     fn holds(&self, point: &[f64]) -> bool {
-        // On a range of 1 to 1,000 machines, 2 in place of 6 is a large change, though a small share of the range.
+        // On a range of 1 to 1,000 machines, 2 in place of 6 is a large change, though a small share of the range. So
+        // the tolerance shrinks with the largest term at this point.
         let size = |&(column, weight): &(Column, f64)| match column {
             Column::Number { position, is_log: false, range, .. } => {
                 (weight * point[position] / range).abs()
@@ -87,12 +88,13 @@ impl Tie {
     }
 }
 
-/// Cores or memory that grow with the machines. The names make this likely, so it needs neither many runs nor an exact tie.
+/// Cores or memory that grow with the machines. The parameters' names make such a tie likely, so it needs neither many
+/// runs nor an exact tie.
 #[derive(Clone, Debug, PartialEq)]
 struct Total {
     total: usize,
     machines: usize,
-    /// The log of the amount on one machine, over all runs.
+    /// The range of ln(total / machines) over all runs, widened by `BROKEN`.
     per_machine: RangeInclusive<f64>,
 }
 
@@ -129,7 +131,7 @@ impl Total {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Dependence {
-    /// Sums and products, sorted by follower.
+    /// The ties among plain values (sums) and among logs (products), sorted by `follower`.
     ties: Vec<Tie>,
     totals: Vec<Total>,
 }
@@ -148,7 +150,8 @@ impl Dependence {
         }
     }
 
-    /// The indices of the parameters in each tie that `point` breaks. Where the runs fit a sum and a product, either will do.
+    /// The indices of the parameters in each tie that `point` breaks. Where the runs fit both a sum and a product, the
+    /// point need satisfy only one of the two.
     pub fn broken_by(&self, point: &[f64]) -> Vec<usize> {
         let alternatives = self.ties.chunk_by(|a, b| a.follower == b.follower);
         let broken = alternatives.filter(|ties| !ties.iter().any(|tie| tie.holds(point)));
@@ -187,7 +190,8 @@ fn columns(runs: &Runs, on_logs: bool) -> Vec<Column> {
     columns
 }
 
-/// Finds the columns that depend on earlier ones, by Gram-Schmidt. Each direction is kept with the weights of the columns in it.
+/// Finds the columns that depend on earlier ones, by Gram-Schmidt. Each orthonormal direction is stored with the
+/// weights that express it as a sum of the original columns.
 fn ties(runs: &Runs, columns: &[Column]) -> Vec<Tie> {
     let sample = &runs.groups[..runs.groups.len().min(SAMPLE)];
     let (mut directions, mut ties) = (Vec::<(DVector<f64>, DVector<f64>)>::new(), Vec::new());

@@ -14,7 +14,7 @@ use crate::{Accuracy, Configuration, Error, Method, Prediction, Runs};
 const MOST_LEFT_OUT_SINGLY: usize = 25;
 const FOLDS: usize = 5;
 
-/// Of more configurations than this, a sample is held out.
+/// Cross-validation tests at most this many configurations.
 const MOST_HELD_OUT: usize = 3_000;
 
 /// One end of a parameter's trained range.
@@ -47,7 +47,7 @@ pub struct Model {
 #[derive(Clone, Debug, Default)]
 struct LazyDependence(Arc<OnceLock<Dependence>>);
 
-/// The cache follows from the runs, so it makes no two models differ.
+/// The cache is derived from the runs, so it is ignored when models are compared.
 impl PartialEq for LazyDependence {
     fn eq(&self, _: &Self) -> bool {
         true
@@ -120,7 +120,7 @@ impl Model {
         Ok(Prediction { estimate, intervals: self.intervals.clone(), outside, at_odds })
     }
 
-    /// Each run against the prediction of a fit that saw no run of its configuration.
+    /// Compares each run with the prediction of a fit that saw no run of its configuration.
     ///
     /// That is the error to expect inside the trained range. Of over 3,000 configurations, a fixed
     /// sample is tested.
@@ -131,7 +131,7 @@ impl Model {
         Accuracy { pairs: self.runs.rows.iter().filter_map(pair).collect() }
     }
 
-    /// Other runs, or the model's own, against its predictions.
+    /// Compares `runs` with the model's predictions. They may be new runs, or the ones that the model was fitted to.
     ///
     /// # Errors
     /// As [`predict`](Self::predict).

@@ -19,9 +19,9 @@ const PRIOR_CONFIGURATIONS: f64 = 4.0;
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Intervals {
-    /// Each held-out run's error over its spread, sorted.
+    /// Each held-out run's absolute error divided by its predicted spread, sorted.
     pub(crate) scores: Vec<f64>,
-    /// Their root mean square.
+    /// The root mean square of the scores.
     pub(crate) typical: f64,
     pub(crate) configurations: usize,
     pub(crate) is_on_logs: bool,
@@ -64,12 +64,12 @@ impl Intervals {
         }
     }
 
-    /// A centre, which may be a log, in the target's unit.
+    /// Converts a value to the target's unit, by undoing the log if the fit is on logs.
     pub fn restored(&self, value: f64) -> f64 {
         (if self.is_on_logs { value.exp() } else { value }).clamp(-LARGEST, LARGEST)
     }
 
-    /// The value so many spreads above the centre, in the target's unit.
+    /// The value that lies `spreads` times the spread above the centre, in the target's unit.
     pub fn shifted(&self, Estimate { centre, spread }: Estimate, spreads: f64) -> f64 {
         let floor = match self.least {
             ..0.0 => f64::MIN,
@@ -89,10 +89,12 @@ impl Intervals {
         // Repeats share most of their error, so it is the configurations that count as draws.
         let draws = self.configurations as f64;
         if self.has_prior && self.configurations <= FEW_CONFIGURATIONS {
+            // Pool the squared scores with the prior, which counts as `PRIOR_CONFIGURATIONS` scores of 1.
             let all = PRIOR_CONFIGURATIONS + draws;
             return ((PRIOR_CONFIGURATIONS + draws * self.typical.powi(2)) / all).sqrt()
                 * student(all, share);
         }
+        // A new error is below the worst of n earlier errors with probability n / (n + 1).
         let seen = draws / (draws + 1.0);
         let index = ((share / seen).min(1.0) * self.scores.len() as f64).ceil() as usize;
         let score = index.checked_sub(1).map_or(0.0, |index| self.scores[index]);

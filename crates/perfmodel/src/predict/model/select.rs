@@ -8,7 +8,8 @@ use crate::predict::methods::polynomial::Polynomial;
 use crate::{Ernest, Error, GaussianProcess, Method, Model, Runs, Scaling};
 
 /// Cross-validation sees neither how a polynomial runs wild outside the runs, nor a small effect
-/// of a parameter that a model leaves out. So such a model is taken only if its error is smaller by this factor.
+/// of a parameter that a model leaves out. So a polynomial, or a model that leaves out a parameter, is taken only if
+/// its error is smaller by this factor.
 const FACTOR_TO_WIN: f64 = 2.0;
 
 /// With fewer configurations for each weight, a polynomial can win by luck.
@@ -77,8 +78,8 @@ pub fn fit(runs: &Runs) -> Result<Model, Error> {
     Ok(others.fold(scaling.map_or_else(|| GaussianProcess::default().fit(runs), Ok)?, better))
 }
 
-/// Fits each method, and keeps the first with the least cross-validated error. That is the MAPE, or
-/// the mean absolute error unless every run measured above 0.
+/// Fits each method, and keeps the first with the least cross-validated error. The error is the MAPE if every run
+/// measured above 0, and otherwise the mean absolute error.
 ///
 /// # Errors
 /// If there is no method, or one cannot be fitted.

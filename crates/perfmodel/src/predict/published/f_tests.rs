@@ -17,7 +17,7 @@ pub(super) struct FTests {
     /// What is left once the intercept, if there is one, has been fitted.
     residuals: Residuals,
     configurations: usize,
-    /// The squared error of rounding.
+    /// The squared error that rounding alone can cause. It is added to both errors in a test.
     floor: f64,
 }
 
@@ -94,7 +94,8 @@ struct Column {
     length: f64,
 }
 
-/// The residuals of the remaining terms, and in the last column of the target, against the terms fitted so far.
+/// What is left of each remaining term once the terms fitted so far are projected out. The table's last column is what
+/// is left of the target.
 struct Residuals {
     columns: Vec<Column>,
     table: DMatrix<f64>,
@@ -107,7 +108,7 @@ impl Residuals {
         self.table.column(self.columns.len()).norm_squared()
     }
 
-    /// With the terms of some parameters fitted too, by Householder's reflections.
+    /// The residuals after also fitting the terms whose parameter `is_fitted` accepts, by Householder's reflections.
     fn after(&self, is_fitted: impl Fn(Option<usize>) -> bool) -> Self {
         let (fitted, others): (Vec<_>, Vec<_>) =
             (0..self.columns.len()).partition(|&index| is_fitted(self.columns[index].parameter));

@@ -53,8 +53,8 @@ pub fn select_by_correlation(runs: &Runs, least: f64) -> Result<Runs, Error> {
 
 /// Each parameter's name, and the p-value of the hypothesis that it adds nothing to the others.
 ///
-/// It is the F-test on all its terms in `polynomial`, so it sees a curve too. A parameter that
-/// follows from the others gets 1. Repeats count through their mean, since they share the model's error.
+/// The p-value is from the F-test on all the parameter's terms in `polynomial`, so a curved relation is detected too. A
+/// parameter that follows from the others gets 1. Repeats count through their mean, since they share the model's error.
 ///
 /// # Errors
 /// Unless there are more distinct configurations than independent terms.

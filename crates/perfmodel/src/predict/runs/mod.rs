@@ -24,7 +24,7 @@ pub struct Runs {
     /// The distinct configurations in a shuffled order, so that the first few are a fair sample. That order does not depend on the
     /// order of the runs.
     pub(crate) groups: Arc<[Group]>,
-    /// As given: each run's group, and what was measured.
+    /// Each run's (index into `groups`, measured value), in the order in which the runs were given.
     pub(crate) rows: Arc<[(usize, f64)]>,
 }
 
@@ -138,6 +138,7 @@ impl Runs {
         Ok((0..count).filter_map(move |fold| side(fold, false).zip(side(fold, true))))
     }
 
+    /// The indices of the groups, in the order of their first runs.
     pub(crate) fn groups_as_given(&self) -> impl Iterator<Item = usize> + '_ {
         let mut is_new = vec![true; self.groups.len()];
         self.rows.iter().map(|row| row.0).filter(move |&group| std::mem::take(&mut is_new[group]))

@@ -62,7 +62,8 @@ impl Parameter {
     }
 }
 
-/// The same for all ways to encode one text, such as `ü` as one character or as two.
+/// The name in Unicode's form NFC, which is the same for all ways to encode one text, such as `ü` as one character or
+/// as two.
 pub(super) fn composed(name: &str) -> String {
     name.nfc().collect()
 }

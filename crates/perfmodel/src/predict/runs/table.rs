@@ -33,7 +33,7 @@ pub(super) fn read(
     let first = runs.peek().into_iter().flat_map(|run| run.0.iter());
     let mut columns = first.map(|(name, value)| Column::new(name, value)).collect_vec();
     guard::count("parameters.len()", columns.len(), 0..=MAX_PARAMETERS)?;
-    // The error for a faulty run lists the categories of all, so reading goes on after it.
+    // The error for a faulty run lists the categories of all runs, so reading goes on after a fault.
     let (mut rows, mut count, mut faulty, mut is_refused) = (Vec::new(), 0, None, false);
     for (index, (configuration, measured)) in runs.enumerate() {
         let mut point = Vec::with_capacity(columns.len());

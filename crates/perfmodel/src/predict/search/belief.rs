@@ -48,12 +48,14 @@ impl Belief {
         if reach > FAR_TAIL {
             return self.update(candidate, floor, 1.0);
         }
+        // Cutting a standard normal off below `reach` moves its mean to `hazard`, and its variance to 1 − `certainty`.
         let hazard = normal.pdf(reach) / normal.sf(reach);
         let certainty = (hazard * (hazard - reach)).clamp(0.0, 1.0);
         self.update(candidate, mean + deviation * hazard, certainty);
     }
 
-    /// The first result sets the level, so that the unit of time does not matter.
+    /// At the first result, shifts all means so that this candidate's mean is `value`, so that the unit of time does
+    /// not matter.
     fn set_level(&mut self, candidate: usize, value: f64) {
         if self.removed.is_empty() {
             let shift = value - self.means[candidate];

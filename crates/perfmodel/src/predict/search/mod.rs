@@ -270,8 +270,8 @@ impl Search {
         &self.results
     }
 
-    /// The expected fall in the log of the best cost. Until there is a best, a score that grows with the chance of meeting
-    /// the deadline.
+    /// The expected fall in the log of the best cost. Until there is a best, the gain is a score that grows with the
+    /// chance of meeting the deadline or, without a deadline, with the expected speed.
     fn gain(&self, index: usize, best: Option<&Cheapest>) -> f64 {
         let (mean, deviation, normal) =
             (self.belief.means[index], self.belief.deviation(index), Normal::standard());
@@ -279,6 +279,7 @@ impl Search {
         let Some(best) = best else { return self.deadline.map_or(-mean, reach) };
         let breaks_even = best.cost / self.price_per_second(index);
         let wins = reach(self.deadline.map_or(breaks_even, |deadline| deadline.min(breaks_even)));
+        // The expected improvement of a normal log time, counting only times that beat the best and meet the deadline.
         deviation * (reach(breaks_even) * normal.cdf(wins) + normal.pdf(wins))
     }
 

@@ -1,12 +1,12 @@
-//! The table of least costs, one anti-diagonal at a time. Its cells do not depend on each other,
-//! so they fill vectors.
+//! The table of least costs, one anti-diagonal at a time. The cells of one anti-diagonal do not depend on each other,
+//! so they are computed with SIMD vectors.
 
 use itertools::izip;
 use pulp::{Arch, Simd, WithSimd};
 
 use super::cost::{Cost, lesser};
 
-/// A whole number of vectors on every processor. Diagonals are padded to it.
+/// Diagonals are padded to a multiple of this many cells, which is a whole number of SIMD vectors on every processor.
 const BLOCK: usize = 8;
 
 /// How often to test whether the limit has been passed.
@@ -63,6 +63,7 @@ impl<const IS_SQUARED: bool> WithSimd for Sweep<'_, IS_SQUARED> {
         let [mut older, mut previous, mut current] = cells.each_mut().map(Vec::as_mut_slice);
         older[0] = 0.0;
         let mut before = 0..0;
+        // A diagonal has the cells with row + column = `sum`. Its rows `first..end` are within the table and the band.
         for sum in 0..height + width - 1 {
             let first = (sum + 1).saturating_sub(width).max(sum.saturating_sub(radius).div_ceil(2));
             let end = height.min(sum + 1).min((sum + radius) / 2 + 1);

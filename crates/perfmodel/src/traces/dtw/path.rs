@@ -51,6 +51,7 @@ impl Dtw {
         }
         let distance = self.cost.distance(totals[right.len()]);
         drop(totals);
+        // Walk back from the last cell. Each item is (row, column, the number of cells in all earlier rows).
         let last = (left.len() - 1, right.len() - 1, cells - band(left.len() - 1).len());
         let backwards = std::iter::successors(Some(last), |&(row, column, row_start)| {
             let cell = row_start + column - band(row).start;
@@ -58,7 +59,7 @@ impl Dtw {
             ((row, column) != (0, 0))
                 .then(|| (row - up, column - back, row_start - up * band(row - up).len()))
         });
-        // Counted first, since a list that grows by doubling could take gigabytes too many.
+        // The pairs are counted first, since a list that grows by doubling could waste gigabytes.
         let mut pairs = Vec::with_capacity(backwards.clone().count());
         pairs.extend(backwards.map(|(row, column, _)| (row, column)));
         pairs.reverse();

@@ -42,6 +42,7 @@ impl Dtw {
         candidates: &[impl AsRef<[f64]>],
     ) -> Result<Neighbour, Error> {
         validate("query", query)?;
+        // For each candidate: (its lower bound, its index, the band's radius).
         let mut order = Vec::with_capacity(candidates.len());
         for (index, series) in candidates.iter().map(AsRef::as_ref).enumerate() {
             let about = |error: InputError| error.about(format_args!("candidate {index}"));
@@ -97,7 +98,8 @@ fn envelope(query: &[f64], length: usize, radius: usize, sign: f64) -> Vec<f64> 
     (0..length).map(extreme).collect_vec()
 }
 
-/// Keogh's bound: each value is paired with one inside the query's envelope, so it costs at least its distance from that.
+/// Keogh's bound: each value is paired with a query value inside the envelope, so the pair costs at least the value's
+/// distance from the envelope.
 fn lower_bound(cost: Cost, series: &[f64], lows: &[f64], highs: &[f64]) -> f64 {
     let outside = |(value, low, high): (&f64, &f64, &f64)| {
         cost.of(lesser(lesser(value - low, high - value), 0.0))

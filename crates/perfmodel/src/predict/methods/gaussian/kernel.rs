@@ -4,7 +4,8 @@ use itertools::izip;
 use loadplan_core::InputError;
 use nalgebra::DMatrix;
 
-/// The range of each of a kernel's numbers, within which the covariance neither overflows nor turns singular.
+/// The range of each of a kernel's *numbers* (its hyperparameters), within which the covariance neither overflows nor
+/// turns singular.
 pub(super) const ALLOWED: RangeInclusive<f64> = 1e-7..=1e3;
 
 /// The mean of a configuration's repeats, and the variance of that mean.
@@ -22,23 +23,26 @@ pub(crate) struct Kernel {
     pub numeric: Vec<bool>,
     /// One over each input's squared length scale.
     pub relevance: Vec<f64>,
-    /// The variances of the Matérn term, of the slopes, and of what is peculiar to one configuration.
+    /// Three variances: `smooth` is that of the Matérn term, `trend` that of the linear term's slopes, and `nugget`
+    /// that of an independent effect of each configuration.
     pub smooth: f64,
     pub trend: f64,
     pub nugget: f64,
 }
 
+/// The squared distance between two values of one input.
 pub(super) fn gap(is_numeric: bool, a: f64, b: f64) -> f64 {
     if is_numeric { (a - b) * (a - b) } else { f64::from(a != b) }
 }
 
+/// The dot product of two points, in which a category adds 1 if it matches.
 pub(super) fn product(numeric: &[bool], a: &[f64], b: &[f64]) -> f64 {
     izip!(numeric, a, b)
         .map(|(&is_numeric, a, b)| if is_numeric { a * b } else { f64::from(a == b) })
         .sum()
 }
 
-/// The Matérn 5/2 term at a squared distance, and its derivative by that.
+/// The Matérn 5/2 term at a squared distance, and the term's derivative with respect to the squared distance.
 pub(super) fn matern(square: f64) -> (f64, f64) {
     // Beyond the cap the term is 0 anyway, and its factors could overflow.
     let reach = (5.0 * square).sqrt().min(500.0);
@@ -60,13 +64,14 @@ impl Kernel {
             .ok_or_else(|| InputError::new("kernel", "at odds with the runs", "fit again"))
     }
 
+    /// The covariance of two points, without noise: a constant, the Matérn term and the linear term.
     pub fn between(&self, a: &[f64], b: &[f64]) -> f64 {
         let gaps = izip!(&self.numeric, &self.relevance, a, b)
             .map(|(&is_numeric, relevance, &a, &b)| relevance * gap(is_numeric, a, b));
         1.0 + self.smooth * matern(gaps.sum()).0 + self.trend * product(&self.numeric, a, b)
     }
 
-    /// Only the lower triangle, which is all that Cholesky's method reads.
+    /// The samples' covariance matrix. Only the lower triangle is filled, which is all that Cholesky's method reads.
     pub(super) fn covariance(&self, samples: &[Sample]) -> DMatrix<f64> {
         DMatrix::from_fn(samples.len(), samples.len(), |row, column| {
             let noise = if row == column { self.nugget + samples[row].noise } else { 0.0 };

@@ -13,7 +13,8 @@ const NEGLIGIBLE: f64 = 0.05;
 
 /// Climbs by Rprop, which needs only the gradient's signs and so cannot be thrown off by its size.
 ///
-/// The prior is normal on the log of each number, around that of `expected`, with `prior_variance`.
+/// The prior on the log of each hyperparameter is normal. Its mean is the log of the value in `expected`, and its
+/// variance is `prior_variance`.
 pub(super) fn kernel(samples: &[Sample], expected: &Kernel, prior_variance: f64) -> Kernel {
     let (numeric, pairs) = (&expected.numeric, Pairs::new(samples, &expected.numeric));
     let start = expected.numbers().map(f64::ln).collect_vec();
@@ -78,7 +79,8 @@ impl<'a> Pairs<'a> {
         }
     }
 
-    /// The log of the likelihood less a constant, and its gradient by the log of each number.
+    /// The log marginal likelihood, up to a constant, and its gradient with respect to the log of each hyperparameter.
+    /// `None` if the covariance is not positive definite.
     fn likelihood(&self, kernel: &Kernel) -> Option<(f64, Vec<f64>)> {
         let mut squares = vec![0.0; self.products.len()];
         for (gaps, relevance) in self.gaps.iter().zip(&kernel.relevance) {
@@ -96,7 +98,8 @@ impl<'a> Pairs<'a> {
         let values = self.samples.iter().map(|sample| sample.value).collect_vec();
         let weights = matrix.times(&values);
 
-        // The derivative by each entry of the covariance. An entry off the diagonal counts for its mirror image too.
+        // The derivative by each entry of the covariance K is (w·wᵀ − K⁻¹)/2, where w is `weights`. An entry off the
+        // diagonal counts for its mirror image too.
         let (mut derivatives, mut on_diagonal) = (matrix.entries, 0.0);
         for (column, &first) in diagonal.iter().enumerate() {
             izip!(&mut derivatives[first..], &weights[column..]).for_each(

@@ -26,8 +26,7 @@ const MOST_LEARNT_FROM: usize = 200;
 ///
 /// It takes logs of the target and of each numeric parameter, if all their values are above 0. Its
 /// kernel is a linear trend, which on logs is a power law, plus a Matérn 5/2 term with a length for
-/// each parameter. It learns that from a fixed sample of 200 configurations, and predicts from up
-/// to 1,000.
+/// each parameter. It learns the kernel from a fixed sample of 200 configurations, and predicts from up to 1,000.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
@@ -126,13 +125,13 @@ impl Posterior {
         Some(Self { samples, weights, triangle: factored.unpack() })
     }
 
-    /// The covariance with each sample.
+    /// The covariance between `inputs` and each sample.
     fn between(&self, kernel: &Kernel, inputs: &[f64]) -> DVector<f64> {
         let between = self.samples.iter().map(|sample| kernel.between(&sample.inputs, inputs));
         DVector::from_iterator(self.samples.len(), between)
     }
 
-    /// The mean and the variance, without noise.
+    /// The posterior mean and variance at `inputs`, without noise.
     fn at(&self, kernel: &Kernel, inputs: &[f64]) -> (f64, f64) {
         let between = self.between(kernel, inputs);
         let explained = self.triangle.solve_lower_triangular_unchecked(&between).norm_squared();

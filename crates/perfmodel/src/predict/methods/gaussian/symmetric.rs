@@ -3,7 +3,7 @@
 use itertools::izip;
 use pulp::{Arch, Simd, WithSimd};
 
-/// The pivots that are applied in one pass over the matrix, since a pass is limited by the speed of memory.
+/// This many pivots are applied in one pass over the matrix, since a pass is limited by the speed of memory.
 const BLOCK: usize = 4;
 
 /// A symmetric matrix, as the columns of its lower triangle one after another.
@@ -34,8 +34,9 @@ impl Symmetric {
         product
     }
 
-    /// Turns it into its inverse by the sweep operator, and returns the log of its determinant. `None` unless it is
-    /// positive definite. Each entry gets the same operations at any width of vector, and so the same bits.
+    /// Inverts the matrix in place by the sweep operator, and returns the log of the original's determinant. `None`
+    /// unless the matrix is positive definite. Each entry gets the same operations at any SIMD width, so the result has
+    /// the same bits at every width.
     pub fn invert(&mut self) -> Option<f64> {
         let (size, mut log_determinant) = (self.size, 0.0);
         for first in (0..size).step_by(BLOCK) {

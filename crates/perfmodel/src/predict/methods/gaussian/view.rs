@@ -13,10 +13,11 @@ use crate::predict::methods::scaling::{
 };
 use crate::predict::runs::{Group, Parameter};
 
-/// The deviation of the power by which time follows the cores and the input.
+/// The standard deviation of the exponent in the power law of time against the cores and the input.
 const POWER_DOUBT: f64 = 0.25;
 
-/// The deviation that is added to the log of the time, for each unit of the log of the cores below the fewest that were tried.
+/// Below the fewest cores that were tried, the log of the time gets an extra standard deviation of this factor times
+/// ln(fewest cores / cores).
 const DOUBT_BELOW: f64 = 0.5;
 
 /// The variance of the prior on the log of each of a kernel's numbers, where the runs are left to decide.
@@ -87,6 +88,7 @@ impl View {
         if self.has_prior {
             return Ok(Seen { inputs: in_logs, expected: EXPECTED_POWER * (size - cores), doubt });
         }
+        // With many runs, the power law is assumed only for a quantity that the runs never varied.
         let (cores, size) = (untested[0] * cores, untested[1] * size);
         let doubt = doubt.hypot(POWER_DOUBT * cores.hypot(size));
         let expected = EXPECTED_POWER * (size - cores);
@@ -108,7 +110,8 @@ impl View {
     }
 }
 
-/// The parameters that vary. A number's trained range becomes -1 to 1.
+/// The kernel's inputs without a prior: one for each parameter that varies. A number's trained range becomes -1 to 1,
+/// on a log scale if the whole range is above 0.
 fn inputs(parameters: &[Parameter], point: &[f64]) -> Result<Vec<f64>, InputError> {
     let input = |(parameter, &value): (&Parameter, &f64)| {
         let Parameter { name, lowest, highest, .. } = parameter;
