@@ -114,7 +114,7 @@ impl<P: Problem> Experiment<P> {
             Event::Turn(position, record) => {
                 (done, turns[index]) = (done + 1, turns[index] + 1);
                 record.iter().for_each(|record| {
-                    observe(record, done as f64 / (instances * turns_each) as f64)
+                    observe(record, done as f64 / (instances * turns_each) as f64);
                 });
                 records.extend(record.map(|record| (position, record)));
             }
