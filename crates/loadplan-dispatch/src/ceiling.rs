@@ -13,7 +13,8 @@ pub(crate) struct Ceiling {
     too_large: Option<f64>,
     /// The trials that went badly since `too_large` was last disproved.
     pub refusals: i32,
-    /// The seconds that staying small must cost before the next trial, and the part still to go.
+    /// The next trial waits until small chunks have cost `price` seconds of extra overheads. `unpaid` is the
+    /// part of that which is still to come, from 1 down to 0.
     price: f64,
     unpaid: f64,
 }
@@ -22,7 +23,7 @@ impl Ceiling {
     /// The most load for the next chunk. A trial is larger than what is proven by `step` at least.
     pub fn limit(&self, step: f64) -> f64 {
         match self.too_large {
-            // One free refusal may be chance, so it limits only the next chunk.
+            // A first refusal that lost no time may be chance, so it limits only the next chunk.
             Some(too_large) if self.is_tentative() && self.unpaid > 0.0 => {
                 self.proven.max(too_large / 2.0)
             }
@@ -41,7 +42,6 @@ impl Ceiling {
         match self.too_large {
             None => f64::INFINITY,
             Some(too_large) if too_large <= least => least,
-
             Some(too_large) => (self.proven * too_large).sqrt(),
         }
     }

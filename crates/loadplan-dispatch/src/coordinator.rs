@@ -4,6 +4,8 @@
 //! A *review* renews the forecast, offers late chunks, and asks the idle workers again. It takes time in
 //! proportion to the workers, so a large run has one only after a share of them have reported.
 
+use std::ops::Range;
+
 use crate::agenda::Agenda;
 use crate::failure::Failure;
 use crate::forecast::Forecast;
@@ -15,8 +17,8 @@ use crate::recovery::repeats;
 use crate::state::State;
 use crate::tuning;
 
-/// Up to this many workers, every event leads to a review. The more there are, the less one event changes,
-/// until a review comes only once this part of them have reported.
+/// With about `FEW_WORKERS` or fewer, every event leads to a review. With more, one event changes less, so
+/// reviews become rarer: at the rarest, one for every `workers / LARGEST_REVIEW_SHARE` events.
 const FEW_WORKERS: usize = 32;
 const LARGEST_REVIEW_SHARE: usize = 4;
 
@@ -28,10 +30,12 @@ pub(crate) struct Coordinator {
     pub blame: Blame,
     policy: Box<dyn Policy>,
     may_repeat: bool,
+    /// Records to send before the policy is first asked.
+    first_chunk: Option<Range<u64>>,
     forecast: Option<Forecast>,
     agenda: Agenda,
     events_since_review: usize,
-    /// When a review is next worth while for a worker that is idle, and whether one is.
+    /// When a review could next find work for an idle worker. It matters only if `has_idle_worker`.
     next_review: f64,
     has_idle_worker: bool,
 }
@@ -44,6 +48,7 @@ impl Coordinator {
         policy: Box<dyn Policy>,
         may_repeat: bool,
         first_asked: impl Iterator<Item = usize>,
+        first_chunk: Option<Range<u64>>,
     ) -> Self {
         let mut agenda = Agenda::default();
         for worker in first_asked.chain(0..state.workers.len()) {
@@ -57,6 +62,7 @@ impl Coordinator {
             blame,
             policy,
             may_repeat,
+            first_chunk,
             forecast,
             agenda,
             events_since_review: 0,
@@ -196,13 +202,9 @@ impl Coordinator {
             }
             Some(_) if self.would_hold_up_the_end(index) => Decision::Wait,
             Some(Offer { range, .. }) => {
-                let forecast = self.forecast.as_ref();
-                self.policy.decide(&Request {
-                    state,
-                    forecast,
-                    worker: index,
-                    offered: range.clone(),
-                })
+                let (forecast, offered) = (self.forecast.as_ref(), range.clone());
+                let request = Request { state, forecast, worker: index, offered };
+                self.first_chunk.take().map_or_else(|| self.policy.decide(&request), Decision::Send)
             }
         };
         match decision {

@@ -59,10 +59,12 @@ pub(crate) struct Fit {
     hinted_offset: Option<f64>,
     /// The first chunk is kept apart, since it may include a warm-up.
     first: Option<Chunks>,
-    /// Of the later chunks: the earliest, the quickest, the sum with old ones faded, and the plain sum.
+    /// Among the chunks after the first: the earliest, and the quickest.
     second: Option<Chunks>,
     quickest: Option<Chunks>,
+    /// The sum of the chunks, in which old ones weigh less.
     recent: Chunks,
+    /// The plain sum of the chunks after the first.
     total: Chunks,
 }
 
@@ -93,8 +95,8 @@ impl Fit {
         let shorter =
             (seconds.min(forecast) + tuning::JITTERS * run.jitter).min(seconds.max(forecast));
         let miss = ((seconds.max(forecast) + slack) / (shorter + slack)).ln();
-        // Fading by time, not by count, keeps the noise of a tiny chunk from upsetting anything.
-        // The time of a few blocks says more about them than about a change of the worker.
+        // `weight` is what the earlier chunks keep. It falls with this chunk's length, so a tiny, noisy chunk
+        // changes little. `clarity` is low for a chunk of few blocks, whose time may be due to its records.
         let clarity = (load / run.many_blocks).min(1.0);
         let mut weight = 1.0 / (1.0 + tuning::FADING * clarity * seconds / run.length.max(seconds));
         if miss > tuning::SURPRISE.ln() / clarity {

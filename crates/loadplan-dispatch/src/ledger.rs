@@ -1,8 +1,8 @@
 //! Where every record is, whoever sizes the chunks.
 //!
-//! A record is settled, or waits to be sent, or is in at least one *live* chunk, which is one that
-//! overlaps nothing settled. Only a live chunk's result is kept, and then the chunks that overlap it
-//! cease to be live. So the kept results cover each record exactly once.
+//! A record is settled, or waits to be sent, or is in at least one *live* chunk: one whose result would be
+//! kept. When a result is kept, the chunks that overlap it cease to be live. So the kept results cover each
+//! record exactly once.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::ops::Range;
@@ -16,6 +16,8 @@ pub(crate) struct History {
     /// How many of the failures were of this block alone, and how many of those count against it.
     pub lone_failures: usize,
     pub strikes: usize,
+    /// When it first failed alone.
+    pub first_lone_failure: Option<f64>,
     /// How many chunks had succeeded in the whole run at the latest failure.
     pub successes_before: u64,
 }
@@ -41,7 +43,7 @@ pub(crate) struct Flight {
     pub is_offered: bool,
     pub repeatable_at: f64,
     pub history: History,
-    /// The id of the first of the chunks that may overlap it.
+    /// The id of the original chunk that it repeats, or its own. Only chunks of one family can overlap.
     family: u64,
 }
 
@@ -149,7 +151,8 @@ impl Ledger {
         }
     }
 
-    /// Removes a chunk. If it was live, [`settle`](Self::settle) or [`put_back`](Self::put_back) must follow.
+    /// Removes a chunk that is no longer under way, which is then said to have *landed*. If it was live,
+    /// [`settle`](Self::settle) or [`put_back`](Self::put_back) must follow.
     pub fn land(&mut self, id: u64) -> Option<Flight> {
         self.offers.remove(&id);
         let flight = self.flights.remove(&id)?;
@@ -166,14 +169,7 @@ impl Ledger {
     /// they and the landed chunk leave uncovered waits again.
     pub fn settle(&mut self, landed: &Flight, range: Range<u64>) {
         self.settled.insert(range.clone());
-        let mut freed = landed.range.clone();
-        for id in self.live_over(&range, landed.family) {
-            self.offers.remove(&id);
-            if let Some(other) = self.flights.get_mut(&id) {
-                other.is_live = false;
-                freed = freed.start.min(other.range.start)..freed.end.max(other.range.end);
-            }
-        }
+        let freed = self.retire_over(&range, landed);
         if freed != range {
             self.uncovered(freed, landed.family)
                 .into_iter()
@@ -188,13 +184,26 @@ impl Ledger {
             self.offers.remove(&id);
             if let Some(other) = self.flights.get_mut(&id) {
                 other.is_offered = false;
-                if other.range == range && other.history.failures < history.failures {
-                    other.history = history;
+                if other.history.failures < history.failures {
+                    // What was learned of one block says less about a longer chunk.
+                    let failures = History { failures: history.failures, ..other.history };
+                    other.history = if other.range == range { history } else { failures };
                 }
             }
         }
         for part in self.uncovered(range, landed.family) {
             self.wait(part, history);
+        }
+    }
+
+    /// Stops relying on the other chunks that overlap one that has landed. Their results will be discarded,
+    /// and their records outside that chunk are fresh again. [`put_back`](Self::put_back) must follow.
+    pub fn abandon_copies(&mut self, landed: &Flight) {
+        let held = self.retire_over(&landed.range, landed);
+        for side in [held.start..landed.range.start, landed.range.end..held.end] {
+            self.uncovered(side, landed.family)
+                .into_iter()
+                .for_each(|part| self.fresh.insert(part));
         }
     }
 
@@ -219,6 +228,20 @@ impl Ledger {
         }
     }
 
+    /// Makes the chunks that overlap `range` cease to be live. Returns what they and the landed chunk spanned.
+    fn retire_over(&mut self, range: &Range<u64>, landed: &Flight) -> Range<u64> {
+        let mut span = landed.range.clone();
+        for id in self.live_over(range, landed.family) {
+            self.offers.remove(&id);
+            if let Some(other) = self.flights.get_mut(&id) {
+                other.is_live = false;
+                span = span.start.min(other.range.start)..span.end.max(other.range.end);
+            }
+        }
+        span
+    }
+
+    /// The chunks that overlap `range` and are live.
     fn live_over(&self, range: &Range<u64>, family: u64) -> Vec<u64> {
         let overlaps = |other: &Flight| {
             other.is_live && other.range.start < range.end && range.start < other.range.end

@@ -21,6 +21,13 @@ impl RangeSet {
         }
     }
 
+    /// Adds a range that may overlap the set.
+    pub fn cover(&mut self, range: Range<u64>) {
+        let known =
+            self.starting_at(range.start).take_while(|part| part.start < range.end).collect();
+        without(range, known).into_iter().for_each(|part| self.insert(part));
+    }
+
     /// The range must lie within the set.
     pub fn remove(&mut self, range: &Range<u64>) {
         let Some(Range { start, end }) = self.around(range.start) else { return };

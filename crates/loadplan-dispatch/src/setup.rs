@@ -35,6 +35,7 @@ pub(crate) fn start(job: Job, workers: usize) -> Result<Coordinator, InputError>
         ledger,
         heavy_blocks: scale.heavy_blocks(workers),
         bad_blocks: Vec::new(),
+        is_sifting: false,
         scale,
         workers: Vec::with_capacity(workers),
         present: 0,
@@ -52,11 +53,17 @@ pub(crate) fn start(job: Job, workers: usize) -> Result<Coordinator, InputError>
         worker.largest_batch = job.largest_batches.as_ref().map_or(u64::MAX, |all| all[index]);
         worker.preferred_batch = job.preferred_batches.as_ref().map_or(job.block, |all| all[index]);
     }
+    // A queue meets the end of the input last, when no good records are left to tell bad ones from an
+    // outage. The default policy samples the end by itself, and a plan is to be followed as it is.
+    let tries_end_first = job.policy.is_some() && job.tolerance.most_bad_blocks > 0;
+    let last_record = job.records.checked_sub(1).filter(|_| tries_end_first);
+    let first_chunk = last_record.map(|record| state.scale.block_around(record));
     let policy: Box<dyn Policy> = match (job.policy, &job.plan) {
         (Some(policy), _) => policy,
         (None, Some(ranges)) => Box::new(Planned::new(ranges, workers)),
         (None, None) => Box::new(Adaptive::default()),
     };
     let sending_order = job.plan.iter().flat_map(Ranges::iter).map(|(worker, _)| worker);
-    Ok(Coordinator::new(state, Blame::new(job.tolerance), policy, job.may_repeat, sending_order))
+    let blame = Blame::new(job.tolerance);
+    Ok(Coordinator::new(state, blame, policy, job.may_repeat, sending_order, first_chunk))
 }

@@ -14,10 +14,13 @@ use crate::worker::WorkerState;
 pub(crate) struct State {
     pub scale: Scale,
     pub ledger: Ledger,
-    /// The scale's heavy blocks, less some that have been sent.
+    /// The blocks that are heavy enough to hold up the end. Each review drops those that have been sent.
     pub heavy_blocks: Vec<Range<u64>>,
     /// The blocks that were left out, with the causes.
     pub bad_blocks: Vec<(Range<u64>, String)>,
+    /// Whether the records that are left have been found at fault as a group. Each block is then tried
+    /// alone until it succeeds or is blamed, and its failures no longer make a worker rest.
+    pub is_sifting: bool,
     pub workers: Vec<WorkerState>,
     /// How many of them have not left.
     pub present: usize,
@@ -111,8 +114,9 @@ impl State {
         self.run.error += (miss.min(1.0) - self.run.error) / (self.present + 2) as f64;
     }
 
-    /// Compares each worker's first two overheads. A warm-up makes the first longer, and dear records make
-    /// the second seem longer. Only noise does both, so the smaller of the two means is the jitter.
+    /// Measures the noise in overheads from how each worker's second overhead differs from its first.
+    /// Warm-ups only cause falls, and dear records only rises, but noise causes both. So the jitter is the mean
+    /// rise or the mean fall, whichever is smaller.
     pub fn measure_jitter(&mut self) {
         let changes = self.workers.iter().filter_map(|worker| worker.compute.change_of_overhead());
         let (count, rises, falls) = changes.fold((0.0, 0.0, 0.0), |sums, change: f64| {

@@ -3,7 +3,7 @@
 
 // Learning.
 
-/// A chunk that takes the run over this number halves the weight of its worker's earlier chunks.
+/// A chunk that lasts `run / FADING` halves the weight of its worker's earlier chunks.
 /// More follows a changing worker sooner, and less averages out more noise.
 pub const FADING: f64 = 10.0;
 /// A chunk that is off by this factor shows a change, and weighs as much as all earlier ones together.
@@ -45,7 +45,7 @@ pub const RISK_OF_LINK: f64 = 1.0;
 pub const INSURANCE: f64 = 0.025;
 /// A worker gets all the time that it has left, once less than so many overheads would remain.
 pub const LAST_CHUNK: f64 = 3.0;
-/// A worker gets the time that it has left over this number, which rises with the forecast error.
+/// A chunk lasts at most the time that is left, divided by `CAUTION + CAUTION_OF_ERROR * error`.
 /// More makes the end more even, and costs more overheads.
 pub const CAUTION: f64 = 1.4;
 pub const CAUTION_OF_ERROR: f64 = 4.0;
@@ -74,7 +74,7 @@ pub const RETRIAL_COST: f64 = 0.25;
 pub const RETRIAL_CHUNKS: f64 = 256.0;
 /// A failing worker first rests for a negligible part of the run, within these seconds.
 pub const FIRST_REST: std::ops::RangeInclusive<f64> = 0.05..=1.0;
-/// Each further rest is this many times as long, and once more while other workers carry on.
+/// Each further rest is this many times as long. The factor is greater by 1 while other workers carry on.
 pub const REST_GROWTH: f64 = 2.0;
 /// A worker counts as down from this many rests in a row.
 pub const RESTS_UNTIL_DOWN: i32 = 2;
@@ -82,7 +82,7 @@ pub const RESTS_UNTIL_DOWN: i32 = 2;
 pub const LONGEST_REST: f64 = 300.0;
 /// By default a run waits for something to work again as long as it had worked, within these seconds.
 pub const PATIENCE: std::ops::RangeInclusive<f64> = 60.0..=600.0;
-/// The seconds that it waits if nothing has ever worked, or only suspect blocks are left.
+/// The seconds that it waits if nothing has ever worked, or before it blames one of the last blocks.
 pub const SHORT_PATIENCE: f64 = 10.0;
 /// By default a block is blamed once it has failed this often, and so often that a good block would
 /// do so with less than this chance.

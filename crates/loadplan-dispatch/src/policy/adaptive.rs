@@ -27,10 +27,11 @@ struct Growth {
     probes_sent: u8,
     /// The largest load that it has done, halved for each chunk since.
     recent_load: f64,
-    /// As of its latest chunk: its overhead, the longest delay that may be noise, and the least load whose
-    /// time says something about its size.
+    /// What one more chunk costs it, in seconds.
     overhead: f64,
+    /// The longest delay that may be noise.
     noise_seconds: f64,
+    /// Below this load, a slow chunk may be due to a few dear records rather than to its size.
     many_blocks: f64,
     /// The load above which it is slower for each record, as when memory runs out.
     ceiling: Ceiling,
@@ -47,7 +48,7 @@ impl Growth {
         let pace = if seconds > 0.0 { seconds / load } else { f64::INFINITY };
         let proven = self.ceiling.proven;
         self.recent_load = load.max(self.recent_load / 2.0);
-        // Under a ceiling the steps are small, and so is the slowing that must count.
+        // Near a ceiling the sizes differ little, so even a slight slowing must count.
         let tolerance = tuning::SLOWER.powf(0.25);
         let clear_seconds = seconds - self.noise_seconds;
         let is_unexpected = self.ceiling.refusals > 0
@@ -66,8 +67,8 @@ impl Growth {
             } else {
                 pace
             };
-            // If the smaller chunk is just as slow, the worker or the records have changed instead. And noise
-            // is often measured only after it has misled.
+            // The ceiling was a mistake if a smaller chunk is just as slow, or if the time that was lost has
+            // since turned out to be within the noise.
             if tolerance * pace > self.slow_pace || self.most_lost < self.noise_seconds {
                 self.ceiling.lift();
             }
@@ -155,7 +156,7 @@ impl Adaptive {
                 if careful_chunk < request.block_load() || request.outlook().is_some_and(is_short) {
                     0
                 } else if workers == 1 || careful_chunk >= request.largest_batch() {
-                    // Costs do not matter here, but bad records at the end must be met while good ones are left.
+                    // Uneven costs cannot unbalance such a job, but bad records at the end must be met while good ones are left.
                     1
                 } else {
                     tuning::SAMPLES.min(2 * workers)

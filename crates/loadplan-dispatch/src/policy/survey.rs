@@ -35,8 +35,8 @@ impl Survey {
         ahead.map(|(_, seconds, forecast)| (seconds - noise_seconds) / forecast).fold(1.0, f64::max)
     }
 
-    /// The next sample of about `load`, if one is still wanted. Each ends one of equal parts of the input.
-    /// The last part is first, since the end of the input would otherwise be seen when it is too late.
+    /// The next sample of about `load`, if one is still wanted. The samples end at evenly spread places.
+    /// The first is at the very end of the input, which would otherwise be seen too late.
     pub fn choose(&mut self, request: &Request, load: f64) -> Option<Range<u64>> {
         while self.chosen < self.samples {
             let spread = f64::from((self.chosen as u8).reverse_bits()) / 256.0;
@@ -69,7 +69,8 @@ impl Survey {
         self.under_way.retain(|sample| sample.0 != worker);
     }
 
-    /// The most load from `record` on, for a worker whose parts of the whole job and of what is left are these.
+    /// The most load for a chunk that starts at `record`. `share` is the worker's part of the whole job's load,
+    /// and `share_left` its part of the load that waits.
     pub fn most_load(&self, record: u64, share: f64, share_left: f64, noise_seconds: f64) -> f64 {
         let feared = self.feared_cost(record, noise_seconds);
         if feared < tuning::SURPRISE {

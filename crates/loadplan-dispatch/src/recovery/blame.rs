@@ -1,17 +1,19 @@
 //! Decides what a failure says about its worker and its records, and when a run must end.
 //!
 //! A failure is a *strike* against a block only if the block was alone in its chunk, and its worker has
-//! succeeded at other records since the block last failed. So broken workers and outages give no strikes.
+//! succeeded at other records since the block last failed. The worker is then said to *vouch* for the
+//! failure. So a broken worker gives no strikes, and an outage gives few.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::suspects::Suspects;
 use crate::failure::Failure;
 use crate::ledger::{Flight, History};
 use crate::state::State;
 use crate::tuning;
 
-/// Its multiples, taken modulo 1, are spread evenly however many there are.
+/// Used to scatter times and places: its multiples, taken modulo 1, are spread evenly however many there are.
 pub(crate) const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
 
 /// Why a run cannot go on.
@@ -30,21 +32,38 @@ pub(crate) struct Tolerance {
 }
 
 #[derive(Default)]
+struct Tally {
+    successes: usize,
+    failures: usize,
+}
+
+impl Tally {
+    /// The chance that the next try fails, by Laplace's rule of succession.
+    fn chance_of_failure(&self) -> f64 {
+        (self.failures + 1) as f64 / (self.failures + self.successes + 2) as f64
+    }
+}
+
+#[derive(Default)]
 pub(crate) struct Blame {
     tolerance: Tolerance,
     pub verdict: Option<Verdict>,
     successes: u64,
-    /// The blocks that have succeeded alone, and how often they had failed alone before.
-    good_blocks: usize,
-    failures_of_good_blocks: usize,
+    /// The latest time at which a chunk was sent that has succeeded.
+    newest_success: f64,
+    /// The tries of single blocks that have succeeded in the end.
+    good_blocks: Tally,
+    /// The first tries of single blocks, on workers that were steady.
+    first_tries: Tally,
     /// When the first failure since the latest success came.
     failing_since: Option<f64>,
     /// Whether a worker that used to work has gone down, and nothing has succeeded since.
     is_outage: bool,
     /// The workers that are down, and have not yet been woken early.
     resting: BTreeSet<usize>,
-    /// A bad block is being sought until this many chunks have succeeded.
+    /// The search for a bad block counts as going on until `successes` reaches this.
     seeking_until: u64,
+    suspects: Suspects,
 }
 
 impl Blame {
@@ -59,10 +78,13 @@ impl Blame {
     /// Notes a result, and returns the workers whose rest it has ended.
     pub fn succeed(&mut self, state: &mut State, flight: &Flight) -> BTreeSet<usize> {
         self.successes += 1;
+        self.newest_success = self.newest_success.max(flight.sent_at);
         (self.failing_since, self.is_outage) = (None, false);
         if state.scale.is_one_block(&flight.range) {
-            self.good_blocks += 1;
-            self.failures_of_good_blocks += flight.history.lone_failures;
+            self.good_blocks.successes += 1;
+            self.good_blocks.failures += flight.history.lone_failures;
+            let is_steady = state.workers[flight.worker].health.is_steady();
+            self.first_tries.successes += usize::from(is_steady && flight.history.failures == 0);
         }
         let worker = &mut state.workers[flight.worker];
         let was_down =
@@ -70,13 +92,14 @@ impl Blame {
         let overhead = worker.compute.line.offset.max(state.quickest_block / 2.0);
         worker.health.succeed(self.successes, state.scale.load(&flight.range), overhead);
         self.resting.remove(&flight.worker);
+        self.suspects.note_success(state, flight);
         // Workers often go down together, so one that is back is a reason to try the others.
         let woken = if was_down { std::mem::take(&mut self.resting) } else { BTreeSet::new() };
         woken.iter().for_each(|&worker| state.workers[worker].health.wake());
         woken
     }
 
-    /// Notes that a chunk which has landed has failed, and settles or puts back its records.
+    /// Notes the failure of a chunk that is already out of the ledger, and settles or puts back its records.
     pub fn fail(&mut self, state: &mut State, flight: &Flight, failure: Failure) {
         let is_one_block = state.scale.is_one_block(&flight.range);
         let load = state.scale.load(&flight.range);
@@ -102,19 +125,28 @@ impl Blame {
                 Self::put_back(state, flight, flight.history);
                 self.check_patience(state, flight, &failure.cause());
             }
+            failure if state.is_sifting && worker.health.has_worked() => {
+                // Sifting is progress, so the patience starts again.
+                self.failing_since = Some(state.now);
+                self.suspect(state, flight, false, true, &failure.cause());
+            }
             failure => self.fail_unexplained(state, flight, failure.cause()),
         }
     }
 
     fn fail_unexplained(&mut self, state: &mut State, flight: &Flight, cause: String) {
+        self.suspects.note_failure(state.now, flight);
         let (is_one_block, history) = (state.scale.is_one_block(&flight.range), flight.history);
         let (load, first_rest) =
             (state.scale.load(&flight.range), first_rest(state, flight.worker));
         let health = &mut state.workers[flight.worker].health;
         let is_vouched = health.can_vouch(history.successes_before);
         let (was_steady, was_outage) = (health.is_steady() && !self.is_outage, self.is_outage);
-        // The more bad blocks there have been, the more failures in a row the records may explain.
-        let records_explain_it = is_vouched
+        self.first_tries.failures +=
+            usize::from(is_one_block && health.is_steady() && history.failures == 0);
+        // Records that have failed before may be the cause, and then the worker need not rest. It is excused
+        // once in a row, and once more for each bad block found so far.
+        let records_explain_it = (is_vouched || (was_steady && !state.bad_blocks.is_empty()))
             && history.failures > 0
             && (is_one_block || load <= health.ceiling.proven)
             && health.excuses <= state.bad_blocks.len();
@@ -130,20 +162,21 @@ impl Blame {
                 if health.rests_in_a_row == tuning::RESTS_UNTIL_DOWN {
                     self.resting.insert(flight.worker);
                 }
-                self.is_outage |= health.last_success > 0;
+                self.is_outage |= health.has_worked();
             } else if !is_one_block {
                 health.doubt_size(load);
             }
         }
-        // Records that fail on a worker that is down join their neighbours again, so that an outage leaves no
-        // small pieces. The last records cannot, or a bad one among them would never be found.
-        let has_fresh = state.ledger.fresh.count > 0;
-        if has_fresh && !was_steady && history.failures == 0 {
+        // Records that fail on a worker that is down become fresh again, so that an outage leaves no small
+        // pieces. Not so the last ones, or once a bad block is known: bad records would gather among the
+        // fresh ones, with which workers are tested.
+        let may_forgive = state.ledger.fresh.count > 0 && state.bad_blocks.is_empty();
+        if may_forgive && !was_steady && history.failures == 0 {
             Self::put_back(state, flight, history);
         } else {
             self.suspect(state, flight, is_vouched, was_steady, &cause);
         }
-        if has_fresh && self.is_outage && !was_outage {
+        if may_forgive && self.is_outage && !was_outage {
             state.ledger.forgive(tuning::FEWEST_FAILURES - 1);
             self.seeking_until = 0;
         }
@@ -152,7 +185,7 @@ impl Blame {
 
     /// Notes that a chunk was lost with its worker, which its records may have killed.
     pub fn lose(&mut self, state: &mut State, flight: &Flight, cause: &str) {
-        // A worker dies only once, so the successes of the others must vouch for it.
+        // A dead worker cannot succeed again, so here a success of any worker makes a strike.
         let no_other_records = state.ledger.fresh.count == 0 && self.successes > 0;
         let is_vouched = self.successes > flight.history.successes_before || no_other_records;
         self.suspect(state, flight, is_vouched, true, cause);
@@ -176,8 +209,16 @@ impl Blame {
             failures: flight.history.failures + 1,
             lone_failures: flight.history.lone_failures + usize::from(is_one_block),
             strikes: flight.history.strikes + usize::from(is_one_block && is_vouched),
+            first_lone_failure: flight
+                .history
+                .first_lone_failure
+                .or(is_one_block.then_some(state.now)),
             successes_before: self.successes,
         };
+        // A bad block cannot be sought in records that a straggler holds, and the straggler may never answer.
+        if history.is_suspect() && state.workers[flight.worker].health.has_worked() {
+            state.ledger.abandon_copies(flight);
+        }
         if history.failures >= tuning::FEWEST_FAILURES && is_vouched {
             self.seeking_until = self.successes + 2 * state.present as u64;
         }
@@ -193,27 +234,52 @@ impl Blame {
         }
     }
 
+    /// A good block's failures are counted only when it succeeds, so `good_blocks` lags behind. Where it shows
+    /// any chance failures, the first tries are heeded too, although bad blocks are among them.
+    fn chance_that_a_good_block_fails(&self) -> f64 {
+        let chance = self.good_blocks.chance_of_failure();
+        if self.good_blocks.failures == 0 {
+            chance
+        } else {
+            chance.max(self.first_tries.chance_of_failure())
+        }
+    }
+
+    /// Whether a block that has just failed alone is bad.
     fn is_guilty(&self, state: &State, flight: &Flight, history: History) -> bool {
         let fewest = self.tolerance.most_failures.unwrap_or(tuning::FEWEST_FAILURES);
-        // Laplace's rule of succession gives the chance that a good block fails.
-        let failures = self.failures_of_good_blocks as f64;
-        let chance = (failures + 1.0) / (failures + self.good_blocks as f64 + 2.0);
-        let is_beyond_chance = chance.powf(history.strikes as f64) < tuning::FALSE_BLAME;
-        if history.strikes >= fewest && (is_beyond_chance || self.tolerance.most_failures.is_some())
+        let chance = self.chance_that_a_good_block_fails();
+        let is_enough = |count: usize| {
+            let is_beyond_chance = chance.powf(count as f64) < tuning::FALSE_BLAME;
+            count >= fewest && (is_beyond_chance || self.tolerance.most_failures.is_some())
+        };
+        // Chunks that began before an outage still succeed during it, and so lead to strikes. Only a chunk
+        // that was sent after the block had failed alone shows that this was no outage.
+        let is_confirmed =
+            history.first_lone_failure.is_some_and(|time| time <= self.newest_success);
+        let has_died = !state.workers[flight.worker].is_present;
+        if is_enough(history.strikes)
+            && (is_confirmed || has_died || self.tolerance.most_failures.is_some())
         {
             return true;
         }
-        // With no other records left to try, only time can tell a bad block from an outage.
-        let open = state.scale.records - state.ledger.settled.count;
-        let stands_out = history.strikes >= 2 || open == flight.range.end - flight.range.start;
-        stands_out
-            && history.lone_failures >= fewest
+        if history.lone_failures < fewest || !state.workers[flight.worker].health.has_worked() {
+            return false;
+        }
+        if state.is_sifting {
+            return self.good_blocks.failures == 0 || is_enough(history.lone_failures);
+        }
+        // With no fresh records left, no more strikes can come. A block that already stands out is then
+        // blamed after the short patience.
+        let is_one_of_many =
+            !state.bad_blocks.is_empty() && self.suspects.contains(flight.range.start);
+        (is_confirmed || is_one_of_many)
             && state.ledger.fresh.count == 0
-            && state.workers[flight.worker].health.last_success > 0
             && self
                 .failing_since
                 .is_some_and(|since| flight.sent_at >= since + self.short_patience())
-            && !has_hope(state, flight)
+            && !hopeful_chunks(state, flight).any(|chunk| chunk.is_live)
+            && (history.strikes >= 2 || is_last_block(state, flight))
     }
 
     /// Leaves out a bad block of a chunk if the job allows one more, and otherwise ends the run.
@@ -231,7 +297,7 @@ impl Blame {
         }
         state.ledger.settle(flight, block.clone());
         if failures > 1 {
-            suspect_neighbours(state, &block);
+            self.suspects.add(suspect_neighbours(state, &block));
         }
         state.bad_blocks.push((block, cause));
         self.failing_since = self.failing_since.filter(|_| state.ledger.fresh.count == 0);
@@ -244,10 +310,11 @@ impl Blame {
         }
     }
 
-    /// Ends the run if nothing has worked for too long. Until then, makes sure of a try at that time.
+    /// Once nothing has worked for the patience, starts sifting if the records are the likelier cause, and
+    /// otherwise ends the run. Until then, shortens the worker's rest so that it is tried at that time.
     fn check_patience(&mut self, state: &mut State, flight: &Flight, cause: &str) {
         let since = *self.failing_since.get_or_insert(state.now);
-        if has_hope(state, flight) {
+        if hopeful_chunks(state, flight).any(|chunk| chunk.is_live) {
             return;
         }
         let worker = &state.workers[flight.worker];
@@ -268,13 +335,25 @@ impl Blame {
         let has_tried_enough =
             worker.health.rests_in_a_row >= tuning::RESTS_UNTIL_DOWN || !worker.is_present;
         let was_left_out = state.ledger.settled.around(flight.range.start).is_some();
-        if flight.sent_at >= since + patience && has_tried_enough && !was_left_out {
-            let is_failing =
-                |&index: &usize| index == flight.worker || state.workers[index].is_failing();
-            let workers = (0..state.workers.len()).filter(is_failing).collect();
-            let (seconds, cause) = (state.now - since, cause.to_owned());
-            self.verdict.get_or_insert(Verdict::Stalled { workers, seconds, cause });
+        if flight.sent_at < since + patience || !has_tried_enough || was_left_out {
+            return;
         }
+        let may_sift =
+            !state.is_sifting && self.successes > 0 && worker.is_present && !worker.health.is_busy;
+        if may_sift && (is_last_block(state, flight) || self.suspects.are_all_that_is_left(state)) {
+            (state.is_sifting, self.failing_since) = (true, Some(state.now));
+            state.workers[flight.worker].health.resting_until = 0.0;
+            return;
+        }
+        // A worker whose result will be discarded may still take the rest afterwards.
+        if hopeful_chunks(state, flight).next().is_some() {
+            return;
+        }
+        let is_failing =
+            |&index: &usize| index == flight.worker || state.workers[index].is_failing();
+        let workers = (0..state.workers.len()).filter(is_failing).collect();
+        let (seconds, cause) = (state.now - since, cause.to_owned());
+        self.verdict.get_or_insert(Verdict::Stalled { workers, seconds, cause });
     }
 
     fn short_patience(&self) -> f64 {
@@ -283,8 +362,9 @@ impl Blame {
 }
 
 /// Bad records come in runs, and can be told from an outage only while good ones are left. So the fresh
-/// records on both sides of a bad block are tried soon: more of them, the more were bad.
-fn suspect_neighbours(state: &mut State, block: &Range<u64>) {
+/// records on both sides of a bad block are tried soon: one block more than were bad before it.
+/// Returns the block with that many on each side.
+fn suspect_neighbours(state: &mut State, block: &Range<u64>) -> Range<u64> {
     let reach = state.scale.block.saturating_mul(state.bad_blocks.len() as u64 + 1);
     let before = state.ledger.fresh.around(block.start.saturating_sub(1));
     let before =
@@ -298,18 +378,25 @@ fn suspect_neighbours(state: &mut State, block: &Range<u64>) {
         state.ledger.fresh.remove(&range);
         state.ledger.wait(range, History { failures: 1, ..History::default() });
     }
+    block.start.saturating_sub(reach)..block.end.saturating_add(reach).min(state.scale.records)
 }
 
-/// Whether a worker that has not failed is still at work. After a death only earlier chunks count, since
-/// workers that keep dying and being replaced would always leave hope.
-fn has_hope(state: &State, failed: &Flight) -> bool {
+/// Whether a chunk is one block, and all other records are settled.
+fn is_last_block(state: &State, flight: &Flight) -> bool {
+    let open = state.scale.records - state.ledger.settled.count;
+    state.scale.is_one_block(&flight.range) && open == flight.range.end - flight.range.start
+}
+
+/// The chunks under way at workers that have not failed. After a death only
+/// earlier chunks count, since workers that keep dying and being replaced would always leave hope.
+fn hopeful_chunks<'a>(state: &'a State, failed: &Flight) -> impl Iterator<Item = &'a Flight> {
     let latest =
         if state.workers[failed.worker].is_present { f64::INFINITY } else { failed.sent_at };
-    let is_hopeful = |flight: &Flight| {
+    let is_hopeful = move |flight: &&Flight| {
         let worker = &state.workers[flight.worker];
         worker.is_present && !worker.is_failing() && flight.sent_at <= latest
     };
-    state.ledger.flights.values().any(is_hopeful)
+    state.ledger.flights.values().filter(is_hopeful)
 }
 
 /// Workers rest for different times, so that their probes do not come all at once.

@@ -30,7 +30,7 @@ pub(crate) struct Health {
     pub seconds_to_fail: f64,
     pub ceiling: Ceiling,
     ceiling_at_last_success: Ceiling,
-    /// The load at which it has failed, though proven, and has not succeeded since.
+    /// A load that has just failed once, although it had worked before. A second failure lowers the ceiling.
     doubted_load: Option<f64>,
 }
 
@@ -79,10 +79,15 @@ impl Health {
         self.rest /= tuning::REST_GROWTH;
     }
 
-    /// The seconds of rest for each of its successes, if it has been down twice or more.
+    /// The seconds of rest for each of its successes, which is what a limit on calls costs a chunk.
+    /// 0 until it has been down twice.
     pub fn refusal_delay(&self) -> f64 {
         let successes = self.successes_between_rests.zip(self.successes_since_rest);
         successes.map_or(0.0, |(between, since)| self.downtime / (between + since))
+    }
+
+    pub fn has_worked(&self) -> bool {
+        self.last_success > 0
     }
 
     /// Whether it is up, and has shown that it takes one chunk right after another.

@@ -13,3 +13,4 @@ pub(crate) mod blame;
 pub(crate) mod health;
 pub(crate) mod offer;
 pub(crate) mod repeats;
+mod suspects;

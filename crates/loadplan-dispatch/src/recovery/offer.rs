@@ -1,4 +1,4 @@
-//! Chooses the records that a worker is offered, and holds what a policy makes of them to the limits.
+//! Chooses the records that a worker is offered, and cuts the chunk that a policy asks for down to the limits.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -34,10 +34,18 @@ pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
     let retry = |index: usize| {
         Some(Offer { range: ledger.retries.get(index)?.0.clone(), origin: Origin::Retry(index) })
     };
-    // Of the retries, a long one is the most likely to start with a good block.
+    // Of the retries, a long one is the most likely to start with a good block. But bad records may come at
+    // regular steps, so that all long ones start badly: every other probe takes the least-tried one instead.
     let likeliest_retry = || {
         let searched = ledger.retries.iter().take(RETRIES_SEARCHED).enumerate();
-        retry(searched.min_by_key(|(_, (range, _))| Reverse(range.end - range.start))?.0)
+        let likeliest = if worker.health.rests_in_a_row % 2 == 1 {
+            searched.min_by_key(|(_, (range, history))| {
+                (history.lone_failures, range.end - range.start)
+            })
+        } else {
+            searched.min_by_key(|(_, (range, _))| Reverse(range.end - range.start))
+        };
+        retry(likeliest?.0)
     };
     let repeat = |least_speed_up: f64| {
         let (&id, range) = ledger.offers.first_key_value().filter(|_| worker.chunks.is_empty())?;
@@ -46,6 +54,11 @@ pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
         is_faster.then(|| Offer { range: range.clone(), origin: Origin::Repeat(id) })
     };
     let fits = |offer: &Offer| has_room_at(state, index, offer.range.start);
+    // Sifting stays with one block until it is decided, so that a job with too many bad ones ends soon.
+    let newest = ledger.retries.len().checked_sub(1).filter(|_| state.is_sifting);
+    if let Some(newest) = newest.and_then(retry).filter(fits) {
+        return Some(newest);
+    }
     if let Some(vouched) = retry(0).filter(|offer| can_vouch && fits(offer)) {
         return Some(vouched);
     }
@@ -53,14 +66,18 @@ pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
     if let Some(early) = repeat(tuning::MUCH_FASTER).filter(|offer| is_sound && fits(offer)) {
         return Some(early);
     }
-    // One block is enough for a sound worker to show that it still works, and to take the suspect next.
+    // A control is one fresh block. By succeeding at it a worker shows that it is up, so that a failure
+    // of the suspect right afterwards counts against the suspect.
     let is_control = has_suspect && !can_vouch && worker.health.is_steady();
     let fresh = fresh_records(state, is_control || worker.health.is_probed()).map(|range| Offer {
         range: if is_control { state.scale.block_around(range.start) } else { range },
         origin: Origin::Fresh,
     });
+    // A straggler may hold the only good records left, so they go before a block that keeps failing.
+    let keeps_failing = oldest.is_some_and(|history| history.lone_failures >= 2);
     fresh
         .filter(fits)
+        .or_else(|| repeat(0.0).filter(|offer| keeps_failing && fits(offer)))
         .or_else(|| likeliest_retry().filter(fits))
         .or_else(|| repeat(0.0).filter(fits))
 }

@@ -3,9 +3,15 @@
 use crate::forecast::{Forecast, Timetable};
 use crate::state::State;
 use crate::tuning;
+use crate::worker::WorkerState;
 
 /// Offers each chunk that the others are expected to end well before its own worker does.
 pub(crate) fn offer_late_chunks(state: &mut State, forecast: &mut Forecast) {
+    let is_free_and_sound = |worker: &WorkerState| {
+        worker.is_present && !worker.is_failing() && worker.chunks.is_empty()
+    };
+    let others_fail = state.workers.iter().any(WorkerState::is_failing)
+        && !state.workers.iter().any(is_free_and_sound);
     for (index, returns_at) in std::mem::take(&mut forecast.stragglers) {
         for id in state.workers[index].chunks.clone() {
             let flight = &state.ledger.flights[&id];
@@ -14,7 +20,15 @@ pub(crate) fn offer_late_chunks(state: &mut State, forecast: &mut Forecast) {
             }
             let load = state.scale.load(&flight.range);
             let first_block = state.scale.load(&state.scale.block_around(flight.range.start));
-            let elsewhere = forecast.end_with(load).max(forecast.soonest_end_of(first_block));
+            let mut elsewhere = forecast.end_with(load);
+            // If all the others are failing, a late chunk is offered all the same. Its records may be the
+            // only good ones left with which they can show that they work.
+            if !others_fail
+                || Timetable::new(state, index, forecast.compute_of(state, index)).due_at
+                    > state.now
+            {
+                elsewhere = elsewhere.max(forecast.soonest_end_of(first_block));
+            }
             if returns_at - state.now > tuning::REPEAT_GAIN * (elsewhere - state.now) {
                 state.ledger.offer(id);
                 forecast.add_load(load);

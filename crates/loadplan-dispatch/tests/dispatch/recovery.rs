@@ -1,13 +1,14 @@
 //! Failures are blamed on a worker, a moment, a size or a record, with help and without.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use loadplan_dispatch::policy::{Adaptive, Queue};
 use loadplan_dispatch::{Error, Failure, Job};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use crate::driver::{Call, Reply, fails_at_once, run, run_plain};
+use crate::driver::{Call, Reply, Run, fails_at_once, run, run_plain};
 
 /// The same job under our policy and under two queues.
 fn under_each_policy(job: impl Fn() -> Job) -> [Job; 3] {
@@ -289,5 +290,96 @@ fn a_lost_reply_does_not_cost_its_worker_the_rest_of_the_run() {
             _ => call.takes(0.01, 0.001),
         });
         assert!(run.seconds() < most_seconds, "{}", run.report);
+    }
+}
+
+/// Fails every chunk that holds a bad record, and every one that starts during the outage.
+fn with_bad(is_bad: impl Fn(u64) -> bool, outage: Range<f64>) -> impl Fn(&Call) -> Reply {
+    move |call| {
+        if outage.contains(&call.start) || call.records.clone().any(&is_bad) {
+            fails_at_once("500")
+        } else {
+            call.takes(0.01, 0.01)
+        }
+    }
+}
+
+#[track_caller]
+fn skipped(run: &Run) -> Vec<u64> {
+    assert_eq!(run.error, None);
+    run.report.bad_records().iter().flat_map(|(block, _)| block.clone()).collect()
+}
+
+#[test]
+fn bad_records_that_are_left_to_the_end_are_skipped() {
+    for (bad, workers) in [(0..30, 1), (500..540, 1), (980..1_000, 1), (980..1_000, 4)] {
+        let job = || Job::new(1_000).skipping_bad_records(100);
+        for job in under_each_policy(job).into_iter().chain([job().with_policy(Queue::guided())]) {
+            let run = run(job, 1_000, workers, with_bad(|record| bad.contains(&record), 0.0..0.0));
+            assert_eq!(skipped(&run), Vec::from_iter(bad.clone()));
+        }
+    }
+}
+
+#[test]
+fn frequent_bad_records_are_not_taken_for_an_outage() {
+    for (step, workers) in [(3, 1), (3, 3), (5, 8), (10, 1)] {
+        let job = Job::new(600).skipping_bad_records(200);
+        let run = run(job, 600, workers, with_bad(|record| record % step == 0, 0.0..0.0));
+        assert_eq!(skipped(&run), Vec::from_iter((0..600).step_by(step as usize)));
+    }
+}
+
+#[test]
+fn an_outage_at_the_end_is_not_blamed_on_the_last_records() {
+    for (records, start) in [(5, 0.01), (4_000, 5.0), (4_000, 9.5)] {
+        let jobs = || under_each_policy(|| Job::new(records).skipping_bad_records(4_000));
+        for job in jobs() {
+            assert!(skipped(&run(job, records, 4, with_bad(|_| false, start..40.0))).is_empty());
+        }
+        for job in jobs().into_iter().filter(|_| records > 5) {
+            let run = run(job, records, 4, with_bad(|_| false, start..f64::INFINITY));
+            assert!(matches!(run.error, Some(Error::Stalled { .. })), "{}", run.report);
+            assert_eq!(run.report.bad_records(), []);
+        }
+    }
+}
+
+#[test]
+fn a_bad_record_is_found_beside_a_silent_worker() {
+    for seed in 0..40 {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let (records, workers) = (rng.random_range(100..3_000), rng.random_range(2..6));
+        let (bad, silent_from) = if seed % 3 == 0 {
+            (0, 0.0)
+        } else {
+            (rng.random_range(0..records), rng.random_range(0.0..2.0))
+        };
+        let behave = with_bad(|record| record == bad, 0.0..0.0);
+        for job in under_each_policy(|| Job::new(records).with_repeats().skipping_bad_records(9)) {
+            let run = run(job, records, workers, |call| {
+                if call.worker == 0 && call.start >= silent_from {
+                    Reply::Done(f64::INFINITY)
+                } else {
+                    behave(call)
+                }
+            });
+            assert_eq!(skipped(&run), [bad], "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn failures_by_chance_on_many_workers_blame_no_record() {
+    for seed in 0..30 {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(2 * seed);
+        let run = run(Job::new(100_000).with_policy(Queue::fixed(16)), 100_000, 300, |call| {
+            if rng.random_bool(0.3) {
+                Reply::Fails(0.01 + 0.005 * call.size(), "reset".into())
+            } else {
+                call.takes(0.01, 0.01)
+            }
+        });
+        assert_eq!(run.error, None, "seed {seed}");
     }
 }
