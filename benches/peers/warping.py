@@ -19,7 +19,10 @@ def main() -> None:
 
     def nearest(prune_first: bool) -> tuple[int, float]:
         """Each later candidate is dropped once it passes the best so far."""
-        index, best = 0, dtw_cc.distance(query, candidates[0], window=window, use_pruning=prune_first)
+        index, best = (
+            0,
+            dtw_cc.distance(query, candidates[0], window=window, use_pruning=prune_first),
+        )
         for later, other in enumerate(candidates[1:], start=1):
             distance = dtw_cc.distance(query, other, window=window, max_dist=best)
             if distance < best:

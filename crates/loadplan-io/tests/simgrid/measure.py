@@ -20,14 +20,16 @@ sender = engine.host_by_name(sender_name)
 def seconds_to_send(host: simgrid.Host, count: int) -> float:
     start = simgrid.Engine.clock
     simgrid.Comm.sendto(sender, host, count)
-    return simgrid.Engine.clock - start
+    return float(simgrid.Engine.clock - start)
 
 
 def visit_hosts() -> None:
     for host in engine.all_hosts:
         if host.name != sender_name:
             flops = host.speed * host.core_count
-            print(host.name, flops, seconds_to_send(host, 1), seconds_to_send(host, size), flush=True)
+            print(
+                host.name, flops, seconds_to_send(host, 1), seconds_to_send(host, size), flush=True
+            )
 
 
 simgrid.Actor.create("sender", sender, visit_hosts)
