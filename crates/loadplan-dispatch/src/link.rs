@@ -10,8 +10,10 @@ const BACK_TO_BACK: f64 = 0.02;
 pub(crate) struct Link {
     /// There and back.
     pub trip: Fit,
-    /// The least seconds for each unit of load in any round trip, which the true rate cannot exceed.
-    most_rate: f64,
+    /// The seconds and the load of all round trips, whose ratio the true rate cannot exceed. The quickest
+    /// single trip is no such limit, since links let a short burst through far above their lasting speed.
+    total_seconds: f64,
+    total_load: f64,
     /// The part of the transfers' time that the results take.
     return_share: f64,
     /// When the latest chunk that has come back had arrived, and had been computed.
@@ -30,7 +32,8 @@ impl Link {
         });
         Self {
             trip,
-            most_rate: f64::INFINITY,
+            total_seconds: 0.0,
+            total_load: 0.0,
             return_share: result_ratio / (1.0 + result_ratio),
             arrived_at: now + hint.map_or(0.0, loadplan_cluster::Worker::available_at),
             computed_at: now,
@@ -63,7 +66,8 @@ impl Link {
         let departed = flight.sent_at.min(now).max(self.arrived_at - self.sending().offset);
         let at_worker = compute_seconds + flight.waited.unwrap_or(0.0);
         let trip = (now - departed - at_worker).max(SHORTEST_TIME);
-        self.most_rate = self.most_rate.min(trip / load);
+        self.total_seconds += trip;
+        self.total_load += load;
         let started = now - self.returning().seconds(load) - compute_seconds;
         let may_have_waited = flight.waited.is_none()
             && self.trip.is_timed()
@@ -86,10 +90,15 @@ impl Link {
     /// The start-up and transfer rate of a machine with this link.
     pub fn measured(&self, result_ratio: f64) -> Line {
         let known = Line { rate: 2.0 * self.one_way(0.5).rate, ..self.trip.line };
+        let most_rate = if self.total_load > 0.0 {
+            self.total_seconds / self.total_load
+        } else {
+            f64::INFINITY
+        };
         let trip = self.trip.overall().map_or(known, |(line, _)| line);
         Line {
             offset: trip.offset / messages(result_ratio),
-            rate: trip.rate.min(self.most_rate) / (1.0 + result_ratio),
+            rate: trip.rate.min(most_rate) / (1.0 + result_ratio),
         }
     }
 }

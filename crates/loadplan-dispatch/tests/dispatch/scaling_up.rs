@@ -66,3 +66,25 @@ fn a_thread_is_not_taken_to_have_a_link() {
         assert_eq!((machine.startup(), machine.transfer_rate()), (0.0, 0.0));
     }
 }
+
+#[test]
+fn a_link_that_lets_bursts_through_is_reported_at_its_lasting_speed() {
+    let (seconds_per_record, burst_records) = (1e-3, 32);
+    let (mut dispatcher, mut now) = (Dispatcher::new(100_000, 1).unwrap(), 0.0);
+    let mut sent = std::collections::VecDeque::new();
+    while !dispatcher.is_complete() {
+        while let Some(chunk) = dispatcher.next_chunk(now).unwrap() {
+            sent.push_back(chunk);
+        }
+        let chunk = sent.pop_front().unwrap();
+        let records = chunk.records().count();
+        // Computing is quick, so the link is always the one to wait for.
+        let compute_seconds = 1e-6 * records as f64;
+        let slowed = if chunk.id() == 0 { records.saturating_sub(burst_records) } else { records };
+        now += seconds_per_record * slowed as f64 + compute_seconds;
+        dispatcher.note_waiting(chunk.id(), 0.0).unwrap();
+        dispatcher.finish(now, chunk.id(), compute_seconds).unwrap();
+    }
+    let reported = dispatcher.report().worker(0).unwrap().machine().transfer_rate();
+    assert!((reported / seconds_per_record - 1.0).abs() < 0.02, "{reported}");
+}
