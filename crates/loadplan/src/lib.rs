@@ -13,9 +13,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Each module is a feature of the same name, and all are on by default. Three more are off by
-//! default: `serde` stores and loads problems and plans, `petgraph` converts your own graphs, and
-//! `parallel` lets the lab use threads.
+//! Each module is a feature of the same name, and all are on by default. Four more are off by
+//! default: `tokio` runs jobs on async workers, `serde` stores and loads problems and plans,
+//! `petgraph` converts your own graphs, and `parallel` lets the lab use threads.
 
 mod error;
 
@@ -51,9 +51,15 @@ pub use loadplan_lab as lab;
 #[cfg(any(feature = "lp", feature = "mapreduce", feature = "dvfs"))]
 #[doc(inline)]
 pub use loadplan_lp as lp;
+#[cfg(feature = "pipeline")]
+#[doc(inline)]
+pub use loadplan_pipeline as pipeline;
 #[cfg(feature = "plot")]
 #[doc(inline)]
 pub use loadplan_plot as plot;
+#[cfg(feature = "workflow")]
+#[doc(inline)]
+pub use loadplan_workflow as workflow;
 #[cfg(feature = "perfmodel")]
 #[doc(inline)]
 pub use perfmodel;

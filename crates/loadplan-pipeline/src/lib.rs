@@ -1,0 +1,1 @@
+//! Plan a pipelined training step: its layers, its order and its frequencies.

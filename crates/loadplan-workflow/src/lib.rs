@@ -1,0 +1,1 @@
+//! Run or simulate a task graph, and repair its plan as the run drifts.
