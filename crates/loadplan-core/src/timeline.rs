@@ -101,9 +101,16 @@ impl Row {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Span {
     kind: Cow<'static, str>,
-    name: Option<Box<str>>,
     start: f64,
     end: f64,
+    /// Boxed, since most of the millions of spans of a large plan have none.
+    details: Option<Box<Details>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Details {
+    name: Option<Box<str>>,
+    shade: Option<(f64, &'static str)>,
 }
 
 impl Span {
@@ -113,19 +120,35 @@ impl Span {
     /// If a time is negative or not finite, or the span ends before it starts.
     pub fn new(kind: impl Into<Cow<'static, str>>, time: Range<f64>) -> Result<Self, InputError> {
         let start = at_least("start", time.start, 0.0)?;
-        Ok(Self { kind: kind.into(), name: None, start, end: at_least("end", time.end, start)? })
+        Ok(Self { kind: kind.into(), start, end: at_least("end", time.end, start)?, details: None })
     }
 
     /// Names what is worked on, such as a task.
     #[must_use]
     pub fn with_name(mut self, name: impl Into<String>) -> Self {
-        self.name = Some(name.into().into());
+        self.details.get_or_insert_default().name = Some(name.into().into());
         self
+    }
+
+    /// Sets an amount, such as a frequency in "MHz", that a chart shows by the strength of the
+    /// span's colour. The least amount of a unit is drawn palest.
+    ///
+    /// # Errors
+    /// If `amount` is negative or not finite.
+    pub fn with_shade(mut self, amount: f64, unit: &'static str) -> Result<Self, InputError> {
+        let amount = at_least("shade", amount, 0.0)?;
+        self.details.get_or_insert_default().shade = Some((amount, unit));
+        Ok(self)
+    }
+
+    /// The amount and the unit that set the strength of the span's colour, if it has them.
+    pub fn shade(&self) -> Option<(f64, &'static str)> {
+        self.details.as_ref()?.shade
     }
 
     /// The name of what is worked on, if it has one.
     pub fn name(&self) -> Option<&str> {
-        self.name.as_deref()
+        self.details.as_ref()?.name.as_deref()
     }
 
     /// What is being done.

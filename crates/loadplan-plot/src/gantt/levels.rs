@@ -25,10 +25,10 @@ pub(super) struct Levels<'a> {
 
 impl<'a> Levels<'a> {
     /// `None` if no row has a level.
-    pub fn new(rows: &'a [Row], time: Axis) -> Option<Self> {
+    pub fn new(rows: impl Iterator<Item = &'a Row>, time: Axis) -> Option<Self> {
         let mut this =
             Self { time, highest: BTreeMap::new(), all_have_capacity: true, any_excess: false };
-        for level in rows.iter().filter_map(Row::level) {
+        for level in rows.filter_map(Row::level) {
             let peak = stretches(level).map(|(_, _, value)| value).fold(0.0, f64::max);
             let highest = this.highest.entry(level.kind()).or_default();
             *highest = highest.max(peak);

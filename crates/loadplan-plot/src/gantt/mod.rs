@@ -8,6 +8,7 @@ mod layout;
 mod levels;
 mod notes;
 mod palette;
+mod shades;
 
 use std::ops::Range;
 use std::path::Path;
@@ -20,11 +21,16 @@ use crate::error::Error;
 use crate::format::Format;
 use crate::legend;
 use crate::page::{self, GAP, Page};
+use crate::shape::Area;
+use crate::text::Label;
 use bars::Bars;
-use layout::Layout;
+use layout::{Layout, Section};
 use levels::Levels;
 use notes::Notes;
 use palette::Palette;
+
+/// Bold letters are wider than plain ones by this factor.
+const BOLD_WIDTH: f64 = 1.15;
 
 /// A Gantt chart of a [`Timeline`], with a legend of its kinds of span.
 ///
@@ -44,7 +50,7 @@ use palette::Palette;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Gantt<'a> {
-    timeline: &'a Timeline,
+    sections: Vec<Section<'a>>,
     title: String,
     time_label: String,
     kinds: Vec<String>,
@@ -57,8 +63,16 @@ pub struct Gantt<'a> {
 impl<'a> Gantt<'a> {
     /// A chart with no title, whose axis is labelled "time".
     pub fn new(timeline: &'a Timeline) -> Self {
+        Self::stacked([("", timeline)])
+    }
+
+    /// A chart of several timelines, such as a plan and its run, each below its heading. They share
+    /// the time axis and the colours.
+    pub fn stacked(timelines: impl IntoIterator<Item = (impl Into<String>, &'a Timeline)>) -> Self {
+        let sections = (timelines.into_iter())
+            .map(|(heading, timeline)| Section { heading: heading.into(), rows: timeline.rows() });
         Self {
-            timeline,
+            sections: sections.collect(),
             title: String::new(),
             time_label: "time".to_owned(),
             kinds: Vec::new(),
@@ -136,34 +150,28 @@ impl<'a> Gantt<'a> {
     /// If the deadline is negative or not finite, the range is empty, or the size does not suit the
     /// font. Every timeline can be drawn.
     pub fn to_svg(&self) -> Result<String, Error> {
-        let rows = self.timeline.rows();
         let time = self.time_axis()?;
         let deadline = self.deadline.filter(|&deadline| time.contains(deadline));
-        let palette = Palette::new(rows, &self.kinds, &self.scale);
-        let levels = Levels::new(rows, time);
+        let palette = Palette::new(self.rows().flat_map(Row::spans), &self.kinds, &self.scale);
+        let levels = Levels::new(self.rows(), time);
         let (mut page, layout) = self.lay_out(&palette, levels.as_ref(), deadline.is_some())?;
 
-        let labels = layout.labels(rows, page.room());
-        let widest = labels.iter().map(|(_, label)| label.width()).fold(0.0, f64::max);
-        let plot = page.take_plot(page.margin() + widest + GAP, layout.height());
-        for (offset, label) in labels {
-            page.add(label.at(plot.left - GAP, plot.top + offset, "end").set("class", "row"));
-        }
-
+        let plot = self.label_rows(&mut page, &layout);
+        let bands = layout.bands(&self.sections);
         let (span_panel, level_panel) = layout.panels(plot);
         let deadline = deadline.map(|deadline| time.share(deadline) * span_panel.width);
         page.x_axis(span_panel, time);
         let mut bars = Bars::new(&palette, time, Notes::new(&palette, deadline));
-        for (index, band) in rows.chunks(layout.rows_per_band).enumerate() {
-            bars.add(band, layout.span_strip(span_panel, index));
+        for &(band, top) in &bands {
+            bars.add(band, layout.span_strip(span_panel, top));
         }
         page.add(bars.into_group());
         if let Some(levels) = levels {
             if layout.levels_beside {
                 page.x_axis(level_panel, time);
             }
-            let bands = rows.chunks(layout.rows_per_band).enumerate();
-            let strips = bands.map(|(index, band)| (band, layout.level_strip(level_panel, index)));
+            let strips =
+                bands.iter().map(|&(band, top)| (band, layout.level_strip(level_panel, top)));
             page.add(levels.draw(strips, layout.levels_beside));
         }
         if let Some(offset) = deadline {
@@ -180,6 +188,32 @@ impl<'a> Gantt<'a> {
         page::save(path.as_ref(), self.to_svg()?)
     }
 
+    fn rows(&self) -> impl Iterator<Item = &'a Row> + Clone {
+        self.sections.iter().flat_map(|section| section.rows)
+    }
+
+    /// Writes the headings and the labels of the rows, and returns the area for the data.
+    fn label_rows(&self, page: &mut Page, layout: &Layout) -> Area {
+        let labels: Vec<_> =
+            self.sections.iter().map(|section| layout.labels(section.rows, page.room())).collect();
+        let widest = labels.iter().flatten().map(|(_, label)| label.width()).fold(0.0, f64::max);
+        let plot = page.take_plot(page.margin() + widest + GAP, layout.height);
+        for ((section, labels), top) in
+            self.sections.iter().zip(labels).zip(layout.tops(&self.sections))
+        {
+            let top = plot.top + top;
+            if !section.heading.is_empty() {
+                let heading = Label::new(&section.heading, page.room() / BOLD_WIDTH);
+                let text = heading.at(page.margin(), top - section.heading_height() / 2.0, "start");
+                page.add(text.set("font-weight", "bold").set("class", "heading"));
+            }
+            for (offset, label) in labels {
+                page.add(label.at(plot.left - GAP, top + offset, "end").set("class", "row"));
+            }
+        }
+        plot
+    }
+
     /// The page with its title, legend and captions, and the rows in the room that they leave.
     ///
     /// The legend and captions describe the layout of the rows, and also take room from the rows. So
@@ -190,10 +224,10 @@ impl<'a> Gantt<'a> {
         levels: Option<&Levels>,
         has_deadline: bool,
     ) -> Result<(Page, Layout), InputError> {
-        let rows = self.timeline.rows().len();
+        let rows = self.rows().count();
         let mut height = Page::new(self.format, &self.title)?.plot_height().unwrap_or(Some(0.0));
         loop {
-            let layout = Layout::new(rows, levels.is_some(), height);
+            let layout = Layout::new(&self.sections, levels.is_some(), height);
             let mut page = Page::new(self.format, &self.title)?;
             let of_levels = levels.iter().flat_map(|levels| levels.legend(layout.levels_beside));
             let entries =
@@ -205,6 +239,17 @@ impl<'a> Gantt<'a> {
             }
             match page.plot_height()? {
                 left if left < height => height = left,
+                Some(left) if layout.height > left => {
+                    let remedy = format!(
+                        "{} timelines do not fit; give a greater height",
+                        self.sections.len()
+                    );
+                    return Err(guard::refuse(
+                        "height",
+                        self.format.height.unwrap_or(left),
+                        remedy,
+                    ));
+                }
                 _ => return Ok((page, layout)),
             }
         }
@@ -215,10 +260,10 @@ impl<'a> Gantt<'a> {
         if let Some(range) = &self.time_range {
             return Axis::over(Scale::Linear, "time_range", range);
         }
-        let rows = self.timeline.rows();
-        let steps = || rows.iter().filter_map(Row::level).flat_map(Level::steps).map(|step| step.0);
-        let end = steps().fold(self.timeline.end(), f64::max);
-        let starts = rows.iter().flat_map(Row::spans).map(Span::start).chain(steps());
+        let spans = self.rows().flat_map(Row::spans);
+        let steps = self.rows().filter_map(Row::level).flat_map(Level::steps).map(|step| step.0);
+        let end = spans.clone().map(Span::end).chain(steps.clone()).fold(0.0, f64::max);
+        let starts = spans.map(Span::start).chain(steps);
         let start = starts.chain(self.deadline).fold(end, f64::min);
         // The axis starts at 0, unless that would leave the chart nearly blank, as clock times do.
         let start = if start > 0.9 * end { start } else { 0.0 };

@@ -84,7 +84,9 @@ impl<'a> Notes<'a> {
         for (area, row, span) in self.tooltips {
             let (name, colon) = span.name().map_or(("", ""), |name| (name, ": "));
             let times = format!(", {} to {}", Figure(span.start()), Figure(span.end()));
-            let parts = [name, colon, span.kind(), " on ", row.label(), &times];
+            let shade = span.shade().map(|(amount, unit)| format!(" at {} {unit}", Figure(amount)));
+            let parts =
+                [name, colon, span.kind(), &shade.unwrap_or_default(), " on ", row.label(), &times];
             tooltips.append(area.rectangle().add(text::tooltip(&parts)));
         }
         Group::new().add(self.names).add(tooltips)

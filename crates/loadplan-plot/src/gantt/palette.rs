@@ -1,9 +1,11 @@
-//! Which colour each kind of span gets. A swatch is a colour with its entry in the legend.
+//! Which colour each span gets. A hue is the colour of a kind, with its entry in the legend. A
+//! swatch is the number of a hue at one step of paleness.
 
 use std::collections::{HashMap, HashSet};
 
-use loadplan_core::{Row, Span};
+use loadplan_core::Span;
 
+use super::shades::{self, STEPS, Shades};
 use crate::colour::{BLACK, BLUE, Colour, GREEN, ORANGE, OTHER, PINK, SKY, VERMILION, YELLOW};
 use crate::legend::Entry;
 
@@ -14,24 +16,29 @@ const OFF_SCALE_REST: Colour = Colour::hex(0x777777);
 /// Colours that differ by less in every channel are hard to tell apart.
 const LEAST_CONTRAST: u8 = 48;
 /// On a scale with more kinds than this, neighbours share a colour.
-const MAX_SHADES: usize = 32;
+const MAX_ON_SCALE: usize = 32;
 
-struct Swatch {
+struct Hue {
     colour: Colour,
     name: String,
     used: bool,
 }
 
 pub(super) struct Palette<'a> {
-    swatches: Vec<Swatch>,
+    hues: Vec<Hue>,
     by_kind: HashMap<&'a str, usize>,
+    shades: Shades,
 }
 
 impl<'a> Palette<'a> {
     /// The kinds in `first` get the first colours, and those in `scale` go from light to dark.
-    pub fn new(rows: &'a [Row], first: &'a [String], scale: &'a [String]) -> Self {
+    pub fn new(
+        spans: impl Iterator<Item = &'a Span> + Clone,
+        first: &'a [String],
+        scale: &'a [String],
+    ) -> Self {
         let mut used = HashSet::new();
-        let kinds = rows.iter().flat_map(Row::spans).map(Span::kind);
+        let kinds = spans.clone().map(Span::kind);
         let appearing: Vec<_> = kinds.filter(|&kind| used.insert(kind)).collect();
         let mut seen = HashSet::new();
         let mut scale: Vec<_> =
@@ -43,23 +50,24 @@ impl<'a> Palette<'a> {
             scale = std::mem::take(&mut others);
         }
 
-        let mut this = Self { swatches: Vec::new(), by_kind: HashMap::new() };
+        let mut this =
+            Self { hues: Vec::new(), by_kind: HashMap::new(), shades: Shades::new(spans) };
         let mut add = |kinds: &[&'a str], colour| {
             let name = match kinds {
                 [] => return,
                 [only] => (*only).to_owned(),
                 [first, .., last] => format!("{first} to {last}"),
             };
-            this.by_kind.extend(kinds.iter().map(|&kind| (kind, this.swatches.len())));
-            this.swatches.push(Swatch {
+            this.by_kind.extend(kinds.iter().map(|&kind| (kind, this.hues.len())));
+            this.hues.push(Hue {
                 colour,
                 name,
                 used: kinds.iter().any(|kind| used.contains(kind)),
             });
         };
-        let shades = scale.chunks(scale.len().div_ceil(MAX_SHADES).max(1));
-        let darkest = shades.len().saturating_sub(1).max(1) as f64;
-        for (index, kinds) in shades.enumerate() {
+        let groups = scale.chunks(scale.len().div_ceil(MAX_ON_SCALE).max(1));
+        let darkest = groups.len().saturating_sub(1).max(1) as f64;
+        for (index, kinds) in groups.enumerate() {
             add(kinds, Colour::sequential(index as f64 / darkest));
         }
         let colours: &[Colour] = if scale.is_empty() { &DISTINCT } else { &OFF_SCALE };
@@ -71,15 +79,15 @@ impl<'a> Palette<'a> {
     }
 
     pub fn count(&self) -> usize {
-        self.swatches.len()
+        self.hues.len() * STEPS
     }
 
     pub fn swatch_of(&self, span: &Span) -> usize {
-        self.by_kind[span.kind()]
+        self.by_kind[span.kind()] * STEPS + self.shades.step_of(span)
     }
 
     pub fn colour(&self, swatch: usize) -> Colour {
-        self.swatches[swatch].colour
+        shades::paled(self.hues[swatch / STEPS].colour, swatch % STEPS)
     }
 
     /// Whether the border between the two is hard to see, as between neighbours on the scale.
@@ -92,10 +100,8 @@ impl<'a> Palette<'a> {
     }
 
     pub fn legend(&self) -> impl Iterator<Item = Entry> {
-        self.swatches
-            .iter()
-            .filter(|swatch| swatch.used)
-            .map(|swatch| Entry::swatch(swatch.colour, &swatch.name))
+        let used = self.hues.iter().filter(|hue| hue.used);
+        used.map(|hue| Entry::swatch(hue.colour, &hue.name)).chain(self.shades.legend())
     }
 }
 

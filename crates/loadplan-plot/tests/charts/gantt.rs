@@ -265,3 +265,45 @@ fn amounts_of_one_unit_go_on_the_scale_in_rising_order() {
     let scaled = Gantt::new(&timeline).with_colour_scale(["710.4 MHz", "1000 MHz", "2016 MHz"]);
     assert_eq!(Gantt::new(&timeline).to_svg().unwrap(), scaled.to_svg().unwrap());
 }
+
+#[test]
+fn stacked_timelines_share_their_axis_and_colours() {
+    let plan = Timeline::new([one_row([span("sort", 0.0..2.0), span("merge", 2.0..4.0)])]);
+    let run = Timeline::new([one_row([span("merge", 5.0..8.0)])]);
+    let svg = Gantt::stacked([("plan", &plan), ("<run>", &run)]).to_svg().unwrap();
+    let picture = Picture::new(&svg);
+    let mut merges = picture.tiles("spans");
+    merges.retain(|tile| tile.colour == picture.colour_of("merge"));
+    merges.sort_by(|a, b| a.top.total_cmp(&b.top));
+    let [planned, actual] = &merges[..] else { panic!("{} bars", merges.len()) };
+    assert!((planned.right - picture.x_of(4.0)).abs() <= 2.5);
+    assert!((actual.right - picture.x_of(8.0)).abs() <= 2.5);
+    assert!(planned.bottom + 16.0 < actual.top, "the heading stands between them");
+    assert!(svg.contains("&lt;run&gt;"));
+}
+
+#[test]
+fn stacked_timelines_fit_a_given_height_or_are_refused() {
+    let timeline = Timeline::new((0..999).map(|_| one_row([span("sort", 0.0..1.0)])));
+    let chart = |count| Gantt::stacked(vec![("run", &timeline); count]).with_size(600.0, 300.0);
+    let svg = chart(3).to_svg().unwrap();
+    assert!(Picture::new(&svg).tiles("spans").iter().all(|tile| tile.bottom < 270.0));
+    let message = chart(30).to_svg().unwrap_err().to_string();
+    assert!(message.contains("30 timelines do not fit"), "{message}");
+    assert!(chart(0).to_svg().is_ok());
+}
+
+#[test]
+fn a_lower_amount_is_drawn_paler_in_the_colour_of_its_kind() {
+    let at = |kind, start: f64, amount| span(kind, start..start + 1.0).with_shade(amount, "MHz");
+    let spans = [at("forward", 0.0, 1400.0), at("forward", 1.0, 1000.0), at("forward", 2.0, 700.0)];
+    let svg = draw([one_row(spans.map(Result::unwrap))]);
+    let picture = Picture::new(&svg);
+    let mut tiles = picture.tiles("spans");
+    tiles.sort_by(|a, b| a.left.total_cmp(&b.left));
+    assert_eq!(tiles[0].colour, picture.colour_of("forward"));
+    let lightness = |index: usize| channels(&tiles[index].colour).iter().sum::<f64>();
+    assert!(lightness(0) + 50.0 < lightness(1) && lightness(1) + 50.0 < lightness(2));
+    assert!(svg.contains("forward at 700 MHz"));
+    assert!(at("forward", 0.0, f64::NAN).is_err());
+}
