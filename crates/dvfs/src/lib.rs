@@ -26,6 +26,7 @@
 //! | The mapping of a training step | [`Pipeline`] |
 //! | What to set on the machine | [`Plan::frequency_table`], [`Plan::start_frequencies`] |
 //! | A mapping by HEFT or another rule | [`Scheduler`] |
+//! | A list scheduler of your own | [`Costs`], [`PartialSchedule`] |
 //! | Is this schedule valid, and what does it use | [`check()`], [`check_makespan`] |
 //! | What a published algorithm gives | [`published`] |
 //!
@@ -71,5 +72,7 @@ pub use graph::task_graph::TaskGraph;
 pub use graph::violation::Violation;
 pub use loadplan_core::{Budget, Solution};
 pub use makespan::min_makespan::min_makespan;
+pub use makespan::schedulers::costs::{Costs, Dependency};
+pub use makespan::schedulers::partial_schedule::{PartialSchedule, Slot};
 pub use makespan::schedulers::scheduler::Scheduler;
 pub use pipeline::{Pipeline, Stage};

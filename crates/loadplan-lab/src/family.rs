@@ -110,6 +110,35 @@ impl<P: Problem> Family<P> {
         })
     }
 
+    /// A sweep whose draws are the instances of this family, each passed through `vary` with a value and the seed of the
+    /// draw.
+    #[cfg(feature = "workflow")]
+    pub(crate) fn swept<Q>(
+        self,
+        parameter: &str,
+        values: Vec<f64>,
+        vary: impl Fn(P, f64, u64) -> Outcome<Q> + Send + Sync + 'static,
+    ) -> Family<Q> {
+        let per_draw = self.values.as_ref().map_or(1, Vec::len);
+        let (limit, instance_names) =
+            (self.limit.map(|limit| limit.saturating_mul(per_draw)), self.instance_names.clone());
+        let make = move |value, seed, index: usize| {
+            self.instances_per_draw()?;
+            vary(
+                (self.make)(self.value(index).unwrap_or(0.0), seed, self.draw(index))?,
+                value,
+                seed,
+            )
+        };
+        Family {
+            name: parameter.into(),
+            values: Some(values),
+            limit,
+            instance_names,
+            make: Arc::new(make),
+        }
+    }
+
     pub(crate) fn make(&self, seed: u64, index: usize) -> Result<P, String> {
         let scrambled = |seed| Xoshiro256PlusPlus::seed_from_u64(seed).random::<u64>();
         let (draw, value) = (self.draw(index), self.value(index).unwrap_or(0.0));
@@ -118,7 +147,7 @@ impl<P: Problem> Family<P> {
     }
 
     pub(crate) fn instance_name(&self, index: usize) -> Option<&str> {
-        self.instance_names.get(index).map(String::as_str)
+        self.instance_names.get(self.draw(index)).map(String::as_str)
     }
 
     pub(crate) fn draw(&self, index: usize) -> usize {

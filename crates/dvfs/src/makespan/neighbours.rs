@@ -17,14 +17,19 @@ pub(crate) struct Neighbours<'a> {
     children: PackedLists<Link>,
 }
 
+/// By task: the edges to its children.
+pub(crate) fn child_links(platform: &Platform) -> PackedLists<Link> {
+    let reversed = (0..platform.tasks()).flat_map(|child| {
+        let to_child =
+            move |link: &Link| (link.task as usize, Link { task: child as u32, ..*link });
+        platform.graph().parents(child).iter().map(to_child)
+    });
+    PackedLists::new(platform.tasks(), reversed)
+}
+
 impl<'a> Neighbours<'a> {
     pub fn new(platform: &'a Platform) -> Self {
-        let reversed = (0..platform.tasks()).flat_map(|child| {
-            let to_child =
-                move |link: &Link| (link.task as usize, Link { task: child as u32, ..*link });
-            platform.graph().parents(child).iter().map(to_child)
-        });
-        Self { platform, children: PackedLists::new(platform.tasks(), reversed) }
+        Self { platform, children: child_links(platform) }
     }
 
     /// The edges that `task` waits for. Forwards, they are the edges from its parents. Backwards, they are the edges to

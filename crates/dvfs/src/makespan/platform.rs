@@ -108,6 +108,12 @@ impl Platform {
         self.hosts[host].processor
     }
 
+    /// The host of a processor, unless the processor does not exist or may not be used.
+    #[inline]
+    pub fn host(&self, processor: usize) -> Option<usize> {
+        *self.host_of.get(processor)?
+    }
+
     pub fn is_at_full_speed(&self) -> bool {
         self.hosts.iter().all(|host| host.slowdown == 1.0)
     }

@@ -13,7 +13,8 @@ use super::bound::branching::{Branching, Verdict, can_branch, can_prove_optimali
 use super::bound::paths::{Paths, common_time_unit};
 use super::neighbours::Neighbours;
 use super::platform::{Arrangement, Platform};
-use super::schedulers::board::Board;
+use super::schedulers::in_order::place_in_order;
+use super::schedulers::partial_schedule::PartialSchedule;
 use super::schedulers::ranks::upward_ranks;
 use crate::Scheduler;
 use crate::graph::limits::ROUNDING;
@@ -35,7 +36,7 @@ pub(crate) struct Search<'a> {
 
 impl<'a> Search<'a> {
     /// Starts from a first plan, and from the floor that the longest path and the total load give.
-    pub fn new(neighbours: &'a Neighbours<'a>, first: Board, mut meter: Meter) -> Self {
+    pub fn new(neighbours: &'a Neighbours<'a>, first: PartialSchedule, mut meter: Meter) -> Self {
         let (platform, makespan) = (neighbours.platform, first.makespan());
         let paths = Paths::new(neighbours);
         let mut best = Incumbent::holding(Sense::Minimize, first.into_arrangement(), makespan);
@@ -68,13 +69,13 @@ impl<'a> Search<'a> {
             let mut part = self.meter.clock_only().part(limit);
             if self.best.objective() > self.best.bound()
                 && part.afford(steps)
-                && let Ok(board) = scheduler.run(self.platform, &mut part)
+                && let Ok(schedule) = scheduler.run(self.platform, &mut part)
                 && !part.is_cut_short()
             {
-                let makespan = board.makespan();
+                let makespan = schedule.makespan();
                 self.best.offer_on_any_budget(
                     makespan,
-                    || board.into_arrangement(),
+                    || schedule.into_arrangement(),
                     &mut self.meter,
                 );
             }
@@ -147,13 +148,21 @@ impl<'a> Search<'a> {
             let sequence = platform.graph().order_by(|task| -ranks[task]);
             // Mostly below 1, and now and then up to 100.
             let price_weight = price_draw * price_draw / (1.01 - price_draw);
-            let surcharge = |task, host: usize| {
-                let price = self.prices[platform.class_of[host]];
-                price_weight * price * platform.seconds(task, host).min(f64::MAX)
+            let penalty = |task, processor| {
+                platform.host(processor).map_or(f64::INFINITY, |host| {
+                    price_weight
+                        * self.prices[platform.class_of[host]]
+                        * platform.seconds(task, host)
+                })
             };
-            let mut board = Board::new(platform, true);
-            board.book_all(&sequence, surcharge, &mut self.meter);
-            self.best.offer(board.makespan(), || board.into_arrangement(), &mut self.meter);
+            let mut schedule = PartialSchedule::new(platform, true);
+            if place_in_order(&mut schedule, &sequence, penalty, &mut self.meter).is_ok() {
+                self.best.offer(
+                    schedule.makespan(),
+                    || schedule.into_arrangement(),
+                    &mut self.meter,
+                );
+            }
         }
     }
 

@@ -6,6 +6,7 @@ mod checker;
 mod hardware;
 mod hardware_rules;
 mod makespan;
+mod own_schedulers;
 mod planner;
 mod published_schedulers;
 mod remapping;

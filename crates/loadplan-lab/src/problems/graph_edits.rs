@@ -199,8 +199,12 @@ fn processor_in_rust(processor: &Processor) -> String {
 
 /// Checks that a graph and its processors fit. HEFT's mapping is a convenient value that holds both.
 pub(super) fn by_heft(graph: &TaskGraph, processors: &[Processor]) -> Result<Mapping, InputError> {
-    dvfs::Scheduler::Heft.map(graph, processors).map_err(|error| match error {
+    dvfs::Scheduler::Heft.map(graph, processors).map_err(input_error)
+}
+
+pub(super) fn input_error(error: dvfs::Error) -> InputError {
+    match error {
         dvfs::Error::Input(error) => error,
         other => InputError::new("graph", "unusable", other.to_string()),
-    })
+    }
 }

@@ -1,17 +1,29 @@
 use std::fmt::{self, Display};
+use std::ops::Deref;
 
-use dvfs::{Mapping, Plan, Processor, Schedule, TaskGraph, check_makespan, min_makespan};
-use loadplan_core::{Budget, Solution};
+use dvfs::{Costs, Mapping, Plan, Processor, Schedule, TaskGraph, check_makespan, min_makespan};
+use loadplan_core::{Budget, InputError, Solution};
 
 use super::graph_edits;
 use super::scaling::GraphShape;
 use crate::{Error, Family, Problem, Scheduler};
 
 /// Map a task graph so that it ends soonest.
+///
+/// It dereferences to its [`Costs`], so a list scheduler that takes `&Costs` takes `&Makespan` too.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Makespan {
     /// It holds the graph and the processors.
     heft: Mapping,
+    costs: Costs,
+}
+
+impl Deref for Makespan {
+    type Target = Costs;
+
+    fn deref(&self) -> &Costs {
+        &self.costs
+    }
 }
 
 impl Makespan {
@@ -20,7 +32,12 @@ impl Makespan {
     /// # Errors
     /// If the processors do not fit the graph, as for [`dvfs::Scheduler::map`].
     pub fn new(graph: &TaskGraph, processors: &[Processor]) -> Result<Self, Error> {
-        Ok(Self { heft: graph_edits::by_heft(graph, processors)? })
+        Ok(Self::checked(graph, processors)?)
+    }
+
+    fn checked(graph: &TaskGraph, processors: &[Processor]) -> Result<Self, InputError> {
+        let costs = Costs::new(graph, processors).map_err(graph_edits::input_error)?;
+        Ok(Self { heft: graph_edits::by_heft(graph, processors)?, costs })
     }
 
     /// The graph.
@@ -49,15 +66,15 @@ impl Makespan {
         graphs: impl IntoIterator<Item = (impl Into<String>, TaskGraph)>,
         processors: &[Processor],
     ) -> Result<Family<Self>, Error> {
-        let instance =
-            |(name, graph): (String, TaskGraph)| match graph_edits::by_heft(&graph, processors) {
-                Ok(heft) => Ok((name, Self { heft })),
-                Err(error) => {
-                    let subject =
-                        error.subject().map_or(name.clone(), |task| format!("{name}, {task}"));
-                    Err(error.about(subject))
-                }
-            };
+        let instance = |(name, graph): (String, TaskGraph)| match Self::checked(&graph, processors)
+        {
+            Ok(problem) => Ok((name, problem)),
+            Err(error) => {
+                let subject =
+                    error.subject().map_or(name.clone(), |task| format!("{name}, {task}"));
+                Err(error.about(subject))
+            }
+        };
         let named = graphs.into_iter().map(|(name, graph)| instance((name.into(), graph)));
         Ok(Family::named("graphs", named.collect::<Result<Vec<_>, _>>()?))
     }
@@ -92,11 +109,8 @@ impl Problem for Makespan {
 
     fn built_in() -> Vec<Scheduler<Self>> {
         let default = |p: &Self| Ok(min_makespan(p.graph(), p.processors(), &Budget::default())?);
-        let rules = dvfs::Scheduler::all().map(|rule| {
-            Scheduler::new(rule.to_string(), move |p: &Self| {
-                Ok(rule.map(p.graph(), p.processors())?)
-            })
-        });
+        let rules = dvfs::Scheduler::all()
+            .map(|rule| Scheduler::new(rule.to_string(), move |p: &Self| Ok(rule.map_costs(p)?)));
         std::iter::once(Scheduler::new("min_makespan", default)).chain(rules).collect()
     }
 

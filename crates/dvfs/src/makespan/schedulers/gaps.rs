@@ -15,7 +15,7 @@ pub(super) struct Gaps {
     nodes: Vec<Gap>,
     root: u32,
     /// When the last task ends.
-    free_from: f64,
+    pub free_from: f64,
     last_gap_end: f64,
     /// A shorter gap fits no task, and is forgotten.
     shortest_task: f64,
@@ -23,7 +23,7 @@ pub(super) struct Gaps {
 
 /// Where a task could run.
 #[derive(Clone, Copy)]
-pub(super) struct Slot {
+pub(super) struct Opening {
     pub start: f64,
     /// The gap that it is in, or 0 if it is after the last task.
     gap: u32,
@@ -35,13 +35,14 @@ impl Gaps {
         Self { nodes: vec![none], root: 0, free_from: 0.0, last_gap_end: -1.0, shortest_task }
     }
 
-    pub fn earliest(&self, ready: f64, seconds: f64) -> Slot {
+    #[inline]
+    pub fn earliest(&self, ready: f64, seconds: f64) -> Opening {
         let may_fit = ready + seconds <= self.last_gap_end;
         (may_fit.then(|| self.first_fit(self.root, ready, seconds)).flatten())
-            .unwrap_or(Slot { start: ready.max(self.free_from), gap: 0 })
+            .unwrap_or(Opening { start: ready.max(self.free_from), gap: 0 })
     }
 
-    fn first_fit(&self, node: u32, ready: f64, seconds: f64) -> Option<Slot> {
+    fn first_fit(&self, node: u32, ready: f64, seconds: f64) -> Option<Opening> {
         let Gap { start, end, longest, children } = self.nodes[node as usize];
         if longest < seconds {
             return None;
@@ -52,28 +53,28 @@ impl Gaps {
             return Some(earlier);
         }
         match start.max(ready) {
-            start if start + seconds <= end => Some(Slot { start, gap: node }),
+            start if start + seconds <= end => Some(Opening { start, gap: node }),
             _ => self.first_fit(children[1], ready, seconds),
         }
     }
 
-    pub fn book(&mut self, slot: Slot, seconds: f64) {
-        let end = slot.start + seconds;
-        if slot.gap == 0 {
-            self.add(self.free_from, slot.start);
+    pub fn book(&mut self, opening: Opening, seconds: f64) {
+        let end = opening.start + seconds;
+        if opening.gap == 0 {
+            self.add(self.free_from, opening.start);
             self.free_from = end;
         } else {
-            let gap_end = self.nodes[slot.gap as usize].end;
-            self.shorten(self.root, slot);
+            let gap_end = self.nodes[opening.gap as usize].end;
+            self.shorten(self.root, opening);
             self.add(end, gap_end);
         }
     }
 
-    fn shorten(&mut self, node: u32, slot: Slot) {
-        if node == slot.gap {
-            self.nodes[node as usize].end = slot.start;
+    fn shorten(&mut self, node: u32, opening: Opening) {
+        if node == opening.gap {
+            self.nodes[node as usize].end = opening.start;
         } else {
-            self.shorten(self.nodes[node as usize].children[self.side(node, slot.gap)], slot);
+            self.shorten(self.nodes[node as usize].children[self.side(node, opening.gap)], opening);
         }
         self.refresh(node);
     }

@@ -2,13 +2,16 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
 use loadplan_core::solver::Meter;
 use ordered_float::OrderedFloat;
 
-use super::board::{Arrivals, Board};
-use super::ranks::upward_ranks;
+use super::in_order::place_in_order;
+use super::partial_schedule::PartialSchedule;
+use super::ranks::static_levels;
+use crate::Error;
 
-/// Which of the ready tasks is booked next.
+/// Which of the ready tasks is placed next.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Pick {
     /// The task that can start first. Of equal hosts it takes the one on which it ends first.
@@ -26,81 +29,73 @@ struct Offer {
     host: usize,
 }
 
-struct Ready {
+struct Candidate {
     task: usize,
-    arrivals: Arrivals,
-    /// The task's best offer. Offers only get worse, so it stays the best until a task is booked on its host.
+    /// The task's best offer. Offers only get worse, so it stays the best until a task is placed on its host.
     best: Offer,
 }
 
-/// Once the meter stops, the remaining tasks are booked in topological order instead.
-pub(super) fn book_all(pick: Pick, board: &mut Board, meter: &mut Meter) {
-    let (platform, graph) = (board.platform, board.platform.graph());
-    let ranks = match pick {
-        Pick::EarliestStart => upward_ranks(platform, &platform.mean_seconds(), |_| 0.0),
+/// Once the meter stops, the remaining tasks are placed in topological order instead.
+pub(super) fn place_all(
+    pick: Pick,
+    schedule: &mut PartialSchedule,
+    meter: &mut Meter,
+) -> Result<(), Error> {
+    let (platform, graph) = (schedule.platform, schedule.platform.graph());
+    let levels = match pick {
+        Pick::EarliestStart => static_levels(platform),
         _ => vec![0.0; platform.tasks()],
     };
-    let mut unbooked_parents =
-        Vec::from_iter((0..platform.tasks()).map(|task| graph.parents(task).len()));
-    let mut newly_ready =
-        Vec::from_iter((0..platform.tasks()).filter(|&task| unbooked_parents[task] == 0));
-    let (mut ready, mut is_booked, mut steps) =
-        (Vec::<Ready>::new(), vec![false; platform.tasks()], 0);
+    let sign = if pick == Pick::LatestEnd { -1.0 } else { 1.0 };
+    let key = |&Candidate { task, best }: &Candidate| {
+        (OrderedFloat(sign * best.times.0), Reverse(OrderedFloat(levels[task])), task)
+    };
+    let (mut candidates, mut newly_ready, mut steps) = (Vec::new(), schedule.ready_tasks(), 0);
     while meter.spend(
-        std::mem::take(&mut steps) + ready.len() + (newly_ready.len() + 1) * platform.hosts(),
+        std::mem::take(&mut steps) + candidates.len() + (newly_ready.len() + 1) * platform.hosts(),
     ) {
         for task in newly_ready.drain(..) {
-            let (arrivals, none_yet) =
-                (board.arrivals(task), Offer { times: (-1.0, -1.0), host: 0 });
-            ready.push(Ready {
+            let none_yet = Offer { times: (-1.0, -1.0), host: 0 };
+            candidates.push(Candidate {
                 task,
-                best: best_offer(pick, board, task, &arrivals, none_yet, &mut 0),
-                arrivals,
+                best: best_offer(pick, schedule, task, none_yet, &mut 0)?,
             });
         }
-        let sign = if pick == Pick::LatestEnd { -1.0 } else { 1.0 };
-        let key = |ready: &Ready| {
-            (
-                OrderedFloat(sign * ready.best.times.0),
-                Reverse(OrderedFloat(ranks[ready.task])),
-                ready.task,
-            )
+        let Some((chosen, _)) = candidates.iter().enumerate().min_by_key(|(_, one)| key(one))
+        else {
+            return Ok(());
         };
-        let Some((chosen, _)) = ready.iter().enumerate().min_by_key(|(_, ready)| key(ready)) else {
-            return;
-        };
-        let Ready { task, arrivals, best: Offer { host, .. } } = ready.swap_remove(chosen);
-        board.book(task, host, board.slot(host, arrivals.on(host), platform.seconds(task, host)));
-        is_booked[task] = true;
-        for other in ready.iter_mut().filter(|other| other.best.host == host) {
-            other.best =
-                best_offer(pick, board, other.task, &other.arrivals, other.best, &mut steps);
+        let Candidate { task, best: Offer { host, .. } } = candidates.swap_remove(chosen);
+        schedule.place(task, platform.processor(host))?;
+        for other in candidates.iter_mut().filter(|other| other.best.host == host) {
+            other.best = best_offer(pick, schedule, other.task, other.best, &mut steps)?;
         }
-        for child in graph.adjacency.children.of(task).iter().map(|&child| child as usize) {
-            unbooked_parents[child] -= 1;
-            newly_ready.extend((unbooked_parents[child] == 0).then_some(child));
-        }
+        let children = graph.adjacency.children.of(task).iter().map(|&child| child as usize);
+        newly_ready.extend(children.filter(|&child| schedule.is_ready(child)));
+        // Two edges may lead to the same child.
+        newly_ready.sort_unstable();
+        newly_ready.dedup();
     }
-    let rest =
-        Vec::from_iter(graph.topological_order().iter().copied().filter(|&task| !is_booked[task]));
-    board.book_all(&rest, |_, _| 0.0, meter);
+    let order = graph.topological_order().iter().copied();
+    let rest = order.filter(|&task| schedule.placed(task).is_none()).collect_vec();
+    place_in_order(schedule, &rest, |_, _| 0.0, meter)
 }
 
 /// Finds the task's best offer. None can be better than the `previous` best, and an equal one cannot come from an
 /// earlier host. So the search starts at the previous host, and ends at the first equal offer.
+#[inline]
 fn best_offer(
     pick: Pick,
-    board: &Board,
+    schedule: &PartialSchedule,
     task: usize,
-    arrivals: &Arrivals,
     previous: Offer,
     steps: &mut usize,
-) -> Offer {
+) -> Result<Offer, Error> {
+    let slot_on = schedule.slot_by_host(task)?;
     let mut best = Offer { times: (f64::INFINITY, f64::INFINITY), host: 0 };
-    for host in (previous.host..board.platform.hosts()).chain(0..previous.host) {
-        let seconds = board.platform.seconds(task, host);
-        let start = board.slot(host, arrivals.on(host), seconds).start;
-        let end = start + seconds;
+    for host in (previous.host..schedule.platform.hosts()).chain(0..previous.host) {
+        let slot = slot_on(host);
+        let (start, end) = (slot.start(), slot.end());
         let compared = if pick == Pick::EarliestStart && end.is_finite() { start } else { end };
         let offer = Offer { times: (compared, end), host };
         *steps += 1;
@@ -111,5 +106,5 @@ fn best_offer(
             break;
         }
     }
-    best
+    Ok(best)
 }

@@ -1,7 +1,10 @@
 //! List schedulers, which map a graph for a short makespan at full speed. `docs/design.md` says how to add one.
 
-pub(crate) mod board;
+mod arrivals;
+pub(crate) mod costs;
 mod gaps;
 mod greedy;
+pub(crate) mod in_order;
+pub(crate) mod partial_schedule;
 pub(crate) mod ranks;
 pub(crate) mod scheduler;

@@ -22,14 +22,28 @@ pub(crate) fn upward_ranks(
     ranks
 }
 
-/// For CPOP, by task: the longest path through it, and the host that it must have. The tasks of one critical path must
-/// have the host that runs them all in the least time, if any host can run them all.
-pub(super) fn critical_path(platform: &Platform) -> (Vec<f64>, Vec<Option<usize>>) {
-    let (seconds, delay) = (platform.mean_seconds(), platform.mean_delays());
-    let mut priorities = upward_ranks(platform, &seconds, &delay);
-    // By task: (the length of the longest path before the task, its parent on that path).
+/// HEFT's priorities.
+pub(super) fn mean_upward_ranks(platform: &Platform) -> Vec<f64> {
+    upward_ranks(platform, &platform.mean_seconds(), platform.mean_delays())
+}
+
+pub(super) fn static_levels(platform: &Platform) -> Vec<f64> {
+    upward_ranks(platform, &platform.mean_seconds(), |_| 0.0)
+}
+
+/// The tasks by falling priority, but each after its parents.
+pub(super) fn highest_first(platform: &Platform, priorities: &[f64]) -> Vec<usize> {
+    platform.graph().order_by(|task| -priorities[task])
+}
+
+/// By task: (the length of the longest path before the task, its parent on that path).
+pub(super) fn paths_before(
+    platform: &Platform,
+    seconds: &[f64],
+    delay: impl Fn(&Link) -> f64,
+) -> Vec<(f64, Option<usize>)> {
     let mut before = vec![(0.0, None); seconds.len()];
-    for &task in platform.graph().topological_order().iter() {
+    for &task in platform.graph().topological_order() {
         for link in platform.graph().parents(task) {
             let parent = link.task as usize;
             let arrival = before[parent].0 + seconds[parent] + delay(link);
@@ -37,8 +51,17 @@ pub(super) fn critical_path(platform: &Platform) -> (Vec<f64>, Vec<Option<usize>
                 before[task] = (arrival, Some(parent));
             }
         }
-        priorities[task] += before[task].0;
     }
+    before
+}
+
+/// For CPOP, by task: the longest path through it, and the processor that it must have. The tasks of one critical path
+/// must have the processor that runs them all in the least time, if any processor can run them all.
+pub(super) fn critical_path(platform: &Platform) -> (Vec<f64>, Vec<Option<usize>>) {
+    let (seconds, delay) = (platform.mean_seconds(), platform.mean_delays());
+    let before = paths_before(platform, &seconds, &delay);
+    let mut priorities = upward_ranks(platform, &seconds, &delay);
+    priorities.iter_mut().zip(&before).for_each(|(priority, path)| *priority += path.0);
     let end = |&task: &usize| before[task].0 + seconds[task];
     let last = (0..seconds.len()).rev().max_by(|a, b| end(a).total_cmp(&end(b)));
     let path = Vec::from_iter(std::iter::successors(last, |&task| before[task].1));
@@ -47,9 +70,9 @@ pub(super) fn critical_path(platform: &Platform) -> (Vec<f64>, Vec<Option<usize>
     let hosts =
         platform.classes.iter().map(|class| (path_seconds(&class.first_host), class.first_host));
     let best = hosts.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|best| best.0.is_finite());
-    let mut required_hosts = vec![None; seconds.len()];
-    path.iter().for_each(|&task| required_hosts[task] = best.map(|best| best.1));
-    (priorities, required_hosts)
+    let mut required = vec![None; seconds.len()];
+    path.iter().for_each(|&task| required[task] = best.map(|best| platform.processor(best.1)));
+    (priorities, required)
 }
 
 /// PEFT's table: the least time that follows a task on a class of hosts, if every host were free.
@@ -84,9 +107,14 @@ impl<'a> OptimisticCosts<'a> {
         Ok(Self { platform, costs })
     }
 
-    /// The least time from the end of a task on this host to the end of the graph.
-    pub fn after(&self, task: usize, host: usize) -> f64 {
-        self.costs[task * self.platform.classes.len() + self.platform.class_of[host]]
+    /// The least time from the end of a task on this processor to the end of the graph.
+    pub fn after(&self, task: usize, processor: usize) -> f64 {
+        let on = |host: usize| self.row(task)[self.platform.class_of[host]];
+        self.platform.host(processor).map_or(f64::INFINITY, on)
+    }
+
+    fn row(&self, task: usize) -> &[f64] {
+        &self.costs[task * self.platform.classes.len()..][..self.platform.classes.len()]
     }
 
     /// The mean of [`after`](Self::after) over all hosts, which is the task's priority.
@@ -95,7 +123,8 @@ impl<'a> OptimisticCosts<'a> {
             .platform
             .classes
             .iter()
-            .map(|class| class.count as f64 * self.after(task, class.first_host));
+            .zip(self.row(task))
+            .map(|(class, cost)| class.count as f64 * cost);
         weighted.sum::<f64>() / self.platform.hosts() as f64
     }
 }

@@ -5,9 +5,11 @@ use itertools::Itertools;
 use loadplan_core::InputError;
 use loadplan_core::solver::Meter;
 
-use super::board::Board;
+use super::costs::Costs;
 use super::greedy::{self, Pick};
-use super::ranks::{self, upward_ranks};
+use super::in_order::place_in_order;
+use super::partial_schedule::PartialSchedule;
+use super::ranks::{self, highest_first};
 use crate::makespan::platform::Platform;
 use crate::{Error, Mapping, Processor, TaskGraph};
 
@@ -81,48 +83,71 @@ impl Scheduler {
             .into_mapping()
     }
 
+    /// As [`map`](Self::map), for costs that you have already.
+    ///
+    /// # Errors
+    /// If PEFT gets more than its limit.
+    pub fn map_costs(self, costs: &Costs) -> Result<Mapping, Error> {
+        self.run(&costs.platform, &mut Meter::limited_to(u64::MAX))?.into_mapping()
+    }
+
     /// Once the meter is cut short, each remaining task is tried on only a few hosts.
     pub(crate) fn run<'a>(
         self,
         platform: &'a Platform,
         meter: &mut Meter,
-    ) -> Result<Board<'a>, Error> {
+    ) -> Result<PartialSchedule<'a>, Error> {
         let graph = platform.graph();
-        let highest_first = |priorities: &[f64]| graph.order_by(|task| -priorities[task]);
         let lengths =
             || platform.uniform_cycles().map_or_else(|| platform.mean_seconds(), Vec::from);
-        let no_surcharge = |_, _| 0.0;
-        let mut board = Board::new(platform, self.fills_gaps());
+        let no_penalty = |_, _| 0.0;
+        let mut schedule = PartialSchedule::new(platform, self.fills_gaps());
         match self {
-            Self::List => board.book_all(graph.topological_order(), no_surcharge, meter),
-            Self::Lpt => board.book_all(&highest_first(&lengths()), no_surcharge, meter),
+            Self::List => {
+                place_in_order(&mut schedule, graph.topological_order(), no_penalty, meter)
+            }
+            Self::Lpt => place_in_order(
+                &mut schedule,
+                &highest_first(platform, &lengths()),
+                no_penalty,
+                meter,
+            ),
             Self::Spt => {
                 let lengths = lengths();
-                board.book_all(&graph.order_by(|task| lengths[task]), no_surcharge, meter);
+                place_in_order(
+                    &mut schedule,
+                    &graph.order_by(|task| lengths[task]),
+                    no_penalty,
+                    meter,
+                )
             }
             Self::Heft => {
-                let ranks =
-                    upward_ranks(platform, &platform.mean_seconds(), platform.mean_delays());
-                board.book_all(&highest_first(&ranks), no_surcharge, meter);
+                let order = highest_first(platform, &ranks::mean_upward_ranks(platform));
+                place_in_order(&mut schedule, &order, no_penalty, meter)
             }
             Self::Cpop => {
-                let (priorities, required_hosts) = ranks::critical_path(platform);
-                let surcharge = |task: usize, host| match required_hosts[task] {
-                    Some(required) if required != host => f64::INFINITY,
+                let (priorities, required) = ranks::critical_path(platform);
+                let penalty = |task: usize, processor| match required[task] {
+                    Some(required) if required != processor => f64::INFINITY,
                     _ => 0.0,
                 };
-                board.book_all(&highest_first(&priorities), surcharge, meter);
+                place_in_order(&mut schedule, &highest_first(platform, &priorities), penalty, meter)
             }
             Self::Peft => {
                 let costs = ranks::OptimisticCosts::new(platform)?;
-                let sequence = graph.order_by(|task| -costs.mean(task));
-                board.book_all(&sequence, |task, host| costs.after(task, host), meter);
+                let order = graph.order_by(|task| -costs.mean(task));
+                place_in_order(
+                    &mut schedule,
+                    &order,
+                    |task, processor| costs.after(task, processor),
+                    meter,
+                )
             }
-            Self::Etf => greedy::book_all(Pick::EarliestStart, &mut board, meter),
-            Self::MinMin => greedy::book_all(Pick::EarliestEnd, &mut board, meter),
-            Self::MaxMin => greedy::book_all(Pick::LatestEnd, &mut board, meter),
-        }
-        Ok(board)
+            Self::Etf => greedy::place_all(Pick::EarliestStart, &mut schedule, meter),
+            Self::MinMin => greedy::place_all(Pick::EarliestEnd, &mut schedule, meter),
+            Self::MaxMin => greedy::place_all(Pick::LatestEnd, &mut schedule, meter),
+        }?;
+        Ok(schedule)
     }
 
     /// Whether a task may go into an idle stretch before its processor's last task.
