@@ -2,7 +2,8 @@
 //! which frequency each processor runs when.
 //!
 //! A task has seconds or cycles, a time for each kind of processor, or a measured [`Profile`]. It starts once its
-//! parents have ended, and an edge between two processors adds its delay. From time 0 to the deadline, a processor that runs
+//! parents have ended, and an edge between two processors adds its delay. Processors may sit in the nodes of a [`Network`], whose
+//! links their transfers share. From time 0 to the deadline, a processor that runs
 //! nothing draws its idle power or [sleeps](SleepState). Units are seconds, hertz, watts and joules.
 //!
 //! ```
@@ -18,7 +19,7 @@
 //!
 //! | Question | Call |
 //! | --- | --- |
-//! | The shortest schedule | [`min_makespan`] |
+//! | The shortest schedule | [`min_makespan`], [`min_makespan_from`] |
 //! | The least energy for a graph | [`map_and_scale`] |
 //! | The least energy for a given mapping | [`min_energy`] |
 //! | What a later deadline would save | [`energy_curve`] |
@@ -50,6 +51,13 @@ pub mod published;
 #[cfg(feature = "serde")]
 mod stored;
 
+/// What `loadplan-workflow` needs to follow a graph from event to event.
+#[doc(hidden)]
+pub mod flat {
+    pub use crate::graph::flat::{Flat, Input};
+    pub use crate::graph::links::Links;
+}
+
 pub use check::calls::{check, check_makespan, check_mapping, check_within};
 pub use energy::cubic::CubicModel;
 pub use energy::curve::{Curve, energy_curve};
@@ -60,8 +68,10 @@ pub use energy::settings::{FrequencyChange, FrequencyUnit, Sleep};
 pub use energy::single_task::{TaskPlan, Window, min_task_energy};
 pub use graph::edge::Edge;
 pub use graph::error::Error;
+pub use graph::file::File;
 pub use graph::limits::{MAX_EDGES, MAX_POINTS, MAX_PROCESSORS, MAX_TASKS, MAX_TIMES};
 pub use graph::mapping::Mapping;
+pub use graph::network::{Network, Node};
 pub use graph::operating_point::OperatingPoint;
 pub use graph::processor::Processor;
 pub use graph::profile::Profile;
@@ -69,9 +79,10 @@ pub use graph::schedule::{Energy, Schedule, Spell};
 pub use graph::sleep_state::SleepState;
 pub use graph::task::Task;
 pub use graph::task_graph::TaskGraph;
+pub use graph::transfer::Transfer;
 pub use graph::violation::Violation;
 pub use loadplan_core::{Budget, Solution};
-pub use makespan::min_makespan::min_makespan;
+pub use makespan::min_makespan::{makespan_bound, min_makespan, min_makespan_from};
 pub use makespan::schedulers::costs::{Costs, Dependency};
 pub use makespan::schedulers::partial_schedule::{PartialSchedule, Slot};
 pub use makespan::schedulers::scheduler::Scheduler;

@@ -38,6 +38,9 @@ pub fn check(
 /// Replays a schedule that has no deadline, and returns when its last task ends. `tolerance` is as for
 /// [`check_within`].
 ///
+/// On shared links it works out each transfer's arrival from the starts of all of them. A transfer may be listed with a
+/// later end than that, but not with an earlier one.
+///
 /// # Errors
 /// As [`check()`], but no power need be known.
 ///
@@ -59,7 +62,7 @@ pub fn check_makespan(
 ) -> Result<f64, Error> {
     let spells = schedule.as_ref().spells();
     Instance::new(graph, processors)?;
-    replay(graph, processors, None, spells, tolerance)?;
+    replay(graph, processors, None, schedule.as_ref(), tolerance)?;
     Ok(spells.iter().map(Spell::end).fold(0.0, f64::max))
 }
 
@@ -84,7 +87,7 @@ pub fn check_within(
         .iter()
         .filter(exists)
         .try_for_each(|spell| instance.require_power(spell.task, spell.processor))?;
-    replay(graph, processors, Some(deadline), spells, tolerance)
+    replay(graph, processors, Some(deadline), schedule.as_ref(), tolerance)
 }
 
 /// As [`check()`], and each task must keep its processor and its turn there. The bound of

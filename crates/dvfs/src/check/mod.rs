@@ -5,4 +5,6 @@ pub(crate) mod calls;
 mod clocks;
 mod order;
 pub(crate) mod replay;
+mod sharing;
+mod transfers;
 mod work;

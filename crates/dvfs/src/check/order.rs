@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use loadplan_core::RELATIVE_TOLERANCE;
 
-use crate::{Spell, TaskGraph, Violation};
+use crate::{Edge, Processor, Spell, TaskGraph, Violation};
 
 /// A task from the start of its first spell to the end of its last.
 #[derive(Clone, Copy)]
@@ -42,12 +42,14 @@ pub(super) fn check_turns(order: &[usize], runs: &[Option<Run>], violations: &mu
     }
 }
 
-/// Checks that each task starts after its inputs have arrived, and after its processor is free.
+/// Checks that each task starts after its inputs have arrived, and after its processor is free. Each input is taken to have
+/// the links to itself.
 ///
 /// A task that starts a rounding error too soon is taken to end that much later, so that such
 /// errors cannot add up along a path.
 pub(super) fn check_order(
     graph: &TaskGraph,
+    processors: &[Processor],
     runs: &mut [Option<Run>],
     slack: f64,
     violations: &mut Vec<Violation>,
@@ -63,13 +65,16 @@ pub(super) fn check_order(
         // `latest_meant` is the latest start that the tolerance allows. `true_start` grows from there to when the
         // inputs and the processor are ready.
         let (latest_meant, mut true_start) = (time + slack, time + slack);
+        let (earliest, free_from) =
+            (graph.tasks()[task].earliest_start(), processors[processor].free_from());
+        if is_before(latest_meant, earliest) {
+            violations.push(Violation::BeforeEarliestStart { task, time, earliest });
+        } else if is_before(latest_meant, free_from) {
+            violations.push(Violation::NotFreeYet { task, processor, time, free_from });
+        }
         for edge in graph.edges_into(task) {
             let (parent, Some(first)) = (edge.parent(), runs[edge.parent()]) else { continue };
-            let on_link = graph
-                .links()
-                .map_or(0.0, |speeds| edge.bytes() / speeds[first.processor][processor]);
-            let is_remote = first.processor != processor;
-            match first.end + if is_remote { graph.delay_seconds(&edge) + on_link } else { 0.0 } {
+            match first.end + least_delay(graph, &edge, first.processor, processor) {
                 ready if is_before(latest_meant, ready) => {
                     violations.push(Violation::TooEarly { task, parent, time, ready });
                 }
@@ -92,6 +97,31 @@ pub(super) fn check_order(
         }
         runs[task] = Some(Run { end: run.end + (true_start - latest_meant), ..run });
     }
+}
+
+/// The time that must pass between a parent's end on one processor and its child's start on another.
+fn least_delay(graph: &TaskGraph, edge: &Edge, parents_processor: usize, processor: usize) -> f64 {
+    let (from, to) = (node_of(graph, parents_processor), node_of(graph, processor));
+    // Files that do not share a link take less time than their sum. The check of the transfers times each of them.
+    let files_move_side_by_side =
+        graph.network().is_some_and(|network| !network.is_shared()) && !graph.files().is_empty();
+    match from == to {
+        true => 0.0,
+        false if files_move_side_by_side => edge.delay_seconds(),
+        false => edge.delay_seconds() + edge.bytes() / lone_speed(graph, from, to),
+    }
+}
+
+/// Without a network, each processor is a node of its own.
+pub(super) fn node_of(graph: &TaskGraph, processor: usize) -> usize {
+    graph.network().and_then(|network| network.node_of(processor)).unwrap_or(processor)
+}
+
+/// The speed of a transfer between two different nodes that meets no other.
+pub(super) fn lone_speed(graph: &TaskGraph, from: usize, to: usize) -> f64 {
+    let on_network = graph.network().map(|network| network.bytes_per_second(from, to));
+    let by_pair = graph.links().map(|speeds| speeds[from][to]);
+    on_network.or(by_pair).or(graph.bytes_per_second()).unwrap_or(f64::INFINITY)
 }
 
 /// Whether `time` is earlier than `other` by more than rounding.

@@ -5,19 +5,21 @@ use loadplan_core::solver::guard;
 
 use super::clocks::{check_domains, check_switches};
 use super::order::{check_order, is_before, runs_of};
+use super::transfers::check_transfers;
 use super::work::{full_speed_seconds, point_and_pace};
-use crate::{Energy, Error, Processor, Spell, TaskGraph, Violation};
+use crate::{Energy, Error, Processor, Schedule, Spell, TaskGraph, Violation};
 
 /// Without a deadline only time matters: the energy then means nothing, and violations speak of seconds.
 pub(crate) fn replay(
     graph: &TaskGraph,
     processors: &[Processor],
     deadline: Option<f64>,
-    spells: &[Spell],
+    schedule: &Schedule,
     tolerance: f64,
 ) -> Result<Energy, Error> {
     // Comparing an end with a start involves three numbers, each of which may be off by the tolerance.
     let slack = 3.0 * guard::non_negative("tolerance", tolerance, "time")?;
+    let (spells, transfers) = (schedule.spells(), schedule.transfers());
     let (mut violations, mut energy, mut well_formed) = (Vec::new(), Energy::default(), Vec::new());
     // By task: (the work done, the error in that work that the tolerance allows), both in seconds at full speed.
     let mut progress = vec![(0.0, 0.0); graph.tasks().len()];
@@ -37,7 +39,14 @@ pub(crate) fn replay(
         }
     }
     let mut runs = runs_of(progress.len(), &well_formed, &mut violations);
-    check_order(graph, &mut runs, slack, &mut violations);
+    let has_transfers = graph.network().is_some() || !transfers.is_empty();
+    let stated_runs =
+        has_transfers.then(|| runs.iter().copied().collect::<Option<Vec<_>>>()).flatten();
+    check_order(graph, processors, &mut runs, slack, &mut violations);
+    // Transfers can be replayed only once every task has one place, and a start that is too early would be named twice.
+    if let Some(runs) = stated_runs.filter(|_| violations.is_empty()) {
+        check_transfers(graph, processors.len(), &runs, transfers, slack, &mut violations);
+    }
     for (task, (run, (done, leeway))) in runs.into_iter().zip(progress).enumerate() {
         let Some(run) = run else {
             violations.push(Violation::Missing { task });

@@ -50,6 +50,7 @@ pub fn min_energy(
     deadline: f64,
     budget: &Budget,
 ) -> Result<Solution<Plan>, Error> {
+    mapping.instance.require_plain_timing()?;
     let deadline = valid_deadline("deadline", deadline, mapping.makespan())?;
     let mut meter = Meter::start(budget, DEFAULT_WORK)?;
     let mut tables_meter = first_plan_meter(Workload::most_steps(mapping), &meter);

@@ -49,7 +49,9 @@ impl Plan {
                 (spell.processor, spell.start + spell.seconds / 2.0);
         }
         let sequence = graph.order_by(|task| middles[task]);
-        let mapping = Mapping::in_sequence(&Instance::new(graph, processors)?, &hosts, &sequence)?;
+        let instance = Instance::new(graph, processors)?;
+        instance.require_plain_timing()?;
+        let mapping = Mapping::in_sequence(&instance, &hosts, &sequence)?;
         Ok(Self::new(&mapping, deadline, schedule.spells().to_vec()))
     }
 

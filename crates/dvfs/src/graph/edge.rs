@@ -3,7 +3,8 @@ use loadplan_core::solver::guard;
 
 /// One task must end before another starts. [`TaskGraph::new`](crate::TaskGraph::new) checks its numbers.
 ///
-/// Its delay and its data count only if the two run on different processors.
+/// Its delay and its data count only if the two run on different processors or, with a [`Network`](crate::Network), on
+/// different nodes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(deny_unknown_fields))]

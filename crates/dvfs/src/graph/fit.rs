@@ -17,7 +17,7 @@ pub(super) fn validate(graph: &TaskGraph, processors: &[Processor]) -> Result<()
     validate_kinds(graph, processors)
 }
 
-/// Checks that every task has a time, that data to move has a speed, and that any links match the processors in number.
+/// Checks that every task has a time, that data to move has a speed, and that any links or nodes match the processors in number.
 fn validate_graph(graph: &TaskGraph, processors: usize) -> Result<(), InputError> {
     if let Some(task) = graph.index.first_untimed {
         let remedy =
@@ -38,6 +38,11 @@ fn validate_graph(graph: &TaskGraph, processors: usize) -> Result<(), InputError
     let linked = graph.links().map_or(processors, <[_]>::len);
     if linked != processors {
         let remedy = format!("the graph has links for {linked}");
+        return Err(InputError::new("processors.len()", processors, remedy));
+    }
+    let in_nodes = graph.network().map_or(processors, |network| network.node_by_processor.len());
+    if in_nodes != processors {
+        let remedy = format!("the nodes of the graph's network hold {in_nodes}");
         return Err(InputError::new("processors.len()", processors, remedy));
     }
     Ok(())

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use loadplan_core::InputError;
-use loadplan_core::solver::list_briefly;
+use loadplan_core::solver::{guard, list_briefly};
 use ordered_float::OrderedFloat;
 
 use super::fit;
@@ -25,6 +25,8 @@ pub(crate) struct Instance {
     /// Each task's cycles, if every task can run everywhere and takes its cycles divided by the processor's cycles per
     /// second.
     pub uniform_cycles: Option<Arc<[f64]>>,
+    /// Whether some task has an earliest start, or some processor is not free from time 0.
+    pub has_releases: bool,
     quickest_options: Arc<QuickestOptions>,
 }
 
@@ -43,6 +45,7 @@ pub(crate) struct Timing {
     heeds_recorded_clock: bool,
     frequency_set: usize,
     pin_group: usize,
+    free_from: OrderedFloat<f64>,
 }
 
 /// The index of the set of frequencies that allows every option of a profile.
@@ -65,6 +68,7 @@ impl Instance {
                 heeds_recorded_clock: index.has_recorded_clocks && processor.has_table(),
                 frequency_set: frequency_sets[number],
                 pin_group: index.pin_groups.get(number).copied().unwrap_or(0),
+                free_from: OrderedFloat(processor.free_from()),
             }
         };
         let timings: Arc<[Timing]> = processors.iter().enumerate().map(timing).collect();
@@ -73,6 +77,8 @@ impl Instance {
             graph: graph.clone(),
             processors: processors.into(),
             timings,
+            has_releases: !index.earliest_starts.is_empty()
+                || processors.iter().any(|processor| processor.free_from() > 0.0),
             quickest_options: quickest_options.into(),
         };
         if instance.uniform_cycles.is_none() {
@@ -107,6 +113,30 @@ impl Instance {
             }
             _ => index.cycles[task] / cycles_per_second,
         }
+    }
+
+    /// The time before which the task cannot start on the processor, whatever the other tasks do.
+    #[inline]
+    pub fn release(&self, task: usize, processor: usize) -> f64 {
+        match self.has_releases {
+            true => self.graph.index.earliest_start(task).max(self.timings[processor].free_from.0),
+            false => 0.0,
+        }
+    }
+
+    /// By processor: a number, counted from 0, that it shares with the processors on which every task takes the same time.
+    pub fn classes(&self) -> Vec<usize> {
+        let mut known = BTreeMap::new();
+        let class = |timing: &Timing| {
+            let next = known.len();
+            *known.entry(Timing { free_from: OrderedFloat(0.0), ..*timing }).or_insert(next)
+        };
+        self.timings.iter().map(class).collect()
+    }
+
+    /// The number of nodes. Without a network, each processor is one.
+    pub fn nodes(&self) -> usize {
+        self.graph.network().map_or(self.processors.len(), |network| network.nodes().len())
     }
 
     /// The frequency at which the task runs at full speed, or 0 if neither it nor the processor has frequencies.
@@ -156,6 +186,27 @@ impl Instance {
             self.graph.describe(task)
         );
         Err(about(InputError::new("its table of powers", "missing", remedy)))
+    }
+
+    /// Accepts an instance whose times follow from the edges' delays alone, as the planners of energy assume.
+    pub fn require_plain_timing(&self) -> Result<(), InputError> {
+        let remedy = "plans for energy do not take that; `min_makespan` and the checkers do";
+        if self.graph.shares_links() {
+            let remedy = "plans for energy need fixed delays, so call `Network::without_sharing`";
+            return Err(InputError::new("network", "shared", remedy));
+        }
+        let starts = &self.graph.index.earliest_starts;
+        if let Some(task) = starts.iter().position(|&start| start > 0.0) {
+            let error = guard::refuse("earliest_start", starts[task], remedy);
+            return Err(error.about(self.graph.describe(task)));
+        }
+        match self.processors.iter().position(|processor| processor.free_from() > 0.0) {
+            Some(index) => {
+                Err(guard::refuse("free_from", self.processors[index].free_from(), remedy)
+                    .about(format_args!("processor {index}")))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Why the task may not run on the processor, given that it may not.

@@ -17,7 +17,12 @@ pub const MAX_POINTS: usize = 1_000;
 #[doc(hidden)]
 pub const MAX_TIMES: usize = 50_000_000;
 
-pub(crate) const MAX_LINKED_PROCESSORS: usize = 2_000;
+/// The most nodes of a network, and the most processors in a table of links.
+pub(crate) const MAX_LINKED: usize = 2_000;
+
+/// The most readers of all files together.
+pub(crate) const MAX_READS: usize = 20_000_000;
+
 pub(crate) const MAX_SLEEP_STATES: usize = 32;
 
 /// The relative error that a sum of times or energies can pick up from floating-point arithmetic.

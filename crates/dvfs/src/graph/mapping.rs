@@ -2,15 +2,21 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 use std::sync::Arc;
 
-use loadplan_core::solver::{Figure, guard};
+use itertools::Itertools;
+use loadplan_core::solver::{Figure, Meter, guard};
 use loadplan_core::{InputError, Row, Span, Timeline};
 
+use super::flat::Flat;
+use super::follower::{Follower, Times, Turns};
 use super::instance::Instance;
+use super::labels::{processor_label, task_label, transfer_rows};
 use super::limits::DEADLINE_TOLERANCE;
 use super::task_graph::cycle_error;
-use crate::{Error, Processor, Schedule, Spell, TaskGraph};
+use crate::{Error, Processor, Schedule, Spell, TaskGraph, Transfer};
 
 /// A graph on its processors: which tasks each one runs, and in what order. Clones share their data.
+///
+/// Its times assume that data leaves for each node that needs it as soon as it is written.
 #[derive(Clone, Debug)]
 pub struct Mapping {
     pub(crate) instance: Instance,
@@ -22,6 +28,8 @@ pub struct Mapping {
     previous: Arc<Vec<Option<u32>>>,
     starts: Arc<Vec<f64>>,
     makespan: f64,
+    /// The transfers, if they share links. Otherwise they follow from the starts.
+    shared_transfers: Option<Arc<[Transfer]>>,
     /// Whether an edge keeps its delay even within one processor, as when a processor stands for several cores.
     delays_every_edge: bool,
 }
@@ -100,14 +108,26 @@ impl Mapping {
         Ok(Self::without_starts(instance, orders)?.with_earliest_starts())
     }
 
-    /// For a scheduler, which has worked out the times at full speed already.
+    /// For a scheduler, which has worked out the times at full speed already, though without any sharing of links.
     pub(crate) fn with_known_starts(
         instance: &Instance,
         orders: Vec<Vec<usize>>,
         starts: Vec<f64>,
         makespan: f64,
     ) -> Result<Self, Error> {
+        if instance.graph.shares_links() {
+            return Self::of_orders(instance, orders);
+        }
         Ok(Self { starts: starts.into(), makespan, ..Self::without_starts(instance, orders)? })
+    }
+
+    /// For a search that has followed these orders on the shared links already.
+    pub(crate) fn with_known_times(
+        flat: &Flat,
+        orders: Vec<Vec<usize>>,
+        times: Times,
+    ) -> Result<Self, Error> {
+        Ok(Self::without_starts(&flat.instance, orders)?.with_times(flat, times))
     }
 
     /// Each processor stands for all the cores on one clock, so an edge within it keeps its delay.
@@ -153,11 +173,31 @@ impl Mapping {
             previous: previous.into(),
             starts: Arc::default(),
             makespan: 0.0,
+            shared_transfers: None,
             delays_every_edge: false,
         })
     }
 
+    fn with_times(self, flat: &Flat, times: Times) -> Self {
+        let transfers = times.deliveries.iter().map(|delivery| delivery.transfer(flat));
+        let shared_transfers = Some(transfers.collect());
+        Self { starts: times.starts.into(), makespan: times.makespan, shared_transfers, ..self }
+    }
+
     fn with_earliest_starts(self) -> Self {
+        if self.graph().shares_links() {
+            let flat = Flat::of_instance(&self.instance);
+            let sequence = self.sequence.iter().map(|&task| task as u32).collect_vec();
+            let (mut follower, meter) = (Follower::new(&flat), &mut Meter::limited_to(u64::MAX));
+            follower.follow(
+                |task| self.assignment[task],
+                &sequence,
+                Turns::Kept,
+                |_, _| false,
+                meter,
+            );
+            return self.with_times(&flat, follower.times);
+        }
         let starts = self.earliest_starts(|task| self.least_seconds(task));
         let ends = starts.iter().enumerate().map(|(task, start)| start + self.least_seconds(task));
         Self { makespan: ends.fold(0.0, f64::max), starts: starts.into(), ..self }
@@ -198,21 +238,53 @@ impl Mapping {
         self.makespan
     }
 
-    /// One spell for each task, in the tasks' order, at full speed and as early as it can run.
+    /// One spell for each task, in the tasks' order, at full speed and as early as it can run. On a
+    /// [`Network`](crate::Network) it has the [transfers](Self::transfers) too.
     pub fn schedule(&self) -> Schedule {
-        Schedule::new(self.assignment.iter().enumerate().map(|(task, &processor)| Spell {
+        let spells = self.assignment.iter().enumerate().map(|(task, &processor)| Spell {
             task,
             processor,
             start: self.starts[task],
             seconds: self.least_seconds(task),
             hertz: self.instance.full_speed_hertz(task, processor),
-        }))
+        });
+        Schedule::new(spells)
+            .with_transfers(self.graph().network().map_or(Vec::new(), |_| self.transfers()))
     }
 
-    /// A row for each processor at full speed, with a span of the kind "compute" for each task.
+    /// All data that moves between nodes at full speed, by start. Without a network, each processor counts as a node.
+    pub fn transfers(&self) -> Vec<Transfer> {
+        if let Some(transfers) = &self.shared_transfers {
+            return transfers.to_vec();
+        }
+        let (flat, mut transfers) = (Flat::of_instance(&self.instance), Vec::new());
+        let node_of = |task: usize| flat.node_of(self.assignment[task]);
+        for file in (0..flat.files()).filter(|&file| flat.bytes(file) > 0.0) {
+            let (writer, from) = (flat.writer(file), node_of(flat.writer(file)));
+            let sent =
+                flat.transfer(file).starting_at(self.starts[writer] + self.least_seconds(writer));
+            let targets = flat.readers(file).iter().map(|&reader| node_of(reader as usize));
+            transfers.extend(targets.filter(|&to| to != from).sorted_unstable().dedup().map(
+                |to| sent.to_node(to).lasting(flat.bytes(file) / flat.bytes_per_second(from, to)),
+            ));
+        }
+        transfers.sort_by(|a, b| a.start.total_cmp(&b.start));
+        transfers
+    }
+
+    /// A row for each processor at full speed, with a span for each task. The span's kind is the task's
+    /// [type](crate::Task::with_type), or "compute" if it has none.
     pub fn timeline(&self) -> Timeline {
         let end = |task: usize| self.starts[task] + self.least_seconds(task);
-        self.timeline_of(|task| [("compute".into(), self.starts[task]..end(task))])
+        let kind = |task: usize| self.graph().tasks()[task].task_type().unwrap_or("compute");
+        self.timeline_of(|task| [(kind(task).into(), self.starts[task]..end(task))])
+    }
+
+    /// The [`timeline`](Self::timeline), and below it a row for each node that receives data, with spans of the kind
+    /// "transfer".
+    pub fn timeline_with_transfers(&self) -> Timeline {
+        let rows = transfer_rows(&self.instance, &self.transfers());
+        Timeline::new(self.timeline().into_rows().into_iter().chain(rows))
     }
 
     /// `spans_of` gives the kind and the times of each span of a task. The times must be finite and in order.
@@ -221,19 +293,19 @@ impl Mapping {
         spans_of: impl Fn(usize) -> Spans,
     ) -> Timeline {
         let named_spans = |&task: &usize| {
-            let settings = &self.graph().tasks()[task];
-            let name = settings.label().or(settings.name()).map_or(task.to_string(), String::from);
+            let name = task_label(self.graph(), task);
             let spans = spans_of(task).into_iter().flat_map(|(kind, times)| Span::new(kind, times));
             spans.map(move |span| span.with_name(name.clone()))
         };
         Timeline::new(self.orders.iter().enumerate().map(|(index, order)| {
-            let name = self.processors()[index].name().unwrap_or("processor");
-            Row::new(format!("{name} {index}")).with_spans(order.iter().flat_map(named_spans))
+            Row::new(processor_label(&self.instance, index))
+                .with_spans(order.iter().flat_map(named_spans))
         }))
     }
 
-    /// Accepts a mapping in which the power of every task is known.
+    /// Accepts a mapping whose energy can be planned: its timing is plain, and the power of every task is known.
     pub(crate) fn require_powers(&self) -> Result<(), InputError> {
+        self.instance.require_plain_timing()?;
         self.assignment
             .iter()
             .enumerate()
@@ -274,8 +346,11 @@ impl Mapping {
         // Each entry holds the task's length until its start is known and added.
         let mut ends: Vec<_> = (0..starts.len()).map(seconds).collect();
         for &task in self.sequence.iter() {
-            starts[task] =
-                self.waits_of(task).map(|wait| ends[wait.before] + wait.delay).fold(0.0, f64::max);
+            let release = self.instance.release(task, self.assignment[task]);
+            starts[task] = self
+                .waits_of(task)
+                .map(|wait| ends[wait.before] + wait.delay)
+                .fold(release, f64::max);
             ends[task] += starts[task];
         }
         starts

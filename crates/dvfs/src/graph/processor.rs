@@ -28,6 +28,7 @@ pub struct Processor {
     pub(super) clock_domain: Option<Arc<str>>,
     sleep_states: Arc<[SleepState]>,
     one_frequency_per_task: bool,
+    free_from: f64,
 }
 
 impl Processor {
@@ -125,6 +126,7 @@ impl Processor {
             clock_domain: None,
             sleep_states: Arc::default(),
             one_frequency_per_task: false,
+            free_from: 0.0,
         }
     }
 
@@ -257,6 +259,14 @@ impl Processor {
         Self { one_frequency_per_task: true, ..self }
     }
 
+    /// Sets the time, in seconds, before which it starts no task. Its node can receive data before then.
+    ///
+    /// # Errors
+    /// If it is negative or not finite.
+    pub fn with_free_from(self, seconds: f64) -> Result<Self, Error> {
+        Ok(Self { free_from: guard::non_negative("free_from", seconds, "time")? + 0.0, ..self })
+    }
+
     /// The name or, without one, the kind.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref().or(self.kind.as_deref())
@@ -310,6 +320,11 @@ impl Processor {
     /// Whether its frequency changes only between tasks.
     pub fn has_one_frequency_per_task(&self) -> bool {
         self.one_frequency_per_task
+    }
+
+    /// The time before which it starts no task.
+    pub fn free_from(&self) -> f64 {
+        self.free_from
     }
 
     /// The points that are never worth using if switching is free: a mix of other points, or of one

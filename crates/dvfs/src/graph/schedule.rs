@@ -2,6 +2,8 @@ use std::fmt::{self, Display};
 
 use loadplan_core::solver::Figure;
 
+use crate::Transfer;
+
 /// A stretch for which a task runs at one frequency.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -74,21 +76,33 @@ impl Spell {
     }
 }
 
-/// Spells in any order, which nothing has checked yet.
+/// Spells and transfers in any order, which nothing has checked yet.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Schedule {
     pub(crate) spells: Vec<Spell>,
+    transfers: Vec<Transfer>,
 }
 
 impl Schedule {
     /// A schedule of these spells.
     pub fn new(spells: impl IntoIterator<Item = Spell>) -> Self {
-        Self { spells: spells.into_iter().collect() }
+        Self { spells: spells.into_iter().collect(), transfers: Vec::new() }
+    }
+
+    /// Sets when data moves. A needed transfer that is not listed starts as soon as its data is written.
+    #[must_use]
+    pub fn with_transfers(self, transfers: impl IntoIterator<Item = Transfer>) -> Self {
+        Self { transfers: transfers.into_iter().collect(), ..self }
     }
 
     /// The spells.
     pub fn spells(&self) -> &[Spell] {
         &self.spells
+    }
+
+    /// The transfers that are listed.
+    pub fn transfers(&self) -> &[Transfer] {
+        &self.transfers
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Task {
     pins: Option<Arc<[usize]>>,
     name: Option<Box<str>>,
     label: Option<Box<str>>,
+    task_type: Option<Arc<str>>,
+    earliest_start: f64,
 }
 
 /// The ways to say how long a task takes.
@@ -70,15 +72,17 @@ impl Task {
             pins: None,
             name: None,
             label: None,
+            task_type: None,
+            earliest_start: 0.0,
         }
     }
 
-    /// Replaces its time, as [`of_seconds`](Self::of_seconds) gives it. Its name, label, pins and fixed share stay.
+    /// Replaces its time, as [`of_seconds`](Self::of_seconds) gives it. Its other settings stay.
     pub fn with_seconds(self, seconds: f64) -> Self {
         self.with_work(Work::Seconds(seconds + 0.0))
     }
 
-    /// Replaces its time, as [`of_seconds_on`](Self::of_seconds_on) gives it. Its name, label, pins and fixed share stay.
+    /// Replaces its time, as [`of_seconds_on`](Self::of_seconds_on) gives it. Its other settings stay.
     pub fn with_seconds_on(
         self,
         times: impl IntoIterator<Item = (impl Into<Arc<str>>, f64)>,
@@ -144,6 +148,17 @@ impl Task {
     /// Sets what people call it, where its name is only an id. Charts show the label. Several tasks may share one.
     pub fn with_label(self, label: impl Into<String>) -> Self {
         Self { label: Some(label.into().into()), ..self }
+    }
+
+    /// Sets its type, such as the program that it runs. Charts colour tasks by type, and a run learns for each type how
+    /// the times are off. It changes no plan.
+    pub fn with_type(self, task_type: impl Into<Arc<str>>) -> Self {
+        Self { task_type: Some(task_type.into()), ..self }
+    }
+
+    /// Sets the time, in seconds, before which it may not start.
+    pub fn with_earliest_start(self, seconds: f64) -> Self {
+        Self { earliest_start: seconds + 0.0, ..self }
     }
 
     /// Whether it has a time in any form.
@@ -219,6 +234,16 @@ impl Task {
         self.label.as_deref()
     }
 
+    /// The type, if it has one.
+    pub fn task_type(&self) -> Option<&str> {
+        self.task_type.as_deref()
+    }
+
+    /// The time before which it may not start.
+    pub fn earliest_start(&self) -> f64 {
+        self.earliest_start
+    }
+
     /// Whether its time falls in proportion to frequency, and its power is its processor's.
     pub(crate) fn follows_the_clock(&self) -> bool {
         self.fixed_share == 0.0 && self.profile().is_none()
@@ -264,6 +289,7 @@ impl Task {
 
     pub(super) fn validate(&self) -> Result<(), InputError> {
         self.validate_fixed_share()?;
+        guard::non_negative("earliest_start", self.earliest_start, "time")?;
         if let Some(pins) = self.pins() {
             guard::count("the number of its pins", pins.len(), 1..=usize::MAX)?;
             guard::count("pinned_to", pins[pins.len() - 1], 0..=MAX_PROCESSORS - 1)?;
@@ -334,5 +360,6 @@ impl PartialEq for Task {
         is_same_work
             && settings(self) == settings(other)
             && (&self.pins, &self.name, &self.label) == (&other.pins, &other.name, &other.label)
+            && (&self.task_type, self.earliest_start) == (&other.task_type, other.earliest_start)
     }
 }

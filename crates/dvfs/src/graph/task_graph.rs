@@ -9,10 +9,12 @@ use petgraph::Direction::Incoming;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::adjacency::{Adjacency, Link};
-use super::limits::{MAX_EDGES, MAX_LINKED_PROCESSORS, MAX_TASKS};
+use super::file::Files;
+use super::limits::{MAX_EDGES, MAX_TASKS};
+use super::network::{speed_table, validate_speed};
 use super::task::Work;
 use super::task_index::TaskIndex;
-use crate::{Edge, Error, Task};
+use crate::{Edge, Error, File, Network, Task};
 
 /// Tasks and the edges between them, without a cycle. Clones share their data.
 #[derive(Clone)]
@@ -21,6 +23,8 @@ pub struct TaskGraph {
     edges: Arc<DiGraph<(), Edge>>,
     bytes_per_second: Option<f64>,
     links: Option<Arc<[Vec<f64>]>>,
+    network: Option<Network>,
+    pub(super) files: Arc<Files>,
     platform_watts: f64,
     pub(crate) adjacency: Arc<Adjacency>,
     pub(crate) index: Arc<TaskIndex>,
@@ -63,6 +67,8 @@ impl TaskGraph {
             index: TaskIndex::new(&tasks)?.into(),
             platform_watts: 0.0,
             links: None,
+            network: None,
+            files: Arc::default(),
             tasks: tasks.into(),
             edges: graph.into(),
             adjacency,
@@ -120,7 +126,7 @@ impl TaskGraph {
     pub fn with_bytes_per_second(self, speed: f64) -> Result<Self, Error> {
         validate_speed(|| "bytes_per_second".into(), speed)?;
         let adjacency = adjacency(&self.tasks, &self.edges, Some(speed));
-        Ok(Self { adjacency, bytes_per_second: Some(speed), links: None, ..self })
+        Ok(Self { adjacency, bytes_per_second: Some(speed), links: None, network: None, ..self })
     }
 
     /// Sets a speed for each pair of processors instead, as `bytes_per_second[from][to]`. An infinite one moves
@@ -143,19 +149,47 @@ impl TaskGraph {
         self,
         bytes_per_second: impl IntoIterator<Item = impl Into<Vec<f64>>>,
     ) -> Result<Self, Error> {
-        let mut links: Vec<Vec<f64>> =
-            bytes_per_second.into_iter().take(MAX_LINKED_PROCESSORS + 1).map(Into::into).collect();
-        let count = links.len();
-        guard::count("links.len()", count, 1..=MAX_LINKED_PROCESSORS)?;
-        for (from, row) in links.iter_mut().enumerate() {
-            guard::count(&format!("links[{from}].len()"), row.len(), count..=count)?;
-            row[from] = f64::INFINITY;
-            for (to, &speed) in row.iter().enumerate() {
-                validate_speed(|| format!("links[{from}][{to}]"), speed)?;
-            }
-        }
+        let links = Some(speed_table(bytes_per_second)?);
         let adjacency = adjacency(&self.tasks, &self.edges, None);
-        Ok(Self { adjacency, bytes_per_second: None, links: Some(links.into()), ..self })
+        Ok(Self { adjacency, bytes_per_second: None, links, network: None, ..self })
+    }
+
+    /// Puts the processors into the nodes of a network, in place of a speed or links between processors. The graph then
+    /// runs only on as many processors as the nodes hold.
+    #[must_use]
+    pub fn with_network(self, network: Network) -> Self {
+        let adjacency = adjacency(&self.tasks, &self.edges, None);
+        Self { adjacency, bytes_per_second: None, links: None, network: Some(network), ..self }
+    }
+
+    /// Sets the files that the tasks pass on, in place of any earlier ones.
+    ///
+    /// The first edge from a file's writer to a reader carries it, and is added if there is none. The bytes of an edge
+    /// that carries files are the sum of theirs.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new), or if an edge that carries files has other bytes than their sum.
+    ///
+    /// # Example
+    /// ```
+    /// # use dvfs::*;
+    /// let graph = TaskGraph::new([1.0; 3].map(Task::of_seconds), [])?.with_files([File::new(0, [1, 2]).with_bytes(10.0)])?;
+    /// let graph = graph.with_network(Network::of_speed([Node::of_processors([0]), Node::of_processors([1, 2])], 5.0)?);
+    /// let mapping = Mapping::new(&graph, &vec![Processor::of_speed(1.0)?; 3], [[0], [1], [2]])?;
+    /// assert_eq!((mapping.transfers().len(), mapping.makespan()), (1, 1.0 + 2.0 + 1.0));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn with_files(self, files: impl IntoIterator<Item = File>) -> Result<Self, Error> {
+        let without_files = |(index, edge): (usize, Edge)| match self.files.largest_on(index) {
+            Some(_) => edge.with_bytes(0.0),
+            None => edge,
+        };
+        let mut edges = self.edges().enumerate().map(without_files).collect();
+        let files = Files::laid_onto(&mut edges, self.tasks.len(), files)?.into();
+        if self.edges().eq(edges.iter().copied()) {
+            return Ok(Self { files, ..self });
+        }
+        Ok(Self { files, ..self.rebuilt(self.tasks.iter().cloned(), edges)? })
     }
 
     /// Sets the power that the rest of the machine draws until the last task ends. With it, ending early can pay.
@@ -179,15 +213,27 @@ impl TaskGraph {
         self.with_tasks(tasks)
     }
 
-    /// The same edges, network and platform power, between other tasks.
+    /// The same edges, files, network and platform power, between other tasks.
     ///
     /// # Errors
     /// As [`new`](Self::new).
     pub fn with_tasks(&self, tasks: impl IntoIterator<Item = Task>) -> Result<Self, Error> {
+        let graph = self.rebuilt(tasks, self.edges())?;
+        self.files.validate(graph.tasks.len())?;
+        Ok(Self { files: self.files.clone(), ..graph })
+    }
+
+    /// The same network and platform power, without files.
+    fn rebuilt(
+        &self,
+        tasks: impl IntoIterator<Item = Task>,
+        edges: impl IntoIterator<Item = Edge>,
+    ) -> Result<Self, Error> {
         let graph = Self {
             links: self.links.clone(),
+            network: self.network.clone(),
             platform_watts: self.platform_watts,
-            ..Self::new(tasks, self.edges())?
+            ..Self::new(tasks, edges)?
         };
         self.bytes_per_second.into_iter().try_fold(graph, Self::with_bytes_per_second)
     }
@@ -223,13 +269,23 @@ impl TaskGraph {
         self.links.as_deref()
     }
 
+    /// The network, if one is set.
+    pub fn network(&self) -> Option<&Network> {
+        self.network.as_ref()
+    }
+
+    /// The files, as they were given.
+    pub fn files(&self) -> &[File] {
+        &self.files.list
+    }
+
     /// The power that is drawn until the last task ends.
     pub fn platform_watts(&self) -> f64 {
         self.platform_watts
     }
 
     /// An edge's whole delay between two processors: the fixed one, and the time for its data. With
-    /// [`links`](Self::links) that time depends on the pair, and is left out.
+    /// [`links`](Self::links) or a [`network`](Self::network) that time depends on the pair, and is left out.
     pub fn delay_seconds(&self, edge: &Edge) -> f64 {
         edge.whole_delay(self.bytes_per_second)
     }
@@ -251,7 +307,7 @@ impl TaskGraph {
 
     /// The first edge with bytes, if the graph has no speed for them.
     pub(crate) fn edge_without_speed(&self) -> Option<Edge> {
-        let lacks_speed = self.bytes_per_second.is_none() && self.links.is_none();
+        let lacks_speed = self.bytes_per_second.is_none() && self.has_uniform_links();
         self.edges().take_while(|_| lacks_speed).find(|edge| edge.bytes() > 0.0)
     }
 
@@ -272,17 +328,56 @@ impl TaskGraph {
         self.tasks[task].describe(task)
     }
 
-    /// The delay of an edge between two different processors.
+    /// Whether an edge has the same delay between any two processors.
+    pub(crate) fn has_uniform_links(&self) -> bool {
+        self.links.is_none() && self.network.is_none()
+    }
+
+    /// Whether transfers can slow each other down.
+    pub(crate) fn shares_links(&self) -> bool {
+        self.network().is_some_and(Network::is_shared)
+    }
+
+    /// The processor's node. Without a network, each processor is a node of its own.
     #[inline]
-    pub(crate) fn delay(&self, link: &Link, from: usize, to: usize) -> f64 {
-        match &self.links {
-            Some(speeds) => link.delay + self.bytes(link) / speeds[from][to],
-            None => link.delay,
+    pub(crate) fn node_of(&self, processor: usize) -> usize {
+        self.network().map_or(processor, |network| network.node_by_processor[processor])
+    }
+
+    /// The speed of a lone transfer. It is infinite within a node.
+    #[inline]
+    pub(crate) fn speed_between_nodes(&self, from: usize, to: usize) -> f64 {
+        match (&self.network, &self.links) {
+            (Some(network), _) => network.bytes_per_second(from, to),
+            (_, Some(speeds)) => speeds[from][to],
+            _ => self.bytes_per_second.filter(|_| from != to).unwrap_or(f64::INFINITY),
         }
     }
 
+    /// The delay of an edge between two different processors, if no other edge's data is in its way.
+    #[inline]
+    pub(crate) fn delay(&self, link: &Link, from: usize, to: usize) -> f64 {
+        if self.has_uniform_links() {
+            return link.delay;
+        }
+        match (self.node_of(from), self.node_of(to)) {
+            (from, to) if from == to => 0.0,
+            (from, to) => link.delay + self.bytes(link) / self.speed_between_nodes(from, to),
+        }
+    }
+
+    /// The bytes that decide how long an edge's data takes. On a network without sharing its files move side by side, so
+    /// only the largest counts.
+    #[inline]
     pub(crate) fn bytes(&self, link: &Link) -> f64 {
-        self.edges.raw_edges()[link.edge as usize].weight.bytes()
+        let unshared = self.network().filter(|network| !network.is_shared());
+        let largest_file = unshared.and_then(|_| self.files.largest_on(link.edge as usize));
+        largest_file.unwrap_or_else(|| self.edge(link.edge as usize).bytes())
+    }
+
+    #[inline]
+    pub(crate) fn edge(&self, index: usize) -> &Edge {
+        &self.edges.raw_edges()[index].weight
     }
 }
 
@@ -290,6 +385,7 @@ impl PartialEq for TaskGraph {
     fn eq(&self, other: &Self) -> bool {
         (&self.tasks, self.bytes_per_second, &self.links, self.platform_watts)
             == (&other.tasks, other.bytes_per_second, &other.links, other.platform_watts)
+            && (&self.network, self.files()) == (&other.network, other.files())
             && self.edges().eq(other.edges())
     }
 }
@@ -302,6 +398,8 @@ impl fmt::Debug for TaskGraph {
             .field("edges", &self.edges().collect_vec())
             .field("bytes_per_second", &self.bytes_per_second)
             .field("links", &self.links)
+            .field("network", &self.network)
+            .field("files", &self.files())
             .field("platform_watts", &self.platform_watts)
             .finish()
     }
@@ -321,14 +419,6 @@ impl Display for TaskGraph {
             Ok(())
         }
     }
-}
-
-/// `field` is built only for an error, since a table of links can have millions of speeds.
-fn validate_speed(field: impl Fn() -> String, speed: f64) -> Result<(), InputError> {
-    if speed == f64::INFINITY || guard::positive("", speed, "").is_ok() {
-        return Ok(());
-    }
-    guard::positive(&field(), speed, "or infinite speed").map(drop)
 }
 
 fn adjacency(

@@ -18,6 +18,8 @@ pub(crate) struct TaskIndex {
     pub profile_of: Vec<u32>,
     /// By processor index, up to the highest pin. Two processors are in one group if the same tasks are pinned to them.
     pub pin_groups: Vec<usize>,
+    /// By task. It is empty if every task may start at time 0.
+    pub earliest_starts: Vec<f64>,
     pub first_untimed: Option<usize>,
     /// Whether some task has times by kind that are not [as measured](Task::with_times_as_measured).
     pub has_general_kinds: bool,
@@ -44,6 +46,10 @@ impl TaskIndex {
             profiles,
             profile_of,
             pin_groups: pin_groups(tasks),
+            earliest_starts: match tasks.iter().any(|task| task.earliest_start() > 0.0) {
+                true => tasks.iter().map(Task::earliest_start).collect(),
+                false => Vec::new(),
+            },
             first_untimed: tasks.iter().position(|task| !task.has_time()),
             has_general_kinds: tasks
                 .iter()
@@ -51,6 +57,11 @@ impl TaskIndex {
             has_recorded_clocks: tasks.iter().any(|task| task.recorded_hertz().is_some()),
             all_follow_the_clock: tasks.iter().all(Task::follows_the_clock),
         })
+    }
+
+    #[inline]
+    pub fn earliest_start(&self, task: usize) -> f64 {
+        self.earliest_starts.get(task).copied().unwrap_or(0.0)
     }
 }
 

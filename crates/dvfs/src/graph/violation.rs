@@ -1,6 +1,6 @@
 use loadplan_core::solver::Figure;
 
-use crate::Spell;
+use crate::{Spell, Transfer};
 
 /// One way in which a schedule breaks the rules.
 #[derive(Clone, PartialEq, thiserror::Error)]
@@ -67,6 +67,26 @@ pub enum Violation {
     #[error("processor {processor} changes frequency within task {task} at {:.10}", Figure(*time))]
     #[non_exhaustive]
     SwitchWithinTask { processor: usize, task: usize, time: f64 },
+    /// A task starts before its [earliest start](crate::Task::with_earliest_start).
+    #[error("task {task} starts at {:.10}, before its earliest start of {:.10}", Figure(*time), Figure(*earliest))]
+    #[non_exhaustive]
+    BeforeEarliestStart { task: usize, time: f64, earliest: f64 },
+    /// A task starts before its processor is [free](crate::Processor::with_free_from).
+    #[error("task {task} starts at {:.10}, but processor {processor} is free only from {:.10}", Figure(*time), Figure(*free_from))]
+    #[non_exhaustive]
+    NotFreeYet { task: usize, processor: usize, time: f64, free_from: f64 },
+    /// A transfer names something that does not exist, repeats another, or has an unusable number.
+    #[error("{transfer} {cause}")]
+    #[non_exhaustive]
+    MalformedTransfer { transfer: Transfer, cause: &'static str },
+    /// A transfer starts before its data is written.
+    #[error("{transfer} starts at {:.10}, but its data is written at {:.10}", Figure(transfer.start), Figure(*written))]
+    #[non_exhaustive]
+    SentTooEarly { transfer: Transfer, written: f64 },
+    /// A transfer ends sooner than its share of the links allows.
+    #[error("{transfer} ends at {:.10}, but the links need until {:.10}", Figure(transfer.end()), Figure(*arrival))]
+    #[non_exhaustive]
+    TransferTooFast { transfer: Transfer, arrival: f64 },
 }
 
 loadplan_core::debug_as_message!(Violation);

@@ -1,5 +1,6 @@
 use loadplan_core::solver::Meter;
 
+use super::bound::paths::Paths;
 use super::first_plan::first_plan_meter;
 use super::neighbours::Neighbours;
 use super::platform::Platform;
@@ -39,20 +40,54 @@ pub fn min_makespan(
     processors: &[Processor],
     budget: &Budget,
 ) -> Result<Solution<Mapping>, Error> {
+    search(&Platform::at_full_speed(graph, processors)?, None, budget)
+}
+
+/// As [`min_makespan`] for the graph and processors of `start`, and never worse than `start`.
+///
+/// # Errors
+/// As [`min_makespan`].
+pub fn min_makespan_from(start: &Mapping, budget: &Budget) -> Result<Solution<Mapping>, Error> {
+    search(&Platform::at_full_speed(start.graph(), start.processors())?, Some(start), budget)
+}
+
+/// A floor on the makespan of every schedule, found without a search: the longest path, or the total work spread over the
+/// processors.
+///
+/// # Errors
+/// As [`Scheduler::map`].
+pub fn makespan_bound(graph: &TaskGraph, processors: &[Processor]) -> Result<f64, Error> {
     let platform = Platform::at_full_speed(graph, processors)?;
+    Ok(Paths::new(&Neighbours::new(&platform)).floor(&platform))
+}
+
+fn search(
+    platform: &Platform,
+    start: Option<&Mapping>,
+    budget: &Budget,
+) -> Result<Solution<Mapping>, Error> {
     let tasks = platform.tasks() as u64;
     let round = (500_000 * tasks * tasks).clamp(1_000_000, 400_000_000) + 2_000 * tasks;
     let mut meter = Meter::in_rounds(budget, round)?;
     meter.clock.reserve(20 * platform.pass_steps());
     let mut first_meter = first_plan_meter(platform.tasks() * platform.hosts(), &meter);
-    let first = Scheduler::Heft.run(&platform, &mut first_meter)?;
+    let first = Scheduler::Heft.run(platform, &mut first_meter)?;
 
-    let neighbours = Neighbours::new(&platform);
+    let neighbours = Neighbours::new(platform);
     let mut search = Search::new(&neighbours, first, meter);
+    if let Some(start) = start {
+        search.best.offer_on_any_budget(
+            start.makespan(),
+            || platform.arrangement(start),
+            &mut search.meter,
+        );
+    }
     search.try_schedulers(MOST_SCHEDULER_STEPS);
     search.run();
     let Search { best, mut meter, .. } = search;
     let mapping = platform.mapping(best.plan())?;
+    let mapping =
+        start.filter(|start| start.makespan() < mapping.makespan()).cloned().unwrap_or(mapping);
     let makespan = mapping.makespan();
     Ok(best.finish(&mut meter, |_| (mapping, makespan)))
 }

@@ -2,7 +2,7 @@
 //!
 //! A *host* is a processor that a scheduler may use. Hosts are numbered from 0, but not as the caller numbers the
 //! processors: the hosts may be only some of the processors, and in another order. Hosts on which every task takes the
-//! same time form a *class*.
+//! same time, and that are free from the same time, form a *class*.
 
 use std::collections::HashMap;
 
@@ -44,16 +44,9 @@ impl Platform {
     pub fn at_full_speed(graph: &TaskGraph, processors: &[Processor]) -> Result<Self, Error> {
         let instance = Instance::new(graph, processors)?;
         instance.refuse_numbered_kinds()?;
-        let seconds_per_byte = |processor: usize| {
-            let speeds = graph.links().map_or(Vec::new(), |links| {
-                let both_ways =
-                    links.iter().map(|row| row[processor]).chain(links[processor].iter().copied());
-                both_ways.map(|speed| OrderedFloat(1.0 / speed)).sorted_unstable().collect()
-            });
-            (speeds.iter().sum::<OrderedFloat<f64>>(), speeds)
-        };
-        let in_order = (0..processors.len()).sorted_by_cached_key(|&processor| {
-            (instance.timings[processor], seconds_per_byte(processor))
+        let node_ranks = node_ranks(&instance);
+        let in_order = (0..processors.len()).sorted_by_key(|&processor| {
+            (instance.timings[processor], node_ranks[graph.node_of(processor)])
         });
         let speeds =
             in_order.map(|processor| (processor, processors[processor].full_speed_hertz()));
@@ -119,7 +112,35 @@ impl Platform {
     }
 
     pub fn has_uniform_links(&self) -> bool {
-        self.graph().links().is_none()
+        self.graph().has_uniform_links()
+    }
+
+    /// The host's node. Without a network, that is its processor.
+    #[inline]
+    pub fn node(&self, host: usize) -> usize {
+        self.graph().node_of(self.processor(host))
+    }
+
+    /// Whether [`release`](Self::release) is ever above 0.
+    pub fn has_releases(&self) -> bool {
+        self.instance.has_releases
+    }
+
+    /// The time before which the task cannot start on the host, whatever the other tasks do.
+    #[inline]
+    pub fn release(&self, task: usize, host: usize) -> f64 {
+        if self.has_releases() { self.instance.release(task, self.processor(host)) } else { 0.0 }
+    }
+
+    /// The task's least release on a host that can run it.
+    pub fn least_release(&self, task: usize) -> f64 {
+        let hosts = self.classes.iter().map(|class| class.first_host);
+        let usable = hosts.filter(|&host| self.seconds(task, host).is_finite());
+        usable.map(|host| self.release(task, host)).fold(f64::INFINITY, f64::min)
+    }
+
+    pub fn free_from(&self, host: usize) -> f64 {
+        self.instance.processors[self.processor(host)].free_from()
     }
 
     /// Each task's cycles, if every task can run on every host and takes its cycles divided by the host's speed.
@@ -197,26 +218,52 @@ impl Platform {
 
     /// An edge's mean delay over the pairs of different hosts.
     pub fn mean_delays(&self) -> impl Fn(&Link) -> f64 + '_ {
-        let per_byte = self.graph().links().map(|speeds| {
-            let pairs = self.hosts.iter().cartesian_product(&self.hosts);
-            let total: f64 =
-                pairs.map(|(from, to)| 1.0 / speeds[from.processor][to.processor]).sum();
-            total / (self.hosts() * (self.hosts() - 1)).max(1) as f64
+        let means = (!self.has_uniform_links()).then(|| {
+            let nodes =
+                (0..self.hosts()).map(|host| self.node(host)).dedup_with_count().collect_vec();
+            let (mut remote_pairs, mut seconds_per_byte) = (0.0, 0.0);
+            for (&(senders, from), &(receivers, to)) in nodes.iter().cartesian_product(&nodes) {
+                let pairs = if from == to { 0.0 } else { (senders * receivers) as f64 };
+                remote_pairs += pairs;
+                seconds_per_byte += pairs / self.graph().speed_between_nodes(from, to);
+            }
+            let all_pairs = (self.hosts() * (self.hosts() - 1)).max(1) as f64;
+            (
+                if self.hosts() > 1 { remote_pairs / all_pairs } else { 1.0 },
+                seconds_per_byte / all_pairs,
+            )
         });
-        move |link| {
-            link.delay + per_byte.map_or(0.0, |per_byte| per_byte * self.graph().bytes(link))
+        move |link| match means {
+            Some((remote_share, per_byte)) => {
+                remote_share * link.delay + per_byte * self.graph().bytes(link)
+            }
+            None => link.delay,
         }
     }
 
     pub fn mapping(&self, arrangement: &Arrangement) -> Result<Mapping, Error> {
+        Mapping::of_orders(&self.instance, self.orders(arrangement))
+    }
+
+    /// By processor: its tasks in turn.
+    pub fn orders(&self, arrangement: &Arrangement) -> Vec<Vec<usize>> {
         let mut orders = vec![Vec::new(); self.instance.processors.len()];
         for task in arrangement.sequence.iter().map(|&task| task as usize) {
             orders[self.processor(arrangement.host(task))].push(task);
         }
-        Mapping::of_orders(&self.instance, orders)
+        orders
     }
 
-    /// Fills in each task's end if all run as early as they can, and returns the makespan.
+    /// A mapping of this platform's graph, whose processors must all be hosts.
+    pub fn arrangement(&self, mapping: &Mapping) -> Arrangement {
+        let host = |&processor: &usize| self.host_of[processor].unwrap_or(0) as u32;
+        Arrangement {
+            hosts: mapping.assignment().iter().map(host).collect(),
+            sequence: mapping.sequence.iter().map(|&task| task as u32).collect(),
+        }
+    }
+
+    /// Fills in each task's end if all run as early as they can and no transfers meet, and returns the makespan.
     pub fn time(&self, arrangement: &Arrangement, ends: &mut [f64]) -> f64 {
         let mut free = vec![0.0; self.hosts()];
         for task in arrangement.sequence.iter().map(|&task| task as usize) {
@@ -225,7 +272,8 @@ impl Platform {
                 let parent = link.task as usize;
                 ends[parent] + self.delay(link, arrangement.host(parent), host)
             };
-            let start = self.graph().parents(task).iter().map(arrival).fold(free[host], f64::max);
+            let ready = self.release(task, host).max(free[host]);
+            let start = self.graph().parents(task).iter().map(arrival).fold(ready, f64::max);
             ends[task] = start + self.seconds(task, host);
             free[host] = ends[task];
         }
@@ -236,6 +284,24 @@ impl Platform {
     pub fn pass_steps(&self) -> usize {
         50 + 4 * self.tasks() + 2 * self.graph().edges().len() + self.hosts()
     }
+}
+
+/// By node: its position if the nodes are sorted by their links, the fastest first.
+fn node_ranks(instance: &Instance) -> Vec<usize> {
+    let (graph, count) = (&instance.graph, instance.nodes());
+    let seconds_per_byte = |&node: &usize| {
+        let others = (0..count).take_while(|_| !graph.has_uniform_links());
+        let both_ways = others.flat_map(|other| [(other, node), (node, other)]);
+        let times =
+            both_ways.map(|(from, to)| OrderedFloat(1.0 / graph.speed_between_nodes(from, to)));
+        let times = times.sorted_unstable().collect_vec();
+        (times.iter().sum::<OrderedFloat<f64>>(), times)
+    };
+    let mut ranks = vec![0; count];
+    for (rank, node) in (0..count).sorted_by_cached_key(seconds_per_byte).enumerate() {
+        ranks[node] = rank;
+    }
+    ranks
 }
 
 /// A mapping as the searches hold it. Each host runs its tasks in the order that they have in the sequence.

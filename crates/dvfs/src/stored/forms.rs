@@ -1,13 +1,18 @@
-//! The newest forms of tasks, graphs, processors and curves.
+//! The newest forms of tasks, graphs, networks, processors, schedules and curves.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use loadplan_core::solver::{guard, results};
 use loadplan_core::{InputError, StopReason};
 use serde::{Deserialize, Serialize};
 
+use crate::graph::network::LinkSpeeds;
 use crate::graph::task::Work;
-use crate::{Curve, Edge, Error, OperatingPoint, Processor, Profile, SleepState, Task, TaskGraph};
+use crate::{
+    Curve, Edge, Error, File, Network, Node, OperatingPoint, Processor, Profile, Schedule,
+    SleepState, Spell, Task, TaskGraph, Transfer,
+};
 
 /// `P` is a profile for a task that stands alone, and an index into the graph's profiles for a task in a graph.
 #[derive(Serialize, Deserialize)]
@@ -18,6 +23,9 @@ pub(super) struct TaskForm<P> {
     pub pins: Option<Vec<usize>>,
     pub name: Option<String>,
     pub label: Option<String>,
+    #[serde(rename = "type")]
+    pub task_type: Option<String>,
+    pub earliest_start: f64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,6 +57,8 @@ impl<P> TaskForm<P> {
             pins: task.pins().map(Vec::from),
             name: task.name().map(String::from),
             label: task.label().map(String::from),
+            task_type: task.task_type().map(String::from),
+            earliest_start: task.earliest_start(),
         }
     }
 
@@ -74,6 +84,10 @@ impl<P> TaskForm<P> {
         };
         let task =
             self.pins.into_iter().fold(task.with_fixed_share(self.fixed_share), Task::pinned_to);
+        let task = self
+            .task_type
+            .into_iter()
+            .fold(task.with_earliest_start(self.earliest_start), Task::with_type);
         Ok(self
             .label
             .into_iter()
@@ -89,34 +103,121 @@ pub(super) struct GraphForm {
     pub profiles: Vec<Profile>,
     pub tasks: Vec<TaskForm<usize>>,
     pub edges: Vec<Edge>,
-    pub network: Network,
+    pub files: Vec<File>,
+    pub network: NetworkForm,
     pub platform_watts: f64,
 }
 
-/// A speed of `None` is infinite, which JSON cannot hold.
+/// `None` is infinite, which JSON cannot hold.
+type Speed = Option<f64>;
+
+fn store_speed(speed: &f64) -> Speed {
+    speed.is_finite().then_some(*speed)
+}
+
+fn open_speed(speed: Speed) -> f64 {
+    speed.unwrap_or(f64::INFINITY)
+}
+
+fn store_table(table: &[Vec<f64>]) -> Vec<Vec<Speed>> {
+    table.iter().map(|row| row.iter().map(store_speed).collect()).collect()
+}
+
+fn open_table(table: Vec<Vec<Speed>>) -> impl Iterator<Item = Vec<f64>> {
+    table.into_iter().map(|row| row.into_iter().map(open_speed).collect())
+}
+
+/// How a graph's data moves.
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Network {
+#[serde(rename = "Network", rename_all = "snake_case")]
+pub(super) enum NetworkForm {
     Unknown,
-    BytesPerSecond(Option<f64>),
-    Links(Vec<Vec<Option<f64>>>),
+    BytesPerSecond(Speed),
+    Links(Vec<Vec<Speed>>),
+    Nodes(Network),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Node", deny_unknown_fields)]
+pub(super) struct NodeForm {
+    processors: Vec<usize>,
+    name: Option<String>,
+    way_in: WayForm,
+    way_out: WayForm,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Way", rename_all = "snake_case")]
+enum WayForm {
+    AsFastestLink,
+    BytesPerSecond(Speed),
+}
+
+impl NodeForm {
+    pub fn new(node: &Node) -> Self {
+        let way = |speed: Option<f64>| {
+            speed.map_or(WayForm::AsFastestLink, |speed| {
+                WayForm::BytesPerSecond(store_speed(&speed))
+            })
+        };
+        Self {
+            processors: node.processors().to_vec(),
+            name: node.name().map(String::from),
+            way_in: way(node.speed_in),
+            way_out: way(node.speed_out),
+        }
+    }
+
+    fn open(self) -> Node {
+        let mut node =
+            self.name.into_iter().fold(Node::of_processors(self.processors), Node::with_name);
+        [node.speed_in, node.speed_out] = [self.way_in, self.way_out].map(|way| match way {
+            WayForm::AsFastestLink => None,
+            WayForm::BytesPerSecond(speed) => Some(open_speed(speed)),
+        });
+        node
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Links", rename_all = "snake_case")]
+pub(super) enum LinksForm {
+    BytesPerSecond(Speed),
+    ByPair(Vec<Vec<Speed>>),
+}
+
+impl LinksForm {
+    pub fn new(network: &Network) -> Self {
+        match &network.link_speeds {
+            LinkSpeeds::Equal(speed) => Self::BytesPerSecond(store_speed(speed)),
+            LinkSpeeds::ByPair(table) => Self::ByPair(store_table(table)),
+        }
+    }
+
+    pub fn open(self, nodes: Vec<NodeForm>, is_shared: bool) -> Result<Network, Error> {
+        let nodes = nodes.into_iter().map(NodeForm::open);
+        let network = match self {
+            Self::BytesPerSecond(speed) => Network::of_speed(nodes, open_speed(speed))?,
+            Self::ByPair(table) => Network::of_links(nodes, open_table(table))?,
+        };
+        Ok(if is_shared { network } else { network.without_sharing() })
+    }
 }
 
 impl GraphForm {
     pub fn new(version: u32, graph: &TaskGraph) -> Self {
-        let finite = |speed: &f64| speed.is_finite().then_some(*speed);
         let task = |(index, task)| TaskForm::new(task, |_| graph.index.profile_of[index] as usize);
         Self {
             version,
             profiles: graph.index.profiles.clone(),
             tasks: graph.tasks().iter().enumerate().map(task).collect(),
             edges: graph.edges().collect(),
-            network: match (graph.bytes_per_second(), graph.links()) {
-                (Some(speed), _) => Network::BytesPerSecond(finite(&speed)),
-                (_, Some(links)) => Network::Links(
-                    links.iter().map(|row| row.iter().map(finite).collect()).collect(),
-                ),
-                _ => Network::Unknown,
+            files: graph.files().to_vec(),
+            network: match (graph.bytes_per_second(), graph.links(), graph.network()) {
+                (Some(speed), ..) => NetworkForm::BytesPerSecond(store_speed(&speed)),
+                (_, Some(links), _) => NetworkForm::Links(store_table(links)),
+                (.., Some(network)) => NetworkForm::Nodes(network.clone()),
+                _ => NetworkForm::Unknown,
             },
             platform_watts: graph.platform_watts(),
         }
@@ -133,13 +234,14 @@ impl GraphForm {
         };
         let tasks =
             self.tasks.into_iter().map(|task| task.open(profile)).collect::<Result<Vec<_>, _>>()?;
-        let graph = TaskGraph::new(tasks, self.edges)?.with_platform_watts(self.platform_watts)?;
-        let speed = |speed: Option<f64>| speed.unwrap_or(f64::INFINITY);
+        let graph = TaskGraph::new(tasks, self.edges)?
+            .with_files(self.files)?
+            .with_platform_watts(self.platform_watts)?;
         match self.network {
-            Network::Unknown => Ok(graph),
-            Network::BytesPerSecond(stored) => graph.with_bytes_per_second(speed(stored)),
-            Network::Links(rows) => graph
-                .with_links(rows.into_iter().map(|row| Vec::from_iter(row.into_iter().map(speed)))),
+            NetworkForm::Unknown => Ok(graph),
+            NetworkForm::BytesPerSecond(speed) => graph.with_bytes_per_second(open_speed(speed)),
+            NetworkForm::Links(table) => graph.with_links(open_table(table)),
+            NetworkForm::Nodes(network) => Ok(graph.with_network(network)),
         }
     }
 }
@@ -159,6 +261,7 @@ pub(super) struct ProcessorForm {
     pub clock_domain: Option<String>,
     pub sleep_states: Vec<SleepState>,
     pub one_frequency_per_task: bool,
+    pub free_from: f64,
 }
 
 impl ProcessorForm {
@@ -175,6 +278,7 @@ impl ProcessorForm {
             clock_domain: processor.clock_domain().map(String::from),
             sleep_states: processor.sleep_states().to_vec(),
             one_frequency_per_task: processor.has_one_frequency_per_task(),
+            free_from: processor.free_from(),
         }
     }
 
@@ -194,6 +298,7 @@ impl ProcessorForm {
         }
         processor = (processor.with_work_per_cycle(self.work_per_cycle)?)
             .with_idle_watts(self.idle_watts)?
+            .with_free_from(self.free_from)?
             .with_switch_seconds(self.switch_seconds)?;
         processor = self
             .clock_domain
@@ -229,5 +334,29 @@ impl CurveForm {
         results::amounts("idle_watts", [idle_watts])?;
         results::gap(gap)?;
         Ok(Curve { points, idle_watts, gap, stop_reason, is_reachable })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Schedule")]
+pub(super) struct ScheduleForm {
+    #[serde(skip_deserializing)]
+    pub version: u32,
+    pub spells: Vec<Spell>,
+    pub transfers: Vec<Transfer>,
+}
+
+impl ScheduleForm {
+    pub fn new(version: u32, schedule: &Schedule) -> Self {
+        Self {
+            version,
+            spells: schedule.spells().to_vec(),
+            transfers: schedule.transfers().to_vec(),
+        }
+    }
+
+    /// A schedule is checked only against a graph, so any opens.
+    pub fn open(self) -> Result<Schedule, Infallible> {
+        Ok(Schedule::new(self.spells).with_transfers(self.transfers))
     }
 }

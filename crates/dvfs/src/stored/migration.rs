@@ -13,8 +13,10 @@ use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
 
-use super::forms::{CurveForm, GraphForm, Network, ProcessorForm, TaskForm, WorkForm};
-use crate::{Edge, OperatingPoint, Profile, SleepState, Task};
+use super::forms::{
+    CurveForm, GraphForm, NetworkForm, ProcessorForm, ScheduleForm, TaskForm, WorkForm,
+};
+use crate::{Edge, OperatingPoint, Profile, SleepState, Spell, Task};
 
 /// Old tasks have no version. If one has more than cycles and a name, its `cycles` hold this marker, and a third field,
 /// `work`, follows.
@@ -92,7 +94,15 @@ impl OldTask {
                 }
             },
         };
-        Ok(TaskForm { work, fixed_share, pins: None, name: self.name, label: None })
+        Ok(TaskForm {
+            work,
+            fixed_share,
+            pins: None,
+            name: self.name,
+            label: None,
+            task_type: None,
+            earliest_start: 0.0,
+        })
     }
 }
 
@@ -159,9 +169,9 @@ pub(super) fn graph<'de, D: Deserializer<'de>>(
     }
     let Machine { links, platform_watts } = machine.unwrap_or_default();
     let network = match (bytes_per_second, links.is_empty()) {
-        (None, true) if edges.iter().all(|edge| edge.bytes() == 0.0) => Network::Unknown,
-        (speed, true) => Network::BytesPerSecond(speed),
-        (None, false) => Network::Links(links),
+        (None, true) if edges.iter().all(|edge| edge.bytes() == 0.0) => NetworkForm::Unknown,
+        (speed, true) => NetworkForm::BytesPerSecond(speed),
+        (None, false) => NetworkForm::Links(links),
         (Some(speed), false) => {
             return Err(D::Error::custom(guard::refuse(
                 "bytes_per_second",
@@ -170,7 +180,7 @@ pub(super) fn graph<'de, D: Deserializer<'de>>(
             )));
         }
     };
-    Ok(GraphForm { version, profiles, tasks, edges, network, platform_watts })
+    Ok(GraphForm { version, profiles, tasks, edges, files: Vec::new(), network, platform_watts })
 }
 
 #[derive(Deserialize)]
@@ -224,6 +234,7 @@ pub(super) fn processor<'de, D: Deserializer<'de>>(
         clock_domain,
         sleep_states,
         one_frequency_per_task,
+        free_from: 0.0,
     })
 }
 
@@ -242,4 +253,20 @@ pub(super) fn curve<'de, D: Deserializer<'de>>(
 ) -> Result<CurveForm, D::Error> {
     let CurveV1 { points, idle_watts, gap, stop_reason } = CurveV1::deserialize(fields)?;
     Ok(CurveForm { version, points, idle_watts, gap, stop_reason, is_reachable: true })
+}
+
+#[derive(Deserialize)]
+struct ScheduleV1 {
+    spells: Vec<Spell>,
+}
+
+pub(super) fn schedule<'de, D: Deserializer<'de>>(
+    version: u32,
+    fields: D,
+) -> Result<ScheduleForm, D::Error> {
+    Ok(ScheduleForm {
+        version,
+        spells: ScheduleV1::deserialize(fields)?.spells,
+        transfers: Vec::new(),
+    })
 }

@@ -6,10 +6,11 @@ use loadplan_core::{InputError, store_fields};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::forms::{LinksForm, NodeForm};
 use crate::check::replay::replay;
 use crate::{
-    Energy, Error, Mapping, OperatingPoint, Plan, Processor, Profile, Schedule, Spell, TaskGraph,
-    TaskPlan,
+    Energy, Error, Mapping, Network, OperatingPoint, Plan, Processor, Profile, Schedule, Spell,
+    TaskGraph, TaskPlan,
 };
 
 const VERSION: u32 = 1;
@@ -48,6 +49,12 @@ store_by_constructor!(Profile as "Profile", |profile| {
     hertz_seconds_joules: Vec<(f64, f64, f64)> = profile.options().to_vec()
 }, Profile::allowing_no_energy(hertz_seconds_joules));
 
+store_by_constructor!(Network as "Network", |network| {
+    nodes: Vec<NodeForm> = network.nodes().iter().map(NodeForm::new).collect(),
+    links: LinksForm = LinksForm::new(network),
+    is_shared: bool = network.is_shared()
+}, links.open(nodes, is_shared));
+
 store_by_constructor!(Mapping as "Mapping", |mapping| {
     graph: TaskGraph = mapping.graph().clone(),
     processors: Vec<Processor> = mapping.processors().to_vec(),
@@ -59,8 +66,6 @@ store_by_constructor!(Plan as "Plan", |plan| {
     deadline: f64 = plan.deadline(),
     spells: Vec<Spell> = plan.spells().to_vec()
 }, open_plan(&mapping, deadline, spells));
-
-store_fields!(Schedule { spells: Vec<Spell> }, |_| Ok(()));
 
 store_fields!(Energy { busy: f64, idle: f64, platform: f64 }, |energy| {
     results::amounts("busy", [energy.busy])?;
@@ -88,8 +93,10 @@ fn open_plan(mapping: &Mapping, deadline: f64, spells: Vec<Spell>) -> Result<Pla
     for task in (0..mapping.assignment().len()).filter(|&task| !mapping.host(task).has_table()) {
         mapping.instance.require_power(task, mapping.assignment()[task])?;
     }
-    replay(mapping.graph(), mapping.processors(), Some(deadline), &spells, 0.0)?;
-    let plan = Plan::new(mapping, deadline, spells);
+    mapping.instance.require_plain_timing()?;
+    let schedule = Schedule::new(spells);
+    replay(mapping.graph(), mapping.processors(), Some(deadline), &schedule, 0.0)?;
+    let plan = Plan::new(mapping, deadline, schedule.spells);
     // The replay has shown that each task has a spell, and one processor.
     let first = |task: usize| plan.spells_of(task)[0];
     for (processor, order) in mapping.orders().iter().enumerate() {

@@ -8,9 +8,9 @@ use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::forms::{CurveForm, GraphForm, ProcessorForm, TaskForm};
+use super::forms::{CurveForm, GraphForm, ProcessorForm, ScheduleForm, TaskForm};
 use super::migration::{self, OldTask};
-use crate::{Curve, Processor, Profile, Task, TaskGraph};
+use crate::{Curve, Processor, Profile, Schedule, Task, TaskGraph};
 
 macro_rules! store_with_versions {
     ($type:ident, $newest:literal, $form:ident, $migrate:path, $fields:expr) => {
@@ -52,6 +52,7 @@ store_with_versions!(
         "profiles",
         "tasks",
         "edges",
+        "files",
         "network",
         "platform_watts",
         "bytes_per_second",
@@ -75,6 +76,7 @@ store_with_versions!(
         "clock_domain",
         "sleep_states",
         "one_frequency_per_task",
+        "free_from",
         "hardware",
     ]
 );
@@ -84,6 +86,13 @@ store_with_versions!(
     CurveForm,
     migration::curve,
     &["version", "points", "idle_watts", "gap", "stop_reason", "is_reachable",]
+);
+store_with_versions!(
+    Schedule,
+    2,
+    ScheduleForm,
+    migration::schedule,
+    &["version", "spells", "transfers"]
 );
 
 /// A task that stands alone is stored as a version and a [`TaskForm`].

@@ -64,6 +64,7 @@ pub fn map_and_scale(
     let mut first_meter = first_plan_meter(tasks * processors.len(), &meter);
     first_meter.clock.reserve(200 * tasks);
     let platform = Platform::at_full_speed(graph, processors)?;
+    platform.instance.require_plain_timing()?;
     require_powers(&platform.instance)?;
     let mapping = Scheduler::Heft.run(&platform, &mut first_meter)?.into_mapping()?;
 

@@ -140,8 +140,8 @@ impl<'a> Annealer<'a> {
         }
     }
 
-    /// Forwards, this gives the time at which the results of a task's parents arrive on `host`. Backwards, it gives the
-    /// longest path from the task's end on `host` through its children. Only the parents or children that `counts`
+    /// Forwards, this gives the time at which a task is released and has its parents' results on `host`. Backwards, it
+    /// gives the longest path from the task's end on `host` through its children. Only the parents or children that `counts`
     /// accepts are looked at.
     fn margin(
         &self,
@@ -156,7 +156,9 @@ impl<'a> Annealer<'a> {
             times[other] + self.neighbours.delay(direction, link, self.current.host(other), host)
         };
         let links = self.neighbours.before(direction, task).iter();
-        links.filter(|link| counts(link.task as usize)).map(through).fold(0.0, f64::max)
+        let least =
+            if direction == Forwards { self.neighbours.platform.release(task, host) } else { 0.0 };
+        links.filter(|link| counts(link.task as usize)).map(through).fold(least, f64::max)
     }
 
     /// The hosts that the window of these turns may use, sorted.
@@ -193,10 +195,15 @@ impl<'a> Annealer<'a> {
                 .iter()
                 .for_each(|parent| window.children[parent.task].push(index));
         }
-        if let Some(speeds) = platform.graph().links() {
-            let processors = hosts.iter().map(|&host| platform.processor(host));
-            let pairs = processors.clone().cartesian_product(processors);
-            window.seconds_per_byte = pairs.map(|(from, to)| 1.0 / speeds[from][to]).collect();
+        if !platform.has_uniform_links() {
+            let nodes = hosts.iter().map(|&host| platform.node(host));
+            let link = |(from, to)| {
+                (
+                    1.0 / platform.graph().speed_between_nodes(from, to),
+                    f64::from(u8::from(from != to)),
+                )
+            };
+            window.links = nodes.clone().cartesian_product(nodes).map(link).collect();
         }
         window
     }

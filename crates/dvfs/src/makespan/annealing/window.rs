@@ -13,7 +13,7 @@ use crate::graph::limits::ROUNDING;
 #[derive(Clone, Copy)]
 pub(super) struct Choice {
     pub seconds: f64,
-    /// When the task's inputs from before the window have arrived.
+    /// When the task may start, and its inputs from before the window have arrived.
     pub release: f64,
     /// The longest path from the task's end through tasks after the window.
     pub tail: f64,
@@ -35,8 +35,9 @@ pub(super) struct Window {
     /// first task after the window.
     pub free: Vec<f64>,
     pub after: Vec<f64>,
-    /// By pair of hosts. It is empty if all links are equal, since each parent's `delay` then includes its data.
-    pub seconds_per_byte: Vec<f64>,
+    /// By pair of hosts: (the seconds per byte, 1 if they are on different nodes and 0 if not). It is empty if all links
+    /// are equal, since each parent's `delay` then includes its data.
+    pub links: Vec<(f64, f64)>,
     /// By task.
     pub parents: Vec<Vec<Parent>>,
     pub children: Vec<Vec<usize>>,
@@ -139,20 +140,20 @@ impl Walk<'_> {
             free[hosts[task]] = ends[task];
             longest = larger(longest, ends[task] + window.choices[task * count + hosts[task]].tail);
         }
-        let (per_byte, too_long) = (&window.seconds_per_byte[..], most / (1.0 - self.evenness));
+        let (links, too_long) = (&window.links[..], most / (1.0 - self.evenness));
         for &task in &sequence[first..] {
             let host = hosts[task];
             let choice = window.choices[task * count + host];
             let mut start = larger(choice.release, free[host]);
             for parent in &window.parents[task] {
                 let from = hosts[parent.task];
-                let on_link =
-                    per_byte.get(from * count + host).map_or(0.0, |seconds| seconds * parent.bytes);
-                start = larger(
-                    start,
-                    ends[parent.task]
-                        + (parent.delay + on_link) * f64::from(u8::from(from != host)),
-                );
+                let delay = match links.get(from * count + host) {
+                    Some((per_byte, is_remote)) => {
+                        parent.delay * is_remote + per_byte * parent.bytes
+                    }
+                    None => parent.delay * f64::from(u8::from(from != host)),
+                };
+                start = larger(start, ends[parent.task] + delay);
             }
             self.steps += 2 + window.parents[task].len();
             (ends[task], free[host]) = (start + choice.seconds, start + choice.seconds);

@@ -291,10 +291,12 @@ impl<'a> Branching<'a> {
 /// Whether two hosts could swap all their tasks without changing any time.
 fn are_twins(platform: &Platform, a: usize, b: usize) -> bool {
     let swapped = |host| if host == a || host == b { a + b - host } else { host };
-    let links_match = |speeds: &[Vec<f64>]| {
-        let speed = |from, to| speeds[platform.processor(from)][platform.processor(to)];
-        let mut pairs = (0..platform.hosts()).flat_map(|other| [(a, other), (other, a)]);
-        pairs.all(|(from, to)| speed(from, to) == speed(swapped(from), swapped(to)))
+    let link = |from, to| {
+        let (from, to) = (platform.node(from), platform.node(to));
+        (from == to, platform.graph().speed_between_nodes(from, to))
     };
-    platform.class_of[a] == platform.class_of[b] && platform.graph().links().is_none_or(links_match)
+    let mut pairs = (0..platform.hosts()).flat_map(|other| [(a, other), (other, a)]);
+    platform.class_of[a] == platform.class_of[b]
+        && (platform.has_uniform_links()
+            || pairs.all(|(from, to)| link(from, to) == link(swapped(from), swapped(to))))
 }

@@ -147,7 +147,10 @@ impl<'a> Narrowing<'a> {
             ancestors
         });
         let hosts = self.seconds.chunks(self.host_count).map(allowed).collect();
-        Node { hosts, margins: [(); 2].map(|()| vec![0.0; self.seconds.len()]), order }
+        let release =
+            |pair| self.neighbours.platform.release(pair / self.host_count, pair % self.host_count);
+        let heads = (0..self.seconds.len()).map(release).collect();
+        Node { hosts, margins: [heads, vec![0.0; self.seconds.len()]], order }
     }
 
     /// The task's times on a host. From the side of the tails, head and tail change roles.

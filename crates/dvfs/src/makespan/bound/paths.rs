@@ -20,10 +20,13 @@ pub(crate) struct Paths {
 
 impl Paths {
     pub fn new(neighbours: &Neighbours) -> Self {
-        let seconds = neighbours.platform.least_seconds();
+        let (platform, seconds) = (neighbours.platform, neighbours.platform.least_seconds());
         let margins = [Direction::Forwards, Direction::Backwards].map(|direction| {
             let mut margins = vec![0.0_f64; seconds.len()];
             for task in neighbours.tasks(direction) {
+                if direction == Direction::Forwards && platform.has_releases() {
+                    margins[task] = platform.least_release(task);
+                }
                 for before in
                     neighbours.before(direction, task).iter().map(|link| link.task as usize)
                 {
@@ -38,12 +41,21 @@ impl Paths {
     /// The longest path, or the time for all the work if it spread freely over the hosts, whichever is more.
     pub fn floor(&self, platform: &Platform) -> f64 {
         let ends = self.margins[0].iter().zip(&self.seconds).map(|(head, seconds)| head + seconds);
-        let speeds = (0..platform.hosts()).map(|host| platform.cycles_per_second(host));
-        let load = match platform.uniform_cycles() {
-            Some(cycles) => cycles.iter().sum::<f64>() / speeds.sum::<f64>(),
-            None => self.seconds.iter().sum::<f64>() / platform.hosts() as f64,
-        };
-        ends.fold(load, f64::max)
+        let speed =
+            |host| platform.uniform_cycles().map_or(1.0, |_| platform.cycles_per_second(host));
+        let work: f64 = platform.uniform_cycles().unwrap_or(&self.seconds).iter().sum();
+        // Hosts join in as they become free, for as long as that is before the work is done.
+        let by_free_time = (0..platform.hosts())
+            .sorted_by(|&a, &b| platform.free_from(a).total_cmp(&platform.free_from(b)));
+        let (mut joint_speed, mut missed_work, mut end) = (0.0, 0.0, f64::INFINITY);
+        for host in by_free_time {
+            if platform.free_from(host) <= end {
+                joint_speed += speed(host);
+                missed_work += speed(host) * platform.free_from(host);
+                end = (work + missed_work) / joint_speed;
+            }
+        }
+        ends.fold(if work > 0.0 { end } else { 0.0 }, f64::max)
     }
 
     /// The floor of [`Load`], and its price for each class of hosts. `known` is a floor that has been proven already.
@@ -58,7 +70,8 @@ impl Paths {
         (pairs <= MOST_PRICED_PAIRS && meter.afford(40 * pairs)).then_some(())?;
         let demand = |(task, class): (usize, &Class)| Demand {
             seconds: platform.seconds(task, class.first_host),
-            head: self.margins[0][task],
+            // A head above the known floor would leave the class without a priced window.
+            head: self.margins[0][task].max(platform.free_from(class.first_host).min(known)),
             tail: self.margins[1][task],
         };
         let demands = (0..platform.tasks()).cartesian_product(&platform.classes).map(demand);
@@ -68,7 +81,7 @@ impl Paths {
     }
 }
 
-/// The largest time of which every task's time and every delay is a whole multiple, so that every makespan is one too.
+/// The largest time of which every task's time, release and delay is a whole multiple, so that every makespan is one too.
 /// The result is 0 if any of those times has a digit beyond the seventh significant digit of `makespan`.
 pub(crate) fn common_time_unit(platform: &Platform, makespan: f64) -> f64 {
     /// How far a decimal time may be from a whole number of last digits, for having been stored in binary.
@@ -77,7 +90,9 @@ pub(crate) fn common_time_unit(platform: &Platform, makespan: f64) -> f64 {
         return 0.0;
     }
     let pairs = (0..platform.tasks()).cartesian_product(&platform.classes);
-    let seconds = pairs.map(|(task, class)| platform.seconds(task, class.first_host));
+    let seconds = pairs.flat_map(|(task, class)| {
+        [platform.seconds(task, class.first_host), platform.release(task, class.first_host)]
+    });
     let links = (0..platform.tasks()).flat_map(|task| platform.graph().parents(task));
     let (last_digit, mut divisor) = (10_f64.powi(makespan.log10().floor() as i32 - 6), 0);
     // A time above the known makespan cannot be part of a better schedule.

@@ -1,4 +1,5 @@
-//! When the inputs of a task have reached a host. All parents of the task must have been placed.
+//! When the inputs of a task have reached a host, or its earliest start if that is later. All parents of the task must
+//! have been placed.
 
 use crate::graph::adjacency::Link;
 use crate::makespan::platform::Platform;
@@ -27,13 +28,20 @@ impl Arrivals {
     pub fn new(platform: &Platform, outputs: &[Output], task: usize) -> Self {
         let on = |host| arrival_on(platform, outputs, task, host);
         if !platform.has_uniform_links() {
-            return Self::ByHost((0..platform.hosts()).map(on).collect());
+            // Hosts of one node mostly stand together, and get their inputs at the same time.
+            let mut times = Vec::with_capacity(platform.hosts());
+            for host in 0..platform.hosts() {
+                let is_on_same_node = host > 0 && platform.node(host) == platform.node(host - 1);
+                times.push(if is_on_same_node { times[host - 1] } else { on(host) });
+            }
+            return Self::ByHost(times.into());
         }
         let with_delay = platform.graph().parents(task).iter().map(|link| {
             let Output { host, end } = outputs[link.task as usize];
             (host, end + link.delay)
         });
         let (host, elsewhere) = with_delay.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+        let elsewhere = elsewhere.max(platform.graph().index.earliest_start(task));
         Self::Uniform { host, there: on(host), elsewhere }
     }
 
@@ -53,5 +61,6 @@ pub(super) fn arrival_on(platform: &Platform, outputs: &[Output], task: usize, h
         let parent = outputs[link.task as usize];
         parent.end + platform.delay(link, parent.host, host)
     };
-    platform.graph().parents(task).iter().map(arrival).fold(0.0, f64::max)
+    let graph = platform.graph();
+    graph.parents(task).iter().map(arrival).fold(graph.index.earliest_start(task), f64::max)
 }

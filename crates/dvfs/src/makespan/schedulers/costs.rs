@@ -172,7 +172,8 @@ impl Dependency<'_> {
         self.child
     }
 
-    /// The delay if the parent runs on the processor `from` and the child on `to`. It is 0 within one processor.
+    /// The delay if the parent runs on the processor `from` and the child on `to`. It is 0 within one processor or node,
+    /// and leaves out any sharing of links.
     ///
     /// # Errors
     /// If a processor does not exist.

@@ -14,7 +14,7 @@ pub(super) struct Gaps {
     /// Index 0 is not a gap, and stands for a missing child.
     nodes: Vec<Gap>,
     root: u32,
-    /// When the last task ends.
+    /// When the last task ends or, without one, when the host is first free.
     pub free_from: f64,
     last_gap_end: f64,
     /// A shorter gap fits no task, and is forgotten.
@@ -30,9 +30,9 @@ pub(super) struct Opening {
 }
 
 impl Gaps {
-    pub fn new(shortest_task: f64) -> Self {
+    pub fn new(free_from: f64, shortest_task: f64) -> Self {
         let none = Gap { longest: f64::NEG_INFINITY, ..Gap::default() };
-        Self { nodes: vec![none], root: 0, free_from: 0.0, last_gap_end: -1.0, shortest_task }
+        Self { nodes: vec![none], root: 0, free_from, last_gap_end: -1.0, shortest_task }
     }
 
     #[inline]

@@ -16,6 +16,9 @@ use crate::{Error, Mapping};
 ///
 /// A call that fails changes nothing. To look ahead, clone the schedule and place tasks in the clone.
 ///
+/// Its times are those of transfers that never meet. On a [`Network`](crate::Network) with sharing, only the finished
+/// [`Mapping`] has the true times.
+///
 /// # Example
 /// This is HEFT.
 /// ```
@@ -112,11 +115,12 @@ impl<'a> PartialSchedule<'a> {
             Some(cycles) => hosts.map(|host| cycles / platform.cycles_per_second(host)).collect(),
             None => vec![least(&platform.least_seconds()); hosts.len()],
         };
+        let gaps = |(host, shortest_task)| Gaps::new(platform.free_from(host), shortest_task);
         let mut ready = Vec::new();
         let state = |task| state_of(task, platform.graph().parents(task).len() as u32, &mut ready);
         Self {
             platform,
-            timetables: shortest_tasks.into_iter().map(Gaps::new).collect(),
+            timetables: shortest_tasks.into_iter().enumerate().map(gaps).collect(),
             states: (0..tasks).map(state).collect(),
             outputs: vec![Output::default(); tasks],
             ready,

@@ -19,6 +19,9 @@ use crate::{Error, Mapping, Processor, TaskGraph};
 /// Of equal tasks, the one with the lowest index goes first. Of equally good processors the fastest is taken, so the
 /// order in which the processors are listed does not change the makespan.
 ///
+/// The rules choose as if transfers never met, as they were published. On a [`Network`](crate::Network) with sharing, the
+/// mapping is then timed with the sharing, and can be far slower than the rule expected.
+///
 /// # Example
 /// ```
 /// # use dvfs::{Edge, Processor, Scheduler, Task, TaskGraph};
