@@ -9,7 +9,9 @@ use loadplan_core::InputError;
 /// Store it together with the results that it counts as done, or after them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
+    /// The records of the job or, if its end was not known, those that had been read.
     pub(crate) records: u64,
+    pub(crate) is_open_ended: bool,
     pub(crate) done: Vec<Range<u64>>,
     pub(crate) learned: Option<Fleet>,
     /// A hash of the job's weights; `None` if the checkpoint was not made by a run.
@@ -39,7 +41,31 @@ impl Checkpoint {
             kept.end = if is_joined { next.end } else { kept.end };
             is_joined
         });
-        Ok(Self { records, done, learned: None, weights_hash: None })
+        Ok(Self { records, is_open_ended: false, done, learned: None, weights_hash: None })
+    }
+
+    /// As [`new`](Self::new), for a job whose length is not known.
+    ///
+    /// # Errors
+    /// If a range is empty or overlaps another.
+    pub fn open_ended(done: impl IntoIterator<Item = Range<u64>>) -> Result<Self, InputError> {
+        let checkpoint = Self::new(u64::MAX, done)?;
+        let records = checkpoint.done.last().map_or(0, |last| last.end);
+        Ok(Self { records, is_open_ended: true, ..checkpoint })
+    }
+
+    /// Refuses a job of a length that the checkpoint's job cannot have had.
+    pub(crate) fn check_length(&self, records: u64) -> Result<(), InputError> {
+        if records == self.records || (self.is_open_ended && records > self.records) {
+            return Ok(());
+        }
+        let at_least = if self.is_open_ended { "at least " } else { "" };
+        let remedy = format!("resume it with a job of that size, not of {records}");
+        Err(InputError::new(
+            "checkpoint",
+            format_args!("of {at_least}{} records", self.records),
+            remedy,
+        ))
     }
 
     /// The records whose results were kept, in order.
@@ -51,6 +77,10 @@ impl Checkpoint {
 impl Display for Checkpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let done: u64 = self.done.iter().map(|range| range.end - range.start).sum();
-        write!(f, "{done} of {} records done", self.records)
+        if self.is_open_ended {
+            write!(f, "{done} records done")
+        } else {
+            write!(f, "{done} of {} records done", self.records)
+        }
     }
 }

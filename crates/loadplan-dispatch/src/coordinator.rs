@@ -4,8 +4,12 @@
 //! A *review* renews the forecast, offers late chunks, and asks the idle workers again. It takes time in
 //! proportion to the workers, so a large run has one only after a share of them have reported.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
+use loadplan_core::solver::Figure;
+
+use crate::activity::Fate;
 use crate::agenda::Agenda;
 use crate::failure::Failure;
 use crate::forecast::Forecast;
@@ -38,6 +42,12 @@ pub(crate) struct Coordinator {
     /// When a review could next find work for an idle worker. It matters only if `has_idle_worker`.
     next_review: f64,
     has_idle_worker: bool,
+    /// The workers for which the window had no records when they were last asked.
+    starved: BTreeSet<usize>,
+    /// No request to a server times out before this.
+    next_timeout: f64,
+    /// When the latest record was settled.
+    pub settled_at: f64,
 }
 
 impl Coordinator {
@@ -68,6 +78,9 @@ impl Coordinator {
             events_since_review: 0,
             next_review,
             has_idle_worker,
+            starved: BTreeSet::new(),
+            next_timeout: f64::INFINITY,
+            settled_at: 0.0,
         }
     }
 
@@ -84,7 +97,8 @@ impl Coordinator {
         {
             self.review();
         }
-        while let Some(worker) = self.agenda.pop_due(now) {
+        self.state.move_window();
+        while let Some(worker) = self.agenda.pop_due(now).or_else(|| self.pop_starved()) {
             if let Some(chunk) = self.ask(worker) {
                 return Some((worker, chunk));
             }
@@ -102,31 +116,58 @@ impl Coordinator {
         let id = self.state.send(worker, chunk.range, chunk.origin);
         self.ask_at(worker, self.state.now);
         self.review_soon();
+        if self.state.is_on_servers && self.may_repeat {
+            self.next_timeout = self.next_timeout.min(self.state.now + tuning::TIMEOUT.start());
+        }
         id
     }
 
-    /// Whether nothing is under way, and no worker is waiting for its time.
+    /// Whether records wait, but nothing is under way and no worker is waiting for its time.
     pub fn is_at_a_standstill(&self) -> bool {
-        self.state.ledger.flights.is_empty() && self.agenda.next_time().is_none()
+        let ledger = &self.state.ledger;
+        ledger.has_waiting() && ledger.flights.is_empty() && self.agenda.next_time().is_none()
+    }
+
+    /// Gives up the requests that servers have left unanswered for too long. Each counts as a failure.
+    pub fn time_out_requests(&mut self) {
+        let now = self.state.now;
+        if now < self.next_timeout {
+            return;
+        }
+        let timeout = |(&id, flight)| (id, repeats::timeout_at(&self.state, flight));
+        let mut timeouts = Vec::from_iter(self.state.ledger.flights.iter().map(timeout));
+        timeouts.sort_unstable_by_key(|&(id, _)| id);
+        self.next_timeout = f64::INFINITY;
+        for (id, time) in timeouts {
+            if time > now {
+                self.next_timeout = self.next_timeout.min(time);
+            } else if let Some(flight) = self.state.give_up(id) {
+                let cause = format!("no answer for {:.3} s", Figure(now - flight.sent_at));
+                self.fail(id, &flight, Failure::Other(cause));
+            }
+        }
     }
 
     pub fn wake_at(&self) -> Option<f64> {
         let matters = self.has_idle_worker && (self.may_repeat || self.state.ledger.has_waiting());
-        let review = Some(self.next_review).filter(|time| matters && time.is_finite());
-        review.into_iter().chain(self.agenda.next_time()).reduce(f64::min)
+        let review = Some(self.next_review).filter(|_| matters);
+        let timeout = Some(self.next_timeout).filter(|_| !self.state.ledger.flights.is_empty());
+        let times = [review, timeout, self.agenda.next_time()].into_iter().flatten();
+        times.filter(|time| time.is_finite()).reduce(f64::min)
     }
 
     pub fn finish(&mut self, id: u64, flight: &Flight, seconds: f64) {
         let state = &mut self.state;
         if flight.is_live {
             state.ledger.settle(flight, flight.range.clone());
+            self.settled_at = state.now;
         }
-        if self.may_repeat {
+        if self.may_repeat && !state.is_on_servers {
             repeats::give_up_overtaken(state, flight.worker, id);
         }
         let (load, fit) = (state.scale.load(&flight.range), &state.workers[flight.worker].compute);
         let forecast_seconds = fit.is_known().then(|| fit.line.seconds(load));
-        state.learn(flight, seconds);
+        state.learn(id, flight, seconds);
         let records = flight.range.clone();
         self.policy.learn(&Timing {
             worker: flight.worker,
@@ -145,21 +186,41 @@ impl Coordinator {
         }
     }
 
-    pub fn fail(&mut self, flight: &Flight, failure: Failure) {
+    pub fn fail(&mut self, id: u64, flight: &Flight, failure: Failure) {
         self.state.failures += 1;
-        self.state.write_off(flight);
-        self.blame.fail(&mut self.state, flight, failure);
+        self.state.write_off(flight, Fate::Failed);
+        self.blame.fail(&mut self.state, id, flight, failure);
+        if flight.is_live {
+            self.settled_at = self.state.now;
+        }
         self.notice(flight.worker);
+    }
+
+    /// Notes that the caller has dropped a chunk, which says nothing against its worker or its records.
+    pub fn abandon(&mut self, flight: &Flight) {
+        self.state.write_off(flight, Fate::Discarded);
+        if flight.is_live {
+            self.state.ledger.put_back(flight, flight.range.clone(), flight.history);
+        }
+        self.notice(flight.worker);
+    }
+
+    /// Has the next call review the run, after a change that concerns every worker.
+    pub fn review_next(&mut self) {
+        self.events_since_review = self.events_since_review.max(self.state.workers.len());
     }
 
     pub fn lose(&mut self, index: usize, cause: &str) {
         let state = &mut self.state;
+        if state.ledger.open > 0 {
+            self.settled_at = state.now;
+        }
         let worker = &mut state.workers[index];
         (worker.is_present, worker.activity.left_at) = (false, state.now);
         state.present -= 1;
         for id in worker.chunks.clone() {
             if let Some(flight) = state.land(id) {
-                state.write_off(&flight);
+                state.write_off(&flight, Fate::Failed);
                 self.blame.lose(state, &flight, cause);
             }
         }
@@ -179,6 +240,10 @@ impl Coordinator {
         self.agenda.set(index, time, worker.chunks.len() + usize::from(worker.is_failing()));
     }
 
+    fn pop_starved(&mut self) -> Option<usize> {
+        (self.state.ledger.fresh.count > 0).then(|| self.starved.pop_first())?
+    }
+
     fn review_soon(&mut self) {
         self.next_review = self.next_review.min(self.soonest_review());
     }
@@ -190,10 +255,20 @@ impl Coordinator {
 
     /// The chunk that a worker is to get now. If there is none, this arranges when it is asked again.
     fn ask(&mut self, index: usize) -> Option<Offer> {
-        let (state, worker) = (&self.state, &self.state.workers[index]);
-        if !worker.is_present {
+        if !self.state.workers[index].is_present || self.is_full_server(index) {
             return None;
         }
+        if self.state.window.is_some() && self.state.ledger.fresh.count == 0 {
+            if offer::needs_control(&self.state, index)
+                && self.state.workers[index].chunks.is_empty()
+            {
+                self.state.admit_reserve();
+            }
+            if self.state.ledger.fresh.count == 0 {
+                self.starved.insert(index);
+            }
+        }
+        let (state, worker) = (&self.state, &self.state.workers[index]);
         let offer = offer::best(state, index);
         let decision = match &offer {
             None => Decision::Wait,
@@ -214,10 +289,25 @@ impl Coordinator {
             Decision::WaitUntil(time) if time.is_finite() => {
                 self.ask_at(index, time.max(state.now.next_up()));
             }
-            _ if worker.chunks.is_empty() => self.has_idle_worker = true,
+            _ if worker.chunks.is_empty() || state.is_on_servers => self.has_idle_worker = true,
             _ => return self.check_on(index, offer?),
         }
         None
+    }
+
+    /// A server whose requests are all overdue gets one more, which shows whether it or they have hung. It
+    /// never gets more than the user has allowed.
+    fn is_full_server(&self, index: usize) -> bool {
+        let (state, worker) = (&self.state, &self.state.workers[index]);
+        let Some(server) = worker.server.as_ref().filter(|_| !worker.has_free_slot()) else {
+            return false;
+        };
+        let in_flight = worker.chunks.len();
+        let is_overdue =
+            |id| repeats::request_overdue_at(state, &state.ledger.flights[id]) <= state.now;
+        in_flight > server.slots()
+            || server.search.given_requests.is_some_and(|most| in_flight >= most)
+            || !worker.chunks.iter().rev().all(is_overdue)
     }
 
     /// Sends one block after a worker's only chunk once that is overdue, which shows whether the worker is
@@ -248,14 +338,27 @@ impl Coordinator {
         let fresh = &state.ledger.fresh;
         state.heavy_blocks.retain(|block| fresh.around(block.start).is_some());
         state.measure_jitter();
+        state.move_window();
+        let has_horizon = state.window.is_some() || state.is_on_servers;
+        let watches_requests = self.may_repeat && state.is_on_servers;
+        let next_overdue =
+            if watches_requests { repeats::offer_hung_requests(state) } else { f64::INFINITY };
         self.forecast = Forecast::new(state);
+        let slowest = self.forecast.as_ref().map(|all| all.slowest_chunk * all.total_speed);
+        state.resize_window(slowest.unwrap_or(0.0));
+        state.move_window();
         let next_change = match &mut self.forecast {
             Some(forecast) => {
                 if self.may_repeat {
                     repeats::offer_late_chunks(state, forecast);
                 }
                 if forecast.is_sound {
-                    state.run.length = forecast.common_end();
+                    let horizon = if has_horizon {
+                        tuning::HORIZON * forecast.slowest_chunk
+                    } else {
+                        f64::INFINITY
+                    };
+                    state.run.length = forecast.common_end().min(horizon);
                 }
                 forecast.next_change
             }
@@ -265,13 +368,14 @@ impl Coordinator {
             None => f64::INFINITY,
         };
         self.events_since_review = 0;
-        self.next_review = next_change.max(self.soonest_review());
+        self.next_review = next_change.min(next_overdue).max(self.soonest_review());
         let workers = &self.state.workers;
         let is_idle = |&index: &usize| {
-            workers[index].is_present && workers[index].chunks.is_empty() && !self.agenda.has(index)
+            let may_take_more = workers[index].chunks.is_empty() || self.state.is_on_servers;
+            workers[index].is_present && may_take_more && !self.agenda.has(index)
         };
         let mut idle = Vec::from_iter((0..workers.len()).filter(is_idle));
-        self.has_idle_worker = !idle.is_empty();
+        self.has_idle_worker = !idle.is_empty() || watches_requests;
         if self.state.ledger.has_waiting() {
             idle.sort_by(|&a, &b| {
                 workers[a].compute.line.rate.total_cmp(&workers[b].compute.line.rate)

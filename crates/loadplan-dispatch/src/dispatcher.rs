@@ -8,6 +8,7 @@ use loadplan_core::solver::{Figure, guard};
 use crate::checkpoint::Checkpoint;
 use crate::coordinator::Coordinator;
 use crate::error::Error;
+use crate::experience::Experience;
 use crate::failure::Failure;
 use crate::forecast::Forecast;
 use crate::job::{Job, valid_memory};
@@ -18,12 +19,16 @@ use crate::recovery::blame::Verdict;
 use crate::report::Report;
 use crate::setup;
 
+/// A client has no more ports than this.
+const MOST_GIVEN_REQUESTS: usize = 1 << 16;
+
 /// Decides which records go to which worker, and when. It has no clock, thread or socket: you report
 /// events with their times, in seconds from any origin, and it tells you what to send.
 ///
 /// At the start, after each event and at [`wake_at`](Self::wake_at), call
 /// [`next_chunk`](Self::next_chunk) until it has none. A worker may get a chunk while it has others, and
-/// works on them in order. While failing workers rest, nothing may be under way until `wake_at`. An event takes about the same time on average, whatever the number of workers.
+/// works on them in order, unless it is a [server](Job::on_servers). While failing workers rest, nothing may be
+/// under way until `wake_at`. An event takes about the same time on average, whatever the number of workers.
 ///
 /// # Example
 /// ```
@@ -50,8 +55,8 @@ pub struct Dispatcher {
     weights_hash: u32,
     /// The caller's times of the first call and of the latest.
     origin: Option<(f64, f64)>,
-    /// When the latest record was settled.
-    ended_at: f64,
+    /// The checkpoint from which the run has started.
+    resumed: Option<Checkpoint>,
     /// What is known of the latest loss of a worker.
     last_loss: String,
 }
@@ -89,8 +94,9 @@ impl Dispatcher {
     pub fn new(job: impl Into<Job>, workers: usize) -> Result<Self, Error> {
         let job = job.into();
         let weights_hash = job.weights_hash();
+        let resumed = job.resumed.clone();
         let run = setup::start(job, workers)?;
-        Ok(Self { run, weights_hash, origin: None, ended_at: 0.0, last_loss: String::new() })
+        Ok(Self { run, weights_hash, origin: None, resumed, last_loss: String::new() })
     }
 
     /// The next chunk to send now, if any.
@@ -102,6 +108,9 @@ impl Dispatcher {
     /// finite or is before the latest event.
     pub fn next_chunk(&mut self, now: f64) -> Result<Option<Chunk>, Error> {
         self.advance_to(now)?;
+        if !self.is_complete() {
+            self.run.time_out_requests();
+        }
         if self.is_complete() {
             return Ok(None);
         }
@@ -155,9 +164,6 @@ impl Dispatcher {
         }
         let flight = self.land(now, chunk)?;
         self.run.finish(chunk, &flight, compute_seconds);
-        if flight.is_live {
-            self.ended_at = self.run.state.now;
-        }
         Ok(flight.is_live)
     }
 
@@ -208,10 +214,135 @@ impl Dispatcher {
             _ => {}
         }
         let flight = self.land(now, chunk)?;
-        self.run.fail(&flight, failure);
-        if flight.is_live {
-            self.ended_at = self.run.state.now;
+        self.run.fail(chunk, &flight, failure);
+        Ok(())
+    }
+
+    /// The chunks under way whose results would be discarded, since a repeat has come back first or they were
+    /// given up. Stop them if you can. Each is listed until it is reported, as by [`abandon`](Self::abandon).
+    pub fn unwanted(&self) -> impl Iterator<Item = u64> + '_ {
+        self.run.state.ledger.unwanted.iter().copied()
+    }
+
+    /// Reports that you have dropped a chunk, which is no failure. If it was still wanted, its records are
+    /// sent again.
+    ///
+    /// # Errors
+    /// [`Error::UnknownChunk`] or [`Error::NotUnderWay`].
+    pub fn abandon(&mut self, now: f64, chunk: u64) -> Result<(), Error> {
+        if self.take_given_up(now, chunk)?.is_none() {
+            let flight = self.land(now, chunk)?;
+            self.run.abandon(&flight);
         }
+        Ok(())
+    }
+
+    /// How many records should have been read by now, counted from the first. Ask again after sending chunks.
+    pub fn records_wanted(&self) -> u64 {
+        let state = &self.run.state;
+        let most = if state.is_open_ended { u64::MAX } else { state.scale.records };
+        state.window.as_ref().map_or(most, |window| {
+            // Each worker may need one block of those that the window keeps back.
+            let reserve = state.scale.block.saturating_mul(state.present as u64);
+            let wanted = window.end.max(state.ledger.admitted_until).saturating_add(reserve);
+            wanted.min(window.hard_end(&state.ledger)).min(most)
+        })
+    }
+
+    /// Reports how many records of an [open-ended](Job::open_ended) job have been read in all. Report all that
+    /// are ready before you ask for chunks, since what is there is sent at once.
+    ///
+    /// # Errors
+    /// If the job's length is known already, or the number is lower than before.
+    pub fn supply(&mut self, now: f64, records: u64) -> Result<(), Error> {
+        let read = self.read_so_far(records)?;
+        if records < read {
+            return Err(
+                InputError::new("records", records, format!("{read} were read before")).into()
+            );
+        }
+        self.advance_to(now)?;
+        self.run.state.scale.records = records;
+        self.run.state.move_window();
+        Ok(())
+    }
+
+    /// Reports that an open-ended job has no more records than were [supplied](Self::supply).
+    ///
+    /// # Errors
+    /// If the job's length is known already, or it has resumed a checkpoint of another length.
+    pub fn end_input(&mut self, now: f64) -> Result<(), Error> {
+        let records = self.read_so_far(self.run.state.scale.records)?;
+        self.resumed.iter().try_for_each(|checkpoint| checkpoint.check_length(records))?;
+        self.advance_to(now)?;
+        self.run.state.is_open_ended = false;
+        self.run.state.move_window();
+        self.run.review_next();
+        Ok(())
+    }
+
+    /// Every record before this one has a kept result, was skipped as bad, or was done in a resumed run.
+    pub fn settled_until(&self) -> u64 {
+        self.run.state.ledger.settled_until()
+    }
+
+    /// Reports that the results before the record `until` have been taken, in a job that is
+    /// [in order](Job::in_order). That moves the window on.
+    ///
+    /// # Errors
+    /// If the job is not in order, or `until` is lower than before or beyond
+    /// [`settled_until`](Self::settled_until).
+    pub fn consume(&mut self, now: f64, until: u64) -> Result<(), Error> {
+        let (consumed, settled) = (self.consumed(), self.settled_until());
+        let consumed = consumed.ok_or_else(|| {
+            InputError::new("until", until, "only a job that is in order is told this")
+        })?;
+        if !(consumed..=settled).contains(&until) {
+            let remedy = format!("give a record from {consumed} to {settled}");
+            return Err(InputError::new("until", until, remedy).into());
+        }
+        self.advance_to(now)?;
+        self.run.state.window.iter_mut().for_each(|window| window.consumed = Some(until));
+        self.run.state.move_window();
+        Ok(())
+    }
+
+    /// Gives a [server](Job::on_servers) this many requests at once, in place of a learned number. It gets
+    /// fewer only while it refuses some.
+    ///
+    /// # Errors
+    /// If there is no such worker, it is no server, or the number is not from 1 to 65,536.
+    pub fn set_requests_in_flight(&mut self, worker: usize, most: usize) -> Result<(), Error> {
+        guard::count("requests_in_flight", most, 1..=MOST_GIVEN_REQUESTS)?;
+        let worker = self.valid_worker(worker)?;
+        let no_server = || InputError::new("requests_in_flight", most, "the job is not on servers");
+        self.run.state.workers[worker]
+            .server
+            .as_mut()
+            .ok_or_else(no_server)?
+            .search
+            .give_requests(most);
+        self.run.review_next();
+        Ok(())
+    }
+
+    /// What this run has learned of a worker, for the next job on it.
+    ///
+    /// # Errors
+    /// If there is no such worker.
+    pub fn experience(&self, worker: usize) -> Result<Experience, Error> {
+        let state = &self.run.state;
+        Ok(Experience::of(&state.workers[self.valid_worker(worker)?], state.scale.is_weighted()))
+    }
+
+    /// Starts a worker from what an earlier run has learned of it. Call this before the worker gets a chunk.
+    ///
+    /// # Errors
+    /// If there is no such worker.
+    pub fn recall(&mut self, worker: usize, experience: &Experience) -> Result<(), Error> {
+        let (worker, state) = (self.valid_worker(worker)?, &mut self.run.state);
+        experience.apply_to(&mut state.workers[worker], state.scale.is_weighted());
+        self.run.review_next();
         Ok(())
     }
 
@@ -220,8 +351,7 @@ impl Dispatcher {
     /// # Errors
     /// If there is no such worker, or it has left already.
     pub fn lose(&mut self, now: f64, worker: usize) -> Result<(), Error> {
-        guard::count("worker", worker, 0..=self.run.state.workers.len() - 1)?;
-        if !self.run.state.workers[worker].is_present {
+        if !self.run.state.workers[self.valid_worker(worker)?].is_present {
             return Err(InputError::new("worker", worker, "it has left already").into());
         }
         Ok(self.remove_worker(now, worker, "the worker was lost")?)
@@ -249,13 +379,15 @@ impl Dispatcher {
     /// Whether every record's result has been kept, but for bad ones that the job skips. Repeats may still
     /// be under way.
     pub fn is_complete(&self) -> bool {
-        self.run.state.ledger.settled.count == self.run.state.scale.records
+        let state = &self.run.state;
+        !state.is_open_ended && state.ledger.settled.count == state.scale.records
     }
 
     /// How far the run has come. It takes time in proportion to the workers.
     pub fn progress(&self) -> Progress {
         let state = &self.run.state;
-        let forecast = Forecast::new(state).filter(|forecast| forecast.is_sound);
+        let forecast =
+            Forecast::new(state).filter(|forecast| forecast.is_sound && !state.is_open_ended);
         let end = forecast.map(|forecast| {
             let holds_records = |&&(index, _): &&(usize, f64)| {
                 state.workers[index].chunks.iter().any(|id| state.ledger.flights[id].is_live)
@@ -264,22 +396,36 @@ impl Dispatcher {
                 .stragglers
                 .iter()
                 .find(holds_records)
-                .map_or(forecast.common_end(), |last| last.1)
+                .map_or(forecast.common_end(), |last| last.1.max(forecast.common_end()))
         });
         let seconds_left =
             if self.is_complete() { Some(0.0) } else { end.map(|end| end - state.now) };
-        Progress { done: state.records_done(), records: state.scale.records, seconds_left }
+        let (done, is_open_ended) = (state.records_done(), state.is_open_ended);
+        Progress { done, records: state.scale.records.max(done), is_open_ended, seconds_left }
     }
 
     /// What has been done and learned, for [`Job::resuming`]. Bad records that were skipped are not done.
+    /// In a job that is in order, only what was [consumed](Self::consume) is done, with the bad records in it.
     pub fn checkpoint(&self) -> Checkpoint {
-        let (state, records) = (&self.run.state, self.run.state.scale.records);
-        let mut missing = without(0..records, state.ledger.settled.starting_at(0).collect());
-        missing.extend(state.bad_blocks.iter().map(|(block, _)| block.clone()));
-        let done = without(0..records, missing);
+        let state = &self.run.state;
+        let settled = Vec::from_iter(state.ledger.settled.starting_at(0));
+        let records = state.scale.records.max(settled.last().map_or(0, |last| last.end));
+        let earlier = self.resumed.as_ref().map_or(&[][..], Checkpoint::done);
+        let missing = match self.consumed() {
+            // A block is done whole or not at all, since a chunk cannot start inside one.
+            Some(until) if until < records || state.is_open_ended => {
+                without(state.scale.block_start(until)..records, earlier.to_vec())
+            }
+            Some(_) => Vec::new(),
+            None => {
+                let bad = state.bad_blocks.iter().map(|(block, _)| block.clone());
+                without(0..records, settled).into_iter().chain(bad).collect()
+            }
+        };
         Checkpoint {
             records,
-            done,
+            is_open_ended: state.is_open_ended,
+            done: without(0..records, missing),
             learned: state.measured_fleet(),
             weights_hash: Some(self.weights_hash),
         }
@@ -289,8 +435,29 @@ impl Dispatcher {
     pub fn report(&self) -> Report {
         Report::new(
             &self.run.state,
-            if self.is_complete() { self.ended_at } else { self.run.state.now },
+            if self.is_complete() { self.run.settled_at } else { self.run.state.now },
         )
+    }
+
+    /// The blocks that were left out as bad, with the causes, in the order in which that happened.
+    #[doc(hidden)]
+    pub fn bad_blocks(&self) -> &[(Range<u64>, String)] {
+        &self.run.state.bad_blocks
+    }
+
+    fn consumed(&self) -> Option<u64> {
+        self.run.state.window.as_ref()?.consumed
+    }
+
+    /// The records of an open-ended job so far. Any other job refuses to be told of `records`.
+    fn read_so_far(&self, records: u64) -> Result<u64, InputError> {
+        let state = &self.run.state;
+        let known = || InputError::new("records", records, "the job's length is known already");
+        state.is_open_ended.then_some(state.scale.records).ok_or_else(known)
+    }
+
+    fn valid_worker(&self, worker: usize) -> Result<usize, InputError> {
+        guard::count("worker", worker, 0..=self.run.state.workers.len() - 1).map(|_| worker)
     }
 
     /// The state counts its times from the first call.
@@ -312,7 +479,8 @@ impl Dispatcher {
         if self.run.state.ledger.given_up.contains_key(&chunk) {
             self.advance_to(now)?;
         }
-        Ok(self.run.state.ledger.given_up.remove(&chunk))
+        let ledger = &mut self.run.state.ledger;
+        Ok(ledger.given_up.remove(&chunk).inspect(|_| _ = ledger.unwanted.remove(&chunk)))
     }
 
     fn land(&mut self, now: f64, chunk: u64) -> Result<Flight, Error> {
@@ -332,9 +500,6 @@ impl Dispatcher {
             ),
             None => format!("worker {worker} was the last to leave"),
         };
-        if !self.is_complete() {
-            self.ended_at = state.now;
-        }
         self.run.lose(worker, cause);
         Ok(())
     }

@@ -1,6 +1,10 @@
 //! When each worker will be free, and when all would end if what waits were shared out perfectly.
 
+use std::ops::Range;
+
 use crate::fit::Line;
+use crate::ledger::Flight;
+use crate::server::{Latency, Server};
 use crate::state::State;
 use crate::tuning;
 
@@ -18,12 +22,21 @@ pub(crate) struct Timetable {
     pub next_start: f64,
     /// When a further chunk would be back, by its load, if receiving and computing overlap.
     pub next_return: Line,
+    /// Its load for each second while it is not late.
+    pub speed: f64,
+    /// How long one of its recent chunks takes.
+    pub chunk_seconds: f64,
 }
 
 impl Timetable {
     pub fn new(state: &State, index: usize, mut compute: Line) -> Self {
         let (worker, now) = (&state.workers[index], state.now);
+        if let Some(server @ Server { latency: Some(latency), .. }) = &worker.server {
+            return Self::of_server(state, index, server, latency);
+        }
         let (sending, returning) = (worker.link.sending(), worker.link.returning());
+        let speed = 1.0 / compute.rate.max(sending.rate);
+        let chunk_seconds = compute.seconds(worker.recently_held) + 2.0 * sending.offset;
         let (mut arrives_at, mut free_at) = (worker.link.arrived_at, worker.link.computed_at);
         let (mut due_at, mut returns_at) = (f64::INFINITY, now);
         for flight in worker.chunks.iter().map(|id| &state.ledger.flights[id]) {
@@ -47,8 +60,56 @@ impl Timetable {
         let next_start = free_at.max(arrives_at).max(sent_at + sending.offset);
         let offset = next_start + compute.offset + returning.offset;
         let next_return = Line { offset, rate: compute.rate.max(sending.rate) };
-        Self { compute, due_at, arrives_at, returns_at, next_start, next_return }
+        Self {
+            compute,
+            due_at,
+            arrives_at,
+            returns_at,
+            next_start,
+            next_return,
+            speed,
+            chunk_seconds,
+        }
     }
+
+    /// `compute` is the latency of one request, which starts at once. `next_return` is that of the whole
+    /// server, which first works off what is left of the requests that it has.
+    fn of_server(state: &State, index: usize, server: &Server, latency: &Latency) -> Self {
+        let (worker, now, compute) = (&state.workers[index], state.now, latency.line());
+        let (mut due_at, mut returns_at, mut backlog) = (f64::INFINITY, now, 0.0);
+        for flight in worker.chunks.iter().map(|id| &state.ledger.flights[id]) {
+            let load = state.scale.load(&flight.range);
+            let seconds = compute.seconds(load);
+            backlog += load * (1.0 - (now - flight.sent_at) / seconds).clamp(0.0, 1.0);
+            due_at = due_at.min(flight.sent_at + seconds);
+            returns_at = returns_at.max(request_returns_at(state, latency, flight));
+        }
+        // One late request says nothing about the others, but a server that answers none has slowed down.
+        let silence = (now - due_at.max(server.answered_at + latency.seconds)).max(0.0);
+        let between_answers =
+            latency.seconds / server.slots() as f64 + worker.health.refusal_delay();
+        let speed = latency.load / between_answers;
+        let rate = (1.0 + silence / latency.seconds) / speed;
+        let next_start = now.max(worker.health.resting_until);
+        let next_return = Line { offset: next_start + compute.offset + rate * backlog, rate };
+        let (arrives_at, chunk_seconds) = (now, latency.seconds);
+        Self {
+            compute,
+            due_at,
+            arrives_at,
+            returns_at,
+            next_start,
+            next_return,
+            speed,
+            chunk_seconds,
+        }
+    }
+}
+
+/// When a request to a server is expected back.
+pub(crate) fn request_returns_at(state: &State, latency: &Latency, flight: &Flight) -> f64 {
+    let due_at = flight.sent_at + latency.line().seconds(state.scale.load(&flight.range));
+    due_at + (state.now - due_at).max(0.0) * (1.0 + tuning::LATENESS)
 }
 
 /// Shares load among workers so that all who get some end together.
@@ -68,12 +129,20 @@ pub(crate) struct Forecast {
     /// The load that waits, and the load for each second of all workers when none is late.
     pub waiting_load: f64,
     pub total_speed: f64,
+    /// The longest that a recent chunk of a known worker takes.
+    pub slowest_chunk: f64,
     /// Each worker's `next_return`, the soonest first.
     returns: Vec<Line>,
+    /// The sharing of the load that can be sent even if the oldest chunk stays away. Without a window, that is
+    /// all of it.
     sharing: Sharing,
+    /// The rest of the load, and the end with it.
+    beyond_window: f64,
+    common_end: f64,
     /// The `next_return` and memory of the worker that would end a mean block soonest, and of the fastest.
     best_workers: [(Line, f64); 2],
-    /// The workers whose chunks would be back after the common end, and when; the latest first.
+    /// The workers whose chunks would be back after the others have run out of records, and when;
+    /// the latest first.
     pub stragglers: Vec<(usize, f64)>,
     /// When a chunk will next be late, or notably later.
     pub next_change: f64,
@@ -94,6 +163,9 @@ impl Forecast {
             is_sound,
             waiting_load: 0.0,
             total_speed: 0.0,
+            slowest_chunk: 0.0,
+            beyond_window: 0.0,
+            common_end: state.now,
             returns: Vec::with_capacity(state.present),
             sharing: Sharing { end: state.now, workers: 0, speed: 0.0 },
             best_workers: [nobody; 2],
@@ -103,9 +175,12 @@ impl Forecast {
         let block = state.scale.mean_load(state.scale.block);
         for (index, worker) in present() {
             let compute = forecast.compute_of(state, index);
-            let Timetable { due_at, returns_at, next_return, .. } =
+            let Timetable { due_at, returns_at, next_return, speed, chunk_seconds, .. } =
                 Timetable::new(state, index, compute);
-            forecast.total_speed += 1.0 / compute.rate.max(worker.link.sending().rate);
+            forecast.total_speed += speed;
+            if worker.compute.is_known() {
+                forecast.slowest_chunk = forecast.slowest_chunk.max(chunk_seconds);
+            }
             forecast.returns.push(next_return);
             forecast.stragglers.push((index, returns_at));
             let notably_later = state.now + (state.now - due_at) * (tuning::REPEAT_GAIN - 1.0);
@@ -121,8 +196,18 @@ impl Forecast {
             }
         }
         forecast.returns.sort_unstable_by(|a, b| a.offset.total_cmp(&b.offset));
-        forecast.add_load(state.ledger.waiting().map(|range| state.scale.load(&range)).sum());
-        let end = forecast.common_end();
+        let load_of = |range: Range<u64>| state.scale.load(&range);
+        let upcoming = |end: u64| state.upcoming_before(end).into_iter().map(load_of).sum::<f64>();
+        let within_window = match &state.window {
+            // The workers are waiting for the source or the consumer.
+            Some(_) if state.ledger.fresh.count == 0 => 0.0,
+            Some(window) => upcoming(window.stretched_end(&state.ledger)),
+            None => 0.0,
+        };
+        forecast.beyond_window = (upcoming(u64::MAX) - within_window).max(0.0);
+        forecast.waiting_load = forecast.beyond_window;
+        forecast.add_load(state.ledger.waiting().map(load_of).sum::<f64>() + within_window);
+        let end = forecast.sharing.end;
         forecast.stragglers.retain(|&(_, returns_at)| returns_at > end);
         forecast.stragglers.sort_by(|a, b| b.1.total_cmp(&a.1));
         Some(forecast)
@@ -135,10 +220,10 @@ impl Forecast {
     }
 
     pub fn common_end(&self) -> f64 {
-        self.sharing.end
+        self.common_end
     }
 
-    /// The common end if this much more load were waiting.
+    /// When the workers would run out of records within the window, if this much more load were waiting.
     pub fn end_with(&self, load: f64) -> f64 {
         self.shared(load).end
     }
@@ -146,6 +231,11 @@ impl Forecast {
     pub fn add_load(&mut self, load: f64) {
         self.waiting_load += load;
         self.sharing = self.shared(load);
+        self.common_end = if self.beyond_window > 0.0 {
+            self.end_with(self.beyond_window)
+        } else {
+            self.sharing.end
+        };
     }
 
     /// About the soonest that any sound worker could return a further chunk of this load.

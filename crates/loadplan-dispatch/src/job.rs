@@ -1,4 +1,5 @@
 use std::fmt::{self, Debug};
+use std::path::PathBuf;
 
 use loadplan_cluster::{Fleet, MAX_WORKERS};
 use loadplan_core::InputError;
@@ -15,7 +16,14 @@ use crate::recovery::blame::Tolerance;
 #[must_use]
 pub struct Job {
     pub(crate) records: u64,
-    pub(crate) may_repeat: bool,
+    pub(crate) is_open_ended: bool,
+    pub(crate) is_in_order: bool,
+    pub(crate) window: Option<u64>,
+    pub(crate) is_on_servers: bool,
+    /// `None` leaves it to the kind of worker.
+    pub(crate) may_repeat: Option<bool>,
+    /// The seconds that a chunk should not pass, unless its overhead would then weigh too much.
+    pub(crate) longest_chunk: Option<f64>,
     pub(crate) block: u64,
     pub(crate) weights: Option<Vec<f64>>,
     pub(crate) tolerance: Tolerance,
@@ -26,6 +34,7 @@ pub struct Job {
     pub(crate) result_ratio: Option<f64>,
     pub(crate) sender_overhead: f64,
     pub(crate) resumed: Option<Checkpoint>,
+    pub(crate) journal: Option<PathBuf>,
     pub(crate) policy: Option<Box<dyn Policy>>,
     pub(crate) plan: Option<Ranges>,
 }
@@ -35,7 +44,12 @@ impl Job {
     pub fn new(records: u64) -> Self {
         Self {
             records,
-            may_repeat: false,
+            is_open_ended: false,
+            is_in_order: false,
+            window: None,
+            is_on_servers: false,
+            may_repeat: None,
+            longest_chunk: None,
             block: 1,
             weights: None,
             tolerance: Tolerance::default(),
@@ -46,9 +60,16 @@ impl Job {
             result_ratio: None,
             sender_overhead: 0.0,
             resumed: None,
+            journal: None,
             policy: None,
             plan: None,
         }
+    }
+
+    /// Records whose number is not yet known. A [`Dispatcher`](crate::Dispatcher) is told of them as they
+    /// are read, through [`supply`](crate::Dispatcher::supply).
+    pub fn open_ended() -> Self {
+        Self { is_open_ended: true, ..Self::new(0) }
     }
 
     /// A record for each weight, such as a file's size. Time is taken to be in proportion to it.
@@ -68,7 +89,32 @@ impl Job {
     /// Says that a record may be worked on twice, so that the chunks of a straggler can be sent
     /// again. Still only one result for each record is kept.
     pub fn with_repeats(self) -> Self {
-        Self { may_repeat: true, ..self }
+        Self { may_repeat: Some(true), ..self }
+    }
+
+    /// Says that a record is sent again only after its chunk has failed or its worker is lost. A chunk that
+    /// hangs is then waited for, so give remote calls a timeout.
+    pub fn without_repeats(self) -> Self {
+        Self { may_repeat: Some(false), ..self }
+    }
+
+    /// Says that results are taken in the records' order. Records are then sent only within a window after
+    /// the oldest one that has not been taken. The window is as long as the workers need to stay busy, and
+    /// at most 131,072 records for each worker.
+    pub fn in_order(self) -> Self {
+        Self { is_in_order: true, ..self }
+    }
+
+    /// As [`in_order`](Self::in_order), with a window of at most this many records.
+    pub fn with_window(self, records: u64) -> Self {
+        Self { window: Some(records), ..self.in_order() }
+    }
+
+    /// Says that every worker is a server: it takes several chunks at once, and answers them in any order.
+    /// How many it gets is learned. Late requests are repeated, unless the job is
+    /// [`without_repeats`](Self::without_repeats).
+    pub fn on_servers(self) -> Self {
+        Self { is_on_servers: true, ..self }
     }
 
     /// Starts every chunk at a multiple of this many records.
@@ -135,6 +181,12 @@ impl Job {
         Self { resumed: Some(checkpoint.clone()), ..self }
     }
 
+    /// Keeps a journal at `path`, from which a run that was killed goes on. A result counts as done once the
+    /// sink has returned; the manual has the exact promise.
+    pub fn with_journal(self, path: impl Into<PathBuf>) -> Self {
+        Self { journal: Some(path.into()), ..self }
+    }
+
     /// Sizes the chunks by a [`policy`](crate::policy) other than the default.
     pub fn with_policy(self, policy: impl Policy + 'static) -> Self {
         Self { policy: Some(Box::new(policy)), ..self }
@@ -152,8 +204,19 @@ impl Job {
         guard::non_negative("patience", self.tolerance.patience.unwrap_or(0.0), "time")?;
         guard::non_negative("sender_overhead", self.sender_overhead, "time")?;
         guard::non_negative("result_ratio", self.result_ratio.unwrap_or(0.0), "ratio")?;
+        if let Some(path) = &self.journal {
+            let remedy = "only a runner keeps one, so store the dispatcher's checkpoints yourself";
+            return Err(InputError::new("journal", path.display(), remedy));
+        }
         if self.block == 0 {
             return Err(InputError::new("block", 0, "give a size of 1 record or more"));
+        }
+        if let Some(window) = self.window.filter(|&window| window < self.block) {
+            let remedy = format!("give at least {}, to hold a block", self.block);
+            return Err(InputError::new("window", window, remedy));
+        }
+        if self.is_open_ended && self.weights.is_some() {
+            return Err(InputError::new("weights", "given", "a job of unknown length takes none"));
         }
         for (record, &weight) in self.weights.iter().flatten().enumerate() {
             guard::non_negative("weight", weight, "amount")
@@ -200,19 +263,17 @@ impl Job {
     fn validate_ranges(&self, workers: usize) -> Result<(), InputError> {
         let mut starts: Vec<u64> = Vec::new();
         if let Some(checkpoint) = &self.resumed {
-            if checkpoint.records != self.records {
-                let remedy = format!("resume it with a job of that size, not of {}", self.records);
-                return Err(InputError::new(
-                    "checkpoint",
-                    format_args!("of {} records", checkpoint.records),
-                    remedy,
-                ));
+            if !self.is_open_ended {
+                checkpoint.check_length(self.records)?;
             }
             if checkpoint.weights_hash.is_some_and(|hash| hash != self.weights_hash()) {
                 let remedy = "resume it with the same records in the same order";
                 return Err(InputError::new("checkpoint", "of a job with other weights", remedy));
             }
-            starts.extend(checkpoint.done.iter().flat_map(|range| [range.start, range.end]));
+            let edges = checkpoint.done.iter().flat_map(|range| [range.start, range.end]);
+            starts.extend(
+                edges.filter(|&edge| checkpoint.is_open_ended || edge != checkpoint.records),
+            );
         }
         if let Some(ranges) = &self.plan {
             if self.policy.is_some() {
@@ -221,6 +282,10 @@ impl Job {
                     "given",
                     "a job that follows a plan takes none",
                 ));
+            }
+            if self.is_in_order || self.is_open_ended {
+                let remedy = "a job that follows a plan sends its ranges in the plan's order";
+                return Err(InputError::new("in_order", "given", remedy));
             }
             let last = ranges.iter().map(|(worker, _)| worker).max().unwrap_or(0);
             guard::count("a worker of the ranges", last, 0..=workers - 1)?;

@@ -1,10 +1,10 @@
 //! Where every record is, whoever sizes the chunks.
 //!
-//! A record is settled, or waits to be sent, or is in at least one *live* chunk: one whose result would be
-//! kept. When a result is kept, the chunks that overlap it cease to be live. So the kept results cover each
-//! record exactly once.
+//! Records are *admitted* in order: all at once, or as a window moves on. From then on a record is settled,
+//! or waits to be sent, or is in at least one *live* chunk: one whose result would be kept. When a result is
+//! kept, the chunks that overlap it cease to be live. So the kept results cover each record exactly once.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::ops::Range;
 
 use crate::range_set::{RangeSet, without};
@@ -38,6 +38,8 @@ pub(crate) struct Flight {
     pub sent_at: f64,
     /// How long it lay at its worker, if the caller has said.
     pub waited: Option<f64>,
+    /// How many chunks its worker had once it was sent.
+    pub in_flight: usize,
     pub is_live: bool,
     /// Whether its records have been offered to other workers too, and the earliest time for that.
     pub is_offered: bool,
@@ -59,6 +61,9 @@ pub(crate) enum Origin {
 
 #[derive(Default)]
 pub(crate) struct Ledger {
+    /// The records before this one are admitted, and so many of them are not settled.
+    pub admitted_until: u64,
+    pub open: u64,
     /// Waiting records that are not under suspicion.
     pub fresh: RangeSet,
     /// Waiting records that have failed, the oldest failure first, and their number.
@@ -73,18 +78,42 @@ pub(crate) struct Ledger {
     families: HashMap<u64, Vec<u64>>,
     /// The worker of each chunk that was taken for lost, but may yet be reported.
     pub given_up: HashMap<u64, usize>,
+    /// The chunks that are not live or were given up, until they are reported.
+    pub unwanted: BTreeSet<u64>,
     pub next_id: u64,
 }
 
 impl Ledger {
-    pub fn new(records: u64, done: &[Range<u64>]) -> Self {
+    pub fn new(done: &[Range<u64>]) -> Self {
         let mut ledger = Self::default();
         done.iter().for_each(|range| ledger.settled.insert(range.clone()));
-        without(0..records, done.to_vec()).into_iter().for_each(|range| ledger.fresh.insert(range));
         ledger
     }
 
-    /// The number of records that no live chunk holds, and that are not settled.
+    /// Lets the records before `end` be sent.
+    pub fn admit(&mut self, end: u64) {
+        for range in self.unadmitted_before(end) {
+            self.open += range.end - range.start;
+            self.fresh.insert(range);
+        }
+        self.admitted_until = self.admitted_until.max(end);
+    }
+
+    /// The records before `end` that are not yet admitted, and were not done in an earlier run.
+    pub fn unadmitted_before(&self, end: u64) -> Vec<Range<u64>> {
+        if end <= self.admitted_until {
+            return Vec::new();
+        }
+        let done = self.settled.starting_at(self.admitted_until);
+        without(self.admitted_until..end, done.take_while(|part| part.start < end).collect())
+    }
+
+    /// The oldest record that is not settled.
+    pub fn settled_until(&self) -> u64 {
+        self.settled.around(0).map_or(0, |first| first.end)
+    }
+
+    /// The number of admitted records that no live chunk holds, and that are not settled.
     pub fn unsent(&self) -> u64 {
         self.fresh.count + self.retry_count
     }
@@ -99,7 +128,14 @@ impl Ledger {
     }
 
     /// Returns the new chunk's id.
-    pub fn send(&mut self, worker: usize, range: Range<u64>, origin: Origin, sent_at: f64) -> u64 {
+    pub fn send(
+        &mut self,
+        worker: usize,
+        in_flight: usize,
+        range: Range<u64>,
+        origin: Origin,
+        sent_at: f64,
+    ) -> u64 {
         let id = self.next_id;
         self.next_id += 1;
         let (mut family, mut history, mut repeatable_at) = (id, History::default(), sent_at);
@@ -133,6 +169,7 @@ impl Ledger {
             range,
             sent_at,
             waited,
+            in_flight,
             is_live,
             is_offered,
             repeatable_at,
@@ -156,6 +193,7 @@ impl Ledger {
     pub fn land(&mut self, id: u64) -> Option<Flight> {
         self.offers.remove(&id);
         let flight = self.flights.remove(&id)?;
+        self.unwanted.remove(&id);
         if let Some(members) = self.families.get_mut(&flight.family) {
             members.retain(|&member| member != id);
             if members.is_empty() {
@@ -169,6 +207,7 @@ impl Ledger {
     /// they and the landed chunk leave uncovered waits again.
     pub fn settle(&mut self, landed: &Flight, range: Range<u64>) {
         self.settled.insert(range.clone());
+        self.open -= range.end - range.start;
         let freed = self.retire_over(&range, landed);
         if freed != range {
             self.uncovered(freed, landed.family)
@@ -235,6 +274,7 @@ impl Ledger {
             self.offers.remove(&id);
             if let Some(other) = self.flights.get_mut(&id) {
                 other.is_live = false;
+                self.unwanted.insert(id);
                 span = span.start.min(other.range.start)..span.end.max(other.range.end);
             }
         }

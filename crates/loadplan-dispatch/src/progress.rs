@@ -7,6 +7,7 @@ use loadplan_core::solver::Figure;
 pub struct Progress {
     pub(crate) done: u64,
     pub(crate) records: u64,
+    pub(crate) is_open_ended: bool,
     pub(crate) seconds_left: Option<f64>,
 }
 
@@ -16,12 +17,18 @@ impl Progress {
         self.done
     }
 
-    /// The records of the whole job.
+    /// The records of the whole job or, while its end is not known, those that have been read.
     pub fn records(&self) -> u64 {
         self.records
     }
 
-    /// The expected time from the latest event to the end; `None` until a worker's speed is known.
+    /// Whether the job's end is still unknown.
+    pub fn is_open_ended(&self) -> bool {
+        self.is_open_ended
+    }
+
+    /// The expected time from the latest event to the end; `None` until a worker's speed and the job's
+    /// length are known.
     pub fn seconds_left(&self) -> Option<f64> {
         self.seconds_left
     }
@@ -29,6 +36,9 @@ impl Progress {
 
 impl Display for Progress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_open_ended {
+            return write!(f, "{} records", self.done);
+        }
         write!(f, "{} of {} records", self.done, self.records)?;
         self.seconds_left.map_or(Ok(()), |left| write!(f, ", about {:.2} s left", Figure(left)))
     }

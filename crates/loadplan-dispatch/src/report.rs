@@ -54,7 +54,7 @@ impl Report {
         Self {
             seconds,
             done: state.records_done(),
-            records: state.scale.records,
+            records: state.scale.records.max(state.ledger.settled.count),
             resumed: state.resumed,
             chunks: state.ledger.next_id,
             failures: state.failures,

@@ -11,6 +11,7 @@ const HEAVY_SHARE: f64 = 1.0 / 64.0;
 
 /// Turns records into load and back, in whole blocks.
 pub(crate) struct Scale {
+    /// The records of the job or, while its end is unknown, those that have been read.
     pub records: u64,
     pub block: u64,
     /// The weight before each record, and last the total. Empty if all weigh 1.
@@ -44,7 +45,11 @@ impl Scale {
 
     /// The load of so many records of mean weight.
     pub fn mean_load(&self, records: u64) -> f64 {
-        records as f64 * (self.total() / self.records.max(1) as f64)
+        records as f64 * if self.is_weighted() { self.total() / self.records as f64 } else { 1.0 }
+    }
+
+    pub fn is_weighted(&self) -> bool {
+        !self.before.is_empty()
     }
 
     /// The start of `range` within `load`, in whole blocks, and at least one block.

@@ -15,6 +15,7 @@ use crate::recovery::blame::Blame;
 use crate::scale::Scale;
 use crate::state::State;
 use crate::tuning;
+use crate::window::Window;
 
 pub(crate) fn start(job: Job, workers: usize) -> Result<Coordinator, InputError> {
     job.validate(workers)?;
@@ -28,12 +29,21 @@ pub(crate) fn start(job: Job, workers: usize) -> Result<Coordinator, InputError>
     }
     let learned = job.resumed.as_ref().and_then(|checkpoint| checkpoint.learned.as_ref());
     let hints = job.hints.as_ref().or(learned.filter(|fleet| fleet.workers().len() == workers));
-    let ledger = Ledger::new(job.records, job.resumed.as_ref().map_or(&[], Checkpoint::done));
+    let mut ledger = Ledger::new(job.resumed.as_ref().map_or(&[], Checkpoint::done));
+    let consumed = job.is_in_order.then(|| ledger.settled_until());
+    let has_window = job.is_in_order || job.is_open_ended;
+    if !has_window {
+        ledger.admit(job.records);
+    }
     let many_blocks = tuning::MANY_BLOCKS * scale.mean_load(job.block);
     let mut state = State {
         resumed: ledger.settled.count,
         ledger,
-        heavy_blocks: scale.heavy_blocks(workers),
+        is_open_ended: job.is_open_ended,
+        window: has_window.then(|| Window::new(consumed, job.window, job.block)),
+        is_on_servers: job.is_on_servers,
+        longest_chunk: job.longest_chunk.unwrap_or(f64::INFINITY),
+        heavy_blocks: if has_window { Vec::new() } else { scale.heavy_blocks(workers) },
         bad_blocks: Vec::new(),
         is_sifting: false,
         scale,
@@ -53,9 +63,11 @@ pub(crate) fn start(job: Job, workers: usize) -> Result<Coordinator, InputError>
         worker.largest_batch = job.largest_batches.as_ref().map_or(u64::MAX, |all| all[index]);
         worker.preferred_batch = job.preferred_batches.as_ref().map_or(job.block, |all| all[index]);
     }
+    state.resize_window(0.0);
+    state.move_window();
     // A queue meets the end of the input last, when no good records are left to tell bad ones from an
     // outage. The default policy samples the end by itself, and a plan is to be followed as it is.
-    let tries_end_first = job.policy.is_some() && job.tolerance.most_bad_blocks > 0;
+    let tries_end_first = job.policy.is_some() && job.tolerance.most_bad_blocks > 0 && !has_window;
     let last_record = job.records.checked_sub(1).filter(|_| tries_end_first);
     let first_chunk = last_record.map(|record| state.scale.block_around(record));
     let policy: Box<dyn Policy> = match (job.policy, &job.plan) {
@@ -65,5 +77,6 @@ pub(crate) fn start(job: Job, workers: usize) -> Result<Coordinator, InputError>
     };
     let sending_order = job.plan.iter().flat_map(Ranges::iter).map(|(worker, _)| worker);
     let blame = Blame::new(job.tolerance);
-    Ok(Coordinator::new(state, blame, policy, job.may_repeat, sending_order, first_chunk))
+    let may_repeat = job.may_repeat.unwrap_or(job.is_on_servers);
+    Ok(Coordinator::new(state, blame, policy, may_repeat, sending_order, first_chunk))
 }

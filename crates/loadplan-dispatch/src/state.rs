@@ -8,12 +8,21 @@ use crate::activity::Fate;
 use crate::fit::{Conditions, SHORTEST_TIME};
 use crate::ledger::{Flight, Ledger, Origin};
 use crate::scale::Scale;
+use crate::server::Server;
 use crate::tuning;
+use crate::window::Window;
 use crate::worker::WorkerState;
 
 pub(crate) struct State {
     pub scale: Scale,
+    /// Whether more records may come than `scale` has.
+    pub is_open_ended: bool,
     pub ledger: Ledger,
+    /// `None` if all records are admitted from the start.
+    pub window: Option<Window>,
+    pub is_on_servers: bool,
+    /// The seconds that a chunk should not pass, which may be infinite.
+    pub longest_chunk: f64,
     /// The blocks that are heavy enough to hold up the end. Each review drops those that have been sent.
     pub heavy_blocks: Vec<Range<u64>>,
     /// The blocks that were left out, with the causes.
@@ -41,13 +50,74 @@ pub(crate) struct State {
 impl State {
     pub fn add_worker(&mut self, hint: Option<&Worker>, memory: f64) {
         self.present += 1;
-        self.workers.push(WorkerState::new(
-            hint,
-            memory,
-            self.scale.block,
-            self.result_ratio,
-            self.now,
-        ));
+        let block = self.scale.block;
+        let worker = WorkerState::new(hint, memory, block, self.result_ratio, self.now);
+        let server = self.is_on_servers.then(|| Server::new(self.scale.mean_load(block), self.now));
+        self.workers.push(WorkerState { server, ..worker });
+    }
+
+    /// A guess at the records that a stream has still to give; 0 once the end is known.
+    pub fn unread(&self) -> u64 {
+        let least = self.scale.block.saturating_mul(tuning::LEAST_UNREAD * self.present as u64);
+        let guess = self.scale.records.max(least).min(u64::MAX - self.scale.records);
+        if self.is_open_ended { guess } else { 0 }
+    }
+
+    /// The records that are still to be admitted before `end`, with those that a stream is expected to give.
+    pub fn upcoming_before(&self, end: u64) -> Vec<Range<u64>> {
+        self.ledger.unadmitted_before(end.min(self.scale.records + self.unread()))
+    }
+
+    /// The number of all records that are still to be admitted.
+    pub fn upcoming(&self) -> u64 {
+        self.upcoming_before(u64::MAX).iter().map(|range| range.end - range.start).sum()
+    }
+
+    /// Fits the window to what the workers hold, who together do this load in the time of the slowest chunk.
+    pub fn resize_window(&mut self, load_per_slowest_chunk: f64) {
+        let (Some(window), scale) = (&mut self.window, &self.scale) else { return };
+        let need_of = |worker: &WorkerState| {
+            let batch = scale.mean_load(worker.preferred_batch);
+            let planned = worker.server.as_ref().map_or(tuning::GROWTH * batch, |server| {
+                server.slots() as f64 * server.search.setting.batch.max(batch)
+            });
+            planned.max(worker.recently_held)
+        };
+        let need: f64 = self.workers.iter().filter(|worker| worker.is_present).map(need_of).sum();
+        let records = |load: f64| (load / scale.mean_load(1)).ceil() as u64;
+        window.resize(self.present, records(need), records(load_per_slowest_chunk));
+    }
+
+    /// Admits the records that the window allows, and that have been read.
+    pub fn move_window(&mut self) {
+        // Records of an earlier run take up no room, so passing them may allow a further move.
+        while let Some(window) = &mut self.window {
+            window.advance(&self.ledger);
+            let end = window.end;
+            if !self.admit(end) {
+                break;
+            }
+        }
+    }
+
+    /// Admits one more block, from those that the window keeps back.
+    pub fn admit_reserve(&mut self) {
+        if let Some(window) = &self.window {
+            let next = self.ledger.admitted_until.saturating_add(self.scale.block);
+            self.admit(next.min(window.hard_end(&self.ledger)));
+        }
+    }
+
+    /// Admits the whole blocks before `end` that have been read, and says whether there were any.
+    fn admit(&mut self, end: u64) -> bool {
+        let records = self.scale.records;
+        let is_all = end >= records && !self.is_open_ended;
+        let end = if is_all { records } else { self.scale.block_start(end.min(records)) };
+        let is_new = end > self.ledger.admitted_until;
+        self.ledger.admit(end);
+        // New records are not under suspicion, and can show whether the workers work.
+        self.is_sifting &= !is_new;
+        is_new
     }
 
     pub fn records_done(&self) -> u64 {
@@ -60,7 +130,13 @@ impl State {
         self.sender_free_at = self.sender_free_at.max(self.now) + self.sender_overhead;
         let worker = &mut self.workers[index];
         worker.held += self.scale.load(&range);
-        let id = self.ledger.send(index, range, origin, self.sender_free_at);
+        let fading = 1.0 - 0.5 / worker.slots() as f64;
+        worker.recently_held = worker.held.max(fading * worker.recently_held);
+        let in_flight = worker.chunks.len();
+        if let Some(server) = &mut worker.server {
+            server.search.pass_time(self.now, in_flight);
+        }
+        let id = self.ledger.send(index, in_flight + 1, range, origin, self.sender_free_at);
         worker.chunks.push_back(id);
         id
     }
@@ -69,6 +145,9 @@ impl State {
     pub fn land(&mut self, id: u64) -> Option<Flight> {
         let flight = self.ledger.land(id)?;
         let worker = &mut self.workers[flight.worker];
+        if let Some(server) = &mut worker.server {
+            server.search.pass_time(self.now, worker.chunks.len());
+        }
         worker.chunks.retain(|&other| other != id);
         worker.held = if worker.chunks.is_empty() {
             0.0
@@ -78,19 +157,39 @@ impl State {
         Some(flight)
     }
 
+    /// Stops waiting for a chunk that may yet be reported. It lands, so its records must be put back.
+    pub fn give_up(&mut self, id: u64) -> Option<Flight> {
+        let flight = self.land(id)?;
+        self.ledger.given_up.insert(id, flight.worker);
+        self.ledger.unwanted.insert(id);
+        Some(flight)
+    }
+
     /// Learns from a chunk that has just come back.
-    pub fn learn(&mut self, flight: &Flight, compute_seconds: f64) {
+    pub fn learn(&mut self, id: u64, flight: &Flight, compute_seconds: f64) {
         let (load, seconds) = (self.scale.load(&flight.range), compute_seconds.max(SHORTEST_TIME));
         let is_first_block = self.quickest_block == 0.0 && self.scale.is_one_block(&flight.range);
         if is_first_block || seconds < self.quickest_block {
             self.quickest_block = seconds;
         }
         let worker = &mut self.workers[flight.worker];
+        let fate = if flight.is_live { Fate::Kept } else { Fate::Discarded };
+        if let Some(server) = &mut worker.server {
+            let latency = (self.now - flight.sent_at).max(SHORTEST_TIME);
+            server.succeed(id, load, latency, self.now);
+            if worker.health.is_probed() {
+                server.search.forget_outage(self.ledger.next_id);
+            }
+            server.search.observe(id, Some(load), latency, self.ledger.next_id);
+            let in_flight = flight.in_flight.max(worker.chunks.len() + 1);
+            worker.compute.observe(load, latency / in_flight as f64, &self.run);
+            worker.activity.add(flight.sent_at.min(self.now)..self.now, fate);
+            return;
+        }
         let was_known = worker.compute.is_known();
         let miss = worker.compute.observe(load, seconds, &self.run);
         worker.link.observe(flight, load, seconds, self.now, &self.run);
         let end = worker.link.computed_at.max(0.0);
-        let fate = if flight.is_live { Fate::Kept } else { Fate::Discarded };
         worker.activity.add(end - compute_seconds..end, fate);
         if was_known {
             self.score(miss);
@@ -98,13 +197,15 @@ impl State {
     }
 
     /// Notes that a chunk has kept its worker busy for nothing until now.
-    pub fn write_off(&mut self, flight: &Flight) {
+    pub fn write_off(&mut self, flight: &Flight, fate: Fate) {
         let worker = &mut self.workers[flight.worker];
-        let started = flight.sent_at.max(worker.link.computed_at).min(self.now);
-        worker.activity.add(started..self.now, Fate::Failed);
+        let free_at = if worker.server.is_some() { 0.0 } else { worker.link.computed_at };
+        let started = flight.sent_at.max(free_at).min(self.now);
+        worker.activity.add(started..self.now, fate);
         worker.link.computed_at = self.now;
         worker.health.seconds_to_fail = self.now - started;
-        if self.now - started > tuning::NEGLIGIBLE * self.run.length && worker.compute.is_known() {
+        let has_lost_time = self.now - started > tuning::NEGLIGIBLE * self.run.length;
+        if has_lost_time && worker.compute.is_known() && worker.server.is_none() {
             self.score(tuning::MISS_OF_FAILURE);
         }
     }

@@ -23,6 +23,7 @@ struct StoredCheckpoint {
     done: Vec<Range<u64>>,
     learned: Option<Fleet>,
     weights_hash: Option<u32>,
+    is_open_ended: bool,
 }
 
 #[derive(Deserialize)]
@@ -36,24 +37,44 @@ impl Versioned for Checkpoint {
     const NAME: &'static str = "Checkpoint";
     const NEWEST: u32 = 2;
     const FIELDS: &'static [&'static str] =
-        &["version", "records", "done", "learned", "weights_hash"];
+        &["version", "records", "done", "learned", "weights_hash", "is_open_ended"];
 
     fn read<'de, D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
-        let StoredCheckpoint { records, done, learned, weights_hash, .. } = if version == 1 {
-            let CheckpointV1 { records, done, learned } = Deserialize::deserialize(fields)?;
-            StoredCheckpoint { version, records, done, learned, weights_hash: None }
-        } else {
-            Deserialize::deserialize(fields)?
-        };
-        Ok(Self { learned, weights_hash, ..Self::new(records, done).map_err(Error::custom)? })
+        let StoredCheckpoint { records, done, learned, weights_hash, is_open_ended, .. } =
+            if version == 1 {
+                let CheckpointV1 { records, done, learned } = Deserialize::deserialize(fields)?;
+                StoredCheckpoint {
+                    version,
+                    records,
+                    done,
+                    learned,
+                    weights_hash: None,
+                    is_open_ended: false,
+                }
+            } else {
+                Deserialize::deserialize(fields)?
+            };
+        Ok(Self {
+            learned,
+            weights_hash,
+            is_open_ended,
+            ..Self::new(records, done).map_err(Error::custom)?
+        })
     }
 }
 
 impl Serialize for Checkpoint {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { records, done, learned, weights_hash } = self.clone();
-        StoredCheckpoint { version: Self::NEWEST, records, done, learned, weights_hash }
-            .serialize(serializer)
+        let Self { records, done, learned, weights_hash, is_open_ended } = self.clone();
+        StoredCheckpoint {
+            version: Self::NEWEST,
+            records,
+            done,
+            learned,
+            weights_hash,
+            is_open_ended,
+        }
+        .serialize(serializer)
     }
 }
 

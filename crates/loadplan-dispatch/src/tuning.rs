@@ -64,6 +64,63 @@ pub const WORTH_SENDING_AHEAD: f64 = 0.03;
 /// The most chunks at one worker, so that small ones can keep a long link busy.
 pub const MOST_IN_HAND: usize = 4;
 
+// Windows. *The need* is the records that the workers hold when all are busy.
+
+/// A window holds this many times the need. More sees the end of a stream sooner, and takes more memory.
+pub const WINDOW: u64 = 4;
+/// While its oldest chunk is late it stretches to this many times the need, and to at least so many records.
+pub const STRETCHED_WINDOW: u64 = 16;
+pub const LEAST_STRETCHED_WINDOW: u64 = 1024;
+/// By default it never holds more records than this for each worker, however cheap they are.
+pub const WINDOW_PER_WORKER: u64 = 1 << 17;
+/// Up to so many blocks at its end are kept back, to tell a bad record from an outage.
+pub const WINDOW_RESERVE: u64 = 256;
+/// In a window a chunk lasts at most so many overheads, plus these seconds for what is not measured.
+pub const WINDOW_OVERHEADS: f64 = 100.0;
+pub const WINDOW_SECONDS: f64 = 0.025;
+/// With a window or servers, the run counts as no longer than this many of its slowest chunks. Otherwise
+/// a long run would be slow to notice a change or a late chunk.
+pub const HORIZON: f64 = 64.0;
+/// A stream is taken to go on for as many records again, and for at least so many blocks for each worker.
+pub const LEAST_UNREAD: u64 = 1024;
+
+// Servers. *A round* measures one setting of the number of requests and their size.
+
+/// An unknown server starts with so many requests of one block, and none gets more than the most.
+pub const FIRST_REQUESTS: usize = 4;
+pub const MOST_REQUESTS: usize = 1024;
+/// The slow start ends when the latency is this many times the least.
+pub const SLOW_START_LATENCY: f64 = 2.0;
+/// A round has at least the fewest answers. It ends when its relative error is within the precision or its
+/// verdict is clear, and at the latest when it has many answers and has lasted this part of the run so far.
+pub const FEWEST_ANSWERS: usize = 4;
+pub const ROUND_PRECISION: f64 = 0.1;
+pub const MANY_ANSWERS: usize = 32;
+pub const ROUND_SHARE: f64 = 0.03;
+/// The part by which the throughput must rise to justify twice the requests, twice the batch, or failures
+/// in place of all answers.
+pub const PRICE_OF_REQUESTS: f64 = 0.03;
+pub const PRICE_OF_BATCH: f64 = 0.005;
+pub const PRICE_OF_FAILURES: f64 = 0.2;
+/// Above this share of failures, a server may be refusing requests for their number.
+pub const REFUSED_SHARE: f64 = 0.1;
+/// A request that takes this many times the least latency has little to gain from being larger.
+pub const LONG_REQUEST: f64 = 32.0;
+/// A step that was undone waits this many times as long as it lost, counting at least the least loss. The
+/// wait doubles with each rejection, but only so often.
+pub const RETRIAL_WAIT: f64 = 20.0;
+pub const LEAST_LOSS: f64 = 0.125;
+pub const MOST_BACKOFFS: i32 = 4;
+/// A run is taken to last at least these seconds, when the cost of a trial is weighed.
+pub const SHORTEST_RUN: f64 = 5.0;
+/// A throughput that changes by this factor shows that the server has changed, so every step is due again.
+pub const CHANGE_OF_SERVER: f64 = 1.5;
+/// A request is overdue after this many times its expected latency, and more if latencies vary.
+pub const OVERDUE_REQUEST: f64 = 3.0;
+/// A request is given up after `GROWTH` times as long as it took to be overdue, but not before the first of
+/// these seconds. That time grows by `GROWTH` with each failure in a row, up to the second.
+pub const TIMEOUT: std::ops::RangeInclusive<f64> = 30.0..=600.0;
+
 // Recovery.
 
 /// The search for a size limit ends once it is known within this factor.

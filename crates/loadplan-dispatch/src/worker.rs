@@ -10,6 +10,7 @@ use crate::activity::Activity;
 use crate::fit::{Fit, Line, SHORTEST_TIME};
 use crate::link::Link;
 use crate::recovery::health::Health;
+use crate::server::Server;
 use crate::tuning;
 
 /// A round trip below these seconds is rounding, and not a link.
@@ -18,7 +19,9 @@ const LEAST_TRIP: f64 = 100.0 * SHORTEST_TIME;
 pub(crate) struct WorkerState {
     pub hint: Option<Worker>,
     pub is_present: bool,
+    /// For a server, this is fitted to each request's share of the time, as if they came one after another.
     pub compute: Fit,
+    pub server: Option<Server>,
     pub link: Link,
     pub health: Health,
     pub activity: Activity,
@@ -26,6 +29,8 @@ pub(crate) struct WorkerState {
     pub chunks: VecDeque<u64>,
     pub held: f64,
     pub memory: f64,
+    /// The most load that it has held lately.
+    pub recently_held: f64,
     /// The most records in a chunk by the job, and the most load by its hint.
     pub largest_batch: u64,
     pub largest_load: f64,
@@ -54,12 +59,14 @@ impl WorkerState {
             hint: hint.cloned(),
             is_present: true,
             compute,
+            server: None,
             link: Link::new(hint, result_ratio, now),
             health: Health::default(),
             activity: Activity::new(now),
             chunks: VecDeque::new(),
             held: 0.0,
             memory,
+            recently_held: 0.0,
             largest_batch: u64::MAX,
             largest_load: hint.and_then(Worker::largest_batch).unwrap_or(f64::INFINITY),
             preferred_batch: block,
@@ -72,6 +79,16 @@ impl WorkerState {
 
     pub fn has_room_for(&self, load: f64) -> bool {
         load <= (self.memory - self.held) * (1.0 + RELATIVE_TOLERANCE)
+    }
+
+    /// How many chunks it works on at once.
+    pub fn slots(&self) -> usize {
+        self.server.as_ref().map_or(1, Server::slots)
+    }
+
+    /// Whether it would start on a further chunk at once.
+    pub fn has_free_slot(&self) -> bool {
+        self.chunks.len() < if self.health.is_probed() { 1 } else { self.slots() }
     }
 
     pub fn is_failing(&self) -> bool {

@@ -91,6 +91,9 @@ impl Policy for Adaptive {
     }
 
     fn decide(&mut self, request: &Request) -> Decision {
+        if let Some((slots, batch)) = request.server() {
+            return next_request(request, slots, batch).map_or(Decision::Wait, Decision::Send);
+        }
         let (share, in_hand) = (self.equal_share(request), request.chunks_in_hand());
         if in_hand == 0 {
             self.survey.forget(request.worker());
@@ -144,6 +147,10 @@ impl Adaptive {
     /// The run's load over its workers. The first call also decides on the survey.
     fn equal_share(&mut self, request: &Request) -> f64 {
         let workers = request.workers();
+        // A stream's length is a guess that grows, and no sample can be taken beyond a window.
+        if request.window().is_some() {
+            self.load = Some(request.load(&(0..request.records())));
+        }
         let load = *self.load.get_or_insert_with(|| {
             let left = request.records_left() as f64 / request.records() as f64;
             let load = left * request.load(&(0..request.records()));
@@ -172,6 +179,8 @@ impl Adaptive {
         let (block, outlook) = (request.block_load(), request.outlook());
         let small = (tuning::SMALL_SHARE * share).min(tuning::PROBE_BLOCKS * block);
         let small = small.max(full_batch(request, share));
+        // The window is still short, and must hold the first chunks of all workers.
+        let small = if request.window().is_some() { tuning::GROWTH * block } else { small };
         let left = request.records_left() as f64 / request.records() as f64
             * request.load(&(0..request.records()));
         let has_plenty = tuning::CAREFUL_SHARE * left / request.workers() as f64 > 2.0 * block;
@@ -221,6 +230,7 @@ impl Adaptive {
         (growth.overhead, growth.noise_seconds) = (cost, noise_seconds);
         growth.many_blocks = tuning::MANY_BLOCKS * request.block_load();
         let load = load.min(most_growth).min(growth.ceiling.limit(request.block_load()));
+        let load = load.min(most_for_job(request, outlook, 1));
         let share_left = speed_share * outlook.load_left;
         load.min(self.survey.most_load(request.offered().start, share, share_left, noise_seconds))
     }
@@ -230,6 +240,41 @@ impl Adaptive {
         let recent_load = self.growth(request.worker()).recent_load.max(request.block_load());
         short_chunk.max(tuning::GROWTH * recent_load)
     }
+}
+
+/// The next request for a server. It has the size that suits the server, until the end of the job is near.
+fn next_request(request: &Request, slots: usize, batch: f64) -> Option<Range<u64>> {
+    let slot_share = request.records_left() as f64 / (request.workers() * slots) as f64;
+    let Some(outlook) = request.outlook() else {
+        let load = batch
+            .min(slot_share * request.load(&(0..request.records())) / request.records() as f64);
+        return Some(request.head(&request.offered(), load));
+    };
+    let time_left = outlook.common_end - outlook.next_start - outlook.overhead;
+    let part = time_left / (tuning::CAUTION + tuning::CAUTION_OF_ERROR * outlook.error);
+    let is_last = time_left - part < tuning::LAST_CHUNK * outlook.overhead + slack(&outlook);
+    let seconds = if is_last { time_left } else { part }.max(outlook.overhead / 2.0);
+    let load = batch.min(seconds / pace(&outlook)).min(most_for_job(request, &outlook, slots));
+    let fits = |load| ends_in_time(request, &outlook, load);
+    request.heaviest_block(fits).or_else(|| next_records(request, &outlook, load))
+}
+
+/// The most load in a chunk that the job's window and its longest chunk allow.
+fn most_for_job(request: &Request, outlook: &Outlook, slots: usize) -> f64 {
+    let cost = cost_of_chunk(outlook);
+    let mut seconds = request.longest_chunk().max(tuning::SHORT_CHUNK * cost);
+    let Some(window) = window_load(request) else { return seconds / pace(outlook) };
+    if request.server().is_none() {
+        let journeys = tuning::MOST_IN_HAND as f64 * outlook.latency;
+        seconds = seconds.min(tuning::WINDOW_OVERHEADS * cost + journeys + tuning::WINDOW_SECONDS);
+    }
+    let part_of_window = window / tuning::WINDOW as f64 * outlook.speed_share / slots as f64;
+    part_of_window.min(seconds / pace(outlook))
+}
+
+fn window_load(request: &Request) -> Option<f64> {
+    let record_load = request.load(&(0..request.records())) / request.records() as f64;
+    request.window().map(|records| records as f64 * record_load)
 }
 
 /// A declared largest batch, as far as a careful chunk could hold it; 0 if there is none.
@@ -292,10 +337,14 @@ fn slack(outlook: &Outlook) -> f64 {
     tuning::NEGLIGIBLE / 4.0 * outlook.common_end
 }
 
-/// Whether the worker would return this load about as soon as the run can end without it.
+/// Whether the worker would return this load about as soon as the run can end without it, and before the
+/// others have filled the window.
 fn ends_in_time(request: &Request, outlook: &Outlook, load: f64) -> bool {
     let last_block = outlook.common_end + outlook.fastest_rate * request.block_load();
-    back_at(outlook, load) <= last_block.max(request.soonest_end_of(load)) + slack(outlook)
+    let window_seconds =
+        window_load(request).map_or(f64::INFINITY, |load| load / outlook.total_speed);
+    let in_time = last_block.min(outlook.next_start + outlook.overhead + window_seconds);
+    back_at(outlook, load) <= in_time.max(request.soonest_end_of(load)) + slack(outlook)
 }
 
 /// About `load` of the next records, unless even one block would hold up the end.

@@ -15,7 +15,8 @@ pub struct Request<'a> {
     pub(crate) offered: Range<u64>,
 }
 
-/// What is expected of a worker and of the run. A rate is in seconds for each unit of load.
+/// What is expected of a worker and of the run. A rate is in seconds for each unit of load. For a
+/// server, the overhead and the rate of computing give the latency of one request.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Outlook {
@@ -31,6 +32,8 @@ pub struct Outlook {
     pub jitter: f64,
     /// The rate of the fastest worker.
     pub fastest_rate: f64,
+    /// The load that all workers do in a second.
+    pub total_speed: f64,
     /// This worker's part of the speed of all.
     pub speed_share: f64,
     /// Whether its figures rest on a hint or on two chunks. Otherwise they are those of its first chunk.
@@ -68,14 +71,32 @@ impl Request<'_> {
         self.state.present
     }
 
-    /// The records of the whole job.
+    /// The records of the whole job. While its end is not known, this is a guess.
     pub fn records(&self) -> u64 {
-        self.state.scale.records
+        self.state.scale.records + self.state.unread()
     }
 
-    /// The records that wait to be sent.
+    /// The records that are still to be sent.
     pub fn records_left(&self) -> u64 {
-        self.state.ledger.unsent().max(self.offered.end - self.offered.start)
+        (self.state.ledger.unsent() + self.state.upcoming())
+            .max(self.offered.end - self.offered.start)
+    }
+
+    /// The most records in the job's window, if it is open-ended or in order.
+    pub fn window(&self) -> Option<u64> {
+        self.state.window.as_ref().map(|window| window.longest)
+    }
+
+    /// If the worker is a server, how many requests it gets at once, and the load of one that suits it best.
+    /// A server is asked about only when it has a free slot.
+    pub fn server(&self) -> Option<(usize, f64)> {
+        let server = self.state.workers[self.worker].server.as_ref()?;
+        Some((server.slots(), server.search.setting.batch))
+    }
+
+    /// The seconds that a chunk should not pass, so that a crash loses little. They may be infinite.
+    pub fn longest_chunk(&self) -> f64 {
+        self.state.longest_chunk
     }
 
     /// The time.
@@ -160,8 +181,8 @@ impl Request<'_> {
             quickest_block: state.quickest_block,
             jitter: state.run.jitter,
             fastest_rate: forecast.fastest_rate(),
-            speed_share: (1.0 / worker.compute.line.rate.max(sending.rate) / forecast.total_speed)
-                .min(1.0),
+            total_speed: forecast.total_speed,
+            speed_share: (timetable.speed / forecast.total_speed).min(1.0),
             is_known: worker.compute.is_known(),
             overhead: timetable.compute.offset,
             compute_rate: timetable.compute.rate,

@@ -27,6 +27,7 @@ pub trait Policy: Send {
     fn chunk_size(&mut self, request: &Request) -> u64;
 
     /// How many chunks each worker is kept supplied with. At 2, one can arrive while another is computed.
+    /// A server gets as many as suit it instead.
     fn chunks_in_hand(&self) -> usize {
         1
     }
@@ -38,7 +39,7 @@ pub trait Policy: Send {
     /// Chooses the records and the moment too. By default a worker with room gets the next
     /// [`chunk_size`](Self::chunk_size) records at once.
     fn decide(&mut self, request: &Request) -> Decision {
-        if request.chunks_in_hand() >= self.chunks_in_hand().max(1) {
+        if request.server().is_none() && request.chunks_in_hand() >= self.chunks_in_hand().max(1) {
             return Decision::Wait;
         }
         let start = request.offered().start;

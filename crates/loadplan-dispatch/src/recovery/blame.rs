@@ -100,9 +100,10 @@ impl Blame {
     }
 
     /// Notes the failure of a chunk that is already out of the ledger, and settles or puts back its records.
-    pub fn fail(&mut self, state: &mut State, flight: &Flight, failure: Failure) {
+    pub fn fail(&mut self, state: &mut State, id: u64, flight: &Flight, failure: Failure) {
         let is_one_block = state.scale.is_one_block(&flight.range);
         let load = state.scale.load(&flight.range);
+        let is_new_event = tell_server(state, id, flight, &failure);
         let worker = &mut state.workers[flight.worker];
         match failure {
             Failure::BadRecord { record, cause } => {
@@ -112,14 +113,22 @@ impl Blame {
                 }
             }
             Failure::TooLarge if !is_one_block => {
-                worker.health.ceiling.refuse(load, worker.health.seconds_to_fail);
+                if is_new_event || load <= worker.health.ceiling.proven {
+                    worker.health.ceiling.refuse(load, worker.health.seconds_to_fail);
+                }
                 Self::put_back(state, flight, flight.history);
             }
             Failure::Busy { seconds } => {
                 let first_rest = first_rest(state, flight.worker);
+                // While a server works on other requests, their answers tell when it has room again.
+                let is_working =
+                    state.is_on_servers && !state.workers[flight.worker].chunks.is_empty();
                 let health = &mut state.workers[flight.worker].health;
-                health.rest(state.now, first_rest, tuning::REST_GROWTH);
-                health.resting_until = health.resting_until.max(state.now + seconds);
+                if !is_working {
+                    health.rest(state.now, first_rest, tuning::REST_GROWTH);
+                }
+                health.asked_until = health.asked_until.max(state.now + seconds);
+                health.resting_until = health.resting_until.max(health.asked_until);
                 health.is_busy = true;
                 self.resting.remove(&flight.worker);
                 Self::put_back(state, flight, flight.history);
@@ -130,11 +139,17 @@ impl Blame {
                 self.failing_since = Some(state.now);
                 self.suspect(state, flight, false, true, &failure.cause());
             }
-            failure => self.fail_unexplained(state, flight, failure.cause()),
+            failure => self.fail_unexplained(state, flight, is_new_event, failure.cause()),
         }
     }
 
-    fn fail_unexplained(&mut self, state: &mut State, flight: &Flight, cause: String) {
+    fn fail_unexplained(
+        &mut self,
+        state: &mut State,
+        flight: &Flight,
+        is_new_event: bool,
+        cause: String,
+    ) {
         self.suspects.note_failure(state.now, flight);
         let (is_one_block, history) = (state.scale.is_one_block(&flight.range), flight.history);
         let (load, first_rest) =
@@ -152,7 +167,7 @@ impl Blame {
             && health.excuses <= state.bad_blocks.len();
         if records_explain_it {
             health.excuses += 1;
-        } else {
+        } else if is_new_event {
             health.failures_in_a_row += 1;
             health.is_busy = false;
             let fails_at_any_size = is_one_block && health.failures_in_a_row >= 3;
@@ -361,6 +376,27 @@ impl Blame {
     }
 }
 
+/// Lets a server's search and slots hear of a failure, and says whether the failure is a new event for the
+/// worker's health. Requests that were in flight together and fail together are one event.
+fn tell_server(state: &mut State, id: u64, flight: &Flight, failure: &Failure) -> bool {
+    let (worker, next_id) = (&mut state.workers[flight.worker], state.ledger.next_id);
+    let Some(server) = &mut worker.server else { return true };
+    let is_untried_size = worker.health.has_worked()
+        && !state.scale.is_one_block(&flight.range)
+        && state.scale.load(&flight.range) > worker.health.ceiling.proven;
+    match failure {
+        Failure::BadRecord { .. } => return false,
+        // The ceiling deals with these, so they say nothing about the number of requests.
+        Failure::TooLarge if !state.scale.is_one_block(&flight.range) => {}
+        Failure::Other(_) if is_untried_size => {}
+        _ => {
+            server.search.observe(id, None, worker.health.seconds_to_fail, next_id);
+            server.withhold_slot(worker.chunks.len());
+        }
+    }
+    server.counts_failure(id, next_id)
+}
+
 /// Bad records come in runs, and can be told from an outage only while good ones are left. So the fresh
 /// records on both sides of a bad block are tried soon: one block more than were bad before it.
 /// Returns the block with that many on each side.
@@ -381,10 +417,10 @@ fn suspect_neighbours(state: &mut State, block: &Range<u64>) -> Range<u64> {
     block.start.saturating_sub(reach)..block.end.saturating_add(reach).min(state.scale.records)
 }
 
-/// Whether a chunk is one block, and all other records are settled.
+/// Whether a chunk is one block, and all other records that have been admitted are settled.
 fn is_last_block(state: &State, flight: &Flight) -> bool {
-    let open = state.scale.records - state.ledger.settled.count;
-    state.scale.is_one_block(&flight.range) && open == flight.range.end - flight.range.start
+    state.scale.is_one_block(&flight.range)
+        && state.ledger.open == flight.range.end - flight.range.start
 }
 
 /// The chunks under way at workers that have not failed. After a death only

@@ -15,6 +15,8 @@ pub(crate) struct Health {
     pub excuses: usize,
     pub rests_in_a_row: i32,
     pub resting_until: f64,
+    /// The time until which it has asked to be left alone. A result that was under way does not end that rest.
+    pub asked_until: f64,
     /// The length of its latest rest. It shrinks with each success, so a worker that keeps relapsing,
     /// as under a limit on calls, does not start from the shortest rest every time.
     rest: f64,
@@ -29,7 +31,7 @@ pub(crate) struct Health {
     /// How long its latest failure took.
     pub seconds_to_fail: f64,
     pub ceiling: Ceiling,
-    ceiling_at_last_success: Ceiling,
+    pub ceiling_at_last_success: Ceiling,
     /// A load that has just failed once, although it had worked before. A second failure lowers the ceiling.
     doubted_load: Option<f64>,
 }
@@ -38,7 +40,7 @@ impl Health {
     pub fn succeed(&mut self, successes: u64, load: f64, overhead: f64) {
         self.successes_since_rest = self.successes_since_rest.map(|count| count + 1.0);
         (self.last_success, self.failures_in_a_row, self.rests_in_a_row) = (successes, 0, 0);
-        (self.resting_until, self.is_busy, self.excuses) = (0.0, false, 0);
+        (self.resting_until, self.is_busy, self.excuses) = (self.asked_until, false, 0);
         self.rest /= 2.0;
         self.doubted_load.take_if(|doubted| 2.0 * load > *doubted);
         self.ceiling.accept(load, overhead);
@@ -75,7 +77,7 @@ impl Health {
 
     /// Ends a rest early. If the worker then fails, its next rest is no longer than this one was to be.
     pub fn wake(&mut self) {
-        self.resting_until = 0.0;
+        self.resting_until = self.asked_until;
         self.rest /= tuning::REST_GROWTH;
     }
 
@@ -109,6 +111,8 @@ impl Health {
     pub fn most_load(&self, wanted: f64, block_load: f64) -> f64 {
         let load = wanted.min(self.ceiling.limit(block_load));
         match self.rests_in_a_row {
+            // A quota on records refuses, for ever, a chunk that is larger than the quota.
+            3.. if self.is_busy && self.has_worked() => load.min(self.ceiling.proven),
             _ if !self.is_probed() => load,
             0 => 0.0,
             // The first probes after a rest are large, since a service may limit calls and not records.

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::blame::GOLDEN_RATIO;
+use super::repeats;
 use crate::ledger::{History, Origin};
 use crate::state::State;
 use crate::tuning;
@@ -19,7 +20,8 @@ pub(crate) struct Offer {
 const RETRIES_SEARCHED: usize = 256;
 
 /// Failed records come first, then fresh ones, and repeats last, since their original may yet come back.
-/// But a late chunk may hold a very dear record, on which a much faster worker should start at once.
+/// But a late chunk may hold a very dear record, on which a much faster worker should start at once. And a
+/// late chunk that holds up a window or a server's slot is repeated before all else.
 pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
     let (worker, ledger) = (&state.workers[index], &state.ledger);
     let oldest = ledger.retries.front().map(|(_, history)| history);
@@ -27,8 +29,10 @@ pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
     let can_vouch = oldest.is_some_and(|history| worker.health.can_vouch(history.successes_before));
     let has_suspect = oldest.is_some_and(History::is_suspect);
     // A suspect is alone at its worker, so that no other records share the blame if it kills the worker.
-    let holds_suspect = worker.chunks.iter().any(|id| ledger.flights[id].history.is_suspect());
-    if !worker.chunks.is_empty() && (has_suspect || holds_suspect || worker.is_failing()) {
+    // A server is excepted, since emptying it for each suspect would cost most of its throughput.
+    let holds_suspect = || worker.chunks.iter().any(|id| ledger.flights[id].history.is_suspect());
+    let is_occupied = !worker.chunks.is_empty() && worker.server.is_none();
+    if is_occupied && (has_suspect || holds_suspect() || worker.is_failing()) {
         return None;
     }
     let retry = |index: usize| {
@@ -48,7 +52,7 @@ pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
         retry(likeliest?.0)
     };
     let repeat = |least_speed_up: f64| {
-        let (&id, range) = ledger.offers.first_key_value().filter(|_| worker.chunks.is_empty())?;
+        let (&id, range) = repeats::next_for(state, index)?;
         let holder = &state.workers[ledger.flights[&id].worker];
         let is_faster = holder.compute.line.rate >= least_speed_up * worker.compute.line.rate;
         is_faster.then(|| Offer { range: range.clone(), origin: Origin::Repeat(id) })
@@ -59,6 +63,10 @@ pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
     if let Some(newest) = newest.and_then(retry).filter(fits) {
         return Some(newest);
     }
+    let is_urgent = (state.window.is_some() || state.is_on_servers) && !worker.is_failing();
+    if let Some(urgent) = repeat(0.0).filter(|offer| is_urgent && fits(offer)) {
+        return Some(urgent);
+    }
     if let Some(vouched) = retry(0).filter(|offer| can_vouch && fits(offer)) {
         return Some(vouched);
     }
@@ -68,7 +76,8 @@ pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
     }
     // A control is one fresh block. By succeeding at it a worker shows that it is up, so that a failure
     // of the suspect right afterwards counts against the suspect.
-    let is_control = has_suspect && !can_vouch && worker.health.is_steady();
+    let is_control =
+        needs_control(state, index) && worker.health.is_steady() && worker.chunks.is_empty();
     let fresh = fresh_records(state, is_control || worker.health.is_probed()).map(|range| Offer {
         range: if is_control { state.scale.block_around(range.start) } else { range },
         origin: Origin::Fresh,
@@ -82,12 +91,21 @@ pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
         .or_else(|| repeat(0.0).filter(fits))
 }
 
+/// Whether a suspect waits, whose failure on this worker would say nothing until the worker has succeeded again.
+pub(crate) fn needs_control(state: &State, index: usize) -> bool {
+    state.ledger.retries.front().is_some_and(|(_, history)| {
+        history.is_suspect() && !state.workers[index].health.can_vouch(history.successes_before)
+    })
+}
+
 /// A worker is tested at scattered places, or a run of bad records would look like an outage.
 fn fresh_records(state: &State, is_scattered: bool) -> Option<Range<u64>> {
     let fresh = &state.ledger.fresh;
     let place =
         if is_scattered { (state.ledger.next_id as f64 * GOLDEN_RATIO).fract() } else { 0.0 };
-    let first = state.scale.block_start((place * state.scale.records as f64) as u64);
+    let start = if state.window.is_some() { state.ledger.settled_until() } else { 0 };
+    let length = state.ledger.admitted_until.saturating_sub(start);
+    let first = state.scale.block_start(start.saturating_add((place * length as f64) as u64));
     fresh.starting_at(first).chain(fresh.starting_at(0)).next()
 }
 
@@ -115,7 +133,11 @@ pub(crate) fn cut(
     };
     let mut count = wanted.end.saturating_sub(wanted.start).max(worker.preferred_batch);
     if is_seeking && origin == Origin::Fresh {
-        count = count.min((tuning::CONTROL_SHARE * state.ledger.fresh.count as f64) as u64);
+        let untried = state.ledger.fresh.count + state.upcoming();
+        count = count.min((tuning::CONTROL_SHARE * untried as f64) as u64);
+    }
+    if let Some(window) = &state.window {
+        count = count.min((window.longest / state.present as u64).max(worker.preferred_batch));
     }
     // Where records are bad, a large probe would fail on a worker that is up.
     if worker.health.is_probed() && (is_seeking || !state.bad_blocks.is_empty()) {
@@ -123,11 +145,17 @@ pub(crate) fn cut(
     }
     let mut chunk = scale.first_records(&range, count.min(worker.largest_batch));
     let (load, step) = (scale.load(&chunk), scale.mean_load(scale.block));
-    let most_load = worker
+    let mut most_load = worker
         .health
         .most_load(load, step)
         .min(worker.largest_load)
         .min(worker.memory - worker.held);
+    // A server that has refused a size tries a larger one than is proven with only one request at a time.
+    let ceiling = &worker.health.ceiling;
+    let is_trial = |id: &u64| scale.load(&state.ledger.flights[id].range) > ceiling.proven;
+    if worker.server.is_some() && ceiling.refusals > 0 && worker.chunks.iter().any(is_trial) {
+        most_load = most_load.min(ceiling.proven);
+    }
     if most_load < load {
         chunk = scale.head(&chunk, most_load);
     }

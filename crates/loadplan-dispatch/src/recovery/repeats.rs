@@ -1,15 +1,18 @@
 //! Offers the chunks of stragglers to the other workers.
 
-use crate::forecast::{Forecast, Timetable};
+use std::ops::Range;
+
+use crate::forecast::{Forecast, Timetable, request_returns_at};
+use crate::ledger::Flight;
+use crate::server::Latency;
 use crate::state::State;
 use crate::tuning;
 use crate::worker::WorkerState;
 
 /// Offers each chunk that the others are expected to end well before its own worker does.
 pub(crate) fn offer_late_chunks(state: &mut State, forecast: &mut Forecast) {
-    let is_free_and_sound = |worker: &WorkerState| {
-        worker.is_present && !worker.is_failing() && worker.chunks.is_empty()
-    };
+    let is_free_and_sound =
+        |worker: &WorkerState| worker.is_present && !worker.is_failing() && worker.has_free_slot();
     let others_fail = state.workers.iter().any(WorkerState::is_failing)
         && !state.workers.iter().any(is_free_and_sound);
     for (index, returns_at) in std::mem::take(&mut forecast.stragglers) {
@@ -18,6 +21,8 @@ pub(crate) fn offer_late_chunks(state: &mut State, forecast: &mut Forecast) {
             if !flight.is_live || flight.is_offered || state.now < flight.repeatable_at {
                 continue;
             }
+            let returns_at = latency_of(state, flight)
+                .map_or(returns_at, |latency| request_returns_at(state, &latency, flight));
             let load = state.scale.load(&flight.range);
             let first_block = state.scale.load(&state.scale.block_around(flight.range.start));
             let mut elsewhere = forecast.end_with(load);
@@ -35,6 +40,63 @@ pub(crate) fn offer_late_chunks(state: &mut State, forecast: &mut Forecast) {
             }
         }
     }
+}
+
+/// The chunk whose repeat a worker should start on, and its records that are on offer. In a window, those
+/// are the oldest records.
+pub(super) fn next_for(state: &State, index: usize) -> Option<(&u64, &Range<u64>)> {
+    let worker = &state.workers[index];
+    let mut offers = state.ledger.offers.iter();
+    if state.window.is_none() && worker.server.is_none() {
+        return offers.next().filter(|_| worker.chunks.is_empty());
+    }
+    let may_take = |&(id, _): &(&u64, _)| {
+        let flight = &state.ledger.flights[id];
+        flight.worker != index || request_overdue_at(state, flight) <= state.now
+    };
+    offers.filter(may_take).min_by_key(|(_, range)| range.start)
+}
+
+fn latency_of(state: &State, flight: &Flight) -> Option<Latency> {
+    state.workers[flight.worker].server.as_ref()?.latency
+}
+
+/// When a request to a server is overdue. It is infinite for other workers, and until the server has answered.
+pub(crate) fn request_overdue_at(state: &State, flight: &Flight) -> f64 {
+    let load = state.scale.load(&flight.range);
+    flight.sent_at
+        + latency_of(state, flight).map_or(f64::INFINITY, |latency| latency.overdue_after(load))
+}
+
+/// Offers each request that is overdue while its server answers later ones, since it has probably hung.
+/// Returns when the next request will be overdue.
+pub(crate) fn offer_hung_requests(state: &mut State) -> f64 {
+    let (mut next, mut hung) = (f64::INFINITY, Vec::new());
+    for worker in &state.workers {
+        let Some(server) = &worker.server else { continue };
+        for &id in &worker.chunks {
+            let flight = &state.ledger.flights[&id];
+            let overdue_at = request_overdue_at(state, flight).max(flight.repeatable_at);
+            if state.now < overdue_at {
+                next = next.min(overdue_at);
+            } else if flight.is_live && !flight.is_offered && server.has_overtaken(id) {
+                hung.push(id);
+            }
+        }
+    }
+    hung.into_iter().for_each(|id| state.ledger.offer(id));
+    next
+}
+
+/// When a request to a server is given up. The records may be slow, or the server may be starting up, so
+/// the time grows with the failures of either.
+pub(crate) fn timeout_at(state: &State, flight: &Flight) -> f64 {
+    let health = &state.workers[flight.worker].health;
+    let failures = flight.history.lone_failures.max(health.failures_in_a_row);
+    let least = tuning::TIMEOUT.start() * tuning::GROWTH.powf(failures as f64);
+    let overdue_after = request_overdue_at(state, flight) - flight.sent_at;
+    let by_latency = if overdue_after.is_finite() { tuning::GROWTH * overdue_after } else { 0.0 };
+    flight.sent_at + least.min(*tuning::TIMEOUT.end()).max(by_latency)
 }
 
 /// When a worker's oldest chunk is so late that it may have been lost on its way. `None` for a worker that is
@@ -55,15 +117,14 @@ pub(crate) fn overdue_at(state: &State, index: usize) -> Option<f64> {
     Some(Timetable::new(state, index, worker.compute.line).due_at + allowance)
 }
 
-/// Workers answer in order, so an overdue chunk is given up once a later one has come back. Its records
+/// Workers other than servers answer in order, so an overdue chunk is given up once a later one has come back. Its records
 /// wait again, and its worker is no longer taken to be stuck on it.
 pub(crate) fn give_up_overtaken(state: &mut State, index: usize, returned: u64) {
     while let Some(&oldest) = state.workers[index].chunks.front()
         && oldest < returned
         && overdue_at(state, index).is_some_and(|time| time <= state.now)
-        && let Some(flight) = state.land(oldest)
+        && let Some(flight) = state.give_up(oldest)
     {
-        state.ledger.given_up.insert(oldest, index);
         if flight.is_live {
             state.ledger.put_back(&flight, flight.range.clone(), flight.history);
         }

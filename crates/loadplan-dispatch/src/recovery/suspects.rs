@@ -49,10 +49,10 @@ impl Suspects {
         self.suspect_or_done.around(record).is_some()
     }
 
-    /// Whether every record that is not settled is a suspect.
+    /// Whether every admitted record that is not settled is a suspect.
     pub fn are_all_that_is_left(&self, state: &State) -> bool {
         let covered =
             self.suspect_or_done.starting_at(0).chain(state.ledger.settled.starting_at(0));
-        without(0..state.scale.records, covered.collect()).is_empty()
+        without(0..state.ledger.admitted_until, covered.collect()).is_empty()
     }
 }
