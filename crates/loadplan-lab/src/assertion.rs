@@ -2,10 +2,13 @@
 
 use std::fmt::{self, Display};
 
+use loadplan_core::Budget;
 use loadplan_core::solver::{Figure, guard};
 
-use crate::problem::{bound_of, numbers};
+use crate::bound::BoundSource;
+use crate::problem::numbers;
 use crate::report::{describe_instance, gap};
+use crate::scheduler::Run;
 use crate::{Error, Experiment, Failure, FailureKind, Problem, Scheduler};
 
 /// The most instances that shrinking tries, first by dropping parts and then by rounding.
@@ -24,8 +27,9 @@ pub struct Counterexample<P> {
 
 impl<P: Problem> Experiment<P> {
     /// Asserts that every scheduler is valid, and within `gap` of the bound, on every instance:
-    /// 0.05 is 5%. The bound can be below the optimum, so leave room for the default planner's gap.
-    /// Where a problem of your own has no bound, the best of the schedulers stands in for it.
+    /// 0.05 is 5%. Where the quick bound is too far away, the default planner's bound decides, or
+    /// that of [`with_bound_budget`](Self::with_bound_budget). It can be below the optimum, so leave
+    /// room for the planner's gap. Where there is no bound, the best of the schedulers stands in.
     ///
     /// # Panics
     /// If not, with the instance made small and written as Rust; or on an error of
@@ -47,14 +51,20 @@ impl<P: Problem> Experiment<P> {
     /// no instance.
     pub fn find_counterexample(&self, gap: f64) -> Result<Option<Counterexample<P>>, Error> {
         let most = guard::non_negative("gap", gap, "share")?;
+        self.cancellable_bound_source()?;
         let mut is_tested = vec![false; self.schedulers.len()];
         for index in 0..self.instances()? {
             let (problem, family) = (self.family.instance(self.seed, index)?, self.family.name());
             let unusable = |cause| Error::Instance { family: family.into(), index, cause };
-            let reference = self.reference_for(&problem).map_err(unusable)?;
+            let mut reference = self.quick_reference_for(&problem).map_err(unusable)?;
+            let mut is_quick = true;
             for (scheduler, is_tested) in self.schedulers.iter().zip(&mut is_tested) {
-                let Some((result, _)) = scheduler.attempt(&problem) else { continue };
+                let Some(Run { result, .. }) = scheduler.run(&problem) else { continue };
                 *is_tested = true;
+                if is_quick && !reference.gap_of::<P>(result.clone()).is_ok_and(|gap| gap <= most) {
+                    (reference, is_quick) =
+                        (self.reference_for(&problem).map_err(unusable)?, false);
+                }
                 let fault = reference.gap_of::<P>(result);
                 if let (Reference::Bound(bound), Ok(..0.0)) = (reference, &fault) {
                     let name = scheduler.name();
@@ -88,15 +98,31 @@ impl<P: Problem> Experiment<P> {
         }
     }
 
-    fn reference_for(&self, problem: &P) -> Result<Reference, String> {
-        if let Some(bound) = bound_of(problem)? {
+    /// A scheduler that is near enough to the quick bound is near enough to any tighter one.
+    fn quick_reference_for(&self, problem: &P) -> Result<Reference, String> {
+        if !matches!(self.bound_source, BoundSource::Omitted)
+            && let Some(bound) = BoundSource::Quick.bound_of(problem)?
+        {
             return Ok(Reference::Bound(bound));
         }
-        if P::built_in().first().is_some_and(|default| default.evaluate(problem).is_err()) {
+        self.reference_for(problem)
+    }
+
+    fn reference_for(&self, problem: &P) -> Result<Reference, String> {
+        let source = match &self.bound_source {
+            BoundSource::Quick => &BoundSource::Search(Budget::default()),
+            chosen => chosen,
+        };
+        if let Some(bound) = source.bound_of(problem)? {
+            return Ok(Reference::Bound(bound));
+        }
+        if !matches!(source, BoundSource::Omitted)
+            && P::built_in().first().is_some_and(|default| default.evaluate(problem).is_err())
+        {
             return Err("the default planner finds no plan for it".into());
         }
-        let results = self.schedulers.iter().filter_map(|scheduler| scheduler.attempt(problem));
-        let objectives = results.filter_map(|(result, _)| result.ok());
+        let runs = self.schedulers.iter().filter_map(|scheduler| scheduler.run(problem));
+        let objectives = runs.filter_map(|run| run.result.ok());
         let best = objectives.reduce(if P::IS_MAXIMISED { f64::max } else { f64::min });
         Ok(Reference::BestScheduler(best.unwrap_or(0.0)))
     }
@@ -136,7 +162,7 @@ impl<P: Problem> Counterexample<P> {
         // A smaller instance may well break the scheduler in another way, which would mislead.
         let wanted = self.failure().map(signature);
         let breaks = |problem: P| {
-            let result = Some(scheduler.attempt(&problem)?.0)
+            let result = Some(scheduler.run(&problem)?.result)
                 .filter(|result| result.as_ref().err().map(signature) == wanted)?;
             let fault = experiment.reference_for(&problem).ok()?.gap_of::<P>(result);
             (!fault.as_ref().is_ok_and(|&gap| gap <= most)).then_some((fault, problem))

@@ -19,6 +19,8 @@
 //! | Get instances | That type's families, or [`Family::new`], [`Family::sweep`], [`Family::of`] and [`Family::named`] |
 //! | Wrap a scheduler, or get one of ours | [`Scheduler::new`], [`Scheduler::built_in`] |
 //! | Compare | [`Experiment::run`], then the [`Report`] |
+//! | Say whether one is better | [`Report::compare`], [`Report::against_rest`], [`Report::pairwise`] |
+//! | Get a table for a paper | [`Report::table`], then [`Table::to_latex`] or [`Table::to_markdown`] |
 //! | Guard a scheduler in a unit test | [`Experiment::assert_within`] |
 //! | Find where one loses most to another | [`WeakSpotSearch`] |
 
@@ -30,14 +32,17 @@
 
 mod answer;
 mod assertion;
+mod bound;
 mod error;
 mod experiment;
 mod failure;
 mod family;
 mod problem;
 mod problems;
+mod repeats;
 mod report;
 mod scheduler;
+mod table;
 mod weak_spot;
 
 pub use answer::Answer;
@@ -57,6 +62,7 @@ pub use problems::MapReduce;
 pub use problems::{Energy, GraphShape, Makespan, Scaling};
 #[cfg(feature = "star")]
 pub use problems::{OneRound, OneRoundByDeadline};
-pub use report::{Record, Report, Statistics, Summary};
+pub use report::{Comparison, Pairwise, Record, Report, Statistics, Summary};
 pub use scheduler::Scheduler;
+pub use table::Table;
 pub use weak_spot::{WeakSpot, WeakSpotSearch};

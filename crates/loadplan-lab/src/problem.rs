@@ -3,10 +3,8 @@
 use std::fmt::{Debug, Display};
 
 use itertools::Itertools;
-use loadplan_core::InputError;
+use loadplan_core::{Budget, InputError};
 
-use crate::answer::amount;
-use crate::failure::guarded;
 use crate::{Error, Scheduler};
 
 /// One instance of a kind of problem. Its checker is [`Answer`](crate::Answer), and every item here is optional.
@@ -57,10 +55,17 @@ pub trait Problem: Clone + Debug + Display + PartialEq + Send + Sync + 'static {
     /// Whether more is better.
     const IS_MAXIMISED: bool = false;
 
-    /// An objective that no answer beats. Ours is the default planner's, unless that finds no plan.
-    /// Without one, schedulers are measured against the best of them.
+    /// An objective that no answer beats. An experiment asks for it on every instance, so it should
+    /// cost no more than a scheduler. Without one, schedulers are measured against the best of them.
     fn bound(&self) -> Option<f64> {
         None
+    }
+
+    /// The bound that a search proves within `budget`. Ours is the default planner's, unless that
+    /// finds no plan. By default there is no search, and this is [`bound`](Self::bound).
+    #[allow(unused_variables, reason = "by default there is no search")]
+    fn bound_within(&self, budget: &Budget) -> Option<f64> {
+        self.bound()
     }
 
     /// The schedulers of [`Experiment::with_built_in`](crate::Experiment::with_built_in).
@@ -108,12 +113,6 @@ impl<P: Problem> Scheduler<P> {
                 InputError::new("name", format!("{name:?}"), remedy).into()
             })
     }
-}
-
-/// The problem's bound, or what is wrong with it.
-pub(crate) fn bound_of(problem: &impl Problem) -> Result<Option<f64>, String> {
-    guarded(|| problem.bound().map(|bound| amount("bound", bound)).transpose())
-        .map_err(|failure| failure.message().into())
 }
 
 /// The numbers that [`Problem::with_numbers`] goes through.

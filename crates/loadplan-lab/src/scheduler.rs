@@ -4,11 +4,14 @@ use std::fmt::{self, Debug};
 use std::sync::Arc;
 use std::time::Instant;
 
+use loadplan_core::Solution;
+
 use crate::answer::amount;
 use crate::failure::guarded;
 use crate::{Answer, Failure, Outcome};
 
-type Solve<P> = dyn Fn(&P) -> Outcome<Box<dyn Answer<P>>> + Send + Sync;
+/// Gives an answer, and the bound that was proven with it.
+type Solve<P> = dyn Fn(&P) -> Outcome<(Box<dyn Answer<P>>, Option<f64>)> + Send + Sync;
 
 /// A named way to solve problems of the kind `P`.
 #[derive(Clone)]
@@ -16,6 +19,17 @@ pub struct Scheduler<P> {
     name: Arc<str>,
     solve: Arc<Solve<P>>,
     applies: Arc<dyn Fn(&P) -> bool + Send + Sync>,
+    pub(crate) proves_bounds: bool,
+}
+
+/// One checked run of a scheduler.
+pub(crate) struct Run {
+    /// The objective by the checker.
+    pub result: Result<f64, Failure>,
+    /// The time spent solving, without the checker's.
+    pub seconds: f64,
+    /// The bound that came with a valid answer.
+    pub bound: Option<f64>,
 }
 
 impl<P: 'static> Scheduler<P> {
@@ -25,9 +39,30 @@ impl<P: 'static> Scheduler<P> {
         name: impl AsRef<str>,
         solve: impl Fn(&P) -> Outcome<A> + Send + Sync + 'static,
     ) -> Self {
-        let solve =
-            Arc::new(move |problem: &P| Ok(Box::new(solve(problem)?) as Box<dyn Answer<P>>));
-        Self { name: name.as_ref().into(), solve, applies: Arc::new(|_| true) }
+        Self {
+            name: name.as_ref().into(),
+            solve: Arc::new(move |problem| Ok((Box::new(solve(problem)?), None))),
+            applies: Arc::new(|_| true),
+            proves_bounds: false,
+        }
+    }
+
+    /// As [`new`](Self::new), for a search whose bound holds for every answer to the problem. An
+    /// experiment measures all schedulers from that bound where it is the tightest.
+    pub fn proving<A: Answer<P>>(
+        name: impl AsRef<str>,
+        solve: impl Fn(&P) -> Outcome<Solution<A>> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            name: name.as_ref().into(),
+            solve: Arc::new(move |problem| {
+                let solution = solve(problem)?;
+                let bound = amount("bound", solution.bound()).ok();
+                Ok((Box::new(solution), bound))
+            }),
+            applies: Arc::new(|_| true),
+            proves_bounds: true,
+        }
     }
 
     /// Leaves it out, without a failure, on the instances that do not pass this test.
@@ -47,28 +82,41 @@ impl<P: 'static> Scheduler<P> {
     /// # Errors
     /// If the plan is invalid, or the scheduler returns an error or panics.
     pub fn evaluate(&self, problem: &P) -> Result<f64, Failure> {
-        self.timed(problem).0
+        self.solve_and_check(problem).result
     }
 
     /// The objective or the failure, and the seconds spent solving. `None` where the scheduler does not apply.
     pub(crate) fn attempt(&self, problem: &P) -> Option<(Result<f64, Failure>, f64)> {
+        self.run(problem).map(|run| (run.result, run.seconds))
+    }
+
+    /// `None` where the scheduler does not apply.
+    pub(crate) fn run(&self, problem: &P) -> Option<Run> {
         match guarded(|| Ok((self.applies)(problem))) {
-            Ok(applies) => applies.then(|| self.timed(problem)),
-            Err(failure) => Some((Err(failure), 0.0)),
+            Ok(applies) => applies.then(|| self.solve_and_check(problem)),
+            Err(failure) => Some(Run { result: Err(failure), seconds: 0.0, bound: None }),
         }
     }
 
-    fn timed(&self, problem: &P) -> (Result<f64, Failure>, f64) {
+    /// The seconds of one more run, whose answer is thrown away. `None` if the run fails.
+    pub(crate) fn time(&self, problem: &P) -> Option<f64> {
         let start = Instant::now();
         let answer = guarded(|| (self.solve)(problem));
+        answer.is_ok().then(|| start.elapsed().as_secs_f64())
+    }
+
+    fn solve_and_check(&self, problem: &P) -> Run {
+        let start = Instant::now();
+        let solved = guarded(|| (self.solve)(problem));
         let seconds = start.elapsed().as_secs_f64();
-        let invalid = |failure: Failure| Failure::invalid(failure.message().into());
-        (
-            answer.and_then(|answer| {
-                guarded(|| amount("objective", answer.check(problem)?)).map_err(invalid)
-            }),
-            seconds,
-        )
+        let checked = solved.and_then(|(answer, bound)| {
+            guarded(|| Ok((amount("objective", answer.check(problem)?)?, bound)))
+                .map_err(|failure| Failure::invalid(failure.message().into()))
+        });
+        match checked {
+            Ok((objective, bound)) => Run { result: Ok(objective), seconds, bound },
+            Err(failure) => Run { result: Err(failure), seconds, bound: None },
+        }
     }
 }
 

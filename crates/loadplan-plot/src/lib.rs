@@ -1,5 +1,5 @@
-//! Charts as SVG: a [`Gantt`] chart of any [`Timeline`](loadplan_core::Timeline), and a
-//! [`LineChart`] of plain [`Series`].
+//! Charts as SVG: a [`Gantt`] chart of any [`Timeline`](loadplan_core::Timeline), a
+//! [`LineChart`] of plain [`Series`], and a [`HeatMap`] of ratios.
 //!
 //! A chart fits a screen however much it shows, because detail below a pixel is merged. It has a
 //! white background and needs no font, script or file beside it.
@@ -21,6 +21,7 @@ mod colour;
 mod error;
 mod format;
 mod gantt;
+mod heat_map;
 mod legend;
 mod line_chart;
 mod page;
@@ -30,4 +31,5 @@ mod text;
 pub use error::Error;
 pub use format::{CM, POINT};
 pub use gantt::Gantt;
+pub use heat_map::HeatMap;
 pub use line_chart::{LineChart, Series};

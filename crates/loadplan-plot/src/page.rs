@@ -90,11 +90,16 @@ impl Page {
 
     /// The height that is left for the data, or `None` if the page grows as needed.
     pub fn plot_height(&self) -> Result<Option<f64>, InputError> {
+        self.plot_height_of_at_least(LOWEST_PLOT)
+    }
+
+    /// As [`plot_height`](Self::plot_height), for data that needs `lowest` pixels.
+    pub fn plot_height_of_at_least(&self, lowest: f64) -> Result<Option<f64>, InputError> {
         let Some(height) = self.format.height else { return Ok(None) };
         let captions: f64 = self.captions.iter().map(|(above, _)| above + LINE_HEIGHT).sum();
         let frame =
             self.height + self.above_plot() + GAP + LINE_HEIGHT + captions + self.end_margin();
-        let least = (frame + LOWEST_PLOT) * self.format.scale();
+        let least = (frame + lowest) * self.format.scale();
         if height < least {
             let remedy = format!(
                 "the title, legend and labels leave no room for the data; give at least {} pixels, or a smaller font",
@@ -112,12 +117,17 @@ impl Page {
 
     /// Claims the area for the data and the line for tick labels, and writes the captions below.
     pub fn take_plot(&mut self, left: f64, height: f64) -> Area {
-        self.take(self.above_plot());
-        let top = self.take(height + GAP + LINE_HEIGHT);
         // The last tick's label may reach beyond the data.
         let right = (self.width - 2.0 * self.margin()).floor();
         let left = left.ceil().min(right - LINE_HEIGHT);
-        let plot = Area { left, top, width: right - left, height };
+        self.take_strip(left, right - left, height)
+    }
+
+    /// As [`take_plot`](Self::take_plot), for an area that need not reach the right margin.
+    pub fn take_strip(&mut self, left: f64, width: f64, height: f64) -> Area {
+        self.take(self.above_plot());
+        let top = self.take(height + GAP + LINE_HEIGHT);
+        let plot = Area { left, top, width, height };
         for (above, line) in std::mem::take(&mut self.captions) {
             let y = self.take(above + LINE_HEIGHT) + above + LINE_HEIGHT / 2.0;
             self.add(line.at(

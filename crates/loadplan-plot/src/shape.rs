@@ -35,11 +35,31 @@ impl Area {
         (self.left..=self.right()).contains(&x) && (self.top..=self.bottom()).contains(&y)
     }
 
-    pub fn overlaps(self, other: Self) -> bool {
-        self.left < other.right()
-            && other.left < self.right()
-            && self.top < other.bottom()
-            && other.top < self.bottom()
+    pub fn centre(self) -> Point {
+        (self.left + self.width / 2.0, self.top + self.height / 2.0)
+    }
+
+    pub fn holds(self, other: Self) -> bool {
+        self.contains((other.left, other.top)) && self.contains((other.right(), other.bottom()))
+    }
+
+    /// The least area that holds both.
+    pub fn with(self, other: Self) -> Self {
+        let (left, top) = (self.left.min(other.left), self.top.min(other.top));
+        let (right, bottom) = (self.right().max(other.right()), self.bottom().max(other.bottom()));
+        Self { left, top, width: right - left, height: bottom - top }
+    }
+
+    /// The area with a margin on every side.
+    pub fn widened(self, margin: f64) -> Self {
+        Self::around(self.centre(), self.width + 2.0 * margin, self.height + 2.0 * margin)
+    }
+
+    /// The distance between their nearest points, which is 0 if they overlap.
+    pub fn distance_to(self, other: Self) -> f64 {
+        let across = (self.left - other.right()).max(other.left - self.right()).max(0.0);
+        let down = (self.top - other.bottom()).max(other.top - self.bottom()).max(0.0);
+        (across * across + down * down).sqrt()
     }
 
     pub fn rectangle(self) -> Rectangle {
@@ -65,6 +85,55 @@ impl Area {
             *offset += part.width;
             Some((part, run[0]))
         })
+    }
+}
+
+/// A straight line between two points.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Segment(pub Point, pub Point);
+
+impl Segment {
+    pub fn length(self) -> f64 {
+        (self.1.0 - self.0.0).hypot(self.1.1 - self.0.1)
+    }
+
+    /// The least area that holds it.
+    pub fn bounds(self) -> Area {
+        Area::around(self.0, 0.0, 0.0).with(Area::around(self.1, 0.0, 0.0))
+    }
+
+    /// The distance between their nearest points, which is 0 if they cross.
+    pub fn distance_to(self, other: Self) -> f64 {
+        if self.separates(other) && other.separates(self) {
+            return 0.0;
+        }
+        let from_ends = |a: Self, b: Self| a.distance_to_point(b.0).min(a.distance_to_point(b.1));
+        from_ends(self, other).min(from_ends(other, self))
+    }
+
+    pub fn distance_to_area(self, area: Area) -> f64 {
+        let (left, top, right, bottom) = (area.left, area.top, area.right(), area.bottom());
+        let diagonals = [Self((left, top), (right, bottom)), Self((left, bottom), (right, top))];
+        // The nearest points are an end of the segment, a corner of the area, or a crossing.
+        let from_ends = [self.0, self.1].map(|end| area.distance_to(Area::around(end, 0.0, 0.0)));
+        let from_diagonals = diagonals.map(|diagonal| self.distance_to(diagonal));
+        from_ends.into_iter().chain(from_diagonals).fold(f64::INFINITY, f64::min)
+    }
+
+    fn distance_to_point(self, (x, y): Point) -> f64 {
+        let Self((start_x, start_y), (end_x, end_y)) = self;
+        let (right, down, x, y) = (end_x - start_x, end_y - start_y, x - start_x, y - start_y);
+        let squared_length = (right * right + down * down).max(f64::MIN_POSITIVE);
+        let share = ((x * right + y * down) / squared_length).clamp(0.0, 1.0);
+        (x - share * right).hypot(y - share * down)
+    }
+
+    /// Whether the ends of `other` lie on different sides of the line through this segment.
+    fn separates(self, other: Self) -> bool {
+        let Self((start_x, start_y), (end_x, end_y)) = self;
+        let side =
+            |(x, y): Point| (end_x - start_x) * (y - start_y) - (end_y - start_y) * (x - start_x);
+        side(other.0) * side(other.1) < 0.0
     }
 }
 

@@ -6,6 +6,8 @@ use unicode_width::UnicodeWidthChar;
 use crate::shape::rounded;
 
 pub(crate) const FONT_SIZE: f64 = 12.0;
+/// For names that do not fit in the usual size.
+pub(crate) const SMALL_FONT_SIZE: f64 = 10.0;
 /// The least distance between two lines of text.
 pub(crate) const LINE_HEIGHT: f64 = 16.0;
 const TOOLTIP_CHARACTERS: usize = 500;
@@ -59,6 +61,15 @@ impl Label {
 
     pub fn is_cut(&self) -> bool {
         self.tooltip.is_some()
+    }
+
+    /// The text that is shown.
+    pub fn into_text(self) -> String {
+        self.shown
+    }
+
+    pub fn size(&self) -> f64 {
+        self.size
     }
 
     pub fn width(&self) -> f64 {

@@ -5,8 +5,8 @@ use dvfs::{Mapping, Plan, Processor, Schedule, TaskGraph, check, map_and_scale, 
 use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
-use super::graph_edits;
 use super::scaling::GraphShape;
+use super::{graph_edits, no_search};
 use crate::{Error, Family, Problem, Scheduler};
 
 /// Map a task graph and run it on the least energy by a deadline.
@@ -89,11 +89,11 @@ impl Problem for Energy {
     }
 
     fn bound(&self) -> Option<f64> {
-        // The bound comes before the search, which needs little work if HEFT is on time.
-        let little = Budget::default()
-            .with_work_limit(1_000_000 + 3_000 * self.graph().tasks().len() as u64);
-        let budget = if self.stretch() >= 1.0 { little } else { Budget::default() };
-        map_and_scale(self.graph(), self.processors(), self.deadline, &budget)
+        self.bound_within(&no_search())
+    }
+
+    fn bound_within(&self, budget: &Budget) -> Option<f64> {
+        map_and_scale(self.graph(), self.processors(), self.deadline, budget)
             .as_ref()
             .map(Solution::bound)
             .ok()
@@ -120,7 +120,7 @@ impl Problem for Energy {
             };
             Scheduler::new(format!("HEFT + {method}"), plan)
         });
-        std::iter::once(Scheduler::new("map_and_scale", default))
+        std::iter::once(Scheduler::proving("map_and_scale", default))
             .chain(scaled)
             .chain(by_task)
             .collect()

@@ -6,7 +6,7 @@ use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
 use super::one_round::{changed_worker, worker_in_rust};
-use super::{list, shorter};
+use super::{list, no_search, shorter};
 use crate::{Error, Family, Problem, Scheduler};
 
 /// End a load soonest on machines that start late, share a source, and may return results.
@@ -61,12 +61,16 @@ impl Display for Fleet {
 
 impl Problem for Fleet {
     fn bound(&self) -> Option<f64> {
-        min_makespan(&self.fleet, self.load, &Budget::default()).as_ref().map(Solution::bound).ok()
+        self.bound_within(&no_search())
+    }
+
+    fn bound_within(&self, budget: &Budget) -> Option<f64> {
+        min_makespan(&self.fleet, self.load, budget).as_ref().map(Solution::bound).ok()
     }
 
     fn built_in() -> Vec<Scheduler<Self>> {
         vec![
-            Scheduler::new("min_makespan", |p: &Self| {
+            Scheduler::proving("min_makespan", |p: &Self| {
                 Ok(min_makespan(&p.fleet, p.load, &Budget::default())?)
             }),
             Scheduler::new("equal split", |p: &Self| Ok(baseline::equal_split(&p.fleet, p.load)?)),

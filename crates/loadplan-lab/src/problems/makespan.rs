@@ -101,17 +101,18 @@ impl Problem for Makespan {
     }
 
     fn bound(&self) -> Option<f64> {
-        min_makespan(self.graph(), self.processors(), &Budget::default())
-            .as_ref()
-            .map(Solution::bound)
-            .ok()
+        dvfs::makespan_bound(self.graph(), self.processors()).ok()
+    }
+
+    fn bound_within(&self, budget: &Budget) -> Option<f64> {
+        min_makespan(self.graph(), self.processors(), budget).as_ref().map(Solution::bound).ok()
     }
 
     fn built_in() -> Vec<Scheduler<Self>> {
         let default = |p: &Self| Ok(min_makespan(p.graph(), p.processors(), &Budget::default())?);
         let rules = dvfs::Scheduler::all()
             .map(|rule| Scheduler::new(rule.to_string(), move |p: &Self| Ok(rule.map_costs(p)?)));
-        std::iter::once(Scheduler::new("min_makespan", default)).chain(rules).collect()
+        std::iter::once(Scheduler::proving("min_makespan", default)).chain(rules).collect()
     }
 
     fn smaller(&self) -> impl Iterator<Item = Self> {

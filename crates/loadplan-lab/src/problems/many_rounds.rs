@@ -9,7 +9,7 @@ use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
 use super::one_round::{changed_worker, worker_in_rust};
-use super::{list, shorter};
+use super::{list, no_search, shorter};
 use crate::{Error, Family, Problem, Scheduler};
 
 /// The cap of the two exact searches, which their names state.
@@ -88,15 +88,16 @@ impl Problem for ManyRounds {
     }
 
     fn bound(&self) -> Option<f64> {
-        min_makespan(&self.workers, self.load, &Budget::default())
-            .as_ref()
-            .map(Solution::bound)
-            .ok()
+        self.bound_within(&no_search())
+    }
+
+    fn bound_within(&self, budget: &Budget) -> Option<f64> {
+        min_makespan(&self.workers, self.load, budget).as_ref().map(Solution::bound).ok()
     }
 
     fn built_in() -> Vec<Scheduler<Self>> {
         let mut all = vec![
-            Scheduler::new("min_makespan", |p: &Self| {
+            Scheduler::proving("min_makespan", |p: &Self| {
                 Ok(min_makespan(&p.workers, p.load, &Budget::default())?)
             }),
             Scheduler::new("GA", |p: &Self| {

@@ -8,7 +8,7 @@ use dlt_mapreduce::{
 use itertools::Itertools;
 use loadplan_core::{Budget, Solution};
 
-use super::{list, shorter};
+use super::{list, no_search, shorter};
 use crate::{Family, Problem, Scheduler};
 
 /// End a MapReduce job, or a chain, soonest.
@@ -129,12 +129,18 @@ impl Problem for MapReduce {
     }
 
     fn bound(&self) -> Option<f64> {
-        min_makespan(&self.0, &Budget::default()).as_ref().map(Solution::bound).ok()
+        self.bound_within(&no_search())
+    }
+
+    fn bound_within(&self, budget: &Budget) -> Option<f64> {
+        min_makespan(&self.0, budget).as_ref().map(Solution::bound).ok()
     }
 
     fn built_in() -> Vec<Scheduler<Self>> {
         vec![
-            Scheduler::new("min_makespan", |p: &Self| Ok(min_makespan(&p.0, &Budget::default())?)),
+            Scheduler::proving("min_makespan", |p: &Self| {
+                Ok(min_makespan(&p.0, &Budget::default())?)
+            }),
             Scheduler::new("whole transfers", |p: &Self| {
                 Ok(whole_transfers::min_makespan(&p.0, &Budget::default())?)
             }),

@@ -34,6 +34,8 @@ mod stored;
 
 use std::ops::Range;
 
+use loadplan_core::Budget;
+
 #[cfg(feature = "fleet")]
 pub use fleet::Fleet;
 #[cfg(feature = "memory")]
@@ -44,6 +46,11 @@ pub use mapreduce::MapReduce;
 pub use one_round::{OneRound, OneRoundByDeadline};
 #[cfg(feature = "dvfs")]
 pub use {energy::Energy, makespan::Makespan, scaling::GraphShape, scaling::Scaling};
+
+/// The budget on which a planner stops after its first plan and its first bound.
+fn no_search() -> Budget {
+    Budget::default().with_work_limit(0)
+}
 
 /// What to cut from a list: its halves, then its quarters, and so on down to single items.
 fn cuts(length: usize) -> impl Iterator<Item = Range<usize>> {

@@ -8,7 +8,7 @@ use dlt_star::{
 use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
-use super::{list, shorter};
+use super::{list, no_search, shorter};
 use crate::{Error, Family, Outcome, Problem, Scheduler};
 
 /// The accuracy of the approximation schemes.
@@ -109,15 +109,16 @@ shared!(OneRoundByDeadline, deadline, check_by_deadline);
 
 impl Problem for OneRound {
     fn bound(&self) -> Option<f64> {
-        min_makespan(&self.workers, self.load, &Budget::default())
-            .as_ref()
-            .map(Solution::bound)
-            .ok()
+        self.bound_within(&no_search())
+    }
+
+    fn bound_within(&self, budget: &Budget) -> Option<f64> {
+        min_makespan(&self.workers, self.load, budget).as_ref().map(Solution::bound).ok()
     }
 
     fn built_in() -> Vec<Scheduler<Self>> {
         vec![
-            Scheduler::new("min_makespan", |p: &Self| {
+            Scheduler::proving("min_makespan", |p: &Self| {
                 Ok(min_makespan(&p.workers, p.load, &Budget::default())?)
             }),
             Scheduler::new("FPTAS", |p: &Self| {
@@ -153,10 +154,11 @@ impl Problem for OneRoundByDeadline {
     const IS_MAXIMISED: bool = true;
 
     fn bound(&self) -> Option<f64> {
-        max_load(&self.workers, self.deadline, &Budget::default())
-            .as_ref()
-            .map(Solution::bound)
-            .ok()
+        self.bound_within(&no_search())
+    }
+
+    fn bound_within(&self, budget: &Budget) -> Option<f64> {
+        max_load(&self.workers, self.deadline, budget).as_ref().map(Solution::bound).ok()
     }
 
     fn built_in() -> Vec<Scheduler<Self>> {
@@ -164,7 +166,7 @@ impl Problem for OneRoundByDeadline {
             Ok(published::short_sequence_max_load(&p.workers, p.deadline, 3, &Budget::default())?)
         };
         vec![
-            Scheduler::new("max_load", |p: &Self| {
+            Scheduler::proving("max_load", |p: &Self| {
                 Ok(max_load(&p.workers, p.deadline, &Budget::default())?)
             }),
             Scheduler::new("FPTAS", |p: &Self| {

@@ -6,7 +6,7 @@ use dvfs::{Mapping, Plan, Schedule, TaskGraph, check_mapping, min_energy};
 use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
-use super::graph_edits;
+use super::{graph_edits, no_search};
 use crate::{Error, Family, Problem, Scheduler};
 
 /// Run a mapped graph on the least energy by a deadline. The mapping must be kept.
@@ -105,15 +105,16 @@ impl Problem for Scaling {
     }
 
     fn bound(&self) -> Option<f64> {
-        min_energy(&self.mapping, self.deadline, &Budget::default())
-            .as_ref()
-            .map(Solution::bound)
-            .ok()
+        self.bound_within(&no_search())
+    }
+
+    fn bound_within(&self, budget: &Budget) -> Option<f64> {
+        min_energy(&self.mapping, self.deadline, budget).as_ref().map(Solution::bound).ok()
     }
 
     fn built_in() -> Vec<Scheduler<Self>> {
         let mut all = vec![
-            Scheduler::new("min_energy", |p: &Self| {
+            Scheduler::proving("min_energy", |p: &Self| {
                 Ok(min_energy(&p.mapping, p.deadline, &Budget::default())?)
             }),
             Scheduler::new("full speed", |p: &Self| {

@@ -1,17 +1,23 @@
 use itertools::Itertools;
-use loadplan_plot::{LineChart, Series};
+use loadplan_plot::{HeatMap, LineChart, Series};
 
 use super::{Record, Report, Summary};
 
+/// More notes would crowd out the data.
+const MOST_NOTES: usize = 10;
+
+/// A heat map shows no larger ratio, so that both a ratio and its inverse are finite.
+const LARGEST_RATIO: f64 = 1e300;
+
 impl Report {
-    /// Of the schedulers that solved every instance, those that no other beats on both mean time and
-    /// mean distance from the bound. The fastest comes first. If no instance has a bound, this call and
-    /// the charts measure from the best scheduler.
+    /// Of the schedulers that solved every instance, those that no other beats on both median time and
+    /// mean distance from the bound. The fastest comes first. Unless every solved instance has a bound,
+    /// this call and the charts measure from the best scheduler.
     pub fn undominated(&self) -> Vec<&Summary> {
         self.front().map(|(summary, _)| summary).collect()
     }
 
-    /// The undominated schedulers, each with its mean seconds and its mean ratio.
+    /// The undominated schedulers, each with its median milliseconds and its mean ratio.
     fn front(&self) -> impl Iterator<Item = (&Summary, (f64, f64))> {
         let mut least = f64::INFINITY;
         let by_time =
@@ -32,33 +38,23 @@ impl Report {
         let steps = self.front().map(|(_, point)| point);
         let chart = LineChart::new()
             .with_title("Quality against time")
-            .with_x_label("mean seconds")
+            .with_x_label("median time (ms)")
             .with_y_label(format!("mean ratio to the {}", self.reference()))
             .with_log_x()
             .with_log_y()
-            .with_series(Series::labelled_points("scheduler", labelled))
+            .with_series(Series::labelled_points("", labelled))
             .with_series(Series::steps("undominated", steps));
-        self.notes_on_omissions().into_iter().fold(chart, LineChart::with_note)
+        first_few(self.notes_on_omissions()).into_iter().fold(chart, LineChart::with_note)
     }
 
-    fn notes_on_omissions(&self) -> Vec<String> {
-        const MOST_NOTES: usize = 10;
-        let note = |summary: &Summary| {
-            let Summary { scheduler, runs, failures, .. } = summary;
-            let reason = match (failures, self.instances) {
-                (0, all) if *runs < all => format!("applies to {runs} of {all} instances"),
-                (0, _) => format!("is infinitely far from the {}", self.reference()),
-                (_, all) => format!("failed on {failures} of {all} instances"),
-            };
-            format!("Not shown: {scheduler}, which {reason}")
-        };
-        let omitted = self.summaries.iter().filter(|summary| self.point_of(summary).is_none());
-        let mut notes = omitted.map(note).collect_vec();
-        if notes.len() > MOST_NOTES {
-            let more = notes.split_off(MOST_NOTES - 1).len();
-            notes.push(format!("and {more} more"));
-        }
-        notes
+    fn notes_on_omissions(&self) -> impl Iterator<Item = String> {
+        let has_bounds = self.has_bounds();
+        let is_omitted = move |summary: &&Summary| self.point_of(summary, has_bounds).is_none();
+        self.summaries.iter().filter(is_omitted).map(|summary| {
+            let reason = (self.shortfall(summary))
+                .unwrap_or_else(|| format!("is infinitely far from the {}", self.reference()));
+            format!("Not shown: {}, which {reason}", summary.scheduler)
+        })
     }
 
     /// For each scheduler, the share of instances that it solved within a factor of the best
@@ -102,44 +98,76 @@ impl Report {
         means_by_value(records.filter_map(|(record, _)| record.parameter.zip(measure(record))))
     }
 
-    /// Each scheduler's mean distance from the bound against the swept parameter.
+    /// Each scheduler's mean distance from the bound against the swept parameter, in a band that shows
+    /// the 95% confidence interval. Notes name the schedulers whose means leave instances out.
     pub fn sweep_chart(&self) -> LineChart {
-        let has_bounds = self.has_bounds();
-        let line = |summary: &Summary| {
-            let percents =
-                self.records_of(summary.scheduler()).filter_map(|(record, from_best)| {
-                    let gap = if has_bounds { record.gap() } else { from_best };
-                    record.parameter.zip(gap.map(|gap| 100.0 * gap))
-                });
-            let means = means_by_value(percents).into_iter();
-            Series::line(summary.scheduler(), means.filter(|point| point.1.is_finite()))
-        };
-        let chart = LineChart::new()
+        let mut chart = LineChart::new()
             .with_x_label(&self.family)
-            .with_y_label(format!("mean distance from the {} in percent", self.reference()));
-        self.summaries.iter().map(line).fold(chart, LineChart::with_series)
+            .with_y_label(format!("distance from the {} (%)", self.reference()));
+        let mut notes = self.notes_on_shortfalls().collect_vec();
+        for name in self.summaries.iter().map(Summary::scheduler) {
+            let (finite, infinite): (Vec<_>, Vec<_>) = (self.distances_by_value(name).into_iter())
+                .partition(|(_, distances)| (100.0 * distances.mean()).is_finite());
+            let means = finite.iter().map(|(value, distances)| (*value, 100.0 * distances.mean()));
+            let intervals = finite.iter().filter_map(|(value, distances)| {
+                let (low, high) = distances.interval()?.into_inner();
+                Some((*value, 100.0 * low.max(0.0), 100.0 * high))
+            });
+            chart = chart.with_series(Series::line(name, means));
+            if intervals.clone().next().is_some() {
+                chart = chart.with_series(Series::band(name, intervals));
+            }
+            if let Some((value, _)) = infinite.first() {
+                notes.push(format!("{name} is infinitely far away at {value}."));
+            }
+        }
+        first_few(notes).into_iter().fold(chart, LineChart::with_note)
     }
 
-    fn has_bounds(&self) -> bool {
-        self.summaries.iter().any(|summary| summary.from_bound.is_some())
+    /// A heat map of the [pairwise](Self::pairwise) ratios. Blue means that the row is the better, and
+    /// a dot that the corrected test agrees.
+    pub fn pairwise_chart(&self) -> HeatMap {
+        let names = || self.summaries.iter().map(Summary::scheduler);
+        let mut chart = HeatMap::new(names(), names())
+            .with_label("objective of the row over that of the column")
+            .with_note("A dot marks p < 0.05, corrected by Holm.");
+        if self.records.first().is_some_and(|record| record.is_maximised) {
+            chart = chart.with_blue_above_one();
+        }
+        let pairs = (0..self.summaries.len()).tuple_combinations();
+        for ((row, column), comparison) in pairs.zip(self.pairwise().comparisons()) {
+            let Some(ratio) = comparison.ratio() else { continue };
+            let ratio = ratio.clamp(1.0 / LARGEST_RATIO, LARGEST_RATIO);
+            chart = chart.with_ratio(row, column, ratio).with_ratio(column, row, 1.0 / ratio);
+            if comparison.test_confirms_ratio() {
+                chart = chart.with_dot(row, column).with_dot(column, row);
+            }
+        }
+        first_few(self.notes_on_shortfalls()).into_iter().fold(chart, HeatMap::with_note)
     }
 
-    /// What the charts measure from.
-    fn reference(&self) -> &'static str {
-        if self.has_bounds() { "bound" } else { "best" }
-    }
-
-    /// The schedulers that solved every instance, each with its mean seconds and its mean ratio.
+    /// The schedulers that solved every instance, each with its median milliseconds and its mean ratio.
     fn complete(&self) -> impl Iterator<Item = (&Summary, (f64, f64))> {
-        self.summaries.iter().filter_map(|summary| Some((summary, self.point_of(summary)?)))
+        let has_bounds = self.has_bounds();
+        (self.summaries.iter())
+            .filter_map(move |summary| Some((summary, self.point_of(summary, has_bounds)?)))
     }
 
-    fn point_of(&self, summary: &Summary) -> Option<(f64, f64)> {
-        let gaps = if self.has_bounds() { summary.from_bound } else { summary.from_best };
+    fn point_of(&self, summary: &Summary, has_bounds: bool) -> Option<(f64, f64)> {
+        let gaps = if has_bounds { summary.from_bound } else { summary.from_best };
         let gap = gaps.map(|gaps| gaps.mean()).filter(|gap| gap.is_finite())?;
         let is_complete = summary.runs - summary.failures == self.instances;
-        is_complete.then_some((summary.mean_seconds.max(1e-9), 1.0 + gap))
+        is_complete.then_some((1e3 * summary.median_seconds.max(1e-9), 1.0 + gap))
     }
+}
+
+fn first_few(notes: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut notes = Vec::from_iter(notes);
+    if notes.len() > MOST_NOTES {
+        let more = notes.split_off(MOST_NOTES - 1).len();
+        notes.push(format!("and {more} more"));
+    }
+    notes
 }
 
 fn means_by_value(points: impl Iterator<Item = (f64, f64)>) -> Vec<(f64, f64)> {

@@ -11,6 +11,9 @@ use crate::Error;
 
 const VERSION: u32 = 2;
 
+/// A spreadsheet rounds a number with more digits than this.
+const SPREADSHEET_DIGITS: usize = 15;
+
 const CSV_HEADER: &str = "version,family,seed,index,parameter,scheduler,objective,bound,gap,\
     seconds,failure,message,instance";
 
@@ -38,20 +41,13 @@ impl Record {
         CSV_HEADER
     }
 
-    /// Its row, without a line end. Text is in quotes, and if a spreadsheet could take it for a
-    /// formula or a number, it gets a `'` in front.
+    /// Its row, without a line end. Text is in quotes, and if a spreadsheet would run it as a
+    /// formula, it gets a `'` in front. So does a seed that has too many digits for a spreadsheet.
     pub fn to_csv(&self) -> String {
-        let as_text = |text: &str| {
-            let is_value =
-                ["true", "false", "nan", "inf"].iter().any(|word| text.eq_ignore_ascii_case(word));
-            if is_value || text.starts_with(|c: char| !c.is_alphabetic()) {
-                format!("'{text}")
-            } else {
-                text.into()
-            }
-        };
-        let mut row = self.row(as_text);
-        row.seed = if row.seed.len() > 15 { as_text(&row.seed) } else { row.seed };
+        let mut row = self.row(guard_against_formula);
+        if row.seed.len() > SPREADSHEET_DIGITS {
+            row.seed.insert(0, '\'');
+        }
         let mut bytes = Vec::new();
         // Writing plain fields to memory cannot fail.
         csv::WriterBuilder::new()
@@ -126,6 +122,15 @@ impl Report {
         let listed = itertools::intersperse(objects, ",\n".to_owned());
         std::iter::once("[\n".to_owned()).chain(listed).chain(["\n]\n".to_owned()])
     }
+}
+
+/// A spreadsheet runs a cell that starts with one of four signs, also in their full-width forms, and
+/// may first trim white space. A negative number is no formula.
+fn guard_against_formula(text: &str) -> String {
+    let trimmed = text.trim_start_matches(|c: char| c.is_whitespace() || c.is_control());
+    let is_formula = trimmed.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+        && !trimmed.parse().is_ok_and(f64::is_finite);
+    if is_formula { format!("'{text}") } else { text.into() }
 }
 
 /// Writes part by part, since the text of millions of records takes more room than they do.

@@ -16,6 +16,8 @@ pub struct Record {
     pub(crate) result: Result<f64, Failure>,
     pub(crate) bound: Option<f64>,
     pub(crate) seconds: f64,
+    /// The number of runs of which `seconds` is the median.
+    pub(crate) timed_runs: usize,
     pub(crate) is_maximised: bool,
 }
 
@@ -71,7 +73,8 @@ impl Record {
         Some(gap(self.objective()?, self.bound?, self.is_maximised))
     }
 
-    /// The scheduler's own time, without the checker's.
+    /// The scheduler's own time, without the checker's: the median of its
+    /// [repeats](crate::Experiment::with_repeats).
     pub fn seconds(&self) -> f64 {
         self.seconds
     }

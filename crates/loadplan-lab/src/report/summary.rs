@@ -10,6 +10,7 @@ pub struct Summary {
     pub(super) wins: usize,
     pub(super) failures: usize,
     pub(super) mean_seconds: f64,
+    pub(super) median_seconds: f64,
     pub(super) from_bound: Option<Statistics>,
     pub(super) from_best: Option<Statistics>,
 }
@@ -38,6 +39,12 @@ impl Summary {
     /// Its mean time for an instance.
     pub fn mean_seconds(&self) -> f64 {
         self.mean_seconds
+    }
+
+    /// Its median time for an instance, which a few disturbed runs cannot move. Tables and charts
+    /// show this time.
+    pub fn median_seconds(&self) -> f64 {
+        self.median_seconds
     }
 
     /// Its distances from the proven bound, as shares; `None` if it has none.

@@ -1,7 +1,12 @@
 //! The lab as a researcher uses it.
 
+mod bounds;
 mod cheats;
+mod comparisons;
+mod given;
 mod open_problems;
+mod repeats;
 mod report;
 mod runner;
 mod searches;
+mod tables;

@@ -47,9 +47,16 @@ fn statistics_match_a_calculation_by_hand() {
 }
 
 #[test]
-fn names_stay_text() {
-    for (name, cell) in
-        [("=1+1", "'=1+1"), ("1-2", "'1-2"), ("TRUE", "'TRUE"), ("a,\"b\"\n<c>", "a,\"b\"\n<c>")]
+fn names_stay_text_and_only_formulas_are_guarded() {
+    for (name, cell) in [
+        ("=1+1", "'=1+1"),
+        ("+a", "'+a"),
+        ("-1+2", "'-1+2"),
+        ("@SUM(1)", "'@SUM(1)"),
+        ("\t =1", "'\t =1"),
+    ]
+    .into_iter()
+    .chain(["1000genome", "_a", "(b)", "-2.5", "TRUE", "a,\"b\"\n<c>"].map(|name| (name, name)))
     {
         let report = report(name);
         let (csv, json) = (report.to_csv(), report.to_json());

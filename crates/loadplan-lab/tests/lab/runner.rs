@@ -64,7 +64,8 @@ fn results(report: &Report) -> Vec<impl PartialEq + std::fmt::Debug> {
 
 #[test]
 fn one_thread_and_two_give_the_same_results() {
-    let experiment = Experiment::new(OneRoundByDeadline::slow_links(12, 5.0)).with_built_in();
+    let experiment =
+        Experiment::new(OneRoundByDeadline::slow_links(12, 5.0)).with_built_in().with_repeats(1);
     let (mut seen, one) = (Vec::new(), experiment.run().unwrap());
     let two = experiment
         .with_threads(2)

@@ -12,6 +12,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use loadplan_core::InputError;
+use loadplan_core::solver::guard;
 
 use crate::axis::{Axis, Scale};
 use crate::error::Error;
@@ -19,14 +20,28 @@ use crate::format::Format;
 use crate::legend;
 use crate::page::{self, GAP, Page};
 use crate::shape::{Area, Point};
-use crate::text::{FONT_SIZE, LINE_HEIGHT, Label};
+use crate::text::{FONT_SIZE, LINE_HEIGHT, Label, SMALL_FONT_SIZE};
 use covered::Covered;
+use labels::{Key, MAX_LABELS};
 use marks::Marks;
 pub use series::Series;
 
+/// Unless the chart's height is given, the plot has this many pixels, or this share of a narrow page's
+/// width.
 const PLOT_HEIGHT: f64 = 440.0;
+const NARROW_PLOT_SHAPE: f64 = 0.6;
 /// This bounds the file's size, since a series takes some bytes however many points are dropped.
 const MAX_SERIES: usize = 10_000;
+
+/// How labelled points get their names. A chart takes the first way that leaves every label clear.
+#[derive(Clone, Copy, PartialEq)]
+enum Naming {
+    Usual,
+    Small,
+    /// Small names on a plot that is half as high again, if the chart's height is not given.
+    SmallOnHigherPlot,
+    NumbersAndKey,
+}
 
 /// Lines, markers, staircases and bands over two axes that fit the data.
 ///
@@ -126,6 +141,13 @@ impl LineChart {
         self
     }
 
+    /// Sets the width alone, and lets the chart be as high as its legend, notes and labels need.
+    #[must_use]
+    pub fn with_width(mut self, width: f64) -> Self {
+        (self.format.width, self.format.height) = (width, None);
+        self
+    }
+
     /// Sets the size of the text in pixels, or in multiples of [`POINT`](crate::POINT). It is 12
     /// pixels by default. Lines and markers keep their proportion to it.
     #[must_use]
@@ -146,36 +168,20 @@ impl LineChart {
     /// # Errors
     /// If a number is not finite, or not above 0 on a logarithmic axis; if a band's `high` is below
     /// its `low`; if there are more than 10,000 series; if a range is empty; or if the size does not
-    /// suit the font. Points are counted from 0.
+    /// suit the font or the labels. Points are counted from 0.
     pub fn to_svg(&self) -> Result<String, Error> {
         self.check()?;
-        let (x_axis, y_axis) = self.axes()?;
-        let marks = Marks::new(&self.series);
-        let mut page = Page::new(self.format, &self.title)?;
-        legend::draw(&mut page, marks.legend());
-        page.caption(&self.x_label);
-        self.notes.iter().for_each(|note| page.caption(note));
-        let plot = self.draw_axes(&mut page, x_axis, y_axis)?;
-
-        let to_pixels = |(x, y)| {
-            (
-                plot.left + x_axis.unclamped_share(x) * plot.width,
-                plot.bottom() - y_axis.unclamped_share(y) * plot.height,
-            )
-        };
-        let labelled =
-            self.series.iter().flat_map(|series| series.labels.iter().zip(&series.points));
-        let labelled: Vec<_> = labelled
-            .map(|(text, &point)| (text.as_str(), to_pixels(point)))
-            .filter(|&(_, point)| plot.contains(point))
-            .take(labels::MAX_LABELS)
-            .collect();
-        let mut covered = (!labelled.is_empty()).then(|| Covered::new(plot));
-        page.add(marks.draw(plot, to_pixels, covered.as_mut()));
-        if let Some(covered) = covered {
-            page.add(labels::draw(&labelled, plot, covered));
+        let axes = self.axes()?;
+        for naming in
+            [Naming::Usual, Naming::Small, Naming::SmallOnHigherPlot, Naming::NumbersAndKey]
+        {
+            if let Some(document) = self.draw(axes, naming)? {
+                return Ok(document);
+            }
         }
-        Ok(page.finish())
+        let remedy =
+            "the points leave no room for their labels; give a larger size, or a smaller font";
+        Err(guard::refuse("width", self.format.width, remedy).into())
     }
 
     /// Writes the chart to an SVG file, replacing any that is there.
@@ -184,6 +190,53 @@ impl LineChart {
     /// As for [`to_svg`](Self::to_svg), or if the file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         page::save(path.as_ref(), self.to_svg()?)
+    }
+
+    /// The document, or `None` if this way of naming points leaves a label without a clear place.
+    fn draw(&self, axes: (Axis, Axis), naming: Naming) -> Result<Option<String>, InputError> {
+        let (x_axis, y_axis) = axes;
+        let labelled =
+            self.series.iter().flat_map(|series| series.labels.iter().zip(&series.points));
+        let (names, points): (Vec<_>, Vec<_>) = labelled
+            .filter(|(_, (x, y))| x_axis.contains(*x) && y_axis.contains(*y))
+            .take(MAX_LABELS)
+            .map(|(name, &point)| (name.as_str(), point))
+            .unzip();
+        let marks = Marks::new(&self.series);
+        let mut page = Page::new(self.format, &self.title)?;
+        legend::draw(&mut page, marks.legend());
+        page.caption(&self.x_label);
+        self.notes.iter().for_each(|note| page.caption(note));
+        let key = (naming == Naming::NumbersAndKey).then(|| Key::reserve(&mut page, &names));
+        let key = key.transpose()?;
+        let usual = if page.is_narrow() { NARROW_PLOT_SHAPE * page.room() } else { PLOT_HEIGHT };
+        let height = match (page.plot_height()?, naming) {
+            (Some(_), Naming::SmallOnHigherPlot) => return Ok(None),
+            (Some(height), _) => height,
+            (None, Naming::SmallOnHigherPlot) => (1.5 * usual).floor(),
+            (None, _) => usual.floor(),
+        };
+        let plot = self.draw_axes(&mut page, axes, height);
+
+        let to_pixels = |(x, y)| {
+            (
+                plot.left + x_axis.unclamped_share(x) * plot.width,
+                plot.bottom() - y_axis.unclamped_share(y) * plot.height,
+            )
+        };
+        let mut covered = (!names.is_empty()).then(|| Covered::new(plot));
+        page.add(marks.draw(plot, to_pixels, covered.as_mut()));
+        if let Some(covered) = &covered {
+            let points = Vec::from_iter(points.into_iter().map(to_pixels));
+            let size = if naming == Naming::Usual { FONT_SIZE } else { SMALL_FONT_SIZE };
+            let drawn = match &key {
+                Some(key) => labels::draw_numbers(&names, &points, key, plot, covered),
+                None => labels::draw_names(&names, &points, size, plot, covered),
+            };
+            let Some(drawn) = drawn else { return Ok(None) };
+            page.add(drawn);
+        }
+        Ok(Some(page.finish()))
     }
 
     /// An axis without a range fits the points within the other axis' range. If that range holds no
@@ -208,8 +261,7 @@ impl LineChart {
     }
 
     /// Draws both axes and the label of the y axis, and returns the area for the data.
-    fn draw_axes(&self, page: &mut Page, x_axis: Axis, y_axis: Axis) -> Result<Area, InputError> {
-        let height = page.plot_height()?.unwrap_or(PLOT_HEIGHT);
+    fn draw_axes(&self, page: &mut Page, (x_axis, y_axis): (Axis, Axis), height: f64) -> Area {
         let y_ticks = y_axis.ticks(height, |_| LINE_HEIGHT + page.spacing(LINE_HEIGHT));
         let widest = y_ticks.iter().map(|tick| tick.label.width()).fold(0.0, f64::max);
         let y_label = Label::wrapped(&self.y_label, height + LINE_HEIGHT, FONT_SIZE);
@@ -225,7 +277,7 @@ impl LineChart {
             let y = plot.top + plot.height / 2.0;
             page.add(line.at(x, y, "middle").set("transform", format!("rotate(-90 {x} {y})")));
         }
-        Ok(plot)
+        plot
     }
 
     fn check(&self) -> Result<(), InputError> {

@@ -42,7 +42,9 @@ impl Series {
         Self::new(name.into(), Form::Points, points.into_iter().collect())
     }
 
-    /// A marker at each (label, x, y), with its label beside it. A chart shows the first 200 labels.
+    /// A marker at each (label, x, y), with its label beside it or at the end of a line. Markers that
+    /// touch share one label. Where names do not fit, points get numbers and the chart gets a key. A
+    /// chart shows the first 200 labels.
     pub fn labelled_points(
         name: impl Into<String>,
         points: impl IntoIterator<Item = (impl Into<String>, f64, f64)>,

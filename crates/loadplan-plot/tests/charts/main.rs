@@ -2,8 +2,10 @@
 
 mod format;
 mod gantt;
+mod heat_map;
 mod labels;
 mod line_chart;
 mod picture;
+mod point_labels;
 mod ranges;
 mod text;

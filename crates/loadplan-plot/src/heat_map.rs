@@ -1,0 +1,330 @@
+//! A grid of ratios, in colours that diverge from 1.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use loadplan_core::InputError;
+use loadplan_core::solver::{Figure, guard};
+use svg::node::element::{Circle, Group};
+
+use crate::colour::{BLUE, Colour, OTHER, TEXT, VERMILION, WHITE};
+use crate::error::Error;
+use crate::format::{Format, USUAL_WIDTH};
+use crate::page::{self, Page};
+use crate::shape::{Area, Tiles, rounded};
+use crate::text::{FONT_SIZE, LINE_HEIGHT, Label, SMALL_FONT_SIZE, tooltip};
+
+/// The most rows, and the most columns. More would not leave each a legible name.
+const MAX_NAMES: usize = 200;
+/// The greatest width and height of a cell. The least is the size of its name's text.
+const LARGEST_CELL: (f64, f64) = (64.0, 28.0);
+/// Names may be cut to this share of the width.
+const NAMES_SHARE: f64 = 0.45;
+/// No name is cut to fewer font sizes than this.
+const SHORTEST_NAME: f64 = 4.0;
+/// The pixels between names and cells.
+const NAME_GAP: f64 = 4.0;
+const SCALE_HEIGHT: f64 = 8.0;
+const SCALE_WIDTH: f64 = 240.0;
+/// The scale reaches at least this ratio, so that rounding errors get no colour.
+const LEAST_REACH: f64 = 1.01;
+/// The colour of a ratio of 1. It is not white, which is for cells without a ratio.
+const NEUTRAL: Colour = Colour::hex(0xf1f1f1);
+
+/// A grid of ratios, such as those between pairs of schedulers. Ratios below 1 are blue, and those
+/// above are red. A cell shows its number if there is room, and in a tooltip anyway.
+///
+/// ```
+/// use loadplan_plot::HeatMap;
+///
+/// let chart = HeatMap::new(["mine"], ["HEFT", "CPOP"]).with_ratio(0, 0, 1.02).with_ratio(0, 1, 0.9);
+/// assert!(chart.with_dot(0, 1).to_svg()?.contains("0.900"));
+/// # Ok::<(), loadplan_plot::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct HeatMap {
+    title: String,
+    label: String,
+    notes: Vec<String>,
+    format: Format,
+    rows: Vec<String>,
+    columns: Vec<String>,
+    /// By row and column.
+    ratios: BTreeMap<(usize, usize), f64>,
+    dots: BTreeSet<(usize, usize)>,
+    is_blue_above_one: bool,
+}
+
+/// The names as they are shown, and the room that they leave.
+struct Layout {
+    row_labels: Vec<Label>,
+    column_labels: Vec<Label>,
+    /// Whether the columns' names are wider than the columns, and so stand upright.
+    is_upright: bool,
+    /// Its top counts from that of the columns' names.
+    grid: Area,
+}
+
+impl HeatMap {
+    /// An empty grid with these names.
+    pub fn new(
+        rows: impl IntoIterator<Item = impl Into<String>>,
+        columns: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        let columns = Vec::from_iter(columns.into_iter().map(Into::into));
+        let cell_width = (USUAL_WIDTH / columns.len() as f64).clamp(LINE_HEIGHT, LARGEST_CELL.0);
+        let width = (cell_width * columns.len().min(MAX_NAMES) as f64 + 300.0).round();
+        Self {
+            rows: rows.into_iter().map(Into::into).collect(),
+            columns,
+            format: Format { width, ..Format::default() },
+            ..Self::default()
+        }
+    }
+
+    /// Fills a cell. Rows and columns count from 0.
+    pub fn with_ratio(mut self, row: usize, column: usize, ratio: f64) -> Self {
+        self.ratios.insert((row, column), ratio);
+        self
+    }
+
+    /// Marks a cell with a dot.
+    pub fn with_dot(mut self, row: usize, column: usize) -> Self {
+        self.dots.insert((row, column));
+        self
+    }
+
+    /// Swaps the colours, as suits a ratio of which more is better.
+    pub fn with_blue_above_one(self) -> Self {
+        Self { is_blue_above_one: true, ..self }
+    }
+
+    /// Sets the heading.
+    pub fn with_title(self, title: impl Into<String>) -> Self {
+        Self { title: title.into(), ..self }
+    }
+
+    /// Sets the text below the scale of colours.
+    pub fn with_label(self, label: impl Into<String>) -> Self {
+        Self { label: label.into(), ..self }
+    }
+
+    /// Adds a line of text at the foot.
+    pub fn with_note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    /// Sets the size of the whole chart in pixels, or in multiples of [`CM`](crate::CM).
+    pub fn with_size(mut self, width: f64, height: f64) -> Self {
+        (self.format.width, self.format.height) = (width, Some(height));
+        self
+    }
+
+    /// Sets the width alone, and lets the chart be as high as it needs.
+    pub fn with_width(mut self, width: f64) -> Self {
+        (self.format.width, self.format.height) = (width, None);
+        self
+    }
+
+    /// Sets the size of the text in pixels, or in multiples of [`POINT`](crate::POINT). It is 12
+    /// pixels by default.
+    pub fn with_font_size(mut self, size: f64) -> Self {
+        self.format.font_size = size;
+        self
+    }
+
+    /// The chart as an SVG document.
+    ///
+    /// # Errors
+    /// If a ratio is not finite and above 0, a cell is outside the grid, there are more than 200 rows
+    /// or columns, or the size leaves no room for each name.
+    pub fn to_svg(&self) -> Result<String, Error> {
+        self.check()?;
+        let mut page = Page::new(self.format, &self.title)?;
+        page.caption(&self.label);
+        self.notes.iter().for_each(|note| page.caption(note));
+        let grid = self.draw_names(&mut page)?;
+        let reach = self.ratios.values().map(|ratio| ratio.ln().abs()).fold(0.0, f64::max);
+        let reach = reach.max(LEAST_REACH.ln());
+        page.add(self.cells(grid, reach));
+        self.draw_scale(&mut page, grid, reach);
+        Ok(page.finish())
+    }
+
+    /// Writes the chart to an SVG file, replacing any that is there.
+    ///
+    /// # Errors
+    /// As for [`to_svg`](Self::to_svg), or if the file cannot be written.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        page::save(path.as_ref(), self.to_svg()?)
+    }
+
+    fn check(&self) -> Result<(), InputError> {
+        guard::count("rows.len()", self.rows.len(), 1..=MAX_NAMES)?;
+        guard::count("columns.len()", self.columns.len(), 1..=MAX_NAMES)?;
+        for &(row, column) in self.ratios.keys().chain(&self.dots) {
+            guard::count("row", row, 0..=self.rows.len() - 1)?;
+            guard::count("column", column, 0..=self.columns.len() - 1)?;
+        }
+        match self.ratios.iter().find(|(_, ratio)| !(ratio.is_finite() && **ratio > 0.0)) {
+            Some((&(row, column), &ratio)) => {
+                Err(guard::refuse("ratio", ratio, "give a finite number above 0")
+                    .about(format_args!("{:?}, {:?}", self.rows[row], self.columns[column])))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Writes the names of rows and columns, and returns the area for the cells. If the two have the
+    /// same names and those do not fit whole, the rows get numbers, and the columns show only those.
+    fn draw_names(&self, page: &mut Page) -> Result<Area, InputError> {
+        let mut layout = self.lay_out(page, &self.rows, &self.columns)?;
+        if self.rows == self.columns && layout.column_labels.iter().any(Label::is_cut) {
+            let numbers = Vec::from_iter((1..=self.rows.len()).map(|number| number.to_string()));
+            let numbered = self.rows.iter().zip(&numbers).map(|(name, n)| format!("{name} ({n})"));
+            layout = self.lay_out(page, &Vec::from_iter(numbered), &numbers)?;
+        }
+        let Layout { row_labels, column_labels, is_upright, mut grid } = layout;
+        grid.top += page.take(grid.bottom());
+        let Area { left, top, .. } = grid;
+        let (cell_width, cell_height) = self.cell_size(grid);
+        for (row, label) in row_labels.iter().enumerate() {
+            let y = top + (row as f64 + 0.5) * cell_height;
+            page.add(label.at(left - NAME_GAP, y, "end").set("class", "row"));
+        }
+        for (column, label) in column_labels.iter().enumerate() {
+            let (x, y) = (left + (column as f64 + 0.5) * cell_width, top - NAME_GAP);
+            let text = if is_upright {
+                label.at(x, y, "start").set("transform", format!("rotate(-90 {x} {y})"))
+            } else {
+                label.at(x, y - LINE_HEIGHT / 2.0, "middle")
+            };
+            page.add(text.set("class", "column"));
+        }
+        Ok(grid)
+    }
+
+    fn lay_out(
+        &self,
+        page: &Page,
+        rows: &[String],
+        columns: &[String],
+    ) -> Result<Layout, InputError> {
+        let (row_count, column_count) = (rows.len() as f64, columns.len() as f64);
+        let is_crowded = row_count.max(column_count) * 3.0 * FONT_SIZE > page.room();
+        let size = if page.is_narrow() && is_crowded { SMALL_FONT_SIZE } else { FONT_SIZE };
+        let labels = |names: &[String], room: f64| {
+            let labels = Vec::from_iter(names.iter().map(|name| Label::sized(name, room, size)));
+            (labels.iter().map(Label::width).fold(0.0, f64::max).ceil(), labels)
+        };
+        let name_room = (NAMES_SHARE * page.room()).min(page.room() - column_count * size - 8.0);
+        if name_room < SHORTEST_NAME * size {
+            let least = (column_count + SHORTEST_NAME) * FONT_SIZE + 50.0;
+            let least = (least * self.format.scale()).ceil();
+            let remedy = format!("{column_count} columns need {least} pixels, or a smaller font");
+            return Err(guard::refuse("width", self.format.width, remedy));
+        }
+        let (names_width, row_labels) = labels(rows, name_room);
+        let cell_width =
+            ((page.room() - names_width - NAME_GAP) / column_count).min(LARGEST_CELL.0);
+        let (cell_width, least_height) =
+            (cell_width.floor(), row_count * size + NAME_GAP + SCALE_HEIGHT);
+        let width = column_count * cell_width;
+
+        let height = page.plot_height_of_at_least(least_height + 2.0 * size)?;
+        let room_above = height.map_or(f64::INFINITY, |height| height - least_height - 1.0);
+        let (widest, column_labels) =
+            labels(columns, name_room.min(room_above.max(cell_width - NAME_GAP)));
+        let is_upright = widest + NAME_GAP > cell_width;
+        let top = if is_upright { widest } else { LINE_HEIGHT } + NAME_GAP;
+        let cell_height =
+            height.map_or(cell_width, |height| (height - top - SCALE_HEIGHT) / row_count);
+        let grid = Area {
+            left: (page.margin() + (page.room() + names_width + NAME_GAP - width) / 2.0).floor(),
+            top,
+            width,
+            height: row_count * cell_height.min(LARGEST_CELL.1).floor(),
+        };
+        Ok(Layout { row_labels, column_labels, is_upright, grid })
+    }
+
+    fn cell_size(&self, grid: Area) -> (f64, f64) {
+        (grid.width / self.columns.len() as f64, grid.height / self.rows.len() as f64)
+    }
+
+    /// `reach` is the logarithm of the ratio that gets the full colour.
+    fn cells(&self, grid: Area, reach: f64) -> Group {
+        let (width, height) = self.cell_size(grid);
+        let area_of = |(row, column): (usize, usize)| {
+            grid.columns(column as f64 * width, width).lines(row as f64 * height, height)
+        };
+        let fill_of = |cell| self.ratios.get(&cell).map_or(WHITE, |r| self.colour(r.ln() / reach));
+        let ink_of = |cell| if fill_of(cell).is_dark() { WHITE } else { TEXT };
+        let number = |ratio: f64, digits| {
+            Label::sized(&ratio_text(ratio, digits), f64::INFINITY, SMALL_FONT_SIZE)
+        };
+        // All cells show the same number of digits, or none. The margin keeps room for a dot.
+        let digits = [4, 3].into_iter().find(|&digits| {
+            self.ratios.values().all(|&ratio| number(ratio, digits).width() + 6.0 <= width)
+                && height >= 2.0 * SMALL_FONT_SIZE
+        });
+
+        let mut cells = Group::new().set("class", "cells");
+        for (&cell, &ratio) in &self.ratios {
+            let (area, row, column) = (area_of(cell), &self.rows[cell.0], &self.columns[cell.1]);
+            let tooltip = tooltip(&[row, ", ", column, ": ", &ratio_text(ratio, 4)]);
+            let tile = area.rectangle().set("fill", fill_of(cell)).set("stroke", WHITE);
+            cells = cells.add(tile.add(tooltip));
+            if let Some(digits) = digits {
+                let (x, y) = area.centre();
+                cells =
+                    cells.add(number(ratio, digits).at(x, y, "middle").set("fill", ink_of(cell)));
+            }
+        }
+        for &cell in &self.dots {
+            let area = area_of(cell);
+            let (x, y) =
+                if digits.is_some() { (area.right() - 4.0, area.top + 4.0) } else { area.centre() };
+            let dot = Circle::new().set("cx", rounded(x)).set("cy", rounded(y)).set("r", 1.7);
+            cells = cells.add(dot.set("fill", ink_of(cell)));
+        }
+        cells.add(grid.rectangle().set("fill", "none").set("stroke", OTHER))
+    }
+
+    /// Draws the colours below the grid, with the ratios at their ends and in their middle.
+    fn draw_scale(&self, page: &mut Page, grid: Area, reach: f64) {
+        let width = SCALE_WIDTH.min(0.6 * page.room()).floor();
+        let centre = grid.centre().0.min(page.margin() + page.room() - width / 2.0 - FONT_SIZE);
+        let left = (centre - width / 2.0).max(page.margin() + FONT_SIZE).round();
+        let scale = page.take_strip(left, width, SCALE_HEIGHT);
+        let colours =
+            (0..width as u32).map(|x| self.colour(2.0 * (f64::from(x) + 0.5) / width - 1.0));
+        let mut tiles = Tiles::default();
+        scale.runs(&Vec::from_iter(colours)).for_each(|(area, colour)| tiles.add(area, colour));
+        page.add(tiles.into_group());
+        for position in [-1.0, 0.0, 1.0] {
+            let text =
+                if position == 0.0 { "1".into() } else { ratio_text((position * reach).exp(), 3) };
+            let x = scale.centre().0 + position * width / 2.0;
+            let y = scale.bottom() + NAME_GAP + LINE_HEIGHT / 2.0;
+            page.add(Label::new(&text, f64::INFINITY).at(x, y, "middle").set("class", "x-tick"));
+        }
+    }
+
+    /// The colour at a `position` on the scale, from -1 to 1. The square root keeps small
+    /// differences visible beside one large one.
+    fn colour(&self, position: f64) -> Colour {
+        let full = if (position > 0.0) == self.is_blue_above_one { BLUE } else { VERMILION };
+        NEUTRAL.towards(full, position.abs().sqrt())
+    }
+}
+
+/// A ratio in about this many digits, counting a 0 before the point.
+fn ratio_text(ratio: f64, digits: usize) -> String {
+    match ratio {
+        0.01..10.0 => format!("{ratio:.*}", digits - 1),
+        _ => format!("{:.*}", digits - 1, Figure(ratio)),
+    }
+}
