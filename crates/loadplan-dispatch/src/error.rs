@@ -1,4 +1,5 @@
 use std::ops::Range;
+use std::path::PathBuf;
 
 use loadplan_core::InputError;
 use loadplan_core::solver::Figure;
@@ -37,6 +38,18 @@ pub enum Error {
     #[error("the run was cancelled")]
     #[non_exhaustive]
     Cancelled { checkpoint: Box<Checkpoint> },
+    /// The source of the items has failed. All items before the failure were done.
+    #[error("the next item could not be read: {cause}")]
+    #[non_exhaustive]
+    Source { cause: String, checkpoint: Box<Checkpoint> },
+    /// The sink has returned an error, or the output file could not be written.
+    #[error("a result could not be stored: {cause}")]
+    #[non_exhaustive]
+    Sink { cause: String, checkpoint: Box<Checkpoint> },
+    /// The journal is refused, or could not be written. Only the second has a checkpoint.
+    #[error("the journal {} cannot be used: {cause}", .path.display())]
+    #[non_exhaustive]
+    Journal { path: PathBuf, cause: String, checkpoint: Option<Box<Checkpoint>> },
 }
 
 loadplan_core::debug_as_message!(Error);
@@ -48,6 +61,9 @@ impl Error {
             Self::Failed { checkpoint, .. }
             | Self::Stalled { checkpoint, .. }
             | Self::NoWorkerLeft { checkpoint, .. }
+            | Self::Source { checkpoint, .. }
+            | Self::Sink { checkpoint, .. }
+            | Self::Journal { checkpoint: Some(checkpoint), .. }
             | Self::Cancelled { checkpoint } => Some(checkpoint),
             _ => None,
         }
@@ -58,8 +74,13 @@ impl Error {
         if let Self::Failed { checkpoint, .. }
         | Self::Stalled { checkpoint, .. }
         | Self::NoWorkerLeft { checkpoint, .. }
+        | Self::Source { checkpoint, .. }
+        | Self::Sink { checkpoint, .. }
+        | Self::Journal { checkpoint: Some(checkpoint), .. }
         | Self::Cancelled { checkpoint } = &mut self
         {
+            // Only a job of unknown length can have come further than the checkpoint knows.
+            checkpoint.records = checkpoint.records.max(done.last().map_or(0, |last| last.end));
             checkpoint.done = done;
         }
         self

@@ -35,7 +35,7 @@ pub enum Failure {
     WorkerGone(String),
     /// One record of the chunk cannot be done by any worker.
     BadRecord {
-        /// Its number in the job.
+        /// Its number in the job or, from a worker that is given items, its position in the batch.
         record: u64,
         /// What is wrong with it.
         cause: String,
@@ -50,9 +50,20 @@ pub enum Failure {
 struct Boxed(Failure);
 
 impl Failure {
-    /// The failure that was put into a closure's error, or else the error's message.
+    /// The failure that was put into a closure's error, or else the messages of the error and its sources.
     pub fn from_error(error: Box<dyn Error + Send + Sync>) -> Self {
-        error.downcast::<Boxed>().map_or_else(Self::from, |boxed| boxed.0)
+        let error = match error.downcast::<Boxed>() {
+            Ok(boxed) => return boxed.0,
+            Err(error) => error,
+        };
+        let mut message = error.to_string();
+        for source in std::iter::successors(error.source(), |&source| source.source()) {
+            // Some errors quote their source themselves.
+            if !message.contains(&source.to_string()) {
+                message = format!("{message}: {source}");
+            }
+        }
+        Self::Other(message)
     }
 
     pub(crate) fn cause(self) -> String {

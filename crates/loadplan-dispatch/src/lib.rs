@@ -43,6 +43,7 @@ mod progress;
 mod range_set;
 mod recovery;
 mod report;
+mod runner;
 mod scale;
 mod scenario;
 mod server;
@@ -51,7 +52,6 @@ mod simulation;
 mod state;
 #[cfg(feature = "serde")]
 mod stored;
-mod threads;
 mod tuning;
 mod window;
 mod worker;
@@ -65,5 +65,8 @@ pub use job::Job;
 pub use loadplan_cluster::MAX_WORKERS;
 pub use progress::Progress;
 pub use report::Report;
+pub use runner::{Backlog, Delivery, catching_panics};
+pub use runner::{Items, Outcome, ThreadWorkers, Threads, is_wanted, map_slice};
+#[cfg(feature = "tokio")]
+pub use runner::{Results, TaskWorkers, Tasks};
 pub use scenario::{Scenario, Trouble};
-pub use threads::{Outcome, Threads, catching_panics, map_slice};

@@ -5,11 +5,11 @@ mod events;
 mod histories;
 mod quality;
 mod recovery;
+mod runners;
 mod scaling_up;
 mod sizing;
 #[cfg(feature = "serde")]
 mod stored;
-mod threads;
 
 use std::ops::Range;
 

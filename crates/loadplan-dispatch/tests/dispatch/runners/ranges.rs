@@ -127,3 +127,39 @@ fn a_closure_can_say_why_it_has_failed() {
     let error = Threads::of([worker(true)]).map(1_000).unwrap_err();
     assert!(matches!(error, Error::NoWorkerLeft { cause, .. } if cause.ends_with("unplugged")));
 }
+
+#[test]
+fn a_job_in_order_reaches_the_sink_in_order_also_past_bad_and_resumed_records() {
+    let picky = |records: Range<u64>| match records.contains(&7_000) {
+        true => Err(Failure::BadRecord { record: 7_000, cause: "empty".into() }.into()),
+        false => echo(records),
+    };
+    let earlier = Checkpoint::new(900_000, [0..10, 500..600_000]).unwrap();
+    let resumed = Job::new(900_000).resuming(&earlier);
+    for (job, gaps) in [
+        (resumed, vec![0..10, 500..600_000]),
+        (Job::new(900_000).skipping_bad_records(1), Vec::from_iter(Some(7_000..7_001))),
+    ] {
+        let mut kept = Vec::new();
+        Threads::of([picky; 3]).for_each(job.in_order(), |_, records| kept.push(records)).unwrap();
+        assert!(kept.is_sorted_by_key(|records| records.start));
+        assert_tiles([kept, gaps].concat(), 900_000);
+    }
+}
+
+#[test]
+fn a_failing_sink_ends_the_run_with_a_checkpoint_of_what_it_has_accepted() {
+    let mut kept = Vec::new();
+    let sink = |records, _| {
+        if kept.len() == 5 {
+            return Err("the disk is full".into());
+        }
+        kept.push(records);
+        Ok(())
+    };
+    let error = Threads::of([echo; 4]).try_for_each(1_000_000, sink).unwrap_err();
+    assert_eq!(error.to_string(), "a result could not be stored: the disk is full");
+    let rest = Job::new(1_000_000).resuming(error.checkpoint().unwrap());
+    kept.extend(Threads::of([echo; 2]).map(rest).unwrap().0);
+    assert_tiles(kept, 1_000_000);
+}

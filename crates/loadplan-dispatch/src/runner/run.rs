@@ -1,0 +1,253 @@
+//! The consumer's side of a run: it feeds the board with items, and takes the results for the sink.
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll};
+use std::vec::IntoIter;
+
+use xxhash_rust::xxh64::Xxh64;
+
+use super::board::{Board, Clock, Piece, Shared};
+use super::delivery::Delivery;
+use super::items::{Items, StandIn};
+use super::outcome::{BoxedError, message};
+use super::source::Source;
+use super::tuning;
+use crate::error::Error;
+use crate::progress::Progress;
+use crate::report::Report;
+
+/// What a run yields. After its `End`, it must not be polled again.
+pub(super) enum Step<T> {
+    Result(Range<u64>, T),
+    End(Box<Result<Report, Error>>),
+}
+
+pub(super) struct Run<'a, I, T> {
+    pub shared: Arc<Shared<I, T>>,
+    delivery: Delivery,
+    is_in_order: bool,
+
+    /// `None` for a job of ranges, and once the items have ended.
+    source: Option<Source<'a, I>>,
+    source_failure: Option<String>,
+    length: Option<u64>,
+    hash: Option<fn(&I, &mut Xxh64)>,
+    stand_in: Option<StandIn<'a, I, T>>,
+    /// How many items have been read, and how many were done by earlier runs.
+    read: u64,
+    resumed: u64,
+    arrived: Vec<I>,
+
+    /// What the sink has not had yet of the latest piece.
+    records: Range<u64>,
+    items: IntoIter<I>,
+    values: IntoIter<T>,
+    is_bad: bool,
+    /// The records of the result that the sink has now.
+    in_sink: Option<Range<u64>>,
+    /// How far the board knows that the sink has come.
+    consumed: u64,
+}
+
+impl<'a, I, T> Run<'a, I, T> {
+    pub fn new(
+        items: Items<'a, I, T>,
+        output: Option<&Path>,
+        workers: usize,
+        cancel_flag: Arc<AtomicBool>,
+        clock: Clock,
+    ) -> Result<Self, Error> {
+        let Items { mut job, source, length, hash, stand_in } = items.checked()?;
+        // A job that is refused must leave the files as they are.
+        let journal = job.journal.take();
+        job.validate(workers)?;
+        job.journal = journal;
+        let delivery = Delivery::open(&mut job, output)?;
+        let done = job.resumed.as_ref().and_then(|checkpoint| checkpoint.done().first());
+        let resumed = done.filter(|_| source.is_some()).map_or(0, |records| records.end);
+        Ok(Self {
+            delivery,
+            is_in_order: job.is_in_order,
+            shared: Shared::new(Board::new(job, workers, resumed, cancel_flag)?, clock),
+            source,
+            source_failure: None,
+            length,
+            hash,
+            stand_in,
+            read: 0,
+            resumed,
+            arrived: Vec::new(),
+            records: 0..0,
+            items: IntoIter::default(),
+            values: IntoIter::default(),
+            is_bad: false,
+            in_sink: None,
+            consumed: 0,
+        })
+    }
+
+    /// The next step. Asking for it says that the sink has accepted the result before.
+    pub fn poll(&mut self, cx: &mut Context, observer: &mut dyn FnMut(&Progress)) -> Poll<Step<T>> {
+        let outcome = match self.advance(cx, observer) {
+            Ok(Some(Step::End(outcome))) => *outcome,
+            Ok(Some(result)) => return Poll::Ready(result),
+            Ok(None) => return Poll::Pending,
+            Err(error) => Err(error),
+        };
+        observer(&self.progress());
+        let outcome = outcome.and_then(|report| match self.source_failure.take() {
+            Some(cause) => Err(Error::Source { cause, checkpoint: self.delivery.checkpoint() }),
+            None => Ok(report),
+        });
+        self.shared.lock().cancel();
+        Poll::Ready(Step::End(Box::new(self.delivery.finish(outcome))))
+    }
+
+    /// Ends the run because the sink has failed at the latest result.
+    pub fn fail(&mut self, cause: BoxedError) -> Result<Report, Error> {
+        self.shared.lock().cancel();
+        self.delivery.finish(Err(self.delivery.sink_error(cause)))
+    }
+
+    /// Where the sink of `write_to` puts a result.
+    pub fn output(&mut self) -> &mut dyn Write {
+        self.delivery.output()
+    }
+
+    /// `None` if there is nothing to do until the waker is woken.
+    fn advance(
+        &mut self,
+        cx: &mut Context,
+        observer: &mut dyn FnMut(&Progress),
+    ) -> Result<Option<Step<T>>, Error> {
+        self.accept()?;
+        if self.shared.is_tick_due.load(Ordering::Relaxed) {
+            self.shared.is_tick_due.store(false, Ordering::Relaxed);
+            let now = self.shared.lock().now;
+            self.delivery.tick(now)?;
+            observer(&self.progress());
+            self.feed(cx)?;
+        }
+        while self.values.len() == 0 {
+            self.feed(cx)?;
+            let mut board = self.shared.lock();
+            let Some(piece) = board.take_piece() else {
+                return Ok(board.outcome().map(|outcome| Step::End(outcome.into())));
+            };
+            drop(board);
+            self.unpack(piece)?;
+        }
+        let count = if self.items.len() > 0 { 1 } else { self.records.end - self.records.start };
+        let records = self.records.start..self.records.start + count;
+        (self.records.start, self.in_sink) = (records.end, Some(records.clone()));
+        Ok(self.values.next().map(|value| Step::Result(records, value)))
+    }
+
+    fn accept(&mut self) -> Result<(), Error> {
+        let Some(records) = self.in_sink.take() else { return Ok(()) };
+        if let (Some(item), Some(hash)) = (self.items.next(), self.hash) {
+            hash(&item, &mut self.delivery.items_hash);
+        }
+        if self.is_bad { self.delivery.skip(records) } else { self.delivery.accept(records) }
+    }
+
+    fn unpack(&mut self, Piece { records, items, values }: Piece<I, T>) -> Result<(), Error> {
+        self.is_bad = values.is_err();
+        let values = match (values, &mut self.stand_in) {
+            (Ok(values), _) => values,
+            (Err(cause), Some(stand_in)) => {
+                items.iter().map(|item| stand_in(item, &cause)).collect()
+            }
+            (Err(_), None) => {
+                self.records = records.end..records.end;
+                return self.delivery.skip(records);
+            }
+        };
+        (self.records, self.items, self.values) = (records, items.into_iter(), values.into_iter());
+        Ok(())
+    }
+
+    /// Moves the window up to the sink, and reads the items that it then has room for.
+    fn feed(&mut self, cx: &mut Context) -> Result<(), Error> {
+        let mut board = self.shared.lock();
+        board.consumer.clone_from(cx.waker());
+        if self.is_in_order {
+            // A whole window of results could keep a slow sink busy for long.
+            if board.is_cancelled() {
+                return Err(board.cancellation());
+            }
+            // Records that an earlier run has done may lie between the sink and the next result.
+            let until = if self.values.len() > 0 { self.records.start } else { board.next_due() };
+            if std::mem::replace(&mut self.consumed, until) < until {
+                board.consume(until)?;
+            }
+        }
+        let wanted = if board.has_ended() { 0 } else { board.dispatcher.records_wanted() };
+        drop(board);
+        self.read_until(cx, wanted)
+    }
+
+    fn read_until(&mut self, cx: &mut Context, wanted: u64) -> Result<(), Error> {
+        let Some(source) = &mut self.source else { return Ok(()) };
+        let to_skip = self.resumed.saturating_sub(self.read);
+        let most = match to_skip {
+            0 => wanted.saturating_sub(self.read),
+            _ => to_skip.min(tuning::ITEMS_SKIPPED_AT_ONCE),
+        };
+        let end = source.read(cx, most, &mut self.arrived);
+        self.read += self.arrived.len() as u64;
+        if to_skip > 0 {
+            self.skip_arrived(to_skip)?;
+        }
+        if self.delivery.was_finished() && !self.arrived.is_empty() {
+            return Err(self.delivery.other_input("goes on where the finished job has ended"));
+        }
+        let is_last = end.is_ready();
+        if let Poll::Ready(end) = end {
+            (self.source, self.source_failure) = (None, end.err().map(message));
+            if self.source_failure.is_none() && self.read < self.resumed {
+                return Err(self.delivery.other_input(&format!("has only {} items", self.read)));
+            }
+        }
+        if is_last || !self.arrived.is_empty() {
+            self.shared.lock().supply(&mut self.arrived, is_last)?;
+        }
+        Ok(())
+    }
+
+    /// Drops up to `most` items that earlier runs have done, and checks them after the last.
+    fn skip_arrived(&mut self, most: u64) -> Result<(), Error> {
+        for item in self.arrived.drain(..most.min(self.arrived.len() as u64) as usize) {
+            if let Some(hash) = self.hash {
+                hash(&item, &mut self.delivery.items_hash);
+            }
+        }
+        if self.read >= self.resumed { self.delivery.check_items() } else { Ok(()) }
+    }
+
+    /// The dispatcher knows only the items that have been read, but the source may know how many there are.
+    fn progress(&self) -> Progress {
+        let board = self.shared.lock();
+        let mut progress = board.dispatcher.progress();
+        if let Some(length) =
+            self.length.filter(|&length| progress.is_open_ended && length >= self.read)
+        {
+            let (done_now, left) =
+                (progress.done - self.resumed, length.saturating_sub(progress.done));
+            progress.seconds_left =
+                (done_now > 0).then(|| board.now * left as f64 / done_now as f64);
+            (progress.records, progress.is_open_ended) = (length.max(progress.done), false);
+        }
+        progress
+    }
+}
+
+impl<I, T> Drop for Run<'_, I, T> {
+    fn drop(&mut self) {
+        self.shared.lock().cancel();
+    }
+}
