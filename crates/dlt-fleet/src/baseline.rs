@@ -1,14 +1,13 @@
 //! The splits that people make without a planner. The source serves the workers as they become available.
-
-use loadplan_core::solver::guard;
+//! What exceeds a worker's largest load goes to the others, in the same proportions.
 
 use crate::model::Problem;
-use crate::{Error, Fleet, Plan, closed_form, timing};
+use crate::{Error, Fleet, Plan, closed_form, input, timing};
 
 /// The same load for every worker.
 ///
 /// # Errors
-/// If the load is negative or not finite. The other splits have the same error.
+/// If the load is negative, not finite, or too large for the workers. The other splits have the same error.
 pub fn equal_split(fleet: &Fleet, load: f64) -> Result<Plan, Error> {
     in_proportion(fleet, load, |problem| vec![1.0; problem.nodes.len()])
 }
@@ -37,11 +36,13 @@ fn in_proportion(
     weights: impl Fn(&Problem) -> Vec<f64>,
 ) -> Result<Plan, Error> {
     let problem = Problem::new(fleet);
-    if guard::non_negative("load", load, "amount")? == 0.0 {
+    let load = input::load(fleet, load)?;
+    if load == 0.0 {
         return Ok(Plan::from_valid(&problem, Vec::new()));
     }
     let weights = weights(&problem);
     let total: f64 = weights.iter().sum();
     let loads = weights.iter().map(|weight| load * (weight / total)).enumerate();
-    Ok(Plan::from_valid(&problem, timing::by_availability(&problem, loads.collect())))
+    let loads = closed_form::within_limits(&problem.lines, loads.collect());
+    Ok(Plan::from_valid(&problem, timing::by_availability(&problem, loads)))
 }

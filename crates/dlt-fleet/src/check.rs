@@ -109,6 +109,15 @@ impl<'a> Replay<'a> {
 
     /// Replays one worker's download, computing and upload, and adds its load, end and bill to the totals.
     fn follow(&mut self, chunk: &Chunk, worker: &Worker) {
+        if let Some(largest) = worker.largest_load()
+            && chunk.load > largest * (1.0 + RELATIVE_TOLERANCE)
+        {
+            self.violations.push(Violation::TooLarge {
+                worker: chunk.worker,
+                load: chunk.load,
+                largest,
+            });
+        }
         let arrived =
             self.message(chunk.worker, &chunk.download, chunk.load, worker.available_at());
         let batches = 1.0 + worker.largest_batch().map_or(0.0, |largest| chunk.load / largest);

@@ -11,16 +11,18 @@ pub enum Error {
     /// A schedule breaks the rules of the model, in each of these ways.
     #[error("the schedule is invalid: {}", list_briefly(.0))]
     InvalidSchedule(Vec<Violation>),
-    /// No plan was found that meets the deadline.
-    #[error("{}", explain_lateness(*deadline, *makespan, *bound))]
+    /// No plan was found that meets the deadline, or that keeps to the workers' largest loads.
+    #[error("{reason}")]
     #[non_exhaustive]
     Infeasible {
-        /// The deadline that was asked for.
+        /// The deadline that was asked for, or infinity.
         deadline: f64,
-        /// The earliest end that was found.
+        /// The earliest end that was found, or infinity if the load does not fit.
         makespan: f64,
         /// No plan ends before this.
         bound: f64,
+        /// What stands in the way, in words.
+        reason: String,
     },
 }
 
@@ -49,6 +51,10 @@ pub enum Violation {
     )]
     #[non_exhaustive]
     TooFast { worker: usize, end: f64, needed: f64 },
+    /// A chunk is larger than its worker's largest load.
+    #[error("worker {worker} gets {:.10}, but its largest load is {:.10}", Figure(*load), Figure(*largest))]
+    #[non_exhaustive]
+    TooLarge { worker: usize, load: f64, largest: f64 },
     /// A message does not carry the chunk's load, or its results.
     #[error("a message of worker {worker} carries {:.10}, but must carry {:.10}", Figure(*sent), Figure(*owed))]
     #[non_exhaustive]
@@ -78,12 +84,26 @@ impl From<dlt_star::Error> for Error {
     }
 }
 
-fn explain_lateness(deadline: f64, makespan: f64, bound: f64) -> String {
-    let verdict =
-        if bound > deadline { "cannot be met" } else { "is met by no plan that was found" };
-    let earliest = match [makespan, bound].map(|time| Figure(time).to_string()) {
-        [found, floor] if found == floor => format!("the earliest end is {found}"),
-        [found, floor] => format!("the earliest end found is {found}, and none is before {floor}"),
-    };
-    format!("the deadline of {} {verdict}: {earliest}", Figure(deadline))
+impl Error {
+    pub(crate) fn too_late(deadline: f64, makespan: f64, bound: f64) -> Self {
+        let verdict =
+            if bound > deadline { "cannot be met" } else { "is met by no plan that was found" };
+        let earliest = match [makespan, bound].map(|time| Figure(time).to_string()) {
+            [found, floor] if found == floor => format!("the earliest end is {found}"),
+            [found, floor] => {
+                format!("the earliest end found is {found}, and none is before {floor}")
+            }
+        };
+        let reason = format!("the deadline of {} {verdict}: {earliest}", Figure(deadline));
+        Self::Infeasible { deadline, makespan, bound, reason }
+    }
+
+    /// `is_proven` says whether no plan exists, or none was found.
+    pub(crate) fn no_room(cause: &str, is_proven: bool) -> Self {
+        let reason = format!(
+            "{cause}; add workers, or send the load in several rounds with `memory::min_makespan`"
+        );
+        let bound = if is_proven { f64::INFINITY } else { 0.0 };
+        Self::Infeasible { deadline: f64::INFINITY, makespan: f64::INFINITY, bound, reason }
+    }
 }

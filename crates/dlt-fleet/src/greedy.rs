@@ -50,14 +50,15 @@ impl Rule {
         let (mut chunks, mut load_left) = (Vec::new(), wanted);
         for &Turn { worker, latest_end } in &self.turns {
             let (node, line) = (&problem.nodes[worker], problem.lines[worker]);
+            let most_load = load_left.min(node.largest_load);
             let (chunk, steps) = source.serve(&Request {
                 worker,
                 node,
                 ratio: problem.ratio,
                 end: latest_end.min(horizon),
                 first_return,
-                least_load: (NEGLIGIBLE_SHARE * horizon / line.rate).min(load_left),
-                most_load: load_left,
+                least_load: (NEGLIGIBLE_SHARE * horizon / line.rate).min(most_load),
+                most_load,
             });
             // The upload's start is counted back from the horizon. If the horizon is huge beside the chunk, rounding
             // can put that start before the end of the computing.

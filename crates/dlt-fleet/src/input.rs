@@ -3,10 +3,26 @@
 use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
 
-use crate::Fleet;
+use crate::tolerance::NEGLIGIBLE_GAIN;
+use crate::{Error, Fleet};
 
 /// The most items in one call.
 pub(crate) const MAX_ITEMS: usize = 20_000_000;
+
+/// Accepts a load that the workers can hold. A load that exceeds their room by rounding alone is cut to it.
+pub(crate) fn load(fleet: &Fleet, load: f64) -> Result<f64, Error> {
+    let load = guard::non_negative("load", load, "amount")?;
+    let room: f64 =
+        fleet.workers().iter().map(|worker| worker.largest_load().unwrap_or(f64::INFINITY)).sum();
+    if load <= room * (1.0 + NEGLIGIBLE_GAIN) {
+        return Ok(load.min(room));
+    }
+    let (load, room) = (Figure(load), Figure(room));
+    let cause = format!(
+        "the load of {load:.10} does not fit: the workers' largest loads add up to {room:.10}"
+    );
+    Err(Error::no_room(&cause, true))
+}
 
 /// Checks the weights of items, and returns their sum.
 pub(crate) fn total_weight(weights: &[f64]) -> Result<f64, InputError> {

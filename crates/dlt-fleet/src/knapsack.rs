@@ -87,7 +87,7 @@ pub(crate) fn cheapest(
         while taken < equal.len() {
             let size = (1 + taken.saturating_sub(1) / 2).min(equal.len() - taken);
             let workers = &equal[taken..taken + size];
-            let latest_end = deadline.min(line.end_of(load).next_up());
+            let latest_end = deadline.min(line.end_of_part(load).next_up());
             bundles.push(Bundle::new(workers, node(&equal[0]), line, latest_end, taken == 0));
             taken += size;
         }

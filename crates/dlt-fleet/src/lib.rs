@@ -48,6 +48,7 @@ mod search;
 mod sequence;
 #[cfg(feature = "serde")]
 mod stored;
+mod tight_rounding;
 mod timing;
 mod tolerance;
 

@@ -6,8 +6,8 @@ use loadplan_core::solver::{Figure, Portion, guard, round_to_blocks};
 use loadplan_core::{InputError, RELATIVE_TOLERANCE};
 
 use crate::model::Problem;
-use crate::tolerance::NEGLIGIBLE_GAIN;
-use crate::{Chunk, Error, Plan, Ranges, input, timing};
+use crate::tight_rounding::records_within;
+use crate::{Chunk, Error, Plan, Ranges, input, tight_rounding, timing};
 
 /// Keeps the ranges within 240 MB.
 const MOST_RANGES: u64 = 10_000_000;
@@ -22,7 +22,7 @@ impl Plan {
     ///
     /// # Errors
     /// If there are records but the plan holds no load, a record is larger than a worker's largest batch,
-    /// or there would be over 10 million batches.
+    /// whole records do not fit the largest loads of the workers that the plan uses, or there would be over 10 million batches.
     ///
     /// # Example
     /// ```
@@ -45,7 +45,14 @@ impl Plan {
         Ranges::check_request(self.load(), records, block)?;
         let mut problem = Problem::new(self.fleet());
         let record_load = self.load() / records as f64;
-        let shares = self.round(&problem, records, block);
+        let mut shares = Vec::from_iter(self.round(&problem, records, block));
+        let is_too_large = |(worker, range): &(usize, Range<u64>)| {
+            range.end - range.start
+                > records_within(problem.lines[*worker].largest_load, record_load)
+        };
+        if shares.iter().any(is_too_large) {
+            shares = tight_rounding::round(&problem, self.chunks(), records, block)?;
+        }
         let (mut batches, mut loads, mut template) = (Vec::new(), Vec::new(), self.chunks());
         for (worker, Range { start, end }) in shares {
             let size = self.batch_size(worker, end - start, record_load, block)?;
@@ -114,8 +121,7 @@ impl Plan {
         block: u64,
     ) -> Result<u64, InputError> {
         let Some(largest) = self.workers()[worker].largest_batch() else { return Ok(records) };
-        // The margin keeps the rounding of the plan's load from costing a record.
-        let fitting = (largest / record_load * (1.0 + NEGLIGIBLE_GAIN)) as u64;
+        let fitting = records_within(largest, record_load);
         if fitting >= records {
             return Ok(records);
         }

@@ -7,11 +7,14 @@ use loadplan_core::solver::{Incumbent, Meter, Sense};
 
 use crate::greedy::{Judge, Rule};
 use crate::model::{Problem, load_of};
-use crate::tolerance::TIME_PRECISION;
+use crate::tolerance::{SUM_ROUNDING, TIME_PRECISION};
 use crate::{Chunk, Plan};
 
 /// The makespan's relative precision for a large fleet, whose greedy plans are slow to build and rounded to a grid.
 const LARGE_FLEET_PRECISION: f64 = 2e-4;
+
+/// With largest loads, a search aims at most this share below its best makespan.
+const FURTHEST_AIM: f64 = 0.02;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Goal {
@@ -40,6 +43,18 @@ impl<'a> Search<'a> {
         match self.goal {
             Goal::LeastTimeFor(_) => self.best.objective(),
             Goal::MostLoadBy(deadline) => deadline,
+        }
+    }
+
+    /// The time by which rules and prices are judged. Workers with largest loads may all be full by the
+    /// horizon under any rule, so they are judged by an earlier time.
+    pub fn aim(&self) -> f64 {
+        let horizon = self.horizon();
+        match self.goal {
+            Goal::LeastTimeFor(_) if self.problem.has_limits => {
+                (0.5 * (self.best.bound() + horizon)).max((1.0 - FURTHEST_AIM) * horizon)
+            }
+            _ => horizon,
         }
     }
 
@@ -82,7 +97,10 @@ impl<'a> Search<'a> {
         let mut late = self.horizon();
         let mut chunks = self.fill(rule, late);
         let Goal::LeastTimeFor(load) = self.goal else { return self.offer(chunks) };
-        let mut surplus = load_of(&chunks) - load;
+        // A load that fills all workers leaves no surplus, however early they end.
+        let has_limits = self.problem.has_limits;
+        let wanted = if has_limits { load * (1.0 - SUM_ROUNDING) } else { load };
+        let mut surplus = load_of(&chunks) - wanted;
         if surplus <= 0.0 {
             return;
         }
@@ -92,14 +110,21 @@ impl<'a> Search<'a> {
             if rule.turns.len() > 1_000 { LARGE_FLEET_PRECISION } else { TIME_PRECISION };
         // Regula falsi, in the Illinois form: an end of the interval that stays twice has its weight halved.
         let mut was_enough = None;
-        while late - early > precision * late && load_of(&chunks) > load * (1.0 + precision) {
-            let share = (shortfall / (shortfall + surplus)).clamp(1e-3, 1.0 - 1e-3);
+        while late - early > precision * late
+            && (has_limits || load_of(&chunks) > load * (1.0 + precision))
+        {
+            // Once workers are full, the load no longer grows with the time, so halving is the safer step.
+            let share = if has_limits {
+                0.5
+            } else {
+                (shortfall / (shortfall + surplus)).clamp(1e-3, 1.0 - 1e-3)
+            };
             let time = early + share * (late - early);
             let found = self.fill(rule, time);
             if self.meter.is_cut_short() {
                 return;
             }
-            let excess = load_of(&found) - load;
+            let excess = load_of(&found) - wanted;
             let damping =
                 if was_enough.replace(excess >= 0.0) == Some(excess >= 0.0) { 0.5 } else { 1.0 };
             if excess >= 0.0 {
@@ -125,9 +150,9 @@ impl Judge for Search<'_> {
         &mut self.meter
     }
 
-    /// The load that the rule does by the horizon.
+    /// The load that the rule does by the time aimed at.
     fn score(&mut self, rule: &Rule) -> (f64, Vec<Chunk>) {
-        let chunks = self.fill(rule, self.horizon());
+        let chunks = self.fill(rule, self.aim());
         (load_of(&chunks), chunks)
     }
 }

@@ -1,19 +1,20 @@
 //! Times for loads that are already chosen. Every message goes as early as it can.
 
-use loadplan_core::InputError;
-use loadplan_core::solver::guard;
+use loadplan_core::solver::{Figure, guard};
+use loadplan_core::{InputError, RELATIVE_TOLERANCE};
 use ordered_float::OrderedFloat;
 
 use crate::bandwidth::{Bandwidth, Direction};
 use crate::model::Problem;
-use crate::{Chunk, Error, Fleet, Plan, Source, Transfer};
+use crate::{Chunk, Error, Fleet, Plan, Source, Transfer, input};
 
 impl Plan {
     /// Times a split of your own, given as (worker, load). The source serves the workers in this
     /// order, each as early and as fast as it can, and takes the results as they become ready.
     ///
     /// # Errors
-    /// If a worker does not exist or comes twice, or a load is negative or not finite.
+    /// If a worker does not exist or comes twice, or a load is negative, not finite, or above its
+    /// worker's largest.
     ///
     /// # Example
     /// ```
@@ -39,6 +40,13 @@ impl Plan {
             if !(0.0..=guard::LARGEST).contains(&load) {
                 guard::non_negative("load", load, "amount")
                     .map_err(|error| error.about(format_args!("worker {worker}")))?;
+            }
+            let largest = fleet.workers()[worker].largest_load().unwrap_or(f64::INFINITY);
+            if load > largest * (1.0 + RELATIVE_TOLERANCE) {
+                let remedy = format!("give at most its `largest_load` of {}", Figure(largest));
+                return Err(guard::refuse("load", load, remedy)
+                    .about(input::label(fleet, worker))
+                    .into());
             }
             checked.push((worker, load));
         }

@@ -57,7 +57,7 @@ impl<'de> Deserialize<'de> for Machine {
     }
 }
 
-/// Version 1 had no `version` and no batches, and always a price. Where fields have names, the defaults
+/// Version 1 had no `version`, no batches and no largest load, and always a price. Where fields have names, the defaults
 /// below read it.
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Worker", deny_unknown_fields)]
@@ -77,6 +77,8 @@ struct StoredWorker {
     largest_batch: Option<f64>,
     #[serde(default)]
     batch_overhead: f64,
+    #[serde(default)]
+    largest_load: Option<f64>,
 }
 
 const WORKER_FIELDS: &[&str] = &[
@@ -88,6 +90,7 @@ const WORKER_FIELDS: &[&str] = &[
     "billing_step",
     "largest_batch",
     "batch_overhead",
+    "largest_load",
 ];
 
 impl StoredWorker {
@@ -96,6 +99,7 @@ impl StoredWorker {
             .with_available_at(self.available_at)?
             .with_compute_startup(self.compute_startup)?
             .with_billing_step(self.billing_step)?
+            .with_largest_load(self.largest_load.unwrap_or(f64::INFINITY))?
             .with_largest_batch(self.largest_batch.unwrap_or(f64::INFINITY))?
             .with_batch_overhead(self.batch_overhead)?;
         self.price.into_iter().try_fold(worker, Worker::with_price)
@@ -113,6 +117,7 @@ impl Serialize for Worker {
             billing_step: self.billing_step(),
             largest_batch: self.largest_batch(),
             batch_overhead: self.batch_overhead(),
+            largest_load: self.largest_load(),
         };
         stored.serialize(serializer)
     }
@@ -153,6 +158,7 @@ impl<'de> Visitor<'de> for AnyWorkerVersion {
                 billing_step: next(&mut fields)?,
                 largest_batch: next(&mut fields)?,
                 batch_overhead: next(&mut fields)?,
+                largest_load: next(&mut fields)?,
             });
         }
         let name = if first_byte == 1 { Some(next(&mut fields)?) } else { None };
@@ -167,6 +173,7 @@ impl<'de> Visitor<'de> for AnyWorkerVersion {
             billing_step,
             largest_batch: None,
             batch_overhead: 0.0,
+            largest_load: None,
         })
     }
 }

@@ -29,6 +29,7 @@ pub struct Worker {
     machine: Machine,
     available_at: f64,
     compute_startup: f64,
+    largest_load: Option<f64>,
     largest_batch: Option<f64>,
     batch_overhead: f64,
     price: Option<f64>,
@@ -42,6 +43,7 @@ impl Worker {
             machine,
             available_at: 0.0,
             compute_startup: 0.0,
+            largest_load: None,
             largest_batch: None,
             batch_overhead: 0.0,
             price: None,
@@ -66,12 +68,16 @@ impl Worker {
         Ok(Self { compute_startup: self.accept("compute_startup", time, "time")?, ..self })
     }
 
+    /// Sets the most load that it can be given, such as what fits in its memory, which must be above 0.
+    /// `f64::INFINITY` lifts the limit.
+    pub fn with_largest_load(self, load: f64) -> Result<Self, InputError> {
+        Ok(Self { largest_load: self.accept_limit("largest_load", load)?, ..self })
+    }
+
     /// Sets the most load that it can work on in one call, which must be above 0. It works through a
     /// larger load in several batches. `f64::INFINITY` lifts the limit.
     pub fn with_largest_batch(self, load: f64) -> Result<Self, InputError> {
-        let limit =
-            (load != f64::INFINITY).then(|| guard::positive("largest_batch", load, "amount"));
-        let largest_batch = limit.transpose().map_err(|error| self.named(error))?;
+        let largest_batch = self.accept_limit("largest_batch", load)?;
         Self { largest_batch, ..self }.with_batch_rate_in_range()
     }
 
@@ -104,6 +110,11 @@ impl Worker {
         guard::non_negative(field, value, noun).map_err(|error| self.named(error))
     }
 
+    fn accept_limit(&self, field: &str, load: f64) -> Result<Option<f64>, InputError> {
+        let limit = (load != f64::INFINITY).then(|| guard::positive(field, load, "amount"));
+        limit.transpose().map_err(|error| self.named(error))
+    }
+
     /// Planners add the overhead per unit of load to the compute rate, so it has the same upper limit.
     fn with_batch_rate_in_range(self) -> Result<Self, InputError> {
         guard::bounded("batch_overhead / largest_batch", self.batch_rate())
@@ -130,7 +141,7 @@ impl Worker {
 
     /// The nearest bare machine, for the planners of one round and of many. The fixed times of computing
     /// are added to each message's start-up, and the overhead of further batches to the compute rate.
-    /// The boot time and the price are left out.
+    /// The boot time, the largest load and the price are left out.
     pub fn to_machine(&self) -> Machine {
         self.machine.slowed_by(self.compute_startup + self.batch_overhead, self.batch_rate())
     }
@@ -148,6 +159,11 @@ impl Worker {
     /// The time that it needs once before it computes.
     pub fn compute_startup(&self) -> f64 {
         self.compute_startup
+    }
+
+    /// The most load that it can be given, if there is a limit.
+    pub fn largest_load(&self) -> Option<f64> {
+        self.largest_load
     }
 
     /// The most load that it can work on in one call, if there is a limit.
@@ -184,6 +200,7 @@ impl Display for Worker {
         let terms = [
             ("available after ", unless_zero(self.available_at), " s"),
             ("", unless_zero(self.compute_startup), " s to start computing"),
+            ("holds up to ", self.largest_load, " units"),
             ("batches of up to ", self.largest_batch, " units"),
             ("", unless_zero(self.batch_overhead), " s per batch"),
             ("", self.price.map(|price| price * SECONDS_PER_HOUR), " per hour"),

@@ -1,7 +1,7 @@
 //! A floor on the makespan of whole items, however they are assigned.
 
 use crate::closed_form;
-use crate::model::Line;
+use crate::model::{Line, late_enough};
 use crate::tolerance::{FEW_ROUNDINGS, SUM_ROUNDING, TIME_PRECISION};
 
 /// How many of the heaviest items are compared with the largest rooms.
@@ -32,7 +32,7 @@ pub(crate) fn floor(lines: &[Line], weights: &[f64], total: f64) -> f64 {
     if may_fit(early) {
         return early;
     }
-    let mut late = lines.iter().map(|line| line.end_of(total)).fold(f64::INFINITY, f64::min);
+    let mut late = late_enough(lines, total);
     while late - early > TIME_PRECISION * late {
         let middle =
             if late > 2.0 * early { early.sqrt() * late.sqrt() } else { 0.5 * (early + late) };

@@ -9,7 +9,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::search::ItemSearch;
-use crate::model::Line;
+use crate::model::{Line, late_enough};
 use crate::tolerance::{
     NEGLIGIBLE_GAIN, NEGLIGIBLE_SHARE, ONE_ROUNDING, SUM_ROUNDING, TIME_PRECISION,
 };
@@ -39,9 +39,8 @@ pub(super) fn offer_in_fleet_order<'a>(search: &mut ItemSearch<'a>) -> Items<'a>
         Some(*sum)
     });
     let items = Items { lines: search.lines, prefix_sums: [0.0].into_iter().chain(sums).collect() };
-    let alone =
-        search.lines.iter().map(|line| line.end_of(items.total())).fold(f64::INFINITY, f64::min);
-    items.offer_order(search, &Vec::from_iter(0..search.lines.len()), 2.0 * alone);
+    let late = 2.0 * late_enough(search.lines, items.total());
+    items.offer_order(search, &Vec::from_iter(0..search.lines.len()), late);
     items
 }
 
@@ -104,7 +103,7 @@ impl Items<'_> {
         self.prefix_sums[first] == self.total()
     }
 
-    /// Offers the best plan for `order`, which is known to take all items by `late`.
+    /// Offers the best plan for `order`, if that order takes all items by `late`.
     fn offer_order(&self, search: &mut ItemSearch, order: &[usize], mut late: f64) {
         let mut early = search.best.bound() * (1.0 - NEGLIGIBLE_SHARE);
         let precision = |is_cut_short| if is_cut_short { HASTY_PRECISION } else { TIME_PRECISION };
@@ -118,7 +117,9 @@ impl Items<'_> {
         for &worker in order {
             owners.resize(self.reach(worker, owners.len(), late), worker as u32);
         }
-        search.offer(owners);
+        if self.is_done(owners.len()) {
+            search.offer(owners);
+        }
     }
 
     /// Reorders the workers for `time`, and says whether they then take every item.

@@ -3,6 +3,8 @@
 //! The items are first handed out from the heaviest down, each to the worker with the most room left. Then
 //! exchanges of items relieve the worker who ends last. For a few items, a complete search follows.
 
+use std::cmp::Reverse;
+use std::collections::binary_heap::PeekMut;
 use std::collections::{BTreeSet, BinaryHeap};
 
 use ordered_float::OrderedFloat;
@@ -41,8 +43,12 @@ pub(crate) fn solve(search: &mut ItemSearch) {
         (0..).zip(weights).map(|(item, &weight)| (weight, item)).collect();
     heaviest_first.retain(|item| item.0 > 0.0);
     let sorted = sort_by_falling_weight(search, &mut heaviest_first);
-    let Some(first) = sorted.and_then(|()| by_most_room(search, &heaviest_first)) else { return };
-    search.offer(first);
+    if sorted.is_none() {
+        return;
+    }
+    if let Some(first) = by_most_room(search, &heaviest_first) {
+        search.offer(first);
+    }
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     while search.meter.running() && search.meter.has_time_for(20 * weights.len()) {
         Exchanges::new(search, &heaviest_first).improve(search, &mut rng);
@@ -73,23 +79,37 @@ fn sort_by_falling_weight(search: &mut ItemSearch, items: &mut [(f64, u32)]) -> 
     sort_by_falling_weight(search, lighter)
 }
 
-/// Gives each item to the worker with the most room before the bound. `None` if the search must stop first.
+/// Gives each item to the worker with the most room before the bound. `None` if the search must stop first,
+/// or an item is left that no worker can hold.
 fn by_most_room(search: &mut ItemSearch, heaviest_first: &[(f64, u32)]) -> Option<Vec<u32>> {
     let time = search.best.bound() * (1.0 + NEGLIGIBLE_GAIN);
     let room = |(line, worker): (&Line, u32)| {
-        (OrderedFloat((time - line.fixed) / line.rate), std::cmp::Reverse(worker))
+        (OrderedFloat(((time - line.fixed) / line.rate).min(line.largest_load)), Reverse(worker))
     };
     let started = search.lines.iter().zip(0..).filter(|(line, _)| line.fixed <= time);
     let mut rooms: BinaryHeap<_> = started.map(room).collect();
+    let mut unfilled: Vec<f64> = search.lines.iter().map(|line| line.largest_load).collect();
+    // The workers who cannot hold the present item, by what they can still hold. A lighter item may fit.
+    let mut too_full = BinaryHeap::new();
     let mut owners = vec![0; search.weights.len()];
     for items in heaviest_first.chunks(ITEMS_AT_ONCE) {
         if search.must_stop_before(STEPS_PER_ITEM * items.len()) {
             return None;
         }
         for &(weight, item) in items {
-            if let Some(mut roomiest) = rooms.peek_mut() {
-                roomiest.0 -= weight;
-                owners[item as usize] = roomiest.1.0;
+            while too_full.peek().is_some_and(|&(OrderedFloat(unfilled), _)| unfilled >= weight) {
+                rooms.extend(too_full.pop().map(|(_, room)| room));
+            }
+            loop {
+                let mut roomiest = rooms.peek_mut()?;
+                let Reverse(worker) = roomiest.1;
+                let unfilled = &mut unfilled[worker as usize];
+                if *unfilled >= weight {
+                    (roomiest.0, *unfilled) = (roomiest.0 - weight, *unfilled - weight);
+                    owners[item as usize] = worker;
+                    break;
+                }
+                too_full.push((OrderedFloat(*unfilled), PeekMut::pop(roomiest)));
             }
         }
     }
@@ -171,8 +191,9 @@ impl<'a> Exchanges<'a> {
         for &(OrderedFloat(other_end), other) in self.by_end.iter().filter(|entry| entry.1 != last)
         {
             let (theirs, other_rate) = (&self.held[other], self.lines[other].rate);
-            // Moving this much weight would make the two end together.
-            let ideal = (end - other_end) / (rate + other_rate);
+            // Moving this much weight would make the two end together, or fill the other worker.
+            let unfilled = self.lines[other].largest_load - self.loads[other];
+            let ideal = ((end - other_end) / (rate + other_rate)).min(unfilled);
             let mut soonest = end * (1.0 - SUM_ROUNDING);
             for (given, &(weight, _)) in self.held[last].iter().enumerate().step_by(stride) {
                 let index = theirs.partition_point(|item| item.0 < weight - ideal);
@@ -181,7 +202,7 @@ impl<'a> Exchanges<'a> {
                 {
                     let moved = weight - taken.map_or(0.0, |index| theirs[index].0);
                     let later = (end - rate * moved).max(other_end + other_rate * moved);
-                    if later < soonest {
+                    if later < soonest && moved <= unfilled {
                         (soonest, found) = (later, Some((given, other, taken)));
                     }
                 }
@@ -208,7 +229,7 @@ impl<'a> Exchanges<'a> {
             let taken = taken.filter(|&index| index < theirs.len());
             let moved = weight - taken.map_or(0.0, |index| theirs[index].0);
             let fits = |worker: usize, change: f64| {
-                self.lines[worker].end_of(self.loads[worker] + change) <= end
+                self.lines[worker].end_if_held(self.loads[worker] + change) <= end
             };
             if fits(from, -moved) && fits(to, moved) {
                 self.exchange(from, given, to, taken);
@@ -269,7 +290,7 @@ impl Enumeration<'_> {
             // branch.
             let has_twin =
                 worker > 0 && lines[worker - 1] == *line && self.loads[worker - 1] == load;
-            if !has_twin && line.end_of(load + weight) < cutoff(search) {
+            if !has_twin && line.end_if_held(load + weight) < cutoff(search) {
                 (self.loads[worker], self.owners[item as usize]) = (load + weight, worker as u32);
                 let is_complete = self.extend(search, placed + 1);
                 self.loads[worker] = load;

@@ -3,4 +3,5 @@
 pub(crate) mod bound;
 pub(crate) mod contiguous;
 pub(crate) mod free;
+pub(crate) mod packing;
 pub(crate) mod search;

@@ -1,4 +1,4 @@
-use loadplan_core::solver::{Incumbent, Meter};
+use loadplan_core::solver::{Incumbent, Meter, Sense};
 
 use crate::model::Line;
 
@@ -8,19 +8,35 @@ pub(crate) struct ItemSearch<'a> {
     pub weights: &'a [f64],
     pub meter: Meter,
     pub best: Incumbent<Vec<u32>>,
+    /// A plan with this makespan or less ends the search.
+    pub good_enough: f64,
 }
 
-impl ItemSearch<'_> {
+impl<'a> ItemSearch<'a> {
+    pub fn new(lines: &'a [Line], weights: &'a [f64], floor: f64, mut meter: Meter) -> Self {
+        let mut best = Incumbent::empty(Sense::Minimize);
+        best.prove(floor, &mut meter);
+        Self { lines, weights, meter, best, good_enough: 0.0 }
+    }
+
     /// Whether the budget forbids `steps` of work that the meter does not count. It never forbids a first plan.
     pub fn must_stop_before(&mut self, steps: usize) -> bool {
         self.best.objective().is_finite() && !self.meter.has_time_for(steps)
     }
 
+    /// Passes over a plan that overfills a worker.
     pub fn offer(&mut self, owners: Vec<u32>) {
         self.meter.spend(owners.len() + self.lines.len());
         let loads = loads(self.lines.len(), self.weights, &owners);
-        let ends = loads.into_iter().map(|(worker, load)| self.lines[worker].end_of(load));
-        self.best.offer(ends.fold(0.0, f64::max), || owners, &mut self.meter);
+        let ends = loads.into_iter().map(|(worker, load)| self.lines[worker].end_if_held(load));
+        let makespan = ends.fold(0.0, f64::max);
+        if makespan.is_finite() {
+            self.best.offer(makespan, || owners, &mut self.meter);
+        }
+        if makespan <= self.good_enough {
+            // The meter stops at a gap of 0.
+            self.meter.record(makespan, makespan);
+        }
     }
 }
 

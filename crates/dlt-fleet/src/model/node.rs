@@ -21,6 +21,8 @@ pub(crate) struct Node {
     pub compute: f64,
     /// The fixed time of computing, with the overhead of one batch.
     pub compute_startup: f64,
+    /// Infinite if the worker can take any load.
+    pub largest_load: f64,
     /// Only searches for the least cost read this, and they refuse a fleet that lacks a price.
     pub price: f64,
     pub billing_step: f64,
@@ -42,6 +44,7 @@ impl Node {
             compute: machine.compute_rate()
                 + worker.largest_batch().map_or(0.0, |largest| overhead / largest),
             compute_startup: worker.compute_startup() + overhead,
+            largest_load: worker.largest_load().unwrap_or(f64::INFINITY),
             price: worker.price().unwrap_or(0.0),
             billing_step: worker.billing_step(),
         }
@@ -70,16 +73,44 @@ impl Node {
 pub(crate) struct Line {
     pub fixed: f64,
     pub rate: f64,
+    pub largest_load: f64,
 }
 
 impl Line {
+    /// A line that holds for any load.
+    pub fn new(fixed: f64, rate: f64) -> Self {
+        Self { fixed, rate, largest_load: f64::INFINITY }
+    }
+
     pub fn end_of(self, load: f64) -> f64 {
         self.fixed + self.rate * load
     }
 
     pub fn load_by(self, time: f64) -> f64 {
-        (time - self.fixed).max(0.0) / self.rate
+        ((time - self.fixed).max(0.0) / self.rate).min(self.largest_load)
     }
+
+    /// As [`end_of`](Self::end_of), but infinite for a load that the worker cannot hold.
+    pub fn end_if_held(self, load: f64) -> f64 {
+        if load <= self.largest_load { self.end_of(load) } else { f64::INFINITY }
+    }
+
+    /// The end of as much of `load` as the worker can hold.
+    pub fn end_of_part(self, load: f64) -> f64 {
+        self.end_of(load.min(self.largest_load))
+    }
+}
+
+/// Whether some worker is too small for the whole `load`.
+pub(crate) fn limits_matter(lines: &[Line], load: f64) -> bool {
+    lines.iter().any(|line| line.largest_load < load)
+}
+
+/// A time by which the workers can end `load` if they can hold it at all, and none waits for the source.
+pub(crate) fn late_enough(lines: &[Line], load: f64) -> f64 {
+    let alone = lines.iter().map(|line| line.end_if_held(load)).fold(f64::INFINITY, f64::min);
+    let together = lines.iter().map(|line| line.end_of_part(load)).fold(0.0, f64::max);
+    alone.min(together)
 }
 
 pub(crate) struct Problem<'a> {
@@ -90,6 +121,8 @@ pub(crate) struct Problem<'a> {
     pub source: Source,
     /// The size of the results over that of the load.
     pub ratio: f64,
+    /// Whether any worker has a largest load.
+    pub has_limits: bool,
 }
 
 impl<'a> Problem<'a> {
@@ -99,9 +132,11 @@ impl<'a> Problem<'a> {
         let line = |node: &Node| Line {
             fixed: node.first_data() + node.turnaround(0.0),
             rate: node.transfer * (1.0 + ratio) + node.compute,
+            largest_load: node.largest_load,
         };
-        let lines = nodes.iter().map(line).collect();
-        Self { fleet, nodes, lines, source: fleet.source(), ratio }
+        let lines: Vec<_> = nodes.iter().map(line).collect();
+        let has_limits = limits_matter(&lines, f64::INFINITY);
+        Self { fleet, nodes, lines, source: fleet.source(), ratio, has_limits }
     }
 
     /// Recomputes a worker's rate for batches of size `load`, for when whole blocks cannot fill its largest batch.

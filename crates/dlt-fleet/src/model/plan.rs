@@ -113,6 +113,7 @@ impl Plan {
                 machine.compute_rate(),
                 worker.available_at(),
                 worker.compute_startup(),
+                worker.largest_load().unwrap_or(f64::INFINITY),
                 worker.largest_batch().unwrap_or(f64::INFINITY),
                 worker.batch_overhead(),
                 worker.price().unwrap_or(f64::INFINITY),

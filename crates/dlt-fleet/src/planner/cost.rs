@@ -22,7 +22,7 @@ use crate::{Chunk, Error, Fleet, Plan, Source, input, knapsack, timing};
 /// the source, the plan comes from a local search, and the gap is usually a few percent.
 ///
 /// # Errors
-/// [`Error::Infeasible`], with the earliest end, if the deadline cannot be met. [`Error::Input`] if a
+/// [`Error::Infeasible`], with the earliest end, if the deadline cannot be met, or the load does not fit. [`Error::Input`] if a
 /// number is negative or not finite, a worker has no price, or every price is 0.
 ///
 /// # Complexity
@@ -33,7 +33,7 @@ pub fn min_cost(
     deadline: f64,
     budget: &Budget,
 ) -> Result<Solution<Plan>, Error> {
-    let load = guard::non_negative("load", load, "amount")?;
+    let load = input::load(fleet, load)?;
     let deadline = guard::non_negative("deadline", deadline, "time")?;
     input::prices(fleet)?;
     let (meter, problem) = (start_meter(fleet, budget)?, Problem::new(fleet));
@@ -44,7 +44,7 @@ pub fn min_cost(
         let fastest = min_makespan(fleet, load, &search.meter.clock.budget())?;
         if !search.offer_first(fastest.plan().chunks().to_vec()) {
             let (makespan, bound) = (fastest.objective(), fastest.bound());
-            return Err(Error::Infeasible { deadline, makespan, bound });
+            return Err(Error::too_late(deadline, makespan, bound));
         }
     }
     search.improve();

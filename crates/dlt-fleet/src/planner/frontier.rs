@@ -5,7 +5,7 @@
 
 use std::fmt::{self, Display};
 
-use loadplan_core::solver::{Figure, Meter, guard};
+use loadplan_core::solver::{Figure, Meter};
 use loadplan_core::{Budget, RELATIVE_TOLERANCE, StopReason};
 
 use super::cost::CostSearch;
@@ -76,6 +76,7 @@ impl Display for Frontier {
 ///
 /// # Errors
 /// If the load or the target gap is negative or not finite, a worker has no price, or every price is 0.
+/// [`Error::Infeasible`] if the load does not fit the workers' largest loads.
 ///
 /// # Example
 /// ```
@@ -88,7 +89,7 @@ impl Display for Frontier {
 /// # Ok::<(), dlt_fleet::Error>(())
 /// ```
 pub fn cost_frontier(fleet: &Fleet, load: f64, budget: &Budget) -> Result<Frontier, Error> {
-    let load = guard::non_negative("load", load, "amount")?;
+    let load = input::load(fleet, load)?;
     input::prices(fleet)?;
     // With a limit at the source each deadline takes far more work, so fewer are tried.
     let (deadlines, work) = match fleet.source() {
@@ -107,7 +108,9 @@ pub fn cost_frontier(fleet: &Fleet, load: f64, budget: &Budget) -> Result<Fronti
     };
     // Once even the slowest worker could do the whole load alone, a later deadline allows nothing cheaper.
     let alone = problem.lines.iter().map(|line| line.end_of(load)).fold(0.0, f64::max);
-    samples.add(2.0 * alone.max(fastest.objective()), &mut meter);
+    // Small workers cannot do it alone, and may have to wait for each other's start-ups.
+    let startups = problem.nodes.iter().filter(|_| problem.has_limits).map(|node| node.startup);
+    samples.add(2.0 * (alone + startups.sum::<f64>()).max(fastest.objective()), &mut meter);
     loop {
         let (gap, next) = samples.widest_gap();
         meter.record(1.0 + gap, 1.0);

@@ -6,8 +6,9 @@ use loadplan_core::{Budget, Solution};
 
 use super::time_and_load::{default_work, min_makespan};
 use crate::items::search::{ItemSearch, loads};
-use crate::items::{bound, contiguous, free};
-use crate::model::{Line, Problem};
+use crate::items::{bound, contiguous, free, packing};
+use crate::model::{Line, Problem, limits_matter};
+use crate::tolerance::NEGLIGIBLE_GAIN;
 use crate::{Assignment, Chunk, Error, Fleet, Plan, Source, input, timing};
 
 /// Above this many workers, a stopped search does not follow the plan for a divisible load, since that means timing the
@@ -22,7 +23,8 @@ const MANY_WORKERS: usize = 20_000;
 ///
 /// # Errors
 /// If there are no items or over 20 million, a weight is negative or not finite, or
-/// all are 0. Also if a worker's largest batch is below the weight of all items.
+/// all are 0. Also if a worker's largest batch is below the weight of all items. [`Error::Infeasible`] if
+/// no way is found to fit the items into the workers' largest loads.
 ///
 /// # Complexity
 /// O(m log m + n log n) time and about 50 bytes for each of m items, plus the budget's work.
@@ -77,13 +79,27 @@ fn plan(
 ) -> Result<Solution<Assignment>, Error> {
     let total = input::total_weight(weights)?;
     input::no_batches(fleet, total)?;
+    input::load(fleet, total)?;
     let mut meter = Meter::in_rounds(budget, default_work(fleet) / 2 + 10 * weights.len() as u64)?;
     meter.clock.reserve(10 * weights.len() + 40 * fleet.workers().len());
-    let problem = Problem::new(fleet);
-    let search = |lines, mut meter: Meter| {
-        let mut best = Incumbent::empty(Sense::Minimize);
-        best.prove(bound::floor(lines, weights, total), &mut meter);
-        let mut search = ItemSearch { lines, weights, meter, best };
+    let mut problem = Problem::new(fleet);
+    // Items that just fill a worker must not be turned away by the rounding of their sum.
+    problem.lines.iter_mut().for_each(|line| line.largest_load *= 1.0 + NEGLIGIBLE_GAIN);
+    let packed = limits_matter(&problem.lines, total)
+        .then(|| {
+            packing::pack(
+                &problem.lines,
+                weights,
+                solve,
+                meter.clock.budget(),
+                default_work(fleet) / 2,
+            )
+        })
+        .transpose()?;
+    let search = |lines, meter: Meter| {
+        let mut search =
+            ItemSearch::new(lines, weights, bound::floor(lines, weights, total), meter);
+        packed.iter().for_each(|owners| search.offer(owners.clone()));
         solve(&mut search);
         (search.best, search.meter)
     };

@@ -52,12 +52,14 @@ pub(super) fn improve(search: &mut Search) {
 }
 
 fn prove_by_prices(search: &mut Search) -> Option<PriceBound> {
-    let (problem, horizon, load) = (search.problem, search.horizon(), search.load());
+    let (problem, horizon, load) = (search.problem, search.aim(), search.load());
     let target = Target { problem, horizon, load, plan: search.best.plan(), cost: None };
     let meter = &mut search.meter;
     let prices = price_bound::tune(&target, meter.remaining() / 4, meter)?;
     let bound = match search.goal {
-        Goal::LeastTimeFor(_) => prices.least_time(&target, search.best.bound(), meter),
+        Goal::LeastTimeFor(_) => {
+            prices.least_time(&target, search.best.bound()..search.best.objective(), meter)
+        }
         Goal::MostLoadBy(_) => prices.most_load(&target, meter),
     };
     search.prove(bound?);
@@ -137,18 +139,24 @@ fn first_orders(search: &Search) -> Vec<Vec<usize>> {
         order.sort_by_cached_key(|&worker| OrderedFloat(key(&problem.nodes[worker])));
         order
     };
-    if problem.source == Source::OneAtATime {
+    let mut orders = if problem.source == Source::OneAtATime {
         let by_availability = by(&|node| node.available);
-        return [1.0, 0.3, 0.1, 0.02]
+        [1.0, 0.3, 0.1, 0.02]
             .map(|share| as_available(problem, &by_availability, horizon, share))
-            .into();
+            .into()
+    } else {
+        vec![
+            by(&|node| node.first_data()),
+            by(&|node| node.first_data() - node.turnaround(0.0)),
+            by(&|node| -node.turnaround(0.0)),
+            by(&|node| node.compute),
+        ]
+    };
+    if problem.has_limits {
+        // Among workers who all get their largest load, the one who computes longest should be served first.
+        orders.push(by(&|node| -node.turnaround(node.largest_load).min(horizon)));
     }
-    vec![
-        by(&|node| node.first_data()),
-        by(&|node| node.first_data() - node.turnaround(0.0)),
-        by(&|node| -node.turnaround(0.0)),
-        by(&|node| node.compute),
-    ]
+    orders
 }
 
 /// Simulates a source that handles one message at a time, and returns the order in which it serves the workers. The
@@ -164,6 +172,7 @@ fn as_available(
         let (node, line) = (&problem.nodes[worker], problem.lines[worker]);
         let time = share * horizon;
         let load = (time - line.fixed + node.available).max(1e-3 * time) / line.rate;
+        let load = load.min(line.largest_load);
         let startups = node.startup + node.return_startup;
         OrderedFloat(node.transfer * (1.0 + problem.ratio) + startups / load)
     };

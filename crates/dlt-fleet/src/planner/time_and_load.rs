@@ -5,20 +5,21 @@ use loadplan_core::solver::{Meter, guard};
 use loadplan_core::{Budget, InputError, Solution, StopReason};
 
 use super::limited;
-use crate::model::{Problem, load_of};
+use crate::model::{Node, Problem, load_of};
 use crate::search::{Goal, Search};
-use crate::tolerance::FEW_ROUNDINGS;
-use crate::{Error, Fleet, Plan, Source, closed_form, timing};
+use crate::tolerance::{FEW_ROUNDINGS, NEGLIGIBLE_GAIN};
+use crate::{Error, Fleet, Plan, Source, closed_form, input, timing};
 
 /// Splits `load` over the fleet so that it ends soonest.
 ///
 /// # Returns
 /// A plan, and a floor on the makespan of every schedule that [`check`](crate::check()) accepts. It is
 /// optimal with no limit at the source, and for a handful of workers. With one message at a time and
-/// no boot times, fixed times of computing or results, it is the plan of [`dlt_star::min_makespan`].
+/// no boot times, fixed times of computing, largest loads or results, it is the plan of [`dlt_star::min_makespan`].
 ///
 /// # Errors
-/// If the load or the target gap is negative or not finite.
+/// If the load or the target gap is negative or not finite. [`Error::Infeasible`] if the load does not
+/// fit the workers' largest loads.
 ///
 /// # Complexity
 /// O(n log n) for n workers, plus the budget's work: by default about a second for 100 workers, and
@@ -35,7 +36,7 @@ use crate::{Error, Fleet, Plan, Source, closed_form, timing};
 /// # Ok::<(), dlt_fleet::Error>(())
 /// ```
 pub fn min_makespan(fleet: &Fleet, load: f64, budget: &Budget) -> Result<Solution<Plan>, Error> {
-    let load = guard::non_negative("load", load, "amount")?;
+    let load = input::load(fleet, load)?;
     solve(fleet, Goal::LeastTimeFor(load), budget)
 }
 
@@ -66,11 +67,26 @@ pub(super) fn start_meter(fleet: &Fleet, budget: &Budget) -> Result<Meter, Input
 fn solve(fleet: &Fleet, goal: Goal, budget: &Budget) -> Result<Solution<Plan>, Error> {
     let (meter, problem) = (start_meter(fleet, budget)?, &Problem::new(fleet));
     let mut search = Search::new(problem, goal, meter);
-    if is_one_round(problem) {
-        as_one_round(&mut search, budget)?;
+    if is_one_round(problem) && !problem.has_limits {
+        match as_one_round(&mut search, budget)? {
+            StopReason::WorkLimit => search.meter.end_round(),
+            reason @ (StopReason::TimeLimit | StopReason::Cancelled) => {
+                search.meter.clock.stop(reason)
+            }
+            _ => {}
+        }
         return Ok(search.finish());
     }
     start(&mut search);
+    if is_one_round(problem) && search.meter.running() {
+        let budget = search.meter.clock.budget();
+        as_one_round(&mut search, &budget)?;
+    }
+    if let (Goal::LeastTimeFor(load), Source::OneAtATime, true) =
+        (goal, problem.source, problem.has_limits)
+    {
+        search.prove(least_source_time(problem, load));
+    }
     if problem.source != Source::Unlimited && search.load() > 0.0 {
         limited::improve(&mut search);
     }
@@ -85,14 +101,32 @@ fn solve(fleet: &Fleet, goal: Goal, budget: &Budget) -> Result<Solution<Plan>, E
     Ok(search.finish())
 }
 
-/// Whether the fleet uses nothing that the one-round model lacks.
+/// A floor on the time that a source of one message at a time is busy with `load`: the workers who need
+/// the least of it for each unit are filled first.
+fn least_source_time(problem: &Problem, load: f64) -> f64 {
+    let time_per_load = |node: &Node| {
+        let startups = node.startup + node.return_startup;
+        node.transfer * (1.0 + problem.ratio) + startups / node.largest_load
+    };
+    let mut nodes: Vec<_> = problem.nodes.iter().collect();
+    nodes.sort_by(|a, b| time_per_load(a).total_cmp(&time_per_load(b)));
+    let (mut time, mut left) = (0.0, load * (1.0 - NEGLIGIBLE_GAIN));
+    for node in nodes {
+        let taken = left.min(node.largest_load);
+        (time, left) = (time + taken * time_per_load(node), left - taken);
+    }
+    time
+}
+
+/// Whether the fleet uses nothing that the one-round model lacks, but for largest loads.
 fn is_one_round(problem: &Problem) -> bool {
     problem.source == Source::OneAtATime
         && !problem.has_results()
         && problem.nodes.iter().all(|node| node.available == 0.0 && node.compute_startup == 0.0)
 }
 
-fn as_one_round(search: &mut Search, budget: &Budget) -> Result<(), Error> {
+/// Plans without the largest loads, which gives a bound, and a plan if it happens to keep to them.
+fn as_one_round(search: &mut Search, budget: &Budget) -> Result<StopReason, Error> {
     let workers = search.problem.fleet.workers();
     let machines: Vec<_> = workers.iter().map(|worker| worker.machine().clone()).collect();
     let best = match search.goal {
@@ -101,14 +135,11 @@ fn as_one_round(search: &mut Search, budget: &Budget) -> Result<(), Error> {
     };
     let chunks = best.plan().chunks().iter();
     let loads: Vec<_> = chunks.map(|chunk| (chunk.worker(), chunk.load())).collect();
-    search.offer_first(timing::in_order(search.problem, &loads));
-    search.prove(best.bound());
-    match best.stop_reason() {
-        StopReason::WorkLimit => search.meter.end_round(),
-        reason @ (StopReason::TimeLimit | StopReason::Cancelled) => search.meter.clock.stop(reason),
-        _ => {}
+    if loads.iter().all(|&(worker, load)| load <= search.problem.lines[worker].largest_load) {
+        search.offer_first(timing::in_order(search.problem, &loads));
     }
-    Ok(())
+    search.prove(best.bound());
+    Ok(best.stop_reason())
 }
 
 /// Proves the closed form as a bound. Offers its loads, timed for the real source, and the best single worker.
@@ -121,10 +152,10 @@ fn start(search: &mut Search) {
             let (makespan, loads) = closed_form::split(lines, load);
             search.prove(makespan);
             search.offer_first(timing::in_order(problem, &loads));
-            let alone =
-                workers.min_by(|&a, &b| lines[a].end_of(load).total_cmp(&lines[b].end_of(load)));
-            if problem.source != Source::Unlimited {
-                search.offer_first(timing::in_order(problem, &[(alone.unwrap_or(0), load)]));
+            let alone = (workers.filter(|&worker| load <= lines[worker].largest_load))
+                .min_by(|&a, &b| lines[a].end_of(load).total_cmp(&lines[b].end_of(load)));
+            if let Some(alone) = alone.filter(|_| problem.source != Source::Unlimited) {
+                search.offer_first(timing::in_order(problem, &[(alone, load)]));
             }
         }
         Goal::MostLoadBy(deadline) => {

@@ -27,6 +27,7 @@ pub(super) struct Demand {
     has_results: bool,
     /// The worker's price, converted to load per unit of time. Rent runs until the earliest end that a choice allows.
     rent: f64,
+    largest_load: f64,
 }
 
 /// A worker's load, the time by which that load has arrived, and the gain from choosing the two.
@@ -52,15 +53,16 @@ impl Demand {
         };
         Self {
             opens,
-            download: Line { fixed: startups[0], rate: node.transfer },
-            turnaround: Line {
-                fixed: node.compute_startup + (node.return_startup - startups[1]),
-                rate: node.compute,
-            },
-            upload: Line { fixed: startups[1], rate: problem.ratio * node.transfer },
+            download: Line::new(startups[0], node.transfer),
+            turnaround: Line::new(
+                node.compute_startup + (node.return_startup - startups[1]),
+                node.compute,
+            ),
+            upload: Line::new(startups[1], problem.ratio * node.transfer),
             share,
             has_results: problem.has_results(),
             rent: load_per_cost * node.price,
+            largest_load: node.largest_load,
         }
     }
 
@@ -145,6 +147,7 @@ impl<'a> Window<'a> {
         let all = Line {
             fixed: opens + download.fixed + turnaround.fixed + upload.fixed,
             rate: download.rate + turnaround.rate + upload.rate,
+            largest_load: demand.largest_load,
         };
         let (opens, closes) = (prices.moment(opens), prices.moment(prices.horizon()));
         Self { demand, prices, opens, closes, most_load: all.load_by(prices.horizon()) }

@@ -1,5 +1,7 @@
 //! The bounds that a set of prices proves.
 
+use std::ops::Range;
+
 use loadplan_core::solver::Meter;
 
 use super::best_choice::{Choice, Demand, STEPS_PER_SPLIT};
@@ -58,14 +60,17 @@ pub(crate) struct PriceBound {
 }
 
 impl PriceBound {
-    /// A floor on the makespan: the latest horizon found by which the ceiling is below the load, or else `known`.
-    pub fn least_time(&self, target: &Target, known: f64, meter: &mut Meter) -> Option<f64> {
+    /// A floor on the makespan: the latest horizon found by which the ceiling is below the load. It lies between
+    /// the floor and the makespan that are `known`.
+    pub fn least_time(&self, target: &Target, known: Range<f64>, meter: &mut Meter) -> Option<f64> {
         let mut last = (target.horizon, self.most_load(target, meter)?);
         // The secant method, where `last` is (horizon, ceiling). The first slope takes the two to be proportional.
-        let (mut slope, mut floor) = (last.1 / last.0, known);
+        let mut slope = last.1 / last.0;
+        let mut floor =
+            if last.1 < target.load && last.0 < known.end { last.0 } else { known.start };
         for _ in 0..6 {
             let horizon = last.0 - (last.1 - target.load * (1.0 - SECANT_AIM)) / slope;
-            if !(horizon > floor * (1.0 + LEAST_SECANT_GAIN) && horizon < target.horizon) {
+            if !(horizon > floor * (1.0 + LEAST_SECANT_GAIN) && horizon < known.end) {
                 break;
             }
             let Some(most) = self.most_load(&Target { horizon, ..*target }, meter) else { break };

@@ -5,8 +5,8 @@ use loadplan_lp::{Error, Optimum, Options, Program, Variable};
 use super::event::{Event, events_of};
 use crate::model::{Problem, load_of};
 use crate::search::{Goal, Search};
-use crate::tolerance::ONE_ROUNDING;
-use crate::{Chunk, Source};
+use crate::tolerance::{NEGLIGIBLE_GAIN, ONE_ROUNDING};
+use crate::{Chunk, Source, closed_form};
 
 /// A load in the program's solution counts as 0 if it is below this share of the mean load.
 const ZERO_LOAD_SHARE: f64 = 1e-8;
@@ -37,12 +37,16 @@ impl Sizing {
             true => (program.variable(1.0, 0.0..), 0.0),
             false => (program.variable(0.0, 0.0..=1.0), 1.0),
         };
-        let loads: Vec<_> =
-            workers.iter().map(|entry| (entry.0, program.variable(gain, 0.0..))).collect();
+        let (time_unit, load_unit) = (search.horizon(), search.load() / workers.len() as f64);
+        let mut load_of = |worker: usize| {
+            // The margin keeps a load that just fills the workers from being lost to rounding.
+            let largest = search.problem.lines[worker].largest_load * (1.0 + NEGLIGIBLE_GAIN);
+            (worker, program.variable(gain, 0.0..=largest / load_unit))
+        };
+        let loads: Vec<_> = workers.iter().map(|entry| load_of(entry.0)).collect();
         if is_for_time {
             program.equal(loads.iter().map(|&(_, load)| (load, 1.0)), loads.len() as f64);
         }
-        let (time_unit, load_unit) = (search.horizon(), search.load() / loads.len() as f64);
         Self { program, end, time_unit, load_unit, loads }
     }
 
@@ -94,17 +98,16 @@ impl Sizing {
         let scaled = |scale: f64| {
             let values = self.loads.iter().map(|&(worker, load)| (worker, optimum.value(load)));
             let used = values.filter(|&(_, load)| load > ZERO_LOAD_SHARE);
-            timed(&Vec::from_iter(
-                used.map(|(worker, load)| (worker, scale * (load * self.load_unit))),
-            ))
+            let loads = used.map(|(worker, load)| (worker, scale * (load * self.load_unit)));
+            timed(&closed_form::within_limits(&search.problem.lines, loads.collect()))
         };
         Ok(match search.goal {
             Goal::LeastTimeFor(load) => {
                 let sum = load_of(&scaled(1.0));
-                (
-                    (sum > 0.0).then(|| scaled(load / sum)),
-                    optimum.certified_bound() * self.time_unit,
-                )
+                let plan = (sum > 0.0).then(|| scaled(load / sum));
+                let is_whole =
+                    |chunks: &Vec<Chunk>| (load_of(chunks) - load).abs() <= NEGLIGIBLE_GAIN * load;
+                (plan.filter(is_whole), optimum.certified_bound() * self.time_unit)
             }
             Goal::MostLoadBy(deadline) => {
                 let latest = deadline * (1.0 + ONE_ROUNDING);

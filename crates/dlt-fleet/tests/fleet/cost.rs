@@ -5,7 +5,12 @@ use crate::support::{brief, checked, config, fleets, is_close, positive, worker,
 
 /// Every choice of billed steps. Workers that are billed continuously are then filled, cheapest first,
 /// in every subset.
-fn brute_force(workers: &[Worker], load: f64, deadline: f64, chosen: &mut Vec<(f64, f64)>) -> f64 {
+pub fn brute_force(
+    workers: &[Worker],
+    load: f64,
+    deadline: f64,
+    chosen: &mut Vec<(f64, f64)>,
+) -> f64 {
     let Some((worker, rest)) = workers.split_first() else {
         let mut by_rate = chosen.clone();
         by_rate.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -22,7 +27,8 @@ fn brute_force(workers: &[Worker], load: f64, deadline: f64, chosen: &mut Vec<(f
         worker.billing_step(),
         worker.price().unwrap(),
     );
-    let load_by = |end: f64| (end.min(deadline) - fixed).max(0.0) / rate;
+    let largest = worker.largest_load().unwrap_or(f64::INFINITY);
+    let load_by = |end: f64| ((end.min(deadline) - fixed).max(0.0) / rate).min(largest);
     let options: Vec<_> = match step {
         0.0 => vec![(0.0, 0.0, 0.0), (price * fixed, price * rate, load_by(deadline))],
         _ => (0..=(deadline / step).ceil() as u32)

@@ -4,13 +4,13 @@ use proptest::prelude::*;
 
 use crate::support::{brief, checked, config, fleets, is_close, positive, worker, workers};
 
-fn weights(most: usize) -> impl Strategy<Value = Vec<f64>> {
+pub fn weights(most: usize) -> impl Strategy<Value = Vec<f64>> {
     let weights = prop::collection::vec(prop_oneof![1 => Just(0.0), 6 => positive()], 1..=most);
     weights.prop_filter("some weight", |weights| weights.iter().any(|&weight| weight > 0.0))
 }
 
 /// The makespan, once each chunk is the sum of its items.
-fn replayed(assignment: &Assignment, weights: &[f64]) -> f64 {
+pub fn replayed(assignment: &Assignment, weights: &[f64]) -> f64 {
     let items = assignment.items_by_worker();
     assert_eq!(
         items.iter().filter(|items| !items.is_empty()).count(),

@@ -5,6 +5,7 @@ mod budget;
 mod checker;
 mod cost;
 mod items;
+mod largest_load;
 mod planner;
 mod ranges;
 mod settings;

@@ -37,6 +37,7 @@ fn settings() -> Result<Vec<Setting>, InputError> {
         ("compute_startup", alone(plain().with_compute_startup(4.0)?)?, 16.0),
         ("batch_overhead", alone(plain().with_batch_overhead(5.0)?)?, 17.0),
         ("largest_batch", alone(plain().with_batch_overhead(2.0)?.with_largest_batch(4.0)?)?, 20.0),
+        ("largest_load", alone(plain().with_largest_load(LOAD)?)?, 12.0),
         ("result_ratio", machine((1.0, 0.5, 1.0))?.with_result_ratio(0.5)?, 23.0),
         (
             "shared source",

@@ -55,9 +55,9 @@ fn version_1_opens_and_its_price_of_0_still_means_free() {
 }
 
 #[test]
-fn version_2_keeps_batches_and_a_missing_price() {
+fn version_2_keeps_batches_a_largest_load_and_a_missing_price() {
     let batched = near().with_largest_batch(8.0).unwrap().with_batch_overhead(0.5).unwrap();
-    let workers = [batched, worker((0.0, 0.0, 4.0))];
+    let workers = [batched.with_largest_load(100.0).unwrap(), worker((0.0, 0.0, 4.0))];
     assert_eq!(open::<Vec<Worker>>(VERSION_2, "workers"), workers);
     let totals: Totals = open(VERSION_2, "totals");
     assert_eq!((totals.makespan(), totals.cost()), (12.0, f64::INFINITY));
