@@ -70,6 +70,6 @@ pub use loadplan_core::{Budget, Solution};
 pub use loadplan_lp::Engine;
 pub use measures::Measures;
 pub use model::{MAX_MESSAGES, MAX_WORKERS, Pattern, Plan, Worker};
-pub use planner::{exact_min_makespan, fewest_messages, min_makespan};
+pub use planner::{exact_min_makespan, fewest_messages, makespan_bound, min_makespan};
 pub use sensitivity::sensitivity;
 pub use sizing::{Sizing, size_chunks, size_chunks_with};

@@ -74,6 +74,14 @@ pub fn min_makespan(
     Ok(search.finish())
 }
 
+/// A floor on the makespan of every plan, found without a search.
+///
+/// # Errors
+/// As [`min_makespan`].
+pub fn makespan_bound(workers: &[Worker], load: f64) -> Result<f64, Error> {
+    Ok(bound::quick(&Job::new(workers, load)?))
+}
+
 /// Shares the rest of the round between the bound and the plan.
 fn refine(search: &mut Search, local_search: &mut LocalSearch, starts: Vec<Vec<Message>>) {
     // The root relaxation is cheap and gives most of the bound, so it is solved before the local search uses up the
