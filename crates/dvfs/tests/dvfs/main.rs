@@ -3,6 +3,7 @@
 mod bad_input;
 mod baseline;
 mod checker;
+mod generators;
 mod hardware;
 mod hardware_rules;
 mod makespan;

@@ -1,13 +1,11 @@
-//! Seeded task graphs. A seed gives the same graph on every platform and in every release.
-//!
-//! Tasks have 5 to 10 million cycles, as in Rizvandi 2013, section 3.4.1. The thesis gives neither
-//! shapes nor delays. Here each edge has a delay of up to 2 ms.
+//! The graphs and mappings of Rizvandi 2013.
 
 use itertools::Itertools;
 use loadplan_core::solver::guard;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+use super::shapes::{self, Pairs};
 use crate::{
     Edge, Error, MAX_PROCESSORS, MAX_TASKS, Mapping, Processor, Scheduler, Task, TaskGraph,
 };
@@ -43,10 +41,7 @@ pub fn random_graph(tasks: usize, seed: u64) -> Result<TaskGraph, Error> {
 /// # Errors
 /// If `columns` is not from 1 to 1,400.
 pub fn lu_graph(columns: usize, seed: u64) -> Result<TaskGraph, Error> {
-    triangle(columns, seed, |step, column| {
-        let pivot = (column > step).then_some((step, step));
-        [pivot, step.checked_sub(1).map(|before| (before, column))]
-    })
+    triangle(columns, seed, shapes::lu)
 }
 
 /// Gauss-Jordan elimination by columns, with `columns`·(`columns` + 1)/2 tasks. Each step updates
@@ -55,10 +50,7 @@ pub fn lu_graph(columns: usize, seed: u64) -> Result<TaskGraph, Error> {
 /// # Errors
 /// If `columns` is not from 1 to 1,400.
 pub fn gauss_jordan_graph(columns: usize, seed: u64) -> Result<TaskGraph, Error> {
-    triangle(columns, seed, |step, column| match step.checked_sub(1) {
-        Some(before) => [Some((before, before)), Some((before, column))],
-        None => [None; 2],
-    })
+    triangle(columns, seed, shapes::gauss_jordan)
 }
 
 /// A mapping as in Rizvandi 2013, Table 3-2: 100 to 500 tasks, on Crusoe or XScale processors, by
@@ -79,25 +71,15 @@ pub fn thesis_mapping(
     scheduler.map(&graph(100 * (1 + size % 5) as usize, seed)?, &vec![processor; processors])
 }
 
-/// A task for each (step, column) with the column at or after the step.
-fn triangle(
-    columns: usize,
-    seed: u64,
-    parents: impl Fn(usize, usize) -> [Option<(usize, usize)>; 2],
-) -> Result<TaskGraph, Error> {
+fn triangle(columns: usize, seed: u64, edges: fn(usize) -> Pairs) -> Result<TaskGraph, Error> {
     guard::count("columns", columns, 1..=MOST_COLUMNS)?;
-    let index = |(step, column): (usize, usize)| step * (2 * columns - step - 1) / 2 + column;
-    let cells = (0..columns).flat_map(|step| (step..columns).map(move |column| (step, column)));
-    let pairs = cells.flat_map(|cell| {
-        parents(cell.0, cell.1).into_iter().flatten().map(move |from| (index(from), index(cell)))
-    });
     let rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-    with_drawn_costs(columns * (columns + 1) / 2, pairs.collect(), rng)
+    with_drawn_costs(shapes::triangle_tasks(columns), edges(columns), rng)
 }
 
 fn with_drawn_costs(
     tasks: usize,
-    pairs: Vec<(usize, usize)>,
+    pairs: Pairs,
     mut rng: Xoshiro256PlusPlus,
 ) -> Result<TaskGraph, Error> {
     let tasks =
