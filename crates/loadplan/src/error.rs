@@ -29,6 +29,9 @@ pub enum Error {
     #[cfg(feature = "dispatch")]
     #[error(transparent)]
     Dispatch(#[from] crate::dispatch::Error),
+    #[cfg(feature = "workflow")]
+    #[error(transparent)]
+    Workflow(#[from] crate::workflow::Error),
     #[cfg(feature = "io")]
     #[error(transparent)]
     Io(#[from] crate::io::Error),

@@ -31,6 +31,8 @@ mod one_round;
 mod scaling;
 #[cfg(feature = "serde")]
 mod stored;
+#[cfg(feature = "workflow")]
+mod workflow;
 
 use std::ops::Range;
 

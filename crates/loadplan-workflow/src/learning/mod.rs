@@ -1,0 +1,4 @@
+//! Learns how the estimates are off.
+
+mod filter;
+pub(crate) mod learner;

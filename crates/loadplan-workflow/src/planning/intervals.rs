@@ -1,0 +1,72 @@
+//! The times at which a processor or a channel is busy.
+
+/// Older gaps than the last so many are forgotten, which bounds the time of each call.
+const MOST_INTERVALS: usize = 256;
+
+/// Each (start, end), sorted and apart.
+#[derive(Clone, Default)]
+pub(super) struct Intervals(Vec<(f64, f64)>);
+
+impl Intervals {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// The first start from `ready` on at which work that cannot be interrupted fits.
+    #[inline]
+    pub fn first_fit(&self, ready: f64, seconds: f64) -> f64 {
+        let mut start = ready;
+        for &(busy_from, busy_until) in &self.0[self.first_reaching(ready)..] {
+            if start + seconds <= busy_from {
+                break;
+            }
+            start = busy_until;
+        }
+        start
+    }
+
+    /// When work would end that uses every gap from `ready` on.
+    #[inline]
+    pub fn end_in_gaps(&self, ready: f64, seconds: f64) -> f64 {
+        self.pour(self.first_reaching(ready), ready, seconds).0
+    }
+
+    /// Books work that uses every gap from `ready` on, and returns its end.
+    #[inline]
+    pub fn book(&mut self, ready: f64, seconds: f64) -> f64 {
+        let first = self.first_reaching(ready);
+        let (end, after) = self.pour(first, ready, seconds);
+        if first == after {
+            self.0.insert(first, (ready, end));
+        } else {
+            self.0[first] = (ready.min(self.0[first].0), end);
+            if after > first + 1 {
+                self.0.drain(first + 1..after);
+            }
+        }
+        if self.0.len() > MOST_INTERVALS {
+            self.0[MOST_INTERVALS / 2].0 = self.0[0].0;
+            self.0.drain(..MOST_INTERVALS / 2);
+        }
+        end
+    }
+
+    /// The index of the first interval that ends at `time` or later. It is nearly always among the last.
+    #[inline]
+    fn first_reaching(&self, time: f64) -> usize {
+        self.0.iter().rposition(|&(_, end)| end < time).map_or(0, |index| index + 1)
+    }
+
+    /// The end of work that flows around the intervals from `first` on, and the first interval that it does not reach.
+    #[inline]
+    fn pour(&self, first: usize, ready: f64, seconds: f64) -> (f64, usize) {
+        let (mut end, mut next) = (ready + seconds, first);
+        while let Some(&(busy_from, busy_until)) = self.0.get(next)
+            && busy_from <= end
+        {
+            end += busy_until - busy_from.max(ready);
+            next += 1;
+        }
+        (end, next)
+    }
+}

@@ -1,0 +1,115 @@
+//! List scheduling of a window, as HEFT does it: each task in turn takes the gap in which it ends first.
+
+use itertools::Itertools;
+
+use super::intervals::Intervals;
+use super::timetable::Timetable;
+use super::window::{Draft, OCCUPIED, Origin, Window};
+
+/// What a task pays for besides its end. HEFT has no prices.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Prices {
+    /// For a second on a processor of the mean speed. It keeps a scarce GPU for the tasks that gain most from it.
+    pub compute: f64,
+    /// For a second of transfers on shared links.
+    pub traffic: f64,
+}
+
+/// The outcome of list scheduling.
+pub(crate) struct Listed {
+    pub draft: Draft,
+    /// By task of the window.
+    pub ends: Vec<f64>,
+    pub steps: usize,
+}
+
+/// The tasks by falling upward rank, which is the longest path from a task's start in mean times. `optimism`, from 0 to
+/// 1, leans each time from the mean toward the least, and each transfer's time toward 0.
+pub(crate) fn by_upward_rank(window: &Window, optimism: f64) -> Vec<usize> {
+    let (wiring, mut ranks) = (window.wiring, vec![0.0_f64; window.len()]);
+    for task in (0..window.len()).rev() {
+        let times = (0..window.processors()).map(|processor| window.seconds(task, processor));
+        let add = |(count, sum, least): (f64, f64, f64), time: f64| {
+            (count + 1.0, sum + time, least.min(time))
+        };
+        let (count, sum, least) =
+            times.filter(|time| time.is_finite()).fold((0.0, 0.0, f64::MAX), add);
+        let own_processor = window.present.processors[task];
+        let far_path = window.tail(task, wiring.node_of[own_processor]);
+        ranks[task] = ranks[task].max(far_path) + sum / count + optimism * (least - sum / count);
+        for file in &window.inputs[task] {
+            if let Origin::Task(writer) = file.origin {
+                let transfer = if wiring.nodes > 1 {
+                    file.delay + file.bytes * wiring.mean_seconds_per_byte
+                } else {
+                    0.0
+                };
+                ranks[writer] = ranks[writer].max(ranks[task] + (1.0 - optimism) * transfer);
+            }
+        }
+    }
+    // The sort is stable, so a parent that takes no time stays before its child.
+    (0..window.len()).sorted_by(|&a, &b| ranks[b].total_cmp(&ranks[a])).collect()
+}
+
+/// Places the tasks in this order, which has each after its parents. A running task goes on, unless it would need less
+/// time from the start on another processor.
+pub(crate) fn list_schedule(window: &Window, order: &[usize], prices: Prices) -> Listed {
+    let (count, node_of) = (window.processors(), &window.wiring.node_of);
+    let mut timetable = Timetable::new(window);
+    let mut busy = vec![Intervals::default(); count];
+    let mut processors = window.present.processors.clone();
+    let mut starts = vec![OCCUPIED; window.len()];
+    let mut free = window.free.iter().map(|free| free.max(0.0)).collect_vec();
+    let goes_on = |&task: &usize| {
+        window.running_on[task].is_some_and(|own| {
+            (0..count).all(|other| window.seconds(task, other) >= window.seconds(task, own))
+                || window.seconds(task, own)
+                    < crate::tuning::knob!("LISTRESTART", 1.5)
+                        * (0..count)
+                            .filter(|&other| other != own)
+                            .map(|other| window.seconds(task, other))
+                            .fold(f64::INFINITY, f64::min)
+        })
+    };
+    let (mut sequence, waiting): (Vec<_>, Vec<_>) = order.iter().copied().partition(goes_on);
+    for &task in &sequence {
+        timetable.set_start(task, processors[task], 0.0);
+        free[processors[task]] = window.seconds(task, processors[task]);
+    }
+    let mut by_node = Vec::new();
+    for &task in &waiting {
+        by_node.clear();
+        by_node.extend(
+            (0..window.wiring.nodes).map(|node| timetable.try_inputs(task, node, &processors)),
+        );
+        let (mut least_cost, mut best) = (f64::INFINITY, processors[task]);
+        for processor in (0..count).filter(|&processor| window.running_on[task] != Some(processor))
+        {
+            let (seconds, (ready, traffic)) =
+                (window.seconds(task, processor), by_node[node_of[processor]]);
+            let speed = window.speed_shares[processor] * count as f64;
+            let rest = seconds
+                + seconds * prices.compute * speed
+                + prices.traffic * traffic
+                + window.tail(task, node_of[processor]);
+            let ready = ready.max(free[processor]);
+            if ready + rest < least_cost {
+                let cost = busy[processor].first_fit(ready, seconds) + rest;
+                if cost < least_cost {
+                    (least_cost, best) = (cost, processor);
+                }
+            }
+        }
+        processors[task] = best;
+        let ready = timetable.book_inputs(task, best, &processors).max(free[best]);
+        starts[task] = busy[best].first_fit(ready, window.seconds(task, best));
+        busy[best].book(starts[task], window.seconds(task, best));
+        timetable.set_start(task, best, starts[task]);
+    }
+    let ends = timetable.ends.iter().map(|end| end.expected).collect_vec();
+    sequence.extend(waiting);
+    sequence.sort_by(|&a, &b| starts[a].total_cmp(&starts[b]).then(ends[a].total_cmp(&ends[b])));
+    let steps = timetable.steps + window.len() * (40 + 4 * count);
+    Listed { draft: Draft { sequence, processors }, ends, steps }
+}

@@ -1,0 +1,264 @@
+//! A processor for each open task, and one sequence of them all.
+//!
+//! Each queue follows the sequence, and the sequence has each task after the tasks that it waits for. So the queues can
+//! never wait for each other in a circle. The *near* tasks are the front of the sequence, which repairs rearrange. The
+//! *far* tasks stay as they were planned, so their paths to the end of the run are worked out only once.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use dvfs::Mapping;
+use itertools::Itertools;
+
+use super::wiring::Wiring;
+use crate::error::Error;
+use crate::state::ledger::Stage;
+use crate::state::view::State;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Plan {
+    pub wiring: Wiring,
+    /// By task.
+    pub processors: Vec<usize>,
+    priorities: Vec<f64>,
+    near: Vec<usize>,
+    /// By task: its position among the near tasks.
+    turns: Vec<Option<u32>>,
+    /// The far tasks from last to first, all together and by processor. Both may hold tasks that are no longer far.
+    far: Vec<usize>,
+    far_by_processor: Vec<Vec<usize>>,
+    /// By far task, as of the time when it was planned: its seconds, and its *tail*, which is the longest path from its
+    /// start to the end of the run.
+    planned_seconds: Vec<f64>,
+    pub tails: Vec<f64>,
+}
+
+impl Plan {
+    /// A plan that only spreads the load.
+    pub fn rough(state: &State) -> Self {
+        let mut plan = Self::empty(state, vec![usize::MAX; state.flat().tasks()]);
+        plan.mend_in_order(state, state.flat().graph().topological_order());
+        plan
+    }
+
+    /// # Errors
+    /// If the mapping is for other tasks or processors.
+    pub fn of_mapping(state: &State, mapping: &Mapping) -> Result<Self, Error> {
+        // This checks the orders against the job's own graph, and times them by its estimates.
+        let mapping = Mapping::new(
+            state.flat().graph(),
+            state.processors(),
+            mapping.orders().iter().cloned(),
+        )?;
+        let (starts, processors) = (mapping.full_speed_starts(), mapping.assignment());
+        let times = |task: usize| [starts[task], state.flat().seconds(task, processors[task])];
+        let mut order = mapping.orders().concat();
+        order
+            .sort_by(|&a, &b| times(a).partial_cmp(&times(b)).unwrap_or(std::cmp::Ordering::Equal));
+        let mut plan = Self::empty(state, processors.to_vec());
+        plan.mend_in_order(state, &order);
+        Ok(plan)
+    }
+
+    fn empty(state: &State, processors: Vec<usize>) -> Self {
+        let (flat, tasks) = (state.flat(), processors.len());
+        Self {
+            wiring: Wiring::new(flat),
+            processors,
+            priorities: vec![0.0; tasks],
+            near: Vec::new(),
+            turns: vec![None; tasks],
+            far: Vec::new(),
+            far_by_processor: vec![Vec::new(); flat.processors()],
+            planned_seconds: vec![0.0; tasks],
+            tails: vec![0.0; tasks],
+        }
+    }
+
+    /// The near tasks, in order.
+    pub fn near(&self) -> &[usize] {
+        &self.near
+    }
+
+    /// The task's position among the near tasks.
+    #[inline]
+    pub fn turn(&self, task: usize) -> Option<usize> {
+        self.turns[task].map(|turn| turn as usize)
+    }
+
+    pub fn priority(&self, task: usize) -> f64 {
+        self.priorities[task]
+    }
+
+    pub fn has_far_tasks(&self) -> bool {
+        !self.far.is_empty()
+    }
+
+    /// The first far task of the processor, as of the last call of [`advance`](Self::advance).
+    pub fn first_far_task(&self, processor: usize) -> Option<usize> {
+        self.far_by_processor[processor].last().copied()
+    }
+
+    /// For the far tasks that come next: the expected seconds of each over its planned seconds.
+    pub fn drifts(&self, state: &State) -> Vec<f64> {
+        let sample = self.far_by_processor.iter().filter_map(|tasks| tasks.last());
+        let drift = |&task: &usize| {
+            state.expected_seconds(task, self.processors[task]) / self.planned_seconds[task]
+        };
+        sample.map(drift).filter(|drift| drift.is_normal()).collect()
+    }
+
+    /// Drops the tasks that have ended, and puts the running ones first. Then it draws far tasks near until `waiting`
+    /// near tasks wait.
+    pub fn advance(&mut self, state: &State, waiting: usize) {
+        let mut near = Vec::from_iter((0..self.wiring.node_of.len()).filter_map(|processor| {
+            let (task, _) = state.running_on(processor)?;
+            (state.stage(task) == Stage::Running(processor)).then_some(task)
+        }));
+        let wanted = waiting.saturating_add(near.len());
+        near.extend(self.near.iter().filter(|&&task| state.stage(task) == Stage::Waiting));
+        while near.len() < wanted
+            && let Some(task) = self.far.pop()
+        {
+            near.extend(self.is_far(state, task).then_some(task));
+        }
+        self.set_near(near);
+        for processor in 0..self.far_by_processor.len() {
+            while self.first_far_task(processor).is_some_and(|task| !self.is_far(state, task)) {
+                self.far_by_processor[processor].pop();
+            }
+        }
+    }
+
+    /// Gives the near tasks a new order and new processors, as (task, processor). A running task that gets another
+    /// processor is taken back.
+    pub fn adopt(&mut self, state: &mut State, near: Vec<(usize, usize)>) -> Result<(), Error> {
+        for (turn, &(task, processor)) in near.iter().enumerate() {
+            if matches!(state.stage(task), Stage::Running(other) if other != processor) {
+                state.take_back(task)?;
+            }
+            self.processors[task] = processor;
+            self.priorities[task] = (self.far.len() + near.len() - turn) as f64;
+        }
+        self.set_near(near.into_iter().map(|(task, _)| task).collect());
+        Ok(())
+    }
+
+    /// Makes the plan valid again after a loss: tasks that run again come first, and tasks without a processor get one.
+    /// All tasks are far afterwards.
+    pub fn mend(&mut self, state: &State) {
+        let far = self.far.iter().rev().filter(|&&task| self.turns[task].is_none());
+        let order = self.near.iter().chain(far).copied().collect_vec();
+        self.mend_in_order(state, &order);
+    }
+
+    /// Gives a failed task the processor on which it is quickest, if it must avoid its own.
+    pub fn place_again(&mut self, state: &State, task: usize) {
+        if state.stage(task) == Stage::Waiting
+            && state.expected_seconds(task, self.processors[task]).is_infinite()
+        {
+            let seconds = |&processor: &usize| state.expected_seconds(task, processor);
+            let processors = 0..self.wiring.node_of.len();
+            let quickest = processors.min_by(|a, b| seconds(a).total_cmp(&seconds(b)));
+            self.processors[task] = quickest.unwrap_or(0);
+        }
+    }
+
+    /// Puts the task into its place in its processor's queue, if it waits.
+    pub fn queue(&self, state: &mut State, task: usize) -> Result<(), Error> {
+        match state.stage(task) {
+            Stage::Waiting => state.queue(task, self.processors[task], self.priorities[task]),
+            _ => Ok(()),
+        }
+    }
+
+    /// Queues every task that waits.
+    pub fn queue_all(&self, state: &mut State) -> Result<(), Error> {
+        self.near.iter().chain(self.far.iter().rev()).try_for_each(|&task| self.queue(state, task))
+    }
+
+    fn is_far(&self, state: &State, task: usize) -> bool {
+        self.turns[task].is_none() && state.stage(task) == Stage::Waiting
+    }
+
+    fn set_near(&mut self, near: Vec<usize>) {
+        self.near.iter().for_each(|&task| self.turns[task] = None);
+        near.iter().zip(0..).for_each(|(&task, turn)| self.turns[task] = Some(turn));
+        self.near = near;
+    }
+
+    fn mend_in_order(&mut self, state: &State, preferred_order: &[usize]) {
+        let sequence = open_tasks_in_order(state, preferred_order);
+        let count = self.wiring.node_of.len();
+        let mut loads = Vec::from_iter(
+            (0..count).map(|processor| state.flat().free_from(processor).max(state.now())),
+        );
+        for &task in &sequence {
+            let (own, seconds) =
+                (self.processors[task], |other| state.expected_seconds(task, other));
+            if let Stage::Running(processor) = state.stage(task) {
+                self.processors[task] = processor;
+            } else if own >= count || seconds(own).is_infinite() {
+                let ends = (0..count).map(|processor| loads[processor] + seconds(processor));
+                self.processors[task] = ends.position_min_by(f64::total_cmp).unwrap_or(0);
+            }
+            let seconds = seconds(self.processors[task]);
+            self.planned_seconds[task] = if seconds.is_finite() { seconds } else { 0.0 };
+            loads[self.processors[task]] += self.planned_seconds[task];
+        }
+        self.set_near(Vec::new());
+        self.far = sequence.into_iter().rev().collect();
+        self.work_out_tails(state);
+    }
+
+    fn work_out_tails(&mut self, state: &State) {
+        let (flat, node_of) = (state.flat(), &self.wiring.node_of);
+        self.far_by_processor.iter_mut().for_each(Vec::clear);
+        self.tails.fill(0.0);
+        for (position, &task) in self.far.iter().enumerate() {
+            let processor = self.processors[task];
+            let next = self.far_by_processor[processor].last();
+            let after = next.map_or(0.0, |&next| self.tails[next]);
+            // So far the entry holds the longest path through the task's readers.
+            self.tails[task] = self.tails[task].max(after) + self.planned_seconds[task];
+            self.far_by_processor[processor].push(task);
+            self.priorities[task] = position as f64;
+            for input in
+                flat.inputs(task).iter().filter(|input| state.source(input.file as usize).is_none())
+            {
+                let (writer, bytes) =
+                    (flat.writer(input.file as usize), flat.bytes(input.file as usize));
+                let from = node_of[self.processors[writer]];
+                let transfer =
+                    self.wiring.lone_seconds(bytes, input.delay, from, node_of[processor]);
+                self.tails[writer] = self.tails[writer].max(transfer + self.tails[task]);
+            }
+        }
+    }
+}
+
+/// The open tasks, each after its open parents and otherwise in the preferred order. Tasks that it lacks come first.
+fn open_tasks_in_order(state: &State, preferred_order: &[usize]) -> Vec<usize> {
+    let flat = state.flat();
+    let mut ranks = vec![0; flat.tasks()];
+    preferred_order.iter().zip(1..).for_each(|(&task, rank)| ranks[task] = rank);
+    let is_open = |task: usize| state.stage(task).is_open();
+    let open_parents = |task| {
+        flat.inputs(task).iter().filter(|input| is_open(flat.writer(input.file as usize))).count()
+    };
+    let mut waits = Vec::from_iter((0..flat.tasks()).map(open_parents));
+    let free = (0..flat.tasks()).filter(|&task| is_open(task) && waits[task] == 0);
+    let mut free = BinaryHeap::from_iter(free.map(|task| Reverse((ranks[task], task))));
+    let mut sequence = Vec::with_capacity(state.open_tasks());
+    while let Some(Reverse((_, task))) = free.pop() {
+        sequence.push(task);
+        for &reader in flat.outputs(task).iter().flat_map(|&file| flat.readers(file as usize)) {
+            let reader = reader as usize;
+            waits[reader] -= 1;
+            if waits[reader] == 0 && is_open(reader) {
+                free.push(Reverse((ranks[reader], reader)));
+            }
+        }
+    }
+    sequence
+}

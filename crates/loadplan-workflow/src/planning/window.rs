@@ -1,0 +1,314 @@
+//! The near tasks of a plan, as a small problem of their own.
+//!
+//! The live state gives the window's start: what runs, where the files are, and what is under way. The far tasks give
+//! its end, through their paths to the end of the run. Times count from now, and tasks are numbered by their turns.
+
+use std::collections::{BTreeMap, HashMap};
+
+use itertools::Itertools;
+
+use super::plan::Plan;
+use super::wiring::Wiring;
+use crate::state::ledger::Stage;
+use crate::state::view::State;
+use crate::tuning::knob;
+
+/// The free time of a processor whose task goes on. That task alone may be the first there.
+pub(super) const OCCUPIED: f64 = -1.0;
+
+/// The most entries in a window's tables, which then take about 200 MB.
+const MOST_ENTRIES: usize = 24_000_000;
+
+/// An arrangement of a window: the order of its tasks, and each task's processor.
+#[derive(Clone)]
+pub(crate) struct Draft {
+    pub sequence: Vec<usize>,
+    pub processors: Vec<usize>,
+}
+
+/// What a planner takes into account, beyond the expected times.
+#[derive(Default)]
+pub(crate) struct Assumptions {
+    /// By (file, node): the bytes that each transfer still has to move. With `None`, transfers never meet.
+    pub shared_links: Option<BTreeMap<(usize, usize), f64>>,
+    pub allows_restarts: bool,
+    /// The share of its time by which a task may be late.
+    pub lateness: f64,
+}
+
+/// A file that some task of the window reads or writes.
+#[derive(Clone, Copy)]
+pub(super) struct File {
+    pub origin: Origin,
+    pub bytes: f64,
+    pub delay: f64,
+    /// Its index in the tables by file.
+    pub index: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Origin {
+    /// This task of the window will write the file.
+    Task(usize),
+    /// The file exists, and is fetched from this node.
+    Node(usize),
+}
+
+pub(crate) struct Window<'a> {
+    pub(super) wiring: &'a Wiring,
+    pub(super) is_shared: bool,
+    pub(super) lateness: f64,
+    /// By task: its index in the graph, and the processor on which it is running.
+    tasks: &'a [usize],
+    pub(super) running_on: Vec<Option<usize>>,
+    /// By task and then by processor.
+    seconds: Vec<f64>,
+    /// By task and then by node: when it can start for all that is outside the window, and the longest path from its end
+    /// through far tasks.
+    releases: Vec<f64>,
+    tails: Vec<f64>,
+    /// By task. Unless the links are shared, inputs that exist count in `releases` instead.
+    pub(super) inputs: Vec<Vec<File>>,
+    pub(super) parents: Vec<Vec<usize>>,
+    pub(super) children: Vec<Vec<usize>>,
+    /// By processor: when it is free, the tail of its first far task, and its share of the speed of all.
+    pub(super) free: Vec<f64>,
+    pub(super) after: Vec<f64>,
+    pub(super) speed_shares: Vec<f64>,
+    /// On shared links, by file and then by node: the bytes that must still move, or `None` if the file is there.
+    pub(super) missing_bytes: Vec<Option<f64>>,
+    /// On shared links: each (file, node, tail) of a file that far tasks read, the longest tail first.
+    pub(super) exports: Vec<(File, usize, f64)>,
+    pub present: Draft,
+    /// The steps of making the window.
+    pub steps: usize,
+}
+
+impl<'a> Window<'a> {
+    /// The plan must have been [advanced](Plan::advance) in this state.
+    pub fn new(state: &State, plan: &'a Plan, assumptions: &Assumptions) -> Self {
+        let (tasks, wiring) = (plan.near(), &plan.wiring);
+        let running_on = |&task: &usize| match state.stage(task) {
+            Stage::Running(processor) => Some(processor),
+            _ => None,
+        };
+        let mut window = Self {
+            wiring,
+            is_shared: assumptions.shared_links.is_some(),
+            lateness: assumptions.lateness,
+            tasks,
+            running_on: tasks.iter().map(running_on).collect(),
+            seconds: Vec::new(),
+            releases: Vec::with_capacity(tasks.len() * wiring.nodes),
+            tails: vec![0.0; tasks.len() * wiring.nodes],
+            inputs: vec![Vec::new(); tasks.len()],
+            parents: vec![Vec::new(); tasks.len()],
+            children: vec![Vec::new(); tasks.len()],
+            free: Vec::new(),
+            after: Vec::new(),
+            speed_shares: Vec::new(),
+            missing_bytes: Vec::new(),
+            exports: Vec::new(),
+            present: Draft {
+                sequence: (0..tasks.len()).collect(),
+                processors: tasks.iter().map(|&task| plan.processors[task]).collect(),
+            },
+            steps: 0,
+        };
+        let mut files = HashMap::new();
+        window.add_times(state, assumptions.allows_restarts);
+        window.add_inputs(state, plan, assumptions, &mut files);
+        window.add_far_tasks(state, plan, assumptions, &mut files);
+        window
+    }
+
+    /// The most waiting tasks for which a window's tables fit in memory.
+    pub fn most_tasks(plan: &Plan) -> usize {
+        MOST_ENTRIES / (plan.wiring.node_of.len() + 2 * plan.wiring.nodes + 20)
+    }
+
+    pub fn len(&self) -> usize {
+        self.tasks.len()
+    }
+
+    pub(super) fn processors(&self) -> usize {
+        self.wiring.node_of.len()
+    }
+
+    /// For a running task on its own processor, this is the time that it still needs.
+    #[inline]
+    pub(super) fn seconds(&self, task: usize, processor: usize) -> f64 {
+        self.seconds[task * self.processors() + processor]
+    }
+
+    #[inline]
+    pub(super) fn release(&self, task: usize, node: usize) -> f64 {
+        self.releases[task * self.wiring.nodes + node]
+    }
+
+    #[inline]
+    pub(super) fn tail(&self, task: usize, node: usize) -> f64 {
+        self.tails[task * self.wiring.nodes + node]
+    }
+
+    /// The draft's (task, processor) in order, with the graph's indices.
+    pub fn placements(&self, draft: &Draft) -> Vec<(usize, usize)> {
+        draft.sequence.iter().map(|&task| (self.tasks[task], draft.processors[task])).collect()
+    }
+
+    fn add_times(&mut self, state: &State, allows_restarts: bool) {
+        let count = self.processors();
+        let outlooks = (0..count).map(|processor| state.outlook(processor)).collect_vec();
+        let slowdown =
+            |processor: usize| outlooks[processor].map_or(1.0, |outlook| outlook.slowdown);
+        let free = |processor: usize| match outlooks[processor] {
+            Some(outlook) => outlook.seconds_left,
+            None => (state.flat().free_from(processor) - state.now()).max(0.0),
+        };
+        self.free = (0..count).map(free).collect();
+        // By processor: the number of waiting tasks that it can run, and their seconds.
+        let mut work = vec![(0.0, 0.0); count];
+        for (&task, &running_on) in self.tasks.iter().zip(&self.running_on) {
+            let own_outlook = running_on.and_then(|processor| outlooks[processor]);
+            for (processor, (able, sum)) in work.iter_mut().enumerate() {
+                let anew = state.expected_seconds(task, processor) * slowdown(processor);
+                self.seconds.push(match own_outlook {
+                    None => anew,
+                    Some(outlook) if running_on == Some(processor) => outlook.seconds_left,
+                    Some(outlook) if allows_restarts && anew > 0.0 => {
+                        anew * outlook.task_factor * knob!("RESTART", 1.1)
+                    }
+                    Some(_) => f64::INFINITY,
+                });
+                if anew.is_finite() {
+                    (*able, *sum) = (*able + 1.0, *sum + anew);
+                }
+            }
+            running_on.into_iter().for_each(|processor| self.free[processor] = OCCUPIED);
+        }
+        let speeds = work.iter().map(|&(able, sum)| if sum > 0.0 { able / sum } else { 0.0 });
+        let total = speeds.clone().sum::<f64>().max(f64::MIN_POSITIVE);
+        self.speed_shares = speeds.map(|speed| speed / total).collect();
+        self.steps += 100 * count + 4 * self.seconds.len();
+    }
+
+    fn add_inputs(
+        &mut self,
+        state: &State,
+        plan: &Plan,
+        assumptions: &Assumptions,
+        files: &mut HashMap<usize, File>,
+    ) {
+        let (flat, nodes) = (state.flat(), self.wiring.nodes);
+        for (turn, &task) in self.tasks.iter().enumerate() {
+            let earliest = (flat.earliest_start(task) - state.now()).max(0.0);
+            self.releases.extend(std::iter::repeat_n(earliest, nodes));
+            self.steps += 60;
+            for input in flat.inputs(task) {
+                let index = input.file as usize;
+                self.steps += 10;
+                if let Some(source) = state.source(index).filter(|_| !self.is_shared) {
+                    for node in (0..nodes).filter(|&node| !state.holds(index, node)) {
+                        let elapsed = state
+                            .transit(index, node)
+                            .map_or(0.0, |transit| state.now() - transit.start);
+                        let seconds =
+                            self.wiring.lone_seconds(flat.bytes(index), input.delay, source, node);
+                        let release = &mut self.releases[turn * nodes + node];
+                        *release = release.max(seconds - elapsed);
+                    }
+                    self.steps += 3 * nodes;
+                    continue;
+                }
+                let file = self.file(state, plan, assumptions, files, index);
+                self.inputs[turn].push(File { delay: input.delay, ..file });
+                if let Origin::Task(writer) = file.origin
+                    && self.children[writer].last() != Some(&turn)
+                {
+                    self.parents[turn].push(writer);
+                    self.children[writer].push(turn);
+                }
+            }
+        }
+    }
+
+    /// The far tasks' tails date from the last plan of all tasks. They are scaled by how the times have drifted since.
+    fn add_far_tasks(
+        &mut self,
+        state: &State,
+        plan: &Plan,
+        assumptions: &Assumptions,
+        files: &mut HashMap<usize, File>,
+    ) {
+        let (flat, wiring) = (state.flat(), self.wiring);
+        let drifts = plan.drifts(state).into_iter().sorted_by(f64::total_cmp).collect_vec();
+        let drift = drifts.get(drifts.len() / 2).copied().unwrap_or(1.0);
+        let after =
+            |processor| plan.first_far_task(processor).map_or(0.0, |task| drift * plan.tails[task]);
+        self.after = (0..self.processors()).map(after).collect();
+        for (turn, &task) in self.tasks.iter().enumerate() {
+            for index in flat.outputs(task).iter().map(|&file| file as usize) {
+                let readers = flat.readers(index).iter().map(|&reader| reader as usize);
+                let far_readers = readers.filter(|&reader| {
+                    plan.turn(reader).is_none() && state.stage(reader) == Stage::Waiting
+                });
+                // By node: the longest tail of a far reader there.
+                let mut tails = BTreeMap::<usize, f64>::new();
+                for reader in far_readers.take_while(|_| state.source(index).is_none()) {
+                    let tail = tails.entry(wiring.node_of[plan.processors[reader]]).or_default();
+                    *tail = tail.max(drift * plan.tails[reader]);
+                }
+                self.steps += 2 * flat.readers(index).len() + tails.len() * (10 + wiring.nodes);
+                for (target, tail) in tails {
+                    for (node, longest) in
+                        self.tails[turn * wiring.nodes..][..wiring.nodes].iter_mut().enumerate()
+                    {
+                        let transfer = wiring.lone_seconds(
+                            flat.bytes(index),
+                            wiring.delays[index],
+                            node,
+                            target,
+                        );
+                        *longest = longest.max(transfer + tail);
+                    }
+                    if self.is_shared {
+                        let file = self.file(state, plan, assumptions, files, index);
+                        self.exports.push((file, target, tail));
+                    }
+                }
+            }
+        }
+        self.exports.sort_by(|a, b| b.2.total_cmp(&a.2));
+    }
+
+    /// The window's view of the graph's file `index`. `files` has the files that were seen before.
+    fn file(
+        &mut self,
+        state: &State,
+        plan: &Plan,
+        assumptions: &Assumptions,
+        files: &mut HashMap<usize, File>,
+        index: usize,
+    ) -> File {
+        let flat = state.flat();
+        // The plan has every writer before its readers, so the writer of a missing file is near.
+        let writer = || Origin::Task(plan.turn(flat.writer(index)).unwrap_or(0));
+        let origin = state.source(index).map_or_else(writer, Origin::Node);
+        let file = File {
+            origin,
+            bytes: flat.bytes(index),
+            delay: self.wiring.delays[index],
+            index: files.len(),
+        };
+        let Some(bytes_left) = &assumptions.shared_links else { return file };
+        *files.entry(index).or_insert_with(|| {
+            let missing = |node| {
+                (!state.holds(index, node))
+                    .then(|| *bytes_left.get(&(index, node)).unwrap_or(&file.bytes))
+            };
+            self.missing_bytes.extend((0..self.wiring.nodes).map(missing));
+            self.steps += 10 + 3 * self.wiring.nodes;
+            file
+        })
+    }
+}

@@ -1,0 +1,66 @@
+use crate::error::Error;
+use crate::state::view::State;
+
+/// A run-time scheduler. It fills the processors' queues, and the coordinator does the rest: it starts tasks, fetches
+/// files, learns the times, counts failures and reopens what a loss has destroyed.
+///
+/// # Example
+/// ```
+/// use dvfs::{Processor, generate::lu_graph};
+/// use loadplan_workflow::policy::{Event, Policy, State};
+/// use loadplan_workflow::{Error, Scenario};
+///
+/// /// Gives each ready task to the processor with the shortest queue.
+/// struct ShortestQueue;
+/// impl Policy for ShortestQueue {
+///     fn decide(&mut self, _events: &[Event], state: &mut State) -> Result<(), Error> {
+///         for task in 0..state.flat().tasks() {
+///             if state.is_ready(task) && state.queued_on(task).is_none() {
+///                 let able = (0..state.flat().processors()).filter(|&p| state.expected_seconds(task, p).is_finite());
+///                 let shortest = able.min_by_key(|&p| state.queue_of(p).count()).unwrap();
+///                 state.queue(task, shortest, 0.0)?;
+///             }
+///         }
+///         Ok(())
+///     }
+/// }
+///
+/// let scenario = Scenario::new(&lu_graph(8, 1)?, &vec![Processor::of_speed(1.0)?; 4])?.with_noise(0.3, 1)?;
+/// let mine = scenario.run(scenario.job().with_policy(ShortestQueue))?;
+/// assert!(scenario.run(scenario.job())?.seconds() < mine.seconds());
+/// # Ok::<(), Error>(())
+/// ```
+pub trait Policy: Send {
+    /// Hears what has happened since the last call, and changes the queues. The state shows all these events already.
+    ///
+    /// # Errors
+    /// An error ends the run.
+    fn decide(&mut self, events: &[Event], state: &mut State) -> Result<(), Error>;
+
+    /// When the run is expected to end, for [`Progress`](crate::Progress).
+    fn expected_end(&self) -> Option<f64> {
+        None
+    }
+
+    /// The steps of thinking so far, for the [`Report`](crate::Report).
+    fn steps(&self) -> u64 {
+        0
+    }
+}
+
+/// Why a policy is asked.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant explains its fields")]
+pub enum Event {
+    /// The run starts. If it is resumed, some tasks are done already.
+    Started,
+    /// The task is done, after `seconds` on the processor.
+    Finished { task: usize, processor: usize, seconds: f64 },
+    /// The task has failed on the processor. Unless it was given up, it waits again and is in no queue.
+    Failed { task: usize, processor: usize },
+    /// The processor is lost. Its tasks wait in no queue, and so do the tasks that must run again.
+    Lost { processor: usize },
+    /// The time that the policy asked for has come, a task has stopped late, or a file has come early.
+    Woken,
+}

@@ -1,0 +1,309 @@
+//! The run as a policy sees it and steers it.
+
+use std::collections::BTreeMap;
+
+use dvfs::Processor;
+use dvfs::flat::Flat;
+use loadplan_core::InputError;
+use loadplan_core::solver::guard;
+
+use super::copies::{Copies, Transit};
+use super::ledger::{Ledger, Stage};
+use super::queues::Queues;
+use crate::error::Error;
+use crate::estimates::Estimates;
+use crate::learning::learner::Learner;
+use crate::tuning::{FAILURE_PENALTY, MOST_PENALISED_FAILURES};
+
+/// A run as it stands, with a queue of tasks for each processor.
+///
+/// A processor runs the first task of its queue once the task's inputs are on its node. A file is fetched as soon as it
+/// exists and a task that reads it is queued. It is fetched once for each node, and the transfer is dropped if no task
+/// waits for it any longer. Times are in seconds from the start of the run.
+///
+/// The calls that only read panic on an index that is out of range, as a slice does.
+#[derive(Debug)]
+pub struct State {
+    pub(crate) estimates: Estimates,
+    pub(crate) learner: Learner,
+    pub(crate) ledger: Ledger,
+    pub(super) queues: Queues,
+    pub(super) copies: Copies,
+    pub(super) now: f64,
+    pub(super) allows_repeats: bool,
+    /// When the policy wants to be asked again.
+    pub(crate) wake: Option<f64>,
+    /// The earliest starts and free-from times that are still to come, the latest first.
+    pub(super) timers: Vec<(f64, Timer)>,
+    /// Each (task, processor) that the caller must still be told to stop.
+    pub(super) stops: Vec<(usize, usize)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Timer {
+    Task(usize),
+    Processor(usize),
+}
+
+/// What is expected of a running task, given how long it has run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Outlook {
+    /// The time until its processor is free.
+    pub seconds_left: f64,
+    /// The factor on the processor's later tasks. It is above 1 if the delay suggests that the processor has slowed.
+    pub slowdown: f64,
+    /// The factor on this task if it starts anew elsewhere. It is above 1 if the delay suggests that the task is long.
+    pub task_factor: f64,
+}
+
+/// Reading.
+impl State {
+    /// The tasks with their estimates, the files and the nodes. A task without an estimate has a guess.
+    #[inline]
+    pub fn flat(&self) -> &Flat {
+        &self.estimates.flat
+    }
+
+    /// The processors.
+    pub fn processors(&self) -> &[Processor] {
+        &self.estimates.processors
+    }
+
+    /// The time of the latest event.
+    pub fn now(&self) -> f64 {
+        self.now
+    }
+
+    /// How far the task has come.
+    #[inline]
+    pub fn stage(&self, task: usize) -> Stage {
+        self.ledger.stage(task)
+    }
+
+    /// The number of tasks that wait or run.
+    pub fn open_tasks(&self) -> usize {
+        self.ledger.open
+    }
+
+    /// Whether the task waits, and each of its inputs exists on some node.
+    pub fn is_ready(&self, task: usize) -> bool {
+        let mut inputs = self.flat().inputs(task).iter();
+        self.stage(task) == Stage::Waiting
+            && inputs.all(|input| self.source(input.file as usize).is_some())
+    }
+
+    /// The task's estimate, corrected by what the run has shown of its type and of the processor. It is infinite if the
+    /// processor is lost or may not run the task, or if the task has failed there and can be tried elsewhere.
+    #[inline]
+    pub fn expected_seconds(&self, task: usize, processor: usize) -> f64 {
+        let host = &self.ledger.processors[processor];
+        let setbacks = self.ledger.setbacks.get(&task);
+        if host.is_lost || setbacks.is_some_and(|setbacks| setbacks.avoided.contains(&processor)) {
+            return f64::INFINITY;
+        }
+        let seconds = self.learned_seconds(task, processor);
+        match host.failures_in_a_row.min(MOST_PENALISED_FAILURES) {
+            0 | 1 => seconds,
+            failures => seconds * FAILURE_PENALTY.powi(failures as i32 - 1),
+        }
+    }
+
+    /// How much the times scatter around the expected ones, as the standard deviation of their logarithm.
+    pub fn noise(&self) -> f64 {
+        self.learner.noise()
+    }
+
+    /// The task that occupies the processor, and its start. A task that was taken back stays until it has stopped.
+    pub fn running_on(&self, processor: usize) -> Option<(usize, f64)> {
+        self.ledger.processors[processor].occupant.map(|occupant| (occupant.task, occupant.start))
+    }
+
+    /// What is expected of the task that occupies the processor.
+    pub fn outlook(&self, processor: usize) -> Option<Outlook> {
+        let occupant = self.ledger.processors[processor].occupant?;
+        let (task, elapsed) = (occupant.task, self.now - occupant.start);
+        let restarts = self.ledger.setbacks.get(&task).map_or(0, |setbacks| setbacks.restarts);
+        let expected = self.learned_seconds(task, processor);
+        let inference = self.learner.infer((task, processor), expected, elapsed, restarts);
+        Some(Outlook {
+            // A task that ignores the call to stop is expected to ignore it for as long again.
+            seconds_left: (occupant.stopped_at)
+                .map_or((inference.seconds - elapsed).max(0.0), |time| self.now - time),
+            slowdown: inference.slowdown,
+            task_factor: inference.task_factor,
+        })
+    }
+
+    /// Whether a running task may be taken back and started anew.
+    pub fn allows_repeats(&self) -> bool {
+        self.allows_repeats
+    }
+
+    /// The node from which the file is fetched; `None` while the file does not exist.
+    #[inline]
+    pub fn source(&self, file: usize) -> Option<usize> {
+        self.copies.source(file)
+    }
+
+    /// Whether the file is on the node.
+    #[inline]
+    pub fn holds(&self, file: usize, node: usize) -> bool {
+        self.copies.holds(file, node)
+    }
+
+    /// The transfer of the file to the node, if one is under way.
+    pub fn transit(&self, file: usize, node: usize) -> Option<Transit> {
+        self.copies.under_way.get(&(file, node)).copied()
+    }
+
+    /// By (file, node): the bytes that each transfer should still have to move, if the links are shared.
+    pub fn bytes_left(&mut self) -> BTreeMap<(usize, usize), f64> {
+        self.copies.bytes_left(self.now)
+    }
+
+    /// The tasks that wait for the processor, in order.
+    pub fn queue_of(&self, processor: usize) -> impl Iterator<Item = usize> + '_ {
+        self.queues.of(processor)
+    }
+
+    /// The processor in whose queue the task waits.
+    pub fn queued_on(&self, task: usize) -> Option<usize> {
+        self.queues.place(task).map(|place| place.processor)
+    }
+
+    /// Whether a processor runs the first task that can start, and not only the first task of its queue.
+    pub fn allows_overtaking(&self) -> bool {
+        self.queues.allows_overtaking()
+    }
+
+    fn learned_seconds(&self, task: usize, processor: usize) -> f64 {
+        self.flat().seconds(task, processor) * self.learner.factor(task, processor)
+    }
+}
+
+/// Steering.
+impl State {
+    /// Puts the task into the processor's queue, behind every task of the same or a higher priority. A task that waits
+    /// elsewhere or runs is first [taken back](Self::take_back).
+    ///
+    /// # Errors
+    /// As `take_back`, or if the processor is lost or may not run the task, or the priority is NaN.
+    pub fn queue(&mut self, task: usize, processor: usize, priority: f64) -> Result<(), Error> {
+        self.validate_task(task)?;
+        self.validate_processor(processor)?;
+        if priority.is_nan() {
+            return Err(InputError::new("priority", priority, "give a number").into());
+        }
+        if !self.can_run(task, processor) {
+            let error =
+                InputError::new("processor", processor, "it is lost, or may not run the task");
+            return Err(error.about(self.describe(task)).into());
+        }
+        let node = self.flat().node_of(processor);
+        let obstacles = match self.queues.place(task) {
+            Some(place) if (place.processor, place.priority()) == (processor, priority) => {
+                return Ok(());
+            }
+            Some(place) if self.flat().node_of(place.processor) == node => {
+                self.queues.remove(task);
+                place.obstacles
+            }
+            _ => {
+                self.take_back(task)?;
+                let is_early = self.flat().earliest_start(task) > self.now;
+                self.copies.want_inputs(task, node) + usize::from(is_early)
+            }
+        };
+        self.queues.insert(task, processor, priority, obstacles);
+        Ok(())
+    }
+
+    /// Takes the task out of its queue. A running task is told to stop, and its progress is lost.
+    ///
+    /// # Errors
+    /// If the task neither waits nor runs, or it runs and the job does not [allow repeats](crate::Job::with_repeats).
+    pub fn take_back(&mut self, task: usize) -> Result<(), Error> {
+        self.validate_task(task)?;
+        let remedy = match self.stage(task) {
+            Stage::Waiting => {
+                self.unqueue(task);
+                return Ok(());
+            }
+            Stage::Running(processor) if self.allows_repeats => {
+                self.learn_from_unfinished(processor);
+                self.ledger.setbacks.entry(task).or_default().restarts += 1;
+                self.stop(processor);
+                return Ok(());
+            }
+            Stage::Running(_) => "only a job `with_repeats` lets a running task be moved",
+            _ => "only a task that waits or runs can be moved",
+        };
+        let stage = format!("{:?}", self.stage(task));
+        Err(InputError::new("stage", stage, remedy).about(self.describe(task)).into())
+    }
+
+    /// Sets whether tasks may [overtake](Self::allows_overtaking). At the start they may not.
+    pub fn allow_overtaking(&mut self, is_allowed: bool) {
+        self.queues.allow_overtaking(is_allowed);
+    }
+
+    /// Asks for an [`Event::Woken`](crate::policy::Event::Woken) at this time, unless another event comes first. Of
+    /// several such times the earliest counts.
+    pub fn wake_at(&mut self, time: f64) {
+        if time.is_finite() {
+            let time = time.max(self.now.next_up());
+            self.wake = Some(self.wake.map_or(time, |other| other.min(time)));
+        }
+    }
+}
+
+impl State {
+    pub(crate) fn describe(&self, task: usize) -> String {
+        self.flat().describe(task)
+    }
+
+    pub(crate) fn validate_task(&self, task: usize) -> Result<(), Error> {
+        let tasks = self.flat().tasks();
+        if task < tasks { Ok(()) } else { Err(Error::UnknownTask { task, tasks }) }
+    }
+
+    pub(crate) fn validate_processor(&self, processor: usize) -> Result<(), InputError> {
+        guard::count("processor", processor, 0..=self.flat().processors() - 1)
+    }
+
+    pub(super) fn can_run(&self, task: usize, processor: usize) -> bool {
+        !self.ledger.processors[processor].is_lost
+            && self.flat().seconds(task, processor).is_finite()
+    }
+
+    pub(super) fn unqueue(&mut self, task: usize) {
+        if let Some(place) = self.queues.remove(task).filter(|place| place.obstacles > 0) {
+            self.copies.forget_wants(task, self.flat().node_of(place.processor));
+        }
+    }
+
+    /// Tells the processor's attempt to stop. Its task waits again.
+    pub(super) fn stop(&mut self, processor: usize) {
+        if let Some(occupant) = &mut self.ledger.processors[processor].occupant {
+            let task = occupant.task;
+            occupant.stopped_at = Some(self.now);
+            self.stops.push((task, processor));
+            self.ledger.set_stage(task, Stage::Waiting);
+        }
+    }
+
+    /// An overdue attempt that is stopped never reports its time, so its expected time is learned instead.
+    fn learn_from_unfinished(&mut self, processor: usize) {
+        let (Some((task, start)), Some(outlook)) =
+            (self.running_on(processor), self.outlook(processor))
+        else {
+            return;
+        };
+        let elapsed = self.now - start;
+        if elapsed > self.learned_seconds(task, processor) {
+            let estimate = self.flat().seconds(task, processor);
+            self.learner.observe(task, processor, estimate, elapsed + outlook.seconds_left);
+        }
+    }
+}
