@@ -14,6 +14,7 @@ pub mod mapreduce;
 pub mod memory;
 mod peer;
 pub mod perfmodel;
+mod runners;
 pub mod star;
 pub mod tables;
 mod target;
@@ -42,6 +43,7 @@ pub fn measures() -> Vec<Measure> {
         perfmodel::MEASURES,
         few_runs::MEASURES,
         dispatch::MEASURES,
+        runners::MEASURES,
         budget::MEASURES,
     ]
     .concat()
@@ -51,6 +53,14 @@ pub fn measures() -> Vec<Measure> {
 fn data(part: &str) -> Outcome<PathBuf> {
     let named = std::env::var_os("LOADPLAN_DATA").ok_or("set LOADPLAN_DATA to the data folder")?;
     Ok(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(named).join(part))
+}
+
+/// Installs these Debian packages, unless they are there.
+fn need_packages(packages: &[&str]) -> Outcome<()> {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../.ci/need-packages");
+    let mut command = std::process::Command::new(script);
+    let status = command.args(packages).stdout(std::io::stderr()).status()?;
+    ensure(status.success(), || format!("{packages:?} could not be installed"))
 }
 
 fn ensure(holds: bool, complaint: impl FnOnce() -> String) -> Outcome<()> {
