@@ -27,6 +27,8 @@ use crate::job::Job;
 use crate::progress::Progress;
 use crate::report::Report;
 
+/// A run without the type of its items.
+type PollRun<'i, T> = Box<dyn FnMut(&mut Context) -> Poll<Step<T>> + Send + 'i>;
 type Observer = Arc<Mutex<dyn FnMut(&Progress) + Send>>;
 
 /// Workers that are async closures, such as calls to HTTP services. A closure takes a range of records
@@ -305,7 +307,7 @@ impl<I, T> AsyncRun<'_, I, T> {
 #[must_use = "a stream does nothing until it is polled"]
 pub struct Results<'i, Place, T> {
     /// `None` once the run has ended.
-    poll: Option<Box<dyn FnMut(&mut Context) -> Poll<Step<T>> + Send + 'i>>,
+    poll: Option<PollRun<'i, T>>,
     place: fn(Range<u64>) -> Place,
     report: Option<Report>,
 }
