@@ -108,13 +108,20 @@ fn least_delay(graph: &TaskGraph, edge: &Edge, parents_processor: usize, process
     match from == to {
         true => 0.0,
         false if files_move_side_by_side => edge.delay_seconds(),
-        false => edge.delay_seconds() + edge.bytes() / lone_speed(graph, from, to),
+        false => edge.delay_seconds() + lone_seconds(graph, edge.bytes(), from, to),
     }
 }
 
 /// Without a network, each processor is a node of its own.
 pub(super) fn node_of(graph: &TaskGraph, processor: usize) -> usize {
     graph.network().and_then(|network| network.node_of(processor)).unwrap_or(processor)
+}
+
+/// The time of a transfer between two different nodes that meets no other.
+pub(super) fn lone_seconds(graph: &TaskGraph, bytes: f64, from: usize, to: usize) -> f64 {
+    let latency =
+        graph.network().filter(|_| bytes > 0.0).map(|network| network.latency_seconds(from, to));
+    latency.unwrap_or(0.0) + bytes / lone_speed(graph, from, to)
 }
 
 /// The speed of a transfer between two different nodes that meets no other.

@@ -18,8 +18,10 @@ pub(super) struct Flow {
 }
 
 /// The flows that are under way between one pair of nodes. They all get the same rate.
-#[derive(Default)]
 struct Pair {
+    /// The indices of its ways and shared links, and the speed of the link that it has to itself.
+    channels: Vec<usize>,
+    own_speed: f64,
     rate: f64,
     /// The bytes that each flow has got since the pair was last empty.
     moved: f64,
@@ -28,6 +30,23 @@ struct Pair {
 }
 
 impl Pair {
+    fn new(network: &Network, from: usize, to: usize) -> Self {
+        let (route, first_link) = (network.routes.between(from, to), 2 * network.nodes().len());
+        let mut channels = vec![2 * from, 2 * to + 1];
+        channels.extend(route.shared_links.iter().map(|link| first_link + link));
+        Self {
+            channels,
+            own_speed: route.own_speed,
+            rate: 0.0,
+            moved: 0.0,
+            flows: BinaryHeap::new(),
+        }
+    }
+
+    fn count(&self) -> f64 {
+        self.flows.len() as f64
+    }
+
     fn seconds_to_first_arrival(&self) -> f64 {
         self.flows.peek().map_or(f64::INFINITY, |first| (first.0.0.0 - self.moved) / self.rate)
     }
@@ -40,7 +59,11 @@ pub(super) fn arrivals(network: &Network, flows: &[Flow]) -> Vec<f64> {
     let by_start = |&a: &usize, &b: &usize| flows[a].start.total_cmp(&flows[b].start);
     let mut waiting = flows.iter().positions(takes_time).sorted_by(by_start).peekable();
     let (mut pairs, mut now) = (BTreeMap::<(usize, usize), Pair>::new(), 0.0_f64);
-    let mut ways = vec![Way::default(); 2 * network.nodes().len()];
+    let mut channels = Vec::new();
+    for node in &*network.way_speeds {
+        channels.extend(node.map(Channel::of_speed));
+    }
+    channels.extend(network.routes.shared_speeds().iter().copied().map(Channel::of_speed));
     while waiting.peek().is_some() || !pairs.is_empty() {
         let to_start = waiting.peek().map_or(f64::INFINITY, |&next| flows[next].start - now);
         let seconds = pairs.values().map(Pair::seconds_to_first_arrival).fold(to_start, f64::min);
@@ -63,55 +86,60 @@ pub(super) fn arrivals(network: &Network, flows: &[Flow]) -> Vec<f64> {
             !pair.flows.is_empty()
         });
         while let Some(index) = waiting.next_if(|&next| flows[next].start <= now) {
-            let pair = pairs.entry((flows[index].from, flows[index].to)).or_default();
-            pair.flows.push(Reverse((OrderedFloat(pair.moved + flows[index].bytes), index)));
+            let Flow { from, to, bytes, .. } = flows[index];
+            let pair = pairs.entry((from, to)).or_insert_with(|| Pair::new(network, from, to));
+            pair.flows.push(Reverse((OrderedFloat(pair.moved + bytes), index)));
         }
-        set_rates(network, &mut pairs, &mut ways);
+        set_rates(&mut pairs, &mut channels);
     }
     arrivals
 }
 
-/// A node's way out or way in, while rates are set.
-#[derive(Clone, Copy, Default)]
-struct Way {
+/// A node's way out or way in, or a link that several pairs share.
+struct Channel {
+    speed: f64,
+    /// While rates are set: the speed that is left, the flows that have no rate yet, and what each of those would get.
     spare_speed: f64,
-    /// The flows that have no rate yet.
     flows: f64,
-    /// What each of those flows would get of the spare speed.
     share: f64,
     /// Whether one of those flows is held below the share by something else.
     has_slower_flow: bool,
 }
 
-/// Works in rounds. A way's share can only rise from round to round, so a flow's rate is final once the least of its three
-/// shares is that of its link, or that of a way on which no flow is slower.
-fn set_rates(network: &Network, pairs: &mut BTreeMap<(usize, usize), Pair>, ways: &mut [Way]) {
-    let mut open = Vec::with_capacity(pairs.len());
-    for (&(from, to), pair) in pairs {
-        let own_ways = [2 * from, 2 * to + 1];
-        for way in own_ways {
-            ways[way].spare_speed = network.way_speeds[way / 2][way % 2];
-            ways[way].flows += pair.flows.len() as f64;
+impl Channel {
+    fn of_speed(speed: f64) -> Self {
+        Self { speed, spare_speed: speed, flows: 0.0, share: 0.0, has_slower_flow: false }
+    }
+}
+
+/// Works in rounds. A channel's share can only rise from round to round, so a flow's rate is final once the least of its
+/// shares is that of its own link, or that of a channel on which no flow is slower.
+fn set_rates(pairs: &mut BTreeMap<(usize, usize), Pair>, channels: &mut [Channel]) {
+    let mut open = pairs.values_mut().collect_vec();
+    for pair in &open {
+        for &index in &pair.channels {
+            channels[index].spare_speed = channels[index].speed;
+            channels[index].flows += pair.count();
         }
-        open.push((own_ways, network.bytes_per_second(from, to) / pair.flows.len() as f64, pair));
     }
     while !open.is_empty() {
-        for &way in open.iter().flat_map(|(own_ways, ..)| own_ways) {
-            (ways[way].share, ways[way].has_slower_flow) =
-                (ways[way].spare_speed / ways[way].flows, false);
+        for &index in open.iter().flat_map(|pair| &pair.channels) {
+            let channel = &mut channels[index];
+            (channel.share, channel.has_slower_flow) = (channel.spare_speed / channel.flows, false);
         }
-        for (own_ways, link_share, pair) in &mut open {
-            pair.rate = own_ways.iter().map(|&way| ways[way].share).fold(*link_share, f64::min);
-            own_ways
-                .iter()
-                .for_each(|&way| ways[way].has_slower_flow |= pair.rate < ways[way].share);
+        for pair in &mut open {
+            let shares = pair.channels.iter().map(|&index| channels[index].share);
+            pair.rate = shares.fold(pair.own_speed / pair.count(), f64::min);
+            for &index in &pair.channels {
+                channels[index].has_slower_flow |= pair.rate < channels[index].share;
+            }
         }
-        open.retain(|(own_ways, link_share, pair)| {
-            let is_final =
-                pair.rate == *link_share || own_ways.iter().any(|&way| !ways[way].has_slower_flow);
-            for &way in own_ways.iter().filter(|_| is_final) {
-                ways[way].spare_speed -= pair.rate * pair.flows.len() as f64;
-                ways[way].flows -= pair.flows.len() as f64;
+        open.retain(|pair| {
+            let is_final = pair.rate == pair.own_speed / pair.count()
+                || pair.channels.iter().any(|&index| !channels[index].has_slower_flow);
+            for &index in pair.channels.iter().filter(|_| is_final) {
+                channels[index].spare_speed -= pair.rate * pair.count();
+                channels[index].flows -= pair.count();
             }
             !is_final
         });

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::order::{Run, is_before, lone_speed, node_of};
+use super::order::{Run, is_before, lone_seconds, lone_speed, node_of};
 use super::sharing::{self, Flow};
 use crate::graph::transfer::Payload;
 use crate::{Edge, File, TaskGraph, Transfer, Violation};
@@ -82,14 +82,19 @@ pub(super) fn check_transfers(
 }
 
 fn earliest_arrivals(graph: &TaskGraph, mut flows: Vec<Flow>, slack: f64) -> Vec<f64> {
-    let speed = |flow: &Flow| lone_speed(graph, flow.from, flow.to);
     let Some(network) = graph.network().filter(|network| network.is_shared()) else {
-        return flows.iter().map(|flow| flow.start + flow.bytes / speed(flow)).collect();
+        return flows
+            .iter()
+            .map(|flow| flow.start + lone_seconds(graph, flow.bytes, flow.from, flow.to))
+            .collect();
     };
-    // A start that is off by the tolerance can move an arrival by far more, if the link fills up in between. So each flow
-    // is let off the bytes that it could have moved within the tolerance.
-    for flow in flows.iter_mut().filter(|_| slack > 0.0) {
-        flow.bytes = (flow.bytes - slack * speed(flow)).max(0.0);
+    for flow in flows.iter_mut().filter(|flow| flow.bytes > 0.0) {
+        flow.start += network.latency_seconds(flow.from, flow.to);
+        // A start that is off by the tolerance can move an arrival by far more, if the link fills up in between. So each
+        // flow is let off the bytes that it could have moved within the tolerance.
+        if slack > 0.0 {
+            flow.bytes = (flow.bytes - slack * lone_speed(graph, flow.from, flow.to)).max(0.0);
+        }
     }
     sharing::arrivals(network, &flows)
 }

@@ -218,6 +218,24 @@ impl Flat {
         self.graph().speed_between_nodes(from, to)
     }
 
+    /// The time that passes before a transfer's bytes start to flow.
+    #[inline]
+    pub fn latency(&self, from: usize, to: usize) -> f64 {
+        self.graph().latency(from, to)
+    }
+
+    /// The bytes a second of each link that several pairs of nodes may share.
+    pub fn shared_links(&self) -> &[f64] {
+        self.graph().network().map_or(&[], |network| network.routes.shared_speeds())
+    }
+
+    /// The [shared links](Self::shared_links) that a transfer between two nodes crosses.
+    #[inline]
+    pub fn route(&self, from: usize, to: usize) -> &[usize] {
+        let network = self.graph().network().filter(|_| from != to);
+        network.map_or(&[], |network| network.routes.between(from, to).shared_links)
+    }
+
     /// The bytes a second of the node's way out. Without a network it is infinite.
     pub fn way_out(&self, node: usize) -> f64 {
         self.graph().network().map_or(f64::INFINITY, |network| network.way_speeds[node][0])

@@ -3,7 +3,7 @@
 //! A file leaves its writer's node as soon as it is written, once for each other node on which a task reads it.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashMap};
 
 use loadplan_core::solver::Meter;
 use ordered_float::OrderedFloat;
@@ -17,7 +17,8 @@ use crate::Transfer;
 pub(crate) enum Turns {
     /// Its next in the sequence, even if it must wait for the inputs.
     Kept,
-    /// Its first in the sequence whose inputs have arrived.
+    /// The first in the sequence whose inputs have arrived, of all tasks in its *pool*. A pool is the processors of one
+    /// node that are alike.
     Overtaking,
 }
 
@@ -27,6 +28,9 @@ pub(crate) struct Times {
     /// By task.
     pub starts: Vec<f64>,
     pub ends: Vec<f64>,
+    pub processors: Vec<u32>,
+    /// By task: the task that it waited for last, for its data or for its processor.
+    pub causes: Vec<Option<u32>>,
     /// The tasks in the order in which their processors took them. Keeping these turns gives the same times.
     pub sequence: Vec<u32>,
     /// By start.
@@ -65,13 +69,19 @@ struct TaskState {
     ready: f64,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy)]
 struct ProcessorState {
     is_busy: bool,
     free: f64,
+    latest_task: Option<u32>,
     /// With kept turns: the task that it takes next.
     next: Option<u32>,
-    /// With overtaking: each (turn, task) whose inputs have arrived.
+}
+
+#[derive(Clone, Default)]
+struct Pool {
+    idle_processors: Vec<u32>,
+    /// Each (turn, task) whose inputs have arrived.
     ready: BinaryHeap<Reverse<(u32, u32)>>,
 }
 
@@ -82,7 +92,10 @@ pub(crate) struct Follower<'a> {
     turns: Turns,
     tasks: Vec<TaskState>,
     processors: Vec<ProcessorState>,
-    /// The processors that may be able to take a task.
+    pools: Vec<Pool>,
+    /// By processor.
+    pool_of: Vec<usize>,
+    /// The processors that may be able to take a task, or whose pools may.
     woken: Vec<u32>,
     /// Each (end, task) that has been taken and has not ended.
     running: BinaryHeap<Reverse<(OrderedFloat<f64>, u32)>>,
@@ -97,12 +110,21 @@ pub(crate) struct Follower<'a> {
 
 impl<'a> Follower<'a> {
     pub fn new(flat: &'a Flat) -> Self {
+        let mut known = HashMap::new();
+        let pool = |processor| {
+            let (key, next) =
+                ((flat.node_of(processor), flat.instance.timings[processor]), known.len());
+            *known.entry(key).or_insert(next)
+        };
+        let pool_of = (0..flat.processors()).map(pool).collect();
         Self {
             flat,
             links: flat.links(),
             turns: Turns::Kept,
             tasks: Vec::new(),
-            processors: vec![ProcessorState::default(); flat.processors()],
+            processors: Vec::new(),
+            pools: vec![Pool::default(); known.len()],
+            pool_of,
             woken: Vec::new(),
             running: BinaryHeap::new(),
             waiting_readers: Vec::new(),
@@ -127,10 +149,10 @@ impl<'a> Follower<'a> {
         let mut now = 0.0;
         loop {
             while let Some(processor) = self.woken.pop() {
-                if let Some(task) = self.take_task(processor as usize)
-                    && is_too_late(task, self.times.ends[task])
-                {
-                    return None;
+                while let Some((task, processor)) = self.next_task(processor as usize) {
+                    if is_too_late(task, self.start(task, processor)) {
+                        return None;
+                    }
                 }
             }
             let steps = std::mem::take(&mut self.steps) + self.links.take_steps();
@@ -140,19 +162,23 @@ impl<'a> Follower<'a> {
             match self.running.peek() {
                 // The links are not asked while tasks end at one instant, which saves sharing them out for each.
                 Some(&Reverse((OrderedFloat(end), task)))
-                    if end <= now || end <= self.links.next_arrival() =>
+                    if end <= now || end <= self.links.next_event() =>
                 {
                     self.running.pop();
                     now = end;
                     self.finish(task as usize, now);
                 }
-                _ => match self.links.pop_arrival() {
-                    Some((time, delivery)) => {
+                first => {
+                    let next_end = first.map(|first| first.0.0.0);
+                    if let Some((time, delivery)) =
+                        self.links.arrival_by(next_end.unwrap_or(f64::INFINITY))
+                    {
                         now = time;
                         self.deliver(delivery, now);
+                    } else if next_end.is_none() {
+                        return Some(self.times.makespan);
                     }
-                    None => return Some(self.times.makespan),
-                },
+                }
             }
         }
     }
@@ -166,13 +192,25 @@ impl<'a> Follower<'a> {
         self.latest_deliveries.fill(None);
         self.times.starts.resize(count, 0.0);
         self.times.ends.resize(count, 0.0);
+        self.times.processors.resize(count, 0);
+        self.times.causes.clear();
+        self.times.causes.resize(count, None);
         self.times.sequence.clear();
         self.times.deliveries.clear();
         self.times.makespan = 0.0;
-        for (index, processor) in self.processors.iter_mut().enumerate() {
-            (processor.is_busy, processor.free, processor.next) =
-                (false, flat.free_from(index), None);
-            processor.ready.clear();
+        self.processors.clear();
+        self.processors.extend((0..flat.processors()).map(|index| ProcessorState {
+            is_busy: false,
+            free: flat.free_from(index),
+            latest_task: None,
+            next: None,
+        }));
+        for pool in &mut self.pools {
+            pool.idle_processors.clear();
+            pool.ready.clear();
+        }
+        for (processor, &pool) in self.pool_of.iter().enumerate().rev() {
+            self.pools[pool].idle_processors.push(processor as u32);
         }
         self.tasks.clear();
         self.tasks.extend((0..count).map(|task| TaskState {
@@ -199,41 +237,59 @@ impl<'a> Follower<'a> {
     fn offer(&mut self, task: u32) {
         let TaskState { processor, turn, .. } = self.tasks[task as usize];
         if self.turns == Turns::Overtaking {
-            self.processors[processor as usize].ready.push(Reverse((turn, task)));
+            self.pools[self.pool_of[processor as usize]].ready.push(Reverse((turn, task)));
         }
         self.woken.push(processor);
     }
 
-    /// Lets the processor take a task, if it is free and has one. The task may start later, after a fixed delay.
-    fn take_task(&mut self, index: usize) -> Option<usize> {
-        let processor = Some(&mut self.processors[index]).filter(|processor| !processor.is_busy)?;
-        let task = match self.turns {
-            Turns::Kept => {
-                processor.next.filter(|&task| self.tasks[task as usize].missing_inputs == 0)?
-            }
-            Turns::Overtaking => processor.ready.pop()?.0.1,
-        } as usize;
-        let start = self.tasks[task].ready.max(processor.free);
+    /// A task that the processor, or another in its pool, can take now, with the processor that takes it.
+    fn next_task(&mut self, index: usize) -> Option<(usize, usize)> {
+        if self.turns == Turns::Kept {
+            let ProcessorState { is_busy, next, .. } = self.processors[index];
+            let task =
+                next.filter(|&task| !is_busy && self.tasks[task as usize].missing_inputs == 0)?;
+            return Some((task as usize, index));
+        }
+        let pool = &mut self.pools[self.pool_of[index]];
+        let &Reverse((_, task)) = pool.ready.peek()?;
+        let processor = pool.idle_processors.pop()?;
+        pool.ready.pop();
+        Some((task as usize, processor as usize))
+    }
+
+    /// Gives the task its processor, and returns its end. It may start later than now, as after a fixed delay.
+    fn start(&mut self, task: usize, index: usize) -> f64 {
+        let (TaskState { ready, next, .. }, before) = (self.tasks[task], self.processors[index]);
+        let start = ready.max(before.free);
         let end = start + self.flat.seconds(task, index);
-        (processor.is_busy, processor.free, processor.next) = (true, end, self.tasks[task].next);
+        if before.free > ready {
+            self.times.causes[task] = before.latest_task;
+        }
+        self.processors[index] =
+            ProcessorState { is_busy: true, free: end, latest_task: Some(task as u32), next };
         (self.times.starts[task], self.times.ends[task]) = (start, end);
+        self.times.processors[task] = index as u32;
         self.times.sequence.push(task as u32);
         self.running.push(Reverse((OrderedFloat(end), task as u32)));
-        Some(task)
+        end
     }
 
     fn finish(&mut self, task: usize, now: f64) {
-        let (flat, TaskState { processor, node: source, .. }) = (self.flat, self.tasks[task]);
+        let (flat, processor, source) =
+            (self.flat, self.times.processors[task], self.tasks[task].node);
         self.times.makespan = now;
         self.processors[processor as usize].is_busy = false;
+        if self.turns == Turns::Overtaking {
+            self.pools[self.pool_of[processor as usize]].idle_processors.push(processor);
+        }
         self.woken.push(processor);
         self.steps += 15;
         for file in flat.outputs(task).iter().map(|&file| file as usize) {
             self.steps += 2 + 2 * flat.readers(file).len();
             for (&reader, &delay) in flat.readers(file).iter().zip(flat.delays(file)) {
                 match self.tasks[reader as usize].node {
-                    node if node == source => self.receive(reader, now),
-                    _ if flat.bytes(file) == 0.0 => self.receive(reader, now + delay),
+                    node if node == source => self.receive(reader, task, now),
+                    _ if flat.bytes(file) == 0.0 => self.receive(reader, task, now + delay),
                     node => {
                         let delivery = self.delivery(file, source as usize, node as usize, now);
                         let last = &mut self.times.deliveries[delivery].last_reader;
@@ -261,17 +317,21 @@ impl<'a> Follower<'a> {
     fn deliver(&mut self, delivery: usize, now: f64) {
         self.times.deliveries[delivery].end = now;
         self.steps += 10;
+        let writer = self.flat.writer(self.times.deliveries[delivery].file);
         let mut entry = self.times.deliveries[delivery].last_reader;
         while let Some(index) = entry {
             let (reader, delay, before) = self.waiting_readers[index as usize];
-            self.receive(reader, now + delay);
+            self.receive(reader, writer, now + delay);
             entry = before;
         }
     }
 
-    fn receive(&mut self, reader: u32, time: f64) {
+    fn receive(&mut self, reader: u32, writer: usize, time: f64) {
         let state = &mut self.tasks[reader as usize];
-        (state.ready, state.missing_inputs) = (state.ready.max(time), state.missing_inputs - 1);
+        state.missing_inputs -= 1;
+        if time >= state.ready {
+            (state.ready, self.times.causes[reader as usize]) = (time, Some(writer as u32));
+        }
         if state.missing_inputs == 0 {
             self.offer(reader);
         }

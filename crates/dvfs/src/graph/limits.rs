@@ -20,6 +20,10 @@ pub const MAX_TIMES: usize = 50_000_000;
 /// The most nodes of a network, and the most processors in a table of links.
 pub(crate) const MAX_LINKED: usize = 2_000;
 
+/// The most shared links of a network, and the most links on all its distinct routes together.
+pub(crate) const MAX_SHARED_LINKS: usize = 1_000_000;
+pub(crate) const MAX_CROSSINGS: usize = 20_000_000;
+
 /// The most readers of all files together.
 pub(crate) const MAX_READS: usize = 20_000_000;
 

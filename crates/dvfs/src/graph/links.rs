@@ -1,15 +1,16 @@
 //! The fluid model of the links: each transfer flows at a rate that holds until another starts or ends.
 //!
-//! A *route* is a pair of nodes with transfers under way. All transfers of a route flow at one rate, so the route counts
-//! the bytes that each has been served, and keeps them in a heap by the count at which they end. An event therefore costs
-//! time in the number of routes, however many transfers there are.
+//! A *channel* is a node's way in or out, or a link that several pairs of nodes share. A *stream* is all the transfers that
+//! flow between one pair of nodes. They flow at one rate, so the stream counts the bytes that each has been served, and
+//! keeps them in a heap by the count at which they end. An event therefore costs time in the number of streams, however many
+//! transfers there are.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use ordered_float::OrderedFloat;
 
-use crate::TaskGraph;
+use crate::{Network, TaskGraph};
 
 type MinHeap<T> = BinaryHeap<Reverse<T>>;
 
@@ -18,27 +19,37 @@ type MinHeap<T> = BinaryHeap<Reverse<T>>;
 pub struct Links {
     graph: TaskGraph,
     now: f64,
-    /// The transfers that nothing can slow down, as (arrival, id, source, target).
-    unhindered: MinHeap<(OrderedFloat<f64>, usize, usize, usize)>,
-    /// Node n has its way out at 2n, and its way in at 2n + 1. There are none if nothing is shared.
-    ways: Vec<Way>,
-    routes: Vec<Route>,
-    /// By route: when its first transfer arrives. It is infinite for an unused route.
+    /// The transfers whose next event is at a known time: the end of their latency if they share links, and otherwise their
+    /// arrival.
+    timed: MinHeap<Timed>,
+    /// There are none if nothing is shared.
+    channels: Vec<Channel>,
+    streams: Vec<Stream>,
+    /// By stream: when its first transfer arrives. It is infinite for an unused stream.
     arrivals: Vec<f64>,
-    unused_routes: Vec<usize>,
-    /// The ways whose rates must be worked out again.
-    stale_ways: Vec<usize>,
-    /// The route with the first arrival, if that is known.
-    first_route: Option<usize>,
+    unused_streams: Vec<usize>,
+    /// The channels whose rates must be worked out again.
+    stale_channels: Vec<usize>,
+    /// The stream with the first arrival, if that is known.
+    first_stream: Option<usize>,
     /// Working space for [`share_out`](Self::share_out): the rate at which each limit would be reached.
     limits: MinHeap<(OrderedFloat<f64>, Limit)>,
     steps: usize,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Timed {
+    time: OrderedFloat<f64>,
+    id: usize,
+    nodes: (usize, usize),
+    bytes: OrderedFloat<f64>,
+    arrives: bool,
+}
+
 #[derive(Clone, Debug, Default)]
-struct Way {
+struct Channel {
     speed: f64,
-    routes: Vec<usize>,
+    streams: Vec<usize>,
     is_stale: bool,
     /// While rates are worked out: the speed that is left, and the transfers that have no rate yet.
     spare_speed: f64,
@@ -46,14 +57,14 @@ struct Way {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Route {
-    /// The source's way out, and the target's way in.
-    ways: [usize; 2],
-    /// The speed of a lone transfer.
-    speed: f64,
+struct Stream {
+    nodes: (usize, usize),
+    channels: Vec<usize>,
+    /// The speed of the pair's own link, if that is below the speed of each channel. Otherwise a channel fills up first.
+    own_speed: Option<f64>,
     /// The bytes a second of each transfer. It is `None` only while rates are worked out.
     rate: Option<f64>,
-    /// The bytes that a transfer would have been served from the route's start until `served_at`.
+    /// The bytes that a transfer would have been served from the stream's start until `served_at`.
     served: f64,
     served_at: f64,
     /// Each transfer as (the value of `served` at which it ends, its id).
@@ -63,22 +74,25 @@ struct Route {
 /// What can stop a rate from rising.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Limit {
-    Way(u32),
-    LinkOfRoute(u32),
+    Channel(u32),
+    OwnLinkOf(u32),
 }
 
-impl Route {
+impl Stream {
+    fn served_by(&self, time: f64) -> f64 {
+        self.served + self.rate.unwrap_or(0.0) * (time - self.served_at)
+    }
+
     fn serve_until(&mut self, now: f64) {
-        self.served += self.rate.unwrap_or(0.0) * (now - self.served_at);
-        self.served_at = now;
+        (self.served, self.served_at) = (self.served_by(now), now);
     }
 
     fn first_arrival(&self) -> f64 {
         match self.transfers.peek() {
-            Some(Reverse((end, _))) if end.0 <= self.served => self.served_at,
-            Some(Reverse((end, _))) => {
+            Some(Reverse((end, _))) if end.0 > self.served => {
                 self.served_at + (end.0 - self.served) / self.rate.unwrap_or(0.0)
             }
+            Some(_) => self.served_at,
             None => f64::INFINITY,
         }
     }
@@ -87,76 +101,89 @@ impl Route {
 impl Links {
     pub(super) fn new(graph: &TaskGraph) -> Self {
         let shared = graph.network().filter(|network| network.is_shared());
-        let speeds = shared.map_or(&[][..], |network| network.way_speeds.as_flattened());
+        let speeds = shared.into_iter().flat_map(Network::channel_speeds);
         Self {
             graph: graph.clone(),
             now: 0.0,
-            unhindered: MinHeap::new(),
-            ways: speeds.iter().map(|&speed| Way { speed, ..Way::default() }).collect(),
-            routes: Vec::new(),
+            timed: MinHeap::new(),
+            channels: speeds.map(|speed| Channel { speed, ..Channel::default() }).collect(),
+            streams: Vec::new(),
             arrivals: Vec::new(),
-            unused_routes: Vec::new(),
-            stale_ways: Vec::new(),
-            first_route: None,
+            unused_streams: Vec::new(),
+            stale_channels: Vec::new(),
+            first_stream: None,
             limits: MinHeap::new(),
             steps: 0,
         }
     }
 
-    /// Starts a transfer between two nodes. All that arrives before `now` must have been popped.
+    /// Starts a transfer between two nodes. All that arrives before `now` must have been taken.
     pub fn send(&mut self, now: f64, id: usize, from: usize, to: usize, bytes: f64) {
         self.advance_to(now);
         self.steps += 10;
-        let speed = self.graph.speed_between_nodes(from, to);
-        if self.ways.is_empty() || bytes == 0.0 || speed == f64::INFINITY {
-            self.unhindered.push(Reverse((OrderedFloat(now + bytes / speed), id, from, to)));
-            return;
+        let arrives = self.channels.is_empty()
+            || bytes == 0.0
+            || self.graph.speed_between_nodes(from, to) == f64::INFINITY;
+        let wait = if arrives {
+            self.graph.lone_seconds(bytes, from, to)
+        } else {
+            self.graph.latency(from, to)
+        };
+        if arrives || wait > 0.0 {
+            let (time, bytes) = (OrderedFloat(now + wait), OrderedFloat(bytes));
+            self.timed.push(Reverse(Timed { time, id, nodes: (from, to), bytes, arrives }));
+        } else {
+            self.let_flow(id, (from, to), bytes);
         }
-        let ways = [2 * from, 2 * to + 1];
-        let mut from_source = self.ways[ways[0]].routes.iter().copied();
-        let known = from_source.find(|&route| self.routes[route].ways == ways);
-        let index = known.unwrap_or_else(|| self.open_route(ways, speed));
-        let route = &mut self.routes[index];
-        route.serve_until(self.now);
-        route.transfers.push(Reverse((OrderedFloat(route.served + bytes), id)));
-        self.note_change(index);
     }
 
-    /// When the next transfer arrives if no other starts. It is infinite if none is under way.
-    pub fn next_arrival(&mut self) -> f64 {
-        let unhindered = self.unhindered.peek().map_or(f64::INFINITY, |first| first.0.0.0);
-        // What arrives at this instant does so at any rate, so transfers that end together need only one sharing out.
-        if !self.stale_ways.is_empty() && unhindered.min(self.first_shared_arrival()) > self.now {
+    /// When a transfer next arrives or ends its latency, if no other starts. It is infinite if none is under way.
+    pub fn next_event(&mut self) -> f64 {
+        let timed = self.timed.peek().map_or(f64::INFINITY, |first| first.0.time.0);
+        // What happens at this instant does so at any rate, so events that come together need only one sharing out.
+        if !self.stale_channels.is_empty() && timed.min(self.first_shared_arrival()) > self.now {
             self.share_out();
         }
-        unhindered.min(self.first_shared_arrival())
+        timed.min(self.first_shared_arrival())
     }
 
-    /// Moves on to the next arrival, and gives its time and id.
-    pub fn pop_arrival(&mut self) -> Option<(f64, usize)> {
-        let time = self.next_arrival();
-        if self.unhindered.peek().is_some_and(|first| first.0.0.0 == time) {
-            self.advance_to(time);
-            return self.unhindered.pop().map(|Reverse((_, id, ..))| (time, id));
+    /// Moves on to the next arrival and gives its time and id, if it comes by `until`. After `None`, no transfer may start
+    /// before `until`.
+    pub fn arrival_by(&mut self, until: f64) -> Option<(f64, usize)> {
+        loop {
+            let time = Some(self.next_event()).filter(|&time| time <= until)?;
+            self.now = self.now.max(time);
+            match self.timed.peek() {
+                Some(&Reverse(first)) if first.time.0 == time => {
+                    self.timed.pop();
+                    if first.arrives {
+                        return Some((time, first.id));
+                    }
+                    self.let_flow(first.id, first.nodes, first.bytes.0);
+                }
+                _ => return Some((time, self.pop_first_flowing()?)),
+            }
         }
-        // An unused route can come first only if every arrival has overflowed to infinity.
-        let is_used = |&route: &usize| !self.routes[route].transfers.is_empty();
-        let index = self.first_route.into_iter().chain(0..self.routes.len()).find(is_used)?;
-        self.now = self.now.max(time);
-        let route = &mut self.routes[index];
-        let Reverse((end, id)) = route.transfers.pop()?;
-        (route.served, route.served_at) = (route.served.max(end.0), self.now);
-        self.note_change(index);
-        Some((time, id))
+    }
+
+    /// As [`next_event`](Self::next_event).
+    pub fn next_arrival(&mut self) -> f64 {
+        self.next_event()
+    }
+
+    /// As [`arrival_by`](Self::arrival_by) the next event.
+    pub fn pop_arrival(&mut self) -> Option<(f64, usize)> {
+        let time = self.next_event();
+        self.arrival_by(time)
     }
 
     /// Drops a transfer, if it is under way. It takes time in the number of transfers.
     pub fn cancel(&mut self, now: f64, id: usize) {
         self.advance_to(now);
-        self.steps += self.unhindered.len();
-        self.unhindered.retain(|&Reverse((_, other, ..))| other != id);
-        for index in 0..self.routes.len() {
-            let transfers = &mut self.routes[index].transfers;
+        self.steps += self.timed.len();
+        self.timed.retain(|timed| timed.0.id != id);
+        for index in 0..self.streams.len() {
+            let transfers = &mut self.streams[index].transfers;
             let count = transfers.len();
             self.steps += 1 + count;
             transfers.retain(|&Reverse((_, other))| other != id);
@@ -170,16 +197,19 @@ impl Links {
     pub fn under_way(&mut self, now: f64) -> Vec<(usize, usize, usize, f64)> {
         self.advance_to(now);
         let mut all = Vec::new();
-        for &Reverse((arrival, id, from, to)) in &self.unhindered {
+        for &Reverse(Timed { time, id, nodes: (from, to), bytes, arrives }) in &self.timed {
             // No time at an infinite speed gives NaN, which `max` turns into 0.
-            let left = (arrival.0 - now) * self.graph.speed_between_nodes(from, to);
-            all.push((id, from, to, left.max(0.0)));
+            let by_time = ((time.0 - now) * self.graph.speed_between_nodes(from, to)).max(0.0);
+            all.push((id, from, to, if arrives { by_time.min(bytes.0) } else { bytes.0 }));
         }
-        for route in &self.routes {
-            let [from, to] = route.ways.map(|way| way / 2);
-            let served = route.served + route.rate.unwrap_or(0.0) * (now - route.served_at);
-            for Reverse((end, id)) in &route.transfers {
-                all.push((*id, from, to, (end.0 - served).max(0.0)));
+        for stream in &self.streams {
+            for Reverse((end, id)) in &stream.transfers {
+                all.push((
+                    *id,
+                    stream.nodes.0,
+                    stream.nodes.1,
+                    (end.0 - stream.served_by(now)).max(0.0),
+                ));
             }
         }
         self.steps += all.len();
@@ -188,19 +218,19 @@ impl Links {
 
     /// Drops all transfers, and goes back to time 0.
     pub fn clear(&mut self) {
-        self.unhindered.clear();
-        for way in self.stale_ways.drain(..) {
-            self.ways[way].is_stale = false;
+        self.timed.clear();
+        for channel in self.stale_channels.drain(..) {
+            self.channels[channel].is_stale = false;
         }
-        for route in &mut self.routes {
-            route.transfers.clear();
-            route.ways.iter().for_each(|&way| self.ways[way].routes.clear());
+        for stream in &mut self.streams {
+            stream.transfers.clear();
+            stream.channels.iter().for_each(|&channel| self.channels[channel].streams.clear());
         }
-        // Routes are then used in the same order as by new links, so ties break in the same way.
-        self.unused_routes.clear();
-        self.unused_routes.extend((0..self.routes.len()).rev());
+        // Streams are then used in the same order as by new links, so ties break in the same way.
+        self.unused_streams.clear();
+        self.unused_streams.extend((0..self.streams.len()).rev());
         self.arrivals.clear();
-        (self.now, self.first_route) = (0.0, None);
+        (self.now, self.first_stream) = (0.0, None);
     }
 
     /// The work done since this was last called, in the steps of a meter.
@@ -216,76 +246,101 @@ impl Links {
     }
 
     fn first_shared_arrival(&mut self) -> f64 {
-        if self.first_route.is_none() {
+        if self.first_stream.is_none() {
             self.steps += self.arrivals.len() / 2;
             let mut least = f64::INFINITY;
-            for (route, &arrival) in self.arrivals.iter().enumerate() {
+            for (stream, &arrival) in self.arrivals.iter().enumerate() {
                 if arrival < least {
-                    (least, self.first_route) = (arrival, Some(route));
+                    (least, self.first_stream) = (arrival, Some(stream));
                 }
             }
         }
-        self.first_route.map_or(f64::INFINITY, |route| self.arrivals[route])
+        self.first_stream.map_or(f64::INFINITY, |stream| self.arrivals[stream])
     }
 
-    fn open_route(&mut self, ways: [usize; 2], speed: f64) -> usize {
-        let index = self.unused_routes.pop().unwrap_or_else(|| {
-            self.routes.push(Route::default());
-            self.routes.len() - 1
+    fn pop_first_flowing(&mut self) -> Option<usize> {
+        // No stream is known to be first if every arrival has overflowed to infinity.
+        let is_used = |&stream: &usize| !self.streams[stream].transfers.is_empty();
+        let index = self.first_stream.or_else(|| (0..self.arrivals.len()).find(is_used))?;
+        let stream = &mut self.streams[index];
+        let Reverse((end, id)) = stream.transfers.pop()?;
+        (stream.served, stream.served_at) = (stream.served.max(end.0), self.now);
+        self.note_change(index);
+        Some(id)
+    }
+
+    fn let_flow(&mut self, id: usize, nodes: (usize, usize), bytes: f64) {
+        let mut from_source = self.channels[2 * nodes.0].streams.iter().copied();
+        let known = from_source.find(|&stream| self.streams[stream].nodes == nodes);
+        let index = known.unwrap_or_else(|| self.open_stream(nodes));
+        let stream = &mut self.streams[index];
+        stream.serve_until(self.now);
+        stream.transfers.push(Reverse((OrderedFloat(stream.served + bytes), id)));
+        self.note_change(index);
+    }
+
+    fn open_stream(&mut self, (from, to): (usize, usize)) -> usize {
+        let index = self.unused_streams.pop().unwrap_or_else(|| {
+            self.streams.push(Stream::default());
+            self.streams.len() - 1
         });
         self.arrivals.resize(self.arrivals.len().max(index + 1), f64::INFINITY);
-        let route = &mut self.routes[index];
-        (route.ways, route.speed, route.rate) = (ways, speed, Some(0.0));
-        (route.served, route.served_at) = (0.0, self.now);
-        ways.iter().for_each(|&way| self.ways[way].routes.push(index));
+        let stream = &mut self.streams[index];
+        stream.channels.clear();
+        stream.own_speed = Some(self.graph.speed_between_nodes(from, to));
+        for number in
+            self.graph.network().into_iter().flat_map(|network| network.channels(from, to))
+        {
+            let channel = &mut self.channels[number];
+            channel.streams.push(index);
+            stream.channels.push(number);
+            stream.own_speed = stream.own_speed.filter(|&speed| speed < channel.speed);
+        }
+        (stream.nodes, stream.rate) = ((from, to), Some(0.0));
+        (stream.served, stream.served_at) = (0.0, self.now);
         index
     }
 
-    /// Takes note that a route has gained or lost a transfer.
+    /// Takes note that a stream has gained or lost a transfer.
     fn note_change(&mut self, index: usize) {
-        let route = &self.routes[index];
-        let (ways, is_unused) = (route.ways, route.transfers.is_empty());
-        (self.arrivals[index], self.first_route) = (route.first_arrival(), None);
-        for way in ways {
+        let (stream, is_unused) = (&self.streams[index], self.streams[index].transfers.is_empty());
+        (self.arrivals[index], self.first_stream) = (stream.first_arrival(), None);
+        for &number in &stream.channels {
+            let channel = &mut self.channels[number];
             if is_unused {
-                self.ways[way].routes.retain(|&other| other != index);
+                channel.streams.retain(|&other| other != index);
             }
-            if !self.ways[way].routes.is_empty() {
-                self.mark_stale(way);
+            if !channel.streams.is_empty() && !std::mem::replace(&mut channel.is_stale, true) {
+                self.stale_channels.push(number);
             }
         }
-        self.unused_routes.extend(is_unused.then_some(index));
-    }
-
-    fn mark_stale(&mut self, way: usize) {
-        if !std::mem::replace(&mut self.ways[way].is_stale, true) {
-            self.stale_ways.push(way);
-        }
+        self.unused_streams.extend(is_unused.then_some(index));
     }
 
     /// Gives max-min fair rates by progressive filling: the limit that allows the lowest rate fixes the rate of its
-    /// routes, and the others share what is left.
+    /// streams, and the others share what is left.
     fn share_out(&mut self) {
-        let mut open_routes = self.reopen_connected_routes();
-        while open_routes > 0
+        let mut open_streams = self.reopen_connected_streams();
+        while open_streams > 0
             && let Some(Reverse((OrderedFloat(rate), limit))) = self.limits.pop()
         {
             self.steps += 5;
             match limit {
-                Limit::LinkOfRoute(route) => open_routes -= self.fix_rate(route as usize, rate),
-                Limit::Way(index) => {
-                    let way = &self.ways[index as usize];
-                    if way.open_transfers == 0 {
+                Limit::OwnLinkOf(stream) => open_streams -= self.fix_rate(stream as usize, rate),
+                Limit::Channel(index) => {
+                    let channel = &self.channels[index as usize];
+                    if channel.open_transfers == 0 {
                         continue;
                     }
-                    // Fixing other routes can only have raised the way's share since it entered the heap.
-                    let share = way.spare_speed / way.open_transfers as f64;
+                    // Fixing other streams can only have raised the channel's share since it entered the heap.
+                    let share = channel.spare_speed / channel.open_transfers as f64;
                     if share > rate {
                         self.limits.push(Reverse((OrderedFloat(share), limit)));
                         continue;
                     }
-                    for turn in 0..way.routes.len() {
-                        open_routes -= self.fix_rate(self.ways[index as usize].routes[turn], rate);
+                    for turn in 0..channel.streams.len() {
+                        open_streams -=
+                            self.fix_rate(self.channels[index as usize].streams[turn], rate);
                     }
                 }
             }
@@ -293,52 +348,56 @@ impl Links {
         self.limits.clear();
     }
 
-    /// Takes the rate from each route that a chain of ways and routes joins to a stale way, since no other rate can
-    /// change. Fills `limits`, and returns the number of those routes.
-    fn reopen_connected_routes(&mut self) -> usize {
+    /// Takes the rate from each stream that a chain of channels and streams joins to a stale channel, since no other rate
+    /// can change. Fills `limits`, and returns the number of those streams.
+    fn reopen_connected_streams(&mut self) -> usize {
         let (mut visited, mut reopened) = (0, 0);
-        while let Some(&index) = self.stale_ways.get(visited) {
+        while let Some(&index) = self.stale_channels.get(visited) {
             visited += 1;
             let mut transfers = 0;
-            for turn in 0..self.ways[index].routes.len() {
-                let number = self.ways[index].routes[turn];
-                let route = &mut self.routes[number];
-                transfers += route.transfers.len();
-                if route.rate.is_some() {
-                    route.serve_until(self.now);
-                    (route.rate, reopened) = (None, reopened + 1);
-                    // A link that is as fast as one of its ways never fills up before that way.
-                    if route.ways.iter().all(|&way| route.speed < self.ways[way].speed) {
-                        let share = OrderedFloat(route.speed / route.transfers.len() as f64);
-                        self.limits.push(Reverse((share, Limit::LinkOfRoute(number as u32))));
+            for turn in 0..self.channels[index].streams.len() {
+                let number = self.channels[index].streams[turn];
+                let stream = &mut self.streams[number];
+                transfers += stream.transfers.len();
+                if stream.rate.is_none() {
+                    continue;
+                }
+                stream.serve_until(self.now);
+                (stream.rate, reopened) = (None, reopened + 1);
+                if let Some(speed) = stream.own_speed {
+                    let share = OrderedFloat(speed / stream.transfers.len() as f64);
+                    self.limits.push(Reverse((share, Limit::OwnLinkOf(number as u32))));
+                }
+                for &other in &stream.channels {
+                    if !std::mem::replace(&mut self.channels[other].is_stale, true) {
+                        self.stale_channels.push(other);
                     }
-                    route.ways.into_iter().for_each(|way| self.mark_stale(way));
                 }
             }
-            let way = &mut self.ways[index];
-            (way.spare_speed, way.open_transfers) = (way.speed, transfers);
-            let share = OrderedFloat(way.speed / transfers as f64);
-            self.limits.push(Reverse((share, Limit::Way(index as u32))));
+            let channel = &mut self.channels[index];
+            (channel.spare_speed, channel.open_transfers) = (channel.speed, transfers);
+            let share = OrderedFloat(channel.speed / transfers as f64);
+            self.limits.push(Reverse((share, Limit::Channel(index as u32))));
         }
-        for way in self.stale_ways.drain(..) {
-            self.ways[way].is_stale = false;
+        for channel in self.stale_channels.drain(..) {
+            self.channels[channel].is_stale = false;
         }
         self.steps += 4 * visited + 5 * reopened;
         reopened
     }
 
-    /// Gives a route its rate, unless it has one. Returns the number of routes that got a rate.
+    /// Gives a stream its rate, unless it has one. Returns the number of streams that got a rate.
     fn fix_rate(&mut self, index: usize, rate: f64) -> usize {
-        let route = &mut self.routes[index];
-        if route.rate.is_some() {
+        let stream = &mut self.streams[index];
+        if stream.rate.is_some() {
             return 0;
         }
-        route.rate = Some(rate);
-        for way in route.ways {
-            self.ways[way].spare_speed -= rate * route.transfers.len() as f64;
-            self.ways[way].open_transfers -= route.transfers.len();
+        stream.rate = Some(rate);
+        for &channel in &stream.channels {
+            self.channels[channel].spare_speed -= rate * stream.transfers.len() as f64;
+            self.channels[channel].open_transfers -= stream.transfers.len();
         }
-        (self.arrivals[index], self.first_route) = (route.first_arrival(), None);
+        (self.arrivals[index], self.first_stream) = (stream.first_arrival(), None);
         1
     }
 }

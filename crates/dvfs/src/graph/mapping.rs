@@ -265,7 +265,9 @@ impl Mapping {
                 flat.transfer(file).starting_at(self.starts[writer] + self.least_seconds(writer));
             let targets = flat.readers(file).iter().map(|&reader| node_of(reader as usize));
             transfers.extend(targets.filter(|&to| to != from).sorted_unstable().dedup().map(
-                |to| sent.to_node(to).lasting(flat.bytes(file) / flat.bytes_per_second(from, to)),
+                |to| {
+                    sent.to_node(to).lasting(self.graph().lone_seconds(flat.bytes(file), from, to))
+                },
             ));
         }
         transfers.sort_by(|a, b| a.start.total_cmp(&b.start));

@@ -19,6 +19,7 @@ pub(crate) mod operating_point;
 pub(crate) mod packed_lists;
 pub(crate) mod processor;
 pub(crate) mod profile;
+pub(crate) mod route;
 pub(crate) mod schedule;
 pub(crate) mod sleep_state;
 pub(crate) mod task;

@@ -7,12 +7,13 @@ use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
 use super::limits::{MAX_LINKED, MAX_PROCESSORS};
+use super::route::{Route, Routes, speed_table, validate_speed};
 use crate::Error;
 
 /// Processors that share their data, such as the cores of one machine. A [`Network`] checks its numbers.
 ///
 /// All data that enters the node takes its *way in*, and all that leaves takes its *way out*. A way whose speed is not set
-/// is as fast as the fastest link that it leads to.
+/// is as fast as the fastest link that the node has to itself and one other node.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Node {
@@ -73,10 +74,10 @@ impl Node {
     }
 }
 
-/// Nodes, and a link from each to each other. Clones share their data.
+/// Nodes, and a link or a route from each to each other. Clones share their data.
 ///
-/// A transfer uses its source's way out, the link, and its target's way in. Transfers that meet on any of these share it,
-/// max-min fair: all speed up together, and each stops at the first of its three that is full.
+/// A transfer uses its source's way out, the links in between, and its target's way in. Transfers that meet on any of
+/// these share it, max-min fair: all speed up together, and each stops once something that it uses is full.
 ///
 /// # Example
 /// ```
@@ -94,29 +95,12 @@ impl Node {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Network {
     nodes: Arc<[Node]>,
-    pub(crate) link_speeds: LinkSpeeds,
+    pub(crate) routes: Routes,
     is_shared: bool,
     /// By processor.
     pub(crate) node_by_processor: Arc<[usize]>,
     /// By node: the speeds of its way out and its way in, whether they were set or not.
     pub(crate) way_speeds: Arc<[[f64; 2]]>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum LinkSpeeds {
-    Equal(f64),
-    /// By source and then by target. The diagonal is infinite.
-    ByPair(Arc<[Vec<f64>]>),
-}
-
-impl LinkSpeeds {
-    #[inline]
-    fn between(&self, from: usize, to: usize) -> f64 {
-        match self {
-            Self::Equal(speed) => *speed,
-            Self::ByPair(speeds) => speeds[from][to],
-        }
-    }
 }
 
 impl Network {
@@ -130,7 +114,7 @@ impl Network {
         bytes_per_second: f64,
     ) -> Result<Self, Error> {
         validate_speed(|| "bytes_per_second".into(), bytes_per_second)?;
-        Ok(Self::new(nodes, LinkSpeeds::Equal(bytes_per_second))?)
+        Ok(Self::new(nodes, |_| Ok(Routes::Equal(bytes_per_second)))?)
     }
 
     /// Nodes with a speed for each pair, as `bytes_per_second[from][to]`. The diagonal is not looked at.
@@ -141,31 +125,55 @@ impl Network {
         nodes: impl IntoIterator<Item = Node>,
         bytes_per_second: impl IntoIterator<Item = impl Into<Vec<f64>>>,
     ) -> Result<Self, Error> {
-        Ok(Self::new(nodes, LinkSpeeds::ByPair(speed_table(bytes_per_second)?))?)
+        let table = speed_table(bytes_per_second)?;
+        Ok(Self::new(nodes, |count| {
+            guard::count("links.len()", table.len(), count..=count).map(|()| Routes::ByPair(table))
+        })?)
     }
 
+    /// Nodes with latencies, or with links that several pairs share, such as a backbone. `shared_links` has the bytes a
+    /// second of each such link, and `route(from, to)` is called for each pair of different nodes.
+    ///
+    /// # Errors
+    /// As [`of_speed`](Self::of_speed), or for a route with an unknown link or a latency that is negative or not finite.
+    ///
+    /// # Example
+    /// ```
+    /// # use dvfs::*;
+    /// // Two racks of four nodes, and one slow link between the racks.
+    /// let nodes = (0..8).map(|index| Node::of_processors([index]).with_bytes_per_second_in(1e9).with_bytes_per_second_out(1e9));
+    /// let route = |from: usize, to: usize| Route::through((from / 4 != to / 4).then_some(0)).with_latency_seconds(5e-5);
+    /// let network = Network::of_routes(nodes, [2e8], route)?;
+    /// assert_eq!((network.bytes_per_second(0, 3), network.bytes_per_second(0, 4)), (1e9, 2e8));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn of_routes(
+        nodes: impl IntoIterator<Item = Node>,
+        shared_links: impl IntoIterator<Item = f64>,
+        route: impl FnMut(usize, usize) -> Route,
+    ) -> Result<Self, Error> {
+        Ok(Self::new(nodes, |count| Routes::general(count, shared_links, route))?)
+    }
+
+    /// `routes_for` gets the number of nodes.
     fn new(
         nodes: impl IntoIterator<Item = Node>,
-        link_speeds: LinkSpeeds,
+        routes_for: impl FnOnce(usize) -> Result<Routes, InputError>,
     ) -> Result<Self, InputError> {
         let nodes: Arc<[Node]> = nodes.into_iter().take(MAX_LINKED + 1).collect();
         guard::count("nodes.len()", nodes.len(), 1..=MAX_LINKED)?;
-        if let LinkSpeeds::ByPair(table) = &link_speeds
-            && table.len() != nodes.len()
-        {
-            let remedy = format!("give a row for each of the {} nodes", nodes.len());
-            return Err(InputError::new("links.len()", table.len(), remedy));
-        }
-        let node_by_processor = node_by_processor(&nodes)?;
+        let (node_by_processor, routes) = (node_by_processor(&nodes)?, routes_for(nodes.len())?);
         let ways_of = |(index, node): (usize, &Node)| {
             let others = || (0..nodes.len()).filter(|&other| other != index);
-            let fastest_out = others().map(|to| link_speeds.between(index, to)).reduce(f64::max);
-            let fastest_in = others().map(|from| link_speeds.between(from, index)).reduce(f64::max);
+            let fastest_out =
+                others().map(|to| routes.between(index, to).own_speed).reduce(f64::max);
+            let fastest_in =
+                others().map(|from| routes.between(from, index).own_speed).reduce(f64::max);
             [node.speed_out.or(fastest_out), node.speed_in.or(fastest_in)]
                 .map(|speed| speed.unwrap_or(f64::INFINITY))
         };
         let way_speeds = nodes.iter().enumerate().map(ways_of).collect();
-        Ok(Self { nodes, link_speeds, is_shared: true, node_by_processor, way_speeds })
+        Ok(Self { nodes, routes, is_shared: true, node_by_processor, way_speeds })
     }
 
     /// Lets every transfer move as fast as if it were the only one.
@@ -195,10 +203,30 @@ impl Network {
         match (self.way_speeds.get(from), self.way_speeds.get(to)) {
             (Some(_), _) if from == to => f64::INFINITY,
             (Some(&[out, _]), Some(&[_, into])) => {
-                self.link_speeds.between(from, to).min(out).min(into)
+                self.routes.between(from, to).least_speed.min(out).min(into)
             }
             _ => 0.0,
         }
+    }
+
+    /// The time that passes before a transfer's bytes start to flow. It is 0 within a node, or if either does not exist.
+    #[inline]
+    pub fn latency_seconds(&self, from: usize, to: usize) -> f64 {
+        let are_two_nodes = from != to && from.max(to) < self.nodes.len();
+        if are_two_nodes { self.routes.between(from, to).latency } else { 0.0 }
+    }
+
+    /// The speed of each *channel*, which is a way or a shared link. Node n has its way out at 2n and its way in at 2n + 1,
+    /// and the shared links follow.
+    pub(crate) fn channel_speeds(&self) -> impl Iterator<Item = f64> + '_ {
+        self.way_speeds.as_flattened().iter().chain(self.routes.shared_speeds()).copied()
+    }
+
+    /// The channels that a transfer between two different nodes uses.
+    #[inline]
+    pub(crate) fn channels(&self, from: usize, to: usize) -> impl Iterator<Item = usize> + '_ {
+        let links = self.routes.between(from, to).shared_links.iter();
+        [2 * from, 2 * to + 1].into_iter().chain(links.map(|link| 2 * self.nodes.len() + link))
     }
 }
 
@@ -222,29 +250,4 @@ fn node_by_processor(nodes: &[Node]) -> Result<Arc<[usize]>, InputError> {
     };
     let node = |(processor, node): (usize, Option<usize>)| node.ok_or_else(|| missing(processor));
     found.into_iter().enumerate().map(node).try_collect()
-}
-
-/// A square table of valid speeds, with an infinite diagonal.
-pub(super) fn speed_table(
-    rows: impl IntoIterator<Item = impl Into<Vec<f64>>>,
-) -> Result<Arc<[Vec<f64>]>, InputError> {
-    let mut links: Vec<Vec<f64>> = rows.into_iter().take(MAX_LINKED + 1).map(Into::into).collect();
-    let count = links.len();
-    guard::count("links.len()", count, 1..=MAX_LINKED)?;
-    for (from, row) in links.iter_mut().enumerate() {
-        guard::count(&format!("links[{from}].len()"), row.len(), count..=count)?;
-        row[from] = f64::INFINITY;
-        for (to, &speed) in row.iter().enumerate() {
-            validate_speed(|| format!("links[{from}][{to}]"), speed)?;
-        }
-    }
-    Ok(links.into())
-}
-
-/// `field` is built only for an error, since a table of links can have millions of speeds.
-pub(super) fn validate_speed(field: impl Fn() -> String, speed: f64) -> Result<(), InputError> {
-    if speed == f64::INFINITY || guard::positive("", speed, "").is_ok() {
-        return Ok(());
-    }
-    guard::positive(&field(), speed, "or infinite speed").map(drop)
 }

@@ -11,7 +11,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use super::adjacency::{Adjacency, Link};
 use super::file::Files;
 use super::limits::{MAX_EDGES, MAX_TASKS};
-use super::network::{speed_table, validate_speed};
+use super::route::{speed_table, validate_speed};
 use super::task::Work;
 use super::task_index::TaskIndex;
 use crate::{Edge, Error, File, Network, Task};
@@ -354,6 +354,21 @@ impl TaskGraph {
         }
     }
 
+    /// The time that passes before a transfer's bytes start to flow.
+    #[inline]
+    pub(crate) fn latency(&self, from: usize, to: usize) -> f64 {
+        self.network().map_or(0.0, |network| network.latency_seconds(from, to))
+    }
+
+    /// The time of a lone transfer between two nodes. Data of no bytes is not sent.
+    #[inline]
+    pub(crate) fn lone_seconds(&self, bytes: f64, from: usize, to: usize) -> f64 {
+        match bytes > 0.0 {
+            true => self.latency(from, to) + bytes / self.speed_between_nodes(from, to),
+            false => 0.0,
+        }
+    }
+
     /// The delay of an edge between two different processors, if no other edge's data is in its way.
     #[inline]
     pub(crate) fn delay(&self, link: &Link, from: usize, to: usize) -> f64 {
@@ -362,7 +377,7 @@ impl TaskGraph {
         }
         match (self.node_of(from), self.node_of(to)) {
             (from, to) if from == to => 0.0,
-            (from, to) => link.delay + self.bytes(link) / self.speed_between_nodes(from, to),
+            (from, to) => link.delay + self.lone_seconds(self.bytes(link), from, to),
         }
     }
 

@@ -1,14 +1,14 @@
 use loadplan_core::solver::Meter;
 
+use super::bound::links::floor_with_sharing;
 use super::bound::paths::Paths;
 use super::first_plan::first_plan_meter;
 use super::neighbours::Neighbours;
 use super::platform::Platform;
-use super::search::Search;
+use super::search::{MOST_SCHEDULER_STEPS, Search};
+use super::sharing;
+use crate::graph::flat::Flat;
 use crate::{Budget, Error, Mapping, Processor, Scheduler, Solution, TaskGraph};
-
-/// The most steps for each of the slow schedulers, which compare all ready tasks at each turn.
-const MOST_SCHEDULER_STEPS: u64 = 300_000_000;
 
 /// Finds the mapping that ends `graph` soonest at full speed.
 ///
@@ -18,6 +18,9 @@ const MOST_SCHEDULER_STEPS: u64 = 300_000_000;
 ///
 /// Unless it is cancelled or out of time, it is never worse than a [`Scheduler`]. (ETF, MinMin and MaxMin are not
 /// compared beyond 3e8 steps, where the steps are about tasks × tasks ready at once × processors.)
+///
+/// On shared links it is also never worse than HEFT on the fastest node alone, or than a HEFT that books its transfers. The
+/// mapping assumes that data leaves as soon as it is written, while the floor holds whenever it leaves.
 ///
 /// # Errors
 /// As [`Scheduler::map`], or if the budget's target gap is out of range.
@@ -51,14 +54,18 @@ pub fn min_makespan_from(start: &Mapping, budget: &Budget) -> Result<Solution<Ma
     search(&Platform::at_full_speed(start.graph(), start.processors())?, Some(start), budget)
 }
 
-/// A floor on the makespan of every schedule, found without a search: the longest path, or the total work spread over the
-/// processors.
+/// A floor on the makespan of every schedule, found without a search: the longest path, the total work spread over the
+/// processors, or the bytes that must cross a shared link.
 ///
 /// # Errors
 /// As [`Scheduler::map`].
 pub fn makespan_bound(graph: &TaskGraph, processors: &[Processor]) -> Result<f64, Error> {
     let platform = Platform::at_full_speed(graph, processors)?;
-    Ok(Paths::new(&Neighbours::new(&platform)).floor(&platform))
+    let neighbours = Neighbours::new(&platform);
+    if !graph.shares_links() {
+        return Ok(Paths::new(&neighbours).floor(&platform));
+    }
+    Ok(floor_with_sharing(&neighbours, &Flat::of_instance(&platform.instance)).0)
 }
 
 fn search(
@@ -70,6 +77,9 @@ fn search(
     let round = (500_000 * tasks * tasks).clamp(1_000_000, 400_000_000) + 2_000 * tasks;
     let mut meter = Meter::in_rounds(budget, round)?;
     meter.clock.reserve(20 * platform.pass_steps());
+    if let Some(network) = platform.graph().network().filter(|network| network.is_shared()) {
+        return sharing::search::run(platform, network, start, meter);
+    }
     let mut first_meter = first_plan_meter(platform.tasks() * platform.hosts(), &meter);
     let first = Scheduler::Heft.run(platform, &mut first_meter)?;
 
@@ -86,8 +96,6 @@ fn search(
     search.run();
     let Search { best, mut meter, .. } = search;
     let mapping = platform.mapping(best.plan())?;
-    let mapping =
-        start.filter(|start| start.makespan() < mapping.makespan()).cloned().unwrap_or(mapping);
     let makespan = mapping.makespan();
     Ok(best.finish(&mut meter, |_| (mapping, makespan)))
 }

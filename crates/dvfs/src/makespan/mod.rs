@@ -8,3 +8,4 @@ pub(crate) mod neighbours;
 pub(crate) mod platform;
 pub(crate) mod schedulers;
 pub(crate) mod search;
+mod sharing;

@@ -218,27 +218,34 @@ impl Platform {
 
     /// An edge's mean delay over the pairs of different hosts.
     pub fn mean_delays(&self) -> impl Fn(&Link) -> f64 + '_ {
-        let means = (!self.has_uniform_links()).then(|| {
-            let nodes =
-                (0..self.hosts()).map(|host| self.node(host)).dedup_with_count().collect_vec();
-            let (mut remote_pairs, mut seconds_per_byte) = (0.0, 0.0);
-            for (&(senders, from), &(receivers, to)) in nodes.iter().cartesian_product(&nodes) {
-                let pairs = if from == to { 0.0 } else { (senders * receivers) as f64 };
-                remote_pairs += pairs;
-                seconds_per_byte += pairs / self.graph().speed_between_nodes(from, to);
-            }
-            let all_pairs = (self.hosts() * (self.hosts() - 1)).max(1) as f64;
-            (
-                if self.hosts() > 1 { remote_pairs / all_pairs } else { 1.0 },
-                seconds_per_byte / all_pairs,
-            )
-        });
+        let means = (!self.has_uniform_links()).then(|| self.mean_link());
         move |link| match means {
-            Some((remote_share, per_byte)) => {
-                remote_share * link.delay + per_byte * self.graph().bytes(link)
+            Some([remote_share, latency, per_byte]) => {
+                let bytes = self.graph().bytes(link);
+                remote_share * link.delay
+                    + if bytes > 0.0 { latency + per_byte * bytes } else { 0.0 }
             }
             None => link.delay,
         }
+    }
+
+    /// Over the pairs of different hosts: the share that are on different nodes, the mean latency, and the mean seconds per
+    /// byte.
+    fn mean_link(&self) -> [f64; 3] {
+        if self.hosts() == 1 {
+            return [1.0, 0.0, 0.0];
+        }
+        let nodes = (0..self.hosts()).map(|host| self.node(host)).sorted_unstable();
+        let nodes = nodes.dedup_with_count().collect_vec();
+        let (mut remote_pairs, mut latency, mut seconds_per_byte) = (0.0, 0.0, 0.0);
+        for (&(senders, from), &(receivers, to)) in nodes.iter().cartesian_product(&nodes) {
+            let pairs = if from == to { 0.0 } else { (senders * receivers) as f64 };
+            remote_pairs += pairs;
+            latency += pairs * self.graph().latency(from, to);
+            seconds_per_byte += pairs / self.graph().speed_between_nodes(from, to);
+        }
+        [remote_pairs, latency, seconds_per_byte]
+            .map(|sum| sum / (self.hosts() * (self.hosts() - 1)) as f64)
     }
 
     pub fn mapping(&self, arrangement: &Arrangement) -> Result<Mapping, Error> {
@@ -252,6 +259,14 @@ impl Platform {
             orders[self.processor(arrangement.host(task))].push(task);
         }
         orders
+    }
+
+    /// An arrangement of a platform that has only some of these hosts.
+    pub fn adopt(&self, smaller: &Self, mut arrangement: Arrangement) -> Arrangement {
+        for host in &mut arrangement.hosts {
+            *host = self.host_of[smaller.processor(*host as usize)].unwrap_or(0) as u32;
+        }
+        arrangement
     }
 
     /// A mapping of this platform's graph, whose processors must all be hosts.

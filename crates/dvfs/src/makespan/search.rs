@@ -19,6 +19,9 @@ use super::schedulers::ranks::upward_ranks;
 use crate::Scheduler;
 use crate::graph::limits::ROUNDING;
 
+/// The most steps for each of the slow schedulers, which compare all ready tasks at each turn.
+pub(crate) const MOST_SCHEDULER_STEPS: u64 = 300_000_000;
+
 pub(crate) struct Search<'a> {
     platform: &'a Platform,
     neighbours: &'a Neighbours<'a>,
@@ -36,10 +39,19 @@ pub(crate) struct Search<'a> {
 
 impl<'a> Search<'a> {
     /// Starts from a first plan, and from the floor that the longest path and the total load give.
-    pub fn new(neighbours: &'a Neighbours<'a>, first: PartialSchedule, mut meter: Meter) -> Self {
-        let (platform, makespan) = (neighbours.platform, first.makespan());
-        let paths = Paths::new(neighbours);
-        let mut best = Incumbent::holding(Sense::Minimize, first.into_arrangement(), makespan);
+    pub fn new(neighbours: &'a Neighbours<'a>, first: PartialSchedule, meter: Meter) -> Self {
+        let makespan = first.makespan();
+        Self::from_arrangement(neighbours, first.into_arrangement(), makespan, meter)
+    }
+
+    pub fn from_arrangement(
+        neighbours: &'a Neighbours<'a>,
+        first: Arrangement,
+        makespan: f64,
+        mut meter: Meter,
+    ) -> Self {
+        let (platform, paths) = (neighbours.platform, Paths::new(neighbours));
+        let mut best = Incumbent::holding(Sense::Minimize, first, makespan);
         best.prove(paths.floor(platform), &mut meter);
         Self {
             platform,

@@ -7,10 +7,10 @@ use loadplan_core::solver::{guard, results};
 use loadplan_core::{InputError, StopReason};
 use serde::{Deserialize, Serialize};
 
-use crate::graph::network::LinkSpeeds;
+use crate::graph::route::Routes;
 use crate::graph::task::Work;
 use crate::{
-    Curve, Edge, Error, File, Network, Node, OperatingPoint, Processor, Profile, Schedule,
+    Curve, Edge, Error, File, Network, Node, OperatingPoint, Processor, Profile, Route, Schedule,
     SleepState, Spell, Task, TaskGraph, Transfer,
 };
 
@@ -184,13 +184,48 @@ impl NodeForm {
 pub(super) enum LinksForm {
     BytesPerSecond(Speed),
     ByPair(Vec<Vec<Speed>>),
+    /// `by_pair` has an index into `routes`, by source and then by target.
+    Routes {
+        shared_links: Vec<Speed>,
+        routes: Vec<RouteForm>,
+        by_pair: Vec<Vec<u32>>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Route", deny_unknown_fields)]
+pub(super) struct RouteForm {
+    shared_links: Vec<usize>,
+    bytes_per_second: Speed,
+    latency_seconds: f64,
+}
+
+impl RouteForm {
+    fn new(route: &Route) -> Self {
+        Self {
+            shared_links: route.shared_links.clone(),
+            bytes_per_second: store_speed(&route.own_speed),
+            latency_seconds: route.latency,
+        }
+    }
+
+    fn open(&self) -> Route {
+        Route::through(self.shared_links.iter().copied())
+            .with_bytes_per_second(open_speed(self.bytes_per_second))
+            .with_latency_seconds(self.latency_seconds)
+    }
 }
 
 impl LinksForm {
     pub fn new(network: &Network) -> Self {
-        match &network.link_speeds {
-            LinkSpeeds::Equal(speed) => Self::BytesPerSecond(store_speed(speed)),
-            LinkSpeeds::ByPair(table) => Self::ByPair(store_table(table)),
+        match &network.routes {
+            Routes::Equal(speed) => Self::BytesPerSecond(store_speed(speed)),
+            Routes::ByPair(table) => Self::ByPair(store_table(table)),
+            Routes::General(table) => Self::Routes {
+                shared_links: table.shared_speeds.iter().map(store_speed).collect(),
+                routes: table.distinct.iter().map(|(route, _)| RouteForm::new(route)).collect(),
+                by_pair: table.by_pair.clone(),
+            },
         }
     }
 
@@ -199,6 +234,18 @@ impl LinksForm {
         let network = match self {
             Self::BytesPerSecond(speed) => Network::of_speed(nodes, open_speed(speed))?,
             Self::ByPair(table) => Network::of_links(nodes, open_table(table))?,
+            Self::Routes { shared_links, routes, by_pair } => {
+                let count = nodes.len();
+                guard::count("by_pair.len()", by_pair.len(), count..=count)?;
+                for row in &by_pair {
+                    guard::count("the length of a row of `by_pair`", row.len(), count..=count)?;
+                }
+                let highest = by_pair.iter().flatten().max().filter(|_| count > 1);
+                let needed = highest.map_or(0, |&index| index as usize + 1);
+                guard::count("routes.len()", routes.len(), needed..=usize::MAX)?;
+                let route = |from: usize, to: usize| routes[by_pair[from][to] as usize].open();
+                Network::of_routes(nodes, shared_links.into_iter().map(open_speed), route)?
+            }
         };
         Ok(if is_shared { network } else { network.without_sharing() })
     }

@@ -7,6 +7,7 @@ mod generators;
 mod hardware;
 mod hardware_rules;
 mod makespan;
+mod networks;
 mod own_schedulers;
 mod planner;
 mod published_schedulers;

@@ -285,6 +285,87 @@ fn other_cases() -> Result<Vec<(&'static str, Case, Expected)>, Error> {
     ])
 }
 
+fn network_cases() -> Result<Vec<(&'static str, Case, Expected)>, Error> {
+    fn two_nodes() -> Result<Network, Error> {
+        Network::of_speed([0, 1].map(|processor| Node::of_processors([processor])), 6.0)
+    }
+    let plain = chain_of(Task::new(2e9));
+    let across = |edge: Edge, finish_graph| Case {
+        tasks: [0, 1].map(|processor| Task::new(2e9).pinned_to([processor])),
+        edge: Some(edge),
+        finish_graph,
+        assignment: [0, 1],
+        ..plain.clone()
+    };
+    let data = Edge::new(0, 1).with_bytes(6.0);
+    let time_only = |seconds, complaint| Expected::TimeOnly { seconds, complaint };
+    Ok(vec![
+        ("type", chain_of(Task::new(2e9).with_type("a")), honoured(2.0, (3.0, 6.0))),
+        (
+            "earliest start",
+            chain_of(Task::new(2e9).with_earliest_start(5.0)),
+            time_only(7.0, "task 0: `earliest_start` is 5"),
+        ),
+        (
+            "free from",
+            plain.clone().on(core().with_free_from(3.0)?),
+            time_only(5.0, "processor 0: `free_from` is 3"),
+        ),
+        (
+            "one node",
+            across(data.with_delay_seconds(9.0), |graph| {
+                Ok(graph.with_network(
+                    Network::of_speed([Node::of_processors(0..2)], 6.0)?.without_sharing(),
+                ))
+            }),
+            honoured(2.0, (3.0, 6.0)),
+        ),
+        (
+            "nodes without sharing",
+            across(data, |graph| Ok(graph.with_network(two_nodes()?.without_sharing()))),
+            honoured(3.0, (4.0, 6.0)),
+        ),
+        (
+            "a slow way in, and latency",
+            across(data, |graph| {
+                let nodes =
+                    [0, 1].map(|index| Node::of_processors([index]).with_bytes_per_second_in(3.0));
+                let network = Network::of_routes(nodes, [6.0], |_, _| {
+                    Route::through([0]).with_latency_seconds(1.0)
+                })?;
+                Ok(graph.with_network(network.without_sharing()))
+            }),
+            honoured(5.0, (6.0, 6.0)),
+        ),
+        (
+            "shared links",
+            across(data, |graph| Ok(graph.with_network(two_nodes()?))),
+            time_only(3.0, "`network` is shared"),
+        ),
+        (
+            "files",
+            across(Edge::new(0, 1), |graph| {
+                graph
+                    .with_files(vec![File::new(0, [1]).with_bytes(3.0); 2])?
+                    .with_bytes_per_second(6.0)
+            }),
+            honoured(3.0, (4.0, 6.0)),
+        ),
+        (
+            "files without a speed",
+            across(Edge::new(0, 1), |graph| graph.with_files([File::new(0, [1]).with_bytes(3.0)])),
+            Expected::Refused("`bytes_per_second` is missing"),
+        ),
+        (
+            "too few nodes",
+            across(data, |graph| {
+                Ok(graph.with_network(Network::of_speed([Node::of_processors([0])], 6.0)?))
+            }),
+            Expected::Refused("`processors.len()` is 2"),
+        ),
+    ])
+}
+
 /// The makespan that each call gives, once the checker has confirmed it.
 fn makespans(case: &Case) -> Vec<Result<f64, Error>> {
     let processors = &case.processors;
@@ -301,6 +382,10 @@ fn makespans(case: &Case) -> Vec<Result<f64, Error>> {
         Vec::from_iter(Scheduler::all().map(|rule| by(&|graph| rule.map(graph, processors))));
     all.push(by(&|graph| Ok(min_makespan(graph, processors, &Budget::default())?.into_plan())));
     all.push(by(&|graph| Mapping::from_assignment(graph, processors, &case.assignment)));
+    all.push(by(&|graph| {
+        let start = Mapping::from_assignment(graph, processors, &case.assignment)?;
+        Ok(min_makespan_from(&start, &Budget::default())?.into_plan())
+    }));
     all
 }
 
@@ -321,6 +406,13 @@ fn energies(case: &Case, deadline: f64) -> Result<Vec<Result<f64, Error>>, Error
         Plan::at_full_speed(&mapping, deadline).map(replayed).and_then(at_least_best),
         check_mapping(&mapping, deadline, mapping.schedule())
             .and_then(|energy| at_least_best(energy.joules())),
+        Plan::from_schedule(&graph, processors, deadline, mapping.schedule())
+            .map(replayed)
+            .and_then(at_least_best),
+        energy_bound(&graph, processors, deadline).map(|bound| {
+            assert_at_most(bound, best.clone().unwrap());
+            best.clone().unwrap()
+        }),
         energy_curve(&mapping, &budget).map(|curve| {
             let (joules, best) = (curve.joules_at(deadline).unwrap(), best.clone().unwrap());
             assert_eq!(curve.to_string().starts_with("at least"), !curve.is_reachable());
@@ -355,7 +447,7 @@ fn assert_refused<T: std::fmt::Debug>(outcome: Result<T, Error>, complaint: &str
 
 #[test]
 fn every_call_honours_every_setting_or_refuses_it_by_name() -> Result<(), Error> {
-    for (name, case, expected) in [task_cases()?, other_cases()?].concat() {
+    for (name, case, expected) in [task_cases()?, other_cases()?, network_cases()?].concat() {
         println!("{name}");
         match expected {
             Expected::Honoured { seconds, deadline, joules } => {

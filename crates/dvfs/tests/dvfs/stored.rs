@@ -110,6 +110,43 @@ fn the_newest_form_keeps_every_setting() -> Result<(), Error> {
 }
 
 #[test]
+fn the_newest_form_keeps_networks_files_and_transfers() -> Result<(), Error> {
+    let nodes = [
+        Node::of_processors([1]).with_name("a").with_bytes_per_second_in(f64::INFINITY),
+        Node::of_processors([0]).with_bytes_per_second_out(4.0),
+    ];
+    let route =
+        |from, _| Route::through(0..from).with_bytes_per_second(8.0).with_latency_seconds(0.5);
+    let networks = vec![
+        Network::of_routes(nodes.clone(), [2.0], route)?,
+        Network::of_links(nodes.clone(), [[0.0, 3.0], [f64::INFINITY, 0.0]])?,
+        Network::of_speed(nodes, 5.0)?.without_sharing(),
+    ];
+    let tasks = vec![Task::of_seconds(1.0).with_type("align").with_earliest_start(2.0); 3];
+    let graph =
+        TaskGraph::new(tasks, [Edge::new(0, 2).with_bytes(2.0)])?.with_network(networks[0].clone());
+    let graph = graph.with_files([File::new(0, [1]).with_bytes(6.0).with_name("a.bam")])?;
+    let processors = vec![Processor::of_speed(1.0)?.with_free_from(3.0)?; 2];
+    let mapping = Mapping::from_assignment(&graph, &processors, &[0, 1, 1])?;
+    let fresh = (networks, mapping.schedule(), mapping);
+    let stored: (Vec<Network>, Schedule, Mapping) = open(NEWEST, "networks");
+    assert_eq!((&stored, stored.2.makespan()), (&fresh, 4.0 + 0.5 + 4.0 + 2.0));
+
+    let text = serde_json::to_string(&fresh.2).unwrap();
+    for (good, bad, complaint) in [
+        ("[[0,0],[1,0]]", "[[0,0],[2,0]]", "`routes.len()` is 2"),
+        ("[[0,0],[1,0]]", "[[0,0],[1]]", "a row of `by_pair`"),
+        ("\"processors\":[1]", "\"processors\":[0]", "it is in node 0 already"),
+        ("\"bytes\":6.0,\"name\"", "\"bytes\":7.0,\"name\"", "its files have 7 bytes"),
+    ] {
+        let message =
+            serde_json::from_str::<Mapping>(&text.replace(good, bad)).unwrap_err().to_string();
+        assert!(message.contains(complaint), "{message}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_later_version_is_refused() {
     let later =
         |text: serde_json::Result<String>| text.unwrap().replace("\"version\":3", "\"version\":4");

@@ -64,7 +64,6 @@ pub fn map_and_scale(
     let mut first_meter = first_plan_meter(tasks * processors.len(), &meter);
     first_meter.clock.reserve(200 * tasks);
     let platform = Platform::at_full_speed(graph, processors)?;
-    platform.instance.require_plain_timing()?;
     require_powers(&platform.instance)?;
     let mapping = Scheduler::Heft.run(&platform, &mut first_meter)?.into_mapping()?;
 
@@ -108,8 +107,27 @@ pub fn map_and_scale(
     }))
 }
 
-/// Accepts processors on which the power of every task is known, wherever it may be put.
+/// A floor on the joules of every plan that ends by `deadline`, found without a search.
+///
+/// # Errors
+/// As [`map_and_scale`], but it does not look for a plan that meets the deadline.
+pub fn energy_bound(
+    graph: &TaskGraph,
+    processors: &[Processor],
+    deadline: f64,
+) -> Result<f64, Error> {
+    let deadline = guard::non_negative("deadline", deadline, "time")?;
+    let platform = Platform::at_full_speed(graph, processors)?;
+    require_powers(&platform.instance)?;
+    let neighbours = Neighbours::new(&platform);
+    let floors = Floors::new(&neighbours, deadline);
+    valid_deadline("deadline", deadline, floors.least_makespan)?;
+    Ok(floors.quick(&mut Meter::limited_to(u64::MAX)).max(0.0))
+}
+
+/// Accepts an instance whose timing is plain, and in which the power of every task is known wherever it may be put.
 fn require_powers(instance: &Instance) -> Result<(), InputError> {
+    instance.require_plain_timing()?;
     let lacks_powers = |host: &Processor| !host.has_table() || host.idle_warning().is_some();
     let lacking = instance.processors.iter().positions(lacks_powers);
     let unlike = BTreeMap::from_iter(lacking.rev().map(|index| (instance.timings[index], index)));

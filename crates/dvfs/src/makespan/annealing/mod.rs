@@ -1,4 +1,4 @@
 //! Local search by simulated annealing, at any size.
 
 pub(super) mod sweep;
-mod window;
+pub(super) mod window;

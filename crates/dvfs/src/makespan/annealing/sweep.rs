@@ -8,7 +8,7 @@ use loadplan_core::solver::Meter;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::window::{Choice, Cooling, Draft, Parent, Window, below};
+use super::window::{Choice, Connection, Cooling, Draft, Parent, Window, below};
 use crate::graph::adjacency::Link;
 use crate::makespan::neighbours::Direction::{self, Backwards, Forwards};
 use crate::makespan::neighbours::Neighbours;
@@ -197,11 +197,10 @@ impl<'a> Annealer<'a> {
         }
         if !platform.has_uniform_links() {
             let nodes = hosts.iter().map(|&host| platform.node(host));
-            let link = |(from, to)| {
-                (
-                    1.0 / platform.graph().speed_between_nodes(from, to),
-                    f64::from(u8::from(from != to)),
-                )
+            let link = |(from, to)| Connection {
+                is_remote: f64::from(u8::from(from != to)),
+                latency: platform.graph().latency(from, to),
+                seconds_per_byte: 1.0 / platform.graph().speed_between_nodes(from, to),
             };
             window.links = nodes.clone().cartesian_product(nodes).map(link).collect();
         }

@@ -26,6 +26,15 @@ pub(super) struct Parent {
     pub bytes: f64,
 }
 
+/// What lies between two hosts.
+#[derive(Clone, Copy)]
+pub(super) struct Connection {
+    /// 1 if they are on different nodes, and 0 if not.
+    pub is_remote: f64,
+    pub latency: f64,
+    pub seconds_per_byte: f64,
+}
+
 /// Tasks and hosts are numbered within the window.
 #[derive(Default)]
 pub(super) struct Window {
@@ -35,9 +44,8 @@ pub(super) struct Window {
     /// first task after the window.
     pub free: Vec<f64>,
     pub after: Vec<f64>,
-    /// By pair of hosts: (the seconds per byte, 1 if they are on different nodes and 0 if not). It is empty if all links
-    /// are equal, since each parent's `delay` then includes its data.
-    pub links: Vec<(f64, f64)>,
+    /// By pair of hosts. It is empty if all links are equal, since each parent's `delay` then includes its data.
+    pub links: Vec<Connection>,
     /// By task.
     pub parents: Vec<Vec<Parent>>,
     pub children: Vec<Vec<usize>>,
@@ -148,8 +156,10 @@ impl Walk<'_> {
             for parent in &window.parents[task] {
                 let from = hosts[parent.task];
                 let delay = match links.get(from * count + host) {
-                    Some((per_byte, is_remote)) => {
-                        parent.delay * is_remote + per_byte * parent.bytes
+                    Some(link) => {
+                        let latency = link.latency * f64::from(u8::from(parent.bytes > 0.0));
+                        parent.delay * link.is_remote
+                            + (latency + link.seconds_per_byte * parent.bytes)
                     }
                     None => parent.delay * f64::from(u8::from(from != host)),
                 };
@@ -276,13 +286,13 @@ fn larger(a: f64, b: f64) -> f64 {
 
 /// A random number below `count`.
 #[inline]
-pub(super) fn below(rng: &mut Xoshiro256PlusPlus, count: usize) -> usize {
+pub(crate) fn below(rng: &mut Xoshiro256PlusPlus, count: usize) -> usize {
     ((u64::from(rng.next_u32()) * count as u64) >> 32) as usize
 }
 
 /// A random number that is about exponential with a mean of 1. It avoids the logarithm, whose last digit differs between
 /// machines and would make results differ too.
-fn exponential(rng: &mut Xoshiro256PlusPlus) -> f64 {
+pub(crate) fn exponential(rng: &mut Xoshiro256PlusPlus) -> f64 {
     let bits = rng.next_u64();
     // The leading zeros are a geometric whole part of −log₂ of a uniform number, the high bits add a fraction, and 0.7
     // is about ln 2.

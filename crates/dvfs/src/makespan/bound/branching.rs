@@ -293,7 +293,11 @@ fn are_twins(platform: &Platform, a: usize, b: usize) -> bool {
     let swapped = |host| if host == a || host == b { a + b - host } else { host };
     let link = |from, to| {
         let (from, to) = (platform.node(from), platform.node(to));
-        (from == to, platform.graph().speed_between_nodes(from, to))
+        (
+            from == to,
+            platform.graph().speed_between_nodes(from, to),
+            platform.graph().latency(from, to),
+        )
     };
     let mut pairs = (0..platform.hosts()).flat_map(|other| [(a, other), (other, a)]);
     platform.class_of[a] == platform.class_of[b]

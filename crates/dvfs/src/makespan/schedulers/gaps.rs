@@ -10,7 +10,7 @@ struct Gap {
 }
 
 #[derive(Clone)]
-pub(super) struct Gaps {
+pub(crate) struct Gaps {
     /// Index 0 is not a gap, and stands for a missing child.
     nodes: Vec<Gap>,
     root: u32,
@@ -23,7 +23,7 @@ pub(super) struct Gaps {
 
 /// Where a task could run.
 #[derive(Clone, Copy)]
-pub(super) struct Opening {
+pub(crate) struct Opening {
     pub start: f64,
     /// The gap that it is in, or 0 if it is after the last task.
     gap: u32,

@@ -2,7 +2,7 @@
 
 mod arrivals;
 pub(crate) mod costs;
-mod gaps;
+pub(crate) mod gaps;
 mod greedy;
 pub(crate) mod in_order;
 pub(crate) mod partial_schedule;

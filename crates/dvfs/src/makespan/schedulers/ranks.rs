@@ -23,7 +23,7 @@ pub(crate) fn upward_ranks(
 }
 
 /// HEFT's priorities.
-pub(super) fn mean_upward_ranks(platform: &Platform) -> Vec<f64> {
+pub(crate) fn mean_upward_ranks(platform: &Platform) -> Vec<f64> {
     upward_ranks(platform, &platform.mean_seconds(), platform.mean_delays())
 }
 
@@ -32,7 +32,7 @@ pub(super) fn static_levels(platform: &Platform) -> Vec<f64> {
 }
 
 /// The tasks by falling priority, but each after its parents.
-pub(super) fn highest_first(platform: &Platform, priorities: &[f64]) -> Vec<usize> {
+pub(crate) fn highest_first(platform: &Platform, priorities: &[f64]) -> Vec<usize> {
     platform.graph().order_by(|task| -priorities[task])
 }
 

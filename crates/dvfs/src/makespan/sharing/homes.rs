@@ -1,0 +1,50 @@
+//! Divides a graph among nodes so that few files cross. A list scheduler cannot see that far, since it places the first
+//! tasks before it knows which of them feed the same later ones.
+
+use itertools::Itertools;
+
+use crate::TaskGraph;
+
+/// By task: where it lies among the tasks of its depth, as the share of their seconds that comes before its middle.
+///
+/// The tasks of one depth stand in the order in which a depth-first walk up from the last tasks reaches them. Tasks with
+/// common descendants therefore have similar shares.
+pub(super) fn shares(graph: &TaskGraph, seconds: &[f64]) -> Vec<f64> {
+    let (count, mut depths) = (seconds.len(), vec![0; seconds.len()]);
+    for &task in graph.topological_order() {
+        depths[task] = graph
+            .parents(task)
+            .iter()
+            .map(|link| depths[link.task as usize] + 1)
+            .max()
+            .unwrap_or(0);
+    }
+    let (mut shares, mut seconds_by_depth) = (vec![None; count], vec![0.0; count]);
+    let mut unvisited =
+        (0..count).rev().filter(|&task| graph.adjacency.children.of(task).is_empty()).collect_vec();
+    while let Some(task) = unvisited.pop() {
+        if shares[task].is_none() {
+            shares[task] = Some(seconds_by_depth[depths[task]] + seconds[task] / 2.0);
+            seconds_by_depth[depths[task]] += seconds[task];
+            unvisited.extend(graph.parents(task).iter().rev().map(|link| link.task as usize));
+        }
+    }
+    let share = |(before, depth): (Option<f64>, usize)| {
+        before.unwrap_or(0.0) / seconds_by_depth[depth].max(f64::MIN_POSITIVE)
+    };
+    shares.into_iter().zip(depths).map(share).collect()
+}
+
+/// By task: its *home*. Each of `nodes`, given as (node, speed), gets a stretch of the shares in proportion to its speed.
+pub(super) fn homes(shares: &[f64], nodes: &[(usize, f64)]) -> Vec<usize> {
+    let mut total = 0.0;
+    let add = |&(_, speed): &(usize, f64)| {
+        total += speed;
+        total
+    };
+    let ends = nodes.iter().map(add).collect_vec();
+    let home = |share: &f64| {
+        nodes[ends.partition_point(|&end| end < share * total).min(nodes.len() - 1)].0
+    };
+    shares.iter().map(home).collect()
+}
