@@ -7,6 +7,12 @@ use loadplan_core::{Budget, InputError};
 
 use crate::{Error, Scheduler};
 
+/// The argument of [`Problem::with_named_numbers`].
+pub(crate) type Change<'a> = &'a mut dyn FnMut(&'static str, f64) -> f64;
+
+/// The name of the numbers of a problem that does not name them.
+pub(crate) const UNNAMED: &str = "number";
+
 /// One instance of a kind of problem. Its checker is [`Answer`](crate::Answer), and every item here is optional.
 ///
 /// # Example
@@ -86,6 +92,19 @@ pub trait Problem: Clone + Debug + Display + PartialEq + Send + Sync + 'static {
         None
     }
 
+    /// As [`with_numbers`](Self::with_numbers), with a name for each number, such as "speed". A
+    /// [`WeakSpotSearch`](crate::WeakSpotSearch) has one range for each name. By default every number is called "number".
+    fn with_named_numbers(&self, change: &mut dyn FnMut(&'static str, f64) -> f64) -> Option<Self> {
+        self.with_numbers(&mut |number| change(UNNAMED, number))
+    }
+
+    /// The instance after one random change of its structure, such as an edge more or less; `None` if that is no valid
+    /// instance. `choose(n)` gives a random index below n. A [`WeakSpotSearch`](crate::WeakSpotSearch) calls it.
+    #[allow(unused_variables, reason = "by default the structure never changes")]
+    fn rewired(&self, choose: &mut dyn FnMut(usize) -> usize) -> Option<Self> {
+        None
+    }
+
     /// Rust code that makes this instance again. For the problems in this crate it is exact, with paths from
     /// `loadplan` and with `?`. By default it is the `Debug` form.
     fn to_rust(&self) -> String {
@@ -120,6 +139,16 @@ pub(crate) fn numbers(problem: &impl Problem) -> Vec<f64> {
     let mut all = Vec::new();
     problem.with_numbers(&mut |number| {
         all.push(number);
+        number
+    });
+    all
+}
+
+/// The names and numbers that [`Problem::with_named_numbers`] goes through.
+pub(crate) fn named_numbers(problem: &impl Problem) -> Vec<(&'static str, f64)> {
+    let mut all = Vec::new();
+    problem.with_named_numbers(&mut |name, number| {
+        all.push((name, number));
         number
     });
     all

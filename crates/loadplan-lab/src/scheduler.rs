@@ -85,11 +85,6 @@ impl<P: 'static> Scheduler<P> {
         self.solve_and_check(problem).result
     }
 
-    /// The objective or the failure, and the seconds spent solving. `None` where the scheduler does not apply.
-    pub(crate) fn attempt(&self, problem: &P) -> Option<(Result<f64, Failure>, f64)> {
-        self.run(problem).map(|run| (run.result, run.seconds))
-    }
-
     /// `None` where the scheduler does not apply.
     pub(crate) fn run(&self, problem: &P) -> Option<Run> {
         match guarded(|| Ok((self.applies)(problem))) {

@@ -5,8 +5,11 @@ use dvfs::{Mapping, Plan, Processor, Schedule, TaskGraph, check, map_and_scale, 
 use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
+use super::graph_code::in_rust;
+use super::graph_edits::{Draft, input_error};
+use super::no_search;
 use super::scaling::GraphShape;
-use super::{graph_edits, no_search};
+use crate::problem::Change;
 use crate::{Error, Family, Problem, Scheduler};
 
 /// Map a task graph and run it on the least energy by a deadline.
@@ -23,7 +26,7 @@ impl Energy {
     /// # Errors
     /// If the deadline is negative or not finite, or the number of processors is out of range.
     pub fn new(graph: &TaskGraph, processors: &[Processor], deadline: f64) -> Result<Self, Error> {
-        let heft = graph_edits::by_heft(graph, processors)?;
+        let heft = dvfs::Scheduler::Heft.map(graph, processors).map_err(input_error)?;
         Ok(Self { heft, deadline: guard::non_negative("deadline", deadline, "time")? })
     }
 
@@ -64,6 +67,14 @@ impl Energy {
         })
     }
 
+    fn draft(&self) -> Draft {
+        Draft::new(self.graph(), self.processors())
+    }
+
+    fn of_draft(draft: Draft, stretch: f64) -> Option<Self> {
+        draft.build(|graph, processors| Self::stretched(graph, processors, stretch))
+    }
+
     fn stretch(&self) -> f64 {
         if self.heft.makespan() > 0.0 { self.deadline / self.heft.makespan() } else { 1.0 }
     }
@@ -85,7 +96,11 @@ impl Display for Energy {
 
 impl Problem for Energy {
     fn to_rust(&self) -> String {
-        format!("lab::Energy::new({}, {:?})?", graph_edits::in_rust(&self.heft), self.deadline)
+        format!(
+            "lab::Energy::new({}, {:?})?",
+            in_rust(self.graph(), self.processors()),
+            self.deadline
+        )
     }
 
     fn bound(&self) -> Option<f64> {
@@ -127,17 +142,18 @@ impl Problem for Energy {
     }
 
     fn smaller(&self) -> impl Iterator<Item = Self> {
-        let fewer = graph_edits::on_fewer_processors(&self.heft)
-            .flat_map(|(graph, rest, _)| Self::stretched(&graph, &rest, self.stretch()));
-        graph_edits::smaller(&self.heft)
-            .flat_map(|mapping| {
-                Self::stretched(mapping.graph(), mapping.processors(), self.stretch())
-            })
-            .chain(fewer)
+        self.draft().smaller().filter_map(|draft| Self::of_draft(draft, self.stretch()))
     }
 
     fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
-        let changed = graph_edits::with_numbers(&self.heft, change)?;
-        Self::stretched(changed.graph(), changed.processors(), change(self.stretch())).ok()
+        self.with_named_numbers(&mut |_, number| change(number))
+    }
+
+    fn with_named_numbers(&self, change: Change) -> Option<Self> {
+        Self::of_draft(self.draft().with_numbers(change)?, change("stretch", self.stretch()))
+    }
+
+    fn rewired(&self, choose: &mut dyn FnMut(usize) -> usize) -> Option<Self> {
+        Self::of_draft(self.draft().rewired(choose)?, self.stretch())
     }
 }

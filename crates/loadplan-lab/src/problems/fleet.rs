@@ -7,6 +7,7 @@ use loadplan_core::{Budget, Solution};
 
 use super::one_round::{changed_worker, worker_in_rust};
 use super::{list, no_search, shorter};
+use crate::problem::Change;
 use crate::{Error, Family, Problem, Scheduler};
 
 /// End a load soonest on machines that start late, share a source, and may return results.
@@ -88,25 +89,45 @@ impl Problem for Fleet {
     }
 
     fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+        self.with_named_numbers(&mut |_, number| change(number))
+    }
+
+    fn with_named_numbers(&self, change: Change) -> Option<Self> {
         let changed = |worker: &Worker| {
             let machine = Worker::new(changed_worker(worker.machine(), change)?);
-            let timed = machine.with_available_at(change(worker.available_at())).ok()?;
-            let timed = timed.with_compute_startup(change(worker.compute_startup())).ok()?;
-            let timed = timed.with_batch_overhead(change(worker.batch_overhead())).ok()?;
-            let batched = timed
-                .with_largest_batch(worker.largest_batch().map_or(f64::INFINITY, &mut *change))
+            let timed =
+                machine.with_available_at(change("available_at", worker.available_at())).ok()?;
+            let timed = timed
+                .with_compute_startup(change("compute_startup", worker.compute_startup()))
                 .ok()?;
-            let billed = batched.with_billing_step(worker.billing_step()).ok()?;
+            let timed = timed
+                .with_batch_overhead(change("batch_overhead", worker.batch_overhead()))
+                .ok()?;
+            let batched = timed
+                .with_largest_batch(
+                    worker
+                        .largest_batch()
+                        .map_or(f64::INFINITY, |load| change("largest_batch", load)),
+                )
+                .ok()?;
+            let largest_load = worker.largest_load().map(|load| change("largest_load", load));
+            let limited = batched.with_largest_load(largest_load.unwrap_or(f64::INFINITY)).ok()?;
+            let billed = limited.with_billing_step(worker.billing_step()).ok()?;
             worker.price().into_iter().try_fold(billed, Worker::with_price).ok()
         };
         let workers = self.fleet.workers().iter().map(changed).collect::<Option<_>>()?;
         let source = match self.fleet.source() {
             Source::Shared { transfer_rate } => {
-                Source::Shared { transfer_rate: change(transfer_rate) }
+                Source::Shared { transfer_rate: change("source_rate", transfer_rate) }
             }
             other => other,
         };
-        Self::rebuilt(workers, source, change(self.fleet.result_ratio()), change(self.load))
+        Self::rebuilt(
+            workers,
+            source,
+            change("result_ratio", self.fleet.result_ratio()),
+            change("load", self.load),
+        )
     }
 
     fn to_rust(&self) -> String {
@@ -116,6 +137,7 @@ impl Problem for Fleet {
                 ("available_at", unless_zero(worker.available_at())),
                 ("compute_startup", unless_zero(worker.compute_startup())),
                 ("largest_batch", worker.largest_batch()),
+                ("largest_load", worker.largest_load()),
                 ("batch_overhead", unless_zero(worker.batch_overhead())),
                 ("price", worker.price()),
                 ("billing_step", unless_zero(worker.billing_step())),

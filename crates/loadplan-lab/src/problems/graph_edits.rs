@@ -1,42 +1,236 @@
-//! Smaller, changed and printed forms of a mapped graph.
+//! Smaller, changed and rewired forms of a graph on its processors.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
-use dvfs::{Edge, Mapping, Processor, Task, TaskGraph};
+use dvfs::{Edge, File, Mapping, Network, Processor, Task, TaskGraph};
 use itertools::Itertools;
 use loadplan_core::InputError;
 
-use super::{cuts, list};
+use super::cuts;
+use crate::problem::Change;
 
-/// The graph's edges, with the time for their bytes turned into delay, so that each edge has one number to change. With
-/// links by pair that time is not fixed, so the bytes stay.
-fn plain_edges(graph: &TaskGraph) -> Vec<Edge> {
-    let plain = |edge: Edge| {
-        edge.with_delay_seconds(graph.delay_seconds(&edge))
-            .with_bytes(graph.links().map_or(0.0, |_| edge.bytes()))
-    };
-    graph.edges().map(plain).collect()
+/// A graph and its processors as plain lists that can be edited. It need not be valid.
+#[derive(Clone)]
+pub(super) struct Draft {
+    tasks: Vec<Task>,
+    /// An edge that carries files has no bytes of its own.
+    edges: Vec<Edge>,
+    files: Vec<File>,
+    links: Links,
+    platform_watts: f64,
+    processors: Vec<Processor>,
+    /// By processor, if the draft is that of a mapping. Otherwise there are none.
+    orders: Vec<Vec<usize>>,
 }
 
-/// Other tasks and edges on the network of `graph`, once the processors in `cut` are gone.
-fn rebuilt(
-    graph: &TaskGraph,
-    tasks: Vec<Task>,
-    edges: impl IntoIterator<Item = Edge>,
-    cut: &Range<usize>,
-) -> Option<TaskGraph> {
-    let renumbered = |task: Task| {
-        let Some(pins) = task.pins().map(Vec::from) else { return task };
-        task.pinned_to(pins.into_iter().filter_map(|pin| renumber(pin, cut)))
-    };
-    let rest = TaskGraph::new(tasks.into_iter().map(renumbered), edges).ok()?;
-    let rest = rest.with_platform_watts(graph.platform_watts()).ok()?;
-    match (graph.links(), graph.bytes_per_second()) {
-        (Some(links), _) => {
-            rest.with_links(without(links, cut).iter().map(|row| without(row, cut))).ok()
+#[derive(Clone)]
+enum Links {
+    /// The time for an edge's bytes is part of its delay, so that the edge has one number to change.
+    Equal,
+    ByPair(Vec<Vec<f64>>),
+    /// It stays as it is, and so does the number of processors.
+    Network(Network),
+}
+
+impl Draft {
+    pub fn new(graph: &TaskGraph, processors: &[Processor]) -> Self {
+        let links = match (graph.network(), graph.links()) {
+            (Some(network), _) => Links::Network(network.clone()),
+            (_, Some(speeds)) => Links::ByPair(speeds.to_vec()),
+            _ => Links::Equal,
+        };
+        // Without nodes, an edge's files count only by their sum, which the edge has.
+        let files = if graph.network().is_some() { graph.files() } else { &[] };
+        let mut carriers: HashSet<_> = files.iter().flat_map(pairs_of).collect();
+        let plain = |edge: Edge| match links {
+            Links::Equal => edge.with_delay_seconds(graph.delay_seconds(&edge)).with_bytes(0.0),
+            _ if carriers.remove(&(edge.parent(), edge.child())) => edge.with_bytes(0.0),
+            _ => edge,
+        };
+        Self {
+            tasks: graph.tasks().to_vec(),
+            edges: graph.edges().map(plain).collect(),
+            files: files.to_vec(),
+            links,
+            platform_watts: graph.platform_watts(),
+            processors: processors.to_vec(),
+            orders: Vec::new(),
         }
-        (_, Some(speed)) => rest.with_bytes_per_second(speed).ok(),
-        _ => Some(rest),
+    }
+
+    pub fn of_mapping(mapping: &Mapping) -> Self {
+        Self {
+            orders: mapping.orders().to_vec(),
+            ..Self::new(mapping.graph(), mapping.processors())
+        }
+    }
+
+    /// What `make` gives for the graph and the processors, if all is valid.
+    pub fn build<T, E>(
+        self,
+        make: impl FnOnce(&TaskGraph, &[Processor]) -> Result<T, E>,
+    ) -> Option<T> {
+        let graph = TaskGraph::new(self.tasks, self.edges)
+            .ok()?
+            .with_platform_watts(self.platform_watts)
+            .ok()?;
+        let graph = match self.links {
+            Links::Equal => graph,
+            Links::ByPair(speeds) => graph.with_links(speeds).ok()?,
+            Links::Network(network) => graph.with_files(self.files).ok()?.with_network(network),
+        };
+        make(&graph, &self.processors).ok()
+    }
+
+    pub fn into_mapping(mut self) -> Option<Mapping> {
+        let orders = std::mem::take(&mut self.orders);
+        self.build(|graph, processors| Mapping::new(graph, processors, orders))
+    }
+
+    /// The draft without some of its tasks, processors or edges. The largest cuts of each come first.
+    pub fn smaller(self) -> impl Iterator<Item = Self> {
+        type Cut = fn(Draft, &Range<usize>) -> Draft;
+        let processors =
+            if matches!(self.links, Links::Network(_)) { 0 } else { self.processors.len() };
+        let all = |length: usize, cut: Cut| cuts(length).map(move |range| (cut, range));
+        let fewer_others = all(processors, Self::without_processors)
+            .interleave(all(self.edges.len(), Self::without_edges));
+        let edits = all(self.tasks.len(), Self::without_tasks).interleave(fewer_others);
+        edits.map(move |(cut, range)| cut(self.clone(), &range))
+    }
+
+    fn without_tasks(mut self, cut: &Range<usize>) -> Self {
+        let moved = |task: &usize| renumber(*task, cut);
+        let moved_edge =
+            |edge: &Edge| Some(between(moved(&edge.parent())?, moved(&edge.child())?, edge));
+        let moved_file = |file: &File| {
+            with_tasks(file, moved(&file.writer())?, file.readers().iter().filter_map(moved))
+        };
+        self.tasks.drain(cut.clone());
+        Self {
+            edges: self.edges.iter().filter_map(moved_edge).collect(),
+            files: self.files.iter().filter_map(moved_file).collect(),
+            orders: self
+                .orders
+                .iter()
+                .map(|order| order.iter().filter_map(moved).collect())
+                .collect(),
+            ..self
+        }
+    }
+
+    fn without_processors(mut self, cut: &Range<usize>) -> Self {
+        self.processors.drain(cut.clone());
+        if !self.orders.is_empty() {
+            self.orders.drain(cut.clone());
+        }
+        if let Links::ByPair(speeds) = &mut self.links {
+            speeds.drain(cut.clone());
+            speeds.iter_mut().for_each(|row| drop(row.drain(cut.clone())));
+        }
+        let repinned = |task: Task| match task.pins().map(Vec::from) {
+            Some(pins) => task.pinned_to(pins.into_iter().filter_map(|pin| renumber(pin, cut))),
+            None => task,
+        };
+        Self { tasks: self.tasks.into_iter().map(repinned).collect(), ..self }
+            .without_unused_kinds()
+    }
+
+    /// A time for a kind that no processor has would only be a number more to search and to read.
+    fn without_unused_kinds(mut self) -> Self {
+        let kinds: HashSet<_> =
+            self.processors.iter().filter_map(Processor::kind).map(str::to_lowercase).collect();
+        for task in &mut self.tasks {
+            if let Some(times) = task.seconds_by_kind() {
+                let used = times.iter().filter(|(kind, _)| kinds.contains(&kind.to_lowercase()));
+                *task = with_times_by_kind(task, used.cloned());
+            }
+        }
+        self
+    }
+
+    fn without_edges(mut self, cut: &Range<usize>) -> Self {
+        let gone: HashSet<_> =
+            self.edges.drain(cut.clone()).map(|edge| (edge.parent(), edge.child())).collect();
+        let rest = |file: &File| {
+            let readers =
+                pairs_of(file).filter(|pair| !gone.contains(pair)).map(|(_, reader)| reader);
+            with_tasks(file, file.writer(), readers)
+        };
+        Self { files: self.files.iter().filter_map(rest).collect(), ..self }
+    }
+
+    /// Takes two tasks, and removes the edge between them or else adds one. The new edge may close a cycle.
+    pub fn rewired(mut self, choose: &mut dyn FnMut(usize) -> usize) -> Option<Self> {
+        let count = self.tasks.len();
+        if count < 2 {
+            return None;
+        }
+        let parent = choose(count);
+        let child = (parent + 1 + choose(count - 1)) % count;
+        let joins_them = |edge: &Edge| {
+            [(parent, child), (child, parent)].contains(&(edge.parent(), edge.child()))
+        };
+        if let Some(index) = self.edges.iter().position(joins_them) {
+            return Some(self.without_edges(&(index..index + 1)));
+        }
+        let model = self.model_edge(parent, choose);
+        self.edges.push(between(parent, child, &model));
+        Some(self)
+    }
+
+    /// A new edge takes the numbers of a file or of another edge. The first edge takes about as long as its parent.
+    fn model_edge(&self, parent: usize, choose: &mut dyn FnMut(usize) -> usize) -> Edge {
+        let (bare, seconds) = (Edge::new(0, 0), self.tasks[parent].cycles() / 1e9);
+        if !self.files.is_empty() {
+            return bare.with_bytes(self.files[choose(self.files.len())].bytes());
+        }
+        if !self.edges.is_empty() {
+            return self.edges[choose(self.edges.len())];
+        }
+        let speed = match &self.links {
+            Links::Equal => None,
+            Links::ByPair(speeds) => speeds[0].get(1).copied(),
+            Links::Network(network) => Some(network.bytes_per_second(0, 1)),
+        };
+        match speed.filter(|speed| speed.is_normal()) {
+            Some(speed) => bare.with_bytes(seconds * speed),
+            None => bare.with_delay_seconds(seconds),
+        }
+    }
+
+    /// Profiles and tables of power stay as they are.
+    pub fn with_numbers(mut self, change: Change) -> Option<Self> {
+        for task in &mut self.tasks {
+            *task = with_changed_times(task, change);
+        }
+        for edge in &mut self.edges {
+            *edge = edge.with_delay_seconds(change("delay", edge.delay_seconds()));
+            if edge.bytes() > 0.0 {
+                *edge = edge.with_bytes(change("bytes", edge.bytes()));
+            }
+        }
+        for file in &mut self.files {
+            *file = file.clone().with_bytes(change("bytes", file.bytes()));
+        }
+        // Where every task has its own time on each kind, a speed would say the same thing again.
+        let speeds_matter = self.tasks.iter().any(|task| task.seconds_by_kind().is_none());
+        for processor in &mut self.processors {
+            if speeds_matter {
+                *processor = with_changed_speed(processor, change)?;
+            }
+            if processor.free_from() > 0.0 {
+                *processor = processor
+                    .clone()
+                    .with_free_from(change("free_from", processor.free_from()))
+                    .ok()?;
+            }
+        }
+        if let Links::ByPair(speeds) = &mut self.links {
+            change_links(speeds, change);
+        }
+        Some(self)
     }
 }
 
@@ -45,161 +239,75 @@ fn renumber(index: usize, cut: &Range<usize>) -> Option<usize> {
     (!cut.contains(&index)).then(|| if index < cut.start { index } else { index - cut.len() })
 }
 
-fn without<T: Clone>(items: &[T], cut: &Range<usize>) -> Vec<T> {
-    [&items[..cut.start], &items[cut.end..]].concat()
+fn between(parent: usize, child: usize, model: &Edge) -> Edge {
+    Edge::new(parent, child).with_delay_seconds(model.delay_seconds()).with_bytes(model.bytes())
 }
 
-/// The graph on fewer and fewer of the mapping's processors, used or not.
-pub(super) fn on_fewer_processors(
-    mapping: &Mapping,
-) -> impl Iterator<Item = (TaskGraph, Vec<Processor>, Range<usize>)> {
-    let graph = mapping.graph();
-    cuts(mapping.processors().len()).filter_map(move |cut| {
-        let rest = rebuilt(graph, graph.tasks().to_vec(), graph.edges(), &cut)?;
-        Some((rest, without(mapping.processors(), &cut), cut))
-    })
+/// Each (writer, reader).
+fn pairs_of(file: &File) -> impl Iterator<Item = (usize, usize)> {
+    file.readers().iter().map(|&reader| (file.writer(), reader))
 }
 
-/// The mapping without some of its tasks, its unused processors or its edges.
-pub(super) fn smaller(mapping: &Mapping) -> impl Iterator<Item = Mapping> {
-    let (graph, processors, orders) = (mapping.graph(), mapping.processors(), mapping.orders());
-    let fewer_tasks = cuts(graph.tasks().len()).filter_map(move |cut| {
-        let renamed = |task: usize| renumber(task, &cut);
-        let edges = plain_edges(graph).into_iter().filter_map(|edge| {
-            let moved = Edge::new(renamed(edge.parent())?, renamed(edge.child())?);
-            Some(moved.with_delay_seconds(edge.delay_seconds()).with_bytes(edge.bytes()))
-        });
-        let rest = rebuilt(graph, without(graph.tasks(), &cut), edges, &(0..0))?;
-        let order = |order: &Vec<usize>| order.iter().copied().filter_map(renamed).collect_vec();
-        Mapping::new(&rest, processors, orders.iter().map(order)).ok()
-    });
-    let fewer_processors = on_fewer_processors(mapping).filter_map(move |(graph, rest, cut)| {
-        Mapping::new(&graph, &rest, without(orders, &cut)).ok()
-    });
-    let edges = plain_edges(graph);
-    let fewer_edges = cuts(edges.len()).filter_map(move |cut| {
-        let rest = rebuilt(graph, graph.tasks().to_vec(), without(&edges, &cut), &(0..0))?;
-        Mapping::new(&rest, processors, orders.to_vec()).ok()
-    });
-    fewer_tasks.chain(fewer_processors).chain(fewer_edges)
+/// The file between other tasks, unless no task reads it.
+fn with_tasks(file: &File, writer: usize, readers: impl Iterator<Item = usize>) -> Option<File> {
+    let moved = File::new(writer, readers).with_bytes(file.bytes());
+    (!moved.readers().is_empty()).then(|| file.name().into_iter().fold(moved, File::with_name))
 }
 
-/// Only the tasks' times and the edges' numbers change. Profiles stay as they are.
-pub(super) fn with_numbers(
-    mapping: &Mapping,
-    change: &mut dyn FnMut(f64) -> f64,
-) -> Option<Mapping> {
-    let graph = mapping.graph();
-    let tasks = graph.tasks().iter().map(|task| with_changed_time(task, change)).collect_vec();
-    let edges = plain_edges(graph).into_iter().map(|edge| match edge.bytes() {
-        0.0 => edge.with_delay_seconds(change(edge.delay_seconds())),
-        bytes => edge.with_bytes(change(bytes)),
-    });
-    let graph = rebuilt(graph, tasks, edges, &(0..0))?;
-    Mapping::new(&graph, mapping.processors(), mapping.orders().to_vec()).ok()
+fn with_times_by_kind(
+    task: &Task,
+    times: impl Iterator<Item = (std::sync::Arc<str>, f64)>,
+) -> Task {
+    let timed = task.clone().with_seconds_on(times);
+    if task.has_times_as_measured() { timed.with_times_as_measured() } else { timed }
 }
 
-fn with_changed_time(task: &Task, change: &mut dyn FnMut(f64) -> f64) -> Task {
-    if let Some(times) = task.seconds_by_kind() {
-        let times = times.iter().map(|(kind, seconds)| (kind.clone(), change(*seconds)));
-        let timed = task.clone().with_seconds_on(times);
-        return if task.has_times_as_measured() { timed.with_times_as_measured() } else { timed };
-    }
-    match (task.seconds(), task.recorded_hertz()) {
-        (None, _) => task.clone(),
-        (Some(seconds), Some(hertz)) => {
-            task.clone().with_seconds(change(seconds)).with_recorded_hertz(hertz)
-        }
-        (Some(_), None) => {
-            let timed = Task::new(change(task.cycles())).with_fixed_share(task.fixed_share());
-            task.pins().map(Vec::from).into_iter().fold(timed, Task::pinned_to)
-        }
-    }
-}
-
-/// The arguments `&graph, &processors`.
-pub(super) fn in_rust(mapping: &Mapping) -> String {
-    let graph = mapping.graph();
-    let tasks = list(graph.tasks().iter().map(task_in_rust));
-    let edges = list(graph.edges().map(|edge| {
-        let (parent, child, delay) = (edge.parent(), edge.child(), edge.delay_seconds());
-        let bytes = call_unless(edge.bytes(), 0.0, "with_bytes", "");
-        format!("dvfs::Edge::new({parent}, {child}).with_delay_seconds({delay:?}){bytes}")
-    }));
-    let speed = graph.bytes_per_second().map_or(String::new(), |speed| {
-        format!(".with_bytes_per_second({speed:?})?").replace("inf", "f64::INFINITY")
-    });
-    let links = graph.links().map_or(String::new(), |links| {
-        format!(".with_links({links:?})?").replace("inf", "f64::INFINITY")
-    });
-    let platform = call_unless(graph.platform_watts(), 0.0, "with_platform_watts", "?");
-    let processors = list(mapping.processors().iter().map(processor_in_rust));
-    format!("&dvfs::TaskGraph::new({tasks}, {edges})?{speed}{links}{platform}, &{processors}")
-}
-
-fn call_with_text(method: &str, text: Option<&str>) -> String {
-    text.map_or(String::new(), |text| format!(".{method}({text:?})"))
-}
-
-/// The text of a call that sets `value`, or nothing if that is the default.
-fn call_unless(value: f64, default: f64, method: &str, ending: &str) -> String {
-    if value == default { String::new() } else { format!(".{method}({value:?}){ending}") }
-}
-
-fn task_in_rust(task: &Task) -> String {
-    let work = match (task.seconds_by_kind(), task.profile()) {
-        (Some(times), _) => format!("of_seconds_on({times:?})"),
-        (_, Some(profile)) => format!(
-            "of_profile(&dvfs::Profile::from_hertz_seconds_and_joules({:?})?)",
-            profile.options()
+fn with_changed_times(task: &Task, change: Change) -> Task {
+    let timed = match (task.seconds_by_kind(), task.seconds()) {
+        (Some(times), _) => with_times_by_kind(
+            task,
+            times.iter().map(|(kind, seconds)| (kind.clone(), change("seconds", *seconds))),
         ),
-        _ => match task.seconds().zip(task.recorded_hertz()) {
-            Some((seconds, hertz)) => {
-                format!("of_seconds({seconds:?}).with_recorded_hertz({hertz:?})")
-            }
-            None => format!("new({:?})", task.cycles()),
+        (_, Some(old)) => match change("seconds", old) {
+            new if new == old => task.clone(),
+            new => task
+                .recorded_hertz()
+                .into_iter()
+                .fold(task.clone().with_seconds(new), Task::with_recorded_hertz),
         },
+        _ => task.clone(),
     };
-    let mut text = format!("dvfs::Task::{work}");
-    text.extend(task.has_times_as_measured().then_some(".with_times_as_measured()"));
-    text += &call_unless(task.fixed_share(), 0.0, "with_fixed_share", "");
-    text.extend(task.pins().map(|pins| format!(".pinned_to({pins:?})")));
-    text + &call_with_text("with_name", task.name()) + &call_with_text("with_label", task.label())
+    match task.earliest_start() {
+        0.0 => timed,
+        start => timed.with_earliest_start(change("earliest_start", start)),
+    }
 }
 
-fn processor_in_rust(processor: &Processor) -> String {
-    // A name and a kind each stand in for the other, so one was given only if giving it again changes nothing.
-    let name = processor.name().filter(|&name| processor.clone().with_name(name) == *processor);
-    let kind = processor.kind().filter(|&kind| processor.clone().with_kind(kind) == *processor);
-    let mut text = match (processor.speed(), kind) {
-        _ if *processor == Processor::xscale() => return "dvfs::Processor::xscale()".into(),
-        _ if *processor == Processor::crusoe() => return "dvfs::Processor::crusoe()".into(),
-        (Some(1.0), Some(kind)) => format!("dvfs::Processor::of_kind({kind:?})"),
-        (Some(speed), _) => {
-            format!("dvfs::Processor::of_speed({speed:?})?{}", call_with_text("with_kind", kind))
+/// A processor that is only a speed gets another speed. Any other keeps its settings, and gets another work per cycle.
+fn with_changed_speed(processor: &Processor, change: Change) -> Option<Processor> {
+    match processor.speed() {
+        Some(speed) if Processor::of_speed(speed).as_ref() == Ok(processor) => {
+            Processor::of_speed(change("speed", speed)).ok()
         }
-        (None, _) => format!(
-            "dvfs::Processor::from_hertz_and_watts({:?})?{}",
-            processor.points().iter().map(|point| (point.hertz(), point.watts())).collect_vec(),
-            call_with_text("with_kind", kind)
-        ),
-    };
-    text += &call_with_text("with_name", name);
-    text += &call_unless(processor.idle_watts(), 0.0, "with_idle_watts", "?");
-    text += &call_unless(processor.switch_seconds(), 0.0, "with_switch_seconds", "?");
-    text += &call_unless(processor.work_per_cycle(), 1.0, "with_work_per_cycle", "?");
-    text.extend(processor.clock_domain().map(|domain| format!(".with_clock_domain({domain:?})?")));
-    text.extend(processor.sleep_states().iter().map(|state| {
-        let (watts, wake, entry) = (state.watts(), state.wake_seconds(), state.entry_joules());
-        format!(".with_sleep_state(dvfs::SleepState::of_watts({watts:?}).with_wake_seconds({wake:?}).with_entry_joules({entry:?}))?")
-    }));
-    text.extend(processor.has_one_frequency_per_task().then_some(".with_one_frequency_per_task()"));
-    text
+        speed => {
+            let (speed, work) = (speed.unwrap_or(1.0), processor.work_per_cycle());
+            match change("speed", speed * work) {
+                new if new == speed * work => Some(processor.clone()),
+                new => processor.clone().with_work_per_cycle(new / speed).ok(),
+            }
+        }
+    }
 }
 
-/// Checks that a graph and its processors fit. HEFT's mapping is a convenient value that holds both.
-pub(super) fn by_heft(graph: &TaskGraph, processors: &[Processor]) -> Result<Mapping, InputError> {
-    dvfs::Scheduler::Heft.map(graph, processors).map_err(input_error)
+/// A link that is equally fast in both directions stays so, and an infinite speed stays infinite.
+fn change_links(speeds: &mut [Vec<f64>], change: Change) {
+    let mut changed =
+        |speed: f64| if speed.is_finite() { change("link_speed", speed) } else { speed };
+    for (first, second) in (0..speeds.len()).tuple_combinations() {
+        let (there, back) = (speeds[first][second], speeds[second][first]);
+        speeds[first][second] = changed(there);
+        speeds[second][first] = if back == there { speeds[first][second] } else { changed(back) };
+    }
 }
 
 pub(super) fn input_error(error: dvfs::Error) -> InputError {

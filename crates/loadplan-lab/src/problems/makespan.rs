@@ -1,11 +1,14 @@
 use std::fmt::{self, Display};
 use std::ops::Deref;
 
+use dvfs::generate::Generator;
 use dvfs::{Costs, Mapping, Plan, Processor, Schedule, TaskGraph, check_makespan, min_makespan};
 use loadplan_core::{Budget, InputError, Solution};
 
-use super::graph_edits;
+use super::graph_code::in_rust;
+use super::graph_edits::{Draft, input_error};
 use super::scaling::GraphShape;
+use crate::problem::Change;
 use crate::{Error, Family, Problem, Scheduler};
 
 /// Map a task graph so that it ends soonest.
@@ -13,8 +16,6 @@ use crate::{Error, Family, Problem, Scheduler};
 /// It dereferences to its [`Costs`], so a list scheduler that takes `&Costs` takes `&Makespan` too.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Makespan {
-    /// It holds the graph and the processors.
-    heft: Mapping,
     costs: Costs,
 }
 
@@ -36,21 +37,47 @@ impl Makespan {
     }
 
     fn checked(graph: &TaskGraph, processors: &[Processor]) -> Result<Self, InputError> {
-        let costs = Costs::new(graph, processors).map_err(graph_edits::input_error)?;
-        Ok(Self { heft: graph_edits::by_heft(graph, processors)?, costs })
+        Ok(Self { costs: Costs::new(graph, processors).map_err(input_error)? })
     }
 
     /// The graph.
     pub fn graph(&self) -> &TaskGraph {
-        self.heft.graph()
+        self.costs.graph()
     }
 
     /// The processors.
     pub fn processors(&self) -> &[Processor] {
-        self.heft.processors()
+        self.costs.processors()
     }
 
-    /// Graphs of about this many tasks.
+    /// Graphs and processors from a generator. The family is named after the shape.
+    pub fn drawn(generator: Generator) -> Family<Self> {
+        Family::new(generator.shape().to_string(), move |seed| {
+            Ok(Self { costs: generator.generate(seed)? })
+        })
+    }
+
+    /// A [sweep](Family::sweep) of one knob, for which `generator` gives the generator at each value.
+    ///
+    /// # Example
+    /// ```
+    /// # use dvfs::generate::{Generator, Shape};
+    /// # use loadplan_lab::Makespan;
+    /// let by_size = Makespan::sweep("tasks", [10.0, 100.0], |tasks| Generator::new(Shape::InTree, tasks as usize));
+    /// assert_eq!(by_size.instance(1, 1)?.graph().tasks().len(), 100);
+    /// # Ok::<(), loadplan_lab::Error>(())
+    /// ```
+    pub fn sweep(
+        knob: impl Into<String>,
+        values: impl IntoIterator<Item = f64>,
+        generator: impl Fn(f64) -> Generator + Send + Sync + 'static,
+    ) -> Family<Self> {
+        Family::sweep(knob, values, move |value, seed| {
+            Ok(Self { costs: generator(value).generate(seed)? })
+        })
+    }
+
+    /// Graphs of Rizvandi 2013 with about this many tasks, on your processors.
     pub fn generated(shape: GraphShape, tasks: usize, processors: &[Processor]) -> Family<Self> {
         let processors = processors.to_vec();
         Family::new(format!("{shape:?}"), move |seed| {
@@ -78,6 +105,10 @@ impl Makespan {
         let named = graphs.into_iter().map(|(name, graph)| instance((name.into(), graph)));
         Ok(Family::named("graphs", named.collect::<Result<Vec<_>, _>>()?))
     }
+
+    fn draft(&self) -> Draft {
+        Draft::new(self.graph(), self.processors())
+    }
 }
 
 answers!(Makespan: Plan, Schedule => |p: &Makespan, answer| check_makespan(p.graph(), p.processors(), answer, 0.0));
@@ -97,7 +128,7 @@ impl Display for Makespan {
 
 impl Problem for Makespan {
     fn to_rust(&self) -> String {
-        format!("lab::Makespan::new({})?", graph_edits::in_rust(&self.heft))
+        format!("lab::Makespan::new({})?", in_rust(self.graph(), self.processors()))
     }
 
     fn bound(&self) -> Option<f64> {
@@ -116,15 +147,18 @@ impl Problem for Makespan {
     }
 
     fn smaller(&self) -> impl Iterator<Item = Self> {
-        let fewer = graph_edits::on_fewer_processors(&self.heft)
-            .flat_map(|(graph, rest, _)| Self::new(&graph, &rest));
-        graph_edits::smaller(&self.heft)
-            .flat_map(|mapping| Self::new(mapping.graph(), mapping.processors()))
-            .chain(fewer)
+        self.draft().smaller().filter_map(|draft| draft.build(Self::new))
     }
 
     fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
-        let changed = graph_edits::with_numbers(&self.heft, change)?;
-        Self::new(changed.graph(), changed.processors()).ok()
+        self.with_named_numbers(&mut |_, number| change(number))
+    }
+
+    fn with_named_numbers(&self, change: Change) -> Option<Self> {
+        self.draft().with_numbers(change)?.build(Self::new)
+    }
+
+    fn rewired(&self, choose: &mut dyn FnMut(usize) -> usize) -> Option<Self> {
+        self.draft().rewired(choose)?.build(Self::new)
     }
 }

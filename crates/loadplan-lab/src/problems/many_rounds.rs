@@ -10,6 +10,7 @@ use loadplan_core::{Budget, Solution};
 
 use super::one_round::{changed_worker, worker_in_rust};
 use super::{list, no_search, shorter};
+use crate::problem::Change;
 use crate::{Error, Family, Problem, Scheduler};
 
 /// The cap of the two exact searches, which their names state.
@@ -133,12 +134,16 @@ impl Problem for ManyRounds {
     }
 
     fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+        self.with_named_numbers(&mut |_, number| change(number))
+    }
+
+    fn with_named_numbers(&self, change: Change) -> Option<Self> {
         let workers = self.workers.iter().map(|worker| {
             match (changed_worker(worker.machine(), change)?, worker.memory()) {
-                (machine, Some(memory)) => Worker::new(machine, change(memory)).ok(),
+                (machine, Some(memory)) => Worker::new(machine, change("memory", memory)).ok(),
                 (machine, None) => Some(Worker::unlimited(machine)),
             }
         });
-        Self::new(workers.collect::<Option<Vec<_>>>()?, change(self.load)).ok()
+        Self::new(workers.collect::<Option<Vec<_>>>()?, change("load", self.load)).ok()
     }
 }

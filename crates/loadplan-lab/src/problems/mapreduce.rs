@@ -9,6 +9,7 @@ use itertools::Itertools;
 use loadplan_core::{Budget, Solution};
 
 use super::{list, no_search, shorter};
+use crate::problem::Change;
 use crate::{Family, Problem, Scheduler};
 
 /// End a MapReduce job, or a chain, soonest.
@@ -175,30 +176,37 @@ impl Problem for MapReduce {
     }
 
     fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+        self.with_named_numbers(&mut |_, number| change(number))
+    }
+
+    fn with_named_numbers(&self, change: Change) -> Option<Self> {
         let (job, given) = (&self.0, self.0.mappers());
         let mappers = match self.has_equal_mappers() {
-            true => Mappers::equal(given.count(), change(given.rates().next()?)),
-            false => Mappers::unequal(given.rates().map(&mut *change)),
+            true => Mappers::equal(given.count(), change("mapper_rate", given.rates().next()?)),
+            false => Mappers::unequal(given.rates().map(|rate| change("mapper_rate", rate))),
         };
         let mappers = mappers
-            .with_startup(change(given.startup()))
-            .with_output_ratio(change(given.output_ratio()));
+            .with_startup(change("mapper_startup", given.startup()))
+            .with_output_ratio(change("output_ratio", given.output_ratio()));
         let mappers = match given.common_startup() {
             0.0 => mappers,
-            time => mappers.with_common_startup(change(time)),
+            time => mappers.with_common_startup(change("common_startup", time)),
         };
         let layers = job.reducers().iter().map(|given| {
-            let layer = with_rates(given, &mut *change).with_startup(change(given.startup()));
-            let layer = layer.with_output_ratio(change(given.output_ratio()));
+            let layer = with_rates(given, |rate| change("reducer_rate", rate))
+                .with_startup(change("reducer_startup", given.startup()));
+            let layer = layer.with_output_ratio(change("output_ratio", given.output_ratio()));
             match has_equal_shares(given) {
                 true => layer.with_equal_shares(),
                 false => given.shares().into_iter().fold(layer, Reducers::with_shares),
             }
         });
-        let (layers, network) =
-            (layers.collect(), Network::new(change(job.network().transfer_rate())));
+        let (layers, network) = (
+            layers.collect(),
+            Network::new(change("transfer_rate", job.network().transfer_rate())),
+        );
         self.rebuilt(
-            change(job.load()),
+            change("load", job.load()),
             mappers,
             layers,
             job.network().channels().into_iter().fold(network, Network::with_channels),

@@ -18,6 +18,8 @@ mod energy;
 #[cfg(feature = "fleet")]
 mod fleet;
 #[cfg(feature = "dvfs")]
+mod graph_code;
+#[cfg(feature = "dvfs")]
 mod graph_edits;
 #[cfg(feature = "dvfs")]
 mod makespan;

@@ -9,6 +9,7 @@ use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
 use super::{list, no_search, shorter};
+use crate::problem::Change;
 use crate::{Error, Family, Outcome, Problem, Scheduler};
 
 /// The accuracy of the approximation schemes.
@@ -76,9 +77,9 @@ macro_rules! shared {
                 shorter(&self.workers).flat_map(|workers| Self::new(workers, self.$number))
             }
 
-            fn changed(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+            fn changed(&self, change: Change) -> Option<Self> {
                 let workers = self.workers.iter().map(|worker| changed_worker(worker, change));
-                Self::new(workers.collect::<Option<Vec<_>>>()?, change(self.$number)).ok()
+                Self::new(workers.collect::<Option<Vec<_>>>()?, change(stringify!($number), self.$number)).ok()
             }
 
             fn in_rust(&self) -> String {
@@ -142,6 +143,10 @@ impl Problem for OneRound {
     }
 
     fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+        self.with_named_numbers(&mut |_, number| change(number))
+    }
+
+    fn with_named_numbers(&self, change: Change) -> Option<Self> {
         self.changed(change)
     }
 
@@ -193,6 +198,10 @@ impl Problem for OneRoundByDeadline {
     }
 
     fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+        self.with_named_numbers(&mut |_, number| change(number))
+    }
+
+    fn with_named_numbers(&self, change: Change) -> Option<Self> {
         self.changed(change)
     }
 
@@ -201,15 +210,13 @@ impl Problem for OneRoundByDeadline {
     }
 }
 
-pub(super) fn changed_worker(
-    worker: &Worker,
-    change: &mut dyn FnMut(f64) -> f64,
-) -> Option<Worker> {
+pub(super) fn changed_worker(worker: &Worker, change: Change) -> Option<Worker> {
     let builder =
         worker.name().into_iter().fold(Worker::builder(), |builder, name| builder.name(name));
-    let link =
-        builder.startup(change(worker.startup())).transfer_rate(change(worker.transfer_rate()));
-    link.compute_rate(change(worker.compute_rate())).build().ok()
+    let link = builder
+        .startup(change("startup", worker.startup()))
+        .transfer_rate(change("transfer_rate", worker.transfer_rate()));
+    link.compute_rate(change("compute_rate", worker.compute_rate())).build().ok()
 }
 
 pub(super) fn worker_in_rust(worker: &Worker) -> String {

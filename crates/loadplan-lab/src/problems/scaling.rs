@@ -6,7 +6,10 @@ use dvfs::{Mapping, Plan, Schedule, TaskGraph, check_mapping, min_energy};
 use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
-use super::{graph_edits, no_search};
+use super::graph_code::in_rust;
+use super::graph_edits::Draft;
+use super::no_search;
+use crate::problem::Change;
 use crate::{Error, Family, Problem, Scheduler};
 
 /// Run a mapped graph on the least energy by a deadline. The mapping must be kept.
@@ -76,6 +79,12 @@ impl Scaling {
         })
     }
 
+    fn of_draft(draft: Draft, stretch: f64) -> Option<Self> {
+        let mapping = draft.into_mapping()?;
+        let deadline = stretch.max(1.0) * mapping.makespan();
+        Self::new(mapping, deadline).ok()
+    }
+
     /// The deadline over the makespan, which edits keep.
     fn stretch(&self) -> f64 {
         (self.deadline / self.mapping.makespan()).max(1.0)
@@ -96,7 +105,7 @@ impl Problem for Scaling {
     fn to_rust(&self) -> String {
         let orders: String =
             self.mapping.orders().iter().map(|order| format!("vec!{order:?}, ")).collect();
-        let parts = graph_edits::in_rust(&self.mapping);
+        let parts = in_rust(self.mapping.graph(), self.mapping.processors());
         format!(
             "lab::Scaling::new(dvfs::Mapping::new({parts}, [{}])?, {:?})?",
             orders.trim_end_matches([',', ' ']),
@@ -130,13 +139,23 @@ impl Problem for Scaling {
     }
 
     fn smaller(&self) -> impl Iterator<Item = Self> {
-        graph_edits::smaller(&self.mapping)
-            .map(|mapping| Self { deadline: self.stretch() * mapping.makespan(), mapping })
+        Draft::of_mapping(&self.mapping)
+            .smaller()
+            .filter_map(|draft| Self::of_draft(draft, self.stretch()))
     }
 
     fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
-        let mapping = graph_edits::with_numbers(&self.mapping, change)?;
-        let deadline = change(self.stretch()).max(1.0) * mapping.makespan();
-        Self::new(mapping, deadline).ok()
+        self.with_named_numbers(&mut |_, number| change(number))
+    }
+
+    fn with_named_numbers(&self, change: Change) -> Option<Self> {
+        Self::of_draft(
+            Draft::of_mapping(&self.mapping).with_numbers(change)?,
+            change("stretch", self.stretch()),
+        )
+    }
+
+    fn rewired(&self, choose: &mut dyn FnMut(usize) -> usize) -> Option<Self> {
+        Self::of_draft(Draft::of_mapping(&self.mapping).rewired(choose)?, self.stretch())
     }
 }

@@ -10,3 +10,4 @@ mod report;
 mod runner;
 mod searches;
 mod tables;
+mod weak_spots;

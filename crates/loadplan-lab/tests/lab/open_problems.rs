@@ -120,7 +120,8 @@ fn an_objective_that_is_no_amount_is_a_failure() {
 #[test]
 fn a_weak_spot_needs_numbers_to_vary() {
     let family = Family::of("one", [Pick { values: vec![1.0, 1.0], bound: None }]);
-    assert!(WeakSpotSearch::new(family).run(&first(), &best()).unwrap().ratio() > 1e6);
+    let spot = WeakSpotSearch::new(family).run(&first(), &best()).unwrap();
+    assert_eq!(spot.instance().values, [0.1, 10.0]);
 
     #[derive(Clone, Debug, PartialEq)]
     struct Fixed;

@@ -1,0 +1,77 @@
+//! Making a case small before the search, and small and round after it.
+
+use std::cmp::Reverse;
+
+use super::case::{Case, Contest};
+use super::ranges::to_digits;
+use super::tuning::{CUTS_COMPARED, MOST_TRIES};
+use crate::Problem;
+
+/// Drops parts until at most `most_numbers` are left. Of the first few cuts it takes the one with the highest ratio. It
+/// never gives up a loss, so a weakness that shows only on large instances stays.
+pub(super) fn cut_down<P: Problem>(
+    contest: &Contest<P>,
+    mut case: Case<P>,
+    most_numbers: usize,
+) -> Case<P> {
+    let mut tries = 0..MOST_TRIES;
+    while case.numbers.len() > most_numbers {
+        let cuts =
+            case.instance.smaller().zip(&mut tries).filter_map(|(cut, _)| contest.judge(cut, &[]));
+        let usable = cuts.filter(|cut| {
+            cut.numbers.len() < case.numbers.len() && (cut.ratio > 1.0 || case.ratio <= 1.0)
+        });
+        let order = |cut: &Case<P>| (cut.ratio.to_bits(), Reverse(cut.numbers.len()));
+        let Some(best) = usable.take(CUTS_COMPARED).max_by_key(order) else { break };
+        case = best;
+    }
+    case
+}
+
+/// Drops parts for as long as the ratio stays at `least_ratio` or above.
+pub(super) fn without_needless_parts<P: Problem>(
+    contest: &Contest<P>,
+    mut case: Case<P>,
+    least_ratio: f64,
+) -> Case<P> {
+    let mut tries = 0..MOST_TRIES;
+    loop {
+        let cuts = case
+            .instance
+            .smaller()
+            .zip(&mut tries)
+            .filter_map(|(cut, _)| contest.judge(cut, &case.numbers));
+        let Some(cut) =
+            cuts.into_iter().find(|cut| cut.ratio >= least_ratio && contest.is_in_range(cut))
+        else {
+            return case;
+        };
+        case = cut;
+    }
+}
+
+/// Rounds each number to one digit, if the ratio stays at `least_ratio` or above.
+pub(super) fn with_round_numbers<P: Problem>(
+    contest: &Contest<P>,
+    mut case: Case<P>,
+    least_ratio: f64,
+) -> Case<P> {
+    for old in case.numbers.clone().into_iter().take(MOST_TRIES) {
+        let values =
+            [f64::round, f64::floor, f64::ceil].map(|round| to_digits(old.value, 1, round));
+        let cases = values
+            .into_iter()
+            .filter(|&value| value != old.value && old.range.contains(value))
+            .filter_map(|value| {
+                contest.judge_changed(&case.instance, &case.numbers, |number| {
+                    if number.position == old.position { value } else { number.value }
+                })
+            });
+        if let Some(rounder) =
+            cases.into_iter().find(|case| case.ratio >= least_ratio && contest.is_in_range(case))
+        {
+            case = rounder;
+        }
+    }
+    case
+}
