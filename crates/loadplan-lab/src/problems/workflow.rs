@@ -3,7 +3,9 @@ use loadplan_core::Budget;
 use loadplan_workflow::policy::{Adaptive, Dmdas, Policy, ReplannedHeft};
 use loadplan_workflow::{Report, Scenario};
 
-use super::{Makespan, graph_edits};
+use super::graph_code::in_rust;
+use super::graph_edits::Draft;
+use crate::problem::Change;
 use crate::{Answer, Outcome, Problem, Scheduler};
 
 /// The thinking of the built-in "adaptive". Its default budget depends on the unit of time, which generated graphs
@@ -31,33 +33,30 @@ impl Problem for Scenario {
     }
 
     fn smaller(&self) -> impl Iterator<Item = Self> {
-        // The smaller instances borrow from the static problem, so they cannot be made one at a time.
-        const MOST: usize = 1_000;
-        let smaller = |problem: Makespan| {
-            Vec::from_iter(
-                problem.smaller().take(MOST).flat_map(|less| with_same_troubles(self, &less)),
-            )
-        };
-        static_problem(self).into_iter().flat_map(smaller)
+        let drafts = Draft::new(self.graph(), self.processors()).smaller();
+        drafts.filter_map(|draft| with_same_troubles(self, draft))
     }
 
     fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
-        with_same_troubles(self, &static_problem(self)?.with_numbers(change)?)
+        self.with_named_numbers(&mut |_, number| change(number))
+    }
+
+    fn with_named_numbers(&self, change: Change) -> Option<Self> {
+        with_same_troubles(self, Draft::new(self.graph(), self.processors()).with_numbers(change)?)
+    }
+
+    fn rewired(&self, choose: &mut dyn FnMut(usize) -> usize) -> Option<Self> {
+        with_same_troubles(self, Draft::new(self.graph(), self.processors()).rewired(choose)?)
     }
 
     fn to_rust(&self) -> String {
-        let arguments = graph_edits::by_heft(self.graph(), self.processors())
-            .map_or_else(|error| error.to_string(), |mapping| graph_edits::in_rust(&mapping));
+        let arguments = in_rust(self.graph(), self.processors());
         format!("workflow::Scenario::new({arguments})?{}", self.troubles_as_rust())
     }
 }
 
-fn static_problem(scenario: &Scenario) -> Option<Makespan> {
-    Makespan::new(scenario.graph(), scenario.processors()).ok()
-}
-
-fn with_same_troubles(scenario: &Scenario, problem: &Makespan) -> Option<Scenario> {
-    scenario.for_graph(problem.graph(), problem.processors()).ok()
+fn with_same_troubles(scenario: &Scenario, draft: Draft) -> Option<Scenario> {
+    draft.build(|graph, processors| scenario.for_graph(graph, processors))
 }
 
 impl Scheduler<Scenario> {
