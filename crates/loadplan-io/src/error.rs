@@ -25,6 +25,8 @@ pub enum ErrorKind {
     Value,
     /// An option of the reader is invalid, or is needed and missing.
     Options,
+    /// The input is sound, but no answer meets the deadline.
+    Infeasible,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -52,7 +52,11 @@ pub use {
 #[cfg(feature = "perfmodel")]
 pub use {
     measured::{RunTable, SeriesTable, read_runs, read_series},
-    spark::{SparkLog, read_spark_log, spark_runs},
+    spark::{
+        MachineTable, MachineType, SparkBreakdown, SparkCluster, SparkForecast, SparkLog,
+        SparkStage, SparkTime, StageLimit, read_machine_types, read_spark_log, spark_runs,
+        spark_shuffle_runs,
+    },
     stored::{read_database, read_model, read_search, save_database, save_model, save_search},
     sysstat::{CpuSample, NetworkSample, Sysstat, parse_sysstat, read_sysstat},
 };

@@ -2,12 +2,15 @@
 
 use std::path::Path;
 
+use super::breakdown::SparkBreakdown;
 use super::events::{self, ExecutorChange, StageChange, TaskEnd, parse};
 use super::executors::Executors;
 use super::jobs::Jobs;
 use super::lines::{self, Ending};
 use super::log::SparkLog;
+use super::machines::Needs;
 use super::replay::Replay;
+use super::settings::Settings;
 use super::stages::{End, Stages};
 use crate::error::{Error, check_limit, invalid, malformed};
 
@@ -45,6 +48,7 @@ struct Collector {
     is_of_databricks: bool,
     /// The number of the latest part that Databricks has announced.
     databricks_part: Option<u64>,
+    settings: Settings,
     executors: Executors,
     jobs: Jobs,
     stages: Stages,
@@ -57,7 +61,9 @@ impl Collector {
             "LogStart" => self.log.spark_version = parse::<events::LogStart>(line)?.version,
             "DBCEventLoggingListenerMetadata" => self.start_databricks_part(parse(line)?)?,
             "EnvironmentUpdate" => {
-                for (key, value) in parse::<events::Environment>(line)?.properties {
+                let events::Environment { properties } = parse(line)?;
+                self.settings = Settings::of(&properties).or(self.settings);
+                for (key, value) in properties {
                     self.is_of_databricks |= key.starts_with("spark.databricks.clusterUsageTags.");
                     value.map_or(Ok(()), |value| self.executors.add_property(&key, &value))?;
                 }
@@ -80,12 +86,18 @@ impl Collector {
             }
             "JobStart" => self.jobs.start(parse(line)?),
             "JobEnd" => self.jobs.end(parse(line)?),
+            "org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart" => {
+                let plan = parse::<events::QueryStart>(line)?.plan;
+                self.log.identity.add_plan(&plan.unwrap_or_default());
+            }
             "org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd" => {
                 self.jobs.end_query(parse(line)?);
             }
-            "StageSubmitted" => self.stages.describe(parse::<StageChange>(line)?.info, false),
+            "StageSubmitted" => self.stages.describe(parse(line)?, false),
             "StageCompleted" => {
-                self.stages.describe(parse::<StageChange>(line)?.info, true);
+                let change: StageChange = parse(line)?;
+                self.log.identity.add_stage(&change.info);
+                self.stages.describe(change, true);
                 self.log.stages += 1;
             }
             "UnpersistRDD" => self.stages.unpersist(parse::<events::Unpersist>(line)?.rdd),
@@ -131,7 +143,7 @@ impl Collector {
     }
 
     fn finish(self, ending: Ending) -> Result<SparkLog, Error> {
-        let Self { log, executors, jobs, stages, .. } = self;
+        let Self { log, settings, executors, jobs, stages, .. } = self;
 
         let started = self.started.ok_or_else(|| {
             malformed(
@@ -146,21 +158,29 @@ impl Collector {
         let outcome = jobs.outcome(|stage| self.ended.is_some() && stages.is_incomplete(stage));
         let has_no_end_event = self.is_of_databricks && self.ended.is_none();
         let cores = executors.peak_cores();
+        let seconds = seconds_to(self.ended)?;
+        let seconds_to_last_job = seconds_to(outcome.idle_since.filter(|_| has_no_end_event))?;
+        let (input_bytes, generated_size) = (stages.input_bytes(), stages.generated_size());
+        let (missing_tasks, supply) = (stages.missing_tasks(), executors.supply(stages.backlogs()));
+        let (shown, replayed) = stages.recorded(&executors, &outcome.abandoned_stages, settings);
+        let executor_bytes = settings.executor_bytes(executors.is_local());
         Ok(SparkLog {
-            seconds: seconds_to(self.ended)?,
-            seconds_to_last_job: seconds_to(outcome.idle_since.filter(|_| has_no_end_event))?,
+            seconds,
+            seconds_to_last_job,
             executors: executors.distinct(),
             cores,
-            input_bytes: stages.input_bytes(),
+            input_bytes,
+            generated_size,
             failed_jobs: outcome.failed,
             ends_in_failure: outcome.ends_in_failure,
-            missing_tasks: stages.missing_tasks(),
-            supply: executors.supply(stages.backlogs()),
-            replay: Replay::new(
-                started,
-                stages.recorded(&executors, &outcome.abandoned_stages),
-                cores,
-            ),
+            missing_tasks,
+            supply,
+            needs: Needs {
+                bytes_per_core: executor_bytes / executors.cores_of_one().max(1) as f64,
+                gpus_per_core: executors.gpus_per_core(),
+            },
+            breakdown: SparkBreakdown::new(started, seconds.or(seconds_to_last_job), shown),
+            replay: Replay::new(started, replayed, cores),
             ..log
         })
     }

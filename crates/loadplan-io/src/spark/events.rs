@@ -12,6 +12,9 @@ pub(super) type StageId = i64;
 /// The number of a resource profile. The default profile is 0.
 pub(super) type ProfileId = u32;
 
+/// Spark's settings, by name.
+pub(super) type Properties = BTreeMap<String, Option<String>>;
+
 /// Declares structs whose fields are each read from the JSON key in front of them.
 macro_rules! events {
     ($($name:ident { $($key:literal $(#[$option:meta])? $field:ident: $type:ty,)* })*) => {$(
@@ -26,7 +29,7 @@ events! {
     Event { "Event" kind: String, }
     LogStart { "Spark Version" version: Option<String>, }
     DatabricksPart { "Rollover Number" number: Option<u64>, }
-    Environment { "Spark Properties" #[serde(default)] properties: BTreeMap<String, Option<String>>, }
+    Environment { "Spark Properties" #[serde(default)] properties: Properties, }
     ApplicationStart { "App Name" name: String, "Timestamp" time: u64, }
     ApplicationEnd { "Timestamp" time: u64, "ExitCode" exit_code: Option<i32>, }
 
@@ -61,13 +64,15 @@ events! {
     }
     JobResult { "Result" result: String, "Exception" exception: Option<Exception>, }
     Exception { "Message" message: Option<String>, }
+    QueryStart { "physicalPlanDescription" plan: Option<String>, }
     QueryEnd { "executionId" id: i64, "errorMessage" error: Option<String>, }
 
     Unpersist { "RDD ID" rdd: i64, }
-    StageChange { "Stage Info" info: StageInfo, }
+    StageChange { "Stage Info" info: StageInfo, "Properties" properties: Option<Properties>, }
     StageInfo {
         "Stage ID" id: StageId,
         "Stage Attempt ID" #[serde(default)] attempt: i64,
+        "Stage Name" #[serde(default)] name: String,
         "Number of Tasks" #[serde(default)] tasks: usize,
         "RDD Info" #[serde(default)] rdds: Vec<Rdd>,
         "Submission Time" submitted: Option<u64>,
@@ -77,11 +82,14 @@ events! {
     }
     Rdd {
         "RDD ID" id: i64,
+        "Name" #[serde(default)] name: String,
+        "Scope" scope: Option<String>,
         "Parent IDs" #[serde(default)] parents: Vec<i64>,
         "Number of Partitions" #[serde(default)] partitions: u32,
         "Storage Level" storage: Option<Storage>,
         "Barrier" #[serde(default)] is_barrier: bool,
     }
+    Scope { "name" operator: String, }
     Storage {
         "Use Disk" #[serde(default)] on_disk: bool,
         "Use Memory" #[serde(default)] in_memory: bool,
@@ -101,8 +109,32 @@ events! {
         "Launch Time" launched: u64,
         "Finish Time" finished: u64,
     }
-    Metrics { "Executor Run Time" #[serde(default)] running: i64, "Input Metrics" input: Option<Input>, }
-    Input { "Bytes Read" #[serde(default)] bytes: i64, "Data Read Method" method: Option<String>, }
+    Metrics {
+        "Executor Run Time" #[serde(default)] running: i64,
+        "Disk Bytes Spilled" #[serde(default)] spilled: i64,
+        "Input Metrics" input: Option<Input>,
+        "Output Metrics" output: Option<Output>,
+        "Shuffle Read Metrics" shuffle_read: Option<ShuffleRead>,
+        "Shuffle Write Metrics" shuffle_write: Option<ShuffleWrite>,
+    }
+    Input {
+        "Bytes Read" #[serde(default)] bytes: i64,
+        "Records Read" #[serde(default)] records: i64,
+        "Data Read Method" method: Option<String>,
+    }
+    Output { "Bytes Written" #[serde(default)] bytes: i64, }
+    ShuffleRead {
+        "Local Bytes Read" #[serde(default)] local: i64,
+        "Remote Bytes Read" #[serde(default)] remote: i64,
+    }
+    ShuffleWrite { "Shuffle Bytes Written" #[serde(default)] bytes: i64, }
+}
+
+impl Rdd {
+    /// The operator that made it, such as `flatMap` or `Exchange`. Its scope is JSON within a string.
+    pub fn operator(&self) -> Option<String> {
+        Some(serde_json::from_str::<Scope>(self.scope.as_ref()?).ok()?.operator)
+    }
 }
 
 pub(super) fn parse<'a, T: Deserialize<'a>>(line: &'a [u8]) -> Result<T, Error> {

@@ -13,6 +13,8 @@ const DEFAULT_PROFILE: ProfileId = 0;
 /// The name under which a profile lists a task's cores.
 const CORES: &str = "cpus";
 
+const GPUS: &str = "gpu";
+
 /// The amount of each resource, by name.
 type Amounts = BTreeMap<String, f64>;
 
@@ -92,6 +94,32 @@ impl Executors {
 
     pub fn peak_cores(&self) -> usize {
         self.all.peak as usize
+    }
+
+    /// The cores of the first executor, which has the default profile unless no executor has it.
+    pub fn cores_of_one(&self) -> usize {
+        let first = self.added.iter().min_by_key(|executor| executor.profile);
+        first.map_or(0, |executor| executor.hardware.cores as usize)
+    }
+
+    /// Whether the tasks ran in the driver's own process.
+    pub fn is_local(&self) -> bool {
+        self.index_by_name.keys().all(|name| name == "driver")
+    }
+
+    /// The most GPUs that an executor had for each of its cores.
+    pub fn gpus_per_core(&self) -> f64 {
+        let per_core = |executor: &Executor| {
+            let gpus = self.devices(&executor.hardware, executor.profile, GPUS)?;
+            Some(gpus / f64::from(executor.hardware.cores.max(1)))
+        };
+        self.added.iter().filter_map(per_core).fold(0.0, f64::max)
+    }
+
+    /// How many devices of one kind an executor of `pool` has: as it reported, or else as requested.
+    fn devices(&self, hardware: &Hardware, pool: ProfileId, name: &str) -> Option<f64> {
+        let requested = || self.profiles.get(&pool)?.executor.get(name).copied();
+        hardware.devices.get(name).map(|&count| count as f64).or_else(requested)
     }
 
     pub fn add_profile(&mut self, profile: Profile) {
@@ -208,9 +236,7 @@ impl Executors {
         let cores = needs(profile).chain(needs(DEFAULT_PROFILE)).find(|need| need.0 == CORES);
         let by_cores = (f64::from(hardware.cores) / cores.map_or(1.0, |need| need.1)).floor();
         let by_devices = needs(profile).filter_map(|(name, amount)| {
-            let requested = || self.profiles.get(&pool)?.executor.get(name).copied();
-            let devices =
-                hardware.devices.get(name).map(|&count| count as f64).or_else(requested)?;
+            let devices = self.devices(hardware, pool, name)?;
             // A fraction of a device must come from a single one.
             Some(if amount < 1.0 {
                 devices * amount.recip().floor()

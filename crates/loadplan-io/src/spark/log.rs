@@ -3,14 +3,14 @@
 use std::fmt::{self, Debug, Display};
 
 use loadplan_core::solver::Figure;
-use perfmodel::{Configuration, Runs};
 
+use super::breakdown::SparkBreakdown;
+use super::calibration::{Calibrated, require_cores, useful_cores};
 use super::executors::Supply;
+use super::identity::Identity;
+use super::machines::Needs;
 use super::replay::Replay;
-use crate::error::{Error, bad_option, invalid};
-
-/// More cores help as long as unlimited cores would save this share of the time.
-const WORTH_MORE_CORES: f64 = 0.05;
+use crate::error::{Error, invalid};
 
 /// One application, as its event log tells it.
 #[derive(Clone, Default, PartialEq)]
@@ -47,54 +47,58 @@ pub struct SparkLog {
     pub(super) ends_in_failure: bool,
     /// Describes a stage whose tasks are not all in the log.
     pub(super) missing_tasks: Option<String>,
+    /// Stands in for `input_bytes` where the job makes its own input. It has no fixed unit.
+    pub(super) generated_size: u64,
+    pub(super) identity: Identity,
+    pub(super) needs: Needs,
+    pub(super) breakdown: SparkBreakdown,
     pub(super) supply: Supply,
     pub(super) replay: Replay,
 }
 
-/// The logs of one job as runs for [`perfmodel::fit`]: `seconds` by `cores` and, if every log has
-/// read some input, by `input_bytes`.
-///
-/// # Errors
-/// If there is no log, or one is unfinished, has lost tasks, or has a failed job or exit code.
-pub fn spark_runs<'a>(logs: impl IntoIterator<Item = &'a SparkLog>) -> Result<Runs, Error> {
-    let logs = Vec::from_iter(logs);
-    let has_input = logs.iter().all(|log| log.input_bytes > 0);
-    let run = |(index, log): (usize, &&SparkLog)| {
-        let seconds = match log.failed_jobs {
-            0 => log.seconds_of_whole_work(),
-            failed => Err(invalid(format!(
-                "{failed} of its jobs failed, so its time is not that of the whole work; leave it out"
-            ))),
-        };
-        let on_cores = Configuration::new().with("cores", log.cores);
-        let configuration =
-            if has_input { on_cores.with("input_bytes", log.input_bytes) } else { on_cores };
-        Ok((configuration, seconds.map_err(|error| error.about(format!("log {index}")))?))
-    };
-    let runs = logs.iter().enumerate().map(run).collect::<Result<Vec<_>, Error>>()?;
-    Runs::new("seconds", runs).map_err(invalid)
+/// Refuses logs that are not all of the same job.
+pub(super) fn require_one_job(logs: &[&SparkLog]) -> Result<(), Error> {
+    let Some((first, others)) = logs.split_first() else { return Ok(()) };
+    for (index, log) in (1..).zip(others) {
+        let [first_name, name] = [first, log].map(|log| log.application_name.as_str());
+        if let Some(difference) = log.identity.difference(name, &first.identity, first_name) {
+            let message = format!(
+                "it seems to be of another job than log 0: {difference}. Leave it out, or if both are \
+                 one job, give them the same name with `SparkLog::with_job_name`"
+            );
+            return Err(invalid(message).about(format!("log {index}")));
+        }
+    }
+    Ok(())
 }
 
 impl SparkLog {
+    /// Where the time went: the stages and the driver. It prints as a table.
+    pub fn breakdown(&self) -> &SparkBreakdown {
+        &self.breakdown
+    }
+
+    /// Says which job this is. Logs with the same job name can be used together, even if the job's
+    /// code changed between them.
+    #[must_use]
+    pub fn with_job_name(mut self, name: impl Into<String>) -> Self {
+        self.identity.given_name = Some(name.into());
+        self
+    }
+
     /// The time that it would take on this many cores in all, on executors like its own.
     ///
-    /// Its stages and tasks are run again, and each task lasts as long as it did. So the prediction
-    /// misses what changes with the size of a cluster, such as data that no longer fits in memory.
-    /// The driver's time stays as it was, and executors arrive as late as they did.
+    /// Its stages and tasks are run again, and each stage's tasks do the work that they did. So the
+    /// prediction misses what changes with the size of a cluster, such as data that no longer fits
+    /// in memory. [`SparkForecast`](crate::SparkForecast) adds an interval, other input and more logs.
     ///
     /// # Errors
     /// If the log is unfinished, has lost tasks or has no executor; if the application failed; or
     /// if `cores` are too few for one task, or for all the tasks of a barrier stage.
     pub fn seconds_on(&self, cores: usize) -> Result<f64, Error> {
-        let (seconds_on, least) = (self.calibrated_replay()?, self.replay.least_cores());
-        if cores < least {
-            let message = format!(
-                "`cores` is {cores}; give at least {least}, which one task needs on executors like \
-                 these, or else a barrier stage"
-            );
-            return Err(bad_option(message));
-        }
-        Ok(seconds_on(cores))
+        let replay = self.calibrated_replay()?;
+        require_cores(cores, self.replay.least_cores())?;
+        Ok(replay.seconds(cores, 1.0))
     }
 
     /// The cores beyond which more do not help: with these it is within 5% of its time on any number.
@@ -102,18 +106,18 @@ impl SparkLog {
     /// # Errors
     /// If the log is unfinished, has lost tasks or has no executor, or the application failed.
     pub fn useful_cores(&self) -> Result<usize, Error> {
-        let seconds_on = self.calibrated_replay()?;
-        let (mut too_few, mut enough) = (self.replay.least_cores() - 1, self.replay.ample_cores());
-        let good = (1.0 + WORTH_MORE_CORES) * seconds_on(enough);
-        while too_few + 1 < enough {
-            let cores = too_few.midpoint(enough);
-            *(if seconds_on(cores) <= good { &mut enough } else { &mut too_few }) = cores;
-        }
-        Ok(enough)
+        let replay = self.calibrated_replay()?;
+        let cores = self.replay.least_cores()..=self.replay.ample_cores(1.0);
+        Ok(useful_cores(cores, |cores| replay.seconds(cores, 1.0)))
+    }
+
+    pub(super) fn calibrated_replay(&self) -> Result<Calibrated<'_>, Error> {
+        let seconds = self.seconds_of_whole_work()?;
+        Ok(Calibrated::new(&self.replay, &self.supply, self.cores, seconds))
     }
 
     /// The application's time, if the log shows all of its work done, and on what.
-    fn seconds_of_whole_work(&self) -> Result<f64, Error> {
+    pub(super) fn seconds_of_whole_work(&self) -> Result<f64, Error> {
         let seconds = self.seconds.or(self.seconds_to_last_job);
         let fault = match (seconds, self.exit_code, &self.missing_tasks) {
             (_, Some(code), _) if code != 0 => format!(
@@ -132,22 +136,6 @@ impl SparkLog {
             (Some(seconds), ..) => return Ok(seconds),
         };
         Err(invalid(fault))
-    }
-
-    /// The replay's seconds by cores, corrected to give the true time on the log's own cores. A
-    /// replay that is too short gets a wait added, and one that is too long is scaled down.
-    fn calibrated_replay(&self) -> Result<impl Fn(usize) -> f64, Error> {
-        let seconds = self.seconds_of_whole_work()?;
-        let replayed = self.replay.seconds_on(self.cores);
-        let (factor, wait) =
-            if replayed > seconds { (seconds / replayed, 0.0) } else { (1.0, seconds - replayed) };
-        // Some of the wait was for executors to arrive, and fewer cores are all there sooner.
-        let lost = self.supply.seconds_short_of(self.cores);
-        Ok(move |cores: usize| {
-            let time = factor * self.replay.seconds_on(cores) + wait;
-            let saved = lost - self.supply.seconds_short_of(cores);
-            if cores < self.cores { (time - saved.min(wait)).max(seconds) } else { time }
-        })
     }
 }
 

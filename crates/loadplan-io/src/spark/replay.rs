@@ -1,9 +1,9 @@
-//! A recorded application, run again on another number of cores. Times are in milliseconds.
+//! A recorded application, run again on another number of cores and another size of input. Times are in microseconds,
+//! but those of the recording are in milliseconds.
 //!
 //! A stage waits for every stage that had ended when it was submitted, and then for as long as the
 //! driver took to submit it in the recording. A *slot* is room for one running task. The stage's
-//! tasks take free slots in the order in which they were launched. A slot's first
-//! task of a stage is slower, while code is loaded and compiled. Slots grow in proportion to cores.
+//! tasks take free slots in the order in which they were launched. Slots grow in proportion to cores.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
@@ -11,6 +11,9 @@ use std::collections::{BinaryHeap, HashMap};
 use itertools::Itertools;
 
 use super::executors::Slots;
+use super::splitting::Splitting;
+use super::traffic::Task;
+use super::work::{Work, measured_warm_up};
 
 pub(super) struct RecordedStage {
     pub submitted: u64,
@@ -19,8 +22,10 @@ pub(super) struct RecordedStage {
     pub slots: Slots,
     /// All its tasks must run at once.
     pub is_barrier: bool,
-    /// How long each task ran, in the order in which the tasks were launched.
-    pub tasks: Vec<u64>,
+    pub splitting: Splitting,
+    pub bytes_moved: f64,
+    /// In the order in which they were launched.
+    pub tasks: Vec<Task>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -32,9 +37,7 @@ struct Stage {
     end_rank: Option<usize>,
     slots: Slots,
     least_slots: usize,
-    warm_up: u64,
-    /// How long each task runs, without the warm-up.
-    tasks: Vec<u64>,
+    work: Work,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -53,12 +56,20 @@ impl Replay {
         };
         let ends = stages.iter().enumerate().filter_map(|(index, stage)| end_of(index, stage));
         let ends = ends.sorted_unstable().collect_vec();
-        let stages = stages.into_iter().enumerate().map(|(index, mut stage)| {
+        let warm_up_of = |stage: &RecordedStage| measured_warm_up(&stage.tasks, stage.slots.count);
+        let warm_ups = stages.iter().filter_map(warm_up_of).sorted_unstable().collect_vec();
+        let usual_warm_up =
+            warm_ups.get(warm_ups.len().saturating_sub(1) / 2).copied().unwrap_or(0);
+        let stages = stages.into_iter().enumerate().map(|(index, stage)| {
+            // A stage of one wave cannot show its warm-up, so it gets that of the other stages, but
+            // keeps at least half of each task as work.
+            let shortest = stage.tasks.iter().map(|task| task.length).min().unwrap_or(0);
+            let warm_up = warm_up_of(&stage).unwrap_or(usual_warm_up.min(shortest / 2));
             let waits_for = ends.partition_point(|end| end.0 <= stage.submitted);
             let last_end = ends[..waits_for].last().map_or(started, |end| end.0);
             Stage {
                 waits_for,
-                driver_time: stage.submitted.saturating_sub(last_end),
+                driver_time: stage.submitted.saturating_sub(last_end).saturating_mul(1000),
                 end_rank: end_of(index, &stage).and_then(|end| ends.binary_search(&end).ok()),
                 slots: stage.slots,
                 least_slots: if stage.is_barrier {
@@ -66,8 +77,13 @@ impl Replay {
                 } else {
                     1
                 },
-                warm_up: remove_warm_up(&mut stage.tasks, stage.slots.count),
-                tasks: stage.tasks,
+                work: Work::new(
+                    &stage.tasks,
+                    stage.slots.count,
+                    warm_up,
+                    stage.splitting,
+                    stage.bytes_moved,
+                ),
             }
         });
         Self { stages: stages.collect(), recorded_cores }
@@ -79,8 +95,9 @@ impl Replay {
     }
 
     /// The cores on which no task waits for a slot.
-    pub fn ample_cores(&self) -> usize {
-        let tasks = self.stages.iter().map(|stage| stage.tasks.len()).sum();
+    pub fn ample_cores(&self, input_factor: f64) -> usize {
+        let tasks = self.stages.iter().map(|stage| stage.work.most_tasks(input_factor));
+        let tasks = tasks.fold(0, usize::saturating_add);
         self.cores_for(|_| tasks)
     }
 
@@ -92,7 +109,7 @@ impl Replay {
     }
 
     /// When the last stage that is waited for ends. The recorded cores must not be 0.
-    pub fn seconds_on(&self, cores: usize) -> f64 {
+    pub fn seconds(&self, cores: usize, input_factor: f64) -> f64 {
         let mut pools = HashMap::new();
         let mut ends = vec![0; self.stages.len()];
         // Each stage waits for all the stages that the previous stage waited for, so `latest_end` carries over.
@@ -105,15 +122,15 @@ impl Replay {
             let slots = stage.slots.count as u128 * cores as u128 / self.recorded_cores as u128;
             let slots = slots.clamp(1, Pool::MOST_SLOTS) as usize;
             let pool = pools.entry(stage.slots.pool).or_insert_with(Pool::idle);
-            for (turn, &length) in stage.tasks.iter().enumerate() {
-                let warm_up = if turn < slots { stage.warm_up } else { 0 };
-                let end = pool.run(slots, ready, length.saturating_add(warm_up));
+            let (lanes, lengths) = stage.work.tasks(slots, cores, input_factor);
+            for length in lengths {
+                let end = pool.run(lanes, ready, length);
                 if let Some(rank) = stage.end_rank {
                     ends[rank] = ends[rank].max(end);
                 }
             }
         }
-        ends.into_iter().max().unwrap_or(0) as f64 / 1e3
+        ends.into_iter().max().unwrap_or(0) as f64 / 1e6
     }
 }
 
@@ -146,18 +163,4 @@ impl Pool {
         self.0.push(Reverse((end, needed)));
         end
     }
-}
-
-/// Shortens the first wave of tasks by how much slower it was than the rest, and returns that time.
-fn remove_warm_up(lengths: &mut [u64], slots: usize) -> u64 {
-    let (first, rest) = lengths.split_at_mut(slots.min(lengths.len()));
-    let mean = |lengths: &[u64]| {
-        lengths.iter().map(|&length| length as f64).sum::<f64>() / lengths.len() as f64
-    };
-    // Less than half a wave of later tasks is too little to compare with.
-    let excess = if 2 * rest.len() >= first.len() { (mean(first) - mean(rest)) as u64 } else { 0 };
-    // No task can have spent longer warming up than it ran.
-    let warm_up = first.iter().copied().fold(excess, u64::min);
-    first.iter_mut().for_each(|length| *length -= warm_up);
-    warm_up
 }

@@ -97,3 +97,8 @@ pub fn assert_refused<T: std::fmt::Debug>(result: Result<T, Error>, complaint: &
     let message = result.unwrap_err().to_string();
     assert!(message.contains(complaint), "{message}");
 }
+
+#[track_caller]
+pub fn assert_near(value: f64, expected: f64) {
+    assert!((value - expected).abs() <= 1e-5 * expected, "{value} is not {expected}");
+}
