@@ -15,6 +15,7 @@ pub mod memory;
 mod peer;
 pub mod perfmodel;
 mod runners;
+mod spark;
 pub mod star;
 pub mod tables;
 mod target;
@@ -42,6 +43,7 @@ pub fn measures() -> Vec<Measure> {
         hardware::MEASURES,
         perfmodel::MEASURES,
         few_runs::MEASURES,
+        spark::MEASURES,
         dispatch::MEASURES,
         runners::MEASURES,
         budget::MEASURES,

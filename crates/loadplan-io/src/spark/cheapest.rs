@@ -79,7 +79,7 @@ impl SparkForecast<'_> {
                     Some(best) if cost >= best.cost => {}
                     _ if end <= deadline => cheapest = Some(cluster()),
                     _ if soonest.as_ref().is_none_or(|soonest| end < soonest.end()) => {
-                        soonest = Some(cluster())
+                        soonest = Some(cluster());
                     }
                     _ => {}
                 }

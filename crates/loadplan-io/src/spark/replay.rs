@@ -96,9 +96,20 @@ impl Replay {
 
     /// The cores on which no task waits for a slot.
     pub fn ample_cores(&self, input_factor: f64) -> usize {
-        let tasks = self.stages.iter().map(|stage| stage.work.most_tasks(input_factor));
-        let tasks = tasks.fold(0, usize::saturating_add);
-        self.cores_for(|_| tasks)
+        // A stage can run only beside the stages that it does not wait for.
+        let mut tasks_by_rank = vec![0; self.stages.len()];
+        let (mut waited_for, mut open_tasks, mut most_tasks) = (0, 0, 0);
+        for stage in &self.stages {
+            open_tasks -= tasks_by_rank[waited_for..stage.waits_for].iter().sum::<u128>();
+            waited_for = stage.waits_for;
+            let tasks = stage.work.most_tasks(input_factor) as u128;
+            if let Some(rank) = stage.end_rank {
+                tasks_by_rank[rank] = tasks;
+            }
+            open_tasks += tasks;
+            most_tasks = most_tasks.max(open_tasks);
+        }
+        self.cores_for(|_| most_tasks.try_into().unwrap_or(usize::MAX))
     }
 
     fn cores_for(&self, slots: impl Fn(&Stage) -> usize) -> usize {

@@ -99,10 +99,11 @@ const FLEET: &str = "type,count,throughput (MB/s),boot (min),warmup,billing_step
 const SPARK: &str = r#"{"Event":"SparkListenerLogStart","Spark Version":"3.5.1"}
 {"Event":"SparkListenerApplicationStart","App Name":"a","Timestamp":10}
 {"Event":"SparkListenerExecutorAdded","Executor ID":"0","Executor Info":{"Total Cores":2}}
-{"Event":"SparkListenerTaskEnd","Stage ID":0,"Task Info":{"Launch Time":20,"Finish Time":900},"Task Metrics":{"Executor Run Time":800}}
-{"Event":"SparkListenerStageCompleted","Stage Info":{"Stage ID":0,"Submission Time":20,"Completion Time":900}}
+{"Event":"SparkListenerTaskEnd","Stage ID":0,"Task Info":{"Launch Time":20,"Finish Time":900},"Task Metrics":{"Executor Run Time":800,"Input Metrics":{"Bytes Read":5000}}}
+{"Event":"SparkListenerStageCompleted","Stage Info":{"Stage ID":0,"Submission Time":20,"Completion Time":900,"RDD Info":[{"RDD ID":0,"Name":"FileScanRDD"}]}}
 {"Event":"SparkListenerApplicationEnd","Timestamp":1000}
 "#;
+const PRICES: &str = "type,vCPUs,memory (GiB),gpus,available,boot (s),billing_step,$/h\nsmall,4,16,0,10,30,60,0.19\nlarge,16,64,1,2,45,1,0.77";
 const SEARCH: &str = r#"{"version":1,"candidates":[[{"nodes":{"number":1.0}},1.0],[{"nodes":{"number":2.0}},2.0],[{"nodes":{"number":3.0}},3.0],[{"nodes":{"number":4.0}},4.0],[{"nodes":{"number":5.0}},5.0]],
 "scaling":{"scale_out":"nodes","cores":null,"memory":null,"size":null},"deadline":90.0,"seed":7,
 "results":[[4,{"completed":50.0}],[0,{"stopped":90.0}],[1,"failed"]]}"#;
@@ -134,8 +135,21 @@ proptest! {
     fn spark_logs(text in damaged(SPARK)) {
         prop_assert!(io::read_spark_log(saved("whole.log", SPARK))?.seconds_on(2)? > 0.0);
         assert_sound(io::read_spark_log(saved("spark.log", &text)), |log| {
-            !log.to_string().contains("NaN") && log.seconds_on(7).ok().is_none_or(|seconds| (0.0..f64::MAX).contains(&seconds))
+            let is_time = |seconds: f64| (0.0..f64::MAX).contains(&seconds);
+            let forecast = io::SparkForecast::new([log, log]).and_then(|forecast| forecast.with_input_factor(1e6)?.on(7));
+            !format!("{log} {}", log.breakdown()).contains("NaN")
+                && log.seconds_on(7).ok().is_none_or(is_time)
+                && forecast.ok().is_none_or(|time| is_time(time.seconds) && time.interval.contains(&time.seconds))
         });
+    }
+
+    #[test]
+    fn price_lists(text in damaged(PRICES)) {
+        prop_assert_eq!(io::MachineTable::default().parse(PRICES)?.len(), 2);
+        let log = io::read_spark_log(saved("priced.log", SPARK))?;
+        let forecast = io::SparkForecast::new([&log])?;
+        let cheapest = io::MachineTable::default().parse(&text).and_then(|types| forecast.cheapest(&types, 100.0));
+        assert_sound(cheapest, |cluster| cluster.cost.is_finite() && cluster.time.upper_bound <= 100.0);
     }
 
     #[test]

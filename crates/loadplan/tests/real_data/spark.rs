@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use loadplan::io::{SparkLog, read_spark_log};
+use loadplan::io::{SparkForecast, SparkLog, read_spark_log};
 
 use crate::{Expected, data_folder, files_in};
 
@@ -48,6 +48,17 @@ fn every_log_from_the_field_predicts() {
     }
 }
 
+#[test]
+#[ignore = "needs LOADPLAN_DATA"]
+fn two_queries_under_one_application_name_are_told_apart() {
+    let read = |name: &str| {
+        read_spark_log(data_folder().join(format!("spark/tpcds-{name}-executors.json.gz"))).unwrap()
+    };
+    let [small, large, other] = ["q26-03", "q26-24", "q52-24"].map(read);
+    assert!(SparkForecast::new([&small, &large]).is_ok());
+    assert!(SparkForecast::new([&small, &other]).unwrap_err().to_string().contains("another job"));
+}
+
 fn assert_predicts(path: &Path, log: &SparkLog) {
     let [same, double] = [1, 2].map(|times| log.seconds_on(times * log.cores).unwrap());
     let useful = log.useful_cores().unwrap();
@@ -57,5 +68,8 @@ fn assert_predicts(path: &Path, log: &SparkLog) {
     );
     let seconds = log.seconds.or(log.seconds_to_last_job).unwrap();
     assert!((same - seconds).abs() <= 1e-9 * seconds, "{path:?}");
+    let tripled =
+        SparkForecast::new([log]).unwrap().with_input_factor(3.0).unwrap().on(log.cores).unwrap();
+    assert!(same < tripled.seconds && tripled.seconds < 3.0 * same, "{path:?}");
     assert!(double <= 1.01 * same && log.input_bytes <= log.bytes_read, "{path:?}");
 }
