@@ -17,6 +17,8 @@ mod graphs;
 mod json;
 #[cfg(feature = "perfmodel")]
 mod measured;
+#[cfg(any(feature = "star", feature = "dvfs"))]
+mod platform;
 #[cfg(feature = "dvfs")]
 mod processor;
 #[cfg(feature = "perfmodel")]
@@ -46,6 +48,7 @@ pub use {
         WORKFLOW_HERTZ, parse_dot, parse_stg, parse_task_times, parse_workflow, read_dot, read_stg,
         read_task_times, read_workflow,
     },
+    platform::{Platform, parse_platform, read_platform},
     processor::{parse_processor, read_energy_model, read_processor},
     stages::{parse_stages, read_stages},
 };

@@ -66,3 +66,23 @@ fn the_other_readers_refuse_a_delay_and_pass_over_a_price() {
     }
     assert_eq!(read.parse(&table("$/h,boot,warmup", "0.3,uefi,0")).unwrap().len(), 1);
 }
+
+#[test]
+fn memory_limits_the_load_only_when_asked() {
+    let table = "name,throughput (MB/s),RAM (GB),$/h\nash,5,12,1\nelm,5,unlimited,2";
+    let largest = |reader: &WorkerTable| {
+        let workers = reader.parse_fleet_workers(table).unwrap();
+        Vec::from_iter(workers.iter().map(|worker| worker.largest_load()))
+    };
+    let asked = WorkerTable::default().with_memory_per_load(3.0);
+    assert_eq!(largest(&WorkerTable::default()), [None, None]);
+    assert_eq!(largest(&asked), [Some(4e9), None]);
+    assert_eq!(asked.parse_with_memory(table).unwrap()[0].memory(), Some(4e9));
+    for (error, complaint) in [
+        (asked.parse(table).unwrap_err(), "`memory_per_load` is 3"),
+        (asked.parse_fleet("name,throughput (MB/s)\nash,5").unwrap_err(), "memory"),
+        (asked.clone().with_memory_per_load(0.0).parse_fleet(table).unwrap_err(), "is 0"),
+    ] {
+        assert!(error.to_string().contains(complaint), "{error}");
+    }
+}

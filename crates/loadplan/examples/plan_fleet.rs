@@ -45,6 +45,9 @@ struct Options {
     /// The operations that each byte needs, for a table that gives flops
     #[arg(long, default_value = "1e4")]
     flop_per_byte: f64,
+    /// The memory that each byte needs; with this, the table's memory limits each machine's share
+    #[arg(long)]
+    memory_per_byte: Option<f64>,
     /// Where to write the Gantt chart of the cheapest plan
     #[arg(long, default_value = "plan_fleet.svg")]
     chart: PathBuf,
@@ -59,6 +62,7 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Outcome {
     let table = WorkerTable::default().with_flop_per_byte(options.flop_per_byte);
+    let table = options.memory_per_byte.into_iter().fold(table, WorkerTable::with_memory_per_load);
     let fleet = options.columns.read(|columns| match &options.file {
         Some(file) => table.with_columns(columns).read_fleet(file),
         None => table.with_columns(columns).parse_fleet(BUILT_IN),

@@ -48,7 +48,8 @@ impl<'a> Network<'a> {
         }
         if element.one_of("symmetrical", &["YES", "NO"])? == "YES" {
             let gateways = [route.gateways[1], route.gateways[0]];
-            self.routes.entry([to, from]).or_insert(Route { gateways, is_mirrored: true, ..route });
+            let links = route.links.iter().map(|&link| self.links.opposite(link)).collect();
+            self.routes.entry([to, from]).or_insert(Route { gateways, links, is_mirrored: true });
         }
         Ok(())
     }

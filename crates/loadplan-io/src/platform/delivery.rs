@@ -1,7 +1,7 @@
 //! Where a platform's load starts, and the path by which it comes to each host.
 
 use super::links::Path;
-use super::network::{Network, Point, PointId, Routing};
+use super::network::{Host, Network, Point, PointId, Routing};
 use super::routes::PathFinder;
 use crate::error::{Error, ErrorKind, bad_option, excerpt};
 
@@ -16,7 +16,7 @@ pub(super) fn deliveries(
     network: &Network<'_>,
     sender: Option<&str>,
 ) -> Result<Vec<Delivery>, Error> {
-    let origin = sender.map_or(Ok(network.hosts[0].0), |name| named_sender(network, name))?;
+    let origin = sender.map_or(Ok(network.hosts[0].point), |name| named_sender(network, name))?;
     let is_lone =
         if sender.is_none() { lone_points(network) } else { vec![false; network.points.len()] };
     let from_router = |host: PointId| {
@@ -31,7 +31,7 @@ pub(super) fn deliveries(
     };
 
     let (mut finder, mut deliveries) = (PathFinder::new(network), Vec::new());
-    for &(host, flops) in &network.hosts {
+    for &Host { point: host, flops, .. } in &network.hosts {
         let point = &network.points[host];
         let path = match from_router(host) {
             Some(path) => path,
@@ -55,7 +55,7 @@ fn named_sender(network: &Network<'_>, name: &str) -> Result<PointId, Error> {
         let message = format!(
             "the sender is {:?}; name a host or a router of the platform, such as {:?}",
             excerpt(name),
-            network.points[network.hosts[0].0].name
+            network.points[network.hosts[0].point].name
         );
         bad_option(message)
     })
@@ -65,7 +65,7 @@ fn named_sender(network: &Network<'_>, name: &str) -> Result<PointId, Error> {
 /// there are no such hosts, or no route ends at the point or at a zone around it. In a Vivaldi zone,
 /// coordinates take the place of routes.
 fn lone_points(network: &Network<'_>) -> Vec<bool> {
-    let zone_of = |&(host, _): &(PointId, f64)| network.points[host].zone;
+    let zone_of = |host: &Host| network.points[host.point].zone;
     let has_one_zone = network.hosts.iter().all(|host| zone_of(host) == zone_of(&network.hosts[0]));
     let mut is_lone = vec![true; network.points.len()];
     let ends = network.routes.keys().chain(network.bypasses.keys().map(|(_, ends)| ends));

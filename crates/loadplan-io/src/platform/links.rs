@@ -15,8 +15,9 @@ pub(super) struct Link {
     pub bytes_per_second: f64,
     pub latency: f64,
     /// Whether transfers divide the bandwidth among them. In a `FATPIPE`, each has all of it.
-    #[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "only fleets share links"))]
     pub is_shared: bool,
+    /// Whether each direction has the whole bandwidth to itself.
+    pub is_duplex: bool,
 }
 
 impl Link {
@@ -25,23 +26,23 @@ impl Link {
         element: Element<'_>,
         [bandwidth, latency, policy]: [&str; 3],
     ) -> Result<Self, Error> {
-        // Both directions of a duplex link are taken as one, since the load flows only one way.
         let policy = element.one_of(policy, &["SHARED", "SPLITDUPLEX", "FULLDUPLEX", "FATPIPE"])?;
         Ok(Self {
             bytes_per_second: quantity::bytes_per_second(element, bandwidth)?,
             latency: quantity::seconds(element, latency)?,
             is_shared: policy != "FATPIPE",
+            is_duplex: policy.ends_with("DUPLEX"),
         })
     }
 
     /// A link that takes time but limits no bandwidth.
     pub fn delay(latency: f64) -> Self {
-        Self { bytes_per_second: f64::INFINITY, latency, is_shared: false }
+        Self { bytes_per_second: f64::INFINITY, latency, is_shared: false, is_duplex: false }
     }
 }
 
 /// What a message crosses on its way to a host.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Path {
     /// In no particular order.
     pub links: Vec<LinkId>,
@@ -51,6 +52,8 @@ pub(super) struct Path {
 
 pub(super) struct Links<'a> {
     all: Vec<Link>,
+    /// For each link, the one that carries the other direction, which is itself unless it is duplex.
+    opposites: Vec<LinkId>,
     by_name: HashMap<&'a str, LinkId>,
     bandwidth_factor: f64,
     latency_factor: f64,
@@ -61,6 +64,7 @@ impl<'a> Links<'a> {
     pub fn read(platform: Element<'a>) -> Result<Self, Error> {
         let mut links = Self {
             all: Vec::new(),
+            opposites: Vec::new(),
             by_name: HashMap::new(),
             bandwidth_factor: factor(platform, "network/bandwidth-factor")?,
             latency_factor: factor(platform, "network/latency-factor")?,
@@ -75,10 +79,26 @@ impl<'a> Links<'a> {
         Ok(links)
     }
 
+    /// A duplex link becomes two. The one that is returned is the direction `UP`.
     pub fn add(&mut self, mut link: Link) -> LinkId {
         link.bytes_per_second *= self.bandwidth_factor;
+        let up = self.all.len() as LinkId;
+        if link.is_duplex {
+            self.all.push(link);
+            self.opposites.push(up + 1);
+        }
         self.all.push(link);
-        (self.all.len() - 1) as LinkId
+        self.opposites.push(up);
+        up
+    }
+
+    pub fn opposite(&self, link: LinkId) -> LinkId {
+        self.opposites[link as usize]
+    }
+
+    #[cfg(feature = "dvfs")]
+    pub fn len(&self) -> usize {
+        self.all.len()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -88,9 +108,12 @@ impl<'a> Links<'a> {
     /// The link that an attribute names. SimGrid splits a duplex link into `_UP` and `_DOWN`.
     pub fn named_by(&self, element: Element<'_>, attribute: &str) -> Result<LinkId, Error> {
         let name = element.required(attribute)?;
-        let duplex = || self.by_name.get(name.strip_suffix("_UP").or(name.strip_suffix("_DOWN"))?);
-        let link = self.by_name.get(name).or_else(duplex).copied();
-        link.ok_or_else(|| element.refuse(attribute, "give the `id` of a link"))
+        let named = |name: &str| self.by_name.get(name).copied();
+        let link = (named(name).or_else(|| named(name.strip_suffix("_UP")?)))
+            .or_else(|| Some(self.opposite(named(name.strip_suffix("_DOWN")?)?)))
+            .ok_or_else(|| element.refuse(attribute, "give the `id` of a link"))?;
+        let direction = element.one_of("direction", &["NONE", "UP", "DOWN"])?;
+        Ok(if direction == "DOWN" { self.opposite(link) } else { link })
     }
 
     /// The least bandwidth on a path, which is infinite if it has no links.

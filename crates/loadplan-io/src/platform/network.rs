@@ -61,12 +61,20 @@ pub(super) struct Route {
     pub is_mirrored: bool,
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Host {
+    pub point: PointId,
+    pub cores: usize,
+    /// Of all cores together.
+    pub flops: f64,
+}
+
 pub(super) struct Network<'a> {
     pub links: Links<'a>,
     /// In the file's order, so a zone comes before its members.
     pub points: Vec<Point<'a>>,
-    /// The hosts with their flops, in the file's order.
-    pub hosts: Vec<(PointId, f64)>,
+    /// In the file's order.
+    pub hosts: Vec<Host>,
     pub zones: HashMap<PointId, Zone>,
     /// By the two members of one zone that they join.
     pub routes: BTreeMap<[PointId; 2], Route>,

@@ -2,15 +2,15 @@
 
 use std::ops::RangeInclusive;
 
-use dlt_star::MAX_WORKERS;
-
 use super::element::Element;
 use super::links::Link;
-use super::network::{Network, Point, PointId, Routing, Zone};
+use super::network::{Host, Network, Point, PointId, Routing, Zone};
 use super::quantity;
 use super::topology::Topology;
 use crate::error::{Error, ErrorKind, check_limit};
 
+/// As many as a plan for one round can have.
+const MAX_HOSTS: usize = 2_000_000;
 /// A cluster copies its prefix into every name, so a name's length has to be bounded.
 const MAX_NAME_BYTES: usize = 256;
 
@@ -71,16 +71,21 @@ impl<'a> Network<'a> {
         names: impl Iterator<Item = String>,
         zone: PointId,
     ) -> Result<(), Error> {
-        let (flops, port) = (quantity::flops(element)?, private_links(element)?);
+        let (flops, cores) = (quantity::flops(element)?, quantity::cores(element)?);
+        let port = private_links(element)?;
         for name in names {
-            check_limit("the platform", self.hosts.len() + 1, MAX_WORKERS, "workers")
+            check_limit("the platform", self.hosts.len() + 1, MAX_HOSTS, "workers")
                 .map_err(|error| element.error(error.kind(), error))?;
             let host = self.add_named(element, &name, zone)?;
-            if let Some(port) = port {
-                let port = port.map(|link| self.links.add(link));
-                self.plug_in(host, port);
+            if let Some([up, down]) = port {
+                // One link that is not duplex carries both directions.
+                let is_duplex = up.is_duplex;
+                let up = self.links.add(Link { is_duplex: false, ..up });
+                let down =
+                    if is_duplex { self.links.add(Link { is_duplex: false, ..down }) } else { up };
+                self.plug_in(host, [up, down]);
             }
-            self.hosts.push((host, flops));
+            self.hosts.push(Host { point: host, cores, flops });
         }
         Ok(())
     }
@@ -133,7 +138,13 @@ fn private_links(element: Element<'_>) -> Result<Option<[Link; 2]>, Error> {
         let link = Link::read(element, [bandwidth, "lat", "sharing_policy"])?;
         // SimGrid takes a peer's latency from its coordinates alone.
         let latency = if element.optional("coordinates").is_some() { 0.0 } else { link.latency };
-        Ok(Link { bytes_per_second: link.bytes_per_second.min(limiter), latency, is_shared: true })
+        Ok(Link {
+            bytes_per_second: link.bytes_per_second.min(limiter),
+            latency,
+            is_shared: link.is_shared || limiter.is_finite(),
+            // Unlike other links, private ones are duplex by default.
+            is_duplex: link.is_duplex || element.optional("sharing_policy").is_none(),
+        })
     });
     Ok(Some([up?, down?]))
 }

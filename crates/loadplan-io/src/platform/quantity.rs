@@ -12,7 +12,11 @@ const BINARY_PREFIXES: [&str; 9] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "Zi"
 
 /// The flops of all of a host's cores together.
 pub(super) fn flops(host: Element<'_>) -> Result<f64, Error> {
-    Ok(flops_per_core(host)? * whole(host, "core", 1)? as f64 * factor(host, "availability")?)
+    Ok(flops_per_core(host)? * cores(host)? as f64 * factor(host, "availability")?)
+}
+
+pub(super) fn cores(host: Element<'_>) -> Result<usize, Error> {
+    whole(host, "core", 1)
 }
 
 /// In the power state that the host starts in.

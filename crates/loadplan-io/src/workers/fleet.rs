@@ -4,11 +4,12 @@ use std::path::Path;
 
 use dlt_fleet::{Fleet, Worker};
 
-use super::platform;
+use super::memory_column;
 use super::reader::WorkerTable;
 use super::roles::{self, BILLING_STEP, BOOT, COMPUTE_STARTUP, MEMORY, PRICE};
 use crate::error::{Error, too_large};
 use crate::file;
+use crate::platform;
 use crate::table::{Column, Layout, Row};
 
 /// Columns with these words hold fractions that are no prices.
@@ -35,7 +36,8 @@ impl WorkerTable {
     }
 
     /// Reads a fleet's workers in a table's text, in order. The columns `boot`, `compute_startup`,
-    /// `price` and `billing_step` are optional, and their units are converted to seconds.
+    /// `price` and `billing_step` are optional, and their units are converted to seconds. The column `memory`
+    /// is read only after [`with_memory_per_load`](Self::with_memory_per_load).
     ///
     /// ```
     /// # use loadplan_io::WorkerTable;
@@ -55,26 +57,35 @@ impl WorkerTable {
         if platform::is_xml(text) {
             return self.platform_reader()?.fleet_workers(text);
         }
-        let roles = roles::all(|role| role != MEMORY.name);
+        let roles = roles::all(|role| role != MEMORY.name || self.memory_per_load.is_some());
         let layout = self.layout(text, &roles)?;
         layout.confirm()?;
         check_price(&layout)?;
         let columns = [BOOT, COMPUTE_STARTUP, BILLING_STEP, PRICE].map(|role| layout.get(&role));
+        let memory = self.memory_per_load.map(|_| memory_column::find(&layout)).transpose()?;
         let read_terms = |row: &Row<'_>| {
             let read = |column: Option<&Column>| {
                 column.map(|column| column.read_non_negative(row, "number")).transpose()
             };
             let [boot, compute_startup, billing_step, price] = columns.map(read);
-            Ok(([boot?, compute_startup?, billing_step?].map(Option::unwrap_or_default), price?))
+            let memory = memory.map_or(Ok(None), |column| memory_column::limit(row, column))?;
+            let largest_load =
+                memory.zip(self.memory_per_load).map_or(f64::INFINITY, |(all, each)| all / each);
+            Ok((
+                [boot?, compute_startup?, billing_step?].map(Option::unwrap_or_default),
+                price?,
+                largest_load,
+            ))
         };
         self.workers(
             &layout,
             read_terms,
-            |machine, ([boot, compute_startup, billing_step], price)| {
+            |machine, ([boot, compute_startup, billing_step], price, largest_load)| {
                 let worker = Worker::new(machine)
                     .with_available_at(boot)?
                     .with_compute_startup(compute_startup)?
-                    .with_billing_step(billing_step)?;
+                    .with_billing_step(billing_step)?
+                    .with_largest_load(largest_load)?;
                 price.into_iter().try_fold(worker, Worker::with_price)
             },
         )

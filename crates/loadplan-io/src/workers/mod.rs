@@ -4,7 +4,8 @@
 mod fleet;
 #[cfg(feature = "memory")]
 mod memory;
-mod platform;
+#[cfg(any(feature = "memory", feature = "fleet"))]
+mod memory_column;
 mod reader;
 mod roles;
 

@@ -6,13 +6,13 @@ use dlt_star::{MAX_WORKERS, Worker};
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
-use super::platform;
 use super::roles::{
     self, BANDWIDTH, BOOT, COMPUTE_RATE, COMPUTE_STARTUP, COUNT, FLOPS, LATENCY, NAME, NUMBER_OF,
     STARTUP, THROUGHPUT,
 };
 use crate::error::{Error, ErrorKind, bad_option, excerpt, invalid, malformed};
 use crate::file;
+use crate::platform;
 use crate::table::{Column, Columns, Layout, MAX_ROWS, Quantity, Role, Row};
 
 /// Above any host name. A count copies the name, so its length has to be bounded.
@@ -75,6 +75,7 @@ pub fn read_workers(path: impl AsRef<Path>) -> Result<Vec<Worker>, Error> {
 pub struct WorkerTable {
     flop_per_byte: Option<f64>,
     extra_startup: f64,
+    pub(super) memory_per_load: Option<f64>,
     sender: Option<String>,
     columns: Columns,
 }
@@ -95,6 +96,13 @@ impl WorkerTable {
     /// A time added to each row's start-up and latency, such as the time to launch a task.
     pub fn with_extra_startup(mut self, time: f64) -> Self {
         self.extra_startup = time;
+        self
+    }
+
+    /// The memory that the job needs for each unit of load, such as 1 if it holds only its input. With
+    /// this, a fleet's workers get their largest loads from the memory column, which they otherwise pass over.
+    pub fn with_memory_per_load(mut self, memory: f64) -> Self {
+        self.memory_per_load = Some(memory);
         self
     }
 
@@ -125,6 +133,7 @@ impl WorkerTable {
         if platform::is_xml(text) {
             return self.platform_reader()?.workers(text);
         }
+        self.refuse_memory("these workers have no limit; call `read_fleet` or `read_with_memory`")?;
         let roles = roles::all(|_| false);
         let mut layout = self.layout(text, &roles)?;
         refuse_delays(&mut layout)?;
@@ -134,6 +143,7 @@ impl WorkerTable {
 
     pub(super) fn platform_reader(&self) -> Result<platform::Reader<'_>, Error> {
         self.check()?;
+        self.refuse_memory("a SimGrid platform gives no memory")?;
         if let Some(name) = self.columns.names().next() {
             let message =
                 format!("the column `{}` is named, but a SimGrid platform has none", excerpt(name));
@@ -159,9 +169,15 @@ impl WorkerTable {
         Layout::new(text, &self.columns, roles, MAX_ROWS)
     }
 
+    fn refuse_memory(&self, cause: &str) -> Result<(), Error> {
+        let refusal = |memory| bad_option(format!("`memory_per_load` is {memory}, but {cause}"));
+        self.memory_per_load.map(refusal).map_or(Ok(()), Err)
+    }
+
     fn check(&self) -> Result<(), Error> {
         guard::non_negative("extra_startup", self.extra_startup, "time")
             .and(guard::positive("flop_per_byte", self.flop_per_byte.unwrap_or(1.0), "number"))
+            .and(guard::positive("memory_per_load", self.memory_per_load.unwrap_or(1.0), "number"))
             .map(drop)
             .map_err(bad_option)
     }

@@ -4,6 +4,8 @@
 
 #[path = "../dice/mod.rs"]
 mod dice;
+#[cfg(feature = "dvfs")]
+mod nodes;
 mod random;
 
 use std::process::Command;
