@@ -204,3 +204,38 @@ fn too_many_runs_are_refused_before_any_is_read() {
     assert_eq!((error.kind(), error.line()), (loadplan_io::ErrorKind::TooLarge, Some(1_000_002)));
     assert!(error.to_string().ends_with("this row is past the limit of 1000000 runs"), "{error}");
 }
+
+#[test]
+fn runs_that_did_not_complete_are_read_as_such() {
+    use perfmodel::TrialResult::{Completed, Failed, Stopped};
+
+    let results = |table: &str| {
+        let runs = RunTable::default().parse(table).map_err(|error| error.to_string())?;
+        assert!(runs.parameters().eq(["nodes"]), "{table}");
+        Ok::<_, String>(Vec::from_iter(runs.results().map(|run| run.1)))
+    };
+    for table in [
+        "nodes,seconds,completed\n8,500,true\n4,7200,false\n2,31,false",
+        "nodes;seconds;Success\n8;500;YES\n4;7200;no\n2;;no",
+        "nodes,seconds,State\n8,500,COMPLETED\n4,7200,CANCELLED by 1000\n2,9000,OUT_OF_MEMORY",
+        "nodes,seconds,timed_out,failed\n8,500,0,\n4,7200,1,\n2,n/a,0,1",
+        "nodes,seconds,exit code\n8,500,0\n4,7200,124\n2,31,137",
+        "nodes,seconds\n8,500\n4,>7200\n2,OOM",
+    ] {
+        assert_eq!(results(table), Ok(vec![Completed(500.0), Stopped(7_200.0), Failed]), "{table}");
+    }
+    assert_eq!(
+        results("nodes,seconds\n8,500\n4,timeout"),
+        Ok(vec![Completed(500.0), Stopped(500.0)])
+    );
+    for (table, complaint) in [
+        ("nodes,seconds,status\n8,5,failed\n4,7,timeout", "all 2 runs were stopped or failed"),
+        ("nodes,seconds,status\n8,5,ok\n4,7,running", "running"),
+        ("nodes,seconds,completed\n8,5,true\n4,,true", "seconds"),
+    ] {
+        let error = results(table).unwrap_err();
+        assert!(error.contains(complaint), "{error}");
+    }
+    let settings = RunTable::default().parse("state,timeout,seconds\ncold,1,9\nwarm,30,5").unwrap();
+    assert!(settings.parameters().eq(["state", "timeout"]));
+}

@@ -14,7 +14,7 @@ use support::Outcome;
 /// Shows how few trials would have found a job's cheapest cluster
 #[derive(Parser)]
 struct Options {
-    /// A row for each cluster: `machines`, `price_per_hour` of one, `seconds`, and `completed` [default: made up]
+    /// A row for each cluster: `machines`, `price_per_hour` of one, `seconds`, and perhaps `completed` [default: made up]
     file: Option<PathBuf>,
     /// In a table of several jobs, the `job` to take
     #[arg(long)]
@@ -36,8 +36,7 @@ struct Options {
 struct Cluster {
     configuration: Configuration,
     price_per_hour: f64,
-    seconds: f64,
-    has_completed: bool,
+    result: TrialResult,
 }
 
 fn main() -> ExitCode {
@@ -56,10 +55,13 @@ fn run(options: &Options) -> Outcome {
     let mut steps = Vec::new();
     while let Some(trial) = search.ask().filter(|trial| trial.is_worthwhile()) {
         let cluster = &clusters[trial.index()];
-        let result = match trial.stop_after() {
-            Some(limit) if cluster.seconds > limit => TrialResult::Stopped(limit.ceil()),
-            _ if cluster.has_completed => TrialResult::Completed(cluster.seconds),
-            _ => TrialResult::Failed,
+        let result = match (cluster.result, trial.stop_after()) {
+            (TrialResult::Completed(seconds) | TrialResult::Stopped(seconds), Some(limit))
+                if seconds > limit =>
+            {
+                TrialResult::Stopped(limit.ceil())
+            }
+            (result, _) => result,
         };
         println!("{trial}: {result:?}");
         search.tell(trial.index(), result)?;
@@ -67,11 +69,17 @@ fn run(options: &Options) -> Outcome {
     }
     println!("\n{search}");
 
-    let in_time = clusters.iter().filter(|cluster| {
-        cluster.has_completed && options.deadline.is_none_or(|limit| cluster.seconds <= limit)
-    });
-    let least = in_time
-        .map(|cluster| cluster.price_per_hour * cluster.seconds / 3_600.0)
+    let cost_in_time = |cluster: &Cluster| match cluster.result {
+        TrialResult::Completed(seconds)
+            if options.deadline.is_none_or(|limit| seconds <= limit) =>
+        {
+            Some(cluster.price_per_hour * seconds / 3_600.0)
+        }
+        _ => None,
+    };
+    let least = clusters
+        .iter()
+        .filter_map(cost_in_time)
         .reduce(f64::min)
         .ok_or("no run completes in time")?;
     let chart = LineChart::new()
@@ -90,28 +98,29 @@ fn run(options: &Options) -> Outcome {
 
 fn clusters(options: &Options) -> Outcome<Vec<Cluster>> {
     let Some(file) = &options.file else { return Ok(made_up_clusters()) };
-    let extra = options.job.iter().map(|_| "job").chain(["price_per_hour", "completed"]);
+    let extra = options.job.iter().map(|_| "job").chain(["price_per_hour"]);
     let columns = options.parameters.iter().map(String::as_str).chain(extra);
     let runs = RunTable::default().with_target("seconds").with_parameters(columns).read(file)?;
-    let cluster = |(row, seconds): (Configuration, f64)| {
+    let cluster = |(row, result): (Configuration, TrialResult)| {
         let price = row
             .number("machines")
             .zip(row.number("price_per_hour"))
             .ok_or("`machines` and `price_per_hour` must be numbers")?;
-        let completed = row.get("completed").map(|value| value.to_string().to_lowercase());
         let described =
             row.iter().filter(|(name, _)| options.parameters.iter().any(|known| known == name));
         Ok(Cluster {
             configuration: described.map(|(name, value)| (name, value.clone())).collect(),
             price_per_hour: price.0 * price.1,
-            seconds,
-            has_completed: completed.is_some_and(|text| ["true", "yes", "1"].contains(&&*text)),
+            result,
         })
     };
-    runs.iter().filter(|run| run.0.category("job") == options.job.as_deref()).map(cluster).collect()
+    runs.results()
+        .filter(|run| run.0.category("job") == options.job.as_deref())
+        .map(cluster)
+        .collect()
 }
 
-/// A job that spills to disk below 200 GiB in all.
+/// A job that spills to disk below 200 GiB in all, and crashes with a tenth of that.
 fn made_up_clusters() -> Vec<Cluster> {
     let kinds = [(2.0, 4.0), (2.0, 16.0), (4.0, 8.0), (4.0, 32.0), (8.0, 16.0), (8.0, 64.0)];
     let cluster = |machines: f64, (cores, memory): (f64, f64)| Cluster {
@@ -119,10 +128,13 @@ fn made_up_clusters() -> Vec<Cluster> {
             .into_iter()
             .collect(),
         price_per_hour: machines * (0.04 * cores + 0.005 * memory),
-        seconds: (60.0
-            + 20_000.0 * (4.0 - 3.0 * (machines * memory / 200.0).min(1.0)) / (machines * cores))
-            .round(),
-        has_completed: machines * memory > 20.0,
+        result: match machines * memory {
+            ..=20.0 => TrialResult::Failed,
+            all => {
+                let slowdown = 4.0 - 3.0 * (all / 200.0).min(1.0);
+                TrialResult::Completed((60.0 + 20_000.0 * slowdown / (machines * cores)).round())
+            }
+        },
     };
     [2.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0, 32.0]
         .into_iter()

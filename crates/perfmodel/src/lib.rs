@@ -47,8 +47,8 @@ pub use predict::accuracy::Accuracy;
 pub use predict::methods::{Ernest, GaussianProcess, Method, Scaling};
 pub use predict::model::{Choice, Deadline, Model, Prediction, Side, fit, fit_among};
 pub use predict::published;
-pub use predict::runs::{MAX_CATEGORIES, MAX_PARAMETERS, MAX_RUNS, Runs};
-pub use predict::search::{Cheapest, Search, Trial, TrialResult};
+pub use predict::runs::{MAX_CATEGORIES, MAX_PARAMETERS, MAX_RUNS, Runs, TrialResult};
+pub use predict::search::{Cheapest, Search, SearchConstants, Trial};
 pub use traces::{
     Candidate, Cost, Database, Distance, Dtw, Match, Neighbour, SquaredDistance, Trace,
     UncertainSeries, Warping, average_nodes,

@@ -14,12 +14,13 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::predict::methods::Estimate;
 use crate::predict::methods::gaussian::Kernel;
 use crate::predict::model::intervals::Intervals;
+use crate::predict::runs::Unfinished;
 use crate::{
     Accuracy, Candidate, Cheapest, Choice, Configuration, Database, Error, Match, Method, Model,
     Prediction, Runs, Scaling, Search, Side, Trace, TrialResult, UncertainSeries, Value,
 };
 
-/// The version of every form but the model's.
+/// The version of the forms that have only one.
 const VERSION: u32 = 1;
 
 /// Stores `$type` as `$form`. `$write` makes the form, and `$read` validates it and makes the value.
@@ -39,6 +40,17 @@ macro_rules! store_as {
         }
     };
 }
+
+macro_rules! read_any_version {
+    ($($type:ty),*) => {$(
+        impl<'de> Deserialize<'de> for $type {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                versions::deserialize(deserializer)
+            }
+        }
+    )*};
+}
+read_any_version!(Runs, Model, Search);
 
 impl Serialize for Configuration {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -91,25 +103,58 @@ impl<'de> Visitor<'de> for ReadRuns {
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Runs")]
 struct StoredRuns<List> {
+    #[serde(skip_deserializing)]
     version: u32,
     target: String,
     runs: List,
+    unfinished: Arc<[Unfinished]>,
 }
 
-store_as!(
-    Runs,
-    StoredRuns<ReadRuns>,
-    |runs: &Runs| StoredRuns {
-        version: VERSION,
-        target: runs.target().into(),
-        runs: RunList(runs.clone())
-    },
-    |StoredRuns { version, target, runs }| {
-        guard::version(version, VERSION)?;
-        // A stored model was fitted to the categories as they are stored, so none may be joined.
-        Runs::keyed(target, runs.0.into_iter(), str::to_owned)
-    },
-);
+#[derive(Deserialize)]
+struct RunsV1 {
+    target: String,
+    runs: ReadRuns,
+}
+
+impl Versioned for Runs {
+    const NAME: &'static str = "Runs";
+    const NEWEST: u32 = 2;
+    const FIELDS: &'static [&'static str] = &["version", "target", "runs", "unfinished"];
+
+    fn read<'de, D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
+        let stored = if version == 1 {
+            let RunsV1 { target, runs } = RunsV1::deserialize(fields)?;
+            StoredRuns { version, target, runs, unfinished: Arc::default() }
+        } else {
+            StoredRuns::deserialize(fields)?
+        };
+        open_runs(stored).map_err(D::Error::custom)
+    }
+}
+
+impl Serialize for Runs {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (target, unfinished) = (self.target().into(), self.unfinished.clone());
+        StoredRuns { version: Self::NEWEST, target, runs: RunList(self.clone()), unfinished }
+            .serialize(serializer)
+    }
+}
+
+fn open_runs(
+    StoredRuns { target, runs, unfinished, .. }: StoredRuns<ReadRuns>,
+) -> Result<Runs, Error> {
+    // A stored model was fitted to the categories as they are stored, so none may be joined.
+    let runs = Runs::joined(target, runs.0.into_iter(), unfinished, str::to_owned)?;
+    if runs.unfinished.iter().any(|run| matches!(run.result, TrialResult::Completed(_))) {
+        return Err(
+            InputError::new("unfinished", "with a completed run", "list it under `runs`").into()
+        );
+    }
+    if !runs.unfinished.is_empty() {
+        Runs::from_results(runs.target(), runs.results())?;
+    }
+    Ok(runs)
+}
 
 /// The learned kernel is kept, and the weights follow from it by linear algebra.
 #[derive(Serialize, Deserialize)]
@@ -147,12 +192,6 @@ impl Versioned for Model {
             StoredModel::deserialize(fields)?
         };
         open_model(stored).map_err(D::Error::custom)
-    }
-}
-
-impl<'de> Deserialize<'de> for Model {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        versions::deserialize(deserializer)
     }
 }
 
@@ -230,7 +269,19 @@ store_as!(
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Search", deny_unknown_fields)]
 struct StoredSearch {
+    #[serde(skip_deserializing)]
     version: u32,
+    candidates: Vec<(Configuration, f64)>,
+    scaling: Option<Scaling>,
+    deadline: Option<f64>,
+    seed: u64,
+    results: Vec<(usize, TrialResult)>,
+    borrowed: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SearchV1 {
     candidates: Vec<(Configuration, f64)>,
     scaling: Option<Scaling>,
     deadline: Option<f64>,
@@ -238,25 +289,47 @@ struct StoredSearch {
     results: Vec<(usize, TrialResult)>,
 }
 
-store_as!(
-    Search,
-    StoredSearch,
-    |search: &Search| StoredSearch {
-        version: VERSION,
-        candidates: search.prices.iter().collect(),
-        scaling: search.scaling.clone(),
-        deadline: search.deadline,
-        seed: search.seed,
-        results: search.results.clone(),
-    },
-    |stored| {
-        guard::version(stored.version, VERSION)?;
-        let search = Search::start(stored.scaling, Search::new(stored.candidates)?.prices)?;
-        let mut search = stored.deadline.into_iter().try_fold(search, Search::with_deadline)?;
-        stored.results.into_iter().try_for_each(|(index, result)| search.tell(index, result))?;
-        Ok(search.with_seed(stored.seed))
-    },
-);
+impl Versioned for Search {
+    const NAME: &'static str = "Search";
+    const NEWEST: u32 = 2;
+    const FIELDS: &'static [&'static str] =
+        &["version", "candidates", "scaling", "deadline", "seed", "results", "borrowed"];
+
+    fn read<'de, D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
+        let stored = if version == 1 {
+            let SearchV1 { candidates, scaling, deadline, seed, results } =
+                SearchV1::deserialize(fields)?;
+            StoredSearch { version, candidates, scaling, deadline, seed, results, borrowed: None }
+        } else {
+            StoredSearch::deserialize(fields)?
+        };
+        open_search(stored).map_err(D::Error::custom)
+    }
+}
+
+impl Serialize for Search {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let stored = StoredSearch {
+            version: Self::NEWEST,
+            candidates: self.prices.iter().collect(),
+            scaling: self.scaling.clone(),
+            deadline: self.deadline,
+            seed: self.seed,
+            results: self.results.clone(),
+            borrowed: self.borrowed,
+        };
+        stored.serialize(serializer)
+    }
+}
+
+fn open_search(stored: StoredSearch) -> Result<Search, Error> {
+    let search = Search::start(stored.scaling, Search::new(stored.candidates)?.prices)?;
+    let mut search = stored.deadline.into_iter().try_fold(search, Search::with_deadline)?;
+    stored.results.into_iter().try_for_each(|(index, result)| search.tell(index, result))?;
+    guard::count("borrowed", stored.borrowed.unwrap_or(0), 0..=search.prices.rows.len() - 1)?;
+    search.borrowed = stored.borrowed;
+    Ok(search.with_seed(stored.seed))
+}
 
 store_fields!(Accuracy { pairs: Vec<(f64, f64)> }, |accuracy| {
     results::not_empty("pairs", &accuracy.pairs)?;

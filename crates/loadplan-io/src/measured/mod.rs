@@ -1,6 +1,7 @@
 //! Runs and series, from tables whose columns the user has named.
 
 mod moment;
+mod outcome;
 mod parameter;
 mod runs;
 mod series;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use perfmodel::{MAX_CATEGORIES, MAX_PARAMETERS, MAX_RUNS, Runs};
 
+use super::outcome::{self, OUTCOME};
 use super::parameter::{self, CATEGORY, NUMERIC, Parameters};
 use crate::error::{Error, ErrorKind, too_large};
 use crate::file;
@@ -32,7 +33,7 @@ const RUN_LABEL: Role = Role::text(
 .also("", "id no nr number index")
 .unread();
 
-const ROLES: [Role; 5] = [RUNTIME, TARGET, NUMERIC, CATEGORY, RUN_LABEL];
+const ROLES: [Role; 6] = [RUNTIME, TARGET, NUMERIC, CATEGORY, OUTCOME, RUN_LABEL];
 
 /// These count repeats as often as they are a setting of the job.
 const AMBIGUOUS: &str = "iteration iter round sample";
@@ -49,7 +50,8 @@ pub fn read_runs(path: impl AsRef<Path>) -> Result<Runs, Error> {
 ///
 /// Every column but the target is a parameter, named as in the header: numeric if it holds a
 /// number, and otherwise categorical. Columns that only label a run, such as `run`, `id`, `date`
-/// and `notes`, are passed over. Units are not converted: the target's stays in its name. Categories that
+/// and `notes`, are passed over. A column such as `completed` or `status` says which runs were stopped or failed.
+/// Units are not converted: the target's stays in its name. Categories that
 /// differ only in letter case are one, except in a word that may be a unit, as in `100Mb/s`.
 ///
 /// # Example
@@ -69,7 +71,7 @@ pub struct RunTable {
 }
 
 impl RunTable {
-    /// Says what columns are: `target` or `runtime`, either with a unit, `parameter` or `category`.
+    /// Says what columns are: `target` or `runtime`, either with a unit, `parameter`, `category` or `outcome`.
     pub fn with_columns(self, columns: Columns) -> Self {
         Self { columns, ..self }
     }
@@ -103,7 +105,7 @@ impl RunTable {
     /// Reads a table from a string.
     ///
     /// # Errors
-    /// If the target is missing or ambiguous, a cell is empty, a column mixes numbers and text, or
+    /// If the target is missing or ambiguous, a cell is empty, a column mixes numbers and text, no run completed, or
     /// a limit of [`Runs`] is passed.
     pub fn parse(&self, text: &str) -> Result<Runs, Error> {
         let listed = self.parameters.iter().flatten().map(|name| (name, NUMERIC));
@@ -111,22 +113,31 @@ impl RunTable {
         let options =
             self.columns.after(named.chain(self.target.iter().map(|name| (name, TARGET))));
         let mut layout = Layout::new(text, &options, &ROLES, RowLimit(MAX_RUNS, "runs"))?;
+        outcome::assign(&mut layout)?;
         self.assign_parameters(&mut layout)?;
         layout.confirm()?;
         let target = layout.required(&RUNTIME)?;
         let mut parameters = Parameters::new(&layout, MAX_CATEGORIES)?;
         layout.table.check_limit(parameters.count(), MAX_PARAMETERS, "parameters")?;
-        let mut rows = Vec::new();
+        let (mut rows, outcomes) = (Vec::new(), layout.all(&OUTCOME));
         layout.for_each_row(|row| {
             row.refuse_total(None, layout.columns[0].declared.is_some())?;
-            rows.push((parameters.read(row)?, target.read_unconverted(row)?));
+            rows.push((parameters.read(row)?, outcome::read(row, target, &outcomes)?));
             Ok(())
         })?;
         if rows.is_empty() {
             return Err(layout.refuse("the table has no runs; add a row for each".into()));
         }
-        let runs = rows.into_iter().map(|(cells, value)| (parameters.configuration(&cells), value));
-        Runs::new(target_name(target), runs).map_err(too_large)
+        let Some(longest) = rows.iter().filter_map(|row| row.1.completed_time()).reduce(f64::max)
+        else {
+            let message =
+                format!("all {} runs were stopped or failed; add one that completed", rows.len());
+            return Err(layout.table.error(ErrorKind::Value, message));
+        };
+        let runs = rows
+            .into_iter()
+            .map(|(cells, outcome)| (parameters.configuration(&cells), outcome.result(longest)));
+        Runs::from_results(target_name(target), runs).map_err(too_large)
     }
 
     fn assign_parameters(&self, layout: &mut Layout<'_>) -> Result<(), Error> {

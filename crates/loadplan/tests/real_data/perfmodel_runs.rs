@@ -200,3 +200,31 @@ fn a_changed_cluster_is_flagged_if_it_has_totals_that_go_stale() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs LOADPLAN_DATA"]
+fn the_cheapest_cluster_is_one_that_completed() {
+    use loadplan::perfmodel::{Configuration, Deadline, TrialResult};
+
+    for file in crate::files_in(&data_folder().join("configurations"), &["csv"]) {
+        let table = RunTable::default().with_target("seconds");
+        let all =
+            table.with_parameters(["job", "machines", "cores", "memory_gib"]).read(file).unwrap();
+        let clusters = all.configurations();
+        let jobs = std::collections::BTreeSet::from_iter(
+            clusters.iter().map(|cluster| cluster.category("job")),
+        );
+        for job in jobs {
+            let runs = all.filter(|cluster| cluster.category("job") == job).unwrap();
+            let cores = |cluster: &Configuration| {
+                cluster.number("machines").unwrap() * cluster.number("cores").unwrap()
+            };
+            let (candidates, results): (Vec<_>, Vec<_>) = runs.results().unzip();
+            let model = loadplan::perfmodel::fit(&runs).unwrap();
+            let choice = model
+                .cheapest(candidates, Deadline::new(1e5), |cluster, _| cores(cluster))
+                .unwrap();
+            assert!(matches!(results[choice.index()], TrialResult::Completed(_)), "{choice}");
+        }
+    }
+}

@@ -1,5 +1,7 @@
-use loadplan::io::{CpuSample, SeriesTable, read_series, read_sysstat};
-use loadplan::perfmodel::{Configuration, Cost, Database, Distance, Dtw, Trace, UncertainSeries};
+use loadplan::io::{CpuSample, RunTable, SeriesTable, read_series, read_sysstat};
+use loadplan::perfmodel::{
+    Configuration, Cost, Database, Distance, Dtw, Search, Trace, UncertainSeries,
+};
 
 use crate::{Expected, data_folder, files_in};
 
@@ -172,4 +174,72 @@ fn the_default_distance_holds_for_applications_left_out_of_the_choice() {
         total += count;
     }
     assert!(3 * total >= 2 * traces.len(), "{total}");
+}
+
+/// Rizvandi 2013, chapter 7, from the trace of one run to the configuration that its match lends. The new job's own
+/// application is not in the database.
+#[test]
+#[ignore = "needs LOADPLAN_DATA"]
+fn a_match_lends_its_best_configuration() {
+    let table = RunTable::default().with_parameters(["application", "machine", "size"]);
+    let runs = table.read(data_folder().join("cpu-series/runs.csv")).unwrap();
+    let seconds = |application: &str, machine: &str, size: &str| {
+        let wanted = Configuration::from_iter([
+            ("application", application),
+            ("machine", machine),
+            ("size", size),
+        ]);
+        let times = Vec::from_iter(runs.iter().filter(|run| run.0 == wanted).map(|run| run.1));
+        times.iter().sum::<f64>() / times.len() as f64
+    };
+    let on = |machine: &str| Configuration::new().with("machine", machine);
+    let (mut sizes, mut machines, mut known_traces) = (Vec::new(), Vec::new(), Vec::new());
+    for (application, trace) in traces() {
+        let [machine, size] = ["machine", "size"]
+            .map(|name| trace.configuration().category(name).unwrap().to_owned());
+        let time = seconds(&application, &machine, &size);
+        for (list, name) in [(&mut sizes, &size), (&mut machines, &machine)] {
+            if !list.contains(name) {
+                list.push(name.clone());
+            }
+        }
+        let rank = sizes.iter().position(|known| *known == size).unwrap();
+        let trace = trace.with_configuration(on(&machine)).with_input_size(1.0 + rank as f64);
+        known_traces.push((application, trace.with_seconds(time)));
+    }
+    let [large, small] = ["2xlarge", ".large"]
+        .map(|ending| machines.iter().find(|name| name.ends_with(ending)).unwrap());
+    // With equal prices the cheapest is the fastest. The larger machine has four times the cores.
+    for price in [1.0, 2.0, 4.0] {
+        let candidates = [(small, 1.0), (large, price)];
+        let (mut borrowed, mut fixed) = (Vec::new(), [Vec::new(), Vec::new()]);
+        for (labels, series) in single_runs() {
+            let [application, size] =
+                ["application", "size"].map(|name| labels.category(name).unwrap());
+            let known = database(known_traces.iter().filter(|other| other.0 != application));
+            let query = Trace::new(UncertainSeries::from_runs(&[series]).unwrap());
+            let found = known.identify(&query, Distance::default()).unwrap();
+            if found.is_unknown() {
+                continue;
+            }
+            let search =
+                Search::new(candidates.map(|(machine, price)| (on(machine), price))).unwrap();
+            let first = search.with_match(&found, &known).unwrap().ask().unwrap().index();
+            let costs =
+                candidates.map(|(machine, price)| price * seconds(application, machine, size));
+            let excess = costs.map(|cost| cost / costs[0].min(costs[1]) - 1.0);
+            borrowed.push(excess[first]);
+            fixed.iter_mut().zip(excess).for_each(|(list, excess)| list.push(excess));
+        }
+        let percent = |excess: &[f64]| 100.0 * excess.iter().sum::<f64>() / excess.len() as f64;
+        let best = borrowed.iter().filter(|&&excess| excess == 0.0).count();
+        let [always_small, always_large] = fixed.map(|excess| percent(&excess));
+        println!(
+            "at {price} times the price: the best in {best} of {} matches, {:.1}% above it on average; \
+             always small {always_small:.1}%, always large {always_large:.1}%",
+            borrowed.len(),
+            percent(&borrowed)
+        );
+        assert!(percent(&borrowed) <= always_small.max(always_large));
+    }
 }

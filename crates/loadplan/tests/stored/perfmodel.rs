@@ -98,3 +98,24 @@ fn released_postcard_holds_what_the_json_does() {
         open(include_str!("search_v1.json"), "search")
     );
 }
+
+#[test]
+fn version_2_keeps_unfinished_runs_and_a_borrowed_first_trial() {
+    let sample = include_str!("runs_and_search_v2.json");
+    let (model, search): (Model, Search) = (open(sample, "model"), open(sample, "search"));
+    let prediction = model.predict(&Configuration::new().with("nodes", 5)).unwrap();
+    assert_eq!(prediction.to_string(), "431.3 (90% within 232.7 to 799.5)");
+    let unfinished = Vec::from_iter(model.runs().results().skip(3).map(|run| run.1));
+    assert_eq!(
+        unfinished,
+        [TrialResult::Stopped(900.0), TrialResult::Stopped(1.0), TrialResult::Failed]
+    );
+    assert_eq!(search.ask().unwrap().index(), 2);
+    assert_eq!(from_postcard::<Model>(sample, "model in postcard"), model);
+    assert_eq!(from_postcard::<Search>(sample, "search in postcard"), search);
+    assert_refused::<Search>(
+        &sample.replace("\"borrowed\":2", "\"borrowed\":5"),
+        "search",
+        "`borrowed` is 5",
+    );
+}

@@ -10,3 +10,4 @@ mod published;
 mod runs;
 mod search;
 mod support;
+mod unfinished;

@@ -162,3 +162,30 @@ fn prices_say_whether_cores_are_those_of_one_machine_or_of_all() -> Result<(), E
     assert_eq!(all.clone().with_scaling(Scaling::new("cores"))?, all);
     Ok(())
 }
+
+#[test]
+fn a_match_lends_the_cheapest_configuration_of_its_job() -> Result<(), Error> {
+    use perfmodel::{Database, Distance, Trace, UncertainSeries};
+
+    let all = candidates();
+    let trace = |cpu: [f64; 5]| UncertainSeries::from_runs(&[cpu]).map(Trace::new);
+    let (sort, grep) = ([90.0, 85.0, 20.0, 25.0, 70.0], [10.0, 95.0, 95.0, 95.0, 5.0]);
+    let mut known = Database::new();
+    // The third is the fastest, and the second the cheapest.
+    for (index, seconds) in [(0, 9_000.0), (7, 1_000.0), (53, 900.0)] {
+        let run = trace(sort)?.with_configuration(all[index].0.clone());
+        known.insert("sort", run.with_seconds(seconds))?;
+    }
+    known.insert("grep", trace(grep)?.with_input_size(1.0))?;
+    let started = |cpu| {
+        Search::new(all.clone())?
+            .with_match(&known.identify(&trace(cpu)?, Distance::default())?, &known)
+    };
+    let mut search = started(sort)?;
+    assert_eq!(search.ask().unwrap().index(), 7);
+    search.tell(7, TrialResult::Completed(500.0))?;
+    assert_ne!(search.ask().unwrap().index(), 7);
+    assert!(started(grep).unwrap_err().to_string().contains("\"grep\""));
+    assert_eq!(started([0.0; 5])?, Search::new(all.clone())?);
+    Ok(())
+}

@@ -133,6 +133,24 @@ impl Roles {
             .filter(|&index| self.parameters[index].varies() && !self.named().contains(&index))
     }
 
+    /// What a job may run short of, as products of parameters with their powers: the cluster's memory or
+    /// cores for each unit of input, and the memory for each core.
+    pub fn resources(&self) -> Vec<Vec<(usize, f64)>> {
+        let product = |above: &[Option<usize>], below: Option<usize>| {
+            let above = above.iter().flatten().map(|&index| (index, 1.0));
+            above.chain(below.map(|index| (index, -1.0))).collect_vec()
+        };
+        let in_all =
+            [self.memory, self.cores].map(|each| product(&[self.scale_out, each], self.size));
+        let for_each_core = self.memory.map(|memory| product(&[Some(memory)], self.cores));
+        in_all
+            .into_iter()
+            .chain(for_each_core)
+            .filter(|factors| factors.len() > 1)
+            .dedup()
+            .collect()
+    }
+
     /// By input: whether it is a number.
     pub fn numeric(&self) -> Vec<bool> {
         self.named().chain(self.others()).map(|index| self.parameters[index].is_numeric()).collect()

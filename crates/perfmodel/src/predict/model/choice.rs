@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
 
+use super::risk::Risk;
 use crate::predict::runs::parameter;
 use crate::{Configuration, Error, Model, Prediction, Side};
 
@@ -100,7 +101,8 @@ impl Model {
     ///
     /// A candidate outside the trained range counts only on request, for [one parameter](Self::with_extrapolation) or
     /// [for all](Deadline::with_extrapolation). A candidate never counts if its [parameters are at odds](Prediction::parameters_at_odds),
-    /// or if it is predicted at 0 or less although every run measured more.
+    /// or if it is predicted at 0 or less although every run measured more. Nor does one whose runs were all stopped
+    /// or failed, or one that the failed runs show to be likely to crash.
     ///
     /// # Errors
     /// [`Error::Infeasible`], with the soonest candidate, if none meets the deadline. [`Error::Input`] if there is no
@@ -129,8 +131,12 @@ impl Model {
         let floor = if self.runs.is_positive() { 0.0 } else { f64::NEG_INFINITY };
         guard::finite("deadline", limit)?;
         let (mut best, mut soonest): (Option<Choice>, Option<(f64, Configuration)>) = (None, None);
-        let mut at_odds = Vec::new();
+        let (mut at_odds, risk, mut is_any_ruled_out) = (Vec::new(), Risk::of(&self.runs)?, false);
         for (index, configuration) in candidates.into_iter().enumerate() {
+            if risk.as_ref().is_some_and(|risk| risk.rules_out(&configuration)) {
+                is_any_ruled_out = true;
+                continue;
+            }
             let about = |error: InputError| error.about(format_args!("candidate {index}"));
             let prediction = self.predict(&configuration).map_err(|error| match error {
                 Error::Input(error) => about(error).into(),
@@ -160,6 +166,10 @@ impl Model {
             }
             None => {
                 let remedy = match at_odds.join(", ").as_str() {
+                    "" if is_any_ruled_out => {
+                        "give one in their range, and unlike the runs that were stopped or failed"
+                            .into()
+                    }
                     "" => "give one in their range, or allow extrapolation".into(),
                     names => format!("give one in which {names} go together as in the runs"),
                 };

@@ -60,6 +60,11 @@ impl Method {
     /// # Errors
     /// [`Error::TooFewRuns`], or [`Error::Input`] if the settings do not suit the runs.
     pub fn fit(&self, runs: &Runs) -> Result<Model, Error> {
+        self.fit_as_counted(&count_stopped(runs, |completed| self.fit_as_counted(completed))?)
+    }
+
+    /// Leaves the choice of stopped runs as it is.
+    pub(super) fn fit_as_counted(&self, runs: &Runs) -> Result<Model, Error> {
         let count = runs.groups.len();
         let fitted = self.solve(runs, &runs.groups.iter().collect_vec(), None)?;
         require_enough_runs(self, &fitted, runs)?;
@@ -75,6 +80,26 @@ impl Method {
         }
         Model::assemble(self.clone(), runs, fitted, held_out)
     }
+}
+
+/// Counts each stopped run that outlasted what its configuration should take, by a model that `fit` makes of the
+/// completed runs. Such a run shows the model to be wrong, and one that was stopped sooner shows next to nothing.
+pub(super) fn count_stopped(
+    runs: &Runs,
+    fit: impl FnOnce(&Runs) -> Result<Model, Error>,
+) -> Result<Runs, Error> {
+    let completed = runs.counting(|_| false)?;
+    if runs.unfinished.iter().all(|run| run.result.time().is_none()) {
+        return Ok(completed);
+    }
+    let model = fit(&completed).ok();
+    let longest = completed.rows.iter().map(|row| row.1).fold(f64::MIN, f64::max);
+    runs.counting(|run| {
+        let expected = model.as_ref().and_then(|model| model.predict(&run.configuration).ok());
+        run.result
+            .time()
+            .is_some_and(|time| time >= expected.map_or(longest, |expected| expected.value()))
+    })
 }
 
 impl Model {
@@ -100,13 +125,13 @@ impl Model {
         })
     }
 
-    /// Predicts one more run of a configuration.
+    /// Predicts one more run of a configuration. It may leave out parameters that were constant in the runs.
     ///
     /// # Errors
     /// If a parameter is unknown, missing or not finite; if a category was not in the runs; if the
     /// model takes the log of a parameter that is not above 0; or if the result would overflow.
     pub fn predict(&self, configuration: &Configuration) -> Result<Prediction, Error> {
-        let point = parameter::point(&self.runs.parameters, configuration)?;
+        let point = parameter::query_point(&self.runs.parameters, configuration)?;
         let estimate = self.fitted.estimate(&point)?;
         self.refuse_overflow(estimate, configuration)?;
         let at_odds =
@@ -128,7 +153,7 @@ impl Model {
         let pair = |&(group, measured): &(usize, f64)| {
             Some((measured, self.intervals.restored(self.held_out[group]?.centre)))
         };
-        Accuracy { pairs: self.runs.rows.iter().filter_map(pair).collect() }
+        Accuracy { pairs: self.runs.completed_rows().iter().filter_map(pair).collect() }
     }
 
     /// Compares `runs` with the model's predictions. They may be new runs, or the ones that the model was fitted to.
@@ -140,12 +165,13 @@ impl Model {
             (vec![0.0; runs.groups.len()], runs.configuration_of());
         for group in runs.groups_as_given() {
             let configuration = configuration_of(group);
-            let point = parameter::point(&self.runs.parameters, &configuration)?;
+            let point = parameter::query_point(&self.runs.parameters, &configuration)?;
             let estimate = Estimate { centre: self.fitted.centre(&point)?, spread: 0.0 };
             self.refuse_overflow(estimate, &configuration)?;
             values[group] = self.intervals.shifted(estimate, 0.0);
         }
-        let pairs = runs.rows.iter().map(|&(group, measured)| (measured, values[group]));
+        let pairs =
+            runs.completed_rows().iter().map(|&(group, measured)| (measured, values[group]));
         Ok(Accuracy { pairs: pairs.collect() })
     }
 

@@ -5,6 +5,7 @@ mod dependence;
 mod fitted;
 pub(crate) mod intervals;
 mod prediction;
+mod risk;
 mod select;
 
 pub use choice::{Choice, Deadline};

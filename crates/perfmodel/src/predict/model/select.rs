@@ -2,6 +2,7 @@
 
 use loadplan_core::InputError;
 
+use super::fitted::count_stopped;
 use crate::mean::mean;
 use crate::predict::methods::guess;
 use crate::predict::methods::polynomial::Polynomial;
@@ -46,6 +47,8 @@ as_methods!(Polynomial, Ernest, GaussianProcess, Scaling);
 /// [`Scaling`], and any other model must halve its error. Names suggest each parameter's role, and the runs can
 /// overrule them. The model prints the roles that it took.
 ///
+/// A stopped run counts as if it had ended then, if that is later than the completed runs suggest.
+///
 /// # Returns
 /// The same model for the same runs, in any order.
 ///
@@ -56,11 +59,17 @@ as_methods!(Polynomial, Ernest, GaussianProcess, Scaling);
 /// About a second for 1,000 distinct configurations. Beyond that the Gaussian process keeps a fixed
 /// sample of 1,000, and the time grows linearly.
 pub fn fit(runs: &Runs) -> Result<Model, Error> {
+    fit_as_counted(&count_stopped(runs, fit_as_counted)?)
+}
+
+fn fit_as_counted(runs: &Runs) -> Result<Model, Error> {
     let ernest = Ernest::likeliest(runs).map(Method::from);
     let polynomials = [1, 3].map(|degree| Method::from(Polynomial::of_degree(degree)));
-    let others = ernest.into_iter().chain(polynomials).filter_map(|method| method.fit(runs).ok());
+    let others =
+        ernest.into_iter().chain(polynomials).filter_map(|method| method.fit_as_counted(runs).ok());
     let varying = runs.parameters.iter().filter(|parameter| parameter.varies()).count();
-    let scaling = guess::from_times(runs).and_then(|scaling| scaling.fit(runs).ok());
+    let scaling =
+        guess::from_times(runs).and_then(|scaling| Method::from(scaling).fit_as_counted(runs).ok());
     let has_prior = scaling.is_some();
     let cost = |model: &Model| match model.method() {
         Method::Polynomial(_)
@@ -75,7 +84,11 @@ pub fn fit(runs: &Runs) -> Result<Model, Error> {
         _ => error(model),
     };
     let better = |best: Model, other: Model| if cost(&other) < cost(&best) { other } else { best };
-    Ok(others.fold(scaling.map_or_else(|| GaussianProcess::default().fit(runs), Ok)?, better))
+    Ok(others.fold(
+        scaling
+            .map_or_else(|| Method::from(GaussianProcess::default()).fit_as_counted(runs), Ok)?,
+        better,
+    ))
 }
 
 /// Fits each method, and keeps the first with the least cross-validated error. The error is the MAPE if every run
@@ -87,7 +100,9 @@ pub fn fit_among(
     runs: &Runs,
     methods: impl IntoIterator<Item = impl Into<Method>>,
 ) -> Result<Model, Error> {
-    let mut models = methods.into_iter().map(|method| method.into().fit(runs));
+    // All methods get the same stopped runs, so that their errors can be compared.
+    let runs = count_stopped(runs, fit_as_counted)?;
+    let mut models = methods.into_iter().map(|method| method.into().fit_as_counted(&runs));
     let first =
         models.next().ok_or_else(|| InputError::new("methods", "empty", "give at least one"))??;
     models.try_fold(first, |best, other| {

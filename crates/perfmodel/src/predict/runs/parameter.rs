@@ -92,6 +92,22 @@ pub(crate) fn point(
         .collect()
 }
 
+/// As [`point`], but a parameter that was constant in the runs may be left out.
+pub(crate) fn query_point(
+    parameters: &[Parameter],
+    configuration: &Configuration,
+) -> Result<Vec<f64>, InputError> {
+    if configuration.iter().len() >= parameters.len() {
+        return point(parameters, configuration);
+    }
+    configuration.iter().try_for_each(|(name, _)| index_of(parameters, name).map(drop))?;
+    let coordinate = |parameter: &Parameter| match configuration.get(&parameter.name) {
+        None if !parameter.varies() => Ok(parameter.lowest),
+        value => parameter.coordinate(value),
+    };
+    parameters.iter().map(coordinate).collect()
+}
+
 pub(crate) fn numeric_index(parameters: &[Parameter], name: &str) -> Result<usize, InputError> {
     let index = index_of(parameters, name)?;
     let categorical = || InputError::new(name, "categorical", "name a numeric parameter");

@@ -8,26 +8,23 @@ use crate::predict::methods::gaussian::Kernel;
 /// A stopped run that is this many deviations slower than expected counts as if it had ended when it was stopped.
 const FAR_TAIL: f64 = 8.0;
 
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Belief {
-    inputs: Vec<Vec<f64>>,
+pub(super) struct Belief<'a> {
+    inputs: &'a [Vec<f64>],
     kernel: Kernel,
     /// The expected log of each candidate's time. Until the first result, only their differences mean anything.
     pub means: Vec<f64>,
     variances: Vec<f64>,
     /// A vector for each result. The candidates' covariance is the kernel's, less each vector's outer product with itself.
     removed: Vec<Vec<f64>>,
+    /// The log of the likelihood that it gave to its results, each before it had learned that result.
+    pub score: f64,
 }
 
-impl Belief {
-    /// The kernel is fixed, since a handful of trials is too few to learn one. Its variances are large, because the time
-    /// can drop sharply where the job first fits in memory, and the cheapest cluster is often just there.
-    pub fn new(inputs: Vec<Vec<f64>>, numeric: Vec<bool>, means: Vec<f64>) -> Self {
-        let relevance = vec![0.25; numeric.len()];
-        let kernel = Kernel { relevance, numeric, smooth: 0.36, trend: 0.0625, nugget: 0.01 };
+impl<'a> Belief<'a> {
+    pub fn new(inputs: &'a [Vec<f64>], kernel: Kernel, means: Vec<f64>) -> Self {
         let variances =
             inputs.iter().map(|input| kernel.between(input, input) + kernel.nugget).collect();
-        Self { inputs, kernel, means, variances, removed: Vec::new() }
+        Self { inputs, kernel, means, variances, removed: Vec::new(), score: 0.0 }
     }
 
     pub fn deviation(&self, candidate: usize) -> f64 {
@@ -36,6 +33,10 @@ impl Belief {
 
     pub fn learn_exactly(&mut self, candidate: usize, value: f64) {
         self.set_level(candidate, value);
+        let deviation = self.deviation(candidate);
+        self.add_to_score(
+            Normal::standard().ln_pdf((value - self.means[candidate]) / deviation) - deviation.ln(),
+        );
         self.update(candidate, value, 1.0);
     }
 
@@ -45,6 +46,7 @@ impl Belief {
         let (mean, deviation, normal) =
             (self.means[candidate], self.deviation(candidate), Normal::standard());
         let reach = (floor - mean) / deviation;
+        self.add_to_score(normal.sf(reach.min(FAR_TAIL)).ln());
         if reach > FAR_TAIL {
             return self.update(candidate, floor, 1.0);
         }
@@ -52,6 +54,13 @@ impl Belief {
         let hazard = normal.pdf(reach) / normal.sf(reach);
         let certainty = (hazard * (hazard - reach)).clamp(0.0, 1.0);
         self.update(candidate, mean + deviation * hazard, certainty);
+    }
+
+    /// The first result only sets the level, so it says nothing of how well the belief predicts.
+    fn add_to_score(&mut self, log_likelihood: f64) {
+        if !self.removed.is_empty() {
+            self.score += log_likelihood;
+        }
     }
 
     /// At the first result, shifts all means so that this candidate's mean is `value`, so that the unit of time does
