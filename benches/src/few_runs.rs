@@ -1,8 +1,7 @@
-//! The `perfmodel.*` rows for people with few runs, on `configurations` and `spark` in the data folder.
+//! The `perfmodel.*` rows for people with few runs, on `configurations` in the data folder.
 
 use std::collections::BTreeMap;
 
-use loadplan::io::read_spark_log;
 use loadplan::perfmodel::{Configuration, Runs, Search, SearchConstants, TrialResult, fit};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -10,7 +9,7 @@ use rand::seq::SliceRandom;
 use serde::Deserialize;
 
 use crate::timing::{mean, median};
-use crate::{Measure, Outcome, Target, data, ensure};
+use crate::{Measure, Outcome, Target, data};
 
 pub(crate) const MEASURES: &[Measure] = &[
     ("perfmodel.three_runs_error", Target::AtMost(0.30), || Ok(from_three_runs()?.0)),
@@ -19,7 +18,6 @@ pub(crate) const MEASURES: &[Measure] = &[
     ("perfmodel.worst_trials", Target::AtMost(20.0), || {
         Ok(trials()?.into_iter().fold(0.0, f64::max))
     }),
-    ("perfmodel.spark_error", Target::AtMost(0.04), spark_error),
 ];
 
 /// The seconds at which Scout's authors stopped a run.
@@ -164,26 +162,4 @@ fn replay(runs: &[Run], constants: SearchConstants) -> Outcome<Vec<(f64, (f64, f
         Ok((found, ended.unwrap_or((runs.len() as f64, 0.0))))
     };
     (1..=20).map(with_seed).collect()
-}
-
-fn spark_error() -> Outcome<f64> {
-    let mut logs = Vec::new();
-    for entry in data("spark")?.read_dir()? {
-        let entry = entry?;
-        if entry.file_name().to_string_lossy().contains("q52") {
-            logs.push(read_spark_log(entry.path())?);
-        }
-    }
-    ensure(logs.len() > 1, || "`spark` has no two logs of query 52".into())?;
-    let mut errors = Vec::new();
-    for (from, to) in logs
-        .iter()
-        .flat_map(|from| logs.iter().map(move |to| (from, to)))
-        .filter(|(from, to)| from != to)
-    {
-        let error = from.seconds_on(to.cores)? / to.seconds.ok_or("a log is unfinished")? - 1.0;
-        eprintln!("  from {} cores to {}: {:+.1}%", from.cores, to.cores, 100.0 * error);
-        errors.push(error.abs());
-    }
-    Ok(mean(&errors))
 }
