@@ -200,6 +200,7 @@ impl<P: Problem> Experiment<P> {
         );
         (report.unfinished, report.missing, report.was_cancelled) =
             (unfinished, missing, was_cancelled);
+        report.instances_per_draw = self.family.size(Some(1), 1)?;
         report.bound_note = self.describe_bounds(report.records());
         Ok(report)
     }

@@ -27,7 +27,7 @@ const WORST_LOSS: f64 = 1e4;
 /// or if either does not apply.
 ///
 /// The instances of a sweep that share a seed are not independent, so the interval and the test
-/// take their mean as one observation.
+/// take their mean as one observation. [`Report::at`](crate::Report::at) gives one value alone.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Comparison {
     scheduler: String,

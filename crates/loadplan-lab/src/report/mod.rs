@@ -29,6 +29,8 @@ pub struct Report {
     family: String,
     /// The number of instances on which every scheduler has had its turn.
     instances: usize,
+    /// The number of values of a sweep, or else 1.
+    pub(crate) instances_per_draw: usize,
     records: Vec<Record>,
     pub(crate) unfinished: Vec<Record>,
     pub(crate) missing: Vec<(usize, String)>,
@@ -99,6 +101,7 @@ impl Report {
         Self {
             family: family.into(),
             instances,
+            instances_per_draw: 1,
             records,
             unfinished: Vec::new(),
             missing: Vec::new(),
@@ -139,12 +142,12 @@ impl Report {
             };
             return Err(guard::refuse(&self.family, value, remedy).into());
         }
-        // Every value of a sweep has one instance in each draw.
-        let draws = self.records.iter().map(|record| record.draw).dedup().count();
-        let seen = records.iter().map(|record| record.index).dedup().count();
-        let is_whole = self.missing.is_empty() && !self.was_cancelled;
-        let instances = if is_whole { draws.max(seen) } else { seen };
+        let instances = records.iter().map(|record| record.index).dedup().count();
+        let position = |index: usize| index % self.instances_per_draw;
+        let missing =
+            self.missing.iter().filter(|(index, _)| position(*index) == position(records[0].index));
         Ok(Self {
+            missing: missing.cloned().collect(),
             was_cancelled: self.was_cancelled,
             bound_note: self.bound_note.clone(),
             ..Self::new(&format!("{} = {value}", self.family), instances, records)

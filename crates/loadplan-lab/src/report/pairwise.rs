@@ -16,6 +16,7 @@ use crate::{Error, Table};
 pub struct Pairwise {
     comparisons: Vec<Comparison>,
     is_maximised: bool,
+    instances_per_draw: usize,
 }
 
 impl Report {
@@ -54,7 +55,7 @@ impl Report {
             pairs.map(|(scheduler, rival)| self.comparison(scheduler, rival)).collect_vec();
         correct_by_holm(comparisons.iter_mut().map(|pair| &mut pair.corrected_p_value).collect());
         let is_maximised = self.records.first().is_some_and(|record| record.is_maximised);
-        Pairwise { comparisons, is_maximised }
+        Pairwise { comparisons, is_maximised, instances_per_draw: self.instances_per_draw }
     }
 
     fn comparison(&self, scheduler: &str, rival: &str) -> Comparison {
@@ -97,6 +98,12 @@ impl Pairwise {
             0 | 1 => "The p-value is Wilcoxon's.".into(),
             tests => format!("The p-values are Wilcoxon's, corrected by Holm for {tests} tests."),
         });
+        if self.instances_per_draw > 1 {
+            let count = self.instances_per_draw;
+            table
+                .notes
+                .push(format!("The {count} instances of each seed count as one observation."));
+        }
         table.notes.extend(self.comparisons.iter().filter_map(|pair| {
             let (scheduler, rival) = (pair.scheduler(), pair.rival());
             Some(format!(
