@@ -1,12 +1,14 @@
 //! The checker of a problem.
 
+use std::any::Any;
+
 use loadplan_core::Solution;
 
 use crate::Outcome;
 
 /// What a scheduler for `P` may return. For our problems that is the domain's `Schedule` or `Plan`.
 /// A [`Solution`] that holds an answer is one too.
-pub trait Answer<P>: 'static {
+pub trait Answer<P>: Any {
     /// The objective, finite and 0 or more, worked out without trusting the scheduler.
     ///
     /// # Errors

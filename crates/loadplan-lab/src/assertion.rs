@@ -51,7 +51,7 @@ impl<P: Problem> Experiment<P> {
     /// no instance.
     pub fn find_counterexample(&self, gap: f64) -> Result<Option<Counterexample<P>>, Error> {
         let most = guard::non_negative("gap", gap, "share")?;
-        self.cancellable_bound_source()?;
+        self.checked_bound_source()?;
         let mut is_tested = vec![false; self.schedulers.len()];
         for index in 0..self.instances()? {
             let (problem, family) = (self.family.instance(self.seed, index)?, self.family.name());
@@ -100,7 +100,7 @@ impl<P: Problem> Experiment<P> {
 
     /// A scheduler that is near enough to the quick bound is near enough to any tighter one.
     fn quick_reference_for(&self, problem: &P) -> Result<Reference, String> {
-        if !matches!(self.bound_source, BoundSource::Omitted)
+        if !self.bound_source.is_omitted()
             && let Some(bound) = BoundSource::Quick.bound_of(problem)?
         {
             return Ok(Reference::Bound(bound));
@@ -116,7 +116,7 @@ impl<P: Problem> Experiment<P> {
         if let Some(bound) = source.bound_of(problem)? {
             return Ok(Reference::Bound(bound));
         }
-        if !matches!(source, BoundSource::Omitted)
+        if !source.is_omitted()
             && P::built_in().first().is_some_and(|default| default.evaluate(problem).is_err())
         {
             return Err("the default planner finds no plan for it".into());

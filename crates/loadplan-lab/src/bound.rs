@@ -15,6 +15,10 @@ pub(crate) enum BoundSource {
 }
 
 impl BoundSource {
+    pub fn is_omitted(&self) -> bool {
+        matches!(self, Self::Omitted)
+    }
+
     /// The problem's bound, or what is wrong with it.
     pub fn bound_of(&self, problem: &impl Problem) -> Result<Option<f64>, String> {
         let bound = || match self {

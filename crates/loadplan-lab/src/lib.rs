@@ -41,6 +41,7 @@ mod problem;
 mod problems;
 mod repeats;
 mod report;
+mod runner;
 mod scheduler;
 mod table;
 mod weak_spot;

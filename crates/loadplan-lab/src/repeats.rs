@@ -2,7 +2,7 @@
 
 /// By default a scheduler is timed about this often in all, which is enough to rank by the median.
 /// An experiment with this many instances therefore repeats nothing.
-const TIMINGS_WANTED: usize = 100;
+pub(crate) const TIMINGS_WANTED: usize = 100;
 
 /// More runs on one instance would not steady its median further.
 const MOST_RUNS: usize = 15;

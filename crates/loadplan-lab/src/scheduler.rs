@@ -85,6 +85,25 @@ impl<P: 'static> Scheduler<P> {
         self.solve_and_check(problem).result
     }
 
+    /// The scheduler for another kind of problem, of which `view` gives the part that it sees. `wrap`
+    /// turns that part and the answer into an answer to the whole. Bounds do not carry over.
+    #[cfg(feature = "workflow")]
+    pub(crate) fn converted<Q: 'static, A: Answer<Q>>(
+        self,
+        view: fn(&Q) -> Outcome<P>,
+        wrap: fn(P, Box<dyn Answer<P>>) -> A,
+    ) -> Scheduler<Q> {
+        let Self { name, solve, applies, .. } = self;
+        let solve = move |whole: &Q| {
+            let part = view(whole)?;
+            let (answer, _) = solve(&part)?;
+            Ok(wrap(part, answer))
+        };
+        // If there is no view, the scheduler is run so that the error is recorded.
+        Scheduler::new(name, solve)
+            .only_where(move |whole| view(whole).ok().is_none_or(|part| applies(&part)))
+    }
+
     /// `None` where the scheduler does not apply.
     pub(crate) fn run(&self, problem: &P) -> Option<Run> {
         match guarded(|| Ok((self.applies)(problem))) {

@@ -9,7 +9,7 @@ use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
 use super::one_round::{changed_worker, worker_in_rust};
-use super::{list, no_search, shorter};
+use super::{list, shorter};
 use crate::problem::Change;
 use crate::{Error, Family, Problem, Scheduler};
 
@@ -89,7 +89,7 @@ impl Problem for ManyRounds {
     }
 
     fn bound(&self) -> Option<f64> {
-        self.bound_within(&no_search())
+        dlt_memory::makespan_bound(&self.workers, self.load).ok()
     }
 
     fn bound_within(&self, budget: &Budget) -> Option<f64> {

@@ -27,6 +27,8 @@ mod makespan;
 mod many_rounds;
 #[cfg(feature = "mapreduce")]
 mod mapreduce;
+#[cfg(feature = "workflow")]
+mod noise;
 #[cfg(feature = "star")]
 mod one_round;
 #[cfg(feature = "dvfs")]

@@ -4,6 +4,7 @@ mod bounds;
 mod cheats;
 mod comparisons;
 mod given;
+mod noise;
 mod open_problems;
 mod repeats;
 mod report;

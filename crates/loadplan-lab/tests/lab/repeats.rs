@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use loadplan_lab::{Experiment, Family, Outcome, Record, Report, Scheduler};
 
-use crate::given::Given;
+use crate::given::{Given, schedulers};
 
 /// Runs a scheduler whose answer depends on how often it was called before, and counts its calls.
 fn run(
@@ -40,6 +40,16 @@ fn a_repeat_that_fails_is_no_failure_and_a_failure_is_not_repeated() {
     let (report, calls) =
         run(3, Some(9), |call| if call < 2 { Ok(1.0) } else { Err("spent".into()) });
     assert_eq!((report.summaries()[0].failures(), calls), (1, 5));
+}
+
+#[test]
+fn default_repeats_do_not_make_an_instance_twice() {
+    static MADE: AtomicUsize = AtomicUsize::new(0);
+    let family = Family::new("counted", |_| {
+        Ok(Given::<false>(vec![MADE.fetch_add(1, Ordering::Relaxed) as f64]))
+    });
+    Experiment::new(family).with_schedulers(schedulers(&["a"])).run().unwrap();
+    assert_eq!(MADE.load(Ordering::Relaxed), 30);
 }
 
 #[test]
