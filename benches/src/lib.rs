@@ -8,6 +8,7 @@ pub mod fleet;
 pub mod graphs;
 pub mod hardware;
 mod highs;
+mod lab;
 #[cfg(doctest)]
 mod manual;
 pub mod mapreduce;
@@ -46,6 +47,7 @@ pub fn measures() -> Vec<Measure> {
         spark::MEASURES,
         dispatch::MEASURES,
         runners::MEASURES,
+        lab::MEASURES,
         budget::MEASURES,
     ]
     .concat()

@@ -104,7 +104,7 @@ impl Problem for Energy {
     }
 
     fn bound(&self) -> Option<f64> {
-        self.bound_within(&no_search())
+        dvfs::energy_bound(self.graph(), self.processors(), self.deadline).ok()
     }
 
     fn bound_within(&self, budget: &Budget) -> Option<f64> {
