@@ -35,6 +35,11 @@ impl Area {
         (self.left..=self.right()).contains(&x) && (self.top..=self.bottom()).contains(&y)
     }
 
+    /// The area of no size at `point`.
+    pub fn at(point: Point) -> Self {
+        Self::around(point, 0.0, 0.0)
+    }
+
     pub fn centre(self) -> Point {
         (self.left + self.width / 2.0, self.top + self.height / 2.0)
     }
@@ -48,11 +53,6 @@ impl Area {
         let (left, top) = (self.left.min(other.left), self.top.min(other.top));
         let (right, bottom) = (self.right().max(other.right()), self.bottom().max(other.bottom()));
         Self { left, top, width: right - left, height: bottom - top }
-    }
-
-    /// The area with a margin on every side.
-    pub fn widened(self, margin: f64) -> Self {
-        Self::around(self.centre(), self.width + 2.0 * margin, self.height + 2.0 * margin)
     }
 
     /// The distance between their nearest points, which is 0 if they overlap.
@@ -99,7 +99,7 @@ impl Segment {
 
     /// The least area that holds it.
     pub fn bounds(self) -> Area {
-        Area::around(self.0, 0.0, 0.0).with(Area::around(self.1, 0.0, 0.0))
+        Area::at(self.0).with(Area::at(self.1))
     }
 
     /// The distance between their nearest points, which is 0 if they cross.
@@ -115,7 +115,7 @@ impl Segment {
         let (left, top, right, bottom) = (area.left, area.top, area.right(), area.bottom());
         let diagonals = [Self((left, top), (right, bottom)), Self((left, bottom), (right, top))];
         // The nearest points are an end of the segment, a corner of the area, or a crossing.
-        let from_ends = [self.0, self.1].map(|end| area.distance_to(Area::around(end, 0.0, 0.0)));
+        let from_ends = [self.0, self.1].map(|end| area.distance_to(Area::at(end)));
         let from_diagonals = diagonals.map(|diagonal| self.distance_to(diagonal));
         from_ends.into_iter().chain(from_diagonals).fold(f64::INFINITY, f64::min)
     }

@@ -29,7 +29,7 @@ impl Covered {
 
     pub fn add_line(&mut self, corners: &[Point]) {
         for point in corners.windows(2).flat_map(|pair| along(pair[0], pair[1])) {
-            self.add(Area::around(point, 0.0, 0.0));
+            self.add(Area::at(point));
         }
     }
 

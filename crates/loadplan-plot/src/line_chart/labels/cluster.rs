@@ -1,60 +1,61 @@
 //! Points that share one label, because a reader could not tell theirs apart.
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
-use crate::shape::{Area, Point};
+use crate::line_chart::covered;
+use crate::shape::{Area, Point, Segment};
 
 /// The markers of points that are closer than this many pixels run into each other.
-pub(super) const TOUCHING: f64 = 6.0;
+const TOUCHING: f64 = 6.0;
 
 pub(super) struct Cluster {
     /// Each point with its index, in order along the cluster's longer side.
     pub members: Vec<(usize, Point)>,
+    /// The shaded strips that join members which do not touch.
+    pub strips: Vec<Segment>,
     /// The least area that holds the points.
     pub area: Area,
 }
 
 impl Cluster {
-    /// Gathers the points into clusters that do not touch.
-    pub fn of_points(points: &[Point]) -> Vec<Self> {
-        let single = |(index, &point)| Self {
-            members: vec![(index, point)],
-            area: Area::around(point, 0.0, 0.0),
+    /// Gathers the points that touch, and those that `joined` pairs by index. The clusters come from
+    /// left to right.
+    pub fn gather(points: &[Point], joined: &[(usize, usize)]) -> Vec<Self> {
+        let touch = |&(a, b): &(usize, usize)| Segment(points[a], points[b]).length() < TOUCHING;
+        let touching = (0..points.len()).tuple_combinations().filter(touch);
+        // A cluster is known by the index of one of its points.
+        let mut cluster_of = Vec::from_iter(0..points.len());
+        for (a, b) in touching.chain(joined.iter().copied()) {
+            let (kept, replaced) = (cluster_of[a], cluster_of[b]);
+            cluster_of.iter_mut().filter(|it| **it == replaced).for_each(|it| *it = kept);
+        }
+        let cluster = |&own: &usize| {
+            let mut members = points.iter().copied().enumerate().collect_vec();
+            members.retain(|member| cluster_of[member.0] == own);
+            let areas = members.iter().map(|member| Area::at(member.1));
+            let area = areas.fold(Area::at(points[own]), Area::with);
+            let along = |(x, y): Point| if area.width > area.height { x } else { y };
+            members.sort_by(|a, b| along(a.1).total_cmp(&along(b.1)));
+            let pairs = joined.iter().filter(|pair| cluster_of[pair.0] == own);
+            let strips = pairs.map(|&(a, b)| Segment(points[a], points[b])).collect();
+            Self { members, strips, area }
         };
-        Self::join_touching(points.iter().enumerate().map(single))
+        let clusters = cluster_of.iter().unique().map(cluster);
+        clusters.sorted_by(|a, b| a.area.left.total_cmp(&b.area.left)).collect()
     }
 
-    /// Joins each of the clusters at the positions `crowded` to its nearest neighbour.
-    pub fn join_to_nearest(mut clusters: Vec<Self>, crowded: &[usize]) -> Vec<Self> {
-        let areas = clusters.iter().map(|cluster| cluster.area).collect_vec();
-        for &position in crowded {
-            let others = areas.iter().enumerate().filter(|(other, _)| *other != position);
-            let distance = |area: &Area| area.distance_to(areas[position]);
-            if let Some((_, &nearest)) =
-                others.min_by(|a, b| distance(a.1).total_cmp(&distance(b.1)))
-            {
-                clusters[position].area = areas[position].with(nearest);
-            }
-        }
-        Self::join_touching(clusters)
+    /// The indices of one of its points and of the nearest point outside it, unless it holds them all.
+    pub fn nearest_outside(&self, points: &[Point]) -> Option<(usize, usize)> {
+        let is_outside = |index: &usize| self.members.iter().all(|member| member.0 != *index);
+        let outside = (0..points.len()).filter(is_outside).collect_vec();
+        let length = |&(a, b): &(usize, usize)| Segment(points[a], points[b]).length();
+        iproduct!(self.members.iter().map(|member| member.0), outside)
+            .min_by(|a, b| length(a).total_cmp(&length(b)))
     }
 
-    fn join_touching(clusters: impl IntoIterator<Item = Self>) -> Vec<Self> {
-        let mut apart: Vec<Self> = Vec::new();
-        for mut cluster in clusters {
-            while let Some(position) =
-                apart.iter().position(|other| other.area.distance_to(cluster.area) < TOUCHING)
-            {
-                let other = apart.remove(position);
-                cluster.area = cluster.area.with(other.area);
-                cluster.members.extend(other.members);
-            }
-            let is_wide = cluster.area.width > cluster.area.height;
-            let along = |(x, y): Point| if is_wide { x } else { y };
-            cluster.members.sort_by(|a, b| along(a.1).total_cmp(&along(b.1)).then(a.0.cmp(&b.0)));
-            apart.push(cluster);
-        }
-        apart.sort_by(|a, b| a.area.left.total_cmp(&b.area.left));
-        apart
+    /// The points that labels must keep off: its members, and points along its strips.
+    pub fn obstacles(&self) -> impl Iterator<Item = Area> {
+        let on_strips = self.strips.iter().flat_map(|strip| covered::along(strip.0, strip.1));
+        self.members.iter().map(|member| member.1).chain(on_strips).map(Area::at)
     }
 }

@@ -10,9 +10,9 @@ use svg::node::element::{Group, Path};
 
 use super::covered::Covered;
 use crate::colour::{AXIS, WHITE};
-use crate::shape::{Area, Point, polyline};
+use crate::shape::{Area, Point, Segment, polyline};
 use crate::text::{Label, SMALL_FONT_SIZE};
-use cluster::{Cluster, TOUCHING};
+use cluster::Cluster;
 pub(super) use key::Key;
 use placement::{Place, place_all};
 
@@ -23,8 +23,8 @@ pub(super) const MAX_LABELS: usize = 200;
 const WIDEST: f64 = 220.0;
 const WIDEST_SHARE: f64 = 0.55;
 
-/// The pixels between the outline of a cluster and the centres of its points.
-const OUTLINE_GAP: f64 = 5.0;
+/// The pixels across a strip that joins two points, which is a little more than across a marker.
+const STRIP_WIDTH: f64 = 10.0;
 
 /// Writes each name by its point, in letters of this `size`. Points that touch share one label, which
 /// lists their names. `None` if a name does not fit whole, or has no clear place.
@@ -35,7 +35,7 @@ pub(super) fn draw_names(
     plot: Area,
     covered: &Covered,
 ) -> Option<Group> {
-    let (clusters, room) = (Cluster::of_points(points), WIDEST.min(WIDEST_SHARE * plot.width));
+    let (clusters, room) = (Cluster::gather(points, &[]), WIDEST.min(WIDEST_SHARE * plot.width));
     let lines_of = |cluster: &Cluster| {
         let names = cluster.members.iter().map(|member| names[member.0]);
         lines_listing(&names.collect_vec(), room, size)
@@ -48,8 +48,8 @@ pub(super) fn draw_names(
     Some(draw(&clusters, &labels, &places))
 }
 
-/// Writes a number by each point, and the names in the `key`. A point that is hemmed in shares a range
-/// of numbers with its neighbours. `None` if not even one label for all has a place.
+/// Writes a number by each point, and the names in the `key`. A point that is hemmed in is joined to its
+/// nearest neighbour, and the two share a range of numbers. `None` if not even one label for all has a place.
 pub(super) fn draw_numbers(
     names: &[&str],
     points: &[Point],
@@ -57,8 +57,9 @@ pub(super) fn draw_numbers(
     plot: Area,
     covered: &Covered,
 ) -> Option<Group> {
-    let mut clusters = Cluster::of_points(points);
+    let mut joined = Vec::new();
     loop {
+        let clusters = Cluster::gather(points, &joined);
         let ranges = clusters.iter().scan(0, |last, cluster| {
             let first = *last + 1;
             *last += cluster.members.len();
@@ -73,7 +74,11 @@ pub(super) fn draw_numbers(
                 return Some(draw(&clusters, &labels, &places).add(key));
             }
             Err(_) if clusters.len() == 1 => return None,
-            Err(crowded) => clusters = Cluster::join_to_nearest(clusters, &crowded),
+            Err(crowded) => joined.extend(
+                crowded
+                    .into_iter()
+                    .filter_map(|position| clusters[position].nearest_outside(points)),
+            ),
         }
     }
 }
@@ -103,23 +108,17 @@ fn sizes(labels: &[Vec<Label>]) -> Vec<(f64, f64)> {
 
 /// A label has a white background, so that neither the grid nor a line strikes through it.
 fn draw(clusters: &[Cluster], labels: &[Vec<Label>], places: &[Place]) -> Group {
-    let thin_lines = |class| {
-        Group::new()
-            .set("class", class)
-            .set("fill", "none")
-            .set("stroke", AXIS)
-            .set("stroke-width", 0.7)
-    };
-    let (mut leaders, mut outlines) = (thin_lines("leaders"), thin_lines("outlines"));
+    let paths = |class| Group::new().set("class", class).set("fill", "none").set("stroke", AXIS);
+    let mut leaders = paths("leaders").set("stroke-width", 0.7);
+    let mut strips = (paths("strips").set("stroke-width", STRIP_WIDTH))
+        .set("stroke-linecap", "round")
+        .set("opacity", 0.25);
     let mut texts = Group::new();
+    let path = |line: Segment| Path::new().set("d", polyline(Data::new(), [line.0, line.1]));
     for (cluster, lines, place) in itertools::izip!(clusters, labels, places) {
-        if cluster.area.width.max(cluster.area.height) >= TOUCHING {
-            let outline = cluster.area.widened(OUTLINE_GAP).rectangle();
-            outlines = outlines.add(outline.set("rx", OUTLINE_GAP));
-        }
+        strips = cluster.strips.iter().copied().map(path).fold(strips, Group::add);
         if place.is_far {
-            let line = polyline(Data::new(), [place.leader.0, place.leader.1]);
-            leaders = leaders.add(Path::new().set("d", line));
+            leaders = leaders.add(path(place.leader));
         }
         // The viewer's font may be narrower than estimated, so the text keeps to the leader's side.
         let (area, x) = (place.area, place.leader.1.0);
@@ -135,5 +134,5 @@ fn draw(clusters: &[Cluster], labels: &[Vec<Label>], places: &[Place]) -> Group 
             });
         texts = texts.add(label);
     }
-    Group::new().add(outlines).add(leaders).add(texts)
+    Group::new().add(strips).add(leaders).add(texts)
 }

@@ -109,16 +109,18 @@ fn places_for(
     covered: &Covered,
 ) -> Vec<Place> {
     let own = &clusters[position];
-    let others = || clusters[..position].iter().chain(&clusters[position + 1..]);
+    let others = clusters[..position].iter().chain(&clusters[position + 1..]);
+    let (own_points, others) =
+        (own.obstacles().collect_vec(), others.flat_map(Cluster::obstacles).collect_vec());
     let keeps_leader_off = |place: &Place, distance: f64| {
         let bounds = place.leader.bounds();
-        let mut near = others().filter(|other| bounds.distance_to(other.area) < distance);
-        near.all(|other| place.leader.distance_to_area(other.area) >= distance)
+        let mut near = others.iter().filter(|&&other| bounds.distance_to(other) < distance);
+        near.all(|&other| place.leader.distance_to_area(other) >= distance)
     };
     let is_clear = |place: &Place| {
         plot.holds(place.area)
-            && place.area.distance_to(own.area) >= LABEL_TO_OWN_POINT
-            && others().all(|other| place.area.distance_to(other.area) >= LABEL_TO_POINT)
+            && own_points.iter().all(|&point| place.area.distance_to(point) >= LABEL_TO_OWN_POINT)
+            && others.iter().all(|&other| place.area.distance_to(other) >= LABEL_TO_POINT)
             && keeps_leader_off(place, LEADER_TO_POINT)
     };
     let cost = |place: &Place| {
