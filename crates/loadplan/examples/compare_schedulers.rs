@@ -1,52 +1,48 @@
-//! Compares a small scheduler of its own with the built-in ones and with a proven bound.
+//! From a new scheduler to the table and the figures of a paper, written into the current folder.
 
-mod support;
+use loadplan::dvfs::generate::{Generator, Shape};
+use loadplan::dvfs::{Mapping, PartialSchedule};
+use loadplan::lab::{Experiment, Makespan, Outcome, Scheduler};
+use loadplan::plot::{CM, POINT};
 
-use std::path::PathBuf;
-use std::process::ExitCode;
-
-use clap::Parser;
-use loadplan::lab::{self, Experiment, OneRound, Scheduler};
-use loadplan::star::{Plan, in_order};
-use support::Outcome;
-
-/// Runs every scheduler on made-up clusters of 40 workers with 10 GB to share.
-#[derive(Parser)]
-struct Options {
-    /// How many clusters
-    #[arg(long, default_value = "50")]
-    count: usize,
-    /// Where to write comparison.csv, comparison.svg and profiles.svg
-    #[arg(long, default_value = ".")]
-    folder: PathBuf,
+/// HEFT, which also counts how soon a task's children could be done after it.
+fn lookahead(problem: &Makespan) -> Outcome<Mapping> {
+    let (mut schedule, means) = (PartialSchedule::filling_gaps(problem), problem.mean_seconds());
+    for task in problem.highest_first(&problem.upward_ranks())? {
+        let mut after = vec![0.0_f64; problem.processors().len()];
+        for edge in problem.children(task)? {
+            let elsewhere = edge.mean_delay() + means[edge.child()];
+            for (processor, after) in after.iter_mut().enumerate() {
+                *after = after.max(problem.seconds(edge.child(), processor)?.min(elsewhere));
+            }
+        }
+        let slot = schedule.best_slot_with(task, |processor| after[processor])?;
+        schedule.place(task, slot.processor())?;
+    }
+    Ok(schedule.into_mapping()?)
 }
 
-/// The fastest links first, and as many workers as still get any load.
-fn by_link_speed(problem: &OneRound) -> lab::Outcome<Plan> {
-    let workers = problem.workers();
-    let mut order: Vec<_> = (0..workers.len()).collect();
-    order.sort_by(|&a, &b| workers[a].transfer_rate().total_cmp(&workers[b].transfer_rate()));
-    let sized = |count| in_order::size_for_load(workers, &order[..count], problem.load()).ok();
-    Ok((1..=order.len()).rev().find_map(sized).ok_or("no worker fits")?)
-}
-
-fn main() -> ExitCode {
-    support::exit_code(run(&Options::parse()))
-}
-
-fn run(options: &Options) -> Outcome {
-    let report = Experiment::new(OneRound::data_centre(40, 1e10))
-        .with_scheduler(Scheduler::new("by link speed", by_link_speed))
-        .with_built_in()
-        .with_count(options.count)
+fn main() -> Outcome<()> {
+    let graphs = Generator::new(Shape::Layered, 100).with_processors(8).with_heterogeneity(1.0);
+    let family =
+        Makespan::sweep("CCR", [0.1, 0.3, 1.0, 3.0, 10.0], move |ccr| graphs.with_ccr(ccr));
+    let rivals = ["HEFT", "PEFT", "CPOP", "ETF", "MinMin"].map(Scheduler::built_in);
+    let report = Experiment::new(family)
+        .with_scheduler(Scheduler::new("lookahead", lookahead))
+        .with_schedulers(rivals.into_iter().collect::<Result<Vec<_>, _>>()?)
+        .without_bound()
+        .with_count(50)
         .run()?;
-    println!("{report}");
-    report.save_csv(options.folder.join("comparison.csv"))?;
-    report.quality_chart().save(options.folder.join("comparison.svg"))?;
-    report.profile_chart().save(options.folder.join("profiles.svg"))?;
-    println!(
-        "\nwrote comparison.csv, comparison.svg and profiles.svg in {}",
-        options.folder.display()
-    );
+
+    let table = report.against_rest("lookahead")?.table();
+    println!("{report}\n\n{table}");
+    std::fs::write("comparison.tex", table.to_latex())?;
+    report.save_csv("comparison.csv")?;
+
+    let (width, font) = (8.0 * CM, 8.0 * POINT);
+    report.quality_chart().with_width(width).with_font_size(font).save("quality.svg")?;
+    report.sweep_chart().with_log_x().with_width(width).with_font_size(font).save("sweep.svg")?;
+    report.pairwise_chart().with_width(width).with_font_size(font).save("pairs.svg")?;
+    println!("\nwrote comparison.tex, comparison.csv, quality.svg, sweep.svg and pairs.svg");
     Ok(())
 }

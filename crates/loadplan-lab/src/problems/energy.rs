@@ -7,7 +7,6 @@ use loadplan_core::{Budget, Solution};
 
 use super::graph_code::in_rust;
 use super::graph_edits::{Draft, input_error};
-use super::no_search;
 use super::scaling::GraphShape;
 use crate::problem::Change;
 use crate::{Error, Family, Problem, Scheduler};

@@ -40,6 +40,7 @@ enum Naming {
     Small,
     /// Small names on a plot that is half as high again, if the chart's height is not given.
     SmallOnHigherPlot,
+    /// Numbers on that same plot, and a key that lists the names.
     NumbersAndKey,
 }
 
@@ -213,7 +214,7 @@ impl LineChart {
         let height = match (page.plot_height()?, naming) {
             (Some(_), Naming::SmallOnHigherPlot) => return Ok(None),
             (Some(height), _) => height,
-            (None, Naming::SmallOnHigherPlot) => (1.5 * usual).floor(),
+            (None, Naming::SmallOnHigherPlot | Naming::NumbersAndKey) => (1.5 * usual).floor(),
             (None, _) => usual.floor(),
         };
         let plot = self.draw_axes(&mut page, axes, height);
