@@ -3,7 +3,7 @@ use std::fmt::{self, Debug};
 use crate::ceiling::Ceiling;
 use crate::fit::{Fit, Line};
 use crate::server::Latency;
-use crate::server::search::Setting;
+use crate::server::round::Setting;
 use crate::worker::WorkerState;
 
 /// What a run has learned of one worker: its speed, overhead and link, its largest chunk and, for a server,
@@ -48,7 +48,7 @@ impl Experience {
         worker.health.ceiling = self.ceiling;
         worker.health.ceiling_at_last_success = self.ceiling;
         if let (Some(server), Some((setting, latency))) = (&mut worker.server, self.server) {
-            server.search.recall(setting);
+            server.search.recall(setting, latency.line().offset);
             server.latency = Some(latency);
         }
     }

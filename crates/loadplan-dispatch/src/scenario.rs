@@ -175,6 +175,25 @@ impl Scenario {
         Job::new(self.records).with_repeats()
     }
 
+    /// The workers as they were planned.
+    pub fn fleet(&self) -> &Fleet {
+        &self.fleet
+    }
+
+    /// The same scenario on other workers.
+    ///
+    /// # Errors
+    /// If a change of speed, a loss or an outage names a worker that the fleet lacks.
+    pub fn with_fleet(self, fleet: Fleet) -> Result<Self, InputError> {
+        let in_outages = self.troubles.iter().filter_map(|trouble| match trouble {
+            Trouble::Outage(workers, _) => Some(workers.end - 1),
+            _ => None,
+        });
+        let last = self.changes.iter().map(|change| change.0).chain(in_outages).max();
+        guard::count("worker", last.unwrap_or(0), 0..=fleet.workers().len() - 1)?;
+        Ok(Self { fleet, ..self })
+    }
+
     /// The number of records.
     pub fn records(&self) -> u64 {
         self.records

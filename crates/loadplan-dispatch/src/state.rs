@@ -176,15 +176,16 @@ impl State {
         let fate = if flight.is_live { Fate::Kept } else { Fate::Discarded };
         if let Some(server) = &mut worker.server {
             let latency = (self.now - flight.sent_at).max(SHORTEST_TIME);
+            let expected = server.latency.map_or(latency, |known| known.line().seconds(load));
             server.succeed(id, load, latency, self.now);
             if worker.health.is_probed() {
-                server.search.forget_outage(self.ledger.next_id);
+                server.search.forget_outage();
             }
-            server.search.observe(id, Some(load), latency, self.ledger.next_id);
+            server.search.answer(id, load, latency, self.ledger.next_id);
             let in_flight = flight.in_flight.max(worker.chunks.len() + 1);
             worker.compute.observe(load, latency / in_flight as f64, &self.run);
             worker.activity.add(flight.sent_at.min(self.now)..self.now, fate);
-            return;
+            return self.score((latency / expected).ln().abs());
         }
         let was_known = worker.compute.is_known();
         let miss = worker.compute.observe(load, seconds, &self.run);

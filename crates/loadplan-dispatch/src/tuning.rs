@@ -87,36 +87,37 @@ pub const LEAST_UNREAD: u64 = 1024;
 // Servers. *A round* measures one setting of the number of requests and their size.
 
 /// An unknown server starts with so many requests of one block, and none gets more than the most.
-pub const FIRST_REQUESTS: usize = 4;
+pub const FIRST_REQUESTS: usize = 2;
 pub const MOST_REQUESTS: usize = 1024;
-/// The slow start ends when the latency is this many times the least.
-pub const SLOW_START_LATENCY: f64 = 2.0;
-/// A round has at least the fewest answers. It ends when its relative error is within the precision or its
-/// verdict is clear, and at the latest when it has many answers and has lasted this part of the run so far.
+/// A step up that raises the latency by less than this factor is kept without further measuring.
+pub const SAME_LATENCY: f64 = 1.3;
+/// While one block takes longer than these seconds, the slow start adds requests up to so many before it
+/// makes them larger, since a larger one may take a long time to tell nothing.
+pub const SLOW_BLOCK: (f64, usize) = (0.25, 16);
+/// A round has at least so many answers. It ends when its relative error is within the precision or its
+/// verdict is clear, and at the latest when it has twice the answers and has lasted this part of the run so far.
 pub const FEWEST_ANSWERS: usize = 4;
 pub const ROUND_PRECISION: f64 = 0.1;
-pub const MANY_ANSWERS: usize = 32;
 pub const ROUND_SHARE: f64 = 0.03;
-/// The part by which the throughput must rise to justify twice the requests, twice the batch, or failures
-/// in place of all answers.
+/// The part by which the throughput must rise to justify twice the requests, or failures in place of all answers.
 pub const PRICE_OF_REQUESTS: f64 = 0.03;
-pub const PRICE_OF_BATCH: f64 = 0.005;
 pub const PRICE_OF_FAILURES: f64 = 0.2;
-/// Above this share of failures, a server may be refusing requests for their number.
+/// Above this share of failures, a server may be refusing requests for their number or their rate.
 pub const REFUSED_SHARE: f64 = 0.1;
-/// A request that takes this many times the least latency has little to gain from being larger.
-pub const LONG_REQUEST: f64 = 32.0;
+/// Requests grow while their overhead is over the first part of their latency, and smaller ones are tried
+/// while it is under the second. Longer requests save overheads, and lose more when they hang or fail.
+pub const OVERHEAD_SHARES: (f64, f64) = (0.025, 0.06);
 /// A step that was undone waits this many times as long as it lost, counting at least the least loss. The
-/// wait doubles with each rejection, but only so often.
-pub const RETRIAL_WAIT: f64 = 20.0;
+/// wait doubles with each rejection, but only so often. A clear verdict counts as half that many rejections.
+pub const RETRIAL_WAIT: f64 = 25.0;
 pub const LEAST_LOSS: f64 = 0.125;
 pub const MOST_BACKOFFS: i32 = 4;
-/// A run is taken to last at least these seconds, when the cost of a trial is weighed.
-pub const SHORTEST_RUN: f64 = 5.0;
 /// A throughput that changes by this factor shows that the server has changed, so every step is due again.
 pub const CHANGE_OF_SERVER: f64 = 1.5;
+/// A server's failure counts against the records only after so many answers without a first try failing.
+pub const CALM_ANSWERS: usize = 3;
 /// A request is overdue after this many times its expected latency, and more if latencies vary.
-pub const OVERDUE_REQUEST: f64 = 3.0;
+pub const OVERDUE_REQUEST: f64 = 2.0;
 /// A request is given up after `GROWTH` times as long as it took to be overdue, but not before the first of
 /// these seconds. That time grows by `GROWTH` with each failure in a row, up to the second.
 pub const TIMEOUT: std::ops::RangeInclusive<f64> = 30.0..=600.0;

@@ -127,6 +127,10 @@ impl Blame {
                 if !is_working {
                     health.rest(state.now, first_rest, tuning::REST_GROWTH);
                 }
+                // A quota on records refuses, for ever, a chunk that is larger than the quota.
+                if health.rests_in_a_row > tuning::RESTS_UNTIL_DOWN && !is_one_block && load > health.ceiling.proven {
+                    health.ceiling.refuse(load, f64::from(health.rests_in_a_row) * seconds.max(first_rest));
+                }
                 health.asked_until = health.asked_until.max(state.now + seconds);
                 health.resting_until = health.resting_until.max(health.asked_until);
                 health.is_busy = true;
@@ -154,8 +158,9 @@ impl Blame {
         let (is_one_block, history) = (state.scale.is_one_block(&flight.range), flight.history);
         let (load, first_rest) =
             (state.scale.load(&flight.range), first_rest(state, flight.worker));
+        let is_refusing = state.workers[flight.worker].is_refusing();
         let health = &mut state.workers[flight.worker].health;
-        let is_vouched = health.can_vouch(history.successes_before);
+        let is_vouched = health.can_vouch(history.successes_before) && !is_refusing;
         let (was_steady, was_outage) = (health.is_steady() && !self.is_outage, self.is_outage);
         self.first_tries.failures +=
             usize::from(is_one_block && health.is_steady() && history.failures == 0);
@@ -178,7 +183,7 @@ impl Blame {
                     self.resting.insert(flight.worker);
                 }
                 self.is_outage |= health.has_worked();
-            } else if !is_one_block {
+            } else if !is_one_block && (!is_refusing || load > health.ceiling.proven || health.failures_in_a_row > 1) {
                 health.doubt_size(load);
             }
         }
@@ -189,7 +194,8 @@ impl Blame {
         if may_forgive && !was_steady && history.failures == 0 {
             Self::put_back(state, flight, history);
         } else {
-            self.suspect(state, flight, is_vouched, was_steady, &cause);
+            let may_halve = was_steady && (!is_refusing || history.failures >= tuning::FEWEST_FAILURES);
+            self.suspect(state, flight, is_vouched, may_halve, &cause);
         }
         if may_forgive && self.is_outage && !was_outage {
             state.ledger.forgive(tuning::FEWEST_FAILURES - 1);
@@ -380,6 +386,7 @@ impl Blame {
 /// worker's health. Requests that were in flight together and fail together are one event.
 fn tell_server(state: &mut State, id: u64, flight: &Flight, failure: &Failure) -> bool {
     let (worker, next_id) = (&mut state.workers[flight.worker], state.ledger.next_id);
+    let is_refusing = worker.is_refusing();
     let Some(server) = &mut worker.server else { return true };
     let is_untried_size = worker.health.has_worked()
         && !state.scale.is_one_block(&flight.range)
@@ -389,9 +396,15 @@ fn tell_server(state: &mut State, id: u64, flight: &Flight, failure: &Failure) -
         // The ceiling deals with these, so they say nothing about the number of requests.
         Failure::TooLarge if !state.scale.is_one_block(&flight.range) => {}
         Failure::Other(_) if is_untried_size => {}
+        // The slot is filled at once with other records, which shows whether the server refuses those too.
+        Failure::Other(_) if flight.history.failures > 0 && !is_refusing => {}
         _ => {
-            server.search.observe(id, None, worker.health.seconds_to_fail, next_id);
+            let rest = if let Failure::Busy { seconds } = failure { *seconds } else { 0.0 };
+            server.search.fail(id, worker.health.seconds_to_fail, rest, next_id);
             server.withhold_slot(worker.chunks.len());
+            if flight.history.failures == 0 {
+                server.answers_in_a_row = 0;
+            }
         }
     }
     server.counts_failure(id, next_id)

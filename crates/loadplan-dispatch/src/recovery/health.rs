@@ -111,8 +111,6 @@ impl Health {
     pub fn most_load(&self, wanted: f64, block_load: f64) -> f64 {
         let load = wanted.min(self.ceiling.limit(block_load));
         match self.rests_in_a_row {
-            // A quota on records refuses, for ever, a chunk that is larger than the quota.
-            3.. if self.is_busy && self.has_worked() => load.min(self.ceiling.proven),
             _ if !self.is_probed() => load,
             0 => 0.0,
             // The first probes after a rest are large, since a service may limit calls and not records.

@@ -77,7 +77,7 @@ pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
     // A control is one fresh block. By succeeding at it a worker shows that it is up, so that a failure
     // of the suspect right afterwards counts against the suspect.
     let is_control =
-        needs_control(state, index) && worker.health.is_steady() && worker.chunks.is_empty();
+        needs_control(state, index) && worker.health.is_steady() && worker.server.is_none();
     let fresh = fresh_records(state, is_control || worker.health.is_probed()).map(|range| Offer {
         range: if is_control { state.scale.block_around(range.start) } else { range },
         origin: Origin::Fresh,

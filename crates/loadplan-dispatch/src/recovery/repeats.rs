@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::forecast::{Forecast, Timetable, request_returns_at};
 use crate::ledger::Flight;
-use crate::server::Latency;
+use crate::server::{Latency, Server};
 use crate::state::State;
 use crate::tuning;
 use crate::worker::WorkerState;
@@ -52,7 +52,13 @@ pub(super) fn next_for(state: &State, index: usize) -> Option<(&u64, &Range<u64>
     }
     let may_take = |&(id, _): &(&u64, _)| {
         let flight = &state.ledger.flights[id];
-        flight.worker != index || request_overdue_at(state, flight) <= state.now
+        let is_passed_by = |server: &Server| {
+            let expected = server.latency.map_or(f64::INFINITY, |latency| latency.line().seconds(state.scale.load(&flight.range)));
+            server.has_overtaken(*id) && state.now - flight.sent_at > tuning::SAME_LATENCY * expected
+        };
+        flight.worker != index
+            || request_overdue_at(state, flight) <= state.now
+            || worker.server.as_ref().is_some_and(is_passed_by)
     };
     offers.filter(may_take).min_by_key(|(_, range)| range.start)
 }

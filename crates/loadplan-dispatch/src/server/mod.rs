@@ -3,7 +3,7 @@
 //! Nothing is assumed about its inside. The [`search`] finds the number of requests and their size by
 //! trial, and the latency of a request is expected to be like that of the recent ones.
 
-mod round;
+pub(crate) mod round;
 pub(crate) mod search;
 
 use self::search::Search;
@@ -31,7 +31,7 @@ impl Latency {
     /// After how long a request of this load is overdue.
     pub fn overdue_after(&self, load: f64) -> f64 {
         let longest_expected = self.seconds * (load / self.load).max(1.0);
-        tuning::OVERDUE_REQUEST * self.spread.exp() * longest_expected
+        tuning::OVERDUE_REQUEST * (2.0 * self.spread).exp() * longest_expected
     }
 
     fn observe(&mut self, load: f64, seconds: f64, weight: f64) {
@@ -53,6 +53,8 @@ pub(crate) struct Server {
     pub answered_at: f64,
     /// The id of the first chunk that was sent after the latest failure that counted against its health.
     first_after_failure: u64,
+    /// Its answers since records last failed on it at their first try.
+    pub answers_in_a_row: usize,
 }
 
 impl Server {
@@ -64,6 +66,7 @@ impl Server {
             newest_answer: 0,
             answered_at: now,
             first_after_failure: 0,
+            answers_in_a_row: 0,
         }
     }
 
@@ -81,6 +84,7 @@ impl Server {
     pub fn succeed(&mut self, chunk: u64, load: f64, seconds: f64, now: f64) {
         (self.newest_answer, self.answered_at) = (self.newest_answer.max(chunk), now);
         self.withheld = self.withheld.saturating_sub(2);
+        self.answers_in_a_row += 1;
         let weight = 1.0 / self.search.setting.requests.max(tuning::FEWEST_ANSWERS) as f64;
         let first = Latency { seconds, load, least: seconds, spread: 0.0 };
         let latency = self.latency.get_or_insert(first);

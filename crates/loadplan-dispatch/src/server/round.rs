@@ -4,6 +4,8 @@
 //! taken up. A count of answers for each second would depend on where a burst of answers falls. A slot also
 //! counts as taken up while it is empty, and while it holds a request that fails.
 
+use crate::tuning;
+
 /// How many requests a server has in flight, and the load of each.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Setting {
@@ -83,6 +85,33 @@ impl Round {
         let answers = self.answers as f64;
         let ratio = answers * self.squared_seconds / self.answer_seconds.powi(2);
         (ratio - 1.0).max(0.0) * answers / (answers - 1.0).max(1.0)
+    }
+
+    pub fn mean_load(&self) -> f64 {
+        self.load / self.answers as f64
+    }
+
+    /// The relative standard error of the throughput, if latencies scatter at least so much. Refusals and
+    /// rests come in bursts, so the time that they waste is known only roughly.
+    pub fn uncertainty(&self, least_scatter: f64) -> f64 {
+        let of_waste = (self.setting.requests as f64 / self.useful_slots()).ln();
+        let of_waste = if self.failures > 0 { of_waste / 2.0 } else { 0.0 };
+        (least_scatter.max(self.scatter()) / self.answers as f64).sqrt().hypot(of_waste)
+    }
+
+    pub fn is_long_enough(&self) -> bool {
+        self.answers >= self.setting.requests.max(tuning::FEWEST_ANSWERS)
+    }
+
+    pub fn is_refused(&self) -> bool {
+        self.failed_share() > tuning::REFUSED_SHARE
+    }
+
+    /// The logarithm of the throughput, less what it must gain to justify its requests and failures.
+    pub fn worth(&self) -> f64 {
+        self.throughput().ln()
+            - tuning::PRICE_OF_REQUESTS * (self.setting.requests as f64).log2()
+            - tuning::PRICE_OF_FAILURES * self.failed_share()
     }
 
     /// Whether the requests were about as large as the setting allows.

@@ -1,11 +1,10 @@
 //! Finds the number of requests in flight, and their size, at which a server does the most.
 //!
-//! At the start both grow together for as long as the latency stays low, like TCP's slow start. After that
-//! the search tries one step at a time, and keeps the step if the throughput pays for it. So it needs no model
-//! of slots, batching, padding or quotas. A step that was undone waits in proportion to what it lost.
+//! At the start both grow together for as long as the latency stays the same, like TCP's slow start. After
+//! that the search tries one step at a time, and keeps the step if the throughput pays for it. So it needs no
+//! model of slots, batching, padding or quotas. A step that was undone waits in proportion to what it lost.
 
-use super::round::Round;
-pub(crate) use super::round::Setting;
+use super::round::{Round, Setting};
 use crate::tuning;
 
 /// In the order in which they are tried. Steps in the number come first, since they are quick to judge while
@@ -13,16 +12,16 @@ use crate::tuning;
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Step {
     More,
-    Larger,
     Fewer,
+    Larger,
     Smaller,
 }
 
 impl Step {
-    const ALL: [Self; 4] = [Self::More, Self::Larger, Self::Fewer, Self::Smaller];
+    const ALL: [Self; 4] = [Self::More, Self::Fewer, Self::Larger, Self::Smaller];
 
     fn opposite(self) -> Self {
-        Self::ALL[(self as usize + 2) % 4]
+        Self::ALL[self as usize ^ 1]
     }
 }
 
@@ -35,12 +34,19 @@ struct Backoff {
     rejections: i32,
 }
 
+/// A number of requests that the server has refused, and its latency before that.
+#[derive(Clone, Copy)]
+struct Refusal {
+    requests: usize,
+    latency: f64,
+}
+
+/// What the present round is for. Each holds the round with which the present one is compared.
 #[derive(Clone, Copy)]
 enum Phase {
-    SlowStart,
-    /// The best setting is measured. The round before this one is kept, to see whether the server changes.
+    SlowStart(Option<Round>),
+    /// The best setting is measured, to see whether the server changes.
     Steady(Option<Round>),
-    /// A step is compared with a round of the best setting.
     Trial(Step, Round),
 }
 
@@ -57,11 +63,12 @@ pub(crate) struct Search {
     /// Whether the round has been begun again after an outage.
     has_restarted: bool,
     backoffs: [Backoff; 4],
-    /// The most requests that the server took without refusing, when more were last tried.
-    refuses_above: Option<usize>,
-    /// The least mean latency of any round, and the running mean of the rounds' scatter.
-    least_latency: f64,
+    refusal: Option<Refusal>,
+    /// The mean latency and load of the round with the least latency.
+    quickest: (f64, f64),
+    /// Running means over the rounds: of their scatter, and of their share of failures.
     scatter: f64,
+    failed_share: f64,
     block_load: f64,
     started_at: f64,
     now: f64,
@@ -73,15 +80,16 @@ impl Search {
         Self {
             setting,
             given_requests: None,
-            phase: Phase::SlowStart,
+            phase: Phase::SlowStart(None),
             round: Round::new(setting),
             first_chunk: 0,
             unsettled: 0,
             has_restarted: false,
             backoffs: [Backoff::default(); 4],
-            refuses_above: None,
-            least_latency: f64::INFINITY,
+            refusal: None,
+            quickest: (f64::INFINITY, block_load),
             scatter: 0.0,
+            failed_share: 0.0,
             block_load,
             started_at: now,
             now,
@@ -100,18 +108,18 @@ impl Search {
         self.given_requests = Some(requests);
         self.setting = Setting { requests, ..self.best() };
         self.round = Round::new(self.setting);
-        if let Phase::Trial(..) | Phase::Steady(_) = self.phase {
+        if !matches!(self.phase, Phase::SlowStart(None)) {
             self.phase = Phase::Steady(None);
         }
     }
 
-    /// Starts from the best setting of an earlier run.
-    pub fn recall(&mut self, setting: Setting) {
+    /// Starts from the best setting of an earlier run, in which a single block took these seconds.
+    pub fn recall(&mut self, setting: Setting, least_latency: f64) {
         let requests = self.given_requests.unwrap_or(setting.requests);
         self.setting = Setting { requests, batch: setting.batch.max(self.block_load) };
         (self.phase, self.round) = (Phase::Steady(None), Round::new(self.setting));
-        self.unsettled = requests;
-        self.postpone(Step::Fewer, 1.0, tuning::MOST_BACKOFFS / 2);
+        (self.unsettled, self.quickest.0) = (requests, least_latency);
+        self.postpone(Step::Fewer, 0.5, true);
     }
 
     /// Notes that so many requests have been in flight from the previous call until now.
@@ -126,174 +134,202 @@ impl Search {
 
     /// Leaves an outage out of the measurement. A quota also looks like an outage, but comes again and
     /// must count, so a round is begun again only once.
-    pub fn forget_outage(&mut self, next_chunk: u64) {
+    pub fn forget_outage(&mut self) {
         if !self.has_restarted {
-            self.begin_round(self.setting, next_chunk);
-            self.has_restarted = true;
+            (self.round, self.has_restarted) = (Round::new(self.setting), true);
         }
     }
 
-    /// Notes a request that has ended after these seconds: with its load if it was answered, or with `None`.
-    /// `next_chunk` is the id that the next chunk will get.
-    pub fn observe(&mut self, chunk: u64, answered: Option<f64>, seconds: f64, next_chunk: u64) {
+    /// Notes an answer. `next_chunk` is the id that the next chunk will get.
+    pub fn answer(&mut self, chunk: u64, load: f64, seconds: f64, next_chunk: u64) {
         if chunk < self.first_chunk {
             return;
         }
-        match answered {
-            Some(_) if self.unsettled > 0 => return self.unsettled -= 1,
-            Some(load) => self.round.answer(load, seconds),
-            None => {
-                self.round.fail(seconds);
-                self.unsettled = 0;
+        self.round.answer(load, seconds);
+        if self.unsettled > 0 {
+            self.unsettled -= 1;
+            if self.unsettled > 0 {
+                return;
+            }
+            if !self.has_added_for_free() {
+                return self.round = Round::new(self.setting);
             }
         }
         let next = match self.phase {
-            _ if self.round.answers == 0 || self.round.seconds() <= 0.0 => None,
-            Phase::SlowStart => self.after_slow_start_round(),
+            Phase::SlowStart(previous) => self.after_slow_start_round(previous),
             Phase::Steady(previous) => self.after_steady_round(previous),
             Phase::Trial(step, best) => self.after_trial(step, best),
         };
         if let Some((phase, setting)) = next {
-            self.least_latency = self.least_latency.min(self.round.latency());
-            self.scatter = 0.5 * (self.scatter + self.round.scatter());
-            self.phase = phase;
-            self.begin_round(setting, next_chunk);
+            if self.round.latency() < self.quickest.0 {
+                self.quickest = (self.round.latency(), self.round.mean_load());
+            }
+            self.scatter = self.scatter.midpoint(self.round.scatter());
+            self.failed_share = self.failed_share.midpoint(self.round.failed_share());
+            self.begin_round(phase, setting, next_chunk);
         }
     }
 
-    fn begin_round(&mut self, setting: Setting, next_chunk: u64) {
-        self.unsettled = match self.phase {
-            Phase::SlowStart => 0,
+    /// Notes a request that has failed after `seconds`, and has asked for `rest` seconds without requests.
+    /// Requests that were added are taken back at once if they fail more often than usual.
+    pub fn fail(&mut self, chunk: u64, seconds: f64, rest: f64, next_chunk: u64) {
+        if chunk < self.first_chunk {
+            return;
+        }
+        self.round.fail(seconds);
+        let (Phase::SlowStart(Some(best)) | Phase::Trial(Step::More, best)) = self.phase else { return };
+        let usual_failures = self.failed_share * (self.setting.requests + self.round.answers) as f64;
+        if self.round.failures as f64 > 2.0 * usual_failures + 3.0 * usual_failures.sqrt() {
+            self.refusal = Some(Refusal { requests: self.setting.requests, latency: best.latency() });
+            self.postpone(Step::More, tuning::LEAST_LOSS + rest / best.latency(), false);
+            self.postpone(Step::Fewer, 0.5, true);
+            self.begin_round(Phase::Steady(None), best.setting, next_chunk);
+        }
+    }
+
+    fn begin_round(&mut self, phase: Phase, setting: Setting, next_chunk: u64) {
+        self.unsettled = match phase {
+            Phase::SlowStart(_) | Phase::Trial(Step::Larger, _) => 0,
             _ if setting.batch != self.setting.batch => setting.requests,
+            // The rest that follows a refusal belongs to the round before.
+            _ if self.round.failures > 0 && setting != self.setting => setting.requests,
             _ => setting.requests.saturating_sub(self.setting.requests),
         };
         if setting != self.setting {
             self.first_chunk = next_chunk;
         }
-        (self.setting, self.round, self.has_restarted) = (setting, Round::new(setting), false);
+        (self.phase, self.setting) = (phase, setting);
+        (self.round, self.has_restarted) = (Round::new(setting), false);
     }
 
-    fn after_slow_start_round(&mut self) -> Option<(Phase, Setting)> {
-        let (round, Setting { requests, batch }) = (self.round, self.setting);
-        if round.failures > 0 {
-            let accepted = self.given_requests.unwrap_or(requests.div_ceil(2));
-            return Some((Phase::Steady(None), Setting { requests: accepted, batch }));
-        }
-        if 2 * round.answers < requests {
+    fn after_slow_start_round(&mut self, previous: Option<Round>) -> Option<(Phase, Setting)> {
+        let round = self.round;
+        if 2 * round.answers < self.setting.requests {
             return None;
         }
-        if round.latency() > tuning::SLOW_START_LATENCY * self.least_latency {
-            // The round goes on, as the first measurement of this setting.
-            self.phase = Phase::Steady(None);
-            return None;
+        let has_slowed = |previous: &Round| round.latency() > tuning::SAME_LATENCY * previous.latency();
+        let is_refused = round.failures > 0;
+        if let Some(last_good) = previous.filter(has_slowed).or(is_refused.then_some(round)) {
+            self.postpone(Step::Fewer, 0.5, true);
+            return Some((Phase::Steady(None), last_good.setting));
         }
-        let more = self.setting_after(Step::More, &round).unwrap_or(self.setting);
-        let larger = self.setting_after(Step::Larger, &round).unwrap_or(self.setting);
-        Some((Phase::SlowStart, Setting { requests: more.requests, batch: larger.batch }))
+        let more = self.setting_after(Step::More, &round);
+        let (slow_seconds, enough_requests) = tuning::SLOW_BLOCK;
+        let may_wait = more.is_some_and(|more| more.requests <= enough_requests);
+        let larger = round.has_used_batch() && !(may_wait && round.latency() > slow_seconds);
+        let batch = self.setting.batch * if larger { tuning::GROWTH } else { 1.0 };
+        Some((Phase::SlowStart(Some(round)), Setting { batch, ..more.unwrap_or(self.setting) }))
     }
 
     fn after_steady_round(&mut self, previous: Option<Round>) -> Option<(Phase, Setting)> {
         let round = self.round;
-        let is_precise = self.uncertainty(&round) < tuning::ROUND_PRECISION;
-        if !self.is_long_enough() || !(is_precise || self.is_too_long()) {
+        let is_precise = round.uncertainty(self.scatter) < tuning::ROUND_PRECISION;
+        if !round.is_long_enough() || !(is_precise || self.is_too_long()) {
             return None;
         }
         let has_changed = previous.is_some_and(|previous| {
             let change = (round.throughput() / previous.throughput()).ln().abs();
-            change > tuning::CHANGE_OF_SERVER.ln() + 2.0 * self.uncertainty_between(&previous)
+            change > tuning::CHANGE_OF_SERVER.ln() + 2.0 * self.uncertainty_against(&previous)
         });
         if has_changed {
             // This round may be partly from before the change, so no trial is compared with it.
             self.backoffs = [Backoff::default(); 4];
             return Some((Phase::Steady(None), self.setting));
         }
-        Some(self.next_trial(round, None))
+        Some(self.next_trial(round))
     }
 
     fn after_trial(&mut self, step: Step, best: Round) -> Option<(Phase, Setting)> {
-        let (round, uncertainty) = (self.round, self.uncertainty_between(&best));
-        let gain = worth(&round) - worth(&best);
+        let (round, uncertainty) = (self.round, self.uncertainty_against(&best));
+        let gain = round.worth() - best.worth();
         let is_clear = gain.abs() > 2.0 * uncertainty;
-        if !self.is_long_enough() || !(is_clear || self.is_too_long()) {
+        // Where the gain is lost in the noise, what is likely decides. Larger requests are tried only where
+        // they save overheads, and further requests that are of use bring a large gain.
+        let least_gain = match step {
+            Step::More => uncertainty,
+            Step::Larger => -2.0 * uncertainty,
+            Step::Fewer | Step::Smaller => 0.0,
+        };
+        let is_decided = is_clear || step == Step::Larger || self.is_too_long();
+        if !(round.is_long_enough() && is_decided || self.has_added_for_free()) {
             return None;
         }
-        if step == Step::More {
-            let is_refused = round.failed_share() > best.failed_share() + tuning::REFUSED_SHARE;
-            self.refuses_above = is_refused.then_some(best.setting.requests);
-        }
-        let (winner, loser, undone) = if gain > if self.is_likely(step) { 0.0 } else { uncertainty }
-        {
-            (round, best, step.opposite())
-        } else {
-            (best, round, step)
-        };
+        let is_kept = gain > least_gain || self.has_added_for_free();
+        let (winner, loser) = if is_kept { (round, best) } else { (best, round) };
         let lost_share = (1.0 - loser.throughput() / winner.throughput()).max(tuning::LEAST_LOSS);
         let lost_latencies = lost_share * round.seconds() / winner.latency();
-        if undone == step {
-            self.postpone(step, lost_latencies, self.backoffs[step as usize].rejections);
-            return Some(self.next_trial(best, None));
+        if !is_kept {
+            self.postpone(step, lost_latencies, is_clear);
+            return Some(self.next_trial(best));
         }
         self.backoffs[step as usize] = Backoff::default();
-        self.postpone(undone, lost_latencies, if is_clear { tuning::MOST_BACKOFFS / 2 } else { 0 });
-        if step == Step::Larger && best.failures > 0 {
-            // A quota on calls allows more requests in flight once each takes longer.
-            (self.backoffs[Step::More as usize], self.refuses_above) = (Backoff::default(), None);
+        self.backoffs[step.opposite() as usize] = Backoff::default();
+        self.postpone(step.opposite(), lost_latencies, is_clear);
+        self.refusal.take_if(|refusal| round.setting.requests >= refusal.requests);
+        if step != Step::Larger {
+            let again = self.setting_after(step, &round).map(|next| (Phase::Trial(step, round), next));
+            return again.or_else(|| Some(self.next_trial(round)));
         }
-        Some(self.next_trial(round, Some(step)))
+        let least = self.quickest.0.min(best.latency());
+        let expected = least + (best.latency() - least) * round.mean_load() / best.mean_load();
+        if round.latency() > tuning::SAME_LATENCY * expected + uncertainty * round.latency() {
+            // Requests now wait inside the server, since the network takes a smaller part of their time.
+            self.backoffs[Step::Fewer as usize] = Backoff::default();
+        }
+        // The first larger requests have waited behind smaller ones, so only a like round compares with this one.
+        Some(match self.next_trial(round) {
+            larger @ (Phase::Trial(Step::Larger, _), _) => larger,
+            _ => (Phase::Steady(None), round.setting),
+        })
     }
 
-    /// Whether a step is kept when its gain is lost in the noise.
-    fn is_likely(&self, step: Step) -> bool {
-        let is_overhead_large = self.round.latency() < tuning::LONG_REQUEST * self.least_latency;
-        match step {
-            Step::More => false,
-            Step::Fewer => true,
-            Step::Larger => is_overhead_large,
-            Step::Smaller => !is_overhead_large,
-        }
+    /// Whether the requests that a trial has added were answered as quickly as those before.
+    fn has_added_for_free(&self) -> bool {
+        let Phase::Trial(Step::More, best) = self.phase else { return false };
+        let factor = self.setting.requests as f64 / best.setting.requests as f64;
+        self.round.answers >= best.setting.requests
+            && self.round.failures == 0
+            && self.round.was_full
+            && self.round.latency() / self.round.mean_load() < factor.powf(0.25) * best.latency() / best.mean_load()
     }
 
-    /// What follows a round of the best setting. A step that has just gained is taken again.
-    fn next_trial(&self, best: Round, gained: Option<Step>) -> (Phase, Setting) {
+    /// What follows a round of the best setting.
+    fn next_trial(&self, best: Round) -> (Phase, Setting) {
         let is_due = |&step: &Step| {
             let backoff = self.backoffs[step as usize];
-            self.now >= backoff.since + backoff.latencies * best.latency()
+            // A quota on calls allows more requests in flight once each takes much longer.
+            let calls_less = self.refusal.is_some_and(|refusal| best.latency() > tuning::GROWTH.powi(2) * refusal.latency);
+            (step == Step::More && calls_less && backoff.since < self.now && backoff.rejections == 1)
+                || self.now >= backoff.since + backoff.latencies * best.latency()
         };
-        let against_failures = (best.failed_share() > tuning::REFUSED_SHARE).then_some(Step::Fewer);
-        let mut steps = against_failures.into_iter().chain(gained).chain(Step::ALL).filter(is_due);
+        // Fewer calls are the first answer to refusals, and fewer in flight the second.
+        let answers = [Step::Larger, Step::Fewer].into_iter().filter(|_| best.is_refused());
+        let mut steps = answers.chain(Step::ALL).filter(is_due);
         steps
             .find_map(|step| Some((Phase::Trial(step, best), self.setting_after(step, &best)?)))
             .unwrap_or((Phase::Steady(Some(best)), best.setting))
     }
 
-    /// `None` if the step is not allowed, or would change nothing since other limits are tighter.
+    /// `None` if the step is not allowed, promises nothing, or would change nothing since other limits are tighter.
     fn setting_after(&self, step: Step, round: &Round) -> Option<Setting> {
         let Setting { mut requests, mut batch } = round.setting;
-        let most_requests = self.given_requests.unwrap_or(tuning::MOST_REQUESTS);
-        // A trial of less can halve the throughput, so it waits until the run is long enough to afford that.
-        let is_affordable = |seconds: f64| {
-            tuning::RETRIAL_WAIT * seconds <= self.now - self.started_at + tuning::SHORTEST_RUN
-        };
+        let (overhead, (least_overhead, most_overhead)) = (self.overhead_share(round), tuning::OVERHEAD_SHARES);
         match step {
             Step::More if round.was_full => {
-                let is_near_limit = self.refuses_above.is_some_and(|limit| requests >= limit);
-                requests += if is_near_limit { requests.div_ceil(8) } else { requests };
-                requests = requests.min(most_requests);
+                let doubled = self.refusal.map_or(2 * requests, |refusal| requests.midpoint(refusal.requests));
+                let most = self.given_requests.unwrap_or(tuning::MOST_REQUESTS);
+                requests = doubled.max(requests + requests.div_ceil(8)).min(most);
             }
-            Step::Larger if round.has_used_batch() => {
-                let is_first_try = self.backoffs[step as usize].rejections == 0;
-                batch *= if is_first_try { tuning::GROWTH } else { 2.0 };
-            }
-            Step::Fewer if round.failed_share() > tuning::REFUSED_SHARE => {
+            Step::Fewer if round.is_refused() => {
                 let useful = round.useful_slots().round() as usize;
                 requests = useful.min(requests - 1).max(requests.div_ceil(2));
             }
-            Step::Fewer
-                if self.given_requests.is_none() && is_affordable(4.0 * round.latency()) =>
-            {
-                requests = requests.div_ceil(2);
+            Step::Fewer if self.given_requests.is_none() => requests = requests.div_ceil(2),
+            Step::Larger if round.has_used_batch() && overhead > least_overhead => {
+                let is_first_try = self.backoffs[step as usize].rejections == 0;
+                batch *= if is_first_try && overhead > 2.0 * least_overhead { tuning::GROWTH } else { 2.0 };
             }
-            Step::Smaller if is_affordable(4.0 * self.least_latency) => {
+            Step::Smaller if overhead < most_overhead => {
                 batch = (0.5 * batch.min(round.largest_load)).max(self.block_load);
             }
             _ => {}
@@ -301,40 +337,31 @@ impl Search {
         Some(Setting { requests, batch }).filter(|&setting| setting != round.setting)
     }
 
-    fn postpone(&mut self, step: Step, lost_latencies: f64, rejections: i32) {
-        let factor = tuning::RETRIAL_WAIT * f64::from(rejections.min(tuning::MOST_BACKOFFS)).exp2();
-        self.backoffs[step as usize] = Backoff {
-            since: self.now,
-            latencies: factor * lost_latencies,
-            rejections: rejections + 1,
-        };
+    /// The part of a slot's time that does not grow with the load: the intercept of a line from the quickest
+    /// round, and the waits after refusals.
+    fn overhead_share(&self, round: &Round) -> f64 {
+        let ((least, small), latency, load) = (self.quickest, round.latency(), round.mean_load());
+        let rate = if load > 2.0 * small { (latency - least) / (load - small) } else { 0.0 };
+        let overhead = (least.min(latency) - rate * small).max(0.0);
+        let empty_share = 1.0 - round.useful_slots() / round.setting.requests as f64;
+        let refused_share = if round.is_refused() { empty_share - round.failed_share() } else { 0.0 };
+        (overhead / latency).max(refused_share)
     }
 
-    fn is_long_enough(&self) -> bool {
-        let ended = self.round.answers + self.round.failures;
-        ended >= self.setting.requests.max(tuning::FEWEST_ANSWERS)
+    fn postpone(&mut self, step: Step, lost_latencies: f64, is_clear: bool) {
+        let backoff = &mut self.backoffs[step as usize];
+        let least = if is_clear { tuning::MOST_BACKOFFS / 2 } else { 0 };
+        let doublings = backoff.rejections.clamp(least, tuning::MOST_BACKOFFS);
+        let latencies = tuning::RETRIAL_WAIT * f64::from(doublings).exp2() * lost_latencies;
+        *backoff = Backoff { since: self.now, latencies, rejections: doublings + 1 };
     }
 
     fn is_too_long(&self) -> bool {
-        self.round.answers >= tuning::MANY_ANSWERS
+        self.round.answers >= 2 * tuning::FEWEST_ANSWERS
             && self.round.seconds() >= tuning::ROUND_SHARE * (self.now - self.started_at)
     }
 
-    /// The relative standard error of a round's throughput.
-    fn uncertainty(&self, round: &Round) -> f64 {
-        let scatter = self.scatter.max(round.scatter()) + round.failed_share();
-        (scatter / round.answers as f64).sqrt()
+    fn uncertainty_against(&self, other: &Round) -> f64 {
+        self.round.uncertainty(self.scatter).hypot(other.uncertainty(self.scatter))
     }
-
-    fn uncertainty_between(&self, other: &Round) -> f64 {
-        self.uncertainty(&self.round).hypot(self.uncertainty(other))
-    }
-}
-
-/// The logarithm of the throughput, less what it must gain to justify the setting and its failures.
-fn worth(round: &Round) -> f64 {
-    round.throughput().ln()
-        - tuning::PRICE_OF_REQUESTS * (round.setting.requests as f64).log2()
-        - tuning::PRICE_OF_BATCH * round.setting.batch.log2()
-        - tuning::PRICE_OF_FAILURES * round.failed_share()
 }
