@@ -57,6 +57,13 @@ pub const CAREFUL_SHARE: f64 = 0.0625;
 pub const CAREFUL_REST: f64 = 0.35;
 /// A chunk that is larger than any before, and slower for each record by this factor, was too large.
 pub const SLOWER: f64 = 1.2;
+/// The smallest sizes are compared by trial if an overhead costs at most so many blocks, a block takes at
+/// least these seconds, and the time that is left holds so many overheads.
+pub const CHEAP_OVERHEAD: f64 = 4.0;
+pub const LEAST_BLOCK_SECONDS: f64 = 1e-3;
+pub const AFFORDABLE_TRIALS: f64 = 400.0;
+/// In that comparison the weight of a chunk fades over so many later ones, so that no size is out for ever.
+pub const SIZE_MEMORY: f64 = 1024.0;
 /// A chunk is sent ahead by this many times its expected journey.
 pub const LEAD: f64 = 1.5;
 /// A chunk is sent ahead only if that saves this part of what is at risk in the chunk before it.
@@ -104,9 +111,10 @@ pub const PRICE_OF_REQUESTS: f64 = 0.03;
 pub const PRICE_OF_FAILURES: f64 = 0.2;
 /// Above this share of failures, a server may be refusing requests for their number or their rate.
 pub const REFUSED_SHARE: f64 = 0.1;
-/// Requests grow while their overhead is over the first part of their latency, and smaller ones are tried
-/// while it is under the second. Longer requests save overheads, and lose more when they hang or fail.
-pub const OVERHEAD_SHARES: (f64, f64) = (0.025, 0.06);
+/// Requests grow before all else while their overhead is over the large part of their latency, and then until
+/// it is under the small part. Longer requests save overheads, and lose more when they hang or fail.
+pub const LARGE_OVERHEAD: f64 = 0.4;
+pub const SMALL_OVERHEAD: f64 = 0.04;
 /// A step that was undone waits this many times as long as it lost, counting at least the least loss. The
 /// wait doubles with each rejection, but only so often. A clear verdict counts as half that many rejections.
 pub const RETRIAL_WAIT: f64 = 25.0;
@@ -114,8 +122,10 @@ pub const LEAST_LOSS: f64 = 0.125;
 pub const MOST_BACKOFFS: i32 = 4;
 /// A throughput that changes by this factor shows that the server has changed, so every step is due again.
 pub const CHANGE_OF_SERVER: f64 = 1.5;
-/// A server's failure counts against the records only after so many answers without a first try failing.
+/// A server's failure counts against the records only after so many answers since it last refused.
 pub const CALM_ANSWERS: usize = 3;
+/// A server that fails rests at most these seconds, or this part of the time that it has been down.
+pub const SERVER_REST: (f64, f64) = (0.5, 0.25);
 /// A request is overdue after this many times its expected latency, and more if latencies vary.
 pub const OVERDUE_REQUEST: f64 = 2.0;
 /// A request is given up after `GROWTH` times as long as it took to be overdue, but not before the first of

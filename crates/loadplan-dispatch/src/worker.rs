@@ -91,12 +91,6 @@ impl WorkerState {
         self.chunks.len() < if self.health.is_probed() { 1 } else { self.slots() }
     }
 
-    /// Whether it is a server on which untried records have just failed. It may then refuse any request, so a
-    /// failure says little about the records or the size.
-    pub fn is_refusing(&self) -> bool {
-        self.server.as_ref().is_some_and(|server| server.answers_in_a_row < tuning::CALM_ANSWERS)
-    }
-
     pub fn is_failing(&self) -> bool {
         self.is_present && (self.health.failures_in_a_row > 0 || self.health.is_busy)
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::request::{Outlook, Request};
 use super::rule::{Decision, Policy, Timing};
+use super::small_sizes::SmallSizes;
 use super::survey::Survey;
 use crate::ceiling::Ceiling;
 use crate::tuning;
@@ -17,6 +18,7 @@ use crate::tuning;
 pub struct Adaptive {
     /// The load that waited at the start.
     load: Option<f64>,
+    block_load: f64,
     survey: Survey,
     workers: Vec<Growth>,
 }
@@ -40,6 +42,7 @@ struct Growth {
     slow_pace: f64,
     /// The most seconds that a chunk has lost by being too large.
     most_lost: f64,
+    small_sizes: SmallSizes,
 }
 
 impl Growth {
@@ -131,7 +134,9 @@ impl Policy for Adaptive {
     fn learn(&mut self, timing: &Timing) {
         // A sample's records may be dearer, which says nothing about its size.
         let is_sample = self.survey.learn(timing);
+        let blocks = timing.load / self.block_load;
         let growth = self.growth(timing.worker);
+        growth.small_sizes.observe(blocks, timing.seconds);
         if !is_sample || timing.seconds <= growth.proven_pace * timing.load {
             growth.learn(timing);
         }
@@ -147,6 +152,7 @@ impl Adaptive {
     /// The run's load over its workers. The first call also decides on the survey.
     fn equal_share(&mut self, request: &Request) -> f64 {
         let workers = request.workers();
+        self.block_load = request.block_load();
         // A stream's length is a guess that grows, and no sample can be taken beyond a window.
         if request.window().is_some() {
             self.load = Some(request.load(&(0..request.records())));
@@ -230,7 +236,15 @@ impl Adaptive {
         (growth.overhead, growth.noise_seconds) = (cost, noise_seconds);
         growth.many_blocks = tuning::MANY_BLOCKS * request.block_load();
         let load = load.min(most_growth).min(growth.ceiling.limit(request.block_load()));
-        let load = load.min(most_for_job(request, outlook, 1));
+        let block_seconds = pace(outlook) * request.block_load();
+        let may_try_small = block_seconds
+            >= tuning::LEAST_BLOCK_SECONDS.max(cost / tuning::CHEAP_OVERHEAD)
+            && outlook.latency < tuning::SMALL_OVERHEAD * block_seconds
+            && end >= tuning::AFFORDABLE_TRIALS * cost;
+        let most_blocks =
+            if may_try_small { growth.small_sizes.most_blocks() } else { f64::INFINITY };
+        let load =
+            load.min(most_blocks * request.block_load()).min(most_for_job(request, outlook, 1));
         let share_left = speed_share * outlook.load_left;
         load.min(self.survey.most_load(request.offered().start, share, share_left, noise_seconds))
     }

@@ -6,6 +6,7 @@ pub(crate) mod planned;
 mod queue;
 pub(crate) mod request;
 mod rule;
+mod small_sizes;
 mod survey;
 
 pub use adaptive::Adaptive;

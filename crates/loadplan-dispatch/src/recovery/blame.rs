@@ -10,6 +10,7 @@ use std::ops::Range;
 use super::suspects::Suspects;
 use crate::failure::Failure;
 use crate::ledger::{Flight, History};
+use crate::server::Server;
 use crate::state::State;
 use crate::tuning;
 
@@ -128,8 +129,13 @@ impl Blame {
                     health.rest(state.now, first_rest, tuning::REST_GROWTH);
                 }
                 // A quota on records refuses, for ever, a chunk that is larger than the quota.
-                if health.rests_in_a_row > tuning::RESTS_UNTIL_DOWN && !is_one_block && load > health.ceiling.proven {
-                    health.ceiling.refuse(load, f64::from(health.rests_in_a_row) * seconds.max(first_rest));
+                if health.rests_in_a_row > tuning::RESTS_UNTIL_DOWN
+                    && !is_one_block
+                    && load > health.ceiling.proven
+                {
+                    health
+                        .ceiling
+                        .refuse(load, f64::from(health.rests_in_a_row) * seconds.max(first_rest));
                 }
                 health.asked_until = health.asked_until.max(state.now + seconds);
                 health.resting_until = health.resting_until.max(health.asked_until);
@@ -145,6 +151,9 @@ impl Blame {
             }
             failure => self.fail_unexplained(state, flight, is_new_event, failure.cause()),
         }
+        if state.is_on_servers {
+            state.workers[flight.worker].health.limit_rest(state.now);
+        }
     }
 
     fn fail_unexplained(
@@ -158,7 +167,9 @@ impl Blame {
         let (is_one_block, history) = (state.scale.is_one_block(&flight.range), flight.history);
         let (load, first_rest) =
             (state.scale.load(&flight.range), first_rest(state, flight.worker));
-        let is_refusing = state.workers[flight.worker].is_refusing();
+        let is_refusing =
+            state.workers[flight.worker].server.as_ref().is_some_and(Server::is_refusing);
+        let is_untried_size = is_untried_size(state, flight);
         let health = &mut state.workers[flight.worker].health;
         let is_vouched = health.can_vouch(history.successes_before) && !is_refusing;
         let (was_steady, was_outage) = (health.is_steady() && !self.is_outage, self.is_outage);
@@ -183,7 +194,9 @@ impl Blame {
                     self.resting.insert(flight.worker);
                 }
                 self.is_outage |= health.has_worked();
-            } else if !is_one_block && (!is_refusing || load > health.ceiling.proven || health.failures_in_a_row > 1) {
+            } else if !is_one_block
+                && (!is_refusing || is_untried_size || health.failures_in_a_row > 1)
+            {
                 health.doubt_size(load);
             }
         }
@@ -191,11 +204,14 @@ impl Blame {
         // pieces. Not so the last ones, or once a bad block is known: bad records would gather among the
         // fresh ones, with which workers are tested.
         let may_forgive = state.ledger.fresh.count > 0 && state.bad_blocks.is_empty();
-        if may_forgive && !was_steady && history.failures == 0 {
+        // A server that refuses whatever it gets, or may have refused the size, says nothing against the records.
+        let is_last_of_all = is_one_block && state.ledger.fresh.count == 0;
+        let is_excused =
+            (is_refusing && !is_last_of_all) || (is_untried_size && state.is_on_servers);
+        if is_excused || (may_forgive && !was_steady && history.failures == 0) {
             Self::put_back(state, flight, history);
         } else {
-            let may_halve = was_steady && (!is_refusing || history.failures >= tuning::FEWEST_FAILURES);
-            self.suspect(state, flight, is_vouched, may_halve, &cause);
+            self.suspect(state, flight, is_vouched, was_steady, &cause);
         }
         if may_forgive && self.is_outage && !was_outage {
             state.ledger.forgive(tuning::FEWEST_FAILURES - 1);
@@ -385,29 +401,37 @@ impl Blame {
 /// Lets a server's search and slots hear of a failure, and says whether the failure is a new event for the
 /// worker's health. Requests that were in flight together and fail together are one event.
 fn tell_server(state: &mut State, id: u64, flight: &Flight, failure: &Failure) -> bool {
+    let is_untried_size = is_untried_size(state, flight);
     let (worker, next_id) = (&mut state.workers[flight.worker], state.ledger.next_id);
-    let is_refusing = worker.is_refusing();
     let Some(server) = &mut worker.server else { return true };
-    let is_untried_size = worker.health.has_worked()
-        && !state.scale.is_one_block(&flight.range)
-        && state.scale.load(&flight.range) > worker.health.ceiling.proven;
     match failure {
         Failure::BadRecord { .. } => return false,
         // The ceiling deals with these, so they say nothing about the number of requests.
         Failure::TooLarge if !state.scale.is_one_block(&flight.range) => {}
-        Failure::Other(_) if is_untried_size => {}
-        // The slot is filled at once with other records, which shows whether the server refuses those too.
-        Failure::Other(_) if flight.history.failures > 0 && !is_refusing => {}
+        Failure::Other(_)
+            if is_untried_size && flight.in_flight <= server.search.proven_requests() => {}
         _ => {
             let rest = if let Failure::Busy { seconds } = failure { *seconds } else { 0.0 };
             server.search.fail(id, worker.health.seconds_to_fail, rest, next_id);
-            server.withhold_slot(worker.chunks.len());
-            if flight.history.failures == 0 {
-                server.answers_in_a_row = 0;
+            server.note_failed_records(&flight.range);
+            // After a retry the slot is filled at once, which shows whether other records fail too.
+            if flight.history.failures == 0 || server.is_refusing() || rest > 0.0 {
+                server.withhold_slot(worker.chunks.len());
             }
         }
     }
+    // A failed request leaves a remnant, which costs an overhead however quick the failure was.
+    let overhead = server.latency.map_or(0.0, |latency| latency.line().offset);
+    worker.health.seconds_to_fail = worker.health.seconds_to_fail.max(overhead);
     server.counts_failure(id, next_id)
+}
+
+/// Whether a chunk was larger than any that its worker has done.
+fn is_untried_size(state: &State, flight: &Flight) -> bool {
+    let health = &state.workers[flight.worker].health;
+    health.has_worked()
+        && !state.scale.is_one_block(&flight.range)
+        && state.scale.load(&flight.range) > health.ceiling.proven
 }
 
 /// Bad records come in runs, and can be told from an outage only while good ones are left. So the fresh

@@ -75,6 +75,14 @@ impl Health {
         }
     }
 
+    /// Shortens the present rest of a server, which can be probed at next to no cost.
+    pub fn limit_rest(&mut self, now: f64) {
+        let (seconds, share_of_downtime) = tuning::SERVER_REST;
+        self.rest = self.rest.min(seconds.max(share_of_downtime * (now - self.down_since)));
+        self.resting_until = self.resting_until.min(now + self.rest).max(self.asked_until);
+        self.downtime = self.downtime.min((self.resting_until - self.down_since).max(0.0));
+    }
+
     /// Ends a rest early. If the worker then fails, its next rest is no longer than this one was to be.
     pub fn wake(&mut self) {
         self.resting_until = self.asked_until;

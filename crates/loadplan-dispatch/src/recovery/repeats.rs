@@ -53,8 +53,11 @@ pub(super) fn next_for(state: &State, index: usize) -> Option<(&u64, &Range<u64>
     let may_take = |&(id, _): &(&u64, _)| {
         let flight = &state.ledger.flights[id];
         let is_passed_by = |server: &Server| {
-            let expected = server.latency.map_or(f64::INFINITY, |latency| latency.line().seconds(state.scale.load(&flight.range)));
-            server.has_overtaken(*id) && state.now - flight.sent_at > tuning::SAME_LATENCY * expected
+            let expected = server.latency.map_or(f64::INFINITY, |latency| {
+                latency.line().seconds(state.scale.load(&flight.range))
+            });
+            server.has_overtaken(*id)
+                && state.now - flight.sent_at > tuning::SAME_LATENCY * expected
         };
         flight.worker != index
             || request_overdue_at(state, flight) <= state.now

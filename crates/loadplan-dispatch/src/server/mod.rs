@@ -6,6 +6,8 @@
 pub(crate) mod round;
 pub(crate) mod search;
 
+use std::ops::Range;
+
 use self::search::Search;
 use crate::fit::Line;
 use crate::tuning;
@@ -53,8 +55,10 @@ pub(crate) struct Server {
     pub answered_at: f64,
     /// The id of the first chunk that was sent after the latest failure that counted against its health.
     first_after_failure: u64,
-    /// Its answers since records last failed on it at their first try.
-    pub answers_in_a_row: usize,
+    /// The records of its latest failure, if it has not answered since.
+    just_failed: Option<Range<u64>>,
+    /// Its answers since it last failed two requests in a row, of different records.
+    calm_answers: usize,
 }
 
 impl Server {
@@ -66,7 +70,8 @@ impl Server {
             newest_answer: 0,
             answered_at: now,
             first_after_failure: 0,
-            answers_in_a_row: 0,
+            just_failed: None,
+            calm_answers: tuning::CALM_ANSWERS,
         }
     }
 
@@ -80,11 +85,11 @@ impl Server {
         chunk < self.newest_answer
     }
 
-    /// Notes an answer. Each gives back two of the slots that failures have taken.
+    /// Notes an answer. Each gives back two, or half, of the slots that failures have taken.
     pub fn succeed(&mut self, chunk: u64, load: f64, seconds: f64, now: f64) {
         (self.newest_answer, self.answered_at) = (self.newest_answer.max(chunk), now);
-        self.withheld = self.withheld.saturating_sub(2);
-        self.answers_in_a_row += 1;
+        self.withheld = self.withheld.saturating_sub(2).min(self.withheld / 2);
+        (self.just_failed, self.calm_answers) = (None, self.calm_answers + 1);
         let weight = 1.0 / self.search.setting.requests.max(tuning::FEWEST_ANSWERS) as f64;
         let first = Latency { seconds, load, least: seconds, spread: 0.0 };
         let latency = self.latency.get_or_insert(first);
@@ -93,6 +98,20 @@ impl Server {
             (latency.seconds, latency.load) = (seconds, load);
         }
         latency.observe(load, seconds, weight);
+    }
+
+    /// Whether it has lately failed whatever it was sent. A failure then says little about the records or their size.
+    pub fn is_refusing(&self) -> bool {
+        self.calm_answers < tuning::CALM_ANSWERS
+    }
+
+    pub fn note_failed_records(&mut self, records: &Range<u64>) {
+        let earlier = self.just_failed.replace(records.clone());
+        if earlier
+            .is_some_and(|earlier| earlier.end <= records.start || records.end <= earlier.start)
+        {
+            self.calm_answers = 0;
+        }
     }
 
     /// Leaves the slot of a failed request empty, so that a server that refuses is not asked again at once.

@@ -28,6 +28,7 @@ pub(super) struct Round {
     squared_seconds: f64,
     /// The time for which slots were empty, or held requests that failed.
     pub wasted_seconds: f64,
+    failed_seconds: f64,
 }
 
 impl Round {
@@ -42,6 +43,7 @@ impl Round {
             answer_seconds: 0.0,
             squared_seconds: 0.0,
             wasted_seconds: 0.0,
+            failed_seconds: 0.0,
         }
     }
 
@@ -55,6 +57,7 @@ impl Round {
 
     pub fn fail(&mut self, seconds: f64) {
         self.failures += 1;
+        self.failed_seconds += seconds;
         self.wasted_seconds += seconds;
     }
 
@@ -105,6 +108,13 @@ impl Round {
 
     pub fn is_refused(&self) -> bool {
         self.failed_share() > tuning::REFUSED_SHARE
+    }
+
+    /// The part of the slots' time in which they were left empty after refusals.
+    pub fn refused_time(&self) -> f64 {
+        let empty = (self.wasted_seconds - self.failed_seconds)
+            / (self.answer_seconds + self.wasted_seconds);
+        if self.is_refused() { empty } else { 0.0 }
     }
 
     /// The logarithm of the throughput, less what it must gain to justify its requests and failures.

@@ -66,6 +66,8 @@ pub(crate) struct Search {
     refusal: Option<Refusal>,
     /// The mean latency and load of the round with the least latency.
     quickest: (f64, f64),
+    /// The seconds of a request that do not grow with its load, by the latest round of larger requests.
+    overhead: f64,
     /// Running means over the rounds: of their scatter, and of their share of failures.
     scatter: f64,
     failed_share: f64,
@@ -88,6 +90,7 @@ impl Search {
             backoffs: [Backoff::default(); 4],
             refusal: None,
             quickest: (f64::INFINITY, block_load),
+            overhead: f64::INFINITY,
             scatter: 0.0,
             failed_share: 0.0,
             block_load,
@@ -101,6 +104,14 @@ impl Search {
         match self.phase {
             Phase::Trial(_, best) => best.setting,
             _ => self.setting,
+        }
+    }
+
+    /// The number of requests without those that are on trial.
+    pub fn proven_requests(&self) -> usize {
+        match self.phase {
+            Phase::SlowStart(Some(previous)) => previous.setting.requests,
+            _ => self.best().requests,
         }
     }
 
@@ -155,6 +166,11 @@ impl Search {
                 return self.round = Round::new(self.setting);
             }
         }
+        let (least, small) = self.quickest;
+        if self.round.mean_load() > 2.0 * small && least.is_finite() {
+            let rate = (self.round.latency() - least) / (self.round.mean_load() - small);
+            self.overhead = (least - rate * small).max(0.0);
+        }
         let next = match self.phase {
             Phase::SlowStart(previous) => self.after_slow_start_round(previous),
             Phase::Steady(previous) => self.after_steady_round(previous),
@@ -177,13 +193,21 @@ impl Search {
             return;
         }
         self.round.fail(seconds);
-        let (Phase::SlowStart(Some(best)) | Phase::Trial(Step::More, best)) = self.phase else { return };
-        let usual_failures = self.failed_share * (self.setting.requests + self.round.answers) as f64;
+        let (Phase::SlowStart(Some(best)) | Phase::Trial(Step::More, best)) = self.phase else {
+            return;
+        };
+        if self.setting.requests == best.setting.requests {
+            return;
+        }
+        let usual_failures =
+            self.failed_share * (self.setting.requests + self.round.answers) as f64;
         if self.round.failures as f64 > 2.0 * usual_failures + 3.0 * usual_failures.sqrt() {
-            self.refusal = Some(Refusal { requests: self.setting.requests, latency: best.latency() });
+            self.refusal =
+                Some(Refusal { requests: self.setting.requests, latency: best.latency() });
             self.postpone(Step::More, tuning::LEAST_LOSS + rest / best.latency(), false);
             self.postpone(Step::Fewer, 0.5, true);
-            self.begin_round(Phase::Steady(None), best.setting, next_chunk);
+            let setting = Setting { requests: best.setting.requests, ..self.setting };
+            self.begin_round(Phase::Steady(None), setting, next_chunk);
         }
     }
 
@@ -207,11 +231,14 @@ impl Search {
         if 2 * round.answers < self.setting.requests {
             return None;
         }
-        let has_slowed = |previous: &Round| round.latency() > tuning::SAME_LATENCY * previous.latency();
+        let has_slowed =
+            |previous: &Round| round.latency() > tuning::SAME_LATENCY * previous.latency();
         let is_refused = round.failures > 0;
         if let Some(last_good) = previous.filter(has_slowed).or(is_refused.then_some(round)) {
             self.postpone(Step::Fewer, 0.5, true);
-            return Some((Phase::Steady(None), last_good.setting));
+            let is_size_sound = self.overhead_share(&round) > tuning::SMALL_OVERHEAD;
+            let batch = if is_size_sound { self.setting.batch } else { last_good.setting.batch };
+            return Some((Phase::Steady(None), Setting { batch, ..last_good.setting }));
         }
         let more = self.setting_after(Step::More, &round);
         let (slow_seconds, enough_requests) = tuning::SLOW_BLOCK;
@@ -224,7 +251,8 @@ impl Search {
     fn after_steady_round(&mut self, previous: Option<Round>) -> Option<(Phase, Setting)> {
         let round = self.round;
         let is_precise = round.uncertainty(self.scatter) < tuning::ROUND_PRECISION;
-        if !round.is_long_enough() || !(is_precise || self.is_too_long()) {
+        let is_urgent = self.overhead_share(&round) > tuning::LARGE_OVERHEAD && previous.is_none();
+        if !round.is_long_enough() || !(is_precise || is_urgent || self.is_too_long()) {
             return None;
         }
         let has_changed = previous.is_some_and(|previous| {
@@ -243,14 +271,24 @@ impl Search {
         let (round, uncertainty) = (self.round, self.uncertainty_against(&best));
         let gain = round.worth() - best.worth();
         let is_clear = gain.abs() > 2.0 * uncertainty;
-        // Where the gain is lost in the noise, what is likely decides. Larger requests are tried only where
-        // they save overheads, and further requests that are of use bring a large gain.
+        // Where the gain is lost in the noise, what is likely decides. Further requests that are of use bring
+        // a large gain, and so do larger ones under a quota on calls. Otherwise the overhead tells.
+        let saves_overhead = self.overhead_share(&best) > tuning::SMALL_OVERHEAD;
         let least_gain = match step {
             Step::More => uncertainty,
-            Step::Larger => -2.0 * uncertainty,
+            Step::Larger
+                if best.is_refused()
+                    && round.is_refused()
+                    && best.refused_time() > tuning::LARGE_OVERHEAD =>
+            {
+                tuning::SAME_LATENCY.ln()
+            }
+            Step::Larger if saves_overhead => -2.0 * uncertainty,
+            Step::Larger => uncertainty,
+            Step::Smaller if !saves_overhead => -uncertainty,
             Step::Fewer | Step::Smaller => 0.0,
         };
-        let is_decided = is_clear || step == Step::Larger || self.is_too_long();
+        let is_decided = is_clear || (step == Step::Larger && saves_overhead) || self.is_too_long();
         if !(round.is_long_enough() && is_decided || self.has_added_for_free()) {
             return None;
         }
@@ -267,7 +305,8 @@ impl Search {
         self.postpone(step.opposite(), lost_latencies, is_clear);
         self.refusal.take_if(|refusal| round.setting.requests >= refusal.requests);
         if step != Step::Larger {
-            let again = self.setting_after(step, &round).map(|next| (Phase::Trial(step, round), next));
+            let again =
+                self.setting_after(step, &round).map(|next| (Phase::Trial(step, round), next));
             return again.or_else(|| Some(self.next_trial(round)));
         }
         let least = self.quickest.0.min(best.latency());
@@ -290,7 +329,8 @@ impl Search {
         self.round.answers >= best.setting.requests
             && self.round.failures == 0
             && self.round.was_full
-            && self.round.latency() / self.round.mean_load() < factor.powf(0.25) * best.latency() / best.mean_load()
+            && self.round.latency() / self.round.mean_load()
+                < factor.powf(0.25) * best.latency() / best.mean_load()
     }
 
     /// What follows a round of the best setting.
@@ -298,13 +338,19 @@ impl Search {
         let is_due = |&step: &Step| {
             let backoff = self.backoffs[step as usize];
             // A quota on calls allows more requests in flight once each takes much longer.
-            let calls_less = self.refusal.is_some_and(|refusal| best.latency() > tuning::GROWTH.powi(2) * refusal.latency);
-            (step == Step::More && calls_less && backoff.since < self.now && backoff.rejections == 1)
+            let calls_less = self
+                .refusal
+                .is_some_and(|refusal| best.latency() > tuning::GROWTH.powi(2) * refusal.latency);
+            (step == Step::More
+                && calls_less
+                && backoff.since < self.now
+                && backoff.rejections == 1)
                 || self.now >= backoff.since + backoff.latencies * best.latency()
         };
-        // Fewer calls are the first answer to refusals, and fewer in flight the second.
-        let answers = [Step::Larger, Step::Fewer].into_iter().filter(|_| best.is_refused());
-        let mut steps = answers.chain(Step::ALL).filter(is_due);
+        // Fewer calls are the first answer to overheads and refusals, and fewer in flight the second.
+        let larger = (self.overhead_share(&best) > tuning::LARGE_OVERHEAD).then_some(Step::Larger);
+        let fewer = best.is_refused().then_some(Step::Fewer);
+        let mut steps = larger.into_iter().chain(fewer).chain(Step::ALL).filter(is_due);
         steps
             .find_map(|step| Some((Phase::Trial(step, best), self.setting_after(step, &best)?)))
             .unwrap_or((Phase::Steady(Some(best)), best.setting))
@@ -313,10 +359,14 @@ impl Search {
     /// `None` if the step is not allowed, promises nothing, or would change nothing since other limits are tighter.
     fn setting_after(&self, step: Step, round: &Round) -> Option<Setting> {
         let Setting { mut requests, mut batch } = round.setting;
-        let (overhead, (least_overhead, most_overhead)) = (self.overhead_share(round), tuning::OVERHEAD_SHARES);
+        let overhead = self.overhead_share(round);
+        // The overhead may have been measured in an odd moment, but it cannot pass the least latency.
+        let most_overhead = overhead.max(self.quickest.0 / round.latency());
         match step {
             Step::More if round.was_full => {
-                let doubled = self.refusal.map_or(2 * requests, |refusal| requests.midpoint(refusal.requests));
+                let doubled = self
+                    .refusal
+                    .map_or(2 * requests, |refusal| requests.midpoint(refusal.requests));
                 let most = self.given_requests.unwrap_or(tuning::MOST_REQUESTS);
                 requests = doubled.max(requests + requests.div_ceil(8)).min(most);
             }
@@ -325,11 +375,15 @@ impl Search {
                 requests = useful.min(requests - 1).max(requests.div_ceil(2));
             }
             Step::Fewer if self.given_requests.is_none() => requests = requests.div_ceil(2),
-            Step::Larger if round.has_used_batch() && overhead > least_overhead => {
+            Step::Larger if round.has_used_batch() && most_overhead > tuning::SMALL_OVERHEAD => {
                 let is_first_try = self.backoffs[step as usize].rejections == 0;
-                batch *= if is_first_try && overhead > 2.0 * least_overhead { tuning::GROWTH } else { 2.0 };
+                batch *= if is_first_try && overhead > 2.0 * tuning::SMALL_OVERHEAD {
+                    tuning::GROWTH
+                } else {
+                    2.0
+                };
             }
-            Step::Smaller if overhead < most_overhead => {
+            Step::Smaller if overhead < 1.5 * tuning::SMALL_OVERHEAD => {
                 batch = (0.5 * batch.min(round.largest_load)).max(self.block_load);
             }
             _ => {}
@@ -337,15 +391,9 @@ impl Search {
         Some(Setting { requests, batch }).filter(|&setting| setting != round.setting)
     }
 
-    /// The part of a slot's time that does not grow with the load: the intercept of a line from the quickest
-    /// round, and the waits after refusals.
+    /// The part of a slot's time that larger requests could save.
     fn overhead_share(&self, round: &Round) -> f64 {
-        let ((least, small), latency, load) = (self.quickest, round.latency(), round.mean_load());
-        let rate = if load > 2.0 * small { (latency - least) / (load - small) } else { 0.0 };
-        let overhead = (least.min(latency) - rate * small).max(0.0);
-        let empty_share = 1.0 - round.useful_slots() / round.setting.requests as f64;
-        let refused_share = if round.is_refused() { empty_share - round.failed_share() } else { 0.0 };
-        (overhead / latency).max(refused_share)
+        (self.overhead.min(self.quickest.0) / round.latency()).max(round.refused_time())
     }
 
     fn postpone(&mut self, step: Step, lost_latencies: f64, is_clear: bool) {
