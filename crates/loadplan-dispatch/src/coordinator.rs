@@ -306,7 +306,7 @@ impl Coordinator {
         let is_overdue =
             |id| repeats::request_overdue_at(state, &state.ledger.flights[id]) <= state.now;
         in_flight > server.slots()
-            || server.search.given_requests.is_some_and(|most| in_flight >= most)
+            || server.search.findings.given_requests.is_some_and(|most| in_flight >= most)
             || !worker.chunks.iter().rev().all(is_overdue)
     }
 

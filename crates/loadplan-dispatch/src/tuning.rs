@@ -106,20 +106,24 @@ pub const SLOW_BLOCK: (f64, usize) = (0.25, 16);
 pub const FEWEST_ANSWERS: usize = 4;
 pub const ROUND_PRECISION: f64 = 0.1;
 pub const ROUND_SHARE: f64 = 0.03;
-/// The part by which the throughput must rise to justify twice the requests, or failures in place of all answers.
+/// The part by which the throughput must rise to justify twice the requests, or refusals in place of all answers.
 pub const PRICE_OF_REQUESTS: f64 = 0.03;
-pub const PRICE_OF_FAILURES: f64 = 0.2;
-/// Above this share of failures, a server may be refusing requests for their number or their rate.
+pub const PRICE_OF_REFUSALS: f64 = 0.2;
+/// A failure is a refusal if it comes within this part of the expected latency.
+pub const REFUSAL_TIME: f64 = 0.7;
+/// Above this share of refusals, a server may be limiting the number of requests or their rate.
 pub const REFUSED_SHARE: f64 = 0.1;
 /// Requests grow before all else while their overhead is over the large part of their latency, and then until
 /// it is under the small part. Longer requests save overheads, and lose more when they hang or fail.
 pub const LARGE_OVERHEAD: f64 = 0.4;
 pub const SMALL_OVERHEAD: f64 = 0.04;
 /// A step that was undone waits this many times as long as it lost, counting at least the least loss. The
-/// wait doubles with each rejection, but only so often. A clear verdict counts as half that many rejections.
+/// wait doubles with each rejection, but only so often. A clear verdict counts as two more.
 pub const RETRIAL_WAIT: f64 = 25.0;
 pub const LEAST_LOSS: f64 = 0.125;
-pub const MOST_BACKOFFS: i32 = 4;
+pub const MOST_DOUBLINGS: i32 = 4;
+/// The last requests of a job have at least this part of the load that suits their server.
+pub const LEAST_BATCH: f64 = 1.0 / 32.0;
 /// A throughput that changes by this factor shows that the server has changed, so every step is due again.
 pub const CHANGE_OF_SERVER: f64 = 1.5;
 /// A server's failure counts against the records only after so many answers since it last refused.
@@ -146,6 +150,10 @@ pub const FIRST_REST: std::ops::RangeInclusive<f64> = 0.05..=1.0;
 pub const REST_GROWTH: f64 = 2.0;
 /// A worker counts as down from this many rests in a row.
 pub const RESTS_UNTIL_DOWN: i32 = 2;
+/// A worker, and a server, is probed at full size after so many rests in a row, since it may limit calls and
+/// not records. Later probes shrink.
+pub const FULL_PROBES: i32 = 2;
+pub const FULL_PROBES_OF_SERVER: i32 = 4;
 /// No rest lasts longer than these seconds, unless the worker asks for it.
 pub const LONGEST_REST: f64 = 300.0;
 /// By default a run waits for something to work again as long as it had worked, within these seconds.

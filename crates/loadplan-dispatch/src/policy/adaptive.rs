@@ -268,7 +268,9 @@ fn next_request(request: &Request, slots: usize, batch: f64) -> Option<Range<u64
     let part = time_left / (tuning::CAUTION + tuning::CAUTION_OF_ERROR * outlook.error);
     let is_last = time_left - part < tuning::LAST_CHUNK * outlook.overhead + slack(&outlook);
     let seconds = if is_last { time_left } else { part }.max(outlook.overhead / 2.0);
-    let load = batch.min(seconds / pace(&outlook)).min(most_for_job(request, &outlook, slots));
+    let load = (seconds / pace(&outlook))
+        .clamp(tuning::LEAST_BATCH * batch, batch)
+        .min(most_for_job(request, &outlook, slots));
     let fits = |load| ends_in_time(request, &outlook, load);
     request.heaviest_block(fits).or_else(|| next_records(request, &outlook, load))
 }

@@ -91,7 +91,15 @@ impl Blame {
         let was_down =
             worker.health.is_probed() && worker.health.rests_in_a_row >= tuning::RESTS_UNTIL_DOWN;
         let overhead = worker.compute.line.offset.max(state.quickest_block / 2.0);
-        worker.health.succeed(self.successes, state.scale.load(&flight.range), overhead);
+        let load = state.scale.load(&flight.range);
+        // A server rests before smaller sizes are tried, so it may have been down only for the larger ones.
+        if worker.server.is_some()
+            && worker.health.rests_in_a_row > 0
+            && worker.health.has_shrunk_probes(true)
+        {
+            worker.health.ceiling.proven = load;
+        }
+        worker.health.succeed(self.successes, load, overhead);
         self.resting.remove(&flight.worker);
         self.suspects.note_success(state, flight);
         // Workers often go down together, so one that is back is a reason to try the others.
@@ -186,7 +194,11 @@ impl Blame {
         } else if is_new_event {
             health.failures_in_a_row += 1;
             health.is_busy = false;
-            let fails_at_any_size = is_one_block && health.failures_in_a_row >= 3;
+            let fails_at_any_size = (is_one_block && health.failures_in_a_row >= 3)
+                || (is_refusing
+                    && !is_untried_size
+                    && health.has_worked()
+                    && health.failures_in_a_row >= 2);
             if fails_at_any_size || health.rests_in_a_row > 0 || self.is_outage {
                 let others_work = self.failing_since.is_none();
                 health.rest(state.now, first_rest, tuning::REST_GROWTH + f64::from(others_work));
@@ -408,14 +420,22 @@ fn tell_server(state: &mut State, id: u64, flight: &Flight, failure: &Failure) -
         Failure::BadRecord { .. } => return false,
         // The ceiling deals with these, so they say nothing about the number of requests.
         Failure::TooLarge if !state.scale.is_one_block(&flight.range) => {}
-        Failure::Other(_)
-            if is_untried_size && flight.in_flight <= server.search.proven_requests() => {}
+        Failure::Other(_) if is_untried_size => {}
         _ => {
-            let rest = if let Failure::Busy { seconds } = failure { *seconds } else { 0.0 };
-            server.search.fail(id, worker.health.seconds_to_fail, rest, next_id);
+            let (seconds, load) = (worker.health.seconds_to_fail, state.scale.load(&flight.range));
+            let expected =
+                server.latency.map_or(f64::INFINITY, |latency| latency.line().seconds(load));
+            let is_quick = seconds < tuning::REFUSAL_TIME * expected;
+            let rest = if let Failure::Busy { seconds } = failure { Some(*seconds) } else { None };
+            if is_quick || rest.is_some() {
+                server.search.refuse(id, seconds, rest.unwrap_or(0.0), next_id);
+            } else {
+                server.search.fail(id, seconds);
+            }
             server.note_failed_records(&flight.range);
             // After a retry the slot is filled at once, which shows whether other records fail too.
-            if flight.history.failures == 0 || server.is_refusing() || rest > 0.0 {
+            if (is_quick && flight.history.failures == 0) || rest.is_some() || server.is_refusing()
+            {
                 server.withhold_slot(worker.chunks.len());
             }
         }

@@ -115,14 +115,23 @@ impl Health {
         !self.is_busy && (self.failures_in_a_row >= 2 || self.rests_in_a_row > 0)
     }
 
+    /// Whether it has been down for so long that its probes are smaller than its usual chunks.
+    pub fn has_shrunk_probes(&self, is_server: bool) -> bool {
+        self.is_probed()
+            && (self.rests_in_a_row == 0 || self.rests_in_a_row > full_probes(is_server))
+    }
+
     /// The most load for its next chunk, if the policy asks for `wanted`.
-    pub fn most_load(&self, wanted: f64, block_load: f64) -> f64 {
+    pub fn most_load(&self, wanted: f64, block_load: f64, is_server: bool) -> f64 {
         let load = wanted.min(self.ceiling.limit(block_load));
         match self.rests_in_a_row {
-            _ if !self.is_probed() => load,
+            _ if !self.has_shrunk_probes(is_server) => load,
             0 => 0.0,
-            // The first probes after a rest are large, since a service may limit calls and not records.
-            rests => load / f64::from((rests - 2).max(0)).powi(2).exp2(),
+            rests => load / f64::from(rests - full_probes(is_server)).powi(2).exp2(),
         }
     }
+}
+
+fn full_probes(is_server: bool) -> i32 {
+    if is_server { tuning::FULL_PROBES_OF_SERVER } else { tuning::FULL_PROBES }
 }

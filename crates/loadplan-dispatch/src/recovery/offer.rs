@@ -78,7 +78,13 @@ pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
     // of the suspect right afterwards counts against the suspect.
     let is_control =
         needs_control(state, index) && worker.health.is_steady() && worker.server.is_none();
-    let fresh = fresh_records(state, is_control || worker.health.is_probed()).map(|range| Offer {
+    // A server's first probes leave the fresh records in one piece, since a quota makes them common.
+    let is_tested = if state.is_on_servers {
+        worker.health.has_shrunk_probes(true)
+    } else {
+        worker.health.is_probed()
+    };
+    let fresh = fresh_records(state, is_control || is_tested).map(|range| Offer {
         range: if is_control { state.scale.block_around(range.start) } else { range },
         origin: Origin::Fresh,
     });
@@ -147,7 +153,7 @@ pub(crate) fn cut(
     let (load, step) = (scale.load(&chunk), scale.mean_load(scale.block));
     let mut most_load = worker
         .health
-        .most_load(load, step)
+        .most_load(load, step, state.is_on_servers)
         .min(worker.largest_load)
         .min(worker.memory - worker.held);
     // A server that has refused a size tries a larger one than is proven with only one request at a time.

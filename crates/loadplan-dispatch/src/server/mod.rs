@@ -3,8 +3,10 @@
 //! Nothing is assumed about its inside. The [`search`] finds the number of requests and their size by
 //! trial, and the latency of a request is expected to be like that of the recent ones.
 
+mod findings;
 pub(crate) mod round;
-pub(crate) mod search;
+mod search;
+mod step;
 
 use std::ops::Range;
 

@@ -7,44 +7,37 @@
 use crate::tuning;
 
 /// How many requests a server has in flight, and the load of each.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Setting {
     pub requests: usize,
     pub batch: f64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Round {
     pub setting: Setting,
     pub answers: usize,
-    pub failures: usize,
+    failures: usize,
+    /// The failures that came before the server could have done the work.
+    pub refusals: usize,
     /// The load that was answered, and the largest of its requests.
-    pub load: f64,
+    load: f64,
     pub largest_load: f64,
     /// Whether all slots were ever in use.
     pub was_full: bool,
-    /// The sums of the answers' latencies, and of their squares.
+    /// The time for which slots held requests that were answered, held requests that failed, or were empty.
     answer_seconds: f64,
-    squared_seconds: f64,
-    /// The time for which slots were empty, or held requests that failed.
-    pub wasted_seconds: f64,
     failed_seconds: f64,
+    pub empty_seconds: f64,
+    /// The sums of the squares of the answers' latencies, and of the steps from one latency to the next.
+    squared_latencies: f64,
+    squared_steps: f64,
+    last_latency: Option<f64>,
 }
 
 impl Round {
     pub fn new(setting: Setting) -> Self {
-        Self {
-            setting,
-            answers: 0,
-            failures: 0,
-            load: 0.0,
-            largest_load: 0.0,
-            was_full: false,
-            answer_seconds: 0.0,
-            squared_seconds: 0.0,
-            wasted_seconds: 0.0,
-            failed_seconds: 0.0,
-        }
+        Self { setting, ..Self::default() }
     }
 
     pub fn answer(&mut self, load: f64, seconds: f64) {
@@ -52,30 +45,49 @@ impl Round {
         self.load += load;
         self.largest_load = self.largest_load.max(load);
         self.answer_seconds += seconds;
-        self.squared_seconds += seconds * seconds;
+        self.squared_latencies += seconds * seconds;
+        self.squared_steps +=
+            self.last_latency.replace(seconds).map_or(0.0, |last| (seconds - last).powi(2));
     }
 
-    pub fn fail(&mut self, seconds: f64) {
+    pub fn fail(&mut self, seconds: f64, is_refusal: bool) {
         self.failures += 1;
+        self.refusals += usize::from(is_refusal);
         self.failed_seconds += seconds;
-        self.wasted_seconds += seconds;
+    }
+
+    pub fn is_long_enough(&self) -> bool {
+        self.answers >= self.setting.requests.max(tuning::FEWEST_ANSWERS)
     }
 
     /// How long it has lasted.
     pub fn seconds(&self) -> f64 {
-        (self.answer_seconds + self.wasted_seconds) / self.setting.requests as f64
+        (self.answer_seconds + self.failed_seconds + self.empty_seconds)
+            / self.setting.requests as f64
     }
 
     pub fn throughput(&self) -> f64 {
         self.load / self.seconds()
     }
 
+    /// The logarithm of the throughput, less what it must gain to justify its requests and refusals.
+    pub fn worth(&self) -> f64 {
+        self.throughput().ln()
+            - tuning::PRICE_OF_REQUESTS * (self.setting.requests as f64).log2()
+            - tuning::PRICE_OF_REFUSALS * self.refused_share()
+    }
+
     pub fn latency(&self) -> f64 {
         self.answer_seconds / self.answers as f64
     }
 
-    pub fn failed_share(&self) -> f64 {
-        self.failures as f64 / (self.answers + self.failures) as f64
+    pub fn mean_load(&self) -> f64 {
+        self.load / self.answers as f64
+    }
+
+    /// Whether the requests were about as large as the setting allows.
+    pub fn has_used_batch(&self) -> bool {
+        self.largest_load > 0.5 * self.setting.batch
     }
 
     /// The mean number of slots that held a request which was answered.
@@ -83,49 +95,62 @@ impl Round {
         self.answer_seconds / self.seconds()
     }
 
-    /// The variance of one latency, over the square of the mean.
-    pub fn scatter(&self) -> f64 {
-        let answers = self.answers as f64;
-        let ratio = answers * self.squared_seconds / self.answer_seconds.powi(2);
-        (ratio - 1.0).max(0.0) * answers / (answers - 1.0).max(1.0)
+    pub fn refused_share(&self) -> f64 {
+        self.refusals as f64 / (self.answers + self.failures) as f64
     }
 
-    pub fn mean_load(&self) -> f64 {
-        self.load / self.answers as f64
+    pub fn is_refused(&self) -> bool {
+        self.refused_share() > tuning::REFUSED_SHARE
+    }
+
+    /// The part of the slots' time in which they were left empty after refusals.
+    pub fn refused_time(&self) -> f64 {
+        let empty_share = self.empty_seconds / (self.seconds() * self.setting.requests as f64);
+        if self.is_refused() { empty_share } else { 0.0 }
+    }
+
+    /// The variance that one answer adds to the mean latency, over the square of that mean. Requests that wait
+    /// in one queue share their delays, which shows in small steps between latencies and makes the variance larger.
+    pub fn scatter(&self) -> f64 {
+        let (answers, mean) = (self.answers as f64, self.latency());
+        let deviations = (self.squared_latencies - answers * mean * mean).max(0.0);
+        let sharing =
+            (2.0 * deviations / self.squared_steps).max(1.0).min(self.setting.requests as f64);
+        sharing * deviations / (answers - 1.0).max(1.0) / (mean * mean)
     }
 
     /// The relative standard error of the throughput, if latencies scatter at least so much. Refusals and
     /// rests come in bursts, so the time that they waste is known only roughly.
     pub fn uncertainty(&self, least_scatter: f64) -> f64 {
-        let of_waste = (self.setting.requests as f64 / self.useful_slots()).ln();
-        let of_waste = if self.failures > 0 { of_waste / 2.0 } else { 0.0 };
-        (least_scatter.max(self.scatter()) / self.answers as f64).sqrt().hypot(of_waste)
+        let waste = (self.setting.requests as f64 / self.useful_slots()).ln();
+        let of_waste =
+            if self.refusals > 0 { (waste / 2.0).min(tuning::SAME_LATENCY.ln()) } else { 0.0 };
+        let failed_share =
+            (self.failures - self.refusals) as f64 / (self.answers + self.failures) as f64;
+        ((least_scatter.max(self.scatter()) + failed_share) / self.answers as f64)
+            .sqrt()
+            .hypot(of_waste)
     }
 
-    pub fn is_long_enough(&self) -> bool {
-        self.answers >= self.setting.requests.max(tuning::FEWEST_ANSWERS)
+    /// Whether the requests of both rounds were of about one size.
+    pub fn has_like_loads(&self, other: &Self) -> bool {
+        (self.mean_load() / other.mean_load()).ln().abs() < tuning::CHANGE_OF_SERVER.ln()
     }
 
-    pub fn is_refused(&self) -> bool {
-        self.failed_share() > tuning::REFUSED_SHARE
+    /// Whether the requests that were added since `before` were answered as quickly as those of that round.
+    pub fn has_added_for_free(&self, before: &Self) -> bool {
+        let factor = self.setting.requests as f64 / before.setting.requests as f64;
+        let pace = |round: &Self| round.latency() / round.mean_load();
+        self.answers >= before.setting.requests.max(tuning::FEWEST_ANSWERS)
+            && self.refusals == 0
+            && self.was_full
+            && self.has_like_loads(before)
+            && (pace(self) / pace(before)).ln() + before.uncertainty(0.0) < factor.ln() / 4.0
     }
 
-    /// The part of the slots' time in which they were left empty after refusals.
-    pub fn refused_time(&self) -> f64 {
-        let empty = (self.wasted_seconds - self.failed_seconds)
-            / (self.answer_seconds + self.wasted_seconds);
-        if self.is_refused() { empty } else { 0.0 }
-    }
-
-    /// The logarithm of the throughput, less what it must gain to justify its requests and failures.
-    pub fn worth(&self) -> f64 {
-        self.throughput().ln()
-            - tuning::PRICE_OF_REQUESTS * (self.setting.requests as f64).log2()
-            - tuning::PRICE_OF_FAILURES * self.failed_share()
-    }
-
-    /// Whether the requests were about as large as the setting allows.
-    pub fn has_used_batch(&self) -> bool {
-        self.largest_load > 0.5 * self.setting.batch
+    /// The time that this round has lost against a better one.
+    pub fn lost_seconds(&self, better: &Self) -> f64 {
+        let lost_share = (1.0 - self.throughput() / better.throughput()).max(tuning::LEAST_LOSS);
+        lost_share * self.seconds()
     }
 }

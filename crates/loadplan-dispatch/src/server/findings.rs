@@ -1,0 +1,131 @@
+//! What the rounds so far have shown about a server, which says how far a step should go.
+
+use super::round::{Round, Setting};
+use super::step::Step;
+use crate::tuning;
+
+pub(crate) struct Findings {
+    /// The number of requests that the user has given.
+    pub given_requests: Option<usize>,
+    /// The least mean latency of any round.
+    pub least_latency: f64,
+    /// The seconds of a request that do not grow with its load, by the latest two rounds of different sizes.
+    overhead: f64,
+    /// A number of requests in flight that was refused.
+    pub(super) refused_requests: Option<usize>,
+    /// The requests that it answered in a second while it refused others.
+    pub(super) quota: Option<f64>,
+    /// Running means over the rounds: of their scatter, and of their share of refusals.
+    pub(super) scatter: f64,
+    refused_share: f64,
+    pub(super) block_load: f64,
+}
+
+impl Findings {
+    pub fn new(block_load: f64) -> Self {
+        Self {
+            given_requests: None,
+            least_latency: f64::INFINITY,
+            overhead: f64::INFINITY,
+            refused_requests: None,
+            quota: None,
+            scatter: 0.0,
+            refused_share: 0.0,
+            block_load,
+        }
+    }
+
+    /// Learns from a round that has ended, and from the round with which it was compared.
+    pub(super) fn learn(&mut self, round: &Round, other: Option<&Round>) {
+        self.least_latency = self.least_latency.min(round.latency());
+        self.scatter = self.scatter.midpoint(round.scatter());
+        if let Some(other) = other.filter(|other| other.setting.batch != round.setting.batch) {
+            let (own_load, other_load) = (round.mean_load(), other.mean_load());
+            // Between two long requests, the overhead is lost in the noise.
+            let is_short =
+                round.latency().min(other.latency()) < tuning::SHORT_CHUNK * self.least_latency;
+            if is_short && !round.has_like_loads(other) {
+                let rate = (round.latency() - other.latency()) / (own_load - other_load);
+                self.overhead = round.latency() - rate * own_load;
+            }
+        }
+        if !round.is_long_enough() {
+            return;
+        }
+        self.refused_share = self.refused_share.midpoint(round.refused_share());
+        let calls = round.answers as f64 / round.seconds();
+        if round.refused_time() > tuning::LARGE_OVERHEAD {
+            self.quota = Some(calls);
+        } else {
+            self.quota.take_if(|quota| calls > tuning::CHANGE_OF_SERVER * *quota);
+        }
+    }
+
+    /// Whether a round has had more refusals than chance explains.
+    pub(super) fn has_refused_unusually(&self, round: &Round) -> bool {
+        let usual = self.refused_share * (round.setting.requests + round.answers) as f64;
+        round.refusals as f64 > 2.0 * usual + 3.0 * usual.sqrt()
+    }
+
+    /// The part of the latency that larger requests could save. Under a quota on calls, that is the
+    /// wait between calls that the quota would force on twice the requests.
+    pub(super) fn overhead_share(&self, round: &Round) -> f64 {
+        let doubled_calls = 2.0 * round.setting.requests as f64 / round.latency();
+        let waiting = self.quota.map_or(f64::NEG_INFINITY, |quota| 1.0 - quota / doubled_calls);
+        // The measured overhead is rough, so where it matters it is kept near the least latency.
+        let measured = self.overhead / round.latency();
+        let least = self.least_latency / round.latency();
+        waiting.max(if measured > tuning::SMALL_OVERHEAD {
+            measured.clamp(least, 2.0 * least)
+        } else {
+            measured
+        })
+    }
+
+    /// The setting after a step from that of `round`. `None` if the step is not allowed, promises nothing, or
+    /// would change nothing since other limits are tighter.
+    pub(super) fn setting_after(
+        &self,
+        step: Step,
+        round: &Round,
+        was_rejected: bool,
+    ) -> Option<Setting> {
+        let Setting { mut requests, mut batch } = round.setting;
+        let overhead = self.overhead_share(round);
+        // The overhead may have been measured in an odd moment, so the least latency gets a say too.
+        let may_save = overhead.max(self.least_latency / round.latency()) > tuning::SMALL_OVERHEAD;
+        match step {
+            Step::More if round.was_full && round.refused_time() < tuning::LARGE_OVERHEAD => {
+                let doubled = self
+                    .refused_requests
+                    .map_or(2 * requests, |refused| requests.midpoint(refused));
+                let within_quota =
+                    self.quota.map_or(usize::MAX, |quota| (quota * round.latency()) as usize);
+                let most = self.given_requests.unwrap_or(tuning::MOST_REQUESTS);
+                requests = doubled.min(within_quota).max(requests + requests.div_ceil(8)).min(most);
+            }
+            Step::Fewer if round.is_refused() => {
+                let useful = round.useful_slots().round() as usize;
+                requests = useful.min(requests - 1).max(requests.div_ceil(2));
+            }
+            Step::Fewer if self.given_requests.is_none() => {
+                requests = requests.div_ceil(2).max(tuning::FIRST_REQUESTS).min(requests)
+            }
+            Step::Larger if round.has_used_batch() && may_save => {
+                let is_safe = !was_rejected
+                    && overhead > 2.0 * tuning::SMALL_OVERHEAD
+                    && (self.quota.is_none() || round.is_refused());
+                batch *= if is_safe { tuning::GROWTH } else { 2.0 };
+            }
+            // Under a quota on records, a large request leaves a part of the quota unused.
+            Step::Smaller
+                if overhead < tuning::SMALL_OVERHEAD
+                    || round.refused_time() > tuning::LARGE_OVERHEAD =>
+            {
+                batch = (0.5 * batch.min(round.largest_load)).max(self.block_load);
+            }
+            _ => {}
+        }
+        Some(Setting { requests, batch }).filter(|&setting| setting != round.setting)
+    }
+}
