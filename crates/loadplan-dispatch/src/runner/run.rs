@@ -195,7 +195,7 @@ impl<'a, I, T> Run<'a, I, T> {
         let Some(source) = &mut self.source else { return Ok(()) };
         let to_skip = self.resumed.saturating_sub(self.read);
         let most = match to_skip {
-            0 => wanted.saturating_sub(self.read),
+            0 => wanted.saturating_sub(self.read).min(tuning::ITEMS_READ_AT_ONCE),
             _ => to_skip.min(tuning::ITEMS_SKIPPED_AT_ONCE),
         };
         let end = source.read(cx, most, &mut self.arrived);

@@ -37,12 +37,14 @@ fn read_in_place<I>(
     mut poll_next: impl FnMut(&mut Context) -> Poll<Option<Outcome<I>>>,
 ) -> Poll<Outcome<()>> {
     let started = Instant::now();
-    for _ in 0..most {
+    for count in 1..=most {
         match ready!(catching_panics(|| Ok(poll_next(cx)))?) {
             Some(item) => items.push(item?),
             None => return Poll::Ready(Ok(())),
         }
-        if started.elapsed().as_secs_f64() > tuning::READING_TIME {
+        // Reading the clock takes longer than reading a cheap item.
+        let looks_at_clock = count.is_power_of_two() || count % tuning::ITEMS_PER_CLOCK == 0;
+        if looks_at_clock && started.elapsed().as_secs_f64() > tuning::READING_TIME {
             break;
         }
     }

@@ -6,6 +6,9 @@ pub const TICK: f64 = 0.05;
 pub const SHORTEST_SLEEP: f64 = 1e-3;
 /// A source that is always ready is read for at most this long before its items are sent.
 pub const READING_TIME: f64 = 0.01;
+pub const ITEMS_PER_CLOCK: u64 = 16;
+/// At most so many items are between the source and the board, so that no second window builds up there.
+pub const ITEMS_READ_AT_ONCE: u64 = 1 << 14;
 /// The items of an earlier run are read and dropped so many at a time.
 pub const ITEMS_SKIPPED_AT_ONCE: u64 = 256;
 /// In a job without order, no chunk is sent while this many results for each worker wait for the sink.

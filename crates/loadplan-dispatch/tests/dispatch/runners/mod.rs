@@ -6,6 +6,8 @@ mod killed;
 mod ranges;
 #[cfg(feature = "tokio")]
 mod tasks;
+#[cfg(feature = "tokio")]
+mod trouble;
 mod workers;
 
 use std::path::{Path, PathBuf};
