@@ -260,7 +260,7 @@ impl<I: Clone, T> Board<I, T> {
     fn wake_the_others(&mut self) {
         let wanted_before =
             std::mem::replace(&mut self.records_wanted, self.dispatcher.records_wanted());
-        if self.records_wanted > wanted_before || self.backlog.has_due(&self.dispatcher) {
+        if self.records_wanted > wanted_before || self.has_piece() {
             self.consumer.wake_by_ref();
         }
         if self.wake_at + tuning::SHORTEST_SLEEP < self.alarm {
@@ -291,8 +291,12 @@ impl<I, T> Board<I, T> {
 
     /// In a job in order, the first record that the consumer has yet to take.
     pub fn next_due(&mut self) -> u64 {
-        let waiting = self.backlog.has_due(&self.dispatcher).then(|| self.backlog.first_record());
+        let waiting = self.has_piece().then(|| self.backlog.first_record());
         waiting.flatten().unwrap_or(self.dispatcher.settled_until())
+    }
+
+    pub fn has_piece(&mut self) -> bool {
+        self.backlog.has_due(&self.dispatcher)
     }
 
     pub fn take_piece(&mut self) -> Option<Piece<I, T>> {

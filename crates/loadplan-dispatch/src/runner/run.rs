@@ -51,6 +51,7 @@ pub(super) struct Run<'a, I, T> {
     in_sink: Option<Range<u64>>,
     /// How far the board knows that the sink has come.
     consumed: u64,
+    next_feed: f64,
 }
 
 impl<'a, I, T> Run<'a, I, T> {
@@ -87,6 +88,7 @@ impl<'a, I, T> Run<'a, I, T> {
             is_bad: false,
             in_sink: None,
             consumed: 0,
+            next_feed: 0.0,
         })
     }
 
@@ -133,8 +135,13 @@ impl<'a, I, T> Run<'a, I, T> {
             self.feed(cx)?;
         }
         while self.values.len() == 0 {
-            self.feed(cx)?;
             let mut board = self.shared.lock();
+            // Moving the window after each small piece would have the next chunks be small too.
+            if board.now >= self.next_feed || !board.has_piece() {
+                drop(board);
+                self.feed(cx)?;
+                board = self.shared.lock();
+            }
             let Some(piece) = board.take_piece() else {
                 return Ok(board.outcome().map(|outcome| Step::End(outcome.into())));
             };
@@ -175,6 +182,7 @@ impl<'a, I, T> Run<'a, I, T> {
     fn feed(&mut self, cx: &mut Context) -> Result<(), Error> {
         let mut board = self.shared.lock();
         board.consumer.clone_from(cx.waker());
+        self.next_feed = board.now + tuning::FEED_INTERVAL;
         if self.is_in_order {
             // A whole window of results could keep a slow sink busy for long.
             if board.is_cancelled() {

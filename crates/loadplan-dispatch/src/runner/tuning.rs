@@ -4,6 +4,8 @@
 pub const TICK: f64 = 0.05;
 /// A timer is set at least this far ahead, which is the resolution of tokio's.
 pub const SHORTEST_SLEEP: f64 = 1e-3;
+/// While results are waiting for the sink, the window is moved at most this often.
+pub const FEED_INTERVAL: f64 = 1e-3;
 /// A source that is always ready is read for at most this long before its items are sent.
 pub const READING_TIME: f64 = 0.01;
 pub const ITEMS_PER_CLOCK: u64 = 16;
