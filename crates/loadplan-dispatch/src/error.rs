@@ -39,9 +39,9 @@ pub enum Error {
     #[non_exhaustive]
     Cancelled { checkpoint: Box<Checkpoint> },
     /// The source of the items has failed. All items before the failure were done.
-    #[error("the next item could not be read: {cause}")]
+    #[error("item {item}, counting from 0, could not be read: {cause}")]
     #[non_exhaustive]
-    Source { cause: String, checkpoint: Box<Checkpoint> },
+    Source { item: u64, cause: String, checkpoint: Box<Checkpoint> },
     /// The sink has returned an error, or the output file could not be written.
     #[error("a result could not be stored: {cause}")]
     #[non_exhaustive]

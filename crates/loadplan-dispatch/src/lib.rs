@@ -2,7 +2,7 @@
 //!
 //! A [`Dispatcher`] hands out ranges of records. It learns each worker's speed, overhead and link as
 //! results come back, and sizes the chunks so that all end together. It has no clock, thread or
-//! socket, so it serves any transport. [`Threads`] runs it on closures.
+//! socket, so it serves any transport. [`Threads`] runs it on closures, and `Tasks` on async ones.
 //!
 //! ```
 //! use loadplan_dispatch::Threads;
@@ -17,10 +17,12 @@
 //! | To | Use |
 //! | --- | --- |
 //! | Run closures on threads | [`Threads`], or [`map_slice`] |
+//! | Call async services, with the feature `tokio` | `Tasks` |
+//! | Map over a slice, an iterator or a stream, with results in order | [`Items`] |
 //! | Drive your own workers | [`Dispatcher`] |
 //! | Allow repeats; skip bad records; give hints, weights, blocks or batches | [`Job`] |
 //! | Say why a chunk has failed | [`Failure`] |
-//! | Go on after a crash | [`Checkpoint`] |
+//! | Go on after a crash | [`Job::with_journal`], or a [`Checkpoint`] |
 //! | Plan the next job with what was learned | [`Report::fleet`] |
 //! | Compare with a work queue | [`policy`], [`Scenario`] |
 

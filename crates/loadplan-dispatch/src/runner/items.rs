@@ -11,6 +11,7 @@ use super::outcome::BoxedError;
 use super::source::{self, Source};
 use crate::job::Job;
 
+pub(super) type HashItem<I> = fn(&I, &mut Xxh64);
 pub(super) type StandIn<'a, I, T> = Box<dyn FnMut(&I, &str) -> T + Send + 'a>;
 
 /// A job of items of type `I`, each of which gives one result of type `T`. A slice, a collection or an
@@ -37,7 +38,7 @@ pub struct Items<'a, I, T> {
     pub(super) source: Option<Source<'a, I>>,
     /// The number of items, if the source claims to know it. It serves only to show progress.
     pub(super) length: Option<u64>,
-    pub(super) hash: Option<fn(&I, &mut Xxh64)>,
+    pub(super) hash: Option<HashItem<I>>,
     pub(super) stand_in: Option<StandIn<'a, I, T>>,
 }
 

@@ -54,8 +54,11 @@ impl Journal {
         (&file).take(HEADER.len() as u64).read_to_end(&mut bytes)?;
         if !HEADER.as_bytes().starts_with(&bytes) {
             let is_newer = bytes.starts_with(NAME.as_bytes());
-            let cause =
-                if is_newer { "its format is of a newer release" } else { "it is some other file" };
+            let cause = if is_newer {
+                "its header is damaged, or of a newer release"
+            } else {
+                "it is some other file"
+            };
             return Err(cause.into());
         }
         bytes.clear();

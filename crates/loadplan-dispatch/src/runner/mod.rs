@@ -1,8 +1,9 @@
 //! The runners, which call the user's closures as a dispatcher decides.
 //!
-//! A run has two sides that share a `board`. The workers' side makes the calls and keeps the timers, and is all
-//! that differs between `threads` and `tasks`. The consumer's side, a `run`, reads the items and hands the results
-//! to the sink. Neither side waits for the other, so a slow source or sink never counts against a worker.
+//! A run has two sides that share a `board`. The workers' side is a `thread_pool` or a `task_pool`. It makes the
+//! calls, and its *conductor* keeps the timers. The consumer's side, a `run`, is the same for both runners. It reads
+//! the items and hands the results to the sink. Neither side waits for the other, so a slow source or sink never
+//! counts against a worker.
 
 mod backlog;
 mod batch;
@@ -10,6 +11,7 @@ mod board;
 mod collected;
 mod delivery;
 mod detached;
+mod intake;
 mod items;
 mod journal;
 mod outcome;

@@ -8,13 +8,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll};
 use std::vec::IntoIter;
 
-use xxhash_rust::xxh64::Xxh64;
-
 use super::board::{Board, Clock, Piece, Shared};
 use super::delivery::Delivery;
+use super::intake::Intake;
 use super::items::{Items, StandIn};
-use super::outcome::{BoxedError, message};
-use super::source::Source;
+use super::outcome::BoxedError;
 use super::tuning;
 use crate::error::Error;
 use crate::progress::Progress;
@@ -31,16 +29,9 @@ pub(super) struct Run<'a, I, T> {
     delivery: Delivery,
     is_in_order: bool,
 
-    /// `None` for a job of ranges, and once the items have ended.
-    source: Option<Source<'a, I>>,
-    source_failure: Option<String>,
+    intake: Intake<'a, I>,
     length: Option<u64>,
-    hash: Option<fn(&I, &mut Xxh64)>,
     stand_in: Option<StandIn<'a, I, T>>,
-    /// How many items have been read, and how many were done by earlier runs.
-    read: u64,
-    resumed: u64,
-    arrived: Vec<I>,
 
     /// What the sink has not had yet of the latest piece.
     records: Range<u64>,
@@ -51,6 +42,7 @@ pub(super) struct Run<'a, I, T> {
     in_sink: Option<Range<u64>>,
     /// How far the board knows that the sink has come.
     consumed: u64,
+    /// When the window is next moved, even if results are waiting.
     next_feed: f64,
 }
 
@@ -63,7 +55,8 @@ impl<'a, I, T> Run<'a, I, T> {
         clock: Clock,
     ) -> Result<Self, Error> {
         let Items { mut job, source, length, hash, stand_in } = items.checked()?;
-        // A job that is refused must leave the files as they are.
+        job.is_in_order |= output.is_some();
+        // A job that is refused must leave the files as they are, so it is checked before they are opened.
         let journal = job.journal.take();
         job.validate(workers)?;
         job.journal = journal;
@@ -74,14 +67,9 @@ impl<'a, I, T> Run<'a, I, T> {
             delivery,
             is_in_order: job.is_in_order,
             shared: Shared::new(Board::new(job, workers, resumed, cancel_flag)?, clock),
-            source,
-            source_failure: None,
+            intake: Intake::new(source, hash, resumed),
             length,
-            hash,
             stand_in,
-            read: 0,
-            resumed,
-            arrived: Vec::new(),
             records: 0..0,
             items: IntoIter::default(),
             values: IntoIter::default(),
@@ -101,10 +89,8 @@ impl<'a, I, T> Run<'a, I, T> {
             Err(error) => Err(error),
         };
         observer(&self.progress());
-        let outcome = outcome.and_then(|report| match self.source_failure.take() {
-            Some(cause) => Err(Error::Source { cause, checkpoint: self.delivery.checkpoint() }),
-            None => Ok(report),
-        });
+        let outcome =
+            outcome.and_then(|report| self.intake.check_end(&self.delivery).map(|()| report));
         self.shared.lock().cancel();
         Poll::Ready(Step::End(Box::new(self.delivery.finish(outcome))))
     }
@@ -156,7 +142,7 @@ impl<'a, I, T> Run<'a, I, T> {
 
     fn accept(&mut self) -> Result<(), Error> {
         let Some(records) = self.in_sink.take() else { return Ok(()) };
-        if let (Some(item), Some(hash)) = (self.items.next(), self.hash) {
+        if let (Some(item), Some(hash)) = (self.items.next(), self.intake.hash) {
             hash(&item, &mut self.delivery.items_hash);
         }
         if self.is_bad { self.delivery.skip(records) } else { self.delivery.accept(records) }
@@ -196,59 +182,23 @@ impl<'a, I, T> Run<'a, I, T> {
         }
         let wanted = if board.has_ended() { 0 } else { board.dispatcher.records_wanted() };
         drop(board);
-        self.read_until(cx, wanted)
-    }
-
-    fn read_until(&mut self, cx: &mut Context, wanted: u64) -> Result<(), Error> {
-        let Some(source) = &mut self.source else { return Ok(()) };
-        let to_skip = self.resumed.saturating_sub(self.read);
-        let most = match to_skip {
-            0 => wanted.saturating_sub(self.read).min(tuning::ITEMS_READ_AT_ONCE),
-            _ => to_skip.min(tuning::ITEMS_SKIPPED_AT_ONCE),
-        };
-        let end = source.read(cx, most, &mut self.arrived);
-        self.read += self.arrived.len() as u64;
-        if to_skip > 0 {
-            self.skip_arrived(to_skip)?;
-        }
-        if self.delivery.was_finished() && !self.arrived.is_empty() {
-            return Err(self.delivery.other_input("goes on where the finished job has ended"));
-        }
-        let is_last = end.is_ready();
-        if let Poll::Ready(end) = end {
-            (self.source, self.source_failure) = (None, end.err().map(message));
-            if self.source_failure.is_none() && self.read < self.resumed {
-                return Err(self.delivery.other_input(&format!("has only {} items", self.read)));
-            }
-        }
-        if is_last || !self.arrived.is_empty() {
-            self.shared.lock().supply(&mut self.arrived, is_last)?;
+        let is_last = self.intake.read_until(cx, wanted, &mut self.delivery)?;
+        if is_last || !self.intake.arrived.is_empty() {
+            self.shared.lock().supply(&mut self.intake.arrived, is_last)?;
         }
         Ok(())
-    }
-
-    /// Drops up to `most` items that earlier runs have done, and checks them after the last.
-    fn skip_arrived(&mut self, most: u64) -> Result<(), Error> {
-        for item in self.arrived.drain(..most.min(self.arrived.len() as u64) as usize) {
-            if let Some(hash) = self.hash {
-                hash(&item, &mut self.delivery.items_hash);
-            }
-        }
-        if self.read >= self.resumed { self.delivery.check_items() } else { Ok(()) }
     }
 
     /// The dispatcher knows only the items that have been read, but the source may know how many there are.
     fn progress(&self) -> Progress {
         let board = self.shared.lock();
         let mut progress = board.dispatcher.progress();
-        if let Some(length) =
-            self.length.filter(|&length| progress.is_open_ended && length >= self.read)
-        {
-            let (done_now, left) =
-                (progress.done - self.resumed, length.saturating_sub(progress.done));
-            progress.seconds_left =
-                (done_now > 0).then(|| board.now * left as f64 / done_now as f64);
-            (progress.records, progress.is_open_ended) = (length.max(progress.done), false);
+        let length = self.length.filter(|&length| length >= self.intake.read.max(progress.done));
+        if let (Some(length), true) = (length, progress.is_open_ended) {
+            let done_in_this_run = (progress.done - self.intake.resumed) as f64;
+            let seconds_left = board.now * (length - progress.done) as f64 / done_in_this_run;
+            progress.seconds_left = Some(seconds_left).filter(|seconds| seconds.is_finite());
+            (progress.records, progress.is_open_ended) = (length, false);
         }
         progress
     }

@@ -1,7 +1,7 @@
 //! The workers' side of a run on threads. A worker reports its own result and takes its next chunk under one
 //! lock, so it never waits for another thread to be scheduled.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 use std::task::{Wake, Waker};
@@ -39,30 +39,24 @@ pub(super) fn conduct<In: Batch<Out, Item: Send, Value: Send>, Out>(
     first_workers: &mut [Work<'_, In, Out>],
 ) {
     let pool = Pool { shared, inboxes: Mutex::default() };
-    let mut first_workers = Vec::from_iter(first_workers.iter_mut().map(Some));
+    let mut first_workers = BTreeMap::from_iter(first_workers.iter_mut().enumerate());
     shared.lock().conductor = unparker();
     thread::scope(|scope| {
         let _dismissing = Dismissing(&pool);
         loop {
             let mut board = shared.lock();
             if lineup.update(&mut board) {
-                for (index, added) in lineup.present.iter().enumerate() {
-                    if index == lock(&pool.inboxes).len() {
-                        let work: Work<In, Out> = match added.clone().flatten() {
-                            Some(work) => Box::new(move |batch| work(batch)),
-                            None => {
-                                let first = first_workers
-                                    .get_mut(lineup.numbers[index])
-                                    .and_then(Option::take);
-                                first.map_or(Box::new(|_| Err("it was removed".into())), |work| {
-                                    Box::new(work)
-                                })
-                            }
-                        };
-                        pool.start(scope, &mut board, index, work);
-                    }
-                    if added.is_none() {
-                        lock(&pool.inboxes)[index].dismiss();
+                let started = lock(&pool.inboxes).len();
+                for index in started..lineup.present.len() {
+                    let work = lineup.present[index].clone().and_then(|added| match added {
+                        Some(work) => Some(Box::new(move |batch| work(batch)) as Work<In, Out>),
+                        None => Some(Box::new(first_workers.remove(&lineup.numbers[index])?)),
+                    });
+                    pool.start(scope, &mut board, work);
+                }
+                for (inbox, work) in lock(&pool.inboxes).iter().zip(&lineup.present) {
+                    if work.is_none() {
+                        inbox.dismiss();
                     }
                 }
             }
@@ -104,18 +98,19 @@ impl<I> Inbox<I> {
 }
 
 impl<I: Clone + Send, T: Send> Pool<'_, I, T> {
+    /// Starts the next worker's thread. A worker that was removed before its start has no `work`.
     fn start<'scope, In: Batch<Out, Item = I, Value = T> + 'scope, Out: 'scope>(
         &'scope self,
         scope: &'scope Scope<'scope, '_>,
         board: &mut Board<I, T>,
-        index: usize,
-        work: Work<'scope, In, Out>,
+        work: Option<Work<'scope, In, Out>>,
     ) {
         let (mut inboxes, signal) = (lock(&self.inboxes), Arc::<Signal>::default());
-        let own_signal = signal.clone();
-        let spawned = thread::Builder::new()
-            .spawn_scoped(scope, move || self.serve(index, work, &own_signal));
-        let thread = spawned.map(|handle| handle.thread().clone()).ok();
+        let (index, own_signal) = (inboxes.len(), signal.clone());
+        let thread = work.and_then(|work| {
+            let serve = move || self.serve(index, work, &own_signal);
+            Some(thread::Builder::new().spawn_scoped(scope, serve).ok()?.thread().clone())
+        });
         if thread.is_none() {
             board.lose(index);
         }

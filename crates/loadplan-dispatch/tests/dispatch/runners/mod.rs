@@ -1,4 +1,5 @@
 //! `Threads` and `Tasks`. Tests of threads wait on channels, and tests of tasks use the paused clock.
+#![allow(clippy::unit_arg, reason = "a sink is one line as `Ok(results.push(result))`")]
 
 mod items;
 mod journal;

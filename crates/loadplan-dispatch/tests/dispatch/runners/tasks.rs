@@ -65,13 +65,15 @@ impl Server {
     }
 }
 
-fn on<const N: usize>(servers: [Server; N]) -> (Tasks<Vec<u64>, Vec<u64>>, [Arc<Server>; N]) {
+type Tripling = Tasks<Vec<u64>, Vec<u64>>;
+
+fn on<const N: usize>(servers: [Server; N]) -> (Tripling, [Arc<Server>; N]) {
     let servers = servers.map(Arc::new);
     (Tasks::of_batches(servers.clone().map(|server| move |items| server.answer(items))), servers)
 }
 
 /// Checks the results, and returns the seconds.
-async fn time(tasks: &Tasks<Vec<u64>, Vec<u64>>, items: u64) -> f64 {
+async fn time(tasks: &Tripling, items: u64) -> f64 {
     let started = Instant::now();
     assert!(tasks.map(0..items).await.unwrap().0 == tripled(0..items));
     started.elapsed().as_secs_f64()
@@ -197,7 +199,7 @@ async fn a_stream_that_fails_half_way_ends_the_results_with_its_error() {
     let mut results: Vec<_> =
         on([Server::new(2)]).0.stream(Items::of_stream(items)).collect().await;
     let error = results.pop().unwrap().unwrap_err();
-    assert_eq!(error.to_string(), "the next item could not be read: torn");
+    assert_eq!(error.to_string(), "item 4000, counting from 0, could not be read: torn");
     assert_eq!(done_until(&error), 4_000);
     assert_eq!(results, Vec::from_iter((0..4_000).map(|item| Ok((item, 3 * item)))));
 }
