@@ -281,6 +281,16 @@ impl Dispatcher {
         Ok(())
     }
 
+    /// Whether the job's end is still unknown.
+    pub fn is_open_ended(&self) -> bool {
+        self.run.state.is_open_ended
+    }
+
+    /// Whether the job is [in order](Job::in_order).
+    pub fn is_in_order(&self) -> bool {
+        self.consumed().is_some()
+    }
+
     /// Every record before this one has a kept result, was skipped as bad, or was done in a resumed run.
     pub fn settled_until(&self) -> u64 {
         self.run.state.ledger.settled_until()

@@ -85,7 +85,16 @@ impl State {
         };
         let need: f64 = self.workers.iter().filter(|worker| worker.is_present).map(need_of).sum();
         let records = |load: f64| (load / scale.mean_load(1)).ceil() as u64;
-        window.resize(self.present, records(need), records(load_per_slowest_chunk));
+        let trip = self.workers.iter().map(WorkerState::shortest_trip).fold(0.0, f64::max);
+        let part = if self.is_open_ended { trip / tuning::FULL_WINDOW_TRIP } else { 1.0 };
+        let per_worker =
+            part.clamp(tuning::LEAST_WINDOW_PART, 1.0) * tuning::WINDOW_PER_WORKER as f64;
+        window.resize(
+            self.present,
+            per_worker as u64,
+            records(need),
+            records(load_per_slowest_chunk),
+        );
     }
 
     /// Admits the records that the window allows, and that have been read.

@@ -80,6 +80,10 @@ pub const STRETCHED_WINDOW: u64 = 16;
 pub const LEAST_STRETCHED_WINDOW: u64 = 1024;
 /// By default it never holds more records than this for each worker, however cheap they are.
 pub const WINDOW_PER_WORKER: u64 = 1 << 17;
+/// A stream's records take memory, so it gets all of that only if the shortest round trip takes these seconds.
+/// Quicker workers get less in proportion, down to this part.
+pub const FULL_WINDOW_TRIP: f64 = 1e-3;
+pub const LEAST_WINDOW_PART: f64 = 1.0 / 16.0;
 /// Up to so many blocks at its end are kept back, to tell a bad record from an outage.
 pub const WINDOW_RESERVE: u64 = 256;
 /// In a window a chunk lasts at most so many overheads, plus these seconds for what is not measured.
@@ -151,7 +155,7 @@ pub const REST_GROWTH: f64 = 2.0;
 /// A worker counts as down from this many rests in a row.
 pub const RESTS_UNTIL_DOWN: i32 = 2;
 /// A worker, and a server, is probed at full size after so many rests in a row, since it may limit calls and
-/// not records. Later probes shrink.
+/// not records. Later probes shrink. A server gets as many more as it has lately needed.
 pub const FULL_PROBES: i32 = 2;
 pub const FULL_PROBES_OF_SERVER: i32 = 4;
 /// No rest lasts longer than these seconds, unless the worker asks for it.

@@ -29,10 +29,10 @@ impl Window {
         Self { consumed, end: 0, given_length, longest: block, stretched: block, need: 0, block }
     }
 
-    /// `need` is the records that the workers hold when all are busy. `per_slowest_chunk` is the records that
-    /// they do together while the slowest of them does one chunk.
-    pub fn resize(&mut self, workers: usize, need: u64, per_slowest_chunk: u64) {
-        let per_worker = tuning::WINDOW_PER_WORKER.max(self.block.saturating_mul(tuning::WINDOW));
+    /// `per_worker` is the most records for each worker by default. `need` is the records that the workers hold
+    /// when all are busy, and `per_slowest_chunk` those that they do together while the slowest of them does one chunk.
+    pub fn resize(&mut self, workers: usize, per_worker: u64, need: u64, per_slowest_chunk: u64) {
+        let per_worker = per_worker.max(self.block.saturating_mul(tuning::WINDOW));
         self.longest =
             self.given_length.unwrap_or(per_worker.saturating_mul(workers.max(1) as u64));
         // The last records are kept back, for workers that must show that they work while a record fails.

@@ -91,6 +91,14 @@ impl WorkerState {
         self.chunks.len() < if self.health.is_probed() { 1 } else { self.slots() }
     }
 
+    /// The seconds from sending a small chunk to having its result; 0 until that is known.
+    pub fn shortest_trip(&self) -> f64 {
+        let latency = self.server.as_ref().and_then(|server| server.latency);
+        latency.map_or(self.compute.least_seconds() + self.link.trip.line.offset, |latency| {
+            latency.line().offset
+        })
+    }
+
     pub fn is_failing(&self) -> bool {
         self.is_present && (self.health.failures_in_a_row > 0 || self.health.is_busy)
     }

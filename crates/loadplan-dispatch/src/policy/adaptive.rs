@@ -240,7 +240,7 @@ impl Adaptive {
         let may_try_small = block_seconds
             >= tuning::LEAST_BLOCK_SECONDS.max(cost / tuning::CHEAP_OVERHEAD)
             && outlook.latency < tuning::SMALL_OVERHEAD * block_seconds
-            && end >= tuning::AFFORDABLE_TRIALS * cost;
+            && end >= tuning::AFFORDABLE_TRIALS * cost.min(outlook.quickest_block);
         let most_blocks =
             if may_try_small { growth.small_sizes.most_blocks() } else { f64::INFINITY };
         let load =
@@ -284,7 +284,9 @@ fn most_for_job(request: &Request, outlook: &Outlook, slots: usize) -> f64 {
         let journeys = tuning::MOST_IN_HAND as f64 * outlook.latency;
         seconds = seconds.min(tuning::WINDOW_OVERHEADS * cost + journeys + tuning::WINDOW_SECONDS);
     }
-    let part_of_window = window / tuning::WINDOW as f64 * outlook.speed_share / slots as f64;
+    // The speeds of very quick workers are noisy, and a share that is too low would keep itself low.
+    let speed_share = outlook.speed_share.max(1.0 / (tuning::GROWTH * request.workers() as f64));
+    let part_of_window = window / tuning::WINDOW as f64 * speed_share / slots as f64;
     part_of_window.min(seconds / pace(outlook))
 }
 

@@ -2,7 +2,7 @@
 //!
 //! On such a worker single timings scatter widely, and no chunk stands out as slow. So the sizes are put in
 //! classes, and the classes are compared by their mean pace. This is a bandit with one peak: the leading class
-//! is used unless a neighbour could still be better (Combes and Proutiere 2014).
+//! is used unless a neighbour could still be better.
 
 use crate::tuning;
 
@@ -71,17 +71,17 @@ impl SmallSizes {
             )
         });
         let deviation = f64::max(deviations / degrees, 0.0).sqrt();
-        // A trial of a smaller size loses less, so it gets more of the benefit of the doubt.
-        let could_lead = |index: usize, errors: f64| {
-            self.classes.get(index).is_some_and(|class| {
-                let doubt = errors * deviation / class.chunks.sqrt();
-                !class.is_measured() || class.pace() * (-doubt).exp() < best.pace()
-            })
-        };
-        match leader {
-            _ if leader > 0 && could_lead(leader - 1, 2.0) => SIZES[leader - 1],
-            _ if could_lead(leader + 1, 1.0) => SIZES[leader + 1],
-            _ => SIZES[leader],
+        let doubt = |class: &Class| deviation / class.chunks.sqrt();
+        let shortfall = |class: &Class| (class.pace() / best.pace()).ln();
+        // A trial of a smaller size loses less, so the leader must clearly beat it before a larger one is tried.
+        if let Some(smaller) = leader.checked_sub(1).map(|index| &self.classes[index])
+            && (!smaller.is_measured()
+                || shortfall(smaller) < 2.0 * doubt(smaller).hypot(doubt(best)))
+        {
+            let is_smallers_turn = !smaller.is_measured() || smaller.blocks < best.blocks;
+            return SIZES[leader - usize::from(is_smallers_turn)];
         }
+        let could_lead = |larger: &Class| larger.chunks < 0.5 || shortfall(larger) < doubt(larger);
+        SIZES[leader + usize::from(self.classes.get(leader + 1).is_some_and(could_lead))]
     }
 }

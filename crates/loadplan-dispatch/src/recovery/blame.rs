@@ -432,7 +432,11 @@ fn tell_server(state: &mut State, id: u64, flight: &Flight, failure: &Failure) -
             } else {
                 server.search.fail(id, seconds);
             }
-            server.note_failed_records(&flight.range);
+            // Once a bad record is known, a suspect that fails is no sign of refusing.
+            let is_explained = flight.history.failures > 0 && !state.bad_blocks.is_empty();
+            if is_quick && !is_explained {
+                server.note_refused_records(&flight.range);
+            }
             // After a retry the slot is filled at once, which shows whether other records fail too.
             if (is_quick && flight.history.failures == 0) || rest.is_some() || server.is_refusing()
             {

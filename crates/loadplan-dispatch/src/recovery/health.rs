@@ -14,6 +14,8 @@ pub(crate) struct Health {
     /// The failures since its latest success that were put down to the records instead.
     pub excuses: usize,
     pub rests_in_a_row: i32,
+    /// The rests that it has lately needed to recover, less one for each success since.
+    usual_rests: i32,
     pub resting_until: f64,
     /// The time until which it has asked to be left alone. A result that was under way does not end that rest.
     pub asked_until: f64,
@@ -39,6 +41,7 @@ pub(crate) struct Health {
 impl Health {
     pub fn succeed(&mut self, successes: u64, load: f64, overhead: f64) {
         self.successes_since_rest = self.successes_since_rest.map(|count| count + 1.0);
+        self.usual_rests = self.rests_in_a_row.max(self.usual_rests - 1);
         (self.last_success, self.failures_in_a_row, self.rests_in_a_row) = (successes, 0, 0);
         (self.resting_until, self.is_busy, self.excuses) = (self.asked_until, false, 0);
         self.rest /= 2.0;
@@ -118,7 +121,7 @@ impl Health {
     /// Whether it has been down for so long that its probes are smaller than its usual chunks.
     pub fn has_shrunk_probes(&self, is_server: bool) -> bool {
         self.is_probed()
-            && (self.rests_in_a_row == 0 || self.rests_in_a_row > full_probes(is_server))
+            && (self.rests_in_a_row == 0 || self.rests_in_a_row > self.full_probes(is_server))
     }
 
     /// The most load for its next chunk, if the policy asks for `wanted`.
@@ -127,11 +130,15 @@ impl Health {
         match self.rests_in_a_row {
             _ if !self.has_shrunk_probes(is_server) => load,
             0 => 0.0,
-            rests => load / f64::from(rests - full_probes(is_server)).powi(2).exp2(),
+            rests => load / f64::from(rests - self.full_probes(is_server)).powi(2).exp2(),
         }
     }
-}
 
-fn full_probes(is_server: bool) -> i32 {
-    if is_server { tuning::FULL_PROBES_OF_SERVER } else { tuning::FULL_PROBES }
+    fn full_probes(&self, is_server: bool) -> i32 {
+        if is_server {
+            tuning::FULL_PROBES_OF_SERVER.saturating_add(self.usual_rests)
+        } else {
+            tuning::FULL_PROBES
+        }
+    }
 }

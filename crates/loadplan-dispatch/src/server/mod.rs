@@ -107,7 +107,7 @@ impl Server {
         self.calm_answers < tuning::CALM_ANSWERS
     }
 
-    pub fn note_failed_records(&mut self, records: &Range<u64>) {
+    pub fn note_refused_records(&mut self, records: &Range<u64>) {
         let earlier = self.just_failed.replace(records.clone());
         if earlier
             .is_some_and(|earlier| earlier.end <= records.start || records.end <= earlier.start)

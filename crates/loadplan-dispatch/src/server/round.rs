@@ -33,11 +33,12 @@ pub(super) struct Round {
     squared_latencies: f64,
     squared_steps: f64,
     last_latency: Option<f64>,
+    pub least_latency: f64,
 }
 
 impl Round {
     pub fn new(setting: Setting) -> Self {
-        Self { setting, ..Self::default() }
+        Self { setting, least_latency: f64::INFINITY, ..Self::default() }
     }
 
     pub fn answer(&mut self, load: f64, seconds: f64) {
@@ -45,6 +46,7 @@ impl Round {
         self.load += load;
         self.largest_load = self.largest_load.max(load);
         self.answer_seconds += seconds;
+        self.least_latency = self.least_latency.min(seconds);
         self.squared_latencies += seconds * seconds;
         self.squared_steps +=
             self.last_latency.replace(seconds).map_or(0.0, |last| (seconds - last).powi(2));
@@ -145,7 +147,9 @@ impl Round {
             && self.refusals == 0
             && self.was_full
             && self.has_like_loads(before)
-            && (pace(self) / pace(before)).ln() + before.uncertainty(0.0) < factor.ln() / 4.0
+            && (pace(self) / pace(before)).ln()
+                + before.uncertainty(0.0).hypot(self.uncertainty(before.scatter()))
+                < factor.ln() / 4.0
     }
 
     /// The time that this round has lost against a better one.

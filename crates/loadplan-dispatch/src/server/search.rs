@@ -59,7 +59,7 @@ impl Search {
             first_chunk: 0,
             unsettled: 0,
             has_restarted: false,
-            backoffs: Default::default(),
+            backoffs: [Backoff::new(now, 0.0, false, 0); Step::ALL.len()],
             rest: 0.0,
             resting_until: now,
             started_at: now,
@@ -88,7 +88,6 @@ impl Search {
         let setting = Setting { requests, batch: setting.batch.max(self.findings.block_load) };
         self.findings.least_latency = least_latency;
         self.backoffs = [Backoff::new(self.now, least_latency, false, 0); Step::ALL.len()];
-        self.postpone(Step::Fewer, 0.0, false, 0);
         self.begin_round(Phase::Steady(None), setting, self.first_chunk);
     }
 
@@ -164,12 +163,8 @@ impl Search {
             self.findings.refused_requests = Some(self.setting.requests);
             // One further try may find the limit, but each costs a rest.
             let rejections = self.backoffs[Step::More as usize].rejections + 1;
-            self.backoffs[Step::More as usize] = Backoff::new(
-                self.now,
-                seconds + if rejections > 1 { rest } else { 0.0 },
-                false,
-                rejections,
-            );
+            let lost = if rejections > 1 { rest.max(best.latency()) } else { seconds };
+            self.postpone(Step::More, lost, false, rejections);
             self.postpone(Step::Fewer, 0.0, false, 0);
             self.begin_round(Phase::Steady(None), Setting { requests, ..self.setting }, next_chunk);
         }
@@ -184,7 +179,8 @@ impl Search {
 
     fn begin_round(&mut self, phase: Phase, setting: Setting, next_chunk: u64) {
         self.unsettled = match phase {
-            Phase::SlowStart(_) | Phase::Trial(Step::Larger, _) => 0,
+            Phase::SlowStart(_) => 0,
+            Phase::Trial(Step::Larger, best) if self.findings.has_evident_overhead(&best) => 0,
             _ if setting.batch != self.setting.batch => setting.requests,
             _ => setting.requests.saturating_sub(self.setting.requests),
         };
@@ -197,10 +193,15 @@ impl Search {
 
     fn after_slow_start_round(&self, previous: Option<Round>) -> Option<Verdict> {
         let round = self.round;
-        // Before half of the answers are in, only a plain slowing counts.
-        let is_over = 2 * round.answers >= self.setting.requests;
+        // Before half of the answers are in, only a plain slowing counts. Requests that wait for each other show
+        // within one round, even if the round before was slow from a warm-up.
+        let enough =
+            (self.setting.requests / 2).max(self.setting.requests.min(tuning::FEWEST_ANSWERS));
+        let is_over = previous.is_none() || round.answers >= enough;
         let tolerance = if is_over { tuning::SAME_LATENCY } else { tuning::GROWTH };
-        let has_slowed = |previous: &Round| round.latency() > tolerance * previous.latency();
+        let has_slowed = |previous: &Round| {
+            round.latency() > tolerance * previous.latency().min(round.least_latency)
+        };
         Some(match previous.filter(has_slowed) {
             Some(last_good) => Verdict::EndSlowStart(last_good.setting),
             None if !is_over => return None,
@@ -230,6 +231,7 @@ impl Search {
         if has_changed {
             // This round may be partly from before the change, so no trial is compared with it.
             self.backoffs = Default::default();
+            self.postpone(Step::Larger, 0.0, false, 0);
             return Some(Verdict::Measure(self.setting));
         }
         Some(Verdict::Best(round, None))
@@ -262,7 +264,7 @@ impl Search {
         let is_clear = gain.abs() > 2.0 * uncertainty;
         // Where the gain is lost in the noise, what is likely decides. Further requests that are of use bring
         // a large gain, and so do larger ones under a quota on calls. Otherwise the overhead tells.
-        let saves_overhead = self.findings.overhead_share(&best) > tuning::SMALL_OVERHEAD;
+        let saves_overhead = self.findings.has_evident_overhead(&best);
         let is_under_quota = round.refused_time().min(best.refused_time()) > tuning::LARGE_OVERHEAD;
         let least_gain = match step {
             Step::More => uncertainty,
@@ -297,7 +299,11 @@ impl Search {
     /// Makes the setting on trial the best one, in place of that of `beaten`.
     fn keep(&mut self, step: Step, beaten: Round, is_clear: bool) -> Verdict {
         let round = self.round;
-        self.backoffs[step as usize] = Backoff::default();
+        let has_gained_much = round.worth() - beaten.worth() > tuning::SAME_LATENCY.ln();
+        self.postpone(step, 0.0, false, 0);
+        if has_gained_much || step == Step::Fewer {
+            self.backoffs[step as usize] = Backoff::default();
+        }
         self.postpone(step.opposite(), beaten.lost_seconds(&round), is_clear, 0);
         self.findings.refused_requests.take_if(|refused| round.setting.requests >= *refused);
         if step == Step::Larger {
@@ -320,8 +326,7 @@ impl Search {
     }
 
     fn postpone(&mut self, step: Step, lost_seconds: f64, is_clear: bool, rejections: i32) {
-        let backoff = Backoff::new(self.now, lost_seconds, is_clear, rejections);
-        self.backoffs[step as usize] = if step == Step::Fewer { backoff.costly() } else { backoff };
+        self.backoffs[step as usize] = Backoff::new(self.now, lost_seconds, is_clear, rejections);
     }
 
     /// The phase and the setting that follow a round.
@@ -331,16 +336,18 @@ impl Search {
             Verdict::GrowBoth => {
                 let more = self.findings.setting_after(Step::More, &round, false);
                 let (slow_seconds, enough_requests) = tuning::SLOW_BLOCK;
-                let adds_only = round.latency() > slow_seconds
+                // The first answer may include a warm-up, which would pass for an overhead.
+                let is_first = self.compared_round().is_none();
+                let is_slow = round.latency() > slow_seconds
                     && more.is_some_and(|more| more.requests <= enough_requests);
+                let adds_only = is_first || is_slow;
                 let growth =
                     if round.has_used_batch() && !adds_only { tuning::GROWTH } else { 1.0 };
                 let batch = growth * self.setting.batch;
                 (Phase::SlowStart(Some(round)), Setting { batch, ..more.unwrap_or(self.setting) })
             }
             Verdict::EndSlowStart(last_good) => {
-                self.postpone(Step::Fewer, 0.0, false, 0);
-                let is_size_sound = self.findings.overhead_share(&round) > tuning::SMALL_OVERHEAD;
+                let is_size_sound = self.findings.has_evident_overhead(&round);
                 let batch = if is_size_sound { self.setting.batch } else { last_good.batch };
                 (Phase::Steady(None), Setting { batch, ..last_good })
             }
@@ -369,7 +376,12 @@ impl Search {
             let backoff = self.backoffs[step as usize];
             let was_rejected = backoff.rejections > 0;
             let answers_refusals = best.is_refused() && !was_rejected && step != Step::More;
-            let is_due = answers_refusals || backoff.is_over(self.now, best.latency());
+            let is_due = answers_refusals
+                || backoff.is_over(
+                    self.now,
+                    best.latency(),
+                    self.findings.is_promising(step, best),
+                );
             let setting =
                 self.findings.setting_after(step, best, was_rejected).filter(|_| is_due)?;
             Some((step, setting))

@@ -19,12 +19,11 @@ impl Step {
     }
 }
 
-/// The wait of one step. The default is no wait.
+/// The wait of one step. The default is for a step that is due at once.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Backoff {
-    until: f64,
-    /// A further wait in latencies, for a trial that costs more the longer requests take.
-    latencies: f64,
+    /// `None` if the latest rounds call for the step.
+    until: Option<f64>,
     /// The trials of this step that have failed in a row.
     pub rejections: i32,
 }
@@ -34,19 +33,12 @@ impl Backoff {
     pub fn new(now: f64, lost_seconds: f64, is_clear: bool, rejections: i32) -> Self {
         let doublings = (rejections - 1).max(0) + if is_clear { 2 } else { 0 };
         let factor = f64::from(doublings.min(tuning::MOST_DOUBLINGS)).exp2();
-        Self {
-            until: now + tuning::RETRIAL_WAIT * factor * lost_seconds,
-            latencies: 0.0,
-            rejections,
-        }
+        Self { until: Some(now + tuning::RETRIAL_WAIT * factor * lost_seconds), rejections }
     }
 
-    /// For a step that would probably halve the throughput for two latencies.
-    pub fn costly(self) -> Self {
-        Self { latencies: 2.0 * tuning::RETRIAL_WAIT, ..self }
-    }
-
-    pub fn is_over(&self, now: f64, latency: f64) -> bool {
-        now >= self.until + self.latencies * latency
+    /// A step that promises nothing waits longer, as if it would lose two latencies more.
+    pub fn is_over(&self, now: f64, latency: f64, is_promising: bool) -> bool {
+        let further_wait = if is_promising { 0.0 } else { 2.0 * tuning::RETRIAL_WAIT * latency };
+        self.until.is_none_or(|until| now >= until + further_wait)
     }
 }
