@@ -40,6 +40,14 @@ fn every_kind_of_instance_prints_as_its_own_code() -> Result<(), Box<dyn std::er
     assert_prints_itself!(lab::Makespan::new(&dvfs::TaskGraph::new(
         [dvfs::Task::of_seconds_on([("cpu", 2.0), ("gpu", 1.0)])], [])?.with_links([[f64::INFINITY, 2.0], [3.0, f64::INFINITY]])?,
         &[dvfs::Processor::of_kind("cpu"), dvfs::Processor::of_kind("gpu")])?);
+    assert_prints_itself!(lab::Makespan::new(&dvfs::TaskGraph::new(
+        [dvfs::Task::of_seconds(2.0).with_type("split"), dvfs::Task::of_seconds(0.3).with_earliest_start(4.0)],
+        [dvfs::Edge::new(0, 1).with_bytes(6.0)])?.with_files([dvfs::File::new(0, [1]).with_bytes(6.0).with_name("part")])?
+        .with_network(dvfs::Network::of_routes(
+            [dvfs::Node::of_processors([0]).with_bytes_per_second_in(3.0).with_name("a"), dvfs::Node::of_processors([1])], [2.0],
+            |from, to| [dvfs::Route::through([0]).with_bytes_per_second(f64::INFINITY).with_latency_seconds(0.1)]
+                [[[0, 0], [0, 0]][from][to]].clone())?),
+        &[dvfs::Processor::of_speed(2.0)?.with_free_from(1.5)?, dvfs::Processor::of_speed(0.5)?])?);
     assert_prints_itself!(lab::Scaling::new(dvfs::Mapping::new(&dvfs::TaskGraph::new([dvfs::Task::new(1.0)], [])?,
         &[dvfs::Processor::xscale(), dvfs::Processor::crusoe()], [vec![0], vec![]])?, 9.0)?);
     Ok(())

@@ -15,6 +15,7 @@ pub(crate) mod limits;
 pub(crate) mod links;
 pub(crate) mod mapping;
 pub(crate) mod network;
+mod network_code;
 pub(crate) mod operating_point;
 pub(crate) mod packed_lists;
 pub(crate) mod processor;

@@ -1,6 +1,6 @@
 //! A graph and its processors as Rust code.
 
-use dvfs::{Edge, File, Network, Node, Processor, Task, TaskGraph};
+use dvfs::{Edge, File, Processor, Task, TaskGraph};
 use itertools::Itertools;
 
 use super::list;
@@ -19,9 +19,7 @@ pub(super) fn in_rust(graph: &TaskGraph, processors: &[Processor]) -> String {
             .map(|speed| format!(".with_bytes_per_second({})?", speeds_in_rust(speed))),
     );
     text.extend(graph.links().map(|links| format!(".with_links({})?", speeds_in_rust(links))));
-    text.extend(
-        graph.network().map(|network| format!(".with_network({})", network_in_rust(network))),
-    );
+    text.extend(graph.network().map(|network| format!(".with_network({})", network.to_rust())));
     text += &call_unless(graph.platform_watts(), 0.0, "with_platform_watts", "?");
     format!("{text}, &{}", list(processors.iter().map(processor_in_rust)))
 }
@@ -40,26 +38,6 @@ fn file_in_rust(file: &File) -> String {
     format!("dvfs::File::new({}, {:?})", file.writer(), file.readers())
         + &call_unless(file.bytes(), 0.0, "with_bytes", "")
         + &call_with_text("with_name", file.name())
-}
-
-fn network_in_rust(network: &Network) -> String {
-    let (nodes, count) = (list(network.nodes().iter().map(node_in_rust)), network.nodes().len());
-    let row = |from| (0..count).map(|to| network.bytes_per_second(from, to)).collect_vec();
-    let sharing = if network.is_shared() { "" } else { ".without_sharing()" };
-    format!(
-        "dvfs::Network::of_links({nodes}, {})?{sharing}",
-        speeds_in_rust((0..count).map(row).collect_vec())
-    )
-}
-
-fn node_in_rust(node: &Node) -> String {
-    let mut text = format!("dvfs::Node::of_processors({:?})", node.processors());
-    for (way, speed) in [("in", node.bytes_per_second_in()), ("out", node.bytes_per_second_out())] {
-        text.extend(
-            speed.map(|speed| format!(".with_bytes_per_second_{way}({})", speeds_in_rust(speed))),
-        );
-    }
-    text + &call_with_text("with_name", node.name())
 }
 
 fn call_with_text(method: &str, text: Option<&str>) -> String {

@@ -93,11 +93,17 @@ impl Draft {
         type Cut = fn(Draft, &Range<usize>) -> Draft;
         let processors =
             if matches!(self.links, Links::Network(_)) { 0 } else { self.processors.len() };
-        let all = |length: usize, cut: Cut| cuts(length).map(move |range| (cut, range));
-        let fewer_others = all(processors, Self::without_processors)
-            .interleave(all(self.edges.len(), Self::without_edges));
-        let edits = all(self.tasks.len(), Self::without_tasks).interleave(fewer_others);
-        edits.map(move |(cut, range)| cut(self.clone(), &range))
+        let lists: [(usize, Cut); 3] = [
+            (self.tasks.len(), Self::without_tasks),
+            (processors, Self::without_processors),
+            (self.edges.len(), Self::without_edges),
+        ];
+        // The three lists of cuts take turns.
+        let numbered = lists.map(|(length, cut)| {
+            cuts(length).enumerate().map(move |(turn, range)| (turn, cut, range))
+        });
+        let edits = numbered.into_iter().kmerge_by(|a, b| a.0 < b.0);
+        edits.map(move |(_, cut, range)| cut(self.clone(), &range))
     }
 
     fn without_tasks(mut self, cut: &Range<usize>) -> Self {

@@ -1,28 +1,34 @@
 //! Making a case small before the search, and small and round after it.
 
-use std::cmp::Reverse;
+use itertools::Itertools;
 
 use super::case::{Case, Contest};
 use super::ranges::to_digits;
-use super::tuning::{CUTS_COMPARED, MOST_TRIES};
+use super::tuning::{CUTS_COMPARED, MOST_CUTS_TRIED, MOST_TRIES};
 use crate::Problem;
 
-/// Drops parts until at most `most_numbers` are left. Of the first few cuts it takes the one with the highest ratio. It
-/// never gives up a loss, so a weakness that shows only on large instances stays.
+/// Drops parts until at most `most_numbers` are left. It compares a few cuts at a time, and takes the one with the highest
+/// ratio. It never gives up a loss, so a weakness that shows only on large instances stays.
 pub(super) fn cut_down<P: Problem>(
     contest: &Contest<P>,
     mut case: Case<P>,
     most_numbers: usize,
 ) -> Case<P> {
-    let mut tries = 0..MOST_TRIES;
     while case.numbers.len() > most_numbers {
-        let cuts =
-            case.instance.smaller().zip(&mut tries).filter_map(|(cut, _)| contest.judge(cut, &[]));
-        let usable = cuts.filter(|cut| {
+        let is_usable = |cut: &Case<P>| {
             cut.numbers.len() < case.numbers.len() && (cut.ratio > 1.0 || case.ratio <= 1.0)
-        });
-        let order = |cut: &Case<P>| (cut.ratio.to_bits(), Reverse(cut.numbers.len()));
-        let Some(best) = usable.take(CUTS_COMPARED).max_by_key(order) else { break };
+        };
+        let by_merit = |a: &Case<P>, b: &Case<P>| {
+            a.ratio.total_cmp(&b.ratio).then(b.numbers.len().cmp(&a.numbers.len()))
+        };
+        let best =
+            (case.instance.smaller().take(MOST_CUTS_TRIED).chunks(CUTS_COMPARED).into_iter())
+                .find_map(|cuts| {
+                    cuts.filter_map(|cut| contest.judge(cut, &[]))
+                        .filter(is_usable)
+                        .max_by(by_merit)
+                });
+        let Some(best) = best else { break };
         case = best;
     }
     case

@@ -25,8 +25,12 @@ pub(super) const FIRST_SETBACK: f64 = 0.1;
 /// Making the result smaller and rounder may cost this share of the loss that was found.
 pub(super) const PRICE_OF_SIMPLICITY: f64 = 0.02;
 
-/// How many smaller instances are compared for each cut of a large start.
-pub(super) const CUTS_COMPARED: usize = 12;
+/// How many cuts of a large start are compared at a time. For a graph, the first six halve its tasks, its processors or
+/// its edges.
+pub(super) const CUTS_COMPARED: usize = 6;
 
-/// The most instances that are tried in cutting one start, and in each stage of simplifying the result.
+/// A start stays as it is if none of this many cuts will do. Later cuts drop too little to be worth their runs.
+pub(super) const MOST_CUTS_TRIED: usize = 30;
+
+/// The most instances that are tried in each stage of simplifying the result.
 pub(super) const MOST_TRIES: usize = 1_000;

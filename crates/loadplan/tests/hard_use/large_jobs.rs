@@ -100,6 +100,25 @@ fn keys() -> Outcome {
 
 #[test]
 #[ignore = "takes seconds"]
+fn generated_graphs_under_a_scheduler_of_ones_own() -> Outcome {
+    for shape in dvfs::generate::Shape::all() {
+        let costs =
+            dvfs::generate::Generator::new(shape, 100_000).with_processors(32).generate(1)?;
+        let mut schedule = dvfs::PartialSchedule::filling_gaps(&costs);
+        for task in costs.highest_first(&costs.upward_ranks())? {
+            assert!(schedule.is_ready(task));
+            schedule.place(task, schedule.best_slot(task)?.processor())?;
+        }
+        assert_eq!(
+            schedule.into_mapping()?.orders(),
+            dvfs::Scheduler::Heft.map_costs(&costs)?.orders()
+        );
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "takes seconds"]
 fn task_graphs() -> Outcome {
     let graph = dvfs::generate::random_graph(100_000, 1)?;
     let timed = |(index, task): (usize, &dvfs::Task)| {

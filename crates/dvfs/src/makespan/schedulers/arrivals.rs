@@ -1,11 +1,11 @@
-//! When the inputs of a task have reached a host, or its earliest start if that is later. All parents of the task must
-//! have been placed.
+//! When the inputs of a task have reached a host, or its earliest start if that is later. The time is infinite while a
+//! parent of the task is not placed.
 
 use crate::graph::adjacency::Link;
 use crate::makespan::platform::Platform;
 
-/// Where a task was placed, and when it ends.
-#[derive(Clone, Copy, Default)]
+/// Where a task was placed, and when it ends. A task that is not placed ends at infinity.
+#[derive(Clone, Copy)]
 pub(super) struct Output {
     pub host: usize,
     pub end: f64,

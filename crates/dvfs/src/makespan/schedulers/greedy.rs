@@ -6,6 +6,7 @@ use itertools::Itertools;
 use loadplan_core::solver::Meter;
 use ordered_float::OrderedFloat;
 
+use super::arrivals::Arrivals;
 use super::in_order::place_in_order;
 use super::partial_schedule::PartialSchedule;
 use super::ranks::static_levels;
@@ -31,6 +32,7 @@ struct Offer {
 
 struct Candidate {
     task: usize,
+    arrivals: Arrivals,
     /// The task's best offer. Offers only get worse, so it stays the best until a task is placed on its host.
     best: Offer,
 }
@@ -47,34 +49,36 @@ pub(super) fn place_all(
         _ => vec![0.0; platform.tasks()],
     };
     let sign = if pick == Pick::LatestEnd { -1.0 } else { 1.0 };
-    let key = |&Candidate { task, best }: &Candidate| {
+    let key = |&Candidate { task, best, .. }: &Candidate| {
         (OrderedFloat(sign * best.times.0), Reverse(OrderedFloat(levels[task])), task)
     };
-    let (mut candidates, mut newly_ready, mut steps) = (Vec::new(), schedule.ready_tasks(), 0);
+    let mut unplaced_parents =
+        (0..platform.tasks()).map(|task| graph.parents(task).len()).collect_vec();
+    let mut newly_ready = unplaced_parents.iter().positions(|&count| count == 0).collect_vec();
+    let (mut candidates, mut steps) = (Vec::new(), 0);
     while meter.spend(
         std::mem::take(&mut steps) + candidates.len() + (newly_ready.len() + 1) * platform.hosts(),
     ) {
         for task in newly_ready.drain(..) {
-            let none_yet = Offer { times: (-1.0, -1.0), host: 0 };
-            candidates.push(Candidate {
-                task,
-                best: best_offer(pick, schedule, task, none_yet, &mut 0)?,
-            });
+            let (arrivals, none_yet) =
+                (schedule.arrivals(task)?, Offer { times: (-1.0, -1.0), host: 0 });
+            let best = best_offer(pick, schedule, task, &arrivals, none_yet, &mut 0);
+            candidates.push(Candidate { task, arrivals, best });
         }
         let Some((chosen, _)) = candidates.iter().enumerate().min_by_key(|(_, one)| key(one))
         else {
             return Ok(());
         };
-        let Candidate { task, best: Offer { host, .. } } = candidates.swap_remove(chosen);
+        let Candidate { task, best: Offer { host, .. }, .. } = candidates.swap_remove(chosen);
         schedule.place(task, platform.processor(host))?;
         for other in candidates.iter_mut().filter(|other| other.best.host == host) {
-            other.best = best_offer(pick, schedule, other.task, other.best, &mut steps)?;
+            other.best =
+                best_offer(pick, schedule, other.task, &other.arrivals, other.best, &mut steps);
         }
-        let children = graph.adjacency.children.of(task).iter().map(|&child| child as usize);
-        newly_ready.extend(children.filter(|&child| schedule.is_ready(child)));
-        // Two edges may lead to the same child.
-        newly_ready.sort_unstable();
-        newly_ready.dedup();
+        for child in graph.adjacency.children.of(task).iter().map(|&child| child as usize) {
+            unplaced_parents[child] -= 1;
+            newly_ready.extend((unplaced_parents[child] == 0).then_some(child));
+        }
     }
     let order = graph.topological_order().iter().copied();
     let rest = order.filter(|&task| schedule.placed(task).is_none()).collect_vec();
@@ -88,13 +92,13 @@ fn best_offer(
     pick: Pick,
     schedule: &PartialSchedule,
     task: usize,
+    arrivals: &Arrivals,
     previous: Offer,
     steps: &mut usize,
-) -> Result<Offer, Error> {
-    let slot_on = schedule.slot_by_host(task)?;
+) -> Offer {
     let mut best = Offer { times: (f64::INFINITY, f64::INFINITY), host: 0 };
     for host in (previous.host..schedule.platform.hosts()).chain(0..previous.host) {
-        let slot = slot_on(host);
+        let slot = schedule.slot_after(arrivals, task, host);
         let (start, end) = (slot.start(), slot.end());
         let compared = if pick == Pick::EarliestStart && end.is_finite() { start } else { end };
         let offer = Offer { times: (compared, end), host };
@@ -106,5 +110,5 @@ fn best_offer(
             break;
         }
     }
-    Ok(best)
+    best
 }

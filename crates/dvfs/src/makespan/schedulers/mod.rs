@@ -2,6 +2,7 @@
 
 mod arrivals;
 pub(crate) mod costs;
+mod frontier;
 pub(crate) mod gaps;
 mod greedy;
 pub(crate) mod in_order;

@@ -1,6 +1,6 @@
 //! A schedule that grows by one task at a time.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::fmt::{self, Debug};
 
 use itertools::{Either, Itertools};
@@ -8,7 +8,8 @@ use loadplan_core::InputError;
 
 use super::arrivals::{Arrivals, Output, arrival_on};
 use super::costs::{Costs, host_of, require_task};
-use super::gaps::Gaps;
+use super::frontier::Frontier;
+use super::gaps::{Gaps, Opening};
 use crate::makespan::platform::{Arrangement, Platform};
 use crate::{Error, Mapping};
 
@@ -39,36 +40,16 @@ pub struct PartialSchedule<'a> {
     /// By host.
     timetables: Vec<Gaps>,
     /// By task.
-    states: Vec<State>,
-    /// By task. An entry means something only once the task is placed.
     outputs: Vec<Output>,
-    /// In no particular order.
-    ready: Vec<ReadyTask>,
-    /// Each (start, task), in the order of placing.
-    starts: Vec<(f64, usize)>,
+    /// By task.
+    starts: Vec<f64>,
+    /// The tasks in the order of placing.
+    order: Vec<usize>,
     makespan: f64,
-}
-
-#[derive(Clone, Copy)]
-enum State {
-    Waiting {
-        unplaced_parents: u32,
-    },
-    /// `position` is the task's index in `ready`.
-    Ready {
-        position: u32,
-    },
-    /// `turn` is the task's index in `starts`.
-    Placed {
-        turn: u32,
-    },
-}
-
-#[derive(Clone)]
-struct ReadyTask {
-    task: usize,
-    /// Worked out when first needed, since a table for every ready task and host may not fit in memory.
-    arrivals: OnceCell<Arrivals>,
+    /// Made when first asked for, since keeping it would slow a scheduler with a fixed order by a fifth.
+    frontier: OnceCell<Frontier>,
+    /// The (task, host, opening) of the latest best slot. It is usually placed next, and need not be found again.
+    latest_best: Cell<Option<(usize, usize, Opening)>>,
 }
 
 /// Where and when a task runs, or would run if it were placed next.
@@ -116,27 +97,26 @@ impl<'a> PartialSchedule<'a> {
             None => vec![least(&platform.least_seconds()); hosts.len()],
         };
         let gaps = |(host, shortest_task)| Gaps::new(platform.free_from(host), shortest_task);
-        let mut ready = Vec::new();
-        let state = |task| state_of(task, platform.graph().parents(task).len() as u32, &mut ready);
         Self {
             platform,
             timetables: shortest_tasks.into_iter().enumerate().map(gaps).collect(),
-            states: (0..tasks).map(state).collect(),
-            outputs: vec![Output::default(); tasks],
-            ready,
-            starts: Vec::with_capacity(tasks),
+            outputs: vec![Output { host: 0, end: f64::INFINITY }; tasks],
+            starts: vec![0.0; tasks],
+            order: Vec::with_capacity(tasks),
             makespan: 0.0,
+            frontier: OnceCell::new(),
+            latest_best: Cell::new(None),
         }
     }
 
     /// The ready tasks, by rising index. There are none once every task is placed.
     pub fn ready_tasks(&self) -> Vec<usize> {
-        self.ready.iter().map(|ready| ready.task).sorted_unstable().collect()
+        self.frontier().ready.iter().copied().collect()
     }
 
     /// Whether the task is ready. One that does not exist is not.
     pub fn is_ready(&self, task: usize) -> bool {
-        matches!(self.states.get(task), Some(State::Ready { .. }))
+        self.frontier().ready.contains(&task)
     }
 
     /// The task's earliest start and end on the processor.
@@ -144,8 +124,12 @@ impl<'a> PartialSchedule<'a> {
     /// # Errors
     /// Unless the task is ready and may run on the processor.
     pub fn slot(&self, task: usize, processor: usize) -> Result<Slot, Error> {
-        let (position, host) = (self.position(task)?, self.usable_host(task, processor)?);
-        Ok(self.slot_from(self.arrival(position, host), task, host))
+        let (host, opening) = self.opening(task, processor)?;
+        Ok(Slot {
+            processor,
+            start: opening.start,
+            end: opening.start + self.platform.seconds(task, host),
+        })
     }
 
     /// The task's slot on each processor that can run it. The fastest processor comes first, but a pinned task keeps the
@@ -154,14 +138,14 @@ impl<'a> PartialSchedule<'a> {
     /// # Errors
     /// Unless the task is ready.
     pub fn slots(&self, task: usize) -> Result<impl Iterator<Item = Slot>, Error> {
-        let position = self.position(task)?;
-        let slots = match self.platform.pinned_hosts(task) {
-            Some(pinned) => Either::Left(
-                pinned.map(move |host| self.slot_from(self.arrival(position, host), task, host)),
-            ),
-            None => Either::Right((0..self.platform.hosts()).map(self.slot_by_host(task)?)),
+        let arrivals = self.arrivals(task)?;
+        let hosts = match self.platform.pinned_hosts(task) {
+            Some(pinned) => Either::Left(pinned),
+            None => Either::Right(0..self.platform.hosts()),
         };
-        Ok(slots.filter(|slot| slot.end.is_finite()))
+        Ok(hosts
+            .map(move |host| self.slot_after(&arrivals, task, host))
+            .filter(|slot| slot.end.is_finite()))
     }
 
     /// The first of the task's [`slots`](Self::slots) that ends soonest.
@@ -182,11 +166,11 @@ impl<'a> PartialSchedule<'a> {
         task: usize,
         penalty: impl Fn(usize) -> f64,
     ) -> Result<Slot, Error> {
-        let position = self.position(task)?;
+        self.require_unplaced(task)?;
         if let Some(pinned) = self.platform.pinned_hosts(task) {
             return self.best_slot_among(task, pinned, penalty);
         }
-        let arrivals = self.arrivals(position);
+        let arrivals = self.arrivals(task)?;
         self.cheapest_slot(task, 0..self.platform.hosts(), |host| arrivals.on(host), penalty)
     }
 
@@ -195,35 +179,31 @@ impl<'a> PartialSchedule<'a> {
     /// # Errors
     /// Unless the task is ready and may run on the processor.
     pub fn place(&mut self, task: usize, processor: usize) -> Result<Slot, Error> {
-        let (position, host) = (self.position(task)?, self.usable_host(task, processor)?);
+        let (host, opening) = match self.latest_best.take() {
+            Some((best_task, host, opening))
+                if (best_task, self.platform.processor(host)) == (task, processor) =>
+            {
+                (host, opening)
+            }
+            _ => self.opening(task, processor)?,
+        };
         let seconds = self.platform.seconds(task, host);
-        let opening = self.timetables[host].earliest(self.arrival(position, host), seconds);
         let (start, end) = (opening.start, opening.start + seconds);
         self.timetables[host].book(opening, seconds);
-        self.outputs[task] = Output { host, end };
+        (self.starts[task], self.outputs[task]) = (start, Output { host, end });
+        self.order.push(task);
         self.makespan = self.makespan.max(end);
-
-        self.states[task] = State::Placed { turn: self.starts.len() as u32 };
-        self.starts.push((start, task));
-        self.ready.swap_remove(position);
-        if let Some(moved) = self.ready.get(position) {
-            self.states[moved.task] = State::Ready { position: position as u32 };
-        }
-        for child in
-            self.platform.graph().adjacency.children.of(task).iter().map(|&child| child as usize)
-        {
-            if let State::Waiting { unplaced_parents } = self.states[child] {
-                self.states[child] = state_of(child, unplaced_parents - 1, &mut self.ready);
-            }
+        if let Some(frontier) = self.frontier.get_mut() {
+            frontier.place(self.platform.graph(), task);
         }
         Ok(Slot { processor, start, end })
     }
 
     /// The slot of a task that is placed, or `None` for any other.
     pub fn placed(&self, task: usize) -> Option<Slot> {
-        let State::Placed { turn } = *self.states.get(task)? else { return None };
-        let (Output { host, end }, (start, _)) = (self.outputs[task], self.starts[turn as usize]);
-        Some(Slot { processor: self.platform.processor(host), start, end })
+        let &Output { host, end } =
+            self.outputs.get(task).filter(|output| output.end.is_finite())?;
+        Some(Slot { processor: self.platform.processor(host), start: self.starts[task], end })
     }
 
     /// The time from which the processor has nothing more to do.
@@ -245,50 +225,60 @@ impl<'a> PartialSchedule<'a> {
     /// If a task is not placed.
     pub fn into_mapping(self) -> Result<Mapping, Error> {
         let instance = &self.platform.instance;
-        if let Some(task) = self.ready.iter().map(|ready| ready.task).min() {
+        if let Some(task) = self.outputs.iter().position(|output| output.end.is_infinite()) {
             let value = format!("without {}", instance.graph.describe(task));
             let remedy =
-                format!("place all {} tasks, not {}", self.states.len(), self.starts.len());
+                format!("place all {} tasks, not {}", self.outputs.len(), self.order.len());
             return Err(InputError::new("the schedule", value, remedy).into());
         }
-        let (mut orders, mut starts) =
-            (vec![Vec::new(); instance.processors.len()], vec![0.0; self.outputs.len()]);
-        for &(start, task) in &self.starts {
-            orders[self.platform.processor(self.outputs[task].host)].push((start, task));
-            starts[task] = start;
+        let mut orders = vec![Vec::new(); instance.processors.len()];
+        for &task in &self.order {
+            orders[self.platform.processor(self.outputs[task].host)]
+                .push((self.starts[task], task));
         }
         let orders = orders.into_iter().map(|order| self.by_time(order).collect_vec()).collect();
         match self.platform.is_at_full_speed() {
-            true => Mapping::with_known_starts(instance, orders, starts, self.makespan),
+            true => Mapping::with_known_starts(instance, orders, self.starts, self.makespan),
             false => Mapping::of_orders(instance, orders),
         }
     }
 
     /// Every task must be placed.
-    pub(crate) fn into_arrangement(mut self) -> Arrangement {
-        let starts = std::mem::take(&mut self.starts);
+    pub(crate) fn into_arrangement(self) -> Arrangement {
+        let starts = self.order.iter().map(|&task| (self.starts[task], task)).collect();
         Arrangement {
             hosts: self.outputs.iter().map(|output| output.host as u32).collect(),
             sequence: self.by_time(starts).map(|task| task as u32).collect(),
         }
     }
 
-    /// As [`best_slot_with`](Self::best_slot_with), on only a few hosts.
+    /// As [`best_slot_with`](Self::best_slot_with), on only a few hosts, for a task that exists and is not placed.
     pub(super) fn best_slot_among(
         &self,
         task: usize,
         hosts: impl Iterator<Item = usize>,
         penalty: impl Fn(usize) -> f64,
     ) -> Result<Slot, Error> {
-        let position = self.position(task)?;
-        self.cheapest_slot(task, hosts, |host| self.arrival(position, host), penalty)
+        let arrival = |host| arrival_on(self.platform, &self.outputs, task, host);
+        let best = self.cheapest_slot(task, hosts, arrival, penalty);
+        best.map_err(|error| self.unplaced_parent(task).map_or(error, Error::from))
     }
 
-    /// Gives the task's slot on any host. The slot ends at infinity where the task may not run.
+    /// When the inputs of a ready task reach each host. That does not change while other tasks are placed.
     #[inline]
-    pub(super) fn slot_by_host(&self, task: usize) -> Result<impl Fn(usize) -> Slot, InputError> {
-        let arrivals = self.arrivals(self.position(task)?);
-        Ok(move |host| self.slot_from(arrivals.on(host), task, host))
+    pub(super) fn arrivals(&self, task: usize) -> Result<Arrivals, InputError> {
+        self.require_unplaced(task)?;
+        let arrivals = Arrivals::new(self.platform, &self.outputs, task);
+        self.require_parents(task, arrivals.on(0))?;
+        Ok(arrivals)
+    }
+
+    /// The slot ends at infinity where the task may not run.
+    #[inline]
+    pub(super) fn slot_after(&self, arrivals: &Arrivals, task: usize, host: usize) -> Slot {
+        let seconds = self.platform.seconds(task, host);
+        let start = self.timetables[host].earliest(arrivals.on(host), seconds).start;
+        Slot { processor: self.platform.processor(host), start, end: start + seconds }
     }
 
     #[inline]
@@ -301,25 +291,25 @@ impl<'a> PartialSchedule<'a> {
     ) -> Result<Slot, Error> {
         let (mut least_cost, mut best) = (f64::INFINITY, None);
         for host in hosts {
-            let (processor, seconds) =
-                (self.platform.processor(host), self.platform.seconds(task, host));
-            if seconds == f64::INFINITY {
+            let (arrival, seconds) = (arrival(host), self.platform.seconds(task, host));
+            let penalty = penalty(self.platform.processor(host));
+            // This saves the search for a gap on most hosts.
+            if arrival + seconds + penalty >= least_cost {
                 continue;
             }
-            let (arrival, penalty) = (arrival(host), penalty(processor));
-            if penalty.is_nan() {
-                return Err(self.refuse_penalty(task, format!("NaN on processor {processor}")));
-            }
-            // The first test saves the search for a gap on most hosts.
-            if arrival + seconds + penalty < least_cost
-                && let start = self.timetables[host].earliest(arrival, seconds).start
-                && start + seconds + penalty < least_cost
-            {
-                least_cost = start + seconds + penalty;
-                best = Some(Slot { processor, start, end: start + seconds });
+            let opening = self.timetables[host].earliest(arrival, seconds);
+            if opening.start + seconds + penalty < least_cost {
+                (least_cost, best) = (opening.start + seconds + penalty, Some((host, opening)));
+            } else if penalty.is_nan() && seconds.is_finite() {
+                let value = format!("NaN on processor {}", self.platform.processor(host));
+                return Err(self.refuse_penalty(task, value));
             }
         }
-        best.ok_or_else(|| self.refuse_penalty(task, "infinite wherever it can run".into()))
+        let (host, opening) =
+            best.ok_or_else(|| self.refuse_penalty(task, "infinite wherever it can run".into()))?;
+        self.latest_best.set(Some((task, host, opening)));
+        let end = opening.start + self.platform.seconds(task, host);
+        Ok(Slot { processor: self.platform.processor(host), start: opening.start, end })
     }
 
     #[cold]
@@ -332,59 +322,55 @@ impl<'a> PartialSchedule<'a> {
         error.about(self.platform.graph().describe(task)).into()
     }
 
-    #[inline]
-    fn slot_from(&self, arrival: f64, task: usize, host: usize) -> Slot {
+    /// The processor's host, and the task's earliest opening there.
+    fn opening(&self, task: usize, processor: usize) -> Result<(usize, Opening), InputError> {
+        self.require_unplaced(task)?;
+        let host = host_of(self.platform, processor)?;
+        let arrival = arrival_on(self.platform, &self.outputs, task, host);
+        self.require_parents(task, arrival)?;
         let seconds = self.platform.seconds(task, host);
-        let start = self.timetables[host].earliest(arrival, seconds).start;
-        Slot { processor: self.platform.processor(host), start, end: start + seconds }
+        if seconds.is_infinite() {
+            let remedy = format!(
+                "{}, so give it another",
+                self.platform.instance.why_barred(task, processor)
+            );
+            return Err(InputError::new("processor", processor, remedy)
+                .about(self.platform.graph().describe(task)));
+        }
+        Ok((host, self.timetables[host].earliest(arrival, seconds)))
+    }
+
+    fn frontier(&self) -> &Frontier {
+        self.frontier.get_or_init(|| Frontier::new(self.platform.graph(), &self.order))
     }
 
     #[inline]
-    fn arrivals(&self, position: usize) -> &Arrivals {
-        let ReadyTask { task, arrivals } = &self.ready[position];
-        arrivals.get_or_init(|| Arrivals::new(self.platform, &self.outputs, *task))
-    }
-
-    /// The arrival on one host, without working out those on all the others.
-    #[inline]
-    fn arrival(&self, position: usize, host: usize) -> f64 {
-        let ReadyTask { task, arrivals } = &self.ready[position];
-        match arrivals.get() {
-            Some(arrivals) => arrivals.on(host),
-            None => arrival_on(self.platform, &self.outputs, *task, host),
+    fn require_unplaced(&self, task: usize) -> Result<(), InputError> {
+        require_task(self.platform, task)?;
+        match self.outputs[task].end.is_finite() {
+            true => {
+                Err(InputError::new("task", task, "it is placed already, and no task runs twice"))
+            }
+            false => Ok(()),
         }
     }
 
-    /// The task's index in `ready`, or why it is not ready.
+    /// An unplaced parent shows as an infinite `arrival` on any host, so the check needs no pass over the parents.
     #[inline]
-    fn position(&self, task: usize) -> Result<usize, InputError> {
-        match self.states.get(task) {
-            Some(&State::Ready { position }) => Ok(position as usize),
-            _ => require_task(self.platform, task).and_then(|()| Err(self.why_not_ready(task))),
-        }
+    fn require_parents(&self, task: usize, arrival: f64) -> Result<(), InputError> {
+        arrival.is_infinite().then(|| self.unplaced_parent(task)).flatten().map_or(Ok(()), Err)
     }
 
     #[cold]
-    fn why_not_ready(&self, task: usize) -> InputError {
+    fn unplaced_parent(&self, task: usize) -> Option<InputError> {
         let graph = self.platform.graph();
         let mut parents = graph.parents(task).iter().map(|link| link.task as usize);
-        let remedy = match parents.find(|&parent| self.placed(parent).is_none()) {
-            Some(parent) => format!("place its parent, {}, first", graph.describe(parent)),
-            None => "it is placed already, and no task runs twice".into(),
-        };
-        InputError::new("task", task, remedy)
-    }
-
-    #[inline]
-    fn usable_host(&self, task: usize, processor: usize) -> Result<usize, InputError> {
-        let host = host_of(self.platform, processor)?;
-        if self.platform.seconds(task, host).is_finite() {
-            return Ok(host);
-        }
-        let remedy =
-            format!("{}, so give it another", self.platform.instance.why_barred(task, processor));
-        Err(InputError::new("processor", processor, remedy)
-            .about(self.platform.graph().describe(task)))
+        let parent = parents.find(|&parent| self.placed(parent).is_none())?;
+        Some(InputError::new(
+            "task",
+            task,
+            format!("place its parent, {}, first", graph.describe(parent)),
+        ))
     }
 
     /// The tasks by start and then by end. The sort is stable, so empty tasks at one instant stay after their parents.
@@ -395,19 +381,9 @@ impl<'a> PartialSchedule<'a> {
     }
 }
 
-/// The state of a task that is not placed. A task that waits for no parent joins `ready`.
-#[inline]
-fn state_of(task: usize, unplaced_parents: u32, ready: &mut Vec<ReadyTask>) -> State {
-    if unplaced_parents > 0 {
-        return State::Waiting { unplaced_parents };
-    }
-    ready.push(ReadyTask { task, arrivals: OnceCell::new() });
-    State::Ready { position: ready.len() as u32 - 1 }
-}
-
 impl Debug for PartialSchedule<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let slots = self.starts.iter().filter_map(|&(_, task)| Some((task, self.placed(task)?)));
+        let slots = self.order.iter().filter_map(|&task| Some((task, self.placed(task)?)));
         f.debug_map().entries(slots).finish()
     }
 }
