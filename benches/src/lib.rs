@@ -17,6 +17,7 @@ mod peer;
 pub mod perfmodel;
 mod runners;
 mod spark;
+mod saga;
 pub mod star;
 pub mod tables;
 mod target;
@@ -48,6 +49,7 @@ pub fn measures() -> Vec<Measure> {
         dispatch::MEASURES,
         runners::MEASURES,
         lab::MEASURES,
+        saga::MEASURES,
         budget::MEASURES,
     ]
     .concat()

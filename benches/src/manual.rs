@@ -37,6 +37,9 @@ struct MapReduce;
 #[doc = include_str!("../../docs/task-graphs.md")]
 struct TaskGraphs;
 
+#[doc = include_str!("../../docs/schedulers.md")]
+struct Schedulers;
+
 #[doc = include_str!("../../docs/energy.md")]
 struct Energy;
 

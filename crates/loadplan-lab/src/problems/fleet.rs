@@ -5,8 +5,9 @@ use dlt_fleet::{Plan, Schedule, Source, Worker, baseline, check, min_makespan};
 use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
-use super::one_round::{changed_worker, worker_in_rust};
-use super::{list, no_search, shorter};
+use super::one_round::worker_in_rust;
+use super::worker_edits::{changed_fleet, smaller_fleets};
+use super::{list, no_search};
 use crate::problem::Change;
 use crate::{Error, Family, Problem, Scheduler};
 
@@ -43,11 +44,6 @@ impl Fleet {
             Ok(Self::new(fleet.with_source(source)?, load)?)
         })
     }
-
-    fn rebuilt(workers: Vec<Worker>, source: Source, ratio: f64, load: f64) -> Option<Self> {
-        let fleet = dlt_fleet::Fleet::new(workers).ok()?.with_source(source).ok()?;
-        Self::new(fleet.with_result_ratio(ratio).ok()?, load).ok()
-    }
 }
 
 answers!(Fleet: Plan, Schedule => |problem: &Fleet, answer| {
@@ -83,9 +79,7 @@ impl Problem for Fleet {
     }
 
     fn smaller(&self) -> impl Iterator<Item = Self> {
-        let (source, ratio) = (self.fleet.source(), self.fleet.result_ratio());
-        shorter(self.fleet.workers())
-            .filter_map(move |workers| Self::rebuilt(workers, source, ratio, self.load))
+        smaller_fleets(&self.fleet).map(|fleet| Self { fleet, load: self.load })
     }
 
     fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
@@ -93,41 +87,7 @@ impl Problem for Fleet {
     }
 
     fn with_named_numbers(&self, change: Change) -> Option<Self> {
-        let changed = |worker: &Worker| {
-            let machine = Worker::new(changed_worker(worker.machine(), change)?);
-            let timed =
-                machine.with_available_at(change("available_at", worker.available_at())).ok()?;
-            let timed = timed
-                .with_compute_startup(change("compute_startup", worker.compute_startup()))
-                .ok()?;
-            let timed = timed
-                .with_batch_overhead(change("batch_overhead", worker.batch_overhead()))
-                .ok()?;
-            let batched = timed
-                .with_largest_batch(
-                    worker
-                        .largest_batch()
-                        .map_or(f64::INFINITY, |load| change("largest_batch", load)),
-                )
-                .ok()?;
-            let largest_load = worker.largest_load().map(|load| change("largest_load", load));
-            let limited = batched.with_largest_load(largest_load.unwrap_or(f64::INFINITY)).ok()?;
-            let billed = limited.with_billing_step(worker.billing_step()).ok()?;
-            worker.price().into_iter().try_fold(billed, Worker::with_price).ok()
-        };
-        let workers = self.fleet.workers().iter().map(changed).collect::<Option<_>>()?;
-        let source = match self.fleet.source() {
-            Source::Shared { transfer_rate } => {
-                Source::Shared { transfer_rate: change("source_rate", transfer_rate) }
-            }
-            other => other,
-        };
-        Self::rebuilt(
-            workers,
-            source,
-            change("result_ratio", self.fleet.result_ratio()),
-            change("load", self.load),
-        )
+        Self::new(changed_fleet(&self.fleet, change)?, change("load", self.load)).ok()
     }
 
     fn to_rust(&self) -> String {

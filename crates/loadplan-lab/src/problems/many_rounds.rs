@@ -8,7 +8,8 @@ use dlt_memory::{
 use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
-use super::one_round::{changed_worker, worker_in_rust};
+use super::one_round::worker_in_rust;
+use super::worker_edits::changed_machine;
 use super::{list, shorter};
 use crate::problem::Change;
 use crate::{Error, Family, Problem, Scheduler};
@@ -139,7 +140,7 @@ impl Problem for ManyRounds {
 
     fn with_named_numbers(&self, change: Change) -> Option<Self> {
         let workers = self.workers.iter().map(|worker| {
-            match (changed_worker(worker.machine(), change)?, worker.memory()) {
+            match (changed_machine(worker.machine(), change)?, worker.memory()) {
                 (machine, Some(memory)) => Worker::new(machine, change("memory", memory)).ok(),
                 (machine, None) => Some(Worker::unlimited(machine)),
             }

@@ -35,6 +35,8 @@ mod one_round;
 mod scaling;
 #[cfg(feature = "serde")]
 mod stored;
+#[cfg(any(feature = "star", feature = "dispatch"))]
+mod worker_edits;
 #[cfg(feature = "workflow")]
 mod workflow;
 

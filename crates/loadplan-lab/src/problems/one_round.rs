@@ -8,6 +8,7 @@ use dlt_star::{
 use loadplan_core::solver::{Figure, guard};
 use loadplan_core::{Budget, Solution};
 
+use super::worker_edits::changed_machine;
 use super::{list, no_search, shorter};
 use crate::problem::Change;
 use crate::{Error, Family, Outcome, Problem, Scheduler};
@@ -78,7 +79,7 @@ macro_rules! shared {
             }
 
             fn changed(&self, change: Change) -> Option<Self> {
-                let workers = self.workers.iter().map(|worker| changed_worker(worker, change));
+                let workers = self.workers.iter().map(|worker| changed_machine(worker, change));
                 Self::new(workers.collect::<Option<Vec<_>>>()?, change(stringify!($number), self.$number)).ok()
             }
 
@@ -208,15 +209,6 @@ impl Problem for OneRoundByDeadline {
     fn to_rust(&self) -> String {
         self.in_rust()
     }
-}
-
-pub(super) fn changed_worker(worker: &Worker, change: Change) -> Option<Worker> {
-    let builder =
-        worker.name().into_iter().fold(Worker::builder(), |builder, name| builder.name(name));
-    let link = builder
-        .startup(change("startup", worker.startup()))
-        .transfer_rate(change("transfer_rate", worker.transfer_rate()));
-    link.compute_rate(change("compute_rate", worker.compute_rate())).build().ok()
 }
 
 pub(super) fn worker_in_rust(worker: &Worker) -> String {
