@@ -188,6 +188,17 @@ fn costs_go_by_the_callers_numbers() {
 }
 
 #[test]
+fn a_best_slot_is_not_reused_once_another_task_has_taken_it() {
+    let graph = TaskGraph::new([2.0, 3.0].map(Task::of_seconds), []).unwrap();
+    let costs = Costs::new(&graph, &[Processor::of_speed(1.0).unwrap()]).unwrap();
+    let mut schedule = PartialSchedule::filling_gaps(&costs);
+    assert_eq!(schedule.best_slot(1).unwrap().start(), 0.0);
+    schedule.place(0, 0).unwrap();
+    assert_eq!(schedule.ready_tasks(), [1]);
+    assert_eq!(schedule.place(1, 0).unwrap().start(), 2.0);
+}
+
+#[test]
 fn misuse_is_an_error_and_changes_nothing() {
     #[track_caller]
     fn assert_refused<T>(result: Result<T, Error>, expected: &str) {
@@ -211,12 +222,14 @@ fn misuse_is_an_error_and_changes_nothing() {
     let mut schedule = PartialSchedule::filling_gaps(&costs);
     assert_refused(schedule.place(1, 0), "place its parent, task \"load\", first");
     assert_refused(schedule.slots(1), "place its parent");
+    assert_refused(schedule.best_slot(1), "place its parent");
     assert_refused(schedule.best_slot(7), "there are 2 tasks");
     assert_refused(schedule.place(0, 2), "there are 2 processors");
     assert_refused(schedule.free_from(2), "there are 2 processors");
     assert_refused(schedule.best_slot_with(0, |_| f64::NAN), "NaN on processor 1");
     assert_refused(schedule.best_slot_with(0, |_| f64::INFINITY), "infinite wherever it can run");
-    schedule.place(0, 1).unwrap();
+    schedule.place(0, schedule.best_slot(0).unwrap().processor()).unwrap();
+    assert_refused(schedule.place(0, 1), "placed already");
     assert_refused(schedule.place(0, 0), "placed already");
     assert_refused(schedule.slot(1, 1), "it is pinned to 0");
     assert_refused(schedule.place(1, 1), "it is pinned to 0");

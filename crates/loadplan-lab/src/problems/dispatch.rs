@@ -1,6 +1,8 @@
 use loadplan_dispatch::policy::{Adaptive, Policy, Queue};
 use loadplan_dispatch::{Report, Scenario};
 
+use super::worker_edits::{changed_fleet, smaller_fleets};
+use crate::problem::Change;
 use crate::{Answer, Outcome, Problem, Scheduler};
 
 /// End a simulated run soonest. A scheduler returns the report of [`Scenario::run`].
@@ -17,6 +19,19 @@ impl Problem for Scenario {
             under("factoring", Queue::factoring()),
             under("adaptive weighted factoring", Queue::adaptive_weighted_factoring()),
         ]
+    }
+
+    fn smaller(&self) -> impl Iterator<Item = Self> {
+        smaller_fleets(self.fleet()).filter_map(|fleet| self.clone().with_fleet(fleet).ok())
+    }
+
+    fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+        self.with_named_numbers(&mut |_, number| change(number))
+    }
+
+    /// Only the workers' numbers change. The records and the troubles stay.
+    fn with_named_numbers(&self, change: Change) -> Option<Self> {
+        self.clone().with_fleet(changed_fleet(self.fleet(), change)?).ok()
     }
 }
 

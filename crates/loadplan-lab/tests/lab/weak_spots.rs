@@ -140,6 +140,13 @@ fn every_problem_has_a_small_weak_spot_within_its_ranges() {
         ["equal split", "proportional split"],
         1.05,
     );
+    let jobs = Family::new("jobs", |seed| Ok(loadplan_dispatch::Scenario::random(3, seed)?));
+    assert_found(jobs, ["guided", "factoring"], 1.05);
+    let runs = Family::new("runs", |seed| {
+        let costs = related(Shape::Layered, 5).generate(seed)?;
+        Ok(loadplan_workflow::Scenario::new(costs.graph(), costs.processors())?)
+    });
+    assert_found(runs, ["dmdas", "HEFT replanned"], 1.05);
     // Equal mappers leave an equal split little to lose.
     assert_found(MapReduce::random(3), ["equal split", "min_makespan"], 1.02);
     assert_found(
