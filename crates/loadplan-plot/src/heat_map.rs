@@ -7,7 +7,7 @@ use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
 use svg::node::element::{Circle, Group};
 
-use crate::colour::{BLUE, Colour, OTHER, TEXT, VERMILION, WHITE};
+use crate::colour::{BLUE, Colour, OTHER, VERMILION, WHITE};
 use crate::error::Error;
 use crate::format::{Format, USUAL_WIDTH};
 use crate::page::{self, Page};
@@ -30,6 +30,8 @@ const SCALE_WIDTH: f64 = 240.0;
 const LEAST_REACH: f64 = 1.01;
 /// The colour of a ratio of 1. It is not white, which is for cells without a ratio.
 const NEUTRAL: Colour = Colour::hex(0xf1f1f1);
+/// The ends of the scale are this share of the way to the full colours, so that dark text stays legible.
+const STRONGEST: f64 = 0.7;
 
 /// A grid of ratios, such as those between pairs of schedulers. Ratios below 1 are blue, and those
 /// above are red. A cell shows its number if there is room, and in a tooltip anyway.
@@ -254,14 +256,12 @@ impl HeatMap {
         (grid.width / self.columns.len() as f64, grid.height / self.rows.len() as f64)
     }
 
-    /// `reach` is the logarithm of the ratio that gets the full colour.
+    /// `reach` is the logarithm of the ratio that gets the strongest colour.
     fn cells(&self, grid: Area, reach: f64) -> Group {
         let (width, height) = self.cell_size(grid);
         let area_of = |(row, column): (usize, usize)| {
             grid.columns(column as f64 * width, width).lines(row as f64 * height, height)
         };
-        let fill_of = |cell| self.ratios.get(&cell).map_or(WHITE, |r| self.colour(r.ln() / reach));
-        let ink_of = |cell| if fill_of(cell).is_dark() { WHITE } else { TEXT };
         let number = |ratio: f64, digits| {
             Label::sized(&ratio_text(ratio, digits), f64::INFINITY, SMALL_FONT_SIZE)
         };
@@ -275,20 +275,20 @@ impl HeatMap {
         for (&cell, &ratio) in &self.ratios {
             let (area, row, column) = (area_of(cell), &self.rows[cell.0], &self.columns[cell.1]);
             let tooltip = tooltip(&[row, ", ", column, ": ", &ratio_text(ratio, 4)]);
-            let tile = area.rectangle().set("fill", fill_of(cell)).set("stroke", WHITE);
+            let tile =
+                area.rectangle().set("fill", self.colour(ratio.ln() / reach)).set("stroke", WHITE);
             cells = cells.add(tile.add(tooltip));
             if let Some(digits) = digits {
                 let (x, y) = area.centre();
-                cells =
-                    cells.add(number(ratio, digits).at(x, y, "middle").set("fill", ink_of(cell)));
+                cells = cells.add(number(ratio, digits).at(x, y, "middle"));
             }
         }
         for &cell in &self.dots {
             let area = area_of(cell);
             let (x, y) =
                 if digits.is_some() { (area.right() - 4.0, area.top + 4.0) } else { area.centre() };
-            let dot = Circle::new().set("cx", rounded(x)).set("cy", rounded(y)).set("r", 1.7);
-            cells = cells.add(dot.set("fill", ink_of(cell)));
+            cells =
+                cells.add(Circle::new().set("cx", rounded(x)).set("cy", rounded(y)).set("r", 1.7));
         }
         cells.add(grid.rectangle().set("fill", "none").set("stroke", OTHER))
     }
@@ -317,7 +317,7 @@ impl HeatMap {
     /// differences visible beside one large one.
     fn colour(&self, position: f64) -> Colour {
         let full = if (position > 0.0) == self.is_blue_above_one { BLUE } else { VERMILION };
-        NEUTRAL.towards(full, position.abs().sqrt())
+        NEUTRAL.towards(full, STRONGEST * position.abs().sqrt())
     }
 }
 

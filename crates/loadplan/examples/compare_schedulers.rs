@@ -1,22 +1,17 @@
 //! From a new scheduler to the table and the figures of a paper, written into the current folder.
 
 use loadplan::dvfs::generate::{Generator, Shape};
-use loadplan::dvfs::{Mapping, PartialSchedule};
+use loadplan::dvfs::{Mapping, PartialSchedule, Slot};
 use loadplan::lab::{Experiment, Makespan, Outcome, Scheduler};
 use loadplan::plot::{CM, POINT};
 
-/// HEFT, which also counts how soon a task's children could be done after it.
-fn lookahead(problem: &Makespan) -> Outcome<Mapping> {
-    let (mut schedule, means) = (PartialSchedule::filling_gaps(problem), problem.mean_seconds());
+/// HEFT, but a task also pays for the time that it takes on a processor, which others then lack.
+fn thrifty(problem: &Makespan) -> Outcome<Mapping> {
+    let mut schedule = PartialSchedule::filling_gaps(problem);
     for task in problem.highest_first(&problem.upward_ranks())? {
-        let mut after = vec![0.0_f64; problem.processors().len()];
-        for edge in problem.children(task)? {
-            let elsewhere = edge.mean_delay() + means[edge.child()];
-            for (processor, after) in after.iter_mut().enumerate() {
-                *after = after.max(problem.seconds(edge.child(), processor)?.min(elsewhere));
-            }
-        }
-        let slot = schedule.best_slot_with(task, |processor| after[processor])?;
+        let cost = |slot: &Slot| slot.end() + (slot.end() - slot.start());
+        let slots = schedule.slots(task)?;
+        let slot = slots.min_by(|a, b| cost(a).total_cmp(&cost(b))).ok_or("no processor")?;
         schedule.place(task, slot.processor())?;
     }
     Ok(schedule.into_mapping()?)
@@ -28,13 +23,13 @@ fn main() -> Outcome<()> {
         Makespan::sweep("CCR", [0.1, 0.3, 1.0, 3.0, 10.0], move |ccr| graphs.with_ccr(ccr));
     let rivals = ["HEFT", "PEFT", "CPOP", "ETF", "MinMin"].map(Scheduler::built_in);
     let report = Experiment::new(family)
-        .with_scheduler(Scheduler::new("lookahead", lookahead))
+        .with_scheduler(Scheduler::new("thrifty", thrifty))
         .with_schedulers(rivals.into_iter().collect::<Result<Vec<_>, _>>()?)
         .without_bound()
         .with_count(50)
         .run()?;
 
-    let table = report.against_rest("lookahead")?.table();
+    let table = report.against_rest("thrifty")?.table();
     println!("{report}\n\n{table}");
     std::fs::write("comparison.tex", table.to_latex())?;
     report.save_csv("comparison.csv")?;

@@ -11,9 +11,6 @@ use crate::Error;
 
 const VERSION: u32 = 2;
 
-/// A spreadsheet rounds a number with more digits than this.
-const SPREADSHEET_DIGITS: usize = 15;
-
 const CSV_HEADER: &str = "version,family,seed,index,parameter,scheduler,objective,bound,gap,\
     seconds,failure,message,instance";
 
@@ -21,7 +18,7 @@ const CSV_HEADER: &str = "version,family,seed,index,parameter,scheduler,objectiv
 struct Row {
     version: u32,
     family: String,
-    /// As text, since 64 bits do not survive a spreadsheet or JavaScript.
+    /// As text, since 64 bits do not survive JavaScript.
     seed: String,
     index: usize,
     parameter: Option<f64>,
@@ -42,12 +39,9 @@ impl Record {
     }
 
     /// Its row, without a line end. Text is in quotes, and if a spreadsheet would run it as a
-    /// formula, it gets a `'` in front. So does a seed that has too many digits for a spreadsheet.
+    /// formula, it gets a `'` in front.
     pub fn to_csv(&self) -> String {
-        let mut row = self.row(guard_against_formula);
-        if row.seed.len() > SPREADSHEET_DIGITS {
-            row.seed.insert(0, '\'');
-        }
+        let row = self.row(guard_against_formula);
         let mut bytes = Vec::new();
         // Writing plain fields to memory cannot fail.
         csv::WriterBuilder::new()

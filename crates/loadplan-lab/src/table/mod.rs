@@ -47,8 +47,9 @@ impl Table {
         let rows: String = self.rows.iter().map(line).collect();
         let notes = self.notes.iter().map(|note| escape::latex(note)).join("\n");
         format!(
-            "\\begin{{tabular}}{{{alignments}}}\n\\hline\n{header}\\hline\n{rows}\\hline\n\
-            \\end{{tabular}}\n\\par\\smallskip\n{{\\footnotesize {notes}\\par}}\n"
+            "{{\\setlength{{\\tabcolsep}}{{4pt}}%\n\\begin{{tabular}}{{@{{}}{alignments}@{{}}}}\n\
+            \\hline\n{header}\\hline\n{rows}\\hline\n\
+            \\end{{tabular}}}}\n\\par\\smallskip\n{{\\footnotesize {notes}\\par}}\n"
         )
     }
 

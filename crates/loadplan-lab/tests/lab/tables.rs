@@ -49,7 +49,7 @@ fn a_comparison_reads_the_same_in_each_form() {
         | my\\_way | a\\|b | 0.500 (0.500 to 0.500) | 12 | 0 | 0 | \\< 0.001 | better |\n\nThe ratio"
     ));
     let latex = table.to_latex();
-    assert!(latex.starts_with("\\begin{tabular}{llrrrrrr}\n") && latex.contains(r"95\% interval"));
+    assert!(latex.contains(r"\begin{tabular}{@{}llrrrrrr@{}}") && latex.contains(r"95\% interval"));
     assert!(latex.contains(
         r"my\_way & a$|$b & 0.500 (0.500 to 0.500) & 12 & 0 & 0 & $<$ 0.001 & better \\"
     ));

@@ -15,7 +15,7 @@ fn square(count: usize, prefix: &str) -> HeatMap {
 #[test]
 fn a_cell_lies_at_its_names_and_is_blue_below_1() {
     let chart = HeatMap::new(["<a>", "b"], ["c", "d"]).with_ratio(0, 1, 0.5).with_ratio(1, 0, 2.0);
-    let (blue, red) = ("#0072b2", "#d55e00");
+    let (blue, red) = ("#4898c5", "#dd8a48");
     for (chart, fills) in [(chart.clone(), [blue, red]), (chart.with_blue_above_one(), [red, blue])]
     {
         let svg = chart.to_svg().unwrap();

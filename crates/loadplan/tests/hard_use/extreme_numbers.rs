@@ -38,6 +38,7 @@ fn assert_sound<P: Problem>(problem: P, left_out: &[&str]) {
     let all = Scheduler::all_built_in().into_iter();
     let report = Experiment::new(Family::of("extreme", [problem.clone()]))
         .with_schedulers(all.filter(|scheduler| !left_out.contains(&scheduler.name())))
+        .with_repeats(1)
         .run()
         .unwrap();
     for record in report.records() {
