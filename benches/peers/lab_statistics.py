@@ -29,18 +29,23 @@ def wilcoxon(logarithms: list[float]) -> float:
     return float(stats.wilcoxon(differences, method=method).pvalue)
 
 
+def figures(objectives: list[float], rivals: list[float]) -> list[float]:
+    """The mean ratio, the ends of its interval, and the p-value."""
+    ratios = [a / b for a, b in zip(objectives, rivals, strict=True)]
+    logarithms = [math.log(ratio) for ratio in ratios]
+    low, high = stats.ttest_1samp(logarithms, 0).confidence_interval(0.95)
+    return [stats.gmean(ratios), math.exp(low), math.exp(high), wilcoxon(logarithms)]
+
+
 def case(name: str, objectives: list[list[float]]) -> dict[str, object]:
     """`objectives` has a list for each scheduler."""
-    pairs, p_values = [], []
-    for first, second in combinations(range(len(objectives)), 2):
-        ratios = [a / b for a, b in zip(objectives[first], objectives[second], strict=True)]
-        logarithms = [math.log(ratio) for ratio in ratios]
-        interval = stats.ttest_1samp(logarithms, 0).confidence_interval(0.95)
-        p_values.append(wilcoxon(logarithms))
-        figures = [stats.gmean(ratios), math.exp(interval.low), math.exp(interval.high)]
-        pairs.append({"schedulers": [first, second], "figures": [*figures, p_values[-1]]})
-    for pair, corrected in zip(pairs, multitest.multipletests(p_values, method="holm")[1], strict=True):
-        pair["figures"].append(corrected)
+    schedulers = list(combinations(range(len(objectives)), 2))
+    rows = [figures(objectives[first], objectives[second]) for first, second in schedulers]
+    corrected = multitest.multipletests([row[-1] for row in rows], method="holm")[1]
+    pairs = [
+        {"schedulers": both, "figures": [*row, p_value]}
+        for both, row, p_value in zip(schedulers, rows, corrected, strict=True)
+    ]
     return {"name": name, "objectives": objectives, "pairs": pairs}
 
 
