@@ -13,6 +13,7 @@ use crate::{Error, Family, Problem, Scheduler};
 /// The most instances in an experiment.
 const MAX_INSTANCES: usize = 10_000_000;
 
+/// The most timed runs of a scheduler on one instance.
 const MAX_REPEATS: usize = 1_000_000;
 
 const DEFAULT_COUNT: usize = 30;

@@ -12,7 +12,7 @@ const ROW_HEIGHT: f64 = SMALL_FONT_SIZE + 1.0;
 /// The pixels after a number, and after a name.
 const GAPS: (f64, f64) = (3.0, 6.0);
 /// No name is cut to fewer pixels than this.
-const NARROWEST_NAME: f64 = 5.0 * SMALL_FONT_SIZE;
+const NARROWEST_NAME: f64 = 4.0 * SMALL_FONT_SIZE;
 
 pub(in crate::line_chart) struct Key {
     area: Area,

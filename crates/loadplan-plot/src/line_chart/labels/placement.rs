@@ -33,6 +33,9 @@ const DIRECTIONS: u32 = 24;
 const DETOUR_FOR_LABEL: f64 = 200.0;
 /// It goes up to so much farther to keep its leader off those lines, and well clear of other points.
 const DETOUR_FOR_LEADER: f64 = 30.0;
+/// A leader's first steps of two pixels lie on its marker, and a few more may cross a line. With more
+/// steps on lines than this, it runs along one.
+const MOST_STEPS_ON_LINES: usize = 7;
 /// The search gives up once it has pushed this many labels out of their places.
 const MOST_EVICTIONS: usize = 400;
 
@@ -79,11 +82,11 @@ pub(super) fn place_all(
         let in_the_way = |place: Place| {
             placed.iter().positions(move |other| other.is_some_and(|it| it.clashes_with(&place)))
         };
-        let mut places = choices[next].iter().copied();
+        let places = choices[next].iter().copied();
         let cost =
             |&place: &Place| in_the_way(place).map(|other| 1 + evictions[other]).sum::<usize>();
         let chosen = (places.clone().find(|&place| in_the_way(place).next().is_none()))
-            .or_else(|| places.by_ref().min_by_key(cost));
+            .or_else(|| places.min_by_key(cost));
         for other in chosen.into_iter().flat_map(in_the_way).collect_vec() {
             (placed[other], evictions[other]) = (None, evictions[other] + 1);
         }
@@ -126,8 +129,8 @@ fn places_for(
     let cost = |place: &Place| {
         let steps = covered::along(place.leader.0, place.leader.1);
         let on_lines = steps.filter(|&at| covered.count(Area::around(at, 2.0, 2.0)) > 0).count();
-        // The first steps lie on the marker, and a few more may cross a line.
-        let is_plain = on_lines <= 7 && keeps_leader_off(place, 2.0 * LEADER_TO_POINT);
+        let is_plain =
+            on_lines <= MOST_STEPS_ON_LINES && keeps_leader_off(place, 2.0 * LEADER_TO_POINT);
         place.leader.length()
             + if covered.count(place.area) > 0 { DETOUR_FOR_LABEL } else { 0.0 }
             + if place.is_far && !is_plain { DETOUR_FOR_LEADER } else { 0.0 }
