@@ -20,7 +20,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession  # type: ignore[import-not-found]
 from pyspark.sql import functions as sql
 
 Characters = NDArray[np.uint8]

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::fmt::{self, Display};
-use std::iter::successors;
 
 use itertools::Itertools;
 use loadplan_core::solver::{Figure, guard};
@@ -22,6 +21,10 @@ const SIGNIFICANT_BITS: u32 = 7;
 /// A last wave that is nearly empty can double a job's cost, and a larger cluster may avoid it. Past
 /// this multiple of the least cost so far, more machines of a type only cost more.
 const HOPELESS_COST: f64 = 2.0;
+
+/// Twice the machines at best halve the time, and halve it again by avoiding a last wave. So if a cluster
+/// takes this multiple of the deadline, none of up to twice its size is worth a replay.
+const FAR_TOO_SLOW: f64 = 4.0;
 
 /// Some machines of one type, as [`SparkForecast::cheapest`] chose them.
 #[derive(Clone, Debug, PartialEq)]
@@ -63,7 +66,8 @@ impl SparkForecast<'_> {
         {
             let enough = ample_cores.min(MAX_CORES).div_ceil(cores_of_one);
             let most = kind.available.map_or(enough, |available| available.min(enough));
-            for machines in rounded_counts(least_cores.div_ceil(cores_of_one), most) {
+            let mut machines = least_cores.div_ceil(cores_of_one);
+            while machines <= most {
                 let cores = rounded_down(machines * cores_of_one).max(least_cores);
                 let time = &*times.entry(cores).or_insert_with(|| self.time_on(cores));
                 let cost = machines as f64 * kind.cost_of(time.seconds);
@@ -83,6 +87,13 @@ impl SparkForecast<'_> {
                     }
                     _ => {}
                 }
+                let next = if time.seconds.min(time.upper_bound) > FAR_TOO_SLOW * deadline {
+                    2 * machines
+                } else {
+                    rounded_down(machines) + spacing_at(machines)
+                };
+                // The largest cluster is always tried.
+                machines = if machines < most { next.min(most) } else { next };
             }
         }
         cheapest.ok_or_else(|| Error::new(ErrorKind::Infeasible, self.why_not(deadline, soonest)))
@@ -110,7 +121,7 @@ impl SparkForecast<'_> {
             );
         };
         format!(
-            "the deadline is {} s, but with a confidence of {} the soonest cluster ({} × {}) needs {} s",
+            "the deadline is {} s, but with a confidence of {} the soonest cluster found ({} × {}) needs {} s",
             Figure(deadline),
             self.confidence,
             soonest.machines,
@@ -128,14 +139,6 @@ fn spacing_at(number: usize) -> usize {
 
 fn rounded_down(number: usize) -> usize {
     number - number % spacing_at(number)
-}
-
-/// The rounded numbers from `least` to `most`, and both of those.
-fn rounded_counts(least: usize, most: usize) -> impl Iterator<Item = usize> {
-    let next = move |&count: &usize| {
-        (count < most).then(|| most.min(rounded_down(count) + spacing_at(count)))
-    };
-    successors((least <= most).then_some(least), next)
 }
 
 impl SparkCluster {

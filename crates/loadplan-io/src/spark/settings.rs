@@ -45,6 +45,7 @@ settings! {
     driver_heap: memory ["spark.driver.memory"],
     executor_heap: memory ["spark.executor.memory"],
     overhead: memory ["spark.executor.memoryOverhead", "spark.yarn.executor.memoryOverhead"],
+    overhead_share: container_overhead ["spark.master"],
     off_heap: bytes ["spark.memory.offHeap.size"],
 }
 
@@ -94,7 +95,8 @@ impl Settings {
     pub fn executor_bytes(&self, is_local: bool) -> f64 {
         let heap = if is_local { self.driver_heap } else { self.executor_heap };
         let heap = heap.unwrap_or(1024.0 * MIB);
-        heap + self.overhead.unwrap_or((0.1 * heap).max(384.0 * MIB)) + self.off_heap.unwrap_or(0.0)
+        let usual_overhead = self.overhead_share.map(|share| (share * heap).max(384.0 * MIB));
+        heap + self.overhead.or(usual_overhead).unwrap_or(0.0) + self.off_heap.unwrap_or(0.0)
     }
 }
 
@@ -104,6 +106,11 @@ fn count(text: &str) -> Option<f64> {
 
 fn one_if_false(text: &str) -> Option<f64> {
     text.eq_ignore_ascii_case("false").then_some(1.0)
+}
+
+/// YARN and Kubernetes add this share of the heap to an executor's container. Other masters add nothing.
+fn container_overhead(master: &str) -> Option<f64> {
+    (master.starts_with("yarn") || master.starts_with("k8s")).then_some(0.1)
 }
 
 fn bytes(text: &str) -> Option<f64> {

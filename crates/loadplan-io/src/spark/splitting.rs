@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::events::Rdd;
 use super::settings::{Settings, Sizing};
 use super::traffic::{Task, Traffic};
-use super::tuning::{BOOKKEEPING_BYTES, BOOKKEEPING_SHARE, SKEWED};
+use super::tuning::{BOOKKEEPING_BYTES, BOOKKEEPING_MILLISECONDS, BOOKKEEPING_SHARE, SKEWED};
 
 #[derive(Clone, Copy)]
 enum Kind {
@@ -132,9 +132,10 @@ impl Splittings {
         };
         let takes_first_rows =
             tasks.len() == 1 && source.partitions > 1 && traffic.shuffle_read == 0;
-        let keeps_books =
-            tasks.len() <= self.cores && traffic.bytes_moved() < self.bookkeeping_bytes;
-        if takes_first_rows || keeps_books {
+        let is_bookkeeping = tasks.len() <= self.cores
+            && traffic.bytes_moved() < self.bookkeeping_bytes
+            && tasks.iter().all(|task| task.length <= BOOKKEEPING_MILLISECONDS);
+        if takes_first_rows || is_bookkeeping {
             return Splitting { grows: false, ..given };
         }
         let known =

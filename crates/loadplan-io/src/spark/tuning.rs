@@ -27,8 +27,10 @@ pub(super) const MOST_OVERHEAD: f64 = 250.0;
 /// this rate is never taken for overhead.
 pub(super) const SLOWEST_RATE: f64 = 1_000.0;
 
-/// A stage of one wave only keeps books, such as a table's list of files, if it moves less than this
-/// many bytes and less than this share of the job's largest stage. Its time does not grow with the input.
+/// A stage of one wave is taken for bookkeeping, such as listing a table's files, if it is within all of
+/// these: the milliseconds of a task, the bytes that it moves, and their share of the largest stage's.
+/// Its time does not grow with the input.
+pub(super) const BOOKKEEPING_MILLISECONDS: u64 = 10_000;
 pub(super) const BOOKKEEPING_BYTES: f64 = 1e6;
 pub(super) const BOOKKEEPING_SHARE: f64 = 0.01;
 

@@ -75,6 +75,18 @@ fn every_column_changes_the_choice() {
 }
 
 #[test]
+fn an_executor_takes_more_than_its_heap_only_in_a_container() {
+    let usable_cores = |master: &str| {
+        let settings = json!({"spark.executor.memory": "16g", "spark.master": master});
+        let settings = event("EnvironmentUpdate", json!({"Spark Properties": settings}));
+        let log = log_of([vec![settings, executor("0", 4)], waves(0, 12, 4, 0)].concat(), 30);
+        let offers = types("cores,memory (GiB),available,price\n4,16,1,0.2");
+        SparkForecast::new([&log]).unwrap().cheapest(&offers, 1e3).unwrap().time.cores
+    };
+    assert_eq!(["spark://master:7077", "yarn"].map(usable_cores), [4, 3]);
+}
+
+#[test]
 fn a_job_with_gpus_gets_machines_with_gpus() {
     let log = read_spark_log(written_by_spark("gpu.zstd")).unwrap();
     let forecast = SparkForecast::new([&log]).unwrap();

@@ -174,6 +174,16 @@ fn a_stage_with_next_to_no_data_does_not_grow() {
 }
 
 #[test]
+fn a_long_stage_grows_however_little_data_it_has() {
+    let scan = over(source("HadoopRDD"), reading(128 * MIB), waves(0, 4, 4, 0));
+    let solve = vec![task(1, 0, 10, 110), stage(1, 1, 10, 110)];
+    let solve = over(shuffle("ShuffledRowRDD", "Exchange"), fetching(500), solve);
+    let log = log_of([vec![executor("0", 4)], scan, solve].concat(), 110);
+    // Only the task's overhead of 0.25 s stays as it is.
+    assert_near(seconds(&log, 8, 2.0), 10.0 + 199.75);
+}
+
+#[test]
 fn a_huge_input_takes_its_number_of_waves() {
     let log = scan_on(4, 10, 128 * MIB);
     for (cores, factor) in [(7, 1e3), (1_000, 1e6), (100_000, 12_345.0), (usize::MAX, 1e6)] {
