@@ -61,7 +61,7 @@ pub mod flat {
 pub use check::calls::{check, check_makespan, check_mapping, check_within};
 pub use energy::cubic::CubicModel;
 pub use energy::curve::{Curve, energy_curve};
-pub use energy::min_energy::min_energy;
+pub use energy::min_energy::{min_energy, min_energy_metered};
 pub use energy::plan::Plan;
 pub use energy::remapping::map_and_scale::{energy_bound, map_and_scale};
 pub use energy::settings::{FrequencyChange, FrequencyUnit, Sleep};

@@ -72,18 +72,28 @@ impl Pipeline {
             there_and_back.tuple_windows().map(|(parent, child)| Edge::new(parent, child))
         });
         let order = |stage: usize| {
-            let warm_up = match self {
-                Self::OneForwardOneBackward => microbatches.min(stages.len() - stage - 1),
-                Self::GPipe => microbatches,
-            };
-            let mut forwards = (0..microbatches).map(|batch| forward(stage, batch));
-            let backwards = forwards.clone().map(|task| task + 1);
-            let mut order = forwards.by_ref().take(warm_up).collect_vec();
-            order.extend(forwards.interleave(backwards));
-            order
+            let forwards = (0..microbatches).map(|batch| forward(stage, batch));
+            self.order(stages.len() - stage - 1, forwards.clone(), forwards.map(|task| task + 1))
         };
         let processors = vec![gpu.clone(); stages.len()];
         Mapping::new(&TaskGraph::new(tasks, edges)?, &processors, (0..stages.len()).map(order))
+    }
+
+    /// Merges one GPU's forward and backward passes. Under 1F1B, `warm_up` forward passes come before the two kinds
+    /// start to take turns.
+    #[doc(hidden)]
+    pub fn order<Pass>(
+        self,
+        warm_up: usize,
+        mut forwards: impl Iterator<Item = Pass>,
+        backwards: impl Iterator<Item = Pass>,
+    ) -> Vec<Pass> {
+        let mut order = match self {
+            Self::OneForwardOneBackward => forwards.by_ref().take(warm_up).collect_vec(),
+            Self::GPipe => forwards.by_ref().collect_vec(),
+        };
+        order.extend(forwards.interleave(backwards));
+        order
     }
 }
 

@@ -50,15 +50,24 @@ pub fn min_energy(
     deadline: f64,
     budget: &Budget,
 ) -> Result<Solution<Plan>, Error> {
+    min_energy_metered(mapping, deadline, &mut Meter::start(budget, DEFAULT_WORK)?)
+}
+
+/// [`min_energy`] as one part of a larger search.
+#[doc(hidden)]
+pub fn min_energy_metered(
+    mapping: &Mapping,
+    deadline: f64,
+    meter: &mut Meter,
+) -> Result<Solution<Plan>, Error> {
     mapping.instance.require_plain_timing()?;
     let deadline = valid_deadline("deadline", deadline, mapping.makespan())?;
-    let mut meter = Meter::start(budget, DEFAULT_WORK)?;
-    let mut tables_meter = first_plan_meter(Workload::most_steps(mapping), &meter);
+    let mut tables_meter = first_plan_meter(Workload::most_steps(mapping), meter);
     let workload = Workload::new(mapping, &mut tables_meter)?;
     let first = match workload.as_ref().filter(|_| !shares_a_clock(mapping)) {
         Some(workload) => {
             let steps = mapping.sequence.len() * Method::TaskOptimum.steps(workload.most_points());
-            let first_meter = &mut first_plan_meter(steps, &meter);
+            let first_meter = &mut first_plan_meter(steps, meter);
             Method::TaskOptimum.plan_metered(workload, deadline, first_meter)?
         }
         None => Plan::at_full_speed(mapping, deadline)?,
@@ -67,14 +76,14 @@ pub fn min_energy(
     let mut best = Incumbent::holding(Sense::Minimize, first, joules);
     if let Some(workload) = &workload {
         if !can_sleep(mapping.processors()) {
-            improve(workload, workload, deadline, &mut best, &mut meter);
+            improve(workload, workload, deadline, &mut best, meter);
         } else if let Some(relaxed) = Workload::new(&hardware::relaxed(mapping), &mut tables_meter)?
         {
-            improve(workload, &relaxed, deadline, &mut best, &mut meter);
+            improve(workload, &relaxed, deadline, &mut best, meter);
         }
     }
     let joules = best.objective();
-    Ok(best.finish(&mut meter, |plan| (plan, joules)))
+    Ok(best.finish(meter, |plan| (plan, joules)))
 }
 
 /// Proves the bounds, and looks for better plans than the first. `relaxed` is the workload of [`hardware::relaxed`].
@@ -90,6 +99,7 @@ fn improve(
     best.prove(bounds::by_processor(relaxed, deadline), meter);
 
     let has_limits = meter.budget().work_limit().is_some()
+        || meter.remaining() < DEFAULT_WORK
         || meter.clock.time_left().is_some()
         || meter.clock.cancel_flag().is_some();
     let mut durations = None;
