@@ -1,0 +1,8 @@
+//! The order and the frequencies that meet a deadline on the least energy.
+
+pub(crate) mod calls;
+pub(crate) mod curve;
+mod floors;
+mod scaling;
+mod search;
+mod tables;

@@ -1,0 +1,360 @@
+//! Looks for the order whose best frequencies use the least energy.
+//!
+//! The flow solver gives the best times of the passes for an order. Annealing then looks for an order that is shorter with
+//! those times, and the next flow spends what was gained on lower frequencies.
+
+use itertools::Itertools;
+use loadplan_core::solver::{Incumbent, Meter, Sense};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use super::floors::{self, Passes};
+use super::scaling::{Mixing, Scaled, is_in_time, scale};
+use super::tables::Tables;
+use crate::model::limits::DEADLINE_TOLERANCE;
+use crate::time::annealing::{self, Annealer};
+use crate::time::bound::branching::visit_orders;
+use crate::time::bound::narrowing::{self, Narrowing, narrow};
+use crate::time::bound::windows::Windows;
+use crate::time::operations::{FROM_END, FROM_START, Operations, Sequence};
+use crate::time::search::{Goal, OrderSearch};
+use crate::tuning::{self, Heat, MOST_WINDOW_NUMBERS, knob};
+use crate::{Baseline, Error, Order, Plan, check};
+
+/// The order that is cheapest where passes may mix frequencies.
+struct Leader {
+    sequence: Sequence,
+    /// By pass.
+    seconds: Vec<f64>,
+    joules: f64,
+}
+
+pub(super) struct EnergySearch<'a> {
+    tables: &'a Tables<'a>,
+    operations: &'a Operations,
+    deadline: f64,
+    /// The deadline with the lateness that a valid plan may have. All floors are for this one.
+    latest_end: f64,
+    /// By pass.
+    full_speed_seconds: Vec<f64>,
+    pub best: Incumbent<Plan>,
+    leader: Leader,
+    random: Xoshiro256PlusPlus,
+}
+
+impl<'a> EnergySearch<'a> {
+    /// Starts from a sequence that is in time at full speed.
+    pub fn new(
+        tables: &'a Tables<'a>,
+        operations: &'a Operations,
+        deadline: f64,
+        start: &Sequence,
+    ) -> Result<Self, Error> {
+        let plan = check(tables.step, operations.order_of(start))?.with_deadline(deadline)?;
+        let (joules, seconds) = (joules_of(&plan), operations.seconds_by_pass());
+        Ok(Self {
+            tables,
+            operations,
+            deadline,
+            latest_end: deadline * (1.0 + DEADLINE_TOLERANCE),
+            best: Incumbent::holding(Sense::Minimize, plan, joules),
+            leader: Leader {
+                sequence: start.clone(),
+                seconds: seconds.clone(),
+                joules: f64::INFINITY,
+            },
+            full_speed_seconds: seconds,
+            random: Xoshiro256PlusPlus::seed_from_u64(tuning::SEED),
+        })
+    }
+
+    /// The order of the best plan with mixing.
+    pub fn leading_sequence(&self) -> &Sequence {
+        &self.leader.sequence
+    }
+
+    /// Searches for about `steps`, unless the meter stops first.
+    pub fn improve(&mut self, steps: u64, meter: &mut Meter) -> Result<(), Error> {
+        let start = meter.spent();
+        let after = |share: f64| start.saturating_add((share * steps as f64) as u64);
+        let [windows_end, paced_end, reordering_end, floor_end] =
+            tuning::ENERGY_SEARCH_STAGES.map(after);
+        let t = std::time::Instant::now();
+        let log = |name: &str, this: &Self, meter: &Meter| {
+            if knob("LOG", 0.0) > 0.0 {
+                eprintln!(
+                    "  {name}: lead {:.1} best {:.1} bound {:.1} steps {}M {:?}",
+                    this.leader.joules,
+                    this.best.objective(),
+                    this.best.bound(),
+                    meter.spent() / 1_000_000,
+                    t.elapsed()
+                )
+            }
+        };
+        log("start", self, meter);
+        let windows = self.windows(windows_end, meter);
+        self.prove_by_gpu(windows.as_ref(), meter);
+        log("windows", self, meter);
+        let paced = self.paced_order(paced_end.saturating_sub(meter.spent()), meter);
+        log("paced", self, meter);
+        let before = meter.spent();
+        for sequence in [paced, self.leader.sequence.clone()] {
+            if self.leader.joules.is_infinite() || meter.spent() < reordering_end {
+                self.try_order(sequence, after(1.0), meter)?;
+            }
+            log("tried", self, meter);
+        }
+        self.reorder((meter.spent() - before) / 2, reordering_end, meter)?;
+        log("reordered", self, meter);
+        if let Some(windows) = &windows {
+            self.prove_by_waits(windows, floor_end, meter)?;
+            self.try_every_order(windows, floor_end, meter)?;
+        }
+        log("floor", self, meter);
+        self.keep_one_frequency(
+            &self.operations.order_of(&self.leader.sequence),
+            after(1.0),
+            meter,
+        )?;
+        log("rounded", self, meter);
+        meter.skip_stage();
+        Ok(())
+    }
+
+    /// Scales each baseline that might beat the best plan, just as `scale_frequencies` does on its default budget.
+    pub fn offer_baselines(&mut self, meter: &mut Meter) -> Result<(), Error> {
+        let step = self.tables.step;
+        for baseline in Baseline::all() {
+            let Ok(order) = baseline.order(&step.cluster, step.microbatches) else { continue };
+            if !meter.afford(100 * step.pass_count()) {
+                break;
+            }
+            let can_run =
+                check(step, &order).is_ok_and(|plan| is_in_time(plan.makespan(), self.deadline));
+            if can_run
+                && self.tables.require_all(&order).is_ok()
+                && self.may_beat_best(&order, meter)?
+            {
+                let until = meter.spent() + tuning::scaling_steps(step.pass_count());
+                self.keep_one_frequency(&order, until, meter)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn may_beat_best(&mut self, order: &Order, meter: &mut Meter) -> Result<bool, Error> {
+        let (operations, sequence) = (self.operations, self.operations.sequence_of(order));
+        let seconds = &self.full_speed_seconds;
+        let ends = operations.ends(FROM_START, sequence.iter().copied(), seconds);
+        let ends_from_end = operations.ends(FROM_END, sequence.iter().rev().copied(), seconds);
+        let window = |index, microbatch| {
+            let pass = operations.number(index, microbatch);
+            (ends[pass] - seconds[pass], ends_from_end[pass] - seconds[pass])
+        };
+        let floor = self.floor_by_gpu(window, meter);
+        if knob("LOG", 0.0) > 0.0 {
+            eprintln!("  baseline floor {floor}");
+        }
+        if floor >= self.best.objective() {
+            return Ok(false);
+        }
+        let steps = tuning::scaling_steps(operations.pass_count());
+        let mixed = scale(self.tables, order, self.deadline, Mixing::Allowed, steps, meter)?;
+        Ok(mixed.floor < self.best.objective())
+    }
+
+    pub fn offer(&mut self, plan: Plan, meter: &mut Meter) {
+        self.best.offer(joules_of(&plan), || plan, meter);
+    }
+
+    fn keep_one_frequency(
+        &mut self,
+        order: &Order,
+        until: u64,
+        meter: &mut Meter,
+    ) -> Result<(), Error> {
+        if meter.running() && meter.spent() < until {
+            let scaled = scale(
+                self.tables,
+                order,
+                self.deadline,
+                Mixing::Forbidden,
+                until - meter.spent(),
+                meter,
+            )?;
+            self.offer(scaled.plan, meter);
+        }
+        Ok(())
+    }
+
+    /// Scales a sequence, if it is in time. Returns a floor on the energy of its order.
+    fn try_order(
+        &mut self,
+        sequence: Sequence,
+        until: u64,
+        meter: &mut Meter,
+    ) -> Result<f64, Error> {
+        let operations = self.operations;
+        if !(meter.running()
+            && is_in_time(operations.makespan(&sequence, &self.full_speed_seconds), self.deadline))
+        {
+            return Ok(0.0);
+        }
+        let (order, steps) = (operations.order_of(&sequence), until.saturating_sub(meter.spent()));
+        let Scaled { plan, seconds, joules, floor } =
+            scale(self.tables, &order, self.deadline, Mixing::Allowed, steps, meter)?;
+        self.offer(plan, meter);
+        if joules <= self.leader.joules {
+            for (pass, seconds) in order.passes().zip(seconds) {
+                self.leader.seconds
+                    [operations.number(operations.parts_of(pass)[0], pass.microbatch)] = seconds;
+            }
+            (self.leader.sequence, self.leader.joules) = (sequence, joules);
+        }
+        Ok(floor)
+    }
+
+    /// A short order for the times that the passes take if each GPU spreads its work evenly over the time that it has.
+    fn paced_order(&self, steps: u64, meter: &mut Meter) -> Sequence {
+        let mut paced = self.operations.clone();
+        let [heads, tails] = [FROM_START, FROM_END].map(|direction| paced.lone_heads(direction));
+        for on_gpu in &self.operations.on_gpu {
+            let least = |times: &[f64]| {
+                on_gpu.iter().map(|&index| times[index]).fold(f64::INFINITY, f64::min)
+            };
+            let tables = on_gpu
+                .iter()
+                .map(|&index| self.tables.of(paced.all[index].stage, paced.all[index].kind));
+            let passes = tables.map(|table| (table, paced.microbatches as f64)).collect_vec();
+            let (_, price) =
+                floors::cost_of_hurrying(&passes, self.deadline - least(&heads) - least(&tails));
+            for (&index, (table, _)) in on_gpu.iter().zip(passes) {
+                paced.all[index].seconds = table.at_price(price).seconds;
+            }
+        }
+        let mut search = OrderSearch::new(&paced, Goal::Reach(0.0), meter);
+        search.offer_baselines(self.tables.step, meter);
+        search.improve_without_proof(steps, meter);
+        search.best.plan().clone()
+    }
+
+    /// Anneals the leading order again and again, each time for about `steps`.
+    fn reorder(&mut self, steps: u64, until: u64, meter: &mut Meter) -> Result<(), Error> {
+        let operations = self.operations;
+        let sweeps = (knob("SW", 1.0) * steps as f64) as usize
+            / (annealing::STEPS_PER_PASS * operations.pass_count())
+            + 2;
+        while meter.spent() + 2 * steps < until && meter.running() {
+            // The leader's times fill every gap of its own order, and so favour that order. Blending them with each
+            // operation's mean time makes room for others.
+            let blend = knob("BL", 1.0) * self.random.random::<f64>();
+            let blended = self.leader.seconds.chunks(operations.microbatches).flat_map(|seconds| {
+                let mean = seconds.iter().sum::<f64>() / seconds.len() as f64;
+                seconds.iter().map(move |own| own + blend * (mean - own))
+            });
+            let mut annealer = Annealer::new(operations, &blended.collect_vec());
+            let heat = Heat {
+                temperature: knob("ET", 0.3) * self.random.random::<f64>(),
+                smoothing: knob("ES", 2.0),
+            };
+            if let Some((sequence, _)) =
+                annealer.run(&self.leader.sequence, (heat, sweeps), 0.0, &mut self.random, meter)
+            {
+                self.try_order(sequence, until, meter)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What holds for every order that meets the deadline. `None` if the step is too large for the steps.
+    fn windows(&self, until: u64, meter: &mut Meter) -> Option<Windows<'a>> {
+        let is_affordable = meter.spent() + narrowing::steps(self.operations) as u64 <= until;
+        (is_affordable && Windows::size(self.operations) <= MOST_WINDOW_NUMBERS && meter.running())
+            .then_some(())?;
+        let mut windows = Windows::new(self.operations);
+        (narrow(&mut windows, self.latest_end, until, meter) != Narrowing::RuledOut
+            && meter.running())
+        .then_some(windows)
+    }
+
+    fn prove_by_gpu(&mut self, windows: Option<&Windows<'_>>, meter: &mut Meter) {
+        let [heads, tails] =
+            [FROM_START, FROM_END].map(|direction| self.operations.lone_heads(direction));
+        let window = |index, microbatch| match windows {
+            Some(windows) => (windows.head(index, microbatch), windows.tail(index, microbatch)),
+            None => (heads[index], tails[index]),
+        };
+        let floor = self.floor_by_gpu(window, meter);
+        self.best.prove(floor, meter);
+    }
+
+    /// `window` gives the head and the tail for an operation and a microbatch.
+    fn floor_by_gpu(&self, window: impl Fn(usize, usize) -> (f64, f64), meter: &mut Meter) -> f64 {
+        let operations = self.operations;
+        let passes_of = |&index: &usize| {
+            let (heads, tails) =
+                (0..operations.microbatches).map(|microbatch| window(index, microbatch)).unzip();
+            Passes {
+                table: self.tables.of(operations.all[index].stage, operations.all[index].kind),
+                heads,
+                tails,
+            }
+        };
+        let of_gpu = |on_gpu: &Vec<usize>| {
+            floors::of_gpu(&on_gpu.iter().map(passes_of).collect_vec(), self.latest_end, meter)
+        };
+        self.tables.idle_joules(self.deadline) + operations.on_gpu.iter().map(of_gpu).sum::<f64>()
+    }
+
+    fn prove_by_waits(
+        &mut self,
+        windows: &Windows<'_>,
+        until: u64,
+        meter: &mut Meter,
+    ) -> Result<(), Error> {
+        if meter.running() && meter.spent() < until {
+            let floor = floors::of_waits(
+                self.tables,
+                windows,
+                self.latest_end,
+                until - meter.spent(),
+                meter,
+            )?;
+            let lateness = self.tables.idle_joules(self.latest_end - self.deadline);
+            self.best.prove(floor - lateness, meter);
+        }
+        Ok(())
+    }
+
+    /// A tiny step has so few orders that each can be scaled.
+    fn try_every_order(
+        &mut self,
+        windows: &Windows<'_>,
+        until: u64,
+        meter: &mut Meter,
+    ) -> Result<(), Error> {
+        if self.operations.pass_count() > tuning::MOST_PASSES_FOR_EVERY_ORDER {
+            return Ok(());
+        }
+        let mut floor = Ok(f64::INFINITY);
+        let is_complete =
+            visit_orders(windows, self.latest_end, until, meter, |sequence, meter| {
+                if let Ok(least) = floor {
+                    floor =
+                        self.try_order(sequence, until, meter).map(|of_order| of_order.min(least));
+                }
+                self.latest_end
+            });
+        let floor = floor?;
+        if is_complete {
+            self.best.prove(floor, meter);
+        }
+        Ok(())
+    }
+}
+
+/// The tables have shown that the step's energy is known.
+pub(super) fn joules_of(plan: &Plan) -> f64 {
+    plan.joules().unwrap_or(f64::INFINITY)
+}

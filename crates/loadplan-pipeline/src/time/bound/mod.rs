@@ -1,0 +1,8 @@
+//! Floors on the makespan that hold for every order.
+
+pub(crate) mod branching;
+pub(crate) mod gpu_floors;
+pub(crate) mod narrowing;
+pub(crate) mod quick_floor;
+mod rules;
+pub(crate) mod windows;

@@ -1,0 +1,37 @@
+//! Floors on the makespan whose cost does not grow with the number of microbatches.
+
+use crate::time::operations::{FROM_END, FROM_START, Operations};
+
+/// No order ends sooner.
+pub(crate) fn quick_floor(operations: &Operations) -> f64 {
+    let [heads, tails] = [FROM_START, FROM_END].map(|direction| operations.lone_heads(direction));
+    let of_gpu = |gpu: usize| {
+        by_work(operations, gpu, &heads, &tails)
+            .max(by_work(operations, gpu, &tails, &heads))
+            .max(by_memory(operations, gpu, &heads, &tails))
+    };
+    (0..operations.on_gpu.len()).map(of_gpu).fold(0.0, f64::max)
+}
+
+/// Any set of a GPU's operations takes its least head, all its work, and its least tail. The sets tried are those with the
+/// longest tails.
+fn by_work(operations: &Operations, gpu: usize, heads: &[f64], tails: &[f64]) -> f64 {
+    let mut by_tail = operations.on_gpu[gpu].clone();
+    by_tail.sort_by(|&a, &b| tails[b].total_cmp(&tails[a]));
+    let (mut floor, mut head, mut work) = (0.0_f64, f64::INFINITY, 0.0);
+    for index in by_tail {
+        let all_passes = operations.microbatches as f64 * operations.all[index].seconds;
+        (head, work) = (head.min(heads[index]), work + all_passes);
+        floor = floor.max(head + work + tails[index]).max(heads[index] + all_passes + tails[index]);
+    }
+    floor
+}
+
+fn by_memory(operations: &Operations, gpu: usize, heads: &[f64], tails: &[f64]) -> f64 {
+    let least = |times: &[f64]| {
+        operations.on_gpu[gpu].iter().map(|&index| times[index]).fold(f64::INFINITY, f64::min)
+    };
+    least(heads)
+        + operations.microbatches as f64 * operations.memory_period(gpu, heads)
+        + least(tails)
+}
