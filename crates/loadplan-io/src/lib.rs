@@ -1,5 +1,6 @@
 //! File readers for loadplan. Each domain has a feature: `star` reads workers from a table or a
 //! SimGrid platform, `memory` reads their memory too, `dvfs` reads task graphs, power tables and profiles,
+//! `pipeline` reads training steps, their layers and their orders,
 //! and `perfmodel` reads runs, series, Spark logs and reports of sysstat, and stores models.
 //!
 //! A file is read as people save it, or refused with an [`Error`] that says where and why.
@@ -17,6 +18,8 @@ mod graphs;
 mod json;
 #[cfg(feature = "perfmodel")]
 mod measured;
+#[cfg(feature = "pipeline")]
+mod pipeline;
 #[cfg(any(feature = "star", feature = "dvfs"))]
 mod platform;
 #[cfg(feature = "dvfs")]
@@ -35,6 +38,13 @@ mod workers;
 
 pub use error::{Error, ErrorKind};
 pub use file::MAX_FILE_BYTES;
+#[cfg(feature = "pipeline")]
+pub use pipeline::{
+    layers::{parse_layers, read_layers},
+    order::{parse_order, read_order},
+    profile::{parse_profiled_stages, read_profiled_stages},
+    step::{parse_step, read_step},
+};
 pub use table::{Columns, UsedColumns};
 #[cfg(feature = "fleet")]
 pub use workers::read_fleet_workers;

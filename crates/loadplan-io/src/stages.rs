@@ -41,8 +41,17 @@ const ENERGY: Role = Role::text("energy", "the energy", "energy")
 
 const ROLES: [Role; 6] = [STAGE, RANK, PASS, FREQUENCY, TIME, ENERGY];
 
-/// Each pass, with its short names.
-const PASSES: [(&str, &str); 2] = [("forward", "forward fwd f"), ("backward", "backward bwd b")];
+/// The names of each pass, without spaces or punctuation: forward, backward, and the two gradients of a split backward pass.
+/// The names of the gradients include PyTorch's.
+pub(crate) const PASS_NAMES: [&str; 4] = [
+    "forward fwd f",
+    "backward bwd b fullbackward",
+    "inputgradient inputgrad backwardinput bwdinput dgrad i",
+    "weightgradient weightgrad backwardweight bwdweight wgrad w",
+];
+
+/// One stage of a profile: the number that the table gives it, and its passes in the order of [`PASS_NAMES`].
+pub(crate) type ProfiledStage = (usize, [Option<Profile>; 4]);
 
 /// Outside these, a frequency without a unit is unlikely to be in MHz.
 const LIKELY_MEGAHERTZ: RangeInclusive<f64> = 20.0..=20_000.0;
@@ -93,47 +102,66 @@ impl Columns {
     /// # Errors
     /// As for that function.
     pub fn parse_stages(&self, text: &str) -> Result<Vec<Stage>, Error> {
-        let layout = Layout::new(text, self, &ROLES, MAX_ROWS)?;
-        layout.confirm()?;
-        let stages = measurements(&layout)?;
-        let profile = |stage: usize, pass: usize| {
-            let measured =
-                stages.get(&stage).map(|passes| &passes[pass]).filter(|rows| !rows.is_empty());
-            let message =
-                format!("stage {stage} has no row for its {} pass; add one", PASSES[pass].0);
-            let options = measured.ok_or_else(|| invalid(message))?.iter().map(|(&hertz, gpus)| {
-                let seconds = gpus.values().map(|&(seconds, _)| seconds).fold(0.0, f64::max);
-                let joules: f64 = gpus.values().map(|&(_, joules)| joules).sum();
-                (f64::from_bits(hertz), seconds, joules / gpus.len() as f64)
-            });
-            Profile::from_hertz_seconds_and_joules(options).map_err(invalid)
+        let stage = |(number, passes): ProfiledStage| match passes {
+            [Some(forward), Some(backward), None, None] => Ok(Stage { forward, backward }),
+            [None, ..] => Err(missing_pass(number, "forward pass")),
+            [_, None, None, None] => Err(missing_pass(number, "backward pass")),
+            _ => Err(invalid(format!(
+                "stage {number} has a split backward pass, so read the table with `read_profiled_stages`"
+            ))),
         };
-        let first = usize::from(!stages.contains_key(&0) && !stages.is_empty());
-        (first..first + stages.len().max(1))
-            .map(|stage| Ok(Stage { forward: profile(stage, 0)?, backward: profile(stage, 1)? }))
-            .collect()
+        profiled_stages(self, text)?.into_iter().map(stage).collect()
     }
 }
 
-/// By stage, its forward and its backward pass.
-fn measurements(layout: &Layout<'_>) -> Result<BTreeMap<usize, [Measurements; 2]>, Error> {
+pub(crate) fn missing_pass(stage: usize, pass: &str) -> Error {
+    invalid(format!("stage {stage} has no row for its {pass}; add one"))
+}
+
+/// At least one stage, without gaps in their numbers. A stage that the table lacks has no passes.
+pub(crate) fn profiled_stages(columns: &Columns, text: &str) -> Result<Vec<ProfiledStage>, Error> {
+    let layout = Layout::new(text, columns, &ROLES, MAX_ROWS)?;
+    layout.confirm()?;
+    let mut stages = measurements(&layout)?;
+    let first = usize::from(!stages.contains_key(&0) && !stages.is_empty());
+    let count = stages.len().max(1);
+    let stage = |number: usize| {
+        let [forward, backward, input, weight] = stages.remove(&number).unwrap_or_default().map(profile);
+        Ok((number, [forward?, backward?, input?, weight?]))
+    };
+    (first..first + count).map(stage).collect()
+}
+
+fn profile(measured: Measurements) -> Result<Option<Profile>, Error> {
+    let options = measured.iter().map(|(&hertz, gpus)| {
+        let seconds = gpus.values().map(|&(seconds, _)| seconds).fold(0.0, f64::max);
+        let joules: f64 = gpus.values().map(|&(_, joules)| joules).sum();
+        (f64::from_bits(hertz), seconds, joules / gpus.len() as f64)
+    });
+    (!measured.is_empty()).then(|| Profile::from_hertz_seconds_and_joules(options).map_err(invalid)).transpose()
+}
+
+/// By stage, its passes in the order of [`PASS_NAMES`].
+fn measurements(layout: &Layout<'_>) -> Result<BTreeMap<usize, [Measurements; 4]>, Error> {
     let [stage, pass, frequency, time, energy] =
         [STAGE, PASS, FREQUENCY, TIME, ENERGY].map(|role| layout.required(&role));
     let ([stage, pass, frequency, time, energy], ranks) =
         ([stage?, pass?, frequency?, time?, energy?], layout.all(&RANK));
-    let mut stages = BTreeMap::<usize, [Measurements; 2]>::new();
+    let mut stages = BTreeMap::<usize, [Measurements; 4]>::new();
     layout.for_each_row(|row| {
         let number = stage.read_whole(row)?;
         if number > MAX_PROCESSORS {
             return Err(row.refuse(stage.index, &format!("give at most {MAX_PROCESSORS}")));
         }
-        let direction = PASSES.iter().position(|(_, names)| lists(names, row.text(pass.index)));
-        let direction =
-            direction.ok_or_else(|| row.refuse(pass.index, "give `forward` or `backward`"))?;
+        let name = row.text(pass.index).replace(|letter: char| !letter.is_alphanumeric(), "");
+        let kind = PASS_NAMES.iter().position(|names| lists(names, &name)).ok_or_else(|| {
+            let remedy = "give `forward` or `backward`, or `input_gradient` or `weight_gradient` for a split pass";
+            row.refuse(pass.index, remedy)
+        })?;
         let hertz = hertz(row, frequency)?;
         let measured = (time.read_positive(row, "time")?, energy.read_positive(row, "energy")?);
         let gpu = ranks.iter().map(|rank| row.text(rank.index).into()).collect();
-        let options = &mut stages.entry(number).or_default()[direction];
+        let options = &mut stages.entry(number).or_default()[kind];
         if *options.entry(hertz.to_bits()).or_default().entry(gpu).or_insert(measured) != measured {
             let remedy = "an earlier row has this pass at that frequency too, so keep one of them";
             return Err(row.refuse(frequency.index, remedy));

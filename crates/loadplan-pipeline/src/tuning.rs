@@ -13,19 +13,10 @@ pub(crate) fn knob(name: &str, default: f64) -> f64 {
 pub(crate) const PRICE_BISECTIONS: usize = 40;
 pub(crate) const ENERGY_SEARCH_STAGES: [f64; 4] = [0.03, 0.15, 0.7, 0.8];
 pub(crate) const MOST_PASSES_FOR_EVERY_ORDER: usize = 18;
-pub(crate) const CURVE_POINTS_PER_PLAN: u64 = 3;
+pub(crate) const CURVE_POINTS_IN_A_SHARE: u64 = 3;
 pub(crate) const CURVE_DEADLINES: [f64; 9] = [0.0, 0.025, 0.06, 0.12, 0.2, 0.32, 0.48, 0.7, 1.0];
-pub(crate) fn energy_steps(passes: usize) -> u64 {
-    order_steps(passes)
-}
-pub(crate) fn scaling_steps(passes: usize) -> u64 {
-    order_steps(passes) / 2
-}
-pub(crate) fn rounds(first: u64, budget: &crate::Budget) -> impl Iterator<Item = u64> + use<> {
-    let count = if budget.work_limit().is_some() { usize::MAX } else { 1 };
-    std::iter::successors(Some(first), |steps| steps.checked_mul(3)).take(count)
-}
-
+pub(crate) const SHARES_IN_A_ROUND: u64 = 5;
+pub(crate) const SCALINGS_IN_A_SHARE: u64 = 2;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Heat {
     pub temperature: f64,

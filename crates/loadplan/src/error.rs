@@ -20,6 +20,9 @@ pub enum Error {
     #[cfg(feature = "dvfs")]
     #[error(transparent)]
     Dvfs(#[from] crate::dvfs::Error),
+    #[cfg(feature = "pipeline")]
+    #[error(transparent)]
+    Pipeline(#[from] crate::pipeline::Error),
     #[cfg(feature = "perfmodel")]
     #[error(transparent)]
     Perfmodel(#[from] crate::perfmodel::Error),

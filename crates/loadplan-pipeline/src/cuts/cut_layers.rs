@@ -46,23 +46,21 @@ pub fn cut_layers(
     baseline: Option<Baseline>,
     budget: &Budget,
 ) -> Result<Solution<Cut>, Error> {
-    let mut meter = Meter::start(budget, u64::MAX)?;
     let on_gpus = layers.on_each_gpu(cluster)?;
     // Making any step checks the number of microbatches before an order is written out for them.
     let mut any_cut = vec![1; cluster.stage_count()];
     any_cut[0] += layers.count() - cluster.stage_count();
     let steps = tuning::order_steps(layers.step(&any_cut, cluster, microbatches)?.pass_count());
+    let mut meter = Meter::in_rounds(budget, steps)?;
     let order = baseline.map(|baseline| baseline.order(cluster, microbatches)).transpose()?;
     let estimates = Estimates::new(&on_gpus, cluster, microbatches, order.as_ref(), &mut meter);
     let first_cuts = first_cuts(&estimates, cluster, steps, &meter)?;
     let problem = Problem { layers, cluster, microbatches, order: order.as_ref(), estimates };
     let mut search = CutSearch::new(&problem, &first_cuts, &mut meter);
-    for steps in tuning::rounds(steps, budget) {
-        if !(search.improve(steps, &mut meter)? && meter.running()) {
-            break;
-        }
+    search.improve(&mut meter)?;
+    while meter.next_round() {
+        search.improve(&mut meter)?;
     }
-    meter.skip_stage();
     let Some(cut) = search.best.plan().clone() else {
         return Err(shortage(&problem.estimates, cluster, &first_cuts[0]));
     };

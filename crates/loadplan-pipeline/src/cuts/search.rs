@@ -59,9 +59,9 @@ impl<'a> CutSearch<'a> {
         search
     }
 
-    /// Searches for about `steps`, unless the meter stops first. Returns whether more steps could help.
-    pub fn improve(&mut self, steps: u64, meter: &mut Meter) -> Result<bool, Error> {
-        let start = meter.spent();
+    /// Searches for the rest of the meter's round.
+    pub fn improve(&mut self, meter: &mut Meter) -> Result<(), Error> {
+        let (start, steps) = (meter.spent(), meter.remaining());
         let after = |share: f64| start.saturating_add((share * steps as f64) as u64);
         let [descent_end, visits_end] = match self.problem.order {
             Some(_) => [after(0.5), after(1.0)],
@@ -75,7 +75,8 @@ impl<'a> CutSearch<'a> {
         self.has_seen_all = self.has_seen_all || self.time_all_that_may_win(visits_end, meter);
         self.prove(meter);
         self.search_orders(after(1.0), meter);
-        self.failure.take().map_or(Ok(self.best.bound() < self.to_beat()), Err)
+        meter.skip_stage();
+        self.failure.take().map_or(Ok(()), Err)
     }
 
     /// A cut has to be shorter than this to count as better.

@@ -1,13 +1,16 @@
 //! The public calls for energy.
 
+use itertools::Itertools;
+use loadplan_core::InputError;
 use loadplan_core::solver::{Incumbent, Meter, Sense, guard};
 
 use super::curve::Curve;
-use super::scaling::{Mixing, is_in_time, scale};
+use super::scaling::{Mixing, Scaled, is_in_time, scale};
 use super::search::{EnergySearch, joules_of};
 use super::tables::Tables;
 use crate::time::operations::{Operations, Sequence};
 use crate::time::search::{Goal, OrderSearch};
+use crate::tuning::{SCALINGS_IN_A_SHARE, SHARES_IN_A_ROUND};
 use crate::{Budget, Error, Order, Plan, Shortage, Solution, Step, check, tuning};
 
 /// Finds the order and the frequencies that run a step on the least energy by `deadline`, in seconds.
@@ -42,23 +45,23 @@ use crate::{Budget, Error, Order, Plan, Shortage, Solution, Step, check, tuning}
 /// Chung et al. 2024, *Reducing Energy Bloat in Large Model Training*, for the frequencies of a fixed order.
 pub fn min_energy(step: &Step, deadline: f64, budget: &Budget) -> Result<Solution<Plan>, Error> {
     let deadline = guard::non_negative("deadline", deadline, "time")?;
-    // The stages of this search count their own steps, so its one round has no end of its own.
-    let mut meter = Meter::start(budget, u64::MAX)?;
+    let mut meter = start_meter(step, budget)?;
     let (tables, operations) = prepare(step)?;
-    let start = shortest_order(step, &operations, deadline, &mut meter);
-    let (makespan, bound) = (start.objective(), start.bound());
+    let mut share = meter.remaining() / SHARES_IN_A_ROUND;
+    let mut orders = first_orders(step, &operations, deadline, share, &mut meter);
+    while !orders.is_finished() && is_in_time(orders.best.bound(), deadline) && meter.next_round() {
+        share = meter.remaining() / SHARES_IN_A_ROUND;
+        orders.improve(share, &mut meter);
+    }
+    let (makespan, bound) = (orders.best.objective(), orders.best.bound());
     if !is_in_time(makespan, deadline) {
         return Err(Error::Infeasible(Shortage::Time { deadline, makespan, bound }));
     }
-    let mut search = EnergySearch::new(&tables, &operations, deadline, start.plan())?;
-    let mut rounds = tuning::rounds(tuning::energy_steps(step.pass_count()), budget);
-    search.improve(rounds.next().unwrap_or(0), &mut meter)?;
-    search.offer_baselines(&mut meter)?;
-    for steps in rounds {
-        if !meter.running() {
-            break;
-        }
-        search.improve(steps, &mut meter)?;
+    let mut search = EnergySearch::new(&tables, &operations, deadline, orders.best.plan())?;
+    search.improve(share, &mut meter)?;
+    search.offer_baselines(share / SCALINGS_IN_A_SHARE, &mut meter)?;
+    while meter.next_round() {
+        search.improve(meter.remaining() / SHARES_IN_A_ROUND, &mut meter)?;
     }
     Ok(finish(search.best, &mut meter))
 }
@@ -78,7 +81,7 @@ pub fn scale_frequencies(
     deadline: f64,
     budget: &Budget,
 ) -> Result<Solution<Plan>, Error> {
-    let mut meter = Meter::start(budget, u64::MAX)?;
+    let mut meter = Meter::in_rounds(budget, tuning::order_steps(step.pass_count()) / SCALINGS_IN_A_SHARE)?;
     let (tables, mut order) = (Tables::new(step)?, order.as_ref().clone());
     order.by_gpu.iter_mut().flatten().for_each(|pass| pass.hertz = None);
     let full_speed = check(step, &order)?;
@@ -88,15 +91,16 @@ pub fn scale_frequencies(
         return Err(Error::Infeasible(Shortage::Time { deadline, makespan, bound: makespan }));
     }
     tables.require_all(&order)?;
-    let steps = budget.work_limit().unwrap_or(tuning::scaling_steps(step.pass_count()));
-    let scaled = scale(&tables, &order, deadline, Mixing::Forbidden, steps, &mut meter)?;
-    if meter.spent() >= steps {
-        meter.skip_stage();
+    let full_speed = full_speed.with_deadline(deadline)?;
+    let mut best = Incumbent::holding(Sense::Minimize, full_speed.clone(), joules_of(&full_speed));
+    loop {
+        let Scaled { plan, floor, .. } = scale(&tables, &order, deadline, Mixing::Forbidden, meter.remaining(), &mut meter)?;
+        best.offer_on_any_budget(joules_of(&plan), || plan, &mut meter);
+        best.prove(floor, &mut meter);
+        if !meter.next_round() {
+            return Ok(finish(best, &mut meter));
+        }
     }
-    let joules = joules_of(&scaled.plan);
-    let mut best = Incumbent::holding(Sense::Minimize, scaled.plan, joules);
-    best.prove(scaled.floor, &mut meter);
-    Ok(finish(best, &mut meter))
 }
 
 /// Finds the least energy at several deadlines, with the order and the frequencies both free.
@@ -110,35 +114,52 @@ pub fn scale_frequencies(
 /// # Errors
 /// As for [`min_energy`].
 pub fn energy_curve(step: &Step, budget: &Budget) -> Result<Curve, Error> {
-    let mut meter = Meter::start(budget, u64::MAX)?;
+    let mut meter = start_meter(step, budget)?;
     let (tables, operations) = prepare(step)?;
-    let shortest = shortest_order(step, &operations, 0.0, &mut meter);
+    let mut share = meter.remaining() / SHARES_IN_A_ROUND;
+    let shortest = first_orders(step, &operations, 0.0, share, &mut meter).best;
+    let deadlines = curve_deadlines(&tables, &operations, shortest.plan());
+    let (mut searches, mut solutions) = (Vec::<EnergySearch<'_>>::new(), Vec::<Solution<Plan>>::new());
+    loop {
+        let mut is_open = false;
+        for (point, &deadline) in deadlines.iter().enumerate() {
+            if !(solutions.is_empty() || meter.running()) {
+                break;
+            }
+            if point == searches.len() {
+                let start = searches.last().map_or(shortest.plan(), EnergySearch::leading_sequence);
+                searches.push(EnergySearch::new(&tables, &operations, deadline, start)?);
+            }
+            // Each point has a meter of its own, since reaching the target gap ends only that point.
+            let (search, mut part) = (&mut searches[point], meter.part(u64::MAX));
+            if let Some(earlier) = solutions[..point].last() {
+                search.offer(earlier.plan().clone().with_deadline(deadline)?, &mut part);
+            }
+            search.improve(share / tuning::CURVE_POINTS_IN_A_SHARE, &mut part)?;
+            let solution = finish(search.best.clone(), &mut part);
+            is_open |= solution.gap() > budget.target_gap();
+            solutions.splice(point..solutions.len().min(point + 1), [solution]);
+            meter.spend_part(&part);
+        }
+        if !(is_open && meter.next_round()) {
+            return Ok(Curve { solutions });
+        }
+        share = meter.remaining() / SHARES_IN_A_ROUND;
+    }
+}
+
+/// From the makespan of the `shortest` order to its makespan with every pass at its cheapest.
+fn curve_deadlines(tables: &Tables<'_>, operations: &Operations, shortest: &Sequence) -> Vec<f64> {
     let mut unhurried = operations.clone();
     for operation in &mut unhurried.all {
         operation.seconds = tables.of(operation.stage, operation.kind).at_price(0.0).seconds;
     }
-    let soonest = operations.makespan(shortest.plan(), &operations.seconds_by_pass());
-    let latest = operations.makespan(shortest.plan(), &unhurried.seconds_by_pass());
-    let steps = tuning::energy_steps(step.pass_count()) / tuning::CURVE_POINTS_PER_PLAN;
-    let (mut solutions, mut start) = (Vec::<Solution<Plan>>::new(), shortest.plan().clone());
-    for share in tuning::CURVE_DEADLINES {
-        let deadline = soonest + share * (latest - soonest);
-        let previous = solutions.last().map(Solution::plan);
-        if previous.is_some_and(|plan| deadline <= plan.deadline() || !meter.running()) {
-            continue;
-        }
-        // Each point has a meter of its own, since reaching the target gap ends only that point.
-        let mut part = meter.part(u64::MAX);
-        let mut search = EnergySearch::new(&tables, &operations, deadline, &start)?;
-        if let Some(plan) = previous {
-            search.offer(plan.clone().with_deadline(deadline)?, &mut part);
-        }
-        search.improve(steps, &mut part)?;
-        start = search.leading_sequence().clone();
-        solutions.push(finish(search.best, &mut part));
-        meter.spend_part(&part);
-    }
-    Ok(Curve { solutions })
+    let [soonest, latest] = [operations, &unhurried].map(|timed| timed.makespan(shortest, &timed.seconds_by_pass()));
+    tuning::CURVE_DEADLINES.iter().map(|share| soonest + share * (latest - soonest).max(0.0)).dedup().collect()
+}
+
+fn start_meter(step: &Step, budget: &Budget) -> Result<Meter, InputError> {
+    Meter::in_rounds(budget, SHARES_IN_A_ROUND * tuning::order_steps(step.pass_count()))
 }
 
 fn prepare(step: &Step) -> Result<(Tables<'_>, Operations), Error> {
@@ -147,23 +168,12 @@ fn prepare(step: &Step) -> Result<(Tables<'_>, Operations), Error> {
     Ok((tables, Operations::new(step)))
 }
 
-/// Searches as `min_makespan` does, but stops at the first order that meets the deadline. With a deadline of 0 it takes one
-/// round, so that a large budget is left for the energy.
-fn shortest_order(
-    step: &Step,
-    operations: &Operations,
-    deadline: f64,
-    meter: &mut Meter,
-) -> Incumbent<Sequence> {
+/// Searches as `min_makespan` does in its first round, but stops at the first order that meets the deadline.
+fn first_orders<'a>(step: &Step, operations: &'a Operations, deadline: f64, steps: u64, meter: &mut Meter) -> OrderSearch<'a> {
     let mut search = OrderSearch::new(operations, Goal::Reach(deadline), meter);
     search.offer_baselines(step, meter);
-    for steps in tuning::rounds(tuning::order_steps(step.pass_count()), &meter.budget().clone()) {
-        search.improve(steps, meter);
-        if search.is_finished() || !is_in_time(search.best.bound(), deadline) || !meter.running() {
-            break;
-        }
-    }
-    search.best
+    search.improve(steps.saturating_sub(meter.spent()), meter);
+    search
 }
 
 fn finish(best: Incumbent<Plan>, meter: &mut Meter) -> Solution<Plan> {

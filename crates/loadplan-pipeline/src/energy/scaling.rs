@@ -73,10 +73,10 @@ pub(super) fn solve(
     steps: u64,
     meter: &mut Meter,
 ) -> Result<dvfs::Solution<dvfs::Plan>, Error> {
-    meter.spend(STEPS_PER_PASS * mapping.assignment().len());
     let mut part = meter.part(steps);
     let best = dvfs::min_energy_metered(mapping, deadline.max(mapping.makespan()), &mut part);
     meter.spend_part(&part);
+    meter.spend(STEPS_PER_PASS * mapping.assignment().len());
     Ok(best?)
 }
 

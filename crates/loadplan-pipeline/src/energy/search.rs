@@ -122,8 +122,8 @@ impl<'a> EnergySearch<'a> {
         Ok(())
     }
 
-    /// Scales each baseline that might beat the best plan, just as `scale_frequencies` does on its default budget.
-    pub fn offer_baselines(&mut self, meter: &mut Meter) -> Result<(), Error> {
+    /// Scales each baseline that might beat the best plan, just as `scale_frequencies` does in a round of `steps`.
+    pub fn offer_baselines(&mut self, steps: u64, meter: &mut Meter) -> Result<(), Error> {
         let step = self.tables.step;
         for baseline in Baseline::all() {
             let Ok(order) = baseline.order(&step.cluster, step.microbatches) else { continue };
@@ -134,16 +134,16 @@ impl<'a> EnergySearch<'a> {
                 check(step, &order).is_ok_and(|plan| is_in_time(plan.makespan(), self.deadline));
             if can_run
                 && self.tables.require_all(&order).is_ok()
-                && self.may_beat_best(&order, meter)?
+                && self.may_beat_best(&order, steps, meter)?
             {
-                let until = meter.spent() + tuning::scaling_steps(step.pass_count());
+                let until = meter.spent() + steps;
                 self.keep_one_frequency(&order, until, meter)?;
             }
         }
         Ok(())
     }
 
-    fn may_beat_best(&mut self, order: &Order, meter: &mut Meter) -> Result<bool, Error> {
+    fn may_beat_best(&mut self, order: &Order, steps: u64, meter: &mut Meter) -> Result<bool, Error> {
         let (operations, sequence) = (self.operations, self.operations.sequence_of(order));
         let seconds = &self.full_speed_seconds;
         let ends = operations.ends(FROM_START, sequence.iter().copied(), seconds);
@@ -159,7 +159,6 @@ impl<'a> EnergySearch<'a> {
         if floor >= self.best.objective() {
             return Ok(false);
         }
-        let steps = tuning::scaling_steps(operations.pass_count());
         let mixed = scale(self.tables, order, self.deadline, Mixing::Allowed, steps, meter)?;
         Ok(mixed.floor < self.best.objective())
     }

@@ -31,16 +31,14 @@ use crate::{Budget, Error, Plan, Solution, Step, check, tuning};
 /// # References
 /// Qi et al. 2024, *Zero Bubble Pipeline Parallelism*, for the split of the backward pass.
 pub fn min_makespan(step: &Step, budget: &Budget) -> Result<Solution<Plan>, Error> {
-    let mut meter = Meter::start(budget, u64::MAX)?;
+    let mut meter = Meter::in_rounds(budget, tuning::order_steps(step.pass_count()))?;
     step.require_room()?;
     let operations = Operations::new(step);
     let mut search = OrderSearch::new(&operations, Goal::Answer, &mut meter);
     search.offer_baselines(step, &mut meter);
-    for steps in tuning::rounds(tuning::order_steps(step.pass_count()), budget) {
-        search.improve(steps, &mut meter);
-        if search.is_finished() || !meter.running() {
-            break;
-        }
+    search.improve(meter.remaining(), &mut meter);
+    while meter.next_round() {
+        search.improve(meter.remaining(), &mut meter);
     }
     let plan = check(step, operations.order_of(search.best.plan()))?;
     let makespan = plan.makespan();

@@ -84,9 +84,7 @@ impl<'a> OrderSearch<'a> {
         self.rule_out_shorter(second_proof, meter);
         self.anneal(annealing, meter);
         self.raise_floor(after(1.0), meter);
-        if !self.is_finished() {
-            meter.skip_stage();
-        }
+        meter.skip_stage();
     }
 
     /// As [`improve`](Self::improve), for a caller that has no use for the bound.
