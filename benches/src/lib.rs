@@ -15,6 +15,7 @@ pub mod mapreduce;
 pub mod memory;
 mod peer;
 pub mod perfmodel;
+pub mod pipeline;
 mod runners;
 mod spark;
 mod saga;
@@ -43,6 +44,7 @@ pub fn measures() -> Vec<Measure> {
         graphs::MEASURES,
         dvfs::MEASURES,
         hardware::MEASURES,
+        pipeline::MEASURES,
         perfmodel::MEASURES,
         few_runs::MEASURES,
         spark::MEASURES,

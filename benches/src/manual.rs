@@ -46,6 +46,9 @@ struct Energy;
 #[doc = include_str!("../../docs/hardware.md")]
 struct Hardware;
 
+#[doc = include_str!("../../docs/pipelines.md")]
+struct Pipelines;
+
 #[doc = include_str!("../../docs/prediction.md")]
 struct Prediction;
 

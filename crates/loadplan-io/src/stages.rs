@@ -126,7 +126,8 @@ pub(crate) fn profiled_stages(columns: &Columns, text: &str) -> Result<Vec<Profi
     let first = usize::from(!stages.contains_key(&0) && !stages.is_empty());
     let count = stages.len().max(1);
     let stage = |number: usize| {
-        let [forward, backward, input, weight] = stages.remove(&number).unwrap_or_default().map(profile);
+        let [forward, backward, input, weight] =
+            stages.remove(&number).unwrap_or_default().map(profile);
         Ok((number, [forward?, backward?, input?, weight?]))
     };
     (first..first + count).map(stage).collect()
@@ -138,7 +139,9 @@ fn profile(measured: Measurements) -> Result<Option<Profile>, Error> {
         let joules: f64 = gpus.values().map(|&(_, joules)| joules).sum();
         (f64::from_bits(hertz), seconds, joules / gpus.len() as f64)
     });
-    (!measured.is_empty()).then(|| Profile::from_hertz_seconds_and_joules(options).map_err(invalid)).transpose()
+    (!measured.is_empty())
+        .then(|| Profile::from_hertz_seconds_and_joules(options).map_err(invalid))
+        .transpose()
 }
 
 /// By stage, its passes in the order of [`PASS_NAMES`].

@@ -1,6 +1,8 @@
 //! The files of a training step.
 
-use loadplan_io::{Columns, parse_layers, parse_order, parse_profiled_stages, parse_stages, parse_step};
+use loadplan_io::{
+    Columns, parse_layers, parse_order, parse_profiled_stages, parse_stages, parse_step,
+};
 use loadplan_pipeline::{Cluster, Gpu, Layers, PassKind, Profile, Stage, Step};
 
 #[track_caller]
@@ -18,17 +20,28 @@ stage,gpu,forward (ms),backward (ms),input_gradient_ms,weight_gradient_ms,load (
 
 #[test]
 fn a_step_is_read_with_its_placement_links_and_limits() {
-    let split = |input, weight| Stage::of_forward(0.03).with_input_gradient(input).with_weight_gradient(weight);
+    let split = |input, weight| {
+        Stage::of_forward(0.03).with_input_gradient(input).with_weight_gradient(weight)
+    };
     let stages = [
-        Stage::of_forward(0.04).with_backward(0.08).with_load_seconds(0.005).with_memory_after_forward(3e9),
+        Stage::of_forward(0.04)
+            .with_backward(0.08)
+            .with_load_seconds(0.005)
+            .with_memory_after_forward(3e9),
         split(0.02, 0.01).with_memory_after_forward(2e9),
         split(0.025, 0.015).with_memory_after_forward(2e9),
     ];
-    let gpus = [Gpu::default().with_memory_limit(24e9).with_slowdown(1.5), Gpu::default().with_memory_limit(16e9)];
+    let gpus = [
+        Gpu::default().with_memory_limit(24e9).with_slowdown(1.5),
+        Gpu::default().with_memory_limit(16e9),
+    ];
     let cluster = Cluster::new(gpus, [0, 1, 1]).unwrap().with_link_seconds(0.0005).unwrap();
     let expected = Step::new(stages, &cluster, 8).unwrap();
     assert_eq!(parse_step(STEP, None).unwrap(), expected);
-    let from_a_spreadsheet = format!("Our model\r\n\r\n{}", STEP.replace(',', ";").replace('.', ",").replace('\n', "\r\n"));
+    let from_a_spreadsheet = format!(
+        "Our model\r\n\r\n{}",
+        STEP.replace(',', ";").replace('.', ",").replace('\n', "\r\n")
+    );
     assert_eq!(parse_step(&from_a_spreadsheet, None).unwrap(), expected);
     assert_eq!(parse_step(STEP, Some(3)).unwrap().microbatches(), 3);
 }
@@ -36,7 +49,11 @@ fn a_step_is_read_with_its_placement_links_and_limits() {
 #[test]
 fn a_step_that_would_be_misread_is_refused() {
     for (good, bad, complaint) in [
-        ("2,,,8", "2,32,,8", "the `memory_limit` of GPU 7 is 16000000000 on one row and 32000000000 on another"),
+        (
+            "2,,,8",
+            "2,32,,8",
+            "the `memory_limit` of GPU 7 is 16000000000 on one row and 32000000000 on another",
+        ),
         ("2,,,8", "2,,,9", "`microbatches` is 8 on one row and 9 on another"),
         ("3,7,30", "4,7,30", "stage 3 has no row"),
         ("3,7,30", "2,7,30", "stage 2 has several rows"),
@@ -48,7 +65,10 @@ fn a_step_that_would_be_misread_is_refused() {
     ] {
         assert_refused(parse_step(&STEP.replace(good, bad), None), complaint);
     }
-    assert_refused(parse_step("forward,backward\n1,2", None), "the number of microbatches is not known");
+    assert_refused(
+        parse_step("forward,backward\n1,2", None),
+        "the number of microbatches is not known",
+    );
     assert_refused(parse_step("gpu,forward,backward\nA100,1,2", Some(1)), "`gpu` is \"A100\"");
     assert_refused(parse_step("forward,backward", Some(1)), "give at least 1");
 }
@@ -56,14 +76,23 @@ fn a_step_that_would_be_misread_is_refused() {
 #[test]
 fn layers_are_read_by_kind_in_the_order_of_their_numbers() {
     let table = "model,gpu,layer,fwd_ms,bwd_ms\nbig,A100,1,2,4\nbig,a100,0,1,3\nbig,V100,0,5,6\nbig,V100,1,7,8\nsmall,V100,0,1,1";
-    let layer = |forward: f64, backward: f64| Stage::of_forward(forward / 1e3).with_backward(backward / 1e3);
-    let kinds = [("A100", [layer(1.0, 3.0), layer(2.0, 4.0)]), ("V100", [layer(5.0, 6.0), layer(7.0, 8.0)])];
+    let layer = |forward: f64, backward: f64| {
+        Stage::of_forward(forward / 1e3).with_backward(backward / 1e3)
+    };
+    let kinds = [
+        ("A100", [layer(1.0, 3.0), layer(2.0, 4.0)]),
+        ("V100", [layer(5.0, 6.0), layer(7.0, 8.0)]),
+    ];
     let big = Columns::default().only_rows("model", "big");
     assert_eq!(big.parse_layers(table).unwrap(), Layers::by_kind(kinds).unwrap());
     assert_refused(parse_layers(table), "V100: layer 0 has several rows");
-    assert_refused(big.parse_layers(&table.replace("big,V100,1,7,8\n", "")), "the first kind has 2");
+    assert_refused(
+        big.parse_layers(&table.replace("big,V100,1,7,8\n", "")),
+        "the first kind has 2",
+    );
 
-    let named = parse_layers("layer,forward (ms),backward (ms)\nmlp,2,4\nattention,1,3\nmlp,2,4").unwrap();
+    let named =
+        parse_layers("layer,forward (ms),backward (ms)\nmlp,2,4\nattention,1,3\nmlp,2,4").unwrap();
     assert_eq!(named, Layers::new([layer(2.0, 4.0), layer(1.0, 3.0), layer(2.0, 4.0)]).unwrap());
 }
 
@@ -71,15 +100,23 @@ fn layers_are_read_by_kind_in_the_order_of_their_numbers() {
 fn a_profile_may_mix_whole_and_split_backward_passes() {
     let table = "stage,instruction,frequency,time,energy\n0,F,1000,1,10\n0,W,1000,2,20\n\
         1,forward,1000,1,10\n1,Backward Input,1000,3,30\n1,backward_weight,1000,2,20\n2,forward,1000,1,10\n2,backward,1000,4,40";
-    let pass = |seconds: f64| Profile::from_hertz_seconds_and_joules([(1e9, seconds, 10.0 * seconds)]).unwrap();
+    let pass = |seconds: f64| {
+        Profile::from_hertz_seconds_and_joules([(1e9, seconds, 10.0 * seconds)]).unwrap()
+    };
     let forward = Stage::of_forward(pass(1.0));
     let stages = parse_profiled_stages(table).unwrap();
     assert_eq!(stages[0], forward.clone().with_input_gradient(0.0).with_weight_gradient(pass(2.0)));
     assert_eq!(stages[1].cost(PassKind::Backward), Some(pass(5.0).into()));
     assert_eq!(stages[2], forward.with_backward(pass(4.0)));
     assert_refused(parse_stages(table), "read_profiled_stages");
-    assert_refused(parse_profiled_stages(&table.replace("Backward Input", "B")), "stage 1 has both");
-    assert_refused(parse_profiled_stages(&table.replace("1,backward_weight,1000,2,20\n", "")), "its weight gradient");
+    assert_refused(
+        parse_profiled_stages(&table.replace("Backward Input", "B")),
+        "stage 1 has both",
+    );
+    assert_refused(
+        parse_profiled_stages(&table.replace("1,backward_weight,1000,2,20\n", "")),
+        "its weight gradient",
+    );
 }
 
 #[test]

@@ -9,8 +9,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
 use loadplan::pipeline::{
-    Baseline, Cluster, Gpu, Layers, PassKind, Plan, Profile, Stage, Step, check, cut_layers, energy_curve, min_energy,
-    min_makespan, scale_frequencies,
+    Baseline, Cluster, Gpu, Layers, PassKind, Plan, Profile, Stage, Step, check, cut_layers,
+    energy_curve, min_energy, min_makespan, scale_frequencies,
 };
 use loadplan::plot::{Gantt, LineChart, Series};
 use loadplan::{Budget, io};
@@ -71,9 +71,9 @@ struct Options {
     /// Where to write the Gantt chart
     #[arg(long, default_value = "pipeline_plan.svg")]
     chart: PathBuf,
-    /// Also draws the energy against the step's time, in this file
-    #[arg(long, conflicts_with_all = ["step", "layers"])]
-    curve: Option<PathBuf>,
+    /// Where to write the energy against the step's time
+    #[arg(long, default_value = "pipeline_curve.svg", conflicts_with_all = ["step", "layers"])]
+    curve: PathBuf,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -103,7 +103,8 @@ fn run(options: &Options) -> Outcome {
         return save(shortest.plan(), rival, options);
     }
 
-    let deadline = options.slowdown * rival.as_ref().map_or(shortest.plan(), |(_, plan)| plan).makespan();
+    let deadline =
+        options.slowdown * rival.as_ref().map_or(shortest.plan(), |(_, plan)| plan).makespan();
     let best = min_energy(&step, deadline, &budget)?;
     let mut scaled_rival = None;
     if let Some((name, plan)) = rival.filter(|(_, plan)| plan.makespan() <= deadline) {
@@ -114,15 +115,15 @@ fn run(options: &Options) -> Outcome {
     print_row("best order and frequencies", best.plan(), Some(best.gap()));
     if let Some((name, scaled)) = &scaled_rival {
         let saving = 100.0 * (1.0 - best.objective() / scaled.objective());
-        println!("\nBy the model, that is {saving:.1}% less energy than {name} at its best frequencies.");
+        println!(
+            "\nBy the model, that is {saving:.1}% less energy than {name} at its best frequencies."
+        );
     }
     let scaled_rival = scaled_rival.map(|(name, scaled)| (name, scaled.into_plan()));
     fs::write(&options.frequencies, best.plan().frequency_table())?;
     println!("\nfrequencies: {}", options.frequencies.display());
-    if let Some(file) = &options.curve {
-        curve_chart(&step, best.plan(), scaled_rival.as_ref())?.save(file)?;
-        println!("curve: {}", file.display());
-    }
+    curve_chart(&step, best.plan(), scaled_rival.as_ref())?.save(&options.curve)?;
+    println!("curve: {}", options.curve.display());
     save(best.plan(), scaled_rival, options)
 }
 
@@ -133,8 +134,16 @@ fn read_step(options: &Options) -> Outcome<Step> {
     }
     if let Some(file) = &options.layers {
         let layers: Layers = options.columns.read(|columns| columns.read_layers(file))?;
-        let gpus = options.gpus.iter().map(|kind| options.memory.into_iter().fold(Gpu::of_kind(kind), Gpu::with_memory_limit));
-        let cut = cut_layers(&layers, &cluster(gpus.collect(), options)?, microbatches, None, &Budget::default())?;
+        let gpus = options.gpus.iter().map(|kind| {
+            options.memory.into_iter().fold(Gpu::of_kind(kind), Gpu::with_memory_limit)
+        });
+        let cut = cut_layers(
+            &layers,
+            &cluster(gpus.collect(), options)?,
+            microbatches,
+            None,
+            &Budget::default(),
+        )?;
         println!("{cut}\n");
         return Ok(cut.plan().plan().step().clone());
     }
@@ -143,13 +152,23 @@ fn read_step(options: &Options) -> Outcome<Step> {
         None => made_up_stages()?,
     };
     if let Some(share) = options.split.or(options.profile.is_none().then_some(0.6)) {
-        println!("assumed: {share} of a whole backward pass is the input gradient, and splitting is free\n");
-        for stage in stages.iter_mut().filter(|stage| stage.cost(PassKind::WeightGradient).is_none()) {
+        println!(
+            "assumed: {share} of a whole backward pass is the input gradient, and splitting is free\n"
+        );
+        for stage in
+            stages.iter_mut().filter(|stage| stage.cost(PassKind::WeightGradient).is_none())
+        {
             *stage = stage.clone().with_assumed_split(share)?;
         }
     }
-    let gpu = Gpu::default().with_idle_watts(options.idle_watts).with_memory_limit(options.memory.unwrap_or(stages.len() as f64));
-    let gpus = if options.placement == Placement::OneEach { stages.len() } else { stages.len().div_ceil(2) };
+    let gpu = Gpu::default()
+        .with_idle_watts(options.idle_watts)
+        .with_memory_limit(options.memory.unwrap_or(stages.len() as f64));
+    let gpus = if options.placement == Placement::OneEach {
+        stages.len()
+    } else {
+        stages.len().div_ceil(2)
+    };
     let stages = stages.into_iter().map(|stage| stage.with_memory_after_forward(1.0));
     Ok(Step::new(stages, &cluster(vec![gpu; gpus], options)?, microbatches)?)
 }
@@ -185,7 +204,9 @@ fn rival(step: &Step, options: &Options) -> Outcome<Option<(String, Plan)>> {
         return Ok(Some((baseline.to_string(), baseline.plan(step)?)));
     }
     let baselines = [Baseline::OneForwardOneBackward, Baseline::Interleaved, Baseline::GPipe];
-    let found = baselines.into_iter().find_map(|baseline| Some((baseline.to_string(), baseline.plan(step).ok()?)));
+    let found = baselines
+        .into_iter()
+        .find_map(|baseline| Some((baseline.to_string(), baseline.plan(step).ok()?)));
     if found.is_none() {
         println!("No baseline fits this placement and memory.");
     }
@@ -196,14 +217,19 @@ fn print_row(name: &str, plan: &Plan, gap: Option<f64>) {
     let joules = plan.joules().map_or(String::new(), |joules| format!("{joules:9.1} J"));
     let memory = plan.peak_memory().into_iter().fold(0.0, f64::max);
     let gap = gap.map_or(String::new(), |gap| format!("   gap {:.2}%", 100.0 * gap));
-    println!("{name:34} {:>9} {joules}   peak memory {memory}{gap}", support::seconds(plan.makespan()));
+    println!(
+        "{name:34} {:>9} {joules}   peak memory {memory}{gap}",
+        support::seconds(plan.makespan())
+    );
 }
 
 fn save(best: &Plan, rival: Option<(String, Plan)>, options: &Options) -> Outcome {
     fs::write(&options.csv, best.order().to_csv())?;
     let plans = rival.iter().map(|(name, plan)| (name.as_str(), plan)).chain([("This plan", best)]);
-    let timelines = Vec::from_iter(plans.map(|(name, plan)| (format!("{name}: {plan}"), plan.timeline())));
-    let chart = Gantt::stacked(timelines.iter().map(|(heading, timeline)| (heading.as_str(), timeline)));
+    let timelines =
+        Vec::from_iter(plans.map(|(name, plan)| (format!("{name}: {plan}"), plan.timeline())));
+    let chart =
+        Gantt::stacked(timelines.iter().map(|(heading, timeline)| (heading.as_str(), timeline)));
     chart.with_title("One training step").with_time_label("seconds").save(&options.chart)?;
     println!("order: {}\nchart: {}", options.csv.display(), options.chart.display());
     Ok(())
@@ -211,8 +237,11 @@ fn save(best: &Plan, rival: Option<(String, Plan)>, options: &Options) -> Outcom
 
 fn curve_chart(step: &Step, best: &Plan, rival: Option<&(String, Plan)>) -> Outcome<LineChart> {
     let curve = energy_curve(step, &Budget::default())?;
-    let bounds = curve.solutions().iter().map(|solution| (solution.plan().deadline(), solution.bound()));
-    let point = |name: &str, plan: &Plan| Series::points(name, plan.joules().map(|joules| (plan.deadline(), joules)));
+    let bounds =
+        curve.solutions().iter().map(|solution| (solution.plan().deadline(), solution.bound()));
+    let point = |name: &str, plan: &Plan| {
+        Series::points(name, plan.joules().map(|joules| (plan.deadline(), joules)))
+    };
     let chart = LineChart::new()
         .with_title("Energy against the time of a step")
         .with_x_label("seconds")

@@ -11,11 +11,13 @@ use crate::error::{Error, excerpt, invalid};
 use crate::file;
 use crate::table::{Columns, Layout, Role, RowLimit, Several};
 
-const LAYER: Role = Role::text("layer", "the layer", "layer layerindex layerid layername index name")
-    .several(Several::EarliestNameCounts);
+const LAYER: Role =
+    Role::text("layer", "the layer", "layer layerindex layerid layername index name")
+        .several(Several::EarliestNameCounts);
 
-const KIND: Role = Role::text("gpu", "the kind of GPU", "gputype gpukind gpumodel gpu device accelerator kind")
-    .several(Several::EarliestNameCounts);
+const KIND: Role =
+    Role::text("gpu", "the kind of GPU", "gputype gpukind gpumodel gpu device accelerator kind")
+        .several(Several::EarliestNameCounts);
 
 const MOST_ROWS: RowLimit = RowLimit(MAX_STAGES * MAX_STAGES, "rows");
 
@@ -69,17 +71,21 @@ impl Columns {
         let mut by_kind = BTreeMap::<String, (String, Vec<_>)>::new();
         layout.for_each_row(|row| {
             row.refuse_total(label, false)?;
-            let [label_text, kind_text] = [label, kind].map(|index| index.map_or("", |index| row.text(index)));
+            let [label_text, kind_text] =
+                [label, kind].map(|index| index.map_or("", |index| row.text(index)));
             if let Some(kind) = kind.filter(|_| kind_text.is_empty()) {
                 return Err(row.refuse(kind, "name the kind of GPU on every row"));
             }
-            let (_, rows) = by_kind.entry(kind_text.to_lowercase()).or_insert_with(|| (kind_text.into(), Vec::new()));
+            let (_, rows) = by_kind
+                .entry(kind_text.to_lowercase())
+                .or_insert_with(|| (kind_text.into(), Vec::new()));
             rows.push((label_text.into(), read_stage(&layout, row)?));
             row.check_limit(rows.len(), MAX_STAGES, "layers")
         })?;
         let in_order = |(kind, rows): (String, _)| {
             let layers = in_model_order(rows, "layer");
-            let about = |error: Error| if kind.is_empty() { error } else { error.about(excerpt(&kind)) };
+            let about =
+                |error: Error| if kind.is_empty() { error } else { error.about(excerpt(&kind)) };
             layers.map_err(about).map(|layers| (kind, layers))
         };
         let lists: Vec<_> = by_kind.into_values().map(in_order).try_collect()?;

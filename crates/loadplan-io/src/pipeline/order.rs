@@ -42,22 +42,29 @@ pub fn parse_order(text: &str) -> Result<Order, Error> {
         if is_title || line.trim_start().starts_with('#') {
             continue;
         }
-        let passes = cells(line).filter(|cell| !is_other_action(cell)).take(MAX_PASSES + 1).map(str::parse::<Pass>);
-        let passes: Vec<_> = passes.try_collect().map_err(|error| invalid(error).on_line(number))?;
+        let passes = cells(line)
+            .filter(|cell| !is_other_action(cell))
+            .take(MAX_PASSES + 1)
+            .map(str::parse::<Pass>);
+        let passes: Vec<_> =
+            passes.try_collect().map_err(|error| invalid(error).on_line(number))?;
         count += passes.len();
         rows.extend((!passes.is_empty()).then_some(passes));
         check_limit("the order", count, MAX_PASSES, "passes")?;
         check_limit("the order", rows.len(), MAX_STAGES, "rows")?;
     }
     if rows.is_empty() {
-        return Err(malformed("no pass was found; give a row for each rank, with cells such as 0F0"));
+        return Err(malformed(
+            "no pass was found; give a row for each rank, with cells such as 0F0",
+        ));
     }
     Ok(Order::new(rows))
 }
 
 /// No action has a space, a quote or a separator in it, so all of those can be taken to part cells.
 fn cells(line: &str) -> impl Iterator<Item = &str> {
-    let parts_cells = |letter: char| letter.is_whitespace() || ",;|\"'()\0\u{feff}".contains(letter);
+    let parts_cells =
+        |letter: char| letter.is_whitespace() || ",;|\"'()\0\u{feff}".contains(letter);
     line.split(parts_cells).filter(|cell| !cell.is_empty())
 }
 

@@ -53,16 +53,27 @@ impl Columns {
     /// # Errors
     /// As for that function.
     pub fn parse_profiled_stages(&self, text: &str) -> Result<Vec<Stage>, Error> {
-        profiled_stages(self, text)?.into_iter().enumerate().map(|(index, passes)| stage(passes, index == 0)).collect()
+        profiled_stages(self, text)?
+            .into_iter()
+            .enumerate()
+            .map(|(index, passes)| stage(passes, index == 0))
+            .collect()
     }
 }
 
-fn stage((number, [forward, backward, input, weight]): ProfiledStage, is_first: bool) -> Result<Stage, Error> {
+fn stage(
+    (number, [forward, backward, input, weight]): ProfiledStage,
+    is_first: bool,
+) -> Result<Stage, Error> {
     let stage = Stage::of_forward(forward.ok_or_else(|| missing_pass(number, "forward pass"))?);
     match (backward, input, weight) {
         (Some(backward), None, None) => Ok(stage.with_backward(backward)),
-        (None, Some(input), Some(weight)) => Ok(stage.with_input_gradient(input).with_weight_gradient(weight)),
-        (None, None, Some(weight)) if is_first => Ok(stage.with_input_gradient(0.0).with_weight_gradient(weight)),
+        (None, Some(input), Some(weight)) => {
+            Ok(stage.with_input_gradient(input).with_weight_gradient(weight))
+        }
+        (None, None, Some(weight)) if is_first => {
+            Ok(stage.with_input_gradient(0.0).with_weight_gradient(weight))
+        }
         (None, None, None) => Err(missing_pass(number, "backward pass")),
         (None, None, _) => Err(missing_pass(number, "input gradient")),
         (None, _, None) => Err(missing_pass(number, "weight gradient")),

@@ -6,25 +6,37 @@ use std::path::Path;
 use itertools::Itertools;
 use loadplan_pipeline::{Cluster, Gpu, MAX_STAGES, Stage, Step};
 
-use super::stage_rows::{STAGE_ROLES, in_model_order, memory, optional, read_stage, require_one_memory_unit, time};
+use super::stage_rows::{
+    STAGE_ROLES, in_model_order, memory, optional, read_stage, require_one_memory_unit, time,
+};
 use crate::error::{Error, bad_option, invalid};
 use crate::file;
 use crate::table::{Columns, Layout, Role, Row, RowLimit, Several};
 
-const STAGE: Role = Role::text("stage", "the stage", "stage stageindex stageid name").several(Several::EarliestNameCounts);
+const STAGE: Role = Role::text("stage", "the stage", "stage stageindex stageid name")
+    .several(Several::EarliestNameCounts);
 
 const GPU: Role = Role::text("gpu", "the stage's GPU", "gpu gpuindex gpuid pprank rank device")
     .of(&[], "")
     .several(Several::EarliestNameCounts);
 
-const LINK: Role = time("link", "the delay to the next stage", "link linktonext linkdelay delay latency transfer comm");
+const LINK: Role = time(
+    "link",
+    "the delay to the next stage",
+    "link linktonext linkdelay delay latency transfer comm",
+);
 
-const LIMIT: Role = memory("memory_limit", "the GPU's memory", "memorylimit gpumemory memorycapacity");
+const LIMIT: Role =
+    memory("memory_limit", "the GPU's memory", "memorylimit gpumemory memorycapacity");
 
 const SLOWDOWN: Role = Role::text("slowdown", "the GPU's slowdown", "slowdown").of(&[], "");
 
-const MICROBATCHES: Role =
-    Role::text("microbatches", "the number of microbatches", "microbatches nummicrobatches nmicrobatches").of(&[], "");
+const MICROBATCHES: Role = Role::text(
+    "microbatches",
+    "the number of microbatches",
+    "microbatches nummicrobatches nmicrobatches",
+)
+.of(&[], "");
 
 /// Reads a training step, as [`parse_step`] describes.
 ///
@@ -68,7 +80,11 @@ impl Columns {
     ///
     /// # Errors
     /// As for that function.
-    pub fn read_step(&self, path: impl AsRef<Path>, microbatches: Option<usize>) -> Result<Step, Error> {
+    pub fn read_step(
+        &self,
+        path: impl AsRef<Path>,
+        microbatches: Option<usize>,
+    ) -> Result<Step, Error> {
         file::read(path.as_ref(), |text| self.parse_step(text, microbatches))
     }
 
@@ -85,7 +101,10 @@ impl Columns {
         let mut rows = Vec::new();
         layout.for_each_row(|row| {
             row.refuse_total(label, false)?;
-            rows.push((label.map_or("", |index| row.text(index)).into(), StageRow::read(&layout, row)?));
+            rows.push((
+                label.map_or("", |index| row.text(index)).into(),
+                StageRow::read(&layout, row)?,
+            ));
             Ok(())
         })?;
         let rows = in_model_order(rows, "stage")?;
@@ -111,7 +130,8 @@ struct StageRow {
 
 impl StageRow {
     fn read(layout: &Layout<'_>, row: &Row<'_>) -> Result<Self, Error> {
-        let microbatches = layout.get(&MICROBATCHES).filter(|column| !row.text(column.index).is_empty());
+        let microbatches =
+            layout.get(&MICROBATCHES).filter(|column| !row.text(column.index).is_empty());
         Ok(Self {
             stage: read_stage(layout, row)?,
             gpu: layout.get(&GPU).map(|column| column.read_whole(row)).transpose()?,
@@ -124,27 +144,49 @@ impl StageRow {
 }
 
 fn cluster(rows: &[StageRow]) -> Result<Cluster, Error> {
-    let numbers = rows.iter().enumerate().map(|(stage, row)| row.gpu.unwrap_or(stage)).collect_vec();
+    let numbers =
+        rows.iter().enumerate().map(|(stage, row)| row.gpu.unwrap_or(stage)).collect_vec();
     let mut rows_by_gpu = BTreeMap::<usize, Vec<&StageRow>>::new();
-    numbers.iter().zip(rows).for_each(|(&number, row)| rows_by_gpu.entry(number).or_default().push(row));
+    numbers
+        .iter()
+        .zip(rows)
+        .for_each(|(&number, row)| rows_by_gpu.entry(number).or_default().push(row));
     let gpu = |(number, rows): (&usize, &Vec<&StageRow>)| {
-        let limit = agreed(rows.iter().map(|row| row.memory_limit), &format!("the `memory_limit` of GPU {number}"))?;
-        let slowdown = agreed(rows.iter().map(|row| row.slowdown), &format!("the `slowdown` of GPU {number}"))?;
-        Ok(limit.into_iter().fold(Gpu::default().with_slowdown(slowdown.unwrap_or(1.0)), Gpu::with_memory_limit))
+        let limit = agreed(
+            rows.iter().map(|row| row.memory_limit),
+            &format!("the `memory_limit` of GPU {number}"),
+        )?;
+        let slowdown = agreed(
+            rows.iter().map(|row| row.slowdown),
+            &format!("the `slowdown` of GPU {number}"),
+        )?;
+        Ok(limit
+            .into_iter()
+            .fold(Gpu::default().with_slowdown(slowdown.unwrap_or(1.0)), Gpu::with_memory_limit))
     };
     let gpus: Vec<_> = rows_by_gpu.iter().map(gpu).try_collect::<_, _, Error>()?;
     let index_of = |number: &usize| rows_by_gpu.range(..number).count();
     let cluster = Cluster::new(gpus, numbers.iter().map(index_of)).map_err(invalid)?;
     // The last stage has no next one, so its delay means nothing.
-    let mut links = rows[..rows.len() - 1].iter().map(|row| row.link_seconds.unwrap_or(0.0)).enumerate();
-    links.try_fold(cluster, |cluster, (stage, seconds)| cluster.with_link_seconds_after(stage, seconds)).map_err(invalid)
+    let mut links =
+        rows[..rows.len() - 1].iter().map(|row| row.link_seconds.unwrap_or(0.0)).enumerate();
+    links
+        .try_fold(cluster, |cluster, (stage, seconds)| {
+            cluster.with_link_seconds_after(stage, seconds)
+        })
+        .map_err(invalid)
 }
 
 /// The value that all the cells that are filled in have.
-fn agreed<T: PartialEq + std::fmt::Display>(cells: impl Iterator<Item = Option<T>>, subject: &str) -> Result<Option<T>, Error> {
+fn agreed<T: PartialEq + std::fmt::Display>(
+    cells: impl Iterator<Item = Option<T>>,
+    subject: &str,
+) -> Result<Option<T>, Error> {
     match cells.flatten().all_equal_value() {
         Ok(value) => Ok(Some(value)),
         Err(None) => Ok(None),
-        Err(Some((one, other))) => Err(invalid(format!("{subject} is {one} on one row and {other} on another; make them agree"))),
+        Err(Some((one, other))) => Err(invalid(format!(
+            "{subject} is {one} on one row and {other} on another; make them agree"
+        ))),
     }
 }

@@ -87,7 +87,7 @@ fn first_cuts(
     cuts.sort_by_cached_key(|counts| key(counts));
     let mut best = descend(
         cuts[0].clone(),
-        steps / tuning::BALANCINGS_PER_SEARCH,
+        steps / tuning::BALANCINGS_IN_A_SEARCH,
         meter,
         |counts, _, meter| {
             meter.spend(3 * estimates.steps());

@@ -81,7 +81,8 @@ pub fn scale_frequencies(
     deadline: f64,
     budget: &Budget,
 ) -> Result<Solution<Plan>, Error> {
-    let mut meter = Meter::in_rounds(budget, tuning::order_steps(step.pass_count()) / SCALINGS_IN_A_SHARE)?;
+    let mut meter =
+        Meter::in_rounds(budget, tuning::order_steps(step.pass_count()) / SCALINGS_IN_A_SHARE)?;
     let (tables, mut order) = (Tables::new(step)?, order.as_ref().clone());
     order.by_gpu.iter_mut().flatten().for_each(|pass| pass.hertz = None);
     let full_speed = check(step, &order)?;
@@ -94,7 +95,8 @@ pub fn scale_frequencies(
     let full_speed = full_speed.with_deadline(deadline)?;
     let mut best = Incumbent::holding(Sense::Minimize, full_speed.clone(), joules_of(&full_speed));
     loop {
-        let Scaled { plan, floor, .. } = scale(&tables, &order, deadline, Mixing::Forbidden, meter.remaining(), &mut meter)?;
+        let Scaled { plan, floor, .. } =
+            scale(&tables, &order, deadline, Mixing::Forbidden, meter.remaining(), &mut meter)?;
         best.offer_on_any_budget(joules_of(&plan), || plan, &mut meter);
         best.prove(floor, &mut meter);
         if !meter.next_round() {
@@ -119,7 +121,8 @@ pub fn energy_curve(step: &Step, budget: &Budget) -> Result<Curve, Error> {
     let mut share = meter.remaining() / SHARES_IN_A_ROUND;
     let shortest = first_orders(step, &operations, 0.0, share, &mut meter).best;
     let deadlines = curve_deadlines(&tables, &operations, shortest.plan());
-    let (mut searches, mut solutions) = (Vec::<EnergySearch<'_>>::new(), Vec::<Solution<Plan>>::new());
+    let (mut searches, mut solutions) =
+        (Vec::<EnergySearch<'_>>::new(), Vec::<Solution<Plan>>::new());
     loop {
         let mut is_open = false;
         for (point, &deadline) in deadlines.iter().enumerate() {
@@ -154,8 +157,13 @@ fn curve_deadlines(tables: &Tables<'_>, operations: &Operations, shortest: &Sequ
     for operation in &mut unhurried.all {
         operation.seconds = tables.of(operation.stage, operation.kind).at_price(0.0).seconds;
     }
-    let [soonest, latest] = [operations, &unhurried].map(|timed| timed.makespan(shortest, &timed.seconds_by_pass()));
-    tuning::CURVE_DEADLINES.iter().map(|share| soonest + share * (latest - soonest).max(0.0)).dedup().collect()
+    let [soonest, latest] =
+        [operations, &unhurried].map(|timed| timed.makespan(shortest, &timed.seconds_by_pass()));
+    tuning::CURVE_DEADLINES
+        .iter()
+        .map(|share| soonest + share * (latest - soonest).max(0.0))
+        .dedup()
+        .collect()
 }
 
 fn start_meter(step: &Step, budget: &Budget) -> Result<Meter, InputError> {
@@ -169,7 +177,13 @@ fn prepare(step: &Step) -> Result<(Tables<'_>, Operations), Error> {
 }
 
 /// Searches as `min_makespan` does in its first round, but stops at the first order that meets the deadline.
-fn first_orders<'a>(step: &Step, operations: &'a Operations, deadline: f64, steps: u64, meter: &mut Meter) -> OrderSearch<'a> {
+fn first_orders<'a>(
+    step: &Step,
+    operations: &'a Operations,
+    deadline: f64,
+    steps: u64,
+    meter: &mut Meter,
+) -> OrderSearch<'a> {
     let mut search = OrderSearch::new(operations, Goal::Reach(deadline), meter);
     search.offer_baselines(step, meter);
     search.improve(steps.saturating_sub(meter.spent()), meter);

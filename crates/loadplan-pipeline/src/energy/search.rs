@@ -1,24 +1,23 @@
 //! Looks for the order whose best frequencies use the least energy.
 //!
-//! The flow solver gives the best times of the passes for an order. Annealing then looks for an order that is shorter with
-//! those times, and the next flow spends what was gained on lower frequencies.
+//! Annealing proposes orders. The flow solver judges each by its best frequencies, and so makes the plans.
 
 use itertools::Itertools;
 use loadplan_core::solver::{Incumbent, Meter, Sense};
+use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
 
+use super::annealing::anneal;
 use super::floors::{self, Passes};
 use super::scaling::{Mixing, Scaled, is_in_time, scale};
 use super::tables::Tables;
 use crate::model::limits::DEADLINE_TOLERANCE;
-use crate::time::annealing::{self, Annealer};
 use crate::time::bound::branching::visit_orders;
 use crate::time::bound::narrowing::{self, Narrowing, narrow};
 use crate::time::bound::windows::Windows;
 use crate::time::operations::{FROM_END, FROM_START, Operations, Sequence};
 use crate::time::search::{Goal, OrderSearch};
-use crate::tuning::{self, Heat, MOST_WINDOW_NUMBERS, knob};
+use crate::tuning::{self, MOST_WINDOW_NUMBERS};
 use crate::{Baseline, Error, Order, Plan, check};
 
 /// The order that is cheapest where passes may mix frequencies.
@@ -79,45 +78,35 @@ impl<'a> EnergySearch<'a> {
         let after = |share: f64| start.saturating_add((share * steps as f64) as u64);
         let [windows_end, paced_end, reordering_end, floor_end] =
             tuning::ENERGY_SEARCH_STAGES.map(after);
-        let t = std::time::Instant::now();
-        let log = |name: &str, this: &Self, meter: &Meter| {
-            if knob("LOG", 0.0) > 0.0 {
-                eprintln!(
-                    "  {name}: lead {:.1} best {:.1} bound {:.1} steps {}M {:?}",
-                    this.leader.joules,
-                    this.best.objective(),
-                    this.best.bound(),
-                    meter.spent() / 1_000_000,
-                    t.elapsed()
-                )
-            }
-        };
-        log("start", self, meter);
         let windows = self.windows(windows_end, meter);
         self.prove_by_gpu(windows.as_ref(), meter);
-        log("windows", self, meter);
-        let paced = self.paced_order(paced_end.saturating_sub(meter.spent()), meter);
-        log("paced", self, meter);
-        let before = meter.spent();
-        for sequence in [paced, self.leader.sequence.clone()] {
-            if self.leader.joules.is_infinite() || meter.spent() < reordering_end {
-                self.try_order(sequence, after(1.0), meter)?;
-            }
-            log("tried", self, meter);
+
+        let first = self.leader.sequence.clone();
+        if !meter.running() {
+            return Ok(());
         }
-        self.reorder((meter.spent() - before) / 2, reordering_end, meter)?;
-        log("reordered", self, meter);
+        let paced = self.paced_order(paced_end.saturating_sub(meter.spent()), meter);
+        let before_scaling = meter.spent();
+        self.try_order(paced, after(1.0), meter)?;
+        let mut scaling_steps = meter.spent() - before_scaling;
+        // The first order is seldom the better of the two, so it is scaled only if that is cheap.
+        if self.leader.joules.is_infinite()
+            || before_scaling + 2 * scaling_steps < paced_end + steps / 10
+        {
+            let before_scaling = meter.spent();
+            self.try_order(first, after(1.0), meter)?;
+            scaling_steps = scaling_steps.max(meter.spent() - before_scaling);
+        }
+        self.reorder(scaling_steps, reordering_end, meter)?;
+
         if let Some(windows) = &windows {
-            self.prove_by_waits(windows, floor_end, meter)?;
+            self.prove_by_waits(windows, scaling_steps, meter)?;
             self.try_every_order(windows, floor_end, meter)?;
         }
-        log("floor", self, meter);
-        self.keep_one_frequency(
-            &self.operations.order_of(&self.leader.sequence),
-            after(1.0),
-            meter,
-        )?;
-        log("rounded", self, meter);
+        if meter.spent() + scaling_steps < after(1.0) {
+            let order = self.operations.order_of(&self.leader.sequence);
+            self.keep_one_frequency(&order, after(1.0) - meter.spent(), meter)?;
+        }
         meter.skip_stage();
         Ok(())
     }
@@ -136,14 +125,18 @@ impl<'a> EnergySearch<'a> {
                 && self.tables.require_all(&order).is_ok()
                 && self.may_beat_best(&order, steps, meter)?
             {
-                let until = meter.spent() + steps;
-                self.keep_one_frequency(&order, until, meter)?;
+                self.keep_one_frequency(&order, steps, meter)?;
             }
         }
         Ok(())
     }
 
-    fn may_beat_best(&mut self, order: &Order, steps: u64, meter: &mut Meter) -> Result<bool, Error> {
+    fn may_beat_best(
+        &mut self,
+        order: &Order,
+        steps: u64,
+        meter: &mut Meter,
+    ) -> Result<bool, Error> {
         let (operations, sequence) = (self.operations, self.operations.sequence_of(order));
         let seconds = &self.full_speed_seconds;
         let ends = operations.ends(FROM_START, sequence.iter().copied(), seconds);
@@ -153,9 +146,6 @@ impl<'a> EnergySearch<'a> {
             (ends[pass] - seconds[pass], ends_from_end[pass] - seconds[pass])
         };
         let floor = self.floor_by_gpu(window, meter);
-        if knob("LOG", 0.0) > 0.0 {
-            eprintln!("  baseline floor {floor}");
-        }
         if floor >= self.best.objective() {
             return Ok(false);
         }
@@ -170,18 +160,11 @@ impl<'a> EnergySearch<'a> {
     fn keep_one_frequency(
         &mut self,
         order: &Order,
-        until: u64,
+        steps: u64,
         meter: &mut Meter,
     ) -> Result<(), Error> {
-        if meter.running() && meter.spent() < until {
-            let scaled = scale(
-                self.tables,
-                order,
-                self.deadline,
-                Mixing::Forbidden,
-                until - meter.spent(),
-                meter,
-            )?;
+        if meter.running() {
+            let scaled = scale(self.tables, order, self.deadline, Mixing::Forbidden, steps, meter)?;
             self.offer(scaled.plan, meter);
         }
         Ok(())
@@ -238,29 +221,21 @@ impl<'a> EnergySearch<'a> {
         search.best.plan().clone()
     }
 
-    /// Anneals the leading order again and again, each time for about `steps`.
-    fn reorder(&mut self, steps: u64, until: u64, meter: &mut Meter) -> Result<(), Error> {
-        let operations = self.operations;
-        let sweeps = (knob("SW", 1.0) * steps as f64) as usize
-            / (annealing::STEPS_PER_PASS * operations.pass_count())
-            + 2;
-        while meter.spent() + 2 * steps < until && meter.running() {
-            // The leader's times fill every gap of its own order, and so favour that order. Blending them with each
-            // operation's mean time makes room for others.
-            let blend = knob("BL", 1.0) * self.random.random::<f64>();
-            let blended = self.leader.seconds.chunks(operations.microbatches).flat_map(|seconds| {
-                let mean = seconds.iter().sum::<f64>() / seconds.len() as f64;
-                seconds.iter().map(move |own| own + blend * (mean - own))
-            });
-            let mut annealer = Annealer::new(operations, &blended.collect_vec());
-            let heat = Heat {
-                temperature: knob("ET", 0.3) * self.random.random::<f64>(),
-                smoothing: knob("ES", 2.0),
-            };
-            if let Some((sequence, _)) =
-                annealer.run(&self.leader.sequence, (heat, sweeps), 0.0, &mut self.random, meter)
+    /// Anneals the leading order, and scales the result. Scaling an order takes about `scaling_steps`.
+    fn reorder(&mut self, scaling_steps: u64, until: u64, meter: &mut Meter) -> Result<(), Error> {
+        for (heat, share) in tuning::ENERGY_HEATS {
+            let left = until.saturating_sub(meter.spent());
+            let steps = ((share * left as f64) as u64).saturating_sub(scaling_steps);
+            let (problem, start) = (
+                (self.tables, self.operations),
+                (&self.leader.sequence[..], &self.leader.seconds[..]),
+            );
+            // A run that is shorter than the scaling after it leaves its steps to the next run.
+            if steps >= scaling_steps
+                && let Some(sequence) =
+                    anneal(problem, start, self.deadline, (heat, steps), &mut self.random, meter)
             {
-                self.try_order(sequence, until, meter)?;
+                self.try_order(sequence, meter.spent() + 2 * scaling_steps.max(steps), meter)?;
             }
         }
         Ok(())
@@ -309,17 +284,12 @@ impl<'a> EnergySearch<'a> {
     fn prove_by_waits(
         &mut self,
         windows: &Windows<'_>,
-        until: u64,
+        scaling_steps: u64,
         meter: &mut Meter,
     ) -> Result<(), Error> {
-        if meter.running() && meter.spent() < until {
-            let floor = floors::of_waits(
-                self.tables,
-                windows,
-                self.latest_end,
-                until - meter.spent(),
-                meter,
-            )?;
+        if meter.running() {
+            let floor =
+                floors::of_waits(self.tables, windows, self.latest_end, 2 * scaling_steps, meter)?;
             let lateness = self.tables.idle_joules(self.latest_end - self.deadline);
             self.best.prove(floor - lateness, meter);
         }

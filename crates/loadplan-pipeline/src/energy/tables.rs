@@ -17,6 +17,13 @@ pub(super) struct Choice {
     pub joules: f64,
 }
 
+impl Choice {
+    /// The price of a second at which this choice and a slower one cost the same.
+    pub fn price_of_slowing_to(self, slower: Self) -> f64 {
+        (self.joules - slower.joules) / (slower.seconds - self.seconds)
+    }
+}
+
 /// One kind of pass on one stage.
 pub(super) struct Table {
     pub profile: Profile,
@@ -76,11 +83,24 @@ impl Table {
 
     /// From this price on, the quickest choice is the best.
     pub fn highest_price(&self) -> f64 {
-        let quickest = self.choices[0];
-        let price = |slower: &Choice| {
-            (quickest.joules - slower.joules) / (slower.seconds - quickest.seconds)
-        };
-        self.choices[1..].iter().map(price).fold(0.0, f64::max)
+        self.choices[1..]
+            .iter()
+            .map(|&slower| self.choices[0].price_of_slowing_to(slower))
+            .fold(0.0, f64::max)
+    }
+
+    /// The choices that are the best at some price, from the quickest on.
+    pub fn convex_choices(&self) -> Vec<Choice> {
+        let mut hull = Vec::<Choice>::new();
+        for &choice in &self.choices {
+            while let [.., before, last] = hull[..]
+                && before.price_of_slowing_to(last) <= last.price_of_slowing_to(choice)
+            {
+                hull.pop();
+            }
+            hull.push(choice);
+        }
+        hull
     }
 }
 

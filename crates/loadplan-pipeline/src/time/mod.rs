@@ -1,8 +1,9 @@
 //! The order that ends a step soonest.
 
-pub(crate) mod annealing;
+mod annealing;
 pub(crate) mod bound;
 mod list_scheduling;
 pub(crate) mod min_makespan;
 pub(crate) mod operations;
 pub(crate) mod search;
+pub(crate) mod sweeps;

@@ -5,7 +5,7 @@ use loadplan_core::solver::{Incumbent, Meter, Sense};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::annealing::{self, Annealer};
+use super::annealing::anneal;
 use super::bound::branching::visit_orders;
 use super::bound::quick_floor::quick_floor;
 use super::bound::windows::Windows;
@@ -165,20 +165,14 @@ impl<'a> OrderSearch<'a> {
     }
 
     fn anneal(&mut self, until: u64, meter: &mut Meter) {
-        if !self.goes_on(until, meter) {
-            return;
-        }
-        let mut annealer = Annealer::new(self.operations, &self.operations.seconds_by_pass());
-        let steps_per_sweep = (annealing::STEPS_PER_PASS * self.operations.pass_count()) as u64;
-        for (run, heat) in tuning::HEATS.into_iter().enumerate() {
-            let sweeps = until.saturating_sub(meter.spent())
-                / steps_per_sweep
-                / (tuning::HEATS.len() - run) as u64;
-            if sweeps > 0
-                && self.goes_on(until, meter)
-                && let Some((sequence, makespan)) = annealer.run(
+        for (run, heat) in tuning::ORDER_HEATS.into_iter().enumerate() {
+            let steps =
+                until.saturating_sub(meter.spent()) / (tuning::ORDER_HEATS.len() - run) as u64;
+            if self.goes_on(until, meter)
+                && let Some((sequence, makespan)) = anneal(
+                    self.operations,
                     self.best.plan(),
-                    (heat, sweeps as usize),
+                    (heat, steps),
                     self.enough(),
                     &mut self.random,
                     meter,
@@ -215,7 +209,7 @@ impl<'a> OrderSearch<'a> {
     fn raise_floor(&mut self, until: u64, meter: &mut Meter) {
         self.narrow_windows(until, meter);
         let mut too_hard = self.best.objective();
-        for left in (1..=tuning::BISECTIONS).rev() {
+        for left in (1..=tuning::BOUND_BISECTIONS).rev() {
             let makespan = 0.5 * (self.best.bound() + too_hard.min(self.best.objective()));
             let share = until.saturating_sub(meter.spent()) / left;
             if !self.rule_out(makespan, meter.spent() + share, meter) {

@@ -1,12 +1,15 @@
 use dvfs::{Edge, Processor, Schedule, Spell, Task, TaskGraph};
 use loadplan_pipeline::PassKind::{Backward, Forward, InputGradient, WeightGradient};
 use loadplan_pipeline::{
-    Baseline, Budget, Cluster, Cost, Error, Gpu, Pass, Plan, Profile, Shortage, Stage, Step, check, energy_curve, min_energy,
-    min_makespan, scale_frequencies,
+    Baseline, Budget, Cluster, Cost, Error, Gpu, Pass, Plan, Profile, Shortage, Stage, Step, check,
+    energy_curve, min_energy, min_makespan, scale_frequencies,
 };
 
 use crate::brute_force::outcomes;
-use crate::support::{Dice, PLACEMENTS, assert_close, equal_stages, is_at_most, short_energy_rounds, rounds_of, short_rounds};
+use crate::support::{
+    Dice, PLACEMENTS, assert_close, equal_stages, is_at_most, rounds_of, short_energy_rounds,
+    short_rounds,
+};
 
 fn shortest(step: &Step) -> f64 {
     min_makespan(step, &short_rounds()).unwrap().objective()
@@ -14,19 +17,31 @@ fn shortest(step: &Step) -> f64 {
 
 #[test]
 fn the_bound_holds_for_every_order_and_the_plan_is_near_the_optimum() {
-    let shapes: [(&[usize], usize); 5] = [(&[0], 3), (&[0, 1], 2), (&[0, 1, 2], 1), (&[0, 1], 2), (&[0, 1, 0], 1)];
+    let shapes: [(&[usize], usize); 5] =
+        [(&[0], 3), (&[0, 1], 2), (&[0, 1, 2], 1), (&[0, 1], 2), (&[0, 1, 0], 1)];
     let mut excess = Vec::new();
     for seed in 0..100 {
-        let (mut dice, (placement, microbatches)) = (Dice::new(seed), shapes[seed as usize % shapes.len()]);
+        let (mut dice, (placement, microbatches)) =
+            (Dice::new(seed), shapes[seed as usize % shapes.len()]);
         let step = dice.step(placement, microbatches, true);
         let deadline = dice.pick(&[1.0, 1.05, 1.2, 1.5, 3.0]) * shortest(&step);
         let idle_watts: f64 = step.cluster().gpus().iter().filter_map(Gpu::idle_watts).sum();
-        let least = idle_watts * deadline + outcomes(&step, deadline).into_iter().map(|outcome| outcome.1).fold(f64::INFINITY, f64::min);
+        let least = idle_watts * deadline
+            + outcomes(&step, deadline)
+                .into_iter()
+                .map(|outcome| outcome.1)
+                .fold(f64::INFINITY, f64::min);
         let best = min_energy(&step, deadline, &rounds_of(20_000_000)).unwrap();
-        assert!(is_at_most(best.bound(), least) && is_at_most(least, best.objective()), "seed {seed}: {best}, not {least}");
+        assert!(
+            is_at_most(best.bound(), least) && is_at_most(least, best.objective()),
+            "seed {seed}: {best}, not {least}"
+        );
         excess.push(if least > 0.0 { best.objective() / least - 1.0 } else { 0.0 });
     }
-    let (worst, optimal) = (excess.iter().copied().fold(0.0, f64::max), excess.iter().filter(|&&excess| excess < 1e-8).count());
+    let (worst, optimal) = (
+        excess.iter().copied().fold(0.0, f64::max),
+        excess.iter().filter(|&&excess| excess < 1e-8).count(),
+    );
     assert!(worst < 0.01 && optimal >= 95, "{optimal} are optimal, and the worst is {worst} above");
 }
 
@@ -39,7 +54,10 @@ fn no_scaled_baseline_uses_less_energy() {
         let step = dice.step(placement, microbatches, true);
         let deadline = dice.pick(&[1.0, 1.2, 1.6]) * shortest(&step);
         let best = min_energy(&step, deadline, &short_energy_rounds()).unwrap();
-        assert_close(check(&step, best.plan()).unwrap().with_deadline(deadline).unwrap().joules().unwrap(), best.objective());
+        assert_close(
+            check(&step, best.plan()).unwrap().with_deadline(deadline).unwrap().joules().unwrap(),
+            best.objective(),
+        );
         for baseline in Baseline::all().filter_map(|baseline| baseline.plan(&step).ok()) {
             if let Ok(scaled) = scale_frequencies(&step, &baseline, deadline, &rounds_of(500_000)) {
                 assert!(is_at_most(best.objective(), scaled.objective()), "seed {seed}");
@@ -52,7 +70,9 @@ fn no_scaled_baseline_uses_less_energy() {
 }
 
 fn profile(seconds: f64) -> Profile {
-    let at = |speed: f64| (speed * 1e9, seconds / speed, seconds / speed * (60.0 + 240.0 * speed.powi(3)));
+    let at = |speed: f64| {
+        (speed * 1e9, seconds / speed, seconds / speed * (60.0 + 240.0 * speed.powi(3)))
+    };
     Profile::from_hertz_seconds_and_joules([1.0, 0.9, 0.8, 0.7, 0.6].map(at)).unwrap()
 }
 
@@ -70,20 +90,29 @@ fn a_free_order_saves_much_more_than_scaled_1f1b() {
     let baseline = Baseline::OneForwardOneBackward.plan(&step).unwrap();
     let scaled = scale_frequencies(&step, &baseline, baseline.makespan(), &short_rounds()).unwrap();
     let best = min_energy(&step, baseline.makespan(), &rounds_of(30_000_000)).unwrap();
-    assert!(best.objective() < 0.9 * scaled.objective() && best.gap() < 0.1, "{best} against {scaled}");
+    assert!(
+        best.objective() < 0.9 * scaled.objective() && best.gap() < 0.1,
+        "{best} against {scaled}"
+    );
 }
 
 #[test]
 fn scaling_1f1b_agrees_with_the_pipeline_of_dvfs() {
-    let stages = [1.0, 1.3, 0.8].map(|size| dvfs::Stage { forward: profile(size), backward: profile(2.0 * size) });
-    let processor = Processor::of_kind("GPU").with_idle_watts(50.0).unwrap().with_one_frequency_per_task();
+    let stages = [1.0, 1.3, 0.8]
+        .map(|size| dvfs::Stage { forward: profile(size), backward: profile(2.0 * size) });
+    let processor =
+        Processor::of_kind("GPU").with_idle_watts(50.0).unwrap().with_one_frequency_per_task();
     let mapping = dvfs::Pipeline::OneForwardOneBackward.map(&stages, 4, &processor).unwrap();
     let cluster = Cluster::one_stage_each(vec![Gpu::default().with_idle_watts(50.0); 3]).unwrap();
     let step = Step::new(stages, &cluster, 4).unwrap();
-    let (baseline, deadline) = (Baseline::OneForwardOneBackward.plan(&step).unwrap(), 1.1 * mapping.makespan());
+    let (baseline, deadline) =
+        (Baseline::OneForwardOneBackward.plan(&step).unwrap(), 1.1 * mapping.makespan());
     assert_close(baseline.makespan(), mapping.makespan());
     let ours = scale_frequencies(&step, baseline, deadline, &Budget::default()).unwrap();
-    assert_close(ours.bound(), dvfs::min_energy(&mapping, deadline, &Budget::default()).unwrap().bound());
+    assert_close(
+        ours.bound(),
+        dvfs::min_energy(&mapping, deadline, &Budget::default()).unwrap().bound(),
+    );
     assert!(ours.gap() < 0.01);
 }
 
@@ -103,16 +132,26 @@ fn joules_by_dvfs(plan: &Plan) -> f64 {
         (Backward | InputGradient, Backward | InputGradient) => parent.stage() == child.stage() + 1,
         _ => false,
     };
-    let pairs = (0..passes.len()).flat_map(|parent| (0..passes.len()).map(move |child| (parent, child)));
-    let edges = pairs.filter(|&(a, b)| passes[a].1.microbatch() == passes[b].1.microbatch() && feeds(&passes[a].1, &passes[b].1));
-    let edges = edges.map(|(parent, child)| Edge::new(parent, child).with_delay_seconds(step.cluster().link_seconds()[0]));
+    let pairs =
+        (0..passes.len()).flat_map(|parent| (0..passes.len()).map(move |child| (parent, child)));
+    let edges = pairs.filter(|&(a, b)| {
+        passes[a].1.microbatch() == passes[b].1.microbatch() && feeds(&passes[a].1, &passes[b].1)
+    });
+    let edges = edges.map(|(parent, child)| {
+        Edge::new(parent, child).with_delay_seconds(step.cluster().link_seconds()[0])
+    });
     let graph = TaskGraph::new(passes.iter().map(|(_, pass, _)| task(pass)), edges).unwrap();
     let processor = |gpu: &Gpu| {
-        let processor = Processor::of_kind("GPU").with_idle_watts(gpu.idle_watts().unwrap()).unwrap();
+        let processor =
+            Processor::of_kind("GPU").with_idle_watts(gpu.idle_watts().unwrap()).unwrap();
         processor.with_work_per_cycle(1.0 / gpu.slowdown()).unwrap().with_one_frequency_per_task()
     };
     let spells = passes.iter().enumerate().map(|(task, (gpu, pass, time))| {
-        Spell::of_task(task).on_processor(*gpu).starting_at(time.start).lasting(time.end - time.start).at_hertz(pass.hertz().unwrap())
+        Spell::of_task(task)
+            .on_processor(*gpu)
+            .starting_at(time.start)
+            .lasting(time.end - time.start)
+            .at_hertz(pass.hertz().unwrap())
     });
     let processors: Vec<_> = step.cluster().gpus().iter().map(processor).collect();
     dvfs::check(&graph, &processors, plan.deadline(), Schedule::new(spells)).unwrap().joules()
@@ -120,9 +159,13 @@ fn joules_by_dvfs(plan: &Plan) -> f64 {
 
 #[test]
 fn the_checker_of_dvfs_finds_the_same_energy() {
-    let cluster = Cluster::v_shaped([gpu(), gpu().with_slowdown(1.25)]).unwrap().with_link_seconds(0.2).unwrap();
+    let cluster = Cluster::v_shaped([gpu(), gpu().with_slowdown(1.25)])
+        .unwrap()
+        .with_link_seconds(0.2)
+        .unwrap();
     let split = whole_stage().with_assumed_split(0.6).unwrap();
-    let step = Step::new([whole_stage(), split.clone(), whole_stage(), split], &cluster, 5).unwrap();
+    let step =
+        Step::new([whole_stage(), split.clone(), whole_stage(), split], &cluster, 5).unwrap();
     let best = min_energy(&step, 1.15 * shortest(&step), &short_energy_rounds()).unwrap();
     assert_close(joules_by_dvfs(best.plan()), best.objective());
 }
@@ -130,33 +173,49 @@ fn the_checker_of_dvfs_finds_the_same_energy() {
 #[test]
 fn a_deadline_that_is_too_short_names_one_that_can_be_met() {
     let step = equal_stages(whole_stage(), gpu(), 2, 4);
-    let Err(Error::Infeasible(Shortage::Time { makespan, bound, .. })) = min_energy(&step, 14.0, &Budget::default()) else {
+    let Err(Error::Infeasible(Shortage::Time { makespan, bound, .. })) =
+        min_energy(&step, 14.0, &Budget::default())
+    else {
         panic!("the step takes 15 s");
     };
     assert_close(bound, 15.0);
-    assert_eq!(min_energy(&step, makespan, &short_energy_rounds()).unwrap().plan().makespan(), 15.0);
+    assert_eq!(
+        min_energy(&step, makespan, &short_energy_rounds()).unwrap().plan().makespan(),
+        15.0
+    );
 }
 
 #[test]
 fn the_curve_runs_from_the_shortest_step_to_the_cheapest_frequencies() {
     let step = equal_stages(whole_stage().with_assumed_split(0.5).unwrap(), gpu(), 3, 5);
     let curve = energy_curve(&step, &short_energy_rounds()).unwrap();
-    let above_idle: Vec<_> = curve.points().iter().map(|(deadline, joules)| joules - 150.0 * deadline).collect();
+    let above_idle: Vec<_> =
+        curve.points().iter().map(|(deadline, joules)| joules - 150.0 * deadline).collect();
     assert!(above_idle.len() == 9 && above_idle.is_sorted_by(|a, b| is_at_most(*b, *a)));
     assert_close(curve.points()[0].0, shortest(&step));
     let last = &curve.solutions()[8];
-    assert!(last.is_optimal() && last.plan().order().by_gpu().concat().iter().all(|pass| pass.hertz() == Some(0.6e9)));
+    assert!(
+        last.is_optimal()
+            && last.plan().order().by_gpu().concat().iter().all(|pass| pass.hertz() == Some(0.6e9))
+    );
     assert!(curve.points().iter().all(|point| curve.cheapest().joules().unwrap() <= point.1));
-    assert_eq!(energy_curve(&step, &Budget::default().with_work_limit(0)).unwrap().points().len(), 1);
+    assert_eq!(
+        energy_curve(&step, &Budget::default().with_work_limit(0)).unwrap().points().len(),
+        1
+    );
 }
 
 #[test]
 fn more_budget_never_uses_more_energy() {
     for seed in 0..8 {
         let step = Dice::new(seed).step(PLACEMENTS[1 + seed as usize % 5], 4, true);
-        let deadline = 1.3 * min_makespan(&step, &Budget::default().with_work_limit(0)).unwrap().objective();
-        let joules = [0, 200_000, 900_000, 4_000_000]
-            .map(|steps| min_energy(&step, deadline, &short_energy_rounds().with_work_limit(steps)).unwrap().objective());
+        let deadline =
+            1.3 * min_makespan(&step, &Budget::default().with_work_limit(0)).unwrap().objective();
+        let joules = [0, 200_000, 900_000, 4_000_000].map(|steps| {
+            min_energy(&step, deadline, &short_energy_rounds().with_work_limit(steps))
+                .unwrap()
+                .objective()
+        });
         assert!(joules.is_sorted_by(|a, b| is_at_most(*b, *a)), "seed {seed}: {joules:?}");
     }
 }

@@ -5,12 +5,22 @@ use loadplan_core::StopReason;
 use loadplan_pipeline::{Baseline, Budget, Cluster, Gpu, Stage, Step, check, min_makespan};
 
 use crate::brute_force::least_makespan;
-use crate::support::{Dice, PLACEMENTS, assert_close, equal_stages, is_at_most, rounds_of, short_rounds};
+use crate::support::{
+    Dice, PLACEMENTS, assert_close, equal_stages, is_at_most, rounds_of, short_rounds,
+};
 
 #[test]
 fn tiny_steps_get_the_optimum_and_its_proof() {
-    let shapes: [(&[usize], usize); 8] =
-        [(&[0], 3), (&[0, 0], 2), (&[0, 1], 3), (&[0, 1], 2), (&[0, 1, 2], 2), (&[0, 1, 0], 2), (&[0, 1, 1, 0], 2), (&[0, 1, 0, 1], 2)];
+    let shapes: [(&[usize], usize); 8] = [
+        (&[0], 3),
+        (&[0, 0], 2),
+        (&[0, 1], 3),
+        (&[0, 1], 2),
+        (&[0, 1, 2], 2),
+        (&[0, 1, 0], 2),
+        (&[0, 1, 1, 0], 2),
+        (&[0, 1, 0, 1], 2),
+    ];
     for seed in 0..160 {
         let (placement, microbatches) = shapes[seed as usize % shapes.len()];
         let step = Dice::new(seed).step(placement, microbatches, false);
@@ -42,10 +52,14 @@ fn more_budget_gives_a_plan_and_a_bound_that_are_no_worse() {
         let mut dice = Dice::new(seed);
         let (placement, microbatches) = (dice.pick(&PLACEMENTS), dice.pick(&[3, 5, 8]));
         let step = dice.step(placement, microbatches, false);
-        let [small, middle, large] =
-            [30_000, 400_000, 2_500_000].map(|steps| min_makespan(&step, &short_rounds().with_work_limit(steps)).unwrap());
+        let [small, middle, large] = [30_000, 400_000, 2_500_000]
+            .map(|steps| min_makespan(&step, &short_rounds().with_work_limit(steps)).unwrap());
         for (less, more) in [(&small, &middle), (&middle, &large)] {
-            assert!(is_at_most(more.objective(), less.objective()) && is_at_most(less.bound(), more.bound()), "seed {seed}");
+            assert!(
+                is_at_most(more.objective(), less.objective())
+                    && is_at_most(less.bound(), more.bound()),
+                "seed {seed}"
+            );
         }
         assert_eq!(&check(&step, large.plan()).unwrap(), large.plan());
     }
@@ -79,25 +93,46 @@ fn room_for_one_microbatch_runs_them_one_by_one() {
 #[test]
 fn a_change_of_units_only_rescales_the_answer() {
     let makespan_in = |unit: f64| {
-        let stage = |size: f64| Stage::of_forward(size * unit).with_backward(2.0 * size * unit).with_memory_after_forward(unit);
-        let cluster = Cluster::v_shaped(vec![Gpu::default().with_memory_limit(3.0 * unit); 2]).unwrap();
-        let step = Step::new([1.0, 2.0, 1.5, 1.0].map(stage), &cluster.with_link_seconds(0.5 * unit).unwrap(), 4).unwrap();
+        let stage = |size: f64| {
+            Stage::of_forward(size * unit)
+                .with_backward(2.0 * size * unit)
+                .with_memory_after_forward(unit)
+        };
+        let cluster =
+            Cluster::v_shaped(vec![Gpu::default().with_memory_limit(3.0 * unit); 2]).unwrap();
+        let step = Step::new(
+            [1.0, 2.0, 1.5, 1.0].map(stage),
+            &cluster.with_link_seconds(0.5 * unit).unwrap(),
+            4,
+        )
+        .unwrap();
         min_makespan(&step, &Budget::default()).unwrap().objective() / unit
     };
-    [1e-40, 0.1, 1e40].into_iter().for_each(|unit| assert_close(makespan_in(unit), makespan_in(1.0)));
+    [1e-40, 0.1, 1e40]
+        .into_iter()
+        .for_each(|unit| assert_close(makespan_in(unit), makespan_in(1.0)));
 }
 
 #[test]
 fn a_step_that_takes_no_time_has_a_plan() {
-    let stage = Stage::of_forward(0.0).with_input_gradient(0.0).with_weight_gradient(0.0).with_memory_after_forward(1.0);
-    let best = min_makespan(&equal_stages(stage, Gpu::default().with_memory_limit(2.0), 3, 4), &Budget::default()).unwrap();
+    let stage = Stage::of_forward(0.0)
+        .with_input_gradient(0.0)
+        .with_weight_gradient(0.0)
+        .with_memory_after_forward(1.0);
+    let best = min_makespan(
+        &equal_stages(stage, Gpu::default().with_memory_limit(2.0), 3, 4),
+        &Budget::default(),
+    )
+    .unwrap();
     assert!(best.is_optimal() && best.objective() == 0.0);
 }
 
 #[test]
 fn a_cancelled_search_still_gives_a_plan() {
     let step = Dice::new(3).step(&[0, 1, 2, 3, 3, 2, 1, 0], 40, false);
-    let best = min_makespan(&step, &Budget::default().with_cancel_flag(Arc::new(AtomicBool::new(true)))).unwrap();
+    let best =
+        min_makespan(&step, &Budget::default().with_cancel_flag(Arc::new(AtomicBool::new(true))))
+            .unwrap();
     assert!(best.is_optimal() || best.stop_reason() == StopReason::Cancelled);
     check(&step, best.plan()).unwrap();
 }

@@ -24,8 +24,10 @@ impl Dice {
         if seconds == 0.0 || !is_profiled {
             return seconds.into();
         }
-        let (stretch, saving) = (self.pick(&[0.9, 1.2, 1.5, 2.0]), self.pick(&[0.6, 0.8, 0.9, 1.1]));
-        let options = [(2e9, seconds, 100.0 * seconds), (1e9, stretch * seconds, 100.0 * saving * seconds)];
+        let (stretch, saving) =
+            (self.pick(&[0.9, 1.2, 1.5, 2.0]), self.pick(&[0.6, 0.8, 0.9, 1.1]));
+        let options =
+            [(2e9, seconds, 100.0 * seconds), (1e9, stretch * seconds, 100.0 * saving * seconds)];
         Profile::from_hertz_seconds_and_joules(options).unwrap().into()
     }
 
@@ -38,20 +40,31 @@ impl Dice {
         if self.pick(&[true, false]) {
             return stage.with_backward(self.cost(is_profiled));
         }
-        let stage = stage.with_input_gradient(self.cost(is_profiled)).with_weight_gradient(self.cost(is_profiled));
+        let stage = stage
+            .with_input_gradient(self.cost(is_profiled))
+            .with_weight_gradient(self.cost(is_profiled));
         stage.with_memory_after_input_gradient(self.pick(&[0.0, 0.4, 1.0]) * memory)
     }
 
     /// `limit` gives a GPU's memory from its index.
-    pub fn cluster(&mut self, gpu_of_stage: &[usize], mut limit: impl FnMut(&mut Self, usize) -> Option<f64>) -> Cluster {
+    pub fn cluster(
+        &mut self,
+        gpu_of_stage: &[usize],
+        mut limit: impl FnMut(&mut Self, usize) -> Option<f64>,
+    ) -> Cluster {
         let gpu = |index| {
-            let gpu = Gpu::default().with_slowdown(self.pick(&[1.0, 1.0, 1.6])).with_idle_watts(self.pick(&[0.0, 20.0, 70.0]));
+            let gpu = Gpu::default()
+                .with_slowdown(self.pick(&[1.0, 1.0, 1.6]))
+                .with_idle_watts(self.pick(&[0.0, 20.0, 70.0]));
             limit(self, index).into_iter().fold(gpu, Gpu::with_memory_limit)
         };
         let gpus: Vec<_> = (0..=*gpu_of_stage.iter().max().unwrap()).map(gpu).collect();
         let mut cluster = Cluster::new(gpus, gpu_of_stage.iter().copied()).unwrap();
-        for stage in (1..gpu_of_stage.len()).filter(|&stage| gpu_of_stage[stage - 1] != gpu_of_stage[stage]) {
-            cluster = cluster.with_link_seconds_after(stage - 1, self.pick(&[0.0, 0.1, 2.0])).unwrap();
+        for stage in
+            (1..gpu_of_stage.len()).filter(|&stage| gpu_of_stage[stage - 1] != gpu_of_stage[stage])
+        {
+            cluster =
+                cluster.with_link_seconds_after(stage - 1, self.pick(&[0.0, 0.1, 2.0])).unwrap();
         }
         cluster
     }
@@ -62,15 +75,26 @@ impl Dice {
         let cluster = self.cluster(gpu_of_stage, |dice, gpu| {
             let held = dice.pick(&[Some(1.0), Some(1.5), Some(2.0), Some(4.0), None])?;
             let on_gpu = stages.iter().zip(gpu_of_stage).filter(|&(_, &host)| host == gpu);
-            Some(on_gpu.map(|(stage, _)| stage.fixed_memory() + held * stage.memory_after_forward()).sum::<f64>().max(0.1))
+            Some(
+                on_gpu
+                    .map(|(stage, _)| stage.fixed_memory() + held * stage.memory_after_forward())
+                    .sum::<f64>()
+                    .max(0.1),
+            )
         });
         Step::new(stages, &cluster, microbatches).unwrap()
     }
 }
 
 /// One stage on each GPU, looped stages, V-shaped stages, and no pattern.
-pub const PLACEMENTS: [&[usize]; 6] =
-    [&[0], &[0, 1, 2, 3], &[0, 1, 2, 0, 1, 2], &[0, 1, 0, 1, 0, 1], &[0, 1, 2, 2, 1, 0], &[2, 0, 0, 1, 2]];
+pub const PLACEMENTS: [&[usize]; 6] = [
+    &[0],
+    &[0, 1, 2, 3],
+    &[0, 1, 2, 0, 1, 2],
+    &[0, 1, 0, 1, 0, 1],
+    &[0, 1, 2, 2, 1, 0],
+    &[2, 0, 0, 1, 2],
+];
 
 /// The default budget, but with a first round of this many steps.
 pub fn rounds_of(steps: u64) -> Budget {
@@ -88,7 +112,8 @@ pub fn short_energy_rounds() -> Budget {
 }
 
 pub fn equal_stages(stage: Stage, gpu: Gpu, count: usize, microbatches: usize) -> Step {
-    Step::new(vec![stage; count], &Cluster::one_stage_each(vec![gpu; count]).unwrap(), microbatches).unwrap()
+    Step::new(vec![stage; count], &Cluster::one_stage_each(vec![gpu; count]).unwrap(), microbatches)
+        .unwrap()
 }
 
 pub fn is_at_most(value: f64, most: f64) -> bool {
@@ -97,7 +122,10 @@ pub fn is_at_most(value: f64, most: f64) -> bool {
 
 #[track_caller]
 pub fn assert_close(value: f64, expected: f64) {
-    assert!(is_at_most(value, expected) && is_at_most(expected, value), "{value} is not {expected}");
+    assert!(
+        is_at_most(value, expected) && is_at_most(expected, value),
+        "{value} is not {expected}"
+    );
 }
 
 #[track_caller]

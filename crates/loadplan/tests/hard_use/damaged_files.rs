@@ -52,7 +52,7 @@ const PIECES: [&str; 40] = [
 ];
 
 /// Each edit replaces a stretch by a piece, or by a copy of another stretch.
-fn damaged(valid: &'static str) -> impl Strategy<Value = String> {
+pub fn damaged(valid: &'static str) -> impl Strategy<Value = String> {
     let edit = (
         any::<Index>(),
         prop_oneof![3 => 0..3_usize, 1 => 0..60_usize],
@@ -73,7 +73,7 @@ fn damaged(valid: &'static str) -> impl Strategy<Value = String> {
 }
 
 #[track_caller]
-fn assert_sound<T: std::fmt::Debug>(result: Result<T, io::Error>, is_sound: impl Fn(&T) -> bool) {
+pub fn assert_sound<T: std::fmt::Debug>(result: Result<T, io::Error>, is_sound: impl Fn(&T) -> bool) {
     match result {
         Ok(value) => assert!(is_sound(&value), "{value:?}"),
         Err(error) => assert!((10..3_000).contains(&error.to_string().len()), "{error}"),

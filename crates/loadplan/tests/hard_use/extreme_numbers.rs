@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use crate::cases;
 
 /// Numbers of any one scale, of wildly mixed scales, and a few that are refused; with many ties.
-fn numbers() -> impl Strategy<Value = Vec<f64>> {
+pub fn numbers() -> impl Strategy<Value = Vec<f64>> {
     let powers = |most: f64| (-most..most).prop_map(|power| 10_f64.powf(power));
     let one = |most: f64| prop_oneof![40 => powers(most), 20 => Just(1.0), 5 => Just(0.0), 1 => powers(300.0)];
     let list = move |most: f64| prop::collection::vec(one(most), 16);

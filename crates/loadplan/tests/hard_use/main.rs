@@ -7,6 +7,7 @@ mod extreme_numbers;
 mod large_jobs;
 mod near_ties;
 mod one_library;
+mod pipelines;
 mod runners;
 
 use proptest::test_runner::{Config, RngSeed};
