@@ -18,6 +18,9 @@ pub(crate) const MEASURES: &[Measure] = &[
 
 const NAMES: [&str; 4] = ["HEFT", "CPOP", "MinMin", "MaxMin"];
 
+/// A quarter of the default, since the default takes about a tenth of the time of three runs of PISA.
+const SEARCH_STEPS: usize = 5_000;
+
 #[derive(Deserialize)]
 struct Scheduled {
     /// By instance, and then by scheduler.
@@ -81,7 +84,9 @@ fn weak_spots() -> Outcome<f64> {
         Makespan::drawn(in_sagas_model(Shape::OutTree, tasks, processors).with_degree(1.0));
     let search = ["seconds", "bytes", "speed", "link_speed"]
         .into_iter()
-        .fold(WeakSpotSearch::new(chains), |search, name| search.with_range(name, 0.1..=1.0));
+        .fold(WeakSpotSearch::new(chains).with_steps(SEARCH_STEPS), |search, name| {
+            search.with_range(name, 0.1..=1.0)
+        });
 
     let pairs =
         Vec::from_iter((0..4).flat_map(|a| (0..4).filter(move |&b| a != b).map(move |b| (a, b))));
@@ -92,7 +97,12 @@ fn weak_spots() -> Outcome<f64> {
                 .map(|&(a, b)| cpu_seconds(|| Ok(search.run(&schedulers[a], &schedulers[b])?)))
                 .collect()
         };
-    let (on_ours, on_variants) = (search_all(built_in()?)?, search_all(as_in_saga())?);
+    let (on_ours, on_variants) = (
+        search_all(built_in()?)?,
+        search_all(
+            as_in_saga().into_iter().map(|variant| variant.only_where(has_no_ties)).collect(),
+        )?,
+    );
     let confirmed = schedule_in_saga(&Vec::from_iter(
         on_variants.iter().map(|(spot, _)| spot.instance().clone()),
     ))?;
@@ -120,6 +130,15 @@ fn weak_spots() -> Outcome<f64> {
         );
     }
     Ok(f64::from(wins[0].min(wins[1])) / pairs.len() as f64)
+}
+
+/// SAGA breaks ties by the order of a hash set, so it need not confirm a weak spot that rests on equal tasks or speeds.
+fn has_no_ties(instance: &Makespan) -> bool {
+    let are_distinct = |values: Vec<Option<f64>>| {
+        (0..values.len()).all(|index| !values[..index].contains(&values[index]))
+    };
+    are_distinct(instance.graph().tasks().iter().map(|task| task.seconds()).collect())
+        && are_distinct(instance.processors().iter().map(|processor| processor.speed()).collect())
 }
 
 /// SAGA's processors differ only in speed, and each pair has a link of its own.

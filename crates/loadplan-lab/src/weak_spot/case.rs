@@ -82,12 +82,15 @@ impl<P: Problem> Contest<'_, P> {
         (numbers, changed)
     }
 
-    /// A number without a name keeps the range that it started with. Its value identifies it once parts are dropped.
+    /// A number whose name has no range keeps the range that it started with. It is known by its value, since dropping a
+    /// part moves it, or else by its position, since the problem may have rounded it.
     fn range_of(&self, position: usize, name: &str, value: f64, known: &[Number]) -> Option<Range> {
         self.ranges.get(name).copied().unwrap_or_else(|| {
-            let likes = known.iter().filter(|number| (number.name, number.value) == (name, value));
-            let nearest = likes.min_by_key(|number| number.position.abs_diff(position));
-            nearest.map(|number| number.range).or_else(|| Range::around(value))
+            let fresh = Range::around(value)?;
+            let equal = known.iter().filter(|number| (number.name, number.value) == (name, value));
+            let same = (equal.min_by_key(|number| number.position.abs_diff(position)))
+                .or_else(|| known.iter().find(|number| number.position == position));
+            Some(same.map_or(fresh, |number| number.range))
         })
     }
 }

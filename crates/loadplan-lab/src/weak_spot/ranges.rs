@@ -19,7 +19,7 @@ pub(super) struct Range {
 pub(super) type Ranges = BTreeMap<String, Option<Range>>;
 
 impl Range {
-    /// For a number without a name, whose likes are not known. `None` for a 0, which stays 0.
+    /// For a number that shares no range with others. `None` for a 0, which stays 0.
     pub fn around(value: f64) -> Option<Self> {
         let ends = [value / WIDEST_SPAN.sqrt(), value * WIDEST_SPAN.sqrt()];
         let (low, high) = (ends[0].min(ends[1]), ends[0].max(ends[1]));
@@ -60,7 +60,8 @@ pub(super) fn to_digits(value: f64, digits: usize, round: fn(f64) -> f64) -> f64
     rounded.unwrap_or(value)
 }
 
-/// The ranges that the user has `given`, and for every other name one that spans its `samples`.
+/// The ranges that the user has `given`, and for every other name one that spans its `samples`. Numbers without a
+/// name get none, and nor does a name with a negative or infinite sample.
 pub(super) fn with_defaults(
     given: &Ranges,
     samples: &[(&'static str, f64)],
@@ -86,12 +87,15 @@ pub(super) fn with_defaults(
         }
     }
     let default = |(name, values): (&str, Vec<f64>)| {
-        let usable = values.into_iter().filter(|value| value.is_finite() && *value > 0.0);
+        let usable = values.into_iter().filter(|&value| value > 0.0);
         (
             name.to_owned(),
             usable.minmax().into_option().map(|(least, most)| Range::spanning(least, most)),
         )
     };
-    let defaults = values_by_name.into_iter().filter(|(name, _)| *name != UNNAMED).map(default);
+    let shares_a_range = |(name, values): &(&str, Vec<f64>)| {
+        *name != UNNAMED && values.iter().all(|value| (0.0..f64::INFINITY).contains(value))
+    };
+    let defaults = values_by_name.into_iter().filter(shares_a_range).map(default);
     Ok(defaults.chain(given.clone()).collect())
 }

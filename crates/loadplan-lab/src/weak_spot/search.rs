@@ -4,10 +4,10 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 use loadplan_core::InputError;
 use loadplan_core::solver::{Figure, guard};
-use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
 
-use super::case::{Case, Contest};
+use super::case::{Case, Contest, Number};
 use super::climber::{below, climb};
 use super::ranges::{self, Range, Ranges};
 use super::simplify::{cut_down, with_round_numbers, without_needless_parts};
@@ -115,7 +115,7 @@ impl<P: Problem> WeakSpotSearch<P> {
 
         let starts = instances
             .into_iter()
-            .filter_map(|instance| self.start_from(instance, &contest))
+            .filter_map(|instance| self.start_from(instance, &contest, &mut rng))
             .collect_vec();
         // A short family gives each of its instances several climbs.
         let mut cases = starts.iter().cycle().take(STARTS.max(starts.len())).cloned().collect_vec();
@@ -159,7 +159,13 @@ impl<P: Problem> WeakSpotSearch<P> {
         ranges::with_defaults(&self.ranges, &samples)
     }
 
-    fn start_from(&self, instance: P, contest: &Contest<P>) -> Option<Case<P>> {
+    /// The instance with its numbers moved into their ranges. If a scheduler fails on that, the numbers are drawn anew.
+    fn start_from(
+        &self,
+        instance: P,
+        contest: &Contest<P>,
+        rng: &mut Xoshiro256PlusPlus,
+    ) -> Option<Case<P>> {
         let mut case = contest.judge(instance, &[])?;
         if !self.has_fixed_structure {
             case = cut_down(contest, case, self.most_numbers);
@@ -167,7 +173,13 @@ impl<P: Problem> WeakSpotSearch<P> {
         let fitted = contest.judge_changed(&case.instance, &case.numbers, |number| {
             number.range.nearest(number.value)
         });
-        [fitted, Some(case)].into_iter().flatten().find(|case| contest.is_in_range(case))
+        let redrawn = std::iter::once_with(|| {
+            contest.judge_changed(&case.instance, &case.numbers, |Number { range, .. }| {
+                range.nearest(range.low + (range.high - range.low) * rng.random::<f64>())
+            })
+        });
+        let starts = [fitted, Some(case.clone())].into_iter().chain(redrawn);
+        starts.flatten().find(|start| contest.is_in_range(start))
     }
 
     fn simplified(&self, mut case: Case<P>, contest: &Contest<P>) -> Case<P> {

@@ -1,7 +1,6 @@
 //! The chosen numbers of the search.
 
-/// How many of the family's instances the search starts from. Weak spots are narrow, so many short climbs find more
-/// than one long climb.
+/// How many of the family's instances the search starts from. A walk seldom leaves the first weak spot that it finds.
 pub(super) const STARTS: usize = 16;
 
 /// Enough for small task graphs, at under a second.

@@ -239,3 +239,29 @@ fn edits_keep_nodes_files_types_and_releases() -> Outcome<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_number_without_a_name_stays_near_its_start_even_if_the_problem_rounds_it() {
+    /// A cost in whole units, beside a number of a far smaller scale.
+    #[derive(Clone, Debug, PartialEq)]
+    struct Whole(f64, f64);
+    impl std::fmt::Display for Whole {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            write!(f, "{self:?}")
+        }
+    }
+    impl Problem for Whole {
+        fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+            Some(Self(change(self.0).ceil(), change(self.1)))
+        }
+    }
+    impl loadplan_lab::Answer<Whole> for f64 {
+        fn check(&self, _: &Whole) -> Outcome<f64> {
+            Ok(*self)
+        }
+    }
+    let dear = Scheduler::new("dear", |whole: &Whole| Ok(whole.0));
+    let cheap = Scheduler::new("cheap", |whole: &Whole| Ok(whole.1));
+    let search = WeakSpotSearch::new(Family::of("one", [Whole(1.0, 1e-3)])).with_steps(2_000);
+    assert_eq!(search.run(&dear, &cheap).unwrap().instance(), &Whole(10.0, 1e-4));
+}
