@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use loadplan::{Budget, Error, dvfs, fleet, mapreduce, memory, star};
+use loadplan::{Budget, Error, dvfs, fleet, mapreduce, memory, pipeline, star};
 
 use crate::timing::seconds;
 use crate::{Measure, Outcome, Target};
@@ -29,7 +29,7 @@ fn overrun() -> Outcome<f64> {
 
 /// Every function that takes a budget, at ten times the size that `docs/limits.md` calls usual.
 pub fn large_calls() -> Result<Vec<Call>, Error> {
-    Ok([one_round()?, many_rounds()?, fleets()?, map_reduce()?, energy()?]
+    Ok([one_round()?, many_rounds()?, fleets()?, map_reduce()?, energy()?, pipelines()?]
         .into_iter()
         .flatten()
         .collect())
@@ -114,10 +114,15 @@ fn fleets() -> Result<Vec<Call>, Error> {
     let returning = unlimited.clone().with_result_ratio(0.5)?;
     let shared = returning.clone().with_source(fleet::Source::Shared { transfer_rate: 2e-4 })?;
     let in_turn = returning.with_source(fleet::Source::OneAtATime)?;
+    let small = shared.workers().iter().map(|worker| worker.clone().with_largest_load(1.0));
+    let small = fleet::Fleet::new(small.collect::<Result<Vec<_>, _>>()?)?.with_source(shared.source())?;
     let weights = Arc::new(fleet::generate::item_weights(10_000_000, 1)?);
     let (items, shared_items) = ((unlimited.clone(), weights.clone()), (shared.clone(), weights));
     Ok(vec![
         call("fleet::min_makespan", &shared, |all, budget| fleet::min_makespan(all, 6e4, budget)),
+        call("fleet::min_makespan, largest loads", &small, |all, budget| {
+            fleet::min_makespan(all, 6e4, budget)
+        }),
         call("fleet::max_load", &in_turn, |all, budget| fleet::max_load(all, 3e3, budget)),
         call("fleet::min_cost", &unlimited, |all, budget| fleet::min_cost(all, 1e6, 60.0, budget)),
         call("fleet::min_cost, shared", &shared, |all, budget| {
@@ -141,6 +146,19 @@ fn fleets() -> Result<Vec<Call>, Error> {
         call("fleet::split_items", &items, |job, budget| {
             fleet::split_items(&job.0, &job.1, budget)
         }),
+    ])
+}
+
+fn pipelines() -> Result<Vec<Call>, Error> {
+    let step = crate::pipeline::made_up_step(64, 1_280)?;
+    let first = pipeline::min_makespan(&step, &Budget::default().with_work_limit(0))?;
+    let deadline = 1.2 * first.objective();
+    Ok(vec![
+        call("pipeline::min_makespan", &step, pipeline::min_makespan),
+        call("pipeline::min_energy", &step, move |step, budget| {
+            pipeline::min_energy(step, deadline, budget)
+        }),
+        call("pipeline::energy_curve", &step, pipeline::energy_curve),
     ])
 }
 
