@@ -258,10 +258,8 @@ impl Coordinator {
         if !self.state.workers[index].is_present || self.is_full_server(index) {
             return None;
         }
-        if self.state.window.is_some() && self.state.ledger.fresh.count == 0 {
-            if offer::needs_control(&self.state, index)
-                && self.state.workers[index].chunks.is_empty()
-            {
+        if self.state.window.is_some() {
+            if offer::needs_untried_block(&self.state, index) {
                 self.state.admit_reserve();
             }
             if self.state.ledger.fresh.count == 0 {

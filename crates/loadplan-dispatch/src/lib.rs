@@ -19,7 +19,7 @@
 //! | Run closures on threads | [`Threads`], or [`map_slice`] |
 //! | Call async services, with the feature `tokio` | `Tasks` |
 //! | Map over a slice, an iterator or a stream, with results in order | [`Items`] |
-//! | Drive your own workers | [`Dispatcher`] |
+//! | Drive your own workers or servers | [`Dispatcher`] |
 //! | Allow repeats; skip bad records; give hints, weights, blocks or batches | [`Job`] |
 //! | Say why a chunk has failed | [`Failure`] |
 //! | Go on after a crash | [`Job::with_journal`], or a [`Checkpoint`] |

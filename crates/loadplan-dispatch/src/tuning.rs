@@ -178,7 +178,7 @@ pub const MUCH_FASTER: f64 = 1.5;
 /// A chunk may have been lost on its way once it is late by this part of its length, and more the more
 /// forecasts have been off.
 pub const OVERDUE: f64 = 0.25;
-/// While no chunk has come back, one is repeated after these seconds.
+/// While no chunk has come back, one is expected to take these seconds, and is then repeated.
 pub const FIRST_SILENCE: f64 = 2.0;
 
 // Reports.

@@ -13,7 +13,7 @@ use crate::tuning;
 ///
 /// A worker gets a part of the time that is left until all could end together. Four things limit the
 /// chunk: the error of recent forecasts, the sizes that the worker has done, a size at which it became
-/// slower, and how much the records were seen to differ in cost.
+/// slower, and how much the records were seen to differ in cost. A server gets requests of the size that suits it.
 #[derive(Clone, Debug, Default)]
 pub struct Adaptive {
     /// The load that waited at the start.
@@ -236,11 +236,7 @@ impl Adaptive {
         (growth.overhead, growth.noise_seconds) = (cost, noise_seconds);
         growth.many_blocks = tuning::MANY_BLOCKS * request.block_load();
         let load = load.min(most_growth).min(growth.ceiling.limit(request.block_load()));
-        let block_seconds = pace(outlook) * request.block_load();
-        let may_try_small = block_seconds
-            >= tuning::LEAST_BLOCK_SECONDS.max(cost / tuning::CHEAP_OVERHEAD)
-            && outlook.latency < tuning::SMALL_OVERHEAD * block_seconds
-            && end >= tuning::AFFORDABLE_TRIALS * cost.min(outlook.quickest_block);
+        let may_try_small = may_try_small_sizes(request, outlook, share);
         let most_blocks =
             if may_try_small { growth.small_sizes.most_blocks() } else { f64::INFINITY };
         let load =
@@ -254,6 +250,15 @@ impl Adaptive {
         let recent_load = self.growth(request.worker()).recent_load.max(request.block_load());
         short_chunk.max(tuning::GROWTH * recent_load)
     }
+}
+
+/// Whether chunks of single blocks cost so little, and the worker's share has so many, that sizes can be compared.
+fn may_try_small_sizes(request: &Request, outlook: &Outlook, share: f64) -> bool {
+    let (cost, block_seconds) = (cost_of_chunk(outlook), pace(outlook) * request.block_load());
+    block_seconds >= tuning::LEAST_BLOCK_SECONDS.max(cost / tuning::CHEAP_OVERHEAD)
+        && outlook.latency < tuning::SMALL_OVERHEAD * block_seconds
+        && outlook.common_end >= tuning::AFFORDABLE_TRIALS * cost.min(outlook.quickest_block)
+        && share >= tuning::MANY_BLOCKS.powi(2) * request.block_load()
 }
 
 /// The next request for a server. It has the size that suits the server, until the end of the job is near.

@@ -7,6 +7,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::refusals;
 use super::suspects::Suspects;
 use crate::failure::Failure;
 use crate::ledger::{Flight, History};
@@ -112,7 +113,7 @@ impl Blame {
     pub fn fail(&mut self, state: &mut State, id: u64, flight: &Flight, failure: Failure) {
         let is_one_block = state.scale.is_one_block(&flight.range);
         let load = state.scale.load(&flight.range);
-        let is_new_event = tell_server(state, id, flight, &failure);
+        let is_new_event = refusals::tell_server(state, id, flight, &failure);
         let worker = &mut state.workers[flight.worker];
         match failure {
             Failure::BadRecord { record, cause } => {
@@ -157,6 +158,14 @@ impl Blame {
                 self.failing_since = Some(state.now);
                 self.suspect(state, flight, false, true, &failure.cause());
             }
+            // A server is next sent a size that it has done, which tells at once whether the size was the cause.
+            failure if refusals::is_untried_size(state, flight) => {
+                if is_new_event {
+                    state.workers[flight.worker].health.doubt_untried_size(load);
+                }
+                Self::put_back(state, flight, flight.history);
+                self.check_patience(state, flight, &failure.cause());
+            }
             failure => self.fail_unexplained(state, flight, is_new_event, failure.cause()),
         }
         if state.is_on_servers {
@@ -177,7 +186,6 @@ impl Blame {
             (state.scale.load(&flight.range), first_rest(state, flight.worker));
         let is_refusing =
             state.workers[flight.worker].server.as_ref().is_some_and(Server::is_refusing);
-        let is_untried_size = is_untried_size(state, flight);
         let health = &mut state.workers[flight.worker].health;
         let is_vouched = health.can_vouch(history.successes_before) && !is_refusing;
         let (was_steady, was_outage) = (health.is_steady() && !self.is_outage, self.is_outage);
@@ -195,10 +203,7 @@ impl Blame {
             health.failures_in_a_row += 1;
             health.is_busy = false;
             let fails_at_any_size = (is_one_block && health.failures_in_a_row >= 3)
-                || (is_refusing
-                    && !is_untried_size
-                    && health.has_worked()
-                    && health.failures_in_a_row >= 2);
+                || (is_refusing && health.has_worked() && health.failures_in_a_row >= 2);
             if fails_at_any_size || health.rests_in_a_row > 0 || self.is_outage {
                 let others_work = self.failing_since.is_none();
                 health.rest(state.now, first_rest, tuning::REST_GROWTH + f64::from(others_work));
@@ -206,9 +211,7 @@ impl Blame {
                     self.resting.insert(flight.worker);
                 }
                 self.is_outage |= health.has_worked();
-            } else if !is_one_block
-                && (!is_refusing || is_untried_size || health.failures_in_a_row > 1)
-            {
+            } else if !is_one_block && (!is_refusing || health.failures_in_a_row > 1) {
                 health.doubt_size(load);
             }
         }
@@ -216,12 +219,13 @@ impl Blame {
         // pieces. Not so the last ones, or once a bad block is known: bad records would gather among the
         // fresh ones, with which workers are tested.
         let may_forgive = state.ledger.fresh.count > 0 && state.bad_blocks.is_empty();
-        // A server that refuses whatever it gets, or may have refused the size, says nothing against the records.
         let is_last_of_all = is_one_block && state.ledger.fresh.count == 0;
-        let is_excused =
-            (is_refusing && !is_last_of_all) || (is_untried_size && state.is_on_servers);
-        if is_excused || (may_forgive && !was_steady && history.failures == 0) {
+        if may_forgive && !was_steady && history.failures == 0 {
             Self::put_back(state, flight, history);
+        } else if is_refusing && !is_last_of_all {
+            // A server that refuses whatever it gets says nothing more against the records.
+            let (failures, successes_before) = (history.failures.max(1), self.successes);
+            Self::put_back(state, flight, History { failures, successes_before, ..history });
         } else {
             self.suspect(state, flight, is_vouched, was_steady, &cause);
         }
@@ -408,54 +412,6 @@ impl Blame {
     fn short_patience(&self) -> f64 {
         self.tolerance.patience.unwrap_or(f64::INFINITY).min(tuning::SHORT_PATIENCE)
     }
-}
-
-/// Lets a server's search and slots hear of a failure, and says whether the failure is a new event for the
-/// worker's health. Requests that were in flight together and fail together are one event.
-fn tell_server(state: &mut State, id: u64, flight: &Flight, failure: &Failure) -> bool {
-    let is_untried_size = is_untried_size(state, flight);
-    let (worker, next_id) = (&mut state.workers[flight.worker], state.ledger.next_id);
-    let Some(server) = &mut worker.server else { return true };
-    match failure {
-        Failure::BadRecord { .. } => return false,
-        // The ceiling deals with these, so they say nothing about the number of requests.
-        Failure::TooLarge if !state.scale.is_one_block(&flight.range) => {}
-        Failure::Other(_) if is_untried_size => {}
-        _ => {
-            let (seconds, load) = (worker.health.seconds_to_fail, state.scale.load(&flight.range));
-            let expected =
-                server.latency.map_or(f64::INFINITY, |latency| latency.line().seconds(load));
-            let is_quick = seconds < tuning::REFUSAL_TIME * expected;
-            let rest = if let Failure::Busy { seconds } = failure { Some(*seconds) } else { None };
-            if is_quick || rest.is_some() {
-                server.search.refuse(id, seconds, rest.unwrap_or(0.0), next_id);
-            } else {
-                server.search.fail(id, seconds);
-            }
-            // Once a bad record is known, a suspect that fails is no sign of refusing.
-            let is_explained = flight.history.failures > 0 && !state.bad_blocks.is_empty();
-            if is_quick && !is_explained {
-                server.note_refused_records(&flight.range);
-            }
-            // After a retry the slot is filled at once, which shows whether other records fail too.
-            if (is_quick && flight.history.failures == 0) || rest.is_some() || server.is_refusing()
-            {
-                server.withhold_slot(worker.chunks.len());
-            }
-        }
-    }
-    // A failed request leaves a remnant, which costs an overhead however quick the failure was.
-    let overhead = server.latency.map_or(0.0, |latency| latency.line().offset);
-    worker.health.seconds_to_fail = worker.health.seconds_to_fail.max(overhead);
-    server.counts_failure(id, next_id)
-}
-
-/// Whether a chunk was larger than any that its worker has done.
-fn is_untried_size(state: &State, flight: &Flight) -> bool {
-    let health = &state.workers[flight.worker].health;
-    health.has_worked()
-        && !state.scale.is_one_block(&flight.range)
-        && state.scale.load(&flight.range) > health.ceiling.proven
 }
 
 /// Bad records come in runs, and can be told from an outage only while good ones are left. So the fresh

@@ -36,6 +36,8 @@ pub(crate) struct Health {
     pub ceiling_at_last_success: Ceiling,
     /// A load that has just failed once, although it had worked before. A second failure lowers the ceiling.
     doubted_load: Option<f64>,
+    /// Whether its next chunk is to be of a size that it has done.
+    keeps_to_proven: bool,
 }
 
 impl Health {
@@ -44,7 +46,7 @@ impl Health {
         self.usual_rests = self.rests_in_a_row.max(self.usual_rests - 1);
         (self.last_success, self.failures_in_a_row, self.rests_in_a_row) = (successes, 0, 0);
         (self.resting_until, self.is_busy, self.excuses) = (self.asked_until, false, 0);
-        self.rest /= 2.0;
+        (self.rest, self.keeps_to_proven) = (self.rest / 2.0, false);
         self.doubted_load.take_if(|doubted| 2.0 * load > *doubted);
         self.ceiling.accept(load, overhead);
         self.ceiling_at_last_success = self.ceiling;
@@ -61,9 +63,15 @@ impl Health {
         self.ceiling.refuse(load, if is_first { 0.0 } else { self.seconds_to_fail });
     }
 
+    /// As [`doubt_size`](Self::doubt_size), and keeps to proven sizes until the next success or rest.
+    pub fn doubt_untried_size(&mut self, load: f64) {
+        self.doubt_size(load);
+        self.keeps_to_proven = true;
+    }
+
     /// Starts a rest of at least `first_rest` seconds, and `growth` times as long as the one just before.
     pub fn rest(&mut self, now: f64, first_rest: f64, growth: f64) {
-        self.ceiling = self.ceiling_at_last_success;
+        (self.ceiling, self.keeps_to_proven) = (self.ceiling_at_last_success, false);
         // Chunks that were sent before the rest began say nothing new.
         if now >= self.resting_until {
             if self.rests_in_a_row == 0 {
@@ -126,7 +134,11 @@ impl Health {
 
     /// The most load for its next chunk, if the policy asks for `wanted`.
     pub fn most_load(&self, wanted: f64, block_load: f64, is_server: bool) -> f64 {
-        let load = wanted.min(self.ceiling.limit(block_load));
+        let load = wanted.min(if self.keeps_to_proven {
+            self.ceiling.proven
+        } else {
+            self.ceiling.limit(block_load)
+        });
         match self.rests_in_a_row {
             _ if !self.has_shrunk_probes(is_server) => load,
             0 => 0.0,

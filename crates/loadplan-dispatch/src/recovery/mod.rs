@@ -12,5 +12,6 @@
 pub(crate) mod blame;
 pub(crate) mod health;
 pub(crate) mod offer;
+mod refusals;
 pub(crate) mod repeats;
 mod suspects;

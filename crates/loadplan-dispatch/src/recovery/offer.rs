@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::blame::GOLDEN_RATIO;
 use super::repeats;
 use crate::ledger::{History, Origin};
+use crate::server::Server;
 use crate::state::State;
 use crate::tuning;
 
@@ -97,8 +98,18 @@ pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
         .or_else(|| repeat(0.0).filter(fits))
 }
 
+/// Whether a worker must now show that it works, and a window may have no good records left for that.
+pub(crate) fn needs_untried_block(state: &State, index: usize) -> bool {
+    let (worker, is_used_up) = (&state.workers[index], state.ledger.fresh.count == 0);
+    let is_down = worker.health.rests_in_a_row >= tuning::RESTS_UNTIL_DOWN;
+    let is_refusing = worker.server.as_ref().is_some_and(Server::is_refusing);
+    worker.chunks.is_empty()
+        && state.now >= worker.health.resting_until
+        && (is_down || (is_used_up && (is_refusing || needs_control(state, index))))
+}
+
 /// Whether a suspect waits, whose failure on this worker would say nothing until the worker has succeeded again.
-pub(crate) fn needs_control(state: &State, index: usize) -> bool {
+fn needs_control(state: &State, index: usize) -> bool {
     state.ledger.retries.front().is_some_and(|(_, history)| {
         history.is_suspect() && !state.workers[index].health.can_vouch(history.successes_before)
     })
@@ -109,9 +120,18 @@ fn fresh_records(state: &State, is_scattered: bool) -> Option<Range<u64>> {
     let fresh = &state.ledger.fresh;
     let place =
         if is_scattered { (state.ledger.next_id as f64 * GOLDEN_RATIO).fract() } else { 0.0 };
-    let start = if state.window.is_some() { state.ledger.settled_until() } else { 0 };
-    let length = state.ledger.admitted_until.saturating_sub(start);
-    let first = state.scale.block_start(start.saturating_add((place * length as f64) as u64));
+    let (start, end) = (
+        if state.window.is_some() { state.ledger.settled_until() } else { 0 },
+        state.ledger.admitted_until,
+    );
+    // In a window, bad records gather while the good ones are done, so half of the tests take the newest block.
+    let is_newest = state.window.is_some() && place > 0.5;
+    let offset = (place * end.saturating_sub(start) as f64) as u64;
+    let first = state.scale.block_start(if is_newest {
+        end.saturating_sub(1)
+    } else {
+        start.saturating_add(offset)
+    });
     fresh.starting_at(first).chain(fresh.starting_at(0)).next()
 }
 

@@ -49,7 +49,8 @@ impl Findings {
         if !round.is_long_enough() {
             return;
         }
-        self.refused_share = self.refused_share.midpoint(round.refused_share());
+        self.refused_share = self.refused_share
+            + (round.refused_share() - self.refused_share) / tuning::FEWEST_ANSWERS as f64;
         let calls = round.answers as f64 / round.seconds();
         if round.refused_time() > tuning::LARGE_OVERHEAD {
             self.quota = Some(calls);

@@ -107,11 +107,11 @@ impl Server {
         self.calm_answers < tuning::CALM_ANSWERS
     }
 
-    pub fn note_refused_records(&mut self, records: &Range<u64>) {
-        let earlier = self.just_failed.replace(records.clone());
-        if earlier
-            .is_some_and(|earlier| earlier.end <= records.start || records.end <= earlier.start)
-        {
+    /// A fair test is a refusal that the records do not explain.
+    pub fn note_refused_records(&mut self, records: &Range<u64>, is_fair_test: bool) {
+        let is_apart =
+            |earlier: Range<u64>| earlier.end <= records.start || records.end <= earlier.start;
+        if self.just_failed.replace(records.clone()).is_some_and(is_apart) && is_fair_test {
             self.calm_answers = 0;
         }
     }

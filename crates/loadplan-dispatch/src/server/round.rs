@@ -101,14 +101,15 @@ impl Round {
         self.refusals as f64 / (self.answers + self.failures) as f64
     }
 
+    /// Whether refusals were common, and have left slots empty.
     pub fn is_refused(&self) -> bool {
-        self.refused_share() > tuning::REFUSED_SHARE
+        self.refused_time() > tuning::REFUSED_SHARE
     }
 
     /// The part of the slots' time in which they were left empty after refusals.
     pub fn refused_time(&self) -> f64 {
         let empty_share = self.empty_seconds / (self.seconds() * self.setting.requests as f64);
-        if self.is_refused() { empty_share } else { 0.0 }
+        if self.refused_share() > tuning::REFUSED_SHARE { empty_share } else { 0.0 }
     }
 
     /// The variance that one answer adds to the mean latency, over the square of that mean. Requests that wait

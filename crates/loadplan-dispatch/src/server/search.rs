@@ -23,7 +23,7 @@ enum Verdict {
     GrowBoth,
     /// With the last setting that did well.
     EndSlowStart(Setting),
-    /// This setting is to be measured anew.
+    /// The server has changed, so this setting is to be measured anew.
     Measure(Setting),
     /// A round of the best setting, and the step that has just led to it.
     Best(Round, Option<Step>),
@@ -129,7 +129,9 @@ impl Search {
             Phase::Trial(step, best) => self.after_trial(step, best),
         };
         if let Some(next) = next {
-            self.findings.learn(&self.round, compared.as_ref());
+            if !matches!(next, Verdict::Measure(_)) {
+                self.findings.learn(&self.round, compared.as_ref());
+            }
             let (phase, setting) = self.resolve(next);
             self.begin_round(phase, setting, next_chunk);
         } else if was_unsettled && self.unsettled == 0 {
@@ -159,7 +161,12 @@ impl Search {
             return;
         };
         let requests = best.setting.requests;
-        if requests < self.setting.requests && self.findings.has_refused_unusually(&self.round) {
+        // A single refusal may be chance, but one that demands a rest is too dear to see again.
+        let is_certain = self.round.refusals > 1 || rest > 0.0;
+        if requests < self.setting.requests
+            && is_certain
+            && self.findings.has_refused_unusually(&self.round)
+        {
             self.findings.refused_requests = Some(self.setting.requests);
             // One further try may find the limit, but each costs a rest.
             let rejections = self.backoffs[Step::More as usize].rejections + 1;
@@ -205,7 +212,7 @@ impl Search {
         Some(match previous.filter(has_slowed) {
             Some(last_good) => Verdict::EndSlowStart(last_good.setting),
             None if !is_over => return None,
-            None if round.refusals > 0 => {
+            None if round.refusals > 1 => {
                 let requests =
                     self.findings.given_requests.unwrap_or(self.setting.requests.div_ceil(2));
                 Verdict::EndSlowStart(Setting { requests, ..self.setting })
@@ -222,19 +229,21 @@ impl Search {
         if !self.is_long_enough() || !(is_precise || is_urgent || self.is_too_long()) {
             return None;
         }
-        let has_changed = previous.is_some_and(|previous| {
-            let change = (round.throughput() / previous.throughput()).ln().abs();
-            round.has_like_loads(&previous)
-                && change
-                    > tuning::CHANGE_OF_SERVER.ln() + 2.0 * self.uncertainty_against(&previous)
-        });
-        if has_changed {
-            // This round may be partly from before the change, so no trial is compared with it.
-            self.backoffs = Default::default();
-            self.postpone(Step::Larger, 0.0, false, 0);
-            return Some(Verdict::Measure(self.setting));
-        }
-        Some(Verdict::Best(round, None))
+        let change =
+            previous.filter(|previous| round.has_like_loads(previous)).map_or(0.0, |previous| {
+                let change = (round.throughput() / previous.throughput()).ln();
+                let is_clear = change.abs()
+                    > tuning::CHANGE_OF_SERVER.ln() + 2.0 * self.uncertainty_against(&previous);
+                if is_clear { change } else { 0.0 }
+            });
+        Some(if change < 0.0 {
+            self.after_slowdown()
+        } else if change > 0.0 {
+            self.backoffs = [Backoff::new(self.now, 0.0, false, 0); Step::ALL.len()];
+            Verdict::Measure(self.setting)
+        } else {
+            Verdict::Best(round, None)
+        })
     }
 
     /// Whether requests take much longer than in the compared round, by more than the setting explains.
@@ -243,17 +252,18 @@ impl Search {
         let more = (self.setting.requests as f64 / earlier.setting.requests as f64).max(1.0);
         let larger = (round.mean_load() / earlier.mean_load()).max(1.0);
         let slowing = (round.latency() / (earlier.latency() * more * larger)).ln();
-        let is_step_up = matches!(self.phase, Phase::Trial(Step::More | Step::Larger, _));
-        !is_step_up
+        // Larger requests may be slower for each record, which their trial judges.
+        !matches!(self.phase, Phase::Trial(Step::Larger, _))
             && round.answers >= tuning::FEWEST_ANSWERS
-            && slowing > tuning::CHANGE_OF_SERVER.ln() + 3.0 * self.uncertainty_against(&earlier)
+            && slowing
+                > tuning::CHANGE_OF_SERVER.ln() + 3.0 * earlier.uncertainty(self.findings.scatter)
     }
 
     /// A server that has slowed down may be overloaded, so the steps down are tried first.
     fn after_slowdown(&mut self) -> Verdict {
-        let soon = Backoff::new(self.now, tuning::LEAST_LOSS * self.round.latency(), false, 0);
+        let later = Backoff::new(self.now, self.round.latency(), false, 0);
         self.backoffs = Step::ALL.map(|step| {
-            if matches!(step, Step::More | Step::Larger) { soon } else { Backoff::default() }
+            if matches!(step, Step::More | Step::Larger) { later } else { Backoff::default() }
         });
         Verdict::Measure(self.best())
     }
@@ -290,6 +300,10 @@ impl Search {
         let is_fair = matches!(step, Step::Larger | Step::Smaller) || round.has_like_loads(&best);
         if is_fair && gain > least_gain {
             return Some(self.keep(step, best, is_clear));
+        }
+        if step == Step::More && !round.is_refused() {
+            // The step was too short to show a gain, so the next one is a full one.
+            self.findings.refused_requests = None;
         }
         let rejections = self.backoffs[step as usize].rejections + 1;
         self.postpone(step, round.lost_seconds(&best), is_clear, rejections);
@@ -368,8 +382,10 @@ impl Search {
     /// Fewer calls are the first answer to large overheads, and fewer in flight to refusals. Otherwise a step
     /// in the number that was just kept is taken again.
     fn next_trial(&self, best: &Round, kept: Option<Step>) -> Option<(Step, Setting)> {
-        let larger =
-            (self.findings.overhead_share(best) > tuning::LARGE_OVERHEAD).then_some(Step::Larger);
+        let is_quick = best.latency() < tuning::SLOW_BLOCK.0;
+        let is_urgent = self.findings.overhead_share(best) > tuning::LARGE_OVERHEAD
+            && (is_quick || self.findings.has_evident_overhead(best));
+        let larger = is_urgent.then_some(Step::Larger);
         let fewer = best.is_refused().then_some(Step::Fewer);
         let again = kept.filter(|&step| step != Step::Larger);
         [larger, fewer, again].into_iter().flatten().chain(Step::ALL).find_map(|step| {

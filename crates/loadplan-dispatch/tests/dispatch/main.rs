@@ -7,9 +7,11 @@ mod quality;
 mod recovery;
 mod runners;
 mod scaling_up;
+mod servers;
 mod sizing;
 #[cfg(feature = "serde")]
 mod stored;
+mod windows;
 
 use std::ops::Range;
 

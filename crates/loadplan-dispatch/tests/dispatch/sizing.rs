@@ -3,6 +3,8 @@
 use dlt_fleet::{Budget, min_makespan};
 use loadplan_dispatch::policy::{Decision, Policy, Queue, Request};
 use loadplan_dispatch::{Dispatcher, Job, Scenario, Trouble};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
 
 use crate::driver::{Call, Reply, fails_at_once, run, run_plain};
 use crate::fleet;
@@ -158,4 +160,23 @@ fn under_each_trouble_it_is_never_much_worse_than_the_best_queue() {
         );
         assert!(scenario.has_made(&ours) && !calm.has_made(&ours));
     }
+}
+
+#[test]
+fn workers_that_pad_a_batch_to_its_longest_record_get_single_records() {
+    let mut ratios = [0.0; 9];
+    for (seed, ratio) in ratios.iter_mut().enumerate() {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed as u64);
+        let lengths =
+            Vec::from_iter((0..2_000).map(|_| (8.0 / rng.random::<f64>().powf(0.8)).min(256.0)));
+        let padded = |call: &Call| {
+            let longest =
+                call.records.clone().map(|record| lengths[record as usize]).fold(0.0, f64::max);
+            call.takes(0.0025, 0.0003 * longest * (1.0 + call.worker as f64))
+        };
+        let one_by_one = run(Job::new(2_000).with_largest_batches([1, 1]), 2_000, 2, padded);
+        *ratio = run(Job::new(2_000), 2_000, 2, padded).seconds() / one_by_one.seconds();
+    }
+    ratios.sort_by(f64::total_cmp);
+    assert!(ratios[4] < 1.05 && ratios[8] < 1.15, "{ratios:?}");
 }

@@ -58,3 +58,10 @@ fn a_stored_checkpoint_still_knows_its_weights() {
     assert!(Dispatcher::new(Job::of_weights([1.0, 2.0]).resuming(&stored), 1).is_ok());
     assert!(Dispatcher::new(Job::of_weights([2.0, 1.0]).resuming(&stored), 1).is_err());
 }
+
+#[test]
+fn a_stored_checkpoint_of_a_stream_fits_a_longer_job() {
+    let bytes = postcard::to_stdvec(&Checkpoint::open_ended(Some(0..5)).unwrap()).unwrap();
+    let stored = postcard::from_bytes(&bytes).unwrap();
+    assert_eq!(Dispatcher::new(Job::new(9).resuming(&stored), 1).unwrap().settled_until(), 5);
+}
