@@ -61,6 +61,9 @@ struct Calibration;
 #[doc = include_str!("../../docs/dispatch.md")]
 struct Dispatch;
 
+#[doc = include_str!("../../docs/dispatcher.md")]
+struct Dispatcher;
+
 #[doc = include_str!("../../docs/scaling-up.md")]
 struct ScalingUp;
 

@@ -17,14 +17,16 @@
 //! ```
 //!
 //! Start it with `mpirun --bind-to none -n 4 program`. If a rank crashes or is killed, Open MPI ends the
-//! whole job; `docs/dispatch.md` says how to go on from there.
+//! whole job; `docs/dispatcher.md` says how to go on from there.
 
 mod root;
 mod wire;
 mod worker;
 
 use std::fmt::{self, Debug};
+use std::io::{self, Write};
 use std::ops::Range;
+use std::path::Path;
 
 use loadplan_dispatch::{Job, Outcome, Report};
 use mpi::Threading;
@@ -47,7 +49,7 @@ pub enum Error {
     /// Rank 0 does not compute.
     #[error("there is only one rank; start at least two, as in `mpirun -n 3`")]
     OneRank,
-    /// On rank 0: a bad job, records that keep failing, or no worker left.
+    /// On rank 0: a bad job, records that keep failing, no worker left, or a sink or journal that fails.
     #[error(transparent)]
     Dispatch(#[from] loadplan_dispatch::Error),
     /// On the other ranks, when rank 0 has an error or has ended.
@@ -94,7 +96,10 @@ impl Ranks {
     /// Runs a [`Job`] or a number of records. Every rank calls it, and only rank 0's job counts. The
     /// report is `None` on the other ranks.
     ///
-    /// Rank 0 calls `input` for each chunk that it sends, and `accept` for each kept result, as it arrives.
+    /// Rank 0 calls `input` for each chunk that it sends, and `accept` for each kept result: as it arrives, or
+    /// in the records' order if the job is [`in_order`](Job::in_order). The job may keep a
+    /// [journal](Job::with_journal).
+    ///
     /// The others call `work`, while their next input arrives and their last result leaves. An error or a
     /// panic in `work`, or an error in `input`, is a failed chunk, and a
     /// [`Failure`](loadplan_dispatch::Failure) says why. Values of any size travel as
@@ -108,17 +113,75 @@ impl Ranks {
     pub fn run<Input: Serialize + DeserializeOwned + Send, Output: Serialize + DeserializeOwned>(
         &mut self,
         job: impl Into<Job>,
+        input: impl FnMut(Range<u64>) -> Outcome<Input>,
+        work: impl FnMut(Range<u64>, Input) -> Outcome<Output>,
+        mut accept: impl FnMut(Range<u64>, Output),
+    ) -> Result<Option<Report>, Error> {
+        self.try_for_each(job, input, work, |records, result| {
+            accept(records, result);
+            Ok(())
+        })
+    }
+
+    /// As [`run`](Self::run), with a sink that can fail.
+    ///
+    /// # Errors
+    /// As `run`. An error of the sink ends the run, and its result does not count as done.
+    pub fn try_for_each<
+        Input: Serialize + DeserializeOwned + Send,
+        Output: Serialize + DeserializeOwned,
+    >(
+        &mut self,
+        job: impl Into<Job>,
+        input: impl FnMut(Range<u64>) -> Outcome<Input>,
+        work: impl FnMut(Range<u64>, Input) -> Outcome<Output>,
+        mut sink: impl FnMut(Range<u64>, Output) -> Outcome<()>,
+    ) -> Result<Option<Report>, Error> {
+        self.run_into(job.into(), None, input, work, &mut |records, result, _| {
+            sink(records, result)
+        })
+    }
+
+    /// As [`run`](Self::run), but rank 0 writes the results in order to the file at `path`. With a journal, a
+    /// run that was killed and started again leaves the same file as one that was not.
+    ///
+    /// # Errors
+    /// As [`try_for_each`](Self::try_for_each).
+    pub fn write_to<
+        Input: Serialize + DeserializeOwned + Send,
+        Output: Serialize + DeserializeOwned,
+    >(
+        &mut self,
+        path: impl AsRef<Path>,
+        job: impl Into<Job>,
+        input: impl FnMut(Range<u64>) -> Outcome<Input>,
+        work: impl FnMut(Range<u64>, Input) -> Outcome<Output>,
+        mut write: impl FnMut(&mut dyn Write, Output) -> io::Result<()>,
+    ) -> Result<Option<Report>, Error> {
+        self.run_into(job.into(), Some(path.as_ref()), input, work, &mut |_, result, out| {
+            Ok(write(out, result)?)
+        })
+    }
+
+    fn run_into<
+        Input: Serialize + DeserializeOwned + Send,
+        Output: Serialize + DeserializeOwned,
+    >(
+        &mut self,
+        job: Job,
+        output: Option<&Path>,
         mut input: impl FnMut(Range<u64>) -> Outcome<Input>,
         mut work: impl FnMut(Range<u64>, Input) -> Outcome<Output>,
-        mut accept: impl FnMut(Range<u64>, Output),
+        sink: &mut root::Sink<Output>,
     ) -> Result<Option<Report>, Error> {
         if self.rank() == 0 {
             return Ok(Some(root::run(
                 &self.wire,
-                job.into(),
+                job,
+                output,
                 &mut self.has_left,
                 &mut input,
-                &mut accept,
+                sink,
             )?));
         }
         let mut work = |records, bytes: Vec<u8>| {

@@ -16,6 +16,8 @@ fn main() {
     a_rank_that_panics_is_worked_around(&mut ranks);
     a_bad_record_ends_the_run_and_the_rest_resumes(&mut ranks);
     a_rank_can_say_why_it_failed(&mut ranks);
+    results_come_in_order_past_a_slow_rank_and_a_bad_record(&mut ranks);
+    a_journal_completes_the_file_of_a_run_that_ended_early(&mut ranks);
     a_straggler_is_repeated_and_counted_once(&mut ranks);
     a_chunk_of_several_pieces_arrives_whole(&mut ranks);
     a_bad_job_is_an_error_everywhere(&mut ranks);
@@ -129,6 +131,52 @@ fn a_rank_can_say_why_it_failed(ranks: &mut Ranks) {
     }
 }
 
+fn results_come_in_order_past_a_slow_rank_and_a_bad_record(ranks: &mut Ranks) {
+    let (pause, mut seen) =
+        (Duration::from_millis(if ranks.rank() == 1 { 20 } else { 0 }), Vec::new());
+    let work = |records: Range<u64>, ()| {
+        std::thread::sleep(pause);
+        if records.contains(&777) { Err("a bad line".into()) } else { Ok(()) }
+    };
+    let job = Job::new(5_000).with_window(500).skipping_bad_records(1);
+    if ranks.run(job, |_| Ok(()), work, |records, ()| seen.extend(records)).unwrap().is_some() {
+        assert_eq!(seen, Vec::from_iter((0..777).chain(778..5_000)));
+    }
+}
+
+fn a_journal_completes_the_file_of_a_run_that_ended_early(ranks: &mut Ranks) {
+    let path = std::env::temp_dir().join(format!("loadplan-ranks-{}", std::process::id()));
+    let journal = path.with_extension("journal");
+    let lines =
+        |records: Range<u64>| String::from_iter(records.map(|record| format!("{record}\n")));
+    let mut write_until = |full_at: usize| {
+        let mut written = 0;
+        let job = Job::new(5_000).with_largest_batches([100; 3]).with_journal(&journal);
+        let outcome = ranks.write_to(
+            &path,
+            job,
+            |_| Ok(()),
+            |records, ()| Ok(lines(records)),
+            |out, text| {
+                written += text.lines().count();
+                out.write_all(text.as_bytes())?;
+                if written < full_at {
+                    Ok(())
+                } else {
+                    Err(std::io::Error::other("the disk is full"))
+                }
+            },
+        );
+        (outcome, written)
+    };
+    let (first, second) = (write_until(2_000), write_until(usize::MAX));
+    if second.0.unwrap().is_some() {
+        assert!(matches!(first.0, Err(Error::Dispatch(dispatch::Error::Sink { .. }))));
+        assert!(second.1 <= 3_100 && std::fs::read_to_string(&path).unwrap() == lines(0..5_000));
+        [path, journal].iter().for_each(|file| std::fs::remove_file(file).unwrap());
+    }
+}
+
 fn a_straggler_is_repeated_and_counted_once(ranks: &mut Ranks) {
     let pause = Duration::from_millis(if ranks.rank() == 3 { 300 } else { 1 });
     squares(ranks, Job::new(5_000).with_repeats(), |_| std::thread::sleep(pause));
@@ -148,6 +196,7 @@ fn a_chunk_of_several_pieces_arrives_whole(ranks: &mut Ranks) {
 }
 
 fn a_bad_job_is_an_error_everywhere(ranks: &mut Ranks) {
+    assert!(ranks.run(Job::open_ended(), |_| Ok(()), |_, ()| Ok(()), |_, ()| {}).is_err());
     let error =
         ranks.run(Job::new(9).with_block(0), |_| Ok(()), |_, ()| Ok(()), |_, ()| {}).unwrap_err();
     assert!(error.to_string().contains(if ranks.rank() == 0 { "`block` is 0" } else { "rank 0" }));
