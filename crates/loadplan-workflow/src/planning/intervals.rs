@@ -8,8 +8,15 @@ const MOST_INTERVALS: usize = 256;
 pub(super) struct Intervals(Vec<(f64, f64)>);
 
 impl Intervals {
-    pub fn clear(&mut self) {
+    /// Forgets all work, but for some that lasts from 0 until `free`.
+    pub fn reset(&mut self, free: f64) {
         self.0.clear();
+        self.0.extend((free > 0.0).then_some((0.0, free)));
+    }
+
+    /// When the last work ends.
+    pub fn end(&self) -> f64 {
+        self.0.last().map_or(0.0, |&(_, end)| end)
     }
 
     /// The first start from `ready` on at which work that cannot be interrupted fits.

@@ -53,10 +53,13 @@ pub(crate) fn by_upward_rank(window: &Window, optimism: f64) -> Vec<usize> {
 }
 
 /// Places the tasks in this order, which has each after its parents. A running task goes on, unless it would need less
-/// time from the start on another processor.
-pub(crate) fn list_schedule(window: &Window, order: &[usize], prices: Prices) -> Listed {
+/// time from the start on another processor. The price of traffic counts a task's outputs too, as if each reader were
+/// on its processor in `guide`.
+pub(crate) fn list_schedule(window: &Window, order: &[usize], prices: Prices, guide: &[usize]) -> Listed {
     let (count, node_of) = (window.processors(), &window.wiring.node_of);
     let mut timetable = Timetable::new(window);
+    timetable.clear_links();
+ let outflows = outflows(window, guide, prices);
     let mut busy = vec![Intervals::default(); count];
     let mut processors = window.present.processors.clone();
     let mut starts = vec![OCCUPIED; window.len()];
@@ -83,6 +86,11 @@ pub(crate) fn list_schedule(window: &Window, order: &[usize], prices: Prices) ->
         by_node.extend(
             (0..window.wiring.nodes).map(|node| timetable.try_inputs(task, node, &processors)),
         );
+        for &(target, bytes) in &outflows[task] {
+            for (node, (_, traffic)) in by_node.iter_mut().enumerate() {
+                *traffic += window.wiring.lone_seconds(bytes, 0.0, node, target);
+            }
+        }
         let (mut least_cost, mut best) = (f64::INFINITY, processors[task]);
         for processor in (0..count).filter(|&processor| window.running_on[task] != Some(processor))
         {
@@ -112,4 +120,24 @@ pub(crate) fn list_schedule(window: &Window, order: &[usize], prices: Prices) ->
     sequence.sort_by(|&a, &b| starts[a].total_cmp(&starts[b]).then(ends[a].total_cmp(&ends[b])));
     let steps = timetable.steps + window.len() * (40 + 4 * count);
     Listed { draft: Draft { sequence, processors }, ends, steps }
+}
+
+/// By task: each (node, bytes) that its outputs would go to. A reader of one input can follow its parent to any node, and
+/// a reader of many cannot, so the bytes count the more, the more inputs their reader has.
+fn outflows(window: &Window, guide: &[usize], prices: Prices) -> Vec<Vec<(usize, f64)>> {
+    let mut outflows = vec![Vec::new(); window.len()];
+    for (reader, inputs) in window.inputs.iter().enumerate().take_while(|_| prices.traffic > 0.0) {
+        let (node, share) = (window.wiring.node_of[guide[reader]], 1.0 - 1.0 / inputs.len() as f64);
+        for file in inputs {
+            if let Origin::Task(writer) = file.origin {
+                outflows[writer].push((node, share * file.bytes / window.children[writer].len() as f64));
+            }
+        }
+    }
+    for &(file, node, _) in &window.exports {
+        if let Origin::Task(writer) = file.origin {
+            outflows[writer].push((node, file.bytes));
+        }
+    }
+    outflows
 }

@@ -5,7 +5,7 @@
 //! *far* tasks stay as they were planned, so their paths to the end of the run are worked out only once.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use dvfs::Mapping;
 use itertools::Itertools;
@@ -31,6 +31,9 @@ pub(crate) struct Plan {
     /// start to the end of the run.
     planned_seconds: Vec<f64>,
     pub tails: Vec<f64>,
+    /// By shared channel, from last to first: each far task that sends a file through it, with the longest path from the
+    /// start of that transfer through the channel's later transfers to the end of the run.
+    far_by_channel: Vec<Vec<(usize, f64)>>,
 }
 
 impl Plan {
@@ -71,7 +74,7 @@ impl Plan {
             far: Vec::new(),
             far_by_processor: vec![Vec::new(); flat.processors()],
             planned_seconds: vec![0.0; tasks],
-            tails: vec![0.0; tasks],
+            tails: vec![0.0; tasks], far_by_channel: Vec::new(),
         }
     }
 
@@ -97,6 +100,22 @@ impl Plan {
     /// The first far task of the processor, as of the last call of [`advance`](Self::advance).
     pub fn first_far_task(&self, processor: usize) -> Option<usize> {
         self.far_by_processor[processor].last().copied()
+    }
+
+    /// By node on which far tasks wait for the file to be made: the longest of their tails.
+    pub fn far_reader_tails(&self, state: &State, file: usize) -> BTreeMap<usize, f64> {
+        let mut tails = BTreeMap::<usize, f64>::new();
+        let readers = state.flat().readers(file).iter().map(|&reader| reader as usize);
+        for reader in readers.filter(|&reader| state.source(file).is_none() && self.is_far(state, reader)) {
+            let tail = tails.entry(self.wiring.node_of[self.processors[reader]]).or_default();
+            *tail = tail.max(self.tails[reader]);
+        }
+        tails
+    }
+
+    /// By shared channel: the tail of the first transfer of a far task's output.
+    pub fn channel_tails(&self) -> impl Iterator<Item = f64> + '_ {
+        self.far_by_channel.iter().map(|senders| senders.last().map_or(0.0, |&(_, tail)| tail))
     }
 
     /// For the far tasks that come next: the expected seconds of each over its planned seconds.
@@ -126,6 +145,11 @@ impl Plan {
         for processor in 0..self.far_by_processor.len() {
             while self.first_far_task(processor).is_some_and(|task| !self.is_far(state, task)) {
                 self.far_by_processor[processor].pop();
+            }
+        }
+        for channel in 0..self.far_by_channel.len() {
+            while self.far_by_channel[channel].last().is_some_and(|&(task, _)| !self.is_far(state, task)) {
+                self.far_by_channel[channel].pop();
             }
         }
     }
@@ -212,27 +236,27 @@ impl Plan {
     }
 
     fn work_out_tails(&mut self, state: &State) {
-        let (flat, node_of) = (state.flat(), &self.wiring.node_of);
+        let (flat, wiring) = (state.flat(), &self.wiring);
         self.far_by_processor.iter_mut().for_each(Vec::clear);
-        self.tails.fill(0.0);
+        self.far_by_channel = vec![Vec::new(); if wiring.is_shared { wiring.channels() } else { 0 }];
         for (position, &task) in self.far.iter().enumerate() {
             let processor = self.processors[task];
-            let next = self.far_by_processor[processor].last();
-            let after = next.map_or(0.0, |&next| self.tails[next]);
-            // So far the entry holds the longest path through the task's readers.
-            self.tails[task] = self.tails[task].max(after) + self.planned_seconds[task];
+            let (node, next) = (wiring.node_of[processor], self.far_by_processor[processor].last());
+            let mut longest = next.map_or(0.0, |&next| self.tails[next]);
+            for file in flat.outputs(task).iter().map(|&file| file as usize) {
+                let bytes = flat.bytes(file);
+                for (target, tail) in self.far_reader_tails(state, file) {
+                    longest = longest.max(wiring.lone_seconds(bytes, wiring.delays[file], node, target) + tail);
+                    for (channel, per_byte) in wiring.route(node, target).filter(|_| wiring.is_shared && node != target) {
+                        let senders = &mut self.far_by_channel[channel];
+                        let later = senders.last().map_or(0.0, |&(_, later)| later);
+                        senders.push((task, bytes * per_byte + later.max(tail)));
+                    }
+                }
+            }
+            self.tails[task] = self.planned_seconds[task] + longest;
             self.far_by_processor[processor].push(task);
             self.priorities[task] = position as f64;
-            for input in
-                flat.inputs(task).iter().filter(|input| state.source(input.file as usize).is_none())
-            {
-                let (writer, bytes) =
-                    (flat.writer(input.file as usize), flat.bytes(input.file as usize));
-                let from = node_of[self.processors[writer]];
-                let transfer =
-                    self.wiring.lone_seconds(bytes, input.delay, from, node_of[processor]);
-                self.tails[writer] = self.tails[writer].max(transfer + self.tails[task]);
-            }
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Looks for a better draft of a window than the present one.
 
+use itertools::Itertools;
 use loadplan_core::solver::Meter;
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -25,19 +26,17 @@ pub(crate) fn repair(
     let (start, present_order) = (meter.spent(), &window.present.sequence);
     for attempt in 0..4 + window.len() {
         // The first two attempts have no prices. Later prices are mostly below 1, and now and then up to 100.
-        let mut price = || {
-            Some(rng.random::<f64>())
-                .filter(|_| attempt >= 2)
-                .map_or(0.0, |draw| draw * draw / (1.01 - draw))
-        };
-        let prices = Prices { compute: price(), traffic: price() };
+        let mut price = || Some(rng.random::<f64>()).filter(|_| attempt >= 2).map_or(0.0, |draw| draw * draw / (1.01 - draw));
+        let mut prices = Prices { compute: price(), traffic: price() };
+        let mut guide = best.processors.clone();
+        if window.is_shared && list_share > 0.4 && (attempt == 0 || attempt == 2) {
+            let fastest = window.speed_shares.iter().position_max_by(|a, b| a.total_cmp(b)).unwrap_or(0);
+            guide.fill(fastest);
+            prices = Prices { compute: 0.0, traffic: if attempt == 0 { 1.0 } else { 1000.0 } };
+        }
         let listed = match attempt % 2 == usize::from(list_share > 0.4) {
-            true => list_schedule(window, present_order, prices),
-            false => list_schedule(
-                window,
-                &by_upward_rank(window, if attempt < 2 { 0.0 } else { rng.random() }),
-                prices,
-            ),
+            true => list_schedule(window, present_order, prices, &guide),
+            false => list_schedule(window, &by_upward_rank(window, if attempt < 3 { 0.0 } else { rng.random() }), prices, &guide),
         };
         let cost = timetable.cost(&listed.draft, 0, least_cost);
         if cost < least_cost {

@@ -88,6 +88,9 @@ impl<'a> Timetable<'a> {
         for &(file, node, tail) in &window.exports {
             longest = larger(longest, self.book(file, node, &draft.processors) + tail);
         }
+        for (channel, tail) in self.channels.iter().zip(&window.channel_tails) {
+            longest = larger(longest, channel.end() + tail);
+        }
         let mut mean_free = 0.0;
         for ((&free, after), share) in self.free.iter().zip(&window.after).zip(&window.speed_shares)
         {
@@ -208,10 +211,10 @@ impl<'a> Timetable<'a> {
         self.arrivals[copy] + file.delay
     }
 
-    fn clear_links(&mut self) {
+    pub fn clear_links(&mut self) {
         self.booked.drain(..).for_each(|copy| self.arrivals[copy] = f64::NAN);
-        self.channels.iter_mut().for_each(Intervals::clear);
-        self.steps += self.channels.len() / 4;
+        self.channels.iter_mut().zip(&self.window.backlogs).for_each(|(channel, &backlog)| channel.reset(backlog));
+        self.steps += self.channels.len() / 2;
         self.traffic = 0.0;
     }
 

@@ -79,6 +79,10 @@ pub(crate) struct Window<'a> {
     pub(super) missing_bytes: Vec<Option<f64>>,
     /// On shared links: each (file, node, tail) of a file that far tasks read, the longest tail first.
     pub(super) exports: Vec<(File, usize, f64)>,
+    /// By shared channel: the time that it needs for transfers to far tasks that are under way, and the tail of its first
+    /// transfer from a far task.
+    pub(super) backlogs: Vec<f64>,
+    pub(super) channel_tails: Vec<f64>,
     pub present: Draft,
     /// The steps of making the window.
     pub steps: usize,
@@ -108,7 +112,7 @@ impl<'a> Window<'a> {
             after: Vec::new(),
             speed_shares: Vec::new(),
             missing_bytes: Vec::new(),
-            exports: Vec::new(),
+            exports: Vec::new(), backlogs: Vec::new(), channel_tails: Vec::new(),
             present: Draft {
                 sequence: (0..tasks.len()).collect(),
                 processors: tasks.iter().map(|&task| plan.processors[task]).collect(),
@@ -248,16 +252,7 @@ impl<'a> Window<'a> {
         self.after = (0..self.processors()).map(after).collect();
         for (turn, &task) in self.tasks.iter().enumerate() {
             for index in flat.outputs(task).iter().map(|&file| file as usize) {
-                let readers = flat.readers(index).iter().map(|&reader| reader as usize);
-                let far_readers = readers.filter(|&reader| {
-                    plan.turn(reader).is_none() && state.stage(reader) == Stage::Waiting
-                });
-                // By node: the longest tail of a far reader there.
-                let mut tails = BTreeMap::<usize, f64>::new();
-                for reader in far_readers.take_while(|_| state.source(index).is_none()) {
-                    let tail = tails.entry(wiring.node_of[plan.processors[reader]]).or_default();
-                    *tail = tail.max(drift * plan.tails[reader]);
-                }
+let tails = plan.far_reader_tails(state, index);
                 self.steps += 2 * flat.readers(index).len() + tails.len() * (10 + wiring.nodes);
                 for (target, tail) in tails {
                     for (node, longest) in
@@ -269,16 +264,24 @@ impl<'a> Window<'a> {
                             node,
                             target,
                         );
-                        *longest = longest.max(transfer + tail);
+                        *longest = longest.max(transfer + drift * tail);
                     }
                     if self.is_shared {
                         let file = self.file(state, plan, assumptions, files, index);
-                        self.exports.push((file, target, tail));
+                        self.exports.push((file, target, drift * tail));
                     }
                 }
             }
         }
         self.exports.sort_by(|a, b| b.2.total_cmp(&a.2));
+        let Some(bytes_left) = &assumptions.shared_links else { return };
+        self.channel_tails = plan.channel_tails().collect();
+        self.backlogs = vec![0.0; wiring.channels()];
+        for (&(file, node), bytes) in bytes_left.iter().filter(|((file, _), _)| !files.contains_key(file)) {
+            for (channel, per_byte) in state.source(file).into_iter().flat_map(|source| wiring.route(source, node)) {
+                self.backlogs[channel] += bytes * per_byte;
+            }
+        }
     }
 
     /// The window's view of the graph's file `index`. `files` has the files that were seen before.

@@ -8,6 +8,7 @@ const MOST_NODES_WITH_PAIRS: usize = 32;
 #[derive(Clone, Debug)]
 pub(crate) struct Wiring {
     pub nodes: usize,
+ pub is_shared: bool,
     /// By processor.
     pub node_of: Vec<usize>,
     /// By file: the longest fixed delay of its readers.
@@ -30,8 +31,7 @@ impl Wiring {
         let seconds_per_byte =
             Vec::from_iter(pairs.map(|(from, to)| 1.0 / flat.bytes_per_second(from, to)));
         let ways = |node| [1.0 / flat.way_out(node), 1.0 / flat.way_in(node)];
-        Self {
-            nodes,
+        Self { nodes, is_shared: flat.is_shared() && nodes > 1,
             node_of: (0..flat.processors()).map(|processor| flat.node_of(processor)).collect(),
             delays,
             mean_seconds_per_byte: seconds_per_byte.iter().sum::<f64>()

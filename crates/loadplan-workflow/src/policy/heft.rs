@@ -33,7 +33,7 @@ impl Policy for ReplannedHeft {
         plan.mend(state);
         plan.advance(state, Window::most_tasks(plan));
         let window = Window::new(state, plan, &Assumptions::default());
-        let listed = list_schedule(&window, &by_upward_rank(&window, 0.0), Prices::default());
+        let listed = list_schedule(&window, &by_upward_rank(&window, 0.0), Prices::default(), &[]);
         self.planned_ends = vec![0.0; state.flat().tasks()];
         for (&task, end) in plan.near().iter().zip(&listed.ends) {
             self.planned_ends[task] = state.now() + end;

@@ -1,0 +1,11 @@
+//! The crate's tests, through its public calls.
+
+mod events;
+mod histories;
+mod quality;
+mod simgrid;
+mod simulation;
+#[cfg(feature = "serde")]
+mod stored;
+mod support;
+mod threads;
