@@ -38,7 +38,7 @@ impl Job {
         Self { most_failures: failures, ..self }
     }
 
-    /// Lets a task that is far overdue, or is on a much slower processor, start anew elsewhere. The first attempt is told
+    /// Lets a task that is far overdue start anew elsewhere. The first attempt is told
     /// to stop, but the two may run at once, and both may end. So allow this only if running a task twice does no harm.
     pub fn with_repeats(self) -> Self {
         Self { allows_repeats: true, ..self }

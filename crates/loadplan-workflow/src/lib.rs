@@ -34,6 +34,7 @@ mod checkpoint;
 mod coordinator;
 mod error;
 mod estimates;
+mod event;
 mod job;
 mod learning;
 mod measured;

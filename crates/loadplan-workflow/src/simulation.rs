@@ -10,7 +10,7 @@ use crate::coordinator::{Action, Coordinator};
 use crate::error::Error;
 use crate::estimates::Estimates;
 use crate::report::Report;
-use crate::state::copies::transfer_id;
+use crate::state::copies::{lone_seconds, transfer_id};
 use crate::troubles::{Troubles, TrueTimes};
 
 /// A policy that is woken this often without a task being done or a file arriving counts as stalled.
@@ -102,7 +102,7 @@ impl Simulation<'_> {
             }
             let due = [&self.arrivals, &self.ends, &self.losses].map(Agenda::next_time);
             let due = due.into_iter().chain(self.coordinator.wake_at());
-            self.now = due.fold(self.links.next_arrival(), f64::min).max(self.now);
+            self.now = due.fold(self.links.next_event(), f64::min).max(self.now);
             if fruitless_moments > MOST_FRUITLESS_MOMENTS {
                 return Err(self.coordinator.stalled());
             }
@@ -112,9 +112,7 @@ impl Simulation<'_> {
     /// Returns whether a task has ended or a file has arrived.
     fn report_due_events(&mut self) -> Result<bool, Error> {
         let mut has_progressed = false;
-        while self.links.next_arrival() <= self.now
-            && let Some((time, id)) = self.links.pop_arrival()
-        {
+        while let Some((time, id)) = self.links.arrival_by(self.now) {
             self.arrivals.add(time + self.common_delays[id / self.flat.nodes()], id);
         }
         while let Some(id) = self.arrivals.pop_due(self.now) {
@@ -177,7 +175,7 @@ impl Simulation<'_> {
 
     fn send(&mut self, file: usize, from: usize, to: usize) -> Result<(), Error> {
         let (id, bytes) = (transfer_id(self.flat, file, to), self.flat.bytes(file));
-        let link_seconds = bytes / self.flat.bytes_per_second(from, to);
+        let link_seconds = lone_seconds(self.flat, file, from, to);
         if self.flat.is_shared() && link_seconds > 0.0 {
             self.links.send(self.now, id, from, to, bytes);
         } else if link_seconds + self.common_delays[file] > 0.0 {

@@ -257,3 +257,47 @@ impl Graph {
         Ok(if self.shared_links { network } else { network.without_sharing() })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Task 1 reads a file of task 0, and each is far quicker on a processor of its own.
+    const START: &str = r#"{"event":"start","time":0,"running":[],"arrived":[],"graph":{"estimates":[[1,90],[90,1]],
+        "types":[0,1],"kinds":[0,1],"files":[[0,4]],"inputs":[[],[0]],"nodes":[0,1],"bandwidth":[[0,2],[2,0]],
+        "shared_links":false}}"#;
+
+    fn queued(run: &mut Option<Run>, line: &str) -> Vec<(Option<usize>, usize)> {
+        answer(run, line)
+            .unwrap()
+            .queue
+            .iter()
+            .map(|&(processor, task, _)| (processor, task))
+            .collect()
+    }
+
+    #[test]
+    fn only_changes_are_sent_and_a_lost_file_is_made_again() {
+        let mut run = None;
+        assert_eq!(queued(&mut run, START), [(Some(0), 0), (Some(1), 1)]);
+        let done = r#"{"event":"done","time":1,"running":[],"arrived":[[0,0]],"task":0,"processor":0,"seconds":1}"#;
+        assert_eq!(queued(&mut run, done), []);
+        let lost =
+            r#"{"event":"lost","time":2,"running":[],"arrived":[],"processor":0,"again":[0]}"#;
+        assert_eq!(queued(&mut run, lost), [(Some(1), 0)]);
+    }
+
+    #[test]
+    fn a_message_that_cannot_be_right_is_refused() {
+        for (line, complaint) in [
+            (START.replace("\"shared_links\"", "\"shared\""), "unknown field `shared`"),
+            (START.replace("[[],[0]]", "[[],[5]]"), "unknown file 5"),
+            (START.replace("[90,1]", "[90]"), "2 tasks and 2 processors"),
+            (START.replace("\"running\":[]", "\"running\":[[0,7,0]]"), "no task 7"),
+            (r#"{"event":"wake","time":0,"running":[],"arrived":[]}"#.into(), "must be `start`"),
+        ] {
+            let error = answer(&mut None, &line).err().unwrap().to_string();
+            assert!(error.contains(complaint), "{error}");
+        }
+    }
+}

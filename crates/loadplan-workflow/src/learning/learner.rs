@@ -19,11 +19,15 @@ pub(crate) struct Learner {
     pairs: Vec<Vec<(usize, usize)>>,
     /// A term that is never observed, and stands for all the pairs that have not been seen.
     unseen_pair: usize,
+    last_pair: usize,
     filters: Vec<Filter>,
     /// By filter. They add up to 1.
     weights: Vec<f64>,
     /// By term: its factor, by all filters together.
     factors: Vec<f64>,
+    /// The factor for a type on a kind on which it has not run, although it has run elsewhere. The less the estimates
+    /// are worth, the lower it is, so that a kind which suits the type far better gets tried.
+    optimism: f64,
     observations: usize,
     /// By processor: the number of observations when it was last observed.
     last_observed: Vec<usize>,
@@ -49,16 +53,18 @@ impl Learner {
         let first_processor = 1 + count(kinds);
         let first_type = first_processor + kinds.len();
         let unseen_pair = first_type + count(types);
-        let correlated = unseen_pair.min(MOST_CORRELATED_TERMS);
+        // The first pairs that are seen get correlated terms too, as far as there is room.
+        let correlated = (unseen_pair + 1 + count(types) * count(kinds)).min(MOST_CORRELATED_TERMS);
+        let terms = correlated.max(unseen_pair + 1);
         let filter = |prior: Prior| {
             let spread_of = |term: usize| match term {
                 0 => prior.job_bias,
                 _ if term < first_processor => prior.type_bias * KIND_BIAS_SHARE,
                 _ if term < first_type => prior.type_bias * PROCESSOR_BIAS_SHARE,
                 _ if term < unseen_pair => prior.type_bias,
-                _ => prior.type_bias * PAIR_BIAS_SHARE,
+                _ => prior.pair_bias,
             };
-            let variances = (0..=unseen_pair).map(|term| spread_of(term).powi(2));
+            let variances = (0..terms).map(|term| spread_of(term).powi(2));
             Filter::new(prior, variances.collect(), correlated)
         };
         let some_estimate = |task| {
@@ -77,7 +83,9 @@ impl Learner {
             unseen_pair,
             filters: priors(has_estimates).map(filter).collect(),
             weights: Vec::new(),
-            factors: vec![1.0; unseen_pair + 1],
+            factors: vec![1.0; terms],
+            last_pair: unseen_pair,
+            optimism: 1.0,
             observations: 0,
             last_observed: vec![0; kinds.len()],
             mean_estimate: total_estimate / types.len().max(1) as f64,
@@ -89,7 +97,11 @@ impl Learner {
     /// The task's expected time on the processor, over its estimate.
     #[inline]
     pub fn factor(&self, task: usize, processor: usize) -> f64 {
-        self.terms(task, processor).iter().map(|&term| self.factors[term]).product()
+        let terms = self.terms(task, processor);
+        let is_untried =
+            terms.contains(&self.unseen_pair) && !self.pairs[self.types[task]].is_empty();
+        let factor: f64 = terms.iter().map(|&term| self.factors[term]).product();
+        if is_untried { factor * self.optimism } else { factor }
     }
 
     /// The part of [`factor`](Self::factor) that is the same on every processor.
@@ -123,6 +135,7 @@ impl Learner {
         self.observations += 1;
         self.last_observed[processor] = self.observations;
         self.weigh_filters();
+        self.optimism = libm::exp(-self.blend(|filter| filter.prior.pair_bias.powi(2)));
         for term in (0..self.correlated).chain(terms) {
             self.factors[term] = libm::exp(self.blend(|filter| filter.means[term]));
         }
@@ -151,7 +164,11 @@ impl Learner {
         }
         let usual_factor = libm::exp((usual_sum / usual_chance).max(excess));
         if excess <= 0.0 {
-            return Inference { seconds: expected * usual_factor, slowdown: 1.0, task_factor: 1.0 };
+            return Inference {
+                seconds: expected * usual_factor,
+                slowdown: 1.0,
+                task_factor: usual_factor,
+            };
         }
 
         // With a surprise, the logarithm has an exponential tail, so the task is expected to go on for a fixed share
@@ -181,11 +198,13 @@ impl Learner {
 
     fn add_pair(&mut self, task: usize, processor: usize) {
         let (pairs, kind) = (&mut self.pairs[self.types[task]], self.kinds[processor]);
-        if let Err(index) = pairs.binary_search_by_key(&kind, |&(kind, _)| kind) {
-            pairs.insert(index, (kind, self.factors.len()));
+        let Err(index) = pairs.binary_search_by_key(&kind, |&(kind, _)| kind) else { return };
+        self.last_pair += 1;
+        pairs.insert(index, (kind, self.last_pair));
+        if self.last_pair == self.factors.len() {
             self.factors.push(1.0);
             for filter in &mut self.filters {
-                filter.add_term((filter.prior.type_bias * PAIR_BIAS_SHARE).powi(2));
+                filter.add_term(filter.prior.pair_bias.powi(2));
             }
         }
     }

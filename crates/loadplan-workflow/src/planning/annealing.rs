@@ -7,7 +7,7 @@ use rand_distr::Exp1;
 
 use super::timetable::Timetable;
 use super::window::{Draft, Window};
-use crate::tuning::knob;
+use crate::tuning::*;
 
 /// Anneals for about `steps`, and returns the best draft. The temperature falls to 0 as the steps are spent.
 pub(super) fn anneal(
@@ -22,17 +22,16 @@ pub(super) fn anneal(
     let (mut least_cost, mut best) = (cost, start.clone());
     let (mut accepted, mut accepted_ends) = (start.clone(), timetable.ends.clone());
 
-    // Few moves cannot undo the disorder of a high temperature, so the temperature grows with the moves.
     let moves = steps as f64 / timetable.steps as f64;
     let size = window.len() as f64;
     let total_seconds: f64 =
         start.sequence.iter().map(|&task| window.seconds(task, start.processors[task])).sum();
-    let hottest = knob!("TEMP", 0.02) * total_seconds / size
-        * (moves / (size * size)).min(knob!("TCAP", 4.0));
+    let hottest =
+        TEMPERATURE * total_seconds / size * (moves / (size * size)).min(MOST_TEMPERATURE_GROWTH);
 
     let (mut mover, end) = (Mover { window, draft: start, rng }, meter.spent() + steps);
     while meter.spent() < end
-        && meter.spend(10 + window.len() / 8 + std::mem::take(&mut timetable.steps))
+        && meter.spend(25 + window.len() / 4 + std::mem::take(&mut timetable.steps))
     {
         if let Some(first) = mover.change() {
             let share_left = end.saturating_sub(meter.spent()) as f64 / steps as f64;
@@ -163,10 +162,9 @@ impl Mover<'_> {
     /// Moves the task at `from` toward the turn `to` until it meets a parent or a child, and returns its new turn.
     fn shift(&mut self, from: usize, to: usize) -> usize {
         let (sequence, task) = (&self.draft.sequence, self.draft.sequence[from]);
-        // The lists of relatives are sorted.
+        // The lists of children are sorted.
         if to < from {
-            let is_parent =
-                |other| self.window.children[other as usize].binary_search(&task).is_ok();
+            let is_parent = |other: usize| self.window.children[other].binary_search(&task).is_ok();
             let reached =
                 (to..from).rfind(|&turn| is_parent(sequence[turn])).map_or(to, |turn| turn + 1);
             self.draft.sequence[reached..=from].rotate_right(1);

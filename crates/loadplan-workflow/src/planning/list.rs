@@ -40,7 +40,7 @@ pub(crate) fn by_upward_rank(window: &Window, optimism: f64) -> Vec<usize> {
         for file in &window.inputs[task] {
             if let Origin::Task(writer) = file.origin {
                 let transfer = if wiring.nodes > 1 {
-                    file.delay + file.bytes * wiring.mean_seconds_per_byte
+                    file.delay + wiring.mean_latency + file.bytes * wiring.mean_seconds_per_byte
                 } else {
                     0.0
                 };
@@ -52,28 +52,26 @@ pub(crate) fn by_upward_rank(window: &Window, optimism: f64) -> Vec<usize> {
     (0..window.len()).sorted_by(|&a, &b| ranks[b].total_cmp(&ranks[a])).collect()
 }
 
-/// Places the tasks in this order, which has each after its parents. A running task goes on, unless it would need less
-/// time from the start on another processor. The price of traffic counts a task's outputs too, as if each reader were
+/// Places the tasks in this order, which has each after its parents. A running task goes on, unless the window
+/// lets it start anew. The price of traffic counts a task's outputs too, as if each reader were
 /// on its processor in `guide`.
-pub(crate) fn list_schedule(window: &Window, order: &[usize], prices: Prices, guide: &[usize]) -> Listed {
+pub(crate) fn list_schedule(
+    window: &Window,
+    order: &[usize],
+    prices: Prices,
+    guide: &[usize],
+) -> Listed {
     let (count, node_of) = (window.processors(), &window.wiring.node_of);
     let mut timetable = Timetable::new(window);
     timetable.clear_links();
- let outflows = outflows(window, guide, prices);
+    let outflows = outflows(window, guide, prices);
     let mut busy = vec![Intervals::default(); count];
     let mut processors = window.present.processors.clone();
     let mut starts = vec![OCCUPIED; window.len()];
     let mut free = window.free.iter().map(|free| free.max(0.0)).collect_vec();
     let goes_on = |&task: &usize| {
-        window.running_on[task].is_some_and(|own| {
-            (0..count).all(|other| window.seconds(task, other) >= window.seconds(task, own))
-                || window.seconds(task, own)
-                    < crate::tuning::knob!("LISTRESTART", 1.5)
-                        * (0..count)
-                            .filter(|&other| other != own)
-                            .map(|other| window.seconds(task, other))
-                            .fold(f64::INFINITY, f64::min)
-        })
+        let is_possible = |processor: &usize| window.seconds(task, *processor).is_finite();
+        window.running_on[task].is_some() && (0..count).filter(is_possible).count() == 1
     };
     let (mut sequence, waiting): (Vec<_>, Vec<_>) = order.iter().copied().partition(goes_on);
     for &task in &sequence {
@@ -115,10 +113,10 @@ pub(crate) fn list_schedule(window: &Window, order: &[usize], prices: Prices, gu
         busy[best].book(starts[task], window.seconds(task, best));
         timetable.set_start(task, best, starts[task]);
     }
-    let ends = timetable.ends.iter().map(|end| end.expected).collect_vec();
+    let ends = timetable.ends;
     sequence.extend(waiting);
     sequence.sort_by(|&a, &b| starts[a].total_cmp(&starts[b]).then(ends[a].total_cmp(&ends[b])));
-    let steps = timetable.steps + window.len() * (40 + 4 * count);
+    let steps = timetable.steps + window.len() * (60 + 5 * count);
     Listed { draft: Draft { sequence, processors }, ends, steps }
 }
 
@@ -126,11 +124,14 @@ pub(crate) fn list_schedule(window: &Window, order: &[usize], prices: Prices, gu
 /// a reader of many cannot, so the bytes count the more, the more inputs their reader has.
 fn outflows(window: &Window, guide: &[usize], prices: Prices) -> Vec<Vec<(usize, f64)>> {
     let mut outflows = vec![Vec::new(); window.len()];
-    for (reader, inputs) in window.inputs.iter().enumerate().take_while(|_| prices.traffic > 0.0) {
+    for (reader, inputs) in
+        window.inputs.iter().enumerate().take_while(|_| window.is_shared && prices.traffic > 0.0)
+    {
         let (node, share) = (window.wiring.node_of[guide[reader]], 1.0 - 1.0 / inputs.len() as f64);
         for file in inputs {
             if let Origin::Task(writer) = file.origin {
-                outflows[writer].push((node, share * file.bytes / window.children[writer].len() as f64));
+                outflows[writer]
+                    .push((node, share * file.bytes / window.children[writer].len() as f64));
             }
         }
     }

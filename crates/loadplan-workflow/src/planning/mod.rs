@@ -1,11 +1,12 @@
 //! Plans from the live state of a run. All of it uses only the public calls of `State`.
 
 mod annealing;
-pub(crate) mod fetching;
+mod fetching;
 mod intervals;
 pub(crate) mod list;
 pub(crate) mod plan;
-pub(crate) mod repair;
+pub(crate) mod planner;
+mod repair;
 pub(crate) mod thinking;
 mod timetable;
 pub(crate) mod window;

@@ -12,12 +12,15 @@ use itertools::Itertools;
 
 use super::wiring::Wiring;
 use crate::error::Error;
+use crate::event::Event;
 use crate::state::ledger::Stage;
 use crate::state::view::State;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
     pub wiring: Wiring,
+    /// Whether the plan only spreads the load, and no scheduler has arranged it yet.
+    pub is_rough: bool,
     /// By task.
     pub processors: Vec<usize>,
     priorities: Vec<f64>,
@@ -41,7 +44,7 @@ impl Plan {
     pub fn rough(state: &State) -> Self {
         let mut plan = Self::empty(state, vec![usize::MAX; state.flat().tasks()]);
         plan.mend_in_order(state, state.flat().graph().topological_order());
-        plan
+        Self { is_rough: true, ..plan }
     }
 
     /// # Errors
@@ -67,6 +70,7 @@ impl Plan {
         let (flat, tasks) = (state.flat(), processors.len());
         Self {
             wiring: Wiring::new(flat),
+            is_rough: false,
             processors,
             priorities: vec![0.0; tasks],
             near: Vec::new(),
@@ -74,7 +78,8 @@ impl Plan {
             far: Vec::new(),
             far_by_processor: vec![Vec::new(); flat.processors()],
             planned_seconds: vec![0.0; tasks],
-            tails: vec![0.0; tasks], far_by_channel: Vec::new(),
+            tails: vec![0.0; tasks],
+            far_by_channel: Vec::new(),
         }
     }
 
@@ -93,8 +98,9 @@ impl Plan {
         self.priorities[task]
     }
 
-    pub fn has_far_tasks(&self) -> bool {
-        !self.far.is_empty()
+    /// The time that the far tasks needed when they were planned.
+    pub fn longest_tail(&self) -> f64 {
+        self.far.iter().map(|&task| self.tails[task]).fold(0.0, f64::max)
     }
 
     /// The first far task of the processor, as of the last call of [`advance`](Self::advance).
@@ -106,7 +112,9 @@ impl Plan {
     pub fn far_reader_tails(&self, state: &State, file: usize) -> BTreeMap<usize, f64> {
         let mut tails = BTreeMap::<usize, f64>::new();
         let readers = state.flat().readers(file).iter().map(|&reader| reader as usize);
-        for reader in readers.filter(|&reader| state.source(file).is_none() && self.is_far(state, reader)) {
+        for reader in
+            readers.filter(|&reader| state.source(file).is_none() && self.is_far(state, reader))
+        {
             let tail = tails.entry(self.wiring.node_of[self.processors[reader]]).or_default();
             *tail = tail.max(self.tails[reader]);
         }
@@ -118,13 +126,26 @@ impl Plan {
         self.far_by_channel.iter().map(|senders| senders.last().map_or(0.0, |&(_, tail)| tail))
     }
 
-    /// For the far tasks that come next: the expected seconds of each over its planned seconds.
-    pub fn drifts(&self, state: &State) -> Vec<f64> {
-        let sample = self.far_by_processor.iter().filter_map(|tasks| tasks.last());
+    /// The median of the [drifts](Self::drifts).
+    pub fn typical_drift(&self, state: &State) -> f64 {
+        let drifts = self.drifts(state).sorted_by(f64::total_cmp).collect_vec();
+        drifts.get(drifts.len() / 2).copied().unwrap_or(1.0)
+    }
+
+    /// The factor between the largest and the least [drift](Self::drifts), where no drift at all counts as one of them.
+    pub fn drift_spread(&self, state: &State) -> f64 {
+        let widen = |(least, most): (f64, f64), drift| (least.min(drift), most.max(drift));
+        let (least, most) = self.drifts(state).fold((1.0, 1.0), widen);
+        most / least
+    }
+
+    /// For each processor's first far task: its expected seconds over its planned seconds.
+    fn drifts(&self, state: &State) -> impl Iterator<Item = f64> {
+        let firsts = self.far_by_processor.iter().filter_map(|tasks| tasks.last());
         let drift = |&task: &usize| {
             state.expected_seconds(task, self.processors[task]) / self.planned_seconds[task]
         };
-        sample.map(drift).filter(|drift| drift.is_normal()).collect()
+        firsts.map(drift).filter(|drift| drift.is_normal())
     }
 
     /// Drops the tasks that have ended, and puts the running ones first. Then it draws far tasks near until `waiting`
@@ -148,7 +169,10 @@ impl Plan {
             }
         }
         for channel in 0..self.far_by_channel.len() {
-            while self.far_by_channel[channel].last().is_some_and(|&(task, _)| !self.is_far(state, task)) {
+            while self.far_by_channel[channel]
+                .last()
+                .is_some_and(|&(task, _)| !self.is_far(state, task))
+            {
                 self.far_by_channel[channel].pop();
             }
         }
@@ -165,6 +189,7 @@ impl Plan {
             self.priorities[task] = (self.far.len() + near.len() - turn) as f64;
         }
         self.set_near(near.into_iter().map(|(task, _)| task).collect());
+        self.is_rough = false;
         Ok(())
     }
 
@@ -176,16 +201,23 @@ impl Plan {
         self.mend_in_order(state, &order);
     }
 
-    /// Gives a failed task the processor on which it is quickest, if it must avoid its own.
-    pub fn place_again(&mut self, state: &State, task: usize) {
-        if state.stage(task) == Stage::Waiting
-            && state.expected_seconds(task, self.processors[task]).is_infinite()
-        {
-            let seconds = |&processor: &usize| state.expected_seconds(task, processor);
-            let processors = 0..self.wiring.node_of.len();
-            let quickest = processors.min_by(|a, b| seconds(a).total_cmp(&seconds(b)));
-            self.processors[task] = quickest.unwrap_or(0);
+    /// Keeps the plan valid after losses and failures. A failed task is queued again, on the processor where it is
+    /// quickest if it must avoid its own. Returns whether there was a loss, after which all tasks must be queued again.
+    pub fn take_in(&mut self, events: &[Event], state: &mut State) -> Result<bool, Error> {
+        if events.iter().any(|event| matches!(event, Event::Lost { .. })) {
+            self.mend(state);
+            return Ok(true);
         }
+        for event in events {
+            let &Event::Failed { task, .. } = event else { continue };
+            if state.expected_seconds(task, self.processors[task]).is_infinite() {
+                let times = (0..self.wiring.node_of.len())
+                    .map(|processor| state.expected_seconds(task, processor));
+                self.processors[task] = times.position_min_by(f64::total_cmp).unwrap_or(0);
+            }
+            self.queue(state, task)?;
+        }
+        Ok(false)
     }
 
     /// Puts the task into its place in its processor's queue, if it waits.
@@ -201,7 +233,8 @@ impl Plan {
         self.near.iter().chain(self.far.iter().rev()).try_for_each(|&task| self.queue(state, task))
     }
 
-    fn is_far(&self, state: &State, task: usize) -> bool {
+    /// Whether the task waits and is not near.
+    pub fn is_far(&self, state: &State, task: usize) -> bool {
         self.turns[task].is_none() && state.stage(task) == Stage::Waiting
     }
 
@@ -238,7 +271,7 @@ impl Plan {
     fn work_out_tails(&mut self, state: &State) {
         let (flat, wiring) = (state.flat(), &self.wiring);
         self.far_by_processor.iter_mut().for_each(Vec::clear);
-        self.far_by_channel = vec![Vec::new(); if wiring.is_shared { wiring.channels() } else { 0 }];
+        self.far_by_channel = vec![Vec::new(); wiring.channels()];
         for (position, &task) in self.far.iter().enumerate() {
             let processor = self.processors[task];
             let (node, next) = (wiring.node_of[processor], self.far_by_processor[processor].last());
@@ -246,8 +279,9 @@ impl Plan {
             for file in flat.outputs(task).iter().map(|&file| file as usize) {
                 let bytes = flat.bytes(file);
                 for (target, tail) in self.far_reader_tails(state, file) {
-                    longest = longest.max(wiring.lone_seconds(bytes, wiring.delays[file], node, target) + tail);
-                    for (channel, per_byte) in wiring.route(node, target).filter(|_| wiring.is_shared && node != target) {
+                    longest = longest
+                        .max(wiring.lone_seconds(bytes, wiring.delays[file], node, target) + tail);
+                    for (channel, per_byte) in wiring.route(node, target) {
                         let senders = &mut self.far_by_channel[channel];
                         let later = senders.last().map_or(0.0, |&(_, later)| later);
                         senders.push((task, bytes * per_byte + later.max(tail)));

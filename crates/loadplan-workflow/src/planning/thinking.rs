@@ -5,13 +5,7 @@ use std::time::{Duration, Instant};
 use loadplan_core::solver::Meter;
 use loadplan_core::{Budget, InputError};
 
-const SECONDS_PER_STEP: f64 = 4e-9;
-const SHARE_OF_JOB: f64 = 0.02;
-const LEAST_STEPS: f64 = 1e6;
-const LEAST_STEPS_PER_TASK: f64 = 2e3;
-const MOST_STEPS: f64 = 2.5e8;
-const MOST_STEPS_PER_TASK: f64 = 5e4;
-const MOST_STEPS_AT_ONCE: f64 = 1e8;
+use crate::tuning::*;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Thinking {
@@ -29,7 +23,7 @@ impl Thinking {
     pub fn expect_job(&mut self, seconds: f64, tasks: usize) {
         let least = LEAST_STEPS + LEAST_STEPS_PER_TASK * tasks as f64;
         let most = MOST_STEPS.max(MOST_STEPS_PER_TASK * tasks as f64);
-        let by_default = (SHARE_OF_JOB * seconds / SECONDS_PER_STEP).max(least).min(most);
+        let by_default = (THINKING_SHARE * seconds / SECONDS_PER_STEP).max(least).min(most);
         let steps = self.budget.work_limit().map_or(by_default, |steps| steps as f64);
         let by_time = self.budget.time_limit().map(|time| time.as_secs_f64() / SECONDS_PER_STEP);
         self.total = by_time.map_or(steps, |by_time| by_time.min(steps));
@@ -47,9 +41,10 @@ impl Thinking {
         if is_over { 0.0 } else { (0.99 * self.total - self.spent as f64).max(0.0) }
     }
 
-    /// Adds this share of what is left to the credit.
+    /// Adds to the credit for events that make up this share of those that are still to come.
     pub fn earn(&mut self, share: f64) {
-        self.credit += share * (self.left() - self.credit).max(0.0);
+        self.credit +=
+            (EARNING * share).min(MOST_EARNED_SHARE) * (self.left() - self.credit).max(0.0);
     }
 
     pub fn credit(&self) -> f64 {
@@ -60,24 +55,32 @@ impl Thinking {
         self.credit = 0.0;
     }
 
-    /// A budget for one piece of work.
-    pub fn budget_of(&self, steps: f64) -> Budget {
-        let budget = self.budget.clone().with_work_limit(steps.min(MOST_STEPS_AT_ONCE) as u64);
+    /// Runs a search that keeps to its own number of steps, and counts what it spends on the meter.
+    pub fn metered<T>(&mut self, search: impl FnOnce(&mut Meter) -> T) -> Result<T, InputError> {
+        let mut meter = Meter::start(&self.budget_of(MOST_STEPS_AT_ONCE), 0)?;
+        let result = self.timed(|| search(&mut meter));
+        self.spent += meter.spent();
+        Ok(result)
+    }
+
+    /// Runs a planner on a budget of `steps`, and counts them all as spent.
+    pub fn delegated<T>(&mut self, steps: f64, planner: impl FnOnce(&Budget) -> T) -> T {
+        let budget = self.budget_of(steps);
+        self.spent += steps as u64;
+        self.timed(|| planner(&budget))
+    }
+
+    fn budget_of(&self, steps: f64) -> Budget {
+        let budget = self.budget.clone().with_work_limit(steps as u64);
         self.time_left().into_iter().fold(budget, Budget::with_time_limit)
     }
 
-    /// Runs one piece of work on a meter of `steps`, and counts what it spends.
-    pub fn metered<T>(
-        &mut self,
-        steps: f64,
-        work: impl FnOnce(&mut Meter) -> T,
-    ) -> Result<T, InputError> {
-        let mut meter = Meter::start(&self.budget_of(steps), 0)?;
+    /// The clock is read only if the budget has a time limit.
+    fn timed<T>(&mut self, work: impl FnOnce() -> T) -> T {
         let started = self.budget.time_limit().map(|_| Instant::now());
-        let result = work(&mut meter);
+        let result = work();
         self.time_spent += started.map_or(Duration::ZERO, |started| started.elapsed());
-        self.spent = self.spent.saturating_add(meter.spent());
-        Ok(result)
+        result
     }
 
     fn time_left(&self) -> Option<Duration> {

@@ -5,19 +5,13 @@
 
 use super::intervals::Intervals;
 use super::window::{Draft, File, OCCUPIED, Origin, Window};
-use crate::tuning::knob;
-
-/// When a task ends, and when others can count on its outputs although it may be late.
-#[derive(Clone, Copy, Default)]
-pub(super) struct End {
-    pub expected: f64,
-    pub safe: f64,
-}
+use super::wiring::Wiring;
+use crate::tuning::*;
 
 pub(super) struct Timetable<'a> {
     window: &'a Window<'a>,
     /// By task.
-    pub ends: Vec<End>,
+    pub ends: Vec<f64>,
     /// By processor, while a draft is timed.
     free: Vec<f64>,
     channels: Vec<Intervals>,
@@ -29,7 +23,6 @@ pub(super) struct Timetable<'a> {
     /// The end of the whole run, by the draft that was timed last.
     pub makespan: f64,
     pub steps: usize,
-    knobs: [f64; 4],
 }
 
 impl<'a> Timetable<'a> {
@@ -37,7 +30,7 @@ impl<'a> Timetable<'a> {
         let channels = if window.is_shared { window.wiring.channels() } else { 0 };
         Self {
             window,
-            ends: vec![End::default(); window.len()],
+            ends: vec![0.0; window.len()],
             free: window.free.clone(),
             channels: vec![Intervals::default(); channels],
             arrivals: vec![f64::NAN; window.missing_bytes.len()],
@@ -45,12 +38,6 @@ impl<'a> Timetable<'a> {
             traffic: 0.0,
             makespan: 0.0,
             steps: 0,
-            knobs: [
-                knob!("LOAD", 0.3),
-                knob!("FLOW", 0.05),
-                knob!("TRAFFIC", 0.1),
-                knob!("SINK", 1.0),
-            ],
         }
     }
 
@@ -60,13 +47,12 @@ impl<'a> Timetable<'a> {
     /// The cost is mostly the makespan. But the times will not hold, and many drafts have the same makespan. So the
     /// processors' mean end, the tasks' mean end and the traffic count too: they say how much room is left for repairs.
     pub fn cost(&mut self, draft: &Draft, first: usize, most: f64) -> f64 {
-        let [load_weight, flow_weight, traffic_weight, sink] = self.knobs;
         let (window, node_of) = (self.window, &self.window.wiring.node_of[..]);
         let first = if window.is_shared { 0 } else { first };
         self.clear_links();
         self.free.copy_from_slice(&window.free);
-        let (mut longest, mut sum_of_ends) = (0.0, 0.0);
-        self.steps += 5 + self.free.len() + first / 2;
+        let (mut longest, mut flow) = (0.0, 0.0);
+        self.steps += 10 + 2 * self.free.len() + first;
         for (turn, &task) in draft.sequence.iter().enumerate() {
             let processor = draft.processors[task];
             if turn >= first {
@@ -77,11 +63,12 @@ impl<'a> Timetable<'a> {
                 self.set_start(task, processor, larger(ready, self.free[processor]));
             }
             let end = self.ends[task];
-            self.free[processor] = end.expected;
-            sum_of_ends += end.expected;
+            self.free[processor] = end;
+            flow += end * window.delay_costs[task];
             let tail = window.tail(task, node_of[processor]);
-            longest = larger(longest, end.expected + sink * (end.safe - end.expected) + tail);
-            if longest > most {
+            longest =
+                larger(longest, end + window.lateness * window.seconds(task, processor) + tail);
+            if longest + flow > most {
                 return f64::INFINITY;
             }
         }
@@ -99,16 +86,14 @@ impl<'a> Timetable<'a> {
         }
         self.makespan = longest;
         longest
-            + load_weight * mean_free
-            + flow_weight * sum_of_ends / window.len() as f64
-            + traffic_weight * self.traffic / window.wiring.nodes as f64
+            + LOAD_WEIGHT * mean_free
+            + flow
+            + TRAFFIC_WEIGHT * self.traffic / window.wiring.nodes as f64
     }
 
     #[inline]
     pub fn set_start(&mut self, task: usize, processor: usize, start: f64) {
-        let seconds = self.window.seconds(task, processor);
-        let expected = start + seconds;
-        self.ends[task] = End { expected, safe: expected + self.window.lateness * seconds };
+        self.ends[task] = start + self.window.seconds(task, processor);
     }
 
     /// Books the transfers that the task needs on the processor, and returns when it has all its inputs.
@@ -117,19 +102,15 @@ impl<'a> Timetable<'a> {
         let (window, node) = (self.window, self.window.wiring.node_of[processor]);
         let mut ready = window.release(task, node);
         for &file in &window.inputs[task] {
-            let arrival = match file.origin {
-                Origin::Task(writer) if processors[writer] == processor => {
-                    self.ends[writer].expected
-                }
-                _ if window.is_shared => self.book(file, node, processors),
-                _ => {
-                    let (written, source) = self.origin(file, processors);
-                    written + window.wiring.lone_seconds(file.bytes, file.delay, source, node)
-                }
+            let arrival = if window.is_shared {
+                self.book(file, node, processors)
+            } else {
+                let (written, source) = self.origin(file, processors);
+                written + window.wiring.lone_seconds(file.bytes, file.delay, source, node)
             };
             ready = larger(ready, arrival);
         }
-        self.steps += 2 + window.inputs[task].len();
+        self.steps += 4 + 2 * window.inputs[task].len();
         ready
     }
 
@@ -152,29 +133,29 @@ impl<'a> Timetable<'a> {
             let Some(bytes) = window.missing_bytes[copy] else { continue };
             let mut arrival = self.arrivals[copy];
             if arrival.is_nan() {
-                let seconds = bytes * wiring.seconds_per_byte(source, node);
+                let seconds = wiring.lone_seconds(bytes, 0.0, source, node);
                 (arrival, traffic) = (written + seconds, traffic + seconds);
                 for (channel, per_byte) in wiring.route(source, node) {
                     arrival = larger(
                         arrival,
                         self.channels[channel].end_in_gaps(written, bytes * per_byte),
                     );
-                    if channel == wiring.nodes + node {
+                    if channel == Wiring::way_in(node) {
                         (first_sent, inflow_seconds) =
                             (first_sent.min(written), inflow_seconds + bytes * per_byte);
                     }
                 }
-                self.steps += 6;
+                self.steps += 8;
             }
             ready = larger(ready, arrival + file.delay);
         }
         if inflow_seconds > 0.0 {
             ready = larger(
                 ready,
-                self.channels[wiring.nodes + node].end_in_gaps(first_sent, inflow_seconds),
+                self.channels[Wiring::way_in(node)].end_in_gaps(first_sent, inflow_seconds),
             );
         }
-        self.steps += 2 + window.inputs[task].len();
+        self.steps += 4 + 2 * window.inputs[task].len();
         (ready, traffic)
     }
 
@@ -183,7 +164,7 @@ impl<'a> Timetable<'a> {
     fn origin(&self, file: File, processors: &[usize]) -> (f64, usize) {
         match file.origin {
             Origin::Task(writer) => {
-                (self.ends[writer].safe, self.window.wiring.node_of[processors[writer]])
+                (self.ends[writer], self.window.wiring.node_of[processors[writer]])
             }
             Origin::Node(node) => (0.0, node),
         }
@@ -198,7 +179,7 @@ impl<'a> Timetable<'a> {
             return written;
         };
         if self.arrivals[copy].is_nan() {
-            let seconds = bytes * wiring.seconds_per_byte(source, node);
+            let seconds = wiring.lone_seconds(bytes, 0.0, source, node);
             let mut arrival = written + seconds;
             for (channel, per_byte) in wiring.route(source, node).take_while(|_| seconds > 0.0) {
                 arrival = larger(arrival, self.channels[channel].book(written, bytes * per_byte));
@@ -206,14 +187,17 @@ impl<'a> Timetable<'a> {
             self.arrivals[copy] = arrival;
             self.booked.push(copy);
             self.traffic += seconds;
-            self.steps += 8;
+            self.steps += 10;
         }
         self.arrivals[copy] + file.delay
     }
 
     pub fn clear_links(&mut self) {
         self.booked.drain(..).for_each(|copy| self.arrivals[copy] = f64::NAN);
-        self.channels.iter_mut().zip(&self.window.backlogs).for_each(|(channel, &backlog)| channel.reset(backlog));
+        self.channels
+            .iter_mut()
+            .zip(&self.window.backlogs)
+            .for_each(|(channel, &backlog)| channel.reset(backlog));
         self.steps += self.channels.len() / 2;
         self.traffic = 0.0;
     }
@@ -226,7 +210,7 @@ impl<'a> Timetable<'a> {
         for &task in &draft.sequence {
             // Rounding must not put a task before one that it waits for.
             let processor = draft.processors[task];
-            let start = self.ends[task].expected - window.seconds(task, processor);
+            let start = self.ends[task] - window.seconds(task, processor);
             let earlier = window.parents[task].iter().map(|&parent| starts[parent]);
             starts[task] = earlier.fold(start.max(free[processor]), f64::max);
             free[processor] = starts[task];

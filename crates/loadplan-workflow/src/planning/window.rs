@@ -11,7 +11,7 @@ use super::plan::Plan;
 use super::wiring::Wiring;
 use crate::state::ledger::Stage;
 use crate::state::view::State;
-use crate::tuning::knob;
+use crate::tuning::*;
 
 /// The free time of a processor whose task goes on. That task alone may be the first there.
 pub(super) const OCCUPIED: f64 = -1.0;
@@ -71,6 +71,8 @@ pub(crate) struct Window<'a> {
     pub(super) inputs: Vec<Vec<File>>,
     pub(super) parents: Vec<Vec<usize>>,
     pub(super) children: Vec<Vec<usize>>,
+    /// By task: what a second by which it ends later costs, even if the makespan stays.
+    pub(super) delay_costs: Vec<f64>,
     /// By processor: when it is free, the tail of its first far task, and its share of the speed of all.
     pub(super) free: Vec<f64>,
     pub(super) after: Vec<f64>,
@@ -108,11 +110,14 @@ impl<'a> Window<'a> {
             inputs: vec![Vec::new(); tasks.len()],
             parents: vec![Vec::new(); tasks.len()],
             children: vec![Vec::new(); tasks.len()],
+            delay_costs: Vec::new(),
             free: Vec::new(),
             after: Vec::new(),
             speed_shares: Vec::new(),
             missing_bytes: Vec::new(),
-            exports: Vec::new(), backlogs: Vec::new(), channel_tails: Vec::new(),
+            exports: Vec::new(),
+            backlogs: Vec::new(),
+            channel_tails: Vec::new(),
             present: Draft {
                 sequence: (0..tasks.len()).collect(),
                 processors: tasks.iter().map(|&task| plan.processors[task]).collect(),
@@ -121,6 +126,7 @@ impl<'a> Window<'a> {
         };
         let mut files = HashMap::new();
         window.add_times(state, assumptions.allows_restarts);
+        window.add_delay_costs(state);
         window.add_inputs(state, plan, assumptions, &mut files);
         window.add_far_tasks(state, plan, assumptions, &mut files);
         window
@@ -174,15 +180,20 @@ impl<'a> Window<'a> {
         let mut work = vec![(0.0, 0.0); count];
         for (&task, &running_on) in self.tasks.iter().zip(&self.running_on) {
             let own_outlook = running_on.and_then(|processor| outlooks[processor]);
+            // Moving tasks that are on time wastes more work than it gains.
+            let may_restart =
+                allows_restarts && own_outlook.is_some_and(|outlook| outlook.is_overdue);
             for (processor, (able, sum)) in work.iter_mut().enumerate() {
                 let anew = state.expected_seconds(task, processor) * slowdown(processor);
                 self.seconds.push(match own_outlook {
                     None => anew,
                     Some(outlook) if running_on == Some(processor) => outlook.seconds_left,
-                    Some(outlook) if allows_restarts && anew > 0.0 => {
-                        anew * outlook.task_factor * knob!("RESTART", 1.1)
+                    Some(outlook) => {
+                        let seconds = anew * outlook.task_factor;
+                        let is_worthwhile =
+                            seconds > 0.0 && seconds * RESTART_GAIN < outlook.seconds_left;
+                        if may_restart && is_worthwhile { seconds } else { f64::INFINITY }
                     }
-                    Some(_) => f64::INFINITY,
                 });
                 if anew.is_finite() {
                     (*able, *sum) = (*able + 1.0, *sum + anew);
@@ -196,6 +207,20 @@ impl<'a> Window<'a> {
         self.steps += 100 * count + 4 * self.seconds.len();
     }
 
+    /// The more tasks are far, the less the makespan says, since their plan will change many times before they run. What
+    /// counts then is that the work goes on without gaps. Weighting each task by its work favours no order of tasks.
+    fn add_delay_costs(&mut self, state: &State) {
+        let work = |task| {
+            let processor = self.present.processors[task];
+            self.seconds(task, processor) * self.speed_shares[processor]
+        };
+        let works = (0..self.len()).map(work).collect_vec();
+        let far_share = 1.0 - self.len() as f64 / state.open_tasks() as f64;
+        let weight = FLOW_WEIGHT + FAR_FLOW_WEIGHT * far_share;
+        let total = works.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        self.delay_costs = works.iter().map(|work| work / total * weight).collect();
+    }
+
     fn add_inputs(
         &mut self,
         state: &State,
@@ -207,7 +232,7 @@ impl<'a> Window<'a> {
         for (turn, &task) in self.tasks.iter().enumerate() {
             let earliest = (flat.earliest_start(task) - state.now()).max(0.0);
             self.releases.extend(std::iter::repeat_n(earliest, nodes));
-            self.steps += 60;
+            self.steps += 150;
             for input in flat.inputs(task) {
                 let index = input.file as usize;
                 self.steps += 10;
@@ -245,14 +270,13 @@ impl<'a> Window<'a> {
         files: &mut HashMap<usize, File>,
     ) {
         let (flat, wiring) = (state.flat(), self.wiring);
-        let drifts = plan.drifts(state).into_iter().sorted_by(f64::total_cmp).collect_vec();
-        let drift = drifts.get(drifts.len() / 2).copied().unwrap_or(1.0);
+        let drift = plan.typical_drift(state);
         let after =
             |processor| plan.first_far_task(processor).map_or(0.0, |task| drift * plan.tails[task]);
         self.after = (0..self.processors()).map(after).collect();
         for (turn, &task) in self.tasks.iter().enumerate() {
             for index in flat.outputs(task).iter().map(|&file| file as usize) {
-let tails = plan.far_reader_tails(state, index);
+                let tails = plan.far_reader_tails(state, index);
                 self.steps += 2 * flat.readers(index).len() + tails.len() * (10 + wiring.nodes);
                 for (target, tail) in tails {
                     for (node, longest) in
@@ -277,8 +301,12 @@ let tails = plan.far_reader_tails(state, index);
         let Some(bytes_left) = &assumptions.shared_links else { return };
         self.channel_tails = plan.channel_tails().collect();
         self.backlogs = vec![0.0; wiring.channels()];
-        for (&(file, node), bytes) in bytes_left.iter().filter(|((file, _), _)| !files.contains_key(file)) {
-            for (channel, per_byte) in state.source(file).into_iter().flat_map(|source| wiring.route(source, node)) {
+        for (&(file, node), bytes) in
+            bytes_left.iter().filter(|((file, _), _)| !files.contains_key(file))
+        {
+            for (channel, per_byte) in
+                state.source(file).into_iter().flat_map(|source| wiring.route(source, node))
+            {
                 self.backlogs[channel] += bytes * per_byte;
             }
         }

@@ -1,7 +1,8 @@
 use itertools::Itertools;
 
-use super::rule::{Event, Policy};
+use super::rule::Policy;
 use crate::error::Error;
+use crate::event::Event;
 use crate::state::ledger::Stage;
 use crate::state::view::State;
 
@@ -64,7 +65,7 @@ impl Dmdas {
     fn place(&mut self, state: &mut State, task: usize) -> Result<(), Error> {
         self.cancel_booking(task);
         let ends = (0..self.backlogs.len()).map(|processor| {
-            let start = self.free_at(state, processor).max(inputs_at(state, task, processor));
+            let start = self.free_at(state, processor).max(state.expected_ready(task, processor));
             start + state.expected_seconds(task, processor)
         });
         let processor = ends.position_min_by(f64::total_cmp).unwrap_or(0);
@@ -88,18 +89,6 @@ impl Dmdas {
             self.backlogs[processor] -= seconds;
         }
     }
-}
-
-/// When a ready task could start on the processor, if no transfer hinders another.
-fn inputs_at(state: &State, task: usize, processor: usize) -> f64 {
-    let (flat, node) = (state.flat(), state.flat().node_of(processor));
-    let arrivals = flat.inputs(task).iter().filter_map(|input| {
-        let file = input.file as usize;
-        let source = state.source(file).filter(|_| !state.holds(file, node))?;
-        let sent = state.transit(file, node).map_or(state.now(), |transit| transit.start);
-        Some(sent + flat.bytes(file) / flat.bytes_per_second(source, node) + input.delay)
-    });
-    arrivals.fold(flat.earliest_start(task), f64::max)
 }
 
 fn bottom_levels(state: &State) -> Vec<f64> {

@@ -1,7 +1,8 @@
 use dvfs::Mapping;
 
-use super::rule::{Event, Policy};
+use super::rule::Policy;
 use crate::error::Error;
+use crate::event::Event;
 use crate::planning::plan::Plan;
 use crate::state::view::State;
 
@@ -27,16 +28,6 @@ impl Policy for Fixed {
         let Some(plan) = &mut self.plan else {
             return self.plan.insert(Plan::of_mapping(state, &self.mapping)?).queue_all(state);
         };
-        if events.iter().any(|event| matches!(event, Event::Lost { .. })) {
-            plan.mend(state);
-            return plan.queue_all(state);
-        }
-        for event in events {
-            if let &Event::Failed { task, .. } = event {
-                plan.place_again(state, task);
-                plan.queue(state, task)?;
-            }
-        }
-        Ok(())
+        if plan.take_in(events, state)? { plan.queue_all(state) } else { Ok(()) }
     }
 }

@@ -1,12 +1,13 @@
-use super::rule::{Event, Policy};
+use super::rule::Policy;
 use crate::error::Error;
+use crate::event::Event;
 use crate::planning::list::{Prices, by_upward_rank, list_schedule};
 use crate::planning::plan::Plan;
 use crate::planning::window::{Assumptions, Window};
 use crate::state::view::State;
 
 /// A new plan is made when a task ends further from its planned end than this share of the planned makespan.
-const TOLERATED_DRIFT: f64 = 0.02;
+const DRIFT_SHARE: f64 = 0.02;
 
 /// HEFT (Topcuoglu, Hariri and Wu 2002), planned anew with the learned times whenever the run has drifted by 2% of its
 /// makespan, and after each failure or loss. As published, it takes no account of transfers that share a link.
@@ -22,7 +23,7 @@ impl Policy for ReplannedHeft {
     fn decide(&mut self, events: &[Event], state: &mut State) -> Result<(), Error> {
         let is_as_planned = |event: &Event| match *event {
             Event::Finished { task, .. } => {
-                (state.now() - self.planned_ends[task]).abs() <= TOLERATED_DRIFT * self.makespan
+                (state.now() - self.planned_ends[task]).abs() <= DRIFT_SHARE * self.makespan
             }
             event => event == Event::Woken,
         };

@@ -12,8 +12,9 @@ pub use dmdas::Dmdas;
 pub use dvfs::flat::{Flat, Input};
 pub use fixed::Fixed;
 pub use heft::ReplannedHeft;
-pub use rule::{Event, Policy};
+pub use rule::Policy;
 
+pub use crate::event::Event;
 pub use crate::state::copies::Transit;
 pub use crate::state::ledger::Stage;
 pub use crate::state::view::{Outlook, State};

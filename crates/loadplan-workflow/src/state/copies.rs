@@ -114,7 +114,7 @@ impl Copies {
     pub fn end_transfer(&mut self, now: f64, file: usize, node: usize) -> bool {
         let Some(transit) = self.under_way.remove(&(file, node)) else { return false };
         self.log.push((file, node, transit.start, now));
-        let lone_seconds = self.flat.bytes(file) / self.flat.bytes_per_second(transit.from, node);
+        let lone_seconds = lone_seconds(&self.flat, file, transit.from, node);
         self.drop_from_model(now, file, node)
             && now - transit.start < EARLY_ARRIVAL_SHARE * lone_seconds
     }
@@ -174,9 +174,7 @@ impl Copies {
     }
 
     fn advance_model(&mut self, now: f64) {
-        while self.model.next_arrival() <= now
-            && let Some((_, id)) = self.model.pop_arrival()
-        {
+        while let Some((_, id)) = self.model.arrival_by(now) {
             self.modelled.remove(&id);
         }
     }
@@ -196,4 +194,12 @@ impl Copies {
 /// One number for a file and the node that it goes to.
 pub(crate) fn transfer_id(flat: &Flat, file: usize, node: usize) -> usize {
     file * flat.nodes() + node
+}
+
+/// The time that the file needs between two nodes if no other transfer hinders it, without a fixed delay.
+pub(crate) fn lone_seconds(flat: &Flat, file: usize, from: usize, to: usize) -> f64 {
+    match flat.bytes(file) {
+        0.0 => 0.0,
+        bytes => flat.latency(from, to) + bytes / flat.bytes_per_second(from, to),
+    }
 }

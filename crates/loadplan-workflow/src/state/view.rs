@@ -7,7 +7,7 @@ use dvfs::flat::Flat;
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
-use super::copies::{Copies, Transit};
+use super::copies::{Copies, Transit, lone_seconds};
 use super::ledger::{Ledger, Stage};
 use super::queues::Queues;
 use crate::error::Error;
@@ -51,6 +51,8 @@ pub(super) enum Timer {
 pub struct Outlook {
     /// The time until its processor is free.
     pub seconds_left: f64,
+    /// Whether it has run for longer than it was expected to take.
+    pub is_overdue: bool,
     /// The factor on the processor's later tasks. It is above 1 if the delay suggests that the processor has slowed.
     pub slowdown: f64,
     /// The factor on this task if it starts anew elsewhere. It is above 1 if the delay suggests that the task is long.
@@ -109,6 +111,20 @@ impl State {
         }
     }
 
+    /// When a [ready](Self::is_ready) task could start on the processor, if that is free and no transfer hinders another.
+    pub fn expected_ready(&self, task: usize, processor: usize) -> f64 {
+        let (flat, node) = (self.flat(), self.flat().node_of(processor));
+        let arrivals = flat.inputs(task).iter().filter_map(|input| {
+            let file = input.file as usize;
+            let source = self.source(file).filter(|_| !self.holds(file, node))?;
+            let sent = self.transit(file, node).map_or(self.now, |transit| transit.start);
+            Some(sent + lone_seconds(flat, file, source, node) + input.delay)
+        });
+        arrivals
+            .chain([flat.earliest_start(task), flat.free_from(processor)])
+            .fold(self.now, f64::max)
+    }
+
     /// How much the times scatter around the expected ones, as the standard deviation of their logarithm.
     pub fn noise(&self) -> f64 {
         self.learner.noise()
@@ -130,6 +146,7 @@ impl State {
             // A task that ignores the call to stop is expected to ignore it for as long again.
             seconds_left: (occupant.stopped_at)
                 .map_or((inference.seconds - elapsed).max(0.0), |time| self.now - time),
+            is_overdue: elapsed > expected,
             slowdown: inference.slowdown,
             task_factor: inference.task_factor,
         })
@@ -300,10 +317,14 @@ impl State {
         else {
             return;
         };
-        let elapsed = self.now - start;
-        if elapsed > self.learned_seconds(task, processor) {
+        if outlook.is_overdue {
             let estimate = self.flat().seconds(task, processor);
-            self.learner.observe(task, processor, estimate, elapsed + outlook.seconds_left);
+            self.learner.observe(
+                task,
+                processor,
+                estimate,
+                self.now - start + outlook.seconds_left,
+            );
         }
     }
 }

@@ -40,9 +40,18 @@ impl World {
             Action::Run { task, processor } => {
                 let (flat, node) = (&self.flat, self.flat.node_of(processor));
                 assert!(!self.lost.contains(&processor) && !self.done.contains(&task));
-                assert!(flat.seconds(task, processor).is_finite() && self.failures[task] < MOST_FAILURES);
-                assert!(self.now - ORIGIN >= flat.earliest_start(task).max(flat.free_from(processor)));
-                assert!(flat.inputs(task).iter().all(|input| self.copies.contains(&(input.file as usize, node))));
+                assert!(
+                    flat.seconds(task, processor).is_finite()
+                        && self.failures[task] < MOST_FAILURES
+                );
+                assert!(
+                    self.now - ORIGIN >= flat.earliest_start(task).max(flat.free_from(processor))
+                );
+                assert!(
+                    flat.inputs(task)
+                        .iter()
+                        .all(|input| self.copies.contains(&(input.file as usize, node)))
+                );
                 assert!(self.running.values().all(|other| other.task != task || other.is_stopped));
                 let factor = [0.3, 1.0, 1.0, 1.2, 30.0][self.rng.random_range(0..5)];
                 let end = self.now + factor * flat.seconds(task, processor);
@@ -76,11 +85,15 @@ impl World {
         let victim = self.rng.random_range(0..self.flat.processors());
         if self.rng.random_bool(0.015) && self.lost.insert(victim) {
             self.lose(coordinator, victim);
-        } else if let Some((&copy, _)) = self.transfers.iter().find(|(_, transfer)| transfer.1 <= self.now) {
+        } else if let Some((&copy, _)) =
+            self.transfers.iter().find(|(_, transfer)| transfer.1 <= self.now)
+        {
             self.transfers.remove(&copy);
             self.copies.insert(copy);
             coordinator.arrive(self.now, copy.0, copy.1).unwrap();
-        } else if let Some((&processor, _)) = self.running.iter().find(|(_, attempt)| attempt.end <= self.now) {
+        } else if let Some((&processor, _)) =
+            self.running.iter().find(|(_, attempt)| attempt.end <= self.now)
+        {
             self.end_attempt(coordinator, processor);
         }
     }
@@ -141,7 +154,8 @@ fn every_policy_keeps_the_rules_and_does_all_that_can_be_done() {
         let (tasks, allows_repeats) = (rng.random_range(0..50), rng.random_bool(0.6));
         let (graph, processors) = random_job(&mut rng, tasks);
         let job = job_for(seed, &graph, &processors).with_most_failures(MOST_FAILURES);
-        let mut coordinator = Coordinator::new(if allows_repeats { job.with_repeats() } else { job }).unwrap();
+        let mut coordinator =
+            Coordinator::new(if allows_repeats { job.with_repeats() } else { job }).unwrap();
         let mut world = World {
             flat: Flat::new(&graph, &processors).unwrap(),
             rng,
@@ -173,7 +187,8 @@ fn every_policy_keeps_the_rules_and_does_all_that_can_be_done() {
         let done = coordinator.checkpoint().done();
         assert!(done.iter().all(|task| world.done.contains(task)), "seed {seed}");
         for task in (0..tasks).filter(|task| !done.contains(task)) {
-            let mut able = (0..processors.len()).filter(|&host| world.flat.seconds(task, host).is_finite());
+            let mut able =
+                (0..processors.len()).filter(|&host| world.flat.seconds(task, host).is_finite());
             let has_reason = world.failures[task] == MOST_FAILURES
                 || able.all(|processor| world.lost.contains(&processor))
                 || graph.edges_into(task).any(|edge| !done.contains(&edge.parent()));

@@ -21,7 +21,10 @@ fn it_beats_the_better_rival_on_average_when_everything_goes_wrong() {
         let (graph, processors) = random_cluster(&mut Rng::seed_from_u64(seed), 60);
         let scenario = Scenario::new(&graph, &processors).unwrap().with_noise(0.3, seed).unwrap();
         let scenario = scenario.with_bias(0.4, seed).unwrap().with_slowdown(0, 5.0, 4.0).unwrap();
-        let rivals = [scenario.job().with_policy(Dmdas::default()), scenario.job().with_policy(ReplannedHeft::default())];
+        let rivals = [
+            scenario.job().with_policy(Dmdas::default()),
+            scenario.job().with_policy(ReplannedHeft::default()),
+        ];
         let [dmdas, heft] = rivals.map(|job| scenario.run(job).unwrap().seconds());
         seconds(&scenario, 3_000_000) / dmdas.min(heft)
     };
@@ -31,7 +34,8 @@ fn it_beats_the_better_rival_on_average_when_everything_goes_wrong() {
 
 #[test]
 fn it_finds_the_optimum_that_heft_misses() {
-    let scenario = Scenario::new(&graph_of(&[3.0, 3.0, 2.0, 2.0, 2.0], &[]), &of_speeds(&[1.0; 2])).unwrap();
+    let scenario =
+        Scenario::new(&graph_of(&[3.0, 3.0, 2.0, 2.0, 2.0], &[]), &of_speeds(&[1.0; 2])).unwrap();
     assert_eq!(seconds(&scenario, 1_000_000), 6.0);
 }
 
@@ -41,7 +45,10 @@ fn it_keeps_to_one_node_where_a_join_would_choke_the_links() {
     let files = (0..200).map(|task| File::new(task, [200]).with_bytes(3.0));
     let graph = graph_of(&[0.1; 201], &[]).with_files(files).unwrap().with_network(network(8, 1.0));
     let scenario = Scenario::new(&graph, &of_speeds(&[1.0; 8])).unwrap();
-    assert!(scenario.run(scenario.job().with_policy(ReplannedHeft::default())).unwrap().seconds() > 400.0);
+    assert!(
+        scenario.run(scenario.job().with_policy(ReplannedHeft::default())).unwrap().seconds()
+            > 400.0
+    );
     for steps in [1_000_000, 10_000_000] {
         assert!(seconds(&scenario, steps) < 21.0, "{}", seconds(&scenario, steps));
     }
@@ -49,15 +56,25 @@ fn it_keeps_to_one_node_where_a_join_would_choke_the_links() {
 
 #[test]
 fn it_learns_estimates_that_are_far_off_or_missing() {
-    let times = |task: usize| if task.is_multiple_of(2) { [("cpu", 20.0), ("gpu", 1.0)] } else { [("cpu", 2.0), ("gpu", 2.0)] };
+    let times = |task: usize| {
+        if task.is_multiple_of(2) {
+            [("cpu", 20.0), ("gpu", 1.0)]
+        } else {
+            [("cpu", 2.0), ("gpu", 2.0)]
+        }
+    };
     let typed = |task: Task, index: usize| task.with_type(["even", "odd"][index % 2]);
-    let graph = TaskGraph::new((0..300).map(|index| typed(Task::of_seconds_on(times(index)), index)), []).unwrap();
+    let graph =
+        TaskGraph::new((0..300).map(|index| typed(Task::of_seconds_on(times(index)), index)), [])
+            .unwrap();
     let processors = ["cpu", "cpu", "gpu"].map(Processor::of_kind);
     let scenario = Scenario::new(&graph, &processors).unwrap();
     let untimed = graph.with_tasks((0..300).map(|index| typed(Task::untimed(), index))).unwrap();
     let [low, high] = [0.01, 100.0].map(|factor| graph.clone().with_cycles_times(factor).unwrap());
     for (estimates, most) in [(low, 155.0), (high, 155.0), (untimed, 185.0)] {
-        let report = scenario.run(Job::new(&estimates, &processors).with_policy(adaptive(10_000_000))).unwrap();
+        let report = scenario
+            .run(Job::new(&estimates, &processors).with_policy(adaptive(10_000_000)))
+            .unwrap();
         assert!(report.seconds() < most, "{report}; the best is 150 s");
     }
 }
@@ -65,8 +82,12 @@ fn it_learns_estimates_that_are_far_off_or_missing() {
 #[test]
 fn a_processor_that_recovers_is_used_again() {
     let scenario = Scenario::new(&graph_of(&[1.0; 400], &[]), &of_speeds(&[1.0; 2])).unwrap();
-    let scenario = scenario.with_slowdown(0, 10.0, 1e4).unwrap().with_slowdown(0, 60.0, 1.0).unwrap();
-    assert!(seconds(&scenario, 10_000_000) < 250.0, "the best is 225 s, and one processor takes 390 s");
+    let scenario =
+        scenario.with_slowdown(0, 10.0, 1e4).unwrap().with_slowdown(0, 60.0, 1.0).unwrap();
+    assert!(
+        seconds(&scenario, 10_000_000) < 250.0,
+        "the best is 225 s, and one processor takes 390 s"
+    );
 }
 
 #[test]
@@ -99,8 +120,11 @@ fn it_starts_from_a_given_mapping() {
     let (graph, processors) = (graph_of(&[3.0, 3.0, 2.0, 2.0, 2.0], &[]), of_speeds(&[1.0; 2]));
     let best = Mapping::from_assignment(&graph, &processors, &[1, 1, 0, 0, 0]).unwrap();
     let scenario = Scenario::new(&graph, &processors).unwrap();
-    let report = scenario.run(scenario.job().with_policy(adaptive(0).starting_from(&best))).unwrap();
-    assert!(report.timings().iter().all(|timing| timing.processor == best.assignment()[timing.task]));
+    let report =
+        scenario.run(scenario.job().with_policy(adaptive(0).starting_from(&best))).unwrap();
+    assert!(
+        report.timings().iter().all(|timing| timing.processor == best.assignment()[timing.task])
+    );
 }
 
 #[test]

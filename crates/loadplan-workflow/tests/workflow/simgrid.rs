@@ -48,9 +48,11 @@ fn case(seed: u64) -> Option<(Value, f64)> {
 fn makespans_on_shared_links_are_within_a_hundredth_of_simgrids() {
     let (cases, ours): (Vec<_>, Vec<_>) = (0..40).filter_map(case).unzip();
     let mut python = Command::new("/usr/bin/python3");
-    let mut python = python.args(["-B", SCRIPT]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut python =
+        python.args(["-B", SCRIPT]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     python.stdin.take().unwrap().write_all(json!(cases).to_string().as_bytes()).unwrap();
-    let theirs: Vec<f64> = serde_json::from_slice(&python.wait_with_output().unwrap().stdout).unwrap();
+    let theirs: Vec<f64> =
+        serde_json::from_slice(&python.wait_with_output().unwrap().stdout).unwrap();
     assert!(theirs.len() == ours.len() && ours.len() > 20);
     let errors = ours.iter().zip(&theirs).map(|(ours, theirs)| (ours / theirs - 1.0).abs());
     println!("the largest of {} errors is {:e}", ours.len(), errors.fold(0.0, f64::max));

@@ -37,7 +37,8 @@ fn a_file_crosses_to_a_node_once_and_transfers_share_the_way_out() {
 #[test]
 fn a_slowdown_stretches_only_the_work_that_falls_within_it() {
     let scenario = Scenario::new(&graph_of(&[4.0, 4.0], &[(0, 1)]), &of_speeds(&[1.0])).unwrap();
-    let scenario = scenario.with_slowdown(0, 13.0, 1.0).unwrap().with_slowdown(0, 1.0, 3.0).unwrap();
+    let scenario =
+        scenario.with_slowdown(0, 13.0, 1.0).unwrap().with_slowdown(0, 1.0, 3.0).unwrap();
     let timings = scenario.run(scenario.job()).unwrap().timings();
     assert_eq!([timings[0].seconds, timings[1].seconds], [1.0 + 9.0, 3.0 + 3.0]);
 }
@@ -67,7 +68,9 @@ fn runs_repeat_and_never_beat_the_floor() {
         let (graph, processors) = random_job(&mut Rng::seed_from_u64(seed), 25);
         let scenario = (Scenario::new(&graph, &processors).unwrap())
             .with_noise(0.4, seed)
-            .and_then(|scenario| scenario.with_bias(0.5, seed)?.with_slowdown(0, 2.0, [0.2, 4.0][seed as usize % 2]))
+            .and_then(|scenario| {
+                scenario.with_bias(0.5, seed)?.with_slowdown(0, 2.0, [0.2, 4.0][seed as usize % 2])
+            })
             .unwrap();
         let seconds = |job| scenario.run(job).unwrap().seconds();
         let ours = seconds(scenario.job().with_policy(adaptive(300_000)));
@@ -83,7 +86,11 @@ fn without_troubles_replanned_heft_is_heft() {
         let (graph, processors) = (lu_graph(9, seed).unwrap(), of_speeds(&[1.0, 1.7, 2.9]));
         let scenario = Scenario::new(&graph, &processors).unwrap();
         let report = scenario.run(scenario.job().with_policy(ReplannedHeft::default())).unwrap();
-        assert_close(report.seconds(), Scheduler::Heft.map(&graph, &processors).unwrap().makespan(), 1e-9);
+        assert_close(
+            report.seconds(),
+            Scheduler::Heft.map(&graph, &processors).unwrap().makespan(),
+            1e-9,
+        );
     }
 }
 
@@ -91,9 +98,13 @@ fn without_troubles_replanned_heft_is_heft() {
 fn dmdas_queues_by_bottom_level_where_a_task_ends_first() {
     // The levels are 1, 5, 3 and 2, times 0.75. Task 1 takes the fast processor until 1.5, task 2 ends there at 3 as it
     // would on the slow one, and so takes the slow one, which comes first. Task 0 follows task 1, and task 3 overtakes it.
-    let scenario = Scenario::new(&graph_of(&[1.0, 3.0, 3.0, 2.0], &[(1, 3)]), &of_speeds(&[1.0, 2.0])).unwrap();
+    let scenario =
+        Scenario::new(&graph_of(&[1.0, 3.0, 3.0, 2.0], &[(1, 3)]), &of_speeds(&[1.0, 2.0]))
+            .unwrap();
     let report = scenario.run(scenario.job().with_policy(Dmdas::default())).unwrap();
-    let mut starts = Vec::from_iter(report.timings().iter().map(|timing| (timing.task, timing.processor, timing.start)));
+    let mut starts = Vec::from_iter(
+        report.timings().iter().map(|timing| (timing.task, timing.processor, timing.start)),
+    );
     starts.sort_by_key(|start| start.0);
     assert_eq!(starts, [(0, 1, 2.5), (1, 1, 0.0), (2, 0, 0.0), (3, 1, 1.5)]);
 }
@@ -108,7 +119,10 @@ fn a_policy_that_only_sleeps_counts_as_stalled() {
         }
     }
     let scenario = Scenario::new(&graph_of(&[1.0], &[]), &of_speeds(&[1.0])).unwrap();
-    assert!(matches!(scenario.run(scenario.job().with_policy(Sleeper)), Err(Error::Stalled { .. })));
+    assert!(matches!(
+        scenario.run(scenario.job().with_policy(Sleeper)),
+        Err(Error::Stalled { .. })
+    ));
 }
 
 #[test]
@@ -123,11 +137,17 @@ fn bad_troubles_and_foreign_jobs_are_refused_by_name() {
         ("time", scenario().with_slowdown(0, -1.0, 2.0).err()),
         ("factor", scenario().with_slowdown(0, 1.0, 0.0).err()),
         ("processor", scenario().with_loss(0, 1.0).unwrap().with_loss(0, 2.0).err()),
-        ("its time", Scenario::new(&TaskGraph::new([Task::untimed()], []).unwrap(), &processors).err()),
+        (
+            "its time",
+            Scenario::new(&TaskGraph::new([Task::untimed()], []).unwrap(), &processors).err(),
+        ),
         ("job", scenario().run(Job::new(&graph_of(&[1.0, 1.0], &[(1, 0)]), &processors)).err()),
     ];
     for (field, refusal) in refusals {
-        assert!(matches!(&refusal, Some(Error::Input(error)) if error.field() == field), "{refusal:?}");
+        assert!(
+            matches!(&refusal, Some(Error::Input(error)) if error.field() == field),
+            "{refusal:?}"
+        );
     }
     let all_lost = scenario().with_loss(0, 0.5).unwrap().with_loss(1, 0.7).unwrap();
     assert!(matches!(all_lost.run(all_lost.job()), Err(Error::NoProcessorLeft { .. })));

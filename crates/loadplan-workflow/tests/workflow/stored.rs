@@ -5,8 +5,9 @@ use loadplan_workflow::{Checkpoint, Coordinator, Job};
 use crate::support::{graph_of, of_speeds};
 
 /// Written by version 1 of the format. Never edit them.
-const JSON: &str = r#"JSONFIX"#;
-const POSTCARD: &[u8] = &[0];
+const JSON: &str = r#"{"version":1,"tasks":3,"graph_hash":700372467,"done":[{"task":0,"measured":[1,0.75]}],"nodes":[0,1,2],"lost_nodes":[2]}"#;
+const POSTCARD: &[u8] =
+    &[1, 3, 243, 171, 251, 205, 2, 1, 0, 1, 1, 0, 0, 0, 0, 0, 0, 232, 63, 3, 0, 1, 2, 1, 2];
 
 fn job() -> Job {
     Job::new(&graph_of(&[1.0; 3], &[(0, 1), (1, 2)]), &of_speeds(&[1.0, 2.0, 1.0]))
@@ -22,9 +23,11 @@ fn checkpoint() -> Checkpoint {
 
 #[test]
 fn a_stored_checkpoint_opens_and_resumes() {
-    assert_eq!(serde_json::to_string(&checkpoint()).unwrap(), JSON, "{:?}", postcard::to_stdvec(&checkpoint()));
+    assert_eq!(serde_json::to_string(&checkpoint()).unwrap(), JSON);
     assert_eq!(postcard::to_stdvec(&checkpoint()).unwrap(), POSTCARD);
-    for stored in [serde_json::from_str(JSON).unwrap(), postcard::from_bytes::<Checkpoint>(POSTCARD).unwrap()] {
+    for stored in
+        [serde_json::from_str(JSON).unwrap(), postcard::from_bytes::<Checkpoint>(POSTCARD).unwrap()]
+    {
         assert_eq!(stored, checkpoint());
         assert_eq!(Coordinator::new(job().resuming(&stored)).unwrap().progress().done(), 1);
     }

@@ -36,20 +36,27 @@ pub fn random_cluster(rng: &mut Rng, tasks: usize) -> (TaskGraph, Vec<Processor>
     let processors = of_speeds(&Vec::from_iter(
         (0..nodes + rng.random_range(0..3)).map(|_| rng.random_range(1.0..4.0)),
     ));
-    let amount = |rng: &mut Rng| if rng.random_bool(0.1) { 0.0 } else { rng.random_range(0.1..5.0) };
+    let amount =
+        |rng: &mut Rng| if rng.random_bool(0.1) { 0.0 } else { rng.random_range(0.1..5.0) };
     let mut files = Vec::new();
     for writer in 0..tasks.saturating_sub(1) {
         for _ in 0..rng.random_range(0..3) {
-            let readers = Vec::from_iter((writer + 1..tasks).filter(|_| rng.random_bool(2.0 / (tasks + 1) as f64)));
+            let readers = Vec::from_iter(
+                (writer + 1..tasks).filter(|_| rng.random_bool(2.0 / (tasks + 1) as f64)),
+            );
             if !readers.is_empty() {
                 files.push(File::new(writer, readers).with_bytes(amount(rng)));
             }
         }
     }
     let members = |node| Node::of_processors((node..processors.len()).step_by(nodes));
-    let speeds = Vec::from_iter((0..nodes).map(|_| Vec::from_iter((0..nodes).map(|_| rng.random_range(0.5..4.0)))));
+    let speeds = Vec::from_iter(
+        (0..nodes).map(|_| Vec::from_iter((0..nodes).map(|_| rng.random_range(0.5..4.0)))),
+    );
     let network = Network::of_links((0..nodes).map(members), speeds).unwrap();
-    let tasks = Vec::from_iter((0..tasks).map(|task| Task::of_seconds(amount(rng)).with_type(["a", "b", "c"][task % 3])));
+    let tasks = Vec::from_iter(
+        (0..tasks).map(|task| Task::of_seconds(amount(rng)).with_type(["a", "b", "c"][task % 3])),
+    );
     let graph = TaskGraph::new(tasks, []).unwrap().with_files(files).unwrap();
     (graph.with_network(network), processors)
 }

@@ -29,15 +29,19 @@ fn wait_for(condition: impl Fn() -> bool) {
 fn each_task_runs_once_and_after_its_parents() {
     let (graph, calls) = (random_graph(300, 1).unwrap(), counters(300));
     let work = |attempt: Attempt| {
-        assert!(graph.edges_into(attempt.index()).all(|edge| calls[edge.parent()].load(SeqCst) == 1));
+        assert!(
+            graph.edges_into(attempt.index()).all(|edge| calls[edge.parent()].load(SeqCst) == 1)
+        );
         // A few tasks are far overdue, which must not get them started twice.
         sleep(Duration::from_millis(if attempt.index() % 100 == 50 { 30 } else { 0 }));
         calls[attempt.index()].fetch_add(1, SeqCst);
         Ok(())
     };
     let mut last_progress = None;
-    let mut threads = Threads::of([work; 4]).with_progress(|progress| last_progress = Some(*progress));
-    let report = threads.run(Job::new(&graph, &of_speeds(&[1.0; 4])).with_most_failures(1)).unwrap();
+    let mut threads =
+        Threads::of([work; 4]).with_progress(|progress| last_progress = Some(*progress));
+    let report =
+        threads.run(Job::new(&graph, &of_speeds(&[1.0; 4])).with_most_failures(1)).unwrap();
     drop(threads);
     assert_eq!(counts(&calls), [1; 300]);
     assert_eq!(report.timeline().rows().iter().map(|row| row.spans().len()).sum::<usize>(), 300);
@@ -46,9 +50,12 @@ fn each_task_runs_once_and_after_its_parents() {
 
 #[test]
 fn a_failed_task_is_named_its_descendants_are_skipped_and_the_run_resumes() {
-    let tasks = ["load", "parse", "sum", "plot", "other"].map(|name| Task::untimed().with_name(name));
-    let edges = [(0, 1), (1, 2), (2, 3), (0, 4)].map(|(parent, child)| Edge::new(parent, child).with_bytes(9.0));
-    let (graph, calls, is_mended) = (TaskGraph::new(tasks, edges).unwrap(), counters(5), AtomicBool::new(false));
+    let tasks =
+        ["load", "parse", "sum", "plot", "other"].map(|name| Task::untimed().with_name(name));
+    let edges = [(0, 1), (1, 2), (2, 3), (0, 4)]
+        .map(|(parent, child)| Edge::new(parent, child).with_bytes(9.0));
+    let (graph, calls, is_mended) =
+        (TaskGraph::new(tasks, edges).unwrap(), counters(5), AtomicBool::new(false));
     let work = |attempt: Attempt| {
         let earlier_calls = calls[attempt.index()].fetch_add(1, SeqCst);
         if attempt.task().name() == Some("parse") && !is_mended.load(SeqCst) {
@@ -58,7 +65,10 @@ fn a_failed_task_is_named_its_descendants_are_skipped_and_the_run_resumes() {
     };
     let job = || Job::new(&graph, &of_speeds(&[1.0; 2]));
     let error = Threads::of([work; 2]).run(job()).unwrap_err();
-    assert_eq!(error.to_string(), "task \"parse\" has failed 3 times, last with: a panic: line 7; 2 skipped");
+    assert_eq!(
+        error.to_string(),
+        "task \"parse\" has failed 3 times, last with: a panic: line 7; 2 skipped"
+    );
     assert!(matches!(&error, Error::Failed { task: 1, skipped, .. } if skipped == &[2, 3]));
     assert_eq!(counts(&calls), [1, 3, 0, 0, 1]);
 
@@ -70,8 +80,10 @@ fn a_failed_task_is_named_its_descendants_are_skipped_and_the_run_resumes() {
 #[test]
 fn broken_processors_do_not_use_up_the_tries() {
     let graph = graph_of(&[1e-3; 200], &[]);
-    let work = |attempt: Attempt| if attempt.processor() < 2 { Err("no driver".into()) } else { Ok(()) };
-    let report = Threads::of([work; 4]).run(Job::new(&graph, &of_speeds(&[4.0, 4.0, 1.0, 1.0]))).unwrap();
+    let work =
+        |attempt: Attempt| if attempt.processor() < 2 { Err("no driver".into()) } else { Ok(()) };
+    let report =
+        Threads::of([work; 4]).run(Job::new(&graph, &of_speeds(&[4.0, 4.0, 1.0, 1.0]))).unwrap();
     assert_eq!(report.tasks_done(), 200);
 }
 
@@ -80,12 +92,21 @@ fn a_processor_that_is_gone_is_not_called_again() {
     let (graph, calls) = (graph_of(&[1.0; 20], &[(0, 1)]), counters(2));
     let work = |attempt: Attempt| -> Outcome {
         calls[attempt.processor()].fetch_add(1, SeqCst);
-        if attempt.processor() == 0 { Err(ProcessorGone("unplugged".into()).into()) } else { Ok(()) }
+        if attempt.processor() == 0 {
+            Err(ProcessorGone("unplugged".into()).into())
+        } else {
+            Ok(())
+        }
     };
-    Threads::of([work; 2]).run(Job::new(&graph, &of_speeds(&[1.0; 2])).with_most_failures(1)).unwrap();
+    Threads::of([work; 2])
+        .run(Job::new(&graph, &of_speeds(&[1.0; 2])).with_most_failures(1))
+        .unwrap();
     assert_eq!(counts(&calls), [1, 20]);
     let error = Threads::of([work]).run(Job::new(&graph, &of_speeds(&[1.0]))).unwrap_err();
-    assert!(matches!(error, Error::NoProcessorLeft { .. }) && error.to_string().ends_with("is gone: unplugged"));
+    assert!(
+        matches!(error, Error::NoProcessorLeft { .. })
+            && error.to_string().ends_with("is gone: unplugged")
+    );
 }
 
 #[test]
@@ -117,7 +138,8 @@ fn with_repeats_a_task_that_hangs_is_run_elsewhere() {
         }
         Ok(())
     };
-    let report = Threads::of([work; 3]).run(Job::new(&graph, &of_speeds(&[1.0; 3])).with_repeats()).unwrap();
+    let report =
+        Threads::of([work; 3]).run(Job::new(&graph, &of_speeds(&[1.0; 3])).with_repeats()).unwrap();
     assert_eq!((report.tasks_done(), report.failures()), (30, 0));
 }
 
@@ -132,10 +154,11 @@ fn the_measured_times_go_into_the_next_plan() {
     };
     let report = Threads::of([work; 2]).run(Job::new(&graph, &of_speeds(&[1.0, 1.0]))).unwrap();
     let (graph, processors) = report.measured().unwrap();
-    let schedule = Mapping::from_assignment(&graph, &processors, &hosts.lock().unwrap()).unwrap().schedule();
+    let schedule =
+        Mapping::from_assignment(&graph, &processors, &hosts.lock().unwrap()).unwrap().schedule();
     for timing in report.timings() {
         assert!(timing.seconds >= 1e-3);
-        assert_close(schedule.spells()[timing.task].seconds, timing.seconds, 1e-9);
+        assert_close(schedule.spells()[timing.task].seconds(), timing.seconds, 1e-9);
     }
 }
 
