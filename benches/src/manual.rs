@@ -40,6 +40,9 @@ struct TaskGraphs;
 #[doc = include_str!("../../docs/schedulers.md")]
 struct Schedulers;
 
+#[doc = include_str!("../../docs/workflows.md")]
+struct Workflows;
+
 #[doc = include_str!("../../docs/energy.md")]
 struct Energy;
 

@@ -9,6 +9,7 @@ mod near_ties;
 mod one_library;
 mod pipelines;
 mod runners;
+mod workflows;
 
 use proptest::test_runner::{Config, RngSeed};
 
