@@ -5,10 +5,13 @@ use super::bound::paths::Paths;
 use super::first_plan::first_plan_meter;
 use super::neighbours::Neighbours;
 use super::platform::Platform;
-use super::search::{MOST_SCHEDULER_STEPS, Search};
+use super::search::Search;
 use super::sharing;
 use crate::graph::flat::Flat;
 use crate::{Budget, Error, Mapping, Processor, Scheduler, Solution, TaskGraph};
+
+/// The most steps for each of the slow schedulers, which compare all ready tasks at each turn.
+const MOST_SCHEDULER_STEPS: u64 = 300_000_000;
 
 /// Finds the mapping that ends `graph` soonest at full speed.
 ///
@@ -17,7 +20,7 @@ use crate::{Budget, Error, Mapping, Processor, Scheduler, Solution, TaskGraph};
 /// The call searches locally at every size, and often proves optimality up to about 30 tasks.
 ///
 /// Unless it is cancelled or out of time, it is never worse than a [`Scheduler`]. (ETF, MinMin and MaxMin are not
-/// compared beyond 3e8 steps, where the steps are about tasks × tasks ready at once × processors.)
+/// compared beyond 3e8 steps, or 3e7 on shared links, where the steps are about tasks × tasks ready at once × processors.)
 ///
 /// On shared links it is also never worse than HEFT on the fastest node alone, or than a HEFT that books its transfers. The
 /// mapping assumes that data leaves as soon as it is written, while the floor holds whenever it leaves.

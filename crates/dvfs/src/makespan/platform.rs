@@ -5,6 +5,7 @@
 //! same time, and that are free from the same time, form a *class*.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use itertools::{Either, Itertools};
 use ordered_float::OrderedFloat;
@@ -36,6 +37,8 @@ pub(crate) struct Platform {
     pub classes: Vec<Class>,
     /// By host.
     pub class_of: Vec<usize>,
+    /// The result of [`mean_link`](Self::mean_link), which takes time in the square of the nodes.
+    mean_link: OnceLock<[f64; 3]>,
 }
 
 impl Platform {
@@ -81,7 +84,7 @@ impl Platform {
             classes[class].count += 1;
             class_of.push(class);
         }
-        Self { instance, hosts, host_of, classes, class_of }
+        Self { instance, hosts, host_of, classes, class_of, mean_link: OnceLock::new() }
     }
 
     pub fn graph(&self) -> &TaskGraph {
@@ -218,7 +221,8 @@ impl Platform {
 
     /// An edge's mean delay over the pairs of different hosts.
     pub fn mean_delays(&self) -> impl Fn(&Link) -> f64 + '_ {
-        let means = (!self.has_uniform_links()).then(|| self.mean_link());
+        let means =
+            (!self.has_uniform_links()).then(|| *self.mean_link.get_or_init(|| self.mean_link()));
         move |link| match means {
             Some([remote_share, latency, per_byte]) => {
                 let bytes = self.graph().bytes(link);

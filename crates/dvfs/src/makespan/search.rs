@@ -19,9 +19,6 @@ use super::schedulers::ranks::upward_ranks;
 use crate::Scheduler;
 use crate::graph::limits::ROUNDING;
 
-/// The most steps for each of the slow schedulers, which compare all ready tasks at each turn.
-pub(crate) const MOST_SCHEDULER_STEPS: u64 = 300_000_000;
-
 pub(crate) struct Search<'a> {
     platform: &'a Platform,
     neighbours: &'a Neighbours<'a>,
@@ -127,8 +124,7 @@ impl<'a> Search<'a> {
         if self.meter.running()
             && let Some((floor, prices)) = self.paths.priced_floor(self.platform, known, &mut part)
         {
-            let highest = prices.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-            self.prices = prices.iter().map(|price| price / highest).collect();
+            self.prices = prices;
             self.prove(floor);
         }
         self.meter.spend_part(&part);

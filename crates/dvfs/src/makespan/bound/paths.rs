@@ -58,8 +58,8 @@ impl Paths {
         ends.fold(if work > 0.0 { end } else { 0.0 }, f64::max)
     }
 
-    /// The floor of [`Load`], and its price for each class of hosts. `known` is a floor that has been proven already.
-    /// `None` if the graph is too large, or there is no time.
+    /// The floor of [`Load`], and its price for each class of hosts as a share of the highest. `known` is a floor that has
+    /// been proven already. `None` if the graph is too large, or there is no time.
     pub fn priced_floor(
         &self,
         platform: &Platform,
@@ -77,7 +77,9 @@ impl Paths {
         let demands = (0..platform.tasks()).cartesian_product(&platform.classes).map(demand);
         let counts = platform.classes.iter().map(|class| class.count as f64).collect();
         let mut load = Load::new(counts, &demands.collect_vec(), known);
-        Some((load.best_floor(f64::INFINITY, meter), load.prices()))
+        let (floor, prices) = (load.best_floor(f64::INFINITY, meter), load.prices());
+        let highest = prices.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+        Some((floor, prices.iter().map(|price| price / highest).collect()))
     }
 }
 

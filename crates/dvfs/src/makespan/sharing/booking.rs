@@ -4,7 +4,7 @@
 use itertools::Itertools;
 use loadplan_core::solver::Meter;
 
-use super::nodes::Nodes;
+use super::cluster::Cluster;
 use crate::Network;
 use crate::graph::flat::Flat;
 use crate::makespan::platform::{Arrangement, Platform};
@@ -20,7 +20,8 @@ pub(super) struct Rule<'a> {
     pub is_exclusive: bool,
     /// The charge for each second of a new transfer of an input.
     pub input_price: f64,
-    /// The charge for each second that the outputs would take to their readers, if those ran on `readers_nodes`.
+    /// The charge for each second that the outputs would take to their readers, if those ran on `readers_nodes`. A
+    /// second of waiting for other outputs on the way in costs the same, but at most 1.
     pub output_price: f64,
     /// By task. It may be empty if the outputs have no price.
     pub readers_nodes: &'a [usize],
@@ -65,7 +66,7 @@ pub(super) struct Booking<'a> {
     platform: &'a Platform,
     flat: &'a Flat,
     network: &'a Network,
-    nodes: &'a Nodes,
+    cluster: &'a Cluster<'a>,
     rule: Rule<'a>,
     /// By host.
     timetables: Vec<Gaps>,
@@ -76,6 +77,8 @@ pub(super) struct Booking<'a> {
     channel_speeds: Vec<f64>,
     /// When each channel's queue is done, and after the channels that of each pair's own link.
     queues: Vec<f64>,
+    /// By node: when the outputs that are expected there would have crossed its way in.
+    expected_until: Vec<f64>,
     /// Each (queue, its time before) that a trial has changed.
     changes: Vec<(usize, f64)>,
     /// Of the task that is being placed: its inputs by the time they are written, and the bytes that it would send to each
@@ -86,19 +89,14 @@ pub(super) struct Booking<'a> {
 }
 
 impl<'a> Booking<'a> {
-    pub fn new(
-        platform: &'a Platform,
-        flat: &'a Flat,
-        network: &'a Network,
-        nodes: &'a Nodes,
-        rule: Rule<'a>,
-    ) -> Self {
+    pub fn new(cluster: &'a Cluster<'a>, rule: Rule<'a>) -> Self {
+        let Cluster { platform, network, flat, .. } = cluster;
         let channel_speeds = network.channel_speeds().collect_vec();
         Self {
             platform,
             flat,
             network,
-            nodes,
+            cluster,
             rule,
             timetables: (0..platform.hosts())
                 .map(|host| Gaps::new(platform.free_from(host), f64::MIN_POSITIVE))
@@ -107,17 +105,18 @@ impl<'a> Booking<'a> {
             copies: vec![Vec::new(); flat.files()],
             queues: vec![0.0; channel_speeds.len() + flat.nodes().pow(2)],
             channel_speeds,
+            expected_until: vec![0.0; flat.nodes()],
             changes: Vec::new(),
             inputs: Vec::new(),
             outputs: Vec::new(),
-            steps: 0,
+            steps: flat.nodes().pow(2) / 8,
         }
     }
 
     /// Places the tasks in this order, which must have parents first. `None` if the meter is cut short.
     pub fn place_all(mut self, order: &[usize], meter: &mut Meter) -> Option<Arrangement> {
         let (preferred, others) =
-            self.nodes.fastest_first.split_at(self.rule.nodes.min(self.flat.nodes()));
+            self.cluster.fastest_nodes.split_at(self.rule.nodes.min(self.flat.nodes()));
         for &task in order {
             self.gather_data(task);
             let choice =
@@ -161,31 +160,34 @@ impl<'a> Booking<'a> {
     }
 
     fn best_choice(&mut self, task: usize, candidates: &[usize]) -> Option<Choice> {
-        let (platform, mut best) = (self.platform, None::<Choice>);
+        let (platform, rule, mut best) = (self.platform, self.rule, None::<Choice>);
         for &node in candidates {
             let (ready, transfer_seconds) = self.book_inputs(task, node, false);
-            let to_readers = self
-                .outputs
-                .iter()
-                .map(|&(to, bytes)| bytes / self.network.bytes_per_second(node, to));
-            let charge = self.rule.input_price * transfer_seconds
-                + self.rule.output_price * to_readers.sum::<f64>();
-            let is_away = self.rule.homes.get(task).is_some_and(|&home| home != node);
-            let factor = if is_away { 1.0 + self.rule.away_price } else { 1.0 };
-            self.steps += 3 + self.outputs.len() + 3 * self.nodes.hosts[node].len();
-            for &host in &self.nodes.hosts[node] {
+            let (mut output_seconds, mut ways_free) = (0.0, 0.0_f64);
+            for &(to, bytes) in
+                self.outputs.iter().filter(|&&(to, bytes)| to != node && bytes > 0.0)
+            {
+                output_seconds += bytes / self.network.bytes_per_second(node, to);
+                ways_free = ways_free.max(self.expected_until[to]);
+            }
+            let charge = rule.input_price * transfer_seconds + rule.output_price * output_seconds;
+            let is_away = rule.homes.get(task).is_some_and(|&home| home != node);
+            let factor = if is_away { 1.0 + rule.away_price } else { 1.0 };
+            self.steps += 3 + self.outputs.len() + 3 * self.cluster.hosts[node].len();
+            for &host in &self.cluster.hosts[node] {
                 let seconds = platform.seconds(task, host);
-                let price =
-                    self.rule.host_prices.get(platform.class_of[host]).copied().unwrap_or(0.0);
-                let added = charge + seconds * (factor + price);
-                let beats_best =
-                    |start: f64| start + added < best.map_or(f64::INFINITY, |best| best.cost);
+                let price = rule.host_prices.get(platform.class_of[host]).copied().unwrap_or(0.0);
+                let cost_at = |start: f64| {
+                    let wait = (ways_free - start - seconds).max(0.0);
+                    start + seconds * (factor + price) + charge + rule.output_price.min(1.0) * wait
+                };
+                let least_cost = best.map_or(f64::INFINITY, |best| best.cost);
                 // The first test saves the search for a gap on most hosts.
-                if beats_best(ready)
+                if cost_at(ready) < least_cost
                     && let opening = self.timetables[host].earliest(ready, seconds)
-                    && beats_best(opening.start)
+                    && cost_at(opening.start) < least_cost
                 {
-                    best = Some(Choice { cost: opening.start + added, host, opening });
+                    best = Some(Choice { cost: cost_at(opening.start), host, opening });
                 }
             }
         }
@@ -193,10 +195,15 @@ impl<'a> Booking<'a> {
     }
 
     fn place(&mut self, task: usize, Choice { host, opening, .. }: Choice) {
-        self.book_inputs(task, self.platform.node(host), true);
-        let seconds = self.platform.seconds(task, host);
+        let (node, seconds) = (self.platform.node(host), self.platform.seconds(task, host));
+        self.book_inputs(task, node, true);
         self.timetables[host].book(opening, seconds);
-        self.placed[task] = (host, opening.start, opening.start + seconds);
+        let end = opening.start + seconds;
+        self.placed[task] = (host, opening.start, end);
+        for &(to, bytes) in self.outputs.iter().filter(|output| output.0 != node) {
+            self.expected_until[to] =
+                self.expected_until[to].max(end) + bytes / self.flat.way_in(to);
+        }
     }
 
     /// When the task could start on the node, and the seconds of the new transfers that it needs there. Unless the booking

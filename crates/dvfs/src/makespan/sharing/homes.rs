@@ -35,8 +35,9 @@ pub(super) fn shares(graph: &TaskGraph, seconds: &[f64]) -> Vec<f64> {
     shares.into_iter().zip(depths).map(share).collect()
 }
 
-/// By task: its *home*. Each of `nodes`, given as (node, speed), gets a stretch of the shares in proportion to its speed.
-pub(super) fn homes(shares: &[f64], nodes: &[(usize, f64)]) -> Vec<usize> {
+/// By task: its *home*, and how far along that node's stretch it lies, from 0 to 1. Each of `nodes`, given as (node, speed),
+/// gets a stretch of the shares in proportion to its speed.
+pub(super) fn homes(shares: &[f64], nodes: &[(usize, f64)]) -> (Vec<usize>, Vec<f64>) {
     let mut total = 0.0;
     let add = |&(_, speed): &(usize, f64)| {
         total += speed;
@@ -44,7 +45,10 @@ pub(super) fn homes(shares: &[f64], nodes: &[(usize, f64)]) -> Vec<usize> {
     };
     let ends = nodes.iter().map(add).collect_vec();
     let home = |share: &f64| {
-        nodes[ends.partition_point(|&end| end < share * total).min(nodes.len() - 1)].0
+        let index = ends.partition_point(|&end| end < share * total).min(nodes.len() - 1);
+        let (node, speed) = nodes[index];
+        // A speed of 0 or infinity gives NaN, which `max` turns into 0.
+        (node, (1.0 - (ends[index] - share * total) / speed).max(0.0))
     };
-    shares.iter().map(home).collect()
+    shares.iter().map(home).unzip()
 }

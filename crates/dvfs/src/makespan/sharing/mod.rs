@@ -1,8 +1,10 @@
 //! The search for a short makespan when transfers share the links. Every plan is judged by following it in the fluid model.
 
+mod annealing;
 mod booking;
+mod cluster;
 mod homes;
 mod judge;
 mod moves;
-mod nodes;
+mod rules;
 pub(super) mod search;

@@ -1,8 +1,9 @@
 //! Random changes to a plan, for annealing.
 
+use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::nodes::Nodes;
+use super::cluster::Cluster;
 use crate::graph::flat::Flat;
 use crate::graph::follower::{Delivery, Times, Turns};
 use crate::makespan::annealing::window::below;
@@ -11,7 +12,8 @@ use crate::makespan::platform::{Arrangement, Platform};
 pub(super) struct Moves<'a> {
     platform: &'a Platform,
     flat: &'a Flat,
-    nodes: &'a Nodes,
+    /// By node.
+    hosts: &'a [Vec<usize>],
     pub rng: Xoshiro256PlusPlus,
     /// Of the plan that is changed: the tasks that its makespan waits for, and its transfers.
     critical_tasks: Vec<usize>,
@@ -19,13 +21,10 @@ pub(super) struct Moves<'a> {
 }
 
 impl<'a> Moves<'a> {
-    pub fn new(
-        platform: &'a Platform,
-        flat: &'a Flat,
-        nodes: &'a Nodes,
-        rng: Xoshiro256PlusPlus,
-    ) -> Self {
-        Self { platform, flat, nodes, rng, critical_tasks: Vec::new(), deliveries: Vec::new() }
+    pub fn new(cluster: &'a Cluster<'a>) -> Self {
+        let (Cluster { platform, flat, hosts, .. }, rng) =
+            (cluster, Xoshiro256PlusPlus::seed_from_u64(1));
+        Self { platform, flat, hosts, rng, critical_tasks: Vec::new(), deliveries: Vec::new() }
     }
 
     /// Aims the next moves at a plan with these times.
@@ -159,7 +158,7 @@ impl<'a> Moves<'a> {
     }
 
     fn host_on(&mut self, node: usize) -> usize {
-        let hosts = &self.nodes.hosts[node];
+        let hosts = &self.hosts[node];
         hosts[self.below(hosts.len())]
     }
 
