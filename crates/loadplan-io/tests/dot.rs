@@ -387,3 +387,15 @@ fn graphviz_agrees_on_random_and_damaged_graphs() {
         }
     }
 }
+
+#[test]
+fn labels_that_repeat_give_types() {
+    let types_of = |text| {
+        let graph = parse_dot(text).unwrap();
+        Vec::from_iter(graph.tasks().iter().map(|task| task.task_type().unwrap_or("-"))).join(" ")
+    };
+    let rules =
+        r#"digraph { 0 [label="map\nsample: A"]; 1 [label="map\nsample: B"]; 2 [label=all]; 3 }"#;
+    assert_eq!(types_of(rules), "map map all -");
+    assert_eq!(types_of("digraph { 0 [label=load]; 1 [label=train] }"), "- -");
+}

@@ -1,10 +1,10 @@
 //! Workflows in WfFormat.
 
-use dvfs::{Edge, Processor, Scheduler, Task, TaskGraph};
+use dvfs::{Edge, File, Processor, Scheduler, Task, TaskGraph};
 use loadplan_io::{ErrorKind, parse_workflow, read_workflow};
 
 const SPLIT: &str = r#"{"workflow": {"specification": {"tasks": [
-  {"name": "step", "id": "b", "parents": ["a", "a"], "inputFiles": ["f", "f", "ref"]},
+  {"name": "b", "id": "b", "parents": ["a", "a"], "inputFiles": ["f", "f", "ref"]},
   {"name": "step", "id": "a", "children": ["b", "c"], "outputFiles": ["f", "log"]},
   {"name": "stép", "id": "c", "parents": []}],
  "files": [{"id": "f", "sizeInBytes": 100}, {"id": "log", "sizeInBytes": 20},
@@ -25,6 +25,7 @@ fn every_version_gives_the_same_graph() {
     let tasks = [(3.5e9, "b"), (2e9, "a"), (0.0, "c")].map(|(c, id)| Task::new(c).with_name(id));
     let graph =
         TaskGraph::new(tasks, [Edge::new(1, 0).with_bytes(100.0), Edge::new(1, 2)]).unwrap();
+    let graph = graph.with_files([File::new(1, [0]).with_bytes(100.0).with_name("f")]).unwrap();
     let tasks = FLAT.replace("jobs", "tasks");
     for text in [
         FLAT.into(),
@@ -37,6 +38,59 @@ fn every_version_gives_the_same_graph() {
     ] {
         assert_eq!(parse_workflow(&text).as_ref(), Ok(&graph), "{text}");
     }
+}
+
+#[test]
+fn a_type_is_the_category_or_else_the_name_without_its_number() {
+    let types_of = |fields: [&str; 3], layout: &dyn Fn(String) -> String| {
+        let task =
+            |(id, fields)| format!(r#"{{"id": "{id}", "runtime": 1, "parents": [], {fields}}}"#);
+        let tasks = Vec::from_iter(fields.iter().enumerate().map(task)).join(",");
+        let graph = parse_workflow(&layout(tasks)).unwrap();
+        Vec::from_iter(graph.tasks().iter().map(|task| task.task_type().unwrap_or("-"))).join(" ")
+    };
+    let flat = |tasks| format!(r#"{{"schemaVersion": "1.3", "workflow": {{"tasks": [{tasks}]}}}}"#);
+    let split = |tasks| {
+        let runs =
+            [0, 1, 2].map(|id| format!(r#"{{"id": "{id}", "runtimeInSeconds": 1}}"#)).join(",");
+        let lists = format!(
+            r#""specification": {{"tasks": [{tasks}]}}, "execution": {{"tasks": [{runs}]}}"#
+        );
+        format!(r#"{{"schemaVersion": "1.5", "workflow": {{{lists}}}}}"#)
+    };
+    for (fields, expected) in [
+        (
+            [r#""name": "mAdd_ID0000002""#, r#""name": "mAdd_ID0000003""#, r#""name": "bowtie2""#],
+            "mAdd mAdd bowtie2",
+        ),
+        (
+            [r#""name": "NF.ALIGN""#, r#""name": "NF.ALIGN""#, r#""name": "sort-12""#],
+            "NF.ALIGN NF.ALIGN sort",
+        ),
+        (
+            [
+                r#""name": "a", "category": "merge""#,
+                r#""name": "b", "category": null"#,
+                r#""name": "c""#,
+            ],
+            "merge - -",
+        ),
+        ([r#""name": "_1""#, r#""name": "_2""#, r#""name": "3""#], "- - -"),
+    ] {
+        assert_eq!([types_of(fields, &flat), types_of(fields, &split)], [expected; 2]);
+    }
+}
+
+#[test]
+fn a_file_that_several_tasks_read_is_kept_once() {
+    let text = SPLIT.replace(r#""parents": []"#, r#""inputFiles": ["log", "f"]"#);
+    let graph = parse_workflow(&text).unwrap();
+    let files = [
+        File::new(1, [0, 2]).with_bytes(100.0).with_name("f"),
+        File::new(1, [2]).with_bytes(20.0).with_name("log"),
+    ];
+    assert_eq!(graph.files(), files);
+    assert_eq!(Vec::from_iter(graph.edges().map(|edge| edge.bytes())), [100.0, 120.0]);
 }
 
 #[test]

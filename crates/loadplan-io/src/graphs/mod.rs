@@ -4,6 +4,7 @@ mod dot;
 mod errors;
 mod stg;
 mod times;
+mod types;
 mod workflow;
 
 pub use dot::{parse_dot, read_dot};

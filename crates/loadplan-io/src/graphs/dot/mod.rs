@@ -32,7 +32,7 @@ pub fn read_dot(path: impl AsRef<Path>) -> Result<TaskGraph, Error> {
 /// | `delay`, `bytes` | | its delay in seconds, and the data that it carries |
 /// | `weight` | as `seconds` | as `delay` |
 /// | `size` | as `cycles` | as `bytes` |
-/// | `label` | its [label](dvfs::Task::label) | |
+/// | `label` | its [label](dvfs::Task::label), whose first line is its [type](dvfs::Task::task_type) unless all those lines differ | |
 ///
 /// Other attributes are passed over. A task without a time needs one from
 /// [`read_task_times`](crate::read_task_times) before the graph can be planned.

@@ -5,6 +5,7 @@ use dvfs::{Edge, Task};
 use super::graph::{self, Node};
 use crate::error::{Error, check_limit, excerpt, invalid};
 use crate::file::MAX_FILE_BYTES;
+use crate::graphs::types;
 
 pub(super) fn tasks(nodes: &[Node]) -> Result<Vec<Task>, Error> {
     let has_sizes = nodes.iter().any(|node| node.attributes.number("size").is_some());
@@ -21,7 +22,11 @@ pub(super) fn tasks(nodes: &[Node]) -> Result<Vec<Task>, Error> {
             label => task.with_label(label),
         })
     };
-    nodes.iter().map(task).collect()
+    let tasks = nodes.iter().map(task).collect::<Result<Vec<_>, Error>>()?;
+    // Snakemake, Nextflow and Dask label a task with its rule, process or function, and put any details below that.
+    let types = types::from_guesses(tasks.iter().map(|task| task.label()?.lines().next()));
+    let typed = |(task, task_type): (Task, Option<_>)| task_type.into_iter().fold(task, Task::with_type);
+    Ok(tasks.into_iter().zip(types).map(typed).collect())
 }
 
 fn work(node: &Node, has_sizes: bool) -> Result<Task, Error> {

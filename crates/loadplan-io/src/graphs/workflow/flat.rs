@@ -26,6 +26,7 @@ pub(super) struct Layout<'a> {
 struct Task<'a> {
     name: Name<'a>,
     id: Option<Name<'a>>,
+    category: Option<Name<'a>>,
     runtime: Option<Unparsed<'a>>,
     runtime_in_seconds: Option<Unparsed<'a>>,
     parents: Option<Unparsed<'a>>,
@@ -101,7 +102,8 @@ fn job<'a>(
     })?;
     let aliases = task.id.into_iter().map(|id| id.0).collect();
     let hertz = clocks.of(task.machine);
-    Ok(Job { name, aliases, seconds, hertz, parents, children, inputs, outputs })
+    let (category, title) = (task.category.map(|category| category.0), name.clone());
+    Ok(Job { name, aliases, category, title, seconds, hertz, parents, children, inputs, outputs })
 }
 
 impl<'a> Files<'a> {

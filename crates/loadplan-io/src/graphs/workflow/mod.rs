@@ -10,12 +10,14 @@ mod model;
 mod split;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use dvfs::{Task, TaskGraph};
 use serde::Deserialize;
 
 use self::model::{Job, Workflow};
 use super::errors::graph_error;
+use super::types;
 use crate::error::{Error, malformed};
 use crate::file;
 use crate::json::{Document, Unparsed};
@@ -41,7 +43,12 @@ pub fn read_workflow(path: impl AsRef<Path>) -> Result<TaskGraph, Error> {
 ///
 /// An edge is a distinct pair from `parents` or `children`, or a file's writer and reader that
 /// those lists leave in no order. It carries the bytes of the files that the parent writes and the
-/// child reads, so give the graph a speed with [`TaskGraph::with_bytes_per_second`] before you plan it.
+/// child reads, so give the graph a speed with [`TaskGraph::with_bytes_per_second`] or a [network](TaskGraph::with_network)
+/// before you plan it. The graph keeps those [files](TaskGraph::files). A file that no task writes is taken to be on every
+/// node from the start.
+///
+/// A task's [type](Task::task_type) is its `category`. Without one it is its `name`, less a number such as `_ID0000002` at
+/// the end, unless all tasks would then differ.
 ///
 /// # Errors
 /// For JSON that is invalid or cut short, another schema version, a repeated id, an unknown parent
@@ -64,12 +71,16 @@ pub fn parse_workflow(text: &str) -> Result<TaskGraph, Error> {
     let writers = workflow.writers();
     let mut parents = listed::parents(document, &workflow.jobs)?;
     implied::add_parents(&workflow, &writers, &mut parents)?;
-    let edges = edges::between(&workflow.jobs, &writers, &parents);
-    let task = |job: Job<'_>| {
+    let (edges, files) = edges::between(&workflow, &writers, &parents);
+    let guesses = workflow.jobs.iter().map(|job| Some(types::without_number(&job.title)));
+    let guessed_types = types::from_guesses(guesses);
+    let task = |(job, guessed_type): (Job<'_>, Option<Arc<str>>)| {
         let task = Task::of_seconds(job.seconds).with_name(job.name);
-        job.hertz.into_iter().fold(task, Task::with_recorded_hertz)
+        let task_type = job.category.filter(|category| !category.is_empty()).map(Arc::from).or(guessed_type);
+        job.hertz.into_iter().fold(task_type.into_iter().fold(task, Task::with_type), Task::with_recorded_hertz)
     };
-    TaskGraph::new(workflow.jobs.into_iter().map(task), edges).map_err(|error| graph_error(&error))
+    let graph = TaskGraph::new(workflow.jobs.into_iter().zip(guessed_types).map(task), edges);
+    graph.and_then(|graph| graph.with_files(files)).map_err(|error| graph_error(&error))
 }
 
 #[derive(Deserialize)]

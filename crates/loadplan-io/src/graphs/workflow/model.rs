@@ -19,6 +19,10 @@ pub(super) struct Job<'a> {
     pub name: Cow<'a, str>,
     /// What else `parents` and `children` may call it. Other jobs may share these.
     pub aliases: Vec<Cow<'a, str>>,
+    /// Its `category`, if it has one.
+    pub category: Option<Cow<'a, str>>,
+    /// Its `name` as written, which may differ from the name that it goes by.
+    pub title: Cow<'a, str>,
     pub seconds: f64,
     /// The clock at which it ran, if the file gives one.
     pub hertz: Option<f64>,

@@ -30,6 +30,8 @@ struct Lists<'a> {
 #[serde(rename_all = "camelCase", expecting = "a task", bound = "'de: 'a")]
 struct Task<'a> {
     id: Name<'a>,
+    name: Option<Name<'a>>,
+    category: Option<Name<'a>>,
     parents: Option<Unparsed<'a>>,
     children: Option<Unparsed<'a>>,
     input_files: Option<Unparsed<'a>>,
@@ -88,7 +90,7 @@ pub(super) fn read<'a>(document: Document<'a>, layout: Layout<'a>) -> Result<Wor
 
 fn job<'a>(
     document: Document<'a>,
-    Task { id: Name(name), parents, children, input_files, output_files }: Task<'a>,
+    Task { id: Name(name), name: title, category, parents, children, input_files, output_files }: Task<'a>,
     runtimes: &Numbers<'a>,
     sizes: &Numbers<'a>,
     clocks: &Clocks,
@@ -112,7 +114,8 @@ fn job<'a>(
         sized(file).map(|output| outputs.push((output.index, output.number)))
     })?;
     let hertz = clocks.of(machines);
-    Ok(Job { name, aliases: Vec::new(), seconds, hertz, parents, children, inputs, outputs })
+    let (category, title) = (category.map(|category| category.0), title.map_or_else(|| name.clone(), |title| title.0));
+    Ok(Job { name, aliases: Vec::new(), category, title, seconds, hertz, parents, children, inputs, outputs })
 }
 
 fn by_id<'a>(
