@@ -27,9 +27,9 @@ pub(crate) const MEASURES: &[Measure] = &[
 /// A graph on its processors, and the best makespan that others have reached.
 #[derive(Debug)]
 pub struct Instance {
-    name: String,
-    graph: TaskGraph,
-    processors: Vec<Processor>,
+    pub(crate) name: String,
+    pub(crate) graph: TaskGraph,
+    pub(crate) processors: Vec<Processor>,
     known: f64,
     /// What CP-SAT has reached in the table.
     cpsat: Option<f64>,
@@ -204,17 +204,23 @@ fn cpsat_speedup() -> Outcome<f64> {
     Ok(median(ratios))
 }
 
-/// The makespan of CP-SAT's best schedule when we time it, and when it was found.
-fn by_cpsat(graph: &TaskGraph, processors: &[Processor]) -> Outcome<(f64, f64)> {
-    let heft = Scheduler::Heft.map(graph, processors)?;
+/// The seconds by task and then by processor, for tasks with times by kind.
+pub(crate) fn times(graph: &TaskGraph, processors: &[Processor]) -> Vec<Vec<Option<f64>>> {
     let seconds_on = |task: &Task, processor: &Processor| {
         task.seconds_by_kind()?
             .iter()
             .find(|(kind, _)| Some(&**kind) == processor.kind())
             .map(|time| time.1)
     };
+    let row = |task| processors.iter().map(|processor| seconds_on(task, processor)).collect();
+    graph.tasks().iter().map(row).collect()
+}
+
+/// The makespan of CP-SAT's best schedule when we time it, and when it was found.
+fn by_cpsat(graph: &TaskGraph, processors: &[Processor]) -> Outcome<(f64, f64)> {
+    let heft = Scheduler::Heft.map(graph, processors)?;
     let problem = serde_json::json!({
-        "times": Vec::from_iter(graph.tasks().iter().map(|task| Vec::from_iter(processors.iter().map(|processor| seconds_on(task, processor))))),
+        "times": times(graph, processors),
         "edges": Vec::from_iter(graph.edges().map(|edge| (edge.parent(), edge.child(), edge.bytes()))),
         "speeds": graph.links(),
         "orders": heft.orders(),
