@@ -17,8 +17,9 @@ mod peer;
 pub mod perfmodel;
 pub mod pipeline;
 mod runners;
-mod spark;
 mod saga;
+mod shared_links;
+mod spark;
 pub mod star;
 pub mod tables;
 mod target;
@@ -42,6 +43,7 @@ pub fn measures() -> Vec<Measure> {
         fleet::MEASURES,
         mapreduce::MEASURES,
         graphs::MEASURES,
+        shared_links::MEASURES,
         dvfs::MEASURES,
         hardware::MEASURES,
         pipeline::MEASURES,

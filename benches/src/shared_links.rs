@@ -6,14 +6,17 @@ use std::process::{Command, Stdio};
 
 use itertools::Itertools;
 use loadplan::Budget;
-use loadplan::dvfs::{File, Mapping, Network, Node, Scheduler, TaskGraph, check_makespan, min_makespan};
+use loadplan::dvfs::{
+    File, Mapping, Network, Node, Scheduler, TaskGraph, check_makespan, min_makespan,
+};
 use serde_json::{Value, json};
 
 use crate::graphs::{Instance, instances};
 use crate::timing::mean;
 use crate::{Measure, Outcome, Target, ensure, ensure_close, need_packages};
 
-pub(crate) const MEASURES: &[Measure] = &[("graphs.shared_error", Target::AtMost(0.02), shared_error)];
+pub(crate) const MEASURES: &[Measure] =
+    &[("graphs.shared_error", Target::AtMost(0.02), shared_error)];
 
 /// The race leaves larger graphs out.
 const MOST_TASKS: usize = 1_000;
@@ -24,7 +27,10 @@ fn shared_error() -> Outcome<f64> {
         if graph.tasks().len() <= MOST_TASKS {
             let graph = on_shared_links(&graph)?;
             let best = min_makespan(&graph, &processors, &Budget::default())?;
-            ensure_close(check_makespan(&graph, &processors, best.plan().schedule(), 0.0)?, best.objective())?;
+            ensure_close(
+                check_makespan(&graph, &processors, best.plan().schedule(), 0.0)?,
+                best.objective(),
+            )?;
             names.push(name);
             plans.push(best);
         }
@@ -48,12 +54,18 @@ fn shared_error() -> Outcome<f64> {
 /// are one file.
 fn on_shared_links(graph: &TaskGraph) -> Outcome<TaskGraph> {
     let links = graph.links().ok_or("the graph has no links")?;
-    let neighbours = |row: &Vec<f64>| row.iter().positions(|speed| speed.is_infinite()).collect_vec();
+    let neighbours =
+        |row: &Vec<f64>| row.iter().positions(|speed| speed.is_infinite()).collect_vec();
     let nodes = links.iter().map(neighbours).unique().collect_vec();
-    let speeds = nodes.iter().map(|from| nodes.iter().map(|to| links[from[0]][to[0]]).collect_vec());
+    let speeds =
+        nodes.iter().map(|from| nodes.iter().map(|to| links[from[0]][to[0]]).collect_vec());
     let network = Network::of_links(nodes.iter().cloned().map(Node::of_processors), speeds)?;
-    let readers = graph.edges().map(|edge| ((edge.parent(), edge.bytes().to_bits()), edge.child())).into_group_map();
-    let file = |((writer, bytes), readers)| File::new(writer, readers).with_bytes(f64::from_bits(bytes));
+    let readers = graph
+        .edges()
+        .map(|edge| ((edge.parent(), edge.bytes().to_bits()), edge.child()))
+        .into_group_map();
+    let file =
+        |((writer, bytes), readers)| File::new(writer, readers).with_bytes(f64::from_bits(bytes));
     let files = readers.into_iter().sorted().map(file);
     Ok(TaskGraph::new(graph.tasks().to_vec(), [])?.with_files(files)?.with_network(network))
 }
@@ -83,8 +95,12 @@ fn race_case(mapping: &Mapping) -> Outcome<Value> {
 fn follow(cases: &[Value]) -> Outcome<Vec<f64>> {
     need_packages(&["python3-simgrid"])?;
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("graph-race/follow.py");
-    let mut child =
-        Command::new("/usr/bin/python3").arg("-B").arg(script).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let mut child = Command::new("/usr/bin/python3")
+        .arg("-B")
+        .arg(script)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()?;
     child.stdin.take().ok_or("no pipe to Python")?.write_all(&serde_json::to_vec(cases)?)?;
     let output = child.wait_with_output()?;
     ensure(output.status.success(), || "the race failed".into())?;

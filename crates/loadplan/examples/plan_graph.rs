@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use loadplan::dvfs::{Network, Node, Processor, Scheduler, Task, TaskGraph, generate, min_makespan};
+use loadplan::dvfs::{
+    Network, Node, Processor, Scheduler, Task, TaskGraph, generate, min_makespan,
+};
 use loadplan::plot::Gantt;
 use loadplan::{Budget, Row, Timeline, io};
 use support::{Outcome, compared, seconds};
@@ -73,7 +75,9 @@ fn run(options: &Options) -> Outcome {
     let timeline = match graph.network() {
         Some(network) => {
             let (transfers, nodes) = (best.plan().transfers().len(), network.nodes().len());
-            println!("\n{transfers} transfers between {nodes} nodes; every time above allows for shared links");
+            println!(
+                "\n{transfers} transfers between {nodes} nodes; every time above allows for shared links"
+            );
             best.plan().timeline_with_transfers()
         }
         None => best.plan().timeline(),
@@ -92,13 +96,18 @@ fn on_machines(graph: TaskGraph, options: &Options) -> Outcome<(TaskGraph, Vec<P
     if let Some(path) = &options.platform {
         let mut hosts_left = 0..options.hosts.unwrap_or(usize::MAX);
         let platform = io::Platform::read_part(path, |_| hosts_left.next().is_some())?;
-        return Ok((graph.with_network(platform.network().clone()), platform.processors().to_vec()));
+        return Ok((
+            graph.with_network(platform.network().clone()),
+            platform.processors().to_vec(),
+        ));
     }
     let (mut processors, mut nodes) = (Vec::new(), Vec::new());
     for node in options.processors.split('/') {
         let first = processors.len();
         for word in node.split(',').map(str::trim).filter(|word| !word.is_empty()) {
-            processors.push(word.parse().map_or_else(|_| Ok(Processor::of_kind(word)), Processor::of_speed)?);
+            processors.push(
+                word.parse().map_or_else(|_| Ok(Processor::of_kind(word)), Processor::of_speed)?,
+            );
         }
         nodes.push(Node::of_processors(first..processors.len()));
     }

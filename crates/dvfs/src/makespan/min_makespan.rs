@@ -22,8 +22,9 @@ const MOST_SCHEDULER_STEPS: u64 = 300_000_000;
 /// Unless it is cancelled or out of time, it is never worse than a [`Scheduler`]. (ETF, MinMin and MaxMin are not
 /// compared beyond 3e8 steps, or 3e7 on shared links, where the steps are about tasks × tasks ready at once × processors.)
 ///
-/// On shared links it is also never worse than HEFT on the fastest node alone, or than a HEFT that books its transfers. The
-/// mapping assumes that data leaves as soon as it is written, while the floor holds whenever it leaves.
+/// On shared links it is also never worse than HEFT on the fastest node alone, or than a HEFT that books its transfers,
+/// but a scheduler is not compared if its mapping takes over 1e8 steps to time. The mapping assumes that data leaves as
+/// soon as it is written, while the floor holds whenever it leaves.
 ///
 /// # Errors
 /// As [`Scheduler::map`], or if the budget's target gap is out of range.

@@ -239,8 +239,7 @@ impl Platform {
         if self.hosts() == 1 {
             return [1.0, 0.0, 0.0];
         }
-        let nodes = (0..self.hosts()).map(|host| self.node(host)).sorted_unstable();
-        let nodes = nodes.dedup_with_count().collect_vec();
+        let nodes = (0..self.hosts()).map(|host| self.node(host)).dedup_with_count().collect_vec();
         let (mut remote_pairs, mut latency, mut seconds_per_byte) = (0.0, 0.0, 0.0);
         for (&(senders, from), &(receivers, to)) in nodes.iter().cartesian_product(&nodes) {
             let pairs = if from == to { 0.0 } else { (senders * receivers) as f64 };

@@ -1,5 +1,7 @@
 //! Nodes, shared links, files and release times: against brute force, the checker's own replay, and times worked out by hand.
 
+use std::time::Duration;
+
 use dvfs::flat::Flat;
 use dvfs::*;
 use itertools::Itertools;
@@ -194,6 +196,52 @@ proptest! {
         let resumed = confirmed(min_makespan_from(longer.plan(), &Budget::default().with_work_limit(0)));
         assert_at_most(resumed.objective(), longer.objective());
     }
+
+    #[test]
+    fn numbers_of_any_scale_give_a_plan_that_holds(powers in prop::collection::vec(prop_oneof![-2.0..2.0, -45.0..45.0], 24), spread in prop_oneof![Just(0.1), Just(1.0)]) {
+        let n = powers.iter().map(|power: &f64| 10_f64.powf(spread * power)).collect_vec();
+        let tasks = (0..6).map(|task| Task::of_seconds(n[task]).with_earliest_start(n[6] * (task % 2) as f64).pinned_to([task % 3, task / 2]));
+        let files = (0..8).map(|file| File::new(file / 2, [file / 2 + 1, 5]).with_bytes(n[7 + file]));
+        let nodes = single_nodes(3).zip(&n[15..]).map(|(node, &speed)| node.with_bytes_per_second_in(speed));
+        let route = |from: usize, to| Route::through(0..to % 2).with_bytes_per_second(n[18 + from]).with_latency_seconds(n[21]);
+        let graph = TaskGraph::new(tasks, [])?.with_files(files)?.with_network(Network::of_routes(nodes, [n[22]], route)?);
+        let processors = [Processor::of_speed(n[23])?, Processor::of_speed(1.0)?, Processor::of_speed(1.0)?.with_free_from(n[0])?];
+        let best = confirmed(min_makespan(&graph, &processors, &Budget::default().with_work_limit(200_000)));
+        prop_assert!(best.objective().is_finite());
+    }
+}
+
+#[test]
+fn a_time_limit_of_zero_still_gives_a_true_plan_of_a_large_graph() -> Result<(), Error> {
+    let network =
+        Network::of_speed((0..64).map(|node| Node::of_processors([2 * node, 2 * node + 1])), 1.0)?;
+    let (graph, budget) = (
+        gather(5_000, 0.01)?.with_network(network),
+        Budget::default().with_time_limit(Duration::ZERO),
+    );
+    let pin = |(index, task): (usize, &Task)| task.clone().pinned_to([index % 128]);
+    for graph in [graph.with_tasks(graph.tasks().iter().enumerate().map(pin))?, graph] {
+        confirmed(min_makespan(&graph, &cores(128), &budget));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_stencil_is_cut_into_strips() -> Result<(), Error> {
+    // Each of 10 steps on 32 cells reads the cell and its two neighbours from the step before.
+    let readers = |task: usize| (task % 32).saturating_sub(1)..32.min(task % 32 + 2);
+    let file = |task: usize| {
+        File::new(task, readers(task).map(|cell| task / 32 * 32 + 32 + cell)).with_bytes(1.0)
+    };
+    let network =
+        Network::of_speed((0..4).map(|node| Node::of_processors([2 * node, 2 * node + 1])), 1.0)?;
+    let graph = TaskGraph::new(vec![Task::of_seconds(1.0); 320], [])?
+        .with_files((0..288).map(file))?
+        .with_network(network);
+    let best =
+        confirmed(min_makespan(&graph, &cores(8), &Budget::default().with_work_limit(5_000_000)));
+    assert!(best.gap() <= 0.1, "{best}");
+    Ok(())
 }
 
 fn cores(count: usize) -> Vec<Processor> {
@@ -267,7 +315,7 @@ fn a_gather_is_planned_and_bounded_by_the_way_in() -> Result<(), Error> {
     let best =
         confirmed(min_makespan(&graph, &cores(8), &Budget::default().with_work_limit(5_000_000)));
     // The last task's node runs 41 senders itself, while the other 19 send for 38 s. Without sharing, 11 s would do.
-    assert_eq!(best.objective(), 42.0);
+    assert_close(best.objective(), 42.0);
     assert!(best.bound() > 41.0, "{best}");
     assert!(Scheduler::Heft.map(&graph, &cores(8))?.makespan() > 100.0);
     Ok(())

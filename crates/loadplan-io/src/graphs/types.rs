@@ -4,9 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 /// A type for each task that has a guess. There are none if all guesses differ, since they are then mere names.
-pub(super) fn from_guesses<'a>(guesses: impl Iterator<Item = Option<&'a str>>) -> Vec<Option<Arc<str>>> {
+pub(super) fn from_guesses<'a>(
+    guesses: impl Iterator<Item = Option<&'a str>>,
+) -> Vec<Option<Arc<str>>> {
     let mut known = HashMap::new();
-    let mut shared = |guess: &'a str| Arc::clone(known.entry(guess).or_insert_with(|| guess.into()));
+    let mut shared =
+        |guess: &'a str| Arc::clone(known.entry(guess).or_insert_with(|| guess.into()));
     let mut types = Vec::from_iter(guesses.map(|guess| guess.map(&mut shared)));
     if known.len() == types.iter().flatten().count() {
         types.fill(None);

@@ -152,6 +152,17 @@ fn energy() {
 }
 
 #[test]
+fn shared_links() -> Result<(), Error> {
+    for (seed, tasks) in [(1, 8), (2, 40), (3, 400)] {
+        let (graph, cores) = crate::large_jobs::on_shared_links(tasks, 3, seed)?;
+        assert_more_is_never_worse(10_000_000, |budget| {
+            cost_of(&dvfs::min_makespan(&graph, &cores, budget).unwrap())
+        });
+    }
+    Ok(())
+}
+
+#[test]
 fn energy_on_real_hardware() -> Result<(), Error> {
     let (graph, state) = (
         dvfs::generate::random_graph(30, 1)?,

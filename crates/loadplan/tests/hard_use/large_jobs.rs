@@ -138,6 +138,38 @@ fn task_graphs() -> Outcome {
     Ok(())
 }
 
+/// A random graph on nodes of four cores. Each task writes one file, which takes a tenth of the task's time to send.
+pub(crate) fn on_shared_links(
+    tasks: usize,
+    nodes: usize,
+    seed: u64,
+) -> Result<(dvfs::TaskGraph, Vec<dvfs::Processor>), Error> {
+    let graph = dvfs::generate::random_graph(tasks, seed)?;
+    let mut readers = vec![Vec::new(); tasks];
+    graph.edges().for_each(|edge| readers[edge.parent()].push(edge.child()));
+    let file = |(writer, readers): (usize, Vec<usize>)| {
+        dvfs::File::new(writer, readers).with_bytes(graph.tasks()[writer].cycles() / 10.0)
+    };
+    let cores_of = |node| dvfs::Node::of_processors(4 * node..4 * node + 4);
+    let with_files = dvfs::TaskGraph::new(graph.tasks().to_vec(), [])?
+        .with_files(readers.into_iter().enumerate().map(file))?
+        .with_network(dvfs::Network::of_speed((0..nodes).map(cores_of), 1e9)?);
+    Ok((with_files, vec![dvfs::Processor::of_speed(1.0)?; 4 * nodes]))
+}
+
+#[test]
+#[ignore = "takes seconds"]
+fn task_graphs_on_shared_links() -> Outcome {
+    let (graph, cores) = on_shared_links(100_000, 8, 1)?;
+    let best = dvfs::min_makespan(&graph, &cores, &Budget::default())?;
+    assert_near_the_bound(
+        dvfs::check_makespan(&graph, &cores, best.plan().schedule(), 0.0)?,
+        &best,
+        0.2,
+    );
+    Ok(())
+}
+
 #[test]
 #[ignore = "takes seconds"]
 fn energy() -> Outcome {

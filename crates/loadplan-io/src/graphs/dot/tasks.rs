@@ -25,7 +25,8 @@ pub(super) fn tasks(nodes: &[Node]) -> Result<Vec<Task>, Error> {
     let tasks = nodes.iter().map(task).collect::<Result<Vec<_>, Error>>()?;
     // Snakemake, Nextflow and Dask label a task with its rule, process or function, and put any details below that.
     let types = types::from_guesses(tasks.iter().map(|task| task.label()?.lines().next()));
-    let typed = |(task, task_type): (Task, Option<_>)| task_type.into_iter().fold(task, Task::with_type);
+    let typed =
+        |(task, task_type): (Task, Option<_>)| task_type.into_iter().fold(task, Task::with_type);
     Ok(tasks.into_iter().zip(types).map(typed).collect())
 }
 

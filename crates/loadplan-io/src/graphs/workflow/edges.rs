@@ -13,7 +13,8 @@ pub(super) fn between(
     writers: &[Vec<usize>],
     parents: &[Vec<usize>],
 ) -> (Vec<Edge>, Vec<File>) {
-    let (jobs, mut edges) = (&workflow.jobs, Vec::with_capacity(parents.iter().map(Vec::len).sum()));
+    let (jobs, mut edges) =
+        (&workflow.jobs, Vec::with_capacity(parents.iter().map(Vec::len).sum()));
     // By writer and then by the position among its outputs.
     let mut readers = BTreeMap::<(usize, usize), Vec<usize>>::new();
     for (child, (job, parents)) in jobs.iter().zip(parents).enumerate() {

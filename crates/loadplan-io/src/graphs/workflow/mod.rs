@@ -76,8 +76,11 @@ pub fn parse_workflow(text: &str) -> Result<TaskGraph, Error> {
     let guessed_types = types::from_guesses(guesses);
     let task = |(job, guessed_type): (Job<'_>, Option<Arc<str>>)| {
         let task = Task::of_seconds(job.seconds).with_name(job.name);
-        let task_type = job.category.filter(|category| !category.is_empty()).map(Arc::from).or(guessed_type);
-        job.hertz.into_iter().fold(task_type.into_iter().fold(task, Task::with_type), Task::with_recorded_hertz)
+        let task_type =
+            job.category.filter(|category| !category.is_empty()).map(Arc::from).or(guessed_type);
+        job.hertz
+            .into_iter()
+            .fold(task_type.into_iter().fold(task, Task::with_type), Task::with_recorded_hertz)
     };
     let graph = TaskGraph::new(workflow.jobs.into_iter().zip(guessed_types).map(task), edges);
     graph.and_then(|graph| graph.with_files(files)).map_err(|error| graph_error(&error))

@@ -114,8 +114,20 @@ fn job<'a>(
         sized(file).map(|output| outputs.push((output.index, output.number)))
     })?;
     let hertz = clocks.of(machines);
-    let (category, title) = (category.map(|category| category.0), title.map_or_else(|| name.clone(), |title| title.0));
-    Ok(Job { name, aliases: Vec::new(), category, title, seconds, hertz, parents, children, inputs, outputs })
+    let (category, title) =
+        (category.map(|category| category.0), title.map_or_else(|| name.clone(), |title| title.0));
+    Ok(Job {
+        name,
+        aliases: Vec::new(),
+        category,
+        title,
+        seconds,
+        hertz,
+        parents,
+        children,
+        inputs,
+        outputs,
+    })
 }
 
 fn by_id<'a>(
