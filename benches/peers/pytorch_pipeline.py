@@ -75,7 +75,9 @@ def train(rank: int, order: Path) -> None:
     difference = max(
         float((ours.grad - theirs.grad).abs().max() / theirs.grad.abs().max())
         for index in own
-        for ours, theirs in zip(pipelined[index].parameters(), alone[index].parameters(), strict=True)
+        for ours, theirs in zip(
+            pipelined[index].parameters(), alone[index].parameters(), strict=True
+        )
     )
     print(f"  rank {rank}, PyTorch {torch.__version__}: gradients differ by {difference:.1e}")
     if not difference <= TOLERANCE:
