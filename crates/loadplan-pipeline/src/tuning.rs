@@ -13,11 +13,11 @@ pub(crate) struct Heat {
 
 pub(crate) const SEED: u64 = 1;
 
-/// The steps of a search for an order. They reach about 0.8 s at 200 passes. From several thousand passes on they grow again, so
-/// that annealing keeps a few thousand sweeps, until they reach about 6 s.
+/// The steps of a search for an order. They reach about a second at 200 passes. From several thousand passes on they grow again, so
+/// that annealing keeps a few thousand sweeps, until they reach about 7 s. Steps are slower there, as the passes outgrow the cache.
 pub(crate) fn order_steps(passes: usize) -> u64 {
     let passes = passes as u64;
-    (1_000_000 * passes).min(200_000_000).max((30_000 * passes).min(1_500_000_000))
+    (1_000_000 * passes).min(200_000_000).max((30_000 * passes).min(750_000_000))
 }
 
 /// The shares of its steps after which a search for an order ends its first bound, its list schedules, its first annealing, its

@@ -225,7 +225,9 @@ fn print_row(name: &str, plan: &Plan, gap: Option<f64>) {
 
 fn save(best: &Plan, rival: Option<(String, Plan)>, options: &Options) -> Outcome {
     fs::write(&options.csv, best.order().to_csv())?;
-    let plans = rival.iter().map(|(name, plan)| (name.as_str(), plan)).chain([("This plan", best)]);
+    let plans = [("This plan", best)]
+        .into_iter()
+        .chain(rival.iter().map(|(name, plan)| (name.as_str(), plan)));
     let timelines =
         Vec::from_iter(plans.map(|(name, plan)| (format!("{name}: {plan}"), plan.timeline())));
     let chart =

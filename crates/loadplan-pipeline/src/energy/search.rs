@@ -100,7 +100,7 @@ impl<'a> EnergySearch<'a> {
         self.reorder(scaling_steps, reordering_end, meter)?;
 
         if let Some(windows) = &windows {
-            self.prove_by_waits(windows, scaling_steps, meter)?;
+            self.prove_by_waits(windows, (2 * scaling_steps).min(steps / 8), meter)?;
             self.try_every_order(windows, floor_end, meter)?;
         }
         if meter.spent() + scaling_steps < after(1.0) {
@@ -284,12 +284,11 @@ impl<'a> EnergySearch<'a> {
     fn prove_by_waits(
         &mut self,
         windows: &Windows<'_>,
-        scaling_steps: u64,
+        steps: u64,
         meter: &mut Meter,
     ) -> Result<(), Error> {
         if meter.running() {
-            let floor =
-                floors::of_waits(self.tables, windows, self.latest_end, 2 * scaling_steps, meter)?;
+            let floor = floors::of_waits(self.tables, windows, self.latest_end, steps, meter)?;
             let lateness = self.tables.idle_joules(self.latest_end - self.deadline);
             self.best.prove(floor - lateness, meter);
         }

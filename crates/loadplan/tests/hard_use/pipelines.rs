@@ -74,7 +74,7 @@ proptest! {
     fn extreme_numbers(number in numbers()) {
         if let Err(error) = plan_everything(&number) {
             let message = error.to_string();
-            assert!(["choose units", "above 0", "memory limit"].iter().any(|cause| message.contains(cause)), "{message}");
+            assert!(["choose units", "above 0", "no work is free", "memory limit"].iter().any(|cause| message.contains(cause)), "{message}");
         }
     }
 }
