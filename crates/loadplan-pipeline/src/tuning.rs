@@ -47,15 +47,16 @@ pub(crate) const SHARES_IN_A_ROUND: u64 = 5;
 /// Scaling a fixed order gets this part of a share. That is about what the search for one frequency per pass can use.
 pub(crate) const SCALINGS_IN_A_SHARE: u64 = 2;
 
-/// The shares of its steps after which a search for energy ends its first bound, its first order, its annealing, and its second
-/// bound. The rest brings each pass to one frequency, which gains less than a thousandth.
-pub(crate) const ENERGY_SEARCH_STAGES: [f64; 4] = [0.03, 0.1, 0.88, 0.93];
+/// The shares of its steps after which a search for energy ends its first bound, its first order, the scaling of that order, its
+/// annealing, and its second bound. The rest brings each pass to one frequency, which gains less than a thousandth.
+pub(crate) const ENERGY_SEARCH_STAGES: [f64; 5] = [0.03, 0.1, 0.35, 0.88, 0.93];
 
-/// Each with the share of the steps that are left which it gets. The cool run is for tight deadlines and large steps, where the hot one has no time to recover.
-pub(crate) const ENERGY_HEATS: [(Heat, f64); 2] = [
-    (Heat { temperature: 1.0, smoothing: 0.25 }, 0.75),
-    (Heat { temperature: 0.25, smoothing: 0.15 }, 1.0),
-];
+/// For tight deadlines and large steps, where a hot run has no time to recover.
+pub(crate) const COOL_ENERGY_HEAT: Heat = Heat { temperature: 0.25, smoothing: 0.15 };
+
+/// The runs of annealing for energy, each with its share of the steps that are left.
+pub(crate) const ENERGY_HEATS: [(Heat, f64); 2] =
+    [(Heat { temperature: 1.0, smoothing: 0.25 }, 0.75), (COOL_ENERGY_HEAT, 1.0)];
 
 /// The share of its smoothing that a run for energy ends with. With less, the prices of time would settle too slowly.
 pub(crate) const LAST_SMOOTHING: f64 = 0.15;

@@ -93,7 +93,7 @@ impl Objective for Penalty<'_> {
     }
 }
 
-/// Anneals a sequence whose passes take these `seconds`, for about `steps`. Returns the sequence at the end, which may be
+/// Anneals a sequence whose passes take these `seconds`, for about `steps`. Returns the sequence and times at the end, which may be
 /// late. `None` if no pass has a choice, or the meter stops first.
 pub(super) fn anneal(
     (tables, operations): (&Tables<'_>, &Operations),
@@ -102,7 +102,7 @@ pub(super) fn anneal(
     (heat, steps): (Heat, u64),
     random: &mut Xoshiro256PlusPlus,
     meter: &mut Meter,
-) -> Option<Sequence> {
+) -> Option<(Sequence, Vec<f64>)> {
     let steps_per_sweep = STEPS_PER_PASS * start.len();
     let sweeps = (steps / steps_per_sweep as u64).min(MOST_SWEEPS);
     (sweeps > 0 && meter.has_time_for(4 * steps_per_sweep)).then_some(())?;
@@ -136,7 +136,7 @@ pub(super) fn anneal(
         penalty.allowance =
             (penalty.allowance - tuning::ALLOWANCE_GAIN * lateness).max(least).min(most);
     }
-    Some(sweeper.sequence())
+    Some((sweeper.sequence(), sweeper.seconds()))
 }
 
 fn slopes(table: &Table) -> Vec<Slope> {

@@ -9,6 +9,7 @@ use loadplan_core::solver::Meter;
 use super::tables::Tables;
 use crate::PassKind::{Backward, Forward, InputGradient, WeightGradient};
 use crate::model::limits::DEADLINE_TOLERANCE;
+use crate::time::operations::{FROM_END, FROM_START, Operation, Operations};
 use crate::{Error, Order, Pass, Plan, check};
 
 /// About the steps, for each pass, of making a task graph and of reading and checking its plan.
@@ -64,6 +65,35 @@ pub(super) fn scale(
     }
     let plan = check(tables.step, scaled)?.with_deadline(deadline)?;
     Ok(Scaled { plan, seconds, joules: best.objective(), floor: best.bound() })
+}
+
+/// A plan for a sequence that is in time at full speed. Each pass takes its cheapest choice that ends no later than it would if all
+/// passes took these `seconds`, and that lets the later passes meet the deadline at full speed.
+pub(super) fn follow_times(
+    tables: &Tables<'_>,
+    operations: &Operations,
+    sequence: &[u32],
+    seconds: &[f64],
+    deadline: f64,
+) -> Result<Plan, Error> {
+    let least_seconds = operations.seconds_by_pass();
+    let ends_from_end = operations.ends(FROM_END, sequence.iter().rev().copied(), &least_seconds);
+    // A pass's entry is its target until the pass has been timed.
+    let mut ends = operations.ends(FROM_START, sequence.iter().copied(), seconds);
+    let (mut free_at, mut by_gpu) =
+        (vec![0.0; operations.on_gpu.len()], vec![Vec::new(); operations.on_gpu.len()]);
+    for &pass in sequence {
+        let ((index, microbatch), pass) = (operations.split(pass), pass as usize);
+        let Operation { stage, kind, gpu, ref waits, .. } = operations.all[index];
+        let arrival =
+            |&(awaited, delay): &(usize, f64)| ends[operations.number(awaited, microbatch)] + delay;
+        let start = waits[FROM_START].iter().map(arrival).fold(free_at[gpu], f64::max);
+        let latest_end = ends[pass].min(deadline - (ends_from_end[pass] - least_seconds[pass]));
+        let choice = tables.of(stage, kind).within(latest_end - start);
+        (ends[pass], free_at[gpu]) = (start + choice.seconds, start + choice.seconds);
+        by_gpu[gpu].push(Pass { stage, kind, microbatch, hertz: choice.hertz });
+    }
+    check(tables.step, Order { by_gpu })?.with_deadline(deadline)
 }
 
 /// The least energy of a mapping. Its deadline is moved to the mapping's makespan if rounding has put that later.

@@ -9,7 +9,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use super::annealing::anneal;
 use super::floors::{self, Passes};
-use super::scaling::{Mixing, Scaled, is_in_time, scale};
+use super::scaling::{Mixing, Scaled, follow_times, is_in_time, scale};
 use super::tables::Tables;
 use crate::model::limits::DEADLINE_TOLERANCE;
 use crate::time::bound::branching::visit_orders;
@@ -76,7 +76,7 @@ impl<'a> EnergySearch<'a> {
     pub fn improve(&mut self, steps: u64, meter: &mut Meter) -> Result<(), Error> {
         let start = meter.spent();
         let after = |share: f64| start.saturating_add((share * steps as f64) as u64);
-        let [windows_end, paced_end, reordering_end, floor_end] =
+        let [windows_end, paced_end, scaling_end, reordering_end, floor_end] =
             tuning::ENERGY_SEARCH_STAGES.map(after);
         let windows = self.windows(windows_end, meter);
         self.prove_by_gpu(windows.as_ref(), meter);
@@ -87,15 +87,19 @@ impl<'a> EnergySearch<'a> {
         }
         let paced = self.paced_order(paced_end.saturating_sub(meter.spent()), meter);
         let before_scaling = meter.spent();
-        self.try_order(paced, after(1.0), meter)?;
+        self.try_order(paced, scaling_end, meter)?;
         let mut scaling_steps = meter.spent() - before_scaling;
         // The first order is seldom the better of the two, so it is scaled only if that is cheap.
         if self.leader.joules.is_infinite()
             || before_scaling + 2 * scaling_steps < paced_end + steps / 10
         {
             let before_scaling = meter.spent();
-            self.try_order(first, after(1.0), meter)?;
+            self.try_order(first, scaling_end, meter)?;
             scaling_steps = scaling_steps.max(meter.spent() - before_scaling);
+        }
+        if meter.spent() >= scaling_end {
+            meter.skip_stage();
+            return self.reorder_without_flow(after(1.0), meter);
         }
         self.reorder(scaling_steps, reordering_end, meter)?;
 
@@ -232,11 +236,31 @@ impl<'a> EnergySearch<'a> {
             );
             // A run that is shorter than the scaling after it leaves its steps to the next run.
             if steps >= scaling_steps
-                && let Some(sequence) =
+                && let Some((sequence, _)) =
                     anneal(problem, start, self.deadline, (heat, steps), &mut self.random, meter)
             {
                 self.try_order(sequence, meter.spent() + 2 * scaling_steps.max(steps), meter)?;
             }
+        }
+        Ok(())
+    }
+
+    /// For a step on which the flow solver is too slow: the plan follows the times that annealing ends with.
+    fn reorder_without_flow(&mut self, until: u64, meter: &mut Meter) -> Result<(), Error> {
+        let (problem, start) =
+            ((self.tables, self.operations), (&self.leader.sequence[..], &self.leader.seconds[..]));
+        let run = (tuning::COOL_ENERGY_HEAT, until.saturating_sub(meter.spent()));
+        if let Some((sequence, seconds)) =
+            anneal(problem, start, self.deadline, run, &mut self.random, meter)
+            && is_in_time(
+                self.operations.makespan(&sequence, &self.full_speed_seconds),
+                self.deadline,
+            )
+        {
+            self.offer(
+                follow_times(self.tables, self.operations, &sequence, &seconds, self.deadline)?,
+                meter,
+            );
         }
         Ok(())
     }

@@ -58,8 +58,13 @@ impl Plan {
     /// # Errors
     /// If the deadline is not finite, or [`Error::Infeasible`] if it is below the makespan.
     pub fn with_deadline(self, deadline: f64) -> Result<Self, Error> {
-        let (deadline, makespan) =
-            (guard::non_negative("deadline", deadline, "time")?, self.makespan);
+        // A makespan is a sum of products, so it may lie outside the range that inputs must keep to.
+        if !(deadline.is_finite() && deadline >= 0.0) {
+            return Err(
+                guard::refuse("deadline", deadline, "give a finite time of 0 or more").into()
+            );
+        }
+        let makespan = self.makespan;
         if makespan > deadline * (1.0 + DEADLINE_TOLERANCE) {
             return Err(Error::Infeasible(Shortage::Time { deadline, makespan, bound: makespan }));
         }

@@ -157,6 +157,11 @@ impl<'a> Sweeper<'a> {
         }
     }
 
+    /// By pass.
+    pub fn seconds(&self) -> Vec<f64> {
+        self.nodes[..self.no_pass as usize].iter().map(|node| node.seconds).collect()
+    }
+
     fn direction(&self) -> usize {
         if self.sweeps % 2 == 1 { FROM_START } else { FROM_END }
     }
