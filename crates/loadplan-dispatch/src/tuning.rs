@@ -62,6 +62,10 @@ pub const SLOWER: f64 = 1.2;
 pub const CHEAP_OVERHEAD: f64 = 4.0;
 pub const LEAST_BLOCK_SECONDS: f64 = 1e-3;
 pub const AFFORDABLE_TRIALS: f64 = 400.0;
+/// A size is used only if it takes under this part of the time for each block that the next larger one takes.
+pub const PREFERENCE_FOR_SIZE: f64 = 0.95;
+/// Without a window it also takes so many blocks for each worker. With fewer, a few dear records decide.
+pub const BLOCKS_TO_COMPARE: f64 = 512.0;
 /// In that comparison the weight of a chunk fades over so many later ones, so that no size is out for ever.
 pub const SIZE_MEMORY: f64 = 1024.0;
 /// A chunk is sent ahead by this many times its expected journey.

@@ -236,7 +236,7 @@ impl Adaptive {
         (growth.overhead, growth.noise_seconds) = (cost, noise_seconds);
         growth.many_blocks = tuning::MANY_BLOCKS * request.block_load();
         let load = load.min(most_growth).min(growth.ceiling.limit(request.block_load()));
-        let may_try_small = may_try_small_sizes(request, outlook, share);
+        let may_try_small = may_try_small_sizes(request, outlook);
         let most_blocks =
             if may_try_small { growth.small_sizes.most_blocks() } else { f64::INFINITY };
         let load =
@@ -252,13 +252,15 @@ impl Adaptive {
     }
 }
 
-/// Whether chunks of single blocks cost so little, and the worker's share has so many, that sizes can be compared.
-fn may_try_small_sizes(request: &Request, outlook: &Outlook, share: f64) -> bool {
+/// Whether chunks of single blocks cost so little, and each worker gets so many, that sizes can be compared.
+fn may_try_small_sizes(request: &Request, outlook: &Outlook) -> bool {
+    let blocks =
+        request.load(&(0..request.records())) / request.block_load() / request.workers() as f64;
     let (cost, block_seconds) = (cost_of_chunk(outlook), pace(outlook) * request.block_load());
     block_seconds >= tuning::LEAST_BLOCK_SECONDS.max(cost / tuning::CHEAP_OVERHEAD)
         && outlook.latency < tuning::SMALL_OVERHEAD * block_seconds
         && outlook.common_end >= tuning::AFFORDABLE_TRIALS * cost.min(outlook.quickest_block)
-        && share >= tuning::MANY_BLOCKS.powi(2) * request.block_load()
+        && (blocks >= tuning::BLOCKS_TO_COMPARE || request.window().is_some())
 }
 
 /// The next request for a server. It has the size that suits the server, until the end of the job is near.

@@ -35,16 +35,21 @@ impl Class {
 pub(super) struct SmallSizes {
     classes: [Class; SIZES.len()],
     has_had_first: bool,
+    /// Whether a chunk has taken no time, so that the clock is too coarse to compare small ones.
+    is_clock_coarse: bool,
 }
 
 impl SmallSizes {
     /// Notes a chunk, but for the first, which may include a warm-up.
     pub fn observe(&mut self, blocks: f64, seconds: f64) {
-        if !std::mem::replace(&mut self.has_had_first, true) || seconds <= 0.0 {
+        self.is_clock_coarse |= seconds <= 0.0;
+        if !std::mem::replace(&mut self.has_had_first, true) || self.is_clock_coarse {
             return;
         }
         let (own, log) =
             (SIZES.partition_point(|&size| 2.0 * size <= blocks), (seconds / blocks).ln());
+        // Fewer chunks are better where the pace is the same, so each class counts as a little quicker than the last.
+        let seconds = seconds * tuning::PREFERENCE_FOR_SIZE.powi(own as i32);
         for (index, class) in self.classes.iter_mut().enumerate() {
             let (fading, new) = (1.0 - 1.0 / tuning::SIZE_MEMORY, f64::from(index == own));
             *class = Class {
@@ -59,11 +64,17 @@ impl SmallSizes {
 
     /// The most blocks for the next chunk.
     pub fn most_blocks(&self) -> f64 {
+        if self.is_clock_coarse {
+            return f64::INFINITY;
+        }
         let measured = || self.classes.iter().enumerate().filter(|(_, class)| class.is_measured());
         let Some((leader, best)) = measured().min_by(|a, b| a.1.pace().total_cmp(&b.1.pace()))
         else {
             return SIZES[0];
         };
+        if leader + 1 == SIZES.len() {
+            return SIZES[leader];
+        }
         let (deviations, degrees) = measured().fold((0.0, 0.0), |sums, (_, class)| {
             (
                 sums.0 + class.squares - class.logs.powi(2) / class.chunks,
@@ -78,7 +89,8 @@ impl SmallSizes {
             && (!smaller.is_measured()
                 || shortfall(smaller) < 2.0 * doubt(smaller).hypot(doubt(best)))
         {
-            let is_smallers_turn = !smaller.is_measured() || smaller.blocks < best.blocks;
+            let is_smallers_turn =
+                !smaller.is_measured() || smaller.chunks < tuning::GROWTH * best.chunks;
             return SIZES[leader - usize::from(is_smallers_turn)];
         }
         let could_lead = |larger: &Class| larger.chunks < 0.5 || shortfall(larger) < doubt(larger);

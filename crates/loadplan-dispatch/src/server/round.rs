@@ -144,7 +144,9 @@ impl Round {
     pub fn has_added_for_free(&self, before: &Self) -> bool {
         let factor = self.setting.requests as f64 / before.setting.requests as f64;
         let pace = |round: &Self| round.latency() / round.mean_load();
-        self.answers >= before.setting.requests.max(tuning::FEWEST_ANSWERS)
+        // The first answers may all be to requests that have only replaced old ones.
+        let enough = before.setting.requests.midpoint(self.setting.requests);
+        self.answers >= enough.max(tuning::FEWEST_ANSWERS)
             && self.refusals == 0
             && self.was_full
             && self.has_like_loads(before)

@@ -189,7 +189,7 @@ impl Search {
             Phase::SlowStart(_) => 0,
             Phase::Trial(Step::Larger, best) if self.findings.has_evident_overhead(&best) => 0,
             _ if setting.batch != self.setting.batch => setting.requests,
-            _ => setting.requests.saturating_sub(self.setting.requests),
+            _ => setting.requests.saturating_sub(self.setting.requests) * 3 / 2,
         };
         if setting != self.setting {
             self.first_chunk = next_chunk;
@@ -261,10 +261,9 @@ impl Search {
 
     /// A server that has slowed down may be overloaded, so the steps down are tried first.
     fn after_slowdown(&mut self) -> Verdict {
-        let later = Backoff::new(self.now, self.round.latency(), false, 0);
-        self.backoffs = Step::ALL.map(|step| {
-            if matches!(step, Step::More | Step::Larger) { later } else { Backoff::default() }
-        });
+        self.backoffs = Default::default();
+        self.postpone(Step::More, self.round.latency(), false, 0);
+        self.postpone(Step::Larger, self.round.latency() / 2.0, false, 0);
         Verdict::Measure(self.best())
     }
 
