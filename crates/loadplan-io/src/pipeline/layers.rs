@@ -71,6 +71,7 @@ impl Columns {
         let mut by_kind = BTreeMap::<String, (String, Vec<_>)>::new();
         layout.for_each_row(|row| {
             row.refuse_total(label, false)?;
+            row.refuse_total(None, false)?;
             let [label_text, kind_text] =
                 [label, kind].map(|index| index.map_or("", |index| row.text(index)));
             if let Some(kind) = kind.filter(|_| kind_text.is_empty()) {

@@ -101,6 +101,7 @@ impl Columns {
         let mut rows = Vec::new();
         layout.for_each_row(|row| {
             row.refuse_total(label, false)?;
+            row.refuse_total(None, false)?;
             rows.push((
                 label.map_or("", |index| row.text(index)).into(),
                 StageRow::read(&layout, row)?,

@@ -136,7 +136,7 @@ impl<'a> OrderSearch<'a> {
     fn offer(&mut self, makespan: f64, sequence: &Sequence, meter: &mut Meter) {
         if makespan < self.best.objective() * (1.0 - NOTICEABLE_SHARE) {
             self.update(meter, |best, meter| {
-                _ = best.offer_on_any_budget(makespan, || sequence.clone(), meter)
+                _ = best.offer_on_any_budget(makespan, || sequence.clone(), meter);
             });
         }
     }

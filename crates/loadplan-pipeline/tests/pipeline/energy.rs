@@ -219,3 +219,11 @@ fn more_budget_never_uses_more_energy() {
         assert!(joules.is_sorted_by(|a, b| is_at_most(*b, *a)), "seed {seed}: {joules:?}");
     }
 }
+
+#[test]
+fn a_round_too_short_for_the_flow_still_gives_a_plan_near_the_bound() {
+    let step = equal_stages(whole_stage().with_assumed_split(0.5).unwrap(), gpu(), 4, 32);
+    let best = min_energy(&step, 1.2 * shortest(&step), &rounds_of(3_000_000)).unwrap();
+    assert_close(joules_by_dvfs(best.plan()), best.objective());
+    assert!(best.gap() < 0.08, "{best}");
+}

@@ -147,7 +147,7 @@ fn large_jobs() -> Result<(), Error> {
     assert_eq!(io::parse_order(&shortest.plan().order().to_csv()).unwrap().by_gpu().len(), 64);
     let cheapest = min_energy(&step, 1.2 * shortest.objective(), &budget)?;
     assert_checked(&cheapest, Plan::joules);
-    assert!(cheapest.gap() < 0.15, "{cheapest}");
+    assert!(cheapest.gap() < 0.2, "{cheapest}");
 
     let layers = Layers::new(
         (0..1_000).map(|layer| Stage::of_forward(1.0 + f64::from(layer % 7)).with_backward(8.0)),

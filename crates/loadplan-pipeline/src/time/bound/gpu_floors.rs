@@ -42,7 +42,7 @@ fn preemptive_end(windows: &Windows<'_>, on_gpu: &[usize]) -> f64 {
                 at[slot] = (at[slot].0 + 1, operations.all[on_gpu[slot]].seconds);
             }
             Some((slot, _)) => {
-                (at[slot].1, now) = (at[slot].1 - (next_arrival - now), next_arrival)
+                (at[slot].1, now) = (at[slot].1 - (next_arrival - now), next_arrival);
             }
             None if next_arrival.is_finite() => now = next_arrival,
             None => return end,
