@@ -166,17 +166,6 @@ impl Links {
         }
     }
 
-    /// As [`next_event`](Self::next_event).
-    pub fn next_arrival(&mut self) -> f64 {
-        self.next_event()
-    }
-
-    /// As [`arrival_by`](Self::arrival_by) the next event.
-    pub fn pop_arrival(&mut self) -> Option<(f64, usize)> {
-        let time = self.next_event();
-        self.arrival_by(time)
-    }
-
     /// Drops a transfer, if it is under way. It takes time in the number of transfers.
     pub fn cancel(&mut self, now: f64, id: usize) {
         self.advance_to(now);
