@@ -262,8 +262,15 @@ impl Search {
     /// A server that has slowed down may be overloaded, so the steps down are tried first.
     fn after_slowdown(&mut self) -> Verdict {
         self.backoffs = Default::default();
-        self.postpone(Step::More, self.round.latency(), false, 0);
-        self.postpone(Step::Larger, self.round.latency() / 2.0, false, 0);
+        self.postpone(Step::More, 2.0 * self.round.latency(), false, 0);
+        // If added requests were the cause, nothing speaks against larger ones.
+        let is_own_doing = matches!(self.phase, Phase::Trial(Step::More, _));
+        self.postpone(
+            Step::Larger,
+            if is_own_doing { 0.0 } else { self.round.latency() },
+            false,
+            0,
+        );
         Verdict::Measure(self.best())
     }
 
@@ -291,7 +298,11 @@ impl Search {
             Step::Fewer => (uncertainty - tuning::ROUND_PRECISION).max(0.0),
             Step::Smaller => 0.0,
         };
-        let is_decided = is_clear || (step == Step::Larger && saves_overhead) || self.is_too_long();
+        let is_useless = step == Step::More && gain < 0.0;
+        let is_decided = is_clear
+            || is_useless
+            || (step == Step::Larger && saves_overhead)
+            || self.is_too_long();
         if !(self.is_long_enough() && is_decided) {
             return None;
         }
@@ -368,12 +379,10 @@ impl Search {
             Verdict::Best(best, kept) => match self.next_trial(&best, kept) {
                 // The first larger requests have waited behind smaller ones, which a step down could not match.
                 Some((Step::Fewer | Step::Smaller, _)) if kept == Some(Step::Larger) => {
-                    (Phase::Steady(None), best.setting)
+                    (Phase::Steady(Some(best)), best.setting)
                 }
                 Some((step, setting)) => (Phase::Trial(step, best), setting),
-                None => {
-                    (Phase::Steady(Some(best).filter(|_| kept != Some(Step::Larger))), best.setting)
-                }
+                None => (Phase::Steady(Some(best)), best.setting),
             },
         }
     }

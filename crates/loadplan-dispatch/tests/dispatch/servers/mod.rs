@@ -42,7 +42,7 @@ fn in_flight(log: &Log, parts: std::ops::Range<f64>) -> usize {
 /// With `--nocapture` it prints the table of the manual. The rules were tuned on the seeds 0 to 3.
 #[test]
 fn every_kind_of_server_ends_near_the_best_queue() {
-    let (seeds, mut ratios) = (10..13, Vec::new());
+    let (seeds, mut ratios) = (20..23, Vec::new());
     for kind in kinds() {
         let (theirs, batch, tasks) = kind.best_queue(seeds.clone());
         let seconds = seeds.clone().map(|seed| stream(&kind.services, kind.records, seed).seconds);
