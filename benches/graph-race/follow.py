@@ -15,7 +15,9 @@ from simulation import Message
 def follow(case: Message) -> float:
     times, nodes = case["times"], case["nodes"]
     types, kinds = [0] * len(times), [0] * len(nodes)
-    graph = Graph(times, types, case["inputs"], case["files"], kinds, nodes, case["bandwidth"], True)
+    graph = Graph(
+        times, types, case["inputs"], case["files"], kinds, nodes, case["bandwidth"], True
+    )
     processor, since, factor = case["slowed"]
     queue = [(host, task) for host, order in enumerate(case["orders"]) for task in order]
 
