@@ -140,7 +140,7 @@ impl Findings {
                 requests = useful.min(requests - 1).max(requests.div_ceil(2));
             }
             Step::Fewer if self.given_requests.is_none() => {
-                requests = requests.div_ceil(2).max(tuning::FIRST_REQUESTS).min(requests)
+                requests = requests.div_ceil(2).max(tuning::FIRST_REQUESTS).min(requests);
             }
             Step::Larger if round.has_used_batch() => {
                 let is_safe = !was_rejected
