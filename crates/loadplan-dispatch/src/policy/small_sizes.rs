@@ -64,7 +64,11 @@ impl SmallSizes {
 
     /// The most blocks for the next chunk.
     pub fn most_blocks(&self) -> f64 {
-        if self.is_clock_coarse {
+        // A few slow chunks can make blocks seem long enough to go alone, so the typical chunk must agree.
+        let least_log = tuning::LEAST_BLOCK_SECONDS.ln();
+        let excess: f64 =
+            self.classes.iter().map(|class| class.logs - least_log * class.chunks).sum();
+        if self.is_clock_coarse || excess < 0.0 {
             return f64::INFINITY;
         }
         let measured = || self.classes.iter().enumerate().filter(|(_, class)| class.is_measured());
