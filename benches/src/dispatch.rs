@@ -30,10 +30,10 @@ pub(crate) const MEASURES: &[Measure] = &[
     }),
 ];
 
-type Printed = OnceLock<Result<String, String>>;
+pub(crate) type Printed = OnceLock<Result<String, String>>;
 
 /// What a script in this crate prints. It runs once for all of its rows.
-fn printed_by(script: &str, printed: &'static Printed) -> Outcome<&'static str> {
+pub(crate) fn printed_by(script: &str, printed: &'static Printed) -> Outcome<&'static str> {
     let run = || {
         let mut command = Command::new(format!("{}/{script}", env!("CARGO_MANIFEST_DIR")));
         let output = command.stderr(Stdio::inherit()).output()?;
@@ -54,7 +54,7 @@ fn mpi() -> Outcome<&'static str> {
     printed_by("peers/unequal_links.sh", &PRINTED)
 }
 
-fn worst_printed(text: &str, row: &str) -> Outcome<f64> {
+pub(crate) fn worst_printed(text: &str, row: &str) -> Outcome<f64> {
     let values = text.lines().filter_map(|line| line.strip_prefix(row)?.strip_prefix('\t'));
     let values = values.map(str::parse).collect::<Result<Vec<f64>, _>>()?;
     eprintln!("  {values:?}");

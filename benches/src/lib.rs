@@ -24,6 +24,7 @@ pub mod star;
 pub mod tables;
 mod target;
 mod timing;
+mod workflow;
 
 use std::path::{Path, PathBuf};
 
@@ -43,6 +44,7 @@ pub fn measures() -> Vec<Measure> {
         fleet::MEASURES,
         mapreduce::MEASURES,
         graphs::MEASURES,
+        workflow::MEASURES,
         shared_links::MEASURES,
         dvfs::MEASURES,
         hardware::MEASURES,
