@@ -115,7 +115,8 @@ fn fleets() -> Result<Vec<Call>, Error> {
     let shared = returning.clone().with_source(fleet::Source::Shared { transfer_rate: 2e-4 })?;
     let in_turn = returning.with_source(fleet::Source::OneAtATime)?;
     let small = shared.workers().iter().map(|worker| worker.clone().with_largest_load(1.0));
-    let small = fleet::Fleet::new(small.collect::<Result<Vec<_>, _>>()?)?.with_source(shared.source())?;
+    let small =
+        fleet::Fleet::new(small.collect::<Result<Vec<_>, _>>()?)?.with_source(shared.source())?;
     let weights = Arc::new(fleet::generate::item_weights(10_000_000, 1)?);
     let (items, shared_items) = ((unlimited.clone(), weights.clone()), (shared.clone(), weights));
     Ok(vec![

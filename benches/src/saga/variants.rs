@@ -8,8 +8,10 @@
 
 use loadplan::dvfs::{Costs, Dependency, Error, Mapping, PartialSchedule};
 
+type Variant = fn(&Costs) -> Result<Mapping, Error>;
+
 /// In the order HEFT, CPOP, MinMin, MaxMin.
-pub(super) const VARIANTS: [fn(&Costs) -> Result<Mapping, Error>; 4] =
+pub(super) const VARIANTS: [Variant; 4] =
     [heft, cpop, |costs| in_batches(costs, 1.0), |costs| in_batches(costs, -1.0)];
 
 fn mean_delay(costs: &Costs, edge: Dependency) -> f64 {

@@ -160,7 +160,7 @@ impl Job {
     }
 
     /// Starts from these figures for the workers, such as those of [`Report::fleet`](crate::Report::fleet),
-    /// and from the fleet's ratio of results. Prices and the source play no part.
+    /// and from the fleet's ratio of results. A largest load counts as that worker's memory. Prices and the source play no part.
     pub fn with_hints(self, fleet: &Fleet) -> Self {
         Self { hints: Some(fleet.clone()), ..self }
     }

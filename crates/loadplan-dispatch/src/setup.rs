@@ -20,7 +20,10 @@ use crate::window::Window;
 pub(crate) fn start(job: Job, workers: usize) -> Result<Coordinator, InputError> {
     job.validate(workers)?;
     let scale = Scale::new(job.records, job.block, job.weights);
-    let memories = job.memories.unwrap_or_else(|| vec![f64::INFINITY; workers]);
+    let mut memories = job.memories.unwrap_or_else(|| vec![f64::INFINITY; workers]);
+    for (memory, hint) in memories.iter_mut().zip(job.hints.iter().flat_map(Fleet::workers)) {
+        *memory = memory.min(hint.largest_load().unwrap_or(f64::INFINITY));
+    }
     let roomiest = memories.iter().copied().fold(0.0, f64::max);
     if roomiest.is_finite() && scale.heaviest_block() > roomiest * (1.0 + RELATIVE_TOLERANCE) {
         let load = Figure(scale.heaviest_block());

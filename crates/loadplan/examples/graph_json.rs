@@ -98,7 +98,7 @@ fn answer(run: &mut Option<Run>, line: &str) -> Outcome<Answer> {
     run.now = time;
     match event {
         Event::Done { task, processor, seconds } => {
-            _ = run.coordinator.finish(time, task, processor, seconds)?
+            _ = run.coordinator.finish(time, task, processor, seconds)?;
         }
         Event::Start { .. } | Event::Lost { .. } | Event::Wake {} => {}
     }
@@ -151,7 +151,7 @@ impl Run {
         let action = self.coordinator.next_action(self.now)?;
         match action {
             Some(Action::Stop { task, processor }) => {
-                self.coordinator.fail(self.now, task, processor, "stopped")?
+                self.coordinator.fail(self.now, task, processor, "stopped")?;
             }
             Some(Action::Fetch { file, to, .. })
                 if self.coordinator.state().flat().bytes(file) == 0.0 =>

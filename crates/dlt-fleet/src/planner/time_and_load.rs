@@ -71,7 +71,7 @@ fn solve(fleet: &Fleet, goal: Goal, budget: &Budget) -> Result<Solution<Plan>, E
         match as_one_round(&mut search, budget)? {
             StopReason::WorkLimit => search.meter.end_round(),
             reason @ (StopReason::TimeLimit | StopReason::Cancelled) => {
-                search.meter.clock.stop(reason)
+                search.meter.clock.stop(reason);
             }
             _ => {}
         }

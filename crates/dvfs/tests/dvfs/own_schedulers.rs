@@ -43,10 +43,9 @@ fn peft(costs: &Costs) -> Result<Mapping, Error> {
     for &task in costs.graph().topological_order().iter().rev() {
         for (edge, here) in costs.children(task)?.cartesian_product(0..processors) {
             let mut least = f64::INFINITY;
-            for there in 0..processors {
+            for (there, rest) in after[edge.child()].iter().enumerate() {
                 let delay = if here == there { 0.0 } else { edge.mean_delay() };
-                least = least
-                    .min(after[edge.child()][there] + costs.seconds(edge.child(), there)? + delay);
+                least = least.min(rest + costs.seconds(edge.child(), there)? + delay);
             }
             after[task][here] = after[task][here].max(least);
         }

@@ -50,11 +50,14 @@ fn senseless_events_are_refused_and_change_nothing() {
 #[test]
 fn a_job_that_cannot_run_names_its_fault() {
     let other = Dispatcher::new(7, 1).unwrap().checkpoint();
+    let small = fleet(&[1.0], 0.0).workers()[0].clone().with_largest_load(4.0).unwrap();
+    let small = dlt_fleet::Fleet::new([small]).unwrap();
     for (job, workers, complaint) in [
         (Job::new(9), 0, "`workers` is 0"),
         (Job::new(9).with_block(0), 2, "`block` is 0"),
         (Job::of_weights([1.0, f64::NAN]), 2, "record 1"),
         (Job::new(9).with_memories([1.0]), 2, "give one for each of the 2 workers"),
+        (Job::of_weights([5.0]).with_hints(&small), 1, "a block has a load of 5"),
         (Job::of_weights([1.0, 5.0]).with_memories([4.0, 2.0]), 2, "a block has a load of 5"),
         (Job::new(9).with_hints(&fleet(&[1.0], 0.0)), 2, "`hints` is a list of 1"),
         (Job::new(9).resuming(&other), 2, "of 7 records"),

@@ -83,7 +83,7 @@ impl Fetching {
                 Some(processor)
                     if flat.node_of(processor) == flat.node_of(plan.processors[task]) =>
                 {
-                    plan.queue(state, task)?
+                    plan.queue(state, task)?;
                 }
                 Some(_) => {
                     state.take_back(task)?;
@@ -165,7 +165,7 @@ fn wait_for_channels(
         match full.map(|demand| demand.seconds).fold(0.0, f64::max) {
             wait if wait > tolerated_wait => {
                 (blocked_bytes, shortest_wait) =
-                    (blocked_bytes + need.bytes, shortest_wait.min(wait))
+                    (blocked_bytes + need.bytes, shortest_wait.min(wait));
             }
             _ => other_bytes += need.bytes,
         }

@@ -73,7 +73,10 @@ pub fn damaged(valid: &'static str) -> impl Strategy<Value = String> {
 }
 
 #[track_caller]
-pub fn assert_sound<T: std::fmt::Debug>(result: Result<T, io::Error>, is_sound: impl Fn(&T) -> bool) {
+pub fn assert_sound<T: std::fmt::Debug>(
+    result: Result<T, io::Error>,
+    is_sound: impl Fn(&T) -> bool,
+) {
     match result {
         Ok(value) => assert!(is_sound(&value), "{value:?}"),
         Err(error) => assert!((10..3_000).contains(&error.to_string().len()), "{error}"),
