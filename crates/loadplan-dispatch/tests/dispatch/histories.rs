@@ -293,3 +293,19 @@ fn simulated_runs_end_with_numbers_of_any_size() {
         }
     }
 }
+
+#[test]
+fn cheap_records_with_wild_outliers_do_not_go_in_small_chunks() {
+    play(&Setting {
+        records: 1_000_000_000_000,
+        workers: 1,
+        block: 31,
+        may_repeat: false,
+        has_weights: false,
+        has_hints: false,
+        memory: None,
+        method: 5,
+        wildness: 12.0,
+        seed: 16_493_273_550_021_543_256,
+    });
+}

@@ -58,10 +58,10 @@ fn a_worker_that_was_seen_too_little_is_not_guessed() {
 #[test]
 fn a_thread_is_not_taken_to_have_a_link() {
     let work = |records: std::ops::Range<u64>| {
-        std::thread::sleep(std::time::Duration::from_micros(10 * (records.end - records.start)));
+        std::thread::sleep(std::time::Duration::from_micros(200 * (records.end - records.start)));
         Ok(())
     };
-    let (_, report) = Threads::of([work]).map(2_000).unwrap();
+    let (_, report) = Threads::of([work]).map(5_000).unwrap();
     for machine in report.fleet().unwrap().workers().iter().map(Worker::machine) {
         assert_eq!((machine.startup(), machine.transfer_rate()), (0.0, 0.0));
     }

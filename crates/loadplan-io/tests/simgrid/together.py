@@ -15,8 +15,12 @@ engine.load_platform(sys.argv[1])
 
 def send_all() -> None:
     transfers = [
-        simgrid.Comm.sendto_async(engine.host_by_name(sender), engine.host_by_name(receiver), int(size))
-        for sender, receiver, size in zip(sys.argv[2::3], sys.argv[3::3], sys.argv[4::3], strict=True)
+        simgrid.Comm.sendto_async(
+            engine.host_by_name(sender), engine.host_by_name(receiver), int(size)
+        )
+        for sender, receiver, size in zip(
+            sys.argv[2::3], sys.argv[3::3], sys.argv[4::3], strict=True
+        )
     ]
     for transfer in transfers:
         transfer.wait()

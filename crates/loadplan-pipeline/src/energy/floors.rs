@@ -14,6 +14,9 @@ use crate::{Error, Order, Pass};
 /// The most heads, and the most tails, that mark the stretches of time tried on one GPU.
 const MOST_MARKS: usize = 8;
 
+/// The share of a sum's terms that rounding can add to it.
+const ROUNDING: f64 = 1e-13;
+
 /// One operation on a GPU, with the head and the tail of each of its passes. Heads rise with the microbatch, and tails fall.
 pub(super) struct Passes<'a> {
     pub table: &'a Table,
@@ -53,7 +56,8 @@ pub(super) fn of_gpu(operations: &[Passes<'_>], deadline: f64, meter: &mut Meter
         surcharge =
             surcharge.max(cost_of_hurrying(&inside.collect_vec(), deadline - head - tail).0);
     }
-    unhurried + surcharge
+    // A very slow choice saves so much idling that the two terms can nearly cancel.
+    unhurried + surcharge - ROUNDING * (unhurried.abs() + surcharge)
 }
 
 /// Takes tables, each with a number of passes. Returns a floor on the joules that fitting them all into `seconds` adds to
