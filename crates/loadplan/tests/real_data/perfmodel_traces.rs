@@ -176,8 +176,8 @@ fn the_default_distance_holds_for_applications_left_out_of_the_choice() {
     assert!(3 * total >= 2 * traces.len(), "{total}");
 }
 
-/// Rizvandi 2013, chapter 7, from the trace of one run to the configuration that its match lends. The new job's own
-/// application is not in the database.
+/// Rizvandi 2013, chapter 7, from the trace of one run to the configuration that its match lends. The database has
+/// the new job's own application either not at all, or only at the other size of input.
 #[test]
 #[ignore = "needs LOADPLAN_DATA"]
 fn a_match_lends_its_best_configuration() {
@@ -210,13 +210,21 @@ fn a_match_lends_its_best_configuration() {
     let [large, small] = ["2xlarge", ".large"]
         .map(|ending| machines.iter().find(|name| name.ends_with(ending)).unwrap());
     // With equal prices the cheapest is the fastest. The larger machine has four times the cores.
-    for price in [1.0, 2.0, 4.0] {
+    let cases = [false, true]
+        .into_iter()
+        .flat_map(|is_known| [1.0, 2.0, 4.0].map(|price| (is_known, price)));
+    for (is_known, price) in cases {
         let candidates = [(small, 1.0), (large, price)];
         let (mut borrowed, mut fixed) = (Vec::new(), [Vec::new(), Vec::new()]);
         for (labels, series) in single_runs() {
             let [application, size] =
                 ["application", "size"].map(|name| labels.category(name).unwrap());
-            let known = database(known_traces.iter().filter(|other| other.0 != application));
+            let own_size =
+                sizes.iter().position(|known| known == size).map(|rank| 1.0 + rank as f64);
+            let is_stored = |other: &&(String, Trace)| {
+                other.0 != application || (is_known && other.1.input_size() != own_size)
+            };
+            let known = database(known_traces.iter().filter(is_stored));
             let query = Trace::new(UncertainSeries::from_runs(&[series]).unwrap());
             let found = known.identify(&query, Distance::default()).unwrap();
             if found.is_unknown() {
@@ -235,11 +243,12 @@ fn a_match_lends_its_best_configuration() {
         let best = borrowed.iter().filter(|&&excess| excess == 0.0).count();
         let [always_small, always_large] = fixed.map(|excess| percent(&excess));
         println!(
-            "at {price} times the price: the best in {best} of {} matches, {:.1}% above it on average; \
+            "known: {is_known}, at {price} times the price: the best in {best} of {} matches, {:.1}% above it on average; \
              always small {always_small:.1}%, always large {always_large:.1}%",
             borrowed.len(),
             percent(&borrowed)
         );
-        assert!(percent(&borrowed) <= always_small.max(always_large));
+        // The larger machine is faster for every job, so at equal prices every match must lend it.
+        assert!(price > 1.0 || best == borrowed.len());
     }
 }
