@@ -17,7 +17,7 @@ pub(crate) const SEED: u64 = 1;
 /// that annealing keeps a few thousand sweeps, until they reach about 7 s. Steps are slower there, as the passes outgrow the cache.
 pub(crate) fn order_steps(passes: usize) -> u64 {
     let passes = passes as u64;
-    (1_000_000 * passes).min(200_000_000).max((30_000 * passes).min(750_000_000))
+    (1_000_000 * passes).min(200_000_000).max((60_000 * passes).min(750_000_000))
 }
 
 /// The shares of its steps after which a search for an order ends its first bound, its list schedules, its first annealing, its
