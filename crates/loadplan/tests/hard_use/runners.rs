@@ -61,7 +61,7 @@ proptest! {
 }
 
 #[test]
-#[ignore = "takes seconds"]
+#[ignore = "takes many minutes without optimisation"]
 fn a_billion_items() -> Outcome<()> {
     let mut expected = 0..;
     let check =

@@ -48,7 +48,7 @@ proptest! {
 }
 
 #[test]
-#[ignore = "takes a minute"]
+#[ignore = "takes minutes"]
 fn a_million_tasks_run_on_threads_and_in_simulation() -> Result<(), Error> {
     let (graph, processors) =
         (generate::random_graph(1_000_000, 1)?, vec![Processor::of_speed(1.0)?; 16]);
