@@ -50,7 +50,8 @@ pub(crate) fn solve(search: &mut ItemSearch) {
     order.retain(|&worker| search.lines[worker].fixed < search.best.objective());
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     while search.meter.running() {
-        let subset_steps = (35 * STEPS_PER_RANGE * order.len()) as u64 * (1 << order.len().min(40));
+        let subset_steps = (35 * STEPS_PER_RANGE * order.len()) as u64
+            * (1 << order.len().min(MOST_SUBSET_WORKERS));
         if order.len() <= MOST_SUBSET_WORKERS && subset_steps <= search.meter.remaining() {
             return items.try_every_order(search, &order);
         }

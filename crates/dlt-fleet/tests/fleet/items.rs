@@ -79,3 +79,12 @@ fn equal_items_are_proven_by_counting() {
     let best = assign_items(&fleet, &[1.0; 301], &Budget::default()).unwrap();
     assert!(best.is_optimal() && best.objective() == 11.0, "{best}");
 }
+
+#[test]
+fn ranges_are_found_for_very_many_workers() {
+    let fleet = Fleet::of_types([(worker((0.0, 0.0, 1.0)), 50_000)]).unwrap();
+    let weights = item_weights(200_000, 1).unwrap();
+    let budget = Budget::default().with_work_limit(100_000_000);
+    let best = split_items(&fleet, &weights[..], &budget).unwrap();
+    assert!(is_close(replayed(best.plan(), &weights), best.objective()));
+}
