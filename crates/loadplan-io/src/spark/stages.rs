@@ -66,7 +66,7 @@ struct Run {
     is_barrier: bool,
     lineage: Option<Lineage>,
     source: Option<Source>,
-    /// The settings of the session when the run was submitted.
+    /// Spark's settings when the run was submitted.
     settings: Settings,
     attempts: Vec<Attempt>,
     /// What the successful attempts read and wrote.
