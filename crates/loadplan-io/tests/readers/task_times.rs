@@ -1,5 +1,4 @@
 //! Tables of the times of tasks.
-#![cfg(feature = "dvfs")]
 
 use dvfs::{Edge, Task, TaskGraph};
 use loadplan_io::{Columns, Error, parse_task_times};

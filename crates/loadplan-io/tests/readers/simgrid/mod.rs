@@ -1,9 +1,6 @@
 //! Compares the speeds and times read from random platforms with those that SimGrid simulates. The
 //! ignored test needs Debian's `python3-simgrid`.
-#![cfg(feature = "star")]
 
-#[path = "../dice/mod.rs"]
-mod dice;
 #[cfg(feature = "dvfs")]
 mod nodes;
 mod random;
@@ -26,7 +23,7 @@ fn every_host_of_a_joined_platform_is_read_in_order() {
 fn simgrid_agrees_on_speeds_and_transfer_times() {
     const BYTES: f64 = 1e8;
     let file = format!("{}/platform.xml", env!("CARGO_TARGET_TMPDIR"));
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/simgrid/measure.py");
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/readers/simgrid/measure.py");
     let mut compared = 0;
     for seed in 0..200 {
         let (xml, hosts) = random::platform(seed);

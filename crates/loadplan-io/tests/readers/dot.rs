@@ -1,14 +1,10 @@
 //! Graphs in DOT. The ignored tests compare with Graphviz, and need Debian's `graphviz` and
 //! `graphviz-doc`.
-#![cfg(feature = "dvfs")]
-
-mod dice;
-
 use std::io::Write;
 use std::ops::Range;
 use std::process::{Command, Stdio};
 
-use dice::Dice;
+use crate::dice::Dice;
 use dvfs::{Edge, Processor, Task, TaskGraph};
 use loadplan_core::Budget;
 use loadplan_io::{ErrorKind, parse_dot};

@@ -5,8 +5,8 @@ use std::process::Command;
 use dvfs::{Edge, Mapping, Task, TaskGraph};
 use loadplan_io::{ErrorKind, Platform, WorkerTable, parse_platform};
 
+use super::random;
 use crate::dice::Dice;
-use crate::random;
 
 /// When the last of these transfers ends, each given as (sending node, receiving node, bytes).
 fn last_arrival(platform: &Platform, transfers: &[(usize, usize, f64)]) -> f64 {
@@ -114,7 +114,7 @@ fn with_sharing(xml: &str, dice: &mut Dice) -> String {
 #[ignore = "needs python3-simgrid"]
 fn simgrid_agrees_on_transfers_that_meet() {
     let file = format!("{}/shared.xml", env!("CARGO_TARGET_TMPDIR"));
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/simgrid/together.py");
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/readers/simgrid/together.py");
     for seed in 0..100 {
         let ((xml, hosts), mut dice) = (random::platform(seed), Dice(seed));
         let xml = with_sharing(&xml, &mut dice);

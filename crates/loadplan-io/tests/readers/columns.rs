@@ -1,5 +1,4 @@
 //! Saying what columns are, and being asked, on tables laid out as clouds and cluster tools write them.
-#![cfg(all(feature = "fleet", feature = "memory"))]
 
 use std::sync::mpsc;
 

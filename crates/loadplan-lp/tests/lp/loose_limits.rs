@@ -1,9 +1,7 @@
 //! Limits that do not bind, and switches with large coefficients, never change an answer.
 
-mod planted;
-
+use crate::planted::{Dense, ENGINES, dot, sparse_row, whole, with_known_optimum};
 use loadplan_lp::{Engine, Error, Optimum, Options, Program};
-use planted::{Dense, ENGINES, dot, sparse_row, whole, with_known_optimum};
 use rand::rngs::Xoshiro256PlusPlus as Rng;
 use rand::{RngExt, SeedableRng};
 use std::cmp::Ordering::{Equal, Greater, Less};

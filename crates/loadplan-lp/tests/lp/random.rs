@@ -1,9 +1,7 @@
 //! Seeded programs whose outcome is known by construction, or by brute force.
 
-mod planted;
-
+use crate::planted::{Dense, ENGINES, dot, sparse_row, whole, with_known_optimum};
 use loadplan_lp::{Engine, Error, Options, Program};
-use planted::{Dense, ENGINES, dot, sparse_row, whole, with_known_optimum};
 use rand::rngs::Xoshiro256PlusPlus as Rng;
 use rand::{RngExt, SeedableRng};
 use std::cmp::Ordering::Less;
