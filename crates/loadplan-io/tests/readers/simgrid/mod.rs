@@ -9,6 +9,8 @@ use std::process::Command;
 
 use loadplan_io::WorkerTable;
 
+use crate::dice::Dice;
+
 #[test]
 fn every_host_of_a_joined_platform_is_read_in_order() {
     for seed in 0..200 {
@@ -27,7 +29,7 @@ fn simgrid_agrees_on_speeds_and_transfer_times() {
     let mut compared = 0;
     for seed in 0..200 {
         let (xml, hosts) = random::platform(seed);
-        let sender = dice::Dice(seed).pick(&hosts);
+        let sender = Dice(seed).pick(&hosts);
         std::fs::write(&file, &xml).unwrap();
         let arguments = [script, &file, &sender, &BYTES.to_string()];
         let output = Command::new("/usr/bin/python3").args(arguments).output().unwrap();
@@ -67,7 +69,7 @@ fn mixed_up_names_give_workers_or_an_error_with_its_line() {
     for seed in 0..300 {
         let (xml, _) = random::platform(seed);
         // Every second piece is the value of an attribute.
-        let (mut pieces, mut dice) = (Vec::from_iter(xml.split('\'')), dice::Dice(seed));
+        let (mut pieces, mut dice) = (Vec::from_iter(xml.split('\'')), Dice(seed));
         let values = Vec::from_iter((5..pieces.len()).step_by(2));
         let target = dice.pick(&values);
         let is_name = |index: usize| pieces[index].contains('_');
