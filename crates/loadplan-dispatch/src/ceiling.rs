@@ -13,9 +13,9 @@ pub(crate) struct Ceiling {
     too_large: Option<f64>,
     /// The trials that went badly since `too_large` was last disproved.
     pub refusals: i32,
-    /// The next trial waits until small chunks have cost `price` seconds of extra overheads. `unpaid` is the
-    /// part of that which is still to come, from 1 down to 0.
+    /// The next trial waits until small chunks have cost these seconds of extra overheads.
     price: f64,
+    /// The part of that cost which is still to come, from 1 down to 0.
     unpaid: f64,
 }
 

@@ -4,6 +4,8 @@ use std::ops::Range;
 use loadplan_cluster::Fleet;
 use loadplan_core::InputError;
 
+use crate::wording::counted;
+
 /// What a run has done and learned so far. With the feature `serde` it can be stored.
 ///
 /// Store it together with the results that it counts as done, or after them.
@@ -49,9 +51,14 @@ impl Checkpoint {
     /// # Errors
     /// If a range is empty or overlaps another.
     pub fn open_ended(done: impl IntoIterator<Item = Range<u64>>) -> Result<Self, InputError> {
-        let checkpoint = Self::new(u64::MAX, done)?;
-        let records = checkpoint.done.last().map_or(0, |last| last.end);
-        Ok(Self { records, is_open_ended: true, ..checkpoint })
+        let checkpoint = Self { is_open_ended: true, ..Self::new(u64::MAX, done)? };
+        Ok(checkpoint.with_done(checkpoint.done.clone()))
+    }
+
+    /// A checkpoint of the same job with other records done. An open-ended job is known only to reach their end.
+    pub(crate) fn with_done(&self, done: Vec<Range<u64>>) -> Self {
+        let end = done.last().map_or(0, |last| last.end);
+        Self { records: if self.is_open_ended { end } else { self.records }, done, ..self.clone() }
     }
 
     /// Refuses a job of a length that the checkpoint's job cannot have had.
@@ -78,9 +85,9 @@ impl Display for Checkpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let done: u64 = self.done.iter().map(|range| range.end - range.start).sum();
         if self.is_open_ended {
-            write!(f, "{done} records done")
+            write!(f, "{} done", counted(done, "record"))
         } else {
-            write!(f, "{done} of {} records done", self.records)
+            write!(f, "{done} of {} done", counted(self.records, "record"))
         }
     }
 }

@@ -106,7 +106,7 @@ impl Coordinator {
         match self.events_since_review {
             _ if !self.is_at_a_standstill() => None,
             0 => self.last_resort(),
-            // This call starts with a review, so it goes no deeper.
+            // The recursive call starts with a review, so it does not recurse again.
             _ => self.next(),
         }
     }
@@ -142,7 +142,10 @@ impl Coordinator {
             if time > now {
                 self.next_timeout = self.next_timeout.min(time);
             } else if let Some(flight) = self.state.give_up(id) {
-                let cause = format!("no answer for {:.3} s", Figure(now - flight.sent_at));
+                let seconds = Figure(now - flight.sent_at);
+                let cause = format!(
+                    "no answer for {seconds:.3} s; only a job `without_repeats` waits for any time"
+                );
                 self.fail(id, &flight, Failure::Other(cause));
             }
         }
@@ -199,9 +202,7 @@ impl Coordinator {
     /// Notes that the caller has dropped a chunk, which says nothing against its worker or its records.
     pub fn abandon(&mut self, flight: &Flight) {
         self.state.write_off(flight, Fate::Discarded);
-        if flight.is_live {
-            self.state.ledger.put_back(flight, flight.range.clone(), flight.history);
-        }
+        self.state.ledger.put_back_whole(flight, flight.history);
         self.notice(flight.worker);
     }
 
@@ -293,8 +294,8 @@ impl Coordinator {
         None
     }
 
-    /// A server whose requests are all overdue gets one more, which shows whether it or they have hung. It
-    /// never gets more than the user has allowed.
+    /// Whether a server has no room for a request. If all of its requests are overdue, it gets one more, which shows
+    /// whether the whole server has hung. It never gets more than the user has allowed.
     fn is_full_server(&self, index: usize) -> bool {
         let (state, worker) = (&self.state, &self.state.workers[index]);
         let Some(server) = worker.server.as_ref().filter(|_| !worker.has_free_slot()) else {
@@ -327,7 +328,7 @@ impl Coordinator {
         let Some(forecast) = self.forecast.as_ref().filter(|_| health.is_probed()) else {
             return false;
         };
-        let others_end = forecast.common_end().max(forecast.soonest_end_of(0.0));
+        let others_end = forecast.common_end.max(forecast.soonest_end_of(0.0));
         self.state.now + 2.0 * health.seconds_to_fail > others_end
     }
 
@@ -356,7 +357,7 @@ impl Coordinator {
                     } else {
                         f64::INFINITY
                     };
-                    state.run.length = forecast.common_end().min(horizon);
+                    state.run.length = forecast.common_end.min(horizon);
                 }
                 forecast.next_change
             }
@@ -382,7 +383,7 @@ impl Coordinator {
         }
     }
 
-    /// At a standstill the run must go on, with the soundest and fastest worker that has room.
+    /// Ends a standstill with a chunk for the worker that has the fewest failures, and among those the fastest.
     fn last_resort(&mut self) -> Option<(usize, Offer)> {
         let state = &self.state;
         let present = (0..state.workers.len()).filter(|&index| state.workers[index].is_present);

@@ -5,6 +5,7 @@ use loadplan_core::InputError;
 use loadplan_core::solver::Figure;
 
 use crate::checkpoint::Checkpoint;
+use crate::wording::{counted, named_workers, records_have};
 
 /// Why an event was refused, or why a run has ended early. A refused event changes nothing.
 #[derive(Clone, PartialEq, thiserror::Error)]
@@ -22,12 +23,16 @@ pub enum Error {
     #[error("chunk {chunk} is no longer under way: it has come back, failed or been lost")]
     #[non_exhaustive]
     NotUnderWay { chunk: u64 },
-    /// One block is bad: the caller has said so, or it keeps failing where others succeed. `checkpoint` has all that was done.
-    #[error("the records {records:?} have failed {failures} times, last with: {cause}")]
+    /// One block is bad: the caller has said so, or it keeps failing where others succeed.
+    #[error(
+        "{} failed {}, last with: {cause}; to go on, allow more bad records with `skipping_bad_records` or `replacing_bad_items`",
+        records_have(.records),
+        counted(*.failures as u64, "time")
+    )]
     #[non_exhaustive]
     Failed { records: Range<u64>, failures: usize, cause: String, checkpoint: Box<Checkpoint> },
     /// Chunks have failed and none has succeeded for the job's [patience](crate::Job::with_patience).
-    #[error("nothing has worked for {:.3} s on {}, last with: {cause}", Figure(*.seconds), named(.workers))]
+    #[error("nothing has worked for {:.3} s on {}, last with: {cause}", Figure(*.seconds), named_workers(.workers))]
     #[non_exhaustive]
     Stalled { workers: Vec<usize>, seconds: f64, cause: String, checkpoint: Box<Checkpoint> },
     /// No worker that could take the remaining records is left. `cause` is that of the latest loss.
@@ -46,7 +51,7 @@ pub enum Error {
     #[error("a result could not be stored: {cause}")]
     #[non_exhaustive]
     Sink { cause: String, checkpoint: Box<Checkpoint> },
-    /// The journal is refused, or could not be written. Only the second has a checkpoint.
+    /// The journal is refused, or could not be written. A refusal has no checkpoint.
     #[error("the journal {} cannot be used: {cause}", .path.display())]
     #[non_exhaustive]
     Journal { path: PathBuf, cause: String, checkpoint: Option<Box<Checkpoint>> },
@@ -69,8 +74,8 @@ impl Error {
         }
     }
 
-    /// The same error, with a checkpoint that counts only `done` as done.
-    pub(crate) fn keeping_only(mut self, done: Vec<Range<u64>>) -> Self {
+    /// Replaces the error's checkpoint, if it has one, but keeps what was learned of the workers.
+    pub(crate) fn with_checkpoint(mut self, new: Checkpoint) -> Self {
         if let Self::Failed { checkpoint, .. }
         | Self::Stalled { checkpoint, .. }
         | Self::NoWorkerLeft { checkpoint, .. }
@@ -79,20 +84,8 @@ impl Error {
         | Self::Journal { checkpoint: Some(checkpoint), .. }
         | Self::Cancelled { checkpoint } = &mut self
         {
-            // Only a job of unknown length can have come further than the checkpoint knows.
-            checkpoint.records = checkpoint.records.max(done.last().map_or(0, |last| last.end));
-            checkpoint.done = done;
+            **checkpoint = Checkpoint { learned: checkpoint.learned.take(), ..new };
         }
         self
-    }
-}
-
-/// Names the first few workers, and counts the rest.
-fn named(workers: &[usize]) -> String {
-    let first = Vec::from_iter(workers.iter().take(8).map(usize::to_string)).join(", ");
-    match workers.len() {
-        1 => format!("worker {first}"),
-        ..=8 => format!("the workers {first}"),
-        count => format!("the workers {first} and {} more", count - 8),
     }
 }

@@ -31,7 +31,7 @@ pub(crate) struct Conditions {
     pub error: f64,
     /// The seconds by which an overhead exceeds the least that its worker has shown, on average.
     pub jitter: f64,
-    /// The load of so many blocks that single dear records cannot explain a slow chunk.
+    /// The load of so many blocks that single costly records cannot explain a slow chunk.
     pub many_blocks: f64,
 }
 
@@ -95,9 +95,9 @@ impl Fit {
         let shorter =
             (seconds.min(forecast) + tuning::JITTERS * run.jitter).min(seconds.max(forecast));
         let miss = ((seconds.max(forecast) + slack) / (shorter + slack)).ln();
-        // `weight` is what the earlier chunks keep. It falls with this chunk's length, so a tiny, noisy chunk
-        // changes little. `clarity` is low for a chunk of few blocks, whose time may be due to its records.
+        // The time of a chunk of few blocks may be due to its records, and so says little about its worker.
         let clarity = (load / run.many_blocks).min(1.0);
+        // The earlier chunks keep this weight. It falls with this chunk's length, so a tiny, noisy chunk changes little.
         let mut weight = 1.0 / (1.0 + tuning::FADING * clarity * seconds / run.length.max(seconds));
         if miss > tuning::SURPRISE.ln() / clarity {
             weight = weight.min(load / self.recent.load).min(seconds / self.recent.seconds);
@@ -120,8 +120,8 @@ impl Fit {
         miss
     }
 
-    /// The line of the whole run but for the first chunk, and the part of the time that its rate
-    /// explains. `None` with fewer than two such chunks.
+    /// The line of all chunks after the first, and the part of their time that its rate explains. `None` with fewer
+    /// than two such chunks.
     pub fn overall(&self) -> Option<(Line, f64)> {
         let line = (self.total.count >= 2.0).then(|| self.through(self.total, 0.0))?;
         Some((line, line.rate * self.total.load / self.total.seconds))

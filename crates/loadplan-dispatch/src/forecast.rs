@@ -1,146 +1,50 @@
-//! When each worker will be free, and when all would end if what waits were shared out perfectly.
+//! When all workers would end if the waiting records were shared out perfectly, and which workers would end later.
 
 use std::ops::Range;
 
 use crate::fit::Line;
-use crate::ledger::Flight;
-use crate::server::{Latency, Server};
 use crate::state::State;
+use crate::timetable::Timetable;
 use crate::tuning;
 
-/// One worker's near future.
-#[derive(Clone, Copy)]
-pub(crate) struct Timetable {
-    /// Its time to compute, which is longer while its oldest chunk is late.
-    pub compute: Line,
-    /// When its oldest chunk should be back; infinite if it has none.
-    pub due_at: f64,
-    /// When its last chunk will have arrived, and will be back.
-    pub arrives_at: f64,
-    pub returns_at: f64,
-    /// The earliest that it could start on a further chunk.
-    pub next_start: f64,
-    /// When a further chunk would be back, by its load, if receiving and computing overlap.
-    pub next_return: Line,
-    /// Its load for each second while it is not late.
-    pub speed: f64,
-    /// How long one of its recent chunks takes.
-    pub chunk_seconds: f64,
-}
-
-impl Timetable {
-    pub fn new(state: &State, index: usize, mut compute: Line) -> Self {
-        let (worker, now) = (&state.workers[index], state.now);
-        if let Some(server @ Server { latency: Some(latency), .. }) = &worker.server {
-            return Self::of_server(state, index, server, latency);
-        }
-        let (sending, returning) = (worker.link.sending(), worker.link.returning());
-        let speed = 1.0 / compute.rate.max(sending.rate);
-        let chunk_seconds = compute.seconds(worker.recently_held) + 2.0 * sending.offset;
-        let (mut arrives_at, mut free_at) = (worker.link.arrived_at, worker.link.computed_at);
-        let (mut due_at, mut returns_at) = (f64::INFINITY, now);
-        for flight in worker.chunks.iter().map(|id| &state.ledger.flights[id]) {
-            let load = state.scale.load(&flight.range);
-            let seconds = compute.seconds(load);
-            arrives_at = arrives_at.max(flight.sent_at + sending.offset) + sending.rate * load;
-            free_at = free_at.max(arrives_at) + seconds;
-            if due_at == f64::INFINITY {
-                due_at = free_at + returning.seconds(load);
-                let late = (now - due_at).max(0.0);
-                free_at += late * (1.0 + tuning::LATENESS);
-                // A first chunk that is late is more likely a warm-up than a slow worker.
-                if worker.compute.is_timed() {
-                    compute.rate *= 1.0 + late / (seconds + tuning::NEGLIGIBLE * state.run.length);
-                }
-            }
-            returns_at = free_at + returning.seconds(load);
-        }
-        let sent_at =
-            now.max(state.sender_free_at).max(worker.health.resting_until) + state.sender_overhead;
-        let next_start = free_at.max(arrives_at).max(sent_at + sending.offset);
-        let offset = next_start + compute.offset + returning.offset;
-        let next_return = Line { offset, rate: compute.rate.max(sending.rate) };
-        Self {
-            compute,
-            due_at,
-            arrives_at,
-            returns_at,
-            next_start,
-            next_return,
-            speed,
-            chunk_seconds,
-        }
-    }
-
-    /// `compute` is the latency of one request, which starts at once. `next_return` is that of the whole
-    /// server, which first works off what is left of the requests that it has.
-    fn of_server(state: &State, index: usize, server: &Server, latency: &Latency) -> Self {
-        let (worker, now, compute) = (&state.workers[index], state.now, latency.line());
-        let (mut due_at, mut returns_at, mut backlog) = (f64::INFINITY, now, 0.0);
-        for flight in worker.chunks.iter().map(|id| &state.ledger.flights[id]) {
-            let load = state.scale.load(&flight.range);
-            let seconds = compute.seconds(load);
-            backlog += load * (1.0 - (now - flight.sent_at) / seconds).clamp(0.0, 1.0);
-            due_at = due_at.min(flight.sent_at + seconds);
-            returns_at = returns_at.max(request_returns_at(state, latency, flight));
-        }
-        // One late request says nothing about the others, but a server that answers none has slowed down.
-        let silence = (now - due_at.max(server.answered_at + latency.seconds)).max(0.0);
-        let between_answers =
-            latency.seconds / server.slots() as f64 + worker.health.refusal_delay();
-        let speed = latency.load / between_answers;
-        let rate = (1.0 + silence / latency.seconds) / speed;
-        let next_start = now.max(worker.health.resting_until);
-        let next_return = Line { offset: next_start + compute.offset + rate * backlog, rate };
-        let (arrives_at, chunk_seconds) = (now, latency.seconds);
-        Self {
-            compute,
-            due_at,
-            arrives_at,
-            returns_at,
-            next_start,
-            next_return,
-            speed,
-            chunk_seconds,
-        }
-    }
-}
-
-/// When a request to a server is expected back.
-pub(crate) fn request_returns_at(state: &State, latency: &Latency, flight: &Flight) -> f64 {
-    let due_at = flight.sent_at + latency.line().seconds(state.scale.load(&flight.range));
-    due_at + (state.now - due_at).max(0.0) * (1.0 + tuning::LATENESS)
-}
-
-/// Shares load among workers so that all who get some end together.
+/// A division of some load in which all workers that get a part end together.
 #[derive(Clone, Copy)]
 struct Sharing {
     end: f64,
-    /// How many workers get some, and their load for each second.
+    /// How many workers get a part, and the load that they do together in a second.
     workers: usize,
     speed: f64,
+}
+
+/// A worker that could take a further chunk.
+#[derive(Clone, Copy)]
+struct Candidate {
+    next_return: Line,
+    memory: f64,
 }
 
 pub(crate) struct Forecast {
     /// The mean worker's time to compute, which stands in for those that are not yet known.
     typical: Line,
-    /// Whether any worker is known. If not, the forecast rests on first chunks, and is far too late.
+    /// Whether any worker is known. If not, the forecast rests on first chunks, and its times are far too late.
     pub is_sound: bool,
-    /// The load that waits, and the load for each second of all workers when none is late.
     pub waiting_load: f64,
+    /// The load that all workers do in a second when none is late.
     pub total_speed: f64,
     /// The longest that a recent chunk of a known worker takes.
     pub slowest_chunk: f64,
     /// Each worker's `next_return`, the soonest first.
     returns: Vec<Line>,
     /// The sharing of the load that can be sent even if the oldest chunk stays away. Without a window, that is
-    /// all of it.
+    /// the whole load.
     sharing: Sharing,
-    /// The rest of the load, and the end with it.
+    /// The load that cannot be sent until the window moves.
     beyond_window: f64,
-    common_end: f64,
-    /// The `next_return` and memory of the worker that would end a mean block soonest, and of the fastest.
-    best_workers: [(Line, f64); 2],
+    /// When the workers would end all of the waiting load.
+    pub common_end: f64,
+    /// Of the workers that are not failing, the one that would end a mean block soonest, and the fastest.
+    soonest: Candidate,
+    fastest: Candidate,
     /// The workers whose chunks would be back after the others have run out of records, and when;
     /// the latest first.
     pub stragglers: Vec<(usize, f64)>,
@@ -157,7 +61,8 @@ impl Forecast {
         let typical = mean(
             fits.filter(|fit| fit.is_known() || (!is_sound && fit.is_timed())).map(|fit| fit.line),
         )?;
-        let nobody = (Line { offset: f64::INFINITY, rate: f64::INFINITY }, 0.0);
+        let never = Line { offset: f64::INFINITY, rate: f64::INFINITY };
+        let nobody = Candidate { next_return: never, memory: 0.0 };
         let mut forecast = Self {
             typical,
             is_sound,
@@ -168,7 +73,8 @@ impl Forecast {
             common_end: state.now,
             returns: Vec::with_capacity(state.present),
             sharing: Sharing { end: state.now, workers: 0, speed: 0.0 },
-            best_workers: [nobody; 2],
+            soonest: nobody,
+            fastest: nobody,
             stragglers: Vec::new(),
             next_change: f64::INFINITY,
         };
@@ -185,14 +91,16 @@ impl Forecast {
             forecast.stragglers.push((index, returns_at));
             let notably_later = state.now + (state.now - due_at) * (tuning::REPEAT_GAIN - 1.0);
             forecast.next_change = forecast.next_change.min(due_at.max(notably_later));
-            let [soonest, fastest] = &mut forecast.best_workers;
-            if !worker.is_failing() && next_return.seconds(block) < soonest.0.seconds(block) {
-                *soonest = (next_return, worker.memory);
+            if worker.is_failing() {
+                continue;
             }
-            if !worker.is_failing()
-                && (next_return.rate, next_return.offset) < (fastest.0.rate, fastest.0.offset)
-            {
-                *fastest = (next_return, worker.memory);
+            let candidate = Candidate { next_return, memory: worker.memory };
+            if next_return.seconds(block) < forecast.soonest.next_return.seconds(block) {
+                forecast.soonest = candidate;
+            }
+            let fastest = forecast.fastest.next_return;
+            if (next_return.rate, next_return.offset) < (fastest.rate, fastest.offset) {
+                forecast.fastest = candidate;
             }
         }
         forecast.returns.sort_unstable_by(|a, b| a.offset.total_cmp(&b.offset));
@@ -219,8 +127,13 @@ impl Forecast {
         if fit.is_known() { fit.line } else { self.typical }
     }
 
-    pub fn common_end(&self) -> f64 {
-        self.common_end
+    /// The common end, or the return of the latest straggler whose result is still needed.
+    pub fn end_of_run(&self, state: &State) -> f64 {
+        let is_needed = |index: usize| {
+            state.workers[index].chunks.iter().any(|id| state.ledger.flights[id].is_live)
+        };
+        let latest = self.stragglers.iter().find(|&&(index, _)| is_needed(index));
+        latest.map_or(self.common_end, |&(_, returns_at)| returns_at.max(self.common_end))
     }
 
     /// When the workers would run out of records within the window, if this much more load were waiting.
@@ -238,15 +151,16 @@ impl Forecast {
         };
     }
 
-    /// About the soonest that any sound worker could return a further chunk of this load.
+    /// About the soonest that a worker that is not failing could return a further chunk of this load.
     pub fn soonest_end_of(&self, load: f64) -> f64 {
-        let with_room = self.best_workers.iter().filter(|(_, memory)| load <= *memory);
-        with_room.map(|(next_return, _)| next_return.seconds(load)).fold(f64::INFINITY, f64::min)
+        let with_room =
+            [self.soonest, self.fastest].into_iter().filter(|worker| load <= worker.memory);
+        with_room.map(|worker| worker.next_return.seconds(load)).fold(f64::INFINITY, f64::min)
     }
 
-    /// The seconds for each unit of load on the fastest sound worker.
+    /// The seconds for each unit of load on the fastest worker that is not failing.
     pub fn fastest_rate(&self) -> f64 {
-        self.best_workers[1].0.rate
+        self.fastest.next_return.rate
     }
 
     /// Moves the end on until `load` is taken up. Each worker that is free by then joins in.

@@ -1,9 +1,8 @@
 use std::fmt::{self, Debug};
 use std::path::PathBuf;
 
-use loadplan_cluster::{Fleet, MAX_WORKERS};
-use loadplan_core::InputError;
-use loadplan_core::solver::{Ranges, guard};
+use loadplan_cluster::Fleet;
+use loadplan_core::solver::Ranges;
 
 use crate::checkpoint::Checkpoint;
 use crate::policy::Policy;
@@ -20,7 +19,7 @@ pub struct Job {
     pub(crate) is_in_order: bool,
     pub(crate) window: Option<u64>,
     pub(crate) is_on_servers: bool,
-    /// `None` leaves it to the kind of worker.
+    /// `None` means that only servers get repeats.
     pub(crate) may_repeat: Option<bool>,
     /// The seconds that a chunk should not pass, unless its overhead would then weigh too much.
     pub(crate) longest_chunk: Option<f64>,
@@ -123,7 +122,7 @@ impl Job {
     }
 
     /// Takes a block as bad once it has failed alone this often, on workers that succeeded at other records
-    /// in between. By default that takes 3 failures or more: as many as rule out chance in this run.
+    /// in between. By default that takes at least 3 failures, and more in a run where good blocks fail too.
     pub fn with_most_failures(mut self, failures: usize) -> Self {
         self.tolerance.most_failures = Some(failures);
         self
@@ -160,12 +159,13 @@ impl Job {
     }
 
     /// Starts from these figures for the workers, such as those of [`Report::fleet`](crate::Report::fleet),
-    /// and from the fleet's ratio of results. A largest load counts as that worker's memory. Prices and the source play no part.
+    /// and from the fleet's ratio of results. A worker's largest load counts as its memory. Prices and the source
+    /// play no part.
     pub fn with_hints(self, fleet: &Fleet) -> Self {
         Self { hints: Some(fleet.clone()), ..self }
     }
 
-    /// The size of the results over that of the input. It tells sending from returning in a round trip.
+    /// The size of the results over that of the input. It divides a round trip into sending and returning.
     pub fn with_result_ratio(self, ratio: f64) -> Self {
         Self { result_ratio: Some(ratio), ..self }
     }
@@ -192,121 +192,19 @@ impl Job {
         Self { policy: Some(Box::new(policy)), ..self }
     }
 
+    /// The checkpoint of a run of this job that has not yet done anything.
+    pub(crate) fn first_checkpoint(&self) -> Checkpoint {
+        let Self { records, is_open_ended, .. } = *self;
+        let weights_hash = Some(self.weights_hash());
+        let blank =
+            Checkpoint { records, is_open_ended, done: Vec::new(), learned: None, weights_hash };
+        blank.with_done(self.resumed.as_ref().map_or(Vec::new(), |earlier| earlier.done.clone()))
+    }
+
     /// The 32-bit FNV-1a hash of the weights. Checkpoints store it, so it must never change.
     pub(crate) fn weights_hash(&self) -> u32 {
         let bytes = self.weights.iter().flatten().flat_map(|weight| weight.abs().to_le_bytes());
         bytes.fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
-    }
-
-    pub(crate) fn validate(&self, workers: usize) -> Result<(), InputError> {
-        guard::count("workers", workers, 1..=MAX_WORKERS)?;
-        guard::count("most_failures", self.tolerance.most_failures.unwrap_or(1), 1..=1_000)?;
-        guard::non_negative("patience", self.tolerance.patience.unwrap_or(0.0), "time")?;
-        guard::non_negative("sender_overhead", self.sender_overhead, "time")?;
-        guard::non_negative("result_ratio", self.result_ratio.unwrap_or(0.0), "ratio")?;
-        if let Some(path) = &self.journal {
-            let remedy = "only a runner keeps one, so store the dispatcher's checkpoints yourself";
-            return Err(InputError::new("journal", path.display(), remedy));
-        }
-        if self.block == 0 {
-            return Err(InputError::new("block", 0, "give a size of 1 record or more"));
-        }
-        if let Some(window) = self.window.filter(|&window| window < self.block) {
-            let remedy = format!("give at least {}, to hold a block", self.block);
-            return Err(InputError::new("window", window, remedy));
-        }
-        if self.is_open_ended && self.weights.is_some() {
-            return Err(InputError::new("weights", "given", "a job of unknown length takes none"));
-        }
-        for (record, &weight) in self.weights.iter().flatten().enumerate() {
-            guard::non_negative("weight", weight, "amount")
-                .map_err(|error| error.about(format_args!("record {record}")))?;
-        }
-        let lists = [
-            ("memories", self.memories.as_ref().map(Vec::len)),
-            ("largest_batches", self.largest_batches.as_ref().map(Vec::len)),
-            ("preferred_batches", self.preferred_batches.as_ref().map(Vec::len)),
-            ("hints", self.hints.as_ref().map(|fleet| fleet.workers().len())),
-        ];
-        if let Some((field, Some(count))) =
-            lists.into_iter().find(|list| list.1.is_some_and(|count| count != workers))
-        {
-            let remedy = format!("give one for each of the {workers} workers");
-            return Err(InputError::new(field, format_args!("a list of {count}"), remedy));
-        }
-        for (worker, &memory) in self.memories.iter().flatten().enumerate() {
-            valid_memory(memory).map_err(|error| error.about(format_args!("worker {worker}")))?;
-        }
-        (0..workers).try_for_each(|worker| {
-            self.validate_batches(worker)
-                .map_err(|error| error.about(format_args!("worker {worker}")))
-        })?;
-        self.validate_ranges(workers)
-    }
-
-    fn validate_batches(&self, worker: usize) -> Result<(), InputError> {
-        let largest = self.largest_batches.as_ref().map_or(u64::MAX, |all| all[worker]);
-        let preferred = self.preferred_batches.as_ref().map_or(self.block, |all| all[worker]);
-        if preferred == 0 || !preferred.is_multiple_of(self.block) {
-            let remedy = format!("give one or more whole blocks of {}", self.block);
-            return Err(InputError::new("preferred_batch", preferred, remedy));
-        }
-        if largest < preferred {
-            let remedy =
-                format!("give at least {preferred}, to hold a block and a preferred batch");
-            return Err(InputError::new("largest_batch", largest, remedy));
-        }
-        Ok(())
-    }
-
-    /// Checks that the checkpoint and the plan fit the job.
-    fn validate_ranges(&self, workers: usize) -> Result<(), InputError> {
-        let mut starts: Vec<u64> = Vec::new();
-        if let Some(checkpoint) = &self.resumed {
-            if !self.is_open_ended {
-                checkpoint.check_length(self.records)?;
-            }
-            if checkpoint.weights_hash.is_some_and(|hash| hash != self.weights_hash()) {
-                let remedy = "resume it with the same records in the same order";
-                return Err(InputError::new("checkpoint", "of a job with other weights", remedy));
-            }
-            let edges = checkpoint.done.iter().flat_map(|range| [range.start, range.end]);
-            starts.extend(
-                edges.filter(|&edge| checkpoint.is_open_ended || edge != checkpoint.records),
-            );
-        }
-        if let Some(ranges) = &self.plan {
-            if self.policy.is_some() {
-                return Err(InputError::new(
-                    "policy",
-                    "given",
-                    "a job that follows a plan takes none",
-                ));
-            }
-            if self.is_in_order || self.is_open_ended {
-                let remedy = "a job that follows a plan sends its ranges in the plan's order";
-                return Err(InputError::new("in_order", "given", remedy));
-            }
-            let last = ranges.iter().map(|(worker, _)| worker).max().unwrap_or(0);
-            guard::count("a worker of the ranges", last, 0..=workers - 1)?;
-            starts.extend(ranges.iter().map(|(_, range)| range.start));
-        }
-        match starts.into_iter().find(|&start| start % self.block != 0 && start != self.records) {
-            Some(start) => Err(InputError::new(
-                "block",
-                self.block,
-                format!("a given range starts or ends at {start}, which is no multiple of it"),
-            )),
-            None => Ok(()),
-        }
-    }
-}
-
-pub(crate) fn valid_memory(memory: f64) -> Result<f64, InputError> {
-    if memory > 0.0 {
-        Ok(memory)
-    } else {
-        Err(guard::refuse("memory", memory, "give a load above 0"))
     }
 }
 

@@ -13,8 +13,9 @@ use crate::range_set::{RangeSet, without};
 #[derive(Clone, Copy, Default)]
 pub(crate) struct History {
     pub failures: usize,
-    /// How many of the failures were of this block alone, and how many of those count against it.
+    /// The failures of this block alone in its chunk.
     pub lone_failures: usize,
+    /// The lone failures that count against the block, since its worker has succeeded in between.
     pub strikes: usize,
     /// When it first failed alone.
     pub first_lone_failure: Option<f64>,
@@ -41,8 +42,9 @@ pub(crate) struct Flight {
     /// How many chunks its worker had once it was sent.
     pub in_flight: usize,
     pub is_live: bool,
-    /// Whether its records have been offered to other workers too, and the earliest time for that.
+    /// Whether its records have been offered to other workers too.
     pub is_offered: bool,
+    /// The earliest time for such an offer.
     pub repeatable_at: f64,
     pub history: History,
     /// The id of the original chunk that it repeats, or its own. Only chunks of one family can overlap.
@@ -55,14 +57,15 @@ pub(crate) enum Origin {
     Fresh,
     /// At the start of the retry with this index.
     Retry(usize),
-    /// At the start of what is on offer of this chunk.
+    /// At the start of the offered records of the chunk with this id.
     Repeat(u64),
 }
 
 #[derive(Default)]
 pub(crate) struct Ledger {
-    /// The records before this one are admitted, and so many of them are not settled.
+    /// The records before this one are admitted.
     pub admitted_until: u64,
+    /// How many of the admitted records are not settled.
     pub open: u64,
     /// Waiting records that are not under suspicion.
     pub fresh: RangeSet,
@@ -163,15 +166,14 @@ impl Ledger {
                 }
             }
         }
-        let (waited, is_live, is_offered) = (None, true, false);
         let flight = Flight {
             worker,
             range,
             sent_at,
-            waited,
+            waited: None,
             in_flight,
-            is_live,
-            is_offered,
+            is_live: true,
+            is_offered: false,
             repeatable_at,
             history,
             family,
@@ -210,9 +212,7 @@ impl Ledger {
         self.open -= range.end - range.start;
         let freed = self.retire_over(&range, landed);
         if freed != range {
-            self.uncovered(freed, landed.family)
-                .into_iter()
-                .for_each(|part| self.fresh.insert(part));
+            self.make_fresh(freed, landed.family);
         }
     }
 
@@ -235,14 +235,19 @@ impl Ledger {
         }
     }
 
+    /// Lets all records of a chunk that has landed wait again, if it was live.
+    pub fn put_back_whole(&mut self, landed: &Flight, history: History) {
+        if landed.is_live {
+            self.put_back(landed, landed.range.clone(), history);
+        }
+    }
+
     /// Stops relying on the other chunks that overlap one that has landed. Their results will be discarded,
     /// and their records outside that chunk are fresh again. [`put_back`](Self::put_back) must follow.
     pub fn abandon_copies(&mut self, landed: &Flight) {
         let held = self.retire_over(&landed.range, landed);
         for side in [held.start..landed.range.start, landed.range.end..held.end] {
-            self.uncovered(side, landed.family)
-                .into_iter()
-                .for_each(|part| self.fresh.insert(part));
+            self.make_fresh(side, landed.family);
         }
     }
 
@@ -279,6 +284,10 @@ impl Ledger {
             }
         }
         span
+    }
+
+    fn make_fresh(&mut self, range: Range<u64>, family: u64) {
+        self.uncovered(range, family).into_iter().for_each(|part| self.fresh.insert(part));
     }
 
     /// The chunks that overlap `range` and are live.

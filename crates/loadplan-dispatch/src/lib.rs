@@ -54,8 +54,11 @@ mod simulation;
 mod state;
 #[cfg(feature = "serde")]
 mod stored;
+mod timetable;
 mod tuning;
+mod validation;
 mod window;
+mod wording;
 mod worker;
 
 pub use checkpoint::Checkpoint;

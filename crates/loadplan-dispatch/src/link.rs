@@ -3,15 +3,15 @@
 use crate::fit::{Conditions, Fit, Line, SHORTEST_TIME};
 use crate::ledger::Flight;
 
-/// A chunk that starts within this part of its trip after the one before it has probably waited.
+/// A chunk has probably waited at its worker if it starts right after the previous chunk: within this part of its trip.
 const BACK_TO_BACK: f64 = 0.02;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Link {
     /// There and back.
     pub trip: Fit,
-    /// The seconds and the load of all round trips, whose ratio the true rate cannot exceed. The quickest
-    /// single trip is no such limit, since links let a short burst through far above their lasting speed.
+    /// The seconds and the load of all round trips. Their ratio is an upper limit on the link's rate. The quickest
+    /// single trip gives no such limit, since links let a short burst through far above their lasting speed.
     total_seconds: f64,
     total_load: f64,
     /// The part of the transfers' time that the results take.

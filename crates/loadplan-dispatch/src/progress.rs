@@ -2,6 +2,8 @@ use std::fmt::{self, Display};
 
 use loadplan_core::solver::Figure;
 
+use crate::wording::counted;
+
 /// How far a run has come.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Progress {
@@ -37,9 +39,9 @@ impl Progress {
 impl Display for Progress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_open_ended {
-            return write!(f, "{} records", self.done);
+            return f.write_str(&counted(self.done, "record"));
         }
-        write!(f, "{} of {} records", self.done, self.records)?;
+        write!(f, "{} of {}", self.done, counted(self.records, "record"))?;
         self.seconds_left.map_or(Ok(()), |left| write!(f, ", about {:.2} s left", Figure(left)))
     }
 }

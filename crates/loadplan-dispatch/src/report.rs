@@ -7,6 +7,7 @@ use loadplan_core::{InputError, Row, Span, Timeline};
 
 use crate::activity::{Activity, Fate};
 use crate::state::State;
+use crate::wording::counted;
 use crate::worker::WorkerState;
 
 /// How a run went, and what it has learned.
@@ -27,7 +28,7 @@ pub struct Report {
 }
 
 /// A hash of the scenario whose run made a report. It is neither stored nor compared.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Seal(pub Option<u64>);
 
 impl PartialEq for Seal {
@@ -94,7 +95,7 @@ impl Report {
             .collect()
     }
 
-    /// The blocks that were left out by [`Job::skipping_bad_records`](crate::Job::skipping_bad_records),
+    /// The bad blocks that the job has [skipped](crate::Job::skipping_bad_records) or replaced,
     /// in order, each with the cause of its last failure.
     pub fn bad_records(&self) -> &[(Range<u64>, String)] {
         &self.bad_records
@@ -149,7 +150,9 @@ impl Report {
 
 impl Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.done < self.records {
+        let sizes = self.bad_records.iter().map(|(block, _)| block.end.saturating_sub(block.start));
+        let bad = sizes.fold(0, u64::saturating_add);
+        if self.done.saturating_add(bad) < self.records {
             write!(f, "{} of ", self.done)?;
         }
         let present: f64 = self.logs.iter().map(|(_, log)| log.present_seconds(self.seconds)).sum();
@@ -158,19 +161,16 @@ impl Display for Report {
         } else {
             0.0
         };
-        let (records, seconds, chunks, workers) =
-            (self.records, Figure(self.seconds), self.chunks, self.logs.len());
-        write!(f, "{records} records")?;
+        let (seconds, chunks) = (Figure(self.seconds), counted(self.chunks, "chunk"));
+        let workers = counted(self.logs.len() as u64, "worker");
+        f.write_str(&counted(self.records, "record"))?;
         if self.resumed > 0 {
             write!(f, " ({} done before)", self.resumed)?;
         }
-        write!(f, " in {seconds:.4} s, as {chunks} chunks on {workers} workers; {idle:.1}% idle")?;
+        write!(f, " in {seconds:.4} s, as {chunks} on {workers}; {idle:.1}% idle")?;
         if self.failures > 0 {
             write!(f, "; {} of the chunks failed", self.failures)?;
         }
-        match self.bad_records.len() {
-            0 => Ok(()),
-            count => write!(f, "; {count} left out as bad"),
-        }
+        if bad > 0 { write!(f, "; {}", counted(bad, "bad record")) } else { Ok(()) }
     }
 }

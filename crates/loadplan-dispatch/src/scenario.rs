@@ -71,7 +71,7 @@ impl Scenario {
     /// One slows down, and of four or more one is lost.
     ///
     /// # Errors
-    /// If there is no worker, or there are over [`MAX_WORKERS`](crate::MAX_WORKERS).
+    /// If there is no worker, or there are over [`MAX_WORKERS`].
     pub fn random(workers: usize, seed: u64) -> Result<Self, Error> {
         guard::count("workers", workers, 1..=MAX_WORKERS)?;
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);

@@ -47,6 +47,7 @@ pub(crate) fn start(job: Job, workers: usize) -> Result<Coordinator, InputError>
         is_on_servers: job.is_on_servers,
         longest_chunk: job.longest_chunk.unwrap_or(f64::INFINITY),
         heavy_blocks: if has_window { Vec::new() } else { scale.heavy_blocks(workers) },
+        skips_bad_records: job.tolerance.most_bad_blocks > 0,
         bad_blocks: Vec::new(),
         is_sifting: false,
         scale,
@@ -70,7 +71,7 @@ pub(crate) fn start(job: Job, workers: usize) -> Result<Coordinator, InputError>
     state.move_window();
     // A queue meets the end of the input last, when no good records are left to tell bad ones from an
     // outage. The default policy samples the end by itself, and a plan is to be followed as it is.
-    let tries_end_first = job.policy.is_some() && job.tolerance.most_bad_blocks > 0 && !has_window;
+    let tries_end_first = job.policy.is_some() && state.skips_bad_records && !has_window;
     let last_record = job.records.checked_sub(1).filter(|_| tries_end_first);
     let first_chunk = last_record.map(|record| state.scale.block_around(record));
     let policy: Box<dyn Policy> = match (job.policy, &job.plan) {

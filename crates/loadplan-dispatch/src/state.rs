@@ -25,10 +25,12 @@ pub(crate) struct State {
     pub longest_chunk: f64,
     /// The blocks that are heavy enough to hold up the end. Each review drops those that have been sent.
     pub heavy_blocks: Vec<Range<u64>>,
+    /// Whether the job goes on past bad records.
+    pub skips_bad_records: bool,
     /// The blocks that were left out, with the causes.
     pub bad_blocks: Vec<(Range<u64>, String)>,
-    /// Whether the records that are left have been found at fault as a group. Each block is then tried
-    /// alone until it succeeds or is blamed, and its failures no longer make a worker rest.
+    /// Whether the remaining records are a likelier cause of the failures than an outage. They are then *sifted*: each
+    /// block is tried alone until it succeeds or is blamed, and its failures no longer make a worker rest.
     pub is_sifting: bool,
     pub workers: Vec<WorkerState>,
     /// How many of them have not left.
@@ -73,7 +75,7 @@ impl State {
         self.upcoming_before(u64::MAX).iter().map(|range| range.end - range.start).sum()
     }
 
-    /// Fits the window to what the workers hold, who together do this load in the time of the slowest chunk.
+    /// Fits the window to what the workers hold. The argument is the load that they all do during the slowest chunk.
     pub fn resize_window(&mut self, load_per_slowest_chunk: f64) {
         let (Some(window), scale) = (&mut self.window, &self.scale) else { return };
         let need_of = |worker: &WorkerState| {
@@ -83,16 +85,27 @@ impl State {
             });
             planned.max(worker.recently_held)
         };
-        let need: f64 = self.workers.iter().filter(|worker| worker.is_present).map(need_of).sum();
+        let present = || self.workers.iter().filter(|worker| worker.is_present);
+        let need: f64 = present().map(need_of).sum();
         let records = |load: f64| (load / scale.mean_load(1)).ceil() as u64;
+
         let trip = self.workers.iter().map(WorkerState::shortest_trip).fold(0.0, f64::max);
         let part = if self.is_open_ended { trip / tuning::FULL_WINDOW_TRIP } else { 1.0 };
         let per_worker =
             part.clamp(tuning::LEAST_WINDOW_PART, 1.0) * tuning::WINDOW_PER_WORKER as f64;
+        let per_worker = (per_worker as u64).max(scale.block.saturating_mul(tuning::WINDOW));
+        // However large the records are, the window has room for the batches and requests that the user has set.
+        let least = present().map(WorkerState::given_need).fold(scale.block, u64::saturating_add);
+        let affordable = window.affordable.max(least.saturating_mul(tuning::WINDOW));
+        let default_length = per_worker.saturating_mul(self.present.max(1) as u64).min(affordable);
+        // If no chunk has ever worked, the input may start with bad records. The workers are then probed further on.
+        let is_stuck = self.skips_bad_records
+            && self.ledger.settled.count == self.resumed
+            && present().all(|worker| worker.health.is_down());
+        let least_need = if is_stuck { tuning::LEAST_STRETCHED_WINDOW / tuning::WINDOW } else { 0 };
         window.resize(
-            self.present,
-            per_worker as u64,
-            records(need),
+            default_length,
+            records(need).max(least_need),
             records(load_per_slowest_chunk),
         );
     }
@@ -166,7 +179,7 @@ impl State {
         Some(flight)
     }
 
-    /// Stops waiting for a chunk that may yet be reported. It lands, so its records must be put back.
+    /// Stops waiting for a chunk that may yet be reported. The caller must put its records back.
     pub fn give_up(&mut self, id: u64) -> Option<Flight> {
         let flight = self.land(id)?;
         self.ledger.given_up.insert(id, flight.worker);
@@ -220,13 +233,13 @@ impl State {
         }
     }
 
-    /// The error is a running mean over about one chunk of each worker. No miss counts as more than 1.
+    /// Adds a forecast's miss to the run's error, which is a running mean over about one chunk of each worker.
     fn score(&mut self, miss: f64) {
         self.run.error += (miss.min(1.0) - self.run.error) / (self.present + 2) as f64;
     }
 
     /// Measures the noise in overheads from how each worker's second overhead differs from its first.
-    /// Warm-ups only cause falls, and dear records only rises, but noise causes both. So the jitter is the mean
+    /// Warm-ups only cause falls, and costly records only rises, but noise causes both. So the jitter is the mean
     /// rise or the mean fall, whichever is smaller.
     pub fn measure_jitter(&mut self) {
         let changes = self.workers.iter().filter_map(|worker| worker.compute.change_of_overhead());

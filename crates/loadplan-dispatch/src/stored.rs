@@ -7,18 +7,16 @@ use loadplan_core::solver::results;
 use loadplan_core::solver::versions::{self, Versioned};
 use loadplan_core::store_fields;
 use serde::de::Error;
+use serde::ser::SerializeStruct;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::activity::{Activity, Fate};
 use crate::checkpoint::Checkpoint;
 use crate::report::{Report, Seal};
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename = "Checkpoint")]
-struct StoredCheckpoint {
-    /// The version is only written here. `versions::deserialize` reads it before the other fields.
-    #[serde(skip_deserializing)]
-    version: u32,
+#[derive(Deserialize)]
+#[serde(remote = "Checkpoint")]
+struct CheckpointV2 {
     records: u64,
     done: Vec<Range<u64>>,
     learned: Option<Fleet>,
@@ -27,11 +25,40 @@ struct StoredCheckpoint {
 }
 
 #[derive(Deserialize)]
+#[serde(remote = "Checkpoint")]
 struct CheckpointV1 {
     records: u64,
     done: Vec<Range<u64>>,
     learned: Option<Fleet>,
+    #[serde(skip)]
+    weights_hash: Option<u32>,
+    #[serde(skip)]
+    is_open_ended: bool,
 }
+
+/// Writes the newest version of a type, as its version number and then these fields, and reads any version.
+macro_rules! store {
+    ($name:ident: $($field:ident),+) => {
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                let count = ["version", $(stringify!($field)),+].len();
+                let mut fields = serializer.serialize_struct(Self::NAME, count)?;
+                fields.serialize_field("version", &Self::NEWEST)?;
+                $(fields.serialize_field(stringify!($field), &self.$field)?;)+
+                fields.end()
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                versions::deserialize(deserializer)
+            }
+        }
+    };
+}
+
+store!(Checkpoint: records, done, learned, weights_hash, is_open_ended);
+store!(Report: seconds, done, records, resumed, chunks, failures, logs, workers, fleet, bad_records);
 
 impl Versioned for Checkpoint {
     const NAME: &'static str = "Checkpoint";
@@ -40,55 +67,18 @@ impl Versioned for Checkpoint {
         &["version", "records", "done", "learned", "weights_hash", "is_open_ended"];
 
     fn read<'de, D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
-        let StoredCheckpoint { records, done, learned, weights_hash, is_open_ended, .. } =
-            if version == 1 {
-                let CheckpointV1 { records, done, learned } = Deserialize::deserialize(fields)?;
-                StoredCheckpoint {
-                    version,
-                    records,
-                    done,
-                    learned,
-                    weights_hash: None,
-                    is_open_ended: false,
-                }
-            } else {
-                Deserialize::deserialize(fields)?
-            };
-        Ok(Self {
-            learned,
-            weights_hash,
-            is_open_ended,
-            ..Self::new(records, done).map_err(Error::custom)?
-        })
+        let stored = match version {
+            1 => CheckpointV1::deserialize(fields)?,
+            _ => CheckpointV2::deserialize(fields)?,
+        };
+        let done = Self::new(stored.records, stored.done).map_err(Error::custom)?.done;
+        Ok(Self { done, ..stored })
     }
 }
 
-impl Serialize for Checkpoint {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { records, done, learned, weights_hash, is_open_ended } = self.clone();
-        StoredCheckpoint {
-            version: Self::NEWEST,
-            records,
-            done,
-            learned,
-            weights_hash,
-            is_open_ended,
-        }
-        .serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Checkpoint {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        versions::deserialize(deserializer)
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename = "Report")]
-struct StoredReport {
-    #[serde(skip_deserializing)]
-    version: u32,
+#[derive(Deserialize)]
+#[serde(remote = "Report")]
+struct ReportV2 {
     seconds: f64,
     done: u64,
     records: u64,
@@ -99,6 +89,8 @@ struct StoredReport {
     workers: Vec<Option<Worker>>,
     fleet: Option<Fleet>,
     bad_records: Vec<(Range<u64>, String)>,
+    #[serde(skip)]
+    seal: Seal,
 }
 
 /// Version 1 of a report. `untimed` has the sorted indices of the workers that were never timed. `fleet` holds mean
@@ -116,31 +108,24 @@ struct ReportV1 {
     fleet: Option<Fleet>,
 }
 
-impl From<ReportV1> for StoredReport {
+impl From<ReportV1> for Report {
     fn from(old: ReportV1) -> Self {
-        let ReportV1 { seconds, done, records, resumed, chunks, failures, logs, untimed, fleet } =
-            old;
         let timed = |index| {
-            fleet
-                .as_ref()?
-                .workers()
-                .get(index)
-                .filter(|_| untimed.binary_search(&index).is_err())
-                .cloned()
+            let worker = old.fleet.as_ref()?.workers().get(index)?;
+            old.untimed.binary_search(&index).is_err().then(|| worker.clone())
         };
-        let (workers, bad_records) = ((0..logs.len()).map(timed).collect(), Vec::new());
         Self {
-            version: 1,
-            seconds,
-            done,
-            records,
-            resumed,
-            chunks,
-            failures,
-            logs,
-            workers,
-            fleet,
-            bad_records,
+            workers: (0..old.logs.len()).map(timed).collect(),
+            seconds: old.seconds,
+            done: old.done,
+            records: old.records,
+            resumed: old.resumed,
+            chunks: old.chunks,
+            failures: old.failures,
+            logs: old.logs,
+            fleet: old.fleet,
+            bad_records: Vec::new(),
+            seal: Seal(None),
         }
     }
 }
@@ -164,78 +149,12 @@ impl Versioned for Report {
     ];
 
     fn read<'de, D: Deserializer<'de>>(version: u32, fields: D) -> Result<Self, D::Error> {
-        let StoredReport {
-            seconds,
-            done,
-            records,
-            resumed,
-            chunks,
-            failures,
-            logs,
-            workers,
-            fleet,
-            bad_records,
-            ..
-        } = if version == 1 {
-            ReportV1::deserialize(fields)?.into()
-        } else {
-            Deserialize::deserialize(fields)?
+        let report = match version {
+            1 => ReportV1::deserialize(fields)?.into(),
+            _ => ReportV2::deserialize(fields)?,
         };
-        results::amounts("seconds", [seconds]).map_err(Error::custom)?;
-        // A seal is the hash of the scenario that made the report. It is not stored, so a loaded report has none.
-        let seal = Seal(None);
-        Ok(Self {
-            seconds,
-            done,
-            records,
-            resumed,
-            chunks,
-            failures,
-            logs,
-            workers,
-            fleet,
-            bad_records,
-            seal,
-        })
-    }
-}
-
-impl Serialize for Report {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self {
-            seconds,
-            done,
-            records,
-            resumed,
-            chunks,
-            failures,
-            logs,
-            workers,
-            fleet,
-            bad_records,
-            ..
-        } = self.clone();
-        let version = Self::NEWEST;
-        StoredReport {
-            version,
-            seconds,
-            done,
-            records,
-            resumed,
-            chunks,
-            failures,
-            logs,
-            workers,
-            fleet,
-            bad_records,
-        }
-        .serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Report {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        versions::deserialize(deserializer)
+        results::amounts("seconds", [report.seconds]).map_err(Error::custom)?;
+        Ok(report)
     }
 }
 

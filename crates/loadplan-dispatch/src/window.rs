@@ -15,6 +15,8 @@ pub(crate) struct Window {
     pub end: u64,
     /// The most records that the user allows in the window.
     given_length: Option<u64>,
+    /// The most records that fit in memory, as far as the runner can tell. It limits only the default length.
+    pub affordable: u64,
     /// The length that is never passed.
     pub longest: u64,
     /// The length to which it stretches at present.
@@ -26,15 +28,14 @@ pub(crate) struct Window {
 
 impl Window {
     pub fn new(consumed: Option<u64>, given_length: Option<u64>, block: u64) -> Self {
-        Self { consumed, end: 0, given_length, longest: block, stretched: block, need: 0, block }
+        let (longest, stretched, affordable) = (block, block, u64::MAX);
+        Self { consumed, end: 0, given_length, affordable, longest, stretched, need: 0, block }
     }
 
-    /// `per_worker` is the most records for each worker by default. `need` is the records that the workers hold
-    /// when all are busy, and `per_slowest_chunk` those that they do together while the slowest of them does one chunk.
-    pub fn resize(&mut self, workers: usize, per_worker: u64, need: u64, per_slowest_chunk: u64) {
-        let per_worker = per_worker.max(self.block.saturating_mul(tuning::WINDOW));
-        self.longest =
-            self.given_length.unwrap_or(per_worker.saturating_mul(workers.max(1) as u64));
+    /// `default_length` applies unless the user has given a length. `need` is the records that the workers hold when
+    /// all are busy, and `per_slowest_chunk` is the records that they do while the slowest of them does one chunk.
+    pub fn resize(&mut self, default_length: u64, need: u64, per_slowest_chunk: u64) {
+        self.longest = self.given_length.unwrap_or(default_length);
         // The last records are kept back, for workers that must show that they work while a record fails.
         let reserve = (self.longest / 4).min(self.block.saturating_mul(tuning::WINDOW_RESERVE));
         let wanted = need.max(per_slowest_chunk).saturating_mul(tuning::STRETCHED_WINDOW);
@@ -48,7 +49,7 @@ impl Window {
         self.start(ledger).saturating_add(self.stretched)
     }
 
-    /// The record before which even those that are kept back end.
+    /// The end of the window with the records that are kept back.
     pub fn hard_end(&self, ledger: &Ledger) -> u64 {
         self.start(ledger).saturating_add(self.longest)
     }

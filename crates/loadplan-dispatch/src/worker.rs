@@ -25,14 +25,16 @@ pub(crate) struct WorkerState {
     pub link: Link,
     pub health: Health,
     pub activity: Activity,
-    /// Its chunks under way, oldest first, their load, and the most load that it may hold.
+    /// The ids of its chunks under way, oldest first.
     pub chunks: VecDeque<u64>,
+    /// The load of those chunks, and the most load that it may hold.
     pub held: f64,
     pub memory: f64,
     /// The most load that it has held lately.
     pub recently_held: f64,
-    /// The most records in a chunk by the job, and the most load by its hint.
+    /// The most records in a chunk, as the job has set it.
     pub largest_batch: u64,
+    /// The most load in a chunk, as its hint has set it.
     pub largest_load: f64,
     /// Its chunks are multiples of this many records.
     pub preferred_batch: u64,
@@ -47,7 +49,7 @@ impl WorkerState {
         now: f64,
     ) -> Self {
         let compute = hint.map_or_else(Fit::default, |hint| {
-            // A hint with only one fixed time may mean that each chunk pays it.
+            // If a hint has a start-up but no overhead, each chunk may well pay that start-up.
             let offset = if hint.batch_overhead() > 0.0 {
                 hint.batch_overhead()
             } else {
@@ -84,6 +86,13 @@ impl WorkerState {
     /// How many chunks it works on at once.
     pub fn slots(&self) -> usize {
         self.server.as_ref().map_or(1, Server::slots)
+    }
+
+    /// The records of one preferred batch in each of the requests that the user has set.
+    pub fn given_need(&self) -> u64 {
+        let requests =
+            self.server.as_ref().and_then(|server| server.search.findings.given_requests);
+        self.preferred_batch.saturating_mul(requests.unwrap_or(1) as u64)
     }
 
     /// Whether it would start on a further chunk at once.

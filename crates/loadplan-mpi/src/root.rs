@@ -49,7 +49,7 @@ pub(crate) fn run<Input: Serialize + Send, Output: DeserializeOwned>(
             .map(|&rank| (rank, spawn_sender(scope, wire, rank, &is_complete, arrived.clone())))
             .collect();
         spawn_receivers(scope, wire, &present, &arrived);
-        let delivery = Delivery::open(&mut job, output)?;
+        let mut delivery = Delivery::open(&mut job, output)?;
         let backlog = Backlog::new(&job);
         let mut dispatcher = Dispatcher::new(job, has_left.len() - 1)?;
         if dispatcher.is_open_ended() {
@@ -58,6 +58,7 @@ pub(crate) fn run<Input: Serialize + Send, Output: DeserializeOwned>(
             );
         }
         absent.iter().try_for_each(|rank| dispatcher.lose(0.0, rank - 1))?;
+        delivery.begin()?;
 
         let (started, under_way) = (Instant::now(), HashMap::new());
         let mut root = Root { dispatcher, backlog, delivery, under_way, outboxes, started };
@@ -151,7 +152,7 @@ impl<Input, Output: DeserializeOwned> Root<Input, Output> {
             match result.map(|result| sink(records.clone(), result, self.delivery.output())) {
                 Ok(Ok(())) => self.delivery.accept(records)?,
                 Ok(Err(cause)) => return Err(self.delivery.sink_error(cause)),
-                Err(_) => self.delivery.skip(records)?,
+                Err(cause) => self.delivery.skip(records, cause)?,
             }
             self.delivery.tick(self.now())?;
         }

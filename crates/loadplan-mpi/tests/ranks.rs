@@ -18,6 +18,7 @@ fn main() {
     a_rank_can_say_why_it_failed(&mut ranks);
     results_come_in_order_past_a_slow_rank_and_a_bad_record(&mut ranks);
     a_journal_completes_the_file_of_a_run_that_ended_early(&mut ranks);
+    a_job_that_is_refused_changes_no_file(&mut ranks);
     a_straggler_is_repeated_and_counted_once(&mut ranks);
     a_chunk_of_several_pieces_arrives_whole(&mut ranks);
     a_bad_job_is_an_error_everywhere(&mut ranks);
@@ -175,6 +176,18 @@ fn a_journal_completes_the_file_of_a_run_that_ended_early(ranks: &mut Ranks) {
         assert!(second.1 <= 3_100 && std::fs::read_to_string(&path).unwrap() == lines(0..5_000));
         [path, journal].iter().for_each(|file| std::fs::remove_file(file).unwrap());
     }
+}
+
+fn a_job_that_is_refused_changes_no_file(ranks: &mut Ranks) {
+    let path = std::env::temp_dir().join(format!("loadplan-refused-{}", std::process::id()));
+    let journal = path.with_extension("journal");
+    std::fs::write(&path, "kept").unwrap();
+    for job in [Job::new(9).with_block(0), Job::open_ended()] {
+        let job = job.with_journal(&journal);
+        assert!(ranks.write_to(&path, job, |_| Ok(()), |_, ()| Ok(()), |_, ()| Ok(())).is_err());
+        assert!(std::fs::read_to_string(&path).unwrap() == "kept" && !journal.exists());
+    }
+    std::fs::remove_file(path).unwrap();
 }
 
 fn a_straggler_is_repeated_and_counted_once(ranks: &mut Ranks) {

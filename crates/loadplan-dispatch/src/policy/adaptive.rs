@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
+use super::growth::Growth;
 use super::request::{Outlook, Request};
 use super::rule::{Decision, Policy, Timing};
-use super::small_sizes::SmallSizes;
 use super::survey::Survey;
-use crate::ceiling::Ceiling;
 use crate::tuning;
 
 /// The default policy: a careful queue, whose chunks grow only as far as its forecasts have held.
@@ -21,65 +20,6 @@ pub struct Adaptive {
     block_load: f64,
     survey: Survey,
     workers: Vec<Growth>,
-}
-
-/// How large one worker's chunks may be.
-#[derive(Clone, Copy, Debug, Default)]
-struct Growth {
-    probes_sent: u8,
-    /// The largest load that it has done, halved for each chunk since.
-    recent_load: f64,
-    /// What one more chunk costs it, in seconds.
-    overhead: f64,
-    /// The longest delay that may be noise.
-    noise_seconds: f64,
-    /// Below this load, a slow chunk may be due to a few dear records rather than to its size.
-    many_blocks: f64,
-    /// The load above which it is slower for each record, as when memory runs out.
-    ceiling: Ceiling,
-    /// The seconds for each unit of load, overhead included: at the proven load, and at one too large.
-    proven_pace: f64,
-    slow_pace: f64,
-    /// The most seconds that a chunk has lost by being too large.
-    most_lost: f64,
-    small_sizes: SmallSizes,
-}
-
-impl Growth {
-    fn learn(&mut self, &Timing { load, seconds, forecast_seconds, .. }: &Timing) {
-        // A time of 0 comes from a coarse clock, and no chunk must seem slow beside it.
-        let pace = if seconds > 0.0 { seconds / load } else { f64::INFINITY };
-        let proven = self.ceiling.proven;
-        self.recent_load = load.max(self.recent_load / 2.0);
-        // Near a ceiling the sizes differ little, so even a slight slowing must count.
-        let tolerance = tuning::SLOWER.powf(0.25);
-        let clear_seconds = seconds - self.noise_seconds;
-        let is_unexpected = self.ceiling.refusals > 0
-            || forecast_seconds.is_some_and(|forecast| clear_seconds > tuning::SLOWER * forecast);
-        let is_larger = proven > 0.0 && load > tolerance * proven && load >= self.many_blocks;
-        if is_larger && is_unexpected && clear_seconds > tolerance * self.proven_pace * load {
-            self.ceiling.refuse(load, seconds - self.proven_pace * load);
-            self.slow_pace = self.slow_pace.max(pace);
-            self.most_lost = self.most_lost.max(seconds - self.proven_pace * load);
-            return;
-        }
-        self.ceiling.accept(load, self.overhead);
-        if tuning::CEILING_PRECISION * load >= proven {
-            self.proven_pace = if is_larger && self.ceiling.refusals > 0 {
-                pace.min(self.proven_pace)
-            } else {
-                pace
-            };
-            // The ceiling was a mistake if a smaller chunk is just as slow, or if the time that was lost has
-            // since turned out to be within the noise.
-            if tolerance * pace > self.slow_pace || self.most_lost < self.noise_seconds {
-                self.ceiling.lift();
-            }
-        }
-        if self.ceiling.refusals == 0 {
-            (self.slow_pace, self.most_lost) = (0.0, 0.0);
-        }
-    }
 }
 
 impl Policy for Adaptive {
@@ -132,7 +72,7 @@ impl Policy for Adaptive {
     }
 
     fn learn(&mut self, timing: &Timing) {
-        // A sample's records may be dearer, which says nothing about its size.
+        // A sample's records may cost more, which says nothing about its size.
         let is_sample = self.survey.learn(timing);
         let blocks = timing.load / self.block_load;
         let growth = self.growth(timing.worker);
@@ -149,17 +89,16 @@ impl Adaptive {
         &mut self.workers[worker]
     }
 
-    /// The run's load over its workers. The first call also decides on the survey.
+    /// The run's load divided by the number of workers. The first call also decides on the survey.
     fn equal_share(&mut self, request: &Request) -> f64 {
         let workers = request.workers();
         self.block_load = request.block_load();
         // A stream's length is a guess that grows, and no sample can be taken beyond a window.
         if request.window().is_some() {
-            self.load = Some(request.load(&(0..request.records())));
+            self.load = Some(total_load(request));
         }
         let load = *self.load.get_or_insert_with(|| {
-            let left = request.records_left() as f64 / request.records() as f64;
-            let load = left * request.load(&(0..request.records()));
+            let load = load_left(request);
             let careful_chunk = tuning::CAREFUL_SHARE * load / workers as f64;
             let is_short = |outlook: Outlook| {
                 tuning::CAREFUL_SHARE * outlook.common_end
@@ -169,7 +108,7 @@ impl Adaptive {
                 if careful_chunk < request.block_load() || request.outlook().is_some_and(is_short) {
                     0
                 } else if workers == 1 || careful_chunk >= request.largest_batch() {
-                    // Uneven costs cannot unbalance such a job, but bad records at the end must be met while good ones are left.
+                    // Uneven costs cannot unbalance such a job. One sample still looks for bad records at its end.
                     1
                 } else {
                     tuning::SAMPLES.min(2 * workers)
@@ -187,8 +126,7 @@ impl Adaptive {
         let small = small.max(full_batch(request, share));
         // The window is still short, and must hold the first chunks of all workers.
         let small = if request.window().is_some() { tuning::GROWTH * block } else { small };
-        let left = request.records_left() as f64 / request.records() as f64
-            * request.load(&(0..request.records()));
+        let left = load_left(request);
         let has_plenty = tuning::CAREFUL_SHARE * left / request.workers() as f64 > 2.0 * block;
         let growth = self.growth(request.worker());
         let load = match (request.chunks_in_hand(), growth.probes_sent) {
@@ -213,7 +151,7 @@ impl Adaptive {
     fn load_for(&mut self, request: &Request, outlook: &Outlook) -> f64 {
         let (end, cost) = (outlook.common_end, cost_of_chunk(outlook));
         let time_left = end - outlook.next_start - outlook.overhead - outlook.latency;
-        // A worker that has met dear records before the others only seems slow, so none gets under an equal share.
+        // A worker that has met costly records before the others only seems slow, so none gets under an equal share.
         let speed_share = outlook.speed_share.max(1.0 / request.workers() as f64);
         let share = speed_share * self.load.unwrap_or(0.0);
         let full_batch = full_batch(request, share);
@@ -228,7 +166,7 @@ impl Adaptive {
         // Without a least length, the last records would go one by one.
         let load = seconds.max(cost / 2.0).max(tuning::NEGLIGIBLE.powi(2) * end) / pace(outlook);
 
-        // Records that no sample has met may be dear, so chunks stay small wherever that costs next to nothing.
+        // Records that no sample has met may be costly, so chunks stay small wherever that costs next to nothing.
         let insured = share * (cost / tuning::INSURANCE).max(tuning::SMALL_SHARE);
         let most_growth = self.most_growth(request, outlook).min(insured).max(full_batch);
         let growth = self.growth(request.worker());
@@ -252,10 +190,18 @@ impl Adaptive {
     }
 }
 
+fn total_load(request: &Request) -> f64 {
+    request.load(&(0..request.records()))
+}
+
+/// The load of the records that are still to be sent, if they are of mean weight.
+fn load_left(request: &Request) -> f64 {
+    request.records_left() as f64 / request.records() as f64 * total_load(request)
+}
+
 /// Whether chunks of single blocks cost so little, and each worker gets so many, that sizes can be compared.
 fn may_try_small_sizes(request: &Request, outlook: &Outlook) -> bool {
-    let blocks =
-        request.load(&(0..request.records())) / request.block_load() / request.workers() as f64;
+    let blocks = total_load(request) / request.block_load() / request.workers() as f64;
     let (cost, block_seconds) = (cost_of_chunk(outlook), pace(outlook) * request.block_load());
     block_seconds >= tuning::LEAST_BLOCK_SECONDS.max(cost / tuning::CHEAP_OVERHEAD)
         && outlook.latency < tuning::SMALL_OVERHEAD * block_seconds
@@ -267,8 +213,7 @@ fn may_try_small_sizes(request: &Request, outlook: &Outlook) -> bool {
 fn next_request(request: &Request, slots: usize, batch: f64) -> Option<Range<u64>> {
     let slot_share = request.records_left() as f64 / (request.workers() * slots) as f64;
     let Some(outlook) = request.outlook() else {
-        let load = batch
-            .min(slot_share * request.load(&(0..request.records())) / request.records() as f64);
+        let load = batch.min(slot_share * total_load(request) / request.records() as f64);
         return Some(request.head(&request.offered(), load));
     };
     let time_left = outlook.common_end - outlook.next_start - outlook.overhead;
@@ -298,7 +243,7 @@ fn most_for_job(request: &Request, outlook: &Outlook, slots: usize) -> f64 {
 }
 
 fn window_load(request: &Request) -> Option<f64> {
-    let record_load = request.load(&(0..request.records())) / request.records() as f64;
+    let record_load = total_load(request) / request.records() as f64;
     request.window().map(|records| records as f64 * record_load)
 }
 

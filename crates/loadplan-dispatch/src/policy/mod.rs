@@ -2,6 +2,7 @@
 //! [`Job::with_policy`](crate::Job::with_policy). Retries, rests and repeats are the same for all.
 
 mod adaptive;
+mod growth;
 pub(crate) mod planned;
 mod queue;
 pub(crate) mod request;

@@ -1,10 +1,11 @@
-//! All that a policy can see. Ours sees no more.
+//! All that a policy can see. The built-in policies see nothing else.
 
 use std::fmt::{self, Debug};
 use std::ops::Range;
 
-use crate::forecast::{Forecast, Timetable};
+use crate::forecast::Forecast;
 use crate::state::State;
+use crate::timetable::Timetable;
 
 /// A worker that could be sent a chunk. Times are in seconds from the start of the run.
 #[derive(Clone)]
@@ -24,7 +25,7 @@ pub struct Outlook {
     pub common_end: f64,
     /// The load that waits.
     pub load_left: f64,
-    /// By about which share the recent forecasts of all workers were off, from 0 to 1.
+    /// The typical relative error of the recent forecasts for all workers, from 0 to 1.
     pub error: f64,
     /// The least time that any worker needs for a block, as far as seen; 0 until one has had a single block.
     pub quickest_block: f64,
@@ -61,7 +62,7 @@ pub struct Outlook {
 }
 
 impl Request<'_> {
-    /// Its index.
+    /// The worker's index.
     pub fn worker(&self) -> usize {
         self.worker
     }
@@ -99,7 +100,7 @@ impl Request<'_> {
         self.state.longest_chunk
     }
 
-    /// The time.
+    /// The present time.
     pub fn now(&self) -> f64 {
         self.state.now
     }
@@ -175,7 +176,7 @@ impl Request<'_> {
         let timetable = Timetable::new(state, self.worker, worker.compute.line);
         let sending = worker.link.sending();
         Some(Outlook {
-            common_end: forecast.common_end(),
+            common_end: forecast.common_end,
             load_left: forecast.waiting_load,
             error: state.run.error,
             quickest_block: state.quickest_block,

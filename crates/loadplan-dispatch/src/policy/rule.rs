@@ -56,8 +56,8 @@ pub trait Policy: Send {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Decision {
-    /// Send these records, or as many of them as the worker's limits allow. Unless they start with fresh
-    /// records, or if the worker is being probed after failures, as many of the offered ones are sent.
+    /// Send these records, or as many of them as the worker's limits allow. The same number of the
+    /// offered records is sent instead if these do not start with fresh ones, or if the worker is being probed.
     Send(Range<u64>),
     /// Ask again at this time, or sooner if something changes.
     WaitUntil(f64),

@@ -1,8 +1,8 @@
 //! Finds out whether a worker does best on very small chunks, as one does that pads a batch to its longest record.
 //!
 //! On such a worker single timings scatter widely, and no chunk stands out as slow. So the sizes are put in
-//! classes, and the classes are compared by their mean pace. This is a bandit with one peak: the leading class
-//! is used unless a neighbour could still be better.
+//! classes, and the classes are compared by their mean pace. The leading class is used, unless the class
+//! next to it could still be better.
 
 use crate::tuning;
 
@@ -15,7 +15,7 @@ struct Class {
     chunks: f64,
     blocks: f64,
     seconds: f64,
-    /// Of the logarithms of the chunks' paces, and of their squares.
+    /// The sums of the logarithms of the chunks' paces, and of the squares of those logarithms.
     logs: f64,
     squares: f64,
 }
@@ -40,7 +40,7 @@ pub(super) struct SmallSizes {
 }
 
 impl SmallSizes {
-    /// Notes a chunk, but for the first, which may include a warm-up.
+    /// Notes a chunk. The first is left out, since it may include a warm-up.
     pub fn observe(&mut self, blocks: f64, seconds: f64) {
         self.is_clock_coarse |= seconds <= 0.0;
         if !std::mem::replace(&mut self.has_had_first, true) || self.is_clock_coarse {
@@ -64,7 +64,7 @@ impl SmallSizes {
 
     /// The most blocks for the next chunk.
     pub fn most_blocks(&self) -> f64 {
-        // A few slow chunks can make blocks seem long enough to go alone, so the typical chunk must agree.
+        // Blocks must be long enough to go alone. A few slow chunks can raise the mean, so this takes the geometric mean.
         let least_log = tuning::LEAST_BLOCK_SECONDS.ln();
         let excess: f64 =
             self.classes.iter().map(|class| class.logs - least_log * class.chunks).sum();

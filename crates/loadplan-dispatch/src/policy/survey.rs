@@ -23,8 +23,8 @@ impl Survey {
         Self { samples, ..Self::default() }
     }
 
-    /// How many times as dear as those seen so far the records from `record` on may be. It is infinite
-    /// until all samples are back.
+    /// The factor by which the records from `record` on may cost more than those seen so far. It is infinite until all
+    /// samples are back.
     fn feared_cost(&self, record: u64, noise_seconds: f64) -> f64 {
         if self.chosen < self.samples || !self.under_way.is_empty() {
             return f64::INFINITY;

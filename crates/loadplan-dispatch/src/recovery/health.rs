@@ -8,7 +8,7 @@ use crate::tuning;
 
 #[derive(Default)]
 pub(crate) struct Health {
-    /// How many chunks had succeeded in the whole run with its latest success; 0 if it has had none.
+    /// The number of its latest success, among all successes of the run; 0 if it has had none.
     pub last_success: u64,
     pub failures_in_a_row: usize,
     /// The failures since its latest success that were put down to the records instead.
@@ -36,6 +36,8 @@ pub(crate) struct Health {
     pub ceiling_at_last_success: Ceiling,
     /// A load that has just failed once, although it had worked before. A second failure lowers the ceiling.
     doubted_load: Option<f64>,
+    /// The smallest load that has failed for an unknown cause since its latest success.
+    smallest_failure: Option<f64>,
     /// Whether its next chunk is to be of a size that it has done.
     keeps_to_proven: bool,
 }
@@ -47,9 +49,23 @@ impl Health {
         (self.last_success, self.failures_in_a_row, self.rests_in_a_row) = (successes, 0, 0);
         (self.resting_until, self.is_busy, self.excuses) = (self.asked_until, false, 0);
         (self.rest, self.keeps_to_proven) = (self.rest / 2.0, false);
+        self.smallest_failure = None;
         self.doubted_load.take_if(|doubted| 2.0 * load > *doubted);
         self.ceiling.accept(load, overhead);
         self.ceiling_at_last_success = self.ceiling;
+    }
+
+    pub fn note_failed_load(&mut self, load: f64) {
+        self.smallest_failure =
+            Some(self.smallest_failure.map_or(load, |smallest| smallest.min(load)));
+    }
+
+    /// Whether a server that succeeds at this load may have been down only for larger requests. If one as small has
+    /// failed too, the cause was an outage or a quota, and the sizes that have worked still hold.
+    pub fn has_recovered_by_shrinking(&self, load: f64) -> bool {
+        self.rests_in_a_row > 0
+            && self.has_shrunk_probes(true)
+            && self.smallest_failure.is_none_or(|smallest| load < smallest)
     }
 
     /// Notes that a chunk of several blocks has failed, for which its size may be to blame.
@@ -88,8 +104,8 @@ impl Health {
 
     /// Shortens the present rest of a server, which can be probed at next to no cost.
     pub fn limit_rest(&mut self, now: f64) {
-        let (seconds, share_of_downtime) = tuning::SERVER_REST;
-        self.rest = self.rest.min(seconds.max(share_of_downtime * (now - self.down_since)));
+        let share_of_downtime = tuning::SERVER_REST_SHARE * (now - self.down_since);
+        self.rest = self.rest.min(tuning::SERVER_REST.max(share_of_downtime));
         self.resting_until = self.resting_until.min(now + self.rest).max(self.asked_until);
         self.downtime = self.downtime.min((self.resting_until - self.down_since).max(0.0));
     }
@@ -107,6 +123,10 @@ impl Health {
         successes.map_or(0.0, |(between, since)| self.downtime / (between + since))
     }
 
+    pub fn is_down(&self) -> bool {
+        self.rests_in_a_row >= tuning::RESTS_UNTIL_DOWN
+    }
+
     pub fn has_worked(&self) -> bool {
         self.last_success > 0
     }
@@ -116,7 +136,7 @@ impl Health {
         !self.is_probed() && self.successes_since_rest.is_none_or(|count| count >= 2.0)
     }
 
-    /// Whether it has worked steadily since a failure that came after this many successes of the run.
+    /// Whether it is steady, and has succeeded since the time when the run had this many successes.
     pub fn can_vouch(&self, successes_before: u64) -> bool {
         self.is_steady() && self.last_success > successes_before
     }

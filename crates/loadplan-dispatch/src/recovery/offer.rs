@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::blame::GOLDEN_RATIO;
-use super::repeats;
+use super::{repeats, scatter};
 use crate::ledger::{History, Origin};
 use crate::server::Server;
 use crate::state::State;
 use crate::tuning;
+use crate::worker::WorkerState;
 
 /// Consecutive records that wait.
 #[derive(Clone)]
@@ -20,8 +20,8 @@ pub(crate) struct Offer {
 /// So many retries are searched for one that is likely to succeed.
 const RETRIES_SEARCHED: usize = 256;
 
-/// Failed records come first, then fresh ones, and repeats last, since their original may yet come back.
-/// But a late chunk may hold a very dear record, on which a much faster worker should start at once. And a
+/// The records that a worker should get next. Failed records come first, then fresh ones, and repeats last, since their original may yet come back.
+/// But a late chunk may hold a very costly record, on which a much faster worker should start at once. And a
 /// late chunk that holds up a window or a server's slot is repeated before all else.
 pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
     let (worker, ledger) = (&state.workers[index], &state.ledger);
@@ -79,12 +79,7 @@ pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
     // of the suspect right afterwards counts against the suspect.
     let is_control =
         needs_control(state, index) && worker.health.is_steady() && worker.server.is_none();
-    // A server's first probes leave the fresh records in one piece, since a quota makes them common.
-    let is_tested = if state.is_on_servers {
-        worker.health.has_shrunk_probes(true)
-    } else {
-        worker.health.is_probed()
-    };
+    let is_tested = is_tested(state, worker);
     let fresh = fresh_records(state, is_control || is_tested).map(|range| Offer {
         range: if is_control { state.scale.block_around(range.start) } else { range },
         origin: Origin::Fresh,
@@ -98,10 +93,10 @@ pub(crate) fn best(state: &State, index: usize) -> Option<Offer> {
         .or_else(|| repeat(0.0).filter(fits))
 }
 
-/// Whether a worker must now show that it works, and a window may have no good records left for that.
+/// Whether a worker must now show that it works, on a block from the window's reserve since the others may be bad.
 pub(crate) fn needs_untried_block(state: &State, index: usize) -> bool {
     let (worker, is_used_up) = (&state.workers[index], state.ledger.fresh.count == 0);
-    let is_down = worker.health.rests_in_a_row >= tuning::RESTS_UNTIL_DOWN;
+    let is_down = worker.health.is_down();
     let is_refusing = worker.server.as_ref().is_some_and(Server::is_refusing);
     worker.chunks.is_empty()
         && state.now >= worker.health.resting_until
@@ -115,11 +110,23 @@ fn needs_control(state: &State, index: usize) -> bool {
     })
 }
 
-/// A worker is tested at scattered places, or a run of bad records would look like an outage.
+/// Whether a worker's next chunk is to show that it works. Scattered chunks cut up the fresh records, and a server
+/// under a quota is probed often. So its first probes count only in a job that expects bad records.
+fn is_tested(state: &State, worker: &WorkerState) -> bool {
+    match &worker.server {
+        None => worker.health.is_probed(),
+        Some(server) if state.skips_bad_records => {
+            worker.health.is_probed() || server.is_refusing()
+        }
+        Some(_) => worker.health.has_shrunk_probes(true),
+    }
+}
+
+/// The next fresh records. A worker is tested at scattered places, since a run of bad records would otherwise look
+/// like an outage.
 fn fresh_records(state: &State, is_scattered: bool) -> Option<Range<u64>> {
     let fresh = &state.ledger.fresh;
-    let place =
-        if is_scattered { (state.ledger.next_id as f64 * GOLDEN_RATIO).fract() } else { 0.0 };
+    let place = if is_scattered { scatter(state.ledger.next_id) } else { 0.0 };
     let (start, end) = (
         if state.window.is_some() { state.ledger.settled_until() } else { 0 },
         state.ledger.admitted_until,

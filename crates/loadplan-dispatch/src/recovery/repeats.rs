@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use crate::forecast::{Forecast, Timetable, request_returns_at};
+use crate::forecast::Forecast;
 use crate::ledger::Flight;
 use crate::server::{Latency, Server};
 use crate::state::State;
+use crate::timetable::{Timetable, request_returns_at};
 use crate::tuning;
 use crate::worker::WorkerState;
 
@@ -126,17 +127,15 @@ pub(crate) fn overdue_at(state: &State, index: usize) -> Option<f64> {
     Some(Timetable::new(state, index, worker.compute.line).due_at + allowance)
 }
 
-/// Workers other than servers answer in order, so an overdue chunk is given up once a later one has come back. Its records
-/// wait again, and its worker is no longer taken to be stuck on it.
+/// Workers other than servers answer in order, so an overdue chunk is given up once a later one has come back. Its
+/// records wait again, and its worker is no longer taken to be stuck on it.
 pub(crate) fn give_up_overtaken(state: &mut State, index: usize, returned: u64) {
     while let Some(&oldest) = state.workers[index].chunks.front()
         && oldest < returned
         && overdue_at(state, index).is_some_and(|time| time <= state.now)
         && let Some(flight) = state.give_up(oldest)
     {
-        if flight.is_live {
-            state.ledger.put_back(&flight, flight.range.clone(), flight.history);
-        }
+        state.ledger.put_back_whole(&flight, flight.history);
     }
 }
 

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use crate::ledger::Flight;
+use crate::ledger::{Flight, History};
 use crate::range_set::{RangeSet, without};
 use crate::state::State;
 
@@ -40,9 +40,22 @@ impl Suspects {
         }
     }
 
-    /// Adds records that lie beside a bad block, since bad records come in runs.
-    pub fn add(&mut self, records: Range<u64>) {
-        self.suspect_or_done.cover(records);
+    /// Bad records come in runs, and can be told from an outage only while good ones are left. So the fresh records
+    /// on both sides of a bad block become suspects, and are tried soon. The more bad blocks, the further this reaches.
+    pub fn add_neighbours(&mut self, state: &mut State, block: &Range<u64>) {
+        let (ledger, scale) = (&mut state.ledger, &state.scale);
+        let reach = scale.block.saturating_mul(state.bad_blocks.len() as u64 + 1);
+        let last_records =
+            |stretch: Range<u64>| stretch.start.max(stretch.end.saturating_sub(reach))..stretch.end;
+        let before = ledger.fresh.around(block.start.saturating_sub(1)).map(last_records);
+        let after =
+            ledger.fresh.around(block.end).map(|stretch| scale.first_records(&stretch, reach));
+        for range in before.into_iter().chain(after) {
+            ledger.fresh.remove(&range);
+            ledger.wait(range, History { failures: 1, ..History::default() });
+        }
+        let end = block.end.saturating_add(reach).min(scale.records);
+        self.suspect_or_done.cover(block.start.saturating_sub(reach)..end);
     }
 
     pub fn contains(&self, record: u64) -> bool {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::outcome::Outcome;
 use crate::failure::Failure;
+use crate::wording::counted;
 
 /// The argument of a worker that returns `Out`.
 pub(super) trait Batch<Out> {
@@ -40,9 +41,12 @@ impl<I: Clone, T> Batch<Vec<T>> for Vec<I> {
     fn values(records: Range<u64>, outcome: Outcome<Vec<T>>) -> Result<Vec<T>, Failure> {
         let items = records.end - records.start;
         match outcome.map_err(Failure::from_error) {
-            Ok(values) if values.len() as u64 != items => {
-                Err(format!("a batch of {items} items gave {} results", values.len()).into())
-            }
+            Ok(values) if values.len() as u64 != items => Err(format!(
+                "a batch of {} gave {}",
+                counted(items, "item"),
+                counted(values.len() as u64, "result")
+            )
+            .into()),
             // The worker knows only the item's position in its batch.
             Err(Failure::BadRecord { record, cause }) => Err(if record < items {
                 Failure::BadRecord { record: records.start + record, cause }

@@ -1,12 +1,16 @@
 //! What the two sides of a run share: the dispatcher, the items that have been read, and the results that wait.
 
+use std::any::Any;
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Waker;
+use std::time::Instant;
 
 use super::backlog::Backlog;
+use super::item_size::ItemSize;
 use super::outcome::lock;
 use super::tuning;
 use crate::dispatcher::{Chunk, Dispatcher};
@@ -21,13 +25,13 @@ pub(super) type Clock = Box<dyn Fn() -> f64 + Send + Sync>;
 pub(super) struct Shared<I, T> {
     board: Mutex<Board<I, T>>,
     clock: Clock,
-    /// The consumer reads this before each result, which is too often for the lock or the clock.
-    pub is_tick_due: AtomicBool,
+    /// The consumer checks for a tick before each result, which is too often to take the lock or read the clock.
+    may_be_tick: AtomicBool,
 }
 
 impl<I, T> Shared<I, T> {
     pub fn new(board: Board<I, T>, clock: Clock) -> Arc<Self> {
-        Arc::new(Self { board: Mutex::new(board), clock, is_tick_due: AtomicBool::new(false) })
+        Arc::new(Self { board: Mutex::new(board), clock, may_be_tick: AtomicBool::new(false) })
     }
 
     /// Locks the board and sets its time, so that the times of events never run backwards.
@@ -37,16 +41,24 @@ impl<I, T> Shared<I, T> {
         board
     }
 
-    /// For the conductor, after it has handed out what it could. Returns the seconds that it may sleep.
-    pub fn set_alarm(&self, board: &mut Board<I, T>) -> f64 {
-        if board.now >= board.next_tick {
-            board.next_tick = board.now + tuning::TICK;
-            self.is_tick_due.store(true, Ordering::Relaxed);
+    /// For the conductor, after it has handed out what it could. Returns the seconds that it may sleep, or `None`
+    /// once the run has ended.
+    pub fn set_alarm(&self, board: &mut Board<I, T>) -> Option<f64> {
+        if board.has_ended() || board.pass_tick() {
+            self.may_be_tick.store(true, Ordering::Relaxed);
             board.consumer.wake_by_ref();
         }
         let seconds = (board.wake_at.min(board.next_tick) - board.now).max(tuning::SHORTEST_SLEEP);
         board.alarm = board.now + seconds;
-        seconds
+        (!board.has_ended()).then_some(seconds)
+    }
+
+    /// For the consumer: the time, if a tick is due. A slow sink may go on long after the workers and the conductor
+    /// have ended, so from then on the consumer checks the clock itself.
+    pub fn take_tick(&self) -> Option<f64> {
+        let mut board = self.may_be_tick.load(Ordering::Relaxed).then(|| self.lock())?;
+        self.may_be_tick.store(board.has_ended(), Ordering::Relaxed);
+        (!board.has_ended() || board.pass_tick()).then_some(board.now)
     }
 }
 
@@ -86,18 +98,22 @@ pub(super) struct Board<I, T> {
     /// How the run has ended. No chunk is sent after that, but a result may still come until the board is closed.
     end: Option<Result<(), Error>>,
     is_closed: bool,
+    /// A panic of the user's policy or `Clone`, which the consumer passes on to the caller.
+    panic: Option<Box<dyn Any + Send>>,
     cancel_flag: Arc<AtomicBool>,
 
     is_in_order: bool,
     /// The items that the consumer has not taken yet, and the number of the first.
     items: VecDeque<I>,
     first_item: u64,
+    item_size: ItemSize,
     backlog: Backlog<Vec<T>>,
     most_waiting_results: usize,
     records_wanted: u64,
 
-    /// The worker of each chunk that has been handed out and not reported, and those chunks whose worker has left.
+    /// The worker of each chunk that has been handed out and not reported.
     under_way: HashMap<u64, usize>,
+    /// The chunks under way whose worker has left.
     orphans: Vec<u64>,
     without_workers_since: Option<f64>,
     wait_for_workers: f64,
@@ -122,10 +138,12 @@ impl<I, T> Board<I, T> {
             may_get_workers: false,
             end: None,
             is_closed: false,
+            panic: None,
             cancel_flag,
             is_in_order: job.is_in_order,
             items: VecDeque::new(),
             first_item,
+            item_size: ItemSize::new(),
             backlog: Backlog::new(&job),
             most_waiting_results: tuning::WAITING_RESULTS * workers,
             records_wanted: 0,
@@ -164,19 +182,30 @@ impl<I, T> Board<I, T> {
     pub fn cancellation(&self) -> Error {
         Error::Cancelled { checkpoint: self.dispatcher.checkpoint().into() }
     }
+
+    /// Whether a tick is due. If so, this sets the time of the next one.
+    fn pass_tick(&mut self) -> bool {
+        let is_due = self.now >= self.next_tick;
+        if is_due {
+            self.next_tick = self.now + tuning::TICK;
+        }
+        is_due
+    }
 }
 
 /// The workers' side.
 impl<I: Clone, T> Board<I, T> {
     /// The next call to make. Once there is none, this wakes whoever has something new to do.
     pub fn next_request(&mut self) -> Option<Request<I>> {
-        let Some(chunk) = self.next_chunk() else {
+        let request = self.keeping_panic(|board| {
+            let chunk = board.next_chunk()?;
+            board.under_way.insert(chunk.id(), chunk.worker());
+            Some(Request { items: board.clone_items(&chunk.records()), chunk })
+        });
+        if request.is_none() {
             self.wake_the_others();
-            return None;
-        };
-        self.under_way.insert(chunk.id(), chunk.worker());
-        let items = self.items.range(self.positions(&chunk.records())).cloned().collect();
-        Some(Request { chunk, items })
+        }
+        request
     }
 
     /// Takes the outcome of a call that lasted `seconds`, unless its chunk has been abandoned.
@@ -184,22 +213,22 @@ impl<I: Clone, T> Board<I, T> {
         if self.under_way.remove(&chunk.id()).is_none() {
             return;
         }
-        match values {
+        self.keeping_panic(|board| match values {
             Ok(values) => {
-                if self.dispatcher.finish(self.now, chunk.id(), seconds) == Ok(true) {
-                    self.backlog.push(chunk.records(), values);
+                if board.dispatcher.finish(board.now, chunk.id(), seconds) == Ok(true) {
+                    board.backlog.push(chunk.records(), values);
                 }
             }
             Err(failure) => {
                 if matches!(failure, Failure::WorkerGone(_)) {
-                    self.orphan_chunks_of(chunk.worker());
+                    board.orphan_chunks_of(chunk.worker());
                 }
-                // A failure that makes no sense is still a failure, and its cause shows the slip.
-                if let Err(slip) = self.dispatcher.fail(self.now, chunk.id(), failure) {
-                    _ = self.dispatcher.fail(self.now, chunk.id(), slip);
+                // If the dispatcher refuses the failure's details, the chunk fails with that refusal as its cause.
+                if let Err(refusal) = board.dispatcher.fail(board.now, chunk.id(), failure) {
+                    _ = board.dispatcher.fail(board.now, chunk.id(), refusal);
                 }
             }
-        }
+        });
     }
 
     /// The chunks whose results would be discarded, with their workers. Each stays until it is reported or abandoned.
@@ -226,6 +255,25 @@ impl<I: Clone, T> Board<I, T> {
         self.orphan_chunks_of(worker);
         // The worker may have said already that it is gone.
         _ = self.dispatcher.lose(self.now, worker);
+    }
+
+    /// Runs a step that calls the user's code. A panic may have lost a result, so it ends the run.
+    fn keeping_panic<R: Default>(&mut self, step: impl FnOnce(&mut Self) -> R) -> R {
+        catch_unwind(AssertUnwindSafe(|| step(self))).unwrap_or_else(|panic| {
+            self.panic.get_or_insert(panic);
+            self.cancel();
+            R::default()
+        })
+    }
+
+    fn clone_items(&mut self, records: &Range<u64>) -> Vec<I> {
+        let started = Instant::now();
+        let items = Vec::from_iter(self.items.range(self.positions(records)).cloned());
+        if !items.is_empty() {
+            self.item_size.observe(started.elapsed().as_secs_f64() / items.len() as f64);
+            self.dispatcher.limit_default_window(self.item_size.most_items());
+        }
+        items
     }
 
     fn orphan_chunks_of(&mut self, worker: usize) {
@@ -272,15 +320,11 @@ impl<I: Clone, T> Board<I, T> {
 
 /// The consumer's side.
 impl<I, T> Board<I, T> {
-    /// Adds the items that were read, and says whether they are the last.
-    pub fn supply(&mut self, items: &mut Vec<I>, is_last: bool) -> Result<(), Error> {
+    /// Adds the items that were read.
+    pub fn supply(&mut self, items: &mut Vec<I>) -> Result<(), Error> {
         self.items.extend(items.drain(..));
-        self.dispatcher.supply(self.now, self.first_item + self.items.len() as u64)?;
-        if is_last {
-            self.dispatcher.end_input(self.now)?;
-        }
         self.conductor.wake_by_ref();
-        Ok(())
+        self.dispatcher.supply(self.now, self.first_item + self.items.len() as u64)
     }
 
     /// Moves the window of a job in order: the sink has accepted all records before `until`.
@@ -300,6 +344,9 @@ impl<I, T> Board<I, T> {
     }
 
     pub fn take_piece(&mut self) -> Option<Piece<I, T>> {
+        if let Some(panic) = self.panic.take() {
+            resume_unwind(panic);
+        }
         if self.is_held_back() {
             self.conductor.wake_by_ref();
         }
@@ -318,7 +365,7 @@ impl<I, T> Board<I, T> {
         }
     }
 
-    /// A job in order needs no such limit, since it has its window.
+    /// Whether too many results wait for the sink. A job in order needs no such limit, since it has its window.
     fn is_held_back(&self) -> bool {
         !self.is_in_order && self.backlog.len() >= self.most_waiting_results
     }

@@ -3,6 +3,7 @@ use std::ops::Range;
 use loadplan_core::InputError;
 
 use super::outcome::Outcome;
+use crate::checkpoint::Checkpoint;
 use crate::error::Error;
 use crate::job::Job;
 use crate::report::Report;
@@ -12,7 +13,7 @@ pub(super) struct Collected<T> {
     results: Vec<T>,
     /// The first record of each result, unless they come in order.
     starts: Option<Vec<u64>>,
-    done_before: Vec<Range<u64>>,
+    first_checkpoint: Checkpoint,
 }
 
 impl<T> Collected<T> {
@@ -25,7 +26,7 @@ impl<T> Collected<T> {
         Ok(Self {
             results: Vec::new(),
             starts: (!job.is_open_ended).then(Vec::new),
-            done_before: job.resumed.as_ref().map_or(Vec::new(), |earlier| earlier.done.clone()),
+            first_checkpoint: job.first_checkpoint(),
         })
     }
 
@@ -36,7 +37,7 @@ impl<T> Collected<T> {
     }
 
     pub fn finish(self, outcome: Result<Report, Error>) -> Result<(Vec<T>, Report), Error> {
-        let report = outcome.map_err(|error| error.keeping_only(self.done_before))?;
+        let report = outcome.map_err(|error| error.with_checkpoint(self.first_checkpoint))?;
         let Some(starts) = self.starts else { return Ok((self.results, report)) };
         let mut results = Vec::from_iter(starts.into_iter().zip(self.results));
         results.sort_unstable_by_key(|&(start, _)| start);

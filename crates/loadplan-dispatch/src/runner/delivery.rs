@@ -3,7 +3,7 @@
 //! A result passes three stages. It is *accepted* when the sink has returned. It is *flushed* once its bytes, if
 //! any, are in the output file; a checkpoint counts it from then on. It is *saved* once the journal has it.
 
-use std::fmt::{self, Debug};
+use std::fmt::{self, Debug, Display};
 use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -24,21 +24,24 @@ use crate::report::Report;
 /// What the sink has accepted. It is public only for `loadplan-mpi` and `dispatch_json`.
 #[doc(hidden)]
 pub struct Delivery {
-    /// The checkpoint of this job with nothing done.
-    blank: Checkpoint,
+    /// The checkpoint from which the run has started.
+    start: Checkpoint,
     is_in_order: bool,
-    journal: Option<(PathBuf, Journal)>,
-    output: Option<(PathBuf, Output)>,
+    journal: Option<Journal>,
+    output_path: Option<PathBuf>,
+    /// `None` until the run begins, and without an output path.
+    output: Option<Output>,
 
-    /// What has been accepted since the last flush: the records, the bad ones among them, and the output. The
-    /// output after `whole_bytes` belongs to a result that has not been accepted.
+    /// The records that have been accepted since the last flush, and the bad ones among them.
     accepted: Vec<Range<u64>>,
-    skipped: Vec<Range<u64>>,
+    skipped: Vec<(Range<u64>, String)>,
+    /// The output since the last flush. Any bytes after `whole_bytes` belong to a result that is not yet accepted.
     bytes: Vec<u8>,
     whole_bytes: usize,
     /// The hash of all items that have been accepted, in this run or before.
     pub(super) items_hash: Xxh64,
 
+    /// All that has been flushed, and whether the journal has that entry.
     flushed: Entry,
     is_saved: bool,
     next_save: f64,
@@ -48,32 +51,29 @@ pub struct Delivery {
 
 impl Delivery {
     /// Takes the job's journal, if it has one, and makes the job resume it. With `output`, the results go in order
-    /// to that file.
+    /// to that file. No file changes before [`begin`](Self::begin).
     pub fn open(job: &mut Job, output: Option<&Path>) -> Result<Self, Error> {
-        let mut delivery = Self::new(job, output.is_some())?;
-        let mut earlier = None;
+        let mut delivery = Self::new(job, output)?;
         if let Some(path) = job.journal.take() {
             job.longest_chunk = Some(tuning::JOURNALLED_CHUNK);
-            let (journal, entry) = delivery.open_journal(&path, job, output).map_err(|cause| {
-                Error::Journal { path: path.clone(), cause: message(cause), checkpoint: None }
+            let opened = delivery.open_journal(&path, job);
+            opened.map_err(|cause| Error::Journal {
+                path,
+                cause: message(cause),
+                checkpoint: None,
             })?;
-            (delivery.journal, earlier) = (Some((path, journal)), entry);
-        }
-        let is_resumed = earlier.is_some();
-        if let Some(entry) = earlier {
-            let most_bad_blocks = &mut job.tolerance.most_bad_blocks;
-            *most_bad_blocks = most_bad_blocks.saturating_sub(entry.skipped.len());
-            (delivery.skipped_before, delivery.flushed) = (entry.skipped.len(), entry);
-        }
-        if let Some(path) = output {
-            delivery.open_output(path)?;
-        }
-        if delivery.journal.is_some() && !is_resumed {
-            // A journal that cannot be written must show before any work is done.
-            delivery.is_saved = false;
-            delivery.save()?;
         }
         Ok(delivery)
+    }
+
+    /// Opens the output and writes a new journal's first entry, so that a file that cannot be written shows before
+    /// any work is done. Call this once nothing else can refuse the job, since it replaces the output.
+    pub fn begin(&mut self) -> Result<(), Error> {
+        if let Some(path) = self.output_path.clone() {
+            self.open_output(&path)?;
+        }
+        self.is_saved = !self.flushed.done.is_empty() || self.flushed.is_finished;
+        self.save()
     }
 
     /// Where the sink of `write_to` puts a result.
@@ -93,8 +93,8 @@ impl Delivery {
     }
 
     /// Notes that these records are bad, and that the job has gone past them.
-    pub fn skip(&mut self, records: Range<u64>) -> Result<(), Error> {
-        self.skipped.push(records.clone());
+    pub fn skip(&mut self, records: Range<u64>, cause: String) -> Result<(), Error> {
+        self.skipped.push((records.clone(), cause));
         self.accept(records)
     }
 
@@ -125,11 +125,11 @@ impl Delivery {
         (self.journal, self.output) = (None, None);
         let mut report = outcome
             .and_then(|report| flushed.and(saved).map(|()| report))
-            .map_err(|error| error.keeping_only(self.checkpoint().done))?;
-        for records in &self.flushed.skipped[..self.skipped_before] {
+            .map_err(|error| error.with_checkpoint(*self.checkpoint()))?;
+        for (records, cause) in &self.flushed.skipped[..self.skipped_before] {
             report.done -= records.end - records.start;
             report.resumed -= records.end - records.start;
-            report.bad_records.push((records.clone(), "it was bad in an earlier run".to_owned()));
+            report.bad_records.push((records.clone(), cause.clone()));
         }
         report.bad_records.sort_by_key(|(records, _)| records.start);
         Ok(report)
@@ -140,7 +140,7 @@ impl Delivery {
         if self.journal.is_none() || self.items_hash.digest() == self.flushed.input {
             return Ok(());
         }
-        Err(self.other_input("differs in the items that are done"))
+        Err(self.other_input("the finished items have changed"))
     }
 
     pub(super) fn was_finished(&self) -> bool {
@@ -149,23 +149,25 @@ impl Delivery {
 
     /// The error for an input that is not that of the earlier run.
     pub(super) fn other_input(&self, difference: &str) -> Error {
-        let cause = format!("it is of another job, since this input {difference}");
-        match &self.journal {
-            Some((path, _)) => Error::Journal { path: path.clone(), cause, checkpoint: None },
-            None => InputError::new("checkpoint", self.checkpoint(), cause).into(),
-        }
+        let Some(journal) = &self.journal else {
+            return InputError::new("checkpoint", self.checkpoint(), difference).into();
+        };
+        let cause = format!("{difference}; delete the journal to start over");
+        Error::Journal { path: journal.path.clone(), cause, checkpoint: None }
     }
 
     /// What has been flushed. A job without order can try its bad records again, so they are not done.
     pub(super) fn checkpoint(&self) -> Box<Checkpoint> {
         let Entry { done, skipped, .. } = &self.flushed;
-        let records = self.blank.records.max(done.last().map_or(0, |last| last.end));
-        let mut missing = without(0..records, done.clone());
-        missing.extend(skipped.iter().filter(|_| !self.is_in_order).cloned());
-        Box::new(Checkpoint { records, done: without(0..records, missing), ..self.blank.clone() })
+        let end = done.last().map_or(0, |last| last.end);
+        let mut missing = without(0..end, done.clone());
+        missing
+            .extend(skipped.iter().filter(|_| !self.is_in_order).map(|(block, _)| block.clone()));
+        Box::new(self.start.with_done(without(0..end, missing)))
     }
 
-    fn new(job: &mut Job, has_output: bool) -> Result<Self, InputError> {
+    fn new(job: &mut Job, output: Option<&Path>) -> Result<Self, InputError> {
+        let (has_output, start) = (output.is_some(), job.first_checkpoint());
         if job.journal.is_some() && job.resumed.is_some() {
             let remedy = "a job with a journal resumes by itself, so give only one of the two";
             return Err(InputError::new("checkpoint", "given", remedy));
@@ -174,21 +176,20 @@ impl Delivery {
             let remedy = "the file would not show the gaps, so use `try_for_each` or items";
             return Err(InputError::new("skipping_bad_records", "set", remedy));
         }
-        let done = job.resumed.as_ref().map_or(Vec::new(), |earlier| earlier.done.clone());
+        let done = start.done.clone();
         if has_output && done.iter().any(|records| records.start > 0) {
             let remedy = "give one of a run that wrote this file";
             return Err(InputError::new("checkpoint", "one with gaps", remedy));
         }
         job.is_in_order |= has_output;
-        let (items_hash, weights_hash) = (Xxh64::new(0), job.weights_hash());
+        let items_hash = Xxh64::new(0);
         let records = (!job.is_open_ended).then_some(job.records);
-        let input = if job.is_open_ended { items_hash.digest() } else { weights_hash.into() };
-        let mut blank = Checkpoint::new(job.records, [])?;
-        (blank.is_open_ended, blank.weights_hash) = (job.is_open_ended, Some(weights_hash));
+        let input = if job.is_open_ended { items_hash.digest() } else { job.weights_hash().into() };
         Ok(Self {
-            blank,
+            start,
             is_in_order: job.is_in_order,
             journal: None,
+            output_path: output.map(Path::to_owned),
             output: None,
             accepted: Vec::new(),
             skipped: Vec::new(),
@@ -209,36 +210,24 @@ impl Delivery {
         })
     }
 
-    fn open_journal(
-        &self,
-        path: &Path,
-        job: &mut Job,
-        output: Option<&Path>,
-    ) -> Outcome<(Journal, Option<Entry>)> {
-        let (journal, entry) = Journal::open(path)?;
+    fn open_journal(&mut self, path: &Path, job: &mut Job) -> Outcome<()> {
+        let (journal, earlier) = Journal::open(path)?;
+        let output = self.output_path.as_ref();
         if output.and_then(|output| output.canonicalize().ok()) == Some(path.canonicalize()?) {
             return Err("it is the output file too".into());
         }
-        let Some(earlier) = &entry else { return Ok((journal, None)) };
-        let size = |records: Option<u64>| {
-            records.map_or("items".into(), |count| format!("{count} records"))
-        };
-        if earlier.records != self.flushed.records {
-            let (theirs, ours) = (size(earlier.records), size(self.flushed.records));
-            return Err(format!("it is of another job: one of {theirs}, and not of {ours}").into());
-        }
-        if earlier.records.is_some() && earlier.input != self.flushed.input {
-            return Err("it is of another job: one with other weights".into());
-        }
-        if earlier.output.is_some() != output.is_some() {
-            return Err("it is of another job: only one of the two writes with `write_to`".into());
-        }
+        self.journal = Some(journal);
+        let Some(earlier) = earlier else { return Ok(()) };
+        self.flushed.check_same_job(&earlier, output.is_some())?;
         let done = earlier.done.iter().cloned();
         job.resumed = Some(match earlier.records {
             Some(records) => Checkpoint::new(records, done)?,
             None => Checkpoint::open_ended(done)?,
         });
-        Ok((journal, entry))
+        let most_bad_blocks = &mut job.tolerance.most_bad_blocks;
+        *most_bad_blocks = most_bad_blocks.saturating_sub(earlier.skipped.len());
+        (self.skipped_before, self.flushed) = (earlier.skipped.len(), earlier);
+        Ok(())
     }
 
     fn open_output(&mut self, path: &Path) -> Result<(), Error> {
@@ -249,19 +238,24 @@ impl Delivery {
             None => Output::append(path),
         };
         let found = opened.as_ref().ok().map(Output::length_and_hash);
-        if let Some((journal, _)) =
+        if let Some(journal) =
             self.journal.as_ref().filter(|_| expected.is_some() && found != expected)
         {
             let why =
                 opened.err().map_or("has other contents".into(), |error| format!("gave: {error}"));
             let cause =
                 format!("the results that it counts are not in {}, which {why}", path.display());
-            return Err(Error::Journal { path: journal.clone(), cause, checkpoint: None });
+            return Err(Error::Journal { path: journal.path.clone(), cause, checkpoint: None });
         }
         let output =
             opened.map_err(|error| InputError::new("output", path.display(), error.to_string()))?;
-        (self.flushed.output, self.output) = (found, Some((path.to_owned(), output)));
+        (self.flushed.output, self.output) = (found, Some(output));
         Ok(())
+    }
+
+    fn output_error(&self, cause: impl Display) -> Error {
+        let path = self.output_path.clone().unwrap_or_default();
+        self.sink_error(format!("{}: {cause}", path.display()).into())
     }
 
     fn flush(&mut self) -> Result<(), Error> {
@@ -272,12 +266,11 @@ impl Delivery {
     fn write_out(&mut self) -> Result<(), Error> {
         let (accepted, skipped) =
             (std::mem::take(&mut self.accepted), std::mem::take(&mut self.skipped));
-        if let Some((path, output)) = &mut self.output {
+        if let Some(output) = &mut self.output {
             let written = output.write(&self.bytes[..std::mem::take(&mut self.whole_bytes)]);
             self.bytes.clear();
             if let Err(error) = written {
-                let cause = format!("{}: {error}", path.display());
-                return Err(self.sink_error(cause.into()));
+                return Err(self.output_error(error));
             }
             self.flushed.output = Some(output.length_and_hash());
         }
@@ -294,12 +287,14 @@ impl Delivery {
 
     /// The output reaches the disk first, so that no entry claims more than a power cut leaves.
     fn save(&mut self) -> Result<(), Error> {
-        let Some((path, journal)) = self.journal.as_mut().filter(|_| !self.is_saved) else {
-            return Ok(());
-        };
-        let synced = self.output.iter().try_for_each(|(_, output)| output.sync());
-        if let Err(error) = synced.and_then(|()| journal.write(&self.flushed)) {
-            let (path, cause) = (path.clone(), error.to_string());
+        let Some(journal) = self.journal.as_mut().filter(|_| !self.is_saved) else { return Ok(()) };
+        if let Err(error) = self.output.iter().try_for_each(Output::sync) {
+            return Err(
+                self.output_error(format!("a journal needs it to be synced, which gave: {error}"))
+            );
+        }
+        if let Err(error) = journal.write(&self.flushed) {
+            let (path, cause) = (journal.path.clone(), error.to_string());
             return Err(Error::Journal { path, cause, checkpoint: Some(self.checkpoint()) });
         }
         self.is_saved = true;

@@ -8,6 +8,7 @@ use super::outcome::message;
 use super::source::Source;
 use super::tuning;
 use crate::error::Error;
+use crate::wording::counted;
 
 pub(super) struct Intake<'a, I> {
     /// `None` for a job of ranges, and once the items have ended.
@@ -50,14 +51,20 @@ impl<'a, I> Intake<'a, I> {
             delivery.check_items()?;
         }
         if delivery.was_finished() && !self.arrived.is_empty() {
-            return Err(delivery.other_input("goes on where the finished job has ended"));
+            return Err(delivery.other_input("the job was finished, and now has more items"));
         }
         let Poll::Ready(end) = end else { return Ok(false) };
         (self.source, self.failure) = (None, end.err().map(message));
         if self.failure.is_none() && self.read < self.resumed {
-            return Err(delivery.other_input(&format!("has only {} items", self.read)));
+            let (read, finished) = (counted(self.read, "item"), self.resumed);
+            return Err(delivery
+                .other_input(&format!("the input has only {read}, but {finished} were finished")));
         }
         Ok(true)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failure.is_some()
     }
 
     /// A source that fails is treated as one that has ended. Its error waits here until the items before are done.

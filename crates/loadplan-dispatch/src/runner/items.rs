@@ -19,7 +19,9 @@ pub(super) type StandIn<'a, I, T> = Box<dyn FnMut(&I, &str) -> T + Send + 'a>;
 ///
 /// The items are read only a window ahead of the sink, so there may be any number of them. The results
 /// come in the items' order. Each call gets clones of its items, since a batch that fails is sent again;
-/// put an item that is large or cannot be cloned into an `Arc`.
+/// put an item that cannot be cloned into an `Arc`. The window is shorter for items that take long to clone.
+/// It cannot see the size of an item behind an `Arc`, or of a result, so give
+/// [`with_window`](Job::with_window) if those are large.
 ///
 /// # Example
 /// ```

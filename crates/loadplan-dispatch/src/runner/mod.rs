@@ -12,10 +12,13 @@ mod collected;
 mod delivery;
 mod detached;
 mod intake;
+mod item_size;
 mod items;
 mod journal;
 mod outcome;
 mod output;
+#[cfg(feature = "tokio")]
+mod results;
 mod roster;
 mod run;
 mod signal;
@@ -32,7 +35,9 @@ pub use backlog::Backlog;
 pub use delivery::Delivery;
 pub use items::Items;
 pub use outcome::{Outcome, catching_panics};
+#[cfg(feature = "tokio")]
+pub use results::Results;
 pub use signal::is_wanted;
 #[cfg(feature = "tokio")]
-pub use tasks::{Results, TaskWorkers, Tasks};
+pub use tasks::{TaskWorkers, Tasks};
 pub use threads::{ThreadWorkers, Threads, map_slice};

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::task::{Context, Poll};
 use std::vec::IntoIter;
 
@@ -33,20 +33,22 @@ pub(super) struct Run<'a, I, T> {
     length: Option<u64>,
     stand_in: Option<StandIn<'a, I, T>>,
 
-    /// What the sink has not had yet of the latest piece.
+    /// The part of the latest piece that the sink has not had yet.
     records: Range<u64>,
     items: IntoIter<I>,
     values: IntoIter<T>,
-    is_bad: bool,
+    /// The cause, if the latest piece is a bad item with a stand-in.
+    bad_cause: Option<String>,
     /// The records of the result that the sink has now.
     in_sink: Option<Range<u64>>,
-    /// How far the board knows that the sink has come.
+    /// The board has been told that the sink has accepted all records before this one.
     consumed: u64,
     /// When the window is next moved, even if results are waiting.
     next_feed: f64,
 }
 
 impl<'a, I, T> Run<'a, I, T> {
+    /// No file changes until the run [begins](Self::begin).
     pub fn new(
         items: Items<'a, I, T>,
         output: Option<&Path>,
@@ -55,11 +57,6 @@ impl<'a, I, T> Run<'a, I, T> {
         clock: Clock,
     ) -> Result<Self, Error> {
         let Items { mut job, source, length, hash, stand_in } = items.checked()?;
-        job.is_in_order |= output.is_some();
-        // A job that is refused must leave the files as they are, so it is checked before they are opened.
-        let journal = job.journal.take();
-        job.validate(workers)?;
-        job.journal = journal;
         let delivery = Delivery::open(&mut job, output)?;
         let done = job.resumed.as_ref().and_then(|checkpoint| checkpoint.done().first());
         let resumed = done.filter(|_| source.is_some()).map_or(0, |records| records.end);
@@ -73,14 +70,18 @@ impl<'a, I, T> Run<'a, I, T> {
             records: 0..0,
             items: IntoIter::default(),
             values: IntoIter::default(),
-            is_bad: false,
+            bad_cause: None,
             in_sink: None,
             consumed: 0,
             next_feed: 0.0,
         })
     }
 
-    /// The next step. Asking for it says that the sink has accepted the result before.
+    pub fn begin(&mut self) -> Result<(), Error> {
+        self.delivery.begin()
+    }
+
+    /// The next step. Calling this means that the sink has accepted the previous result.
     pub fn poll(&mut self, cx: &mut Context, observer: &mut dyn FnMut(&Progress)) -> Poll<Step<T>> {
         let outcome = match self.advance(cx, observer) {
             Ok(Some(Step::End(outcome))) => *outcome,
@@ -113,9 +114,7 @@ impl<'a, I, T> Run<'a, I, T> {
         observer: &mut dyn FnMut(&Progress),
     ) -> Result<Option<Step<T>>, Error> {
         self.accept()?;
-        if self.shared.is_tick_due.load(Ordering::Relaxed) {
-            self.shared.is_tick_due.store(false, Ordering::Relaxed);
-            let now = self.shared.lock().now;
+        if let Some(now) = self.shared.take_tick() {
             self.delivery.tick(now)?;
             observer(&self.progress());
             self.feed(cx)?;
@@ -145,20 +144,20 @@ impl<'a, I, T> Run<'a, I, T> {
         if let (Some(item), Some(hash)) = (self.items.next(), self.intake.hash) {
             hash(&item, &mut self.delivery.items_hash);
         }
-        if self.is_bad { self.delivery.skip(records) } else { self.delivery.accept(records) }
+        match self.bad_cause.clone() {
+            Some(cause) => self.delivery.skip(records, cause),
+            None => self.delivery.accept(records),
+        }
     }
 
     fn unpack(&mut self, Piece { records, items, values }: Piece<I, T>) -> Result<(), Error> {
-        self.is_bad = values.is_err();
+        self.bad_cause = values.as_ref().err().cloned();
         let values = match (values, &mut self.stand_in) {
             (Ok(values), _) => values,
             (Err(cause), Some(stand_in)) => {
                 items.iter().map(|item| stand_in(item, &cause)).collect()
             }
-            (Err(_), None) => {
-                self.records = records.end..records.end;
-                return self.delivery.skip(records);
-            }
+            (Err(cause), None) => return self.delivery.skip(records, cause),
         };
         (self.records, self.items, self.values) = (records, items.into_iter(), values.into_iter());
         Ok(())
@@ -184,7 +183,14 @@ impl<'a, I, T> Run<'a, I, T> {
         drop(board);
         let is_last = self.intake.read_until(cx, wanted, &mut self.delivery)?;
         if is_last || !self.intake.arrived.is_empty() {
-            self.shared.lock().supply(&mut self.intake.arrived, is_last)?;
+            let mut board = self.shared.lock();
+            board.supply(&mut self.intake.arrived)?;
+            let now = board.now;
+            match (is_last, self.intake.has_failed()) {
+                (false, _) => {}
+                (true, false) => board.dispatcher.end_input(now)?,
+                (true, true) => board.dispatcher.stop_input(now)?,
+            }
         }
         Ok(())
     }

@@ -44,7 +44,7 @@ fn read_in_place<I>(
         }
         // Reading the clock takes longer than reading a cheap item.
         let looks_at_clock = count.is_power_of_two() || count % tuning::ITEMS_PER_CLOCK == 0;
-        if looks_at_clock && started.elapsed().as_secs_f64() > tuning::READING_TIME {
+        if looks_at_clock && started.elapsed().as_secs_f64() > tuning::LONGEST_TURN {
             break;
         }
     }

@@ -29,7 +29,7 @@ pub(super) fn start<In, Out>(
     In: Batch<Out, Item: Send, Value: Send> + 'static,
     Out: 'static,
 {
-    // Made here, so that a runtime without timers says so in the caller's task.
+    // A runtime without timers panics at the first one, which should happen in the caller's task.
     let mut alarm = Box::pin(sleep(Duration::ZERO));
     let mut pool = Pool {
         lineup,
@@ -43,11 +43,10 @@ pub(super) fn start<In, Out>(
             board.conductor.clone_from(cx.waker());
             pool.lineup.update(&mut board);
             pool.hand_out(&mut board);
-            if board.has_ended() {
+            let Some(seconds) = shared.set_alarm(&mut board) else {
                 pool.lineup.remember(&board);
                 return Poll::Ready(());
-            }
-            let seconds = shared.set_alarm(&mut board);
+            };
             drop(board);
             alarm.as_mut().reset(Instant::now() + Duration::from_secs_f64(seconds));
             ready!(alarm.as_mut().poll(cx));
@@ -90,6 +89,7 @@ impl<In: Batch<Out, Item: Send, Value: Send> + 'static, Out: 'static> Pool<In, O
         let (id, shared) = (chunk.id(), self.shared.0.clone());
         let task = self.tasks.spawn(async move {
             let (started, records) = (Instant::now(), chunk.records());
+            // The closure is called inside the future, so that a panic in either is caught.
             let call = async move {
                 let call = work(In::new(records, items));
                 call.await

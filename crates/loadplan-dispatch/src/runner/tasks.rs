@@ -1,35 +1,27 @@
 //! The runner for async closures.
 
 use std::fmt::{self, Debug};
-use std::future::poll_fn;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
-use std::pin::{Pin, pin};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, ready};
 
-use futures_util::Stream;
 use loadplan_core::InputError;
-use tokio::task::coop::consume_budget;
 use tokio::time::Instant;
 
 use super::batch::Batch;
 use super::collected::Collected;
 use super::items::Items;
-use super::outcome::{Outcome, lock};
+use super::outcome::Outcome;
+use super::results::{AsyncRun, Observer, Results};
 use super::roster::{Handle, Roster};
-use super::run::{Run, Step};
+use super::run::Run;
 use super::task_pool::{self, Work};
 use crate::error::Error;
 use crate::job::Job;
 use crate::progress::Progress;
 use crate::report::Report;
-
-/// A run without the type of its items.
-type PollRun<'i, T> = Box<dyn FnMut(&mut Context) -> Poll<Step<T>> + Send + 'i>;
-type Observer = Arc<Mutex<dyn FnMut(&Progress) + Send>>;
 
 /// Workers that are async closures, such as calls to HTTP services. A closure takes a range of records
 /// ([`of`](Self::of)) or a batch of items ([`of_batches`](Self::of_batches)), and returns `Out`.
@@ -242,12 +234,14 @@ impl<In: 'static, Out: 'static> Tasks<Out, In> {
         let (lineup, started) = (self.roster.lineup(), Instant::now());
         let (items, clock) =
             (items.with_job(Job::on_servers), Box::new(move || started.elapsed().as_secs_f64()));
-        let run = Run::new(items, output, lineup.numbers.len(), self.cancel_flag.clone(), clock)?;
+        let mut run =
+            Run::new(items, output, lineup.numbers.len(), self.cancel_flag.clone(), clock)?;
         for (index, &number) in lineup.numbers.iter().enumerate() {
             if let Some(&most) = limits.and_then(|limits| limits.get(number)) {
                 run.shared.lock().dispatcher.set_requests_in_flight(index, most)?;
             }
         }
+        run.begin()?;
         let shared = run.shared.clone();
         let start = Box::new(move || task_pool::start(shared, lineup));
         Ok(AsyncRun { run, start: Some(start), observer: self.observer.clone() })
@@ -263,91 +257,6 @@ fn boxed<In, Out, Call: Future<Output = Outcome<Out>> + Send + 'static>(
 impl<Out, In> Debug for Tasks<Out, In> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Tasks").field("workers", &self.roster.len()).finish_non_exhaustive()
-    }
-}
-
-/// A run whose workers start when it is first polled.
-struct AsyncRun<'i, I, T> {
-    run: Run<'i, I, T>,
-    start: Option<Box<dyn FnOnce() + Send>>,
-    observer: Observer,
-}
-
-impl<I, T> AsyncRun<'_, I, T> {
-    fn poll(&mut self, cx: &mut Context) -> Poll<Step<T>> {
-        if let Some(start) = self.start.take() {
-            start();
-        }
-        // A long backlog of results must not keep the requests' tasks from their turn.
-        ready!(pin!(consume_budget()).poll(cx));
-        self.run.poll(cx, &mut |progress| lock(&self.observer)(progress))
-    }
-
-    async fn drain(
-        mut self,
-        mut sink: impl FnMut(&mut dyn Write, Range<u64>, T) -> Outcome<()>,
-    ) -> Result<Report, Error> {
-        loop {
-            match poll_fn(|cx| self.poll(cx)).await {
-                Step::End(outcome) => return *outcome,
-                Step::Result(records, result) => {
-                    if let Err(cause) = sink(self.run.output(), records, result) {
-                        return self.run.fail(cause);
-                    }
-                }
-            }
-        }
-    }
-}
-
-/// The stream of a run on [`Tasks`]: each result with its `Place`, which is its range of records or the number of
-/// its item. An error is the stream's last item. Dropping the stream stops the run.
-///
-/// A result counts as accepted, for checkpoints and the journal, when you ask for the next one.
-#[must_use = "a stream does nothing until it is polled"]
-pub struct Results<'i, Place, T> {
-    /// `None` once the run has ended.
-    poll: Option<PollRun<'i, T>>,
-    place: fn(Range<u64>) -> Place,
-    report: Option<Report>,
-}
-
-impl<'i, Place, T: Send + 'i> Results<'i, Place, T> {
-    fn new<I: Send + 'i>(
-        mut run: Result<AsyncRun<'i, I, T>, Error>,
-        place: fn(Range<u64>) -> Place,
-    ) -> Self {
-        let poll = move |cx: &mut Context| match &mut run {
-            Ok(run) => run.poll(cx),
-            Err(error) => Poll::Ready(Step::End(Box::new(Err(error.clone())))),
-        };
-        Self { poll: Some(Box::new(poll)), place, report: None }
-    }
-
-    /// The report, once the stream has ended without an error.
-    pub fn report(&self) -> Option<&Report> {
-        self.report.as_ref()
-    }
-}
-
-impl<Place, T> Stream for Results<'_, Place, T> {
-    type Item = Result<(Place, T), Error>;
-
-    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<Option<Self::Item>> {
-        let Some(poll) = &mut self.poll else { return Poll::Ready(None) };
-        Poll::Ready(match ready!(poll(cx)) {
-            Step::Result(records, result) => Some(Ok(((self.place)(records), result))),
-            Step::End(outcome) => {
-                self.poll = None;
-                outcome.map(|report| self.report = Some(report)).err().map(Err)
-            }
-        })
-    }
-}
-
-impl<Place, T> Debug for Results<'_, Place, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Results").field("report", &self.report).finish_non_exhaustive()
     }
 }
 

@@ -61,10 +61,9 @@ pub(super) fn conduct<In: Batch<Out, Item: Send, Value: Send>, Out>(
                 }
             }
             pool.hand_out(&mut board);
-            if board.has_ended() {
+            let Some(seconds) = shared.set_alarm(&mut board) else {
                 return lineup.remember(&board);
-            }
-            let seconds = shared.set_alarm(&mut board);
+            };
             drop(board);
             thread::park_timeout(Duration::from_secs_f64(seconds));
         }
@@ -73,7 +72,7 @@ pub(super) fn conduct<In: Batch<Out, Item: Send, Value: Send>, Out>(
 
 struct Pool<'a, I, T> {
     shared: &'a Shared<I, T>,
-    /// For each worker. Whoever needs the board too locks that first.
+    /// One for each worker. A thread that needs both locks takes the board's first.
     inboxes: Mutex<Vec<Inbox<I>>>,
 }
 
@@ -120,8 +119,8 @@ impl<I: Clone + Send, T: Send> Pool<'_, I, T> {
     /// Fills the inboxes, and takes back or signals the chunks that are no longer wanted.
     fn hand_out(&self, board: &mut Board<I, T>) {
         let mut inboxes = lock(&self.inboxes);
-        let mut has_room = true;
-        while std::mem::take(&mut has_room) {
+        let mut has_freed_worker = true;
+        while std::mem::take(&mut has_freed_worker) {
             while let Some(request) = board.next_request() {
                 let inbox = &mut inboxes[request.chunk.worker()];
                 inbox.waiting.push_back((request, board.now));
@@ -134,7 +133,7 @@ impl<I: Clone + Send, T: Send> Pool<'_, I, T> {
                 } else {
                     inbox.waiting.retain(|(request, _)| request.chunk.id() != chunk);
                     board.abandon(chunk);
-                    has_room = true;
+                    has_freed_worker = true;
                 }
             }
         }
@@ -167,7 +166,7 @@ impl<I: Clone + Send, T: Send> Pool<'_, I, T> {
             if signal.was_heard.load(SeqCst) {
                 board.abandon(chunk.id());
             } else {
-                // A thread has no link. Its time to wake would pass for one, so all but the work is waiting.
+                // The time that a thread takes to wake would pass for a slow link, so it is reported as waiting.
                 let waited = (board.now - sent_at - seconds).max(0.0);
                 _ = board.dispatcher.note_waiting(chunk.id(), waited);
                 board.report(&chunk, seconds, values);
@@ -202,7 +201,7 @@ impl<I, T> Drop for Dismissing<'_, I, T> {
     }
 }
 
-/// Ends the run if a worker's thread panics outside its closure, as in the user's policy.
+/// Ends the run if a worker's thread panics outside its closure, as when an item's `Drop` does.
 struct CancellingOnPanic<'a, I, T>(&'a Shared<I, T>);
 
 impl<I, T> Drop for CancellingOnPanic<'_, I, T> {

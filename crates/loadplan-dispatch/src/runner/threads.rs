@@ -260,6 +260,7 @@ impl<'a, In, Out> Threads<'a, Out, In> {
             let clock = Box::new(move || started.elapsed().as_secs_f64());
             let mut run =
                 Run::new(items, output, lineup.numbers.len(), cancel_flag.clone(), clock)?;
+            run.begin()?;
             let closing = Closing(run.shared.clone());
             spawn(scope, move || thread_pool::conduct(&closing.0, lineup, first_workers))?;
 

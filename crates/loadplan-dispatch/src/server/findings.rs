@@ -59,8 +59,8 @@ impl Findings {
         }
     }
 
-    /// The line through two rounds of different sizes gives an overhead. Such figures are averaged by their
-    /// precision, unless the new one is clearly higher, as after records that were cached.
+    /// The line through two rounds of different sizes gives an estimate of the overhead. Estimates are averaged by
+    /// their precision. One that is clearly higher replaces the others, which may have met cached records.
     fn learn_overhead(&mut self, round: &Round, other: &Round) {
         let span = round.mean_load() - other.mean_load();
         let (of_other, of_round) = (

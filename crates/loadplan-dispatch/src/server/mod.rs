@@ -50,7 +50,7 @@ pub(crate) struct Server {
     pub search: Search,
     /// `None` until it has answered.
     pub latency: Option<Latency>,
-    /// By how many requests failures have lowered the search's number, for the moment.
+    /// How many slots are left empty for now, because of failures.
     withheld: usize,
     /// The highest id among the chunks that it has answered, and when it last answered.
     newest_answer: u64,
@@ -87,7 +87,7 @@ impl Server {
         chunk < self.newest_answer
     }
 
-    /// Notes an answer. Each gives back two, or half, of the slots that failures have taken.
+    /// Notes an answer, which gives back half of the withheld slots, and at least two.
     pub fn succeed(&mut self, chunk: u64, load: f64, seconds: f64, now: f64) {
         (self.newest_answer, self.answered_at) = (self.newest_answer.max(chunk), now);
         self.withheld = self.withheld.saturating_sub(2).min(self.withheld / 2);
@@ -107,7 +107,8 @@ impl Server {
         self.calm_answers < tuning::CALM_ANSWERS
     }
 
-    /// A fair test is a refusal that the records do not explain.
+    /// Notes a refusal. Two in a row, of different records, show that the server is refusing. `is_fair_test` is false
+    /// if these records may be the cause.
     pub fn note_refused_records(&mut self, records: &Range<u64>, is_fair_test: bool) {
         let is_apart =
             |earlier: Range<u64>| earlier.end <= records.start || records.end <= earlier.start;

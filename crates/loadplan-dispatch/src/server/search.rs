@@ -9,7 +9,7 @@ use super::round::{Round, Setting};
 use super::step::{Backoff, Step};
 use crate::tuning;
 
-/// What the present round is for. Each holds the round with which the present one is compared.
+/// What the present round is for. Each phase holds the round with which the present one is compared.
 #[derive(Clone, Copy)]
 enum Phase {
     SlowStart(Option<Round>),
@@ -21,7 +21,7 @@ enum Phase {
 /// How a round has ended.
 enum Verdict {
     GrowBoth,
-    /// With the last setting that did well.
+    /// Holds the last setting that did well.
     EndSlowStart(Setting),
     /// The server has changed, so this setting is to be measured anew.
     Measure(Setting),
@@ -35,9 +35,10 @@ pub(crate) struct Search {
     pub findings: Findings,
     phase: Phase,
     round: Round,
-    /// The round leaves out the chunks before this id, and then so many more as still wait behind those.
+    /// The chunks before this id were sent under another setting, so the round leaves them out.
     first_chunk: u64,
-    unsettled: usize,
+    /// The first answers under a new setting have waited behind the old requests. So many are still to be left out.
+    answers_to_skip: usize,
     /// Whether the round has been begun again after an outage.
     has_restarted: bool,
     backoffs: [Backoff; Step::ALL.len()],
@@ -57,7 +58,7 @@ impl Search {
             phase: Phase::SlowStart(None),
             round: Round::new(setting),
             first_chunk: 0,
-            unsettled: 0,
+            answers_to_skip: 0,
             has_restarted: false,
             backoffs: [Backoff::new(now, 0.0, false, 0); Step::ALL.len()],
             rest: 0.0,
@@ -95,7 +96,7 @@ impl Search {
     pub fn pass_time(&mut self, now: f64, in_flight: usize) {
         let empty_slots = self.setting.requests.saturating_sub(in_flight);
         self.round.was_full |= empty_slots == 0;
-        if self.unsettled == 0 {
+        if self.answers_to_skip == 0 {
             let seconds = (now - self.now.max(self.resting_until)).max(0.0);
             self.round.empty_seconds += empty_slots as f64 * seconds;
         }
@@ -116,15 +117,15 @@ impl Search {
             return;
         }
         self.round.answer(load, seconds);
-        let (compared, was_unsettled) = (self.compared_round(), self.unsettled > 0);
-        self.unsettled = self.unsettled.saturating_sub(1);
+        let (compared, is_skipped) = (self.compared_round(), self.answers_to_skip > 0);
+        self.answers_to_skip = self.answers_to_skip.saturating_sub(1);
         let next = match self.phase {
             Phase::SlowStart(previous) => self.after_slow_start_round(previous),
             _ if self.has_slowed_down() => Some(self.after_slowdown()),
             Phase::Trial(Step::More, best) if self.round.has_added_for_free(&best) => {
                 Some(self.keep(Step::More, best, true))
             }
-            _ if was_unsettled => None,
+            _ if is_skipped => None,
             Phase::Steady(previous) => self.after_steady_round(previous),
             Phase::Trial(step, best) => self.after_trial(step, best),
         };
@@ -134,7 +135,7 @@ impl Search {
             }
             let (phase, setting) = self.resolve(next);
             self.begin_round(phase, setting, next_chunk);
-        } else if was_unsettled && self.unsettled == 0 {
+        } else if is_skipped && self.answers_to_skip == 0 {
             self.round = Round::new(self.setting);
         }
     }
@@ -161,7 +162,7 @@ impl Search {
             return;
         };
         let requests = best.setting.requests;
-        // A single refusal may be chance, but one that demands a rest is too dear to see again.
+        // A single refusal may be chance, but one that demands a rest is too costly to see again.
         let is_certain = self.round.refusals > 1 || rest > 0.0;
         if requests < self.setting.requests
             && is_certain
@@ -185,7 +186,7 @@ impl Search {
     }
 
     fn begin_round(&mut self, phase: Phase, setting: Setting, next_chunk: u64) {
-        self.unsettled = match phase {
+        self.answers_to_skip = match phase {
             Phase::SlowStart(_) => 0,
             Phase::Trial(Step::Larger, best) if self.findings.has_evident_overhead(&best) => 0,
             _ if setting.batch != self.setting.batch => setting.requests,
@@ -200,8 +201,8 @@ impl Search {
 
     fn after_slow_start_round(&self, previous: Option<Round>) -> Option<Verdict> {
         let round = self.round;
-        // Before half of the answers are in, only a plain slowing counts. Requests that wait for each other show
-        // within one round, even if the round before was slow from a warm-up.
+        // Before half of the answers are in, only a large slowing counts. The latency is also compared with the round's
+        // own quickest answer, since the previous round may have been slow from a warm-up.
         let enough =
             (self.setting.requests / 2).max(self.setting.requests.min(tuning::FEWEST_ANSWERS));
         let is_over = previous.is_none() || round.answers >= enough;
@@ -278,8 +279,9 @@ impl Search {
         let (round, uncertainty) = (self.round, self.uncertainty_against(&best));
         let gain = round.worth() - best.worth();
         let is_clear = gain.abs() > 2.0 * uncertainty;
-        // Where the gain is lost in the noise, what is likely decides. Further requests that are of use bring
-        // a large gain, and so do larger ones under a quota on calls. Otherwise the overhead tells.
+        // The gain is noisy, so a step that is unlikely to help must show more of it. Added requests that are of use
+        // bring a large gain, and so do larger requests under a quota on calls. Other changes of size are likely to
+        // help or not according to the overhead.
         let saves_overhead = self.findings.has_evident_overhead(&best);
         let is_under_quota = round.refused_time().min(best.refused_time()) > tuning::LARGE_OVERHEAD;
         let least_gain = match step {
@@ -359,11 +361,10 @@ impl Search {
         match verdict {
             Verdict::GrowBoth => {
                 let more = self.findings.setting_after(Step::More, &round, false);
-                let (slow_seconds, enough_requests) = tuning::SLOW_BLOCK;
                 // The first answer may include a warm-up, which would pass for an overhead.
                 let is_first = self.compared_round().is_none();
-                let is_slow = round.latency() > slow_seconds
-                    && more.is_some_and(|more| more.requests <= enough_requests);
+                let is_slow = round.latency() > tuning::SLOW_REQUEST
+                    && more.is_some_and(|more| more.requests <= tuning::MOST_SLOW_REQUESTS);
                 let adds_only = is_first || is_slow;
                 let growth =
                     if round.has_used_batch() && !adds_only { tuning::GROWTH } else { 1.0 };
@@ -377,7 +378,7 @@ impl Search {
             }
             Verdict::Measure(setting) => (Phase::Steady(None), setting),
             Verdict::Best(best, kept) => match self.next_trial(&best, kept) {
-                // The first larger requests have waited behind smaller ones, which a step down could not match.
+                // The first larger requests have waited only behind small ones, and so look too quick to compare with.
                 Some((Step::Fewer | Step::Smaller, _)) if kept == Some(Step::Larger) => {
                     (Phase::Steady(Some(best)), best.setting)
                 }
@@ -387,10 +388,10 @@ impl Search {
         }
     }
 
-    /// Fewer calls are the first answer to large overheads, and fewer in flight to refusals. Otherwise a step
-    /// in the number that was just kept is taken again.
+    /// The first step that is due, in this order: larger requests if the overhead is large, fewer if some are refused,
+    /// the step that was just kept unless it was to larger requests, and then any step.
     fn next_trial(&self, best: &Round, kept: Option<Step>) -> Option<(Step, Setting)> {
-        let is_quick = best.latency() < tuning::SLOW_BLOCK.0;
+        let is_quick = best.latency() < tuning::SLOW_REQUEST;
         let is_urgent = self.findings.overhead_share(best) > tuning::LARGE_OVERHEAD
             && (is_quick || self.findings.has_evident_overhead(best));
         let larger = is_urgent.then_some(Step::Larger);

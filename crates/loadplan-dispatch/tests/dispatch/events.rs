@@ -95,7 +95,8 @@ fn the_job_can_say_how_many_failures_make_a_block_bad() {
     assert_eq!(run.calls.iter().filter(|call| call.records == (500..501)).count(), 2);
     let message = run.error.unwrap().to_string();
     assert!(
-        message.starts_with("the records 500..501 have failed") && message.ends_with("a bad line")
+        message.starts_with("record 500 has failed")
+            && message.contains("last with: a bad line; to go on, allow")
     );
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use loadplan_dispatch::policy::Queue;
 use loadplan_dispatch::{Checkpoint, Chunk, Dispatcher, Error, Failure, Job};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -145,8 +146,18 @@ fn play(seed: u64) {
         (rng.random_range(0..1_500), rng.random_range(1..6), [1, 1, 7][seed as usize % 3]);
     let [is_stream, is_on_servers, may_repeat, has_window] = rng.random::<[bool; 4]>();
     let window = if has_window { rng.random_range(block..200) } else { u64::MAX };
+    let [has_weights, has_memories, has_batches, has_queue] =
+        [(); 4].map(|()| rng.random_bool(0.25));
+    let weights = Vec::from_iter((0..records).map(|_| rng.random::<f64>().powi(8)));
+    let memories =
+        Vec::from_iter((0..workers).map(|worker| block as f64 * [1.0, 0.1, 30.0][worker % 3]));
+    let batches = Vec::from_iter((0..workers).map(|_| block * rng.random_range(1..100)));
     let job = || {
-        let job = if is_stream { Job::open_ended() } else { Job::new(records) };
+        let job = if has_weights { Job::of_weights(weights.clone()) } else { Job::new(records) };
+        let job = if is_stream { Job::open_ended() } else { job };
+        let job = if has_memories { job.with_memories(memories.clone()) } else { job };
+        let job = if has_batches { job.with_preferred_batches(batches.clone()) } else { job };
+        let job = if has_queue { job.with_policy(Queue::guided()) } else { job };
         let job =
             job.in_order().with_block(block).skipping_bad_records(usize::MAX).with_patience(1e60);
         let job = if has_window { job.with_window(window) } else { job };

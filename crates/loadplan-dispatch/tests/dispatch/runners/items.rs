@@ -1,10 +1,12 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
+use std::thread::sleep;
+use std::time::Duration;
 
 use loadplan_dispatch::{Checkpoint, Error, Failure, Items, Job, Outcome, Threads};
 use proptest::prelude::*;
 
-use super::{done_until, triple, tripled};
+use super::{done_until, files, triple, tripled};
 
 #[test]
 fn slices_collections_and_iterators_give_their_results_in_order() {
@@ -36,7 +38,7 @@ fn a_batch_with_the_wrong_number_of_results_is_a_failure() {
     assert_eq!(results, tripled(0..5_000));
     let items = Items::of(0..1).with_job(|job| job.with_patience(0.0));
     let error = Threads::of_batches([worker(1)]).map(items).unwrap_err();
-    assert!(error.to_string().ends_with("a batch of 1 items gave 2 results"), "{error}");
+    assert!(error.to_string().ends_with("a batch of 1 item gave 2 results"), "{error}");
 }
 
 #[test]
@@ -58,6 +60,14 @@ fn a_bad_item_gets_a_stand_in_so_that_no_result_shifts() {
         Vec::from_iter((0..2_000).map(|number| if is_bad(number) { -1 } else { number }))
     );
     assert_eq!(report.bad_records().len(), 4);
+}
+
+#[test]
+fn bad_items_at_the_very_start_are_not_taken_for_broken_workers() {
+    let work =
+        |items: Vec<u64>| if items[0] < 40 { Err("a comment".into()) } else { triple(items) };
+    let items = Items::of(0..5_000).replacing_bad_items(40, |&item, _| 3 * item);
+    assert_eq!(Threads::of_batches([work]).map(items).unwrap().0, tripled(0..5_000));
 }
 
 #[test]
@@ -146,6 +156,72 @@ fn an_endless_source_is_read_only_a_window_ahead_until_the_run_is_cancelled() {
         .unwrap_err();
     assert!(matches!(error, Error::Cancelled { .. }));
     assert_eq!(done_until(&error), accepted);
+}
+
+#[test]
+fn a_source_that_fails_is_not_taken_for_a_shorter_job() {
+    let torn = || Items::reading((0..9).map(|item| if item == 5 { Err("torn") } else { Ok(item) }));
+    let earlier = Checkpoint::new(9, Some(0..2)).unwrap();
+    let rest = torn().with_job(|job| job.resuming(&earlier));
+    let error = Threads::of_batches([triple]).try_for_each(rest, |_, _| Ok(())).unwrap_err();
+    assert!(matches!(error, Error::Source { item: 5, .. }) && done_until(&error) == 5, "{error}");
+
+    // The run ends for another cause, after it has seen the source fail.
+    let picky = |items: Vec<u64>| {
+        sleep(Duration::from_millis(5));
+        let bad = Failure::BadRecord { record: items.len() as u64 - 1, cause: "four".into() };
+        if items.contains(&4) { Err(bad.into()) } else { triple(items) }
+    };
+    let mut results = Vec::new();
+    let mut keep = |_, result| Ok(results.push(result));
+    let error = Threads::of_batches([picky]).try_for_each(torn(), &mut keep).unwrap_err();
+    let rest = Items::of(0..9).with_job(|job| job.resuming(error.checkpoint().unwrap()));
+    Threads::of_batches([triple]).try_for_each(rest, keep).unwrap();
+    assert_eq!(results, tripled(0..9));
+}
+
+#[test]
+fn progress_and_the_journal_go_on_while_a_slow_sink_outlasts_the_workers() {
+    let (_, journal) = files("slow sink");
+    let observed = AtomicBool::new(false);
+    let sink = |index, _| {
+        let is_saved = std::fs::read_to_string(&journal)?.contains("done=0..");
+        assert!(index < 49 || (is_saved && observed.load(SeqCst)));
+        if !is_saved {
+            sleep(Duration::from_millis(40));
+        }
+        Ok(())
+    };
+    // The window holds all of the items from the start.
+    let items =
+        Items::of(0..50).with_journal(&journal).with_job(|job| job.with_preferred_batches([50]));
+    let mut threads = Threads::of_batches([triple]).with_progress(|_| observed.store(true, SeqCst));
+    threads.try_for_each(items, sink).unwrap();
+}
+
+#[test]
+fn few_items_are_held_if_they_are_large() {
+    /// It takes as long to clone as some tens of megabytes do.
+    struct Large;
+    impl Clone for Large {
+        fn clone(&self) -> Self {
+            sleep(Duration::from_millis(2));
+            Self
+        }
+    }
+    let (read, mut most_held) = (AtomicU64::new(0), 0);
+    let items = (0..400).inspect(|_| _ = read.fetch_add(1, SeqCst)).map(|_| Large);
+    // An overhead makes the dispatcher want large batches.
+    let work = |items: Vec<Large>| {
+        sleep(Duration::from_millis(2));
+        Ok(vec![(); items.len()])
+    };
+    let sink = |index, ()| {
+        most_held = most_held.max(read.load(SeqCst) - index);
+        Ok(())
+    };
+    Threads::of_batches([work; 2]).try_for_each(items, sink).unwrap();
+    assert!(most_held < 200, "{most_held}");
 }
 
 proptest! {

@@ -58,7 +58,7 @@ fn a_finished_job_does_nothing_again() {
     append(&paths.0, b"a note\n");
     let report = write(&paths, 0..900, None).unwrap();
     assert_eq!((report.records_done(), report.chunks()), (900, 0));
-    assert_refused(write(&paths, 0..901, None), "goes on where the finished job has ended");
+    assert_refused(write(&paths, 0..901, None), "was finished, and now has more items");
     assert_eq!(fs::read_to_string(&paths.0).unwrap(), lines(0..900) + "a note\n");
 }
 
@@ -90,7 +90,7 @@ fn a_journal_of_another_job_is_refused_and_no_file_changes() {
     let before = contents();
 
     let one_changed = (0..900).map(|item| if item == 123 { 0 } else { item });
-    assert_refused(write(&paths, one_changed, None), "differs in the items that are done");
+    assert_refused(write(&paths, one_changed, None), "the finished items have changed");
     assert_refused(write(&paths, 0..399, None), "has only 399 items");
     let job = Job::new(900).with_journal(&paths.1);
     assert_refused(
@@ -181,10 +181,11 @@ fn a_journal_stays_short_over_many_runs() {
 
 #[test]
 fn a_resumed_run_still_names_the_bad_records_of_the_run_before() {
+    const CAUSE: &str = "HTTP 500: a, b\n100%20 check=1..2";
     let (_, journal) = files("bad");
     let picky = |records: Range<u64>| -> Outcome<()> {
         if records.contains(&2) {
-            Err(Failure::BadRecord { record: 2, cause: "empty".into() }.into())
+            Err(Failure::BadRecord { record: 2, cause: CAUSE.into() }.into())
         } else {
             Ok(())
         }
@@ -200,7 +201,12 @@ fn a_resumed_run_still_names_the_bad_records_of_the_run_before() {
     run(8_000).unwrap_err();
     for _ in 0..2 {
         let report = run(9_000).unwrap();
-        assert_eq!((report.records_done(), report.bad_records()[0].0.clone()), (8_999, 2..3));
+        assert_eq!(
+            (report.records_done(), report.bad_records()),
+            (8_999, &[(2..3, CAUSE.into())][..])
+        );
+        let line = report.to_string();
+        assert!(line.starts_with("9000 records") && line.ends_with("; 1 bad record"), "{line}");
     }
     assert_tiles(kept, 9_000);
 }
@@ -216,5 +222,60 @@ fn the_first_version_of_the_format_is_read() {
         .write_to(&output, items, |out, word| writeln!(out, "{word}"))
         .unwrap();
     assert_eq!(fs::read_to_string(&output).unwrap(), "ONE\n?\nTHREE\nFOUR\n");
-    assert_eq!((report.chunks(), report.bad_records()[0].0.clone()), (1, 1..2));
+    assert_eq!((report.chunks(), report.bad_records()), (1, &[(1..2, "not a word".into())][..]));
+}
+
+#[test]
+fn a_job_that_is_refused_changes_no_file() {
+    let (output, journal) = files("refused");
+    fs::write(&output, "kept").unwrap();
+    let heavy = Job::of_weights([9.0]).with_memories([1.0]);
+    let nowhere = output.with_file_name("no such folder").join("output");
+    for (job, path) in
+        [(heavy, &output), (Job::new(9).with_block(0), &output), (Job::new(9), &nowhere)]
+    {
+        let outcome =
+            Threads::of([|_| Ok(())]).write_to(path, job.with_journal(&journal), |_, ()| Ok(()));
+        assert!(matches!(outcome, Err(Error::Input(_))));
+        assert_eq!(
+            (fs::read_to_string(&output).unwrap(), journal.exists()),
+            ("kept".into(), false)
+        );
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_output_that_cannot_be_synced_is_named_as_the_cause() {
+    let error = write(&("/dev/null".into(), files("unsynced").1), 0..3, None).unwrap_err();
+    assert!(
+        matches!(&error, Error::Sink { cause, .. } if cause.starts_with("/dev/null")),
+        "{error}"
+    );
+}
+
+#[test]
+fn a_journal_of_many_bad_records_keeps_only_a_few_entries() {
+    let (_, journal) = files("long entries");
+    let picky = |items: Vec<u64>| match items.iter().position(|&item| item < 1_000) {
+        Some(record) => {
+            Err(Failure::BadRecord { record: record as u64, cause: "low".into() }.into())
+        }
+        None => triple(items),
+    };
+    for stop in 1_000..1_020 {
+        let items = Items::of(0..1_020).with_journal(&journal).replacing_bad_items(1_000, |_, _| 0);
+        let sink = |index, _| if index == stop { Err("stop".into()) } else { Ok(()) };
+        assert_eq!(
+            done_until(&Threads::of_batches([picky]).try_for_each(items, sink).unwrap_err()),
+            stop
+        );
+        assert!(fs::metadata(&journal).unwrap().len() < 50_000);
+    }
+    let items = Items::of(0..1_020).with_journal(&journal);
+    let report = Threads::of_batches([picky]).try_for_each(items, |_, _| Ok(())).unwrap();
+    assert_eq!(
+        report.bad_records(),
+        Vec::from_iter((0..1_000).map(|item| (item..item + 1, "low".into())))
+    );
 }

@@ -163,3 +163,12 @@ fn a_failing_sink_ends_the_run_with_a_checkpoint_of_what_it_has_accepted() {
     kept.extend(Threads::of([echo; 2]).map(rest).unwrap().0);
     assert_tiles(kept, 1_000_000);
 }
+
+#[test]
+fn a_bad_record_outside_its_chunk_keeps_its_cause() {
+    let work = |_| -> loadplan_dispatch::Outcome<()> {
+        Err(loadplan_dispatch::Failure::BadRecord { record: 7, cause: "empty".into() }.into())
+    };
+    let error = Threads::of([work]).map(Job::new(1).with_patience(0.0)).unwrap_err().to_string();
+    assert!(error.contains("`record` is 7") && error.contains("empty"), "{error}");
+}

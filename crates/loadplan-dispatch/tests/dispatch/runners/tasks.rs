@@ -1,10 +1,12 @@
 use std::future::pending;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
+use loadplan_dispatch::policy::{Policy, Request};
 use loadplan_dispatch::{Error, Items, Job, Outcome, Tasks};
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
@@ -209,7 +211,7 @@ async fn a_panic_in_a_future_is_traced_to_its_item() {
     let work = async |items: Vec<u64>| {
         pass(0.01).await;
         if items.contains(&777) {
-            std::panic::resume_unwind(Box::new("unlucky"));
+            resume_unwind(Box::new("unlucky"));
         }
         triple(items)
     };
@@ -220,11 +222,43 @@ async fn a_panic_in_a_future_is_traced_to_its_item() {
         matches!(&error, Error::Failed { records, cause, .. } if *records == (777..778) && cause == "a panic: unlucky"),
         "{error}"
     );
+    assert!(error.to_string().starts_with("record 777 has failed"), "{error}");
     assert_eq!(results, tripled(0..done_until(&error)));
 
     let (results, _) =
         tasks.map(Items::of(0..5_000).replacing_bad_items(1, |&item, _| 3 * item)).await.unwrap();
     assert_eq!(results, tripled(0..5_000));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_of_bad_items_is_not_taken_for_broken_servers() {
+    for (bad, servers) in
+        [(0..40, 1), (0..40, 3), (0..200, 2), (20..30, 3), (20..220, 3), (2_000..2_040, 2)]
+    {
+        let count = (bad.end - bad.start) as usize;
+        let work = async move |items: Vec<u64>| {
+            let is_bad = items.iter().any(|item| bad.contains(item));
+            pass(if is_bad { 0.01 } else { 0.01 + 1e-4 * items.len() as f64 }).await;
+            if is_bad { Err("a comment".into()) } else { triple(items) }
+        };
+        let items = Items::of(0..5_000).replacing_bad_items(200, |&item, _| 3 * item);
+        let (results, report) = Tasks::of_batches(vec![work; servers]).map(items).await.unwrap();
+        assert_eq!((results, report.bad_records().len()), (tripled(0..5_000), count));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_quota_for_each_minute_does_not_shrink_the_batches() {
+    let (started, calls) = (Instant::now(), Arc::new([const { AtomicU64::new(0) }; 100]));
+    let work = async move |items: Vec<u64>| {
+        let minute = started.elapsed().as_secs() as usize / 60;
+        let is_refused = items.len() > 100 || calls[minute].fetch_add(1, SeqCst) >= 60;
+        pass(if is_refused { 0.01 } else { 0.05 + 0.002 * items.len() as f64 }).await;
+        if is_refused { Err("4xx".into()) } else { triple(items) }
+    };
+    // Full batches would need the quotas of three minutes.
+    let seconds = time(&Tasks::of_batches([work]), 18_000).await;
+    assert!(seconds < 600.0, "{seconds}");
 }
 
 #[tokio::test(start_paused = true)]
@@ -288,4 +322,54 @@ async fn every_kind_of_run_can_be_spawned() {
         Outcome::Ok(total + tasks.stream(1).count().await)
     });
     assert_eq!(run.await.unwrap().unwrap(), 25);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_panic_of_the_policy_reaches_the_caller() {
+    /// Counts down the calls of each method, and panics at 0.
+    struct Panicky([i32; 2]);
+    impl Panicky {
+        fn count(&mut self, method: usize) {
+            self.0[method] -= 1;
+            if self.0[method] == 0 {
+                resume_unwind(Box::new("a slip"));
+            }
+        }
+    }
+    impl Policy for Panicky {
+        fn chunk_size(&mut self, _: &Request) -> u64 {
+            self.count(0);
+            10
+        }
+        fn observe(&mut self, _: usize, _: u64, _: f64) {
+            self.count(1);
+        }
+    }
+    for calls in [[0, 3], [3, 0]] {
+        let tasks = Tasks::of([async |records: Range<u64>| Ok(records)]);
+        let run = tasks.map(Job::new(100).with_policy(Panicky(calls)));
+        let panic = AssertUnwindSafe(run).catch_unwind().await.unwrap_err();
+        assert_eq!(panic.downcast_ref(), Some(&"a slip"));
+    }
+}
+
+#[tokio::test]
+async fn a_sink_that_blocks_the_only_thread_does_not_hide_the_cancel_flag() {
+    let flag = Arc::new(AtomicBool::new(false));
+    let sink = |_, _| {
+        flag.store(true, SeqCst);
+        Ok(std::thread::sleep(Duration::from_millis(20)))
+    };
+    let tasks = Tasks::of_batches([async |items| triple(items)]).with_cancel_flag(flag.clone());
+    let items = Items::of(0..).with_job(|job| job.with_preferred_batches([100]));
+    assert!(done_until(&tasks.try_for_each(items, sink).await.unwrap_err()) < 20);
+}
+
+#[tokio::test(start_paused = true)]
+async fn too_many_requests_are_refused_before_the_output_is_replaced() {
+    let (output, _) = files("too many");
+    std::fs::write(&output, "kept").unwrap();
+    let tasks = on([Server::new(1)]).0.with_requests_in_flight([100_000]);
+    assert!(matches!(tasks.write_to(&output, 0..9, |_, _| Ok(())).await, Err(Error::Input(_))));
+    assert_eq!(std::fs::read_to_string(&output).unwrap(), "kept");
 }
