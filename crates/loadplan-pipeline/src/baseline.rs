@@ -35,8 +35,8 @@ impl Baseline {
     /// The step in this order, at full speed.
     ///
     /// # Errors
-    /// [`Error::Input`] if the stages are not placed as the order needs. [`Error::InvalidOrder`] if the order needs more
-    /// memory than a GPU has, or [`Error::Infeasible`] if every order does.
+    /// [`Error::Input`] if the stages are not placed as the order needs. [`Error::BaselineOverMemory`] if the order needs
+    /// more memory than a GPU has, or [`Error::Infeasible`] if every order does.
     ///
     /// # Example
     /// ```
@@ -50,7 +50,17 @@ impl Baseline {
     pub fn plan(self, step: &Step) -> Result<Plan, Error> {
         let order = self.order(&step.cluster, step.microbatches)?;
         step.require_room()?;
-        check(step, order)
+        check(step, order).map_err(|error| match error {
+            Error::InvalidOrder(violations) => {
+                Error::BaselineOverMemory { baseline: self.to_string(), violations }
+            }
+            other => other,
+        })
+    }
+
+    /// The orders of the baselines that suit the step's placement. They may need too much memory.
+    pub(crate) fn orders(step: &Step) -> impl Iterator<Item = Order> {
+        Self::all().flat_map(|baseline| baseline.order(&step.cluster, step.microbatches))
     }
 
     pub(crate) fn order(self, cluster: &Cluster, microbatches: usize) -> Result<Order, InputError> {
@@ -58,23 +68,16 @@ impl Baseline {
         let gpus = cluster.gpus.len();
         let round_count = if self == Self::Interleaved { (microbatches / gpus).max(1) } else { 1 };
         let rounds = rounds(microbatches, round_count);
-        // By GPU: how many GPUs follow it on the way of a microbatch's first loop.
-        let mut later_gpus = vec![0; gpus];
-        cluster
-            .gpu_of_stage
-            .iter()
-            .take(gpus)
-            .rev()
-            .enumerate()
-            .for_each(|(later, &gpu)| later_gpus[gpu] = later);
         let order_of = |gpu: usize| {
             let stages = cluster.stages_on(gpu);
+            // In the placements of both kinds of 1F1B, the first stages visit each GPU once.
+            let later_gpus = gpus.saturating_sub(stages[0] + 1);
             let (rule, warm_up) = match self {
                 Self::GPipe => (Pipeline::GPipe, 0),
-                Self::OneForwardOneBackward => (Pipeline::OneForwardOneBackward, later_gpus[gpu]),
+                Self::OneForwardOneBackward => (Pipeline::OneForwardOneBackward, later_gpus),
                 Self::Interleaved => {
                     let earlier_loops = (stages.len() - 1) * rounds[0].len();
-                    (Pipeline::OneForwardOneBackward, earlier_loops + 2 * later_gpus[gpu])
+                    (Pipeline::OneForwardOneBackward, earlier_loops + 2 * later_gpus)
                 }
             };
             let passes = |kind, stages: Vec<usize>| {
@@ -126,11 +129,8 @@ impl FromStr for Baseline {
             |text: &str| text.replace(|letter: char| !letter.is_alphanumeric(), "").to_lowercase();
         let found = Self::all().find(|baseline| letters(&baseline.to_string()) == letters(name));
         found.or((letters(name) == "interleaved").then_some(Self::Interleaved)).ok_or_else(|| {
-            InputError::new(
-                "baseline",
-                format!("\"{name:.80}\""),
-                "give GPipe, 1F1B or interleaved",
-            )
+            let value = format!("\"{name:.80}\"");
+            InputError::new("baseline", value, "give GPipe, 1F1B or interleaved")
         })
     }
 }

@@ -10,7 +10,7 @@
 //!
 //! let stage = Stage::of_forward(0.03).with_input_gradient(0.03).with_weight_gradient(0.02);
 //! let cluster = Cluster::one_stage_each(vec![Gpu::default().with_memory_limit(8e9); 4])?;
-//! let step = Step::new(vec![stage.with_memory_after_forward(2e9); 4], &cluster, 8)?;
+//! let step = Step::new(vec![stage.with_memory_after_forward(2e9); 4], &cluster, 8)?.for_pytorch();
 //! let best = min_makespan(&step, &Budget::default())?;
 //! assert!(best.objective() < 0.9 * Baseline::OneForwardOneBackward.plan(&step)?.makespan());
 //! print!("{}", best.plan().order().to_csv());
@@ -42,6 +42,7 @@ mod check;
 mod cuts;
 mod energy;
 mod model;
+mod phases;
 #[cfg(feature = "serde")]
 mod stored;
 mod time;
@@ -52,8 +53,9 @@ pub use check::check;
 pub use cuts::cut::Cut;
 pub use cuts::cut_layers::cut_layers;
 pub use dvfs::Profile;
-pub use energy::calls::{energy_curve, min_energy, scale_frequencies};
-pub use energy::curve::Curve;
+pub use energy::curve::{Curve, energy_curve};
+pub use energy::min_energy::min_energy;
+pub use energy::scale_frequencies::scale_frequencies;
 pub use loadplan_core::{Budget, Solution};
 pub use model::cluster::Cluster;
 pub use model::cost::Cost;

@@ -70,13 +70,8 @@ struct StoredPlan<StepOrBorrowed, OrderOrBorrowed> {
 
 impl Serialize for Plan {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        StoredPlan {
-            version: PLAN_VERSION,
-            step: &self.step,
-            order: &self.order,
-            deadline: self.deadline,
-        }
-        .serialize(serializer)
+        let (step, order, deadline) = (&self.step, &self.order, self.deadline);
+        StoredPlan { version: PLAN_VERSION, step, order, deadline }.serialize(serializer)
     }
 }
 

@@ -4,13 +4,13 @@
 mod support;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
 use loadplan::pipeline::{
-    Baseline, Cluster, Gpu, Layers, PassKind, Plan, Profile, Stage, Step, check, cut_layers,
-    energy_curve, min_energy, min_makespan, scale_frequencies,
+    Baseline, Cluster, Gpu, PassKind, Plan, Profile, Stage, Step, check, cut_layers, energy_curve,
+    min_energy, min_makespan, scale_frequencies,
 };
 use loadplan::plot::{Gantt, LineChart, Series};
 use loadplan::{Budget, io};
@@ -92,7 +92,7 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Outcome {
     let budget = Budget::default();
-    let step = read_step(options)?;
+    let step = read_step(options)?.for_pytorch();
     let shortest = min_makespan(&step, &budget)?;
     let rival = rival(&step, options)?;
     if let Some((name, plan)) = &rival {
@@ -129,24 +129,25 @@ fn run(options: &Options) -> Outcome {
 
 fn read_step(options: &Options) -> Outcome<Step> {
     let microbatches = options.microbatches.unwrap_or(DEFAULT_MICROBATCHES);
-    if let Some(file) = &options.step {
-        return options.columns.read(|columns| columns.read_step(file, options.microbatches));
+    match (&options.step, &options.layers) {
+        (Some(file), _) => {
+            options.columns.read(|columns| columns.read_step(file, options.microbatches))
+        }
+        (_, Some(file)) => step_of_best_cut(file, microbatches, options),
+        _ => step_of_profile(microbatches, options),
     }
-    if let Some(file) = &options.layers {
-        let layers: Layers = options.columns.read(|columns| columns.read_layers(file))?;
-        let gpus = options.gpus.iter().map(|kind| {
-            options.memory.into_iter().fold(Gpu::of_kind(kind), Gpu::with_memory_limit)
-        });
-        let cut = cut_layers(
-            &layers,
-            &cluster(gpus.collect(), options)?,
-            microbatches,
-            None,
-            &Budget::default(),
-        )?;
-        println!("{cut}\n");
-        return Ok(cut.plan().plan().step().clone());
-    }
+}
+
+fn step_of_best_cut(file: &Path, microbatches: usize, options: &Options) -> Outcome<Step> {
+    let layers = options.columns.read(|columns| columns.read_layers(file))?;
+    let gpu = |kind| options.memory.into_iter().fold(Gpu::of_kind(kind), Gpu::with_memory_limit);
+    let cluster = cluster(options.gpus.iter().map(gpu).collect(), options)?;
+    let cut = cut_layers(&layers, &cluster, microbatches, None, &Budget::default())?;
+    println!("{cut}\n");
+    Ok(cut.plan().plan().step().clone())
+}
+
+fn step_of_profile(microbatches: usize, options: &Options) -> Outcome<Step> {
     let mut stages = match &options.profile {
         Some(file) => options.columns.read(|columns| columns.read_profiled_stages(file))?,
         None => made_up_stages()?,
@@ -164,11 +165,7 @@ fn read_step(options: &Options) -> Outcome<Step> {
     let gpu = Gpu::default()
         .with_idle_watts(options.idle_watts)
         .with_memory_limit(options.memory.unwrap_or(stages.len() as f64));
-    let gpus = if options.placement == Placement::OneEach {
-        stages.len()
-    } else {
-        stages.len().div_ceil(2)
-    };
+    let gpus = stages.len().div_ceil(if options.placement == Placement::OneEach { 1 } else { 2 });
     let stages = stages.into_iter().map(|stage| stage.with_memory_after_forward(1.0));
     Ok(Step::new(stages, &cluster(vec![gpu; gpus], options)?, microbatches)?)
 }

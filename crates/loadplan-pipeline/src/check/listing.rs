@@ -6,7 +6,7 @@ use loadplan_core::RELATIVE_TOLERANCE;
 use crate::PassKind::{Backward, Forward, InputGradient, WeightGradient};
 use crate::{Cost, Order, Pass, PassKind, Step, Violation};
 
-/// More would only make the error large.
+/// An error lists no more violations than this.
 pub(super) const MOST_VIOLATIONS: usize = 100;
 
 /// The place of a pass in an order: its GPU, and its turn there.
@@ -16,7 +16,7 @@ pub(super) type Place = (usize, usize);
 pub(super) struct Listing {
     /// Every pass with a profile has its frequency.
     pub order: Order,
-    /// Laid out as the order is: the time for which each pass computes.
+    /// By GPU and turn: the time for which the pass computes.
     pub seconds: Vec<Vec<f64>>,
     /// The joules of all passes, if they are known.
     pub joules: Option<f64>,
@@ -24,7 +24,7 @@ pub(super) struct Listing {
     pub places: Vec<Vec<Places>>,
 }
 
-/// Where one stage does its work on one microbatch. A whole backward pass is the place of both gradients.
+/// Where one stage does its work on one microbatch. A whole backward pass gives both gradients the same place.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Places {
     pub forward: Option<Place>,

@@ -7,7 +7,7 @@ use crate::PassKind::{Backward, Forward, InputGradient, WeightGradient};
 use crate::model::limits::MEMORY_TOLERANCE;
 use crate::{Order, Pass, Step, Violation};
 
-/// Returns the memory after each pass, laid out as the order is, and the GPUs that go over their limits.
+/// Returns the memory after each pass, by GPU and turn, and the GPUs that go over their limits.
 pub(super) fn replay(step: &Step, order: &Order) -> (Vec<Vec<f64>>, Vec<Violation>) {
     let gpus = order.by_gpu.iter().enumerate();
     let memory = gpus.map(|(gpu, passes)| held_after_each(step, gpu, passes)).collect_vec();

@@ -6,7 +6,7 @@ use super::listing::{Listing, Place};
 use crate::PassKind::{Backward, Forward, InputGradient, WeightGradient};
 use crate::{Pass, Step, Violation};
 
-/// Returns the times of the passes, laid out as the order is.
+/// Returns the times of the passes, by GPU and turn.
 pub(super) fn replay(step: &Step, listing: &Listing) -> Result<Vec<Vec<Range<f64>>>, Violation> {
     let by_gpu = &listing.order.by_gpu;
     let mut times: Vec<Vec<Range<f64>>> = vec![Vec::new(); by_gpu.len()];

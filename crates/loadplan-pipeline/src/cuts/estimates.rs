@@ -1,95 +1,74 @@
-//! What the first stages of a cut show about its memory and its makespan, without any order being timed.
+//! What a prefix of a cut shows about the memory and the makespan, without any order being timed.
 
 use std::collections::BTreeSet;
-use std::iter::Sum;
-use std::ops::Add;
 
 use itertools::Itertools;
-use loadplan_core::solver::Meter;
 
-use crate::PassKind::{Forward, WeightGradient};
+use super::best_suffixes::BestSuffixes;
+use super::totals::{Totals, Trip};
+use crate::PassKind::Forward;
+use crate::model::layers::layer_ranges;
 use crate::model::limits::MEMORY_TOLERANCE;
-use crate::{Cluster, Order, Stage};
+use crate::{Cluster, Error, Gpu, Order, Shortage, Stage};
 
 /// A GPU's memory fits if it needs at most this share of its limit.
 pub(super) const FULL: f64 = 1.0 + MEMORY_TOLERANCE;
 
-/// What some layers take for one microbatch on one GPU.
-#[derive(Clone, Copy, Default)]
-struct Totals {
-    /// By trip: the seconds that the microbatch itself spends here, and the seconds of work that the floor counts.
-    on_the_way: [f64; 2],
-    work: [f64; 2],
-    fixed_memory: f64,
-    memory_after_forward: f64,
+/// What is known of one GPU before the cut is.
+struct Host {
+    layers: Vec<Totals>,
+    stages: Vec<usize>,
+    /// For each moment at which the memory can peak: the microbatches that each of the stages holds.
+    peaks: Vec<Vec<usize>>,
+    /// The inverse of the time that the GPU would need for all layers.
+    speed: f64,
 }
 
-/// A GPU cannot start until the first microbatch has come to it. It then has all its work to do. Or it has all but its weight
-/// gradients to do, and the last microbatch has to go back. These two floors are indexed by the microbatch's trip.
-const ONE_WAY: usize = 0;
-const THERE_AND_BACK: usize = 1;
+impl Host {
+    fn new(layers: &[Stage], gpu: usize, cluster: &Cluster, order: Option<&Order>) -> Self {
+        let totals = |layer| Totals::of_layer(layer, cluster.gpus[gpu].slowdown, order.is_none());
+        let (layers, stages) = (layers.iter().map(totals).collect_vec(), cluster.stages_on(gpu));
+        let speed = 1.0 / layers.iter().sum::<Totals>().all_seconds.max(1e-100);
+        // A free order can run one microbatch at a time.
+        let peaks = order.map_or(vec![vec![1; stages.len()]], |order| peaks(order, gpu, &stages));
+        Self { layers, stages, peaks, speed }
+    }
 
-impl Totals {
-    fn of_layer(layer: &Stage, slowdown: f64, may_split: bool) -> Self {
-        let seconds = |kind| {
-            slowdown
-                * layer
-                    .given_passes()
-                    .find(|pass| pass.0 == kind)
-                    .map_or(0.0, |pass| pass.1.seconds())
-        };
-        let all = layer.load_seconds
-            + slowdown * layer.given_passes().map(|(_, cost)| cost.seconds()).sum::<f64>();
-        let awaited = if may_split { all - seconds(WeightGradient) } else { all };
-        Self {
-            on_the_way: [layer.load_seconds + seconds(Forward), awaited],
-            work: [all, awaited],
-            fixed_memory: layer.fixed_memory,
-            memory_after_forward: layer.memory_after_forward(),
+    fn most_held_by(&self, stage: usize) -> usize {
+        let position = self.stages.partition_point(|&other| other < stage);
+        self.peaks.iter().map(|held| held[position]).max().unwrap_or(1)
+    }
+
+    /// Picks the totals of this GPU's stages from those of a prefix.
+    fn own<'a>(&self, totals: &'a [Totals]) -> impl Iterator<Item = &'a Totals> {
+        self.stages.iter().map_while(|&stage| totals.get(stage))
+    }
+}
+
+/// The microbatches that each of a GPU's `stages` holds, whenever a backward pass follows a forward pass.
+fn peaks(order: &Order, gpu: usize, stages: &[usize]) -> Vec<Vec<usize>> {
+    let (mut held, mut peaks) = (vec![0; stages.len()], BTreeSet::new());
+    for (pass, next) in order.by_gpu[gpu].iter().tuple_windows() {
+        let count = &mut held[stages.partition_point(|&stage| stage < pass.stage)];
+        *count = if pass.kind == Forward { *count + 1 } else { *count - 1 };
+        if pass.kind == Forward && next.kind != Forward {
+            peaks.insert(held.clone());
         }
     }
+    peaks.into_iter().collect()
 }
-
-impl Add for Totals {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            on_the_way: [0, 1].map(|trip| self.on_the_way[trip] + other.on_the_way[trip]),
-            work: [0, 1].map(|trip| self.work[trip] + other.work[trip]),
-            fixed_memory: self.fixed_memory + other.fixed_memory,
-            memory_after_forward: self.memory_after_forward + other.memory_after_forward,
-        }
-    }
-}
-
-impl Sum for Totals {
-    fn sum<All: Iterator<Item = Self>>(all: All) -> Self {
-        all.fold(Self::default(), Add::add)
-    }
-}
-
-/// By stage and first layer: the least that the stages from there on can reach, and the size of the first of them in a cut that
-/// reaches it. Each stage counts as if it had its GPU to itself.
-type BestOfRest = Vec<Vec<(f64, usize)>>;
 
 pub(super) struct Estimates<'a> {
     cluster: &'a Cluster,
     microbatches: f64,
-    /// By GPU and layer.
-    layers: Vec<Vec<Totals>>,
     /// By GPU.
-    stages_on: Vec<Vec<usize>>,
-    /// By GPU: for each moment at which its memory can peak, the microbatches that each of its stages holds.
-    peaks: Vec<Vec<Vec<usize>>>,
-    /// By trip: the floor on the makespan, among the cuts whose stages each fit the memory.
-    time_of_rest: [BestOfRest; 2],
-    /// The largest share of its limit that a stage needs.
-    memory_of_rest: BestOfRest,
-    /// By GPU: its speed over the sum of all speeds. The makespan is at least the mean of the GPUs' work, by these weights.
-    weights: Vec<f64>,
-    /// By first layer: the least that the layers from there on add to that mean.
-    weighted_work_of_rest: Vec<f64>,
+    hosts: Vec<Host>,
+    /// By trip: the floor on the makespan, among the suffixes whose stages each fit the memory.
+    suffix_times: [BestSuffixes; 2],
+    /// The largest share of its GPU's limit that one stage needs.
+    suffix_memory: BestSuffixes,
+    /// By layer: the least that it adds to the sum of the GPUs' busy times, each multiplied by the GPU's speed.
+    least_work: Vec<f64>,
 }
 
 impl<'a> Estimates<'a> {
@@ -99,227 +78,140 @@ impl<'a> Estimates<'a> {
         cluster: &'a Cluster,
         microbatches: usize,
         order: Option<&Order>,
-        meter: &mut Meter,
     ) -> Self {
-        let totals = |(layers, gpu): (&&[Stage], &crate::Gpu)| {
-            layers
-                .iter()
-                .map(|layer| Totals::of_layer(layer, gpu.slowdown, order.is_none()))
-                .collect_vec()
+        let host = |gpu: usize| Host::new(layers[gpu], gpu, cluster, order);
+        let (hosts, microbatches) =
+            ((0..layers.len()).map(host).collect_vec(), microbatches as f64);
+        let least_work = |layer: usize| {
+            let on_each = hosts.iter().map(|host| host.speed * host.layers[layer].all_seconds);
+            on_each.fold(f64::INFINITY, f64::min)
         };
-        let layers = layers.iter().zip(&cluster.gpus).map(totals).collect_vec();
-        let stages_on = (0..cluster.gpus.len()).map(|gpu| cluster.stages_on(gpu)).collect_vec();
-        let speed = |layers: &Vec<Totals>| {
-            1.0 / layers.iter().map(|layer| layer.work[ONE_WAY]).sum::<f64>().max(1e-100)
+        let least_work = (0..layers[0].len()).map(least_work).collect();
+
+        let stages = cluster.gpu_of_stage.iter().map(|&gpu| &hosts[gpu]).enumerate();
+        let (by_stage, most_held): (Vec<_>, Vec<_>) =
+            stages.map(|(stage, host)| (&host.layers[..], host.most_held_by(stage))).unzip();
+        let memory_share = |stage: usize, totals: &Totals| {
+            share_of_limit(totals.memory(most_held[stage]), cluster.host(stage))
         };
-        let all_speeds: f64 = layers.iter().map(speed).sum();
-        let weights = layers.iter().map(|layers| speed(layers) / all_speeds).collect_vec();
-        let mut weighted_work_of_rest = vec![0.0; layers[0].len() + 1];
-        for layer in (0..layers[0].len()).rev() {
-            let on_each = layers
-                .iter()
-                .zip(&weights)
-                .map(|(layers, weight)| weight * layers[layer].work[ONE_WAY]);
-            weighted_work_of_rest[layer] =
-                weighted_work_of_rest[layer + 1] + on_each.fold(f64::INFINITY, f64::min);
-        }
-        let mut estimates = Self {
-            cluster,
-            microbatches: microbatches as f64,
-            peaks: stages_on
-                .iter()
-                .enumerate()
-                .map(|(gpu, stages)| peaks(order, gpu, stages))
-                .collect(),
-            layers,
-            stages_on,
-            time_of_rest: Default::default(),
-            memory_of_rest: Vec::new(),
-            weights,
-            weighted_work_of_rest,
-        };
-        estimates.time_of_rest = [ONE_WAY, THERE_AND_BACK].map(|trip| {
-            estimates.best_of_rest(meter, |stage, totals, memory_share, rest| {
-                let passing_on =
-                    totals.on_the_way[trip] + estimates.link_seconds(stage, trip) + rest;
-                if memory_share > FULL {
-                    f64::INFINITY
-                } else {
-                    passing_on.max(estimates.microbatches * totals.work[trip])
-                }
+        let suffix_times = Trip::BOTH.map(|trip| {
+            BestSuffixes::new(&by_stage, |stage, totals, later| {
+                let transit = totals.transit_seconds(trip, link_after(stage, cluster));
+                let floor = (transit + later).max(microbatches * totals.busy_seconds(trip));
+                if memory_share(stage, totals) > FULL { f64::INFINITY } else { floor }
             })
         });
-        estimates.memory_of_rest =
-            estimates.best_of_rest(meter, |_, _, memory_share, rest| rest.max(memory_share));
-        estimates
+        let suffix_memory = BestSuffixes::new(&by_stage, |stage, totals, later| {
+            memory_share(stage, totals).max(later)
+        });
+        Self { cluster, microbatches, hosts, suffix_times, suffix_memory, least_work }
     }
 
-    /// The numbers of layers and of stages.
-    pub fn size(&self) -> (usize, usize) {
-        (self.layers[0].len(), self.cluster.stage_count())
+    pub fn layer_count(&self) -> usize {
+        self.least_work.len()
     }
 
-    /// About the steps of one estimate.
-    pub fn steps(&self) -> usize {
-        let peaks = self
-            .peaks
-            .iter()
-            .zip(&self.stages_on)
-            .map(|(peaks, stages)| peaks.len() * stages.len());
-        50 + 2 * self.size().0 + 10 * self.size().1 + peaks.sum::<usize>()
+    pub fn stage_count(&self) -> usize {
+        self.cluster.stage_count()
     }
 
-    fn link_seconds(&self, stage: usize, trip: usize) -> f64 {
-        let crossings = if trip == ONE_WAY { 1.0 } else { 2.0 };
-        self.cluster.link_seconds.get(stage).map_or(0.0, |seconds| crossings * seconds)
-    }
-
-    /// A dynamic programme over the stages, from the last. `value` gets a stage, its totals, the share of its GPU's limit that it
-    /// needs, and the best value of the later stages.
-    fn best_of_rest(
-        &self,
-        meter: &mut Meter,
-        value: impl Fn(usize, &Totals, f64, f64) -> f64,
-    ) -> BestOfRest {
-        let (layers, stages) = self.size();
-        let mut best = vec![vec![(f64::INFINITY, 1); layers + 1]; stages + 1];
-        best[stages][layers].0 = 0.0;
-        for (stage, &gpu) in self.cluster.gpu_of_stage.iter().enumerate().rev() {
-            let slot = self.stages_on[gpu].partition_point(|&other| other < stage);
-            let most_held = self.peaks[gpu].iter().map(|held| held[slot]).max().unwrap_or(1) as f64;
-            let per_limit = self.cluster.gpus[gpu].memory_limit.map_or(0.0, f64::recip);
-            let last_end = layers - (stages - 1 - stage);
-            for first in stage..last_end {
-                let mut totals = Totals::default();
-                for end in first + 1..=last_end {
-                    totals = totals + self.layers[gpu][end - 1];
-                    let memory_share =
-                        (totals.fixed_memory + most_held * totals.memory_after_forward) * per_limit;
-                    let reached = value(stage, &totals, memory_share, best[stage + 1][end].0);
-                    if reached < best[stage][first].0 {
-                        best[stage][first] = (reached, end - first);
-                    }
-                }
-                meter.spend(last_end - first);
-            }
-        }
-        best
+    /// About the effort of estimating the memory of one cut. Estimating its time takes three times that.
+    pub fn effort(&self) -> usize {
+        let peaks = self.hosts.iter().map(|host| host.peaks.len() * host.stages.len());
+        50 + 2 * self.layer_count() + 10 * self.stage_count() + peaks.sum::<usize>()
     }
 
     /// The cuts that the dynamic programmes find best, and one with equal numbers of layers.
-    pub fn first_cuts(&self) -> Vec<Vec<usize>> {
-        let (layers, stages) = self.size();
-        let follow = |best: &BestOfRest| {
-            let next_size = |first: &mut usize, of_stage: &Vec<(f64, usize)>| {
-                let size = of_stage[*first].1;
-                *first += size;
-                Some(size)
-            };
-            best[0][0].0.is_finite().then(|| best[..stages].iter().scan(0, next_size).collect())
-        };
-        let equal = (0..stages)
-            .map(|stage| layers / stages + usize::from(stage < layers % stages))
-            .collect();
-        let programmes =
-            [&self.time_of_rest[THERE_AND_BACK], &self.time_of_rest[ONE_WAY], &self.memory_of_rest];
-        programmes.into_iter().filter_map(follow).chain([equal]).unique().collect()
+    pub fn promising_cuts(&self) -> Vec<Vec<usize>> {
+        let (layers, stages) = (self.layer_count(), self.stage_count());
+        let equal = (0..stages).map(|stage| layers / stages + usize::from(stage < layers % stages));
+        let programmes = self.suffix_times.iter().rev().chain([&self.suffix_memory]);
+        programmes.filter_map(BestSuffixes::best_cut).chain([equal.collect()]).unique().collect()
     }
 
-    /// By stage, for the stages that `counts` has.
-    fn totals(&self, counts: &[usize]) -> Vec<Totals> {
-        let of_stage = |first: &mut usize, (&count, &gpu): (&usize, &usize)| {
-            *first += count;
-            Some(self.layers[gpu][*first - count..*first].iter().copied().sum())
-        };
-        counts.iter().zip(&self.cluster.gpu_of_stage).scan(0, of_stage).collect()
+    /// By stage of the prefix.
+    fn totals(&self, prefix: &[usize]) -> Vec<Totals> {
+        let stages = layer_ranges(prefix).zip(&self.cluster.gpu_of_stage);
+        stages.map(|(range, &gpu)| self.hosts[gpu].layers[range].iter().sum()).collect()
     }
 
-    /// By GPU: the memory that these first stages need.
-    pub fn memory_needs(&self, counts: &[usize]) -> Vec<f64> {
-        let totals = self.totals(counts);
-        let of_gpu = |(stages, peaks): (&Vec<usize>, &Vec<Vec<usize>>)| {
+    /// By GPU: the memory that the prefix needs.
+    fn memory_needs(&self, prefix: &[usize]) -> Vec<f64> {
+        let totals = self.totals(prefix);
+        let of_host = |host: &Host| {
             let at_peak = |held: &Vec<usize>| {
-                let placed = stages.iter().map_while(|&stage| totals.get(stage)).zip(held);
-                placed
-                    .map(|(stage, &held)| {
-                        stage.fixed_memory + held as f64 * stage.memory_after_forward
-                    })
-                    .sum()
+                host.own(&totals).zip(held).map(|(stage, &held)| stage.memory(held)).sum()
             };
-            peaks.iter().map(at_peak).fold(0.0, f64::max)
+            host.peaks.iter().map(at_peak).fold(0.0, f64::max)
         };
-        self.stages_on.iter().zip(&self.peaks).map(of_gpu).collect()
+        self.hosts.iter().map(of_host).collect()
     }
 
-    /// By GPU: the share of its limit that these first stages need.
-    pub fn memory_shares(&self, counts: &[usize]) -> impl Iterator<Item = f64> {
-        let needs = self.memory_needs(counts).into_iter().zip(&self.cluster.gpus);
-        needs.map(|(need, gpu)| gpu.memory_limit.map_or(0.0, |limit| need / limit))
+    /// By GPU: the share of its limit that the prefix needs.
+    pub fn memory_shares(&self, prefix: &[usize]) -> impl Iterator<Item = f64> {
+        let needs = self.memory_needs(prefix).into_iter().zip(&self.cluster.gpus);
+        needs.map(|(need, gpu)| share_of_limit(need, gpu))
     }
 
-    /// Every cut that starts with these stages needs this share of some GPU's limit.
-    pub fn memory_floor(&self, counts: &[usize]) -> f64 {
-        let of_rest = self.memory_of_rest[counts.len()][counts.iter().sum::<usize>()].0;
-        self.memory_shares(counts).fold(of_rest, f64::max)
+    /// Every cut with this prefix needs at least this share of some GPU's limit.
+    pub fn memory_floor(&self, prefix: &[usize]) -> f64 {
+        self.memory_shares(prefix).fold(self.suffix_memory.cost_after(prefix), f64::max)
     }
 
-    /// By GPU: the floor on the makespan that its part of these first stages gives.
-    pub fn gpu_floors(&self, counts: &[usize]) -> Vec<f64> {
-        let totals = self.totals(counts);
-        let arrivals = self.arrivals(&totals);
-        let of_gpu = |stages: &Vec<usize>| {
-            let work: Totals = stages.iter().map_while(|&stage| totals.get(stage)).copied().sum();
-            let floor = |trip: usize| {
-                Some(arrivals.get(stages[0])?[trip] + self.microbatches * work.work[trip])
-            };
-            [ONE_WAY, THERE_AND_BACK].into_iter().filter_map(floor).fold(0.0, f64::max)
+    /// The error that names the fullest GPU under a cut.
+    pub fn shortage(&self, counts: &[usize], is_proven: bool) -> Error {
+        let needs = self.memory_needs(counts);
+        let (gpu, limit) = self.cluster.fullest_gpu(&needs).unwrap_or_default();
+        Error::Infeasible(Shortage::Memory { gpu, limit, least: needs[gpu], is_proven })
+    }
+
+    /// By GPU: the floor on the makespan that its stages within the prefix give.
+    pub fn gpu_floors(&self, prefix: &[usize]) -> Vec<f64> {
+        let totals = self.totals(prefix);
+        let trips = Trip::BOTH.map(|trip| (trip, self.trip_seconds(&totals, trip)));
+        let of_host = |host: &Host| {
+            let own: Totals = host.own(&totals).sum();
+            let floors = trips.iter().filter_map(|(trip, seconds)| {
+                Some(seconds.get(host.stages[0])? + self.microbatches * own.busy_seconds(*trip))
+            });
+            floors.fold(0.0, f64::max)
         };
-        self.stages_on.iter().map(of_gpu).collect()
+        self.hosts.iter().map(of_host).collect()
     }
 
-    /// For each of these stages and the one after them, by trip: the time that a microbatch spends on the stages before.
-    fn arrivals(&self, totals: &[Totals]) -> Vec<[f64; 2]> {
-        let mut arrivals = vec![[0.0; 2]];
+    /// For each stage of a prefix and for the stage after it: the time that a trip spends on the earlier stages.
+    fn trip_seconds(&self, totals: &[Totals], trip: Trip) -> Vec<f64> {
+        let mut seconds = vec![0.0];
         for (stage, totals) in totals.iter().enumerate() {
-            let after = |trip: usize| {
-                arrivals[stage][trip] + totals.on_the_way[trip] + self.link_seconds(stage, trip)
-            };
-            arrivals.push([ONE_WAY, THERE_AND_BACK].map(after));
+            let transit = totals.transit_seconds(trip, link_after(stage, self.cluster));
+            seconds.push(seconds[stage] + transit);
         }
-        arrivals
+        seconds
     }
 
-    /// No cut that starts with these stages ends sooner. It is infinite if none fits the memory.
-    pub fn time_floor(&self, counts: &[usize]) -> f64 {
-        if self.memory_floor(counts) > FULL {
+    /// No cut with this prefix ends sooner than this. It is infinite if no such cut fits the memory.
+    pub fn time_floor(&self, prefix: &[usize]) -> f64 {
+        if self.memory_floor(prefix) > FULL {
             return f64::INFINITY;
         }
-        let (stage, first, totals) =
-            (counts.len(), counts.iter().sum::<usize>(), self.totals(counts));
-        let arrival = self.arrivals(&totals)[stage];
-        let of_rest = [ONE_WAY, THERE_AND_BACK]
-            .map(|trip| arrival[trip] + self.time_of_rest[trip][stage][first].0);
-        let placed = totals
-            .iter()
-            .zip(&self.cluster.gpu_of_stage)
-            .map(|(stage, &gpu)| self.weights[gpu] * stage.work[ONE_WAY]);
-        let mean_work =
-            self.microbatches * (placed.sum::<f64>() + self.weighted_work_of_rest[first]);
-        self.gpu_floors(counts).into_iter().chain(of_rest).fold(mean_work, f64::max)
+        let totals = self.totals(prefix);
+        let of_suffix = Trip::BOTH.map(|trip| {
+            self.trip_seconds(&totals, trip)[prefix.len()]
+                + self.suffix_times[trip as usize].cost_after(prefix)
+        });
+        // The makespan is at least the mean of the GPUs' busy times, with their speeds as weights.
+        let work_of = |host: &Host| host.speed * host.own(&totals).sum::<Totals>().all_seconds;
+        let work = self.hosts.iter().map(work_of).sum::<f64>()
+            + self.least_work[prefix.iter().sum()..].iter().sum::<f64>();
+        let mean = self.microbatches * work / self.hosts.iter().map(|host| host.speed).sum::<f64>();
+        self.gpu_floors(prefix).into_iter().chain(of_suffix).fold(mean, f64::max)
     }
 }
 
-/// The microbatches that each of a GPU's `stages` holds, whenever a backward pass follows a forward pass. Where the order is
-/// free, one microbatch at a time is enough.
-fn peaks(order: Option<&Order>, gpu: usize, stages: &[usize]) -> Vec<Vec<usize>> {
-    let Some(order) = order else { return vec![vec![1; stages.len()]] };
-    let (mut held, mut peaks) = (vec![0; stages.len()], BTreeSet::new());
-    for (pass, next) in order.by_gpu[gpu].iter().tuple_windows() {
-        let slot = stages.partition_point(|&stage| stage < pass.stage);
-        held[slot] = if pass.kind == Forward { held[slot] + 1 } else { held[slot] - 1 };
-        if pass.kind == Forward && next.kind != Forward {
-            peaks.insert(held.clone());
-        }
-    }
-    peaks.into_iter().collect()
+fn share_of_limit(memory: f64, gpu: &Gpu) -> f64 {
+    gpu.memory_limit.map_or(0.0, |limit| memory / limit)
+}
+
+fn link_after(stage: usize, cluster: &Cluster) -> f64 {
+    cluster.link_seconds.get(stage).copied().unwrap_or(0.0)
 }

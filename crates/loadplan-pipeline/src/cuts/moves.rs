@@ -2,8 +2,10 @@
 
 use loadplan_core::solver::Meter;
 
-/// Moves one layer's worth from one stage to another for as long as that lowers the `key`, or until the meter has counted to
-/// `until`. The stages between the two keep their sizes. `key` gets a cut and the lowest key so far.
+use crate::phases::is_before;
+
+/// Takes a layer from one stage and gives another stage one more, for as long as that lowers the `key`, or until the meter has
+/// counted to `until`. The stages between the two keep their sizes. `key` gets a cut and the lowest key so far.
 pub(super) fn descend<Key: PartialOrd>(
     mut counts: Vec<usize>,
     until: u64,
@@ -16,8 +18,7 @@ pub(super) fn descend<Key: PartialOrd>(
     let mut lowest = key(&counts, None, meter);
     let mut moves_without_gain = 0;
     for (from, to) in nearest_first.cycle() {
-        if moves_without_gain == stages * (stages - 1) || meter.spent() >= until || !meter.running()
-        {
+        if moves_without_gain == stages * (stages - 1) || !is_before(until, meter) {
             break;
         }
         moves_without_gain += 1;
@@ -33,10 +34,11 @@ pub(super) fn descend<Key: PartialOrd>(
     counts
 }
 
-/// Calls `visit` with the first stages of every cut, up to whole cuts. It says whether to go on to the cuts that start so.
+/// Calls `visit` with every prefix of every cut, up to whole cuts. `visit` says whether to go on to the cuts with that prefix.
 /// Returns whether all were visited before the meter counted to `until`.
 pub(super) fn visit_all(
-    (layers, stages): (usize, usize),
+    layers: usize,
+    stages: usize,
     until: u64,
     meter: &mut Meter,
     mut visit: impl FnMut(&[usize], &mut Meter) -> bool,
@@ -49,7 +51,7 @@ pub(super) fn visit_all(
     };
     let (mut counts, mut untried) = (Vec::new(), vec![sizes(&[])]);
     while let Some(depth) = untried.len().checked_sub(1) {
-        if meter.spent() >= until || !meter.running() {
+        if !is_before(until, meter) {
             return false;
         }
         let Some(size) = untried[depth].next() else {

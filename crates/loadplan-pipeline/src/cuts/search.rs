@@ -3,28 +3,26 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use loadplan_core::RELATIVE_TOLERANCE;
 use loadplan_core::solver::{Incumbent, Meter, Sense};
 use ordered_float::OrderedFloat;
 
 use super::cut::Cut;
 use super::estimates::Estimates;
 use super::moves::{descend, visit_all};
+use crate::phases::{effort_until, phase_ends};
 use crate::time::bound::quick_floor::quick_floor;
 use crate::time::operations::Operations;
-use crate::time::search::{Goal, OrderSearch};
+use crate::time::search::{Goal, LEAST_GAIN, OrderSearch};
 use crate::{Cluster, Error, Layers, Order, Step, check, tuning};
 
-/// About the steps, for each pass, of checking an order.
-const STEPS_TO_CHECK_A_PASS: usize = 25;
+const CHECKING_EFFORT_PER_PASS: usize = 25;
 
-/// The caller's arguments.
 pub(super) struct Problem<'a> {
     pub layers: &'a Layers,
     pub cluster: &'a Cluster,
     pub microbatches: usize,
     /// `None` if the order is free.
-    pub order: Option<&'a Order>,
+    pub order: Option<Order>,
     pub estimates: Estimates<'a>,
 }
 
@@ -35,8 +33,22 @@ struct Trial {
     floor: f64,
 }
 
+/// How hard a trial looks for a free order.
+#[derive(Clone, Copy)]
+enum Depth {
+    /// A quick search, unless the cut cannot beat this makespan.
+    Quick {
+        to_beat: f64,
+    },
+    Full {
+        effort: u64,
+    },
+}
+
 pub(super) struct CutSearch<'a> {
     problem: &'a Problem<'a>,
+    /// About the effort of adding up the layers of a cut.
+    summing_effort: usize,
     /// It has no cut until the first is timed.
     pub best: Incumbent<Option<Cut>>,
     trials: BTreeMap<Vec<usize>, Trial>,
@@ -47,13 +59,23 @@ pub(super) struct CutSearch<'a> {
 }
 
 impl<'a> CutSearch<'a> {
-    /// Times the first cuts, of which at least one fits the memory.
+    /// Times the first cuts. Once one of them has a plan, the budget can stop the others.
     pub fn new(problem: &'a Problem<'a>, first_cuts: &[Vec<usize>], meter: &mut Meter) -> Self {
-        let best = Incumbent::empty(Sense::Minimize);
-        let mut search =
-            Self { problem, best, trials: BTreeMap::new(), has_seen_all: false, failure: None };
+        let Problem { layers, cluster, .. } = problem;
+        let mut search = Self {
+            problem,
+            summing_effort: 100 * layers.count()
+                + 3 * layers.most_frequencies()
+                + 500 * cluster.stage_count(),
+            best: Incumbent::empty(Sense::Minimize),
+            trials: BTreeMap::new(),
+            has_seen_all: false,
+            failure: None,
+        };
         for counts in first_cuts {
-            search.makespan_of(counts, f64::INFINITY, meter);
+            if search.best.plan().is_none() || meter.running() {
+                search.makespan_of(counts, f64::INFINITY, meter);
+            }
         }
         search.best.prove(problem.estimates.time_floor(&[]), meter);
         search
@@ -61,122 +83,118 @@ impl<'a> CutSearch<'a> {
 
     /// Searches for the rest of the meter's round.
     pub fn improve(&mut self, meter: &mut Meter) -> Result<(), Error> {
-        let (start, steps) = (meter.spent(), meter.remaining());
-        let after = |share: f64| start.saturating_add((share * steps as f64) as u64);
-        let [descent_end, visits_end] = match self.problem.order {
-            Some(_) => [after(0.5), after(1.0)],
-            None => tuning::CUT_SEARCH_STAGES.map(after),
+        let phases = match self.problem.order {
+            Some(_) => tuning::CUT_PHASES_WITH_FIXED_ORDER,
+            None => tuning::CUT_PHASES_WITH_FREE_ORDER,
         };
+        let [descent_end, walk_end, end] = phase_ends(phases, meter.remaining(), meter);
         if let Some(counts) = self.best.plan().as_ref().map(|cut| cut.layer_counts.clone()) {
             descend(counts, descent_end, meter, |counts, shortest, meter| {
                 self.makespan_of(counts, shortest.copied().unwrap_or(f64::INFINITY), meter)
             });
         }
-        self.has_seen_all = self.has_seen_all || self.time_all_that_may_win(visits_end, meter);
+        self.has_seen_all = self.has_seen_all || self.time_all_that_may_win(walk_end, meter);
         self.prove(meter);
-        self.search_orders(after(1.0), meter);
+        self.search_orders(end, meter);
+        self.prove(meter);
         meter.skip_stage();
         self.failure.take().map_or(Ok(()), Err)
     }
 
     /// A cut has to be shorter than this to count as better.
     fn to_beat(&self) -> f64 {
-        self.best.objective() * (1.0 - 0.5 * RELATIVE_TOLERANCE)
+        self.best.objective() * (1.0 - LEAST_GAIN)
     }
 
+    /// Says whether that was done before the meter counted to `until`.
     fn time_all_that_may_win(&mut self, until: u64, meter: &mut Meter) -> bool {
         let estimates = &self.problem.estimates;
-        visit_all(estimates.size(), until, meter, |counts, meter| {
-            if counts.len() == estimates.size().1 {
-                self.makespan_of(counts, self.to_beat(), meter);
+        let (layers, stages) = (estimates.layer_count(), estimates.stage_count());
+        visit_all(layers, stages, until, meter, |prefix, meter| {
+            if prefix.len() == stages {
+                self.makespan_of(prefix, self.to_beat(), meter);
             }
-            meter.spend(3 * estimates.steps());
-            estimates.time_floor(counts) < self.to_beat()
+            meter.spend(3 * estimates.effort());
+            estimates.time_floor(prefix) < self.to_beat()
         })
     }
 
     fn prove(&mut self, meter: &mut Meter) {
         if self.has_seen_all && self.failure.is_none() {
-            let floor =
-                self.trials.values().map(|trial| trial.floor).fold(self.to_beat(), f64::min);
-            self.best.prove(floor, meter);
+            let floors = self.trials.values().map(|trial| trial.floor);
+            self.best.prove(floors.fold(self.to_beat(), f64::min), meter);
         }
     }
 
     /// Gives a full search for an order to the cuts that may still win, the most promising first.
     fn search_orders(&mut self, until: u64, meter: &mut Meter) {
         let open = self.trials.iter().filter(|(_, trial)| trial.floor < self.to_beat());
+        let open = open.map(|(counts, trial)| (counts.clone(), *trial));
         let open = open.sorted_by_key(|(_, trial)| OrderedFloat(trial.makespan + trial.floor));
-        let steps = until.saturating_sub(meter.spent()) / tuning::CUTS_WITH_A_FULL_SEARCH;
-        for (counts, floor) in
-            open.map(|(counts, trial)| (counts.clone(), trial.floor)).collect_vec()
-        {
-            if meter.spent() + steps > until || !meter.running() {
+        let effort = effort_until(until, meter) / tuning::CUTS_WITH_A_FULL_SEARCH;
+        for (counts, trial) in open {
+            if meter.spent() + effort > until || !meter.running() {
                 break;
             }
-            if floor < self.to_beat() {
-                self.run_trial(&counts, f64::INFINITY, steps, meter);
+            if trial.floor < self.to_beat() {
+                self.run_trial(&counts, Depth::Full { effort }, meter);
             }
         }
-        self.prove(meter);
     }
 
     /// The makespan of a cut in an order that is quick to find. It is infinite for a cut that cannot be shorter than `to_beat`.
     fn makespan_of(&mut self, counts: &[usize], to_beat: f64, meter: &mut Meter) -> f64 {
-        meter.spend(3 * self.problem.estimates.steps());
+        meter.spend(3 * self.problem.estimates.effort());
         match self.trials.get(counts) {
             Some(trial) => trial.makespan,
             None if self.problem.estimates.time_floor(counts) >= to_beat => f64::INFINITY,
-            None => self.run_trial(counts, to_beat, 0, meter),
+            None => self.run_trial(counts, Depth::Quick { to_beat }, meter),
         }
     }
 
-    fn run_trial(&mut self, counts: &[usize], to_beat: f64, steps: u64, meter: &mut Meter) -> f64 {
-        let Problem { layers, cluster, microbatches, .. } = *self.problem;
-        meter.spend(100 * layers.count() + 500 * counts.len());
-        let step = layers.step(counts, cluster, microbatches);
-        match step.and_then(|step| self.time_step(&step, counts, to_beat, steps, meter)) {
+    /// Returns the makespan, which is infinite if the cut was not timed.
+    fn run_trial(&mut self, counts: &[usize], depth: Depth, meter: &mut Meter) -> f64 {
+        meter.spend(self.summing_effort);
+        match self.time_cut(counts, depth, meter) {
             Ok(Some(trial)) => {
                 self.trials.insert(counts.to_vec(), trial);
                 return trial.makespan;
             }
             // The estimates and the checker may round differently at the very limit of the memory.
             Ok(None) | Err(Error::InvalidOrder(_) | Error::Infeasible(_)) => {}
-            Err(error) => self.failure = self.failure.take().or(Some(error)),
+            Err(error) => _ = self.failure.get_or_insert(error),
         }
         f64::INFINITY
     }
 
-    /// `None` if the step cannot be shorter than `to_beat`. A free order is searched for about `steps`.
-    fn time_step(
+    fn time_cut(
         &mut self,
-        step: &Step,
         counts: &[usize],
-        to_beat: f64,
-        steps: u64,
+        depth: Depth,
         meter: &mut Meter,
     ) -> Result<Option<Trial>, Error> {
-        if let Some(order) = self.problem.order {
-            let makespan = self.offer(step, order, counts, meter)?;
+        let Problem { layers, cluster, microbatches, order, .. } = self.problem;
+        let step = layers.step(counts, cluster, *microbatches)?;
+        if let Some(order) = order {
+            let makespan = self.offer(&step, order, counts, meter)?;
             return Ok(Some(Trial { makespan, floor: makespan }));
         }
-        step.require_room()?;
-        let operations = Operations::new(step);
-        if quick_floor(&operations) >= to_beat {
+        let operations = Operations::new(&step)?;
+        if matches!(depth, Depth::Quick { to_beat } if quick_floor(&operations) >= to_beat) {
             return Ok(None);
         }
-        let mut search = OrderSearch::new(&operations, Goal::Beat(self.to_beat()), meter);
-        search.offer_baselines(step, meter);
-        match steps {
-            0 => search.sample(meter),
-            _ => search.improve(steps, meter),
+        let mut search = OrderSearch::new(&step, &operations, Goal::Beat(self.to_beat()), meter);
+        match depth {
+            Depth::Quick { .. } => search.improve_quickly(meter),
+            Depth::Full { effort } => search.improve(effort, meter),
         }
         if search.best.objective() < self.to_beat() {
-            self.offer(step, &operations.order_of(search.best.plan()), counts, meter)?;
+            self.offer(&step, &operations.order_of(search.best.plan()), counts, meter)?;
         }
         Ok(Some(Trial { makespan: search.best.objective(), floor: search.best.bound() }))
     }
 
+    /// Returns the makespan of the order.
     fn offer(
         &mut self,
         step: &Step,
@@ -184,15 +202,12 @@ impl<'a> CutSearch<'a> {
         counts: &[usize],
         meter: &mut Meter,
     ) -> Result<f64, Error> {
-        meter.spend(STEPS_TO_CHECK_A_PASS * step.pass_count());
+        meter.spend(CHECKING_EFFORT_PER_PASS * step.pass_count());
         let plan = check(step, order)?;
         let makespan = plan.makespan();
         if makespan < self.to_beat() {
-            self.best.offer_on_any_budget(
-                makespan,
-                || Some(Cut { layer_counts: counts.to_vec(), plan }),
-                meter,
-            );
+            let cut = Cut { layer_counts: counts.to_vec(), plan };
+            self.best.offer_on_any_budget(makespan, || Some(cut), meter);
         }
         Ok(makespan)
     }

@@ -1,69 +1,56 @@
 //! Anneals the order and the times of the passes together, for their energy.
 //!
 //! The deadline is replaced by a penalty. Every path through the step pays `smoothing · exp((length − allowance) / smoothing)`
-//! joules, so a second of a pass has the price `exp((path − allowance) / smoothing)`, where `path` is the smooth maximum of the
-//! paths through that pass. Each sweep moves every pass towards the time that is best at its price. Between sweeps, the allowance
-//! is steered so that the step ends at the deadline. Swaps are judged as they are for the makespan.
+//! joules. A second of a pass therefore has the price `exp((path − allowance) / smoothing)`, where `path` is the smooth maximum of
+//! the paths through that pass. Each sweep moves every pass towards the time that is best at its price. Between sweeps, the
+//! allowance is steered so that the step ends at the deadline. Swaps are judged as they are for the makespan.
 
 use itertools::Itertools;
 use loadplan_core::solver::Meter;
-use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::tables::{Table, Tables};
-use crate::time::operations::{Operations, Sequence};
-use crate::time::sweeps::{MOST_SWEEPS, Objective, Sweeper, larger};
+use super::problem::Problem;
+use super::table::Slope;
+use crate::time::sequence::Sequence;
+use crate::time::sweeps::{Objective, Sweeper, larger, sweep_count};
 use crate::tuning::{self, Heat};
 
-/// About the steps that a sweep takes for each pass.
-const STEPS_PER_PASS: usize = 16;
+const SWEEP_EFFORT_PER_PASS: usize = 16;
 
-/// The smooth maximum is read from a table, whose last entry is for lengths that are this many smoothings apart.
+/// The smooth maximum is read from a table. Its last entry is for two lengths that are this many times the smoothing apart.
 const TABLE_REACH: usize = 16;
 const ENTRIES_PER_SMOOTHING: usize = 16;
 const ENTRIES: usize = TABLE_REACH * ENTRIES_PER_SMOOTHING;
 
-/// One stretch of an operation's convex curve of energy against time.
-struct Slope {
-    quickest: f64,
-    slowest: f64,
-    /// The logarithm of the joules that each second saves.
-    log_price: f64,
+/// An order, and the time of each pass.
+pub(super) struct TimedSequence {
+    pub sequence: Sequence,
+    /// By pass.
+    pub seconds: Vec<f64>,
 }
 
 struct Penalty<'a> {
-    /// By operation, from the quickest times on.
-    slopes: Vec<Vec<Slope>>,
+    /// By operation.
+    slopes: Vec<&'a [Slope]>,
     smoothing: f64,
     entries_per_second: f64,
     allowance: f64,
-    highest_threshold: f64,
-    /// By the distance of two lengths: what their smooth maximum adds to the larger, in smoothings.
+    /// By the distance between two lengths: what their smooth maximum adds to the larger, over the smoothing.
     additions: [f64; ENTRIES + 2],
-    random: &'a mut Xoshiro256PlusPlus,
 }
 
 impl<'a> Penalty<'a> {
-    fn new(slopes: Vec<Vec<Slope>>, smoothing: f64, random: &'a mut Xoshiro256PlusPlus) -> Self {
-        let additions = std::array::from_fn(|entry| {
-            (-(entry as f64) / ENTRIES_PER_SMOOTHING as f64).exp().ln_1p()
-        });
-        let mut penalty = Self {
-            slopes,
-            smoothing: 0.0,
-            entries_per_second: 0.0,
-            allowance: 0.0,
-            highest_threshold: 0.0,
-            additions,
-            random,
-        };
-        penalty.set_smoothing(smoothing);
-        penalty
+    fn new(problem: Problem<'a>) -> Self {
+        let operations = 0..problem.operations.all.len();
+        let slopes = operations.map(|operation| &problem.table(operation).slopes[..]).collect();
+        let addition = |entry| (-(entry as f64) / ENTRIES_PER_SMOOTHING as f64).exp().ln_1p();
+        let additions = std::array::from_fn(addition);
+        Self { slopes, smoothing: 0.0, entries_per_second: 0.0, allowance: 0.0, additions }
     }
 
     fn set_smoothing(&mut self, seconds: f64) {
-        (self.smoothing, self.entries_per_second) =
-            (seconds, ENTRIES_PER_SMOOTHING as f64 / seconds);
+        self.smoothing = seconds;
+        self.entries_per_second = ENTRIES_PER_SMOOTHING as f64 / seconds;
     }
 }
 
@@ -78,74 +65,52 @@ impl Objective for Penalty<'_> {
     }
 
     #[inline]
-    fn accepts(&mut self, before: f64, after: f64) -> bool {
-        after - before <= self.highest_threshold * self.random.random::<f64>()
-    }
-
-    #[inline]
-    fn retime(&self, operation: usize, seconds: f64, around: impl FnOnce() -> f64) -> Option<f64> {
-        let slopes = &self.slopes[operation];
-        let (last, spare) = (slopes.last()?, self.allowance - around());
-        let best_on = |slope: &Slope| spare + self.smoothing * slope.log_price;
-        let slope = slopes.get(slopes.partition_point(|slope| best_on(slope) > slope.slowest));
-        let best = slope.map_or(last.slowest, |slope| larger(slope.quickest, best_on(slope)));
-        Some(seconds + tuning::RETIMING_GAIN * (best - seconds))
+    fn retime(&self, operation: usize, seconds: f64, around: impl FnOnce() -> f64) -> f64 {
+        let slopes = self.slopes[operation];
+        let Some(last) = slopes.last() else { return seconds };
+        let spare = self.allowance - around();
+        // At this time, a further second costs as much penalty as it saves energy on the slope.
+        let balance = |slope: &Slope| spare + self.smoothing * slope.log_price;
+        let slope = slopes.get(slopes.partition_point(|slope| balance(slope) > slope.slowest));
+        let best = slope.map_or(last.slowest, |slope| larger(slope.quickest, balance(slope)));
+        seconds + tuning::RETIMING_GAIN * (best - seconds)
     }
 }
 
-/// Anneals a sequence whose passes take these `seconds`, for about `steps`. Returns the sequence and times at the end, which may be
-/// late. `None` if no pass has a choice, or the meter stops first.
+/// Anneals `start` for about `effort`. The result may end after the deadline. `None` if no pass has a choice of times, or the meter
+/// stops first.
 pub(super) fn anneal(
-    (tables, operations): (&Tables<'_>, &Operations),
-    (start, seconds): (&[u32], &[f64]),
-    deadline: f64,
-    (heat, steps): (Heat, u64),
+    problem: Problem<'_>,
+    TimedSequence { sequence, seconds }: &TimedSequence,
+    heat: Heat,
+    effort: u64,
     random: &mut Xoshiro256PlusPlus,
     meter: &mut Meter,
-) -> Option<(Sequence, Vec<f64>)> {
-    let steps_per_sweep = STEPS_PER_PASS * start.len();
-    let sweeps = (steps / steps_per_sweep as u64).min(MOST_SWEEPS);
-    (sweeps > 0 && meter.has_time_for(4 * steps_per_sweep)).then_some(())?;
+) -> Option<TimedSequence> {
+    let sweep_effort = SWEEP_EFFORT_PER_PASS * sequence.len();
+    let sweeps = sweep_count(effort, sweep_effort, meter)?;
     let mean_seconds = seconds.iter().sum::<f64>() / seconds.len() as f64;
-    let slopes = operations
-        .all
-        .iter()
-        .map(|operation| slopes(tables.of(operation.stage, operation.kind)))
-        .collect_vec();
-    let (lowest, highest) =
-        slopes.iter().flatten().map(|slope| slope.log_price).minmax().into_option()?;
-    let mut penalty = Penalty::new(slopes, heat.smoothing * mean_seconds, random);
-    let mut sweeper = Sweeper::new(operations, start, seconds, &penalty);
-    penalty.allowance = sweeper.smooth_makespan() - penalty.smoothing * highest;
+    let mut penalty = Penalty::new(problem);
+    let log_prices = penalty.slopes.iter().copied().flatten().map(|slope| slope.log_price);
+    let (lowest, highest) = log_prices.minmax().into_option()?;
+    let first_smoothing = heat.smoothing * mean_seconds;
+    penalty.set_smoothing(first_smoothing);
+    let mut sweeper = Sweeper::new(problem.operations, sequence, seconds, &penalty);
+    penalty.allowance = sweeper.smooth_makespan() - first_smoothing * highest;
     for sweep in 0..sweeps {
-        meter.afford(steps_per_sweep).then_some(())?;
+        meter.afford(sweep_effort).then_some(())?;
         let progress = sweep as f64 / sweeps as f64;
-        penalty
-            .set_smoothing(heat.smoothing * mean_seconds * tuning::LAST_SMOOTHING.powf(progress));
-        penalty.highest_threshold = heat.temperature * mean_seconds * (1.0 - progress);
-        sweeper.sweep(&mut penalty);
+        let temperature = heat.temperature * mean_seconds * (1.0 - progress);
+        penalty.set_smoothing(first_smoothing * tuning::LAST_SMOOTHING.powf(progress));
+        sweeper.sweep(&penalty, temperature, random);
 
-        let lateness = sweeper.makespan()
-            - deadline
-            - tuning::LATENESS_PER_TEMPERATURE * penalty.highest_threshold;
+        let target = problem.deadline + tuning::LATENESS_PER_TEMPERATURE * temperature;
+        let lateness = sweeper.makespan() - target;
+        let steered = penalty.allowance - tuning::ALLOWANCE_GAIN * lateness;
         // Beyond these prices every pass is at its quickest or at its cheapest, so steering further would only delay the way back.
-        let allowance_at =
-            |log_price: f64| sweeper.smooth_makespan() - penalty.smoothing * log_price;
-        let (least, most) =
-            (allowance_at(highest + TABLE_REACH as f64), allowance_at(lowest - 1.0));
-        penalty.allowance =
-            (penalty.allowance - tuning::ALLOWANCE_GAIN * lateness).max(least).min(most);
+        let [least, most] = [highest + TABLE_REACH as f64, lowest - 1.0]
+            .map(|log_price| sweeper.smooth_makespan() - penalty.smoothing * log_price);
+        penalty.allowance = steered.max(least).min(most);
     }
-    Some((sweeper.sequence(), sweeper.seconds()))
-}
-
-fn slopes(table: &Table) -> Vec<Slope> {
-    let corners = table.convex_choices().into_iter().tuple_windows();
-    corners
-        .map(|(quicker, slower)| Slope {
-            quickest: quicker.seconds,
-            slowest: slower.seconds,
-            log_price: quicker.price_of_slowing_to(slower).ln(),
-        })
-        .collect()
+    Some(TimedSequence { sequence: sweeper.sequence(), seconds: sweeper.seconds() })
 }

@@ -6,16 +6,15 @@ use dvfs::{Edge, Mapping, Processor, Task, TaskGraph};
 use itertools::Itertools;
 use loadplan_core::solver::Meter;
 
-use super::tables::Tables;
+use super::problem::Tables;
 use crate::PassKind::{Backward, Forward, InputGradient, WeightGradient};
 use crate::model::limits::DEADLINE_TOLERANCE;
-use crate::time::operations::{FROM_END, FROM_START, Operation, Operations};
-use crate::{Error, Order, Pass, Plan, check};
+use crate::{Error, Order, Pass, Plan, Step, check};
 
-/// About the steps, for each pass, of making a task graph and of reading and checking its plan.
-const STEPS_PER_PASS: usize = 500;
+/// About the effort, for each pass, of making a task graph and of reading and checking its plan.
+const EFFORT_PER_PASS: usize = 500;
 
-/// Whether a pass may change its frequency while it runs. A real one may not, but the optimum with mixing is quick to find.
+/// Whether a pass may change its frequency while it runs. A real pass may not, but the optimum with mixing is quick to find.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mixing {
     Allowed,
@@ -25,93 +24,65 @@ pub(super) enum Mixing {
 pub(super) struct Scaled {
     /// Each pass has one frequency.
     pub plan: Plan,
-    /// Before the passes were brought to one frequency each: the time of each, GPU by GPU, and the joules of all.
+    /// The time of each pass, GPU by GPU, before it was brought to one frequency.
     pub seconds: Vec<f64>,
+    /// The energy at those times.
     pub joules: f64,
     /// No plan in this order uses fewer joules.
     pub floor: f64,
 }
 
-/// Whether a step of this makespan meets the deadline. Half of the tolerance is left for the solver's own rounding.
-pub(super) fn is_in_time(makespan: f64, deadline: f64) -> bool {
-    makespan <= deadline * (1.0 + 0.5 * DEADLINE_TOLERANCE)
+/// Whether the time limit and the cancel flag allow the part of scaling that cannot be interrupted.
+pub(super) fn has_time_to_scale(step: &Step, meter: &Meter) -> bool {
+    meter.clock_only().afford(EFFORT_PER_PASS * step.pass_count())
 }
 
-/// Scales an order that is in time at full speed. It takes about `steps` at most, and fewer only make the plan worse.
+/// Scales an order that is in time at full speed. Too little `effort` only makes the plan worse.
 pub(super) fn scale(
     tables: &Tables<'_>,
     order: &Order,
     deadline: f64,
     mixing: Mixing,
-    steps: u64,
+    effort: u64,
     meter: &mut Meter,
 ) -> Result<Scaled, Error> {
-    let gpu = |&watts: &f64| {
-        let gpu = Processor::of_kind("GPU").with_idle_watts(watts)?;
-        Ok::<_, Error>(if mixing == Mixing::Allowed {
-            gpu
-        } else {
-            gpu.with_one_frequency_per_task()
-        })
-    };
-    let gpus: Vec<_> = tables.idle_watts.iter().map(gpu).try_collect()?;
-    let best = solve(&mapping(tables, order, &gpus, [])?, deadline, steps, meter)?;
+    let mut gpus = processors(tables.idle_watts.iter().copied())?;
+    if mixing == Mixing::Forbidden {
+        gpus = gpus.into_iter().map(Processor::with_one_frequency_per_task).collect();
+    }
+    let best = solve(&mapping(tables, order, &gpus, [])?, deadline, effort, meter)?;
     let seconds_of = |task| best.plan().spells_of(task).iter().map(dvfs::Spell::seconds).sum();
     let seconds: Vec<f64> = (0..order.passes().count()).map(seconds_of).collect();
     let mut scaled = order.clone();
     for (pass, &seconds) in scaled.by_gpu.iter_mut().flatten().zip(&seconds) {
         // The solver's time for a choice differs from ours by rounding.
-        pass.hertz = tables.of_pass(pass).within(seconds * (1.0 + 0.01 * DEADLINE_TOLERANCE)).hertz;
+        let seconds = seconds * (1.0 + 0.01 * DEADLINE_TOLERANCE);
+        pass.hertz = tables.of(pass.stage, pass.kind).within(seconds).hertz;
     }
     let plan = check(tables.step, scaled)?.with_deadline(deadline)?;
     Ok(Scaled { plan, seconds, joules: best.objective(), floor: best.bound() })
 }
 
-/// A plan for a sequence that is in time at full speed. Each pass takes its cheapest choice that ends no later than it would if all
-/// passes took these `seconds`, and that lets the later passes meet the deadline at full speed.
-pub(super) fn follow_times(
-    tables: &Tables<'_>,
-    operations: &Operations,
-    sequence: &[u32],
-    seconds: &[f64],
-    deadline: f64,
-) -> Result<Plan, Error> {
-    let least_seconds = operations.seconds_by_pass();
-    let ends_from_end = operations.ends(FROM_END, sequence.iter().rev().copied(), &least_seconds);
-    // A pass's entry is its target until the pass has been timed.
-    let mut ends = operations.ends(FROM_START, sequence.iter().copied(), seconds);
-    let (mut free_at, mut by_gpu) =
-        (vec![0.0; operations.on_gpu.len()], vec![Vec::new(); operations.on_gpu.len()]);
-    for &pass in sequence {
-        let ((index, microbatch), pass) = (operations.split(pass), pass as usize);
-        let Operation { stage, kind, gpu, ref waits, .. } = operations.all[index];
-        let arrival =
-            |&(awaited, delay): &(usize, f64)| ends[operations.number(awaited, microbatch)] + delay;
-        let start = waits[FROM_START].iter().map(arrival).fold(free_at[gpu], f64::max);
-        let latest_end = ends[pass].min(deadline - (ends_from_end[pass] - least_seconds[pass]));
-        let choice = tables.of(stage, kind).within(latest_end - start);
-        (ends[pass], free_at[gpu]) = (start + choice.seconds, start + choice.seconds);
-        by_gpu[gpu].push(Pass { stage, kind, microbatch, hertz: choice.hertz });
-    }
-    check(tables.step, Order { by_gpu })?.with_deadline(deadline)
-}
-
-/// The least energy of a mapping. Its deadline is moved to the mapping's makespan if rounding has put that later.
+/// The least energy of a mapping. If rounding has put the mapping's makespan after the deadline, the makespan counts.
 pub(super) fn solve(
     mapping: &Mapping,
     deadline: f64,
-    steps: u64,
+    effort: u64,
     meter: &mut Meter,
 ) -> Result<dvfs::Solution<dvfs::Plan>, Error> {
-    let mut part = meter.part(steps);
+    let mut part = meter.part(effort);
     let best = dvfs::min_energy_metered(mapping, deadline.max(mapping.makespan()), &mut part);
     meter.spend_part(&part);
-    meter.spend(STEPS_PER_PASS * mapping.assignment().len());
+    meter.spend(EFFORT_PER_PASS * mapping.assignment().len());
     Ok(best?)
 }
 
-/// Puts each row of `order` on one of the `processors`. Tasks are numbered row by row. They wait as the model says, and
-/// for `more_edges`.
+pub(super) fn processors(idle_watts: impl Iterator<Item = f64>) -> Result<Vec<Processor>, Error> {
+    Ok(idle_watts.map(|watts| Processor::of_kind("GPU").with_idle_watts(watts)).try_collect()?)
+}
+
+/// Puts each row of `order` on one of the `processors`. Tasks are numbered row by row. They have the waits of the model, and
+/// `more_edges`.
 pub(super) fn mapping(
     tables: &Tables<'_>,
     order: &Order,
@@ -128,18 +99,15 @@ pub(super) fn mapping(
         let (awaited_stage, awaited_kind, delay) = match kind {
             Forward => (stage.checked_sub(1)?, Forward, links[stage - 1]),
             WeightGradient => (stage, InputGradient, 0.0),
-            _ => links
-                .get(stage)
-                .map_or((stage, Forward, 0.0), |&delay| (stage + 1, InputGradient, delay)),
+            Backward | InputGradient if stage == links.len() => (stage, Forward, 0.0),
+            Backward | InputGradient => (stage + 1, InputGradient, links[stage]),
         };
-        Some(
-            Edge::new(task_of[&(awaited_stage, awaited_kind, microbatch)], task)
-                .with_delay_seconds(delay),
-        )
+        let awaited = task_of[&(awaited_stage, awaited_kind, microbatch)];
+        Some(Edge::new(awaited, task).with_delay_seconds(delay))
     };
-    let tasks = order.passes().map(|pass| Task::of_profile(&tables.of_pass(pass).profile));
-    let graph =
-        TaskGraph::new(tasks, order.passes().enumerate().filter_map(edge).chain(more_edges))?;
+    let task = |pass: &Pass| Task::of_profile(&tables.of(pass.stage, pass.kind).profile);
+    let edges = order.passes().enumerate().filter_map(edge).chain(more_edges);
+    let graph = TaskGraph::new(order.passes().map(task), edges)?;
     let mut numbers = 0..;
     let rows = order.by_gpu.iter().map(|passes| numbers.by_ref().take(passes.len()).collect_vec());
     Ok(Mapping::new(&graph, processors, rows)?)

@@ -2,351 +2,270 @@
 //!
 //! Annealing proposes orders. The flow solver judges each by its best frequencies, and so makes the plans.
 
-use itertools::Itertools;
 use loadplan_core::solver::{Incumbent, Meter, Sense};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::annealing::anneal;
-use super::floors::{self, Passes};
-use super::scaling::{Mixing, Scaled, follow_times, is_in_time, scale};
-use super::tables::Tables;
-use crate::model::limits::DEADLINE_TOLERANCE;
+use super::annealing::{TimedSequence, anneal};
+use super::floors;
+use super::pacing::{evenly_slowed, follow_times};
+use super::problem::{Problem, is_in_time, joules_of};
+use super::scaling::{Mixing, Scaled, has_time_to_scale, scale};
+use crate::phases::{effort_until, phase_ends};
 use crate::time::bound::branching::visit_orders;
 use crate::time::bound::narrowing::{self, Narrowing, narrow};
-use crate::time::bound::windows::Windows;
-use crate::time::operations::{FROM_END, FROM_START, Operations, Sequence};
+use crate::time::bound::windows::{PassId, Windows};
+use crate::time::operations::{FROM_END, FROM_START};
 use crate::time::search::{Goal, OrderSearch};
-use crate::tuning::{self, MOST_WINDOW_NUMBERS};
-use crate::{Baseline, Error, Order, Plan, check};
+use crate::time::sequence::Sequence;
+use crate::{Baseline, Error, Order, Plan, tuning};
 
-/// The order that is cheapest where passes may mix frequencies.
-struct Leader {
-    sequence: Sequence,
-    /// By pass.
-    seconds: Vec<f64>,
-    joules: f64,
-}
+/// About the effort, for each pass, of timing an order and of working out its floor.
+const SCREENING_EFFORT_PER_PASS: usize = 100;
 
 pub(super) struct EnergySearch<'a> {
-    tables: &'a Tables<'a>,
-    operations: &'a Operations,
-    deadline: f64,
-    /// The deadline with the lateness that a valid plan may have. All floors are for this one.
-    latest_end: f64,
-    /// By pass.
-    full_speed_seconds: Vec<f64>,
+    problem: Problem<'a>,
     pub best: Incumbent<Plan>,
-    leader: Leader,
+    /// The order and the times that are cheapest if passes may mix frequencies. Annealing starts from them.
+    leader: TimedSequence,
+    /// Infinite until an order has been scaled.
+    leader_joules: f64,
     random: Xoshiro256PlusPlus,
 }
 
 impl<'a> EnergySearch<'a> {
-    /// Starts from a sequence that is in time at full speed.
-    pub fn new(
-        tables: &'a Tables<'a>,
-        operations: &'a Operations,
-        deadline: f64,
-        start: &Sequence,
-    ) -> Result<Self, Error> {
-        let plan = check(tables.step, operations.order_of(start))?.with_deadline(deadline)?;
-        let (joules, seconds) = (joules_of(&plan), operations.seconds_by_pass());
+    /// Starts from a sequence that is in time at full speed. It makes a first plan and a first bound, whatever the budget.
+    pub fn new(problem: Problem<'a>, sequence: Sequence, meter: &Meter) -> Result<Self, Error> {
+        let (operations, meter) = (problem.operations, &mut meter.clock_only());
+        let plan = follow_times(problem, &sequence, &evenly_slowed(problem).seconds_by_pass())?;
+        let joules = joules_of(&plan);
+        let mut best = Incumbent::holding(Sense::Minimize, plan, joules);
+        let [heads, tails] = [FROM_START, FROM_END].map(|from| operations.heads_alone(from));
+        let head_and_tail = |(operation, _): PassId| (heads[operation], tails[operation]);
+        best.prove(floors::by_gpu(problem, head_and_tail, meter), meter);
         Ok(Self {
-            tables,
-            operations,
-            deadline,
-            latest_end: deadline * (1.0 + DEADLINE_TOLERANCE),
-            best: Incumbent::holding(Sense::Minimize, plan, joules),
-            leader: Leader {
-                sequence: start.clone(),
-                seconds: seconds.clone(),
-                joules: f64::INFINITY,
-            },
-            full_speed_seconds: seconds,
+            problem,
+            best,
+            leader: TimedSequence { sequence, seconds: operations.seconds_by_pass() },
+            leader_joules: f64::INFINITY,
             random: Xoshiro256PlusPlus::seed_from_u64(tuning::SEED),
         })
     }
 
-    /// The order of the best plan with mixing.
-    pub fn leading_sequence(&self) -> &Sequence {
-        &self.leader.sequence
+    /// Takes over the plan of a search for an earlier deadline, and that search's leader unless this one has scaled an order itself.
+    pub fn learn_from(&mut self, earlier: &Self, meter: &mut Meter) -> Result<(), Error> {
+        if self.leader_joules.is_infinite() {
+            self.leader.sequence.clone_from(&earlier.leader.sequence);
+        }
+        let plan = earlier.best.plan().clone().with_deadline(self.problem.deadline)?;
+        self.best.offer_on_any_budget(joules_of(&plan), || plan, meter);
+        Ok(())
     }
 
-    /// Searches for about `steps`, unless the meter stops first.
-    pub fn improve(&mut self, steps: u64, meter: &mut Meter) -> Result<(), Error> {
-        let start = meter.spent();
-        let after = |share: f64| start.saturating_add((share * steps as f64) as u64);
-        let [windows_end, paced_end, scaling_end, reordering_end, floor_end] =
-            tuning::ENERGY_SEARCH_STAGES.map(after);
-        let windows = self.windows(windows_end, meter);
-        self.prove_by_gpu(windows.as_ref(), meter);
-
-        let first = self.leader.sequence.clone();
+    /// Spends about `effort`, unless the meter stops first.
+    pub fn improve(&mut self, effort: u64, meter: &mut Meter) -> Result<(), Error> {
+        let [bound_end, pacing_end, scaling_end, annealing_end, second_bound_end, end] =
+            phase_ends(tuning::ENERGY_PHASES, effort, meter);
+        let windows = self.windows(bound_end, meter);
+        let floor = windows.as_ref().map_or(self.best.bound(), |windows| {
+            floors::by_gpu(self.problem, |pass| (windows.head(pass), windows.tail(pass)), meter)
+        });
+        self.best.prove(floor, meter);
         if !meter.running() {
             return Ok(());
         }
-        let paced = self.paced_order(paced_end.saturating_sub(meter.spent()), meter);
-        let before_scaling = meter.spent();
-        self.try_order(paced, scaling_end, meter)?;
-        let mut scaling_steps = meter.spent() - before_scaling;
-        // The first order is seldom the better of the two, so it is scaled only if that is cheap.
-        if self.leader.joules.is_infinite()
-            || before_scaling + 2 * scaling_steps < paced_end + steps / 10
+        meter.skip_stage();
+        let earlier_leader = self.leader.sequence.clone();
+        let paced = self.order_for_slowed_passes(pacing_end, meter)?;
+        let mut scaling_effort = self.effort_of_trying(paced, scaling_end, meter)?;
+        // The earlier leader is seldom the better of the two, so it is scaled only if that is cheap.
+        if self.leader_joules.is_infinite()
+            || meter.spent() + scaling_effort < pacing_end + effort / 10
         {
-            let before_scaling = meter.spent();
-            self.try_order(first, scaling_end, meter)?;
-            scaling_steps = scaling_steps.max(meter.spent() - before_scaling);
+            let second_effort = self.effort_of_trying(earlier_leader, scaling_end, meter)?;
+            scaling_effort = scaling_effort.max(second_effort);
         }
         if meter.spent() >= scaling_end {
-            meter.skip_stage();
-            return self.reorder_without_flow(after(1.0), meter);
+            return self.anneal_without_scaling(end, meter);
         }
-        self.reorder(scaling_steps, reordering_end, meter)?;
-
-        if let Some(windows) = &windows {
-            self.prove_by_waits(windows, (2 * scaling_steps).min(steps / 8), meter)?;
-            self.try_every_order(windows, floor_end, meter)?;
+        self.anneal_and_scale(scaling_effort, annealing_end, meter)?;
+        if let Some(windows) = windows.filter(|_| self.may_scale(meter)) {
+            let bound_effort = (2 * scaling_effort).min(effort / 8);
+            let floor = floors::by_waits(self.problem, &windows, bound_effort, meter)?;
+            self.best.prove(floor, meter);
+            self.try_every_order(windows, second_bound_end, meter)?;
         }
-        if meter.spent() + scaling_steps < after(1.0) {
-            let order = self.operations.order_of(&self.leader.sequence);
-            self.keep_one_frequency(&order, after(1.0) - meter.spent(), meter)?;
+        if meter.spent() + scaling_effort < end {
+            let order = self.problem.operations.order_of(&self.leader.sequence);
+            self.scale(&order, Mixing::Forbidden, effort_until(end, meter), meter)?;
         }
-        meter.skip_stage();
         Ok(())
     }
 
-    /// Scales each baseline that might beat the best plan, just as `scale_frequencies` does in a round of `steps`.
-    pub fn offer_baselines(&mut self, steps: u64, meter: &mut Meter) -> Result<(), Error> {
-        let step = self.tables.step;
-        for baseline in Baseline::all() {
-            let Ok(order) = baseline.order(&step.cluster, step.microbatches) else { continue };
-            if !meter.afford(100 * step.pass_count()) {
+    /// Scales each baseline that might beat the best plan, just as `scale_frequencies` does with this `effort`.
+    pub fn offer_baselines(&mut self, effort: u64, meter: &mut Meter) -> Result<(), Error> {
+        let (problem, step) = (self.problem, self.problem.tables.step);
+        for order in Baseline::orders(step) {
+            if !meter.afford(SCREENING_EFFORT_PER_PASS * step.pass_count()) {
                 break;
             }
-            let can_run =
-                check(step, &order).is_ok_and(|plan| is_in_time(plan.makespan(), self.deadline));
-            if can_run
-                && self.tables.require_all(&order).is_ok()
-                && self.may_beat_best(&order, steps, meter)?
+            if problem.tables.require_all(&order).is_ok()
+                && problem
+                    .plan(order.clone())
+                    .is_ok_and(|plan| is_in_time(plan.makespan(), problem.deadline))
+                && floors::of_order(problem, &order, meter) < self.best.objective()
+                && let Some(mixed) = self.scale(&order, Mixing::Allowed, effort, meter)?
+                && mixed.floor < self.best.objective()
             {
-                self.keep_one_frequency(&order, steps, meter)?;
+                self.scale(&order, Mixing::Forbidden, effort, meter)?;
             }
         }
         Ok(())
     }
 
-    fn may_beat_best(
+    fn offer(&mut self, plan: &Plan, meter: &mut Meter) {
+        self.best.offer(joules_of(plan), || plan.clone(), meter);
+    }
+
+    fn may_scale(&self, meter: &mut Meter) -> bool {
+        meter.running() && has_time_to_scale(self.problem.tables.step, meter)
+    }
+
+    /// Scales an order that is in time at full speed, and offers the plan. `None` if the budget has run out.
+    fn scale(
         &mut self,
         order: &Order,
-        steps: u64,
+        mixing: Mixing,
+        effort: u64,
         meter: &mut Meter,
-    ) -> Result<bool, Error> {
-        let (operations, sequence) = (self.operations, self.operations.sequence_of(order));
-        let seconds = &self.full_speed_seconds;
-        let ends = operations.ends(FROM_START, sequence.iter().copied(), seconds);
-        let ends_from_end = operations.ends(FROM_END, sequence.iter().rev().copied(), seconds);
-        let window = |index, microbatch| {
-            let pass = operations.number(index, microbatch);
-            (ends[pass] - seconds[pass], ends_from_end[pass] - seconds[pass])
-        };
-        let floor = self.floor_by_gpu(window, meter);
-        if floor >= self.best.objective() {
-            return Ok(false);
+    ) -> Result<Option<Scaled>, Error> {
+        if !self.may_scale(meter) {
+            return Ok(None);
         }
-        let mixed = scale(self.tables, order, self.deadline, Mixing::Allowed, steps, meter)?;
-        Ok(mixed.floor < self.best.objective())
+        let Problem { tables, deadline, .. } = self.problem;
+        let scaled = scale(tables, order, deadline, mixing, effort, meter)?;
+        self.offer(&scaled.plan, meter);
+        Ok(Some(scaled))
     }
 
-    pub fn offer(&mut self, plan: Plan, meter: &mut Meter) {
-        self.best.offer(joules_of(&plan), || plan, meter);
-    }
-
-    fn keep_one_frequency(
-        &mut self,
-        order: &Order,
-        steps: u64,
-        meter: &mut Meter,
-    ) -> Result<(), Error> {
-        if meter.running() {
-            let scaled = scale(self.tables, order, self.deadline, Mixing::Forbidden, steps, meter)?;
-            self.offer(scaled.plan, meter);
-        }
-        Ok(())
-    }
-
-    /// Scales a sequence, if it is in time. Returns a floor on the energy of its order.
+    /// Scales a sequence if it is in time, and makes it the leader if it is the cheapest. Returns a floor on its energy.
     fn try_order(
         &mut self,
         sequence: Sequence,
         until: u64,
         meter: &mut Meter,
     ) -> Result<f64, Error> {
-        let operations = self.operations;
-        if !(meter.running()
-            && is_in_time(operations.makespan(&sequence, &self.full_speed_seconds), self.deadline))
-        {
+        let (operations, effort) = (self.problem.operations, effort_until(until, meter));
+        if !self.problem.is_in_time_at_full_speed(&sequence) {
             return Ok(0.0);
         }
-        let (order, steps) = (operations.order_of(&sequence), until.saturating_sub(meter.spent()));
-        let Scaled { plan, seconds, joules, floor } =
-            scale(self.tables, &order, self.deadline, Mixing::Allowed, steps, meter)?;
-        self.offer(plan, meter);
-        if joules <= self.leader.joules {
-            for (pass, seconds) in order.passes().zip(seconds) {
-                self.leader.seconds
-                    [operations.number(operations.parts_of(pass)[0], pass.microbatch)] = seconds;
-            }
-            (self.leader.sequence, self.leader.joules) = (sequence, joules);
-        }
-        Ok(floor)
-    }
-
-    /// A short order for the times that the passes take if each GPU spreads its work evenly over the time that it has.
-    fn paced_order(&self, steps: u64, meter: &mut Meter) -> Sequence {
-        let mut paced = self.operations.clone();
-        let [heads, tails] = [FROM_START, FROM_END].map(|direction| paced.lone_heads(direction));
-        for on_gpu in &self.operations.on_gpu {
-            let least = |times: &[f64]| {
-                on_gpu.iter().map(|&index| times[index]).fold(f64::INFINITY, f64::min)
-            };
-            let tables = on_gpu
-                .iter()
-                .map(|&index| self.tables.of(paced.all[index].stage, paced.all[index].kind));
-            let passes = tables.map(|table| (table, paced.microbatches as f64)).collect_vec();
-            let (_, price) =
-                floors::cost_of_hurrying(&passes, self.deadline - least(&heads) - least(&tails));
-            for (&index, (table, _)) in on_gpu.iter().zip(passes) {
-                paced.all[index].seconds = table.at_price(price).seconds;
-            }
-        }
-        let mut search = OrderSearch::new(&paced, Goal::Reach(0.0), meter);
-        search.offer_baselines(self.tables.step, meter);
-        search.improve_without_proof(steps, meter);
-        search.best.plan().clone()
-    }
-
-    /// Anneals the leading order, and scales the result. Scaling an order takes about `scaling_steps`.
-    fn reorder(&mut self, scaling_steps: u64, until: u64, meter: &mut Meter) -> Result<(), Error> {
-        for (heat, share) in tuning::ENERGY_HEATS {
-            let left = until.saturating_sub(meter.spent());
-            let steps = ((share * left as f64) as u64).saturating_sub(scaling_steps);
-            let (problem, start) = (
-                (self.tables, self.operations),
-                (&self.leader.sequence[..], &self.leader.seconds[..]),
-            );
-            // A run that is shorter than the scaling after it leaves its steps to the next run.
-            if steps >= scaling_steps
-                && let Some((sequence, _)) =
-                    anneal(problem, start, self.deadline, (heat, steps), &mut self.random, meter)
-            {
-                self.try_order(sequence, meter.spent() + 2 * scaling_steps.max(steps), meter)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// For a step on which the flow solver is too slow: the plan follows the times that annealing ends with.
-    fn reorder_without_flow(&mut self, until: u64, meter: &mut Meter) -> Result<(), Error> {
-        let (problem, start) =
-            ((self.tables, self.operations), (&self.leader.sequence[..], &self.leader.seconds[..]));
-        let run = (tuning::COOL_ENERGY_HEAT, until.saturating_sub(meter.spent()));
-        if let Some((sequence, seconds)) =
-            anneal(problem, start, self.deadline, run, &mut self.random, meter)
-            && is_in_time(
-                self.operations.makespan(&sequence, &self.full_speed_seconds),
-                self.deadline,
-            )
-        {
-            self.offer(
-                follow_times(self.tables, self.operations, &sequence, &seconds, self.deadline)?,
-                meter,
-            );
-        }
-        Ok(())
-    }
-
-    /// What holds for every order that meets the deadline. `None` if the step is too large for the steps.
-    fn windows(&self, until: u64, meter: &mut Meter) -> Option<Windows<'a>> {
-        let is_affordable = meter.spent() + narrowing::steps(self.operations) as u64 <= until;
-        (is_affordable && Windows::size(self.operations) <= MOST_WINDOW_NUMBERS && meter.running())
-            .then_some(())?;
-        let mut windows = Windows::new(self.operations);
-        (narrow(&mut windows, self.latest_end, until, meter) != Narrowing::RuledOut
-            && meter.running())
-        .then_some(windows)
-    }
-
-    fn prove_by_gpu(&mut self, windows: Option<&Windows<'_>>, meter: &mut Meter) {
-        let [heads, tails] =
-            [FROM_START, FROM_END].map(|direction| self.operations.lone_heads(direction));
-        let window = |index, microbatch| match windows {
-            Some(windows) => (windows.head(index, microbatch), windows.tail(index, microbatch)),
-            None => (heads[index], tails[index]),
+        let order = operations.order_of(&sequence);
+        let Some(scaled) = self.scale(&order, Mixing::Allowed, effort, meter)? else {
+            return Ok(0.0);
         };
-        let floor = self.floor_by_gpu(window, meter);
-        self.best.prove(floor, meter);
-    }
-
-    /// `window` gives the head and the tail for an operation and a microbatch.
-    fn floor_by_gpu(&self, window: impl Fn(usize, usize) -> (f64, f64), meter: &mut Meter) -> f64 {
-        let operations = self.operations;
-        let passes_of = |&index: &usize| {
-            let (heads, tails) =
-                (0..operations.microbatches).map(|microbatch| window(index, microbatch)).unzip();
-            Passes {
-                table: self.tables.of(operations.all[index].stage, operations.all[index].kind),
-                heads,
-                tails,
+        if scaled.joules <= self.leader_joules {
+            for (pass, seconds) in order.passes().zip(scaled.seconds) {
+                let operation = operations.parts_of(pass)[0];
+                self.leader.seconds[operations.pass(operation, pass.microbatch)] = seconds;
             }
-        };
-        let of_gpu = |on_gpu: &Vec<usize>| {
-            floors::of_gpu(&on_gpu.iter().map(passes_of).collect_vec(), self.latest_end, meter)
-        };
-        self.tables.idle_joules(self.deadline) + operations.on_gpu.iter().map(of_gpu).sum::<f64>()
+            (self.leader.sequence, self.leader_joules) = (sequence, scaled.joules);
+        }
+        Ok(scaled.floor)
     }
 
-    fn prove_by_waits(
+    fn effort_of_trying(
         &mut self,
-        windows: &Windows<'_>,
-        steps: u64,
+        sequence: Sequence,
+        until: u64,
+        meter: &mut Meter,
+    ) -> Result<u64, Error> {
+        let before = meter.spent();
+        self.try_order(sequence, until, meter)?;
+        Ok(meter.spent() - before)
+    }
+
+    /// Returns a short order for evenly slowed passes, and offers the plan that keeps to their times.
+    fn order_for_slowed_passes(
+        &mut self,
+        until: u64,
+        meter: &mut Meter,
+    ) -> Result<Sequence, Error> {
+        let (slowed, step) = (evenly_slowed(self.problem), self.problem.tables.step);
+        let effort = effort_until(until, meter);
+        let mut search = OrderSearch::new(step, &slowed, Goal::Reach(0.0), meter);
+        search.improve_without_proof(effort, meter);
+        let sequence = search.best.plan().clone();
+        let paced = TimedSequence { sequence, seconds: slowed.seconds_by_pass() };
+        self.offer_times(&paced, meter)?;
+        Ok(paced.sequence)
+    }
+
+    /// Offers a plan that keeps close to these times, unless their order is late even at full speed.
+    fn offer_times(&mut self, timed: &TimedSequence, meter: &mut Meter) -> Result<(), Error> {
+        if self.problem.is_in_time_at_full_speed(&timed.sequence) {
+            self.offer(&follow_times(self.problem, &timed.sequence, &timed.seconds)?, meter);
+        }
+        Ok(())
+    }
+
+    /// Anneals the leader at each heat, and scales each result, which takes about `scaling_effort`.
+    fn anneal_and_scale(
+        &mut self,
+        scaling_effort: u64,
+        until: u64,
         meter: &mut Meter,
     ) -> Result<(), Error> {
-        if meter.running() {
-            let floor = floors::of_waits(self.tables, windows, self.latest_end, steps, meter)?;
-            let lateness = self.tables.idle_joules(self.latest_end - self.deadline);
-            self.best.prove(floor - lateness, meter);
+        for (heat, share) in tuning::ENERGY_HEATS {
+            let run_effort = (share * effort_until(until, meter) as f64) as u64;
+            let effort = run_effort.saturating_sub(scaling_effort);
+            // A run that would be shorter than its scaling leaves its effort to the next run.
+            if effort >= scaling_effort
+                && let Some(annealed) =
+                    anneal(self.problem, &self.leader, heat, effort, &mut self.random, meter)
+            {
+                self.try_order(annealed.sequence, meter.spent() + 2 * effort, meter)?;
+            }
         }
         Ok(())
+    }
+
+    /// For a step on which the flow solver is too slow.
+    fn anneal_without_scaling(&mut self, until: u64, meter: &mut Meter) -> Result<(), Error> {
+        let (heat, effort) = (tuning::COOL_ENERGY_HEAT, effort_until(until, meter));
+        let annealed = anneal(self.problem, &self.leader, heat, effort, &mut self.random, meter);
+        annealed.map_or(Ok(()), |annealed| self.offer_times(&annealed, meter))
+    }
+
+    /// What holds for every order that meets the deadline. `None` if the step is too large for the effort.
+    fn windows(&self, until: u64, meter: &mut Meter) -> Option<Windows<'a>> {
+        let operations = self.problem.operations;
+        let is_affordable = narrowing::is_affordable(operations, until, meter) && meter.running();
+        let mut windows = is_affordable.then(|| Windows::new(operations))?;
+        let narrowing = narrow(&mut windows, self.problem.latest_end(), until, meter);
+        (narrowing != Narrowing::RuledOut && meter.running()).then_some(windows)
     }
 
     /// A tiny step has so few orders that each can be scaled.
     fn try_every_order(
         &mut self,
-        windows: &Windows<'_>,
+        windows: Windows<'_>,
         until: u64,
         meter: &mut Meter,
     ) -> Result<(), Error> {
-        if self.operations.pass_count() > tuning::MOST_PASSES_FOR_EVERY_ORDER {
+        if self.problem.operations.pass_count() > tuning::MOST_PASSES_FOR_EVERY_ORDER {
             return Ok(());
         }
-        let mut floor = Ok(f64::INFINITY);
-        let is_complete =
-            visit_orders(windows, self.latest_end, until, meter, |sequence, meter| {
-                if let Ok(least) = floor {
-                    floor =
-                        self.try_order(sequence, until, meter).map(|of_order| of_order.min(least));
-                }
-                self.latest_end
-            });
+        let (latest_end, mut floor) = (self.problem.latest_end(), Ok(f64::INFINITY));
+        let is_complete = visit_orders(windows, latest_end, until, meter, |sequence, meter| {
+            if let Ok(least) = floor {
+                floor = self.try_order(sequence, until, meter).map(|floor| floor.min(least));
+            }
+            latest_end
+        });
         let floor = floor?;
         if is_complete {
             self.best.prove(floor, meter);
         }
         Ok(())
     }
-}
-
-/// The tables have shown that the step's energy is known.
-pub(super) fn joules_of(plan: &Plan) -> f64 {
-    plan.joules().unwrap_or(f64::INFINITY)
 }

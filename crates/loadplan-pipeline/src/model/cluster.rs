@@ -116,8 +116,7 @@ impl Cluster {
         self.gpu_of_stage.iter().positions(|&host| host == gpu).collect()
     }
 
-    /// Given the memory that each GPU needs, the GPU that needs the largest share of its limit, and that limit. `None` if no
-    /// GPU has a limit.
+    /// The GPU that `needs` the largest share of its memory limit, and that limit. `None` if no GPU has a limit.
     pub(crate) fn fullest_gpu(&self, needs: &[f64]) -> Option<(usize, f64)> {
         let limits = self.gpus.iter().enumerate();
         let limits = limits.filter_map(|(index, gpu)| Some((index, gpu.memory_limit?)));
@@ -132,12 +131,11 @@ impl Cluster {
             guard::count(&format!("gpu_of_stage[{stage}]"), gpu, 0..=self.gpus.len() - 1)?;
         }
         for (index, gpu) in self.gpus.iter().enumerate() {
+            let about = |error: InputError| error.about(format_args!("GPU {index}"));
+            gpu.validate().map_err(about)?;
             let stages = self.stages_on(index).len();
-            gpu.validate()
-                .and_then(|()| {
-                    guard::count("the number of its stages", stages, 1..=MAX_STAGES_PER_GPU)
-                })
-                .map_err(|error| error.about(format_args!("GPU {index}")))?;
+            guard::count("the number of its stages", stages, 1..=MAX_STAGES_PER_GPU)
+                .map_err(about)?;
         }
         let links = self.stage_count() - 1;
         guard::count("link_seconds.len()", self.link_seconds.len(), links..=links)?;

@@ -60,9 +60,11 @@ impl Cost {
         Self::Seconds(parts.iter().map(|part| part.seconds()).fold(0.0, |sum, part| sum + part))
     }
 
-    /// That share of the time and of the energy.
+    /// This share of the time and of the energy.
     pub(crate) fn share(&self, share: f64) -> Result<Self, dvfs::Error> {
-        let Self::Profile(profile) = self else { return Ok(Self::Seconds(share * self.seconds())) };
+        let Some(profile) = self.profile().filter(|_| share > 0.0) else {
+            return Ok(Self::Seconds(share * self.seconds()));
+        };
         let options = profile.options().iter();
         let shares =
             options.map(|&(hertz, seconds, joules)| (hertz, share * seconds, share * joules));

@@ -15,6 +15,15 @@ pub enum Error {
     /// An order breaks the rules of the model, in each of these ways. At most 100 are listed.
     #[error("the order cannot run: {}", list_briefly(.0))]
     InvalidOrder(Vec<Violation>),
+    /// The order of a [`Baseline`](crate::Baseline) needs more memory than these GPUs have, though another order would fit.
+    #[error("{baseline} does not fit the memory: {}", list_briefly(.violations))]
+    #[non_exhaustive]
+    BaselineOverMemory {
+        /// The baseline's name.
+        baseline: String,
+        /// Where each GPU goes over its limit.
+        violations: Vec<Violation>,
+    },
     /// The memory or the deadline is too small.
     #[error("{0}")]
     Infeasible(Shortage),
@@ -38,6 +47,8 @@ pub enum Shortage {
         limit: f64,
         /// The least limit that would do.
         least: f64,
+        /// It is false if a search for a cut stopped early. An untried cut may then need less.
+        is_proven: bool,
     },
     /// The deadline.
     #[non_exhaustive]
@@ -46,7 +57,7 @@ pub enum Shortage {
         deadline: f64,
         /// A deadline that can be met.
         makespan: f64,
-        /// No shorter deadline can be met. It is below `makespan` only if the order was free.
+        /// No order ends sooner than this. It is below `makespan` only if the order was free.
         bound: f64,
     },
 }
@@ -54,25 +65,22 @@ pub enum Shortage {
 impl Display for Shortage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Self::Memory { gpu, limit, least } => {
+            Self::Memory { gpu, limit, least, is_proven } => {
                 let [limit, least] = [limit, least].map(Figure);
-                write!(
-                    f,
-                    "GPU {gpu} has a memory limit of {limit:.13}, but needs at least {least:.13}"
-                )
+                write!(f, "GPU {gpu} has a memory limit of {limit:.13}, but needs ")?;
+                match is_proven {
+                    true => write!(f, "at least {least:.13}"),
+                    false => {
+                        write!(f, "{least:.13} in the best cut found; not all cuts were tried")
+                    }
+                }
             }
             Self::Time { deadline, makespan, bound } => {
-                let [wanted, needed] = [deadline, makespan].map(Figure);
-                write!(
-                    f,
-                    "the deadline is {wanted:.12} s, but at full speed the step takes {needed:.12} s"
-                )?;
+                let [wanted, needed, floor] = [deadline, makespan, bound].map(Figure);
+                write!(f, "the deadline is {wanted:.12} s, ")?;
+                write!(f, "but at full speed the step takes {needed:.12} s")?;
                 if bound < makespan {
-                    write!(
-                        f,
-                        " in the best order found, and no order ends before {} s",
-                        Figure(bound)
-                    )?;
+                    write!(f, " in the best order found, and no order ends before {floor} s")?;
                 }
                 Ok(())
             }

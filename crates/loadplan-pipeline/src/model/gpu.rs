@@ -60,12 +60,8 @@ impl Gpu {
     }
 
     pub(crate) fn validate(&self) -> Result<(), InputError> {
-        self.memory_limit
-            .map(|limit| guard::positive("memory_limit", limit, "size"))
-            .transpose()?;
-        self.idle_watts
-            .map(|watts| guard::non_negative("idle_watts", watts, "power"))
-            .transpose()?;
+        guard::positive("memory_limit", self.memory_limit.unwrap_or(1.0), "size")?;
+        guard::non_negative("idle_watts", self.idle_watts.unwrap_or(0.0), "power")?;
         guard::positive("slowdown", self.slowdown, "factor").map(drop)
     }
 }

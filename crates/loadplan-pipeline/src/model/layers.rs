@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use itertools::Itertools;
 use loadplan_core::InputError;
 use loadplan_core::solver::{guard, list_briefly};
@@ -13,12 +15,12 @@ use super::step::Step;
 /// [`Stage`] of its own, and a real stage is the sum of its layers.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layers {
-    /// A kind of `None` stands alone, and is every GPU's.
+    /// Layers that are the same on every GPU are a single list, whose kind is `None`.
     pub(crate) by_kind: Vec<(Option<String>, Vec<Stage>)>,
 }
 
 impl Layers {
-    /// Layers that take the same on every GPU, but for its slowdown.
+    /// Layers that take the same time on every GPU, apart from the GPU's slowdown.
     ///
     /// # Errors
     /// If a layer has an invalid number or no backward pass, or there are no layers or more than [`MAX_STAGES`].
@@ -65,41 +67,31 @@ impl Layers {
     ) -> Result<Step, Error> {
         let (on_gpus, stages) = (self.on_each_gpu(cluster)?, cluster.stage_count());
         guard::count("layer_counts.len()", layer_counts.len(), stages..=stages)?;
-        layer_counts
-            .iter()
-            .try_for_each(|&count| guard::count("a count of layers", count, 1..=self.count()))?;
-        guard::count(
-            "the sum of layer_counts",
-            layer_counts.iter().sum(),
-            self.count()..=self.count(),
-        )?;
-        let stage = |first: &mut usize, (&count, &gpu): (&usize, &usize)| {
-            *first += count;
-            Some(Stage::of_layers(&on_gpus[gpu][*first - count..*first]))
-        };
-        Step::new(
-            layer_counts.iter().zip(&cluster.gpu_of_stage).scan(0, stage),
-            cluster,
-            microbatches,
-        )
+        let all = self.count();
+        for &count in layer_counts {
+            guard::count("a count of layers", count, 1..=all)?;
+        }
+        guard::count("the sum of layer_counts", layer_counts.iter().sum(), all..=all)?;
+        let stages = layer_ranges(layer_counts).zip(&cluster.gpu_of_stage);
+        let stages = stages.map(|(range, &gpu)| Stage::of_layers(&on_gpus[gpu][range]));
+        Step::new(stages, cluster, microbatches)
     }
 
-    /// By GPU: the layers as it runs them. Refuses a cluster that the layers cannot be cut for.
+    /// By GPU: the layers as that GPU runs them. Refuses a cluster that the layers cannot be cut for.
     pub(crate) fn on_each_gpu(&self, cluster: &Cluster) -> Result<Vec<&[Stage]>, InputError> {
-        if self.count() < cluster.stage_count() {
-            let remedy = format!(
-                "each stage needs a layer, so give a cluster with at most {}",
-                self.count()
-            );
-            return Err(InputError::new("the number of stages", cluster.stage_count(), remedy));
+        let (count, stages) = (self.count(), cluster.stage_count());
+        if count < stages {
+            let remedy =
+                format!("each stage needs a layer, so give a cluster with at most {count}");
+            return Err(InputError::new("the number of stages", stages, remedy));
         }
         let on_gpu = |(index, gpu): (usize, &Gpu)| {
             let layers = self.on(gpu).map_err(|error| error.about(format_args!("GPU {index}")))?;
-            for (number, layer) in layers.iter().enumerate().filter(|_| gpu.memory_limit.is_some())
-            {
-                layer
-                    .require_memory()
-                    .map_err(|error| error.about(format_args!("layer {number} on GPU {index}")))?;
+            if gpu.memory_limit.is_some() {
+                for (number, layer) in layers.iter().enumerate() {
+                    let subject = format_args!("layer {number} on GPU {index}");
+                    layer.require_memory().map_err(|error| error.about(subject))?;
+                }
             }
             Ok(layers)
         };
@@ -113,14 +105,20 @@ impl Layers {
         };
         let found = self.by_kind.iter().find(|(kind, _)| fits(kind));
         found.map(|(_, layers)| &layers[..]).ok_or_else(|| {
-            let kinds = self.kinds().map(|kind| format!("{kind:.80}")).collect_vec();
+            let kinds = list_briefly(&self.kinds().map(|kind| format!("{kind:.80}")).collect_vec());
             let value = gpu.kind().map_or("missing".into(), |kind| format!("\"{kind:.80}\""));
-            InputError::new(
-                "kind",
-                value,
-                format!("the layers have times for {}", list_briefly(&kinds)),
-            )
+            InputError::new("kind", value, format!("the layers have times for {kinds}"))
         })
+    }
+
+    /// The number of frequencies in all profiles of one kind of GPU, for the kind that has the most.
+    pub(crate) fn most_frequencies(&self) -> usize {
+        let of_kind = |(_, layers): &(_, Vec<Stage>)| {
+            let profiles =
+                layers.iter().flat_map(Stage::given_passes).filter_map(|it| it.1.profile());
+            profiles.map(|profile| profile.options().len()).sum()
+        };
+        self.by_kind.iter().map(of_kind).max().unwrap_or(0)
     }
 
     fn kinds(&self) -> impl Iterator<Item = &String> {
@@ -131,35 +129,33 @@ impl Layers {
         guard::count("the number of kinds", self.by_kind.len(), 1..=MAX_KINDS)?;
         guard::count("the number of layers", self.count(), 1..=MAX_STAGES)?;
         if self.by_kind.len() > 1 && self.kinds().count() < self.by_kind.len() {
-            return Err(InputError::new(
-                "kind",
-                "missing",
-                "name the kind of every list of layers",
-            ));
+            let remedy = "name the kind of every list of layers";
+            return Err(InputError::new("kind", "missing", remedy));
         }
         if let Some(kind) = self.kinds().duplicates_by(|kind| kind.to_lowercase()).next() {
-            return Err(InputError::new(
-                "kind",
-                format!("\"{kind:.80}\" twice"),
-                "give each kind once",
-            ));
+            let value = format!("\"{kind:.80}\" twice");
+            return Err(InputError::new("kind", value, "give each kind once"));
         }
         for (kind, layers) in &self.by_kind {
             let on_kind = kind.as_ref().map_or(String::new(), |kind| format!(" on {kind:.80}"));
             if layers.len() != self.count() {
+                let field = format!("the number of layers{on_kind}");
                 let remedy = format!("the first kind has {}, so give that many", self.count());
-                return Err(InputError::new(
-                    format!("the number of layers{on_kind}"),
-                    layers.len(),
-                    remedy,
-                ));
+                return Err(InputError::new(field, layers.len(), remedy));
             }
             for (index, layer) in layers.iter().enumerate() {
-                layer
-                    .validate()
-                    .map_err(|error| error.about(format_args!("layer {index}{on_kind}")))?;
+                let subject = format_args!("layer {index}{on_kind}");
+                layer.validate().map_err(|error| error.about(subject))?;
             }
         }
         Ok(())
     }
+}
+
+/// The layers of each stage, given how many each stage has.
+pub(crate) fn layer_ranges(layer_counts: &[usize]) -> impl Iterator<Item = Range<usize>> {
+    layer_counts.iter().scan(0, |end, count| {
+        *end += count;
+        Some(*end - count..*end)
+    })
 }

@@ -19,7 +19,8 @@ impl Order {
         &self.by_gpu
     }
 
-    /// The file that `torch.distributed.pipelining` loads: a row for each rank, with cells such as `0F0`.
+    /// The file that `torch.distributed.pipelining` loads: a row for each rank, with cells such as `0F0`. Plan the step
+    /// [as PyTorch runs it](crate::Step::for_pytorch).
     pub fn to_csv(&self) -> String {
         self.by_gpu.iter().map(|passes| passes.iter().join(",") + "\n").collect()
     }

@@ -15,9 +15,9 @@ use super::step::Step;
 pub struct Plan {
     pub(crate) step: Step,
     pub(crate) order: Order,
-    /// Laid out as the order is.
+    /// By GPU and turn.
     pub(crate) times: Vec<Vec<Range<f64>>>,
-    /// Laid out as the order is: the memory that the GPU holds after each pass.
+    /// By GPU and turn: the memory that the GPU holds after the pass.
     pub(crate) memory: Vec<Vec<f64>>,
     /// The joules that the passes use, if they are known. Loading is left out.
     pub(crate) busy_joules: Option<f64>,
@@ -28,7 +28,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The step that it is for.
+    /// The step that the plan is for.
     pub fn step(&self) -> &Step {
         &self.step
     }
@@ -60,9 +60,8 @@ impl Plan {
     pub fn with_deadline(self, deadline: f64) -> Result<Self, Error> {
         // A makespan is a sum of products, so it may lie outside the range that inputs must keep to.
         if !(deadline.is_finite() && deadline >= 0.0) {
-            return Err(
-                guard::refuse("deadline", deadline, "give a finite time of 0 or more").into()
-            );
+            let remedy = "give a finite time of 0 or more";
+            return Err(guard::refuse("deadline", deadline, remedy).into());
         }
         let makespan = self.makespan;
         if makespan > deadline * (1.0 + DEADLINE_TOLERANCE) {

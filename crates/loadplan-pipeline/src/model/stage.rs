@@ -66,8 +66,26 @@ impl Stage {
             let remedy = "only a stage with a whole backward pass and no gradients can be split";
             return Err(InputError::new("backward", "missing or split already", remedy).into());
         };
+        self.clone().with_parts_of(whole, input_share)
+    }
+
+    fn with_parts_of(self, whole: &Cost, input_share: f64) -> Result<Self, Error> {
         let (input, weight) = (whole.share(input_share)?, whole.share(1.0 - input_share)?);
         Ok(Self { backward: None, ..self }.with_input_gradient(input).with_weight_gradient(weight))
+    }
+
+    /// The same stage with the passes of `profiled`. A split stage stays split, in its own proportion.
+    pub(crate) fn with_passes_of(self, profiled: Self) -> Result<Self, Error> {
+        let Self { forward, backward, input_gradient, weight_gradient, .. } = profiled;
+        let input = self.seconds(PassKind::InputGradient);
+        let both = input + self.seconds(PassKind::WeightGradient);
+        match backward {
+            Some(whole) if self.is_split() => {
+                let input_share = if both > 0.0 { input / both } else { 1.0 };
+                Self { forward, ..self }.with_parts_of(&whole, input_share)
+            }
+            _ => Ok(Self { forward, backward, input_gradient, weight_gradient, ..self }),
+        }
     }
 
     /// Sets the time to load a microbatch before each forward pass. The GPU waits meanwhile, so the time depends on neither
@@ -76,12 +94,12 @@ impl Stage {
         Self { load_seconds, ..self }
     }
 
-    /// Sets the memory that it holds throughout the step: weights, their gradients and the optimiser's state.
+    /// Sets the memory that the stage holds throughout the step: weights, their gradients and the optimiser's state.
     pub fn with_fixed_memory(self, fixed_memory: f64) -> Self {
         Self { fixed_memory, ..self }
     }
 
-    /// Sets the memory that it holds for each microbatch, from the start of the forward pass to the end of the backward
+    /// Sets the memory that the stage holds for each microbatch, from the start of the forward pass to the end of the backward
     /// pass. A stage on a GPU with a memory limit needs it.
     pub fn with_memory_after_forward(self, memory: f64) -> Self {
         Self { memory_after_forward: Some(memory), ..self }
@@ -111,7 +129,7 @@ impl Stage {
         self.load_seconds
     }
 
-    /// The memory that it holds throughout the step.
+    /// The memory that the stage holds throughout the step.
     pub fn fixed_memory(&self) -> f64 {
         self.fixed_memory
     }
@@ -131,14 +149,19 @@ impl Stage {
         self.backward.is_none()
     }
 
-    /// The passes that it was given, in the order in which a microbatch takes them.
+    /// The time at full speed of a pass that the stage was given, or else 0.
+    pub(crate) fn seconds(&self, kind: PassKind) -> f64 {
+        self.given_passes().find(|pass| pass.0 == kind).map_or(0.0, |(_, cost)| cost.seconds())
+    }
+
+    /// The passes that the stage was given, in the order in which a microbatch takes them.
     pub(crate) fn given_passes(&self) -> impl Iterator<Item = (PassKind, &Cost)> {
         let backward = [&self.backward, &self.input_gradient, &self.weight_gradient];
         let costs = [Some(&self.forward)].into_iter().chain(backward.map(Option::as_ref));
         PassKind::ALL.into_iter().zip(costs).filter_map(|(kind, cost)| Some((kind, cost?)))
     }
 
-    /// The stage that consists of these valid layers. It is split if any layer is. The backward pass of a whole layer then
+    /// The stage that consists of these valid layers. It is split if any layer is. Another layer's whole backward pass then
     /// counts as input gradient, since it cannot be put off.
     pub(crate) fn of_layers(layers: &[Self]) -> Self {
         let cost = |of_layer: fn(&Self) -> Option<&Cost>| {
@@ -195,7 +218,16 @@ impl Stage {
         Ok(())
     }
 
-    /// Accepts a stage whose memory is known, as a GPU with a limit needs.
+    /// Refuses the settings that [`with_passes_of`](Self::with_passes_of) would lose.
+    pub(crate) fn require_only_passes(&self) -> Result<(), InputError> {
+        if self.memory_after_forward.is_some() || self.load_seconds + self.fixed_memory > 0.0 {
+            let remedy = "only its passes are taken, so set these in the step";
+            return Err(InputError::new("its memory or loading", "given", remedy));
+        }
+        Ok(())
+    }
+
+    /// Refuses a stage whose memory is not known. A GPU with a limit cannot run it.
     pub(crate) fn require_memory(&self) -> Result<(), InputError> {
         let remedy = "its GPU has a memory limit, so give what a microbatch holds, which may be 0";
         let missing = || InputError::new("memory_after_forward", "missing", remedy);

@@ -45,12 +45,8 @@ impl Display for Violation {
             Self::WrongGpu { pass, gpu, host } => {
                 write!(f, "{pass} is listed for GPU {gpu}, but its stage is on GPU {host}")
             }
-            Self::NotSplit { pass } => {
-                write!(
-                    f,
-                    "{pass} is part of a backward pass, but stage {} is not split",
-                    pass.stage
-                )
+            Self::NotSplit { pass: pass @ Pass { stage, .. } } => {
+                write!(f, "{pass} is part of a backward pass, but stage {stage} is not split")
             }
             Self::UnknownFrequency { pass } => {
                 write!(f, "{pass} has no profile with {} Hz", Figure(pass.hertz.unwrap_or(0.0)))
@@ -63,18 +59,13 @@ impl Display for Violation {
             Self::Deadlock { waits } => {
                 let wait =
                     |(gpu, pass, awaited): &_| format!("GPU {gpu} at {pass} waits for {awaited}");
-                write!(
-                    f,
-                    "there is a deadlock ({})",
-                    list_briefly(&waits.iter().map(wait).collect_vec())
-                )
+                let waits = list_briefly(&waits.iter().map(wait).collect_vec());
+                write!(f, "there is a deadlock ({waits})")
             }
             Self::OverMemory { gpu, pass, peak, limit } => {
                 let [peak, limit] = [*peak, *limit].map(Figure);
-                write!(
-                    f,
-                    "GPU {gpu} goes over its memory limit of {limit:.13} at {pass}, and needs {peak:.13}"
-                )
+                write!(f, "GPU {gpu} goes over its memory limit of {limit:.13} at {pass}, ")?;
+                write!(f, "and needs {peak:.13}")
             }
         }
     }

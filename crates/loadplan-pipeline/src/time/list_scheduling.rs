@@ -11,21 +11,22 @@ use ordered_float::OrderedFloat;
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::operations::{FROM_END, FROM_START, Operation, Operations, Sequence};
+use super::operations::{FROM_END, FROM_START, Operation, Operations};
+use super::sequence::Sequence;
 use crate::PassKind::{Forward, WeightGradient};
 
-/// The choices that set one list schedule apart from another. Which are best differs from step to step, so a search draws them.
+/// The numbers that set one list schedule apart from another. The best ones depend on the step, so a search draws them.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Rule {
-    /// How many times longer a microbatch stays in the imagined steady state than it would alone.
+    /// The time that a microbatch spends in the steady state, over the time that it would take alone.
     stretch: f64,
-    /// How many times more microbatches a stage may hold than it needs to keep the pace.
+    /// The microbatches that a stage may hold, over those that it needs in the steady state.
     in_flight: f64,
-    /// By how many microbatches a weight gradient lags behind its input gradient, as a share of those on the first stage.
+    /// The microbatches by which weight gradients lag behind, over those that the first stage needs in the steady state.
     weight_lag: f64,
-    /// A GPU waits for a more urgent pass that will arrive within this share of the pass that it could start.
+    /// A GPU puts a pass off if a more urgent one will arrive within this share of the pass's time.
     patience: f64,
-    /// The least time between two microbatches' starts, as a share of that in the steady state.
+    /// The least time between the starts of two microbatches, over the period of the steady state.
     spacing: f64,
 }
 
@@ -45,7 +46,7 @@ impl Rule {
         }
     }
 
-    /// This rule with some of its choices drawn again.
+    /// Moves each number towards that of a random rule, mostly by very little.
     pub fn varied(self, random: &mut Xoshiro256PlusPlus) -> Self {
         let other = Self::random(random);
         let mut blend = |own: f64, other: f64| own + (other - own) * random.random::<f64>().powi(4);
@@ -59,29 +60,28 @@ impl Rule {
     }
 }
 
-/// About the steps of [`schedule`].
-pub(super) fn steps(operations: &Operations) -> usize {
-    operations.pass_count() * (20 + 3 * operations.width())
+/// About the effort of [`schedule`].
+pub(super) fn effort(operations: &Operations) -> usize {
+    operations.pass_count() * (20 + 3 * operations.most_per_gpu())
 }
 
-/// Returns a sequence that fits the memory, and its makespan without the spacing.
-pub(super) fn schedule(operations: &Operations, rule: Rule) -> (Sequence, f64) {
+/// Returns a sequence that fits the memory.
+pub(super) fn schedule(operations: &Operations, rule: Rule) -> Sequence {
     let mut simulation = Simulation::new(operations, rule);
     while let Some(Reverse((OrderedFloat(now), gpu))) = simulation.agenda.pop() {
         if simulation.gpus[gpu].decides_at == now {
             simulation.decide(gpu, now);
         }
     }
-    let makespan = operations.makespan(&simulation.sequence, &operations.seconds_by_pass());
-    (simulation.sequence, makespan)
+    simulation.sequence
 }
 
 struct GpuState {
     free_at: f64,
-    /// Infinite while it has nothing to wait for.
+    /// Infinite while the GPU knows of no pass that it could run.
     decides_at: f64,
     room: i64,
-    /// The room that would be left after all pending weight gradients, with one microbatch on each empty stage.
+    /// The room that would be left if all pending weight gradients had run, and each empty stage held one microbatch.
     unreserved: i64,
 }
 
@@ -90,7 +90,7 @@ struct GpuState {
 struct Candidate {
     operation: usize,
     arrival: f64,
-    /// Its place in the steady state. Lower is more urgent.
+    /// When it would run in the steady state, in periods. The lowest is the most urgent.
     due: f64,
 }
 
@@ -98,11 +98,11 @@ struct Simulation<'a> {
     operations: &'a Operations,
     patience: f64,
     spacing_seconds: f64,
-    /// By operation: how many microbatches enter the steady state before one of them gets here.
+    /// By operation: the periods that a microbatch takes to get there in the steady state.
     offsets: Vec<f64>,
     /// By stage: the most microbatches between its forward pass and its input gradient.
     most_in_flight: Vec<usize>,
-    /// By operation: its passes so far.
+    /// By operation: how many of its passes have run.
     done: Vec<usize>,
     /// By pass.
     ends: Vec<f64>,
@@ -114,8 +114,10 @@ struct Simulation<'a> {
 
 impl<'a> Simulation<'a> {
     fn new(operations: &'a Operations, rule: Rule) -> Self {
-        let (heads, gpus) = (operations.lone_heads(FROM_START), 0..operations.on_gpu.len());
-        let period_of = |gpu| operations.load(gpu).max(operations.memory_period(gpu, &heads));
+        let (heads, gpus) = (operations.heads_alone(FROM_START), 0..operations.on_gpu.len());
+        let period_of = |gpu| {
+            operations.seconds_of_one_microbatch(gpu).max(operations.memory_period(gpu, &heads))
+        };
         let period = gpus.clone().map(period_of).fold(f64::MIN_POSITIVE, f64::max);
         let needed_in_flight = |of_stage: &Vec<usize>| {
             (heads[of_stage[1]] + operations.all[of_stage[1]].seconds - heads[of_stage[0]]) / period
@@ -126,10 +128,10 @@ impl<'a> Simulation<'a> {
                 + if operation.kind == WeightGradient { weight_lag } else { 0.0 }
         };
         let most_in_flight =
-            |of_stage| (rule.in_flight * needed_in_flight(of_stage) + 1.0) as usize;
+            |of_stage| ((rule.in_flight * needed_in_flight(of_stage) + 1.0) as usize).max(1);
         let gpu_state = |gpu: usize| {
-            let (room, forwards) = (operations.room[gpu], operations.forwards_on(gpu));
-            let unreserved = room - forwards.map(|forward| forward.memory).sum::<i64>();
+            let room = operations.room[gpu];
+            let unreserved = room - operations.memory_of_one_microbatch(gpu);
             GpuState { free_at: 0.0, decides_at: f64::INFINITY, room, unreserved }
         };
         let mut simulation = Self {
@@ -137,11 +139,7 @@ impl<'a> Simulation<'a> {
             patience: rule.patience,
             spacing_seconds: rule.spacing * period,
             offsets: operations.all.iter().zip(&heads).map(offset).collect(),
-            most_in_flight: operations
-                .on_stage
-                .iter()
-                .map(|of_stage| most_in_flight(of_stage).max(1))
-                .collect(),
+            most_in_flight: operations.on_stage.iter().map(most_in_flight).collect(),
             done: vec![0; operations.all.len()],
             ends: vec![0.0; operations.pass_count()],
             gpus: gpus.map(gpu_state).collect(),
@@ -182,9 +180,9 @@ impl<'a> Simulation<'a> {
     /// Lists the GPU's candidates, the most urgent first.
     fn find_candidates(&mut self, gpu: usize) {
         self.candidates.clear();
-        // A forward pass that lacks only memory lends its urgency to the weight gradients, which would free some. They
-        // come after all forward passes in the list of operations.
-        let mut lent = f64::INFINITY;
+        // If a forward pass lacks only memory, the weight gradients that would free some become as urgent as that pass. The loop
+        // meets all forward passes first.
+        let mut blocked_due = f64::INFINITY;
         for &index in &self.operations.on_gpu[gpu] {
             let Some(arrival) = self.arrival(index) else { continue };
             let operation = &self.operations.all[index];
@@ -192,10 +190,10 @@ impl<'a> Simulation<'a> {
             match operation.kind {
                 Forward if !self.admits(operation) => continue,
                 Forward if operation.memory > self.gpus[gpu].room => {
-                    lent = lent.min(due);
+                    blocked_due = blocked_due.min(due);
                     continue;
                 }
-                WeightGradient => due = due.min(lent),
+                WeightGradient => due = due.min(blocked_due),
                 _ => {}
             }
             self.candidates.push(Candidate { operation: index, arrival, due });
@@ -208,17 +206,19 @@ impl<'a> Simulation<'a> {
         let microbatch = self.done[index];
         match self.operations.all[index].waits[FROM_START].first() {
             Some(&(awaited, delay)) => (self.done[awaited] > microbatch)
-                .then(|| self.ends[self.operations.number(awaited, microbatch)] + delay),
+                .then(|| self.ends[self.operations.pass(awaited, microbatch)] + delay),
             None => (microbatch < self.operations.microbatches)
                 .then_some(microbatch as f64 * self.spacing_seconds),
         }
     }
 
+    /// The microbatches between a stage's forward pass and its input gradient.
     fn in_flight(&self, stage: usize) -> usize {
         let of_stage = &self.operations.on_stage[stage];
         self.done[of_stage[0]] - self.done[of_stage[1]]
     }
 
+    /// Whether a stage may take another microbatch.
     fn admits(&self, forward: &Operation) -> bool {
         let in_flight = self.in_flight(forward.stage);
         let has_room = forward.memory <= self.gpus[forward.gpu].unreserved;
@@ -229,7 +229,7 @@ impl<'a> Simulation<'a> {
         let operations = self.operations;
         let Operation { stage, gpu, seconds, memory, ref waits, .. } = operations.all[index];
         let end = self.gpus[gpu].free_at.max(self.arrival(index).unwrap_or(0.0)) + seconds;
-        let pass = operations.number(index, self.done[index]);
+        let pass = operations.pass(index, self.done[index]);
         self.sequence.push(pass as u32);
         self.ends[pass] = end;
 

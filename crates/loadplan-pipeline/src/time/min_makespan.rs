@@ -31,11 +31,9 @@ use crate::{Budget, Error, Plan, Solution, Step, check, tuning};
 /// # References
 /// Qi et al. 2024, *Zero Bubble Pipeline Parallelism*, for the split of the backward pass.
 pub fn min_makespan(step: &Step, budget: &Budget) -> Result<Solution<Plan>, Error> {
-    let mut meter = Meter::in_rounds(budget, tuning::order_steps(step.pass_count()))?;
-    step.require_room()?;
-    let operations = Operations::new(step);
-    let mut search = OrderSearch::new(&operations, Goal::Answer, &mut meter);
-    search.offer_baselines(step, &mut meter);
+    let mut meter = Meter::in_rounds(budget, tuning::order_effort(step.pass_count()))?;
+    let operations = Operations::new(step)?;
+    let mut search = OrderSearch::new(step, &operations, Goal::Answer, &mut meter);
     search.improve(meter.remaining(), &mut meter);
     while meter.next_round() {
         search.improve(meter.remaining(), &mut meter);

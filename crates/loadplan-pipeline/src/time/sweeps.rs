@@ -1,37 +1,37 @@
 //! Tries every swap of two passes that are neighbours on a GPU, in one walk over the step.
 //!
-//! A *sweep* times all passes in one direction. The sweep before it went the other way, and left each pass the time from
-//! there to the end of the step. The longest path through any two neighbours is therefore known at once, for both of their
-//! orders.
+//! A *sweep* times all passes in one direction. The previous sweep went the other way, so it has worked out the time that follows
+//! each pass. The longest path through two neighbours is therefore known at once, for both of their orders. A swap is made unless
+//! it lengthens that path by more than a random share of the temperature.
 //!
 //! A pipeline has many paths that are nearly the longest, so no single swap shortens the makespan. Paths are therefore
 //! joined by a smooth maximum, which also rewards a swap for shortening the second longest.
 
-use super::operations::{FROM_END, FROM_START, Operations, Sequence};
+use loadplan_core::solver::Meter;
+use rand::RngExt;
+use rand::rngs::Xoshiro256PlusPlus;
+
+use super::operations::{FROM_END, FROM_START, Operations};
+use super::sequence::Sequence;
 
 /// How often the passes are sorted by their times. It is odd, so that both directions get their turn.
 const SWEEPS_BETWEEN_SORTS: u32 = 9;
 
-/// Sweeps are counted in 32 bits.
-pub(crate) const MOST_SWEEPS: u64 = 1 << 31;
+/// The number of sweeps that `effort` pays for. `None` if that is 0, or if there is no time to set up a [`Sweeper`].
+pub(crate) fn sweep_count(effort: u64, sweep_effort: usize, meter: &mut Meter) -> Option<u64> {
+    // A sweeper counts its sweeps in 32 bits.
+    let sweeps = (effort / sweep_effort as u64).min(1 << 31);
+    (sweeps > 0 && meter.has_time_for(4 * sweep_effort)).then_some(sweeps)
+}
 
 /// What a search wants of its sweeps.
 pub(crate) trait Objective {
     /// At least the larger of two lengths, of which one may be minus infinity.
     fn smooth_max(&self, a: f64, b: f64) -> f64;
 
-    /// Whether to make a swap that changes the longest path through its passes from `before` to `after`.
-    fn accepts(&mut self, before: f64, after: f64) -> bool;
-
-    /// A new time for a pass of an operation, if it should have one. `around` is the longest path through the pass, without the
-    /// pass itself.
-    fn retime(
-        &self,
-        _operation: usize,
-        _seconds: f64,
-        _around: impl FnOnce() -> f64,
-    ) -> Option<f64> {
-        None
+    /// The new time of a pass that now takes `seconds`. `around` gives the longest path through the pass, without the pass itself.
+    fn retime(&self, _operation: usize, seconds: f64, _around: impl FnOnce() -> f64) -> f64 {
+        seconds
     }
 }
 
@@ -39,10 +39,10 @@ pub(crate) trait Objective {
 #[derive(Clone, Copy)]
 struct Node {
     seconds: f64,
-    /// The passes that it waits for. An unused entry has the node that stands for no pass.
+    /// The passes that it waits for. An unused entry is `no_pass`.
     awaited: [[u32; 2]; 2],
-    /// The delay from the first of them, which is the only one that can be on another GPU. It is minus infinity where that
-    /// one is not, since the GPU's own order then obeys the wait.
+    /// The delay from the first awaited pass, which alone can be on another GPU. If both share a GPU, the delay is minus infinity,
+    /// since the order on that GPU already makes one wait for the other.
     delay: [f64; 2],
     memory: i64,
     operation: u32,
@@ -66,20 +66,21 @@ struct Front {
 
 pub(crate) struct Sweeper<'a> {
     operations: &'a Operations,
-    /// By pass, and then one that stands for no pass.
+    /// By pass, followed by a blank node at the index `no_pass`.
     nodes: Vec<Node>,
     no_pass: u32,
+    /// By GPU.
     fronts: Vec<Front>,
     /// The passes in the order in which the last sweep timed them.
     timed: Vec<u32>,
-    /// The same of the sweep before.
+    /// The order of the sweep before that.
     previous: Vec<u32>,
-    /// The odd ones go from the start.
+    /// The sweeps so far. The odd ones go from the start.
     sweeps: u32,
 }
 
 impl<'a> Sweeper<'a> {
-    /// Starts from a sequence whose passes take these `seconds`, whatever their operations take.
+    /// Starts from a sequence, and from the `seconds` of each pass.
     pub fn new(
         operations: &'a Operations,
         start: &[u32],
@@ -100,7 +101,7 @@ impl<'a> Sweeper<'a> {
             true_end: 0.0,
         };
         let node = |pass: u32| {
-            let (index, microbatch) = operations.split(pass);
+            let (index, microbatch) = operations.operation_and_microbatch(pass);
             let operation = &operations.all[index];
             let mut node = Node {
                 seconds: seconds[pass as usize],
@@ -113,7 +114,7 @@ impl<'a> Sweeper<'a> {
             for (direction, waits) in operation.waits.iter().enumerate() {
                 // Seen from the end, an input gradient lists its weight gradient first, and then the previous stage.
                 for (slot, &(awaited, delay)) in waits.iter().rev().enumerate() {
-                    node.awaited[direction][slot] = operations.number(awaited, microbatch) as u32;
+                    node.awaited[direction][slot] = operations.pass(awaited, microbatch) as u32;
                     if operations.all[awaited].gpu != operation.gpu {
                         node.delay[direction] = delay;
                     }
@@ -129,11 +130,17 @@ impl<'a> Sweeper<'a> {
         sweeper
     }
 
-    pub fn sweep(&mut self, objective: &mut impl Objective) {
+    pub fn sweep(
+        &mut self,
+        objective: &impl Objective,
+        temperature: f64,
+        random: &mut Xoshiro256PlusPlus,
+    ) {
+        let threshold = || temperature * random.random::<f64>();
         self.begin_sweep();
         match self.direction() {
-            FROM_START => self.swap_and_time::<FROM_START>(objective),
-            _ => self.swap_and_time::<FROM_END>(objective),
+            FROM_START => self.swap_and_time::<FROM_START>(objective, threshold),
+            _ => self.swap_and_time::<FROM_END>(objective, threshold),
         }
         // A swap is tried only if both passes are ready, which is likeliest where passes are met in order of time.
         if self.sweeps % SWEEPS_BETWEEN_SORTS == 2 {
@@ -176,7 +183,11 @@ impl<'a> Sweeper<'a> {
         self.fronts.extend(self.operations.room.iter().map(empty));
     }
 
-    fn swap_and_time<const DIRECTION: usize>(&mut self, objective: &mut impl Objective) {
+    fn swap_and_time<const DIRECTION: usize>(
+        &mut self,
+        objective: &impl Objective,
+        mut threshold: impl FnMut() -> f64,
+    ) {
         for turn in (0..self.previous.len()).rev() {
             let pass = self.previous[turn];
             if self.nodes[pass as usize].timed_in == self.sweeps {
@@ -185,7 +196,7 @@ impl<'a> Sweeper<'a> {
             let mut rival = self.nodes[pass as usize].next;
             while self.may_overtake::<DIRECTION>(rival, pass)
                 && let [before, after] = self.paths_through::<DIRECTION>(pass, rival, objective)
-                && objective.accepts(before, after)
+                && after - before <= threshold()
             {
                 let after_rival = self.nodes[rival as usize].next;
                 self.time::<DIRECTION>(rival, objective);
@@ -196,9 +207,8 @@ impl<'a> Sweeper<'a> {
                 self.smooth_start::<DIRECTION>(node, objective)
                     + self.smooth_tail::<DIRECTION>(node, rival, objective)
             };
-            if let Some(seconds) = objective.retime(node.operation as usize, node.seconds, around) {
-                self.nodes[pass as usize].seconds = seconds;
-            }
+            let seconds = objective.retime(node.operation as usize, node.seconds, around);
+            self.nodes[pass as usize].seconds = seconds;
             self.time::<DIRECTION>(pass, objective);
         }
     }
@@ -214,7 +224,7 @@ impl<'a> Sweeper<'a> {
             && memory_taken::<DIRECTION>(node) <= self.fronts[node.gpu as usize].room
     }
 
-    /// The longest path through two passes as they are, and if `rival` goes first.
+    /// The longest path through two neighbours if `pass` goes first, and if `rival` does.
     #[inline]
     fn paths_through<const DIRECTION: usize>(
         &self,
@@ -276,7 +286,7 @@ impl<'a> Sweeper<'a> {
         )
     }
 
-    /// Minus infinity for a pass that waits for no other GPU.
+    /// When the input from another GPU arrives. Minus infinity for a pass that has none.
     #[inline]
     fn smooth_arrival(&self, node: &Node, direction: usize) -> f64 {
         self.nodes[node.awaited[direction][0] as usize].smooth_end[direction]

@@ -63,7 +63,7 @@ fn a_placement_or_memory_that_does_not_suit_is_named() {
     assert_refused(Baseline::Interleaved.plan(&v_shaped), "go round the GPUs in whole loops");
     assert_refused(
         Baseline::GPipe.plan(&v_shaped),
-        "GPU 0 goes over its memory limit of 6 at 3F2, and needs 8",
+        "GPipe does not fit the memory: GPU 0 goes over its memory limit of 6 at 3F2, and needs 8",
     );
 }
 

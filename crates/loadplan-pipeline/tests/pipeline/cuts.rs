@@ -5,7 +5,7 @@ use loadplan_pipeline::{
 };
 
 use crate::brute_force::least_makespan;
-use crate::support::{Dice, assert_close, short_rounds};
+use crate::support::{Dice, assert_close, assert_refused, cancelled, short_rounds};
 
 fn steps_of_all_cuts(layers: &Layers, cluster: &Cluster, microbatches: usize) -> Vec<Step> {
     let boundaries = (1..layers.count()).combinations(cluster.gpu_of_stage().len() - 1);
@@ -132,4 +132,18 @@ fn a_slower_kind_gets_fewer_layers_and_the_cut_can_be_scaled() {
         min_energy(plan.step(), 1.2 * plan.makespan(), &short_rounds()).unwrap().objective()
             < plan.joules().unwrap()
     );
+}
+
+#[test]
+fn a_search_that_is_stopped_does_not_claim_that_no_cut_fits() {
+    let layer = |size| {
+        let layer = Stage::of_forward(1.0).with_backward(2.0);
+        layer.with_fixed_memory(size).with_memory_after_forward(0.0)
+    };
+    let layers = Layers::new([1.0; 24].map(layer)).unwrap();
+    let gpus = [12.0, 12.0].map(|limit| Gpu::default().with_memory_limit(limit));
+    let cluster = Cluster::new(gpus, [0, 1, 0, 0]).unwrap();
+    let cut = |budget| cut_layers(&layers, &cluster, 2, None, &budget);
+    assert_eq!(cut(short_rounds()).unwrap().plan().plan().peak_memory(), [12.0, 12.0]);
+    assert_refused(cut(cancelled()), "in the best cut found; not all cuts were tried");
 }

@@ -1,4 +1,5 @@
 use dvfs::{Edge, Processor, Schedule, Spell, Task, TaskGraph};
+use loadplan_core::StopReason;
 use loadplan_pipeline::PassKind::{Backward, Forward, InputGradient, WeightGradient};
 use loadplan_pipeline::{
     Baseline, Budget, Cluster, Cost, Error, Gpu, Pass, Plan, Profile, Shortage, Stage, Step, check,
@@ -7,8 +8,8 @@ use loadplan_pipeline::{
 
 use crate::brute_force::outcomes;
 use crate::support::{
-    Dice, PLACEMENTS, assert_close, equal_stages, is_at_most, rounds_of, short_energy_rounds,
-    short_rounds,
+    Dice, PLACEMENTS, assert_close, assert_refused, cancelled, equal_stages, is_at_most, rounds_of,
+    short_energy_rounds, short_rounds,
 };
 
 fn shortest(step: &Step) -> f64 {
@@ -199,10 +200,6 @@ fn the_curve_runs_from_the_shortest_step_to_the_cheapest_frequencies() {
             && last.plan().order().by_gpu().concat().iter().all(|pass| pass.hertz() == Some(0.6e9))
     );
     assert!(curve.points().iter().all(|point| curve.cheapest().joules().unwrap() <= point.1));
-    assert_eq!(
-        energy_curve(&step, &Budget::default().with_work_limit(0)).unwrap().points().len(),
-        1
-    );
 }
 
 #[test]
@@ -226,4 +223,55 @@ fn a_round_too_short_for_the_flow_still_gives_a_plan_near_the_bound() {
     let best = min_energy(&step, 1.2 * shortest(&step), &rounds_of(3_000_000)).unwrap();
     assert_close(joules_by_dvfs(best.plan()), best.objective());
     assert!(best.gap() < 0.08, "{best}");
+}
+
+#[test]
+fn cancelled_scaling_does_not_start_the_flow() {
+    let step = equal_stages(whole_stage(), gpu(), 2, 2);
+    let full_speed = Baseline::GPipe.plan(&step).unwrap().with_deadline(99.0).unwrap();
+    let scaled = scale_frequencies(&step, &full_speed, 99.0, &cancelled()).unwrap();
+    assert_eq!((scaled.plan(), scaled.stop_reason()), (&full_speed, StopReason::Cancelled));
+}
+
+#[test]
+fn a_curve_uses_all_rounds_that_its_budget_allows() {
+    let step = equal_stages(whole_stage().with_assumed_split(0.5).unwrap(), gpu(), 3, 6);
+    let [few_rounds, many_rounds] = [4_000_000, 40_000_000].map(|limit| {
+        let curve = energy_curve(&step, &rounds_of(900_000).with_work_limit(limit)).unwrap();
+        curve.points().iter().map(|point| point.1).sum::<f64>()
+    });
+    assert!(many_rounds < few_rounds, "{many_rounds} against {few_rounds}");
+}
+
+#[test]
+fn a_curve_on_a_small_budget_spans_all_deadlines_and_says_why_it_stopped() {
+    let step = equal_stages(whole_stage().with_assumed_split(0.5).unwrap(), gpu(), 4, 8);
+    let least = energy_curve(&step, &short_energy_rounds()).unwrap().cheapest().joules().unwrap();
+    for limit in [0, 300_000] {
+        let rough = energy_curve(&step, &Budget::default().with_work_limit(limit)).unwrap();
+        assert!(rough.points().len() == 9 && rough.points().is_sorted_by_key(|point| point.0));
+        assert!(rough.cheapest().joules().unwrap() < 1.05 * least, "{rough} against {least}");
+        assert!(rough.to_string().ends_with("(work limit reached)"), "{rough}");
+    }
+    assert!(energy_curve(&step, &cancelled()).unwrap().to_string().ends_with("(cancelled)"));
+}
+
+#[test]
+fn profiles_replace_only_the_passes_of_a_step() {
+    let split = |input| Stage::of_forward(9.0).with_input_gradient(input).with_weight_gradient(3.0);
+    let settings = |stage: Stage| stage.with_memory_after_forward(1.0).with_load_seconds(0.1);
+    let cluster = |gpu| Cluster::one_stage_each(vec![gpu; 3])?.with_link_seconds(0.2);
+    let timed = [split(0.0), split(1.0), Stage::of_forward(9.0).with_backward(9.0)].map(settings);
+    let step =
+        Step::new(timed, &cluster(Gpu::default().with_memory_limit(4.0)).unwrap(), 5).unwrap();
+
+    let profiled = Stage::of_forward(profile(1.0)).with_backward(profile(2.0));
+    let first =
+        Stage::of_forward(profile(1.0)).with_input_gradient(0.0).with_weight_gradient(profile(2.0));
+    let expected = [first, profiled.clone().with_assumed_split(0.25).unwrap(), profiled.clone()];
+    let expected = Step::new(expected.map(settings), &cluster(gpu()).unwrap(), 5).unwrap();
+    let with = |stage: &Stage, count| step.clone().with_profiles(vec![stage.clone(); count], 50.0);
+    assert_eq!(with(&profiled, 3).unwrap(), expected);
+    assert_refused(with(&profiled, 2), "`the number of profiled stages` is 2");
+    assert_refused(with(&whole_stage(), 3), "profiled stage 0: `its memory or loading` is given");
 }

@@ -1,12 +1,10 @@
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-
 use loadplan_core::StopReason;
+use loadplan_pipeline::PassKind::{InputGradient, WeightGradient};
 use loadplan_pipeline::{Baseline, Budget, Cluster, Gpu, Stage, Step, check, min_makespan};
 
 use crate::brute_force::least_makespan;
 use crate::support::{
-    Dice, PLACEMENTS, assert_close, equal_stages, is_at_most, rounds_of, short_rounds,
+    Dice, PLACEMENTS, assert_close, cancelled, equal_stages, is_at_most, rounds_of, short_rounds,
 };
 
 #[test]
@@ -130,9 +128,38 @@ fn a_step_that_takes_no_time_has_a_plan() {
 #[test]
 fn a_cancelled_search_still_gives_a_plan() {
     let step = Dice::new(3).step(&[0, 1, 2, 3, 3, 2, 1, 0], 40, false);
-    let best =
-        min_makespan(&step, &Budget::default().with_cancel_flag(Arc::new(AtomicBool::new(true))))
-            .unwrap();
+    let best = min_makespan(&step, &cancelled()).unwrap();
     assert!(best.is_optimal() || best.stop_reason() == StopReason::Cancelled);
     check(&step, best.plan()).unwrap();
+}
+
+/// PyTorch frees a microbatch of the first stage only at its weight gradient, whatever the stage's own figures say.
+#[test]
+fn a_plan_for_pytorch_holds_the_first_stages_microbatches_until_their_weight_gradients() {
+    let step = equal_stages(unit_stage(), Gpu::default().with_memory_limit(3.0), 4, 8);
+    let most_held = |step: &Step| {
+        let best = min_makespan(step, &short_rounds()).unwrap();
+        let held = best
+            .plan()
+            .order()
+            .to_csv()
+            .lines()
+            .next()
+            .unwrap()
+            .chars()
+            .scan(0, |held, letter| {
+                *held += i32::from(letter == 'F') - i32::from(letter == 'W');
+                Some(*held)
+            })
+            .max();
+        held.unwrap()
+    };
+    assert!(most_held(&step) > 3);
+    let for_pytorch = step.clone().for_pytorch();
+    assert_eq!(most_held(&for_pytorch), 3);
+    let first = &for_pytorch.stages()[0];
+    assert_eq!(first.cost(InputGradient), Some(0.0.into()));
+    assert_eq!(first.cost(WeightGradient), Some(2.0.into()));
+    assert_eq!(for_pytorch.stages()[1..], step.stages()[1..]);
+    assert_eq!(for_pytorch.clone().for_pytorch(), for_pytorch);
 }

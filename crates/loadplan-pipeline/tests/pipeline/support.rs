@@ -1,6 +1,7 @@
 //! Seeded steps in which every setting occurs.
 
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use loadplan_core::solver::Meter;
 use loadplan_pipeline::{Budget, Cluster, Cost, Error, Gpu, Profile, Stage, Step};
@@ -109,6 +110,10 @@ pub fn short_rounds() -> Budget {
 /// As [`short_rounds`], for the calls that spend a fifth of a round on each of their parts.
 pub fn short_energy_rounds() -> Budget {
     rounds_of(5_000_000)
+}
+
+pub fn cancelled() -> Budget {
+    Budget::default().with_cancel_flag(Arc::new(true.into()))
 }
 
 pub fn equal_stages(stage: Stage, gpu: Gpu, count: usize, microbatches: usize) -> Step {

@@ -2,33 +2,34 @@
 
 use itertools::{Itertools, iproduct};
 
-use super::windows::Windows;
+use super::windows::{PassId, Windows};
 use crate::time::operations::{FROM_END, FROM_START};
 
-/// No order that keeps within the windows ends sooner.
+/// No order that keeps within the windows ends sooner than this.
 pub(crate) fn floor(windows: &Windows<'_>) -> f64 {
     let operations = windows.operations;
     let of_gpu = |(gpu, on_gpu): (usize, &Vec<usize>)| {
-        let work = operations.microbatches as f64 * operations.load(gpu);
+        let work = operations.microbatches as f64 * operations.seconds_of_one_microbatch(gpu);
         preemptive_end(windows, on_gpu).max(work + forced_idling(windows, gpu))
     };
     operations.on_gpu.iter().enumerate().map(of_gpu).fold(0.0, f64::max)
 }
 
-/// The best that one GPU could do within the heads and tails if it could interrupt passes. By Jackson's rule, it always
-/// runs the pass with the longest tail.
+/// The shortest step that a GPU's heads and tails allow if the GPU could interrupt passes. By Jackson's rule, it always runs the
+/// pass with the longest tail.
 fn preemptive_end(windows: &Windows<'_>, on_gpu: &[usize]) -> f64 {
-    let operations = windows.operations;
-    // By slot: the microbatch that the operation is at, and the seconds that are left of that pass.
-    let mut at = Vec::from_iter(on_gpu.iter().map(|&index| (0, operations.all[index].seconds)));
+    let seconds = |&operation: &usize| windows.operations.all[operation].seconds;
+    // By slot: the operation's current microbatch, and the time that is left of that pass.
+    let mut microbatches = vec![0; on_gpu.len()];
+    let mut seconds_left = on_gpu.iter().map(seconds).collect_vec();
     let (mut now, mut end) = (0.0_f64, 0.0_f64);
     loop {
         let (mut running, mut next_arrival) = (None, f64::INFINITY);
-        for (slot, (&index, &(microbatch, _))) in on_gpu.iter().zip(&at).enumerate() {
-            if microbatch == operations.microbatches {
+        for (slot, pass) in on_gpu.iter().copied().zip(microbatches.iter().copied()).enumerate() {
+            if pass.1 == windows.operations.microbatches {
                 continue;
             }
-            let (head, tail) = (windows.head(index, microbatch), windows.tail(index, microbatch));
+            let (head, tail) = (windows.head(pass), windows.tail(pass));
             if head > now {
                 next_arrival = next_arrival.min(head);
             } else if running.is_none_or(|(_, longest)| tail > longest) {
@@ -36,13 +37,15 @@ fn preemptive_end(windows: &Windows<'_>, on_gpu: &[usize]) -> f64 {
             }
         }
         match running {
-            Some((slot, tail)) if now + at[slot].1 <= next_arrival => {
-                now += at[slot].1;
+            Some((slot, tail)) if now + seconds_left[slot] <= next_arrival => {
+                now += seconds_left[slot];
                 end = end.max(now + tail);
-                at[slot] = (at[slot].0 + 1, operations.all[on_gpu[slot]].seconds);
+                microbatches[slot] += 1;
+                seconds_left[slot] = seconds(&on_gpu[slot]);
             }
             Some((slot, _)) => {
-                (at[slot].1, now) = (at[slot].1 - (next_arrival - now), next_arrival);
+                seconds_left[slot] -= next_arrival - now;
+                now = next_arrival;
             }
             None if next_arrival.is_finite() => now = next_arrival,
             None => return end,
@@ -50,60 +53,60 @@ fn preemptive_end(windows: &Windows<'_>, on_gpu: &[usize]) -> f64 {
     }
 }
 
-/// A GPU idles before a pass if the head of that pass is longer than all the work that can precede it, and likewise after a
-/// pass. The two add up where the first pass precedes the second.
+/// The least time for which a GPU idles. The idling before one pass and the idling after another add up, if the first pass is
+/// known to precede the second or is the same.
 fn forced_idling(windows: &Windows<'_>, gpu: usize) -> f64 {
     let (on_gpu, microbatches) = (&windows.operations.on_gpu[gpu], windows.operations.microbatches);
     let [before, after] =
         [FROM_START, FROM_END].map(|direction| idling_before(windows, gpu, direction));
-    let around = |((slot, &index), microbatch): ((usize, &usize), usize)| {
-        let of_operation = |(&other, idling): (&usize, &Vec<f64>)| {
-            let up_to_here = windows.preceding(FROM_START, (index, microbatch), other).0
-                + usize::from(other == index);
-            up_to_here.checked_sub(1).map_or(0.0, |last| idling[last])
+    let around = |((slot, &operation), microbatch): ((usize, &usize), usize)| {
+        let before_latest_of = |(&other, idling): (&usize, &Vec<f64>)| {
+            let earlier = windows.fewest_before(FROM_START, (operation, microbatch), other);
+            let latest = (earlier + usize::from(other == operation)).checked_sub(1);
+            latest.map_or(0.0, |latest| idling[latest])
         };
-        on_gpu.iter().zip(&before).map(of_operation).fold(0.0, f64::max)
+        on_gpu.iter().zip(&before).map(before_latest_of).fold(0.0, f64::max)
             + after[slot][microbatches - 1 - microbatch]
     };
     iproduct!(on_gpu.iter().enumerate(), 0..microbatches).map(around).fold(0.0, f64::max)
 }
 
-/// By slot and microbatch, as seen from a direction: how long the GPU must idle before that pass. The most work that can
-/// precede a pass is a fractional knapsack, whose size is the GPU's memory.
+/// By slot and microbatch, as seen from a direction: how long the GPU must idle before that pass. That is the pass's head, less
+/// the most work that can precede it. The work is a fractional knapsack, whose capacity is the GPU's memory.
 fn idling_before(windows: &Windows<'_>, gpu: usize, direction: usize) -> Vec<Vec<f64>> {
     let operations = windows.operations;
-    let taken = |index: usize| operations.all[index].memory_taken(direction) as f64;
-    let seconds = |index: usize| operations.all[index].seconds;
-    let (mut taking, others): (Vec<usize>, Vec<usize>) =
-        operations.on_gpu[gpu].iter().partition(|&&index| taken(index) > 0.0);
-    taking.sort_by(|&a, &b| (seconds(b) / taken(b)).total_cmp(&(seconds(a) / taken(a))));
-    let most_work_before = |pass: (usize, usize)| {
-        let range = |other: usize| windows.preceding(direction, pass, other);
-        let certain = taking.iter().map(|&other| (other, range(other).0));
-        let free_of_memory = others.iter().map(|&other| (other, range(other).1));
-        let mut room = i128::from(
-            operations.room[gpu] - operations.all[pass.0].memory_taken(direction).max(0),
-        );
-        let mut work = 0.0;
-        for (other, count) in certain.chain(free_of_memory) {
-            room -= count as i128 * i128::from(operations.all[other].memory_taken(direction));
+    let memory = |operation: usize| operations.all[operation].memory_taken(direction);
+    let seconds = |operation: usize| operations.all[operation].seconds;
+    let work_per_unit = |operation: usize| seconds(operation) / memory(operation) as f64;
+    let (mut takers, others): (Vec<usize>, Vec<usize>) =
+        operations.on_gpu[gpu].iter().partition(|&&operation| memory(operation) > 0);
+    takers.sort_by(|&a, &b| work_per_unit(b).total_cmp(&work_per_unit(a)));
+    let most_work_before = |pass: PassId| {
+        let fewest = |other: usize| windows.fewest_before(direction, pass, other);
+        let most = |other: usize| windows.most_before(direction, pass, other);
+        // The passes that take memory and must come first go into the knapsack, and so do all that take none and may.
+        let packed = (takers.iter().map(|&other| (other, fewest(other))))
+            .chain(others.iter().map(|&other| (other, most(other))));
+        let (mut room, mut work) = (i128::from(operations.room[gpu] - memory(pass.0).max(0)), 0.0);
+        for (other, count) in packed {
+            room -= count as i128 * i128::from(memory(other));
             work += count as f64 * seconds(other);
         }
         let mut room = room.max(0) as f64;
-        for &other in &taking {
-            let (fewest, most) = range(other);
-            let more = (most.saturating_sub(fewest) as f64).min(room / taken(other));
-            (work, room) = (work + more * seconds(other), room - more * taken(other));
+        for &other in &takers {
+            let size = memory(other) as f64;
+            let more = (most(other).saturating_sub(fewest(other)) as f64).min(room / size);
+            (work, room) = (work + more * seconds(other), room - more * size);
         }
         work
     };
-    let of_operation = |&index: &usize| {
-        let so_far = |idling: &mut f64, microbatch: usize| {
-            let head = windows.views[direction].heads[operations.number(index, microbatch)];
-            *idling = idling.max(head - most_work_before((index, microbatch)));
+    let of_operation = |&operation: &usize| {
+        let most_so_far = |idling: &mut f64, microbatch: usize| {
+            let head = windows.views[direction].heads[operations.pass(operation, microbatch)];
+            *idling = idling.max(head - most_work_before((operation, microbatch)));
             Some(*idling)
         };
-        (0..operations.microbatches).scan(0.0, so_far).collect_vec()
+        (0..operations.microbatches).scan(0.0, most_so_far).collect_vec()
     };
     operations.on_gpu[gpu].iter().map(of_operation).collect()
 }

@@ -2,19 +2,21 @@
 
 use crate::time::operations::{FROM_END, FROM_START, Operations};
 
-/// No order ends sooner.
+/// No order ends sooner than this.
 pub(crate) fn quick_floor(operations: &Operations) -> f64 {
-    let [heads, tails] = [FROM_START, FROM_END].map(|direction| operations.lone_heads(direction));
+    let [heads, tails] = [FROM_START, FROM_END].map(|direction| operations.heads_alone(direction));
     let of_gpu = |gpu: usize| {
-        by_work(operations, gpu, &heads, &tails)
-            .max(by_work(operations, gpu, &tails, &heads))
-            .max(by_memory(operations, gpu, &heads, &tails))
+        let by_memory = operations.least_on(gpu, &heads)
+            + operations.microbatches as f64 * operations.memory_period(gpu, &heads)
+            + operations.least_on(gpu, &tails);
+        let by_work = |heads, tails| by_work(operations, gpu, heads, tails);
+        by_work(&heads, &tails).max(by_work(&tails, &heads)).max(by_memory)
     };
     (0..operations.on_gpu.len()).map(of_gpu).fold(0.0, f64::max)
 }
 
-/// Any set of a GPU's operations takes its least head, all its work, and its least tail. The sets tried are those with the
-/// longest tails.
+/// For any set of a GPU's operations, the step lasts for their least head, all their work, and their least tail. The sets tried
+/// are each operation alone, and each operation together with all that have longer tails.
 fn by_work(operations: &Operations, gpu: usize, heads: &[f64], tails: &[f64]) -> f64 {
     let mut by_tail = operations.on_gpu[gpu].clone();
     by_tail.sort_by(|&a, &b| tails[b].total_cmp(&tails[a]));
@@ -25,13 +27,4 @@ fn by_work(operations: &Operations, gpu: usize, heads: &[f64], tails: &[f64]) ->
         floor = floor.max(head + work + tails[index]).max(heads[index] + all_passes + tails[index]);
     }
     floor
-}
-
-fn by_memory(operations: &Operations, gpu: usize, heads: &[f64], tails: &[f64]) -> f64 {
-    let least = |times: &[f64]| {
-        operations.on_gpu[gpu].iter().map(|&index| times[index]).fold(f64::INFINITY, f64::min)
-    };
-    least(heads)
-        + operations.microbatches as f64 * operations.memory_period(gpu, heads)
-        + least(tails)
 }
