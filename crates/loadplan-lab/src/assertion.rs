@@ -2,12 +2,12 @@
 
 use std::fmt::{self, Display};
 
-use loadplan_core::Budget;
 use loadplan_core::solver::{Figure, guard};
+use loadplan_core::{Budget, InputError};
 
 use crate::bound::BoundSource;
-use crate::problem::numbers;
-use crate::report::{describe_instance, gap};
+use crate::problem::named_numbers;
+use crate::report::{best_of, describe_instance, gap};
 use crate::scheduler::Run;
 use crate::{Error, Experiment, Failure, FailureKind, Problem, Scheduler};
 
@@ -47,8 +47,8 @@ impl<P: Problem> Experiment<P> {
     ///
     /// # Errors
     /// As [`run`](Self::run); if `gap` is negative or NaN; if a valid answer beats the bound; or if
-    /// nothing could be tested, because the default planner finds no plan or a scheduler applies to
-    /// no instance.
+    /// not everything was tested, because the cancel flag was raised, the default planner finds no
+    /// plan, or a scheduler applies to no instance.
     pub fn find_counterexample(&self, gap: f64) -> Result<Option<Counterexample<P>>, Error> {
         let most = guard::non_negative("gap", gap, "share")?;
         self.checked_bound_source()?;
@@ -59,6 +59,10 @@ impl<P: Problem> Experiment<P> {
             let mut reference = self.quick_reference_for(&problem).map_err(unusable)?;
             let mut is_quick = true;
             for (scheduler, is_tested) in self.schedulers.iter().zip(&mut is_tested) {
+                if self.is_cancelled() {
+                    let remedy = format!("the test stopped at instance {index}");
+                    return Err(InputError::new("cancel_flag", "raised", remedy).into());
+                }
                 let Some(Run { result, .. }) = scheduler.run(&problem) else { continue };
                 *is_tested = true;
                 if is_quick && !reference.gap_of::<P>(result.clone()).is_ok_and(|gap| gap <= most) {
@@ -87,12 +91,8 @@ impl<P: Problem> Experiment<P> {
         match is_tested.iter().position(|is_tested| !is_tested) {
             Some(untested) => {
                 let name = format!("{:?}", self.schedulers[untested].name());
-                Err(loadplan_core::InputError::new(
-                    "scheduler",
-                    name,
-                    "it applies to no instance of this family",
-                )
-                .into())
+                let remedy = "it applies to no instance of this family";
+                Err(InputError::new("scheduler", name, remedy).into())
             }
             None => Ok(None),
         }
@@ -122,8 +122,7 @@ impl<P: Problem> Experiment<P> {
             return Err("the default planner finds no plan for it".into());
         }
         let runs = self.schedulers.iter().filter_map(|scheduler| scheduler.run(problem));
-        let objectives = runs.filter_map(|run| run.result.ok());
-        let best = objectives.reduce(if P::IS_MAXIMISED { f64::max } else { f64::min });
+        let best = best_of(runs.filter_map(|run| run.result.ok()), P::IS_MAXIMISED);
         Ok(Reference::BestScheduler(best.unwrap_or(0.0)))
     }
 }
@@ -162,6 +161,9 @@ impl<P: Problem> Counterexample<P> {
         // A smaller instance may well break the scheduler in another way, which would mislead.
         let wanted = self.failure().map(signature);
         let breaks = |problem: P| {
+            if experiment.is_cancelled() {
+                return None;
+            }
             let result = Some(scheduler.run(&problem)?.result)
                 .filter(|result| result.as_ref().err().map(signature) == wanted)?;
             let fault = experiment.reference_for(&problem).ok()?.gap_of::<P>(result);
@@ -174,14 +176,14 @@ impl<P: Problem> Counterexample<P> {
             (self.fault, self.instance) = found;
         }
         let mut tries = 0..TRIES;
-        for (index, &number) in numbers(&self.instance).iter().enumerate() {
+        for (index, (_, number)) in named_numbers(&self.instance).into_iter().enumerate() {
             let rounded =
                 (0..3).filter_map(|decimals| format!("{number:.decimals$e}").parse().ok());
             let plainer =
                 [0.0, 1.0].into_iter().chain(rounded).take_while(|&other| other != number);
             let replaced = |(other, _)| {
                 let mut indices = 0..;
-                self.instance.with_numbers(&mut |kept| {
+                self.instance.with_named_numbers(&mut |_, kept| {
                     if indices.next() == Some(index) { other } else { kept }
                 })
             };
@@ -207,12 +209,8 @@ impl<P: Problem> Display for Counterexample<P> {
                     Reference::Bound(_) => "bound",
                     Reference::BestScheduler(_) => "best",
                 };
-                writeln!(
-                    f,
-                    "{:?} is {:.4}% from the {reference}",
-                    self.scheduler,
-                    Figure(100.0 * gap)
-                )
+                let percent = Figure(100.0 * gap);
+                writeln!(f, "{:?} is {percent:.4}% from the {reference}", self.scheduler)
             }
             Err(failure) => writeln!(f, "{:?} fails with {failure}", self.scheduler),
         }?;

@@ -1,7 +1,7 @@
 //! The settings of an experiment.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use itertools::Itertools;
 use loadplan_core::solver::{Meter, guard};
@@ -32,7 +32,7 @@ pub struct Experiment<P> {
     pub(crate) bound_source: BoundSource,
     pub(crate) repeats: Option<usize>,
     pub(crate) threads: usize,
-    pub(crate) cancel_flag: Arc<AtomicBool>,
+    cancel_flag: Arc<AtomicBool>,
 }
 
 impl<P: Problem> Experiment<P> {
@@ -122,25 +122,19 @@ impl<P: Problem> Experiment<P> {
         Experiment { family, schedulers, count, seed, bound_source, repeats, threads, cancel_flag }
     }
 
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.cancel_flag.load(Ordering::Relaxed)
+    }
+
     /// Checks the settings, and gives the number of instances.
     pub(crate) fn instances(&self) -> Result<usize, Error> {
         guard::count("schedulers.len()", self.schedulers.len(), 1..=usize::MAX)?;
         guard::count("threads", self.threads, 1..=1_024)?;
         guard::count("repeats", self.repeats.unwrap_or(1), 1..=MAX_REPEATS)?;
-        if let Some((name, _)) = self
-            .schedulers
-            .iter()
-            .map(Scheduler::name)
-            .sorted()
-            .tuple_windows()
-            .find(|(a, b)| a == b)
-        {
-            return Err(InputError::new(
-                "name",
-                format!("{name:?} twice"),
-                "give each scheduler its own",
-            )
-            .into());
+        let names = self.schedulers.iter().map(Scheduler::name).sorted();
+        if let Some(name) = names.duplicates().next() {
+            let remedy = "give each scheduler its own";
+            return Err(InputError::new("name", format!("{name:?} twice"), remedy).into());
         }
         let instances = self.family.size(self.count, DEFAULT_COUNT)?;
         guard::count("count", instances, 1..=MAX_INSTANCES)?;

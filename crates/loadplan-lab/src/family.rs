@@ -1,6 +1,7 @@
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
+use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -124,19 +125,11 @@ impl<P: Problem> Family<P> {
             (self.limit.map(|limit| limit.saturating_mul(per_draw)), self.instance_names.clone());
         let make = move |value, seed, index: usize| {
             self.instances_per_draw()?;
-            vary(
-                (self.make)(self.value(index).unwrap_or(0.0), seed, self.draw(index))?,
-                value,
-                seed,
-            )
+            let instance = (self.make)(self.value(index).unwrap_or(0.0), seed, self.draw(index))?;
+            vary(instance, value, seed)
         };
-        Family {
-            name: parameter.into(),
-            values: Some(values),
-            limit,
-            instance_names,
-            make: Arc::new(make),
-        }
+        let (name, values) = (parameter.into(), Some(values));
+        Family { name, values, limit, instance_names, make: Arc::new(make) }
     }
 
     pub(crate) fn make(&self, seed: u64, index: usize) -> Result<P, String> {
@@ -144,6 +137,10 @@ impl<P: Problem> Family<P> {
         let (draw, value) = (self.draw(index), self.value(index).unwrap_or(0.0));
         guarded(|| (self.make)(value, scrambled(scrambled(seed) ^ draw as u64), draw))
             .map_err(|failure| failure.message().into())
+    }
+
+    pub(crate) fn refuse(&self, remedy: &str) -> InputError {
+        InputError::new("family", format!("{:?}", self.name), remedy)
     }
 
     pub(crate) fn instance_name(&self, index: usize) -> Option<&str> {

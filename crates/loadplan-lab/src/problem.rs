@@ -134,16 +134,6 @@ impl<P: Problem> Scheduler<P> {
     }
 }
 
-/// The numbers that [`Problem::with_numbers`] goes through.
-pub(crate) fn numbers(problem: &impl Problem) -> Vec<f64> {
-    let mut all = Vec::new();
-    problem.with_numbers(&mut |number| {
-        all.push(number);
-        number
-    });
-    all
-}
-
 /// The names and numbers that [`Problem::with_named_numbers`] goes through.
 pub(crate) fn named_numbers(problem: &impl Problem) -> Vec<(&'static str, f64)> {
     let mut all = Vec::new();

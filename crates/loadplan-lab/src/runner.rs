@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
 use itertools::Itertools;
-use loadplan_core::InputError;
 
 use crate::bound::{BoundSource, tightest};
 use crate::repeats::{Repeats, TIMINGS_WANTED, median_time};
@@ -60,10 +59,7 @@ impl<P: Problem> Experiment<P> {
         if records.is_empty() && !was_cancelled {
             return Err(match missing.into_iter().next() {
                 Some((index, cause)) => Error::Instance { family: family.into(), index, cause },
-                None => {
-                    InputError::new("family", format!("{family:?}"), "no scheduler applies to it")
-                        .into()
-                }
+                None => self.family.refuse("no scheduler applies to it").into(),
             });
         }
         for rivals in records.chunk_by_mut(|a, b| a.1.index == b.1.index) {
@@ -77,6 +73,8 @@ impl<P: Problem> Experiment<P> {
             (unfinished, missing, was_cancelled);
         report.instances_per_draw = self.family.size(Some(1), 1)?;
         report.bound_note = runner.describe_bounds(report.records());
+        report.has_quick_bounds = matches!(self.bound_source, BoundSource::Quick)
+            && !self.schedulers.iter().any(|scheduler| scheduler.proves_bounds);
         Ok(report)
     }
 }
@@ -121,19 +119,15 @@ impl<P: Problem> Runner<'_, P> {
         });
     }
 
-    fn is_cancelled(&self) -> bool {
-        self.experiment.cancel_flag.load(Ordering::Relaxed)
-    }
-
     /// Takes instances until none is left, or nobody listens.
     fn work(&self, send: &mut Listener<P>) {
         while let index = self.next_instance.fetch_add(1, Ordering::Relaxed)
             && index < self.instances
-            && !self.is_cancelled()
+            && !self.experiment.is_cancelled()
         {
             let made = self.experiment.family.make(self.experiment.seed, index);
-            let goes_on = match made.and_then(|made| Ok((self.bound_source.bound_of(&made)?, made)))
-            {
+            let bounded = made.and_then(|made| Ok((self.bound_source.bound_of(&made)?, made)));
+            let goes_on = match bounded {
                 Ok((bound, problem)) => self.take_turns(index, problem, bound, send),
                 Err(cause) => send((index, Event::Missing(cause))),
             };
@@ -155,7 +149,7 @@ impl<P: Problem> Runner<'_, P> {
         // Every record holds the bound, so the schedulers that prove bounds run before any is sent.
         let run_early = |scheduler: &Scheduler<P>| {
             let is_needed = scheduler.proves_bounds && !self.bound_source.is_omitted();
-            (is_needed && !self.is_cancelled()).then(|| scheduler.run(&problem))
+            (is_needed && !self.experiment.is_cancelled()).then(|| scheduler.run(&problem))
         };
         let early_runs = schedulers.iter().map(run_early).collect_vec();
         let proven = early_runs.iter().flatten().flatten().filter_map(|run| run.bound);
@@ -163,7 +157,7 @@ impl<P: Problem> Runner<'_, P> {
         for (position, (scheduler, early_run)) in schedulers.iter().zip(early_runs).enumerate() {
             let run = match early_run {
                 Some(run) => run,
-                None if self.is_cancelled() => return false,
+                None if self.experiment.is_cancelled() => return false,
                 None => scheduler.run(&problem),
             };
             let record = run.map(|run| self.record(index, scheduler, run, bound));
@@ -172,7 +166,7 @@ impl<P: Problem> Runner<'_, P> {
                 return false;
             }
         }
-        // Default repeats never make an instance twice. Later instances are made again, to save memory.
+        // Default repeats need only the first instances, which are kept. Any later one is made again, to save memory.
         !(has_repeats && index < TIMINGS_WANTED) || send((index, Event::Kept(problem)))
     }
 
@@ -195,7 +189,7 @@ impl<P: Problem> Runner<'_, P> {
     }
 
     fn wants_more(&self, record: &Record, times: &[f64]) -> bool {
-        record.result.is_ok() && self.repeats.wants_more(times) && !self.is_cancelled()
+        record.result.is_ok() && self.repeats.wants_more(times) && !self.experiment.is_cancelled()
     }
 
     /// Gives the records of one instance, each with its scheduler's position, their median times.
@@ -231,7 +225,7 @@ impl<P: Problem> Runner<'_, P> {
     }
 }
 
-/// An objective past the bound shows that the answer, the checker or the bound is wrong. It is no win.
+/// Turns an objective that beats the bound into a failure, since the answer, the checker or the bound is wrong.
 fn within_bound<P: Problem>(objective: f64, bound: Option<f64>) -> Result<f64, Failure> {
     match bound.filter(|&bound| gap(objective, bound, P::IS_MAXIMISED) < 0.0) {
         Some(bound) => Err(Failure::invalid(format!(

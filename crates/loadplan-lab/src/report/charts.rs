@@ -1,7 +1,7 @@
 use itertools::Itertools;
 use loadplan_plot::{HeatMap, LineChart, Series};
 
-use super::{Record, Report, Summary};
+use super::{Report, Summary};
 
 /// More notes would crowd out the data.
 const MOST_NOTES: usize = 10;
@@ -11,8 +11,10 @@ const LARGEST_RATIO: f64 = 1e300;
 
 impl Report {
     /// Of the schedulers that solved every instance, those that no other beats on both median time and
-    /// mean distance from the bound. The fastest comes first. Unless every solved instance has a bound,
-    /// this call and the charts measure from the best scheduler.
+    /// mean distance from the bound. The fastest comes first.
+    ///
+    /// This call, the charts and the sweep's table measure from the best scheduler instead if a solved instance has
+    /// no bound, or if each of several schedulers is on average more than 20% from the quick bound.
     pub fn undominated(&self) -> Vec<&Summary> {
         self.front().map(|(summary, _)| summary).collect()
     }
@@ -48,8 +50,8 @@ impl Report {
     }
 
     fn notes_on_omissions(&self) -> impl Iterator<Item = String> {
-        let has_bounds = self.has_bounds();
-        let is_omitted = move |summary: &&Summary| self.point_of(summary, has_bounds).is_none();
+        let is_from_bound = self.measures_from_bound();
+        let is_omitted = move |summary: &&Summary| self.point_of(summary, is_from_bound).is_none();
         self.summaries.iter().filter(is_omitted).map(|summary| {
             let reason = (self.shortfall(summary))
                 .unwrap_or_else(|| format!("is infinitely far from the {}", self.reference()));
@@ -87,24 +89,14 @@ impl Report {
         self.summaries.iter().map(profile).fold(chart.with_log_x(), LineChart::with_series)
     }
 
-    /// The mean of some measure at each value of a sweep, as (value, mean). Records for which it is
-    /// `None` are left out, and without a sweep or a scheduler of that name there are no points.
-    pub fn sweep(
-        &self,
-        scheduler: &str,
-        measure: impl Fn(&Record) -> Option<f64>,
-    ) -> Vec<(f64, f64)> {
-        let records = self.records_of(scheduler);
-        means_by_value(records.filter_map(|(record, _)| record.parameter.zip(measure(record))))
-    }
-
-    /// Each scheduler's mean distance from the bound against the swept parameter, in a band that shows
+    /// Each scheduler's mean distance from the bound [or the best](Self::undominated) against the swept parameter, in a band that shows
     /// the 95% confidence interval. Notes name the schedulers whose means leave instances out.
     pub fn sweep_chart(&self) -> LineChart {
         let mut chart = LineChart::new()
             .with_x_label(&self.family)
             .with_y_label(format!("distance from the {} (%)", self.reference()));
         let mut notes = self.notes_on_shortfalls().collect_vec();
+        notes.extend(self.sweep_values().is_empty().then(|| "The report holds no sweep.".into()));
         for name in self.summaries.iter().map(Summary::scheduler) {
             let (finite, infinite): (Vec<_>, Vec<_>) = (self.distances_by_value(name).into_iter())
                 .partition(|(_, distances)| (100.0 * distances.mean()).is_finite());
@@ -148,15 +140,15 @@ impl Report {
 
     /// The schedulers that solved every instance, each with its median milliseconds and its mean ratio.
     fn complete(&self) -> impl Iterator<Item = (&Summary, (f64, f64))> {
-        let has_bounds = self.has_bounds();
+        let is_from_bound = self.measures_from_bound();
         (self.summaries.iter())
-            .filter_map(move |summary| Some((summary, self.point_of(summary, has_bounds)?)))
+            .filter_map(move |summary| Some((summary, self.point_of(summary, is_from_bound)?)))
     }
 
-    fn point_of(&self, summary: &Summary, has_bounds: bool) -> Option<(f64, f64)> {
-        let gaps = if has_bounds { summary.from_bound } else { summary.from_best };
+    fn point_of(&self, summary: &Summary, is_from_bound: bool) -> Option<(f64, f64)> {
+        let gaps = if is_from_bound { summary.from_bound } else { summary.from_best };
         let gap = gaps.map(|gaps| gaps.mean()).filter(|gap| gap.is_finite())?;
-        let is_complete = summary.runs - summary.failures == self.instances;
+        let is_complete = summary.solved() == self.instances;
         is_complete.then_some((1e3 * summary.median_seconds.max(1e-9), 1.0 + gap))
     }
 }
@@ -168,12 +160,4 @@ fn first_few(notes: impl IntoIterator<Item = String>) -> Vec<String> {
         notes.push(format!("and {more} more"));
     }
     notes
-}
-
-fn means_by_value(points: impl Iterator<Item = (f64, f64)>) -> Vec<(f64, f64)> {
-    let points = points.sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
-    let mean = |same: &[(f64, f64)]| {
-        (same[0].0, same.iter().map(|point| point.1).sum::<f64>() / same.len() as f64)
-    };
-    points.chunk_by(|a, b| a.0 == b.0).map(mean).collect()
 }

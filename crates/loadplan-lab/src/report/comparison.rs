@@ -159,14 +159,11 @@ impl Comparison {
         (self.corrected_p_value < LEVEL).then_some(leader)
     }
 
-    /// Whether the one that the ratio favours is significantly better. Failures or a few large
-    /// differences can make the two disagree.
+    /// Whether the scheduler that the ratio favours is significantly better. Failures or a few large
+    /// differences can make the ratio and the test disagree.
     pub(super) fn test_confirms_ratio(&self) -> bool {
-        let favours_scheduler = |ratio: f64| (ratio > 1.0) == self.is_maximised;
-        self.better().is_some()
-            && self
-                .ratio()
-                .is_some_and(|ratio| favours_scheduler(ratio) == self.test.leans_negative)
+        let favours_scheduler = self.ratio().map(|ratio| (ratio > 1.0) == self.is_maximised);
+        self.better().is_some() && favours_scheduler == Some(self.test.leans_negative)
     }
 
     /// The ratio and its interval, as in "0.971 (0.962 to 0.980)".
@@ -218,7 +215,7 @@ impl Comparison {
     }
 }
 
-/// It is 0 for a tie, even of two zeros, and infinite if just one objective is 0.
+/// The logarithm of the ratio. It is 0 for a tie, even of two zeros, and infinite if just one objective is 0.
 fn log_ratio(objective: f64, other: f64) -> f64 {
     if gap(objective.max(other), objective.min(other), false) == 0.0 {
         return 0.0;

@@ -3,9 +3,11 @@
 mod charts;
 mod comparison;
 mod export;
+mod notes;
 mod pairwise;
 mod record;
 mod summary;
+mod sweep;
 mod tables;
 mod wilcoxon;
 
@@ -13,15 +15,16 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use loadplan_core::InputError;
-use loadplan_core::solver::guard;
 
-use crate::Error;
-use crate::repeats::median_time;
 pub use comparison::Comparison;
 pub use pairwise::Pairwise;
 pub use record::Record;
-pub(crate) use record::{describe_instance, gap};
+pub(crate) use record::{best_of, describe_instance, gap};
 pub use summary::{Statistics, Summary};
+
+/// A quick bound is too loose to measure from if even the best scheduler is on average this far from it.
+/// The distances then show the bound's error, and hide the differences between the schedulers.
+const LOOSEST_QUICK_BOUND: f64 = 0.2;
 
 /// The records of an experiment, and each scheduler's summary. It prints as a table.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,62 +45,33 @@ pub struct Report {
     pub(crate) was_cancelled: bool,
     /// A sentence that says where the bounds come from.
     pub(crate) bound_note: String,
+    /// Whether no search has tightened the bounds.
+    pub(crate) has_quick_bounds: bool,
 }
 
 impl Report {
     /// `records` are sorted by instance.
     pub(crate) fn new(family: &str, instances: usize, records: Vec<Record>) -> Self {
-        let from_best: Vec<_> = (records.chunk_by(|a, b| a.index == b.index))
-            .flat_map(|rivals| {
-                let is_maximised = rivals[0].is_maximised;
-                let best = rivals.iter().filter_map(Record::objective).reduce(if is_maximised {
-                    f64::max
-                } else {
-                    f64::min
-                });
-                rivals.iter().map(move |record| Some(gap(record.objective()?, best?, is_maximised)))
-            })
-            .collect();
-        let mut indices: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-        records
-            .iter()
-            .enumerate()
-            .for_each(|(index, record)| indices.entry(&record.scheduler).or_default().push(index));
-        let summary = |(&scheduler, indices): (&&str, &Vec<usize>)| {
-            let (runs, behind) = (
-                || indices.iter().map(|&index| &records[index]),
-                || {
-                    indices
-                        .iter()
-                        .filter_map(|&index| Some((records[index].draw, from_best[index]?)))
-                },
-            );
-            let summary = Summary {
-                scheduler: scheduler.into(),
-                runs: indices.len(),
-                wins: behind().filter(|(_, gap)| *gap == 0.0).count(),
-                failures: runs().filter_map(Record::failure).count(),
-                mean_seconds: runs().map(Record::seconds).sum::<f64>() / indices.len() as f64,
-                median_seconds: median_time(runs().map(Record::seconds).collect()),
-                from_bound: Statistics::new(runs().filter_map(|run| Some((run.draw, run.gap()?)))),
-                from_best: Statistics::new(behind()),
-            };
-            (summary, indices[0])
+        let distances_from_best = |rivals: &[Record]| {
+            let is_maximised = rivals[0].is_maximised;
+            let best = best_of(rivals.iter().filter_map(Record::objective), is_maximised);
+            let distance = |record: &Record| Some(gap(record.objective()?, best?, is_maximised));
+            rivals.iter().map(distance).collect_vec()
         };
-        let mut summaries: Vec<_> = indices.iter().map(summary).collect();
-        // Skipping or failing the hard instances must not lead the table.
-        let rank = |(summary, first): &(Summary, usize)| {
-            (
-                summary.runs - summary.failures < instances,
-                summary.from_best.map_or(f64::INFINITY, |gaps| gaps.mean()),
-                *first,
-            )
+        let by_instance = records.chunk_by(|a, b| a.index == b.index);
+        let from_best = by_instance.flat_map(distances_from_best).collect_vec();
+        let names = records.iter().map(Record::scheduler);
+        let indices = names.zip(0..).into_group_map().into_iter();
+        let indices = BTreeMap::from_iter(indices.map(|(name, all)| (name.to_owned(), all)));
+        let summary = |indices: &Vec<usize>| {
+            Summary::new(&indices.iter().map(|&at| (&records[at], from_best[at])).collect_vec())
         };
+        let mut summaries = indices.values().sorted_by_key(|all| all[0]).map(summary).collect_vec();
+        // A scheduler that skips or fails the hard instances must not lead the table.
+        let is_partial = |summary: &Summary| summary.solved() < instances;
+        let mean = |summary: &Summary| summary.from_best.map_or(f64::INFINITY, |gaps| gaps.mean());
         summaries
-            .sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
-        let summaries = summaries.into_iter().map(|(summary, _)| summary).collect();
-        let indices =
-            indices.into_iter().map(|(name, indices)| (name.to_owned(), indices)).collect();
+            .sort_by(|a, b| is_partial(a).cmp(&is_partial(b)).then(mean(a).total_cmp(&mean(b))));
         Self {
             family: family.into(),
             instances,
@@ -110,6 +84,7 @@ impl Report {
             indices,
             was_cancelled: false,
             bound_note: String::new(),
+            has_quick_bounds: false,
         }
     }
 
@@ -128,33 +103,7 @@ impl Report {
         self.summaries.iter().find(|summary| summary.scheduler == scheduler)
     }
 
-    /// The part of a sweep at one value of its parameter, with tables and tests of its own.
-    ///
-    /// # Errors
-    /// If no record has this value; the error lists the values.
-    pub fn at(&self, value: f64) -> Result<Self, Error> {
-        let is_at = |record: &&Record| record.parameter == Some(value);
-        let records = self.records.iter().filter(is_at).cloned().collect_vec();
-        if records.is_empty() {
-            let remedy = match &self.sweep_values()[..] {
-                [] => "the report holds no sweep".into(),
-                values => format!("give one of {}", values.iter().format(", ")),
-            };
-            return Err(guard::refuse(&self.family, value, remedy).into());
-        }
-        let instances = records.iter().map(|record| record.index).dedup().count();
-        let position = |index: usize| index % self.instances_per_draw;
-        let missing =
-            self.missing.iter().filter(|(index, _)| position(*index) == position(records[0].index));
-        Ok(Self {
-            missing: missing.cloned().collect(),
-            was_cancelled: self.was_cancelled,
-            bound_note: self.bound_note.clone(),
-            ..Self::new(&format!("{} = {value}", self.family), instances, records)
-        })
-    }
-
-    /// Whether the cancel flag cut it short.
+    /// Whether the cancel flag cut the experiment short.
     pub fn was_cancelled(&self) -> bool {
         self.was_cancelled
     }
@@ -170,12 +119,6 @@ impl Report {
         &self.missing
     }
 
-    /// The values of the swept parameter, from the least. There are none without a sweep.
-    fn sweep_values(&self) -> Vec<f64> {
-        let values = self.records.iter().filter_map(Record::parameter);
-        values.sorted_by(f64::total_cmp).dedup().collect()
-    }
-
     /// Refuses the name of a scheduler that never ran.
     fn check_name(&self, field: &str, name: &str) -> Result<(), InputError> {
         if self.indices.contains_key(name) {
@@ -188,50 +131,19 @@ impl Report {
         Err(InputError::new(field, format!("{name:?}"), remedy))
     }
 
-    /// Whether every valid answer has a bound. If not, sweeps and charts measure from the best scheduler.
-    fn has_bounds(&self) -> bool {
+    /// Whether sweeps and charts measure from the bound, and not from the best scheduler.
+    fn measures_from_bound(&self) -> bool {
         let mut solved = self.records.iter().filter(|record| record.result.is_ok()).peekable();
-        solved.peek().is_some() && solved.all(|record| record.bound.is_some())
+        let mut distances = self.summaries.iter().filter_map(Summary::from_bound);
+        let is_too_loose = self.has_quick_bounds
+            && self.summaries.len() > 1
+            && distances.all(|gaps| gaps.mean() > LOOSEST_QUICK_BOUND);
+        !is_too_loose && solved.peek().is_some() && solved.all(|record| record.bound.is_some())
     }
 
     /// What sweeps and charts measure from.
     fn reference(&self) -> &'static str {
-        if self.has_bounds() { "bound" } else { "best" }
-    }
-
-    /// For each value of a sweep at which the scheduler solved something, its distances from the
-    /// [reference](Self::reference).
-    fn distances_by_value(&self, scheduler: &str) -> Vec<(f64, Statistics)> {
-        let has_bounds = self.has_bounds();
-        let distances = self.records_of(scheduler).filter_map(|(record, from_best)| {
-            let distance = if has_bounds { record.gap() } else { from_best };
-            Some((record.parameter?, (record.draw, distance?)))
-        });
-        let distances = distances.sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
-        (distances.chunk_by(|a, b| a.0 == b.0))
-            .filter_map(|same| Some((same[0].0, Statistics::new(same.iter().map(|pair| pair.1))?)))
-            .collect()
-    }
-
-    /// What keeps a scheduler from having solved every instance, as in "failed on 3 of 30 instances".
-    fn shortfall(&self, summary: &Summary) -> Option<String> {
-        match (summary.failures, summary.runs, self.instances) {
-            (0, runs, all) if runs == all => None,
-            (0, runs, all) => Some(format!("applies to {runs} of {all} instances")),
-            (failures, runs, all) if runs == all => {
-                Some(format!("failed on {failures} of {all} instances"))
-            }
-            (failures, runs, all) => {
-                Some(format!("applies to {runs} of {all} instances, and failed on {failures}"))
-            }
-        }
-    }
-
-    /// A sentence for each scheduler whose means leave instances out.
-    fn notes_on_shortfalls(&self) -> impl Iterator<Item = String> {
-        self.summaries.iter().filter_map(|summary| {
-            Some(format!("{} {}.", summary.scheduler, self.shortfall(summary)?))
-        })
+        if self.measures_from_bound() { "bound" } else { "best" }
     }
 
     /// One scheduler's records, each with its distance from the best.

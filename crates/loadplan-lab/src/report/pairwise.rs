@@ -60,10 +60,8 @@ impl Report {
 
     fn comparison(&self, scheduler: &str, rival: &str) -> Comparison {
         let records = |name| self.records_of(name).map(|(record, _)| record);
-        let pairs = (records(scheduler)
-            .merge_join_by(records(rival), |a, b| a.index.cmp(&b.index)))
-        .filter_map(EitherOrBoth::both)
-        .map(<[_; 2]>::from);
+        let merged = records(scheduler).merge_join_by(records(rival), |a, b| a.index.cmp(&b.index));
+        let pairs = merged.filter_map(EitherOrBoth::both).map(<[_; 2]>::from);
         Comparison::new([scheduler, rival], &pairs.collect_vec(), self.instances)
     }
 }
@@ -99,17 +97,15 @@ impl Pairwise {
             tests => format!("The p-values are Wilcoxon's, corrected by Holm for {tests} tests."),
         });
         if self.instances_per_draw > 1 {
-            let count = self.instances_per_draw;
+            let size = self.instances_per_draw;
             table
                 .notes
-                .push(format!("The {count} instances of each seed count as one observation."));
+                .push(format!("The {size} instances of each seed count as one observation."));
         }
         table.notes.extend(self.comparisons.iter().filter_map(|pair| {
             let (scheduler, rival) = (pair.scheduler(), pair.rival());
-            Some(format!(
-                "Not in the ratio of {scheduler} to {rival}: {}",
-                pair.describe_exceptions()?
-            ))
+            let exceptions = pair.describe_exceptions()?;
+            Some(format!("Not in the ratio of {scheduler} to {rival}: {exceptions}"))
         }));
         table
     }

@@ -85,7 +85,12 @@ pub(crate) fn describe_instance(index: usize, name: Option<&str>) -> String {
     name.map_or_else(|| format!("instance {index}"), |name| format!("instance {index} ({name})"))
 }
 
-/// Negative if `objective` is the better, which against a bound would show a fault.
+pub(crate) fn best_of(objectives: impl Iterator<Item = f64>, is_maximised: bool) -> Option<f64> {
+    objectives.reduce(if is_maximised { f64::max } else { f64::min })
+}
+
+/// The distance of an objective from a reference. It is negative if the objective is the better, which
+/// shows a fault where the reference is a bound.
 pub(crate) fn gap(objective: f64, reference: f64, is_maximised: bool) -> f64 {
     let (low, high) = if is_maximised { (objective, reference) } else { (reference, objective) };
     if (high - low).abs() <= RELATIVE_TOLERANCE * low { 0.0 } else { high / low - 1.0 }

@@ -1,6 +1,13 @@
 use std::ops::RangeInclusive;
 
+use itertools::Itertools;
 use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use super::record::Record;
+use crate::repeats::median_time;
+
+/// With more degrees of freedom, Student's quantile no longer changes in its first five digits, and `statrs` loses accuracy.
+const MOST_FREEDOM: f64 = 1e5;
 
 /// One scheduler over all instances. Distances leave out the instances on which it failed.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +23,26 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Takes at least one record of the scheduler, each with its distance from the best.
+    pub(super) fn new(results: &[(&Record, Option<f64>)]) -> Self {
+        let records = || results.iter().map(|&(record, _)| record);
+        let from_best = results.iter().filter_map(|&(record, gap)| Some((record.draw, gap?)));
+        Self {
+            scheduler: results[0].0.scheduler.clone(),
+            runs: results.len(),
+            wins: from_best.clone().filter(|&(_, gap)| gap == 0.0).count(),
+            failures: records().filter_map(Record::failure).count(),
+            mean_seconds: records().map(Record::seconds).sum::<f64>() / results.len() as f64,
+            median_seconds: median_time(records().map(Record::seconds).collect()),
+            from_bound: Statistics::new(records().filter_map(|run| Some((run.draw, run.gap()?)))),
+            from_best: Statistics::new(from_best),
+        }
+    }
+
+    pub(super) fn solved(&self) -> usize {
+        self.runs - self.failures
+    }
+
     /// The scheduler's name.
     pub fn scheduler(&self) -> &str {
         &self.scheduler
@@ -70,26 +97,20 @@ pub struct Statistics {
 impl Statistics {
     /// Takes (draw, distance), sorted by draw.
     pub(super) fn new(distances: impl Iterator<Item = (usize, f64)>) -> Option<Self> {
-        let distances: Vec<_> = distances.collect();
-        let mean_of =
-            |part: &[(usize, f64)]| part.iter().map(|pair| pair.1).sum::<f64>() / part.len() as f64;
-        let mut values: Vec<_> = distances.iter().map(|pair| pair.1).collect();
-        values.sort_by(f64::total_cmp);
-        let (worst, mean) = (*values.last()?, mean_of(&distances));
-        // The values of a sweep share their seeds, so only whole draws are independent.
-        let draws: Vec<_> = distances.chunk_by(|a, b| a.0 == b.0).map(mean_of).collect();
-        let count = draws.len() as f64;
-        let variance =
-            draws.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
-        let student = StudentsT::new(0.0, 1.0, count - 1.0).ok().filter(|_| variance.is_finite());
-        let half_width =
-            student.map(|student| student.inverse_cdf(0.975) * (variance / count).sqrt());
-        Some(Self {
-            mean,
-            half_width,
-            median: values[(values.len() - 1) / 2].midpoint(values[values.len() / 2]),
-            worst,
-        })
+        let distances = distances.collect_vec();
+        let values = distances.iter().map(|pair| pair.1).sorted_by(f64::total_cmp).collect_vec();
+        let (worst, count) = (*values.last()?, values.len());
+        let mean = distances.iter().map(|pair| pair.1).sum::<f64>() / count as f64;
+        // The values of a sweep share their seeds, so only whole draws are independent. Failures can make
+        // the draws differ in size, and a draw then weighs as much in the variance as it does in the mean.
+        let draws = distances.chunk_by(|a, b| a.0 == b.0);
+        let residuals = draws.map(|draw| draw.iter().map(|pair| pair.1 - mean).sum::<f64>());
+        let squares = residuals.map(|sum| (sum / count as f64).powi(2)).collect_vec();
+        let freedom = squares.len() as f64 - 1.0;
+        let variance_of_mean = squares.iter().sum::<f64>() * (freedom + 1.0) / freedom;
+        let half_width = student_quantile(freedom).map(|t| t * variance_of_mean.sqrt());
+        let median = values[(count - 1) / 2].midpoint(values[count / 2]);
+        Some(Self { mean, half_width: half_width.filter(|half| half.is_finite()), median, worst })
     }
 
     /// The mean.
@@ -110,5 +131,30 @@ impl Statistics {
     /// The largest.
     pub fn worst(&self) -> f64 {
         self.worst
+    }
+}
+
+/// The standard errors that a 95% interval reaches to each side. `None` without a degree of freedom.
+fn student_quantile(freedom: f64) -> Option<f64> {
+    Some(StudentsT::new(0.0, 1.0, freedom.min(MOST_FREEDOM)).ok()?.inverse_cdf(0.975))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn millions_of_instances_get_the_normal_quantile() {
+        for freedom in [1e5, 3e6, 1e7] {
+            assert!((student_quantile(freedom).unwrap() - 1.96).abs() < 1e-4, "{freedom}");
+        }
+    }
+
+    #[test]
+    fn a_draw_weighs_in_the_interval_as_it_does_in_the_mean() {
+        let distances = [(0, 0.0), (0, 0.0), (1, 0.0), (1, 0.0), (2, 3.0)];
+        let statistics = Statistics::new(distances.into_iter()).unwrap();
+        // The draws' residuals are -1.2, -1.2 and 2.4, so the standard error is √(3/2 · 8.64) / 5.
+        assert!((statistics.half_width.unwrap() - 4.302_653 * 0.72).abs() < 1e-5);
     }
 }

@@ -2,11 +2,10 @@
 
 use std::fmt::{self, Display};
 
-use itertools::Itertools;
 use loadplan_core::InputError;
 use loadplan_core::solver::Figure;
 
-use super::{Report, Statistics, Summary, describe_instance};
+use super::{Report, Statistics, Summary};
 use crate::table::{one_line, shortened};
 use crate::{Error, Table};
 
@@ -19,7 +18,7 @@ impl Report {
         self.summary_table(false)
     }
 
-    /// Each scheduler's mean distance from the bound, with a column for each value of a sweep.
+    /// Each scheduler's mean distance from the bound [or the best](Self::undominated), with a column for each value of a sweep.
     ///
     /// # Errors
     /// If the report holds no sweep.
@@ -41,7 +40,7 @@ impl Report {
         }
         let reference = self.reference();
         table.notes.push(format!("Distances from the {reference}, in percent. {INTERVALS_NOTE}"));
-        table.notes.extend(self.has_bounds().then(|| self.bound_note.clone()));
+        table.notes.extend(self.measures_from_bound().then(|| self.bound_note.clone()));
         table.notes.extend(self.notes_on_shortfalls().chain(self.notes_on_instances()));
         Ok(table)
     }
@@ -75,45 +74,6 @@ impl Report {
         table.notes.extend(has_failures.then(|| "Distances leave out failures.".into()));
         table.notes.extend(self.notes_on_instances());
         table
-    }
-
-    fn note_on_times(&self) -> String {
-        let runs = self.records.iter().map(|record| record.timed_runs);
-        let each = match runs.minmax().into_option() {
-            None | Some((_, 1)) => "one run".into(),
-            Some((fewest, most)) if fewest == most => format!("{most} runs"),
-            Some((_, most)) => format!("up to {most} runs"),
-        };
-        format!("Times are medians over the instances, with {each} on each.")
-    }
-
-    /// Sentences on the instances that have no bound, were not made, or were never reached.
-    fn notes_on_instances(&self) -> impl Iterator<Item = String> {
-        let instances = self.records.iter().dedup_by(|a, b| a.index == b.index);
-        let unbounded = instances.clone().filter(|record| record.bound.is_none()).count();
-        let notes = [
-            (1..instances.count())
-                .contains(&unbounded)
-                .then(|| format!("There is no bound for {unbounded} of the instances.")),
-            self.missing.first().map(|(index, cause)| {
-                let (count, cause) = (self.missing.len(), shortened(cause));
-                format!("{count} more could not be made; instance {index}: {cause}")
-            }),
-            self.was_cancelled.then(|| "The experiment was cancelled before its end.".into()),
-        ];
-        notes.into_iter().flatten()
-    }
-
-    fn note_on_first_failure(&self, scheduler: &str) -> Option<String> {
-        let mut records = self.records_of(scheduler);
-        let (record, failure) =
-            records.find_map(|(record, _)| Some((record, record.failure()?)))?;
-        Some(format!(
-            "{} first fails on {}, {}",
-            shortened(scheduler),
-            shortened(&describe_instance(record.index, record.instance_name())),
-            shortened(&failure.to_string())
-        ))
     }
 }
 

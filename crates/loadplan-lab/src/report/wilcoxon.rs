@@ -65,8 +65,8 @@ fn chance_of_sum_up_to(most: usize, ranks: &[usize]) -> f64 {
     chances.iter().sum()
 }
 
-/// Raises p-values by Holm's step-down rule. Whatever the level, the chance that any test passes it
-/// by luck is then no more than that level.
+/// Raises p-values by Holm's step-down rule. At any level of significance, the chance that some
+/// test is significant by luck is then no more than that level.
 pub(super) fn correct_by_holm(mut p_values: Vec<&mut f64>) {
     p_values.sort_by(|a, b| a.total_cmp(b));
     let (tests, mut highest) = (p_values.len(), 0.0_f64);

@@ -37,8 +37,8 @@ impl Table {
         format!("{header}|{alignments}\n{rows}\n{}\n", escape::markdown(&self.notes.join(" ")))
     }
 
-    /// A `tabular` and its notes, to `\input` within a `table`. It needs no package, but a name in a
-    /// script other than Latin or Greek needs an engine and a font that have that script.
+    /// A `tabular` and its notes, to `\input` within a `table`. Names in the Latin alphabet need no
+    /// package, and nor do the Greek letters of mathematics. Other characters need an engine and a font that have them.
     pub fn to_latex(&self) -> String {
         let line = |cells: &Vec<String>| {
             format!("{} \\\\\n", cells.iter().map(|cell| escape::latex(cell)).format(" & "))

@@ -19,9 +19,9 @@ pub(super) struct Number {
 pub(super) struct Case<P> {
     pub instance: P,
     pub numbers: Vec<Number>,
-    /// The scheduler's and the rival's.
+    /// The objectives of the scheduler and of the rival.
     pub objectives: [f64; 2],
-    /// By what factor the rival is better.
+    /// The factor by which the rival is better.
     pub ratio: f64,
 }
 
@@ -32,13 +32,13 @@ pub(super) struct Contest<'a, P> {
 }
 
 impl<P: Problem> Contest<'_, P> {
-    /// The case of an instance as it is. `known` are the numbers of the instance that it was made from.
+    /// Runs both schedulers on an instance. `known` are the numbers of the instance that it was made from.
     pub fn judge(&self, instance: P, known: &[Number]) -> Option<Case<P>> {
         let (numbers, _) = self.change_numbers(&instance, known, |number| number.value);
         self.solve(instance, numbers)
     }
 
-    /// The case in which each number that may change has gone through `change`.
+    /// As [`judge`](Self::judge), after each number that may change has gone through `change`.
     pub fn judge_changed(
         &self,
         instance: &P,
@@ -49,7 +49,7 @@ impl<P: Problem> Contest<'_, P> {
         self.solve(changed?, numbers)
     }
 
-    /// Whether the instance really has numbers in range. A problem is free to overrule a change.
+    /// Whether all numbers of the instance are within their ranges. They may not be, since a problem can overrule a change.
     pub fn is_in_range(&self, case: &Case<P>) -> bool {
         let (numbers, _) =
             self.change_numbers(&case.instance, &case.numbers, |number| number.value);
@@ -82,15 +82,19 @@ impl<P: Problem> Contest<'_, P> {
         (numbers, changed)
     }
 
-    /// A number whose name has no range keeps the range that it started with. It is known by its value, since dropping a
-    /// part moves it, or else by its position, since the problem may have rounded it.
+    /// The range of the number's name. If the name has none, the number keeps the range that it has among the `known` ones.
     fn range_of(&self, position: usize, name: &str, value: f64, known: &[Number]) -> Option<Range> {
-        self.ranges.get(name).copied().unwrap_or_else(|| {
-            let fresh = Range::around(value)?;
-            let equal = known.iter().filter(|number| (number.name, number.value) == (name, value));
-            let same = (equal.min_by_key(|number| number.position.abs_diff(position)))
-                .or_else(|| known.iter().find(|number| number.position == position));
-            Some(same.map_or(fresh, |number| number.range))
-        })
+        if let Some(&range) = self.ranges.get(name) {
+            return range;
+        }
+        let fresh = Range::around(value)?;
+        let in_place = known.binary_search_by_key(&position, |number| number.position);
+        let in_place = in_place.ok().map(|index| &known[index]);
+        // Dropping a part moves a number to another position, and the problem may round its value.
+        let is_equal = |number: &&Number| (number.name, number.value) == (name, value);
+        let distance = |number: &&Number| number.position.abs_diff(position);
+        let moved = || known.iter().filter(is_equal).min_by_key(distance);
+        let same = in_place.filter(is_equal).or_else(moved).or(in_place);
+        Some(same.map_or(fresh, |number| number.range))
     }
 }

@@ -8,7 +8,7 @@ use super::ranges::Range;
 use super::tuning::{FIRST_SETBACK, REWIRING_SHARE};
 use crate::Problem;
 
-/// Walks from `best` for this many steps, and leaves the best case that it met there.
+/// Walks from `best` for this many steps, and replaces it with each better case on the way.
 pub(super) fn climb<P: Problem>(
     contest: &Contest<P>,
     best: &mut Case<P>,

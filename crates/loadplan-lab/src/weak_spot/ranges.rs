@@ -19,7 +19,7 @@ pub(super) struct Range {
 pub(super) type Ranges = BTreeMap<String, Option<Range>>;
 
 impl Range {
-    /// For a number that shares no range with others. `None` for a 0, which stays 0.
+    /// The range of a number that shares none with others. `None` for a 0, which stays 0.
     pub fn around(value: f64) -> Option<Self> {
         let ends = [value / WIDEST_SPAN.sqrt(), value * WIDEST_SPAN.sqrt()];
         let (low, high) = (ends[0].min(ends[1]), ends[0].max(ends[1]));
@@ -78,20 +78,14 @@ pub(super) fn with_defaults(
             if guard::non_negative(&field, low, "number")?
                 > guard::non_negative(&field, high, "number")?
             {
-                return Err(InputError::new(
-                    field,
-                    format!("{low}..={high}"),
-                    "give the lower end first",
-                ));
+                let value = format!("{low}..={high}");
+                return Err(InputError::new(field, value, "give the lower end first"));
             }
         }
     }
     let default = |(name, values): (&str, Vec<f64>)| {
-        let usable = values.into_iter().filter(|&value| value > 0.0);
-        (
-            name.to_owned(),
-            usable.minmax().into_option().map(|(least, most)| Range::spanning(least, most)),
-        )
+        let ends = values.into_iter().filter(|&value| value > 0.0).minmax().into_option();
+        (name.to_owned(), ends.map(|(least, most)| Range::spanning(least, most)))
     };
     let shares_a_range = |(name, values): &(&str, Vec<f64>)| {
         *name != UNNAMED && values.iter().all(|value| (0.0..f64::INFINITY).contains(value))

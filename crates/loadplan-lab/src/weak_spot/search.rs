@@ -129,18 +129,15 @@ impl<P: Problem> WeakSpotSearch<P> {
             cases.sort_by(|a, b| b.ratio.total_cmp(&a.ratio));
             cases.truncate(cases.len().div_ceil(2));
         }
-        let best = cases.pop().ok_or_else(|| {
-            self.refuse_family(
-                "give one that both schedulers solve, with its numbers within the ranges",
-            )
-        })?;
+        let remedy = "give one that both schedulers solve, with its numbers within the ranges";
+        let best = cases.pop().ok_or_else(|| self.family.refuse(remedy))?;
         let Case { instance, ratio, objectives, .. } = self.simplified(best, &contest);
         let results =
             [0, 1].map(|side| (contest.schedulers[side].name().to_owned(), objectives[side]));
         Ok(WeakSpot { instance, ratio, results, ranges })
     }
 
-    /// Rewired instances are sampled too, since a new edge can bring a number that the family lacks.
+    /// The range for each name of a number. Rewired instances are sampled too, since a new edge can bring a number that the family lacks.
     fn ranges_for(
         &self,
         instances: &[P],
@@ -152,9 +149,9 @@ impl<P: Problem> WeakSpotSearch<P> {
             .collect_vec();
         let samples = instances.iter().chain(&rewired).flat_map(named_numbers).collect_vec();
         if samples.is_empty() && !instances.is_empty() {
-            return Err(self.refuse_family(
-                "its instances have no numbers to vary, so implement `Problem::with_numbers`",
-            ));
+            let remedy =
+                "its instances have no numbers to vary, so implement `Problem::with_numbers`";
+            return Err(self.family.refuse(remedy));
         }
         ranges::with_defaults(&self.ranges, &samples)
     }
@@ -188,10 +185,6 @@ impl<P: Problem> WeakSpotSearch<P> {
             case = without_needless_parts(contest, case, least_ratio);
         }
         with_round_numbers(contest, case, least_ratio)
-    }
-
-    fn refuse_family(&self, remedy: &str) -> InputError {
-        InputError::new("family", format!("{:?}", self.family.name()), remedy)
     }
 }
 

@@ -21,13 +21,11 @@ pub(super) fn cut_down<P: Problem>(
         let by_merit = |a: &Case<P>, b: &Case<P>| {
             a.ratio.total_cmp(&b.ratio).then(b.numbers.len().cmp(&a.numbers.len()))
         };
-        let best =
-            (case.instance.smaller().take(MOST_CUTS_TRIED).chunks(CUTS_COMPARED).into_iter())
-                .find_map(|cuts| {
-                    cuts.filter_map(|cut| contest.judge(cut, &[]))
-                        .filter(is_usable)
-                        .max_by(by_merit)
-                });
+        let groups = case.instance.smaller().take(MOST_CUTS_TRIED).chunks(CUTS_COMPARED);
+        let best = groups.into_iter().find_map(|cuts| {
+            cuts.filter_map(|cut| contest.judge(cut, &[])).filter(is_usable).max_by(by_merit)
+        });
+        drop(groups);
         let Some(best) = best else { break };
         case = best;
     }
@@ -42,16 +40,9 @@ pub(super) fn without_needless_parts<P: Problem>(
 ) -> Case<P> {
     let mut tries = 0..MOST_TRIES;
     loop {
-        let cuts = case
-            .instance
-            .smaller()
-            .zip(&mut tries)
-            .filter_map(|(cut, _)| contest.judge(cut, &case.numbers));
-        let Some(cut) =
-            cuts.into_iter().find(|cut| cut.ratio >= least_ratio && contest.is_in_range(cut))
-        else {
-            return case;
-        };
+        let smaller = case.instance.smaller().zip(&mut tries);
+        let cuts = smaller.filter_map(|(cut, _)| contest.judge(cut, &case.numbers));
+        let Some(cut) = first_to_keep(contest, cuts, least_ratio) else { return case };
         case = cut;
     }
 }
@@ -73,11 +64,17 @@ pub(super) fn with_round_numbers<P: Problem>(
                     if number.position == old.position { value } else { number.value }
                 })
             });
-        if let Some(rounder) =
-            cases.into_iter().find(|case| case.ratio >= least_ratio && contest.is_in_range(case))
-        {
+        if let Some(rounder) = first_to_keep(contest, cases, least_ratio) {
             case = rounder;
         }
     }
     case
+}
+
+fn first_to_keep<P: Problem>(
+    contest: &Contest<P>,
+    mut cases: impl Iterator<Item = Case<P>>,
+    least_ratio: f64,
+) -> Option<Case<P>> {
+    cases.find(|case| case.ratio >= least_ratio && contest.is_in_range(case))
 }

@@ -1,6 +1,7 @@
 //! The bound is quick unless more is asked for, and the report says which it is.
 
 use dvfs::Processor;
+use dvfs::generate::{Generator, Shape};
 use loadplan_core::Budget;
 use loadplan_lab::{
     Energy, Experiment, Family, Fleet, GraphShape, Makespan, ManyRounds, MapReduce, OneRound,
@@ -77,4 +78,18 @@ fn a_budget_or_a_count_of_repeats_out_of_range_is_refused() {
         assert!(experiment.run().unwrap_err().to_string().contains(complaint));
         assert!(experiment.find_counterexample(0.1).unwrap_err().to_string().contains(complaint));
     }
+}
+
+#[test]
+fn a_sweep_measures_from_the_best_where_the_quick_bound_is_too_loose() {
+    let reference = |ccr: f64, names: &[&str]| {
+        let graphs = Generator::new(Shape::Layered, 30);
+        let family = Makespan::sweep("CCR", [ccr], move |ccr| graphs.with_ccr(ccr));
+        let schedulers = names.iter().map(|name| Scheduler::built_in(name).unwrap());
+        let experiment = Experiment::new(family).with_schedulers(schedulers).with_count(4);
+        experiment.with_repeats(1).run().unwrap().sweep_table().unwrap().to_string()
+    };
+    assert!(reference(10.0, &["HEFT", "PEFT"]).contains("Distances from the best"));
+    assert!(reference(10.0, &["HEFT"]).contains("Distances from the bound"));
+    assert!(reference(0.01, &["HEFT", "PEFT"]).contains("Distances from the bound"));
 }

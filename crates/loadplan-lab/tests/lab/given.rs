@@ -18,6 +18,10 @@ impl<const IS_MAXIMISED: bool> Display for Given<IS_MAXIMISED> {
 
 impl<const IS_MAXIMISED: bool> Problem for Given<IS_MAXIMISED> {
     const IS_MAXIMISED: bool = IS_MAXIMISED;
+
+    fn with_numbers(&self, change: &mut dyn FnMut(f64) -> f64) -> Option<Self> {
+        Some(Self(self.0.iter().copied().map(change).collect()))
+    }
 }
 
 impl<const IS_MAXIMISED: bool> Answer<Given<IS_MAXIMISED>> for f64 {

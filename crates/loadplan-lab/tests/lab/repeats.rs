@@ -72,3 +72,9 @@ fn by_default_only_few_and_quick_runs_are_repeated() {
     };
     assert_eq!(run(2, None, slow).1, 2);
 }
+
+/// If each run added up the times before it, this would take many minutes.
+#[test]
+fn many_repeats_take_no_longer_than_their_runs() {
+    assert_eq!(run(1, Some(300_000), |_| Ok(1.0)).1, 300_000);
+}

@@ -157,3 +157,11 @@ fn an_instance_that_cannot_be_made_loses_nothing_else() {
     assert_eq!(Vec::from_iter(report.missing_instances().iter().map(|missing| missing.0)), [1, 4]);
     assert!(report.summaries()[0].runs() == 4 && report.to_string().contains("`load` is 0"));
 }
+
+#[test]
+fn a_cancelled_assertion_neither_goes_on_nor_passes() {
+    let experiment = Experiment::new(OneRound::slow_links(4, 5.0)).with_built_in();
+    let cancelled = experiment.with_cancel_flag(Arc::new(AtomicBool::new(true)));
+    let message = cancelled.find_counterexample(100.0).unwrap_err().to_string();
+    assert_eq!(message, "`cancel_flag` is raised; the test stopped at instance 0");
+}

@@ -9,6 +9,8 @@ use loadplan_lab::{
     Problem, Scaling, Scheduler, WeakSpot, WeakSpotSearch,
 };
 
+use crate::given::{Given, schedulers};
+
 fn numbers<P: Problem>(instance: &P) -> Vec<(&'static str, f64)> {
     let mut numbers = Vec::new();
     instance.with_named_numbers(&mut |name, number| {
@@ -264,4 +266,13 @@ fn a_number_without_a_name_stays_near_its_start_even_if_the_problem_rounds_it() 
     let cheap = Scheduler::new("cheap", |whole: &Whole| Ok(whole.1));
     let search = WeakSpotSearch::new(Family::of("one", [Whole(1.0, 1e-3)])).with_steps(2_000);
     assert_eq!(search.run(&dear, &cheap).unwrap().instance(), &Whole(10.0, 1e-4));
+}
+
+/// If each number were looked up among all the others, this would take minutes.
+#[test]
+fn thousands_of_numbers_without_names_can_be_searched() {
+    let family = Family::of("long", [Given::<false>([vec![2.0], vec![1.0; 3_000]].concat())]);
+    let rivals = schedulers(&["a", "b"]);
+    let spot = WeakSpotSearch::new(family).with_steps(160).run(&rivals[0], &rivals[1]).unwrap();
+    assert!((2.0..=200.0).contains(&spot.ratio()), "{}", spot.ratio());
 }
