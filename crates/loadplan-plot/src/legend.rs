@@ -19,8 +19,14 @@ pub(crate) struct Entry {
 
 impl Entry {
     pub fn swatch(colour: Colour, name: impl Into<String>) -> Self {
-        let mut tiles = Tiles::default();
-        tiles.add(SYMBOL, colour);
+        Self::stripes(&[colour], name)
+    }
+
+    pub fn stripes(colours: &[Colour], name: impl Into<String>) -> Self {
+        let (mut tiles, width) = (Tiles::default(), SYMBOL.width / colours.len() as f64);
+        for (index, &colour) in colours.iter().enumerate() {
+            tiles.add(SYMBOL.columns(index as f64 * width, width), colour);
+        }
         Self { symbol: tiles.into_group(), name: name.into() }
     }
 }

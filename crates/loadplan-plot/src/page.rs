@@ -12,7 +12,7 @@ use crate::colour::{AXIS, GRID, TEXT, WHITE};
 use crate::error::Error;
 use crate::format::Format;
 use crate::shape::{Area, Tiles, rounded};
-use crate::text::{FONT_SIZE, LINE_HEIGHT, Label};
+use crate::text::{BOLD_WIDTH, FONT_SIZE, LINE_HEIGHT, Label};
 
 /// The pixels between an axis and its labels.
 pub(crate) const GAP: f64 = 8.0;
@@ -38,8 +38,7 @@ impl Page {
             Self { format, content: Group::new(), width, height: 0.0, captions: Vec::new() };
         page.take(page.end_margin());
         let size = if page.is_narrow() { FONT_SIZE } else { 16.0 };
-        // Bold letters are wider by about a seventh.
-        let lines = Label::wrapped(title, page.room() / 1.15, size);
+        let lines = Label::wrapped(title, page.room() / BOLD_WIDTH, size);
         for line in &lines {
             let top = page.take(size + 4.0);
             page.add(

@@ -10,6 +10,8 @@ pub(crate) const FONT_SIZE: f64 = 12.0;
 pub(crate) const SMALL_FONT_SIZE: f64 = 10.0;
 /// The least distance between two lines of text.
 pub(crate) const LINE_HEIGHT: f64 = 16.0;
+/// Bold letters are wider than plain ones by this factor.
+pub(crate) const BOLD_WIDTH: f64 = 1.15;
 const TOOLTIP_CHARACTERS: usize = 500;
 const MAX_LINES: usize = 4;
 

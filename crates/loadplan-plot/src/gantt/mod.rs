@@ -22,15 +22,12 @@ use crate::format::Format;
 use crate::legend;
 use crate::page::{self, GAP, Page};
 use crate::shape::Area;
-use crate::text::Label;
+use crate::text::{BOLD_WIDTH, Label};
 use bars::Bars;
 use layout::{Layout, Section};
 use levels::Levels;
 use notes::Notes;
 use palette::Palette;
-
-/// Bold letters are wider than plain ones by this factor.
-const BOLD_WIDTH: f64 = 1.15;
 
 /// A Gantt chart of a [`Timeline`], with a legend of its kinds of span.
 ///
@@ -240,15 +237,9 @@ impl<'a> Gantt<'a> {
             match page.plot_height()? {
                 left if left < height => height = left,
                 Some(left) if layout.height > left => {
-                    let remedy = format!(
-                        "{} timelines do not fit; give a greater height",
-                        self.sections.len()
-                    );
-                    return Err(guard::refuse(
-                        "height",
-                        self.format.height.unwrap_or(left),
-                        remedy,
-                    ));
+                    let (count, given) = (self.sections.len(), self.format.height.unwrap_or(left));
+                    let remedy = format!("{count} timelines do not fit; give a greater height");
+                    return Err(guard::refuse("height", given, remedy));
                 }
                 _ => return Ok((page, layout)),
             }

@@ -17,11 +17,16 @@ const OFF_SCALE_REST: Colour = Colour::hex(0x777777);
 const LEAST_CONTRAST: u8 = 48;
 /// On a scale with more kinds than this, neighbours share a colour.
 const MAX_ON_SCALE: usize = 32;
+/// The runners give failed work this kind. It takes the colour that warns, unless the user has chosen its place.
+const FAILED: &str = "failed";
+/// A narrower stripe in the legend would not show its colour.
+const MOST_STRIPES: usize = 4;
 
 struct Hue {
     colour: Colour,
     name: String,
     used: bool,
+    has_shades: bool,
 }
 
 pub(super) struct Palette<'a> {
@@ -40,13 +45,17 @@ impl<'a> Palette<'a> {
         let mut used = HashSet::new();
         let kinds = spans.clone().map(Span::kind);
         let appearing: Vec<_> = kinds.filter(|&kind| used.insert(kind)).collect();
+        let shaded = spans.clone().filter(|span| span.shade().is_some());
+        let shaded: HashSet<_> = shaded.map(Span::kind).collect();
         let mut seen = HashSet::new();
         let mut scale: Vec<_> =
             scale.iter().map(String::as_str).filter(|&kind| seen.insert(kind)).collect();
         let others = first.iter().map(String::as_str).chain(appearing);
         let mut others: Vec<_> = others.filter(|&kind| seen.insert(kind)).collect();
+        let warns = others.contains(&FAILED) && first.iter().all(|kind| kind != FAILED);
+        others.retain(|&kind| !(warns && kind == FAILED));
         let are_amounts = scale.is_empty() && first.is_empty() && sort_by_amount(&mut others);
-        if are_amounts || scale.is_empty() && others.len() > DISTINCT.len() {
+        if are_amounts || scale.is_empty() && others.len() + usize::from(warns) > DISTINCT.len() {
             scale = std::mem::take(&mut others);
         }
 
@@ -59,22 +68,21 @@ impl<'a> Palette<'a> {
                 [first, .., last] => format!("{first} to {last}"),
             };
             this.by_kind.extend(kinds.iter().map(|&kind| (kind, this.hues.len())));
-            this.hues.push(Hue {
-                colour,
-                name,
-                used: kinds.iter().any(|kind| used.contains(kind)),
-            });
+            let any_in = |set: &HashSet<_>| kinds.iter().any(|kind| set.contains(kind));
+            this.hues.push(Hue { colour, name, used: any_in(&used), has_shades: any_in(&shaded) });
         };
         let groups = scale.chunks(scale.len().div_ceil(MAX_ON_SCALE).max(1));
         let darkest = groups.len().saturating_sub(1).max(1) as f64;
         for (index, kinds) in groups.enumerate() {
             add(kinds, Colour::sequential(index as f64 / darkest));
         }
-        let colours: &[Colour] = if scale.is_empty() { &DISTINCT } else { &OFF_SCALE };
-        for (&kind, &colour) in others.iter().zip(colours) {
+        let mut colours = if scale.is_empty() { DISTINCT.to_vec() } else { OFF_SCALE.to_vec() };
+        colours.retain(|&colour| !(warns && colour == VERMILION));
+        for (&kind, &colour) in others.iter().zip(&colours) {
             add(&[kind], colour);
         }
         add(others.get(colours.len()..).unwrap_or_default(), OFF_SCALE_REST);
+        add(if warns { &[FAILED] } else { &[] }, VERMILION);
         this
     }
 
@@ -101,7 +109,9 @@ impl<'a> Palette<'a> {
 
     pub fn legend(&self) -> impl Iterator<Item = Entry> {
         let used = self.hues.iter().filter(|hue| hue.used);
-        used.map(|hue| Entry::swatch(hue.colour, &hue.name)).chain(self.shades.legend())
+        let shaded = self.hues.iter().filter(|hue| hue.has_shades).map(|hue| hue.colour);
+        let shades = self.shades.legend(shaded.take(MOST_STRIPES).collect());
+        used.map(|hue| Entry::swatch(hue.colour, &hue.name)).chain(shades)
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use loadplan_core::Span;
 use loadplan_core::solver::Figure;
 
-use crate::colour::{AXIS, Colour, WHITE};
+use crate::colour::{Colour, WHITE};
 use crate::legend::Entry;
 
 /// The eye cannot match more steps of one colour to a legend.
@@ -64,16 +64,16 @@ impl Shades {
         span.shade().map_or(0, |(amount, unit)| self.by_unit[unit].step_of(amount))
     }
 
-    /// The steps that are in use, in grey, from pale to full.
-    pub fn legend(&self) -> impl Iterator<Item = Entry> {
-        self.by_step.iter().rev().map(|(&(unit, step), extent)| {
+    /// The steps that are in use, from pale to full, each with a stripe for each of these colours.
+    pub fn legend(&self, colours: Vec<Colour>) -> impl Iterator<Item = Entry> {
+        self.by_step.iter().rev().map(move |(&(unit, step), extent)| {
             let (least, greatest) = (Figure(extent.least), Figure(extent.greatest));
             let name = if extent.least == extent.greatest {
                 format!("{least} {unit}")
             } else {
                 format!("{least} to {greatest} {unit}")
             };
-            Entry::swatch(paled(AXIS, step), name)
+            Entry::stripes(&Vec::from_iter(colours.iter().map(|&full| paled(full, step))), name)
         })
     }
 }

@@ -304,6 +304,21 @@ fn a_lower_amount_is_drawn_paler_in_the_colour_of_its_kind() {
     assert_eq!(tiles[0].colour, picture.colour_of("forward"));
     let lightness = |index: usize| channels(&tiles[index].colour).iter().sum::<f64>();
     assert!(lightness(0) + 50.0 < lightness(1) && lightness(1) + 50.0 < lightness(2));
+    assert_eq!(tiles[2].colour, picture.colour_of("700 MHz"));
     assert!(svg.contains("forward at 700 MHz"));
     assert!(at("forward", 0.0, f64::NAN).is_err());
+}
+
+#[test]
+fn failed_work_has_the_warning_colour_to_itself() {
+    for count in [1, 5, 7, 8, 40] {
+        let kinds = (0..count).map(|index| format!("type{index}")).chain(["failed".into()]);
+        let spans =
+            kinds.zip(0..).map(|(kind, at)| Span::new(kind, f64::from(at)..f64::from(at + 1)));
+        let svg = draw([Row::new("worker").with_spans(spans.map(Result::unwrap))]);
+        let picture = Picture::new(&svg);
+        let warning = picture.colour_of("failed");
+        assert_eq!(channels(&warning), [213.0, 94.0, 0.0]);
+        assert_eq!(picture.tiles("spans").iter().filter(|tile| tile.colour == warning).count(), 1);
+    }
 }

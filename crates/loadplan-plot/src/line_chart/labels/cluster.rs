@@ -1,4 +1,4 @@
-//! Points that share one label, because a reader could not tell theirs apart.
+//! Points that share one label, because a reader could not tell separate labels apart.
 
 use itertools::{Itertools, iproduct};
 
@@ -44,7 +44,7 @@ impl Cluster {
         clusters.sorted_by(|a, b| a.area.left.total_cmp(&b.area.left)).collect()
     }
 
-    /// The indices of one of its points and of the nearest point outside it, unless it holds them all.
+    /// The indices of the closest two points of which one is in the cluster and one is not.
     pub fn nearest_outside(&self, points: &[Point]) -> Option<(usize, usize)> {
         let is_outside = |index: &usize| self.members.iter().all(|member| member.0 != *index);
         let outside = (0..points.len()).filter(is_outside).collect_vec();

@@ -1,4 +1,4 @@
-//! Names beside points, such that each is plainly its own point's.
+//! Names beside points, placed so that it is plain which point each name belongs to.
 
 mod cluster;
 mod key;

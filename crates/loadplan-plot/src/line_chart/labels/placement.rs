@@ -1,4 +1,4 @@
-//! Finds each cluster a place for its label, where the label can be taken for no other's.
+//! Finds each cluster a place for its label, where the label cannot be mistaken for another cluster's.
 //!
 //! A label either stands next to its point, or at the end of a line from it, which is called a leader.
 //! No label stands near another point. No leader touches another point, label or leader.
@@ -16,11 +16,11 @@ use crate::shape::{Area, Point, Segment};
 const BESIDE: f64 = 6.5;
 /// The least distance from a label to its own point, which leaves the marker whole.
 const LABEL_TO_OWN_POINT: f64 = 4.5;
-/// The least distance from a label to another's point.
+/// The least distance from a label to another cluster's point.
 const LABEL_TO_POINT: f64 = 2.0 * BESIDE;
-/// The least distance from a leader to another's point, which leaves white beside the marker.
+/// The least distance from a leader to another cluster's point, which leaves white beside the marker.
 const LEADER_TO_POINT: f64 = 5.9;
-/// The least distance from a leader to another's label or leader.
+/// The least distance from a leader to another cluster's label or leader.
 const LEADER_TO_OTHERS: f64 = 3.0;
 /// The least distance between labels. It is more than that between the lines of one label.
 const LABEL_TO_LABEL: f64 = 4.0;
@@ -29,13 +29,13 @@ const LABEL_TO_LABEL: f64 = 4.0;
 const REACHES: [f64; 12] =
     [BESIDE, 15.0, 21.0, 28.0, 36.0, 45.0, 56.0, 68.0, 82.0, 98.0, 118.0, 142.0];
 const DIRECTIONS: u32 = 24;
-/// A label goes up to so much farther to hide no line of the chart.
+/// A label may go this much farther, so that it hides no line of the chart.
 const DETOUR_FOR_LABEL: f64 = 200.0;
-/// It goes up to so much farther to keep its leader off those lines, and well clear of other points.
+/// A label may go this much farther, so that its leader keeps off those lines and well clear of other points.
 const DETOUR_FOR_LEADER: f64 = 30.0;
-/// A leader's first steps of two pixels lie on its marker, and a few more may cross a line. With more
-/// steps on lines than this, it runs along one.
-const MOST_STEPS_ON_LINES: usize = 7;
+/// A leader is sampled every two pixels. The first samples lie on its marker, and a few more may cross a line.
+/// If more samples than this are covered, the leader runs along a line.
+const MOST_COVERED_SAMPLES: usize = 7;
 /// The search gives up once it has pushed this many labels out of their places.
 const MOST_EVICTIONS: usize = 400;
 
@@ -130,7 +130,7 @@ fn places_for(
         let steps = covered::along(place.leader.0, place.leader.1);
         let on_lines = steps.filter(|&at| covered.count(Area::around(at, 2.0, 2.0)) > 0).count();
         let is_plain =
-            on_lines <= MOST_STEPS_ON_LINES && keeps_leader_off(place, 2.0 * LEADER_TO_POINT);
+            on_lines <= MOST_COVERED_SAMPLES && keeps_leader_off(place, 2.0 * LEADER_TO_POINT);
         place.leader.length()
             + if covered.count(place.area) > 0 { DETOUR_FOR_LABEL } else { 0.0 }
             + if place.is_far && !is_plain { DETOUR_FOR_LEADER } else { 0.0 }

@@ -1,5 +1,7 @@
 //! A grid of ratios, in colours that diverge from 1.
 
+mod layout;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -13,18 +15,12 @@ use crate::format::{Format, USUAL_WIDTH};
 use crate::page::{self, Page};
 use crate::shape::{Area, Tiles, rounded};
 use crate::text::{FONT_SIZE, LINE_HEIGHT, Label, SMALL_FONT_SIZE, tooltip};
+use layout::{LARGEST_CELL, NAME_GAP, SCALE_HEIGHT, draw_names};
 
 /// The most rows, and the most columns. More would not leave each a legible name.
 const MAX_NAMES: usize = 200;
-/// The greatest width and height of a cell. The least is the size of its name's text.
-const LARGEST_CELL: (f64, f64) = (64.0, 28.0);
-/// Names may be cut to this share of the width.
-const NAMES_SHARE: f64 = 0.45;
-/// No name is cut to fewer font sizes than this.
-const SHORTEST_NAME: f64 = 4.0;
-/// The pixels between names and cells.
-const NAME_GAP: f64 = 4.0;
-const SCALE_HEIGHT: f64 = 8.0;
+/// The pixels that a chart of the default width has beside its cells.
+const ROOM_FOR_NAMES: f64 = 300.0;
 const SCALE_WIDTH: f64 = 240.0;
 /// The scale reaches at least this ratio, so that rounding errors get no colour.
 const LEAST_REACH: f64 = 1.01;
@@ -34,7 +30,7 @@ const NEUTRAL: Colour = Colour::hex(0xf1f1f1);
 const STRONGEST: f64 = 0.7;
 
 /// A grid of ratios, such as those between pairs of schedulers. Ratios below 1 are blue, and those
-/// above are red. A cell shows its number if there is room, and in a tooltip anyway.
+/// above are orange. A cell shows its number if there is room, and in a tooltip anyway.
 ///
 /// ```
 /// use loadplan_plot::HeatMap;
@@ -58,16 +54,6 @@ pub struct HeatMap {
     is_blue_above_one: bool,
 }
 
-/// The names as they are shown, and the room that they leave.
-struct Layout {
-    row_labels: Vec<Label>,
-    column_labels: Vec<Label>,
-    /// Whether the columns' names are wider than the columns, and so stand upright.
-    is_upright: bool,
-    /// Its top counts from that of the columns' names.
-    grid: Area,
-}
-
 impl HeatMap {
     /// An empty grid with these names.
     pub fn new(
@@ -76,7 +62,7 @@ impl HeatMap {
     ) -> Self {
         let columns = Vec::from_iter(columns.into_iter().map(Into::into));
         let cell_width = (USUAL_WIDTH / columns.len() as f64).clamp(LINE_HEIGHT, LARGEST_CELL.0);
-        let width = (cell_width * columns.len().min(MAX_NAMES) as f64 + 300.0).round();
+        let width = (cell_width * columns.len().min(MAX_NAMES) as f64 + ROOM_FOR_NAMES).round();
         Self {
             rows: rows.into_iter().map(Into::into).collect(),
             columns,
@@ -147,7 +133,7 @@ impl HeatMap {
         let mut page = Page::new(self.format, &self.title)?;
         page.caption(&self.label);
         self.notes.iter().for_each(|note| page.caption(note));
-        let grid = self.draw_names(&mut page)?;
+        let grid = draw_names(&mut page, self.format, &self.rows, &self.columns)?;
         let reach = self.ratios.values().map(|ratio| ratio.ln().abs()).fold(0.0, f64::max);
         let reach = reach.max(LEAST_REACH.ln());
         page.add(self.cells(grid, reach));
@@ -179,86 +165,10 @@ impl HeatMap {
         }
     }
 
-    /// Writes the names of rows and columns, and returns the area for the cells. If the two have the
-    /// same names and those do not fit whole, the rows get numbers, and the columns show only those.
-    fn draw_names(&self, page: &mut Page) -> Result<Area, InputError> {
-        let mut layout = self.lay_out(page, &self.rows, &self.columns)?;
-        if self.rows == self.columns && layout.column_labels.iter().any(Label::is_cut) {
-            let numbers = Vec::from_iter((1..=self.rows.len()).map(|number| number.to_string()));
-            let numbered = self.rows.iter().zip(&numbers).map(|(name, n)| format!("{name} ({n})"));
-            layout = self.lay_out(page, &Vec::from_iter(numbered), &numbers)?;
-        }
-        let Layout { row_labels, column_labels, is_upright, mut grid } = layout;
-        grid.top += page.take(grid.bottom());
-        let Area { left, top, .. } = grid;
-        let (cell_width, cell_height) = self.cell_size(grid);
-        for (row, label) in row_labels.iter().enumerate() {
-            let y = top + (row as f64 + 0.5) * cell_height;
-            page.add(label.at(left - NAME_GAP, y, "end").set("class", "row"));
-        }
-        for (column, label) in column_labels.iter().enumerate() {
-            let (x, y) = (left + (column as f64 + 0.5) * cell_width, top - NAME_GAP);
-            let text = if is_upright {
-                label.at(x, y, "start").set("transform", format!("rotate(-90 {x} {y})"))
-            } else {
-                label.at(x, y - LINE_HEIGHT / 2.0, "middle")
-            };
-            page.add(text.set("class", "column"));
-        }
-        Ok(grid)
-    }
-
-    fn lay_out(
-        &self,
-        page: &Page,
-        rows: &[String],
-        columns: &[String],
-    ) -> Result<Layout, InputError> {
-        let (row_count, column_count) = (rows.len() as f64, columns.len() as f64);
-        let is_crowded = row_count.max(column_count) * 3.0 * FONT_SIZE > page.room();
-        let size = if page.is_narrow() && is_crowded { SMALL_FONT_SIZE } else { FONT_SIZE };
-        let labels = |names: &[String], room: f64| {
-            let labels = Vec::from_iter(names.iter().map(|name| Label::sized(name, room, size)));
-            (labels.iter().map(Label::width).fold(0.0, f64::max).ceil(), labels)
-        };
-        let name_room = (NAMES_SHARE * page.room()).min(page.room() - column_count * size - 8.0);
-        if name_room < SHORTEST_NAME * size {
-            let least = (column_count + SHORTEST_NAME) * FONT_SIZE + 50.0;
-            let least = (least * self.format.scale()).ceil();
-            let remedy = format!("{column_count} columns need {least} pixels, or a smaller font");
-            return Err(guard::refuse("width", self.format.width, remedy));
-        }
-        let (names_width, row_labels) = labels(rows, name_room);
-        let cell_width =
-            ((page.room() - names_width - NAME_GAP) / column_count).min(LARGEST_CELL.0);
-        let (cell_width, least_height) =
-            (cell_width.floor(), row_count * size + NAME_GAP + SCALE_HEIGHT);
-        let width = column_count * cell_width;
-
-        let height = page.plot_height_of_at_least(least_height + 2.0 * size)?;
-        let room_above = height.map_or(f64::INFINITY, |height| height - least_height - 1.0);
-        let (widest, column_labels) =
-            labels(columns, name_room.min(room_above.max(cell_width - NAME_GAP)));
-        let is_upright = widest + NAME_GAP > cell_width;
-        let top = if is_upright { widest } else { LINE_HEIGHT } + NAME_GAP;
-        let cell_height =
-            height.map_or(cell_width, |height| (height - top - SCALE_HEIGHT) / row_count);
-        let grid = Area {
-            left: (page.margin() + (page.room() + names_width + NAME_GAP - width) / 2.0).floor(),
-            top,
-            width,
-            height: row_count * cell_height.min(LARGEST_CELL.1).floor(),
-        };
-        Ok(Layout { row_labels, column_labels, is_upright, grid })
-    }
-
-    fn cell_size(&self, grid: Area) -> (f64, f64) {
-        (grid.width / self.columns.len() as f64, grid.height / self.rows.len() as f64)
-    }
-
     /// `reach` is the logarithm of the ratio that gets the strongest colour.
     fn cells(&self, grid: Area, reach: f64) -> Group {
-        let (width, height) = self.cell_size(grid);
+        let width = grid.width / self.columns.len() as f64;
+        let height = grid.height / self.rows.len() as f64;
         let area_of = |(row, column): (usize, usize)| {
             grid.columns(column as f64 * width, width).lines(row as f64 * height, height)
         };
