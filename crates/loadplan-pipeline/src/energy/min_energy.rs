@@ -13,7 +13,7 @@ use crate::{Budget, Error, Plan, Shortage, Solution, Step};
 /// A plan with one frequency for each pass, and its joules from time 0 to the deadline. Changing the frequency between two
 /// passes is taken to be free. The bound holds for every order within the memory, at any frequencies.
 ///
-/// On the default budget, the plan is at least as cheap as [`scale_frequencies`] makes any [`Baseline`](crate::Baseline), and
+/// On the default budget, the plan is at least as cheap as any [scaled](crate::scale_frequencies) [`Baseline`](crate::Baseline), and
 /// every deadline that [`min_makespan`](crate::min_makespan) reaches is met.
 ///
 /// # Errors

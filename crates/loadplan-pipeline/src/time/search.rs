@@ -134,7 +134,7 @@ impl<'a> OrderSearch<'a> {
     fn offer(&mut self, makespan: f64, sequence: Sequence, meter: &mut Meter) {
         if makespan < self.best.objective() * (1.0 - LEAST_GAIN) {
             self.update(meter, |best, meter| {
-                _ = best.offer_on_any_budget(makespan, || sequence, meter)
+                _ = best.offer_on_any_budget(makespan, || sequence, meter);
             });
         }
     }

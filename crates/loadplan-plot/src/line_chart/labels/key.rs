@@ -14,7 +14,7 @@ const GAPS: (f64, f64) = (3.0, 6.0);
 /// No name is cut to fewer pixels than this.
 const NARROWEST_NAME: f64 = 4.0 * SMALL_FONT_SIZE;
 
-pub(in crate::line_chart) struct Key {
+pub(crate) struct Key {
     area: Area,
     rows: usize,
     column_width: f64,
