@@ -1,7 +1,6 @@
 //! The stages of a training pipeline, from a profile as Perseus writes it (Chung et al. 2024).
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 use std::path::Path;
 
 use dvfs::{MAX_POINTS, MAX_PROCESSORS, Profile, Stage};
@@ -9,7 +8,9 @@ use dvfs::{MAX_POINTS, MAX_PROCESSORS, Profile, Stage};
 use crate::error::{Error, invalid};
 use crate::file;
 use crate::table::Quantity::{Energy, Frequency, Time};
-use crate::table::{Ask, Column, Columns, Layout, MAX_ROWS, Role, Row, Several, lists};
+use crate::table::{
+    Ask, Column, Columns, LIKELY_MEGAHERTZ, Layout, MAX_ROWS, Role, Row, Several, lists,
+};
 
 const STAGE: Role = Role::text("stage", "the stage", "stage pprank rank")
     .of(&[], "")
@@ -53,10 +54,7 @@ pub(crate) const PASS_NAMES: [&str; 4] = [
 /// One stage of a profile: the number that the table gives it, and its passes in the order of [`PASS_NAMES`].
 pub(crate) type ProfiledStage = (usize, [Option<Profile>; 4]);
 
-/// Outside these, a frequency without a unit is unlikely to be in MHz.
-const LIKELY_MEGAHERTZ: RangeInclusive<f64> = 20.0..=20_000.0;
-
-/// The seconds and joules of one pass: by the bits of the frequency, which sort as it does, and then by GPU.
+/// The seconds and joules of one pass, by frequency and then by GPU. The key is the frequency's bits, which sort like the number.
 type Measurements = BTreeMap<u64, BTreeMap<Vec<String>, (f64, f64)>>;
 
 /// Reads a pipeline's profile, as [`parse_stages`] describes.
@@ -123,8 +121,8 @@ pub(crate) fn profiled_stages(columns: &Columns, text: &str) -> Result<Vec<Profi
     let layout = Layout::new(text, columns, &ROLES, MAX_ROWS)?;
     layout.confirm()?;
     let mut stages = measurements(&layout)?;
-    let first = usize::from(!stages.contains_key(&0) && !stages.is_empty());
-    let count = stages.len().max(1);
+    layout.require_rows(stages.len(), "passes")?;
+    let (first, count) = (usize::from(!stages.contains_key(&0)), stages.len());
     let stage = |number: usize| {
         let [forward, backward, input, weight] =
             stages.remove(&number).unwrap_or_default().map(profile);
@@ -144,7 +142,7 @@ fn profile(measured: Measurements) -> Result<Option<Profile>, Error> {
         .transpose()
 }
 
-/// By stage, its passes in the order of [`PASS_NAMES`].
+/// The passes of each stage, in the order of [`PASS_NAMES`].
 fn measurements(layout: &Layout<'_>) -> Result<BTreeMap<usize, [Measurements; 4]>, Error> {
     let [stage, pass, frequency, time, energy] =
         [STAGE, PASS, FREQUENCY, TIME, ENERGY].map(|role| layout.required(&role));

@@ -10,9 +10,7 @@ use itertools::Itertools;
 use crate::error::{Error, bad_option, excerpt, invalid};
 use crate::file;
 use crate::table::Quantity::{Percent, Time};
-use crate::table::{
-    Called, Column, Columns, Layout, MAX_ROWS, REMARKS, Role, Row, Several, Unit, lists,
-};
+use crate::table::{Called, Column, Columns, Layout, MAX_ROWS, REMARKS, Role, Row, Several, Unit};
 
 const TASK: Role = Role::text("task", "the task", "task taskname taskid name id label rule")
     .several(Several::EarliestNameCounts)
@@ -28,8 +26,6 @@ const ROLES: [Role; 2] = [TASK, KIND];
 /// Words around a kind's name, as in `mean time on gpu`, which are no part of it.
 const TIME_WORDS: &str =
     "time times runtime duration elapsed walltime run wall exec execution mean avg on in";
-
-const BARRED: &str = "- n/a na inf infinity ∞";
 
 /// Reads a table of times, as [`parse_task_times`] describes.
 ///
@@ -189,8 +185,8 @@ fn kinds<'a>(layout: &'a Layout<'_>, tasks: usize) -> Result<Vec<(Arc<str>, &'a 
 
 /// The seconds on each kind from which the task is not barred.
 fn times(row: &Row<'_>, kinds: &[(Arc<str>, &Column)]) -> Result<Vec<(Arc<str>, f64)>, Error> {
-    let is_barred = |cell: &str| cell.is_empty() || lists(BARRED, cell);
-    let allowed = kinds.iter().filter(|(_, column)| !is_barred(row.text(column.index)));
+    let is_barred = |column: &Column| row.is_blank(column.index) || row.is_infinite(column.index);
+    let allowed = kinds.iter().filter(|(_, column)| !is_barred(column));
     allowed
         .map(|(kind, column)| Ok((kind.clone(), column.read_non_negative(row, "time")?)))
         .collect()

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-/// A type for each task that has a guess. There are none if all guesses differ, since they are then mere names.
+/// Makes each guess a task's type. If all guesses differ, they are only names, and no task gets a type.
 pub(super) fn from_guesses<'a>(
     guesses: impl Iterator<Item = Option<&'a str>>,
 ) -> Vec<Option<Arc<str>>> {

@@ -2,28 +2,45 @@
 
 use perfmodel::TrialResult;
 
+use super::parameter::NUMERIC;
 use crate::error::Error;
-use crate::table::{Column, Layout, Role, Row, Several, lists};
+use crate::table::{Column, Layout, REMARKS, Role, Row, Several, lists};
 
-/// It is assigned by [`assign`], which looks at the cells too.
-pub(super) const OUTCOME: Role =
-    Role::text("outcome", "how a run ended", "").several(Several::AllCount);
+/// These roles have no names, since [`assign`] looks at a column's cells too.
+const fn role(name: &'static str) -> Role {
+    Role::text(name, "how a run ended", "").several(Several::AllCount)
+}
 
-/// Names of columns. In the first list "yes" means completed, in the second failed, and in the third stopped.
-const HAS_COMPLETED: &str =
-    "completed complete iscompleted finished success successful succeeded done ok";
-const HAS_FAILED: &str = "failed failure crashed error oom";
-const WAS_STOPPED: &str = "timedout timeout stopped censored killed";
-/// In these, 0 means completed.
-const EXIT_CODE: &str = "exitcode exitstatus returncode";
-const STATUS: &str = "status finalstatus jobstatus runstatus state result outcome";
+/// The cells are words such as `FAILED`.
+const OUTCOME: Role = role("outcome");
+/// In these three, the cells are yes or no.
+const HAS_COMPLETED: Role = role("completed");
+const HAS_FAILED: Role = role("failed");
+const HAS_TIMED_OUT: Role = role("timed_out");
+/// A run has completed if its cell is 0.
+const EXIT_CODE: Role = role("exit_code");
 
-/// Words in cells.
-const YES: &str = "true yes y t 1";
-const NO: &str = "false no n f 0";
+pub(super) const ROLES: [Role; 5] = [OUTCOME, HAS_COMPLETED, HAS_FAILED, HAS_TIMED_OUT, EXIT_CODE];
+
+/// The headings that suggest each role, alone or after one of the `PREFIXES`.
+const HEADINGS: [(Role, &str); 5] = [
+    (OUTCOME, "status state result outcome"),
+    (HAS_COMPLETED, COMPLETED),
+    (HAS_FAILED, "failed failure crashed error oom"),
+    (HAS_TIMED_OUT, "timedout timeout stopped censored killed cancelled canceled"),
+    (EXIT_CODE, "exit exitcode exitstatus exitvalue exitval returncode retcode rc"),
+];
+const PREFIXES: &str = "is has was job run task trial final";
+
+const YES: &str = "true yes y t ✓ ✔";
+const NO: &str = "false no n f ✗ ✘";
+
+/// The words for each ending, without their punctuation. `sacct` shortens `OUT_OF_MEMORY` to `OUT_OF_ME+`.
 const COMPLETED: &str = "completed complete finished success successful succeeded done ok passed";
-const FAILED: &str = "failed fail failure crashed crash error oom outofmemory oomkilled nodefail";
-const STOPPED: &str = "timeout timedout timelimit stopped cancelled canceled deadline";
+const FAILED: &str =
+    "failed fail failure crashed crash error oom outofmemory outofme oomkilled nodefail bootfail";
+const STOPPED: &str =
+    "timeout timedout timelimit stopped cancelled canceled deadline preempted pruned";
 const INCOMPLETE: &str = "incomplete unfinished dnf killed aborted";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +48,7 @@ enum Ending {
     Completed,
     Failed,
     Stopped,
-    /// The table does not say whether it failed or was stopped.
+    /// The table does not say whether the run failed or was stopped.
     Incomplete,
 }
 
@@ -39,31 +56,93 @@ enum Ending {
 #[derive(Clone, Copy)]
 pub(super) struct Outcome(Ending, Option<f64>);
 
-/// Finds the column, unless the user has named one or said that it is something else. A name alone is not enough, since
-/// a column `state` or `timeout` may be a parameter: some cell must be a word for an ending, too.
+/// What the cells of a column show, if they are read in the role that its heading suggests.
+struct Suspect<'a> {
+    column: &'a Column,
+    role: Option<Role>,
+    has_completed: bool,
+    has_other_ending: bool,
+    /// Whether a cell has a digit and is no ending.
+    has_amount: bool,
+    /// Whether a cell says yes or no.
+    has_answer: bool,
+}
+
+impl<'a> Suspect<'a> {
+    fn new(column: &'a Column) -> Self {
+        let name = column.heading.letters.to_lowercase();
+        let stem =
+            PREFIXES.split(' ').find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(&name);
+        let role = HEADINGS.iter().find(|(_, names)| lists(names, stem)).map(|&(role, _)| role);
+        Self {
+            column,
+            role,
+            has_completed: false,
+            has_other_ending: false,
+            has_amount: false,
+            has_answer: false,
+        }
+    }
+
+    /// Returns whether the column may still hold outcomes.
+    fn learn(&mut self, row: &Row<'_>) -> bool {
+        let (index, role) = (self.column.index, self.role.unwrap_or(OUTCOME));
+        match ending(&role, row, index) {
+            Some(Ending::Completed) => self.has_completed = true,
+            Some(_) => self.has_other_ending = true,
+            None => self.has_amount |= row.text(index).contains(char::is_numeric),
+        }
+        self.has_answer |= answer(row, index).is_some();
+        self.role.is_some() || !self.has_amount
+    }
+
+    fn outcome_role(&self) -> Option<Role> {
+        let is_outcome = match self.role {
+            // An unknown word, such as a translated "true", is then refused by name and does not become a category.
+            Some(role) if [HAS_COMPLETED.name, HAS_FAILED.name].contains(&role.name) => true,
+            // A column `state` or `timeout` may be a parameter.
+            Some(_) => self.has_completed || self.has_other_ending,
+            None => self.has_completed && self.has_other_ending,
+        };
+        (is_outcome && !self.has_amount).then(|| self.role.unwrap_or(OUTCOME))
+    }
+}
+
+/// Finds the columns that say how each run ended, unless the user has named one.
 pub(super) fn assign(layout: &mut Layout<'_>) -> Result<(), Error> {
-    let names = [HAS_COMPLETED, HAS_FAILED, WAS_STOPPED, EXIT_CODE, STATUS];
-    let is_named =
-        |column: &&Column| column.is_free() && names.iter().any(|names| column.heading.is(names));
-    let suspects = Vec::from_iter(layout.columns.iter().filter(is_named));
-    if suspects.is_empty() || layout.get(&OUTCOME).is_some() {
+    if layout.get(&OUTCOME).is_some() {
         return Ok(());
     }
-    // For each: whether a cell is an ending, and whether a cell is a number that is none.
-    let mut signs = vec![(false, false); suspects.len()];
+    let is_open = |column: &&Column| column.is_free() && !column.heading.is(REMARKS);
+    let mut suspects = Vec::from_iter(layout.columns.iter().filter(is_open).map(Suspect::new));
+    suspects.retain(|suspect| suspect.role.is_some() || suspect.column.cells.is_text());
+    if suspects.is_empty() {
+        return Ok(());
+    }
     layout.table.scan(|row| {
-        for (column, (has_ending, has_amount)) in suspects.iter().zip(&mut signs) {
-            let is_ending = ending(column, row.text(column.index)).is_some();
-            *has_ending |= is_ending;
-            *has_amount |= !is_ending && row.is_number(column.index);
-        }
+        suspects.retain_mut(|suspect| suspect.learn(row));
         Ok(())
     })?;
-    let found = suspects.iter().zip(signs).filter(|(_, signs)| *signs == (true, false));
-    for index in Vec::from_iter(found.map(|(column, _)| column.index)) {
-        layout.columns[index].assign(&OUTCOME, None);
+    let mut found = Vec::new();
+    for suspect @ Suspect { column, .. } in &suspects {
+        match suspect.outcome_role() {
+            Some(role) => found.push((column.index, role)),
+            // Under `status`, 0 or "false" may stand for a success or for a failure.
+            None if column.heading.has_word("status")
+                && (column.cells.has_number || suspect.has_answer) =>
+            {
+                let meanings = [EXIT_CODE.name, HAS_COMPLETED.name, NUMERIC.name].map(String::from);
+                return Err(layout.ask(column, "may say how each run ended", &meanings));
+            }
+            None => {}
+        }
     }
+    found.into_iter().for_each(|(index, role)| layout.columns[index].assign(&role, None));
     Ok(())
+}
+
+pub(super) fn columns<'a>(layout: &'a Layout<'_>) -> Vec<&'a Column> {
+    ROLES.iter().flat_map(|role| layout.all(role)).collect()
 }
 
 fn letters(cell: &str) -> String {
@@ -82,55 +161,68 @@ fn ending_in_words(cell: &str) -> Option<Ending> {
     words.into_iter().find(|(words, _)| lists(words, &cell)).map(|(_, ending)| ending)
 }
 
-fn ending(column: &Column, cell: &str) -> Option<Ending> {
-    if column.heading.is(EXIT_CODE) {
-        let codes: Option<Vec<i64>> = cell.split(':').map(|code| code.parse().ok()).collect();
-        return Some(if codes?.iter().all(|&code| code == 0) {
-            Ending::Completed
-        } else {
-            Ending::Incomplete
-        });
+/// Whether a cell says yes or no. A data frame writes `1.0` and `0.0` in a column that has empty cells.
+fn answer(row: &Row<'_>, column: usize) -> Option<bool> {
+    let cell = row.text(column);
+    match row.number(cell) {
+        Ok(number) => (number == 0.0 || number == 1.0).then_some(number == 1.0),
+        Err(_) => (lists(YES, cell) || lists(NO, cell)).then(|| lists(YES, cell)),
     }
-    let [if_yes, if_no] = match &column.heading {
-        heading if heading.is(HAS_FAILED) => [Ending::Failed, Ending::Completed],
-        heading if heading.is(WAS_STOPPED) => [Ending::Stopped, Ending::Completed],
-        // Under a name such as `status`, 0 may mean either.
-        heading if heading.is(STATUS) => return ending_in_words(cell),
-        _ => [Ending::Completed, Ending::Incomplete],
-    };
-    let word = cell.to_lowercase();
-    let answer = [(YES, if_yes), (NO, if_no)].into_iter().find(|(words, _)| lists(words, &word));
-    answer.map(|(_, ending)| ending).or_else(|| ending_in_words(cell))
 }
 
-/// The target's cell may say how the run ended too, as in `timeout`, `OOM` or `>7200`.
+/// The ending that a cell stands for, if its column has `role`.
+fn ending(role: &Role, row: &Row<'_>, column: usize) -> Option<Ending> {
+    use Ending::{Completed, Failed, Incomplete, Stopped};
+    let cell = row.text(column);
+    let [if_yes, if_no] = match role.name {
+        name if name == HAS_COMPLETED.name => [Completed, Incomplete],
+        name if name == HAS_FAILED.name => [Failed, Completed],
+        name if name == HAS_TIMED_OUT.name => [Stopped, Completed],
+        name if name == EXIT_CODE.name => {
+            // Slurm writes the code and the signal, as in `0:9`.
+            let codes: Option<Vec<_>> = cell.split(':').map(|code| row.number(code).ok()).collect();
+            return Some(if codes?.iter().all(|&code| code == 0.0) {
+                Completed
+            } else {
+                Incomplete
+            });
+        }
+        _ => return ending_in_words(cell),
+    };
+    answer(row, column)
+        .map(|is_yes| if is_yes { if_yes } else { if_no })
+        .or_else(|| ending_in_words(cell))
+}
+
+/// Reads a row's outcome from `columns`, and from the target's cell, which may be `timeout`, `OOM` or `>7200`.
 pub(super) fn read(row: &Row<'_>, target: &Column, columns: &[&Column]) -> Result<Outcome, Error> {
     let mut endings = Vec::new();
     for column in columns {
-        let cell = row.text(column.index);
-        let is_unmarked =
-            cell.is_empty() && (column.heading.is(HAS_FAILED) || column.heading.is(WAS_STOPPED));
-        let ending = ending(column, cell).or(is_unmarked.then_some(Ending::Completed));
-        let remedy = "write `completed`, `failed` or `timeout`, or say with `Columns::with` that the column is a `category`";
+        // People mark only the runs that failed or timed out.
+        if row.is_blank(column.index) && (column.is(&HAS_FAILED) || column.is(&HAS_TIMED_OUT)) {
+            continue;
+        }
+        let remedy = "write `completed`, `failed` or `timeout`, or say with `Columns::with` that the column is \
+            `completed` or `failed` with yes and no, an `exit_code`, or a `category`";
+        let ending = column.role.and_then(|role| ending(&role, row, column.index));
         endings.push(ending.ok_or_else(|| row.refuse(column.index, remedy))?);
     }
     let cell = row.text(target.index);
     let stopped_at = cell.strip_prefix('>').and_then(|time| row.number(time.trim()).ok());
     endings.extend(stopped_at.map(|_| Ending::Stopped).or_else(|| ending_in_words(cell)));
-    let known = [Ending::Stopped, Ending::Failed, Ending::Incomplete]
+    // A timed-out run has a bad exit code too, so the most specific ending counts.
+    let ending = [Ending::Stopped, Ending::Failed, Ending::Incomplete]
         .into_iter()
-        .find(|ending| endings.contains(ending));
-    Ok(match known {
-        None => Outcome(Ending::Completed, Some(target.read_unconverted(row)?)),
-        Some(ending)
-            if cell.contains(char::is_numeric)
-                && stopped_at.is_none()
-                && ending != Ending::Failed =>
-        {
-            Outcome(ending, Some(target.read_unconverted(row)?))
+        .find(|ending| endings.contains(ending))
+        .unwrap_or(Ending::Completed);
+    let has_time = match ending {
+        Ending::Completed => true,
+        Ending::Failed => false,
+        Ending::Stopped | Ending::Incomplete => {
+            stopped_at.is_none() && cell.contains(char::is_numeric)
         }
-        Some(ending) => Outcome(ending, stopped_at),
-    })
+    };
+    Ok(Outcome(ending, if has_time { Some(target.read_unconverted(row)?) } else { stopped_at }))
 }
 
 impl Outcome {
@@ -138,8 +230,8 @@ impl Outcome {
         self.1.filter(|_| self.0 == Ending::Completed)
     }
 
-    /// `longest` is the time of the longest completed run. A time limit must have been at least that. So a run that
-    /// ended sooner for no stated cause has failed.
+    /// `longest` is the time of the longest completed run. Any time limit was at least that long, so an incomplete run that
+    /// ended sooner was not stopped: it failed.
     pub fn result(self, longest: f64) -> TrialResult {
         match self {
             Self(Ending::Completed, Some(time)) => TrialResult::Completed(time),

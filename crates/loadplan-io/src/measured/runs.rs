@@ -4,7 +4,7 @@ use std::path::Path;
 
 use perfmodel::{MAX_CATEGORIES, MAX_PARAMETERS, MAX_RUNS, Runs};
 
-use super::outcome::{self, OUTCOME};
+use super::outcome;
 use super::parameter::{self, CATEGORY, NUMERIC, Parameters};
 use crate::error::{Error, ErrorKind, too_large};
 use crate::file;
@@ -24,7 +24,7 @@ const RUNTIME: Role = Role::text(
 /// A target that need not be a time.
 const TARGET: Role = Role { holds: Holds::Numbers, ..Role::text("target", "the target", "") };
 
-/// As parameters, these would make every repeat a configuration of its own.
+/// If such a column were a parameter, every repeated run would be a configuration of its own.
 const RUN_LABEL: Role = Role::text(
     "run",
     "a run's label",
@@ -33,9 +33,9 @@ const RUN_LABEL: Role = Role::text(
 .also("", "id no nr number index")
 .unread();
 
-const ROLES: [Role; 6] = [RUNTIME, TARGET, NUMERIC, CATEGORY, OUTCOME, RUN_LABEL];
+const ROLES: [Role; 5] = [RUNTIME, TARGET, NUMERIC, CATEGORY, RUN_LABEL];
 
-/// These count repeats as often as they are a setting of the job.
+/// A column with one of these names may count repeated runs, or may be a setting of the job.
 const AMBIGUOUS: &str = "iteration iter round sample";
 
 /// Reads a table of runs whose target is its one column of times. [`RunTable`] has the options.
@@ -71,7 +71,8 @@ pub struct RunTable {
 }
 
 impl RunTable {
-    /// Says what columns are: `target` or `runtime`, either with a unit, `parameter`, `category` or `outcome`.
+    /// Says what columns are: `target` or `runtime`, either with a unit, `parameter` or `category`. A column that says how each
+    /// run ended is an `outcome` with words such as `FAILED`, an `exit_code`, or `completed`, `failed` or `timed_out` with yes and no.
     pub fn with_columns(self, columns: Columns) -> Self {
         Self { columns, ..self }
     }
@@ -112,22 +113,21 @@ impl RunTable {
         let named = listed.chain(self.categorical.iter().map(|name| (name, CATEGORY)));
         let options =
             self.columns.after(named.chain(self.target.iter().map(|name| (name, TARGET))));
-        let mut layout = Layout::new(text, &options, &ROLES, RowLimit(MAX_RUNS, "runs"))?;
+        let roles = [ROLES, outcome::ROLES].concat();
+        let mut layout = Layout::new(text, &options, &roles, RowLimit(MAX_RUNS, "runs"))?;
         outcome::assign(&mut layout)?;
         self.assign_parameters(&mut layout)?;
         layout.confirm()?;
         let target = layout.required(&RUNTIME)?;
         let mut parameters = Parameters::new(&layout, MAX_CATEGORIES)?;
         layout.table.check_limit(parameters.count(), MAX_PARAMETERS, "parameters")?;
-        let (mut rows, outcomes) = (Vec::new(), layout.all(&OUTCOME));
+        let (mut rows, outcomes) = (Vec::new(), outcome::columns(&layout));
         layout.for_each_row(|row| {
             row.refuse_total(None, layout.columns[0].declared.is_some())?;
             rows.push((parameters.read(row)?, outcome::read(row, target, &outcomes)?));
             Ok(())
         })?;
-        if rows.is_empty() {
-            return Err(layout.refuse("the table has no runs; add a row for each".into()));
-        }
+        layout.require_rows(rows.len(), "runs")?;
         let Some(longest) = rows.iter().filter_map(|row| row.1.completed_time()).reduce(f64::max)
         else {
             let message =
@@ -176,7 +176,7 @@ impl RunTable {
     }
 }
 
-/// The header, with the unit in place of its own where that comes from the cells or from the user.
+/// The target's heading. A unit from the cells or from the user replaces the heading's own unit.
 fn target_name(target: &Column) -> String {
     let written = target.heading.unit.as_ref().map(|unit| &unit.symbol);
     let is_from_elsewhere = target.declared.is_some() || target.has_unit_in_cells;

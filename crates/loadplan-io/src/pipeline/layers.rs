@@ -1,15 +1,16 @@
 //! A model's layers, with their times on each kind of GPU.
 
 use std::collections::BTreeMap;
+use std::iter::repeat_n;
 use std::path::Path;
 
 use itertools::Itertools;
 use loadplan_pipeline::{Layers, MAX_STAGES};
 
-use super::stage_rows::{STAGE_ROLES, in_model_order, read_stage, require_one_memory_unit};
+use super::stage_rows::{STAGE_ROLES, confirm, in_model_order, read_label, read_stage};
 use crate::error::{Error, excerpt, invalid};
 use crate::file;
-use crate::table::{Columns, Layout, Role, RowLimit, Several};
+use crate::table::{Ask, Columns, Layout, Role, RowLimit, Several};
 
 const LAYER: Role =
     Role::text("layer", "the layer", "layer layerindex layerid layername index name")
@@ -18,6 +19,11 @@ const LAYER: Role =
 const KIND: Role =
     Role::text("gpu", "the kind of GPU", "gputype gpukind gpumodel gpu device accelerator kind")
         .several(Several::EarliestNameCounts);
+
+/// A column `count` or `repeats` may also count measurements, so the reader asks about it.
+const COPIES: Role = Role::text("copies", "the number of equal layers", "copies")
+    .of(&[], "")
+    .asked(Ask::IfAbsentAndNamed, "repeat numlayers nlayers quantity");
 
 const MOST_ROWS: RowLimit = RowLimit(MAX_STAGES * MAX_STAGES, "rows");
 
@@ -33,7 +39,8 @@ pub fn read_layers(path: impl AsRef<Path>) -> Result<Layers, Error> {
 /// Reads a model's layers from a table with a row for each layer, or for each layer and kind of `gpu`.
 ///
 /// The columns of times and memory are those of [`parse_step`](crate::parse_step). Numbers under `layer` give the order of the
-/// layers. With names there, or without that column, the rows give it.
+/// layers. With names there, or without that column, the rows give it. The optional column `copies` makes a row stand for that
+/// many equal layers.
 ///
 /// # Errors
 /// If a layer is missing or has two rows, a number is invalid, or an unused column may hold a time or a size.
@@ -62,37 +69,47 @@ impl Columns {
     /// # Errors
     /// As for that function.
     pub fn parse_layers(&self, text: &str) -> Result<Layers, Error> {
-        let roles = [&[LAYER, KIND][..], &STAGE_ROLES].concat();
+        let roles = [&[LAYER, KIND, COPIES][..], &STAGE_ROLES].concat();
         let layout = Layout::new(text, self, &roles, MOST_ROWS)?;
-        layout.confirm()?;
-        require_one_memory_unit(&layout)?;
-        let [label, kind] = [LAYER, KIND].map(|role| layout.get(&role).map(|column| column.index));
-        // By the kind in lower case: the kind as it is first written, and its rows.
+        confirm(&layout)?;
+        // As a hint, the word `count` would also catch `parameter_count`.
+        let count = layout.unused().find(|column| column.heading.is("count n"));
+        if let Some(count) = count.filter(|_| layout.get(&COPIES).is_none()) {
+            return Err(layout.ask(
+                count,
+                &format!("may give {}", COPIES.gives),
+                &[COPIES.example()],
+            ));
+        }
+        let kind = layout.get(&KIND).map(|column| column.index);
+        // The key is the kind in lower case. The value has the kind as it was first written, and its rows.
         let mut by_kind = BTreeMap::<String, (String, Vec<_>)>::new();
         layout.for_each_row(|row| {
-            row.refuse_total(label, false)?;
-            row.refuse_total(None, false)?;
-            let [label_text, kind_text] =
-                [label, kind].map(|index| index.map_or("", |index| row.text(index)));
+            let label = read_label(&layout, row, &LAYER)?;
+            let kind_text = kind.map_or("", |column| row.text(column));
             if let Some(kind) = kind.filter(|_| kind_text.is_empty()) {
                 return Err(row.refuse(kind, "name the kind of GPU on every row"));
             }
+            let copies =
+                layout.filled(&COPIES, row).map_or(Ok(1), |column| column.read_whole(row))?;
+            row.check_limit(copies, MAX_STAGES, "layers")?;
             let (_, rows) = by_kind
                 .entry(kind_text.to_lowercase())
                 .or_insert_with(|| (kind_text.into(), Vec::new()));
-            rows.push((label_text.into(), read_stage(&layout, row)?));
+            rows.push((label, repeat_n(read_stage(&layout, row)?, copies)));
             row.check_limit(rows.len(), MAX_STAGES, "layers")
         })?;
+        layout.require_rows(by_kind.len(), "layers")?;
         let in_order = |(kind, rows): (String, _)| {
             let layers = in_model_order(rows, "layer");
             let about =
                 |error: Error| if kind.is_empty() { error } else { error.about(excerpt(&kind)) };
-            layers.map_err(about).map(|layers| (kind, layers))
+            layers.map_err(about).map(|layers| (kind, layers.into_iter().flatten()))
         };
         let lists: Vec<_> = by_kind.into_values().map(in_order).try_collect()?;
         match kind {
-            Some(_) if !lists.is_empty() => Layers::by_kind(lists),
-            _ => Layers::new(lists.into_iter().flat_map(|(_, layers)| layers)),
+            Some(_) => Layers::by_kind(lists),
+            None => Layers::new(lists.into_iter().flat_map(|(_, layers)| layers)),
         }
         .map_err(invalid)
     }

@@ -9,8 +9,10 @@ use crate::error::{Error, check_limit, invalid, malformed};
 use crate::file;
 use crate::table::lists;
 
-/// PyTorch's actions that compute nothing. `OVERLAP_F_B` follows two passes in brackets, which PyTorch runs in turn.
-const OTHER_ACTIONS: &str = "SEND_F RECV_F SEND_B RECV_B UNSHARD RESHARD REDUCE_GRAD OVERLAP_F_B";
+/// PyTorch's actions that compute nothing. `OVERLAP_F_B` follows two passes in brackets, which PyTorch runs in turn. `None` is an
+/// idle step.
+const OTHER_ACTIONS: &str =
+    "SEND_F RECV_F SEND_B RECV_B UNSHARD RESHARD REDUCE_GRAD OVERLAP_F_B None";
 
 /// Reads an order of passes, as [`parse_order`] describes.
 ///
@@ -23,7 +25,8 @@ pub fn read_order(path: impl AsRef<Path>) -> Result<Order, Error> {
 
 /// Reads the CSV that PyTorch's pipeline schedules load and dump: a row for each rank, with cells such as `0F0`.
 ///
-/// Empty cells, empty rows, titles above the first row, and actions such as `SEND_F` and `UNSHARD` are passed over.
+/// Empty cells, empty rows, titles above the first row, a label such as `Rank 0` at the start of a row, and actions such as
+/// `SEND_F` and `UNSHARD` are passed over.
 /// [`check`](loadplan_pipeline::check()) says whether the order can run.
 ///
 /// # Errors
@@ -43,6 +46,7 @@ pub fn parse_order(text: &str) -> Result<Order, Error> {
             continue;
         }
         let passes = cells(line)
+            .skip_while(|cell| is_part_of_label(cell))
             .filter(|cell| !is_other_action(cell))
             .take(MAX_PASSES + 1)
             .map(str::parse::<Pass>);
@@ -61,11 +65,17 @@ pub fn parse_order(text: &str) -> Result<Order, Error> {
     Ok(Order::new(rows))
 }
 
-/// No action has a space, a quote or a separator in it, so all of those can be taken to part cells.
+/// Splits a line at every space, quote, bracket and separator, since no action contains one. Cells such as `-` are dropped.
 fn cells(line: &str) -> impl Iterator<Item = &str> {
-    let parts_cells =
-        |letter: char| letter.is_whitespace() || ",;|\"'()\0\u{feff}".contains(letter);
-    line.split(parts_cells).filter(|cell| !cell.is_empty())
+    let is_separator =
+        |letter: char| letter.is_whitespace() || ",;:|\"'()[]\0\u{feff}".contains(letter);
+    line.split(is_separator).filter(|cell| cell.contains(char::is_alphanumeric))
+}
+
+/// A row may start with `Rank 0`, `gpu0`, or the bare index that a data frame writes.
+fn is_part_of_label(cell: &str) -> bool {
+    let word = cell.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '_');
+    word.is_empty() || lists("rank gpu", word)
 }
 
 fn is_other_action(cell: &str) -> bool {

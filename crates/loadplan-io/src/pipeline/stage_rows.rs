@@ -6,14 +6,14 @@ use loadplan_pipeline::Stage;
 use crate::error::{Error, ErrorKind, excerpt, invalid};
 use crate::stages::PASS_NAMES;
 use crate::table::Quantity::{Bytes, Time};
-use crate::table::{Ask, Column, Layout, Role, Row};
+use crate::table::{Ask, Column, Layout, Role, Row, Unit};
 
-/// An optional column of seconds. An unused column of times is asked about, since it may be this one.
+/// An optional column of times. If a table lacks it, the reader asks about any unused column of times.
 pub(super) const fn time(name: &'static str, gives: &'static str, names: &'static str) -> Role {
     Role::text(name, gives, names)
-        .also("", "time pass mean avg")
+        .also("", "time duration latency pass mean avg")
         .of(&[Time], "s")
-        .asked(Ask::IfAbsent, "")
+        .asked(Ask::IfAbsent, "time duration latency")
 }
 
 pub(super) const fn memory(name: &'static str, gives: &'static str, names: &'static str) -> Role {
@@ -57,29 +57,42 @@ pub(super) const STAGE_ROLES: [Role; 8] = [
     FIXED,
 ];
 
-/// Refuses a table in which some columns of memory have a unit and others have none. The others would be taken as bytes.
-pub(super) fn require_one_memory_unit(layout: &Layout<'_>) -> Result<(), Error> {
-    let is_memory =
-        |column: &&Column| column.role.is_some_and(|role| role.usual_unit == FIXED.usual_unit);
-    let (with_unit, bare): (Vec<_>, Vec<_>) =
-        layout.columns.iter().filter(is_memory).partition(|column| column.unit.is_some());
-    match (with_unit.first(), bare.first()) {
-        (Some(other), Some(bare)) => {
+/// Checks the columns of a table of stages or layers. A column without a unit is read as seconds or bytes, so it is refused
+/// beside a column such as `forward (ms)`, whose unit it may share.
+pub(super) fn confirm(layout: &Layout<'_>) -> Result<(), Error> {
+    layout.confirm()?;
+    let is_seconds = |unit: &Unit| {
+        unit.quantity == Time && unit.scale.is_some_and(|scale| scale.apply(1.0) == 1.0)
+    };
+    for bare in layout.columns.iter().filter(|column| column.unit.is_none()) {
+        let Some(role) = bare.role.filter(|_| bare.cells.has_amount()) else { continue };
+        let has_other_unit = |other: &&Column| {
+            let unit = other.unit.as_ref();
+            unit.is_some_and(|unit| role.accepts(unit) && !is_seconds(unit))
+        };
+        if let Some(other) = layout.columns.iter().find(has_other_unit) {
             let doubt = format!("has no unit, though {} has one", other.quoted());
-            Err(layout.ask(bare, &doubt, &Vec::from_iter(bare.role.map(|role| role.example()))))
+            return Err(layout.ask(bare, &doubt, &[role.example()]));
         }
-        _ => Ok(()),
     }
+    Ok(())
 }
 
-/// The number in a role's cell, unless the table has no such column or the cell is empty.
+/// The number in a role's cell, unless the table has no such column or the cell is blank.
 pub(super) fn optional(
     layout: &Layout<'_>,
     row: &Row<'_>,
     role: &Role,
 ) -> Result<Option<f64>, Error> {
-    let column = layout.get(role).filter(|column| !["", "-"].contains(&row.text(column.index)));
-    column.map(|column| column.read_non_negative(row, "number")).transpose()
+    layout.filled(role, row).map(|column| column.read_non_negative(row, "number")).transpose()
+}
+
+/// The row's label, which is empty if the table has no column for `role`. A row of totals is refused.
+pub(super) fn read_label(layout: &Layout<'_>, row: &Row<'_>, role: &Role) -> Result<String, Error> {
+    let column = layout.get(role).map(|column| column.index);
+    row.refuse_total(column, false)?;
+    row.refuse_total(None, false)?;
+    Ok(column.map_or("", |column| row.text(column)).into())
 }
 
 pub(super) fn read_stage(layout: &Layout<'_>, row: &Row<'_>) -> Result<Stage, Error> {
@@ -108,25 +121,54 @@ pub(super) fn read_stage(layout: &Layout<'_>, row: &Row<'_>) -> Result<Stage, Er
     Ok(stage)
 }
 
-/// Puts labelled rows in the order of the model. Labels that are all numbers give that order, and may start anywhere but
-/// have no gaps. Otherwise the rows stay as they are. `noun` says what a row is, such as "layer".
+/// Puts labelled rows in the order of the model. `noun` says what a row is, such as "layer".
+///
+/// If all labels are numbers, the numbers give the order. They may start anywhere, but may not repeat or have gaps. Distinct
+/// labels such as `block_0` and `block_1` are sorted by their numbers too. With any other labels, the rows keep their order.
 pub(super) fn in_model_order<T>(mut rows: Vec<(String, T)>, noun: &str) -> Result<Vec<T>, Error> {
-    let number = |label: &str| {
-        label.replace(',', ".").parse().ok().filter(|number: &f64| number.fract() == 0.0)
-    };
-    let numbers: Option<Vec<f64>> = rows.iter().map(|(label, _)| number(label)).collect();
-    if let Some(numbers) = numbers {
-        let sorted =
-            numbers.into_iter().zip(rows).sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
-        if let Some(pair) = sorted.windows(2).find(|pair| pair[1].0 > pair[0].0 + 1.0) {
-            return Err(invalid(format!("{noun} {} has no row; add one", pair[0].0 + 1.0)));
+    let numbered: Option<Vec<_>> = rows.iter().map(|(label, _)| split_number(label)).collect();
+    match numbered.filter(|all| all.iter().map(|(stem, _)| stem).all_equal()) {
+        Some(all) if all.iter().all(|(stem, _)| stem.is_empty()) => {
+            require_consecutive(all.iter().map(|&(_, number)| number), noun)?;
+            rows.sort_by_cached_key(|(label, _)| split_number(label));
         }
-        rows = sorted.into_iter().map(|(number, (_, row))| (number.to_string(), row)).collect();
-        // Names such as "attention" may repeat, but numbers may not.
-        if let Some(label) = rows.iter().map(|(label, _)| label).duplicates().next() {
-            let remedy = "keep one, or choose among the rows with `Columns::only_rows`";
-            return Err(invalid(format!("{noun} {} has several rows; {remedy}", excerpt(label))));
+        Some(all) if all.iter().all_unique() => {
+            rows.sort_by_cached_key(|(label, _)| split_number(label));
         }
+        _ => refuse_alphabetical_order(rows.iter().map(|(label, _)| label.as_str()))?,
     }
     Ok(rows.into_iter().map(|(_, row)| row).collect())
+}
+
+/// Splits `Layer 12` into `layer ` and 12. A plain number, which may be written `12.0`, has an empty stem.
+fn split_number(label: &str) -> Option<(String, i64)> {
+    if let Ok(number) = label.replace(',', ".").parse::<f64>() {
+        return (number.fract() == 0.0).then(|| (String::new(), number as i64));
+    }
+    let stem = label.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    Some((stem.to_lowercase(), label[stem.len()..].parse().ok()?))
+}
+
+fn require_consecutive(numbers: impl Iterator<Item = i64>, noun: &str) -> Result<(), Error> {
+    match numbers.sorted().tuple_windows().find(|&(number, next)| next.abs_diff(number) != 1) {
+        None => Ok(()),
+        Some((number, next)) if number == next => Err(invalid(format!(
+            "{noun} {number} has several rows; keep one, or choose among the rows with `Columns::only_rows`"
+        ))),
+        Some((number, _)) => Err(invalid(format!("{noun} {} has no row; add one", number + 1))),
+    }
+}
+
+/// A table that was sorted by name has `block_10` before `block_2`, and has lost the order of the model.
+fn refuse_alphabetical_order<'a>(labels: impl Iterator<Item = &'a str>) -> Result<(), Error> {
+    let is_misplaced = |&(label, next): &(&str, &str)| {
+        let numbered = split_number(label).zip(split_number(next));
+        label < next && numbered.is_some_and(|(label, next)| label.0 == next.0 && label.1 > next.1)
+    };
+    labels.tuple_windows().find(is_misplaced).map_or(Ok(()), |(label, next)| {
+        let [label, next] = [label, next].map(excerpt);
+        Err(invalid(format!(
+            "{label:?} stands before {next:?}, so the rows seem to be sorted by name; put them in the model's order"
+        )))
+    })
 }

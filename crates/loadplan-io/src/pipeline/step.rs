@@ -7,29 +7,36 @@ use itertools::Itertools;
 use loadplan_pipeline::{Cluster, Gpu, MAX_STAGES, Stage, Step};
 
 use super::stage_rows::{
-    STAGE_ROLES, in_model_order, memory, optional, read_stage, require_one_memory_unit, time,
+    STAGE_ROLES, confirm, in_model_order, memory, optional, read_label, read_stage, time,
 };
 use crate::error::{Error, bad_option, invalid};
 use crate::file;
-use crate::table::{Columns, Layout, Role, Row, RowLimit, Several};
+use crate::table::{Ask, Column, Columns, Layout, Role, Row, RowLimit, Several, lists};
 
 const STAGE: Role = Role::text("stage", "the stage", "stage stageindex stageid name")
     .several(Several::EarliestNameCounts);
 
-const GPU: Role = Role::text("gpu", "the stage's GPU", "gpu gpuindex gpuid pprank rank device")
-    .of(&[], "")
-    .several(Several::EarliestNameCounts);
+const GPU: Role =
+    Role::text("gpu", "the stage's GPU", "gpu gpuindex gpuid pprank rank localrank device")
+        .of(&[], "")
+        .several(Several::EarliestNameCounts);
 
-const LINK: Role = time(
-    "link",
-    "the delay to the next stage",
-    "link linktonext linkdelay delay latency transfer comm",
-);
+/// Each host numbers its GPUs from 0.
+const HOST: Role =
+    Role::text("host", "the GPU's host", "host hostname node nodeid noderank machine server")
+        .several(Several::EarliestNameCounts);
+
+/// A column `latency` may be the time of the stage itself, so the reader asks about it.
+const LINK: Role =
+    time("link", "the delay to the next stage", "link linktonext linkdelay delay transfer comm")
+        .asked(Ask::IfAbsent, "time duration latency p2p send recv communication");
 
 const LIMIT: Role =
     memory("memory_limit", "the GPU's memory", "memorylimit gpumemory memorycapacity");
 
-const SLOWDOWN: Role = Role::text("slowdown", "the GPU's slowdown", "slowdown").of(&[], "");
+const SLOWDOWN: Role = Role::text("slowdown", "the GPU's slowdown", "slowdown")
+    .of(&[], "")
+    .asked(Ask::IfAbsentAndNamed, "slowdown speed");
 
 const MICROBATCHES: Role = Role::text(
     "microbatches",
@@ -56,7 +63,8 @@ pub fn read_step(path: impl AsRef<Path>, microbatches: Option<usize>) -> Result<
 /// | `backward`, or `input_gradient` and `weight_gradient` | The time of the whole backward pass, or of its parts | An error |
 /// | `load`, `link` | The time to load a microbatch, and the delay to the next stage | 0 |
 /// | `memory_after_forward`, `memory_after_input_gradient`, `fixed_memory` | As for [`Stage`] | As for [`Stage`] |
-/// | `gpu` | The number of the stage's GPU. The lowest number is the first GPU | A GPU for each stage |
+/// | `gpu` | The number of the stage's GPU. The lowest number is the first GPU | A GPU for each stage, if the column is absent |
+/// | `host` | The GPU's host, if each host numbers its own GPUs | One host |
 /// | `memory_limit`, `slowdown` | Of that GPU, and the same on all its rows | No limit, and 1 |
 ///
 /// Times are in seconds unless a column names a unit, as in `forward (ms)`. Sizes with a unit become bytes.
@@ -93,21 +101,16 @@ impl Columns {
     /// # Errors
     /// As for that function.
     pub fn parse_step(&self, text: &str, microbatches: Option<usize>) -> Result<Step, Error> {
-        let roles = [&[STAGE, GPU, LINK, LIMIT, SLOWDOWN, MICROBATCHES][..], &STAGE_ROLES].concat();
+        let own_roles = [STAGE, GPU, HOST, LINK, LIMIT, SLOWDOWN, MICROBATCHES];
+        let roles = [&own_roles[..], &STAGE_ROLES].concat();
         let layout = Layout::new(text, self, &roles, RowLimit(4 * MAX_STAGES, "rows"))?;
-        layout.confirm()?;
-        require_one_memory_unit(&layout)?;
-        let label = layout.get(&STAGE).map(|column| column.index);
+        confirm(&layout)?;
         let mut rows = Vec::new();
         layout.for_each_row(|row| {
-            row.refuse_total(label, false)?;
-            row.refuse_total(None, false)?;
-            rows.push((
-                label.map_or("", |index| row.text(index)).into(),
-                StageRow::read(&layout, row)?,
-            ));
+            rows.push((read_label(&layout, row, &STAGE)?, StageRow::read(&layout, row)?));
             Ok(())
         })?;
+        layout.require_rows(rows.len(), "stages")?;
         let rows = in_model_order(rows, "stage")?;
         let cluster = cluster(&rows)?;
         let microbatches = match microbatches {
@@ -122,6 +125,8 @@ impl Columns {
 
 struct StageRow {
     stage: Stage,
+    /// Empty if the table names no hosts.
+    host: String,
     gpu: Option<usize>,
     link_seconds: Option<f64>,
     memory_limit: Option<f64>,
@@ -131,54 +136,82 @@ struct StageRow {
 
 impl StageRow {
     fn read(layout: &Layout<'_>, row: &Row<'_>) -> Result<Self, Error> {
-        let microbatches =
-            layout.get(&MICROBATCHES).filter(|column| !row.text(column.index).is_empty());
+        let is_unlimited = layout.get(&LIMIT).is_some_and(|column| row.is_infinite(column.index));
+        let host = layout.get(&HOST).map(|column| match row.text(column.index) {
+            "" => Err(row.refuse(column.index, "name the host on every row")),
+            host => Ok(host.to_lowercase()),
+        });
         Ok(Self {
             stage: read_stage(layout, row)?,
-            gpu: layout.get(&GPU).map(|column| column.read_whole(row)).transpose()?,
+            host: host.transpose()?.unwrap_or_default(),
+            gpu: layout.get(&GPU).map(|column| gpu_number(column, row)).transpose()?,
             link_seconds: optional(layout, row, &LINK)?,
-            memory_limit: optional(layout, row, &LIMIT)?,
+            memory_limit: if is_unlimited { None } else { optional(layout, row, &LIMIT)? },
             slowdown: optional(layout, row, &SLOWDOWN)?,
-            microbatches: microbatches.map(|column| column.read_whole(row)).transpose()?,
+            microbatches: layout
+                .filled(&MICROBATCHES, row)
+                .map(|column| column.read_whole(row))
+                .transpose()?,
         })
     }
 }
 
-fn cluster(rows: &[StageRow]) -> Result<Cluster, Error> {
-    let numbers =
-        rows.iter().enumerate().map(|(stage, row)| row.gpu.unwrap_or(stage)).collect_vec();
-    let mut rows_by_gpu = BTreeMap::<usize, Vec<&StageRow>>::new();
-    numbers
-        .iter()
-        .zip(rows)
-        .for_each(|(&number, row)| rows_by_gpu.entry(number).or_default().push(row));
-    let gpu = |(number, rows): (&usize, &Vec<&StageRow>)| {
-        let limit = agreed(
-            rows.iter().map(|row| row.memory_limit),
-            &format!("the `memory_limit` of GPU {number}"),
-        )?;
-        let slowdown = agreed(
-            rows.iter().map(|row| row.slowdown),
-            &format!("the `slowdown` of GPU {number}"),
-        )?;
-        Ok(limit
-            .into_iter()
-            .fold(Gpu::default().with_slowdown(slowdown.unwrap_or(1.0)), Gpu::with_memory_limit))
-    };
-    let gpus: Vec<_> = rows_by_gpu.iter().map(gpu).try_collect::<_, _, Error>()?;
-    let index_of = |number: &usize| rows_by_gpu.range(..number).count();
-    let cluster = Cluster::new(gpus, numbers.iter().map(index_of)).map_err(invalid)?;
-    // The last stage has no next one, so its delay means nothing.
-    let mut links =
-        rows[..rows.len() - 1].iter().map(|row| row.link_seconds.unwrap_or(0.0)).enumerate();
-    links
-        .try_fold(cluster, |cluster, (stage, seconds)| {
-            cluster.with_link_seconds_after(stage, seconds)
-        })
-        .map_err(invalid)
+/// Reads `3`, `cuda:3` or `GPU 3`. A kind of GPU, such as `A100`, is refused.
+fn gpu_number(column: &Column, row: &Row<'_>) -> Result<usize, Error> {
+    let cell = row.text(column.index);
+    let (word, number) =
+        cell.split_at(cell.find(|letter: char| letter.is_ascii_digit()).unwrap_or(0));
+    let is_prefixed = lists("cuda gpu rank", word.trim_end_matches([':', ' ', '_', '-']));
+    number.parse().ok().filter(|_| is_prefixed).map_or_else(|| column.read_whole(row), Ok)
 }
 
-/// The value that all the cells that are filled in have.
+/// The index of each stage's GPU. GPUs are in the order in which their hosts first appear, and then of their numbers.
+fn gpu_of_each_stage(rows: &[StageRow]) -> Vec<usize> {
+    let hosts = rows.iter().map(|row| &row.host).unique().collect_vec();
+    let place = |(stage, row): (usize, &StageRow)| match row.gpu {
+        Some(number) => (hosts.iter().position(|&host| *host == row.host), number),
+        None => (None, stage),
+    };
+    let places = rows.iter().enumerate().map(place).collect_vec();
+    let distinct = places.iter().sorted().dedup().collect_vec();
+    places.iter().map(|place| distinct.partition_point(|&other| other < place)).collect()
+}
+
+/// The GPU that these rows share.
+fn gpu(rows: &[&StageRow]) -> Result<Gpu, Error> {
+    let subject = |column| format!("the `{column}` of GPU {}", rows[0].gpu.unwrap_or_default());
+    let limit = agreed(rows.iter().map(|row| row.memory_limit), &subject(LIMIT.name))?;
+    let slowdown = agreed(rows.iter().map(|row| row.slowdown), &subject(SLOWDOWN.name))?;
+    let gpu = Gpu::default().with_slowdown(slowdown.unwrap_or(1.0));
+    Ok(limit.into_iter().fold(gpu, Gpu::with_memory_limit))
+}
+
+/// `rows` is not empty.
+fn cluster(rows: &[StageRow]) -> Result<Cluster, Error> {
+    let gpu_of_stage = gpu_of_each_stage(rows);
+    let mut rows_by_gpu = BTreeMap::<usize, Vec<&StageRow>>::new();
+    for (&index, row) in gpu_of_stage.iter().zip(rows) {
+        rows_by_gpu.entry(index).or_default().push(row);
+    }
+    let gpus: Vec<_> = rows_by_gpu.values().map(|rows| gpu(rows)).try_collect()?;
+
+    // The last stage has no next stage, so its delay is ignored. But a table with a delay for the last stage and none for the
+    // first probably gives each stage the delay from the stage before it.
+    let mut links = rows.iter().map(|row| row.link_seconds.unwrap_or(0.0)).collect_vec();
+    let last_link = links.pop().unwrap_or(0.0);
+    if links.first() == Some(&0.0) && last_link > 0.0 && gpu_of_stage[0] != gpu_of_stage[1] {
+        return Err(invalid(
+            "the last stage has a `link` and the first has none; give each stage the delay to the next stage",
+        ));
+    }
+    let mut cluster = Cluster::new(gpus, gpu_of_stage).map_err(invalid)?;
+    for (stage, seconds) in links.into_iter().enumerate() {
+        cluster = cluster.with_link_seconds_after(stage, seconds).map_err(invalid)?;
+    }
+    Ok(cluster)
+}
+
+/// The value on which all filled cells agree, or `None` if no cell is filled.
 fn agreed<T: PartialEq + std::fmt::Display>(
     cells: impl Iterator<Item = Option<T>>,
     subject: &str,

@@ -8,7 +8,7 @@ use super::links::{LinkId, Links, Path};
 use super::pairs::Pairs;
 use crate::error::{Error, invalid};
 
-/// The pairs of nodes whose routes cross a link.
+/// A summary of the pairs of nodes whose routes cross one link.
 #[derive(Clone, Copy, Default)]
 struct Users {
     pairs: usize,
@@ -19,9 +19,9 @@ struct Users {
 
 #[derive(Clone, Copy)]
 enum Part {
-    /// Of a node, which holds the link's speed from then on.
+    /// The link is a node's way in or out, and its speed is stored with the node.
     Way,
-    /// It limits each pair by itself.
+    /// The link is not shared, so it limits each pair separately.
     Own,
     /// An index into the network's shared links.
     Shared(usize),
@@ -78,7 +78,7 @@ pub(super) fn connect(
     Network::of_routes(nodes.into_iter().enumerate().map(with_ways), shared, route).map_err(invalid)
 }
 
-/// For each link.
+/// The users of each link, by the link's id.
 fn users(nodes: usize, pairs: &Pairs, links: &Links<'_>) -> Vec<Users> {
     let (mut all, mut path) = (vec![Users::default(); links.len()], Path::default());
     for (from, to) in iproduct!(0..nodes, 0..nodes).filter(|(from, to)| from != to) {

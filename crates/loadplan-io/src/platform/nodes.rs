@@ -13,7 +13,7 @@ use crate::file;
 /// The flops of a processor of speed 1. A task's cycles are then its operations.
 const FLOPS_AT_SPEED_1: f64 = 1e9;
 
-/// As many as a network can have.
+/// The most nodes that a `dvfs::Network` can have.
 const MAX_NODES: usize = 2_000;
 
 /// The hosts of a SimGrid platform as nodes, with a processor for each core.
@@ -101,7 +101,7 @@ fn check_size(network: &Network<'_>, hosts: &[Host]) -> Result<(), Error> {
     if hosts.is_empty() {
         let first = &network.points[network.hosts[0].point].name;
         return Err(bad_option(format!(
-            "no host was chosen; the platform's are called like {first:?}"
+            "no host was chosen; the platform's hosts have names such as {first:?}"
         )));
     }
     let cores = hosts.iter().fold(0, |sum, host| host.cores.saturating_add(sum));

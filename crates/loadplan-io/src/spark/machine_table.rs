@@ -18,7 +18,7 @@ const NAME: Role = Role::text(
 )
 .several(Several::EarliestNameCounts);
 
-/// Spark takes each vCPU for a core, so vCPUs count where a table has both.
+/// Spark counts each vCPU as a core, so a column of vCPUs is preferred to a column of physical cores.
 const CORES: Role = Role::text(
     "cores",
     "a machine's cores",
@@ -42,9 +42,11 @@ const MEMORY: Role = Role::text("memory", "a machine's memory", "memory mem ram"
     .needing_unit()
     .asked(Ask::IfAbsentAndNamed, "memory mem ram");
 
-const GPUS: Role = Role::text("gpus", "a machine's GPUs", "gpus gpucount")
-    .also("", "n num noof numberof")
-    .of(&[], "");
+const GPUS: Role =
+    Role::text("gpus", "a machine's GPUs", "gpus gpucount accelerators acceleratorcount")
+        .also("", "n num noof numberof permachine pernode perinstance")
+        .of(&[], "")
+        .asked(Ask::IfAbsentAndNamed, "gpu gpus");
 
 const AVAILABLE: Role =
     Role::text("available", "the most machines to be had", "available count quantity qty quota")
@@ -73,7 +75,7 @@ pub fn read_machine_types(path: impl AsRef<Path>) -> Result<Vec<MachineType>, Er
 /// Reads a table with a row for each [`MachineType`].
 ///
 /// It needs the columns `cores` and `price`. A price without a unit is for an hour. The columns `name`,
-/// `memory`, `gpus`, `available`, `boot` and `billing_step` are optional.
+/// `memory`, `gpus`, `available`, `boot` and `billing_step` are optional. A row whose price is `unavailable` is left out.
 ///
 /// # Example
 /// ```
@@ -110,20 +112,20 @@ impl MachineTable {
         let layout =
             Layout::new(text, &self.columns, &ROLES, RowLimit(MAX_TYPES, "machine types"))?;
         layout.confirm()?;
-        let mut types = Vec::new();
+        let (price, mut types) = (layout.required(&PRICE)?, Vec::new());
         layout.for_each_row(|row| {
-            types.push(machine_type(&layout, row, types.len() + 1)?);
+            if !row.text(price.index).eq_ignore_ascii_case("unavailable") {
+                types.push(machine_type(&layout, row, types.len() + 1)?);
+            }
             Ok(())
         })?;
-        if types.is_empty() {
-            return Err(layout.refuse("the table has no machine types; add a row for each".into()));
-        }
+        layout.require_rows(types.len(), "machine types")?;
         Ok(types)
     }
 }
 
 fn machine_type(layout: &Layout<'_>, row: &Row<'_>, number: usize) -> Result<MachineType, Error> {
-    let filled = |role: &Role| layout.get(role).filter(|column| !row.text(column.index).is_empty());
+    let filled = |role: &Role| layout.filled(role, row);
     let whole = |role: &Role| filled(role).map(|column| column.read_whole(row)).transpose();
     let seconds =
         |role: &Role| filled(role).map_or(Ok(0.0), |column| column.read_non_negative(row, "time"));
@@ -149,7 +151,7 @@ fn cores(column: &Column, row: &Row<'_>) -> Result<usize, Error> {
 }
 
 fn price_per_hour(column: &Column, row: &Row<'_>) -> Result<f64, Error> {
-    // A price with a unit is read as one for a second.
+    // A price with a unit has been converted to a price per second.
     let seconds = if column.unit.is_some() { 3_600.0 } else { 1.0 };
     Ok(seconds * column.read_positive(row, "price")?)
 }

@@ -104,7 +104,7 @@ pub(crate) struct Cells {
     has_text: bool,
     /// Whether a cell has a fraction with two decimals or more, as prices do and counts do not.
     pub has_cents: bool,
-    /// The first that a cell has.
+    /// The unit of the first cell that has a unit.
     pub unit: Option<Unit>,
     pub currency: Option<char>,
     /// How many cells hold an amount other than 0, up to `AMOUNTS_EXAMINED`.

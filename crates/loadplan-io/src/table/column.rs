@@ -16,11 +16,11 @@ pub(crate) struct Column {
     pub heading: Heading,
     pub cells: Cells,
     pub role: Option<Role>,
-    /// What the user has said that it is.
+    /// The meaning that the user has given it with `Columns::with`.
     pub declared: Option<Heading>,
-    /// How the user is told of its meaning, if the role's name does not say enough.
+    /// What `Columns::inspect` calls the column, if the role's name does not say enough.
     pub shown_as: Option<String>,
-    /// Whether it is understood, so that it is not asked about even if it has no role.
+    /// Whether the reader can ignore the column without asking, although it has no role.
     pub is_understood: bool,
     /// Whether it is left out, so that it cannot get a role.
     pub is_excluded: bool,
@@ -69,7 +69,7 @@ impl Column {
         self.role = Some(*role);
     }
 
-    /// What it measures. A clear unit counts before an unclear one, and that of the cells before the name's.
+    /// The unit in the cells or in the heading. A clear unit wins over an unclear one, and the cells win a tie.
     pub fn shown_unit(&self) -> Option<&Unit> {
         let units = [&self.heading.unit, &self.cells.unit].into_iter().flatten();
         units.max_by_key(|unit| unit.scale.is_some())
@@ -147,7 +147,7 @@ impl Column {
         self.unit.as_ref().and_then(|unit| unit.scale).unwrap_or(Scale::ONE)
     }
 
-    /// A cell's own unit counts before the column's, if both measure the same.
+    /// A cell's own unit replaces the column's, if both units measure the same quantity.
     fn scale_of(&self, amount: &Amount<'_>) -> Result<Scale, String> {
         use Quantity::{Money, PerTime, Price};
         let (unit, currency) = amount.unit();

@@ -59,6 +59,11 @@ impl<'a> Layout<'a> {
         self.columns.iter().find(gives_it)
     }
 
+    /// The column of an optional role, unless its cell in `row` is blank.
+    pub fn filled(&self, role: &Role, row: &Row<'_>) -> Option<&Column> {
+        self.get(role).filter(|column| !row.is_blank(column.index))
+    }
+
     pub fn required(&self, role: &Role) -> Result<&Column, Error> {
         self.get(role).ok_or_else(|| {
             let (gives, example) = (role.gives, role.example());
@@ -160,6 +165,14 @@ impl<'a> Layout<'a> {
         }
         let is_unread = |column: &&mut Column| column.role.is_some_and(|role| !role.is_read);
         self.columns.iter_mut().filter(is_unread).for_each(Column::exclude);
+    }
+
+    /// Refuses a table that has only a header. `things` says what its rows are, in the plural.
+    pub fn require_rows(&self, count: usize, things: &str) -> Result<(), Error> {
+        match count {
+            0 => Err(self.refuse(format!("the table has no {things}; add a row for each"))),
+            _ => Ok(()),
+        }
     }
 
     /// An error on the header's line.

@@ -1,6 +1,6 @@
-//! The one reader of delimited tables. `rows` settles the separator, the header and the notation of
-//! numbers. `layout` gives each column one of a reader's `role`s, by the user's `columns` or else by
-//! its `heading`. `questions` asks about a column that would be lost.
+//! The one reader of delimited tables. The module `rows` settles the separator, the header and the notation of numbers.
+//! `layout` gives each column a role, from the user's `Columns` or else from the column's heading. `questions` refuses a
+//! table in which a column that matters would be ignored.
 
 #![cfg_attr(
     not(all(feature = "fleet", feature = "memory", feature = "dvfs", feature = "perfmodel")),
@@ -29,5 +29,5 @@ pub(crate) use {
     records::check_line_lengths,
     role::{Ask, Called, Holds, Role, Several},
     rows::{MAX_ROWS, Row, RowLimit},
-    unit::{Quantity, Unit},
+    unit::{LIKELY_MEGAHERTZ, Quantity, Unit},
 };

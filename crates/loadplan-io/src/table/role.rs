@@ -28,15 +28,15 @@ pub(crate) struct Role {
 #[derive(Clone, Copy)]
 pub(crate) enum Called {
     Names {
-        /// These may be followed by a unit.
+        /// Names that may be followed by a unit.
         any: &'static str,
-        /// These have to be. `_` stands for no name, as in the heading `MHz`.
+        /// Names that must be followed by a unit. `_` stands for no name, as in the heading `MHz`.
         with_unit: &'static str,
-        /// One of these may stand before the name, and one after it.
+        /// Words of which one may stand before the name, and one after it.
         qualifiers: &'static str,
     },
     Test(fn(&Heading) -> bool),
-    /// None; but the role takes every meaning from the user that no other role has.
+    /// No heading has the role. It stands for every meaning in `Columns::with` that is no other role.
     Anything,
 }
 
@@ -61,13 +61,13 @@ pub(crate) enum Several {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Ask {
     Never,
-    /// If no column has the role. A second one could only replace the first.
+    /// If no column has the role.
     IfAbsent,
     /// As `IfAbsent`, but a unit alone does not make a column look like the role.
     IfAbsentAndNamed,
-    /// Until the user has said which column has the role. A second one could be the better one.
+    /// Until the user has said which column has the role. The unused column could be the better choice.
     UntilDeclared,
-    /// Any number of columns could add up.
+    /// Always, since the values of all such columns could add up.
     Always,
 }
 
@@ -164,6 +164,10 @@ impl Role {
         let bare = any.split_whitespace().map(|name| (name, true));
         let names = bare.chain(with_unit.split_whitespace().map(|name| (name, false)));
         names.enumerate().find_map(|(position, (name, may_be_bare))| {
+            // A name of one letter must be a word of its own: `bs` is a batch size, and not `b` in seconds.
+            if may_be_bare && name.len() == 1 && !heading.has_word(name) {
+                return None;
+            }
             let starts = qualifiers().filter_map(|word| after(&heading.letters, word));
             let ends = starts.filter_map(|rest| after(rest, name.trim_matches('_')));
             let mut rests = ends.flat_map(|rest| qualifiers().filter_map(|word| after(rest, word)));

@@ -18,8 +18,14 @@ const MAX_COLUMNS: usize = 16_384;
 const TOTALS: &str =
     "total totals subtotal summe gesamt totale totaal razem yhteensä итого 合计 合計";
 
-/// These do so only as the whole label, since they are common in names.
+/// These words mark a row of totals only as the whole label, since they are common in names.
 const SUMMARIES: &str = "sum average avg mean median overall";
+
+/// What people and R write in a cell that does not apply.
+const PLACEHOLDERS: &str = "- – — n/a na";
+
+/// "none" is not among these, since it could as well mean a limit of 0.
+const NO_LIMIT: [&str; 6] = ["unlimited", "no limit", "inf", "infinite", "infinity", "∞"];
 
 /// The most rows of data, and what they are in the plural.
 #[derive(Clone, Copy)]
@@ -200,6 +206,16 @@ impl Row<'_> {
 
     pub fn is_number(&self, column: usize) -> bool {
         is_number(self.text(column))
+    }
+
+    /// Whether the cell is empty, or has a placeholder such as `-` or `n/a`.
+    pub fn is_blank(&self, column: usize) -> bool {
+        self.text(column).is_empty() || lists(PLACEHOLDERS, self.text(column))
+    }
+
+    /// Whether the cell has a word such as `unlimited` or `inf`.
+    pub fn is_infinite(&self, column: usize) -> bool {
+        NO_LIMIT.iter().any(|word| self.text(column).eq_ignore_ascii_case(word))
     }
 
     /// A finite number in the table's notation, or what to write instead.

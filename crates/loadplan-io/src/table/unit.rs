@@ -1,5 +1,10 @@
 //! Units, and what they measure.
 
+use std::ops::RangeInclusive;
+
+/// A processor's frequency outside this range was not written in MHz.
+pub(crate) const LIKELY_MEGAHERTZ: RangeInclusive<f64> = 20.0..=20_000.0;
+
 /// What a unit measures.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Quantity {

@@ -7,9 +7,6 @@ use super::roles::MEMORY;
 use crate::error::Error;
 use crate::table::{Column, Layout, Quantity, Row};
 
-/// "none" is not among these, since it could as well mean no memory.
-const NO_LIMIT: [&str; 6] = ["unlimited", "no limit", "inf", "infinite", "infinity", "∞"];
-
 /// The column, once its unit is known to fit the rates.
 pub(super) fn find<'a>(layout: &'a Layout<'_>) -> Result<&'a Column, Error> {
     let memory = layout.required(&MEMORY)?;
@@ -35,7 +32,7 @@ fn check_unit_of_load(layout: &Layout<'_>, memory: &Column) -> Result<(), Error>
 
 /// The limit in the unit of load, or `None` for no limit.
 pub(super) fn limit(row: &Row<'_>, memory: &Column) -> Result<Option<f64>, Error> {
-    if NO_LIMIT.iter().any(|word| row.text(memory.index).eq_ignore_ascii_case(word)) {
+    if row.is_infinite(memory.index) {
         return Ok(None);
     }
     let refuse =

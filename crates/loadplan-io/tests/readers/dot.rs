@@ -129,6 +129,8 @@ fn faults_are_named_with_their_line() {
             "digraph { a -> {b} [wieght=2] }",
             "to a subgraph: an edge has no `wieght`; did you mean `weight`?",
         ),
+        ("digraph { a -> b [comm_cost=2] }", "no `comm_cost`; did you mean `delay`?"),
+        ("digraph { a -> b [dataSize=\"5 MB\"] }", "did you mean `bytes`?"),
         ("digraph { edge [seconds=2] }", "did you mean `delay`?"),
         ("digraph { a [seconds=1 cycles=2] }", "task \"a\": it has both `seconds` and `cycles`"),
         ("digraph { a -> b -> a }", "cycle, so none of them can start: task \"a\"; task \"b\""),

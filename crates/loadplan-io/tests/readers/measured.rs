@@ -221,6 +221,11 @@ fn runs_that_did_not_complete_are_read_as_such() {
         "nodes,seconds,timed_out,failed\n8,500,0,\n4,7200,1,\n2,n/a,0,1",
         "nodes,seconds,exit code\n8,500,0\n4,7200,124\n2,31,137",
         "nodes,seconds\n8,500\n4,>7200\n2,OOM",
+        "nodes,seconds,conclusion\n8,500,success\n4,7200,timed_out\n2,31,failure",
+        "nodes|seconds|JobState|ExitCode\n8|500|COMPLETED|0:0\n4|7200|TIMEOUT|0:15\n2|31|OUT_OF_ME+|0:125",
+        "nodes,seconds,exit\n8,500,0.0\n4,7200,143.0\n2,31,-9.0",
+        "nodes;seconds;is_success\n8;500;1,0\n4;7200;0,0\n2;31;0,0",
+        "nodes,seconds,passed\n8,500,✓\n4,7200,✗\n2,31,✗",
     ] {
         assert_eq!(results(table), Ok(vec![Completed(500.0), Stopped(7_200.0), Failed]), "{table}");
     }
@@ -232,10 +237,27 @@ fn runs_that_did_not_complete_are_read_as_such() {
         ("nodes,seconds,status\n8,5,failed\n4,7,timeout", "all 2 runs were stopped or failed"),
         ("nodes,seconds,status\n8,5,ok\n4,7,running", "running"),
         ("nodes,seconds,completed\n8,5,true\n4,,true", "seconds"),
+        ("nodes;seconds;completed\n8;5;WAHR\n4;7;FALSCH", "`completed` is \"WAHR\""),
+        ("nodes,seconds,phase\n8,5,Succeeded\n4,7,Failed\n2,1,Pending", "`phase` is \"Pending\""),
+        ("nodes,seconds,status\n8,5,0\n4,7,1", "`status` may say how each run ended"),
+        ("nodes,seconds,status\n8,5,true\n4,7,false", "`status` may say how each run ended"),
     ] {
         let error = results(table).unwrap_err();
         assert!(error.contains(complaint), "{error}");
     }
     let settings = RunTable::default().parse("state,timeout,seconds\ncold,1,9\nwarm,30,5").unwrap();
     assert!(settings.parameters().eq(["state", "timeout"]));
+}
+
+#[test]
+fn the_user_says_what_0_and_1_mean_as_an_outcome() {
+    let completed_times = |meaning: &str| {
+        let table = RunTable::default().with_columns(Columns::default().with("flag", meaning));
+        let runs = table.parse("nodes,seconds,flag\n8,5,0\n4,7,1").ok()?;
+        Some(Vec::from_iter(runs.iter().map(|(_, seconds)| seconds)))
+    };
+    for meaning in ["exit_code", "failed", "timed_out"] {
+        assert_eq!(completed_times(meaning), Some(vec![5.0]), "{meaning}");
+    }
+    assert_eq!((completed_times("completed"), completed_times("outcome")), (Some(vec![7.0]), None));
 }

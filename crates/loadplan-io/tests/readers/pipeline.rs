@@ -61,6 +61,11 @@ fn a_step_that_would_be_misread_is_refused() {
         ("40,80,,", "40,80,50,30", "line 3: give either `backward`, or both"),
         ("memory_limit (GB)", "memory_limit", "`memory_limit` has no unit"),
         ("link_to_next_us", "p2p (us)", "`p2p (us)` may give the delay to the next stage"),
+        ("load (ms)", "load", "`load` has no unit, though `forward (ms)` has one"),
+        ("link_to_next_us", "latency (us)", "`latency (us)` may give the delay to the next stage"),
+        ("link_to_next_us", "send_time", "`send_time` may give the delay to the next stage"),
+        ("slowdown", "relative speed", "`relative speed` may give the GPU's slowdown"),
+        ("5,500,3", "5,,3", "the last stage has a `link` and the first has none"),
         ("10,,0,2", "10,,9,2", "stages 1 and 2 share a GPU"),
     ] {
         assert_refused(parse_step(&STEP.replace(good, bad), None), complaint);
@@ -70,7 +75,40 @@ fn a_step_that_would_be_misread_is_refused() {
         "the number of microbatches is not known",
     );
     assert_refused(parse_step("gpu,forward,backward\nA100,1,2", Some(1)), "`gpu` is \"A100\"");
-    assert_refused(parse_step("forward,backward", Some(1)), "give at least 1");
+    assert_refused(parse_step("forward,backward", Some(1)), "the table has no stages");
+}
+
+#[test]
+fn a_step_is_read_as_people_and_scripts_write_it() {
+    let clean = parse_step("forward,backward,link\n1,2,0.5\n3,4,0.5\n5,6,", Some(4)).unwrap();
+    for table in [
+        "stage,device,F,B,link,bs,ws\nStage 2,cuda:2,5,6,N/A,8,3\nStage 0,cuda:0,1,2,0.5,8,3\nStage 1,cuda:1,3,4,0.5,8,3",
+        "node,local_rank,forward_latency_s,backward,link_latency,memory_limit\nb,0,1,2,0.5,inf\nb,1,3,4,0.5,–\na,0,5,6,NA,unlimited",
+    ] {
+        assert_eq!(parse_step(table, Some(4)).as_ref(), Ok(&clean), "{table}");
+    }
+}
+
+#[test]
+fn layers_keep_the_order_of_the_model_or_are_refused() {
+    let of_times = |times: &[f64]| {
+        Layers::new(times.iter().map(|&time| Stage::of_forward(time).with_backward(time))).unwrap()
+    };
+    let sorted_by_name = "layer,forward,backward\nh.10,3,3\nh.8,1,1\nh.9,2,2";
+    assert_eq!(parse_layers(sorted_by_name).unwrap(), of_times(&[1.0, 2.0, 3.0]));
+    assert_refused(parse_layers(&format!("{sorted_by_name}\nhead,4,4")), "sorted by name");
+    let repeating = "layer,forward,backward\nfc1,1,1\nfc2,2,2\nfc1,3,3";
+    assert_eq!(parse_layers(repeating).unwrap(), of_times(&[1.0, 2.0, 3.0]));
+
+    let grouped = "layer,copies,forward,backward,parameter_count\nembedding,,1,1,9\nblock,3,2,2,9\nhead,1,4,4,9";
+    assert_eq!(parse_layers(grouped).unwrap(), of_times(&[1.0, 2.0, 2.0, 2.0, 4.0]));
+    for name in ["count", "repeats", "num_layers"] {
+        assert_refused(
+            parse_layers(&grouped.replace("copies", name)),
+            "the number of equal layers",
+        );
+    }
+    assert_refused(parse_layers(&grouped.replace("block,3", "block,1023")), "1024");
 }
 
 #[test]
@@ -126,6 +164,9 @@ fn an_order_is_read_as_pytorch_dumps_it_and_as_spreadsheets_save_it() {
         clean,
         "0UNSHARD,0F0,0SEND_F0,,(0F1;0I0)OVERLAP_F_B,0W0,0RECV_B1,0B1,0REDUCE_GRAD,0RESHARD\r\n,1F0,1B0,1F1,1B1\r\n",
         "\u{feff}sep=;\nOur order;;\n\"0f0\"; 0F1;0I0;0W0;0B1\n;;;;\n1F0\t1B0\t1F1\t1B1",
+        ",0,1,2,3,4\n0,0F0,0F1,0I0,0W0,0B1\n1,1F0,1B0,1F1,1B1,",
+        "```\nRank 0: [0F0, 0F1, None, 0I0, 0W0, 0B1]\nRank 1: [None, 1F0, 1B0, 1F1, 1B1]\n```",
+        "| GPU | steps |\n|---|---|\n| gpu0 | 0F0 0F1 0I0 0W0 0B1 |\n| gpu1 | - 1F0 1B0 1F1 1B1 |",
     ] {
         assert_eq!(parse_order(text).unwrap().to_csv(), clean);
     }

@@ -131,6 +131,21 @@ fn price_lists_are_read_as_people_save_them() {
 }
 
 #[test]
+fn price_lists_keep_their_gpus_and_drop_what_is_unavailable() {
+    let expected = types("name,cores,gpus,price\nplain,8,0,0.4\ngraphic,8,1,1.5");
+    for table in [
+        "InstanceType,AcceleratorName,AcceleratorCount,vCPUs,Price\nplain,,,8.0,0.4\ngraphic,T4,1.0,8.0,1.5",
+        "name,cores,GPUs per node,price\nplain,8,N/A,0.4\nold,4,-,unavailable\ngraphic,8,1,1.5",
+    ] {
+        assert_eq!(types(table), expected, "{table}");
+    }
+    assert_refused(
+        MachineTable::default().parse("name,cores,GPU,price\ngraphic,8,1,1.5"),
+        "`GPU` may give a machine's GPUs",
+    );
+}
+
+#[test]
 fn an_unclear_price_list_is_refused_with_its_cause() {
     let two_prices = "type,cores,price ($/h),spot ($/h)\na,4,0.2,0.07";
     for (table, complaint) in [

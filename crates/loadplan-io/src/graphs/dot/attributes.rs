@@ -6,10 +6,15 @@ use loadplan_core::solver::guard;
 
 use super::syntax::Id;
 use crate::error::{Error, excerpt, invalid};
+use crate::table::{Amount, Heading};
 
 const NODE_NUMBERS: [&str; 4] = ["seconds", "cycles", "weight", "size"];
 const NODE_TEXTS: [&str; 2] = ["label", "shape"];
 const EDGE_NUMBERS: [&str; 4] = ["delay", "bytes", "weight", "size"];
+
+/// Words in the names that other programs give to an edge's data and delay. No attribute of Graphviz has them.
+const WORDS_FOR_BYTES: &str = "data datasize volume bytes";
+const WORDS_FOR_DELAY: &str = "cost comm communication transfer time duration latency delay";
 
 #[derive(Clone)]
 enum Value {
@@ -39,6 +44,7 @@ impl Attributes {
 
     pub fn of_edge(pairs: &[(Id<'_>, Id<'_>)]) -> Result<Self, Error> {
         let mut attributes = Self::default();
+        let has_cost = pairs.iter().any(|(key, _)| find(&EDGE_NUMBERS, key).is_some());
         for (key, value) in pairs {
             match find(&EDGE_NUMBERS, key) {
                 // SimGrid's files mark an edge that carries no data in this way.
@@ -46,7 +52,7 @@ impl Attributes {
                     attributes.set("size", Value::Number(0.0));
                 }
                 Some(name) => attributes.set(name, number(key, value)?),
-                None => refuse_slip(key, value)?,
+                None => refuse_wrong_name(key, value, has_cost)?,
             }
         }
         Ok(attributes)
@@ -98,21 +104,24 @@ fn number(key: &Id<'_>, value: &Id<'_>) -> Result<Value, Error> {
     })
 }
 
-/// An edge whose number stands under a wrong name would cost nothing. A task in that state has no
-/// time, which the planners report.
-fn refuse_slip(key: &Id<'_>, value: &Id<'_>) -> Result<(), Error> {
+/// Refuses a number under a name that is probably a mistake, since the edge would otherwise cost nothing. Nodes need no
+/// such check: the planners refuse a task without a time.
+fn refuse_wrong_name(key: &Id<'_>, value: &Id<'_>, has_cost: bool) -> Result<(), Error> {
     let written = key.text.to_ascii_lowercase();
     let is_misspelling_of = |name: &&str| {
         written.len().abs_diff(name.len()) <= 1 && strsim::osa_distance(&written, name) == 1
     };
+    let words = Heading::new(&key.text);
     let meant = match written.as_str() {
-        _ if value.text.trim().parse::<f64>().is_err() => None,
+        _ if Amount::split(value.text.trim()).is_none() => None,
         "seconds" => Some("delay"),
         "height" | "side" => None,
+        _ if !has_cost && words.has_word(WORDS_FOR_BYTES) => Some("bytes"),
+        _ if !has_cost && words.has_word(WORDS_FOR_DELAY) => Some("delay"),
         _ => EDGE_NUMBERS.into_iter().find(is_misspelling_of),
     };
     meant.map_or(Ok(()), |meant| {
-        let message = format!("an edge has no `{}`; did you mean `{meant}`?", key.text);
+        let message = format!("an edge has no `{}`; did you mean `{meant}`?", excerpt(&key.text));
         Err(invalid(message))
     })
 }

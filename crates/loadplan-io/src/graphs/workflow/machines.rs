@@ -1,7 +1,6 @@
 //! The clocks of the machines on which a workflow was recorded.
 
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
 
 use serde::Deserialize;
 
@@ -9,9 +8,7 @@ use super::amount::shown;
 use super::model::fault_in;
 use crate::error::Error;
 use crate::json::{Document, Name, Unparsed};
-
-/// A clock outside these was not written in MHz.
-const LIKELY_MEGAHERTZ: RangeInclusive<f64> = 20.0..=20_000.0;
+use crate::table::LIKELY_MEGAHERTZ;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a machine", bound = "'de: 'a")]
@@ -25,7 +22,7 @@ struct Machine<'a> {
 struct Cpu<'a> {
     #[serde(rename = "speedInMHz")]
     speed_in_mhz: Option<Unparsed<'a>>,
-    /// Its name before 1.5, also in MHz.
+    /// The same field before version 1.5.
     speed: Option<Unparsed<'a>>,
 }
 
