@@ -1,5 +1,6 @@
-use loadplan::dispatch::{Checkpoint, Dispatcher, Job, Threads};
+use loadplan::dispatch::{Checkpoint, Dispatcher, Failure, Job, Threads};
 
+use crate::mapreduce::from_postcard;
 use crate::{assert_refused, open};
 
 const SAMPLE: &str = include_str!("dispatch_v1.json");
@@ -30,4 +31,19 @@ fn stored_values_are_validated() {
     ] {
         assert_refused::<Checkpoint>(&SAMPLE.replace(good, bad), "checkpoint", complaint);
     }
+}
+
+/// A transport of the user's own may send or keep these.
+#[test]
+fn stored_failures_open() {
+    let sample = include_str!("failures_v1.json");
+    let failures = vec![
+        Failure::Busy { seconds: 1.5 },
+        Failure::TooLarge,
+        Failure::WorkerGone("off".into()),
+        Failure::BadRecord { record: 7, cause: "empty".into() },
+        Failure::Other("500".into()),
+    ];
+    assert_eq!(open::<Vec<Failure>>(sample, "failures"), failures);
+    assert_eq!(from_postcard::<Vec<Failure>>(sample, "postcard"), failures);
 }

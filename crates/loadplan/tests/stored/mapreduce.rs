@@ -90,6 +90,9 @@ fn layers_that_were_stored_outside_a_job_open() {
     let layers = (mappers, reducers);
     assert_eq!(layers, open(include_str!("mapreduce_layers_v2.json"), "layers"));
     assert_eq!(layers, from_postcard(POSTCARD, "layers"));
+    let newest = include_str!("mapreduce_layers_v3.json");
+    assert_eq!(layers, open(newest, "layers"));
+    assert_eq!(layers, from_postcard(newest, "postcard"));
 }
 
 const PARTITIONERS: &str = include_str!("partitioner_v1.json");
