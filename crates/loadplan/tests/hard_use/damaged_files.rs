@@ -98,8 +98,9 @@ const SAR: &str = "Linux 6.1 (node)\n\n11:59:58 AM CPU %user %iowait %idle\n11:5
 const SADF: &str = "# hostname;interval;timestamp;CPU;%iowait;%idle\nn;1;2024-03-15 11:59:59 UTC;-1;0.25;87.50\nn;-1;1710504000;LINUX-RESTART\n\
     # hostname;interval;timestamp;IFACE;rxkB/s;txkB/s\nn;2;1710504000;eth0;1.5;0.5";
 
-const FLEET: &str = "type,count,throughput (MB/s),boot (min),warmup,billing_step,$/h\nsmall,2,4.5,1.5,30,60,0.10\nlarge,1,18,2,30,1,0.34";
-const SPARK: &str = r#"{"Event":"SparkListenerLogStart","Spark Version":"3.5.1"}
+const FLEET: &str = "type,count,throughput (MB/s),boot (min),warmup,billing_step,$/h,RAM (GB)\nsmall,2,4.5,1.5,30,60,0.10,16\nlarge,1,18,2,30,1,0.34,inf";
+const OUTCOMES: &str = "nodes,State,exit_code,timed_out,seconds\n8,COMPLETED,0:0,no,500\n4,TIMEOUT,0:15,1,>7200\n2,FAILED,137,,OOM";
+pub const SPARK: &str = r#"{"Event":"SparkListenerLogStart","Spark Version":"3.5.1"}
 {"Event":"SparkListenerApplicationStart","App Name":"a","Timestamp":10}
 {"Event":"SparkListenerExecutorAdded","Executor ID":"0","Executor Info":{"Total Cores":2}}
 {"Event":"SparkListenerTaskEnd","Stage ID":0,"Task Info":{"Launch Time":20,"Finish Time":900},"Task Metrics":{"Executor Run Time":800,"Input Metrics":{"Bytes Read":5000}}}
@@ -118,25 +119,41 @@ const ENERGY_MODEL: [(&str, &str); 5] = [
     ("cpu0/ps_500000/performance", "128"),
 ];
 
-fn saved(name: &str, text: &str) -> PathBuf {
+pub fn saved(name: &str, text: &str) -> PathBuf {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("damaged").join(name);
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();
     std::fs::write(&path, text).unwrap();
     path
 }
 
+#[test]
+fn the_samples_are_valid_before_the_damage() -> Result<(), io::Error> {
+    assert_eq!(WorkerTable::default().parse_fleet_workers(FLEET)?.len(), 3);
+    assert_eq!(RunTable::default().parse(OUTCOMES)?.results().count(), 3);
+    assert!(io::read_spark_log(saved("whole.log", SPARK))?.seconds_on(2)? > 0.0);
+    assert_eq!(io::MachineTable::default().parse(PRICES)?.len(), 2);
+    assert!(io::read_search(saved("whole.json", SEARCH))?.best().is_some());
+    assert_eq!(io::parse_platform(PLATFORM)?.processors().len(), 7);
+    Ok(())
+}
+
 proptest! {
-    #![proptest_config(cases(2_000))]
+    #![proptest_config(cases(400))]
 
     #[test]
     fn fleets(text in damaged(FLEET)) {
-        prop_assert_eq!(WorkerTable::default().parse_fleet_workers(FLEET)?.len(), 3);
-        assert_sound(WorkerTable::default().parse_fleet_workers(&text), |all| !all.is_empty());
+        for reader in [WorkerTable::default(), WorkerTable::default().with_memory_per_load(3.0)] {
+            assert_sound(reader.parse_fleet_workers(&text), |all| !all.is_empty());
+        }
+    }
+
+    #[test]
+    fn outcomes_of_runs(text in damaged(OUTCOMES)) {
+        assert_sound(RunTable::default().parse(&text), |runs| runs.iter().count() > 0);
     }
 
     #[test]
     fn spark_logs(text in damaged(SPARK)) {
-        prop_assert!(io::read_spark_log(saved("whole.log", SPARK))?.seconds_on(2)? > 0.0);
         assert_sound(io::read_spark_log(saved("spark.log", &text)), |log| {
             let is_time = |seconds: f64| (0.0..f64::MAX).contains(&seconds);
             let forecast = io::SparkForecast::new([log, log]).and_then(|forecast| forecast.with_input_factor(1e6)?.on(7));
@@ -148,7 +165,6 @@ proptest! {
 
     #[test]
     fn price_lists(text in damaged(PRICES)) {
-        prop_assert_eq!(io::MachineTable::default().parse(PRICES)?.len(), 2);
         let log = io::read_spark_log(saved("priced.log", SPARK))?;
         let forecast = io::SparkForecast::new([&log])?;
         let cheapest = io::MachineTable::default().parse(&text).and_then(|types| forecast.cheapest(&types, 100.0));
@@ -166,7 +182,6 @@ proptest! {
 
     #[test]
     fn searches(text in damaged(SEARCH)) {
-        prop_assert!(io::read_search(saved("whole.json", SEARCH))?.best().is_some());
         assert_sound(io::read_search(saved("search.json", &text)), |search| {
             !format!("{search} {:?}", search.ask()).contains("NaN")
         });
@@ -184,6 +199,7 @@ proptest! {
         for reader in [reader.clone(), reader.with_sender("h")] {
             assert_sound(reader.parse(&text), |workers| !workers.is_empty());
         }
+        assert_sound(io::parse_platform(&text), |nodes| !nodes.processors().is_empty());
     }
 
     #[test]

@@ -64,7 +64,7 @@ fn assert_sound<P: Problem>(problem: P, left_out: &[&str]) {
 }
 
 /// Whether the planners take it as a load or a deadline.
-fn is_accepted(number: f64) -> bool {
+pub fn is_accepted(number: f64) -> bool {
     (1e-60..=1e60).contains(&number)
 }
 
@@ -115,6 +115,22 @@ proptest! {
             for plan in [fleet::assign_items, fleet::split_items].into_iter().filter(|_| !weights.is_empty()) {
                 fleet::check(&all, weights.iter().sum(), plan(&all, &weights, &budget)?.plan())?;
             }
+        }
+    }
+
+    #[test]
+    fn fleets_with_batches(n in numbers()) {
+        let limited = |(machine, index): (star::Worker, usize)| {
+            let batched = fleet::Worker::new(machine).with_largest_batch(n[10 + index])?.with_batch_overhead(n[13])?;
+            batched.with_largest_load(if index == 0 { f64::INFINITY } else { n[14] })
+        };
+        let Ok(all) = fleet::Fleet::new(machines(&n).into_iter().zip(0..3).flat_map(limited)) else { return Ok(()) };
+        match fleet::min_makespan(&all, n[9], &Budget::default().with_work_limit(3_000_000)) {
+            Ok(best) => {
+                let time = fleet::check(&all, n[9], best.plan())?.makespan();
+                prop_assert!((time - best.objective()).abs() <= 1e-8 * time && best.bound() <= best.objective(), "{best}");
+            }
+            Err(error) => prop_assert!(!is_accepted(n[9]) || all.workers().iter().all(|worker| worker.largest_load().is_some()), "{error}"),
         }
     }
 
@@ -240,6 +256,7 @@ proptest! {
             dvfs::check(graph, cores, deadline, full)?;
             for best in [dvfs::min_energy(&mapping, deadline, &budget)?, dvfs::map_and_scale(graph, cores, deadline, &budget)?] {
                 prop_assert!(dvfs::check(graph, cores, deadline, best.plan())?.joules().is_finite() && best.bound() <= best.objective());
+                prop_assert!(dvfs::energy_bound(graph, cores, deadline)? <= best.objective() * (1.0 + 1e-9), "{best}");
             }
             prop_assert!(dvfs::energy_curve(&mapping, &budget)?.points().iter().all(|point| point.1.is_finite()));
         }
@@ -263,6 +280,41 @@ proptest! {
         if let Ok((soonest, thriftiest)) = problem() {
             assert_sound(soonest, &[]);
             assert_sound(thriftiest, &[]);
+        }
+    }
+
+    #[test]
+    fn task_graphs_on_shared_links(n in numbers()) {
+        use dvfs::{File, Network, Node, Processor, Route, Task, TaskGraph};
+        let problem = || -> Result<_, Error> {
+            let task = |index: usize| Task::of_seconds(n[index]);
+            let tasks = [task(0).pinned_to([0]), task(1).with_earliest_start(n[4]), task(2), task(3).pinned_to([2])];
+            let files = [File::new(0, [1, 2, 3]).with_bytes(n[5]), File::new(1, [3]).with_bytes(n[6])];
+            let nodes = (0..3).map(|node| Node::of_processors([node]).with_bytes_per_second_in(n[7]));
+            let route = |from: usize, _| Route::through(0..from % 2).with_bytes_per_second(n[8]).with_latency_seconds(n[9]);
+            let graph = TaskGraph::new(tasks, [])?.with_files(files)?.with_network(Network::of_routes(nodes, [n[10]], route)?);
+            let processors = [Processor::of_speed(1.0)?, Processor::of_speed(n[11])?, Processor::of_speed(2.0)?.with_free_from(n[12])?];
+            Ok(dvfs::Mapping::from_assignment(&graph, &processors, &[0, 1, 2, 2])?)
+        };
+        let Ok(start) = problem() else { return Ok(()) };
+        let (graph, processors, budget) = (start.graph(), start.processors(), Budget::default().with_work_limit(300_000));
+        let (floor, improved) = (dvfs::makespan_bound(graph, processors)?, dvfs::min_makespan_from(&start, &budget)?);
+        prop_assert!(improved.objective() <= start.makespan() * (1.0 + 1e-9), "{improved}");
+        for best in [improved, dvfs::min_makespan(graph, processors, &budget)?] {
+            let checked = dvfs::check_makespan(graph, processors, best.plan().schedule(), 0.0)?;
+            prop_assert!((checked - best.objective()).abs() <= 1e-9 * checked && floor.max(best.bound()) <= checked * (1.0 + 1e-9), "{best}");
+            prop_assert!(!plot::Gantt::new(&best.plan().timeline_with_transfers()).to_svg()?.contains("NaN"));
+        }
+    }
+
+    #[test]
+    fn runs_that_did_not_complete(n in numbers()) {
+        use perfmodel::TrialResult::{Completed, Failed, Stopped};
+        let on = |index: usize| perfmodel::Configuration::new().with("machines", n[index]);
+        let results = [Completed(n[8]), Completed(n[9]), Completed(n[10]), Stopped(n[11]), Stopped(n[12]), Failed];
+        let runs = perfmodel::Runs::from_results("seconds", (0..6).map(on).zip(results));
+        if let Ok(prediction) = runs.and_then(|runs| perfmodel::fit(&runs)?.predict(&on(6))) {
+            prop_assert!(prediction.interval(0.9)?.contains(&prediction.value()), "{prediction}");
         }
     }
 

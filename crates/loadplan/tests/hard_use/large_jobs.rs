@@ -47,6 +47,19 @@ fn fleets() -> Outcome {
 
 #[test]
 #[ignore = "takes seconds"]
+fn fleets_with_batches() -> Outcome {
+    let limited = |worker: fleet::Worker| {
+        worker.with_largest_batch(0.25)?.with_batch_overhead(0.01)?.with_largest_load(5.0)
+    };
+    let workers = fleet::generate::mixed_workers(100_000, 1)?.into_iter().map(limited);
+    let all = fleet::Fleet::new(workers.collect::<Result<Vec<_>, _>>()?)?;
+    let best = fleet::min_makespan(&all, 1e5, &Budget::default())?;
+    assert_near_the_bound(fleet::check(&all, 1e5, best.plan())?.makespan(), &best, 0.02);
+    Ok(())
+}
+
+#[test]
+#[ignore = "takes seconds"]
 fn dispatch() -> Outcome {
     let workers = fleet::Fleet::new(fleet::generate::mixed_workers(10_000, 1)?)?;
     // No worker goes faster than the slower of its link and its processor.
@@ -167,6 +180,9 @@ fn task_graphs_on_shared_links() -> Outcome {
         &best,
         0.2,
     );
+    let improved = dvfs::min_makespan_from(best.plan(), &Budget::default())?;
+    let floor = dvfs::makespan_bound(&graph, &cores)?;
+    assert!((floor..=best.objective()).contains(&improved.objective()), "{improved} after {best}");
     Ok(())
 }
 
@@ -179,6 +195,7 @@ fn energy() -> Outcome {
     let best = dvfs::map_and_scale(&graph, &processors, deadline, &Budget::default())?;
     let joules = dvfs::check(&graph, &processors, deadline, best.plan())?.joules();
     assert_near_the_bound(joules, &best, 0.01);
+    assert!(dvfs::energy_bound(&graph, &processors, deadline)? <= joules);
     Ok(())
 }
 

@@ -3,7 +3,9 @@
 
 mod budgets;
 mod damaged_files;
+mod experiments;
 mod extreme_numbers;
+mod large_files;
 mod large_jobs;
 mod near_ties;
 mod one_library;

@@ -14,9 +14,9 @@ use crate::cases;
 use crate::damaged_files::{assert_sound, damaged};
 use crate::extreme_numbers::numbers;
 
-const STEP: &str = "stage,gpu,forward (ms),backward,I,W,link_us,activations (GB),memory_limit (GB),microbatches\n\
+const STEP: &str = "stage,gpu,forward (ms),backward (s),I (s),W (s),link_us,activations (GB),memory_limit (GB),microbatches\n\
     0,0,30,0.06,,,50,2,16,4\n1,1,30,,0.03,0.02,0,2,16,4\n2,1,35,0.07,,,,1,,";
-const LAYERS: &str = "gpu,layer,forward_ms,backward_ms,fixed_memory\nA100,0,1,2,5\nA100,1,3,4,5\nV100,0,2,4,5\nV100,1,6,8,5";
+const LAYERS: &str = "gpu,layer,forward_ms,backward_ms,fixed_memory,copies\nA100,0,1,2,5,1\nA100,1,3,4,5,9\nV100,h0,2,4,5,\nV100,h1,6,8,5,9";
 const PROFILE: &str = "stage,instruction,frequency,time,energy\n0,F,1400,1,4\n0,W,1400,2,3\n1,F,900,1,4\n1,I,900,1,4\n1,W,900,1,4";
 const ORDER: &str = "0F0,0SEND_F0,0B0\n1F0,2F0,(2B0;1I0)OVERLAP_F_B,,1W0";
 
@@ -77,6 +77,15 @@ proptest! {
             assert!(["choose units", "above 0", "no work is free", "memory limit"].iter().any(|cause| message.contains(cause)), "{message}");
         }
     }
+}
+
+#[test]
+fn the_samples_are_valid_before_the_damage() -> Result<(), io::Error> {
+    assert_eq!(
+        (io::parse_layers(LAYERS)?.count(), io::parse_profiled_stages(PROFILE)?.len()),
+        (10, 2)
+    );
+    Ok(())
 }
 
 proptest! {

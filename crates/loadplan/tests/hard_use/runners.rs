@@ -21,13 +21,19 @@ proptest! {
         [window, largest, preferred] in prop::array::uniform3(select(&[0, 1, 7, u64::MAX][..])),
         patience in select(&[0.0, 1e-300, 1e300, f64::INFINITY, f64::NAN][..]),
     ) {
-        let items = Items::of(0..count).with_job(|job| {
+        let items = || Items::of(0..count).with_job(|job| {
             let job = job.with_window(window).with_patience(patience);
             job.with_largest_batches(vec![largest; workers]).with_preferred_batches(vec![preferred; workers])
         });
-        match Threads::of_batches(vec![echo; workers]).map(items) {
-            Ok((results, _)) => prop_assert!(results.into_iter().eq(0..count)),
-            Err(error) => prop_assert!(matches!(error, Error::Input(_)), "{error}"),
+        let runs = [
+            Threads::of_batches(vec![echo; workers]).map(items()),
+            Threads::of_batches(vec![echo; workers]).detached().map(items()),
+        ];
+        for run in runs {
+            match run {
+                Ok((results, _)) => prop_assert!(results.into_iter().eq(0..count)),
+                Err(error) => prop_assert!(matches!(error, Error::Input(_)), "{error}"),
+            }
         }
     }
 
