@@ -220,11 +220,11 @@ fn files_order_tasks_that_list_no_parents() {
 }
 
 #[test]
-fn files_add_no_edge_between_tasks_that_are_in_order() {
+fn a_file_travels_from_any_ancestor_but_not_from_a_later_task() {
     // c reads what its grandparent wrote, and overwrites what that one read.
     let chain =
         [("a", 1, 1, &[][..], ">f <g"), ("b", 2, 1, &["a"], ""), ("c", 3, 1, &["b"], "<f >g")];
-    assert_eq!(edges(&recording(&chain)), [(0, 1, 0.0), (1, 2, 0.0)]);
+    assert_eq!(edges(&recording(&chain)), [(0, 1, 0.0), (0, 2, 9.0), (1, 2, 0.0)]);
 }
 
 #[test]

@@ -7,8 +7,8 @@ use crate::error::{Error, too_large};
 /// The most edges that all searches together may follow. A file whose `parents` name every file's writer needs no search.
 const MAX_STEPS: usize = 500_000_000;
 
-/// Makes a file's writer a parent of its reader, unless `parents` already puts the two in an order.
-/// That may be either order, since a task can overwrite what an earlier one has read.
+/// Makes a file's writer a parent of its reader, so that an edge carries the file. A reader that `parents` puts before the
+/// writer gets no edge, since a task can overwrite what an earlier task has read.
 pub(super) fn add_parents(
     workflow: &Workflow<'_>,
     writers: &[Vec<usize>],
@@ -22,7 +22,7 @@ pub(super) fn add_parents(
     // A cycle is reported when the graph is built.
     let Some(mut search) = Search::new(parents, &children) else { return Ok(()) };
     for (writer, readers) in readers.iter_mut().enumerate() {
-        search.remove_ordered(writer, readers)?;
+        search.remove_ancestors(writer, readers)?;
     }
     for (writer, readers) in readers.into_iter().enumerate() {
         readers.into_iter().for_each(|reader| parents[reader].push(writer));
@@ -65,10 +65,9 @@ fn unlisted_readers(
     Ok(readers)
 }
 
-/// Finds which jobs the listed edges put before or after another.
+/// Finds which jobs the listed edges put before another job.
 struct Search<'a> {
     parents: &'a [Vec<usize>],
-    children: &'a [Vec<usize>],
     /// The most edges on a path to each job. It rises along every edge, which bounds a search.
     levels: Vec<usize>,
     /// The start of the latest search that reached each job.
@@ -78,7 +77,7 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     /// `None` if the edges form a cycle.
-    fn new(parents: &'a [Vec<usize>], children: &'a [Vec<usize>]) -> Option<Self> {
+    fn new(parents: &'a [Vec<usize>], children: &[Vec<usize>]) -> Option<Self> {
         let mut waits: Vec<_> = parents.iter().map(Vec::len).collect();
         let mut ready: Vec<_> = (0..waits.len()).filter(|&job| waits[job] == 0).collect();
         let mut levels = vec![0; waits.len()];
@@ -90,23 +89,20 @@ impl<'a> Search<'a> {
             }
         }
         let reached_from = vec![None; waits.len()];
-        let search = Self { parents, children, levels, reached_from, steps: 0 };
+        let search = Self { parents, levels, reached_from, steps: 0 };
         waits.iter().all(|&count| count == 0).then_some(search)
     }
 
-    /// Removes the ancestors and descendants of `start` from `others`.
-    fn remove_ordered(&mut self, start: usize, others: &mut Vec<usize>) -> Result<(), Error> {
-        let levels = || others.iter().chain([&start]).map(|&job| self.levels[job]);
-        let wanted = levels().min().unwrap_or(0)..=levels().max().unwrap_or(0);
-        for links in [self.parents, self.children] {
-            let mut stack = vec![start];
-            while let Some(job) = stack.pop() {
-                self.steps += links[job].len();
-                for &next in links[job].iter().filter(|&&next| wanted.contains(&self.levels[next]))
-                {
-                    let is_new = self.reached_from[next].replace(start) != Some(start);
-                    stack.extend(is_new.then_some(next));
-                }
+    /// Removes the ancestors of `start` from `others`.
+    fn remove_ancestors(&mut self, start: usize, others: &mut Vec<usize>) -> Result<(), Error> {
+        let Some(lowest) = others.iter().map(|&job| self.levels[job]).min() else { return Ok(()) };
+        let mut stack = vec![start];
+        while let Some(job) = stack.pop() {
+            self.steps += self.parents[job].len();
+            for &parent in self.parents[job].iter().filter(|&&parent| self.levels[parent] >= lowest)
+            {
+                let is_new = self.reached_from[parent].replace(start) != Some(start);
+                stack.extend(is_new.then_some(parent));
             }
         }
         others.retain(|&job| self.reached_from[job] != Some(start));

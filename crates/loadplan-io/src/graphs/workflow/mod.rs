@@ -41,8 +41,8 @@ pub fn read_workflow(path: impl AsRef<Path>) -> Result<TaskGraph, Error> {
 /// with frequencies it takes them at the clock of the machine that ran it. If the file does not say which machine
 /// that was, the mean of its machines' clocks counts; and if it gives no clock, [`WORKFLOW_HERTZ`].
 ///
-/// An edge is a distinct pair from `parents` or `children`, or a file's writer and reader that
-/// those lists leave in no order. It carries the bytes of the files that the parent writes and the
+/// An edge is a distinct pair from `parents` or `children`, or a file's writer and reader, unless
+/// those lists put the reader first. It carries the bytes of the files that the parent writes and the
 /// child reads, so give the graph a speed with [`TaskGraph::with_bytes_per_second`] or a [network](TaskGraph::with_network)
 /// before you plan it. The graph keeps those [files](TaskGraph::files). A file that no task writes is taken to be on every
 /// node from the start.
