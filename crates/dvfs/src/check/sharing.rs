@@ -112,8 +112,8 @@ impl Channel {
     }
 }
 
-/// Works in rounds. A channel's share can only rise from round to round, so a flow's rate is final once the least of its
-/// shares is that of its own link, or that of a channel on which no flow is slower.
+/// Sets max-min fair rates, in rounds. In each round a flow gets the least share of its links, and shares only rise. So its
+/// rate is final once it is limited by its own link, or by a channel on which no flow is slower.
 fn set_rates(pairs: &mut BTreeMap<(usize, usize), Pair>, channels: &mut [Channel]) {
     let mut open = pairs.values_mut().collect_vec();
     for pair in &open {

@@ -91,7 +91,7 @@ fn earliest_arrivals(graph: &TaskGraph, mut flows: Vec<Flow>, slack: f64) -> Vec
     for flow in flows.iter_mut().filter(|flow| flow.bytes > 0.0) {
         flow.start += network.latency_seconds(flow.from, flow.to);
         // A start that is off by the tolerance can move an arrival by far more, if the link fills up in between. So each
-        // flow is let off the bytes that it could have moved within the tolerance.
+        // flow is shortened by the bytes that it could have moved within the tolerance.
         if slack > 0.0 {
             flow.bytes = (flow.bytes - slack * lone_speed(graph, flow.from, flow.to)).max(0.0);
         }

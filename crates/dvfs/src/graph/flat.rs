@@ -6,11 +6,11 @@ use std::sync::Arc;
 use loadplan_core::Row;
 
 use super::instance::Instance;
-use super::labels::{node_label, processor_label, task_label, transfer_rows};
+use super::labels::{processor_label, task_label, transfer_rows};
 use super::links::Links;
 use super::packed_lists::PackedLists;
 use super::transfer::Payload;
-use crate::{Error, Processor, TaskGraph, Transfer};
+use crate::{Error, Network, Processor, TaskGraph, Transfer};
 
 /// A file as one of its readers sees it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,7 +21,7 @@ pub struct Input {
     pub delay: f64,
 }
 
-/// A graph on its processors, as code that follows each transfer needs it. Clones share their data.
+/// A graph on its processors, as tables of tasks, files and nodes for a simulator or a run-time scheduler. Clones share their data.
 ///
 /// With a network, the graph's own files come first, and then a file for each edge that carries none. Without one, each
 /// processor is a node, and each edge is a file. An index that is out of range panics.
@@ -40,8 +40,6 @@ struct Tables {
     /// By task.
     inputs: PackedLists<Input>,
     outputs: PackedLists<u32>,
-    /// By processor.
-    classes: Vec<usize>,
 }
 
 impl Flat {
@@ -61,11 +59,8 @@ impl Flat {
         let mut carrying_edges = graph.files.carrying_edges.iter();
         for (index, file) in graph.files().iter().enumerate().take_while(|_| has_network) {
             for (&reader, &edge) in file.readers().iter().zip(&mut carrying_edges) {
-                reads.push((
-                    index as u32,
-                    reader as u32,
-                    graph.edge(edge as usize).delay_seconds(),
-                ));
+                let delay = graph.edge(edge as usize).delay_seconds();
+                reads.push((index as u32, reader as u32, delay));
             }
             files.push((Payload::File(index), file.writer() as u32, file.bytes()));
         }
@@ -86,7 +81,6 @@ impl Flat {
             delays: PackedLists::new(files.len(), delays),
             inputs: PackedLists::new(tasks, inputs),
             outputs: PackedLists::new(tasks, outputs),
-            classes: instance.classes(),
             files,
         };
         Self { instance: instance.clone(), tables: tables.into() }
@@ -135,20 +129,10 @@ impl Flat {
         self.instance.processors[processor].free_from()
     }
 
-    /// A number for the processor's class. Every task takes the same time on all processors of a class.
-    pub fn class_of(&self, processor: usize) -> usize {
-        self.tables.classes[processor]
-    }
-
     /// The processor's node.
     #[inline]
     pub fn node_of(&self, processor: usize) -> usize {
         self.graph().node_of(processor)
-    }
-
-    /// What charts call the node.
-    pub fn node_name(&self, node: usize) -> String {
-        node_label(&self.instance, node)
     }
 
     /// What charts call the processor.
@@ -207,12 +191,18 @@ impl Flat {
         self.tables.outputs.of(task)
     }
 
+    /// The readers of each of the task's outputs. A task that reads several of those files is listed once for each.
+    pub fn children(&self, task: usize) -> impl Iterator<Item = usize> + '_ {
+        let readers = self.outputs(task).iter().flat_map(|&file| self.readers(file as usize));
+        readers.map(|&reader| reader as usize)
+    }
+
     /// A transfer of the file, which still needs its node and times.
     pub fn transfer(&self, file: usize) -> Transfer {
         Transfer::of(self.tables.files[file].0)
     }
 
-    /// The speed of a lone transfer between two nodes. It is infinite within a node.
+    /// The speed between two nodes of a transfer that meets no other. It is infinite within a node.
     #[inline]
     pub fn bytes_per_second(&self, from: usize, to: usize) -> f64 {
         self.graph().speed_between_nodes(from, to)
@@ -224,25 +214,30 @@ impl Flat {
         self.graph().latency(from, to)
     }
 
-    /// The bytes a second of each link that several pairs of nodes may share.
-    pub fn shared_links(&self) -> &[f64] {
-        self.graph().network().map_or(&[], |network| network.routes.shared_speeds())
+    /// The time that the file needs between two nodes if it meets no other transfer, without any fixed delay.
+    #[inline]
+    pub fn lone_seconds(&self, file: usize, from: usize, to: usize) -> f64 {
+        self.graph().lone_seconds(self.bytes(file), from, to)
     }
 
-    /// The [shared links](Self::shared_links) that a transfer between two nodes crosses.
-    #[inline]
-    pub fn route(&self, from: usize, to: usize) -> &[usize] {
-        let network = self.graph().network().filter(|_| from != to);
-        network.map_or(&[], |network| network.routes.between(from, to).shared_links)
+    /// The bytes a second of each *channel* of the network. Node n has its way out at 2n and its way in at 2n + 1, and the
+    /// links that several pairs of nodes share follow.
+    pub fn channel_speeds(&self) -> impl Iterator<Item = f64> + '_ {
+        self.graph().network().into_iter().flat_map(Network::channel_speeds)
+    }
+
+    /// The channels that a transfer between two different nodes uses.
+    pub fn channels(&self, from: usize, to: usize) -> impl Iterator<Item = usize> + '_ {
+        self.graph().network().into_iter().flat_map(move |network| network.channels(from, to))
     }
 
     /// The bytes a second of the node's way out. Without a network it is infinite.
-    pub fn way_out(&self, node: usize) -> f64 {
+    pub(crate) fn way_out(&self, node: usize) -> f64 {
         self.graph().network().map_or(f64::INFINITY, |network| network.way_speeds[node][0])
     }
 
-    /// The same for its way in.
-    pub fn way_in(&self, node: usize) -> f64 {
+    /// The bytes a second of the node's way in. Without a network it is infinite.
+    pub(crate) fn way_in(&self, node: usize) -> f64 {
         self.graph().network().map_or(f64::INFINITY, |network| network.way_speeds[node][1])
     }
 

@@ -45,7 +45,7 @@ pub(crate) struct Delivery {
     pub node: usize,
     pub start: f64,
     pub end: f64,
-    /// The last of its entries in [`Follower::waiting_readers`].
+    /// The head of its list in [`Follower::waiting_readers`].
     last_reader: Option<u32>,
 }
 
@@ -85,7 +85,7 @@ struct Pool {
     ready: BinaryHeap<Reverse<(u32, u32)>>,
 }
 
-/// Keeps its memory from one mapping to the next.
+/// Times one mapping after another, and reuses its allocations.
 pub(crate) struct Follower<'a> {
     flat: &'a Flat,
     links: Links,
@@ -95,7 +95,7 @@ pub(crate) struct Follower<'a> {
     pools: Vec<Pool>,
     /// By processor.
     pool_of: Vec<usize>,
-    /// The processors that may be able to take a task, or whose pools may.
+    /// The processors to look at next, since they or their pools may be able to take a task.
     woken: Vec<u32>,
     /// Each (end, task) that has been taken and has not ended.
     running: BinaryHeap<Reverse<(OrderedFloat<f64>, u32)>>,

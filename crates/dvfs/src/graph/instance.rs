@@ -124,16 +124,6 @@ impl Instance {
         }
     }
 
-    /// By processor: a number, counted from 0, that it shares with the processors on which every task takes the same time.
-    pub fn classes(&self) -> Vec<usize> {
-        let mut known = BTreeMap::new();
-        let class = |timing: &Timing| {
-            let next = known.len();
-            *known.entry(Timing { free_from: OrderedFloat(0.0), ..*timing }).or_insert(next)
-        };
-        self.timings.iter().map(class).collect()
-    }
-
     /// The number of nodes. Without a network, each processor is one.
     pub fn nodes(&self) -> usize {
         self.graph.network().map_or(self.processors.len(), |network| network.nodes().len())

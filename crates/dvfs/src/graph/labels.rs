@@ -22,7 +22,7 @@ pub(super) fn processor_label(instance: &Instance, processor: usize) -> String {
     }
 }
 
-pub(super) fn node_label(instance: &Instance, node: usize) -> String {
+fn node_label(instance: &Instance, node: usize) -> String {
     match instance.graph.network().map(|network| network.nodes()[node].name()) {
         Some(Some(name)) => name.into(),
         Some(None) => format!("node {node}"),

@@ -43,6 +43,7 @@ struct Timed {
     id: usize,
     nodes: (usize, usize),
     bytes: OrderedFloat<f64>,
+    /// Whether the transfer arrives at `time`. Otherwise its bytes start to flow then.
     arrives: bool,
 }
 
@@ -117,7 +118,8 @@ impl Links {
         }
     }
 
-    /// Starts a transfer between two nodes. All that arrives before `now` must have been taken.
+    /// Starts a transfer between two nodes. Every arrival before `now` must have been taken by
+    /// [`arrival_by`](Self::arrival_by).
     pub fn send(&mut self, now: f64, id: usize, from: usize, to: usize, bytes: f64) {
         self.advance_to(now);
         self.steps += 10;
@@ -140,7 +142,7 @@ impl Links {
     /// When a transfer next arrives or ends its latency, if no other starts. It is infinite if none is under way.
     pub fn next_event(&mut self) -> f64 {
         let timed = self.timed.peek().map_or(f64::INFINITY, |first| first.0.time.0);
-        // What happens at this instant does so at any rate, so events that come together need only one sharing out.
+        // An event at this very instant does not depend on the rates, so they are worked out only after the last such event.
         if !self.stale_channels.is_empty() && timed.min(self.first_shared_arrival()) > self.now {
             self.share_out();
         }
@@ -169,12 +171,10 @@ impl Links {
     /// Drops a transfer, if it is under way. It takes time in the number of transfers.
     pub fn cancel(&mut self, now: f64, id: usize) {
         self.advance_to(now);
-        self.steps += self.timed.len();
         self.timed.retain(|timed| timed.0.id != id);
         for index in 0..self.streams.len() {
             let transfers = &mut self.streams[index].transfers;
             let count = transfers.len();
-            self.steps += 1 + count;
             transfers.retain(|&Reverse((_, other))| other != id);
             if transfers.len() < count {
                 self.note_change(index);
@@ -182,31 +182,24 @@ impl Links {
         }
     }
 
-    /// Each transfer that is under way, as (id, source, target, bytes left).
-    pub fn under_way(&mut self, now: f64) -> Vec<(usize, usize, usize, f64)> {
+    /// Each transfer that is under way, as (id, bytes left).
+    pub fn under_way(&mut self, now: f64) -> Vec<(usize, f64)> {
         self.advance_to(now);
         let mut all = Vec::new();
         for &Reverse(Timed { time, id, nodes: (from, to), bytes, arrives }) in &self.timed {
             // No time at an infinite speed gives NaN, which `max` turns into 0.
             let by_time = ((time.0 - now) * self.graph.speed_between_nodes(from, to)).max(0.0);
-            all.push((id, from, to, if arrives { by_time.min(bytes.0) } else { bytes.0 }));
+            all.push((id, if arrives { by_time.min(bytes.0) } else { bytes.0 }));
         }
         for stream in &self.streams {
-            for Reverse((end, id)) in &stream.transfers {
-                all.push((
-                    *id,
-                    stream.nodes.0,
-                    stream.nodes.1,
-                    (end.0 - stream.served_by(now)).max(0.0),
-                ));
-            }
+            let (transfers, served) = (stream.transfers.iter(), stream.served_by(now));
+            all.extend(transfers.map(|&Reverse((end, id))| (id, (end.0 - served).max(0.0))));
         }
-        self.steps += all.len();
         all
     }
 
     /// Drops all transfers, and goes back to time 0.
-    pub fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         self.timed.clear();
         for channel in self.stale_channels.drain(..) {
             self.channels[channel].is_stale = false;
@@ -223,7 +216,7 @@ impl Links {
     }
 
     /// The work done since this was last called, in the steps of a meter.
-    pub fn take_steps(&mut self) -> usize {
+    pub(super) fn take_steps(&mut self) -> usize {
         std::mem::take(&mut self.steps)
     }
 
@@ -337,8 +330,8 @@ impl Links {
         self.limits.clear();
     }
 
-    /// Takes the rate from each stream that a chain of channels and streams joins to a stale channel, since no other rate
-    /// can change. Fills `limits`, and returns the number of those streams.
+    /// Clears the rate of each stream that is connected to a stale channel, directly or through other streams. No other
+    /// rate can change. Fills `limits`, and returns the number of those streams.
     fn reopen_connected_streams(&mut self) -> usize {
         let (mut visited, mut reopened) = (0, 0);
         while let Some(&index) = self.stale_channels.get(visited) {

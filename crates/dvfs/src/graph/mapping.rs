@@ -264,11 +264,9 @@ impl Mapping {
             let sent =
                 flat.transfer(file).starting_at(self.starts[writer] + self.least_seconds(writer));
             let targets = flat.readers(file).iter().map(|&reader| node_of(reader as usize));
-            transfers.extend(targets.filter(|&to| to != from).sorted_unstable().dedup().map(
-                |to| {
-                    sent.to_node(to).lasting(self.graph().lone_seconds(flat.bytes(file), from, to))
-                },
-            ));
+            let targets = targets.filter(|&to| to != from).sorted_unstable().dedup();
+            let transfer_to = |to| sent.to_node(to).lasting(flat.lone_seconds(file, from, to));
+            transfers.extend(targets.map(transfer_to));
         }
         transfers.sort_by(|a, b| a.start.total_cmp(&b.start));
         transfers

@@ -1,13 +1,16 @@
-//! Tasks, processors, links and mappings: what both jobs are about. Nothing here searches.
+//! Tasks, processors, links and mappings: the model that the planners of time and of energy share.
 
 pub(crate) mod adjacency;
 pub(crate) mod clock_domains;
+mod delays;
 pub(crate) mod edge;
 pub(crate) mod error;
 pub(crate) mod file;
 mod fit;
 pub(crate) mod flat;
 pub(crate) mod follower;
+#[cfg(feature = "petgraph")]
+mod from_petgraph;
 pub(crate) mod hull;
 pub(crate) mod instance;
 mod labels;

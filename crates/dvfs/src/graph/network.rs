@@ -13,7 +13,7 @@ use crate::Error;
 /// Processors that share their data, such as the cores of one machine. A [`Network`] checks its numbers.
 ///
 /// All data that enters the node takes its *way in*, and all that leaves takes its *way out*. A way whose speed is not set
-/// is as fast as the fastest link that the node has to itself and one other node.
+/// is as fast as the node's fastest link, not counting links that several pairs of nodes share.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Node {

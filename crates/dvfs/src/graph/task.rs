@@ -259,7 +259,7 @@ impl Task {
         let quoted = |text: &str| format!("{:?}", format!("{text:.80}"));
         let name = self.name().map_or_else(|| index.to_string(), quoted);
         match self.label().filter(|&label| Some(label) != self.name()) {
-            Some(label) => format!("task {name} ({})", quoted(label)),
+            Some(label) => format!("task {name} ({})", quoted(&label.replace('\n', " "))),
             None => format!("task {name}"),
         }
     }

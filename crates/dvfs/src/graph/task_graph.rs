@@ -76,48 +76,6 @@ impl TaskGraph {
         })
     }
 
-    /// Converts a directed graph of petgraph 0.8. It needs the feature `petgraph`.
-    ///
-    /// Task i is the graph's i-th node. `edge` gets the bare [`Edge`], to add a delay or data to.
-    ///
-    /// # Errors
-    /// As [`new`](Self::new).
-    ///
-    /// # Example
-    /// ```
-    /// # use dvfs::{Task, TaskGraph};
-    /// let mut jobs = petgraph::graph::DiGraph::new();
-    /// let (load, train) = (jobs.add_node(2e9), jobs.add_node(7e9));
-    /// jobs.add_edge(load, train, 5e6);
-    /// let graph =
-    ///     TaskGraph::from_petgraph(&jobs, |&cycles| Task::new(cycles), |edge, &b| edge.with_bytes(b))?;
-    /// assert_eq!(graph.critical_path_cycles(), 9e9);
-    /// # Ok::<(), dvfs::Error>(())
-    /// ```
-    #[cfg(feature = "petgraph")]
-    pub fn from_petgraph<G>(
-        graph: G,
-        mut task: impl FnMut(&G::NodeWeight) -> Task,
-        mut edge: impl FnMut(Edge, &G::EdgeWeight) -> Edge,
-    ) -> Result<Self, Error>
-    where
-        G: petgraph::visit::IntoNodeReferences
-            + petgraph::visit::IntoEdgeReferences
-            + petgraph::visit::NodeIndexable
-            + petgraph::visit::GraphProp<EdgeType = petgraph::Directed>,
-    {
-        use petgraph::visit::{EdgeRef, NodeRef};
-        // A stable graph's indices can have holes.
-        let mut indices = vec![0; graph.node_bound()];
-        for (index, node) in graph.node_references().enumerate() {
-            indices[graph.to_index(node.id())] = index;
-        }
-        let index = |node| indices[graph.to_index(node)];
-        let edges = (graph.edge_references())
-            .map(|arc| edge(Edge::new(index(arc.source()), index(arc.target())), arc.weight()));
-        Self::new(graph.node_references().map(|node| task(node.weight())), edges)
-    }
-
     /// Sets the speed at which data moves between processors. A graph whose edges carry bytes cannot be planned without
     /// one. With `f64::INFINITY`, data moves in no time.
     ///
@@ -223,7 +181,7 @@ impl TaskGraph {
         Ok(Self { files: self.files.clone(), ..graph })
     }
 
-    /// The same network and platform power, without files.
+    /// A graph of other tasks and edges, with the same network and platform power but without files.
     fn rebuilt(
         &self,
         tasks: impl IntoIterator<Item = Task>,
@@ -305,12 +263,6 @@ impl TaskGraph {
         done.into_iter().fold(0.0, f64::max)
     }
 
-    /// The first edge with bytes, if the graph has no speed for them.
-    pub(crate) fn edge_without_speed(&self) -> Option<Edge> {
-        let lacks_speed = self.bytes_per_second.is_none() && self.has_uniform_links();
-        self.edges().take_while(|_| lacks_speed).find(|edge| edge.bytes() > 0.0)
-    }
-
     /// The tasks by rising `key`, but each after its parents. Ties go to the lowest index.
     pub(crate) fn order_by(&self, key: impl Fn(usize) -> f64) -> Vec<usize> {
         // The only error is a cycle, which `new` has ruled out.
@@ -326,68 +278,6 @@ impl TaskGraph {
     /// How messages name a task.
     pub(crate) fn describe(&self, task: usize) -> String {
         self.tasks[task].describe(task)
-    }
-
-    /// Whether an edge has the same delay between any two processors.
-    pub(crate) fn has_uniform_links(&self) -> bool {
-        self.links.is_none() && self.network.is_none()
-    }
-
-    /// Whether transfers can slow each other down.
-    pub(crate) fn shares_links(&self) -> bool {
-        self.network().is_some_and(Network::is_shared)
-    }
-
-    /// The processor's node. Without a network, each processor is a node of its own.
-    #[inline]
-    pub(crate) fn node_of(&self, processor: usize) -> usize {
-        self.network().map_or(processor, |network| network.node_by_processor[processor])
-    }
-
-    /// The speed of a lone transfer. It is infinite within a node.
-    #[inline]
-    pub(crate) fn speed_between_nodes(&self, from: usize, to: usize) -> f64 {
-        match (&self.network, &self.links) {
-            (Some(network), _) => network.bytes_per_second(from, to),
-            (_, Some(speeds)) => speeds[from][to],
-            _ => self.bytes_per_second.filter(|_| from != to).unwrap_or(f64::INFINITY),
-        }
-    }
-
-    /// The time that passes before a transfer's bytes start to flow.
-    #[inline]
-    pub(crate) fn latency(&self, from: usize, to: usize) -> f64 {
-        self.network().map_or(0.0, |network| network.latency_seconds(from, to))
-    }
-
-    /// The time of a lone transfer between two nodes. Data of no bytes is not sent.
-    #[inline]
-    pub(crate) fn lone_seconds(&self, bytes: f64, from: usize, to: usize) -> f64 {
-        match bytes > 0.0 {
-            true => self.latency(from, to) + bytes / self.speed_between_nodes(from, to),
-            false => 0.0,
-        }
-    }
-
-    /// The delay of an edge between two different processors, if no other edge's data is in its way.
-    #[inline]
-    pub(crate) fn delay(&self, link: &Link, from: usize, to: usize) -> f64 {
-        if self.has_uniform_links() {
-            return link.delay;
-        }
-        match (self.node_of(from), self.node_of(to)) {
-            (from, to) if from == to => 0.0,
-            (from, to) => link.delay + self.lone_seconds(self.bytes(link), from, to),
-        }
-    }
-
-    /// The bytes that decide how long an edge's data takes. On a network without sharing its files move side by side, so
-    /// only the largest counts.
-    #[inline]
-    pub(crate) fn bytes(&self, link: &Link) -> f64 {
-        let unshared = self.network().filter(|network| !network.is_shared());
-        let largest_file = unshared.and_then(|_| self.files.largest_on(link.edge as usize));
-        largest_file.unwrap_or_else(|| self.edge(link.edge as usize).bytes())
     }
 
     #[inline]

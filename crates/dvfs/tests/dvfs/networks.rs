@@ -298,7 +298,7 @@ fn a_dropped_transfer_leaves_its_share_to_the_others() -> Result<(), Error> {
     links.send(0.0, 8, 1, 2, 10.0);
     assert_eq!(links.arrival_by(4.0), None);
     links.cancel(4.0, 7);
-    assert_eq!(links.under_way(5.0), [(8, 1, 2, 4.0)]);
+    assert_eq!(links.under_way(5.0), [(8, 4.0)]);
     assert_eq!([(); 2].map(|()| links.arrival_by(f64::INFINITY)), [Some((7.0, 8)), None]);
     Ok(())
 }

@@ -11,13 +11,13 @@ use crate::graph::limits::ROUNDING;
 use crate::makespan::neighbours::{Direction, Neighbours};
 use crate::makespan::platform::Platform;
 
-/// A file of a task, with the tasks at its other end.
+/// An input or an output of a task. Its *partners* are the writer of the input, or the readers of the output.
 #[derive(Clone, Copy)]
 struct Exchange {
-    /// The time on the best node if those tasks run there, and on the best way if they do not.
+    /// The partners' time on the fastest node, and the file's time through the fastest way.
     local_seconds: f64,
     crossing_seconds: f64,
-    /// The least head of those tasks, and their least end. For an output, time runs backwards.
+    /// The least head of the partners, and their least end. For an output, time runs backwards.
     start: f64,
     end: f64,
 }
@@ -35,13 +35,13 @@ pub(crate) fn floor_with_sharing(neighbours: &Neighbours, flat: &Flat) -> (f64, 
 fn paths_with_sharing(neighbours: &Neighbours, flat: &Flat) -> Paths {
     let (mut paths, node_seconds) =
         (Paths::new(neighbours), least_node_seconds(neighbours.platform));
-    // By task: how many of the files in question it is at the other end of. Its time is divided among them.
+    // By partner: how many of the present task's files it has. The partner's time is divided among those files.
     let mut file_counts = vec![0.0; flat.tasks()];
     for (side, direction) in [Direction::Forwards, Direction::Backwards].into_iter().enumerate() {
         let is_input = direction == Direction::Forwards;
         let way = |node| if is_input { flat.way_in(node) } else { flat.way_out(node) };
         let fastest_way = (0..flat.nodes()).map(way).fold(0.0, f64::max);
-        let other_ends = |file: usize| {
+        let partners = |file: usize| {
             let readers = if is_input { &[] } else { flat.readers(file) };
             readers.iter().map(|&reader| reader as usize).chain(is_input.then(|| flat.writer(file)))
         };
@@ -54,20 +54,20 @@ fn paths_with_sharing(neighbours: &Neighbours, flat: &Flat) -> Paths {
             files.retain(|&file| !flat.readers(file).is_empty());
             files
                 .iter()
-                .flat_map(|&file| other_ends(file))
+                .flat_map(|&file| partners(file))
                 .for_each(|other| file_counts[other] += 1.0);
             let exchange = |&file: &usize| Exchange {
-                local_seconds: other_ends(file)
+                local_seconds: partners(file)
                     .map(|other| node_seconds[other] / file_counts[other])
                     .sum(),
                 crossing_seconds: flat.bytes(file) / fastest_way,
-                start: other_ends(file).map(|other| margins[other]).fold(f64::INFINITY, f64::min),
-                end: other_ends(file)
+                start: partners(file).map(|other| margins[other]).fold(f64::INFINITY, f64::min),
+                end: partners(file)
                     .map(|other| margins[other] + seconds[other])
                     .fold(f64::INFINITY, f64::min),
             };
             let mut margin = least_margin(files.iter().map(exchange).collect());
-            for other in files.iter().flat_map(|&file| other_ends(file)) {
+            for other in files.iter().flat_map(|&file| partners(file)) {
                 (file_counts[other], margin) = (0.0, margin.max(margins[other] + seconds[other]));
             }
             margins[task] = margins[task].max(margin);
@@ -76,7 +76,7 @@ fn paths_with_sharing(neighbours: &Neighbours, flat: &Flat) -> Paths {
     paths
 }
 
-/// By task: the least share of a whole node's time that it takes.
+/// By task: its least time if it could use all the hosts of a node at once.
 fn least_node_seconds(platform: &Platform) -> Vec<f64> {
     let mut capacities = vec![0.0; platform.instance.nodes()];
     for host in 0..platform.hosts() {
@@ -88,7 +88,8 @@ fn least_node_seconds(platform: &Platform) -> Vec<f64> {
     work.into_iter().map(|work| work / largest).collect()
 }
 
-/// One early file would hide the crowd of the later ones, so the later half is tried on its own, and so on.
+/// The least head or tail that these files allow. One file that can start early weakens the floor for all, so the half
+/// that starts later is tried on its own too, then the later quarter, and so on.
 fn least_margin(mut exchanges: Vec<Exchange>) -> f64 {
     let mut margin = 0.0_f64;
     while exchanges.len() > 1 {

@@ -15,9 +15,9 @@ const TEMPERATURES: [f64; 3] = [0.3, 1.0, 3.0];
 
 /// Few moves cannot repair the disorder of a high temperature. So with fewer moves for each task than this, the temperature
 /// falls in proportion.
-const MOVES_PER_TASK_AT_FULL_HEAT: f64 = 100.0;
+const MOVES_PER_TASK_AT_FULL_TEMPERATURE: f64 = 100.0;
 
-/// A move may lengthen the makespan by this much of one task's share even when cold, if the mean end pays for it.
+/// Even at a temperature of 0, a move that lowers the cost may lengthen the makespan by this much of one task's share.
 const LEEWAY: f64 = 0.1;
 
 fn cost_of(times: &Times) -> f64 {
@@ -38,7 +38,7 @@ pub(super) fn sweep(
     let (mut cost, task_share) = (cost_of(judge.times()), makespan / platform.tasks() as f64);
     moves.aim_at(judge.times());
     let moves_per_task = work as f64 / (judge.steps_per_plan as f64 * platform.tasks() as f64);
-    let heat = (moves_per_task / MOVES_PER_TASK_AT_FULL_HEAT).min(1.0);
+    let heat = (moves_per_task / MOVES_PER_TASK_AT_FULL_TEMPERATURE).min(1.0);
     let hottest = TEMPERATURES[below(&mut moves.rng, TEMPERATURES.len())] * task_share * heat;
     let (mut changed, mut ends) = (current.clone(), vec![0.0; platform.tasks()]);
     while meter.spend(20 + platform.tasks() / 2) && meter.spent() - begun < work {
@@ -51,7 +51,7 @@ pub(super) fn sweep(
         let left = 1.0 - (meter.spent() - begun) as f64 / work as f64;
         let allowance = hottest * left * left * exponential(&mut moves.rng);
         let most = makespan + allowance + LEEWAY * task_share;
-        // With kept turns, the far cheaper time without sharing rules most moves out.
+        // With kept turns, timing the plan without sharing is far cheaper, and rules most moves out.
         if turns == Turns::Kept
             && meter.spend(platform.pass_steps())
             && platform.time(&changed, &mut ends) > most

@@ -20,10 +20,10 @@ pub(super) struct Rule<'a> {
     pub is_exclusive: bool,
     /// The charge for each second of a new transfer of an input.
     pub input_price: f64,
-    /// The charge for each second that the outputs would take to their readers, if those ran on `readers_nodes`. A
-    /// second of waiting for other outputs on the way in costs the same, but at most 1.
+    /// The charge for each second that the outputs would take to reach `readers_nodes`. Each second that they would wait
+    /// there behind other tasks' outputs is charged too, at this price but at most 1.
     pub output_price: f64,
-    /// By task. It may be empty if the outputs have no price.
+    /// By task: the node on which it is expected to run. It may be empty if the outputs have no price.
     pub readers_nodes: &'a [usize],
     /// The charge for each second of the task on another node than its home.
     pub away_price: f64,
@@ -75,7 +75,7 @@ pub(super) struct Booking<'a> {
     /// By file: each (node, arrival), sorted by node.
     copies: Vec<Vec<(usize, f64)>>,
     channel_speeds: Vec<f64>,
-    /// When each channel's queue is done, and after the channels that of each pair's own link.
+    /// When each queue is empty: first those of the channels, and then one for the link of each pair of nodes.
     queues: Vec<f64>,
     /// By node: when the outputs that are expected there would have crossed its way in.
     expected_until: Vec<f64>,

@@ -1,4 +1,4 @@
-//! All that the stages of the search on shared links know of the problem.
+//! The problem on shared links, as every stage of the search reads it.
 
 use itertools::Itertools;
 
@@ -7,7 +7,7 @@ use crate::graph::flat::Flat;
 use crate::makespan::bound::links::floor_with_sharing;
 use crate::makespan::bound::paths::Paths;
 use crate::makespan::neighbours::Neighbours;
-use crate::makespan::platform::Platform;
+use crate::makespan::platform::{Arrangement, Platform};
 
 pub(super) struct Cluster<'a> {
     pub platform: &'a Platform,
@@ -19,7 +19,7 @@ pub(super) struct Cluster<'a> {
     pub paths: Paths,
     /// By node: its hosts, in the order of the platform.
     pub hosts: Vec<Vec<usize>>,
-    /// By node: how many tasks of a mean length its hosts get through in a second, or a multiple of that.
+    /// By node: the sum of its hosts' speeds. Only the ratios between nodes matter.
     pub node_speeds: Vec<f64>,
     /// All nodes, from the fastest down.
     pub fastest_nodes: Vec<usize>,
@@ -54,13 +54,32 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    /// For each make-up of hosts, a platform of only the first such node, if that can run every task.
+    /// The time for the plan's bytes on the busiest way in or out of a node. It is a floor on the plan's makespan.
+    pub fn busiest_way_seconds(&self, plan: &Arrangement) -> f64 {
+        let (flat, node_of) = (&self.flat, |task: usize| self.platform.node(plan.host(task)));
+        // By node: the seconds of its way out and its way in, and the last file that it has received.
+        let mut seconds = vec![[0.0; 2]; flat.nodes()];
+        let mut last_files = vec![None; flat.nodes()];
+        for file in 0..flat.files() {
+            let from = node_of(flat.writer(file));
+            for to in flat.readers(file).iter().map(|&reader| node_of(reader as usize)) {
+                if to != from && last_files[to].replace(file) != Some(file) {
+                    seconds[from][0] += flat.bytes(file) / flat.way_out(from);
+                    seconds[to][1] += flat.bytes(file) / flat.way_in(to);
+                }
+            }
+        }
+        seconds.into_iter().flatten().fold(0.0, f64::max)
+    }
+
+    /// A platform of one node for each different kind of node, the fastest first. It is `None` for a node that cannot run
+    /// every task.
     pub fn single_nodes(&self) -> impl Iterator<Item = Option<Platform>> {
         let (platform, instance) = (self.platform, &self.platform.instance);
-        let make_up = move |&&node: &&usize| {
+        let host_classes = move |&&node: &&usize| {
             self.hosts[node].iter().map(|&host| platform.class_of[host]).collect_vec()
         };
-        self.fastest_nodes.iter().unique_by(make_up).map(move |&node| {
+        self.fastest_nodes.iter().unique_by(host_classes).map(move |&node| {
             let processors = self.hosts[node].iter().map(|&host| platform.processor(host));
             let at_full_speed =
                 |index: usize| (index, instance.processors[index].full_speed_hertz());
@@ -69,7 +88,7 @@ impl<'a> Cluster<'a> {
     }
 }
 
-/// Only the tasks that the host can run count.
+/// The host's speed, on the tasks that it can run.
 fn speed_of(platform: &Platform, host: usize) -> f64 {
     if platform.uniform_cycles().is_some() {
         return platform.cycles_per_second(host);

@@ -5,10 +5,10 @@ use itertools::Itertools;
 
 use crate::TaskGraph;
 
-/// By task: where it lies among the tasks of its depth, as the share of their seconds that comes before its middle.
+/// By task: its *share*, a position from 0 to 1 among the tasks of its depth.
 ///
-/// The tasks of one depth stand in the order in which a depth-first walk up from the last tasks reaches them. Tasks with
-/// common descendants therefore have similar shares.
+/// The tasks of one depth are lined up, each as long as its seconds, in the order of a depth-first walk up from the last
+/// tasks. A task's share is where its middle lies on that line. Tasks with common descendants get similar shares.
 pub(super) fn shares(graph: &TaskGraph, seconds: &[f64]) -> Vec<f64> {
     let (count, mut depths) = (seconds.len(), vec![0; seconds.len()]);
     for &task in graph.topological_order() {
@@ -35,8 +35,8 @@ pub(super) fn shares(graph: &TaskGraph, seconds: &[f64]) -> Vec<f64> {
     shares.into_iter().zip(depths).map(share).collect()
 }
 
-/// By task: its *home*, and how far along that node's stretch it lies, from 0 to 1. Each of `nodes`, given as (node, speed),
-/// gets a stretch of the shares in proportion to its speed.
+/// Cuts the range of the shares into an interval for each (node, speed) of `nodes`, in proportion to the speeds. Returns by
+/// task its *home*, which is the node whose interval holds its share, and its position within that interval, from 0 to 1.
 pub(super) fn homes(shares: &[f64], nodes: &[(usize, f64)]) -> (Vec<usize>, Vec<f64>) {
     let mut total = 0.0;
     let add = |&(_, speed): &(usize, f64)| {

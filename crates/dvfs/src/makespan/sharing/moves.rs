@@ -113,7 +113,7 @@ impl<'a> Moves<'a> {
     /// Moves the task to another turn. With kept turns it must stay between its parents and its children.
     fn shift(&mut self, plan: &mut Arrangement, task: usize, turns: Turns) -> Option<()> {
         let (graph, mut turn) = (self.flat.graph(), turn_of(plan, task)?);
-        let (goal, mut has_passed_rival) = (self.turn_near(plan, turn), false);
+        let (goal, mut has_changed_an_order) = (self.turn_near(plan, turn), false);
         while turn != goal {
             let next = if goal < turn { turn - 1 } else { turn + 1 };
             let other = plan.sequence[next] as usize;
@@ -123,11 +123,11 @@ impl<'a> Moves<'a> {
             {
                 break;
             }
-            has_passed_rival |= !self.differ(plan.host(task), plan.host(other), turns);
+            has_changed_an_order |= !self.differ(plan.host(task), plan.host(other), turns);
             plan.sequence.swap(turn, next);
             turn = next;
         }
-        has_passed_rival.then_some(())
+        has_changed_an_order.then_some(())
     }
 
     /// Whether it matters which of two hosts a task has. With overtaking, the hosts of a pool take each other's tasks.

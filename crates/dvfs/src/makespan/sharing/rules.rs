@@ -1,4 +1,4 @@
-//! Rules for [booking](super::booking), each made from a few numbers, and a random walk among them.
+//! A random search over the settings of the [list scheduler that books its transfers](super::booking).
 
 use itertools::Itertools;
 use loadplan_core::solver::Meter;
@@ -12,14 +12,14 @@ use crate::makespan::annealing::window::below;
 use crate::makespan::platform::Arrangement;
 use crate::makespan::schedulers::ranks::{highest_first, upward_ranks};
 
-/// The numbers that make a rule. Each lies between 0 and 1.
+/// The random numbers from which a [`Rule`] and an order of the tasks are made. Each lies between 0 and 1.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Draw {
-    /// How far a task's time in its rank leans from its mean to its least.
+    /// The ranks use each task's mean time at 0, and its least time at 1.
     optimism: f64,
-    /// How much of a delay counts in a rank.
+    /// The ranks use no delays at 0, and twice the mean delays at 1.
     delay_weight: f64,
-    /// How much noise a time in a rank gets.
+    /// How much random noise the times in the ranks get.
     noise: f64,
     /// Above a half, a node finishes one part of its work before the next, so that its outputs do not all leave at the end.
     stagger: f64,
@@ -80,7 +80,7 @@ impl Draw {
     }
 }
 
-/// Mostly below 1, and now and then up to 100.
+/// Turns a number from 0 to 1 into a price, which is mostly below 1 and now and then up to 100.
 fn price(number: f64) -> f64 {
     number * number / (1.01 - number)
 }
@@ -172,7 +172,7 @@ impl<'a> Rules<'a> {
         Some((Booking::new(cluster, rule).place_all(&order, meter)?, order))
     }
 
-    /// The tasks by falling rank. `positions` says how far along its home's stretch each task lies.
+    /// The tasks by falling rank. `positions` has each task's position within its [home](homes).
     fn order(&mut self, draw: Draw, positions: &[f64]) -> Vec<usize> {
         let (platform, delay) = (self.cluster.platform, self.cluster.platform.mean_delays());
         let estimate = |(mean, least): (&f64, &f64)| {

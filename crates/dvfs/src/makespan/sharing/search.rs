@@ -8,7 +8,7 @@ use loadplan_core::solver::Meter;
 use super::annealing::sweep;
 use super::booking::{Booking, Rule};
 use super::cluster::Cluster;
-use super::judge::{Judge, Timed};
+use super::judge::{Judge, TimedPlan};
 use super::moves::Moves;
 use super::rules::{Draw, Rules};
 use crate::graph::follower::Turns;
@@ -20,11 +20,11 @@ use crate::makespan::schedulers::ranks::{highest_first, mean_upward_ranks};
 use crate::makespan::search::Search;
 use crate::{Error, Mapping, Network, Scheduler, Solution};
 
-/// Of the unlike nodes, only this many of the fastest are tried on their own.
+/// A plan on a single node is tried for at most this many kinds of node, the fastest first.
 const MOST_SINGLE_NODES: usize = 16;
 
-/// The first plans use this many times as many nodes as the one before. Each takes longer to make and to follow, so a time
-/// limit leaves the widest plan that it has time for.
+/// Each first plan uses this many times as many nodes as the plan before. Wider plans take longer to make and to follow, so
+/// under a time limit the narrow ones are there to fall back on.
 const NODE_GROWTH: usize = 4;
 
 /// The most steps for each of the slow schedulers. It is less than without sharing, since their plans seldom win here.
@@ -47,7 +47,7 @@ pub(crate) fn run(
     let mut judge = Judge::new(&cluster);
     judge.best.prove(cluster.floor, &mut meter);
     if let Some(start) = start {
-        let given = || Timed { arrangement: platform.arrangement(start), times: None };
+        let given = || TimedPlan { arrangement: platform.arrangement(start), times: None };
         judge.best.offer_on_any_budget(start.makespan(), given, &mut meter);
     }
     let mut search = SharingSearch {
@@ -63,10 +63,10 @@ pub(crate) fn run(
 
     let SharingSearch { judge: Judge { best, .. }, mut meter, .. } = search;
     let mapping = match best.plan() {
-        Timed { arrangement, times: Some(times) } => {
+        TimedPlan { arrangement, times: Some(times) } => {
             Mapping::with_known_times(&cluster.flat, platform.orders(arrangement), times.clone())?
         }
-        Timed { arrangement, .. } => {
+        TimedPlan { arrangement, .. } => {
             start.cloned().map_or_else(|| platform.mapping(arrangement), Ok)?
         }
     };
@@ -100,7 +100,7 @@ impl SharingSearch<'_> {
             && let Some(plan) =
                 Booking::new(self.cluster, Rule::PUBLISHED).place_all(&order, &mut part)
         {
-            self.judge.try_promised(&plan, &mut part, &mut self.meter);
+            self.judge.try_on_any_budget(&plan, &mut part, &mut self.meter);
         }
         if self.judge.best.objective().is_infinite() {
             self.try_heft_on(platform, &mut part)?;
@@ -118,23 +118,23 @@ impl SharingSearch<'_> {
         Ok(())
     }
 
-    /// Its plan is followed to the end, whatever the clock says.
+    /// Tries HEFT's plan for these hosts. The plan is followed to its end even after the time limit.
     fn try_heft_on(&mut self, hosts: &Platform, part: &mut Meter) -> Result<(), Error> {
         let plan = self
             .cluster
             .platform
             .adopt(hosts, Scheduler::Heft.run(hosts, part)?.into_arrangement());
-        self.judge.try_promised(&plan, &mut Meter::limited_to(u64::MAX), &mut self.meter);
+        self.judge.try_on_any_budget(&plan, &mut Meter::limited_to(u64::MAX), &mut self.meter);
         Ok(())
     }
 
-    /// Stops once more nodes give no better plan.
+    /// Books plans on ever more nodes, until that no longer gives a better plan.
     fn try_more_and_more_nodes(&mut self, part: &mut Meter) {
         let mut nodes = 1;
         while nodes < self.cluster.flat.nodes() {
             nodes *= NODE_GROWTH;
             let Some((plan, _)) = self.rules.book(Draw::FIRST, nodes, part) else { return };
-            let Some(makespan) = self.judge.try_promised(&plan, part, &mut self.meter) else {
+            let Some(makespan) = self.judge.try_on_any_budget(&plan, part, &mut self.meter) else {
                 return;
             };
             let has_gained = makespan < self.rules.best_makespan;
@@ -145,7 +145,7 @@ impl SharingSearch<'_> {
         }
     }
 
-    /// No limit on work applies to these either.
+    /// Tries the plan of each [`Scheduler`]. The budget's limit on work does not apply.
     fn try_schedulers(&mut self) -> Result<(), Error> {
         let platform = self.cluster.platform;
         for scheduler in Scheduler::all() {
@@ -160,11 +160,8 @@ impl SharingSearch<'_> {
                 && schedule.makespan() < self.judge.best.objective()
             {
                 let mut timing_meter = Meter::start(&self.meter.clock.budget(), MOST_TIMING_STEPS)?;
-                self.judge.try_promised(
-                    &schedule.into_arrangement(),
-                    &mut timing_meter,
-                    &mut self.meter,
-                );
+                let plan = schedule.into_arrangement();
+                self.judge.try_on_any_budget(&plan, &mut timing_meter, &mut self.meter);
             }
         }
         Ok(())
@@ -178,7 +175,7 @@ impl SharingSearch<'_> {
             let plans = round as f64 / self.judge.steps_per_plan as f64;
             let can_anneal = plans > LEAST_PLANS_PER_TASK * self.cluster.flat.tasks() as f64;
             self.try_random_rules(percent(if can_anneal { 20 } else { 40 }));
-            // Its moves are far cheaper than those with sharing, so it goes on for as long as it finds the best plans.
+            // The search without sharing has far cheaper moves, so it is repeated while it improves the best plan.
             for _ in 0..4 {
                 if !self.search_without_sharing(percent(10)) {
                     break;
@@ -237,7 +234,8 @@ impl SharingSearch<'_> {
         }
     }
 
-    /// Sharing makes no schedule shorter, so a floor without it holds with it. Returns whether it found a better plan.
+    /// Searches as if transfers never met, and returns whether that gave a better plan. Sharing makes no schedule shorter,
+    /// so the floor of that search holds here too.
     fn search_without_sharing(&mut self, work: u64) -> bool {
         let Cluster { platform, neighbours, .. } = self.cluster;
         if !self.meter.afford(10 * platform.pass_steps()) {
@@ -253,12 +251,8 @@ impl SharingSearch<'_> {
         self.judge.best.prove(search.best.bound(), &mut self.meter);
         for turns in [Turns::Kept, Turns::Overtaking] {
             if self.meter.running() {
-                self.judge.try_plan(
-                    search.best.plan(),
-                    turns,
-                    self.judge.best.objective(),
-                    &mut self.meter,
-                );
+                let most = self.judge.best.objective();
+                self.judge.try_plan(search.best.plan(), turns, most, &mut self.meter);
             }
         }
         self.judge.best.objective() < to_beat
