@@ -39,7 +39,7 @@ pub struct Coordinator {
     state: State,
     policy: Box<dyn Policy>,
     most_failures: usize,
-    /// What the policy has not heard yet.
+    /// The events that the policy has not been told of yet.
     events: Vec<Event>,
     /// Whether a file has come much sooner than the policy could expect.
     has_early_arrival: bool,
@@ -73,7 +73,7 @@ impl Coordinator {
     pub fn new(job: Job) -> Result<Self, Error> {
         guard::count("most_failures", job.most_failures, 1..=usize::MAX)?;
         let estimates = Estimates::new(&job.graph, &job.processors, job.has_shared_storage)?;
-        let mut state = State::new(estimates, job.allows_repeats);
+        let mut state = State::new(estimates, job.allows_repeats, job.is_real_time);
         if let Some(checkpoint) = &job.resumed {
             state.resume(checkpoint)?;
         }
@@ -114,8 +114,8 @@ impl Coordinator {
         }
     }
 
-    /// When to call [`next_action`](Self::next_action) again if nothing happens before. It is later than the call that
-    /// gave no action.
+    /// When to call [`next_action`](Self::next_action) again if nothing happens before. The time is always later than
+    /// that of the last call which gave no action.
     pub fn wake_at(&self) -> Option<f64> {
         let alarm = self.state.next_alarm().filter(|_| self.state.open_tasks() > 0)?;
         let (origin, _) = self.times?;
@@ -152,8 +152,8 @@ impl Coordinator {
         Ok(is_kept)
     }
 
-    /// Reports that a task has failed, or has stopped as it was told to. A failed task is tried again, on another
-    /// processor if there is one, until the job's [limit](Job::with_most_failures).
+    /// Reports that a task has failed, or has stopped as it was told to. A failed task is tried again, usually on
+    /// another processor, until the job's [limit](Job::with_most_failures).
     ///
     /// # Errors
     /// [`Error::UnknownTask`] or [`Error::NotRunning`].
@@ -167,8 +167,8 @@ impl Coordinator {
         let occupant = self.occupant(task, processor)?;
         self.advance_to(now)?;
         if let Some(stopped_at) = occupant.stopped_at {
-            self.state.free(processor, None, Fate::Discarded);
-            // The policy has counted on a stop at once.
+            self.state.end_attempt(processor, None, Fate::Discarded);
+            // The policy has assumed that the attempt stops at once, so only a late stop is news.
             self.events.extend((stopped_at < self.state.now()).then_some(Event::Woken));
         } else {
             self.state.fail(task, processor, cause.to_string(), self.most_failures);
@@ -241,19 +241,19 @@ impl Coordinator {
         Report::new(&self.state, seconds, self.policy.steps())
     }
 
-    /// `fate` completes the sentence "processor 3 ...".
+    /// `cause` completes the sentence "processor 3 ...".
     pub(crate) fn lose_because(
         &mut self,
         now: f64,
         processor: usize,
-        fate: &str,
+        cause: &str,
     ) -> Result<Vec<usize>, Error> {
         self.state.validate_processor(processor)?;
         if self.state.ledger.processors[processor].is_lost {
             return Err(InputError::new("processor", processor, "it is lost already").into());
         }
         self.advance_to(now)?;
-        self.last_loss = format!("processor {processor} {fate}");
+        self.last_loss = format!("processor {processor} {cause}");
         self.events.push(Event::Lost { processor });
         Ok(self.state.lose(processor))
     }

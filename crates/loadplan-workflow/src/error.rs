@@ -57,7 +57,7 @@ pub enum Error {
 loadplan_core::debug_as_message!(Error);
 
 impl Error {
-    /// What was done before a run ended early, for [`Job::resuming`](crate::Job::resuming).
+    /// The tasks that were done, if this error has ended a run. Pass them to [`Job::resuming`](crate::Job::resuming).
     pub fn checkpoint(&self) -> Option<&Checkpoint> {
         match self {
             Self::Failed { checkpoint, .. }

@@ -36,16 +36,16 @@ impl Estimates {
             let node = Node::of_processors(0..processors.len()).with_name("");
             timed = timed.with_network(Network::of_speed([node], f64::INFINITY)?);
         }
-        let kind_of = |processor: &Processor| {
-            let speed = processor.speed().unwrap_or(processor.fastest().hertz());
-            // Processors that differ in their names alone are alike, unless tasks have times for those names.
-            (speed * processor.work_per_cycle()).to_bits()
-        };
-        let has_times_by_kind =
+        // Processors of one speed are alike, unless the tasks' times may depend on their kinds.
+        let kinds_matter =
             graph.tasks().iter().any(|task| task.seconds_by_kind().is_some() || !task.has_time());
-        let kinds = processors
-            .iter()
-            .map(|processor| (kind_of(processor), processor.kind().filter(|_| has_times_by_kind)));
+        let kinds = processors.iter().map(|processor| {
+            let speed = processor.speed().unwrap_or(processor.fastest().hertz());
+            (
+                (speed * processor.work_per_cycle()).to_bits(),
+                processor.kind().filter(|_| kinds_matter),
+            )
+        });
         Ok(Self {
             flat: Flat::new(&timed, processors)?,
             types: type_numbers(graph),
@@ -56,7 +56,7 @@ impl Estimates {
     }
 }
 
-/// A task without a time gets the mean time of its type or, failing that, of all tasks or, failing that, one second.
+/// A task without a time gets the mean time of its type. If there is none, it gets that of all tasks, or else one second.
 fn with_guessed_times(graph: &TaskGraph) -> Result<TaskGraph, Error> {
     if graph.tasks().iter().all(Task::has_time) {
         return Ok(graph.clone());

@@ -16,6 +16,8 @@ pub struct Job {
     pub(crate) most_failures: usize,
     pub(crate) allows_repeats: bool,
     pub(crate) has_shared_storage: bool,
+    /// Whether processors wait while the policy thinks, as on threads.
+    pub(crate) is_real_time: bool,
     pub(crate) resumed: Option<Checkpoint>,
 }
 
@@ -29,6 +31,7 @@ impl Job {
             most_failures: 3,
             allows_repeats: false,
             has_shared_storage: false,
+            is_real_time: false,
             resumed: None,
         }
     }

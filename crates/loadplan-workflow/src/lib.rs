@@ -30,6 +30,7 @@
 //! | Simulate noise, slowdowns and losses | [`Scenario`] |
 //! | Write a run-time scheduler, or compare with dmdas and HEFT | [`policy`] |
 
+mod attempt;
 mod checkpoint;
 mod coordinator;
 mod error;
@@ -51,6 +52,7 @@ mod threads;
 mod troubles;
 mod tuning;
 
+pub use attempt::Attempt;
 pub use checkpoint::Checkpoint;
 pub use coordinator::{Action, Coordinator};
 pub use error::Error;
@@ -60,4 +62,4 @@ pub use progress::Progress;
 pub use report::Report;
 pub use scenario::Scenario;
 pub use state::ledger::Timing;
-pub use threads::{Attempt, Outcome, ProcessorGone, Threads};
+pub use threads::{Outcome, ProcessorGone, Threads};

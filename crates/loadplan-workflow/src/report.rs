@@ -21,14 +21,14 @@ pub struct Report {
     attempts: Vec<(Timing, Fate)>,
     transfers: Vec<Transfer>,
     measurements: Measurements,
-    /// The identity of the scenario whose whole run this is.
-    pub(crate) seal: Option<Arc<()>>,
+    /// The scenario that was simulated, if this is a whole run of one.
+    pub(crate) scenario_id: Option<Arc<()>>,
 }
 
 impl Report {
     pub(crate) fn new(state: &State, seconds: f64, steps: u64) -> Self {
         let mut attempts = state.ledger.log.clone();
-        // An attempt that is still under way has kept its processor busy, for nothing so far.
+        // An attempt that is still running has no result yet, so it counts as discarded.
         for processor in 0..state.flat().processors() {
             attempts.extend(state.running_on(processor).map(|(task, start)| {
                 let seconds = (seconds - start).max(0.0);
@@ -43,11 +43,11 @@ impl Report {
             attempts,
             transfers: state.transfers(),
             measurements: Measurements::new(state),
-            seal: None,
+            scenario_id: None,
         }
     }
 
-    /// From the first call until the last task was done or, before that, until the latest event.
+    /// The time from the start until the last task was done. For an unfinished run, until the latest event.
     pub fn seconds(&self) -> f64 {
         self.seconds
     }

@@ -41,8 +41,8 @@ const LARGEST_SIGMA: f64 = 5.0;
 pub struct Scenario {
     estimates: Estimates,
     troubles: Troubles,
-    /// Clones share it, and each change replaces it.
-    identity: Arc<()>,
+    /// Tells this scenario's reports from others. Clones share it, and each change to the scenario replaces it.
+    id: Arc<()>,
 }
 
 impl Scenario {
@@ -57,7 +57,7 @@ impl Scenario {
             let error = InputError::new("its time", "missing", remedy);
             return Err(error.about(estimates.flat.describe(task)).into());
         }
-        Ok(Self { estimates, troubles: Troubles::default(), identity: Arc::default() })
+        Ok(Self { estimates, troubles: Troubles::default(), id: Arc::default() })
     }
 
     /// Multiplies each task's time by a factor of its own, which is the same on every processor. The factors are
@@ -152,7 +152,7 @@ impl Scenario {
             return Err(InputError::new("job", "that of another graph", remedy).into());
         }
         let mut report = simulate(coordinator, &self.estimates, &self.troubles)?;
-        report.seal = is_whole_run.then(|| self.identity.clone());
+        report.scenario_id = is_whole_run.then(|| self.id.clone());
         Ok(report)
     }
 
@@ -172,7 +172,7 @@ impl Scenario {
     /// Whether the report is that of a whole run of this scenario, or of a clone of it. It is public only for the lab.
     #[doc(hidden)]
     pub fn has_made(&self, report: &Report) -> bool {
-        report.seal.as_ref().is_some_and(|seal| Arc::ptr_eq(seal, &self.identity))
+        report.scenario_id.as_ref().is_some_and(|id| Arc::ptr_eq(id, &self.id))
     }
 
     /// The calls that add this scenario's troubles, as Rust code. It is public only for the lab.
@@ -189,7 +189,7 @@ impl Scenario {
 
     fn changed(mut self, change: impl FnOnce(&mut Troubles)) -> Self {
         change(&mut self.troubles);
-        Self { identity: Arc::default(), ..self }
+        Self { id: Arc::default(), ..self }
     }
 
     fn valid_moment(&self, processor: usize, time: f64) -> Result<f64, InputError> {

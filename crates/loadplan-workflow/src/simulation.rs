@@ -10,11 +10,11 @@ use crate::coordinator::{Action, Coordinator};
 use crate::error::Error;
 use crate::estimates::Estimates;
 use crate::report::Report;
-use crate::state::copies::{lone_seconds, transfer_id};
+use crate::state::copies::transfer_id;
 use crate::troubles::{Troubles, TrueTimes};
 
 /// A policy that is woken this often without a task being done or a file arriving counts as stalled.
-const MOST_FRUITLESS_MOMENTS: usize = 1_000_000;
+const MOST_WAKES_WITHOUT_PROGRESS: usize = 1_000_000;
 
 /// Things that are due at known times, each under a number of its own.
 #[derive(Default)]
@@ -91,9 +91,9 @@ pub(crate) fn simulate(
 
 impl Simulation<'_> {
     fn until_end(mut self) -> Result<Report, Error> {
-        let mut fruitless_moments = 0;
+        let mut wakes = 0;
         loop {
-            fruitless_moments = if self.report_due_events()? { 0 } else { fruitless_moments + 1 };
+            wakes = if self.report_due_events()? { 0 } else { wakes + 1 };
             while let Some(action) = self.coordinator.next_action(self.now)? {
                 self.carry_out(action)?;
             }
@@ -103,7 +103,7 @@ impl Simulation<'_> {
             let due = [&self.arrivals, &self.ends, &self.losses].map(Agenda::next_time);
             let due = due.into_iter().chain(self.coordinator.wake_at());
             self.now = due.fold(self.links.next_event(), f64::min).max(self.now);
-            if fruitless_moments > MOST_FRUITLESS_MOMENTS {
+            if wakes > MOST_WAKES_WITHOUT_PROGRESS {
                 return Err(self.coordinator.stalled());
             }
         }
@@ -175,7 +175,7 @@ impl Simulation<'_> {
 
     fn send(&mut self, file: usize, from: usize, to: usize) -> Result<(), Error> {
         let (id, bytes) = (transfer_id(self.flat, file, to), self.flat.bytes(file));
-        let link_seconds = lone_seconds(self.flat, file, from, to);
+        let link_seconds = self.flat.lone_seconds(file, from, to);
         if self.flat.is_shared() && link_seconds > 0.0 {
             self.links.send(self.now, id, from, to, bytes);
         } else if link_seconds + self.common_delays[file] > 0.0 {

@@ -7,9 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use dvfs::{Task, TaskGraph};
+use dvfs::TaskGraph;
 use loadplan_core::InputError;
 
+use crate::attempt::{Attempt, StopSignal};
 use crate::coordinator::{Action, Coordinator};
 use crate::error::Error;
 use crate::job::Job;
@@ -34,60 +35,6 @@ type Work<'a> = Box<dyn FnMut(Attempt) -> Outcome + Send + 'a>;
 pub struct ProcessorGone(pub String);
 
 loadplan_core::debug_as_message!(ProcessorGone);
-
-/// A task for a closure to run. Every parent of the task has ended, and what its closure wrote is visible.
-pub struct Attempt {
-    graph: Arc<TaskGraph>,
-    index: usize,
-    processor: usize,
-    failures: usize,
-    signal: Arc<StopSignal>,
-}
-
-#[derive(Default)]
-struct StopSignal {
-    is_raised: AtomicBool,
-    was_seen: AtomicBool,
-}
-
-impl Attempt {
-    /// The task's index in the graph.
-    pub fn index(&self) -> usize {
-        self.index
-    }
-
-    /// The task, with its name and its type.
-    pub fn task(&self) -> &Task {
-        &self.graph.tasks()[self.index]
-    }
-
-    /// The index of the processor, which is that of the closure.
-    pub fn processor(&self) -> usize {
-        self.processor
-    }
-
-    /// How often the task has failed so far. A task is tried again at once, so pause here if its cause needs time.
-    pub fn failures(&self) -> usize {
-        self.failures
-    }
-
-    /// Whether the run was cancelled, or the task was started anew elsewhere. A long task can ask now and then, and
-    /// return early. Once this has said `true`, the task does not count as done, whatever the closure returns.
-    pub fn should_stop(&self) -> bool {
-        let is_raised = self.signal.is_raised.load(Ordering::Relaxed);
-        self.signal.was_seen.fetch_or(is_raised, Ordering::Relaxed);
-        is_raised
-    }
-}
-
-impl Debug for Attempt {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Attempt")
-            .field("index", &self.index)
-            .field("processor", &self.processor)
-            .finish_non_exhaustive()
-    }
-}
 
 /// Processors that are closures, each on a thread of its own. A closure takes an [`Attempt`], and may drive a GPU, a
 /// subprocess or a remote service. Threads share their memory, so a job runs [with shared storage](Job::with_shared_storage).
@@ -154,7 +101,7 @@ impl<'a> Threads<'a> {
         }
         let mut run = Run {
             graph: job.graph.clone().into(),
-            coordinator: Coordinator::new(job.with_shared_storage())?,
+            coordinator: Coordinator::new(Job { is_real_time: true, ..job.with_shared_storage() })?,
             started: Instant::now(),
             inboxes: Vec::new(),
             signals: vec![None; self.workers.len()],
@@ -167,11 +114,8 @@ impl<'a> Threads<'a> {
                 run.inboxes.push(inbox);
                 let serve = move || serve(work, &attempts, &reports);
                 if let Err(error) = std::thread::Builder::new().spawn_scoped(scope, serve) {
-                    run.coordinator.lose_because(
-                        0.0,
-                        processor,
-                        &format!("got no thread: {error}"),
-                    )?;
+                    let cause = format!("got no thread: {error}");
+                    run.coordinator.lose_because(0.0, processor, &cause)?;
                 }
             }
             // The threads end when `run` is dropped, which also happens if the policy or the observer panics.
@@ -258,7 +202,9 @@ impl Run<'_> {
                 // The flag may have been raised while the policy was thinking.
                 Action::Run { .. } if self.is_cancelled() => {}
                 Action::Run { task, processor } => self.start(task, processor),
-                Action::Stop { processor, .. } => self.signals[processor].iter().for_each(raise),
+                Action::Stop { processor, .. } => {
+                    self.signals[processor].iter().for_each(|signal| signal.raise());
+                }
                 // All threads are on one node, so no file moves.
                 Action::Fetch { .. } | Action::CancelFetch { .. } => {}
             }
@@ -278,7 +224,7 @@ impl Run<'_> {
     fn report(&mut self, ending: Ending) -> Result<(), Error> {
         let (Ending { task, processor, seconds, outcome }, now) = (ending, self.now());
         let signal = self.signals[processor].take();
-        let has_stopped = signal.is_some_and(|signal| signal.was_seen.load(Ordering::Relaxed));
+        let has_stopped = signal.is_some_and(|signal| signal.was_seen());
         match outcome {
             Err(error) if error.is::<ProcessorGone>() => self
                 .coordinator
@@ -296,7 +242,7 @@ impl Run<'_> {
     }
 
     fn raise_all_signals(&self) {
-        self.signals.iter().flatten().for_each(raise);
+        self.signals.iter().flatten().for_each(|signal| signal.raise());
     }
 
     fn is_cancelled(&self) -> bool {
@@ -312,8 +258,4 @@ impl Drop for Run<'_> {
     fn drop(&mut self) {
         self.raise_all_signals();
     }
-}
-
-fn raise(signal: &Arc<StopSignal>) {
-    signal.is_raised.store(true, Ordering::Relaxed);
 }

@@ -5,7 +5,7 @@
 
 use std::f64::consts::TAU;
 
-use crate::tuning::{Prior, SURPRISE_SCALE};
+use crate::tuning::{MOST_CORRELATED_TERMS, Prior, SURPRISE_SCALE};
 
 /// The indices of the five terms of one task on one processor.
 pub(super) type Terms = [usize; 5];
@@ -28,26 +28,32 @@ pub(super) struct Filter {
     /// The logarithm of the chance that this filter's prior is the right one, up to a constant.
     pub log_weight: f64,
     pub means: Vec<f64>,
-    /// The first `correlated` terms have a full matrix of covariances. Each later term has only a variance, which keeps
-    /// the cost of an observation independent of the number of types and processors.
-    correlated: usize,
-    covariances: Vec<f64>,
+    /// The first terms that were observed have a row each in the matrix of covariances. Every other term has only a
+    /// variance, which keeps the cost of an observation independent of the number of types and processors.
+    pub correlated_terms: Vec<usize>,
+    covariances: Vec<[f64; MOST_CORRELATED_TERMS]>,
+    /// By term.
+    rows: Vec<Option<u8>>,
     variances: Vec<f64>,
 }
 
 impl Filter {
     /// `variances` has the prior variance of each term.
-    pub fn new(prior: Prior, variances: Vec<f64>, correlated: usize) -> Self {
-        let mut covariances = vec![0.0; correlated * correlated];
-        for term in 0..correlated {
-            covariances[term * correlated + term] = variances[term];
+    pub fn new(prior: Prior, variances: Vec<f64>) -> Self {
+        Self {
+            prior,
+            log_weight: prior.chance.ln(),
+            means: vec![0.0; variances.len()],
+            correlated_terms: Vec::new(),
+            covariances: Vec::new(),
+            rows: vec![None; variances.len()],
+            variances,
         }
-        let means = vec![0.0; variances.len()];
-        Self { prior, log_weight: prior.chance.ln(), means, correlated, covariances, variances }
     }
 
     pub fn add_term(&mut self, variance: f64) {
         self.means.push(0.0);
+        self.rows.push(None);
         self.variances.push(variance);
     }
 
@@ -58,33 +64,52 @@ impl Filter {
         (mean, variance.max(0.0) + self.prior.noise.powi(2))
     }
 
-    /// Takes in one error. `blur` is the variance that the measurement itself adds.
-    pub fn observe(&mut self, terms: &Terms, error: f64, blur: f64, surprises: Surprises) {
+    /// Takes in one error. `extra_variance` is the variance that the measurement itself adds.
+    pub fn observe(
+        &mut self,
+        terms: &Terms,
+        error: f64,
+        extra_variance: f64,
+        surprises: Surprises,
+    ) {
+        terms.iter().for_each(|&term| self.give_row(term));
         let (mean, variance) = self.forecast(terms);
-        let (residual, variance) = (error - mean, variance + blur);
+        let (residual, variance) = (error - mean, variance + extra_variance);
         let usual = libm::exp(-0.5 * residual * residual / variance) / (TAU * variance).sqrt();
         let surprising = libm::exp(-residual.abs() / SURPRISE_SCALE) / (2.0 * SURPRISE_SCALE);
         let (jump, outlier) = (surprises.jump * surprising, surprises.outlier * surprising);
         let likelihood = (1.0 - surprises.jump - surprises.outlier) * usual + jump + outlier;
         self.log_weight += libm::log(likelihood);
 
-        // Each kind of surprise explains the squared residual as far as that surprise is likely. A jump makes the
-        // processor's term uncertain again, and an outlier makes the observation count for less.
+        // Each kind of surprise gets a share of the squared residual, by its chance. A jump's share makes the processor's
+        // term uncertain again, and an outlier's share makes the observation count for less.
         let [jump, outlier] = [jump, outlier].map(|part| part / likelihood * residual * residual);
         *self.variance_mut(terms[PROCESSOR]) += jump;
         self.update(terms, residual, variance + jump + outlier);
     }
 
+    /// Makes the term correlated, if it is not and there is room. Until it is observed, it is independent of all others.
+    fn give_row(&mut self, term: usize) {
+        let row = self.correlated_terms.len();
+        if self.rows[term].is_none() && row < MOST_CORRELATED_TERMS {
+            self.rows[term] = Some(row as u8);
+            self.correlated_terms.push(term);
+            self.covariances.push([0.0; MOST_CORRELATED_TERMS]);
+            self.covariances[row][row] = self.variances[term];
+        }
+    }
+
     /// The usual update of a Kalman filter, for a residual of this variance.
     fn update(&mut self, terms: &Terms, residual: f64, variance: f64) {
-        let size = self.correlated;
-        let with_sum = Vec::from_iter((0..size).map(|term| self.covariance_with_sum(term, terms)));
-        for (term, row) in self.covariances.chunks_exact_mut(size).enumerate() {
-            let gain = with_sum[term] / variance;
-            self.means[term] += gain * residual;
-            row.iter_mut().zip(&with_sum).for_each(|(entry, other)| *entry -= gain * other);
+        let correlated = self.correlated_terms.iter();
+        let with_sum =
+            Vec::from_iter(correlated.map(|&term| self.covariance_with_sum(term, terms)));
+        for (row, entries) in self.covariances.iter_mut().enumerate() {
+            let gain = with_sum[row] / variance;
+            self.means[self.correlated_terms[row]] += gain * residual;
+            entries.iter_mut().zip(&with_sum).for_each(|(entry, other)| *entry -= gain * other);
         }
-        for &term in terms.iter().filter(|&&term| term >= size) {
+        for &term in terms.iter().filter(|&&term| self.rows[term].is_none()) {
             let gain = self.variances[term] / variance;
             self.means[term] += gain * residual;
             self.variances[term] *= 1.0 - gain;
@@ -93,17 +118,18 @@ impl Filter {
 
     /// The covariance of one term with the sum of `terms`. A term that is not correlated must be among them.
     fn covariance_with_sum(&self, term: usize, terms: &Terms) -> f64 {
-        if term >= self.correlated {
-            return self.variances[term];
-        }
-        let row = &self.covariances[term * self.correlated..][..self.correlated];
-        terms.iter().filter_map(|&other| row.get(other)).sum()
+        let Some(row) = self.row(term) else { return self.variances[term] };
+        terms.iter().filter_map(|&other| Some(self.covariances[row][self.row(other)?])).sum()
     }
 
     fn variance_mut(&mut self, term: usize) -> &mut f64 {
-        match term < self.correlated {
-            true => &mut self.covariances[term * self.correlated + term],
-            false => &mut self.variances[term],
+        match self.row(term) {
+            Some(row) => &mut self.covariances[row][row],
+            None => &mut self.variances[term],
         }
+    }
+
+    fn row(&self, term: usize) -> Option<usize> {
+        self.rows[term].map(usize::from)
     }
 }

@@ -1,5 +1,5 @@
 //! Nobody says whether the estimates are exact, noisy, biased or mere guesses. So one filter runs for each such prior,
-//! and each filter counts as much as it has predicted the times so far.
+//! and is weighted by how well it has predicted the times so far.
 
 use std::f64::consts::{SQRT_2, TAU};
 
@@ -14,32 +14,33 @@ pub(crate) struct Learner {
     /// Term 0 is the whole job's. The kinds, the processors and the types follow, and then the pairs as they are seen.
     first_processor: usize,
     first_type: usize,
-    correlated: usize,
     /// By type: each kind on which it has run, with the term of that pair.
     pairs: Vec<Vec<(usize, usize)>>,
     /// A term that is never observed, and stands for all the pairs that have not been seen.
     unseen_pair: usize,
-    last_pair: usize,
     filters: Vec<Filter>,
     /// By filter. They add up to 1.
     weights: Vec<f64>,
-    /// By term: its factor, by all filters together.
+    /// By term: its factor, from the weighted mean of all filters.
     factors: Vec<f64>,
     /// The factor for a type on a kind on which it has not run, although it has run elsewhere. The less the estimates
     /// are worth, the lower it is, so that a kind which suits the type far better gets tried.
     optimism: f64,
     observations: usize,
-    /// By processor: the number of observations when it was last observed.
-    last_observed: Vec<usize>,
-    /// The mean of the estimates.
+    /// The time of the latest event, and by processor that of its latest observation.
+    pub now: f64,
+    last_observed: Vec<f64>,
+    /// The mean of the estimates, or 1 s if all are 0.
     mean_estimate: f64,
+    /// By type: the number and the mean time of its tasks that have run with an estimate of 0, which no factor corrects.
+    zero_estimates: Vec<(f64, f64)>,
 }
 
-/// What the time that a task has run so far says.
+/// What follows from the time that a task has run so far.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Inference {
-    /// The expected time of this attempt, from its start.
-    pub seconds: f64,
+    /// The expected time of this attempt, over its usual time.
+    pub factor: f64,
     /// The expected factor on the processor's later tasks.
     pub slowdown: f64,
     /// The expected factor on this task if it starts anew elsewhere.
@@ -53,9 +54,6 @@ impl Learner {
         let first_processor = 1 + count(kinds);
         let first_type = first_processor + kinds.len();
         let unseen_pair = first_type + count(types);
-        // The first pairs that are seen get correlated terms too, as far as there is room.
-        let correlated = (unseen_pair + 1 + count(types) * count(kinds)).min(MOST_CORRELATED_TERMS);
-        let terms = correlated.max(unseen_pair + 1);
         let filter = |prior: Prior| {
             let spread_of = |term: usize| match term {
                 0 => prior.job_bias,
@@ -64,8 +62,8 @@ impl Learner {
                 _ if term < unseen_pair => prior.type_bias,
                 _ => prior.pair_bias,
             };
-            let variances = (0..terms).map(|term| spread_of(term).powi(2));
-            Filter::new(prior, variances.collect(), correlated)
+            let variances = (0..=unseen_pair).map(|term| spread_of(term).powi(2));
+            Filter::new(prior, variances.collect())
         };
         let some_estimate = |task| {
             let mut times = (0..kinds.len()).map(|processor| flat.seconds(task, processor));
@@ -78,25 +76,37 @@ impl Learner {
             kinds: kinds.clone(),
             first_processor,
             first_type,
-            correlated,
             pairs: vec![Vec::new(); count(types)],
             unseen_pair,
             filters: priors(has_estimates).map(filter).collect(),
             weights: Vec::new(),
-            factors: vec![1.0; terms],
-            last_pair: unseen_pair,
+            factors: vec![1.0; unseen_pair + 1],
             optimism: 1.0,
             observations: 0,
-            last_observed: vec![0; kinds.len()],
-            mean_estimate: total_estimate / types.len().max(1) as f64,
+            zero_estimates: vec![(0.0, 0.0); count(types)],
+            now: 0.0,
+            last_observed: vec![0.0; kinds.len()],
+            mean_estimate: if total_estimate > 0.0 {
+                total_estimate / types.len() as f64
+            } else {
+                1.0
+            },
         };
         learner.weigh_filters();
         learner
     }
 
-    /// The task's expected time on the processor, over its estimate.
+    /// The task's expected time on the processor.
     #[inline]
-    pub fn factor(&self, task: usize, processor: usize) -> f64 {
+    pub fn corrected(&self, task: usize, processor: usize, estimate: f64) -> f64 {
+        match estimate {
+            0.0 => self.zero_estimates[self.types[task]].1,
+            _ => estimate * self.factor(task, processor),
+        }
+    }
+
+    #[inline]
+    fn factor(&self, task: usize, processor: usize) -> f64 {
         let terms = self.terms(task, processor);
         let is_untried =
             terms.contains(&self.unseen_pair) && !self.pairs[self.types[task]].is_empty();
@@ -104,7 +114,7 @@ impl Learner {
         if is_untried { factor * self.optimism } else { factor }
     }
 
-    /// The part of [`factor`](Self::factor) that is the same on every processor.
+    /// The part of the factor on the task's estimate that is the same on every processor.
     pub fn type_factor(&self, task: usize) -> f64 {
         self.factors[0] * self.factors[self.first_type + self.types[task]]
     }
@@ -116,59 +126,60 @@ impl Learner {
 
     /// The time below which a measurement is mostly overhead.
     pub fn negligible_seconds(&self) -> f64 {
-        NEGLIGIBLE_SHARE * self.mean_estimate * self.factors[0]
+        (NEGLIGIBLE_SHARE * self.mean_estimate * self.factors[0]).max(f64::MIN_POSITIVE)
     }
 
     pub fn observe(&mut self, task: usize, processor: usize, estimate: f64, seconds: f64) {
+        self.observations += 1;
         if estimate == 0.0 {
+            let (count, mean) = &mut self.zero_estimates[self.types[task]];
+            *count += 1.0;
+            *mean += (seconds - *mean) / *count;
             return;
         }
         let expected = estimate * self.factor(task, processor);
-        let blur = (self.negligible_seconds() / expected).powi(2);
+        let overhead_variance = (self.negligible_seconds() / expected).powi(2).min(LARGEST_ERROR);
         let surprise = (seconds / expected).clamp(1.0 / LARGEST_SURPRISE, LARGEST_SURPRISE);
         let error = libm::log(surprise * expected / estimate).clamp(-LARGEST_ERROR, LARGEST_ERROR);
         self.add_pair(task, processor);
         let (terms, surprises) = (self.terms(task, processor), self.surprises(processor));
         for filter in &mut self.filters {
-            filter.observe(&terms, error, blur.min(LARGEST_ERROR), surprises);
+            filter.observe(&terms, error, overhead_variance, surprises);
         }
-        self.observations += 1;
-        self.last_observed[processor] = self.observations;
+        self.last_observed[processor] = self.now;
         self.weigh_filters();
         self.optimism = libm::exp(-self.blend(|filter| filter.prior.pair_bias.powi(2)));
-        for term in (0..self.correlated).chain(terms) {
+        for &term in self.filters[0].correlated_terms.iter().chain(&terms) {
             self.factors[term] = libm::exp(self.blend(|filter| filter.means[term]));
         }
     }
 
-    /// Reasons about a task that was expected to take `expected` seconds, and has not ended after `elapsed`.
-    /// `restarts` is how often the task was started anew before.
+    /// Reasons about a task that has run for `progress` times its usual time, and has not ended. It was restarted
+    /// `restarts` times before, and `late_others` other running tasks are late too.
     pub fn infer(
         &self,
         (task, processor): (usize, usize),
-        expected: f64,
-        elapsed: f64,
+        progress: f64,
         restarts: usize,
+        late_others: usize,
     ) -> Inference {
-        let expected = expected.max(self.negligible_seconds()).max(f64::MIN_POSITIVE);
-        let excess = libm::log(elapsed / expected).clamp(-LARGEST_ERROR, LARGEST_ERROR);
+        let excess = libm::log(progress).clamp(-LARGEST_ERROR, LARGEST_ERROR);
         let terms = self.terms(task, processor);
+        // The quickest tasks end first. So while many others are late, the observed times are too low and too alike.
+        let late_share = late_others as f64 / (late_others + self.observations).max(1) as f64;
 
         // Without a surprise, the logarithm of the time is normal, and is known to exceed `excess`.
         let (mut usual_chance, mut usual_sum) = (f64::MIN_POSITIVE, 0.0);
         for (filter, weight) in self.likely_filters() {
-            let spread = filter.forecast(&terms).1.sqrt().min(WIDEST_SPREAD);
+            let variance = filter.forecast(&terms).1 + late_share * late_share;
+            let spread = variance.sqrt().min(WIDEST_SPREAD);
             let score = excess / spread;
             usual_chance += weight * 0.5 * libm::erfc(score / SQRT_2);
             usual_sum += weight * spread * libm::exp(-0.5 * score * score) / TAU.sqrt();
         }
         let usual_factor = libm::exp((usual_sum / usual_chance).max(excess));
         if excess <= 0.0 {
-            return Inference {
-                seconds: expected * usual_factor,
-                slowdown: 1.0,
-                task_factor: usual_factor,
-            };
+            return Inference { factor: usual_factor, slowdown: 1.0, task_factor: usual_factor };
         }
 
         // With a surprise, the logarithm has an exponential tail, so the task is expected to go on for a fixed share
@@ -180,7 +191,7 @@ impl Learner {
         let cured = surprise * CURABLE_SHARE * CURABLE_DECAY.powi(restarts as i32);
         let usual_part = (1.0 - surprise) * usual_factor;
         Inference {
-            seconds: elapsed.max(expected * (usual_part + surprise * surprise_factor)),
+            factor: usual_part + surprise * surprise_factor,
             slowdown: 1.0 + surprise * jump / (jump + outlier) * (surprise_factor - 1.0),
             task_factor: usual_part + cured + (surprise - cured) * surprise_factor,
         }
@@ -199,21 +210,22 @@ impl Learner {
     fn add_pair(&mut self, task: usize, processor: usize) {
         let (pairs, kind) = (&mut self.pairs[self.types[task]], self.kinds[processor]);
         let Err(index) = pairs.binary_search_by_key(&kind, |&(kind, _)| kind) else { return };
-        self.last_pair += 1;
-        pairs.insert(index, (kind, self.last_pair));
-        if self.last_pair == self.factors.len() {
-            self.factors.push(1.0);
-            for filter in &mut self.filters {
-                filter.add_term(filter.prior.pair_bias.powi(2));
-            }
+        pairs.insert(index, (kind, self.factors.len()));
+        self.factors.push(1.0);
+        for filter in &mut self.filters {
+            filter.add_term(filter.prior.pair_bias.powi(2));
         }
     }
 
-    /// A jump is the likelier, the more of the job has gone by since the processor was last observed.
+    /// The chance of a jump grows with the share of the job's time that has passed since the processor was last observed.
+    /// The job's time is extrapolated from the share of its tasks that have ended.
     fn surprises(&self, processor: usize) -> Surprises {
-        let unobserved = (self.observations - self.last_observed[processor]) as f64;
-        let share_of_job = (unobserved / self.types.len() as f64).min(1.0);
-        Surprises { jump: JUMP_CHANCE + JUMPS_PER_JOB * share_of_job, outlier: OUTLIER_CHANCE }
+        let share_done = (self.observations as f64 / self.types.len() as f64).min(1.0);
+        let unobserved =
+            (self.now - self.last_observed[processor]) / self.now.max(f64::MIN_POSITIVE);
+        let jumps_per_job = JUMPS_PER_JOB.min(MOST_JUMPS_PER_JOB / self.kinds.len() as f64);
+        let jump = JUMP_CHANCE + jumps_per_job * unobserved * share_done;
+        Surprises { jump, outlier: OUTLIER_CHANCE }
     }
 
     fn weigh_filters(&mut self) {

@@ -5,10 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use itertools::Itertools;
-
 use super::plan::Plan;
-use super::wiring::Wiring;
+use super::topology::Topology;
 use crate::error::Error;
 use crate::event::Event;
 use crate::state::ledger::Stage;
@@ -42,13 +40,11 @@ struct Demand {
 
 impl Fetching {
     /// Notes the far readers of the files that have just been made.
-    pub fn take_in(&mut self, events: &[Event], state: &State, plan: &Plan) {
+    pub fn note_events(&mut self, events: &[Event], state: &State, plan: &Plan) {
         let flat = state.flat();
         for event in events {
             if let &Event::Finished { task, .. } = event {
-                let readers =
-                    flat.outputs(task).iter().flat_map(|&file| flat.readers(file as usize));
-                self.prefetching.extend(readers.map(|&reader| reader as usize));
+                self.prefetching.extend(flat.children(task));
                 self.new_files.extend(flat.outputs(task).iter().map(|&file| file as usize));
             }
         }
@@ -61,24 +57,25 @@ impl Fetching {
         for &file in &self.new_files {
             let readers = state.flat().readers(file).iter().map(|&reader| reader as usize);
             let far_readers = readers.filter(|&reader| plan.is_far(state, reader));
-            let nodes = far_readers.map(|reader| plan.wiring.node_of[plan.processors[reader]]);
+            let nodes = far_readers.map(|reader| plan.topology.node_of[plan.processors[reader]]);
             for node in nodes.filter(|&node| !state.holds(file, node)) {
                 bytes.entry((file, node)).or_insert(state.flat().bytes(file));
             }
         }
         bytes
     }
-    /// Queues or holds back the near tasks and some far ones, and returns the steps taken. `is_all_new` says that the far
+
+    /// Queues or holds back the near tasks and some far ones, and returns the steps taken. `is_replanned` says that the far
     /// tasks have been planned anew.
     pub fn fill_queues(
         &mut self,
         state: &mut State,
         plan: &Plan,
-        is_all_new: bool,
+        is_replanned: bool,
     ) -> Result<usize, Error> {
         let flat = state.flat().clone();
         self.new_files.clear();
-        for task in (0..flat.tasks()).take_while(|_| is_all_new) {
+        for task in (0..flat.tasks()).take_while(|_| is_replanned) {
             match state.queued_on(task) {
                 Some(processor)
                     if flat.node_of(processor) == flat.node_of(plan.processors[task]) =>
@@ -94,8 +91,12 @@ impl Fetching {
         }
         self.keep_first_far_tasks(state, plan);
         let tasks = plan.near().iter().chain(&self.prefetching).copied();
-        let waiting = tasks.filter(|&task| state.stage(task) == Stage::Waiting).collect_vec();
-        queue_as_links_allow(state, plan, &waiting)
+        let waiting = tasks.filter(|&task| state.stage(task) == Stage::Waiting);
+        let is_crowded = state.transfers_under_way() > MOST_WATCHED_TRANSFERS;
+        let (unwatched, watched): (Vec<_>, Vec<_>) = waiting
+            .partition(|&task| is_crowded || flat.inputs(task).len() > MOST_WATCHED_TRANSFERS);
+        unwatched.into_iter().try_for_each(|task| plan.queue(state, task))?;
+        if watched.is_empty() { Ok(0) } else { queue_as_links_allow(state, plan, &watched) }
     }
 
     fn keep_first_far_tasks(&mut self, state: &State, plan: &Plan) {
@@ -109,24 +110,24 @@ impl Fetching {
 /// Queues or holds back each of the tasks, which are in the order of the plan. It asks to be woken when a channel for which
 /// a task waits is nearly free.
 fn queue_as_links_allow(state: &mut State, plan: &Plan, tasks: &[usize]) -> Result<usize, Error> {
-    let (wiring, bytes_left) = (&plan.wiring, state.bytes_left());
+    let (topology, bytes_left) = (&plan.topology, state.bytes_left());
     let times = tasks.iter().map(|&task| state.expected_seconds(task, plan.processors[task]));
     let total_seconds: f64 = times.filter(|seconds| seconds.is_finite()).sum();
-    let tolerated_wait = TOLERATED_WAIT * total_seconds / tasks.len().max(1) as f64;
-    let mut demands = vec![Demand::default(); wiring.channels()];
+    let tolerated_wait = TOLERATED_WAIT * total_seconds / tasks.len() as f64;
+    let mut demands = vec![Demand::default(); topology.channels()];
     let mut counted = BTreeSet::new();
-    // By processor: whether it idles while its first task is held back, once that task has been seen.
-    let mut awaits_held_task = vec![None; wiring.node_of.len()];
+    // By processor: whether it is idle and its first task is held back. It is `None` until that task is reached.
+    let mut awaits_held_task = vec![None; topology.node_of.len()];
     let mut steps = demands.len() + 20 * bytes_left.len();
     for &task in tasks {
-        let (processor, node) = (plan.processors[task], wiring.node_of[plan.processors[task]]);
+        let (processor, node) = (plan.processors[task], topology.node_of[plan.processors[task]]);
         let mut needs = needs_of(state, task, node, &bytes_left);
         needs.retain(|need| !counted.contains(&(need.file, node)));
         steps += 20 + 3 * state.flat().inputs(task).len();
 
         // Holding back a task would drop those of its transfers that are under way.
         let may_be_held = !needs.iter().any(|need| need.is_under_way);
-        let wait = wait_for_channels(wiring, &demands, &needs, node, tolerated_wait)
+        let wait = wait_for_channels(topology, &demands, &needs, node, tolerated_wait)
             .filter(|_| may_be_held);
         let is_idle = state.running_on(processor).is_none();
         let would_overtake = *awaits_held_task[processor].get_or_insert(wait.is_some() && is_idle)
@@ -141,9 +142,10 @@ fn queue_as_links_allow(state: &mut State, plan: &Plan, tasks: &[usize]) -> Resu
         plan.queue(state, task)?;
         for Need { file, source, bytes, .. } in needs {
             counted.insert((file, node));
-            for (channel, seconds_per_byte) in wiring.route(source, node) {
+            for (channel, seconds_per_byte) in topology.route(source, node) {
                 demands[channel].seconds += bytes * seconds_per_byte;
-                demands[channel].share += seconds_per_byte / wiring.seconds_per_byte(source, node);
+                demands[channel].share +=
+                    seconds_per_byte / topology.seconds_per_byte(source, node);
             }
         }
     }
@@ -152,7 +154,7 @@ fn queue_as_links_allow(state: &mut State, plan: &Plan, tasks: &[usize]) -> Resu
 
 /// If most of the needed bytes would meet a full channel, the time until the first of those channels is free.
 fn wait_for_channels(
-    wiring: &Wiring,
+    topology: &Topology,
     demands: &[Demand],
     needs: &[Need],
     node: usize,
@@ -160,7 +162,7 @@ fn wait_for_channels(
 ) -> Option<f64> {
     let (mut blocked_bytes, mut other_bytes, mut shortest_wait) = (0.0, 0.0, f64::INFINITY);
     for need in needs {
-        let on_route = wiring.route(need.source, node).map(|(channel, _)| demands[channel]);
+        let on_route = topology.route(need.source, node).map(|(channel, _)| demands[channel]);
         let full = on_route.filter(|demand| demand.share > 0.99);
         match full.map(|demand| demand.seconds).fold(0.0, f64::max) {
             wait if wait > tolerated_wait => {

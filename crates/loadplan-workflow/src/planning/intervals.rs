@@ -1,6 +1,6 @@
 //! The times at which a processor or a channel is busy.
 
-/// Older gaps than the last so many are forgotten, which bounds the time of each call.
+/// Beyond this many intervals the older half is merged into one, which bounds the time of each call.
 const MOST_INTERVALS: usize = 256;
 
 /// Each (start, end), sorted and apart.
@@ -8,7 +8,7 @@ const MOST_INTERVALS: usize = 256;
 pub(super) struct Intervals(Vec<(f64, f64)>);
 
 impl Intervals {
-    /// Forgets all work, but for some that lasts from 0 until `free`.
+    /// Leaves only one interval, from 0 until `free`.
     pub fn reset(&mut self, free: f64) {
         self.0.clear();
         self.0.extend((free > 0.0).then_some((0.0, free)));
@@ -35,14 +35,14 @@ impl Intervals {
     /// When work would end that uses every gap from `ready` on.
     #[inline]
     pub fn end_in_gaps(&self, ready: f64, seconds: f64) -> f64 {
-        self.pour(self.first_reaching(ready), ready, seconds).0
+        self.fit_in_gaps(self.first_reaching(ready), ready, seconds).0
     }
 
     /// Books work that uses every gap from `ready` on, and returns its end.
     #[inline]
     pub fn book(&mut self, ready: f64, seconds: f64) -> f64 {
         let first = self.first_reaching(ready);
-        let (end, after) = self.pour(first, ready, seconds);
+        let (end, after) = self.fit_in_gaps(first, ready, seconds);
         if first == after {
             self.0.insert(first, (ready, end));
         } else {
@@ -64,9 +64,9 @@ impl Intervals {
         self.0.iter().rposition(|&(_, end)| end < time).map_or(0, |index| index + 1)
     }
 
-    /// The end of work that flows around the intervals from `first` on, and the first interval that it does not reach.
+    /// The end of work that pauses during the intervals from `first` on, and the index of the first interval after it.
     #[inline]
-    fn pour(&self, first: usize, ready: f64, seconds: f64) -> (f64, usize) {
+    fn fit_in_gaps(&self, first: usize, ready: f64, seconds: f64) -> (f64, usize) {
         let (mut end, mut next) = (ready + seconds, first);
         while let Some(&(busy_from, busy_until)) = self.0.get(next)
             && busy_from <= end

@@ -6,12 +6,12 @@ use super::intervals::Intervals;
 use super::timetable::Timetable;
 use super::window::{Draft, OCCUPIED, Origin, Window};
 
-/// What a task pays for besides its end. HEFT has no prices.
+/// A task takes the processor with the least sum of its end and these charges. In HEFT they are 0.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Prices {
-    /// For a second on a processor of the mean speed. It keeps a scarce GPU for the tasks that gain most from it.
+    /// The charge for a second on a processor of the mean speed. It keeps a scarce GPU for the tasks that gain most from it.
     pub compute: f64,
-    /// For a second of transfers on shared links.
+    /// The charge for a second of transfers on shared links.
     pub traffic: f64,
 }
 
@@ -23,10 +23,10 @@ pub(crate) struct Listed {
     pub steps: usize,
 }
 
-/// The tasks by falling upward rank, which is the longest path from a task's start in mean times. `optimism`, from 0 to
-/// 1, leans each time from the mean toward the least, and each transfer's time toward 0.
+/// The tasks by falling upward rank, which is the longest path from a task's start in mean times. As `optimism` goes from
+/// 0 to 1, each task's time goes from its mean to its least, and each transfer's time from its mean to 0.
 pub(crate) fn by_upward_rank(window: &Window, optimism: f64) -> Vec<usize> {
-    let (wiring, mut ranks) = (window.wiring, vec![0.0_f64; window.len()]);
+    let (topology, mut ranks) = (window.topology, vec![0.0_f64; window.len()]);
     for task in (0..window.len()).rev() {
         let times = (0..window.processors()).map(|processor| window.seconds(task, processor));
         let add = |(count, sum, least): (f64, f64, f64), time: f64| {
@@ -35,12 +35,12 @@ pub(crate) fn by_upward_rank(window: &Window, optimism: f64) -> Vec<usize> {
         let (count, sum, least) =
             times.filter(|time| time.is_finite()).fold((0.0, 0.0, f64::MAX), add);
         let own_processor = window.present.processors[task];
-        let far_path = window.tail(task, wiring.node_of[own_processor]);
+        let far_path = window.tail(task, topology.node_of[own_processor]);
         ranks[task] = ranks[task].max(far_path) + sum / count + optimism * (least - sum / count);
         for file in &window.inputs[task] {
             if let Origin::Task(writer) = file.origin {
-                let transfer = if wiring.nodes > 1 {
-                    file.delay + wiring.mean_latency + file.bytes * wiring.mean_seconds_per_byte
+                let transfer = if topology.nodes > 1 {
+                    file.delay + topology.mean_latency + file.bytes * topology.mean_seconds_per_byte
                 } else {
                     0.0
                 };
@@ -52,16 +52,15 @@ pub(crate) fn by_upward_rank(window: &Window, optimism: f64) -> Vec<usize> {
     (0..window.len()).sorted_by(|&a, &b| ranks[b].total_cmp(&ranks[a])).collect()
 }
 
-/// Places the tasks in this order, which has each after its parents. A running task goes on, unless the window
-/// lets it start anew. The price of traffic counts a task's outputs too, as if each reader were
-/// on its processor in `guide`.
+/// Places the tasks in this order, which has each after its parents. A running task goes on, unless the window lets it
+/// start anew. A task's outputs are charged as traffic too, as if each reader ran on its processor in `guide`.
 pub(crate) fn list_schedule(
     window: &Window,
     order: &[usize],
     prices: Prices,
     guide: &[usize],
 ) -> Listed {
-    let (count, node_of) = (window.processors(), &window.wiring.node_of);
+    let (count, node_of) = (window.processors(), &window.topology.node_of);
     let mut timetable = Timetable::new(window);
     timetable.clear_links();
     let outflows = outflows(window, guide, prices);
@@ -82,11 +81,11 @@ pub(crate) fn list_schedule(
     for &task in &waiting {
         by_node.clear();
         by_node.extend(
-            (0..window.wiring.nodes).map(|node| timetable.try_inputs(task, node, &processors)),
+            (0..window.topology.nodes).map(|node| timetable.try_inputs(task, node, &processors)),
         );
         for &(target, bytes) in &outflows[task] {
             for (node, (_, traffic)) in by_node.iter_mut().enumerate() {
-                *traffic += window.wiring.lone_seconds(bytes, 0.0, node, target);
+                *traffic += window.topology.lone_seconds(bytes, 0.0, node, target);
             }
         }
         let (mut least_cost, mut best) = (f64::INFINITY, processors[task]);
@@ -120,14 +119,15 @@ pub(crate) fn list_schedule(
     Listed { draft: Draft { sequence, processors }, ends, steps }
 }
 
-/// By task: each (node, bytes) that its outputs would go to. A reader of one input can follow its parent to any node, and
-/// a reader of many cannot, so the bytes count the more, the more inputs their reader has.
+/// By task: each (node, bytes) that its outputs would go to. A reader with one input can follow its parent to any node,
+/// but a reader with many cannot. So the bytes for a reader with k inputs count by 1 - 1/k.
 fn outflows(window: &Window, guide: &[usize], prices: Prices) -> Vec<Vec<(usize, f64)>> {
     let mut outflows = vec![Vec::new(); window.len()];
     for (reader, inputs) in
         window.inputs.iter().enumerate().take_while(|_| window.is_shared && prices.traffic > 0.0)
     {
-        let (node, share) = (window.wiring.node_of[guide[reader]], 1.0 - 1.0 / inputs.len() as f64);
+        let (node, share) =
+            (window.topology.node_of[guide[reader]], 1.0 - 1.0 / inputs.len() as f64);
         for file in inputs {
             if let Origin::Task(writer) = file.origin {
                 outflows[writer]

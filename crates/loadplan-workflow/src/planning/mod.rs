@@ -1,6 +1,8 @@
 //! Plans from the live state of a run. All of it uses only the public calls of `State`.
 
+mod alarm;
 mod annealing;
+mod backfill;
 mod fetching;
 mod intervals;
 pub(crate) mod list;
@@ -9,5 +11,5 @@ pub(crate) mod planner;
 mod repair;
 pub(crate) mod thinking;
 mod timetable;
+mod topology;
 pub(crate) mod window;
-mod wiring;

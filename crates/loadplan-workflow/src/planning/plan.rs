@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 use dvfs::Mapping;
 use itertools::Itertools;
 
-use super::wiring::Wiring;
+use super::topology::Topology;
 use crate::error::Error;
 use crate::event::Event;
 use crate::state::ledger::Stage;
@@ -18,7 +18,7 @@ use crate::state::view::State;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
-    pub wiring: Wiring,
+    pub topology: Topology,
     /// Whether the plan only spreads the load, and no scheduler has arranged it yet.
     pub is_rough: bool,
     /// By task.
@@ -34,8 +34,8 @@ pub(crate) struct Plan {
     /// start to the end of the run.
     planned_seconds: Vec<f64>,
     pub tails: Vec<f64>,
-    /// By shared channel, from last to first: each far task that sends a file through it, with the longest path from the
-    /// start of that transfer through the channel's later transfers to the end of the run.
+    /// By shared channel, from last to first: each far task that sends a file through the channel, with that transfer's
+    /// tail. The tail allows for the channel's later transfers.
     far_by_channel: Vec<Vec<(usize, f64)>>,
 }
 
@@ -43,7 +43,7 @@ impl Plan {
     /// A plan that only spreads the load.
     pub fn rough(state: &State) -> Self {
         let mut plan = Self::empty(state, vec![usize::MAX; state.flat().tasks()]);
-        plan.mend_in_order(state, state.flat().graph().topological_order());
+        plan.rebuild_in_order(state, state.flat().graph().topological_order());
         Self { is_rough: true, ..plan }
     }
 
@@ -62,14 +62,14 @@ impl Plan {
         order
             .sort_by(|&a, &b| times(a).partial_cmp(&times(b)).unwrap_or(std::cmp::Ordering::Equal));
         let mut plan = Self::empty(state, processors.to_vec());
-        plan.mend_in_order(state, &order);
+        plan.rebuild_in_order(state, &order);
         Ok(plan)
     }
 
     fn empty(state: &State, processors: Vec<usize>) -> Self {
         let (flat, tasks) = (state.flat(), processors.len());
         Self {
-            wiring: Wiring::new(flat),
+            topology: Topology::new(flat),
             is_rough: false,
             processors,
             priorities: vec![0.0; tasks],
@@ -115,7 +115,7 @@ impl Plan {
         for reader in
             readers.filter(|&reader| state.source(file).is_none() && self.is_far(state, reader))
         {
-            let tail = tails.entry(self.wiring.node_of[self.processors[reader]]).or_default();
+            let tail = tails.entry(self.topology.node_of[self.processors[reader]]).or_default();
             *tail = tail.max(self.tails[reader]);
         }
         tails
@@ -132,14 +132,14 @@ impl Plan {
         drifts.get(drifts.len() / 2).copied().unwrap_or(1.0)
     }
 
-    /// The factor between the largest and the least [drift](Self::drifts), where no drift at all counts as one of them.
+    /// The largest [drift](Self::drifts) over the least, with a drift of 1 counted among them.
     pub fn drift_spread(&self, state: &State) -> f64 {
         let widen = |(least, most): (f64, f64), drift| (least.min(drift), most.max(drift));
         let (least, most) = self.drifts(state).fold((1.0, 1.0), widen);
         most / least
     }
 
-    /// For each processor's first far task: its expected seconds over its planned seconds.
+    /// The *drift* of each processor: the expected seconds of its first far task, over the planned seconds.
     fn drifts(&self, state: &State) -> impl Iterator<Item = f64> {
         let firsts = self.far_by_processor.iter().filter_map(|tasks| tasks.last());
         let drift = |&task: &usize| {
@@ -148,10 +148,10 @@ impl Plan {
         firsts.map(drift).filter(|drift| drift.is_normal())
     }
 
-    /// Drops the tasks that have ended, and puts the running ones first. Then it draws far tasks near until `waiting`
-    /// near tasks wait.
+    /// Drops the tasks that have ended, and puts the running ones first. Then it makes the first far tasks near, until
+    /// `waiting` near tasks wait.
     pub fn advance(&mut self, state: &State, waiting: usize) {
-        let mut near = Vec::from_iter((0..self.wiring.node_of.len()).filter_map(|processor| {
+        let mut near = Vec::from_iter((0..self.topology.node_of.len()).filter_map(|processor| {
             let (task, _) = state.running_on(processor)?;
             (state.stage(task) == Stage::Running(processor)).then_some(task)
         }));
@@ -193,25 +193,38 @@ impl Plan {
         Ok(())
     }
 
-    /// Makes the plan valid again after a loss: tasks that run again come first, and tasks without a processor get one.
-    /// All tasks are far afterwards.
-    pub fn mend(&mut self, state: &State) {
-        let far = self.far.iter().rev().filter(|&&task| self.turns[task].is_none());
-        let order = self.near.iter().chain(far).copied().collect_vec();
-        self.mend_in_order(state, &order);
+    /// Puts a task whose inputs exist ahead of all others on the processor, and queues it. A running task is taken back.
+    pub fn put_first(
+        &mut self,
+        state: &mut State,
+        task: usize,
+        processor: usize,
+    ) -> Result<(), Error> {
+        let others = self.near.iter().copied().filter(|&other| other != task);
+        self.set_near([task].into_iter().chain(others).collect());
+        (self.processors[task], self.priorities[task]) = (processor, f64::INFINITY);
+        state.queue(task, processor, f64::INFINITY)
     }
 
-    /// Keeps the plan valid after losses and failures. A failed task is queued again, on the processor where it is
-    /// quickest if it must avoid its own. Returns whether there was a loss, after which all tasks must be queued again.
-    pub fn take_in(&mut self, events: &[Event], state: &mut State) -> Result<bool, Error> {
+    /// Makes the plan valid again after a loss: tasks that run again come first, and tasks without a processor get one.
+    /// All tasks are far afterwards.
+    pub fn rebuild(&mut self, state: &State) {
+        let far = self.far.iter().rev().filter(|&&task| self.turns[task].is_none());
+        let order = self.near.iter().chain(far).copied().collect_vec();
+        self.rebuild_in_order(state, &order);
+    }
+
+    /// Keeps the plan valid after losses and failures. A failed task is queued again. If it must avoid its processor,
+    /// it moves to the one where it is quickest. Returns whether there was a loss, after which all tasks must be queued again.
+    pub fn note_events(&mut self, events: &[Event], state: &mut State) -> Result<bool, Error> {
         if events.iter().any(|event| matches!(event, Event::Lost { .. })) {
-            self.mend(state);
+            self.rebuild(state);
             return Ok(true);
         }
         for event in events {
             let &Event::Failed { task, .. } = event else { continue };
             if state.expected_seconds(task, self.processors[task]).is_infinite() {
-                let times = (0..self.wiring.node_of.len())
+                let times = (0..self.topology.node_of.len())
                     .map(|processor| state.expected_seconds(task, processor));
                 self.processors[task] = times.position_min_by(f64::total_cmp).unwrap_or(0);
             }
@@ -244,9 +257,9 @@ impl Plan {
         self.near = near;
     }
 
-    fn mend_in_order(&mut self, state: &State, preferred_order: &[usize]) {
+    fn rebuild_in_order(&mut self, state: &State, preferred_order: &[usize]) {
         let sequence = open_tasks_in_order(state, preferred_order);
-        let count = self.wiring.node_of.len();
+        let count = self.topology.node_of.len();
         let mut loads = Vec::from_iter(
             (0..count).map(|processor| state.flat().free_from(processor).max(state.now())),
         );
@@ -269,19 +282,21 @@ impl Plan {
     }
 
     fn work_out_tails(&mut self, state: &State) {
-        let (flat, wiring) = (state.flat(), &self.wiring);
+        let (flat, topology) = (state.flat(), &self.topology);
         self.far_by_processor.iter_mut().for_each(Vec::clear);
-        self.far_by_channel = vec![Vec::new(); wiring.channels()];
+        self.far_by_channel = vec![Vec::new(); topology.channels()];
         for (position, &task) in self.far.iter().enumerate() {
             let processor = self.processors[task];
-            let (node, next) = (wiring.node_of[processor], self.far_by_processor[processor].last());
+            let (node, next) =
+                (topology.node_of[processor], self.far_by_processor[processor].last());
             let mut longest = next.map_or(0.0, |&next| self.tails[next]);
             for file in flat.outputs(task).iter().map(|&file| file as usize) {
                 let bytes = flat.bytes(file);
                 for (target, tail) in self.far_reader_tails(state, file) {
-                    longest = longest
-                        .max(wiring.lone_seconds(bytes, wiring.delays[file], node, target) + tail);
-                    for (channel, per_byte) in wiring.route(node, target) {
+                    longest = longest.max(
+                        topology.lone_seconds(bytes, topology.delays[file], node, target) + tail,
+                    );
+                    for (channel, per_byte) in topology.route(node, target) {
                         let senders = &mut self.far_by_channel[channel];
                         let later = senders.last().map_or(0.0, |&(_, later)| later);
                         senders.push((task, bytes * per_byte + later.max(tail)));
@@ -295,7 +310,7 @@ impl Plan {
     }
 }
 
-/// The open tasks, each after its open parents and otherwise in the preferred order. Tasks that it lacks come first.
+/// The open tasks, each after its open parents and otherwise in the preferred order. Tasks that are not in that order come first.
 fn open_tasks_in_order(state: &State, preferred_order: &[usize]) -> Vec<usize> {
     let flat = state.flat();
     let mut ranks = vec![0; flat.tasks()];
@@ -310,8 +325,7 @@ fn open_tasks_in_order(state: &State, preferred_order: &[usize]) -> Vec<usize> {
     let mut sequence = Vec::with_capacity(state.open_tasks());
     while let Some(Reverse((_, task))) = free.pop() {
         sequence.push(task);
-        for &reader in flat.outputs(task).iter().flat_map(|&file| flat.readers(file as usize)) {
-            let reader = reader as usize;
+        for reader in flat.children(task) {
             waits[reader] -= 1;
             if waits[reader] == 0 && is_open(reader) {
                 free.push(Reverse((ranks[reader], reader)));

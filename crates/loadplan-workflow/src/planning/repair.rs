@@ -40,8 +40,8 @@ pub(super) fn repair(
         }
         let may_go_on = meter.spend(listed.steps + std::mem::take(&mut timetable.steps));
         // On shared links, the first attempt at all tasks can be far worse than the second, which keeps to one node.
-        let is_safe = attempt > 0 || !(scope == Scope::AllTasks && window.is_shared);
-        if !may_go_on || (is_safe && (meter.spent() - start) as f64 > list_share * steps as f64) {
+        let may_stop = attempt > 0 || !(scope == Scope::AllTasks && window.is_shared);
+        if !may_go_on || (may_stop && (meter.spent() - start) as f64 > list_share * steps as f64) {
             break;
         }
     }
@@ -50,8 +50,8 @@ pub(super) fn repair(
     let steps_left = steps.saturating_sub(meter.spent() - start).min(useful_steps as u64);
     best = anneal(window, best, steps_left, rng, meter);
 
-    // In the order of their starts, the tasks that are next come first. On shared links the order also ranks the
-    // transfers, so sorting can do harm.
+    // Sorting by start puts the tasks that run next at the front of the plan. On shared links the order also ranks the
+    // transfers, so the sorted draft can be worse.
     let cost = timetable.cost(&best, 0, f64::INFINITY);
     let (makespan, mut sorted) = (timetable.makespan, best.clone());
     timetable.sort_by_start(&mut sorted);

@@ -10,6 +10,7 @@ use crate::tuning::*;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Thinking {
     pub budget: Budget,
+    pub is_real_time: bool,
     /// The steps that the whole job may take, as far as is known.
     total: f64,
     pub spent: u64,
@@ -37,11 +38,13 @@ impl Thinking {
     pub fn left(&self) -> f64 {
         let is_over =
             self.budget.is_cancelled() || self.time_left().is_some_and(|time| time.is_zero());
+        let by_clock = self.time_spent.as_secs_f64() / (MOST_SLOWNESS * SECONDS_PER_STEP);
+        let used = (self.spent as f64).max(if self.is_capped_by_clock() { by_clock } else { 0.0 });
         // Work is counted after it is done, so the last hundredth is kept in reserve.
-        if is_over { 0.0 } else { (0.99 * self.total - self.spent as f64).max(0.0) }
+        if is_over { 0.0 } else { (0.99 * self.total - used).max(0.0) }
     }
 
-    /// Adds to the credit for events that make up this share of those that are still to come.
+    /// Adds to the credit. `share` is the weight of the latest events, over the number of open tasks.
     pub fn earn(&mut self, share: f64) {
         self.credit +=
             (EARNING * share).min(MOST_EARNED_SHARE) * (self.left() - self.credit).max(0.0);
@@ -55,9 +58,14 @@ impl Thinking {
         self.credit = 0.0;
     }
 
-    /// Runs a search that keeps to its own number of steps, and counts what it spends on the meter.
-    pub fn metered<T>(&mut self, search: impl FnOnce(&mut Meter) -> T) -> Result<T, InputError> {
-        let mut meter = Meter::start(&self.budget_of(MOST_STEPS_AT_ONCE), 0)?;
+    /// Runs a search that keeps to about `steps` by itself, and counts what it spends on the meter.
+    pub fn metered<T>(
+        &mut self,
+        steps: f64,
+        search: impl FnOnce(&mut Meter) -> T,
+    ) -> Result<T, InputError> {
+        let mut meter =
+            Meter::start(&self.budget_of(steps).with_work_limit(MOST_STEPS_AT_ONCE as u64), 0)?;
         let result = self.timed(|| search(&mut meter));
         self.spent += meter.spent();
         Ok(result)
@@ -72,12 +80,19 @@ impl Thinking {
 
     fn budget_of(&self, steps: f64) -> Budget {
         let budget = self.budget.clone().with_work_limit(steps as u64);
-        self.time_left().into_iter().fold(budget, Budget::with_time_limit)
+        let longest = Duration::from_secs_f64(MOST_SLOWNESS * SECONDS_PER_STEP * steps);
+        let limits =
+            self.time_left().into_iter().chain(self.is_capped_by_clock().then_some(longest));
+        limits.min().into_iter().fold(budget, Budget::with_time_limit)
     }
 
-    /// The clock is read only if the budget has a time limit.
+    fn is_capped_by_clock(&self) -> bool {
+        self.is_real_time && self.budget.work_limit().is_none()
+    }
+
+    /// The clock is read only if it limits the work.
     fn timed<T>(&mut self, work: impl FnOnce() -> T) -> T {
-        let started = self.budget.time_limit().map(|_| Instant::now());
+        let started = (self.is_real_time || self.budget.time_limit().is_some()).then(Instant::now);
         let result = work();
         self.time_spent += started.map_or(Duration::ZERO, |started| started.elapsed());
         result
@@ -85,5 +100,24 @@ impl Thinking {
 
     fn time_left(&self) -> Option<Duration> {
         self.budget.time_limit().map(|limit| limit.saturating_sub(self.time_spent))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slow_searches_are_cut_short_and_use_up_the_budget_only_in_real_time() {
+        for is_real_time in [false, true] {
+            let mut thinking = Thinking { is_real_time, ..Thinking::default() };
+            thinking.expect_job(0.0, 1);
+            let limit = thinking.delegated(1e3, |budget| {
+                std::thread::sleep(Duration::from_millis(20));
+                budget.time_limit()
+            });
+            assert_eq!(limit, is_real_time.then_some(Duration::from_micros(8)));
+            assert_eq!(thinking.left() == 0.0, is_real_time);
+        }
     }
 }

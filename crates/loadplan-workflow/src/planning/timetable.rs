@@ -1,11 +1,11 @@
 //! Times a draft of a window, and judges it.
 //!
 //! On shared links each transfer takes the gaps that the transfers of earlier tasks leave in its channels. That is far
-//! cheaper than following max-min fair rates, and holds because `fetching` lets less urgent transfers wait.
+//! cheaper than following max-min fair rates, and is close to the run, since `fetching` holds less urgent transfers back.
 
 use super::intervals::Intervals;
+use super::topology::Topology;
 use super::window::{Draft, File, OCCUPIED, Origin, Window};
-use super::wiring::Wiring;
 use crate::tuning::*;
 
 pub(super) struct Timetable<'a> {
@@ -27,13 +27,13 @@ pub(super) struct Timetable<'a> {
 
 impl<'a> Timetable<'a> {
     pub fn new(window: &'a Window<'a>) -> Self {
-        let channels = if window.is_shared { window.wiring.channels() } else { 0 };
+        let channels = if window.is_shared { window.topology.channels() } else { 0 };
         Self {
             window,
             ends: vec![0.0; window.len()],
             free: window.free.clone(),
             channels: vec![Intervals::default(); channels],
-            arrivals: vec![f64::NAN; window.missing_bytes.len()],
+            arrivals: vec![f64::NAN; window.transfers.len()],
             booked: Vec::new(),
             traffic: 0.0,
             makespan: 0.0,
@@ -47,7 +47,7 @@ impl<'a> Timetable<'a> {
     /// The cost is mostly the makespan. But the times will not hold, and many drafts have the same makespan. So the
     /// processors' mean end, the tasks' mean end and the traffic count too: they say how much room is left for repairs.
     pub fn cost(&mut self, draft: &Draft, first: usize, most: f64) -> f64 {
-        let (window, node_of) = (self.window, &self.window.wiring.node_of[..]);
+        let (window, node_of) = (self.window, &self.window.topology.node_of[..]);
         let first = if window.is_shared { 0 } else { first };
         self.clear_links();
         self.free.copy_from_slice(&window.free);
@@ -79,16 +79,17 @@ impl<'a> Timetable<'a> {
             longest = larger(longest, channel.end() + tail);
         }
         let mut mean_free = 0.0;
-        for ((&free, after), share) in self.free.iter().zip(&window.after).zip(&window.speed_shares)
+        for ((&free, far_tail), share) in
+            self.free.iter().zip(&window.far_tails).zip(&window.speed_shares)
         {
-            longest = larger(longest, free + after);
+            longest = larger(longest, free + far_tail);
             mean_free += share * larger(free, 0.0);
         }
         self.makespan = longest;
         longest
             + LOAD_WEIGHT * mean_free
             + flow
-            + TRAFFIC_WEIGHT * self.traffic / window.wiring.nodes as f64
+            + TRAFFIC_WEIGHT * self.traffic / window.topology.nodes as f64
     }
 
     #[inline]
@@ -99,14 +100,14 @@ impl<'a> Timetable<'a> {
     /// Books the transfers that the task needs on the processor, and returns when it has all its inputs.
     #[inline]
     pub fn book_inputs(&mut self, task: usize, processor: usize, processors: &[usize]) -> f64 {
-        let (window, node) = (self.window, self.window.wiring.node_of[processor]);
+        let (window, node) = (self.window, self.window.topology.node_of[processor]);
         let mut ready = window.release(task, node);
         for &file in &window.inputs[task] {
             let arrival = if window.is_shared {
                 self.book(file, node, processors)
             } else {
                 let (written, source) = self.origin(file, processors);
-                written + window.wiring.lone_seconds(file.bytes, file.delay, source, node)
+                written + window.topology.lone_seconds(file.bytes, file.delay, source, node)
             };
             ready = larger(ready, arrival);
         }
@@ -116,33 +117,30 @@ impl<'a> Timetable<'a> {
 
     /// About when the task would have all its inputs on the node, and the traffic that it would cause. It books nothing.
     pub fn try_inputs(&mut self, task: usize, node: usize, processors: &[usize]) -> (f64, f64) {
-        let (window, wiring) = (self.window, self.window.wiring);
+        let (window, topology) = (self.window, self.window.topology);
         let (mut ready, mut traffic) = (window.release(task, node), 0.0);
         // The task's own transfers share the way into the node.
         let (mut first_sent, mut inflow_seconds) = (f64::INFINITY, 0.0);
         for &file in &window.inputs[task] {
             let (written, source) = self.origin(file, processors);
             if !window.is_shared || source == node {
-                ready = larger(
-                    ready,
-                    written + wiring.lone_seconds(file.bytes, file.delay, source, node),
-                );
+                let seconds = topology.lone_seconds(file.bytes, file.delay, source, node);
+                ready = larger(ready, written + seconds);
                 continue;
             }
-            let copy = file.index * wiring.nodes + node;
-            let Some(bytes) = window.missing_bytes[copy] else { continue };
+            let copy = file.index * topology.nodes + node;
+            let Some(remainder) = window.transfers[copy] else { continue };
             let mut arrival = self.arrivals[copy];
             if arrival.is_nan() {
-                let seconds = wiring.lone_seconds(bytes, 0.0, source, node);
-                (arrival, traffic) = (written + seconds, traffic + seconds);
-                for (channel, per_byte) in wiring.route(source, node) {
-                    arrival = larger(
-                        arrival,
-                        self.channels[channel].end_in_gaps(written, bytes * per_byte),
-                    );
-                    if channel == Wiring::way_in(node) {
+                let sent = written + remainder.latency(topology, source, node);
+                arrival = sent + remainder.bytes * topology.seconds_per_byte(source, node);
+                traffic += arrival - written;
+                for (channel, per_byte) in topology.route(source, node) {
+                    let seconds = remainder.bytes * per_byte;
+                    arrival = larger(arrival, self.channels[channel].end_in_gaps(sent, seconds));
+                    if channel == Topology::way_in(node) {
                         (first_sent, inflow_seconds) =
-                            (first_sent.min(written), inflow_seconds + bytes * per_byte);
+                            (first_sent.min(sent), inflow_seconds + seconds);
                     }
                 }
                 self.steps += 8;
@@ -150,10 +148,8 @@ impl<'a> Timetable<'a> {
             ready = larger(ready, arrival + file.delay);
         }
         if inflow_seconds > 0.0 {
-            ready = larger(
-                ready,
-                self.channels[Wiring::way_in(node)].end_in_gaps(first_sent, inflow_seconds),
-            );
+            let way_in = &self.channels[Topology::way_in(node)];
+            ready = larger(ready, way_in.end_in_gaps(first_sent, inflow_seconds));
         }
         self.steps += 4 + 2 * window.inputs[task].len();
         (ready, traffic)
@@ -164,7 +160,7 @@ impl<'a> Timetable<'a> {
     fn origin(&self, file: File, processors: &[usize]) -> (f64, usize) {
         match file.origin {
             Origin::Task(writer) => {
-                (self.ends[writer], self.window.wiring.node_of[processors[writer]])
+                (self.ends[writer], self.window.topology.node_of[processors[writer]])
             }
             Origin::Node(node) => (0.0, node),
         }
@@ -173,20 +169,21 @@ impl<'a> Timetable<'a> {
     /// Books the file's transfer to the node on shared links, unless it needs none, and returns when it is there.
     #[inline]
     fn book(&mut self, file: File, node: usize, processors: &[usize]) -> f64 {
-        let (wiring, (written, source)) = (self.window.wiring, self.origin(file, processors));
-        let copy = file.index * wiring.nodes + node;
-        let Some(bytes) = self.window.missing_bytes[copy].filter(|_| source != node) else {
+        let (topology, (written, source)) = (self.window.topology, self.origin(file, processors));
+        let copy = file.index * topology.nodes + node;
+        let Some(remainder) = self.window.transfers[copy].filter(|_| source != node) else {
             return written;
         };
         if self.arrivals[copy].is_nan() {
-            let seconds = wiring.lone_seconds(bytes, 0.0, source, node);
-            let mut arrival = written + seconds;
-            for (channel, per_byte) in wiring.route(source, node).take_while(|_| seconds > 0.0) {
-                arrival = larger(arrival, self.channels[channel].book(written, bytes * per_byte));
+            let (sent, bytes) =
+                (written + remainder.latency(topology, source, node), remainder.bytes);
+            let mut arrival = sent + bytes * topology.seconds_per_byte(source, node);
+            self.traffic += arrival - written;
+            for (channel, per_byte) in topology.route(source, node).take_while(|_| bytes > 0.0) {
+                arrival = larger(arrival, self.channels[channel].book(sent, bytes * per_byte));
             }
             self.arrivals[copy] = arrival;
             self.booked.push(copy);
-            self.traffic += seconds;
             self.steps += 10;
         }
         self.arrivals[copy] + file.delay

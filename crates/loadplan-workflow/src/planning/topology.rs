@@ -9,7 +9,7 @@ const MOST_NODES_WITH_PAIRS: usize = 32;
 /// A *channel* is anything that transfers share. Node n has its way out at 2n and its way in at 2n + 1. The network's
 /// shared links follow, and then those links of pairs that are slower than the rest of their routes.
 #[derive(Clone, Debug)]
-pub(crate) struct Wiring {
+pub(crate) struct Topology {
     pub nodes: usize,
     pub is_shared: bool,
     /// By processor.
@@ -36,7 +36,7 @@ struct Link {
     route: [u32; 2],
 }
 
-impl Wiring {
+impl Topology {
     pub fn new(flat: &Flat) -> Self {
         let nodes = flat.nodes();
         let is_shared =
@@ -45,19 +45,14 @@ impl Wiring {
         for input in (0..flat.tasks()).flat_map(|task| flat.inputs(task)) {
             delays[input.file as usize] = delays[input.file as usize].max(input.delay);
         }
-        let ways = (0..nodes).flat_map(|node| [flat.way_out(node), flat.way_in(node)]);
-        let mut speeds = ways.chain(flat.shared_links().iter().copied()).collect_vec();
+        let mut speeds = flat.channel_speeds().take_while(|_| is_shared).collect_vec();
         let (mut links, mut route_channels) = (Vec::with_capacity(nodes * nodes), Vec::new());
         for (from, to) in iproduct!(0..nodes, 0..nodes) {
             let (speed, first) = (flat.bytes_per_second(from, to), route_channels.len());
             if is_shared && from != to {
-                let crossed = flat.route(from, to).iter().map(|link| 2 * nodes + link);
-                let channels = [2 * from, 2 * to + 1].into_iter().chain(crossed);
-                route_channels.extend(
-                    channels
-                        .filter(|&channel| speeds[channel].is_finite())
-                        .map(|channel| channel as u32),
-                );
+                let limiting =
+                    flat.channels(from, to).filter(|&channel| speeds[channel].is_finite());
+                route_channels.extend(limiting.map(|channel| channel as u32));
                 let is_own_link_slowest =
                     route_channels[first..].iter().all(|&channel| speed < speeds[channel as usize]);
                 if is_own_link_slowest && speed.is_finite() && nodes <= MOST_NODES_WITH_PAIRS {
@@ -83,11 +78,7 @@ impl Wiring {
             mean_seconds_per_byte: mean(|link| link.seconds_per_byte),
             mean_latency: mean(|link| link.latency),
             links,
-            channel_seconds_per_byte: speeds
-                .into_iter()
-                .filter(|_| is_shared)
-                .map(f64::recip)
-                .collect(),
+            channel_seconds_per_byte: speeds.into_iter().map(f64::recip).collect(),
             route_channels,
         }
     }
@@ -95,6 +86,11 @@ impl Wiring {
     #[inline]
     pub fn seconds_per_byte(&self, from: usize, to: usize) -> f64 {
         self.links[from * self.nodes + to].seconds_per_byte
+    }
+
+    #[inline]
+    pub fn latency(&self, from: usize, to: usize) -> f64 {
+        self.links[from * self.nodes + to].latency
     }
 
     /// The time for a lone transfer with a fixed delay, which is 0 within a node.

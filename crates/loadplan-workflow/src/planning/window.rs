@@ -1,19 +1,21 @@
 //! The near tasks of a plan, as a small problem of their own.
 //!
 //! The live state gives the window's start: what runs, where the files are, and what is under way. The far tasks give
-//! its end, through their paths to the end of the run. Times count from now, and tasks are numbered by their turns.
+//! its end, through their paths to the end of the run. Times count from now, and a task's number is its position
+//! among the near tasks.
 
 use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 
 use super::plan::Plan;
-use super::wiring::Wiring;
+use super::topology::Topology;
 use crate::state::ledger::Stage;
 use crate::state::view::State;
 use crate::tuning::*;
 
-/// The free time of a processor whose task goes on. That task alone may be the first there.
+/// Stands for the free time of a processor that is running a task of the window. That task can go on only if a draft puts
+/// it first on that processor.
 pub(super) const OCCUPIED: f64 = -1.0;
 
 /// The most entries in a window's tables, which then take about 200 MB.
@@ -54,8 +56,24 @@ pub(super) enum Origin {
     Node(usize),
 }
 
+/// What is left of a transfer: first its latency, and then its bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Remainder {
+    /// The time that the transfer has been under way, which counts against its latency.
+    elapsed: f64,
+    pub bytes: f64,
+}
+
+impl Remainder {
+    /// The time until the bytes flow.
+    #[inline]
+    pub fn latency(self, topology: &Topology, from: usize, to: usize) -> f64 {
+        if self.bytes > 0.0 { (topology.latency(from, to) - self.elapsed).max(0.0) } else { 0.0 }
+    }
+}
+
 pub(crate) struct Window<'a> {
-    pub(super) wiring: &'a Wiring,
+    pub(super) topology: &'a Topology,
     pub(super) is_shared: bool,
     pub(super) lateness: f64,
     /// By task: its index in the graph, and the processor on which it is running.
@@ -63,22 +81,22 @@ pub(crate) struct Window<'a> {
     pub(super) running_on: Vec<Option<usize>>,
     /// By task and then by processor.
     seconds: Vec<f64>,
-    /// By task and then by node: when it can start for all that is outside the window, and the longest path from its end
-    /// through far tasks.
+    /// By task and then by node: its earliest start there, apart from the other tasks of the window.
     releases: Vec<f64>,
+    /// By task and then by node: the longest path from its end through far tasks.
     tails: Vec<f64>,
     /// By task. Unless the links are shared, inputs that exist count in `releases` instead.
     pub(super) inputs: Vec<Vec<File>>,
     pub(super) parents: Vec<Vec<usize>>,
     pub(super) children: Vec<Vec<usize>>,
-    /// By task: what a second by which it ends later costs, even if the makespan stays.
+    /// By task: the cost of ending it one second later, apart from any change to the makespan.
     pub(super) delay_costs: Vec<f64>,
     /// By processor: when it is free, the tail of its first far task, and its share of the speed of all.
     pub(super) free: Vec<f64>,
-    pub(super) after: Vec<f64>,
+    pub(super) far_tails: Vec<f64>,
     pub(super) speed_shares: Vec<f64>,
-    /// On shared links, by file and then by node: the bytes that must still move, or `None` if the file is there.
-    pub(super) missing_bytes: Vec<Option<f64>>,
+    /// On shared links, by file and then by node: what is left of the transfer, or `None` if the file is there.
+    pub(super) transfers: Vec<Option<Remainder>>,
     /// On shared links: each (file, node, tail) of a file that far tasks read, the longest tail first.
     pub(super) exports: Vec<(File, usize, f64)>,
     /// By shared channel: the time that it needs for transfers to far tasks that are under way, and the tail of its first
@@ -93,28 +111,28 @@ pub(crate) struct Window<'a> {
 impl<'a> Window<'a> {
     /// The plan must have been [advanced](Plan::advance) in this state.
     pub fn new(state: &State, plan: &'a Plan, assumptions: &Assumptions) -> Self {
-        let (tasks, wiring) = (plan.near(), &plan.wiring);
+        let (tasks, topology) = (plan.near(), &plan.topology);
         let running_on = |&task: &usize| match state.stage(task) {
             Stage::Running(processor) => Some(processor),
             _ => None,
         };
         let mut window = Self {
-            wiring,
+            topology,
             is_shared: assumptions.shared_links.is_some(),
             lateness: assumptions.lateness,
             tasks,
             running_on: tasks.iter().map(running_on).collect(),
             seconds: Vec::new(),
-            releases: Vec::with_capacity(tasks.len() * wiring.nodes),
-            tails: vec![0.0; tasks.len() * wiring.nodes],
+            releases: Vec::with_capacity(tasks.len() * topology.nodes),
+            tails: vec![0.0; tasks.len() * topology.nodes],
             inputs: vec![Vec::new(); tasks.len()],
             parents: vec![Vec::new(); tasks.len()],
             children: vec![Vec::new(); tasks.len()],
             delay_costs: Vec::new(),
             free: Vec::new(),
-            after: Vec::new(),
+            far_tails: Vec::new(),
             speed_shares: Vec::new(),
-            missing_bytes: Vec::new(),
+            transfers: Vec::new(),
             exports: Vec::new(),
             backlogs: Vec::new(),
             channel_tails: Vec::new(),
@@ -133,8 +151,12 @@ impl<'a> Window<'a> {
     }
 
     /// The most waiting tasks for which a window's tables fit in memory.
-    pub fn most_tasks(plan: &Plan) -> usize {
-        MOST_ENTRIES / (plan.wiring.node_of.len() + 2 * plan.wiring.nodes + 20)
+    pub fn most_tasks(state: &State, plan: &Plan) -> usize {
+        let flat = state.flat();
+        // On shared links, the window and its timetables have five entries for each file on each node.
+        let files = if plan.topology.is_shared { flat.files() } else { 0 };
+        let by_files = 5 * files * flat.nodes() / flat.tasks();
+        (MOST_ENTRIES / (flat.processors() + 2 * flat.nodes() + 20 + by_files)).max(1)
     }
 
     pub fn len(&self) -> usize {
@@ -142,7 +164,7 @@ impl<'a> Window<'a> {
     }
 
     pub(super) fn processors(&self) -> usize {
-        self.wiring.node_of.len()
+        self.topology.node_of.len()
     }
 
     /// For a running task on its own processor, this is the time that it still needs.
@@ -153,12 +175,12 @@ impl<'a> Window<'a> {
 
     #[inline]
     pub(super) fn release(&self, task: usize, node: usize) -> f64 {
-        self.releases[task * self.wiring.nodes + node]
+        self.releases[task * self.topology.nodes + node]
     }
 
     #[inline]
     pub(super) fn tail(&self, task: usize, node: usize) -> f64 {
-        self.tails[task * self.wiring.nodes + node]
+        self.tails[task * self.topology.nodes + node]
     }
 
     /// The draft's (task, processor) in order, with the graph's indices.
@@ -190,8 +212,7 @@ impl<'a> Window<'a> {
                     Some(outlook) if running_on == Some(processor) => outlook.seconds_left,
                     Some(outlook) => {
                         let seconds = anew * outlook.task_factor;
-                        let is_worthwhile =
-                            seconds > 0.0 && seconds * RESTART_GAIN < outlook.seconds_left;
+                        let is_worthwhile = seconds > 0.0 && seconds < outlook.seconds_left;
                         if may_restart && is_worthwhile { seconds } else { f64::INFINITY }
                     }
                 });
@@ -207,8 +228,8 @@ impl<'a> Window<'a> {
         self.steps += 100 * count + 4 * self.seconds.len();
     }
 
-    /// The more tasks are far, the less the makespan says, since their plan will change many times before they run. What
-    /// counts then is that the work goes on without gaps. Weighting each task by its work favours no order of tasks.
+    /// With many far tasks the makespan says little, since their plan will change before they run. It then matters more
+    /// that the near tasks run without gaps. Each task is weighted by its work, so that no order of the tasks is favoured.
     fn add_delay_costs(&mut self, state: &State) {
         let work = |task| {
             let processor = self.present.processors[task];
@@ -228,7 +249,7 @@ impl<'a> Window<'a> {
         assumptions: &Assumptions,
         files: &mut HashMap<usize, File>,
     ) {
-        let (flat, nodes) = (state.flat(), self.wiring.nodes);
+        let (flat, nodes) = (state.flat(), self.topology.nodes);
         for (turn, &task) in self.tasks.iter().enumerate() {
             let earliest = (flat.earliest_start(task) - state.now()).max(0.0);
             self.releases.extend(std::iter::repeat_n(earliest, nodes));
@@ -238,13 +259,14 @@ impl<'a> Window<'a> {
                 self.steps += 10;
                 if let Some(source) = state.source(index).filter(|_| !self.is_shared) {
                     for node in (0..nodes).filter(|&node| !state.holds(index, node)) {
-                        let elapsed = state
-                            .transit(index, node)
-                            .map_or(0.0, |transit| state.now() - transit.start);
-                        let seconds =
-                            self.wiring.lone_seconds(flat.bytes(index), input.delay, source, node);
+                        let seconds = self.topology.lone_seconds(
+                            flat.bytes(index),
+                            input.delay,
+                            source,
+                            node,
+                        );
                         let release = &mut self.releases[turn * nodes + node];
-                        *release = release.max(seconds - elapsed);
+                        *release = release.max(seconds - seconds_under_way(state, index, node));
                     }
                     self.steps += 3 * nodes;
                     continue;
@@ -269,25 +291,20 @@ impl<'a> Window<'a> {
         assumptions: &Assumptions,
         files: &mut HashMap<usize, File>,
     ) {
-        let (flat, wiring) = (state.flat(), self.wiring);
+        let (flat, topology) = (state.flat(), self.topology);
         let drift = plan.typical_drift(state);
-        let after =
+        let far_tail =
             |processor| plan.first_far_task(processor).map_or(0.0, |task| drift * plan.tails[task]);
-        self.after = (0..self.processors()).map(after).collect();
+        self.far_tails = (0..self.processors()).map(far_tail).collect();
         for (turn, &task) in self.tasks.iter().enumerate() {
             for index in flat.outputs(task).iter().map(|&file| file as usize) {
                 let tails = plan.far_reader_tails(state, index);
-                self.steps += 2 * flat.readers(index).len() + tails.len() * (10 + wiring.nodes);
+                let (bytes, delay) = (flat.bytes(index), topology.delays[index]);
+                self.steps += 2 * flat.readers(index).len() + tails.len() * (10 + topology.nodes);
                 for (target, tail) in tails {
-                    for (node, longest) in
-                        self.tails[turn * wiring.nodes..][..wiring.nodes].iter_mut().enumerate()
-                    {
-                        let transfer = wiring.lone_seconds(
-                            flat.bytes(index),
-                            wiring.delays[index],
-                            node,
-                            target,
-                        );
+                    let by_node = &mut self.tails[turn * topology.nodes..][..topology.nodes];
+                    for (node, longest) in by_node.iter_mut().enumerate() {
+                        let transfer = topology.lone_seconds(bytes, delay, node, target);
                         *longest = longest.max(transfer + drift * tail);
                     }
                     if self.is_shared {
@@ -299,13 +316,14 @@ impl<'a> Window<'a> {
         }
         self.exports.sort_by(|a, b| b.2.total_cmp(&a.2));
         let Some(bytes_left) = &assumptions.shared_links else { return };
+        self.steps += 20 * bytes_left.len();
         self.channel_tails = plan.channel_tails().collect();
-        self.backlogs = vec![0.0; wiring.channels()];
+        self.backlogs = vec![0.0; topology.channels()];
         for (&(file, node), bytes) in
             bytes_left.iter().filter(|((file, _), _)| !files.contains_key(file))
         {
             for (channel, per_byte) in
-                state.source(file).into_iter().flat_map(|source| wiring.route(source, node))
+                state.source(file).into_iter().flat_map(|source| topology.route(source, node))
             {
                 self.backlogs[channel] += bytes * per_byte;
             }
@@ -328,18 +346,25 @@ impl<'a> Window<'a> {
         let file = File {
             origin,
             bytes: flat.bytes(index),
-            delay: self.wiring.delays[index],
+            delay: self.topology.delays[index],
             index: files.len(),
         };
         let Some(bytes_left) = &assumptions.shared_links else { return file };
         *files.entry(index).or_insert_with(|| {
-            let missing = |node| {
-                (!state.holds(index, node))
-                    .then(|| *bytes_left.get(&(index, node)).unwrap_or(&file.bytes))
+            let remainder = |node| {
+                (!state.holds(index, node)).then(|| Remainder {
+                    elapsed: seconds_under_way(state, index, node),
+                    bytes: *bytes_left.get(&(index, node)).unwrap_or(&file.bytes),
+                })
             };
-            self.missing_bytes.extend((0..self.wiring.nodes).map(missing));
-            self.steps += 10 + 3 * self.wiring.nodes;
+            self.transfers.extend((0..self.topology.nodes).map(remainder));
+            self.steps += 10 + 3 * self.topology.nodes;
             file
         })
     }
+}
+
+/// How long the file has been on its way to the node, or 0.
+fn seconds_under_way(state: &State, file: usize, node: usize) -> f64 {
+    state.transit(file, node).map_or(0.0, |transit| state.now() - transit.start)
 }

@@ -1,7 +1,7 @@
 use dvfs::{Mapping, Scheduler, min_makespan};
 use loadplan_core::Budget;
 
-use super::rule::Policy;
+use super::interface::Policy;
 use crate::error::Error;
 use crate::event::Event;
 use crate::planning::plan::Plan;
@@ -25,8 +25,11 @@ impl Adaptive {
     /// Limits the thinking of the whole job.
     ///
     /// By default the policy thinks for about 2% of the job's expected time. That is at least 2,000 steps for each task,
-    /// and at most 250 million steps or 50,000 for each task, whichever is more. A step takes about 4 ns. On any budget
-    /// it makes a first plan, and keeps that plan valid after failures and losses.
+    /// and at most 250 million steps or 50,000 for each task, whichever is more. A step takes about 4 ns. On threads, the
+    /// clock cuts that default short where steps take over twice as long.
+    ///
+    /// On any budget the policy makes a first plan, keeps that plan valid after failures and losses, and finds work for processors that a
+    /// late task leaves idle.
     #[must_use]
     pub fn with_budget(mut self, budget: Budget) -> Self {
         self.thinking.budget = budget;
@@ -51,7 +54,7 @@ impl Adaptive {
         let mapping = if state.open_tasks() == flat.tasks() && scheduler_steps <= steps {
             let search = |budget: &Budget| min_makespan(flat.graph(), state.processors(), budget);
             self.thinking.delegated(steps, search)?.into_plan()
-        } else if state.open_tasks() > Window::most_tasks(&rough) {
+        } else if state.open_tasks() > Window::most_tasks(state, &rough) {
             Scheduler::Heft.map(flat.graph(), state.processors())?
         } else {
             // The planner replaces a rough plan at once.
@@ -63,6 +66,7 @@ impl Adaptive {
 
 impl Policy for Adaptive {
     fn decide(&mut self, events: &[Event], state: &mut State) -> Result<(), Error> {
+        self.thinking.is_real_time = state.is_real_time();
         let planner = match self.planner.take() {
             Some(planner) => planner,
             None => Planner::new(self.first_plan(state)?),

@@ -1,6 +1,6 @@
 use itertools::Itertools;
 
-use super::rule::Policy;
+use super::interface::Policy;
 use crate::error::Error;
 use crate::event::Event;
 use crate::state::ledger::Stage;
@@ -10,9 +10,8 @@ use crate::state::view::State;
 /// first, transfers included. Each queue is sorted by bottom level, and a task whose inputs are there may go first.
 #[derive(Clone, Debug, Default)]
 pub struct Dmdas {
-    /// By task: the longest path from its start, in mean times; and how many of its inputs do not exist yet.
+    /// By task: the longest path from its start, in mean times.
     bottom_levels: Vec<f64>,
-    missing_inputs: Vec<usize>,
     /// By processor: the expected seconds of the tasks that it has been given and has not ended.
     backlogs: Vec<f64>,
     /// By task: its processor and its share of that processor's backlog.
@@ -32,28 +31,17 @@ impl Policy for Dmdas {
             match *event {
                 Event::Finished { task, .. } => {
                     self.cancel_booking(task);
-                    for &reader in
-                        flat.outputs(task).iter().flat_map(|&file| flat.readers(file as usize))
-                    {
-                        let missing = &mut self.missing_inputs[reader as usize];
-                        *missing = missing.saturating_sub(1);
-                        candidates.extend((*missing == 0).then_some(reader as usize));
-                    }
+                    candidates.extend(flat.children(task));
                 }
                 Event::Failed { task, .. } => candidates.push(task),
-                Event::Started | Event::Lost { .. } => {
-                    let is_missing =
-                        |input: &&dvfs::flat::Input| state.source(input.file as usize).is_none();
-                    let missing = |task| flat.inputs(task).iter().filter(is_missing).count();
-                    self.missing_inputs = (0..flat.tasks()).map(missing).collect();
-                    candidates.extend(0..flat.tasks());
-                }
+                Event::Started | Event::Lost { .. } => candidates.extend(0..flat.tasks()),
                 Event::Woken => {}
             }
         }
+        candidates.retain(|&task| state.is_ready(task));
         candidates.sort_by(|&a, &b| self.bottom_levels[b].total_cmp(&self.bottom_levels[a]));
         for task in candidates {
-            if state.queued_on(task).is_none() && state.is_ready(task) {
+            if state.queued_on(task).is_none() {
                 self.place(state, task)?;
             }
         }

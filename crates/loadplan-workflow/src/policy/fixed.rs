@@ -1,6 +1,6 @@
 use dvfs::Mapping;
 
-use super::rule::Policy;
+use super::interface::Policy;
 use crate::error::Error;
 use crate::event::Event;
 use crate::planning::plan::Plan;
@@ -28,6 +28,6 @@ impl Policy for Fixed {
         let Some(plan) = &mut self.plan else {
             return self.plan.insert(Plan::of_mapping(state, &self.mapping)?).queue_all(state);
         };
-        if plan.take_in(events, state)? { plan.queue_all(state) } else { Ok(()) }
+        if plan.note_events(events, state)? { plan.queue_all(state) } else { Ok(()) }
     }
 }

@@ -1,4 +1,4 @@
-use super::rule::Policy;
+use super::interface::Policy;
 use crate::error::Error;
 use crate::event::Event;
 use crate::planning::list::{Prices, by_upward_rank, list_schedule};
@@ -31,8 +31,8 @@ impl Policy for ReplannedHeft {
             return Ok(());
         }
         let plan = self.plan.get_or_insert_with(|| Plan::rough(state));
-        plan.mend(state);
-        plan.advance(state, Window::most_tasks(plan));
+        plan.rebuild(state);
+        plan.advance(state, Window::most_tasks(state, plan));
         let window = Window::new(state, plan, &Assumptions::default());
         let listed = list_schedule(&window, &by_upward_rank(&window, 0.0), Prices::default(), &[]);
         self.planned_ends = vec![0.0; state.flat().tasks()];

@@ -32,7 +32,7 @@ use crate::state::view::State;
 /// # Ok::<(), Error>(())
 /// ```
 pub trait Policy: Send {
-    /// Hears what has happened since the last call, and changes the queues. The state shows all these events already.
+    /// Gets the events since the last call, and changes the queues. The state shows all these events already.
     ///
     /// # Errors
     /// An error ends the run.

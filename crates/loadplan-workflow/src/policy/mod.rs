@@ -4,7 +4,7 @@ mod adaptive;
 mod dmdas;
 mod fixed;
 mod heft;
-mod rule;
+mod interface;
 
 pub use adaptive::Adaptive;
 pub use dmdas::Dmdas;
@@ -12,7 +12,7 @@ pub use dmdas::Dmdas;
 pub use dvfs::flat::{Flat, Input};
 pub use fixed::Fixed;
 pub use heft::ReplannedHeft;
-pub use rule::Policy;
+pub use interface::Policy;
 
 pub use crate::event::Event;
 pub use crate::state::copies::Transit;

@@ -28,14 +28,16 @@ pub(super) struct Copies {
     /// By file: the node from which it is fetched, and all nodes that have it, sorted.
     sources: Vec<Option<u32>>,
     holders: Vec<Vec<u32>>,
+    /// By task: how many of its inputs exist on no node.
+    missing_inputs: Vec<usize>,
     /// (file, node, task) for each queued task that lacks an input.
     wanted: BTreeSet<[u32; 3]>,
     /// By (file, node).
     pub under_way: BTreeMap<(usize, usize), Transit>,
     /// Each (file, node) whose transfer may have to start or end.
     changed: BTreeSet<(usize, usize)>,
-    /// Shared links as they should be by now, and the transfers that they still carry. Nobody reports the progress of a
-    /// transfer, so this model stands in for it.
+    /// Nobody reports the progress of a transfer, so shared links are simulated alongside the run. `modelled` has the
+    /// transfers that the simulation still carries.
     model: Links,
     modelled: BTreeSet<usize>,
     /// Each transfer that has arrived, as (file, node, start, end).
@@ -48,6 +50,7 @@ impl Copies {
             flat: flat.clone(),
             sources: vec![None; flat.files()],
             holders: vec![Vec::new(); flat.files()],
+            missing_inputs: (0..flat.tasks()).map(|task| flat.inputs(task).len()).collect(),
             wanted: BTreeSet::new(),
             under_way: BTreeMap::new(),
             changed: BTreeSet::new(),
@@ -63,6 +66,10 @@ impl Copies {
 
     pub fn holds(&self, file: usize, node: usize) -> bool {
         self.holders[file].binary_search(&(node as u32)).is_ok()
+    }
+
+    pub fn inputs_exist(&self, task: usize) -> bool {
+        self.missing_inputs[task] == 0
     }
 
     /// Notes that the task waits on the node, and returns how many of its inputs are not there.
@@ -104,6 +111,9 @@ impl Copies {
         }
         if self.sources[file].is_none() {
             self.sources[file] = Some(node as u32);
+            for &reader in self.flat.readers(file) {
+                self.missing_inputs[reader as usize] -= 1;
+            }
             let wants = self.wanted.range([file as u32, 0, 0]..[file as u32 + 1, 0, 0]);
             self.changed.extend(wants.map(|&[_, node, _]| (file, node as usize)));
         }
@@ -114,16 +124,20 @@ impl Copies {
     pub fn end_transfer(&mut self, now: f64, file: usize, node: usize) -> bool {
         let Some(transit) = self.under_way.remove(&(file, node)) else { return false };
         self.log.push((file, node, transit.start, now));
-        let lone_seconds = lone_seconds(&self.flat, file, transit.from, node);
+        let lone_seconds = self.flat.lone_seconds(file, transit.from, node);
         self.drop_from_model(now, file, node)
             && now - transit.start < EARLY_ARRIVAL_SHARE * lone_seconds
     }
 
     pub fn lose_node(&mut self, node: usize) {
-        for (holders, source) in self.holders.iter_mut().zip(&mut self.sources) {
+        for (file, (holders, source)) in self.holders.iter_mut().zip(&mut self.sources).enumerate()
+        {
             holders.retain(|&holder| holder as usize != node);
             if *source == Some(node as u32) {
                 *source = holders.first().copied();
+                for &reader in self.flat.readers(file) {
+                    self.missing_inputs[reader as usize] += usize::from(holders.is_empty());
+                }
             }
         }
         let from_there = self.under_way.iter().filter(|(_, transit)| transit.from == node);
@@ -162,8 +176,8 @@ impl Copies {
     pub fn bytes_left(&mut self, now: f64) -> BTreeMap<(usize, usize), f64> {
         self.advance_model(now);
         let mut left = BTreeMap::from_iter(self.under_way.keys().map(|&copy| (copy, 0.0)));
-        for (id, _, node, bytes) in self.model.under_way(now) {
-            left.insert((id / self.flat.nodes(), node), bytes);
+        for (id, bytes) in self.model.under_way(now) {
+            left.insert((id / self.flat.nodes(), id % self.flat.nodes()), bytes);
         }
         left
     }
@@ -194,12 +208,4 @@ impl Copies {
 /// One number for a file and the node that it goes to.
 pub(crate) fn transfer_id(flat: &Flat, file: usize, node: usize) -> usize {
     file * flat.nodes() + node
-}
-
-/// The time that the file needs between two nodes if no other transfer hinders it, without a fixed delay.
-pub(crate) fn lone_seconds(flat: &Flat, file: usize, from: usize, to: usize) -> f64 {
-    match flat.bytes(file) {
-        0.0 => 0.0,
-        bytes => flat.latency(from, to) + bytes / flat.bytes_per_second(from, to),
-    }
 }

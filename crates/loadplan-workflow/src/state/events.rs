@@ -10,7 +10,7 @@ use crate::estimates::Estimates;
 use crate::learning::learner::Learner;
 
 impl State {
-    pub(crate) fn new(estimates: Estimates, allows_repeats: bool) -> Self {
+    pub(crate) fn new(estimates: Estimates, allows_repeats: bool, is_real_time: bool) -> Self {
         let flat = &estimates.flat;
         let (tasks, processors) = (flat.tasks(), flat.processors());
         let starts = (0..tasks).map(|task| (flat.earliest_start(task), Timer::Task(task)));
@@ -24,6 +24,7 @@ impl State {
             copies: Copies::new(flat),
             now: 0.0,
             allows_repeats,
+            is_real_time,
             wake: None,
             timers,
             stops: Vec::new(),
@@ -32,7 +33,7 @@ impl State {
     }
 
     pub(crate) fn advance_to(&mut self, now: f64) {
-        self.now = now;
+        (self.now, self.learner.now) = (now, now);
         while let Some((_, timer)) = self.timers.pop_if(|(time, _)| *time <= now) {
             match timer {
                 Timer::Task(task) => self.queues.remove_obstacle(task),
@@ -83,8 +84,12 @@ impl State {
     /// kept, even that of an attempt which was told to stop.
     pub(crate) fn finish(&mut self, task: usize, processor: usize, seconds: f64) -> bool {
         let is_kept = self.stage(task).is_open();
-        self.free(processor, Some(seconds), if is_kept { Fate::Kept } else { Fate::Discarded });
-        self.ledger.processors[processor].failures_in_a_row = 0;
+        self.end_attempt(
+            processor,
+            Some(seconds),
+            if is_kept { Fate::Kept } else { Fate::Discarded },
+        );
+        self.ledger.processors[processor].note_success();
         self.learner.observe(task, processor, self.flat().seconds(task, processor), seconds);
         if is_kept {
             if let Stage::Running(other) = self.stage(task) {
@@ -112,7 +117,7 @@ impl State {
         self.copies.log.iter().map(transfer).collect()
     }
 
-    /// Marks the task as done, with its outputs on the node, if they are anywhere.
+    /// Marks the task as done, with its outputs on the node. Without a node, the outputs are lost.
     pub(super) fn complete(&mut self, task: usize, node: Option<usize>) {
         self.ledger.set_stage(task, Stage::Done);
         let Some(node) = node else { return };
@@ -121,7 +126,7 @@ impl State {
         }
     }
 
-    pub(crate) fn free(&mut self, processor: usize, seconds: Option<f64>, fate: Fate) {
+    pub(crate) fn end_attempt(&mut self, processor: usize, seconds: Option<f64>, fate: Fate) {
         self.ledger.end_attempt(self.now, processor, seconds, fate);
         self.queues.changed.insert(processor);
     }

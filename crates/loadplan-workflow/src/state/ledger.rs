@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::tuning::{FAILURE_PENALTY, MOST_PENALISED_FAILURES};
+
 /// How far a task has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -60,8 +62,33 @@ pub(crate) struct Occupant {
 pub(crate) struct ProcessorState {
     pub occupant: Option<Occupant>,
     pub is_lost: bool,
+    pub has_succeeded: bool,
     /// The failures since its last success.
     pub failures_in_a_row: u32,
+    /// The times of the first and the latest of those failures.
+    failure_times: (f64, f64),
+}
+
+impl ProcessorState {
+    pub fn note_success(&mut self) {
+        (self.has_succeeded, self.failures_in_a_row) = (true, 0);
+    }
+
+    pub fn note_failure(&mut self, now: f64) {
+        let first = if self.failures_in_a_row == 0 { now } else { self.failure_times.0 };
+        (self.failures_in_a_row, self.failure_times) = (self.failures_in_a_row + 1, (first, now));
+    }
+
+    /// The factor on the processor's times for its failures. It holds for as long again as the failures have lasted, so a
+    /// broken processor is tried ever more rarely, and one that has recovered is used again.
+    #[inline]
+    pub fn penalty(&self, now: f64) -> f64 {
+        let (first, latest) = self.failure_times;
+        match self.failures_in_a_row.min(MOST_PENALISED_FAILURES) {
+            count @ 2.. if now - latest <= latest - first => FAILURE_PENALTY.powi(count as i32 - 1),
+            _ => 1.0,
+        }
+    }
 }
 
 /// What has gone wrong with one task.

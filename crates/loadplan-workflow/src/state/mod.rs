@@ -6,4 +6,5 @@ pub(crate) mod ledger;
 mod queues;
 mod recovery;
 mod resuming;
+mod steering;
 pub(crate) mod view;

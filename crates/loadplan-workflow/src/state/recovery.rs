@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::ledger::{Fate, Stage};
 use super::view::State;
+use crate::tuning::RETRY_GAIN;
 
 impl State {
     /// Ends the processor's attempt as a failure. The task waits again, unless it has failed `most_failures` times.
@@ -14,21 +15,36 @@ impl State {
         cause: String,
         most_failures: usize,
     ) {
-        self.free(processor, None, Fate::Failed);
-        self.ledger.processors[processor].failures_in_a_row += 1;
+        self.end_attempt(processor, None, Fate::Failed);
+        self.ledger.processors[processor].note_failure(self.now);
         let setbacks = self.ledger.setbacks.entry(task).or_default();
         setbacks.failed_on.push(processor);
         setbacks.last_cause = cause;
-        if setbacks.failed_on.len() >= most_failures {
-            self.give_up(task);
-        } else {
-            self.choose_avoided(task);
+        let failures = setbacks.failed_on.len();
+        if failures >= most_failures {
+            return self.give_up(task);
         }
+        self.choose_avoided(task);
+        // The last try always avoids the processors on which the task has failed.
+        if failures == 1 && most_failures > 2 && self.deserves_second_try(task, processor) {
+            let avoided = &mut self.ledger.setbacks.entry(task).or_default().avoided;
+            avoided.retain(|&other| other != processor);
+        }
+    }
+
+    /// Whether the processor had been working until the task failed there, and is far quicker for the task than the others.
+    fn deserves_second_try(&self, task: usize, processor: usize) -> bool {
+        let host = &self.ledger.processors[processor];
+        let mut others = (0..self.flat().processors()).filter(|&other| other != processor);
+        let least_seconds = RETRY_GAIN * self.usual_seconds(task, processor);
+        host.has_succeeded
+            && host.failures_in_a_row == 1
+            && others.all(|other| self.expected_seconds(task, other) > least_seconds)
     }
 
     /// Takes the processor out of the run, and returns the tasks that were done and must run again.
     pub(crate) fn lose(&mut self, processor: usize) -> Vec<usize> {
-        self.free(processor, None, Fate::Failed);
+        self.end_attempt(processor, None, Fate::Failed);
         self.ledger.processors[processor].is_lost = true;
         for task in self.queue_of(processor).collect_vec() {
             self.unqueue(task);
@@ -79,7 +95,7 @@ impl State {
                 Stage::Waiting if !present.iter().any(|&host| self.can_run(task, host)) => {
                     self.give_up(task);
                 }
-                // A task can be given up while it is redone. Its older files may have gone only now.
+                // A task that was given up while it was being redone may have had files, which this loss has destroyed.
                 Stage::GivenUp | Stage::Skipped => self.skip_descendants(task),
                 _ => {}
             }
@@ -109,8 +125,8 @@ impl State {
         }
     }
 
-    /// A few broken processors must not use up the tries of a task. So its next try avoids the processors on which it
-    /// has failed and those whose last task has failed, or as many of them as leaves a processor.
+    /// A few broken processors must not use up the tries of a task. So its next try goes to the least suspect
+    /// processors: first those whose last attempt has not failed, and of these, those on which the task has failed least.
     fn choose_avoided(&mut self, task: usize) {
         let failed_on = &self.ledger.setbacks[&task].failed_on;
         if failed_on.is_empty() {

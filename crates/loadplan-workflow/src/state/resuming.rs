@@ -45,7 +45,8 @@ impl State {
                 && has_same_processors
                 && self.can_run(task, processor)
             {
-                self.ledger.measured[task] = measured;
+                // The next checkpoint takes a measured task's files to be on its processor's node.
+                self.ledger.measured[task] = node.and(measured);
                 self.learner.observe(task, processor, flat.seconds(task, processor), seconds);
             }
         }

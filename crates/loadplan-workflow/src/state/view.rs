@@ -1,4 +1,4 @@
-//! The run as a policy sees it and steers it.
+//! The state of a run, and the calls by which a policy reads it.
 
 use std::collections::BTreeMap;
 
@@ -7,13 +7,13 @@ use dvfs::flat::Flat;
 use loadplan_core::InputError;
 use loadplan_core::solver::guard;
 
-use super::copies::{Copies, Transit, lone_seconds};
+use super::copies::{Copies, Transit};
 use super::ledger::{Ledger, Stage};
 use super::queues::Queues;
 use crate::error::Error;
 use crate::estimates::Estimates;
 use crate::learning::learner::Learner;
-use crate::tuning::{FAILURE_PENALTY, MOST_PENALISED_FAILURES};
+use crate::tuning::OVERDUE_GROWTH;
 
 /// A run as it stands, with a queue of tasks for each processor.
 ///
@@ -31,6 +31,7 @@ pub struct State {
     pub(super) copies: Copies,
     pub(super) now: f64,
     pub(super) allows_repeats: bool,
+    pub(super) is_real_time: bool,
     /// When the policy wants to be asked again.
     pub(crate) wake: Option<f64>,
     /// The earliest starts and free-from times that are still to come, the latest first.
@@ -51,7 +52,7 @@ pub(super) enum Timer {
 pub struct Outlook {
     /// The time until its processor is free.
     pub seconds_left: f64,
-    /// Whether it has run for longer than it was expected to take.
+    /// Whether it has run for clearly longer than its [usual time](State::usual_seconds).
     pub is_overdue: bool,
     /// The factor on the processor's later tasks. It is above 1 if the delay suggests that the processor has slowed.
     pub slowdown: f64,
@@ -90,13 +91,12 @@ impl State {
 
     /// Whether the task waits, and each of its inputs exists on some node.
     pub fn is_ready(&self, task: usize) -> bool {
-        let mut inputs = self.flat().inputs(task).iter();
-        self.stage(task) == Stage::Waiting
-            && inputs.all(|input| self.source(input.file as usize).is_some())
+        self.stage(task) == Stage::Waiting && self.copies.inputs_exist(task)
     }
 
     /// The task's estimate, corrected by what the run has shown of its type and of the processor. It is infinite if the
-    /// processor is lost or may not run the task, or if the task has failed there and can be tried elsewhere.
+    /// processor is lost or may not run the task, or if the task has failed there and can be tried elsewhere. It is
+    /// raised on a processor that keeps failing.
     #[inline]
     pub fn expected_seconds(&self, task: usize, processor: usize) -> f64 {
         let host = &self.ledger.processors[processor];
@@ -104,11 +104,18 @@ impl State {
         if host.is_lost || setbacks.is_some_and(|setbacks| setbacks.avoided.contains(&processor)) {
             return f64::INFINITY;
         }
-        let seconds = self.learned_seconds(task, processor);
-        match host.failures_in_a_row.min(MOST_PENALISED_FAILURES) {
-            0 | 1 => seconds,
-            failures => seconds * FAILURE_PENALTY.powi(failures as i32 - 1),
-        }
+        self.learned_seconds(task, processor) * host.penalty(self.now)
+    }
+
+    /// The time after which an attempt is late. It is the corrected estimate whatever has failed, and is never 0.
+    pub fn usual_seconds(&self, task: usize, processor: usize) -> f64 {
+        self.learned_seconds(task, processor).max(self.learner.negligible_seconds())
+    }
+
+    /// By how much the task that occupies the processor has passed its [usual time](Self::usual_seconds), or 0.
+    pub fn seconds_late(&self, processor: usize) -> f64 {
+        let late = |(task, start)| self.now - start - self.usual_seconds(task, processor);
+        self.running_on(processor).map_or(0.0, late).max(0.0)
     }
 
     /// When a [ready](Self::is_ready) task could start on the processor, if that is free and no transfer hinders another.
@@ -118,7 +125,7 @@ impl State {
             let file = input.file as usize;
             let source = self.source(file).filter(|_| !self.holds(file, node))?;
             let sent = self.transit(file, node).map_or(self.now, |transit| transit.start);
-            Some(sent + lone_seconds(flat, file, source, node) + input.delay)
+            Some(sent + flat.lone_seconds(file, source, node) + input.delay)
         });
         arrivals
             .chain([flat.earliest_start(task), flat.free_from(processor)])
@@ -140,13 +147,19 @@ impl State {
         let occupant = self.ledger.processors[processor].occupant?;
         let (task, elapsed) = (occupant.task, self.now - occupant.start);
         let restarts = self.ledger.setbacks.get(&task).map_or(0, |setbacks| setbacks.restarts);
-        let expected = self.learned_seconds(task, processor);
-        let inference = self.learner.infer((task, processor), expected, elapsed, restarts);
+        let usual = self.usual_seconds(task, processor);
+        let others = (0..self.flat().processors()).filter(|&other| other != processor);
+        let late_others = match elapsed > usual {
+            true => others.filter(|&other| self.seconds_late(other) > 0.0).count(),
+            false => 0,
+        };
+        let inference =
+            self.learner.infer((task, processor), elapsed / usual, restarts, late_others);
         Some(Outlook {
             // A task that ignores the call to stop is expected to ignore it for as long again.
             seconds_left: (occupant.stopped_at)
-                .map_or((inference.seconds - elapsed).max(0.0), |time| self.now - time),
-            is_overdue: elapsed > expected,
+                .map_or((usual * inference.factor - elapsed).max(0.0), |time| self.now - time),
+            is_overdue: elapsed > OVERDUE_GROWTH * usual,
             slowdown: inference.slowdown,
             task_factor: inference.task_factor,
         })
@@ -155,6 +168,12 @@ impl State {
     /// Whether a running task may be taken back and started anew.
     pub fn allows_repeats(&self) -> bool {
         self.allows_repeats
+    }
+
+    /// Whether the run is on [threads](crate::Threads), where tasks wait while the policy thinks. In any other run a policy
+    /// should not read the clock, so that the run can be repeated.
+    pub fn is_real_time(&self) -> bool {
+        self.is_real_time
     }
 
     /// The node from which the file is fetched; `None` while the file does not exist.
@@ -172,6 +191,11 @@ impl State {
     /// The transfer of the file to the node, if one is under way.
     pub fn transit(&self, file: usize, node: usize) -> Option<Transit> {
         self.copies.under_way.get(&(file, node)).copied()
+    }
+
+    /// The number of transfers that are under way.
+    pub fn transfers_under_way(&self) -> usize {
+        self.copies.under_way.len()
     }
 
     /// By (file, node): the bytes that each transfer should still have to move, if the links are shared.
@@ -195,87 +219,9 @@ impl State {
     }
 
     fn learned_seconds(&self, task: usize, processor: usize) -> f64 {
-        self.flat().seconds(task, processor) * self.learner.factor(task, processor)
-    }
-}
-
-/// Steering.
-impl State {
-    /// Puts the task into the processor's queue, behind every task of the same or a higher priority. A task that waits
-    /// elsewhere or runs is first [taken back](Self::take_back).
-    ///
-    /// # Errors
-    /// As `take_back`, or if the processor is lost or may not run the task, or the priority is NaN.
-    pub fn queue(&mut self, task: usize, processor: usize, priority: f64) -> Result<(), Error> {
-        self.validate_task(task)?;
-        self.validate_processor(processor)?;
-        if priority.is_nan() {
-            return Err(InputError::new("priority", priority, "give a number").into());
-        }
-        if !self.can_run(task, processor) {
-            let error =
-                InputError::new("processor", processor, "it is lost, or may not run the task");
-            return Err(error.about(self.describe(task)).into());
-        }
-        let node = self.flat().node_of(processor);
-        let obstacles = match self.queues.place(task) {
-            Some(place) if (place.processor, place.priority()) == (processor, priority) => {
-                return Ok(());
-            }
-            Some(place) if self.flat().node_of(place.processor) == node => {
-                self.queues.remove(task);
-                place.obstacles
-            }
-            _ => {
-                self.take_back(task)?;
-                let is_early = self.flat().earliest_start(task) > self.now;
-                self.copies.want_inputs(task, node) + usize::from(is_early)
-            }
-        };
-        self.queues.insert(task, processor, priority, obstacles);
-        Ok(())
+        self.learner.corrected(task, processor, self.flat().seconds(task, processor))
     }
 
-    /// Takes the task out of its queue. A running task is told to stop, and its progress is lost.
-    ///
-    /// # Errors
-    /// If the task neither waits nor runs, or it runs and the job does not [allow repeats](crate::Job::with_repeats).
-    pub fn take_back(&mut self, task: usize) -> Result<(), Error> {
-        self.validate_task(task)?;
-        let remedy = match self.stage(task) {
-            Stage::Waiting => {
-                self.unqueue(task);
-                return Ok(());
-            }
-            Stage::Running(processor) if self.allows_repeats => {
-                self.learn_from_unfinished(processor);
-                self.ledger.setbacks.entry(task).or_default().restarts += 1;
-                self.stop(processor);
-                return Ok(());
-            }
-            Stage::Running(_) => "only a job `with_repeats` lets a running task be moved",
-            _ => "only a task that waits or runs can be moved",
-        };
-        let stage = format!("{:?}", self.stage(task));
-        Err(InputError::new("stage", stage, remedy).about(self.describe(task)).into())
-    }
-
-    /// Sets whether tasks may [overtake](Self::allows_overtaking). At the start they may not.
-    pub fn allow_overtaking(&mut self, is_allowed: bool) {
-        self.queues.allow_overtaking(is_allowed);
-    }
-
-    /// Asks for an [`Event::Woken`](crate::policy::Event::Woken) at this time, unless another event comes first. Of
-    /// several such times the earliest counts.
-    pub fn wake_at(&mut self, time: f64) {
-        if time.is_finite() {
-            let time = time.max(self.now.next_up());
-            self.wake = Some(self.wake.map_or(time, |other| other.min(time)));
-        }
-    }
-}
-
-impl State {
     pub(crate) fn describe(&self, task: usize) -> String {
         self.flat().describe(task)
     }
@@ -292,39 +238,5 @@ impl State {
     pub(super) fn can_run(&self, task: usize, processor: usize) -> bool {
         !self.ledger.processors[processor].is_lost
             && self.flat().seconds(task, processor).is_finite()
-    }
-
-    pub(super) fn unqueue(&mut self, task: usize) {
-        if let Some(place) = self.queues.remove(task).filter(|place| place.obstacles > 0) {
-            self.copies.forget_wants(task, self.flat().node_of(place.processor));
-        }
-    }
-
-    /// Tells the processor's attempt to stop. Its task waits again.
-    pub(super) fn stop(&mut self, processor: usize) {
-        if let Some(occupant) = &mut self.ledger.processors[processor].occupant {
-            let task = occupant.task;
-            occupant.stopped_at = Some(self.now);
-            self.stops.push((task, processor));
-            self.ledger.set_stage(task, Stage::Waiting);
-        }
-    }
-
-    /// An overdue attempt that is stopped never reports its time, so its expected time is learned instead.
-    fn learn_from_unfinished(&mut self, processor: usize) {
-        let (Some((task, start)), Some(outlook)) =
-            (self.running_on(processor), self.outlook(processor))
-        else {
-            return;
-        };
-        if outlook.is_overdue {
-            let estimate = self.flat().seconds(task, processor);
-            self.learner.observe(
-                task,
-                processor,
-                estimate,
-                self.now - start + outlook.seconds_left,
-            );
-        }
     }
 }

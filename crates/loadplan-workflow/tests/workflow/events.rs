@@ -73,6 +73,27 @@ fn a_checkpoint_knows_where_the_files_are() {
 }
 
 #[test]
+fn a_file_that_was_lost_stays_lost_through_later_checkpoints() {
+    let (graph, processors) = (graph_of(&[1.0; 3], &[(0, 1), (1, 2)]), of_speeds(&[1.0; 3]));
+    let mapping = dvfs::Mapping::from_assignment(&graph, &processors, &[0, 1, 2]).unwrap();
+    let job = || Job::new(&graph, &processors).with_policy(Fixed::new(&mapping));
+    let mut coordinator = Coordinator::new(job()).unwrap();
+    for task in 0..2 {
+        actions(&mut coordinator, task as f64);
+        coordinator.finish(task as f64 + 1.0, task, task, 1.0).unwrap();
+        actions(&mut coordinator, task as f64 + 1.0);
+        if task == 0 {
+            coordinator.arrive(1.0, 0, 1).unwrap();
+        }
+    }
+    assert!(coordinator.lose(2.0, 0).unwrap().is_empty());
+    for _ in 0..2 {
+        coordinator = Coordinator::new(job().resuming(&coordinator.checkpoint())).unwrap();
+    }
+    assert_eq!(coordinator.lose(0.0, 1).unwrap(), [1, 0]);
+}
+
+#[test]
 fn a_checkpoint_of_another_graph_is_refused() {
     let named = |names: [&str; 2]| {
         TaskGraph::new(names.map(|name| Task::untimed().with_name(name)), []).unwrap()

@@ -7,5 +7,6 @@ mod simgrid;
 mod simulation;
 #[cfg(feature = "serde")]
 mod stored;
+mod stragglers;
 mod support;
 mod threads;

@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use dvfs::generate::{lu_graph, random_graph};
-use dvfs::{Budget, File, Mapping, Processor, Scheduler, Task, TaskGraph};
+use dvfs::{Budget, File, Mapping, Network, Node, Processor, Route, Scheduler, Task, TaskGraph};
 use loadplan_workflow::policy::{Adaptive, Dmdas, ReplannedHeft};
 use loadplan_workflow::{Job, Scenario};
 use rand::SeedableRng;
 
-use crate::support::{Rng, adaptive, assert_close, graph_of, network, of_speeds, random_cluster};
+use crate::support::{
+    Rng, adaptive, assert_close, graph_of, network, of_speeds, random_cluster, with_routes,
+};
 
 fn seconds(scenario: &Scenario, steps: u64) -> f64 {
     scenario.run(scenario.job().with_policy(adaptive(steps))).unwrap().seconds()
@@ -17,8 +19,10 @@ fn seconds(scenario: &Scenario, steps: u64) -> f64 {
 
 #[test]
 fn it_beats_the_better_rival_on_average_when_everything_goes_wrong() {
-    let ratio = |seed: u64| {
-        let (graph, processors) = random_cluster(&mut Rng::seed_from_u64(seed), 60);
+    let ratio = |seed: u64, has_routes: bool| {
+        let rng = &mut Rng::seed_from_u64(seed);
+        let (graph, processors) = random_cluster(rng, 60);
+        let graph = if has_routes { with_routes(rng, graph) } else { graph };
         let scenario = Scenario::new(&graph, &processors).unwrap().with_noise(0.3, seed).unwrap();
         let scenario = scenario.with_bias(0.4, seed).unwrap().with_slowdown(0, 5.0, 4.0).unwrap();
         let rivals = [
@@ -28,8 +32,57 @@ fn it_beats_the_better_rival_on_average_when_everything_goes_wrong() {
         let [dmdas, heft] = rivals.map(|job| scenario.run(job).unwrap().seconds());
         seconds(&scenario, 3_000_000) / dmdas.min(heft)
     };
-    let mean = (0..20).map(ratio).product::<f64>().powf(1.0 / 20.0);
-    assert!(mean < 0.95, "{mean}");
+    for has_routes in [false, true] {
+        let mean = (0..20).map(|seed| ratio(seed, has_routes)).product::<f64>().powf(1.0 / 20.0);
+        assert!(mean < 0.95, "{mean}");
+    }
+}
+
+#[test]
+fn repairs_count_the_latency_and_the_backbone_of_a_route() {
+    // Task 0 on node 0 writes a byte for each of 12 tasks, which the first mapping leaves there too. Node 1 is near, and
+    // node 2 has the given route. A lone byte crosses the backbone in 5 s.
+    let files = (1..13).map(|reader| File::new(0, [reader]).with_bytes(1.0));
+    let graph = graph_of(&[2.0; 13], &[]).with_files(files).unwrap();
+    let first_pinned = |(index, task): (usize, &Task)| match index {
+        0 => task.clone().pinned_to([0]),
+        _ => task.clone(),
+    };
+    let graph = graph.with_tasks(graph.tasks().iter().enumerate().map(first_pinned)).unwrap();
+    let processors = of_speeds(&[1.0; 3]);
+    let [direct, by_backbone] = [Route::through([]), Route::through([0])];
+    for (far_route, optimum) in [
+        (direct.clone(), 2.0 + 4.0 * 2.0),
+        (direct.clone().with_latency_seconds(6.0), 2.0 + 5.0 * 2.0),
+        (direct.clone().with_latency_seconds(50.0), 2.0 + 6.0 * 2.0),
+        (by_backbone, 2.0 + 6.0 * 2.0),
+    ] {
+        let route = |from: usize, to| if from.max(to) == 2 { &far_route } else { &direct }.clone();
+        let nodes = (0..3).map(|node| Node::of_processors([node]));
+        let graph = graph.clone().with_network(Network::of_routes(nodes, [0.2], route).unwrap());
+        let on_one_node = Mapping::from_assignment(&graph, &processors, &[0; 13]).unwrap();
+        let scenario = Scenario::new(&graph, &processors).unwrap();
+        let policy = adaptive(3_000_000).starting_from(&on_one_node);
+        assert_close(
+            scenario.run(scenario.job().with_policy(policy)).unwrap().seconds(),
+            optimum,
+            1e-9,
+        );
+    }
+}
+
+#[test]
+fn a_wide_join_on_shared_links_stays_within_the_budget() {
+    // The files are made far faster than they can cross, so thousands are under way at once.
+    const WIDTH: usize = 6_000;
+    let tasks = (0..=WIDTH).map(|task| Task::of_seconds(1.0).pinned_to([task / WIDTH]));
+    let files = (0..WIDTH).map(|task| File::new(task, [WIDTH]).with_bytes(3.0));
+    let graph = TaskGraph::new(tasks, []).unwrap().with_files(files).unwrap();
+    let scenario =
+        Scenario::new(&graph.with_network(network(2, 1.0)), &of_speeds(&[1.0; 2])).unwrap();
+    let report = scenario.run(scenario.job().with_policy(adaptive(20_000_000))).unwrap();
+    assert!(report.steps() < 25_000_000, "{}", report.steps());
+    assert_close(report.seconds(), 2.0 + 3.0 * WIDTH as f64, 0.01);
 }
 
 #[test]

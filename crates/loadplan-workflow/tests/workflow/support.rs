@@ -1,6 +1,6 @@
 //! Graphs and processors for the other files.
 
-use dvfs::{Budget, Edge, File, Network, Node, Processor, Task, TaskGraph};
+use dvfs::{Budget, Edge, File, Network, Node, Processor, Route, Task, TaskGraph};
 use loadplan_workflow::policy::Adaptive;
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -61,9 +61,23 @@ pub fn random_cluster(rng: &mut Rng, tasks: usize) -> (TaskGraph, Vec<Processor>
     (graph.with_network(network), processors)
 }
 
-/// The same, with free links half of the time, and with some pins, earliest starts and free-from times.
+/// The same nodes in two racks with a backbone between them. Every route has a latency, and some have a slow link too.
+pub fn with_routes(rng: &mut Rng, graph: TaskGraph) -> TaskGraph {
+    let nodes = graph.network().unwrap().nodes().iter().cloned();
+    let nodes = nodes.map(|node| node.with_bytes_per_second_in(4.0).with_bytes_per_second_out(3.0));
+    let route = |from: usize, to: usize| {
+        Route::through((from % 2 != to % 2).then_some(0))
+            .with_bytes_per_second([0.7, f64::INFINITY][rng.random_range(0..2)])
+            .with_latency_seconds(rng.random_range(0.0..1.0))
+    };
+    let network = Network::of_routes(nodes, [1.0], route).unwrap();
+    graph.with_network(network)
+}
+
+/// A [`random_cluster`] that may have routes or free links, with some pins, earliest starts and free-from times.
 pub fn random_job(rng: &mut Rng, tasks: usize) -> (TaskGraph, Vec<Processor>) {
     let (graph, mut processors) = random_cluster(rng, tasks);
+    let graph = if rng.random_bool(0.4) { with_routes(rng, graph) } else { graph };
     let count = processors.len();
     let with_setting = |task: &Task| match rng.random_range(0..12) {
         0 => task.clone().with_earliest_start(rng.random_range(0.0..8.0)),
