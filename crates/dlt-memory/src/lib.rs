@@ -39,6 +39,7 @@
 //! | z | [`Pattern::fronts`] | | the last chunk that may share memory with each chunk |
 //! | δ | [`Pattern::overlaps`] | | how far each chunk moves that front |
 
+mod annealing;
 mod bound;
 mod branching;
 mod builders;
@@ -57,6 +58,7 @@ mod search;
 mod sensitivity;
 mod simple_plans;
 mod sizing;
+mod stalls;
 #[cfg(feature = "serde")]
 mod stored;
 mod time_prices;

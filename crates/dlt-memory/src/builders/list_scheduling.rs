@@ -91,13 +91,16 @@ impl Variant {
         to_beat: f64,
         meter: &mut Meter,
     ) -> Option<(f64, Chunks)> {
+        let spent_before = meter.spent();
         // Chunks are cut to end exactly at the deadline, so the deadline must lie before the
         // makespan to beat.
         let mut best = self.run(priced, load, to_beat * (1.0 - PRECISION), meter)?;
         let longest = |&(worker, chunk): &(usize, f64)| priced.nodes[worker].duration(chunk);
         // Balancing the ends cannot gain more than the last chunks take.
         let mut low = floor.max(best.0 - 3.0 * best.1.iter().map(longest).fold(0.0, f64::max));
-        while best.0 - low > PRECISION * best.0 && meter.running() {
+        // In a long job one run takes much of the round and gains little, so the last of the work is left to others.
+        let reserve = 3 * (meter.spent() - spent_before);
+        while best.0 - low > PRECISION * best.0 && meter.running() && meter.remaining() > reserve {
             let deadline = 0.5 * (low + best.0);
             match self.run(priced, load, deadline, meter) {
                 Some(found) => best = found,

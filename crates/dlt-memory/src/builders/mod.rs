@@ -28,7 +28,7 @@ use crate::search::Search;
 use crate::tolerance::ROUNDING;
 
 /// A plan with twice the messages must shorten the makespan by this share.
-const WORTHWHILE_GAIN: f64 = 1e-3;
+pub(crate) const WORTHWHILE_GAIN: f64 = 1e-3;
 
 /// All the workers, unless some have so little memory that using them would take too many messages.
 pub(crate) fn usable_workers(job: &Job, cap: usize) -> Vec<usize> {
@@ -116,7 +116,7 @@ fn may_gain(search: &Search, priced: &PricedWorkers) -> bool {
 
 /// Whether a draft gains enough for its extra messages. A draft of up to a few dozen messages is always accepted, since
 /// sizing may still improve it.
-fn is_worth_its_messages(search: &Search, makespan: f64, messages: usize) -> bool {
+pub(crate) fn is_worth_its_messages(search: &Search, makespan: f64, messages: usize) -> bool {
     let doublings = (messages as f64 / search.chunks().len().max(64) as f64).log2();
     doublings < 0.5 || makespan * (1.0 + WORTHWHILE_GAIN * doublings) < search.makespan()
 }

@@ -1,22 +1,22 @@
 //! The default planner. It offers the builders' plans and those of simple rules, and then shares the
-//! work between local search, for the plan, and branching, for the bound. `docs/methods.md` has the
-//! reasons.
+//! work between local search, for the plan, and branching, for the bound. Neither gets far with many
+//! workers in use, so annealing and prices over time then go first. `docs/methods.md` has the reasons.
 
 mod exact;
 mod fewest;
 mod one_round;
+mod wide;
 
 pub use exact::exact_min_makespan;
 pub use fewest::fewest_messages;
 use loadplan_core::solver::Meter;
 use loadplan_core::{Budget, Solution};
 
+use self::wide::WideJob;
 use crate::local_search::LocalSearch;
 use crate::model::{Job, Message};
 use crate::search::Search;
-use crate::{
-    Error, MAX_MESSAGES, Plan, Worker, bound, branching, builders, simple_plans, time_prices,
-};
+use crate::{Error, MAX_MESSAGES, Plan, Worker, bound, branching, builders, simple_plans, stalls};
 
 /// Plans `load` in any number of rounds so that it ends soonest.
 ///
@@ -60,15 +60,18 @@ pub fn min_makespan(
     if job.load > 0.0 {
         let usable = builders::usable_workers(&job, MAX_MESSAGES);
         builders::offer_first_plan(&mut search, &usable);
+        let wide = WideJob::recognize(&mut search);
+        if wide.is_some() {
+            stalls::prove(&mut search);
+        }
         let starts = builders::offer_drafts(&mut search, &usable);
         one_round::offer_and_prove(&mut search)?;
         simple_plans::offer_list_heuristics(&mut search);
-        time_prices::prove(&mut search);
         let mut local_search = LocalSearch::new();
-        refine(&mut search, &mut local_search, starts);
+        refine(&mut search, wide, &mut local_search, starts);
         while search.meter.next_round() {
             let starts = builders::offer_drafts(&mut search, &usable);
-            refine(&mut search, &mut local_search, starts);
+            refine(&mut search, wide, &mut local_search, starts);
         }
     }
     Ok(search.finish())
@@ -83,7 +86,15 @@ pub fn makespan_bound(workers: &[Worker], load: f64) -> Result<f64, Error> {
 }
 
 /// Shares the rest of the round between the bound and the plan.
-fn refine(search: &mut Search, local_search: &mut LocalSearch, starts: Vec<Vec<Message>>) {
+fn refine(
+    search: &mut Search,
+    wide: Option<WideJob>,
+    local_search: &mut LocalSearch,
+    starts: Vec<Vec<Message>>,
+) {
+    if let Some(wide) = wide {
+        wide.refine(search);
+    }
     // The root relaxation is cheap and gives most of the bound, so it is solved before the local search uses up the
     // work.
     raise_bound(search, search.meter.spent());

@@ -46,6 +46,17 @@ fn the_default_budget_repeats_and_a_target_gap_stops_early() {
 }
 
 #[test]
+fn more_work_never_makes_the_plan_or_the_bound_for_many_workers_worse() {
+    let workers = uniform_workers(&UniformWorkers::fast_links(), 1.0, 24, 1).unwrap();
+    let with_limit = |work| planned(&workers, LOAD, &Budget::default().with_work_limit(work));
+    let solutions = [0, 2_000_000, 6_000_000, 14_000_000, 40_000_000].map(with_limit);
+    for pair in solutions.windows(2) {
+        assert!(pair[1].objective() <= pair[0].objective() && pair[1].bound() >= pair[0].bound());
+    }
+    assert!(solutions[4].gap() < solutions[0].gap());
+}
+
+#[test]
 fn progress_can_cancel() {
     let cancel = Arc::new(AtomicBool::new(false));
     let flag = cancel.clone();

@@ -95,10 +95,18 @@ fn no_load_needs_no_message_and_a_small_one_needs_one() {
 #[test]
 fn a_hundred_workers_on_fast_links_have_a_small_gap() {
     let workers = uniform_workers(&UniformWorkers::fast_links(), 1.0, 100, 3).unwrap();
-    for (load, most) in [(50.0, 0.09), (5_000.0, 0.03)] {
+    for (load, most) in [(50.0, 0.025), (500.0, 0.03), (5_000.0, 0.03)] {
         let best = planned(&workers, load, &Budget::default());
         assert!(best.gap() < most, "{best}");
     }
+}
+
+/// This cluster's fastest worker computes a full memory in less time than most messages take.
+#[test]
+fn a_worker_that_stalls_during_most_messages_counts_in_the_bound() {
+    let workers = uniform_workers(&UniformWorkers::fast_links(), 1.0, 100, 17).unwrap();
+    let best = planned(&workers, 5_000.0, &Budget::default());
+    assert!(best.gap() < 0.08, "{best}");
 }
 
 proptest! {
