@@ -32,8 +32,8 @@ pub(super) const DEFAULT_WORK: u64 = 4_000_000_000;
 ///
 /// # Complexity
 /// A minimum-cost flow by shortest paths. On busy processors nearly all paths are short, and time grows little faster
-/// than the graph. With as many processors as the graph is wide, it grows about as the tasks to the power 1.8. Memory
-/// is linear.
+/// than the graph. With as many processors as the graph is wide, it grows as the tasks to a power of 1.5 to 1.7.
+/// Memory is linear.
 ///
 /// # Example
 /// ```

@@ -10,6 +10,7 @@ mod hardware;
 pub(crate) mod min_energy;
 pub(crate) mod plan;
 pub(crate) mod remapping;
+mod residual_graph;
 mod rounding;
 pub(crate) mod settings;
 mod shared_clocks;

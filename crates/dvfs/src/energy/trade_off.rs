@@ -2,7 +2,8 @@
 
 use loadplan_core::solver::Meter;
 
-use super::flow::{Arc, Breakpoint, Flow, TOTAL_TICKS};
+use super::flow::Flow;
+use super::residual_graph::{Arc, Breakpoint, TOTAL_TICKS};
 use super::workload::Workload;
 use crate::OperatingPoint;
 use crate::graph::hull::Hull;

@@ -208,6 +208,36 @@ fn wide_graphs_take_little_work() {
 }
 
 #[test]
+fn a_large_wide_graph_takes_little_work() {
+    let graph = random_graph(20_000, 7).unwrap();
+    let mapping = Scheduler::Heft.map(&graph, &vec![Processor::xscale(); 256]).unwrap();
+    let budget = Budget::default().with_work_limit(80_000_000);
+    let best = min_energy(&mapping, 1.2 * mapping.makespan(), &budget).unwrap();
+    assert!(best.is_optimal(), "{best}");
+    checked(best.plan());
+}
+
+/// With equal tasks and no delays, many paths are equally long and many plans are equally good.
+#[test]
+fn ties_do_not_hide_the_optimum() {
+    for (tasks, seed) in [30, 600].into_iter().flat_map(|n| (0..8).map(move |seed| (n, seed))) {
+        let shape = random_graph(tasks, seed).unwrap();
+        let edges = shape.edges().map(|edge| Edge::new(edge.parent(), edge.child()));
+        let graph = TaskGraph::new(vec![Task::new(1e9); tasks], edges).unwrap();
+        let processors = vec![Processor::xscale(); 2 * tasks.isqrt()];
+        let mapping = Scheduler::Heft.map(&graph, &processors).unwrap();
+        for deadline in [1.0, 1.25, 2.0].map(|stretch| stretch * mapping.makespan()) {
+            let best = planned(&mapping, deadline);
+            assert!(best.is_optimal(), "{best}");
+            if tasks == 30 {
+                let exact = least_joules_by_program(&mapping, deadline);
+                assert!((best.objective() - exact).abs() <= 1e-6 * exact, "{best} is not {exact}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_raised_flag_is_seen_before_the_tables_of_many_fixed_shares_are_made() -> Result<(), dvfs::Error>
 {
     let core = Processor::from_hertz_and_watts(
