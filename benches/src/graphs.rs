@@ -217,7 +217,7 @@ pub(crate) fn times(graph: &TaskGraph, processors: &[Processor]) -> Vec<Vec<Opti
 }
 
 /// The makespan of CP-SAT's best schedule when we time it, and when it was found.
-fn by_cpsat(graph: &TaskGraph, processors: &[Processor]) -> Outcome<(f64, f64)> {
+pub(crate) fn by_cpsat(graph: &TaskGraph, processors: &[Processor]) -> Outcome<(f64, f64)> {
     let heft = Scheduler::Heft.map(graph, processors)?;
     let problem = serde_json::json!({
         "times": times(graph, processors),

@@ -7,6 +7,7 @@ mod few_runs;
 pub mod fleet;
 pub mod graphs;
 pub mod hardware;
+mod held_out;
 mod highs;
 mod lab;
 #[cfg(doctest)]

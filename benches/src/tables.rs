@@ -7,19 +7,23 @@ use loadplan::mapreduce::generate::{random_job, reference_system, reference_syst
 use loadplan::star::generate::UniformWorkers;
 use loadplan::{Budget, io, mapreduce, perfmodel, star};
 
-use crate::Outcome;
 use crate::dvfs::checked;
 use crate::timing::{mean, median_seconds, seconds};
+use crate::{Outcome, held_out};
 
 /// A name, and what prints the figures.
 pub type Table = (&'static str, fn() -> Outcome<()>);
 
 /// Those with `large` in their names stand alone, so that a process's peak of memory is theirs.
 pub const TABLES: &[Table] = &[
+    ("held_out_rounds", held_out::many_rounds),
+    ("held_out_graphs", held_out::task_graphs),
+    ("held_out_steps", held_out::training_steps),
     ("star", star_by_size),
     ("mapreduce", mapreduce_by_size),
     ("large_shuffle", large_shuffle),
     ("large_graph", large_graph),
+    ("large_network", large_network),
     ("workflows", workflows),
     ("switches", switches),
     ("large_energy", large_energy),
@@ -99,6 +103,13 @@ fn large_graph() -> Outcome<()> {
     let graph = graph.with_tasks(graph.tasks().iter().enumerate().map(timed))?;
     let processors =
         [vec![Processor::of_kind("cpu"); 28], vec![Processor::of_kind("gpu"); 4]].concat();
+    let (best, time) = seconds(|| dvfs::min_makespan(&graph, &processors, &Budget::default()));
+    println!("{time:.1} s: {}", best?);
+    Ok(())
+}
+
+fn large_network() -> Outcome<()> {
+    let (graph, processors) = crate::shared_links::made_up_graph(100_000)?;
     let (best, time) = seconds(|| dvfs::min_makespan(&graph, &processors, &Budget::default()));
     println!("{time:.1} s: {}", best?);
     Ok(())

@@ -97,14 +97,20 @@ fn mean_gap() -> Outcome<f64> {
     Ok(mean(&gaps))
 }
 
-fn gain() -> Outcome<f64> {
+/// The least checked makespan of the thesis's five strongest heuristics.
+pub(crate) fn best_heuristic(workers: &[Worker], load: f64) -> Outcome<f64> {
     use Heuristic::{ApSbcr, Br, BrLp};
+    let mut least = f64::INFINITY;
+    for heuristic in [Br(1), Br(2), BrLp(1), BrLp(2), ApSbcr] {
+        least = least.min(memory::check(workers, load, heuristic.plan(workers, load, 0)?)?);
+    }
+    Ok(least)
+}
+
+fn gain() -> Outcome<f64> {
     let (mut gains, mut ceilings) = (Vec::new(), Vec::new());
     for (workers, load) in thesis_jobs(200) {
-        let mut rival = f64::INFINITY;
-        for heuristic in [Br(1), Br(2), BrLp(1), BrLp(2), ApSbcr] {
-            rival = rival.min(memory::check(&workers, load, heuristic.plan(&workers, load, 0)?)?);
-        }
+        let rival = best_heuristic(&workers, load)?;
         let (makespan, bound) = plan(&workers, load)?;
         gains.push(1.0 - makespan / rival);
         ceilings.push(1.0 - bound / rival);
