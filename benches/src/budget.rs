@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use itertools::Itertools;
 use loadplan::{Budget, Error, dvfs, fleet, mapreduce, memory, pipeline, star};
 
 use crate::timing::seconds;
@@ -13,7 +14,7 @@ pub(crate) const MEASURES: &[Measure] = &[("budget.overrun", Target::AtMost(1.25
 const TIME_LIMIT: Duration = Duration::from_secs(2);
 
 /// A planner's name, and a call of it on a large job.
-pub type Call = (&'static str, Box<dyn Fn(&Budget) -> Result<(), Error>>);
+type Call = (&'static str, Box<dyn Fn(&Budget) -> Result<(), Error>>);
 
 fn overrun() -> Outcome<f64> {
     let budget = Budget::default().without_work_limit().with_time_limit(TIME_LIMIT);
@@ -28,11 +29,9 @@ fn overrun() -> Outcome<f64> {
 }
 
 /// Every function that takes a budget, at ten times the size that `docs/limits.md` calls usual.
-pub fn large_calls() -> Result<Vec<Call>, Error> {
-    Ok([one_round()?, many_rounds()?, fleets()?, map_reduce()?, energy()?, pipelines()?]
-        .into_iter()
-        .flatten()
-        .collect())
+fn large_calls() -> Result<Vec<Call>, Error> {
+    let areas = [one_round, many_rounds, fleets, map_reduce, task_graphs, energy, pipelines];
+    areas.into_iter().map(|calls| calls()).flatten_ok().collect()
 }
 
 fn call<Job: Clone + 'static, Answer, Failure: Into<Error>>(
@@ -154,12 +153,22 @@ fn pipelines() -> Result<Vec<Call>, Error> {
     let step = crate::pipeline::made_up_step(64, 1_280)?;
     let first = pipeline::min_makespan(&step, &Budget::default().with_work_limit(0))?;
     let deadline = 1.2 * first.objective();
+    let layers = pipeline::Layers::new(
+        (0..1_000).map(crate::pipeline::made_up_stage).try_collect::<_, Vec<_>, _>()?,
+    )?;
+    let cluster = pipeline::Cluster::one_stage_each(vec![pipeline::Gpu::default(); 64])?;
     Ok(vec![
         call("pipeline::min_makespan", &step, pipeline::min_makespan),
         call("pipeline::min_energy", &step, move |step, budget| {
             pipeline::min_energy(step, deadline, budget)
         }),
         call("pipeline::energy_curve", &step, pipeline::energy_curve),
+        call("pipeline::scale_frequencies", first.plan(), move |plan, budget| {
+            pipeline::scale_frequencies(plan.step(), plan, deadline, budget)
+        }),
+        call("pipeline::cut_layers", &layers, move |layers, budget| {
+            pipeline::cut_layers(layers, &cluster, 256, None, budget)
+        }),
     ])
 }
 
@@ -200,6 +209,17 @@ fn map_reduce() -> Result<Vec<Call>, Error> {
         call("mapreduce::time_curve", &job, move |job, budget| {
             mapreduce::time_curve(job, &machines, budget)
         }),
+    ])
+}
+
+fn task_graphs() -> Result<Vec<Call>, Error> {
+    let (graph, processors) = crate::shared_links::made_up_graph(100_000)?;
+    let heft = dvfs::Scheduler::Heft.map(&graph, &processors)?;
+    Ok(vec![
+        call("dvfs::min_makespan, shared links", &heft, |mapping, budget| {
+            dvfs::min_makespan(mapping.graph(), mapping.processors(), budget)
+        }),
+        call("dvfs::min_makespan_from, shared links", &heft, dvfs::min_makespan_from),
     ])
 }
 

@@ -6,8 +6,10 @@ use std::process::{Command, Stdio};
 
 use itertools::Itertools;
 use loadplan::Budget;
+use loadplan::dvfs::generate::{Generator, Shape};
 use loadplan::dvfs::{
-    File, Mapping, Network, Node, Scheduler, TaskGraph, check_makespan, min_makespan,
+    Error, File, Mapping, Network, Node, Processor, Scheduler, TaskGraph, check_makespan,
+    min_makespan,
 };
 use serde_json::{Value, json};
 
@@ -107,4 +109,13 @@ fn follow(cases: &[Value]) -> Outcome<Vec<f64>> {
     let makespans: Vec<f64> = serde_json::from_slice(&output.stdout)?;
     ensure(makespans.len() == cases.len(), || "the race left a case out".into())?;
     Ok(makespans)
+}
+
+/// A random graph on 16 nodes of 4 cores. The mean edge takes a tenth of a task's time to send.
+pub(crate) fn made_up_graph(tasks: usize) -> Result<(TaskGraph, Vec<Processor>), Error> {
+    let generator = Generator::new(Shape::Layered, tasks).with_processors(64);
+    let costs = generator.with_heterogeneity(0.0).with_ccr(0.1).generate(1)?;
+    let nodes = (0..16).map(|node| Node::of_processors(4 * node..4 * node + 4));
+    let graph = costs.graph().clone().with_network(Network::of_speed(nodes, 1.0)?);
+    Ok((graph, costs.processors().to_vec()))
 }
