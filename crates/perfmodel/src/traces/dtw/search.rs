@@ -101,8 +101,16 @@ fn envelope(query: &[f64], length: usize, radius: usize, sign: f64) -> Vec<f64> 
 /// Keogh's bound: each value is paired with a query value inside the envelope, so the pair costs at least the value's
 /// distance from the envelope.
 fn lower_bound(cost: Cost, series: &[f64], lows: &[f64], highs: &[f64]) -> f64 {
-    let outside = |(value, low, high): (&f64, &f64, &f64)| {
-        cost.of(lesser(lesser(value - low, high - value), 0.0))
+    // In a single sum, each addition would wait for the one before it.
+    const SUMS: usize = 8;
+    let mut sums = [0.0; SUMS];
+    let mut add = |values: &[f64], lows: &[f64], highs: &[f64]| {
+        for (sum, value, low, high) in izip!(&mut sums, values, lows, highs) {
+            *sum += cost.of(lesser(lesser(value - low, high - value), 0.0));
+        }
     };
-    izip!(series, lows, highs).map(outside).sum()
+    let [series, lows, highs] = [series, lows, highs].map(<[f64]>::as_chunks::<SUMS>);
+    izip!(series.0, lows.0, highs.0).for_each(|(values, lows, highs)| add(values, lows, highs));
+    add(series.1, lows.1, highs.1);
+    sums.iter().sum()
 }
