@@ -6,7 +6,6 @@
 //! the factor Λ(j), its sorting time has Λ(j) − Λ(j − lanes), and the end has the sum of the last `lanes` prices. With
 //! a reward of 1 for each unit of load, each reducer's cheapest share has a closed form. The bound holds for any rising
 //! prices, and is tight for the prices at which a good plan's shares are the cheapest.
-//! then in closed form. The bound holds for any rising prices Λ, and is tight for those at which a good plan's shares are cheapest.
 
 use loadplan_core::RELATIVE_TOLERANCE;
 
