@@ -3,12 +3,19 @@
 use std::fs;
 use std::path::Path;
 
+#[cfg(feature = "tokio")]
+use loadplan::dispatch::Tasks;
 use loadplan::dispatch::{Error, Items, Outcome, Threads};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 fn echo(items: Vec<u64>) -> Outcome<Vec<u64>> {
     Ok(items)
+}
+
+#[cfg(feature = "tokio")]
+fn block_on<T>(run: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(run)
 }
 
 proptest! {
@@ -28,6 +35,8 @@ proptest! {
         let runs = [
             Threads::of_batches(vec![echo; workers]).map(items()),
             Threads::of_batches(vec![echo; workers]).detached().map(items()),
+            #[cfg(feature = "tokio")]
+            block_on(Tasks::of_batches(vec![async |items| echo(items); workers]).map(items())),
         ];
         for run in runs {
             match run {
@@ -74,5 +83,24 @@ fn a_billion_items() -> Outcome<()> {
         |_, item| if expected.next() == Some(item) { Ok(()) } else { Err("out of order".into()) };
     let report = Threads::of_batches([echo; 4]).try_for_each(0..1_000_000_000, check)?;
     assert_eq!(report.records_done(), 1_000_000_000);
+    Ok(())
+}
+
+#[cfg(feature = "tokio")]
+#[test]
+#[ignore = "takes seconds"]
+fn ten_million_items_through_a_thousand_services_into_a_file() -> Outcome<()> {
+    const COUNT: u64 = 10_000_000;
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let (journal, output) = (folder.join("large.journal"), folder.join("large.bin"));
+    _ = fs::remove_file(&journal);
+    let service = async |items| {
+        tokio::time::sleep(std::time::Duration::from_millis(5)).await;
+        echo(items)
+    };
+    let items = Items::of(0..COUNT).with_journal(&journal);
+    let runner = Tasks::of_batches(vec![service; 1_000]);
+    block_on(runner.write_to(&output, items, |out, item| out.write_all(&[item as u8])))?;
+    assert!(fs::read(&output)?.into_iter().eq((0..COUNT).map(|item| item as u8)));
     Ok(())
 }
