@@ -17,13 +17,7 @@ use super::files;
 const TEST: &str = "runners::killed::a_run_that_is_killed_again_and_again_writes_the_same_bytes";
 const RECORDS: u64 = 40_000;
 const KILLS: usize = 8;
-const KINDS: &[&str] = &[
-    "items",
-    "ranges",
-    #[cfg(feature = "tokio")]
-    "tasks",
-    "one worker",
-];
+const KINDS: &[&str] = &["items", "ranges", "tasks", "one worker"];
 
 fn line(record: u64) -> String {
     format!("{record} {}\n", "ab".repeat(record as usize % 23))
@@ -52,7 +46,6 @@ fn be_the_child(kind: &str, output: &Path, is_slow: bool) {
                 format,
             )
         }
-        #[cfg(feature = "tokio")]
         "tasks" => {
             let slot = std::sync::Arc::new(tokio::sync::Semaphore::new(3));
             let work = async move |items: Vec<u64>| {

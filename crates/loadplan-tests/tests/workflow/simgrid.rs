@@ -1,4 +1,4 @@
-//! The simulator against SimGrid. `cargo test -p loadplan-workflow -- --ignored` runs it, with python3-simgrid.
+//! The simulator against SimGrid. It is ignored by default, since it needs python3-simgrid.
 
 use std::io::Write;
 use std::process::{Command, Stdio};

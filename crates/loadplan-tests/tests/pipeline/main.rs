@@ -7,6 +7,5 @@ mod checker;
 mod cuts;
 mod energy;
 mod makespan;
-#[cfg(feature = "serde")]
 mod stored;
 mod support;

@@ -87,7 +87,6 @@ fn energy_is_refused_where_idling_draws_more_than_running() -> Result<(), dvfs::
     Ok(())
 }
 
-#[cfg(feature = "serde")]
 #[test]
 fn a_stored_plan_opens_though_idling_draws_more_than_running() {
     let sound = full_speed(&[above_idle().with_idle_watts(0.25).unwrap()]);

@@ -5,7 +5,6 @@ mod histories;
 mod quality;
 mod simgrid;
 mod simulation;
-#[cfg(feature = "serde")]
 mod stored;
 mod stragglers;
 mod support;

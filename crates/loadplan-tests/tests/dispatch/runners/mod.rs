@@ -5,9 +5,7 @@ mod items;
 mod journal;
 mod killed;
 mod ranges;
-#[cfg(feature = "tokio")]
 mod tasks;
-#[cfg(feature = "tokio")]
 mod trouble;
 mod workers;
 

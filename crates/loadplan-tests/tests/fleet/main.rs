@@ -9,6 +9,5 @@ mod largest_load;
 mod planner;
 mod ranges;
 mod settings;
-#[cfg(feature = "serde")]
 mod stored;
 mod support;

@@ -14,7 +14,6 @@ mod published_schedulers;
 mod remapping;
 mod schedulers;
 mod settings;
-#[cfg(feature = "serde")]
 mod stored;
 mod support;
 mod thesis;

@@ -9,7 +9,6 @@ mod runners;
 mod scaling_up;
 mod servers;
 mod sizing;
-#[cfg(feature = "serde")]
 mod stored;
 mod windows;
 
