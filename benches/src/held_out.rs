@@ -113,7 +113,7 @@ pub(crate) fn training_steps() -> Outcome<()> {
             .into_iter()
             .map(|passes| passes.into_iter().map(str::parse).collect())
             .collect::<Result<Vec<Vec<_>>, _>>()?;
-        let peer = pipeline::check(&step, &Order::new(by_gpu))?.makespan();
+        let peer = pipeline::check(&step, Order::new(by_gpu))?.makespan();
         comparison.add(&format!("{gpus} GPUs, seed {seed}"), &best, time, peer);
         over_1f1b.push(best.objective() / Baseline::OneForwardOneBackward.plan(&step)?.makespan());
     }
