@@ -17,8 +17,8 @@ use loadplan_core::solver::Meter;
 
 use super::residual_graph::{Arc, Breakpoint, INWARDS, OUTWARDS, ResidualGraph, UNREACHED};
 
-/// A sweep starts only from the surpluses that are at least this share of their mean. A source draws all the
-/// shortfalls around it, so a small source would keep them from the sources that can fill them.
+/// A sweep starts only from the surpluses that are at least this share of their mean. Each shortfall moves to its
+/// nearest source, so a small source would collect shortfalls that it cannot fill.
 const LEAST_SOURCE_SHARE: f64 = 0.5;
 
 /// The meter's steps for a visit to a node or an arc. The second figure is for a flow whose `size` is above
@@ -237,6 +237,9 @@ impl Flow {
     #[inline]
     fn fetch_shortfall<const SIGN: i64>(&mut self, node: u32) -> i64 {
         let end = self.follow_old_parents::<SIGN>(node);
+        if self.path.is_empty() {
+            return 0;
+        }
         let shortfall = self.shortfall::<SIGN>(end);
         if shortfall == 0 {
             // The path leads nowhere, so it need not be followed again.
