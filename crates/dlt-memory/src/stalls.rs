@@ -10,11 +10,14 @@ use crate::model::Node;
 use crate::search::Search;
 use crate::tolerance::ROUNDING;
 
-/// Each update halves the distance to the best prices, so this many leave next to nothing.
+/// Each update moves the idle prices halfway to their targets, so they have settled after this many.
 const UPDATES: usize = 12;
 
 /// The steps for each worker that finding the steady prices and one update take.
 const STEPS_PER_WORKER: usize = 200;
+
+/// With very many workers, the updates get only one of this many shares of the round, so that work is left for plans.
+const SHARES_IN_A_ROUND: u64 = 8;
 
 /// What one worker is paid for its own stalls, and charged for those that its messages cause. All are in load.
 #[derive(Clone, Copy, Default)]
@@ -26,7 +29,8 @@ pub(crate) struct Terms {
 }
 
 impl Terms {
-    /// The worker's steady states with full and with half chunks, for each unit of load that is left after the fees.
+    /// The worker's steady states with full and with half chunks. Fees are deducted from the load, so the times are per
+    /// unit of the load that remains.
     pub fn steady_states(&self, node: &Node) -> [SteadyState; 2] {
         [1, 2].map(|parts| {
             let SteadyState { sending, worker_time } = SteadyState::of(node, parts);
@@ -41,8 +45,10 @@ impl Terms {
 pub(crate) fn prove(search: &mut Search) {
     let nodes = search.job.finite_nodes();
     let mut terms = vec![Terms::default(); nodes.len()];
-    for _ in 0..UPDATES {
-        if !search.meter.afford(STEPS_PER_WORKER * nodes.len()) {
+    let steps = STEPS_PER_WORKER * nodes.len();
+    let affordable = search.meter.remaining() / SHARES_IN_A_ROUND / steps as u64;
+    for _ in 0..affordable.min(UPDATES as u64) {
+        if !search.meter.afford(steps) {
             return;
         }
         let steady_states = terms.iter().zip(&nodes).map(|(terms, node)| terms.steady_states(node));

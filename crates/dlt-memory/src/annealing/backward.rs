@@ -17,7 +17,7 @@ pub(super) struct Ending<'a> {
     next_chunks: Vec<NextChunk>,
 }
 
-/// A worker's earliest chunk so far, as the chunk before it sees it.
+/// The limits that a worker's earliest chunk so far puts on the chunk that is sent to the worker before it.
 #[derive(Clone, Copy)]
 struct NextChunk {
     /// When its message starts. A chunk that is done by then has the memory to itself.

@@ -53,7 +53,9 @@ pub(crate) fn improve(search: &mut Search, work: u64) {
 
 fn may_gain(search: &Search) -> bool {
     let sending = |&(worker, load): &(usize, f64)| search.job.nodes[worker].sending(load);
-    search.makespan() > search.bound() * (1.0 + tuning::LEAST_GAP)
+    // Without any start-up, sizing an order backwards gives only empty chunks.
+    search.job.nodes.iter().any(|node| node.startup > 0.0)
+        && search.makespan() > search.bound() * (1.0 + tuning::LEAST_GAP)
         && search.chunks().iter().map(sending).sum::<f64>()
             > tuning::LEAST_SENDING * search.makespan()
 }

@@ -49,7 +49,8 @@ pub(super) struct Window<'a> {
 }
 
 impl<'a> Window<'a> {
-    /// The window must make up for its share of whatever the whole order lacks of `load`.
+    /// If the whole order carries less than `load`, the window's target rises by a part of the difference. That part is
+    /// the window's share of the unsettled messages.
     pub fn new(
         nodes: &[Node],
         load: f64,

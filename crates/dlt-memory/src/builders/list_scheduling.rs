@@ -98,7 +98,8 @@ impl Variant {
         let longest = |&(worker, chunk): &(usize, f64)| priced.nodes[worker].duration(chunk);
         // Balancing the ends cannot gain more than the last chunks take.
         let mut low = floor.max(best.0 - 3.0 * best.1.iter().map(longest).fold(0.0, f64::max));
-        // In a long job one run takes much of the round and gains little, so the last of the work is left to others.
+        // Stop bisecting when the round has work left for only three more runs. In a long job, later stages gain more
+        // from that work.
         let reserve = 3 * (meter.spent() - spent_before);
         while best.0 - low > PRECISION * best.0 && meter.running() && meter.remaining() > reserve {
             let deadline = 0.5 * (low + best.0);

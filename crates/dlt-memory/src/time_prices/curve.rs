@@ -64,7 +64,8 @@ impl PriceCurve {
         let times = (0..count).map(|point| first + point as f64 * spacing);
         let mut quotes =
             Vec::from_iter(times.map(|time| Quote { price: self.price_at(time), time }));
-        // A line can pass above the curve only if it does so at a knot. Its earlier end is then lowered.
+        // If the line between two quotes passes above the curve, it does so at a knot. Lower the earlier quote until
+        // the line is no higher than that knot.
         for (knot, &price) in self.prices.iter().enumerate() {
             let time = self.knots.time(knot);
             let position = (time - first) / spacing;

@@ -74,8 +74,8 @@ impl Table {
     }
 }
 
-/// The wage for a unit of idle time in one cell. It is what the worker gains in its best steady state, so idling is
-/// seldom better than working, and the wage that is taken back is about what the idle time loses.
+/// The wage for a unit of idle time in one cell. Any wage that never falls and covers the price of a stall gives a
+/// valid ceiling (step 3). The worker's gain in its best steady state gives a tight one.
 #[derive(Clone, Copy, Default)]
 struct Wage {
     gain: f64,

@@ -31,15 +31,16 @@ const PASSES_TO_HALVE: f64 = 20.0;
 /// The share of a step that is repeated in the next pass. It smooths the jumps in the workers' choices.
 const MOMENTUM: f64 = 0.7;
 
-/// The ceiling grows a little faster than the run, so a run is lengthened by only this part of the missing share of
-/// the load.
+/// If the ceiling is 10% below the load, the next run is longer by about this share of 10%. A full step would
+/// overshoot, since the ceiling grows faster than the run.
 const DAMPING: f64 = 0.8;
 
 /// Each pass aims this share below the floor that it expects, since a run that is slightly too long proves nothing.
 const UNDERSHOOT: f64 = 3e-4;
 
-/// Stalls have one price for the whole run, which is set by the sender's price after this share of the run. The early
-/// time is so dear that a higher price for stalls would pay workers more for idling than for working.
+/// Stalls have one price for the whole run, which is set by the sender's price after this share of the run. A later
+/// moment would give stalls a higher price. Early in the run, when messages cost most, a worker would then gain more by
+/// idling than by working.
 const STALLS_PRICED_AT: f64 = 1.0 / 16.0;
 
 /// Covers the rounding in the sum of all gains.
