@@ -1,6 +1,6 @@
 use loadplan_core::solver::{Meter, guard};
 
-use super::problem::{Problem, Tables, finish, is_in_time};
+use super::problem::{Problem, Tables, finish, is_in_time, latest_end};
 use super::search::EnergySearch;
 use crate::time::operations::Operations;
 use crate::time::search::{Goal, OrderSearch};
@@ -45,7 +45,7 @@ pub fn min_energy(step: &Step, deadline: f64, budget: &Budget) -> Result<Solutio
 
     // This is the search of `min_makespan`, but it stops at the first order that meets the deadline.
     let mut share = meter.remaining() / SHARES_IN_A_ROUND;
-    let mut orders = OrderSearch::new(step, operations, Goal::Reach(deadline), meter);
+    let mut orders = OrderSearch::new(step, operations, Goal::Reach(latest_end(deadline)), meter);
     orders.improve(share.saturating_sub(meter.spent()), meter);
     while !orders.is_finished() && is_in_time(orders.best.bound(), deadline) && meter.next_round() {
         share = meter.remaining() / SHARES_IN_A_ROUND;

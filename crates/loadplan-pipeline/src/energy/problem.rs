@@ -11,7 +11,11 @@ use crate::{Cost, Error, Order, Pass, PassKind, Plan, Solution, Step, check};
 
 /// Whether a step of this makespan meets the deadline. Half of the tolerance is left for the flow solver's rounding.
 pub(super) fn is_in_time(makespan: f64, deadline: f64) -> bool {
-    makespan <= deadline * (1.0 + 0.5 * DEADLINE_TOLERANCE)
+    makespan <= latest_end(deadline)
+}
+
+pub(super) fn latest_end(deadline: f64) -> f64 {
+    deadline * (1.0 + 0.5 * DEADLINE_TOLERANCE)
 }
 
 /// The energy of a plan for a step that has [`Tables`].

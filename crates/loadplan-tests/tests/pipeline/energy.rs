@@ -47,6 +47,18 @@ fn the_bound_holds_for_every_order_and_the_plan_is_near_the_optimum() {
 }
 
 #[test]
+fn a_deadline_that_was_rounded_down_gains_from_a_larger_budget_too() {
+    for seed in 0..8 {
+        let step = Dice::new(seed).step(PLACEMENTS[2], 12, true);
+        let deadline = shortest(&step) * (1.0 - 1e-11);
+        let one_round = min_energy(&step, deadline, &short_energy_rounds()).unwrap();
+        let longer = short_energy_rounds().with_work_limit(20_000_000);
+        let longer = min_energy(&step, deadline, &longer).unwrap();
+        assert!(is_at_most(longer.objective(), one_round.objective()), "seed {seed}: {longer}");
+    }
+}
+
+#[test]
 fn no_scaled_baseline_uses_less_energy() {
     let mut compared = 0;
     for seed in 0..40 {
