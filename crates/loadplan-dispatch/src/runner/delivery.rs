@@ -93,7 +93,8 @@ impl Delivery {
     }
 
     /// Notes that these records are bad, and that the job has gone past them.
-    pub fn skip(&mut self, records: Range<u64>, cause: String) -> Result<(), Error> {
+    pub fn skip(&mut self, records: Range<u64>, mut cause: String) -> Result<(), Error> {
+        cause.truncate(cause.floor_char_boundary(tuning::LONGEST_CAUSE));
         self.skipped.push((records.clone(), cause));
         self.accept(records)
     }
@@ -102,8 +103,10 @@ impl Delivery {
     pub fn tick(&mut self, now: f64) -> Result<(), Error> {
         self.flush()?;
         if !self.is_saved && now >= self.next_save {
-            self.next_save = now + tuning::JOURNAL_INTERVAL;
+            // The interval counts from the end of the save, so that a slow disk leaves time for results.
+            let started = std::time::Instant::now();
             self.save()?;
+            self.next_save = now + started.elapsed().as_secs_f64() + tuning::JOURNAL_INTERVAL;
         }
         Ok(())
     }

@@ -24,6 +24,8 @@ pub const WAITING_RESULTS: usize = 4;
 pub const WAIT_FOR_WORKERS: f64 = 60.0;
 /// The least time between two entries of a journal. Each costs a sync of the output file.
 pub const JOURNAL_INTERVAL: f64 = 0.5;
+/// The most bytes of a bad record's cause that a journal keeps. Every entry repeats all causes.
+pub const LONGEST_CAUSE: usize = 256;
 /// With a journal, chunks are kept to about this length, since a kill loses those that are under way.
 pub const JOURNALLED_CHUNK: f64 = 1.0;
 /// A journal is overwritten from its start once it has this many bytes, which are about 64 short entries.

@@ -279,3 +279,19 @@ fn a_journal_of_many_bad_records_keeps_only_a_few_entries() {
         Vec::from_iter((0..1_000).map(|item| (item..item + 1, "low".into())))
     );
 }
+
+#[test]
+fn a_journal_keeps_only_the_start_of_a_long_cause() {
+    let (_, journal) = files("long cause");
+    let picky = |items: Vec<u64>| match items.iter().position(|&item| item == 3) {
+        Some(record) => {
+            Err(Failure::BadRecord { record: record as u64, cause: "€".repeat(10_000) }.into())
+        }
+        None => triple(items),
+    };
+    for cause_length in [10_000, 85] {
+        let items = Items::of(0..9).with_journal(&journal).replacing_bad_items(1, |_, _| 0);
+        let report = Threads::of_batches([picky]).try_for_each(items, |_, _| Ok(())).unwrap();
+        assert_eq!(report.bad_records(), [(3..4, "€".repeat(cause_length))]);
+    }
+}
