@@ -66,6 +66,8 @@ struct Suspect<'a> {
     has_amount: bool,
     /// Whether a cell says yes or no.
     has_answer: bool,
+    /// Whether a cell names an ending, such as `FAILED`.
+    has_word: bool,
 }
 
 impl<'a> Suspect<'a> {
@@ -81,6 +83,7 @@ impl<'a> Suspect<'a> {
             has_other_ending: false,
             has_amount: false,
             has_answer: false,
+            has_word: false,
         }
     }
 
@@ -93,6 +96,7 @@ impl<'a> Suspect<'a> {
             None => self.has_amount |= row.text(index).contains(char::is_numeric),
         }
         self.has_answer |= answer(row, index).is_some();
+        self.has_word |= ending_in_words(row.text(index)).is_some();
         self.role.is_some() || !self.has_amount
     }
 
@@ -100,11 +104,15 @@ impl<'a> Suspect<'a> {
         let is_outcome = match self.role {
             // An unknown word, such as a translated "true", is then refused by name and does not become a category.
             Some(role) if [HAS_COMPLETED.name, HAS_FAILED.name].contains(&role.name) => true,
+            // Names this short may stand for anything, so they need a run that has completed.
+            Some(_) if self.column.heading.is("rc exit") => self.has_completed,
             // A column `state` or `timeout` may be a parameter.
             Some(_) => self.has_completed || self.has_other_ending,
             None => self.has_completed && self.has_other_ending,
         };
-        (is_outcome && !self.has_amount).then(|| self.role.unwrap_or(OUTCOME))
+        // Beside known words, a cell such as `FAILED (exit 137)` is refused by name and does not become a category.
+        let holds_amounts = self.has_amount && !(self.has_word && self.role.is_some());
+        (is_outcome && !holds_amounts).then(|| self.role.unwrap_or(OUTCOME))
     }
 }
 
@@ -181,7 +189,8 @@ fn ending(role: &Role, row: &Row<'_>, column: usize) -> Option<Ending> {
         name if name == EXIT_CODE.name => {
             // Slurm writes the code and the signal, as in `0:9`.
             let codes: Option<Vec<_>> = cell.split(':').map(|code| row.number(code).ok()).collect();
-            return Some(if codes?.iter().all(|&code| code == 0.0) {
+            let Some(codes) = codes else { return ending_in_words(cell) };
+            return Some(if codes.iter().all(|&code| code == 0.0) {
                 Completed
             } else {
                 Incomplete

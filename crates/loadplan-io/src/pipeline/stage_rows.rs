@@ -123,8 +123,9 @@ pub(super) fn read_stage(layout: &Layout<'_>, row: &Row<'_>) -> Result<Stage, Er
 
 /// Puts labelled rows in the order of the model. `noun` says what a row is, such as "layer".
 ///
-/// If all labels are numbers, the numbers give the order. They may start anywhere, but may not repeat or have gaps. Distinct
-/// labels such as `block_0` and `block_1` are sorted by their numbers too. With any other labels, the rows keep their order.
+/// If all labels are numbers, the numbers give the order. They may start anywhere, but may not repeat or have gaps. Labels
+/// that differ only in consecutive numbers, such as `block_0` and `block_1`, are sorted by those numbers too.
+/// With any other labels, the rows keep their order.
 pub(super) fn in_model_order<T>(mut rows: Vec<(String, T)>, noun: &str) -> Result<Vec<T>, Error> {
     let numbered: Option<Vec<_>> = rows.iter().map(|(label, _)| split_number(label)).collect();
     match numbered.filter(|all| all.iter().map(|(stem, _)| stem).all_equal()) {
@@ -132,7 +133,13 @@ pub(super) fn in_model_order<T>(mut rows: Vec<(String, T)>, noun: &str) -> Resul
             require_consecutive(all.iter().map(|&(_, number)| number), noun)?;
             rows.sort_by_cached_key(|(label, _)| split_number(label));
         }
-        Some(all) if all.iter().all_unique() => {
+        Some(all) if require_consecutive(all.iter().map(|&(_, number)| number), noun).is_ok() => {
+            if all.len() > 1 && all.iter().rev().is_sorted() {
+                let first = excerpt(&rows[0].0);
+                return Err(invalid(format!(
+                    "the names count down from {first:?}, so it is unclear which {noun} runs first; number the rows in the model's order"
+                )));
+            }
             rows.sort_by_cached_key(|(label, _)| split_number(label));
         }
         _ => refuse_alphabetical_order(rows.iter().map(|(label, _)| label.as_str()))?,
@@ -161,11 +168,15 @@ fn require_consecutive(numbers: impl Iterator<Item = i64>, noun: &str) -> Result
 
 /// A table that was sorted by name has `block_10` before `block_2`, and has lost the order of the model.
 fn refuse_alphabetical_order<'a>(labels: impl Iterator<Item = &'a str>) -> Result<(), Error> {
+    let labels = labels.collect_vec();
+    if !labels.is_sorted_by_key(|label| label.to_lowercase()) {
+        return Ok(());
+    }
     let is_misplaced = |&(label, next): &(&str, &str)| {
         let numbered = split_number(label).zip(split_number(next));
         label < next && numbered.is_some_and(|(label, next)| label.0 == next.0 && label.1 > next.1)
     };
-    labels.tuple_windows().find(is_misplaced).map_or(Ok(()), |(label, next)| {
+    labels.into_iter().tuple_windows().find(is_misplaced).map_or(Ok(()), |(label, next)| {
         let [label, next] = [label, next].map(excerpt);
         Err(invalid(format!(
             "{label:?} stands before {next:?}, so the rows seem to be sorted by name; put them in the model's order"

@@ -126,7 +126,6 @@ impl MachineTable {
 
 fn machine_type(layout: &Layout<'_>, row: &Row<'_>, number: usize) -> Result<MachineType, Error> {
     let filled = |role: &Role| layout.filled(role, row);
-    let whole = |role: &Role| filled(role).map(|column| column.read_whole(row)).transpose();
     let seconds =
         |role: &Role| filled(role).map_or(Ok(0.0), |column| column.read_non_negative(row, "time"));
 
@@ -135,7 +134,10 @@ fn machine_type(layout: &Layout<'_>, row: &Row<'_>, number: usize) -> Result<Mac
     let cores = cores(layout.required(&CORES)?, row)?;
     let price_per_hour = price_per_hour(layout.required(&PRICE)?, row)?;
     let memory = layout.get(&MEMORY).map(|column| column.read_positive(row, "size")).transpose()?;
-    let (gpus, available) = (whole(&GPUS)?.unwrap_or(0), whole(&AVAILABLE)?);
+    let gpus = filled(&GPUS).map_or(Ok(0), |column| column.read_whole(row))?;
+    // Only an empty cell means no limit, since `N/A` may as well mean that no machine is available.
+    let available = layout.get(&AVAILABLE).filter(|column| !row.text(column.index).is_empty());
+    let available = available.map(|column| column.read_whole(row)).transpose()?;
     let (boot, billing_step) = (seconds(&BOOT)?, seconds(&BILLING_STEP)?);
 
     let checked = MachineType::new(name, cores, price_per_hour)

@@ -261,3 +261,18 @@ fn the_user_says_what_0_and_1_mean_as_an_outcome() {
     }
     assert_eq!((completed_times("completed"), completed_times("outcome")), (Some(vec![7.0]), None));
 }
+
+#[test]
+fn a_failed_run_never_counts_as_a_fast_one() {
+    let times = |table: &str| {
+        let runs = RunTable::default().parse(table).map_err(|error| error.to_string())?;
+        Ok::<_, String>(Vec::from_iter(runs.iter().map(|(_, seconds)| seconds)))
+    };
+    for heading in ["exit_status", "exit", "rc"] {
+        let table = format!("nodes,seconds,{heading}\n8,500,success\n2,3,failure");
+        assert_eq!(times(&table), Ok(vec![500.0]), "{heading}");
+    }
+    let detailed = "cores,seconds,status\n4,100,COMPLETED\n16,3,FAILED (exit 137)\n32,2,FAILED";
+    assert!(times(detailed).unwrap_err().contains("FAILED (exit 137)"));
+    assert_eq!(times("nodes,rc,seconds\n4,1,90\n4,2,70"), Ok(vec![90.0, 70.0]));
+}

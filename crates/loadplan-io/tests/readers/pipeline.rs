@@ -97,6 +97,13 @@ fn layers_keep_the_order_of_the_model_or_are_refused() {
     let sorted_by_name = "layer,forward,backward\nh.10,3,3\nh.8,1,1\nh.9,2,2";
     assert_eq!(parse_layers(sorted_by_name).unwrap(), of_times(&[1.0, 2.0, 3.0]));
     assert_refused(parse_layers(&format!("{sorted_by_name}\nhead,4,4")), "sorted by name");
+    let named = |[a, b, c]: [&str; 3]| {
+        parse_layers(&format!("layer,forward,backward\n{a},1,1\n{b},2,2\n{c},3,3"))
+    };
+    for widths in [["fc1024", "fc512", "fc256"], ["input", "dense_128", "dense_64"]] {
+        assert_eq!(named(widths).unwrap(), of_times(&[1.0, 2.0, 3.0]));
+    }
+    assert_refused(named(["dec3", "dec2", "dec1"]), "count down");
     let repeating = "layer,forward,backward\nfc1,1,1\nfc2,2,2\nfc1,3,3";
     assert_eq!(parse_layers(repeating).unwrap(), of_times(&[1.0, 2.0, 3.0]));
 

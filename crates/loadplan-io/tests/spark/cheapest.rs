@@ -139,6 +139,8 @@ fn price_lists_keep_their_gpus_and_drop_what_is_unavailable() {
     ] {
         assert_eq!(types(table), expected, "{table}");
     }
+    let unclear = "name,cores,price,available\nbig,64,1.0,N/A\nsmall,8,0.4,10";
+    assert_refused(MachineTable::default().parse(unclear), "N/A");
     assert_refused(
         MachineTable::default().parse("name,cores,GPU,price\ngraphic,8,1,1.5"),
         "`GPU` may give a machine's GPUs",
