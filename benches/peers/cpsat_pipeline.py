@@ -58,9 +58,9 @@ def main() -> None:
     makespan = model.new_int_var(0, horizon, "")
     model.add_hint(makespan, horizon)
     start = {p: model.new_int_var(0, horizon, "") for p in time}
-    for p in time:
-        model.add_hint(start[p], first_end[p] - time[p])
-        model.add(start[p] + time[p] <= makespan)
+    for p, duration in time.items():
+        model.add_hint(start[p], first_end[p] - duration)
+        model.add(start[p] + duration <= makespan)
         for earlier, delay in waits[p].items():
             model.add(start[p] >= start[earlier] + time[earlier] + delay)
     for stage, order in enumerate(orders):
