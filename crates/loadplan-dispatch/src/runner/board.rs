@@ -143,7 +143,7 @@ impl<I, T> Board<I, T> {
             is_in_order: job.is_in_order,
             items: VecDeque::new(),
             first_item,
-            item_size: ItemSize::new(),
+            item_size: ItemSize::default(),
             backlog: Backlog::new(&job),
             most_waiting_results: tuning::WAITING_RESULTS * workers,
             records_wanted: 0,

@@ -5,28 +5,52 @@
 
 use super::tuning;
 
-/// Starting this far below a large item, the estimate needs four slow clones in a row to pass for one.
-const LEAST_SECONDS: f64 = tuning::LARGE_ITEM / 8.0;
-
-/// The typical seconds that it takes to clone one item.
-pub(super) struct ItemSize(f64);
+/// The seconds that it took to clone one item, in the latest batches. The oldest timing comes first.
+#[derive(Default)]
+pub(super) struct ItemSize([f64; tuning::CLONE_TIMINGS]);
 
 impl ItemSize {
-    pub fn new() -> Self {
-        Self(LEAST_SECONDS)
-    }
-
-    /// A thread may be paused while it clones, so one timing changes the estimate at most twofold.
     pub fn observe(&mut self, seconds_per_item: f64) {
-        self.0 = seconds_per_item.clamp(self.0 / 2.0, self.0 * 2.0).max(LEAST_SECONDS);
+        self.0[0] = seconds_per_item;
+        self.0.rotate_left(1);
     }
 
     /// The most items that a default window should hold.
     pub fn most_items(&self) -> u64 {
-        if self.0 > tuning::LARGE_ITEM {
-            (tuning::WINDOW_CLONE_TIME / self.0) as u64
+        // The median ignores a timing during which the thread was paused.
+        let mut timings = self.0;
+        timings.sort_unstable_by(f64::total_cmp);
+        let median = timings[timings.len() / 2];
+        if median > tuning::LARGE_ITEM {
+            (tuning::WINDOW_CLONE_TIME / median) as u64
         } else {
             u64::MAX
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn most_items_after(timings: &[f64]) -> u64 {
+        let mut size = ItemSize::default();
+        timings.iter().for_each(|&seconds| size.observe(seconds));
+        size.most_items()
+    }
+
+    #[test]
+    fn three_slow_clones_give_the_full_limit() {
+        assert_eq!(most_items_after(&[0.004; 3]), 12);
+    }
+
+    #[test]
+    fn pauses_do_not_shorten_the_window() {
+        assert_eq!(most_items_after(&[0.004, 0.004, 1e-7, 1e-7, 1e-7, 0.004, 0.004]), u64::MAX);
+    }
+
+    #[test]
+    fn the_limit_is_lifted_when_the_items_become_small() {
+        assert_eq!(most_items_after(&[0.004, 0.004, 0.004, 0.004, 1e-7, 1e-7, 1e-7]), u64::MAX);
     }
 }

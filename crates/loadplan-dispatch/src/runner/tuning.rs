@@ -16,6 +16,8 @@ pub const ITEMS_READ_AT_ONCE: u64 = 1 << 14;
 pub const ITEMS_SKIPPED_AT_ONCE: u64 = 256;
 /// An item counts as large if cloning it takes longer than this, as it does for some tens of kilobytes.
 pub const LARGE_ITEM: f64 = 5e-6;
+/// The size of items is judged by so many of the latest batches. With more, batches grow large before it is known.
+pub const CLONE_TIMINGS: usize = 5;
 /// A default window holds as many large items as can be cloned in this time: a few hundred megabytes.
 pub const WINDOW_CLONE_TIME: f64 = 0.05;
 /// In a job without order, no chunk is sent while this many results for each worker wait for the sink.

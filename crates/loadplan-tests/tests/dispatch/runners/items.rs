@@ -221,7 +221,7 @@ fn few_items_are_held_if_they_are_large() {
         Ok(())
     };
     Threads::of_batches([work; 2]).try_for_each(items, sink).unwrap();
-    assert!(most_held < 200, "{most_held}");
+    assert!(most_held < 100, "{most_held}");
 }
 
 proptest! {
