@@ -111,11 +111,24 @@ fn memory_time(node: &Node) -> f64 {
 
 #[cfg(test)]
 mod tests {
+    use dlt_star::generate::UniformWorkers;
     use loadplan_core::solver::Meter;
 
     use super::*;
     use crate::model::Job;
-    use crate::{Budget, MAX_MESSAGES, Worker, bound, min_makespan};
+    use crate::{Budget, MAX_MESSAGES, Worker, bound, generate, min_makespan};
+
+    #[test]
+    fn most_of_a_short_round_is_left_for_plans() {
+        const ROUND: u64 = 400_000;
+        let workers =
+            generate::uniform_workers(&UniformWorkers::slow_links(), 1.0, 100, 1).unwrap();
+        let job = Job::new(&workers, 500.0).unwrap();
+        let meter = Meter::in_rounds(&Budget::default(), ROUND).unwrap();
+        let mut search = Search::new(&job, meter, MAX_MESSAGES, bound::quick(&job));
+        prove(&mut search);
+        assert!((1..=ROUND / 8).contains(&search.meter.spent()), "{}", search.meter.spent());
+    }
 
     #[test]
     fn a_fast_worker_with_little_memory_stalls_during_a_long_message() {

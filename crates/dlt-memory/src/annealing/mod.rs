@@ -116,3 +116,23 @@ fn sized<'a>(
     }
     None
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Worker;
+    use crate::model::Job;
+
+    #[test]
+    fn a_poor_plan_is_annealed_only_if_messages_have_a_start_up() {
+        for startup in [0.0, 0.1] {
+            let machine =
+                dlt_star::Worker::builder().startup(startup).transfer_rate(2.0).compute_rate(1.0);
+            let workers = vec![Worker::new(machine.build().unwrap(), 1.0).unwrap(); 3];
+            let job = Job::new(&workers, 10.0).unwrap();
+            let mut search = Search::new(&job, Meter::limited_to(u64::MAX), MAX_MESSAGES, 20.0);
+            search.ensure_plan();
+            assert_eq!(may_gain(&search), startup > 0.0);
+        }
+    }
+}
