@@ -47,6 +47,25 @@ proptest! {
     }
 
     #[test]
+    fn workers_that_join_and_leave_at_any_moment_lose_no_item(
+        changes in prop::collection::btree_map(0..200_u64, any::<Index>(), 0..10),
+        window in select(&[1, 7, 100][..]),
+    ) {
+        let mut threads = Threads::of_batches([echo; 2]);
+        let (workers, mut present, mut results) = (threads.workers(), vec![0, 1], Vec::new());
+        let sink = |index, item| {
+            if let Some(leaver) = changes.get(&index) {
+                present.push(workers.add(echo));
+                workers.remove(present.swap_remove(leaver.index(present.len())))?;
+            }
+            results.push(item);
+            Ok(())
+        };
+        threads.try_for_each(Items::of(0..200).with_job(|job| job.with_window(window)), sink)?;
+        prop_assert!(results.into_iter().eq(0..200));
+    }
+
+    #[test]
     fn a_damaged_journal_or_output_is_refused_or_gives_the_right_file(
         is_journal: bool,
         place: Index,
