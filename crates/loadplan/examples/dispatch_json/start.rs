@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use loadplan::dispatch::{Dispatcher, Job, Outcome};
-use loadplan::fleet::{Fleet, Source, Worker};
+use loadplan::fleet::{Fleet, Worker};
 use loadplan::star;
 use serde::Deserialize;
 
@@ -25,7 +25,9 @@ pub struct Start {
     preferred_batches: Option<Vec<u64>>,
     bytes_per_record: Option<f64>,
     result_bytes_per_record: Option<f64>,
-    sender_bytes_per_second: Option<f64>,
+    /// The race's protocol gives this hint. The dispatcher has no use for it, since it learns from round trips.
+    #[serde(rename = "sender_bytes_per_second")]
+    _sender_bytes_per_second: Option<f64>,
     sender_overhead: Option<f64>,
 }
 
@@ -81,13 +83,7 @@ impl Start {
             return Ok(job);
         }
         let workers = self.workers.iter().map(|hint| self.worker(hint));
-        let source = match self.sender_bytes_per_second {
-            Some(speed) => {
-                Source::shared_bytes_per_second(speed / self.bytes("sender_bytes_per_second")?)
-            }
-            None => Source::Unlimited,
-        };
-        Ok(job.with_hints(&Fleet::new(workers.collect::<Outcome<Vec<_>>>()?)?.with_source(source)?))
+        Ok(job.with_hints(&Fleet::new(workers.collect::<Outcome<Vec<_>>>()?)?))
     }
 
     fn worker(&self, hint: &Hint) -> Outcome<Worker> {
